@@ -1,0 +1,9 @@
+name: dq
+version: "0.1.0"
+config-version: 2
+require-dbt-version: [">=1.10.5", "<2.0.0"]
+
+macro-paths: [macros]
+model-paths: [models]
+# tests/ holds pytest files, which are not dbt's to read.
+test-paths: [dbt_tests]

@@ -1,0 +1,3 @@
+from dq_runner.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""The command `dq-run`. A command's module is imported only when it is needed, and imports dbt only to run."""
+
+import os
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from dq_runner.errors import DqError
+
+COMMANDS: dict[str, str] = {}
+"""Each command, and the module in this package that defines a function of the same name."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="dbt-dq")
+def dq_run() -> None:
+    """Keep bad data out of a warehouse.
+
+    Exit status: 0 the gate is open, 1 it is closed, 2 there is no trustworthy verdict.
+    """
+
+
+def main() -> None:
+    """Runs a command, whose return value is the exit status. Whatever goes wrong exits 2, never 0 or 1."""
+    try:
+        status = dq_run.main(prog_name="dq-run", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except click.Abort:
+        click.echo("Interrupted: there is no verdict.", err=True)
+        status = 2
+    except DqError as error:
+        for problem in error.problems:
+            click.echo(f"Error: {problem}", err=True)
+        status = 2
+    except Exception as error:
+        if os.environ.get("DQ_TRACEBACK"):
+            traceback.print_exc()
+        click.echo(f"Error: dq-run failed ({type(error).__name__}: {error}). DQ_TRACEBACK=1 shows where.", err=True)
+        status = 2
+    sys.exit(status or 0)

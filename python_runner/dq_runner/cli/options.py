@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from dq_runner.connections import Connections
+from dq_runner.errors import DqError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """An option that also reads its `DQ_*` variable: `--load-id` reads `DQ_LOAD_ID`."""
+    variable = "DQ_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, **settings)
+
+
+def bundle(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def pairs(flag: str, items: Iterable[str]) -> dict[str, str]:
+    """`KEY=VALUE` items as a mapping."""
+    split = [item.partition("=") for item in items]
+    if not all(key and separator for key, separator, _ in split):
+        raise DqError(f"{flag} takes KEY=VALUE. Put an equals sign after the name.")
+    return {key: value for key, _, value in split}
+
+
+variable_options = bundle(
+    option("--var", multiple=True, metavar="K=V", help="A value for ${K} in the rule files."),
+    option("--var-file", multiple=True, metavar="FILE", help="A Hop environment file with variables."),
+)
+
+connection_options = bundle(
+    option("--connect", multiple=True, metavar="[NAME=]URL", help="postgresql://... or a database file."),
+    option(
+        "--connection-env", multiple=True, metavar="NAME=VARIABLE", help="As --connect, with the URL in a variable."
+    ),
+    option("--profiles-dir", type=click.Path(file_okay=False, path_type=Path), help="The folder of profiles.yml."),
+    option("--target", metavar="NAME", help="The dbt target for connections that are not given otherwise."),
+)
+
+
+def variables(options: dict[str, Any]) -> dict[str, str]:
+    """What `variable_options` gave."""
+    from dq_runner.files import local_copy, read_json
+    from dq_runner.readers.hop.project import read_variables
+
+    found: dict[str, str] = {}
+    for address in options["var_file"]:
+        found |= read_variables(read_json(local_copy(address)))
+    return found | pairs("--var", options["var"])
+
+
+def connections(options: dict[str, Any]) -> Connections:
+    """What `connection_options` gave."""
+    return Connections.parse(options["connect"], options["connection_env"], options["profiles_dir"], options["target"])

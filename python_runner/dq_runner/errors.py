@@ -1,0 +1,23 @@
+"""The one exception that reaches users: a list of problems, each saying where, what and how to fix it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DqError(Exception):
+    """Input or surroundings that allow no trustworthy verdict. The command line prints it and exits 2."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+def choices(given: str, known: Iterable[str]) -> str:
+    """A sentence that points from a wrong name to the nearest right one, or lists a few."""
+    names = {name.lower(): name for name in sorted(known)}
+    if near := get_close_matches(given.lower(), names, n=1):
+        return f"Did you mean '{names[near[0]]}'?"
+    if not names:
+        return "There are none."
+    shown = list(names.values())
+    return f"Known: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."

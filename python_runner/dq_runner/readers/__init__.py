@@ -1,0 +1,1 @@
+"""Readers turn the files of other tools into the one rule list."""

@@ -1,0 +1,1 @@
+"""Hop Data Vault projects and catalogs."""
