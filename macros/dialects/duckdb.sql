@@ -1,0 +1,65 @@
+{% macro duckdb__dialect() %}
+    {{ return({
+        "name_mark": '"',
+        "apostrophe": "''",
+        "backslash_text": none,
+        "as_text": "cast(%s as varchar)",
+        "as_double": "cast(%s as double)",
+        "float_as_text": "regexp_replace(cast(%s as varchar), '[.]0$', '')",
+        "binary_order": "%s",
+        "trim": "trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))",
+        "is_nan": {"float": "isnan(%s)"},
+        "json_member": "json_extract(%s, ['$.\"' || %s || '\"'])[1]",
+        "json_text": "json_extract_string(%s, '$')",
+        "member": "struct_extract(%s, %s)",
+        "epoch": "epoch(%s)",
+        "in_zone": "(%s at time zone %s)",
+        "percentile": "quantile_cont(%(value)s, %(share)s)",
+        "pause": "select sleep_ms(cast(1000 * %s as bigint))",
+        "null_on_error": "try(%s)",
+        "sorts_in_scan": true,
+    }) }}
+{% endmacro %}
+
+{% macro duckdb__matches(value, pattern, whole, case_sensitive) %}
+    {{ return(("regexp_full_match(" if whole else "regexp_matches(")
+        ~ value ~ ", " ~ dq.literal(pattern) ~ (")" if case_sensitive else ", 'i')")) }}
+{% endmacro %}
+
+{% macro duckdb__describe(query) %}
+    {% set kinds = {
+        "VARCHAR": "text", "BOOLEAN": "boolean", "FLOAT": "float", "DOUBLE": "float", "DATE": "date",
+        "TIME": "time", "TIMESTAMP WITH TIME ZONE": "timestamptz", "JSON": "json", "BIGNUM": "integer",
+    } %}
+    {% set columns = [] %}
+    {% for name, type in dq.cursor("select column_name, column_type from (describe " ~ query ~ ")").fetchall() %}
+        {% set kind = kinds.get(type)
+            or ("other" if type.endswith("]")
+            else "decimal" if type.startswith("DECIMAL")
+            else "timestamp" if type.startswith("TIMESTAMP")
+            else "integer" if type.endswith(("INT", "INTEGER"))
+            else "other") %}
+        {% do columns.append({"name": name, "kind": kind, "type": type}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{#- Nothing in DuckDB's SQL catches a failed statement. Without the runner to catch it, the statement is first
+    planned by a function that reports an error instead of raising it. -#}
+{% macro duckdb__fetch(query, timeout) %}
+    {% if dq_try is not defined %}
+        {% set plan = dq.cursor("select p ->> 'error_type', p ->> 'error_message' from (select json_serialize_plan("
+            ~ dq.literal(query) ~ ") as p)").fetchone() %}
+        {% if plan[0] in ("parser", "binder", "catalog", "syntax", "mismatch type") %}
+            {{ return({"error": plan[1], "cause": "statement"}) }}
+        {% endif %}
+    {% endif %}
+    {% if timeout or dq_try is defined %}
+        {% do dq.cursor("set max_execution_time = " ~ ((timeout or 0) * 1000) | round(0, "ceil") | int) %}
+    {% endif %}
+    {% set rows = dq.cursor(query).fetchall() %}
+    {% if timeout %}
+        {% do dq.cursor("reset max_execution_time") %}
+    {% endif %}
+    {{ return({"rows": rows}) }}
+{% endmacro %}

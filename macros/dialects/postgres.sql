@@ -1,0 +1,115 @@
+{% macro postgres__dialect() %}
+    {{ return({
+        "name_mark": '"',
+        "apostrophe": "''",
+        "backslash_text": "E'%s'",
+        "as_text": "cast(%s as text)",
+        "as_double": "cast(%s as double precision)",
+        "float_as_text": "cast(%s as text)",
+        "binary_order": '%s collate "C"',
+        "trim": "btrim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))",
+        "is_nan": {"float": "%s = 'NaN'", "decimal": "%s = 'NaN'"},
+        "json_member": "(to_jsonb(%s) -> %s)",
+        "json_text": "(%s #>> '{}')",
+        "member": none,
+        "epoch": "extract(epoch from %s)",
+        "in_zone": "(%s at time zone %s)",
+        "percentile": "percentile_cont(%(share)s) within group (order by %(value)s)",
+        "pause": "select pg_sleep(%s)",
+        "null_on_error": none,
+        "sorts_in_scan": false,
+    }) }}
+{% endmacro %}
+
+{#- PostgreSQL reads some of RE2's spellings in another way: \b is a backspace, a dot takes a line break, and
+    \d, \w and \s follow the locale. They are rewritten, so that a pattern means the same on every engine. -#}
+{% macro postgres__matches(value, pattern, whole, case_sensitive) %}
+    {% set re = modules.re %}
+    {% set classes = {"\\d": "0-9", "\\w": "0-9A-Za-z_", "\\s": " \\t\\n\\f\\r"} %}
+    {% set tokens = {".": "[^\\n]", "\\b": "\\y", "\\B": "\\Y", "\\z": "\\Z"} %}
+    {% set flags = re.match("\\(\\?([ims]+)\\)", pattern) %}
+    {% set letters = flags.group(1) if flags else "" %}
+    {% set body = pattern[flags.end():] if flags else pattern %}
+    {% if "s" in letters %}
+        {% do tokens.pop(".") %}
+    {% endif %}
+    {% set parts = [] %}
+    {% for token in re.findall(
+        "(?s)\\\\x[0-9a-fA-F]{2}|\\\\.|\\[\\^?\\]?(?:\\[:\\w+:\\]|\\\\.|[^\\]])*\\]|\\(\\?P?<\\w+>|[^\\\\\\[(.]+|.", body
+    ) %}
+        {% if token in tokens %}
+            {% do parts.append(tokens[token]) %}
+        {% elif token | lower in classes %}
+            {% do parts.append(("[" if token in classes else "[^") ~ classes[token | lower] ~ "]") %}
+        {% elif token.startswith("\\x") and token | length == 4 %}
+            {% do parts.append("\\u00" ~ token[2:]) %}
+        {% elif token.startswith("(?") %}
+            {% do parts.append("(?:") %}
+        {% elif token.startswith("[") and "\\" in token %}
+            {% for piece in re.findall("(?s)\\\\.|.", token) %}
+                {% do parts.append(classes.get(piece, piece)) %}
+            {% endfor %}
+        {% else %}
+            {% do parts.append(token) %}
+        {% endif %}
+    {% endfor %}
+    {% set body = parts | join %}
+    {{ return(value ~ (" ~ " if case_sensitive and "i" not in letters else " ~* ")
+        ~ dq.literal(("(?w)" if "m" in letters else "") ~ ("\\A(?:" ~ body ~ ")\\Z" if whole else body))) }}
+{% endmacro %}
+
+{% macro postgres__describe(query) %}
+    {% set types = {
+        16: ("boolean", "boolean"), 20: ("integer", "bigint"), 21: ("integer", "smallint"), 23: ("integer", "integer"),
+        25: ("text", "text"), 1042: ("text", "character"), 1043: ("text", "character varying"),
+        700: ("float", "real"), 701: ("float", "double precision"), 1700: ("decimal", "numeric"),
+        1082: ("date", "date"), 1083: ("time", "time"), 1114: ("timestamp", "timestamp"),
+        1184: ("timestamptz", "timestamp with time zone"), 114: ("json", "json"), 3802: ("json", "jsonb"),
+    } %}
+    {% set columns = [] %}
+    {% for column in dq.cursor(query ~ " limit 0").description %}
+        {% set kind, type = types.get(column[1], ("other", "another type")) %}
+        {% do columns.append({"name": column[0], "kind": kind, "type": type}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{#- The query runs in a read-only subtransaction that is always rolled back, inside a block that catches its
+    failure. So it can write nothing, and its failure ends neither the transaction nor the dbt node.
+    Compiling a scan's many small expressions just in time costs more than it saves. -#}
+{% macro postgres__fetch(query, timeout) %}
+    {% set tag = "dq_" ~ local_md5(query)[:12] %}
+    {% if timeout %}
+        {% set before = dq.cursor("select current_setting('statement_timeout'), set_config('statement_timeout', '"
+            ~ (timeout * 1000) | round(0, "ceil") | int ~ "', false)").fetchone()[0] %}
+    {% endif %}
+    {% set statement -%}
+        do ${{ tag }}$
+        declare answer text;
+        begin
+            begin
+                perform set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true);
+                execute ${{ tag }}_query$select json_build_object('rows', coalesce(json_agg(dq_row), '[]')) from (
+{{ query }}
+                ) as dq_row${{ tag }}_query$ into answer;
+                raise sqlstate 'DQ000';
+            exception
+                when sqlstate 'DQ000' then null;
+                when others or query_canceled then answer := json_build_object('error', sqlerrm, 'state', sqlstate);
+            end;
+            perform set_config('dq.answer', answer, false);
+        end ${{ tag }}$;
+        {% if timeout %}set statement_timeout = {{ dq.literal(before) }};{% endif %}
+        select current_setting('dq.answer')
+    {%- endset %}
+    {% set answer = fromjson(dq.cursor(statement).fetchone()[0]) %}
+    {% if "error" in answer %}
+        {% set cause = "timeout" if answer.state in ("57014", "55P03") else "data" if answer.state[:2] == "22" else "statement" %}
+        {{ return({"error": answer.error, "cause": cause}) }}
+    {% endif %}
+    {% set rows = [] %}
+    {% for row in answer.rows %}
+        {% do rows.append(row.values() | list) %}
+    {% endfor %}
+    {{ return({"rows": rows}) }}
+{% endmacro %}

@@ -1,0 +1,32 @@
+{#- While dbt parses a dq test: its tags, and how dbt reads the rows that `outcome_sql` will give it. -#}
+{% macro configure_node(type, arguments) %}
+    {% set types = dq.rule_types() %}
+    {% set tags = ["dq", "dq_" ~ dq.node_lifecycle(arguments) | lower] %}
+    {% for entry in dq.node_entries(model, type, arguments, none) if entry is mapping and entry.get("type") %}
+        {% set dimension = entry.get("dimension") or types.get(entry.type | string | upper, {}).get("dimension") %}
+        {% for label in [entry.type, dimension] if label %}
+            {% do tags.append("dq_" ~ modules.re.sub("\\W+", "_", label | string | lower)) %}
+        {% endfor %}
+    {% endfor %}
+    {% do config(tags=tags | unique | list, fail_calc="coalesce(max(dq_failures), 0)") %}
+    {% if type == "RULES" %}
+        {% do config(error_if=dq.blocking_test()) %}
+    {% elif arguments.get("rule_severity") | upper in ("WARNING", "WARN", "INFO") %}
+        {% do config(severity="warn") %}
+    {% endif %}
+{% endmacro %}
+
+{#- The default error_if of dq.rules: broken rules fail the node only if one of them is blocking. -#}
+{% macro blocking_test() %}
+    {{ return("!= 0 and max(dq_blocking) > 0") }}
+{% endmacro %}
+
+{#- Unless the test says otherwise, a source is checked before a load and anything else after it. -#}
+{% macro node_lifecycle(arguments) %}
+    {% set is_source = (model.get("file_key_name") or "sources.").startswith("sources.") %}
+    {% set lifecycle = (arguments.get("lifecycle") or ("PRE_UPDATE" if is_source else "POST_UPDATE")) | string | upper %}
+    {% if lifecycle not in ("PRE_UPDATE", "POST_UPDATE", "AD_HOC") %}
+        {% do exceptions.raise_compiler_error("`lifecycle` is " ~ arguments.lifecycle ~ ". Use PRE_UPDATE, POST_UPDATE or AD_HOC.") %}
+    {% endif %}
+    {{ return(lifecycle) }}
+{% endmacro %}

@@ -1,0 +1,45 @@
+{#- The newest value is at most `max_age` old. A date is fresh by whole days. A value without a zone is in `timezone`.
+    Values more than a day ahead, such as 9999-12-31, are ignored: they would keep a dead table fresh for ever. -#}
+{% test freshness(model, column_name=none) %}
+    {{ dq.run_rule(model, "FRESHNESS", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_freshness() %}
+    {{ return({
+        "shape": "metric", "dimension": "timeliness", "fields": "one", "needs": ["max_age"],
+        "parameters": {"max_age": "duration", "timezone": ("text", "UTC")},
+    }) }}
+{% endmacro %}
+
+{% macro plan_freshness(subject, rule) %}
+    {% set field, sql, zone = rule.columns[0], subject.sql, dq.literal(rule.p.timezone) %}
+    {% if field.kind not in ("date", "timestamp", "timestamptz") %}
+        {% do rule.problems.append("FRESHNESS needs a date or timestamp, but " ~ field.name ~ " is of type " ~ field.type ~ ". Name another field, or cast it in a view.") %}
+    {% elif rule.p.timezone not in modules.pytz.all_timezones_set %}
+        {% do rule.problems.append("`timezone` is " ~ rule.p.timezone ~ ", but must be a name such as Europe/Paris.") %}
+    {% endif %}
+    {% set now = "current_timestamp" if field.kind == "timestamptz" else sql.in_zone % ("current_timestamp", zone) %}
+    {% set newest = "max(" ~ dq.in_filter(rule, "case when " ~ field.sql ~ " <= " ~ now ~ " + interval '24' hour then " ~ field.sql ~ " end") ~ ")" %}
+    {% if field.kind == "date" %}
+        {% set age = sql.epoch % ("cast(" ~ now ~ " as date)") ~ " - " ~ sql.epoch % newest %}
+    {% else %}
+        {% set age = sql.epoch % "current_timestamp" ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else sql.in_zone % (newest, zone)) %}
+    {% endif %}
+    {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": "cast(ceil(" ~ age ~ ") as bigint)"}}) }}
+{% endmacro %}
+
+{% macro judge_freshness(rule, n) %}
+    {% set expected = "at most " ~ dq.show_duration(rule.p.max_age) %}
+    {{ return({
+        "passed": n.age is not none and n.age <= rule.p.max_age, "value": n.age, "evaluated_rows": n.present, "expected": expected,
+        "message": "the newest value is " ~ dq.show_duration([n.age, 0] | max) ~ " old; expected " ~ expected if n.age is not none
+            else "no timestamp was found" ~ (" that is not in the future" if n.present else "") ~ "; expected one " ~ expected ~ " old",
+    }) }}
+{% endmacro %}
+
+{% macro show_duration(seconds) %}
+    {% for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)) if seconds >= 3 * size or (seconds and seconds % size == 0) %}
+        {{ return(dq.show_count((seconds / size) | round(1), unit)) }}
+    {% endfor %}
+    {{ return(dq.show_count(seconds, "second")) }}
+{% endmacro %}

@@ -1,0 +1,18 @@
+{#- The value, as text, has at most `max` characters. -#}
+{% test max_length(model, column_name=none) %}
+    {{ dq.run_rule(model, "MAX_LENGTH", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_max_length() %}
+    {{ return({
+        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["max"],
+        "parameters": {"max": "count", "null_allowed": ("boolean", true)},
+    }) }}
+{% endmacro %}
+
+{% macro plan_max_length(subject, rule) %}
+    {{ return({
+        "passes": "length(" ~ dq.as_text(subject, rule.columns[0]) ~ ") <= " ~ rule.p.max,
+        "broken": "longer than " ~ dq.show_count(rule.p.max, "character"),
+    }) }}
+{% endmacro %}

@@ -1,0 +1,18 @@
+{#- The value, as text, has at least `min` characters. -#}
+{% test min_length(model, column_name=none) %}
+    {{ dq.run_rule(model, "MIN_LENGTH", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_min_length() %}
+    {{ return({
+        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["min"],
+        "parameters": {"min": "count", "null_allowed": ("boolean", true)},
+    }) }}
+{% endmacro %}
+
+{% macro plan_min_length(subject, rule) %}
+    {{ return({
+        "passes": "length(" ~ dq.as_text(subject, rule.columns[0]) ~ ") >= " ~ rule.p.min,
+        "broken": "shorter than " ~ dq.show_count(rule.p.min, "character"),
+    }) }}
+{% endmacro %}

@@ -1,0 +1,19 @@
+{#- The text is not empty; with `trim`, not only white space either. -#}
+{% test not_empty_string(model, column_name=none) %}
+    {{ dq.run_rule(model, "NOT_EMPTY_STRING", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_not_empty_string() %}
+    {{ return({
+        "shape": "row", "dimension": "completeness", "fields": "one",
+        "parameters": {"trim": ("boolean", false), "null_allowed": ("boolean", true)},
+    }) }}
+{% endmacro %}
+
+{% macro plan_not_empty_string(subject, rule) %}
+    {% set text = dq.as_text(subject, rule.columns[0]) %}
+    {{ return({
+        "passes": (subject.sql.trim % text if rule.p.trim else text) ~ " <> ''",
+        "broken": "empty or blank" if rule.p.trim else "empty",
+    }) }}
+{% endmacro %}

@@ -1,0 +1,23 @@
+{#- At most `max_ratio` of the rows are null. Over no rows the ratio is 0. -#}
+{% test null_ratio_max(model, column_name=none) %}
+    {{ dq.run_rule(model, "NULL_RATIO_MAX", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_null_ratio_max() %}
+    {{ return({"shape": "metric", "dimension": "completeness", "fields": "one", "needs": ["max_ratio"], "parameters": {"max_ratio": "ratio"}}) }}
+{% endmacro %}
+
+{% macro plan_null_ratio_max(subject, rule) %}
+    {% set value = rule.columns[0].sql %}
+    {{ return({
+        "numbers": {"rows": dq.count_where(rule), "present": "count(" ~ dq.in_filter(rule, value) ~ ")"},
+        "failing": dq.rows_where(subject, (rule.filter ~ " and " if rule.filter else "") ~ value ~ " is null"),
+    }) }}
+{% endmacro %}
+
+{% macro judge_null_ratio_max(rule, n) %}
+    {% set nulls = n.rows - n.present %}
+    {% set what = nulls ~ " of " ~ dq.show_count(n.rows, "row") ~ (" is" if nulls == 1 else " are") ~ " null, so the ratio" %}
+    {% set verdict = dq.judge_number(what, nulls / n.rows if n.rows else 0, {"at_most": rule.p.max_ratio}, n.rows) %}
+    {{ return(dict(verdict, failed_rows=nulls, null_rows=nulls)) }}
+{% endmacro %}

@@ -1,0 +1,40 @@
+{#- The value lies within min and max, inclusive unless strict. NaN fails, and so does text that is no number when the bounds are. -#}
+{% test range(model, column_name=none) %}
+    {{ dq.run_rule(model, "RANGE", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_range() %}
+    {{ return({
+        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["min", "max"],
+        "parameters": {
+            "min": "scalar", "max": "scalar", "strict_min": ("boolean", false), "strict_max": ("boolean", false),
+            "null_allowed": ("boolean", true),
+        },
+    }) }}
+{% endmacro %}
+
+{% macro plan_range(subject, rule) %}
+    {% set field, p = rule.columns[0], rule.p %}
+    {% set limits = dq.bounds_as_limits(rule) %}
+    {% if field.kind in ("boolean", "json", "other") %}
+        {% do rule.problems.append("RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type ~ ". Use ROW_CONDITION.") %}
+    {% elif field.kind != "text" %}
+        {% set passes = dq.within_bounds(subject, rule, field, field.sql) %}
+        {#- Engines sort NaN above every number, so only a range without a top lets it through. -#}
+        {% if p.max is none and field.kind in subject.sql.is_nan %}
+            {% set passes = passes ~ " and not " ~ subject.sql.is_nan[field.kind] % field.sql %}
+        {% endif %}
+    {% elif limits.values() | select("string") | list %}
+        {% set passes = dq.within_bounds(subject, rule, field, subject.sql.binary_order % dq.as_text(subject, field)) %}
+    {% else %}
+        {% set is_number = dq.matches(dq.as_text(subject, field), " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *", true, true) %}
+        {% set within = dq.within_bounds(subject, rule, dict(field, kind="decimal"), subject.sql.as_double % field.sql) %}
+        {% set passes = "case when " ~ is_number ~ " then " ~ within ~ " else false end" %}
+    {% endif %}
+    {% set is_plain = not (p.strict_min or p.strict_max) %}
+    {{ return({
+        "passes": passes,
+        "broken": "not " ~ dq.show_limits(limits) if not is_plain else "above " ~ p.max if p.min is none
+            else "below " ~ p.min if p.max is none else "outside " ~ p.min ~ " to " ~ p.max,
+    }) }}
+{% endmacro %}

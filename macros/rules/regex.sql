@@ -1,0 +1,36 @@
+{#- The whole value matches `pattern`; with match_mode FIND, some part of it does. -#}
+{% test regex(model, column_name=none) %}
+    {{ dq.run_rule(model, "REGEX", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_regex() %}
+    {{ return({
+        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["pattern"],
+        "parameters": {
+            "pattern": "text", "match_mode": (["FULL", "FIND", "PARTIAL"], "FULL"),
+            "case_sensitive": ("boolean", true), "null_allowed": ("boolean", true),
+        },
+    }) }}
+{% endmacro %}
+
+{% macro plan_regex(subject, rule) %}
+    {{ return({
+        "passes": dq.pattern_test(subject, rule, rule.columns[0], rule.p.match_mode == "FULL", rule.p.case_sensitive),
+        "broken": "not a match for " ~ rule.p.pattern,
+    }) }}
+{% endmacro %}
+
+{#- The engine first tries each pattern on its own, so that an invalid one is an error on an empty table too. -#}
+{% macro pattern_test(subject, rule, field, whole, case_sensitive) %}
+    {% set known = dq.memory().setdefault("patterns", {}) %}
+    {% set pattern = rule.p.pattern %}
+    {% if pattern not in known %}
+        {% set trial = dq.matches("''", pattern, false, true) %}
+        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.sql.null_on_error or "%s") % trial ~ " as n") %}
+        {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
+    {% endif %}
+    {% if known[pattern] %}
+        {% do rule.problems.append("The pattern " ~ pattern ~ " is invalid: " ~ known[pattern] ~ ". Check its brackets and backslashes.") %}
+    {% endif %}
+    {{ return(dq.matches(dq.as_text(subject, field), pattern, whole, case_sensitive)) }}
+{% endmacro %}

@@ -1,0 +1,70 @@
+{#- A query of the user gives no rows, a true first cell, a first cell with exactly some text, or a number within
+    limits. ${schemaTable} stands for the table, after any filter. -#}
+{% test sql_assertion(model, column_name=none) %}
+    {{ dq.run_rule(model, "SQL_ASSERTION", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_sql_assertion() %}
+    {{ return({
+        "shape": "query", "dimension": "consistency", "fields": "any", "needs": ["sql"],
+        "parameters": {
+            "sql": "text", "expect": (["ZERO_ROWS", "ONE_ROW_TRUE", "SCALAR_EQ"], none), "expect_value": "exact",
+            "must_be": "limits", "query_timeout_seconds": ("number", 60),
+        },
+    }) }}
+{% endmacro %}
+
+{% macro plan_sql_assertion(subject, rule) %}
+    {% set p = rule.p %}
+    {% set is_cut = rule.filter or subject.source.startswith("(") %}
+    {% set checked = dq.user_sql(rule, p.sql.replace("${schemaTable}", "dq_subject" if is_cut else subject.source), "sql") %}
+    {% if not rule.problems and not modules.re.match("[(\\s]*(select|with)\\b", checked.code) %}
+        {% do rule.problems.append("The SQL in `sql` was refused: it must be one SELECT or WITH statement.") %}
+    {% endif %}
+    {% if (p.expect == "SCALAR_EQ") != (p.expect_value is not none) and (p.expect == "SCALAR_EQ" or (p.expect_value and not p.expect)) %}
+        {% do rule.problems.append("`expect` SCALAR_EQ and `expect_value` go together. Give both.") %}
+    {% elif p.expect and p.must_be %}
+        {% do rule.problems.append("`expect` and `must_be` both say what the query must give. Keep one of them.") %}
+    {% elif p.query_timeout_seconds <= 0 %}
+        {% do rule.problems.append("`query_timeout_seconds` is " ~ p.query_timeout_seconds ~ ", but must be above 0.") %}
+    {% elif rule.filter and "${schemaTable}" not in p.sql %}
+        {% do rule.problems.append("The rule has a row filter, but its SQL does not read ${schemaTable}. Use that in place of the table's name.") %}
+    {% endif %}
+    {% set query = checked.text %}
+    {% if is_cut %}
+        {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
+    {% endif %}
+    {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
+    {{ return({
+        "expect": expect, "timeout": p.query_timeout_seconds, "on_error": "The query failed",
+        "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
+        "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
+            else "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit 1"},
+    }) }}
+{% endmacro %}
+
+{#- A cell that is neither a number nor a boolean may be a row's value, and is not shown. -#}
+{% macro judge_sql_assertion(rule, n) %}
+    {% if rule.expect == "ZERO_ROWS" %}
+        {{ return({
+            "passed": n.cell == 0, "value": n.cell, "failed_rows": n.cell, "expected": "no rows",
+            "message": "the query returns " ~ dq.show_count(n.cell, "row") ~ "; expected none",
+        }) }}
+    {% endif %}
+    {% set number = dq.number(n.cell) %}
+    {% set value = {"true": true, "false": false}.get(n.cell, number) %}
+    {% if rule.expect == "ONE_ROW_TRUE" %}
+        {% set passed, expected = number != 0 if number is not none else n.cell | trim | lower in ("true", "t", "yes", "y"), "true" %}
+    {% elif rule.expect == "SCALAR_EQ" %}
+        {% set passed, expected = n.cell == rule.p.expect_value, "exactly '" ~ rule.p.expect_value ~ "'" %}
+    {% elif value is none and n.cell is not none %}
+        {{ return({"message": "The query must give a number or a boolean in its first cell. Cast it, or use SCALAR_EQ for text."}) }}
+    {% else %}
+        {% set passed, expected = dq.meets(value | int if value is boolean else value, rule.p.must_be), dq.show_limits(rule.p.must_be) %}
+    {% endif %}
+    {% set shown = "null or no row" if n.cell is none else n.cell if value is not none or passed else "another text" %}
+    {{ return({
+        "passed": passed, "value": n.cell if value is none and passed else value, "expected": expected,
+        "message": "the query gives " ~ shown ~ "; expected " ~ expected,
+    }) }}
+{% endmacro %}

@@ -1,0 +1,27 @@
+{#- A SQL condition on aggregates is true. Unknown is not true. -#}
+{% test table_condition(model, column_name=none) %}
+    {{ dq.run_rule(model, "TABLE_CONDITION", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_table_condition() %}
+    {{ return({"shape": "metric", "dimension": "consistency", "fields": "any", "needs": ["condition"], "parameters": {"condition": "text"}}) }}
+{% endmacro %}
+
+{% macro plan_table_condition(subject, rule) %}
+    {% set holds = "case when (" ~ dq.user_sql(rule, rule.p.condition, "condition").text ~ ") then 1 else 0 end" %}
+    {% set plan = {"numbers": {"rows": dq.count_where(rule)}, "queries": {}} %}
+    {% if rule.filter %}
+        {% do plan.queries.update(holds="select " ~ holds ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule)) %}
+    {% else %}
+        {% do plan.numbers.update(holds=holds) %}
+    {% endif %}
+    {{ return(plan) }}
+{% endmacro %}
+
+{% macro judge_table_condition(rule, n) %}
+    {% set condition = rule.p.condition.split() | join(" ") %}
+    {{ return({
+        "passed": n.holds == 1, "value": n.holds == 1, "evaluated_rows": n.rows, "expected": condition,
+        "message": condition ~ (" is true" if n.holds == 1 else " is not true") ~ " over " ~ dq.show_count(n.rows, "row"),
+    }) }}
+{% endmacro %}

@@ -1,0 +1,32 @@
+{#- No two rows have the same key. Every row of a repeated key fails or, with count "extra", all but one.
+    A row with a null in its key is not evaluated, unless `nulls_equal` makes null a value like any other. -#}
+{% test unique(model, column_name=none) %}
+    {{ dq.run_rule(model, "UNIQUE", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_unique() %}
+    {{ return({
+        "shape": "row", "dimension": "uniqueness", "fields": "some",
+        "parameters": {"count": (["all", "extra"], "all"), "nulls_equal": ("boolean", false), "null_allowed": ("boolean", true)},
+    }) }}
+{% endmacro %}
+
+{% macro plan_unique(subject, rule) %}
+    {% set keys = [] %}
+    {% for field in rule.columns %}
+        {% do keys.append(dq.as_key(subject, field)) %}
+    {% endfor %}
+    {% set is_extra = rule.p["count"] == "extra" %}
+    {% set sees_nulls = rule.p.nulls_equal and rule.p.null_allowed %}
+    {% set partition = "partition by " ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
+    {% set groups = "select count(*) as n from " ~ dq.filtered(subject, rule)
+        ~ ("" if sees_nulls else " where " ~ keys | join(" is not null and ") ~ " is not null")
+        ~ " group by " ~ keys | join(", ") ~ " having count(*) > 1" %}
+    {{ return({
+        "passes": ("row_number() over (" ~ partition ~ " order by " ~ keys[0] ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
+        "windowed": true,
+        "sees_nulls": sees_nulls,
+        "tally": "select cast(coalesce(sum(n" ~ (" - 1" if is_extra else "") ~ "), 0) as bigint) as n from (" ~ groups ~ ") as dq_groups",
+        "broken": "repeating an earlier key" if is_extra else "not unique",
+    }) }}
+{% endmacro %}

@@ -1,0 +1,22 @@
+{#- Runs a query about a subject, and gives {rows} or {error, cause}. The runner lends `dq_try`, which also
+    survives what the engine cannot catch, such as a lost connection (cause: connection), and `dq_time_left`. -#}
+{% macro attempt(subject, query, timeout=none) %}
+    {% set limits = [timeout, dq_time_left() if dq_time_left is defined else none] | reject("none") | list %}
+    {% set timeout = limits | min if limits else none %}
+    {% if limits and timeout <= 0 %}
+        {{ return({"error": "the run's time budget was used up. Raise it, or select fewer rules", "cause": "timeout"}) }}
+    {% endif %}
+    {% set query = subject.prefix ~ query %}
+    {% set answer = dq_try(dq.fetch, query, timeout) if dq_try is defined else dq.fetch(query, timeout) %}
+    {% if "error" in answer %}
+        {% set text = modules.re.split("\\n+LINE \\d+:", answer.error)[0].split() | join(" ") %}
+        {% if answer.cause == "timeout" and timeout %}
+            {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout) ~ " s. Make it faster, or raise the limit" %}
+        {% elif answer.cause == "data" and "regular expression" not in text %}
+            {#- Engines quote the value that they stumbled over, and row values stay out of reports. -#}
+            {% set text = modules.re.sub("['\"].*['\"]|(?<=value )[-\\d.e+]+|(?<=\\()[^()]*\\d[^()]*(?=\\))", "...", text) %}
+        {% endif %}
+        {% do answer.update(error=text.rstrip(".!")) %}
+    {% endif %}
+    {{ return(answer) }}
+{% endmacro %}

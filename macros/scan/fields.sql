@@ -1,0 +1,49 @@
+{#- The column that a rule's field names, as {name, sql, kind, type}: by its exact name, else in any letter case,
+    else as a dotted path into a struct or JSON column. If there is none, the rule gets a problem. -#}
+{% macro find_field(subject, name, rule) %}
+    {% if name in subject.columns %}
+        {{ return(subject.columns[name]) }}
+    {% endif %}
+    {% set path = dq.name_parts(name) or name.split(".") %}
+    {% for wanted in (name, path[0]) %}
+        {% set found = [subject.columns[wanted]] if wanted in subject.columns else [] %}
+        {% for column in subject.columns.values() if wanted not in subject.columns and column.name | lower | trim == wanted | lower | trim %}
+            {% do found.append(column) %}
+        {% endfor %}
+        {% if found | length > 1 %}
+            {% do rule.problems.append("The field '" ~ name ~ "' could be " ~ found | join(" or ", attribute="name") ~ ". Write it in its exact case.") %}
+            {{ return(none) }}
+        {% elif found %}
+            {{ return(found[0] if loop.first or path | length == 1 else dq.nested_field(subject, found[0], path[1:], rule)) }}
+        {% endif %}
+    {% endfor %}
+    {% do rule.problems.append(subject.name ~ " has no field '" ~ name ~ "'. " ~ dq.suggest_name(name, subject.columns | list)) %}
+    {{ return(none) }}
+{% endmacro %}
+
+{% macro nested_field(subject, column, path, rule) %}
+    {% set sql = subject.sql %}
+    {% set is_json = column.kind == "json" or (column.kind == "other" and not sql.member) %}
+    {% set state = namespace(value=column.sql) %}
+    {% for member in path %}
+        {% set state.value = (sql.json_member if is_json else sql.member or sql.json_member) % (state.value, dq.literal(member)) %}
+    {% endfor %}
+    {% set value = sql.json_text % state.value if is_json else state.value %}
+    {% set name = ([column.name] + path) | join(".") %}
+    {% set probe = dq.open_subject("(select " ~ value ~ " as member from " ~ subject["from"] ~ ")", "dq_member", subject.prefix) %}
+    {% if probe.error or column.kind not in ("json", "other") %}
+        {% do rule.problems.append(subject.name ~ " has no field '" ~ name ~ "': " ~ (probe.error or column.name ~ " has no members") ~ ". Correct the path.") %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return(dict(probe.columns.member, name=name, sql=value, nested=true)) }}
+{% endmacro %}
+
+{#- A field's values as text, spelt the same on every engine. -#}
+{% macro as_text(subject, field) %}
+    {{ return((subject.sql.float_as_text if field.kind == "float" else subject.sql.as_text) % field.sql) }}
+{% endmacro %}
+
+{#- A field's values in a form that can be grouped and compared. -#}
+{% macro as_key(subject, field) %}
+    {{ return(subject.sql.as_text % field.sql if field.kind in ("json", "other") else field.sql) }}
+{% endmacro %}

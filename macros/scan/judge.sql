@@ -1,0 +1,89 @@
+{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error. -#}
+{% macro judge(subject, rule) %}
+    {% set result = {
+        "rule_id": rule.id, "type": rule.type, "field": rule.field, "severity": rule.severity,
+        "dimension": rule.dimension, "status": "error", "evaluated_rows": none, "failed_rows": none, "value": none,
+        "message": rule.problems | unique | join(" "), "failed_rows_sql": none, "null_rows": none, "expected": none,
+        "name": rule.name, "description": rule.description,
+    } %}
+    {% if rule.skip %}
+        {{ return(dict(result, status="skip", message=rule.skip)) }}
+    {% elif rule.problems %}
+        {{ return(result) }}
+    {% endif %}
+
+    {% set n = {} %}
+    {% for name, sql in rule.numbers.items() | list + rule.queries.items() | list %}
+        {% if sql in subject.errors %}
+            {{ return(dict(result, message=(rule.on_error or "The rule could not be evaluated") ~ ": " ~ subject.errors[sql] ~ ".")) }}
+        {% elif sql not in subject.numbers %}
+            {{ return(dict(result, message="The rule was not evaluated.")) }}
+        {% elif name.startswith("fault ") and subject.numbers[sql] %}
+            {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
+                ~ dq.show_count(subject.numbers[sql], "row") ~ ". Guard its casts and divisions.")) }}
+        {% endif %}
+        {% do n.update({name: subject.numbers[sql]}) %}
+    {% endfor %}
+
+    {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
+    {% if "passed" in verdict %}
+        {% set broken = "fail" if rule.severity == "BLOCKING" else "warn" %}
+        {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
+        {% do result.update(failed_rows_sql=subject.prefix ~ rule.failing if rule.failing else none) %}
+    {% endif %}
+    {% do result.update(verdict) %}
+    {{ return(result) }}
+{% endmacro %}
+
+{% macro judge_rows(rule, n) %}
+    {% set nulls = n.rows - n.present if "present" in n else none %}
+    {% set evaluated = n.present if rule.nulls == "ignored" else n.rows %}
+    {% set failed = n.get("bad", 0) + (nulls if rule.nulls == "fail" else 0) %}
+    {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
+    {% set message = failed ~ " of " ~ evaluated ~ (" row" if evaluated == 1 else " rows")
+        ~ (" is " if failed == 1 else " are ") ~ words %}
+    {% set verdict = {
+        "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
+        "message": message, "expected": "no row is " ~ words,
+    } %}
+    {% set tolerance = rule.p.tolerance %}
+    {% if rule.p.must_be %}
+        {% set in_percent = rule.p.unit == "percent" %}
+        {% set value = (100 * failed / n.rows if n.rows else 0) if in_percent else failed %}
+        {% set expected = dq.show_limits(rule.p.must_be, "%" if in_percent else "") %}
+        {% do verdict.update(passed=dq.meets(value, rule.p.must_be), value=value, expected=expected, message=message
+            ~ (" (" ~ dq.show_number(value) ~ "% of all rows)" if in_percent else "") ~ "; expected " ~ expected) %}
+    {% elif tolerance and "share" in tolerance %}
+        {% set value = failed / evaluated if evaluated else 0 %}
+        {% set expected = "at most " ~ dq.show_number(100 * tolerance.share) ~ "%" %}
+        {% do verdict.update(passed=value <= tolerance.share, value=value, expected=expected,
+            message=message ~ " (" ~ dq.show_number(100 * value) ~ "%); expected " ~ expected) %}
+    {% elif tolerance %}
+        {% set expected = "at most " ~ tolerance.rows %}
+        {% do verdict.update(passed=failed <= tolerance.rows, expected=expected, message=message ~ "; expected " ~ expected) %}
+    {% endif %}
+    {{ return(verdict) }}
+{% endmacro %}
+
+{#- The verdict on one measured number: "<what> is <value>; expected <limits>". -#}
+{% macro judge_number(what, value, limits, evaluated_rows=none) %}
+    {% set expected = dq.show_limits(limits) %}
+    {{ return({
+        "passed": dq.meets(value, limits), "value": value, "expected": expected, "evaluated_rows": evaluated_rows,
+        "message": what ~ " is " ~ dq.show_number(value) ~ "; expected " ~ expected,
+    }) }}
+{% endmacro %}
+
+{#- Whether a value meets every limit. What is not a finite number meets none. -#}
+{% macro meets(value, limits) %}
+    {% if value is not number %}
+        {{ return(false) }}
+    {% endif %}
+    {% set tests = {"equal_to": "eq", "not_equal_to": "ne", "greater_than": "gt", "at_least": "ge", "less_than": "lt", "at_most": "le"} %}
+    {% for operator, limit in limits.items() %}
+        {% if not (value <= limit[0] or value >= limit[1] if operator == "outside" else [value] | select(tests[operator], limit) | list) %}
+            {{ return(false) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(true) }}
+{% endmacro %}

@@ -1,0 +1,30 @@
+{#- What the nodes of one dbt invocation share. `graph` is the only object that they all see; it outlives an
+    invocation when a program reuses a manifest, hence the key. No other file touches it for storage. -#}
+{% macro memory() %}
+    {% set invocations = graph.setdefault("dq", {}) %}
+    {{ return(invocations.get(invocation_id) or invocations.setdefault(invocation_id, {"claims": {}, "sources": {}, "nodes": {}})) }}
+{% endmacro %}
+
+{#- Runs the caller's block in the first node that asks for `key`. Later nodes wait until that node has finished
+    the block or has died, which Jinja cannot catch but which shows in its connection: dbt closes it, or hands it
+    to the next node. Either way the caller must check afterwards that what it needs is there. -#}
+{% macro once(key) %}
+    {% set claims = dq.memory().claims %}
+    {% if key not in claims or not claims[key].done %}
+        {% set connection = adapter.add_query("select 1", auto_begin=false)[0] %}
+        {% set mine = {"connection": connection, "node": connection.name, "done": false} %}
+        {% set owner = claims.setdefault(key, mine) %}
+        {% if owner is sameas mine %}
+            {% do caller() %}
+            {% do mine.update(done=true, connection=none) %}
+        {% else %}
+            {% for turn in range(100000) %}
+                {% set held = owner.connection %}
+                {% if not held or held.state != "open" or held.name != owner.node or owner.node == mine.node %}
+                    {% break %}
+                {% endif %}
+                {% do dq.cursor(dq.dialect().pause % ([0.01 * (turn + 1), 0.25] | min)) %}
+            {% endfor %}
+        {% endif %}
+    {% endif %}
+{% endmacro %}

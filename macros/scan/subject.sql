@@ -1,0 +1,70 @@
+{#- A table, ready to be measured. `source` is a table's name or a query in parentheses, `name` is what users'
+    SQL may call it, and `prefix` holds the CTEs that it needs. `numbers` and `errors` collect what is measured,
+    by the SQL that measured it. -#}
+{% macro open_subject(source, name, prefix="") %}
+    {% set subject = {
+        "source": source, "name": name, "alias": dq.identifier(name), "prefix": prefix, "sql": dq.dialect(),
+        "columns": {}, "numbers": {}, "errors": {}, "error": none,
+    } %}
+    {% do subject.update({"from": source ~ " as " ~ subject.alias}) %}
+    {% set query = "select * from " ~ subject["from"] %}
+    {% set probe = dq.attempt(subject, "select 1 as n from " ~ subject["from"] ~ " limit 0") %}
+    {% if "error" in probe %}
+        {% do subject.update(error=probe.error, cause=probe.cause) %}
+    {% else %}
+        {% for column in dq.describe(prefix ~ query) %}
+            {% do column.update(sql=dq.identifier(column.name)) %}
+            {% do subject.columns.update({column.name: column}) %}
+        {% endfor %}
+    {% endif %}
+    {{ return(subject) }}
+{% endmacro %}
+
+{#- The table with these name parts: as they are written or, as an unquoted name would be read, in lower case. -#}
+{% macro open_table(parts, prefix="") %}
+    {% set tried = [] %}
+    {% set lower = parts | map("lower") | list %}
+    {% for spelling in [parts] + ([lower] if lower != parts else []) %}
+        {% set quoted = [] %}
+        {% for part in spelling %}
+            {% do quoted.append(dq.identifier(part)) %}
+        {% endfor %}
+        {% set subject = dq.open_subject(quoted | join("."), spelling[-1], prefix) %}
+        {% do subject.update(parts=spelling) %}
+        {% if not subject.error %}
+            {{ return(subject) }}
+        {% endif %}
+        {% do tried.append(subject) %}
+    {% endfor %}
+    {% do tried[0].update(error="The table " ~ parts | join(".") ~ " cannot be read: " ~ tried[0].error ~ "."
+        ~ (" Check its name, the connection and your rights." if tried[0].cause == "statement" else "")) %}
+    {{ return(tried[0]) }}
+{% endmacro %}
+
+{#- The parts of a dotted name, each quoted or bare; none if the text is something else. -#}
+{% macro name_parts(text) %}
+    {% set part = '"(?:[^"]|"")+"|`[^`]+`|[^\\s."`()]+' %}
+    {% set text = text | string | trim %}
+    {% if not modules.re.fullmatch("(?:" ~ part ~ ")(?:\\.(?:" ~ part ~ ")){0,2}", text) %}
+        {{ return(none) }}
+    {% endif %}
+    {% set parts = [] %}
+    {% for found in modules.re.findall(part, text) %}
+        {% do parts.append(found[1:-1].replace('""', '"') if found[0] in '"`' else found) %}
+    {% endfor %}
+    {{ return(parts) }}
+{% endmacro %}
+
+{#- The table that a dbt relation, or its text, stands for. Under `dbt build --empty` that text is a subquery. -#}
+{% macro open_relation(relation, name, prefix="", schema=[]) %}
+    {% set parts = dq.name_parts(relation) %}
+    {% if parts %}
+        {% set is_alone = parts | length == 1 and not parts[0].startswith("__dbt__cte__") %}
+        {{ return(dq.open_table(schema + parts if is_alone else parts, prefix)) }}
+    {% endif %}
+    {% set subject = dq.open_subject("(select * from " ~ relation ~ ")", name, prefix) %}
+    {% if subject.error %}
+        {% do subject.update(error="The table " ~ name ~ " cannot be read: " ~ subject.error ~ ".") %}
+    {% endif %}
+    {{ return(subject) }}
+{% endmacro %}

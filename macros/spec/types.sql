@@ -1,0 +1,51 @@
+{#- The rule types. Each is declared in its file under rules/ as
+      shape       row, metric or query
+      dimension   its default
+      fields      how many it takes: none, one, some (one or more), or any
+      parameters  {name: kind}, or {name: (kind, default)}; see `read_parameter` for the kinds
+      needs       the parameters of which at least one must be given
+    They are listed because, while dbt parses a test, a macro can only call what it names. -#}
+{% macro rule_types() %}
+    {{ return({
+        "NOT_NULL": dq.type_not_null(),
+        "ALLOWED_VALUES": dq.type_allowed_values(),
+        "RANGE": dq.type_range(),
+        "NOT_EMPTY_STRING": dq.type_not_empty_string(),
+        "REGEX": dq.type_regex(),
+        "MIN_LENGTH": dq.type_min_length(),
+        "MAX_LENGTH": dq.type_max_length(),
+        "ROW_CONDITION": dq.type_row_condition(),
+        "REFERENCES": dq.type_references(),
+        "UNIQUE": dq.type_unique(),
+        "MIN_ROW_COUNT": dq.type_min_row_count(),
+        "MAX_ROW_COUNT": dq.type_max_row_count(),
+        "NULL_RATIO_MAX": dq.type_null_ratio_max(),
+        "MIN_DISTINCT": dq.type_min_distinct(),
+        "MAX_DISTINCT": dq.type_max_distinct(),
+        "STATISTIC": dq.type_statistic(),
+        "TABLE_CONDITION": dq.type_table_condition(),
+        "FRESHNESS": dq.type_freshness(),
+        "SQL_ASSERTION": dq.type_sql_assertion(),
+        "RECONCILE": dq.type_reconcile(),
+    }) }}
+{% endmacro %}
+
+{#- The types with what all row rules share, their defaults, and their parameters by every accepted spelling:
+    Hop's `maxRatio` is `max_ratio`. -#}
+{% macro known_types() %}
+    {% set memory = dq.memory() %}
+    {% if "types" not in memory %}
+        {% set types = dq.rule_types() %}
+        {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows")} %}
+        {% for type in types.values() %}
+            {% do type.update(spellings={}, defaults={}) %}
+            {% for name, declared in dict(type.parameters or {}, **(for_rows if type.shape == "row" else {})).items() %}
+                {% set kind, default = (declared, none) if declared is string else declared %}
+                {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
+                {% do type.defaults.update({name: default}) %}
+            {% endfor %}
+        {% endfor %}
+        {% do memory.update(types=types) %}
+    {% endif %}
+    {{ return(memory.types) }}
+{% endmacro %}

@@ -1,0 +1,47 @@
+{#- Users' SQL, checked so that it stays inside the parentheses of a query that reads: no second statement, no
+    unbalanced parenthesis or quote, no write. Words in literals, quoted names and comments are free.
+    Gives {text, code}: the SQL without comments, and the same in lower case without what is quoted.
+    This stops mistakes. It is no sandbox: the connection's rights are the boundary. -#}
+{% macro user_sql(rule, text, label) %}
+    {% set re = modules.re %}
+    {% set quoted = "(?<![\\w$])[eE]'(?:[^'\\\\]|\\\\.|'')*'|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`|(?<![\\w$])\\$(\\w*)\\$.*?\\$\\1\\$" %}
+    {% set kept, code = [], [] %}
+    {% for found in re.finditer("(?s)" ~ quoted ~ "|(--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/)|(\\w[\\w$]*|\\s+|.)", text | string) %}
+        {% do kept.append(" " if found.group(2) else found.group(0)) %}
+        {% do code.append(" " if found.group(2) else found.group(3) or "?") %}
+    {% endfor %}
+    {% set code = code | join | lower | trim %}
+    {% set text = kept | join | trim %}
+    {% set code, text = (code[:-1] | trim, text[:-1] | trim) if code.endswith(";") else (code, text) %}
+    {% set depth = namespace(now=0, least=0) %}
+    {% for mark in re.findall("[()]", code) %}
+        {% set depth.now = depth.now + (1 if mark == "(" else -1) %}
+        {% set depth.least = [depth.least, depth.now] | min %}
+    {% endfor %}
+    {% set write = re.search("\\b(into|delete\\s+from|update\\s+\\S+(?:\\s+\\w+){0,2}\\s+set|(?:nextval|setval|(?:force_)?checkpoint)(?=\\s*\\())\\b", code) %}
+    {% set objection = "is empty" if not code
+        else "holds a second statement; keep one, with no semicolon inside it" if ";" in code
+        else "has a quote or comment that is not closed, or a comment within a comment" if re.search("['\"`]|/\\*|\\*/", code)
+        else "has unbalanced parentheses" if depth.now or depth.least
+        else "would write (" ~ write.group(1).split()[0] | upper ~ "); it may only read" if write else none %}
+    {% if objection %}
+        {% do rule.problems.append("The SQL in `" ~ label ~ "` was refused: it " ~ objection ~ ".") %}
+    {% endif %}
+    {{ return({"text": text, "code": code}) }}
+{% endmacro %}
+
+{#- A user's condition as SQL that is true or false, never unknown. Where a failure on some row would end the whole
+    dbt node, it is caught row by row and counted as a fault of this rule alone. -#}
+{% macro condition(subject, rule, text, label) %}
+    {% set checked = dq.user_sql(rule, text, label) %}
+    {% set is_true = "(" ~ checked.text ~ ")" if label == "where" else "coalesce((" ~ checked.text ~ "), false)" %}
+    {% if label == "condition" and modules.re.search("\\bover\\b", checked.code) %}
+        {% do rule.update(windowed=true) %}
+    {% elif subject.sql.null_on_error and dq_try is not defined
+        and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", "")) %}
+        {% set caught = subject.sql.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
+        {% do rule.faults.append(("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null") %}
+        {{ return("coalesce(" ~ caught ~ ", false)") }}
+    {% endif %}
+    {{ return(is_true) }}
+{% endmacro %}

@@ -1,0 +1,63 @@
+{#- A user's value as a literal that compares with the field, or none if the field's type cannot hold it. Dates are
+    ISO 8601, and a time without an offset is UTC. -#}
+{% macro typed_literal(subject, field, value) %}
+    {% set text = value | string | trim %}
+    {% if field.kind in ("integer", "decimal", "float") %}
+        {% if dq.number(value) is none %}
+            {{ return(none) }}
+        {% endif %}
+        {{ return("cast(" ~ text ~ " as " ~ field.type ~ ")" if field.kind == "float" else text) }}
+    {% elif field.kind == "boolean" %}
+        {{ return("true" if text | lower in ("true", "t", "yes", "y", "1")
+            else "false" if text | lower in ("false", "f", "no", "n", "0") else none) }}
+    {% elif field.kind in ("date", "timestamp", "timestamptz", "time") %}
+        {% set clock = "(?:[01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(?:\\.\\d+)?)?" %}
+        {% if field.kind == "time" %}
+            {{ return("time '" ~ text ~ "'" if modules.re.fullmatch(clock, text) else none) }}
+        {% endif %}
+        {% set found = modules.re.fullmatch(
+            "(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)(?:[T ](" ~ clock ~ ") ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?)?", text) %}
+        {% set year, month, day = found.groups()[:3] | map("int") if found else (0, 0, 0) %}
+        {% if not (year and 1 <= month <= 12 and 1 <= day <= 31)
+            or (modules.datetime.date(year, month, 1) + modules.datetime.timedelta(day - 1)).month != month %}
+            {{ return(none) }}
+        {% endif %}
+        {% set date = "%04d-%02d-%02d" % (year, month, day) %}
+        {% set moment = date ~ " " ~ (found.group(4) or "00:00") ~ ("" if found.group(5) else ":00") %}
+        {% set offset = found.group(6) if found.group(6) not in (none, "Z", "UTC") else "+00" %}
+        {% set instant = "timestamp with time zone '" ~ moment ~ offset ~ "'" %}
+        {{ return(instant if field.kind == "timestamptz"
+            else subject.sql.in_zone % (instant, "'UTC'") if offset != "+00"
+            else "timestamp '" ~ moment ~ "'" if found.group(4) else "date '" ~ date ~ "'") }}
+    {% endif %}
+    {{ return(dq.literal(value)) }}
+{% endmacro %}
+
+{#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. -#}
+{% macro within_bounds(subject, rule, field, value) %}
+    {% set tests = [] %}
+    {% for name, operator in (("min", ">"), ("max", "<")) if rule.p[name] is not none %}
+        {% set bound = dq.typed_literal(subject, field, rule.p[name]) %}
+        {% if bound is none %}
+            {% set example = {"time": "a time such as 08:30:00", "date": "a date such as 2024-01-31"}.get(field.kind)
+                or ("a date or time such as 2024-01-31 08:30:00" if field.kind.startswith("timestamp") else "a number, with a point for decimals") %}
+            {% do rule.problems.append("`" ~ name ~ "` is " ~ rule.p[name] ~ ", but " ~ field.name ~ " is of type " ~ field.type ~ ". Give " ~ example ~ ".") %}
+        {% endif %}
+        {% do tests.append(value ~ " " ~ operator ~ (" " if rule.p["strict_" ~ name] else "= ") ~ bound) %}
+    {% endfor %}
+    {{ return(tests | join(" and ")) }}
+{% endmacro %}
+
+{#- The rule's min and max as limits; numbers where they spell one. -#}
+{% macro bounds_as_limits(rule) %}
+    {% set limits = {} %}
+    {% for name, operators in (("min", ("at_least", "greater_than")), ("max", ("at_most", "less_than"))) if rule.p[name] is not none %}
+        {% set number = dq.number(rule.p[name]) %}
+        {% do limits.update({operators[1 if rule.p["strict_" ~ name] else 0]: rule.p[name] if number is none else number}) %}
+    {% endfor %}
+    {% set numbers = limits.values() | select("number") | list %}
+    {% if numbers | length == 2 and numbers[0] > numbers[1] %}
+        {% do rule.problems.append("`min` is " ~ rule.p.min ~ ", which is above `max`, " ~ rule.p.max ~ ". Swap them.") %}
+    {% endif %}
+    {{ return(limits) }}
+{% endmacro %}
