@@ -46,6 +46,20 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class DataFile:
+    """Rows that lie in files and not in a database."""
+
+    path: str
+    """A file, folder or glob: an absolute path or an fsspec address."""
+    format: str | None = None
+    """csv, parquet, json and so on; None goes by the file's name."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """What the rule file says about the files, such as `delimiter` and `encoding`."""
+    types: Mapping[str, str] = field(default_factory=dict)
+    """The declared columns, with their SQL types."""
+
+
+@dataclass(frozen=True, slots=True)
 class Subject:
     """A table and its rules."""
 
@@ -56,6 +70,8 @@ class Subject:
     """None stands for the connection's default schema."""
     connection: str | None = None
     """None stands for the default connection."""
+    data: DataFile | None = None
+    """Given in place of a connection."""
     where: str | None = None
     """A row filter for all of the rules."""
     lifecycle: str = "PRE_UPDATE"

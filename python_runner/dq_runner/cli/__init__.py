@@ -9,7 +9,10 @@ import click
 
 from dq_runner.errors import DqError
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "measure": "measuring",
+    "gate": "measuring",
+}
 """Each command, and the module in this package that defines a function of the same name."""
 
 

@@ -12,9 +12,24 @@ from dq_runner.errors import DqError
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class _Lines(click.types.StringParamType):
+    """A variable holds the values of a repeatable option one to a line, so that a value may have spaces."""
+
+    envvar_list_splitter = "\n"
+
+
+class Words(click.Choice[str]):
+    """A choice that is shown in upper case, and read in any case and with dashes for underscores."""
+
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return str(choice).upper().replace("-", "_")
+
+
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """An option that also reads its `DQ_*` variable: `--load-id` reads `DQ_LOAD_ID`."""
     variable = "DQ_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    if settings.get("multiple") and "type" not in settings:
+        settings["type"] = _Lines()
     return click.option(flag, *names, envvar=variable, **settings)
 
 

@@ -1,0 +1,112 @@
+"""Measuring and gating, for the command line and for programs."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dq_runner.connections import Connection, Connections
+from dq_runner.dbt.project import Project, run_tests
+from dq_runner.dbt.subjects import RunOptions, measure_subjects
+from dq_runner.errors import DqError
+from dq_runner.gate.verdict import Verdict
+from dq_runner.readers.formats import read_all, refuse_unmatched
+from dq_runner.readers.source import ReadOptions, RuleSource
+from dq_runner.report import Report, SubjectReport
+from dq_runner.rules import Subject
+
+Progress = Callable[[str, int | None], None]
+"""Told the name of what was just finished, and how many there are in all if that is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class MeasureOptions:
+    read: ReadOptions = field(default_factory=ReadOptions)
+    connections: Connections = field(default_factory=Connections)
+    input_format: str | None = None
+    table: str | None = None
+    """SCHEMA.TABLE, in place of the table of the one subject."""
+    where: str | None = None
+    lifecycle: str = "AD_HOC"
+    load_id: str | None = None
+    run_id: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    threads: int | None = None
+
+
+def measure(rules: Sequence[str], options: MeasureOptions | None = None, progress: Progress | None = None) -> Report:
+    """Measures the rules at these addresses. Raises DqError if there is nothing to report on."""
+    options, tell = options or MeasureOptions(), progress or (lambda name, total: None)
+    started_at = _now()
+    sources, projects = read_all(rules, options.read, options.input_format)
+    keys = [key for source in sources for key in source.keys]
+    reports: list[SubjectReport] = []
+    for folder in projects:
+        found = _test_project(folder, options, tell)
+        keys += [subject.key for subject in found]
+        reports += [subject for subject in found if not options.read.is_scoped or options.read.scopes_of(subject.key)]
+    refuse_unmatched(options.read, keys)
+    located = locate(sources, options)
+    run = RunOptions(options.threads or 4, lambda key: tell(key, len(located)))
+    reports += measure_subjects(located, run)
+    if not reports:
+        raise DqError(f"Nothing was selected: there is no enabled rule in {', '.join(rules)} within the scope given.")
+    return Report(
+        run_id=options.run_id or str(uuid.uuid4()),
+        subjects=tuple(reports),
+        lifecycle=options.lifecycle,
+        load_id=options.load_id,
+        started_at=started_at,
+        finished_at=_now(),
+        labels=dict(options.labels),
+        notices=tuple(notice for source in sources for notice in source.notices),
+    )
+
+
+def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING") -> Verdict:
+    """Whether a load may go on: see `Verdict.is_open` and `Verdict.exit_status`."""
+    return Verdict(report, disposition)
+
+
+def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
+    """The sources' subjects, with `table` and `where` applied."""
+    found = [(subject, source) for source in sources for subject in source.subjects]
+    if options.table and len(found) > 1:
+        raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
+    for index, (subject, source) in enumerate(found):
+        if options.table:
+            schema, _, table = options.table.rpartition(".")
+            subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
+        if options.where:
+            where = f"({subject.where}\n) and ({options.where}\n)" if subject.where else options.where
+            subject = replace(subject, where=where)
+        found[index] = subject, source
+    return found
+
+
+def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
+    """Each subject with its database, or with an `error` and none."""
+    known: dict[tuple[int, str | None], Connection | DqError] = {}
+    located: list[tuple[Subject, Connection | None]] = []
+    for subject, source in subjects_of(sources, options):
+        name = (id(source), subject.connection)
+        if not subject.error and name not in known:
+            try:
+                known[name] = options.connections.resolve(subject.connection, [source.connection])
+            except DqError as error:
+                known[name] = error
+        found = None if subject.error else known[name]
+        located.append((replace(subject, error=str(found)), None) if isinstance(found, DqError) else (subject, found))
+    return located
+
+
+def _test_project(folder: Path, options: MeasureOptions, tell: Progress) -> list[SubjectReport]:
+    if options.where or options.table:
+        raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
+    project = Project(folder, options.connections, options.read.variables, options.threads)
+    return run_tests(project, lambda name: tell(name, None))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")

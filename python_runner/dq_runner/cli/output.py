@@ -1,0 +1,60 @@
+"""Results go to stdout or a new file; diagnostics and progress go to stderr."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from dq_runner.api import Progress
+from dq_runner.cli.options import bundle, option
+from dq_runner.files import write_text
+from dq_runner.report import Report
+from dq_runner.writers import WRITERS, render
+from dq_runner.writers.text import plain
+
+output_options = bundle(
+    option(
+        "--format", type=click.Choice(list(WRITERS)), default="text", show_default=True, help="The report's format."
+    ),
+    option("--output", "-o", metavar="FILE", help="Write the report to this new file."),
+)
+
+
+def show_report(report: Report, given: dict[str, Any]) -> None:
+    """Errors and notices go to stderr as well, unless they are already on the user's screen in the table."""
+    text = render(report, given["format"])
+    if given["output"]:
+        write_text(given["output"], click.unstyle(text), replace=False)
+    else:
+        click.echo(text, nl=False)
+    if given["output"] or given["format"] != "text" or not sys.stdout.isatty():
+        errors: dict[str, list[str]] = {}
+        for key, result in report.entries():
+            if result.status == "error":
+                errors.setdefault(result.message, []).append(f"{key} [{result.rule_id}]")
+        for notice in report.notices:
+            click.echo(plain(f"Note: {notice}"), err=True)
+        for message, (first, *others) in errors.items():
+            click.echo(plain(f"Error: {first}{f' and {len(others)} more' if others else ''}: {message}"), err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    label = progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(*columns, label, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("measuring", total=None)
+        yield lambda name, total: bar.update(task, advance=1, total=total, description=plain(name))

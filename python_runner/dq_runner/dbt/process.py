@@ -1,0 +1,30 @@
+"""dbt keeps its adapters, flags and loggers in globals, so a process uses it for one thing at a time."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def exclusive_dbt() -> Iterator[None]:
+    """On the way out, every connection is closed and DuckDB's file is released."""
+    os.environ["DO_NOT_TRACK"] = "1"
+    from dbt.adapters.factory import reset_adapters
+    from dbt_common.context import set_invocation_context
+    from dbt_common.events.event_manager_client import cleanup_event_logger
+
+    with _LOCK:
+        set_invocation_context(os.environ)
+        cleanup_event_logger()
+        reset_adapters()
+        try:
+            yield
+        finally:
+            reset_adapters()
+            if duckdb := sys.modules.get("dbt.adapters.duckdb.connections"):
+                duckdb.DuckDBConnectionManager.close_all_connections()
+            cleanup_event_logger()

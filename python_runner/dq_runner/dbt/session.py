@@ -1,0 +1,182 @@
+"""Calls the package's macros on one database, through dbt's own adapter and macro context.
+
+No project is written or parsed: arguments reach a macro as values, so none is rendered as Jinja, and the
+connection's secrets stay in memory. This is the one module that leans on dbt's internals.
+"""
+
+import contextvars
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection
+from dq_runner.dbt import package
+from dq_runner.dbt.process import exclusive_dbt
+from dq_runner.errors import DqError
+
+_DUCKDB_CAUSES = {
+    "InterruptException": "timeout",
+    "ConversionException": "data",
+    "InvalidInputException": "data",
+    "OutOfRangeException": "data",
+    "FatalException": "connection",
+    "ConnectionException": "connection",
+}
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return error
+
+
+class Session:
+    """An open database. Each thread gets its own connection and macro context."""
+
+    def __init__(self, connection: Connection, config: Any, adapter: Any, macros: Any, writable: bool) -> None:
+        self.connection = connection
+        self.deadline: float | None = None
+        """The `time.monotonic()` after which no query may run."""
+        self.statement_seconds: float | None = None
+        self._config, self._adapter, self._macros, self._writable = config, adapter, macros, writable
+        self._local = threading.local()
+        self._handles: list[Any] = []
+
+    def call(self, macro: str, *arguments: Any, connected: bool = True) -> Any:
+        """What the package's macro returns. Whatever it has not committed is rolled back."""
+        try:
+            if connected and getattr(self._local, "handle", None) is None:
+                self._local.handle = self._connect()
+                self._handles.append(self._local.handle)
+            return self._context()["dq"][macro](*arguments)
+        except Exception as error:
+            raise DqError(self._explain(error)) from error
+        finally:
+            self._end_transaction()
+
+    def map(self, macro: str, requests: Sequence[Any], threads: int) -> Iterator[tuple[int, Any | DqError]]:
+        """Calls the macro for each request, and gives each index with its outcome as it ends."""
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                futures = {
+                    pool.submit(contextvars.copy_context().run, self.call, macro, request): index
+                    for index, request in enumerate(requests)
+                }
+                for future in as_completed(futures):
+                    yield futures[future], future.exception() or future.result()
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                self._cancel()
+                raise
+
+    def _context(self) -> Any:
+        if not hasattr(self._local, "context"):
+            from dbt.context.providers import generate_runtime_macro_context
+
+            entry = self._macros.macros["macro.dq.measure"]
+            self._local.context = generate_runtime_macro_context(entry, self._config, self._macros, "dq")
+            self._local.context.update(dq_try=self._try, dq_time_left=self._time_left)
+        return self._local.context
+
+    def _connect(self) -> Any:
+        self._adapter.release_connection()
+        handle = self._adapter.acquire_connection(f"dq-{threading.get_ident()}").handle
+        if self.connection.engine == "postgres":
+            handle.commit()  # keeps the target's `set role`
+            handle.set_session(readonly=not self._writable, autocommit=False)
+        return handle
+
+    def _end_transaction(self) -> None:
+        """Lets go of the table's locks. A connection that has been lost is opened again for the next call."""
+        try:
+            self._adapter.connections.rollback_if_open()
+            if self.connection.engine == "postgres":
+                self._local.handle.rollback()
+        except Exception:
+            self._local.handle = None
+
+    def _try(self, macro: Callable[..., Any], *arguments: Any) -> Any:
+        """Jinja's missing `try`, lent to the macro `attempt`."""
+        try:
+            return macro(*arguments)
+        except Exception as error:
+            # PostgreSQL's own errors are caught in SQL, so what gets here has cost the connection.
+            usual = "connection" if self.connection.engine == "postgres" else "statement"
+            return {
+                "error": self._explain(error),
+                "cause": _DUCKDB_CAUSES.get(type(_root_cause(error)).__name__, usual),
+            }
+
+    def _time_left(self) -> float | None:
+        limits = [self.statement_seconds, None if self.deadline is None else self.deadline - time.monotonic()]
+        return min((limit for limit in limits if limit is not None), default=None)
+
+    def _cancel(self) -> None:
+        self.deadline = 0
+        for handle in self._handles:
+            with suppress(Exception):
+                handle.cancel() if self.connection.engine == "postgres" else handle.cursor().interrupt()
+
+    def _explain(self, error: BaseException) -> str:
+        cause = _root_cause(error)
+        return self.connection.redact(str(getattr(cause, "msg", None) or cause).strip())
+
+
+def _target(connection: Connection, writable: bool) -> dict[str, Any]:
+    target = {key: value for key, value in connection.settings.items() if key != "threads"}
+    if connection.engine == "postgres":
+        return {"schema": "public", "retries": 0, "application_name": "dq"} | target
+    if connection.engine == "duckdb":
+        path = str(target.get("path", ":memory:"))
+        is_file = ":" not in path[2:] and not path.startswith((":", "md:"))
+        if is_file and not writable and not Path(path).is_file():
+            raise DqError(f"Connection {connection.name}: there is no database file {path}. Check the path.")
+        options: dict[str, Any] = {"autoinstall_known_extensions": False} | dict(target.get("config_options") or {})
+        if is_file and not writable:
+            options["access_mode"] = "READ_ONLY"
+        return target | {"config_options": options}
+    return target
+
+
+def _configure(connection: Connection, writable: bool) -> Any:
+    from dbt.config.profile import Profile
+    from dbt.config.runtime import RuntimeConfig, load_project
+    from dbt.flags import get_flags, set_from_args
+    from dbt_common.exceptions import DbtRuntimeError
+
+    folder = str(package.ROOT)
+    set_from_args(Namespace(project_dir=folder, profiles_dir=folder, partial_parse=False, use_colors=False), {})
+    try:
+        credentials = Profile._credentials_from_profile(_target(connection, writable), "dq", connection.name)
+    except DbtRuntimeError as error:
+        raise DqError(f"Connection {connection.name}: {connection.redact(' '.join(error.msg.split()))}.") from None
+    profile = Profile.from_credentials(credentials, 1, "dq", connection.name)
+    return RuntimeConfig.from_parts(load_project(folder, False, profile, {}), profile, get_flags())
+
+
+@contextmanager
+def open_session(connection: Connection, *, writable: bool = False) -> Iterator[Session]:
+    with exclusive_dbt():
+        from dbt.adapters.factory import get_adapter, register_adapter
+        from dbt.mp_context import get_mp_context
+        from dbt.parser.manifest import ManifestLoader
+
+        config = _configure(connection, writable)
+        register_adapter(config, get_mp_context())
+        adapter = get_adapter(config)
+        macros = ManifestLoader.load_macros(config, lambda manifest: None, base_macros_only=True)
+        session = Session(connection, config, adapter, macros, writable)
+        try:
+            session.call("dialect")
+        except DqError as error:
+            cause = " ".join(str(error).split()).removeprefix("Database Error ").rstrip(".")
+            raise DqError(
+                f"Connection {connection.name} ({connection.address}) cannot be opened: {cause}. "
+                "Check the address, the login, and that the database is up and not locked."
+            ) from None
+        yield session

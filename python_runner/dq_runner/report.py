@@ -1,0 +1,115 @@
+"""What a run found. The macros judge each rule; this only adds their results up."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+Status = Literal["error", "fail", "warn", "pass", "skip"]
+STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
+"""In order of precedence."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    rule_id: str
+    type: str
+    field: str | None
+    severity: Literal["BLOCKING", "WARNING", "INFO"]
+    dimension: str | None
+    status: Status
+    evaluated_rows: int | None = None
+    failed_rows: int | None = None
+    value: bool | int | float | str | None = None
+    message: str = ""
+    failed_rows_sql: str | None = None
+    null_rows: int | None = None
+    expected: str | None = None
+    name: str | None = None
+    description: str | None = None
+    awaits_history: bool = False
+
+    @property
+    def is_finding(self) -> bool:
+        return self.status in ("fail", "warn")
+
+    def document(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+def worst(results: Iterable[Result]) -> Status:
+    present = {result.status for result in results}
+    return next((status for status in STATUSES if status in present), "skip")
+
+
+def score(results: Iterable[Result]) -> float | None:
+    """The percentage of rules that passed. One in error did not; a skipped one is left out."""
+    counts = Counter(result.status for result in results)
+    judged = counts.total() - counts["skip"]
+    return round(100 * counts["pass"] / judged, 2) if judged else None
+
+
+@dataclass(frozen=True, slots=True)
+class SubjectReport:
+    key: str
+    row_count: int | None
+    results: tuple[Result, ...]
+
+    def document(self) -> dict[str, Any]:
+        own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}
+        summary = {"status": worst(self.results), "score": score(self.results)}
+        return own | summary | {"results": [result.document() for result in self.results]}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    run_id: str
+    subjects: tuple[SubjectReport, ...]
+    lifecycle: str = "AD_HOC"
+    load_id: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    """What a reader should know that is no rule's result."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for subject in self.subjects for result in subject.results]
+
+    def entries(self) -> Iterator[tuple[str, Result]]:
+        """Each result with the key of its subject."""
+        return ((subject.key, result) for subject in self.subjects for result in subject.results)
+
+    @property
+    def status(self) -> Status:
+        return worst(self.results)
+
+    @property
+    def score(self) -> float | None:
+        return score(self.results)
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        counted = Counter(result.status for result in self.results)
+        return {status: counted[status] for status in STATUSES}
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the report allows no verdict, if it does not."""
+        results = self.results
+        if errors := self.counts["error"]:
+            return f"{errors} of {len(results)} rules could not be evaluated"
+        if not results:
+            return "nothing was selected"
+        if self.status == "skip" and not any(result.awaits_history for result in results):
+            return "every rule was skipped"
+        return None
+
+    def document(self) -> dict[str, Any]:
+        """The JSON report."""
+        head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
+        own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "subjects"}
+        summary = {"score": self.score, "counts": self.counts}
+        return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

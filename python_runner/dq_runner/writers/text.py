@@ -1,0 +1,71 @@
+"""The report as a table for a terminal. Its colours are dropped when it goes anywhere else."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from dq_runner.report import STATUSES, Report, Result, SubjectReport
+
+_COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
+_WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
+_WIDEST = (36, 24)
+
+
+def plain(text: str) -> str:
+    """Text on one line, with nothing in it that a terminal would obey."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
+    """Worst first. Rules that share one error, as when the table is missing, share one row."""
+    groups: dict[object, list[Result]] = {}
+    for index, result in enumerate(sorted(subject.results, key=lambda result: STATUSES.index(result.status))):
+        groups.setdefault(result.message if result.status == "error" else index, []).append(result)
+    rows: list[tuple[str, str, str, str]] = []
+    for first, *others in groups.values():
+        if others:
+            rules = ", ".join(result.rule_id for result in (first, *others))
+            rows.append((first.status, f"{len(others) + 1} rules", "", plain(f"{first.message} Rules: {rules}.")))
+        else:
+            note = " (info)" if first.is_finding and first.severity == "INFO" else ""
+            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.message + note)))
+    return rows
+
+
+def _table(rows: list[tuple[str, str, str, str]], widths: list[int], room: int) -> Iterator[str]:
+    indent = 9 + sum(widths) + 4
+    for status, rule, field, message in rows:
+        label = click.style(status.upper().ljust(5), fg=_COLOURS[status], bold=status in ("error", "fail"))
+        cells = f"{rule.ljust(widths[0])}  {field.ljust(widths[1])}".rstrip().ljust(indent - 11)
+        lines = [message]
+        if len(message) > room - indent:
+            lines = textwrap.wrap(message, max(room - indent, 30), break_long_words=False, break_on_hyphens=False)
+        if len(cells) > indent - 11:
+            lines.insert(0, "")
+        yield f"  {label}  {cells}  {lines[0]}".rstrip()
+        yield from (" " * indent + line for line in lines[1:])
+
+
+def render(report: Report) -> str:
+    tables = [_rows(subject) for subject in report.subjects]
+    titles = ("Rule", "Field")
+    widths = [
+        max([len(title), *(len(row[column]) for rows in tables for row in rows if len(row[column]) <= widest)])
+        for column, title, widest in zip((1, 2), titles, _WIDEST, strict=True)
+    ]
+    room = shutil.get_terminal_size((140, 0)).columns
+    lines = []
+    for subject, rows in zip(report.subjects, tables, strict=True):
+        size = "" if subject.row_count is None else f"  ({subject.row_count:,} row{'s' * (subject.row_count != 1)})"
+        lines.append(click.style(plain(subject.key), bold=True) + size)
+        lines.append(click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True))
+        lines += [*_table(rows, widths, room), ""]
+    total = len(report.results)
+    counts = ", ".join(f"{count} {_WORDS[status]}" for status, count in report.counts.items() if count)
+    score = "" if report.score is None else f" Score {report.score:g}."
+    head = click.style(report.status.upper(), fg=_COLOURS[report.status], bold=True)
+    lines += [f"Note: {plain(notice)}" for notice in report.notices]
+    lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
+    return "\n".join(lines) + "\n"
