@@ -14,7 +14,7 @@ from dq_runner.gate.verdict import Verdict
 from dq_runner.readers.formats import read_all, refuse_unmatched
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.report import Report, SubjectReport
-from dq_runner.rules import Subject
+from dq_runner.rules import Subject, both
 
 Progress = Callable[[str, int | None], None]
 """Told the name of what was just finished, and how many there are in all if that is known."""
@@ -69,6 +69,18 @@ def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING") -> Verdict:
     return Verdict(report, disposition)
 
 
+def generate(rules: Sequence[str], into: Path, options: MeasureOptions | None = None) -> list[str]:
+    """Writes the rules into a dbt project, and gives a line for each thing done."""
+    from dq_runner.generate import generate as write_tests
+
+    options = options or MeasureOptions()
+    sources, projects = read_all(rules, options.read, options.input_format)
+    if projects:
+        raise DqError(f"{projects[0]}: is a dbt project, so its rules are dbt tests already. Give it as --into.")
+    refuse_unmatched(options.read, [key for source in sources for key in source.keys])
+    return write_tests([subject for subject, _ in subjects_of(sources, options)], into)
+
+
 def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
     """The sources' subjects, with `table` and `where` applied."""
     found = [(subject, source) for source in sources for subject in source.subjects]
@@ -78,10 +90,7 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
         if options.table:
             schema, _, table = options.table.rpartition(".")
             subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
-        if options.where:
-            where = f"({subject.where}\n) and ({options.where}\n)" if subject.where else options.where
-            subject = replace(subject, where=where)
-        found[index] = subject, source
+        found[index] = replace(subject, where=both(subject.where, options.where)), source
     return found
 
 

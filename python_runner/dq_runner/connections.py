@@ -44,6 +44,9 @@ class Connection:
         return text
 
 
+MEMORY = Connection("memory", {"type": "duckdb", "path": ":memory:"})
+
+
 def postgres(name: str, default_schema: str | None = None, **given: Any) -> Connection:
     """A PostgreSQL connection; what is not given comes from libpq's variables and defaults."""
     settings = {key: value for key, value in given.items() if value not in (None, "")}

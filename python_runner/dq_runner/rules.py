@@ -8,6 +8,11 @@ SEVERITIES = ("BLOCKING", "WARNING", "INFO")
 LIFECYCLES = ("PRE_UPDATE", "POST_UPDATE", "AD_HOC")
 
 
+def both(first: str | None, second: str | None) -> str | None:
+    """Two row filters as one. The line breaks end any comment in them."""
+    return f"({first}\n) and ({second}\n)" if first and second else first or second
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """One entry of a rule file. An entry that cannot run stays in the list, with `error` or `skip` saying why."""

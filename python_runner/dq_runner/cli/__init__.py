@@ -10,8 +10,10 @@ import click
 from dq_runner.errors import DqError
 
 COMMANDS: dict[str, str] = {
+    "demo": "demonstrating",
     "measure": "measuring",
     "gate": "measuring",
+    "generate": "generating",
 }
 """Each command, and the module in this package that defines a function of the same name."""
 

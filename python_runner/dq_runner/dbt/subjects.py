@@ -4,15 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dq_runner.connections import Connection
+from dq_runner.connections import MEMORY, Connection
 from dq_runner.dbt.session import Session, open_session
 from dq_runner.dbt.sql_guard import guarded
 from dq_runner.errors import DqError
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Subject
-
-_NO_DATABASE = Connection("memory", {"type": "duckdb", "path": ":memory:"})
-"""Subjects that cannot be read still go through the macros, which then name what else is wrong with their rules."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +20,10 @@ class RunOptions:
 
 
 def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], options: RunOptions) -> list[SubjectReport]:
-    """A report for each subject, in the order given. One that has no connection has an `error` that says why."""
+    """A report for each subject, in the order given. One that has no connection has an `error` that says why.
+
+    Such a subject still goes through the macros, which name what else is wrong with its rules.
+    """
     subjects = [subject for subject, _ in located]
     batches: dict[Connection | None, list[int]] = {}
     for index, (_, connection) in enumerate(located):
@@ -32,7 +32,7 @@ def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], optio
     reports: dict[int, SubjectReport] = {}
     for connection, indexes in batches.items():
         try:
-            with open_session(connection or _NO_DATABASE) as session:
+            with open_session(connection or MEMORY) as session:
                 reports |= _measure(session, {index: subjects[index] for index in indexes + unreadable}, options)
             unreadable = []
         except DqError as error:
@@ -40,7 +40,7 @@ def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], optio
                 subjects[index] = replace(subjects[index], error=str(error))
             unreadable += indexes
     if unreadable:
-        with open_session(_NO_DATABASE) as session:
+        with open_session(MEMORY) as session:
             reports |= _measure(session, {index: subjects[index] for index in unreadable}, options)
     return [reports[index] for index in range(len(subjects))]
 

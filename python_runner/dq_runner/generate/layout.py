@@ -1,0 +1,98 @@
+"""What a dbt project already has, read from its files so that no profile is needed."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dq_runner.errors import DqError
+from dq_runner.files import read_text
+from dq_runner.rules import Subject
+
+MARK = "Written by dq-run generate"
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.safe_load(read_text(path)) if path.is_file() else None
+    except yaml.YAMLError as error:
+        raise DqError(f"{path}: is not valid YAML ({' '.join(str(error).split())}). Correct it first.") from None
+    return document if isinstance(document, dict) else {}
+
+
+@dataclass(frozen=True, slots=True)
+class SourceTable:
+    source: str
+    name: str
+    schema: str | None
+    """None when Jinja decides it."""
+    identifier: str
+
+
+@dataclass(slots=True)
+class Layout:
+    folder: Path
+    config: dict[str, Any]
+    sources: list[SourceTable] = field(default_factory=list)
+    refs: set[str] = field(default_factory=set)
+    generated: set[Path] = field(default_factory=set)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Layout":
+        layout = cls(folder, read_yaml(folder / "dbt_project.yml"))
+        models = layout.paths("model-paths", "models")
+        for root in (*models, *layout.paths("seed-paths", "seeds"), *layout.paths("snapshot-paths", "snapshots")):
+            layout.refs |= {path.stem for path in root.rglob("*") if path.suffix in (".sql", ".py", ".csv")}
+        for path in sorted(path for root in models for path in root.rglob("*.y*ml")):
+            if MARK in read_text(path)[:200]:
+                layout.generated.add(path)
+            else:
+                layout.sources += _source_tables(read_yaml(path))
+        layout.generated |= {path for path in layout.tests.glob("*.sql") if MARK in read_text(path)[:200]}
+        return layout
+
+    def paths(self, key: str, default: str) -> list[Path]:
+        return [self.folder / name for name in self.config.get(key) or [default]]
+
+    @property
+    def models(self) -> Path:
+        return self.paths("model-paths", "models")[0] / "dq"
+
+    @property
+    def tests(self) -> Path:
+        return self.paths("test-paths", "tests")[0] / "dq"
+
+    def existing(self, subject: Subject) -> str | None:
+        """The `source()` or `ref()` call for the subject's table, if the project has it. Only a target can be a model."""
+        table, schema = str(subject.table).lower(), (subject.schema or "").lower()
+        named = [found for found in self.sources if found.identifier.lower() == table]
+        fitting = [found for found in named if schema and (found.schema or "").lower() == schema]
+        fitting = fitting or [found for found in named if not schema or found.schema is None]
+        if len(fitting) > 1:
+            fitting = [
+                found for found in fitting if found.source.lower() == (subject.connection or "").lower()
+            ] or fitting
+        if len(fitting) > 1:
+            names = " and ".join(f"{found.source}.{found.name}" for found in fitting)
+            raise DqError(f"{subject.key}: its table could be the source {names}. Give the subject a schema.")
+        if fitting:
+            return f"source({fitting[0].source!r}, {fitting[0].name!r})"
+        models = [name for name in self.refs if name.lower() == table]
+        return f"ref({models[0]!r})" if models and subject.lifecycle != "PRE_UPDATE" else None
+
+
+def _source_tables(document: dict[str, Any]) -> list[SourceTable]:
+    found = []
+    for source in filter(_is_named, document.get("sources") or ()):
+        schema = str(source.get("schema") or source["name"])
+        for table in filter(_is_named, source.get("tables") or ()):
+            identifier = str(table.get("identifier") or table["name"])
+            found.append(
+                SourceTable(str(source["name"]), str(table["name"]), None if "{{" in schema else schema, identifier)
+            )
+    return found
+
+
+def _is_named(entry: Any) -> bool:
+    return isinstance(entry, dict) and "name" in entry
