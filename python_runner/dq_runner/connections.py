@@ -168,7 +168,7 @@ class Connections:
             if self.profiles_dir:
                 raise DqError(f"--profiles-dir {self.profiles_dir}: it holds no profiles.yml. Check the path.")
             return None
-        return _read_target(path, name)
+        return read_target(path, name)
 
 
 def _split(item: str) -> tuple[str | None, str]:
@@ -176,7 +176,7 @@ def _split(item: str) -> tuple[str | None, str]:
     return (named[1].strip(), named[2]) if named else (None, item)
 
 
-def _read_target(path: Path, name: str | None) -> Connection | None:
+def read_target(path: Path, name: str | None, profile_name: str | None = None) -> Connection | None:
     import yaml
 
     try:
@@ -189,7 +189,7 @@ def _read_target(path: Path, name: str | None) -> Connection | None:
         }
     except (yaml.YAMLError, AttributeError, OSError):
         raise DqError(f"{path}: is not a valid dbt profiles file. Run `dbt debug` to see why.") from None
-    if chosen := os.environ.get("DBT_PROFILE"):
+    if chosen := profile_name or os.environ.get("DBT_PROFILE"):
         candidates = {profile: found for profile, found in candidates.items() if profile == chosen}
     if len(candidates) > 1:
         raise DqError(f"{path}: the profiles {', '.join(candidates)} all fit. Set DBT_PROFILE to the one to use.")

@@ -93,14 +93,18 @@ def refuse_existing(address: str) -> None:
 
 def write_text(address: str | Path, text: str, *, replace: bool) -> None:
     """Writes UTF-8, with line ends as given. Readers see the old file or the whole new one."""
+    write_bytes(address, text.encode(), replace=replace)
+
+
+def write_bytes(address: str | Path, data: bytes, *, replace: bool) -> None:
     if not replace:
         refuse_existing(str(address))
     try:
         if is_remote(str(address)):
             system, path = filesystem(str(address))
-            system.pipe_file(path, text.encode())
+            system.pipe_file(path, data)
         else:
-            _write_local(Path(address), text.encode(), replace)
+            _write_local(Path(address), data, replace)
     except OSError as error:
         raise DqError(
             f"{address}: cannot be written ({error.strerror or error}). Check the folder, its rights and its space."

@@ -14,6 +14,7 @@ COMMANDS: dict[str, str] = {
     "measure": "measuring",
     "gate": "measuring",
     "generate": "generating",
+    "schema": "schema",
 }
 """Each command, and the module in this package that defines a function of the same name."""
 

@@ -1,0 +1,270 @@
+import json
+
+import pytest
+
+from dq_runner.errors import DqError
+from dq_runner.schema import (
+    History,
+    ValidationOptions,
+    acknowledge,
+    harvest_schemas,
+    refresh_records,
+    tag_version,
+    validate_schema,
+)
+from dq_runner.schema.live import database as live_database
+from tests.schema.projects import SHOP_TABLES, field, found, snapshot
+from tests.support import dq_run
+
+MODES = ["LIVE_SOURCE", "HARVEST_RUN"]
+ALTER = "alter table clients "
+CHANGES = {
+    "nothing": ("select 1", []),
+    "letter case": (ALTER + 'rename surname to "SurName"; alter table clients rename to "CLIENTS"', []),
+    "added": (ALTER + "add fax text", [("clients", "FIELD_ADDED|fax|", "WARNING")]),
+    "removed": (ALTER + "drop note", [("clients", "FIELD_REMOVED|note|", "WARNING")]),
+    "mapped": (ALTER + "drop surname", [("clients", "MAPPING_BROKEN|surname|", "BLOCKING")]),
+    "longer": (
+        ALTER + "alter surname type varchar(200)",
+        [("clients", "FIELD_TYPE_CHANGED|surname|expected length 50 → actual length 200", "BLOCKING")],
+    ),
+    "unbounded": (
+        ALTER + "alter note type text",
+        [("clients", "FIELD_TYPE_CHANGED|note|expected length 20 → actual length unbounded", "WARNING")],
+    ),
+    "type": (
+        ALTER + "alter visits type text",
+        [("clients", "FIELD_TYPE_CHANGED|visits|type expected Integer → actual String", "BLOCKING")],
+    ),
+    "domain": ("create domain short as varchar(20); " + ALTER + "alter note type short", []),
+    "key": (
+        "alter table sales drop constraint sales_pkey, add primary key (at, id)",
+        [("sales", "PRIMARY_KEY_CHANGED||[id] -> [at, id]", "BLOCKING")],
+    ),
+    "a view has no keys": ("alter table sales rename to s; create view sales as select * from s", []),
+    "no table": ("drop table sales", [("sales", "SOURCE_UNAVAILABLE||", "BLOCKING")]),
+}
+DROP_LINK = "alter table sales drop constraint sold_to"
+FOREIGN_KEYS = {
+    "removed": (DROP_LINK, ("FOREIGN_KEY_REMOVED", "BLOCKING")),
+    "renamed": ("alter table sales rename constraint sold_to to buyer", ("FOREIGN_KEY_CHANGED", "WARNING")),
+    "changed": (
+        f"{DROP_LINK}, add constraint sold_to foreign key (client_id) references sales",
+        ("FOREIGN_KEY_CHANGED", "BLOCKING"),
+    ),
+    "another": ("alter table sales add foreign key (id) references clients", ("FOREIGN_KEY_ADDED", "WARNING")),
+    "the first": (ALTER + "add foreign key (id) references sales", ("FOREIGN_KEY_ADDED", "INFO")),
+}
+
+
+@pytest.fixture(scope="module")
+def server(new_database):
+    return new_database("postgres")
+
+
+@pytest.fixture
+def crm(server, shop):
+    server.execute("drop schema if exists public, dv_ops cascade", "create schema public", *SHOP_TABLES)
+    shop.connect = [server.url]
+    return server
+
+
+def _validate(shop, mode, baseline=None, **options):
+    if mode == "HARVEST_RUN":
+        harvest_schemas(shop.spec, baseline=baseline)
+        baseline = None
+    return shop.validate(mode, baseline=baseline, **options)
+
+
+def _acknowledge_all(shop, options):
+    for issue in validate_schema(shop.spec, options).issues:
+        acknowledge(shop.spec, issue.id, "Known", options)
+    report = validate_schema(shop.spec, options)
+    assert (report.status, [issue for issue in report.issues if not issue.acknowledged]) == ("PASS", [])
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=list(CHANGES))
+def test_each_change_is_found_and_can_be_acknowledged(shop, crm, mode, change, expected):
+    crm.execute(change)
+    before = snapshot(shop.home)
+    assert found(_validate(shop, mode)) == expected
+    assert snapshot(shop.home) == before
+    _acknowledge_all(shop, ValidationOptions(mode))
+
+
+@pytest.mark.parametrize(("change", "expected"), FOREIGN_KEYS.values(), ids=list(FOREIGN_KEYS))
+def test_foreign_keys_are_judged_in_harvests(shop, crm, change, expected):
+    crm.execute(change)
+    assert found(shop.validate()) == []
+    report = _validate(shop, "HARVEST_RUN")
+    assert [(issue.kind, issue.severity) for issue in report.issues] == [expected]
+    assert (report.status == "PASS") == (expected[1] == "INFO")
+    assert crm.rows("select change_kind, severity from dv_ops.schema_harvest_change") == [expected]
+    _acknowledge_all(shop, ValidationOptions("HARVEST_RUN"))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_missing_contracts_and_narrow_models(shop, crm, mode):
+    shop.edit_model("shop.hdv", "<recordSource>sales</recordSource>", "<recordSource/>")
+    tag_version(shop.spec, "v1")
+    shop.edit_model("shop.hdv", "<recordSource/>", "<recordSource>sales</recordSource>")
+    assert found(_validate(shop, mode, "v1")) == [("sales", "BASELINE_CONTRACT_MISSING||", "BLOCKING")]
+    shop.path("sales").unlink()
+    shop.edit_model("shop.hdv", ">50<", ">49<")
+    assert found(_validate(shop, mode)) == [
+        ("clients", "MODEL_ATTRIBUTE_NARROWER|surname|narrower", "BLOCKING"),
+        ("sales", "WORKING_CONTRACT_MISSING||", "BLOCKING"),
+    ]
+
+
+def test_live_source_expects_the_target_then_the_baseline_then_the_working_catalog(shop, crm):
+    for tag in ("target", "baseline", "working"):
+        shop.add("sales", field(tag))
+        tag_version(shop.spec, tag)
+        shop.drop("sales", tag)
+    shop.add("sales", field("working"))
+    given = [{"target_version": "target", "baseline": "baseline"}, {"baseline": "baseline"}, {}]
+    assert [[i.field for i in shop.validate(**tags).issues] for tags in given] == [
+        ["target"],
+        ["baseline"],
+        ["working"],
+    ]
+    both = shop.validate("WORKING_VS_VERSION", baseline="working", check_sources=True)
+    assert [(issue.axis, issue.id) for issue in both.issues] == [("sources", "FIELD_REMOVED|working|")]
+    both = shop.validate(baseline="baseline", check_version=True)
+    assert ("version", "FIELD_ADDED|working|") in [(issue.axis, issue.id) for issue in both.issues]
+
+
+@pytest.mark.parametrize("mode", [*MODES, "WORKING_VS_VERSION", "VERSION_VS_VERSION"])
+def test_target_tables_in_every_mode(shop, crm, mode):
+    tag_version(shop.spec, "v1")
+    harvest_schemas(shop.spec)
+    crm.execute(
+        "create table hub_client (client_hk varchar(32), id bigint, record_source text, load_date date, own int)",
+        "create table sat_client (client_hk text, surname varchar(40), credit date, record_source text, "
+        "load_date date)",
+    )
+    options = {"baseline": "v1", "target_version": "v1", "check_targets": True}
+    report = shop.validate(mode, **options)
+    assert [(issue.id, issue.severity, issue.found.split("; ")) for issue in report.issues] == [
+        (
+            "TARGET_DDL_REQUIRED|sat_client|ddl",
+            "WARNING",
+            [
+                "sat_client.visits is missing",
+                "sat_client.surname is varchar(40) and the model needs String(50)",
+                "sat_client.credit is date and the model needs Number(9,2)",
+            ],
+        ),
+        ("TARGET_DDL_REQUIRED|hub_sale|ddl", "WARNING", ["Table hub_sale does not exist"]),
+    ]
+    assert [i.field for i in shop.validate(mode, tables_created_automatically=True, **options).issues] == ["sat_client"]
+    _acknowledge_all(shop, ValidationOptions(mode, **options))
+
+
+def test_what_cannot_be_reached_is_an_issue_on_itself_alone(shop, crm, tmp_path):
+    with shop.editing("sales") as record:
+        record["physicalTable"]["databaseMetaName"] = "Till"
+    crm.execute(ALTER + "add fax text")
+    absent = crm.url.replace("dq@", "dq:hunter2@") + "_absent"
+    connect = [f"--connect={item}" for item in (f"CRM={crm.url}", f"Till={absent}", f"Vault={tmp_path}/no.duckdb")]
+    done = dq_run(
+        "schema", "validate", shop.home, *connect, "--check-targets", "--tables-created-automatically", "--format=json"
+    )
+    assert (done.status, "hunter2" in done.out + done.err, (tmp_path / "no.duckdb").exists()) == (1, False, False)
+    assert sorted(issue["id"] for issue in done.json["issues"]) == [
+        "FIELD_ADDED|fax|",
+        "SOURCE_UNAVAILABLE||",
+        *(f"TARGET_DDL_REQUIRED|{table}|ddl-check-failed" for table in ("hub_client", "hub_sale", "sat_client")),
+    ]
+
+
+@pytest.mark.parametrize("parallel", [1, 64])
+def test_one_catalog_query_per_schema(shop, crm, monkeypatch, parallel):
+    crm.execute("drop schema if exists far cascade", "create schema far")
+    for number in range(20):
+        crm.execute(f"create table {'far' if number % 2 else 'public'}.t{number} (id int)")
+        table = {"databaseMetaName": "CRM", "schemaName": "FAR" if number % 2 else "", "tableName": f"t{number}"}
+        shop.write_source(f"t{number}", [field("id", "Integer")], physicalTable=table)
+        shop.edit_model("shop.hdv", "</recordSources>", f"<recordSource>t{number}</recordSource></recordSources>")
+    queries, run = [], live_database.Session.run
+    monkeypatch.setattr(live_database.Session, "run", lambda *call: (queries.append(call[1]), run(*call)))
+    report = shop.validate(parallel=parallel)
+    assert (report.subject_count, found(report), len(queries)) == (22, [], 2)
+    with pytest.raises(DqError, match="from 1 to 64"):
+        shop.validate(parallel=65)
+
+
+def test_a_harvest_is_stored_and_judged_later_without_the_source(shop, database):
+    database.execute(*SHOP_TABLES, "alter table sales add tip int")
+    with shop.editing("sales") as record:  # DuckDB names a constraint itself
+        record["dvSource"]["fields"][1]["fkConstraintName"] = (
+            "sold_to" if database.engine == "postgres" else "sales_client_id_id_fkey"
+        )
+    shop.connect = [database.url]
+    with pytest.raises(DqError, match="holds no harvest"):
+        shop.validate("HARVEST_RUN")
+    with pytest.raises(DqError, match="--no-create-history"):
+        harvest_schemas(shop.spec, History(create=False))
+    first = dq_run("schema", "harvest", shop.home, "--connect", database.url, "--format", "json").json
+    assert found(shop.validate()) == [("sales", "FIELD_ADDED|tip|", "WARNING")]
+    database.execute("drop table sales")
+    second = harvest_schemas(shop.spec)
+    counts = "status, subject_count, change_count, error_count, subjects_with_changes"
+    assert database.rows(f"select harvest_run_id, {counts} from dv_ops.schema_harvest_run order by started_at") == [
+        (first["run_id"], "SUCCESS", 2, 1, 0, 1),
+        (second.run_id, "PARTIAL", 2, 0, 1, 0),
+    ]
+    fields = f"from dv_ops.schema_harvest_field where harvest_run_id = '{first['run_id']}'"
+    assert database.rows(f"select field_role, count(*) {fields} group by 1 order by 1") == [
+        ("DISCOVERED", 9),
+        ("EXPECTED", 8),
+    ]
+    database.execute("drop table clients")
+    assert found(shop.validate("HARVEST_RUN")) == [("sales", "SOURCE_UNAVAILABLE||", "BLOCKING")]
+    assert found(shop.validate("HARVEST_RUN", harvest_run=first["run_id"])) == [
+        ("sales", "FIELD_ADDED|tip|", "WARNING")
+    ]
+    with pytest.raises(DqError, match="no harvest run o'ops"):
+        shop.validate("HARVEST_RUN", harvest_run="o'ops")
+    assert dq_run("schema", "harvest", shop.home, "--connect", database.url).status == 2
+
+
+def test_refresh_changes_only_what_differs(shop, crm):
+    shop.change("clients", "surname", description="Kept", inputOptions={"csv": {"format": "x"}})
+    with shop.editing("clients") as record:
+        record |= {
+            "qualityRules": [{"ruleId": "r"}],
+            "fromTheFuture": [1.5],
+            "validationAcknowledgements": [{"issueId": "X||"}],
+        }
+    before = snapshot(shop.home)
+    assert [outcome.changes for outcome in refresh_records(shop.spec)] == [(), ()]
+    crm.execute(ALTER + "alter surname type varchar(80), drop note, add fax text", DROP_LINK)
+    assert [len(outcome.changes) for outcome in refresh_records(shop.spec, dry_run=True)] == [3, 1]
+    assert snapshot(shop.home) == before
+
+    assert dq_run("schema", "refresh", shop.home, "--connect", crm.url).status == 0
+    record["dvSource"]["fields"][1] |= {"length": "80", "sourceDataType": "varchar"}
+    fax = {
+        "name": "fax",
+        "description": None,
+        "sourceDataType": "varchar",
+        "length": "9999999",
+        "precision": "",
+        "hopType": 2,
+    }
+    record["dvSource"]["fields"][4] = fax
+    assert shop.path("clients").read_text() == json.dumps(record, indent=2)
+    assert found(_validate(shop, "HARVEST_RUN", check_models=False)) == []
+
+    crm.execute("drop table sales")
+    before = snapshot(shop.home)
+    assert (dq_run("schema", "refresh", shop.home, "--connect", crm.url).status, snapshot(shop.home)) == (2, before)
+
+
+def test_sources_without_a_table_are_unavailable(retail, crm):
+    retail.connect = [crm.url]
+    (issue,) = retail.validate(subjects=["all-customer-info"]).issues
+    assert (issue.kind, "COMPOSITE" in issue.found) == ("SOURCE_UNAVAILABLE", True)

@@ -1,0 +1,124 @@
+"""What the gate asks of a catalog, whatever its format."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection, Connections
+from dq_runner.errors import DqError, choices
+from dq_runner.files import read_json, write_text
+from dq_runner.schema.edits import json_text
+from dq_runner.schema.edits.writing import rewrite
+from dq_runner.schema.lineage.graph import SOURCE, Column, Graph, Shape, Table
+from dq_runner.schema.records import Layout, Record, Records, fold
+from dq_runner.schema.versions import VersionStore
+
+Acknowledgements = list[dict[str, Any]]
+Amend = Callable[[Acknowledgements], Acknowledgements]
+
+
+class Catalog(ABC):
+    exact = True
+    """Its types are SQL types, not Hop's wider classes."""
+    detailed = True
+    knows_usage = True
+    """Without models, every field counts as used."""
+
+    def __init__(self, home: Path, group: str, versions_folder: Path, connections: Connections) -> None:
+        self.home, self.group, self.connections = home, group, connections
+        self.store = VersionStore(versions_folder)
+        self.notices: list[str] = []
+
+    @property
+    @abstractmethod
+    def working(self) -> Records:
+        """The current records in scope, by subject key."""
+
+    def subjects(self, *versions: Records) -> list[str]:
+        """The keys to validate when these sets of records are compared."""
+        return sorted({key for records in versions for key in records})
+
+    def in_scope(self, records: Records) -> Records:
+        """The records of a version, under the keys of the subjects that they stand for."""
+        return records
+
+    @abstractmethod
+    def graph(self, *sides: Records) -> Graph:
+        """The lineage. A source has the fields of all sides, with the types of the first side that has each."""
+
+    @abstractmethod
+    def connection(self, record: Record) -> Connection:
+        """The database of a source."""
+
+    def named_connection(self, name: str | None) -> Connection:
+        return self.connections.resolve(name)
+
+    def resolve(self, text: str, where: object) -> str:
+        """The text with the variables of this kind of catalog filled in."""
+        return text
+
+    @abstractmethod
+    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+        """Gives a record the fields and keys of a layout. Only the fields in `changed` take its types."""
+
+    @abstractmethod
+    def _amend_record(self, record: Record, amend: Amend) -> None: ...
+
+    def acknowledgements(self, subject: str) -> Acknowledgements:
+        own = self.working[subject].acknowledgements if subject in self.working else []
+        return [*own, *self._recordless.get(subject, [])]
+
+    @cached_property
+    def _recordless(self) -> dict[str, Acknowledgements]:
+        """Acknowledgements on subjects that have no record to hold them."""
+        path = self.store.folder / "acknowledgements.json"
+        found = read_json(path) if path.exists() else {}
+        if not all(isinstance(listed, list) and all(isinstance(a, dict) for a in listed) for listed in found.values()):
+            raise DqError(f"{path}: must give a list of acknowledgements for each subject. Correct it.")
+        return found
+
+    def acknowledged_subjects(self) -> list[str]:
+        return [subject for subject in {**self.working, **self._recordless} if self.acknowledgements(subject)]
+
+    def amend_acknowledgements(self, subject: str, amend: Amend) -> None:
+        def change(text: str) -> str:
+            document = json.loads(text)
+            return json_text.patch(text, document | {subject: amend(document.get(subject, []))})
+
+        path = self.store.folder / "acknowledgements.json"
+        if subject in self.working:
+            self._amend_record(self.working[subject], amend)
+        if subject in self.working and not self._recordless.get(subject):
+            return
+        if path.exists():
+            rewrite(path, change)
+        else:
+            write_text(path, json.dumps({subject: amend([])}, indent=2) + "\n", replace=False)
+
+
+def source_table(key: str, name: str, records: Sequence[Record]) -> Table:
+    def shape() -> Shape:
+        columns: dict[str, Column] = {}
+        for record in records:
+            for field in record.layout.fields:
+                columns.setdefault(fold(field.name), Column(field.name, (), field.type))
+        return Shape(tuple(columns.values()))
+
+    return Table(key, SOURCE, name, (), shape)
+
+
+def is_named(key: str, name: str) -> bool:
+    """Whether a name is a subject's key, or the end of it."""
+    return f"/{fold(key)}".replace(".", "/").endswith(f"/{fold(name)}".replace(".", "/"))
+
+
+def select(keys: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The keys that the names stand for, or all of them if there are no names."""
+    for name in names:
+        if not any(is_named(key, name) for key in keys):
+            known = [key.rpartition("/")[2] for key in keys]
+            raise DqError(f"There is no source '{name}'. {choices(name, known)}")
+    return [key for key in keys if not names or any(is_named(key, name) for name in names)]

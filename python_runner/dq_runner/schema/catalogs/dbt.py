@@ -1,0 +1,143 @@
+"""The sources of a dbt project as a catalog."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection
+from dq_runner.errors import DqError
+from dq_runner.readers.hop.project import VERSIONS_FOLDER
+from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
+from dq_runner.schema.catalogs.dbt_manifest import DbtProject, Node, meta
+from dq_runner.schema.catalogs.declared import declared_field, file_parts, refreshed_columns
+from dq_runner.schema.edits import yaml_text
+from dq_runner.schema.lineage.graph import Graph
+from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records
+
+META_KEY = "dq_acknowledgements"
+_BRACE = '{{ "{" }}'
+"""dbt renders its YAML files as templates, so a brace that would open one is written as this."""
+
+
+class DbtCatalog(Catalog):
+    def __init__(self, project: DbtProject) -> None:
+        self.project = project
+        super().__init__(
+            project.home, str(project.settings.get("name")), project.home / VERSIONS_FOLDER, project.connections
+        )
+
+    @cached_property
+    def _sources(self) -> dict[str, Node]:
+        sources = self.project.manifest["sources"].values()
+        return {f"dbt/{self.group}/sources/{s['source_name']}.{s['name']}": s for s in sources}
+
+    @cached_property
+    def working(self) -> Records:
+        return {key: self._record(key, source) for key, source in self._sources.items()}
+
+    def _record(self, key: str, source: Node) -> Record:
+        columns = (source.get("columns") or {}).items()
+        fields = [declared_field(name.strip('"`'), column.get("data_type")) for name, column in columns]
+        table = {
+            "databaseMetaName": source["source_name"],
+            "schemaName": source["schema"],
+            "tableName": source["identifier"],
+        }
+        parts: dict[str, Any] = {"physicalTable": table, "dvSource": {"sourceType": "DATABASE", "fields": fields}}
+        if location := meta(source).get("external_location"):
+            names = {"name": source["name"], "identifier": source["identifier"], "schema": source["schema"]}
+            location = re.sub(r"\{(name|identifier|schema)\}", lambda match: names[match[1]], str(location))
+            quoted = re.search(r"'([^']+)'", location)
+            parts = file_parts(quoted[1] if quoted else location, None, fields)
+        acknowledged = meta(source).get(META_KEY) or []
+        parts[ACKNOWLEDGEMENTS] = _texts(acknowledged, _unescaped) if isinstance(acknowledged, list) else acknowledged
+        return Record.of(key, self.home / source["original_file_path"], **parts)
+
+    def graph(self, *sides: Records) -> Graph:
+        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(self.working, *sides)}
+        graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
+        graph.notices = self.notices
+        self.project.add_models(graph, {source["unique_id"]: key for key, source in self._sources.items()})
+        return graph
+
+    def connection(self, record: Record) -> Connection:
+        name = record.section("physicalTable").get("databaseMetaName")
+        found, database = self.project.connection(name), self._sources.get(record.key, {}).get("database")
+        if self.connections.given or not database:
+            return found
+        if found.engine == "postgres":
+            return Connection(found.name, {**found.settings, "dbname": database})
+        for attached in found.settings.get("attach") or ():
+            if database == (attached.get("alias") or Path(attached["path"]).stem):
+                return Connection(
+                    database, {"type": attached.get("type", "duckdb"), "path": str(self.home / attached["path"])}
+                )
+        return found
+
+    def named_connection(self, name: str | None) -> Connection:
+        return self.connections.resolve(name) if name else self.project.connection(None)
+
+    def _edit(self, record: Record, change: Callable[[dict[str, Any]], None]) -> None:
+        source = self._sources[record.key]
+
+        def within(document: dict[str, Any]) -> None:
+            groups = [group for group in document.get("sources") or () if group.get("name") == source["source_name"]]
+            tables = [t for group in groups for t in group.get("tables") or () if t.get("name") == source["name"]]
+            if not tables:
+                raise DqError(f"{record.path}: does not name {record.name} in plain text. Edit it by hand.")
+            change(tables[0])
+
+        if source["package_name"] != self.group:
+            raise DqError(f"{record.name} belongs to the package {source['package_name']}. Change it there.")
+        yaml_text.edit(Path(record.path), within)
+
+    def _amend_record(self, record: Record, amend: Amend) -> None:
+        def change(table: dict[str, Any]) -> None:
+            # dbt refuses `meta` in both places, so one that is at the top level stays there.
+            owner = table if "meta" in table else dict(table.get("config") or {})
+            own = dict(owner.get("meta") or {})
+            own[META_KEY] = _texts(amend(_texts(own.get(META_KEY) or [], _unescaped)), _escaped)
+            _put(owner, "meta", {key: value for key, value in own.items() if value or key != META_KEY})
+            if owner is not table:
+                _put(table, "config", owner)
+
+        self._edit(record, change)
+
+    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+        def change(table: dict[str, Any]) -> None:
+            table["columns"] = refreshed_columns(
+                table.get("columns") or [],
+                lambda column: str(column["name"]).strip('"`'),
+                layout,
+                changed,
+                lambda field: {"data_type": field.type.label(exact=True).lower()},
+                lambda name: (
+                    {"name": _escaped(name)} | ({} if re.fullmatch(r"[a-z_][a-z0-9_]*", name) else {"quote": True})
+                ),
+            )
+
+        self._edit(record, change)
+
+
+def _put(mapping: dict[str, Any], key: str, value: dict[str, Any]) -> None:
+    if value:
+        mapping[key] = value
+    else:
+        mapping.pop(key, None)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"\{(?=[{%#])", _BRACE, text)
+
+
+def _unescaped(text: str) -> str:
+    return text.replace(_BRACE, "{")
+
+
+def _texts(entries: list[Any], convert: Callable[[str], str]) -> list[Any]:
+    return [
+        {key: convert(v) if isinstance(v, str) else v for key, v in entry.items()} if isinstance(entry, dict) else entry
+        for entry in entries
+    ]

@@ -1,0 +1,50 @@
+"""What dbt sources and contracts share: columns declared in YAML, with SQL types."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+from dq_runner.schema.records import Field, Layout, pair
+from dq_runner.schema.types import HOP_CODES, ColumnType, from_sql
+
+Declared = dict[str, Any]
+_FORMATS = {".csv": "CSV", ".tsv": "CSV", ".txt": "CSV", ".parquet": "PARQUET"}
+_FORMATS |= {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON"}
+
+
+def declared_field(name: str, sql_type: object, fallback: ColumnType | None = None) -> Declared:
+    """A field of a record. `fallback` says what is known without a SQL type."""
+    kind = from_sql(str(sql_type)) if sql_type else fallback or ColumnType()
+    return {
+        "name": name,
+        "sourceDataType": str(sql_type or ""),
+        "length": str(kind.length or ""),
+        "precision": "" if kind.scale is None else str(kind.scale),
+        "hopType": HOP_CODES.get(kind.hop or "", 0),
+    }
+
+
+def file_parts(path: str, stated_format: object, fields: list[Declared], delimiter: object = None) -> dict[str, Any]:
+    """The parts of a record for a source in a file, or in the files that a pattern matches."""
+    kind = str(stated_format or _FORMATS.get(PurePath(path.lower().removesuffix(".gz")).suffix, "FILE")).upper()
+    source = {"sourceType": kind, "fields": fields, "csvFormat": {"delimiter": delimiter}}
+    return {"physicalFile": {"folder": path}, "dvSource": source}
+
+
+def refreshed_columns(
+    columns: list[Declared],
+    name_of: Callable[[Declared], str],
+    layout: Layout,
+    changed: set[str],
+    typed: Callable[[Field], Declared],
+    named: Callable[[str], Declared],
+) -> list[Declared]:
+    """Columns that the source still has keep their place and all but their type; new ones follow."""
+    by_name = {name_of(column): column for column in columns}
+    found = []
+    for old, new in pair([Field(name, ColumnType()) for name in by_name], layout.fields):
+        if old and new:
+            found.append(by_name[old.name] | (typed(new) if old.name in changed else {}))
+        elif new:
+            found.append(named(new.name) | typed(new))
+    return found

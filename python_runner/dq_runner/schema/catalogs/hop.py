@@ -1,0 +1,159 @@
+"""A Hop project's file catalog, scoped by a resource definition group."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection, Connections
+from dq_runner.errors import DqError, choices
+from dq_runner.readers.hop import groups, rdbms
+from dq_runner.readers.hop.project import VERSIONS_FOLDER, HopProject, record_files
+from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
+from dq_runner.schema.edits import json_text
+from dq_runner.schema.edits.writing import rewrite
+from dq_runner.schema.lineage.graph import Graph
+from dq_runner.schema.lineage.hop_files import ModelTable, read_tables
+from dq_runner.schema.lineage.hop_tables import HopLineage
+from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold, pair
+from dq_runner.schema.types import HOP_CODES
+
+
+class HopCatalog(Catalog):
+    exact = False
+
+    def __init__(self, folder: Path, group: str | None, variables: Mapping[str, str], connections: Connections) -> None:
+        self.project = project = HopProject.open(folder, variables)
+        known = list(project.metadata_files(groups.KIND))
+        if group is None and len(known) > 1:
+            raise DqError(f"{folder}: has the groups {', '.join(known)}. Choose one with --group.")
+        group = project.resolve(group, "--group") if group else next(iter(known), None)
+        path, settings = project.metadata(groups.KIND, group) if group else (folder, {})
+        self.knows_usage = group is not None
+        self.detailed = settings.get("detailedDataTypeChecking") is not False
+        roots = project.catalogs()
+        name = "" if project.is_bare else project.resolve(str(settings.get("dataCatalogConnection") or ""), path)
+        if name and name not in roots:
+            raise DqError(f"{path}: there is no enabled catalog '{name}'. {choices(name, roots)}")
+        if not name and len(roots) > 1:
+            raise DqError(f"{folder}: has the catalogs {', '.join(roots)}. Give the folder of the one to use.")
+        self.catalog_name = name or next(iter(roots))
+        self.root = roots[self.catalog_name]
+        home = Path(project.variables["PROJECT_HOME"])
+        super().__init__(home, group or self.catalog_name, self.root / VERSIONS_FOLDER, connections)
+
+    @cached_property
+    def models(self) -> list[ModelTable]:
+        files = groups.model_files(self.project, self.group) if self.knows_usage else []
+        return [table for path in files for table in read_tables(self.project, path)]
+
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        return dict(record_files(self.root))
+
+    @cached_property
+    def source_keys(self) -> dict[str, str]:
+        """The subject key of each source that the models name, whether or not it has a record."""
+        names = {name for table in self.models for name in table.sources}
+        found = groups.source_keys(self.project, names, self._paths)
+        usual = next((key.rpartition("/")[0] for key in found.values() if key), f"hop/{self.home.name}/sources")
+        folded = {fold(key): key for key in self._paths} if None in found.values() else {}
+        return {name: key or folded.get(fold(f"{usual}/{name}"), f"{usual}/{name}") for name, key in found.items()}
+
+    @cached_property
+    def working(self) -> Records:
+        keys = self.source_keys.values() if self.knows_usage else self._paths
+        records = {key: Record.read(key, str(self._paths[key])) for key in keys if key in self._paths}
+        if self.knows_usage:
+            return records
+        return {key: r for key, r in records.items() if r.document.get("type") == "DV_SOURCE" or r.section("dvSource")}
+
+    def subjects(self, *versions: Records) -> list[str]:
+        return sorted(set(self.source_keys.values())) if self.knows_usage else super().subjects(*versions)
+
+    def in_scope(self, records: Records) -> Records:
+        if not self.knows_usage:
+            return records
+        by_name = {fold(record.name): record for record in records.values()}
+        found = {key: records.get(key) or by_name.get(fold(name)) for name, key in self.source_keys.items()}
+        return {key: record for key, record in found.items() if record}
+
+    def graph(self, *sides: Records) -> Graph:
+        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(*sides)}
+        graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
+        graph.notices = self.notices
+        HopLineage(self.project, self.models, self.source_keys, records, graph).add_tables()
+        return graph
+
+    def connection(self, record: Record) -> Connection:
+        name = str(record.section("physicalTable").get("databaseMetaName") or "")
+        return self.named_connection(self.resolve(name, record.path) or None)
+
+    def named_connection(self, name: str | None) -> Connection:
+        return self.connections.resolve(name, [partial(rdbms.connection, self.project)])
+
+    def resolve(self, text: str, where: object) -> str:
+        return self.project.resolve(text, where)
+
+    def _amend_record(self, record: Record, amend: Amend) -> None:
+        def change(document: dict[str, Any]) -> None:
+            document[ACKNOWLEDGEMENTS] = amend(document.get(ACKNOWLEDGEMENTS) or [])
+
+        _edit(record, change)
+
+    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+        def change(document: dict[str, Any]) -> None:
+            raws = {raw["name"].strip(): dict(raw) for raw in record.raw_fields}
+            fields = []
+            for old, new in pair(record.layout.fields, layout.fields):
+                if new:
+                    raw = raws[old.name] if old else {"name": new.name, "description": None}
+                    raw |= _typed(new) if not old or old.name in changed else {}
+                    fields.append(_keyed(raw, new.name, layout))
+            in_table = (document.get("physicalTable") or {}).get("fields") and not record.section("dvSource").get(
+                "fields"
+            )
+            section = "physicalTable" if in_table else "dvSource"
+            if fields != record.raw_fields:
+                document[section] = (document.get(section) or {}) | {"fields": fields}
+                if isinstance(document.get("origin"), dict):
+                    document["origin"]["lastDiscoveredAt"] = int(time.time() * 1000)
+
+        _edit(record, change)
+
+
+def _edit(record: Record, change: Callable[[dict[str, Any]], None]) -> None:
+    def patch(text: str) -> str:
+        document = json.loads(text)
+        change(document)
+        return json_text.patch(text, document)
+
+    rewrite(Path(record.path), patch)
+
+
+def _typed(field: Field) -> dict[str, Any]:
+    kind = field.type
+    return {
+        "sourceDataType": kind.sql or kind.hop or "String",
+        "length": "" if kind.length is None else str(kind.length),
+        "precision": "" if kind.scale is None else str(kind.scale),
+        "hopType": HOP_CODES[kind.hop or "String"],
+    }
+
+
+def _keyed(raw: dict[str, Any], name: str, layout: Layout) -> dict[str, Any]:
+    """The field with its place in the layout's keys. A key that says the same already is left as it is."""
+    if layout.primary_key is None:
+        return raw
+    link = next((key for key in layout.foreign_keys if name in key.columns), None)
+    wanted = {
+        "primaryKeyPosition": layout.primary_key.index(name) + 1 if name in layout.primary_key else 0,
+        "fkConstraintName": link and link.name,
+        "fkPosition": link.columns.index(name) + 1 if link else 0,
+        "fkReferencedSchema": link and link.parent_schema,
+        "fkReferencedTable": link and link.parent_table,
+        "fkReferencedColumn": link and link.parent_columns[link.columns.index(name)],
+    }
+    return raw | {key: value for key, value in wanted.items() if (raw.get(key) or None) != (value or None)}

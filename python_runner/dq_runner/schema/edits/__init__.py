@@ -1,0 +1,1 @@
+"""Changing people's files with the smallest diff."""

@@ -1,0 +1,138 @@
+"""What a schema validation finds: frozen values, with no input or output."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class Mode(StrEnum):
+    LIVE_SOURCE = "LIVE_SOURCE"
+    WORKING_VS_VERSION = "WORKING_VS_VERSION"
+    VERSION_VS_VERSION = "VERSION_VS_VERSION"
+    HARVEST_RUN = "HARVEST_RUN"
+
+
+class FailureSeverity(StrEnum):
+    FAIL_ON_BLOCKING = "FAIL_ON_BLOCKING"
+    FAIL_ON_WARNINGS = "FAIL_ON_WARNINGS"
+    WARN_ONLY = "WARN_ONLY"
+
+
+class Axis(StrEnum):
+    SOURCES = "sources"
+    VERSION = "version"
+    MODELS = "models"
+    TARGETS = "targets"
+
+
+BLOCKING, WARNING, INFO = SEVERITIES = ("BLOCKING", "WARNING", "INFO")
+
+WHY = {
+    "FIELD_ADDED": "Nothing loads this field yet. Refresh the record or tag a new version to accept it.",
+    "FIELD_REMOVED": "No model uses this field, but the contract promises it. Restore it, or accept the new layout.",
+    "MAPPING_BROKEN": "Loads that read this field will fail. Restore it, or take it out of what depends on it.",
+    "FIELD_TYPE_CHANGED": "Values may be cut, rounded or refused on load. Undo the change, or bring the catalog and "
+    "what depends on it in line and tag a new version.",
+    "PRIMARY_KEY_CHANGED": "Rows are identified differently, so loads may merge or repeat them. Restore the key, or "
+    "review the keys downstream and accept the new one.",
+    "FOREIGN_KEY_ADDED": "The source has a relationship that the contract lacks. Refresh the record to accept it.",
+    "FOREIGN_KEY_REMOVED": "The source no longer guarantees that parent rows exist. Restore the constraint, or "
+    "check the references with a rule.",
+    "FOREIGN_KEY_CHANGED": "The relationship is not the one in the contract. Review what relies on it, then refresh "
+    "the record.",
+    "SOURCE_UNAVAILABLE": "Nothing is known about this source's layout. Make it reachable, or acknowledge that it is "
+    "not checked.",
+    "BASELINE_CONTRACT_MISSING": "There is no agreed layout to hold this source to. Tag a version that includes it.",
+    "WORKING_CONTRACT_MISSING": "What depends on this source has no contract to load by. Publish its record.",
+    "MODEL_ATTRIBUTE_NARROWER": "Values that the catalog allows do not fit the model. `dq-run schema remediate` "
+    "widens the model and writes the DDL.",
+    "TARGET_DDL_REQUIRED": "The table lags its model, so a load may fail. `dq-run schema remediate` writes the DDL.",
+    "VERSION_TAMPERED": "A comparison with a changed version proves nothing. Restore its files from version control, "
+    "or tag a new one.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    layer: str
+    table: str
+    column: str | None
+    """None when only the table is known to be affected."""
+    confidence: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.table}.{self.column}" if self.column else self.table
+
+
+@dataclass(frozen=True, slots=True)
+class Issue:
+    kind: str
+    severity: str
+    subject: str
+    field: str | None
+    signature: str
+    axis: Axis
+    compared: str
+    found: str
+    impact: tuple[Impact, ...] = ()
+    acknowledgement: str | None = None
+    """The comment with which it was accepted."""
+
+    @property
+    def id(self) -> str:
+        """Hop's id, which is unique within a subject."""
+        return f"{self.kind}|{self.field or ''}|{self.signature}"
+
+    @property
+    def why(self) -> str:
+        return WHY[self.kind]
+
+    @property
+    def acknowledged(self) -> bool:
+        return self.acknowledgement is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("id", "kind", "severity", "subject", "field", "axis", "compared", "found", "why", "acknowledged")
+        return {key: getattr(self, key) for key in keys} | {
+            "acknowledgement": self.acknowledgement,
+            "impact": [asdict(entry) for entry in self.impact],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class SchemaReport:
+    group: str
+    mode: Mode
+    expected: str
+    actual: str
+    axes: tuple[Axis, ...]
+    subject_count: int
+    issues: tuple[Issue, ...]
+    notices: tuple[str, ...]
+    failure_severity: FailureSeverity
+    created_at: str
+
+    def count(self, severity: str) -> int:
+        """The issues of a severity that are not acknowledged."""
+        return sum(issue.severity == severity and not issue.acknowledged for issue in self.issues)
+
+    @property
+    def status(self) -> str:
+        return "CRITICAL_BLOCKED" if self.count(BLOCKING) else "WARNING" if self.count(WARNING) else "PASS"
+
+    @property
+    def gate_closed(self) -> bool:
+        if self.failure_severity == FailureSeverity.FAIL_ON_WARNINGS:
+            return self.status != "PASS"
+        return self.failure_severity == FailureSeverity.FAIL_ON_BLOCKING and self.status == "CRITICAL_BLOCKED"
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("status", "gate_closed", "failure_severity", "group", "mode", "expected", "actual", "subject_count")
+        return {
+            "format_version": 1,
+            **{key: getattr(self, key) for key in (*keys, "created_at")},
+            "axes": list(self.axes),
+            "notices": list(self.notices),
+            "issues": [issue.to_dict() for issue in self.issues],
+        }

@@ -1,0 +1,1 @@
+"""Column lineage from sources to whatever is built on them."""

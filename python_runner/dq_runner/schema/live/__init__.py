@@ -1,0 +1,1 @@
+"""Reading the layout of real tables and files, and storing it."""

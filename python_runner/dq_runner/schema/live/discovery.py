@@ -1,0 +1,128 @@
+"""The live layouts of many sources: one query per schema, several at a time, and each failure on its own."""
+
+import glob
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from dq_runner.connections import Connection
+from dq_runner.errors import DqError
+from dq_runner.files import is_remote, local_copy
+from dq_runner.schema.catalogs.base import Catalog
+from dq_runner.schema.live import database, files
+from dq_runner.schema.records import Layout, Record, Records, fold
+
+DEFAULT_PARALLEL = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    connection: Connection
+    schema: str | None
+    table: str
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    status: str
+    """OK, UNAVAILABLE, ERROR or UNSUPPORTED, as in Hop's harvest tables."""
+    layout: Layout | None = None
+    message: str = ""
+
+
+def _each(jobs: list[Callable[[], None]], parallel: int) -> None:
+    if not 1 <= parallel <= 64:
+        raise DqError(f"--parallel is {parallel}. Give a number from 1 to 64.")
+    with ThreadPoolExecutor(parallel) as pool:
+        for started in [pool.submit(job) for job in jobs]:
+            started.result()
+
+
+def find_tables(addresses: Mapping[str, Address], parallel: int) -> dict[str, database.LiveTable | DqError | None]:
+    """Each table, None if its database lacks it, or what kept the database from saying."""
+    batches: dict[tuple[Connection, str | None], list[str]] = {}
+    for key, address in addresses.items():
+        batches.setdefault((address.connection, address.schema or address.connection.default_schema), []).append(key)
+    found: dict[str, database.LiveTable | DqError | None] = {}
+
+    def look(connection: Connection, schema: str | None, keys: list[str]) -> None:
+        try:
+            tables = database.describe(connection, schema, {addresses[key].table for key in keys})
+            found.update({key: tables[addresses[key].table] for key in keys})
+        except DqError as error:
+            found.update(dict.fromkeys(keys, error))
+
+    _each([partial(look, *batch, keys) for batch, keys in batches.items()], parallel)
+    return found
+
+
+def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Discovery]:
+    """`records` say what is expected. Where a source is comes from its working record, if it has one."""
+    found: dict[str, Discovery] = {}
+    addresses: dict[str, Address] = {}
+    connections: dict[str, Connection] = {}
+    jobs: list[Callable[[], None]] = []
+
+    def read_files(key: str, record: Record) -> None:
+        try:
+            dialect = record.section("dvSource").get("csvFormat") or {}
+            layout = files.describe(_paths(catalog, record), record.source_type, dialect, records[key].layout)
+            found[key] = Discovery("OK", layout)
+        except DqError as error:
+            found[key] = Discovery("UNAVAILABLE", None, str(error))
+
+    for key, expected in records.items():
+        record = catalog.working.get(key, expected)
+        table, kind = record.section("physicalTable"), record.source_type
+        if kind == "DATABASE" and table.get("tableName"):
+            try:
+                schema, name = (
+                    catalog.resolve(str(table.get(k) or ""), record.path) for k in ("schemaName", "tableName")
+                )
+                if (database_name := str(table.get("databaseMetaName"))) not in connections:
+                    connections[database_name] = catalog.connection(record)
+                addresses[key] = Address(connections[database_name], schema.strip('"') or None, name.strip('"'))
+            except DqError as error:
+                found[key] = Discovery("ERROR", None, str(error))
+        elif kind in files.FORMATS and (record.section("physicalFile") or record.section("dvSource").get("csvFormat")):
+            jobs.append(partial(read_files, key, record))
+        else:
+            found[key] = Discovery("UNSUPPORTED", None, f"This {kind} source has no table or file that dq can read")
+    _each(jobs, parallel)
+    for key, live in find_tables(addresses, parallel).items():
+        if isinstance(live, database.LiveTable):
+            found[key] = Discovery("OK", _with_domains(live.layout, records[key].layout))
+        else:
+            address = addresses[key]
+            name = ".".join(filter(None, (address.schema, address.table)))
+            absent = f"There is no table {name} in {address.connection.address}"
+            found[key] = Discovery("UNAVAILABLE", None, str(live or absent))
+    return {key: found[key] for key in records}
+
+
+def _with_domains(live: Layout, expected: Layout) -> Layout:
+    """A contract may name a column's domain in place of the type beneath it."""
+    named = {(fold(f.name), fold(f.native)): f.type for f in expected.fields if f.type.sql == fold(f.native)}
+    named = {key: kind for key, kind in named.items() if kind.hop == "String" and kind.length is None}
+    return replace(
+        live, fields=tuple(replace(f, type=named.get((fold(f.name), fold(f.native)), f.type)) for f in live.fields)
+    )
+
+
+def _paths(catalog: Catalog, record: Record) -> list[Path]:
+    where = record.section("physicalFile")
+    single = (record.section("dvSource").get("csvFormat") or {}).get("singleFilename")
+    stated = (single or where.get("folder"), where.get("includeFileMask"), where.get("excludeFileMask"))
+    place, include, exclude = (catalog.resolve(str(text or ""), record.path) for text in stated)
+    path = local_copy(place) if is_remote(place) else catalog.home / place
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        paths = files.matching(path, include, exclude, bool(where.get("includeSubfolders")))
+    else:
+        paths = [catalog.home / name for name in sorted(glob.glob(place, root_dir=catalog.home, recursive=True))]  # noqa: PTH207
+    if not paths:
+        raise DqError(f"There is no file in {place} that matches {include}" if include else f"There is no file {place}")
+    return paths

@@ -1,0 +1,125 @@
+"""A report as a list of blocks, written as Markdown or as one self-contained HTML page. Text stays text in both."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+
+
+@dataclass(frozen=True, slots=True)
+class Banner:
+    text: str
+    tone: str
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    rows: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    rows: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = Banner | Heading | Paragraph | Code | Facts | Items | Table
+_TONES = {"BLOCKING": "bad", "WARNING": "warn"}
+_STYLE = """
+:root { color-scheme: light dark; --line: #8884; --bad: light-dark(#b3261e, #ff9a90);
+  --warn: light-dark(#8a5700, #f0c060); --good: light-dark(#19692c, #7fd693) }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.5rem } h2 { font-size: 1.15rem; margin-top: 2rem }
+h3 { font-size: 1rem; border-top: 1px solid var(--line); padding-top: 1rem }
+.banner { font-weight: 600; border-left: 5px solid; padding: .7rem 1rem; background: #8881 }
+.bad { color: var(--bad) } .warn { color: var(--warn) } .good { color: var(--good) } td[class] { font-weight: 600 }
+dl { display: grid; grid-template-columns: 8rem 1fr; gap: .2rem 1rem } dt { opacity: .75 }
+dd { margin: 0 } dd, li, h3 { overflow-wrap: anywhere } .wide, pre { overflow-x: auto }
+table { border-collapse: collapse; width: 100% } pre { background: #8881; padding: .7rem 1rem }
+th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0; border-bottom: 1px solid var(--line) }
+"""
+
+
+def section(title: str, body: Items | Table) -> list[Block]:
+    """A heading and its body, or nothing if that is empty."""
+    return [Heading(title), body] if body.rows else []
+
+
+def _plain(text: str) -> str:
+    """An underscore within a word is safe, and stays readable for those who search the file."""
+    return re.sub(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown(title: str, blocks: Sequence[Block]) -> str:
+    parts = [f"# {_plain(title)}"]
+    for block in blocks:
+        match block:
+            case Banner(text, _):
+                parts.append(f"**{_plain(text)}**")
+            case Heading(text, level):
+                parts.append(f"{'#' * level} {_plain(text)}")
+            case Paragraph(text):
+                parts.append(_plain(text))
+            case Code(text):
+                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+                parts.append(f"{fence}sql\n{text}\n{fence}")
+            case Facts(facts):
+                parts.append("\n".join(f"- **{key}:** {_plain(value)}" for key, value in facts.items()))
+            case Items(items):
+                parts.append("\n".join(f"- {_plain(item)}" for item in items))
+            case Table(header, rows):
+                lines = (header, ["---"] * len(header), *rows)
+                parts.append("\n".join(f"| {' | '.join(map(_plain, line))} |" for line in lines))
+    return "\n\n".join(parts) + "\n"
+
+
+def _cell(text: str) -> str:
+    return f'<td class="{_TONES[text]}">{text}</td>' if text in _TONES else f"<td>{escape(text)}</td>"
+
+
+def html(title: str, blocks: Sequence[Block]) -> str:
+    parts = [
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body><main><h1>{escape(title)}</h1>",
+    ]
+    for block in blocks:
+        match block:
+            case Banner(text, tone):
+                parts.append(f'<p class="banner {tone}">{escape(text)}</p>')
+            case Heading(text, level):
+                parts.append(f"<h{level}>{escape(text)}</h{level}>")
+            case Paragraph(text):
+                parts.append(f"<p>{escape(text)}</p>")
+            case Code(text):
+                parts.append(f"<pre>{escape(text)}</pre>")
+            case Facts(facts):
+                parts.append(f"<dl>{''.join(f'<dt>{k}</dt><dd>{escape(v)}</dd>' for k, v in facts.items())}</dl>")
+            case Items(items):
+                parts.append(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
+            case Table(header, rows):
+                head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
+                body = "\n".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
+                parts.append(f'<div class="wide"><table><tr>{head}</tr>\n{body}</table></div>')
+    return "\n".join([*parts, "</main></body></html>\n"])

@@ -1,0 +1,185 @@
+"""What a remediation changes in the models, and the DDL that each target table then needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import SubElement
+
+from dq_runner.errors import DqError, choices
+from dq_runner.schema import target_axis
+from dq_runner.schema.catalogs.base import select
+from dq_runner.schema.catalogs.hop import HopCatalog
+from dq_runner.schema.lineage.graph import Graph
+from dq_runner.schema.lineage.hop_files import text
+from dq_runner.schema.model_axis import Narrow, narrow_attributes
+from dq_runner.schema.records import Field, fold
+from dq_runner.schema.target_axis import Lag
+from dq_runner.schema.types import ColumnType, is_narrower, widest
+
+if TYPE_CHECKING:
+    from dq_runner.schema.remediation.ddl import Ddl
+
+_ORDER = {"HUB": 0, "LINK": 1, "SATELLITE": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A column that has to hold a catalog field."""
+
+    layer: str
+    table: str
+    column: str
+    type: ColumnType
+    field: str
+    confidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    connection: str
+    table: str
+    statements: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Plan:
+    narrows: list[Narrow]
+    edits: dict[Path, dict[int, dict[str, str]]] = field(default_factory=dict)
+    """For each model file, the new children of its elements by their number."""
+    targets: list[Target] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    dialects: dict[str, "Ddl"] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    subjects: Sequence[str]
+    fields: Sequence[str]
+    offline: bool
+    tables_created_automatically: bool
+    dialect: str | None
+    parallel: int
+
+
+def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
+    records = {key: catalog.working[key] for key in select(sorted(catalog.working), scope.subjects)}
+    known = {name for record in records.values() for name in record.layout.by_name()} if scope.fields else set()
+    for name in scope.fields:
+        if fold(name) not in known:
+            raise DqError(f"No source in scope has a field '{name}'. {choices(name, known)}")
+    wanted = set(map(fold, scope.fields))
+    plan = Plan([n for n in narrow_attributes(catalog, records) if not wanted or fold(n.field) in wanted])
+    _widen_models(plan)
+    # A field that is asked for by name gets its DDL even if the models were widened before.
+    named = [(key, f.name) for key, r in records.items() if wanted for f in r.layout.fields if fold(f.name) in wanted]
+    graph = catalog.graph(catalog.working)
+    widened: dict[str, dict[str, Field]] = {}
+    models = {model.key: model for model in catalog.models}
+    for key, name in dict.fromkeys([*((n.subject, n.field) for n in plan.narrows), *named]):
+        for step in graph.downstream(key, name, copies_only=True):
+            table, column = step.end.table, step.end.column or ""
+            kind, model = graph.type_of(table.key, column), models[table.key]
+            is_stored = model.needs_ddl or text(model.element, "materialization") == "TABLE"
+            if is_stored and kind.is_sized and kind.length and column not in widened.setdefault(table.key, {}):
+                widened[table.key][column] = Field(column, kind)
+                plan.targets.append(Target(table.layer, table.name, column, kind, name, step.confidence))
+    if scope.subjects or scope.fields:
+        fed = [(key, None) for key in records] if not wanted else named
+        reached = {step.end.table.key for key, name in fed for step in graph.downstream(key, name)}
+        models = {key: model for key, model in models.items() if key in reached}
+    lags = [target_axis.target_table(catalog, graph, m) for m in models.values() if m.needs_ddl or m.key in widened]
+    if not scope.offline:
+        target_axis.inspect(catalog, [lag for lag in lags if lag.model.needs_ddl], scope.parallel)
+    for failure in dict.fromkeys(lag.failure for lag in lags if lag.failure):
+        if not widened:
+            raise DqError(f"The models hold every catalog length, and the tables cannot be checked. {failure}")
+        plan.notices.append(
+            f"The tables were not looked at, so missing ones and missing columns have no DDL. {failure}"
+        )
+    lags.sort(key=lambda lag: _ORDER.get(lag.model.kind, len(_ORDER)))
+    present = {
+        lag.model.key: lag for lag in lags if lag.live or (lag.missing and not scope.tables_created_automatically)
+    }
+    for lag in lags:
+        own = widened.get(lag.model.key, {})
+        if (own or (lag.findings() and not lag.failure)) and (not lag.missing or lag.model.key in present):
+            if lag.connection not in plan.dialects:
+                plan.dialects[lag.connection] = _dialect(catalog, lag.connection, scope.dialect)
+            if statements := _statements(plan, lag, own, graph, present):
+                plan.sections.append(Section(lag.connection, lag.table, statements))
+    plan.notices += catalog.notices
+    return plan
+
+
+def _widen_models(plan: Plan) -> None:
+    """Notes the edits, and makes them in the parsed models too, so that all that follows sees the new lengths."""
+    numbers: dict[int, int] = {}
+    for root in {id(narrow.model.root): narrow.model.root for narrow in plan.narrows}.values():
+        numbers |= {id(element): number for number, element in enumerate(root.iter())}
+    for narrow in plan.narrows:
+        kind = widest(narrow.widened, narrow.model.stated_type(narrow.element))
+        sizes = {"length": str(kind.length)} | (
+            {"precision": str(kind.scale)} if kind.scale != narrow.has.scale else {}
+        )
+        plan.edits.setdefault(narrow.model.path, {}).setdefault(numbers[id(narrow.element)], {}).update(sizes)
+        for tag, value in sizes.items():
+            child = narrow.element.find(tag)
+            (SubElement(narrow.element, tag) if child is None else child).text = value
+
+
+def _dialect(catalog: HopCatalog, connection: str, given: str | None) -> "Ddl":
+    from dq_runner.schema.remediation.ddl import Ddl
+
+    try:
+        return Ddl(given or catalog.named_connection(connection or None).engine)
+    except DqError:
+        if given or connection not in catalog.project.metadata_files("rdbms"):
+            raise
+        return Ddl(next(iter(catalog.project.metadata("rdbms", connection)[1].get("rdbms") or ["unknown"])))
+
+
+def _statements(
+    plan: Plan, lag: Lag, widened: dict[str, Field], graph: Graph, present: dict[str, Lag]
+) -> tuple[str, ...]:
+    ddl, shape = plan.dialects[lag.connection], graph.tables[lag.model.key].shape
+
+    def name_of(table: Lag) -> str:
+        return ddl.name(table.schema, table.live.name if table.live else table.table, exact=bool(table.live))
+
+    found: list[str | None] = []
+    if lag.missing:
+        keyed = lag.model.flag("generatePrimaryKeys")
+        parents = [(own, present[key]) for own, key in shape.references if key in present]
+        parents = [
+            (own, parent)
+            for own, parent in parents
+            if parent.missing or (parent.live and parent.live.layout.primary_key)
+        ]
+        links = [(own, name_of(parent), parent.fields[0].name) for own, parent in parents]
+        links = links if keyed and lag.model.flag("generateForeignKeys") else []
+        found.append(ddl.create(name_of(lag), lag.fields, shape.primary_key if keyed else (), links))
+    found += [ddl.add(name_of(lag), column) for column in lag.absent]
+    for column in lag.fields if lag.missing else lag.absent:
+        if not column.type.hop:
+            plan.notices.append(
+                f"The type of {lag.table}.{column.name} is not known, so it is made as text. Review it."
+            )
+    live = lag.live.layout.by_name() if lag.live else {}
+    # A column that is wide enough here may not be in the next environment, so the script still checks it there.
+    for name, column in ({fold(n): f for n, f in widened.items()} | {fold(n.name): n for n, _ in lag.narrow}).items():
+        has = live.get(name)
+        if has and (
+            has.type.family != column.type.family
+            or (ddl.dialect != "postgres" and not is_narrower(has.type, column.type))
+        ):
+            continue
+        kind = widest(column.type, has.type) if has and ddl.dialect != "postgres" else column.type
+        found.append(ddl.widen(name_of(lag), Field(has.name if has else column.name, kind), exact=bool(has)))
+    for needs, has in lag.mistyped:
+        plan.notices.append(
+            f"{lag.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.label()}. "
+            "A change of type can lose data, so it has no DDL: convert it by hand."
+        )
+    return tuple(filter(None, found))

@@ -1,0 +1,194 @@
+"""Column types from Hop, dbt, ODCS and the engines in one form, and when two of them are the same."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+UNBOUNDED = 9_999_999
+"""The length of large text, which is the number that Hop uses for it."""
+
+HOP_TYPES = {1: "Number", 2: "String", 3: "Date", 4: "Boolean", 5: "Integer", 6: "BigNumber", 8: "Binary"}
+HOP_TYPES[9] = "Timestamp"
+HOP_CODES = {name: code for code, name in HOP_TYPES.items()}
+_KIN = {"BigNumber": "Number", "Date": "Timestamp"}
+_LARGE_TEXT = ("text", "clob", "nclob", "ntext", "longtext", "mediumtext")
+_SQL: dict[str, tuple[str, tuple[str, ...]]] = {  # usual name: Hop's type, other names
+    "varchar": ("String", ("character varying", "char varying", "nvarchar", "varchar2", "nvarchar2", "string")),
+    "char": ("String", ("character", "bpchar", "nchar")),
+    "uuid": ("String", ("uniqueidentifier",)),
+    "json": ("String", ()),
+    "jsonb": ("String", ()),
+    "tinyint": ("Integer", ("int1",)),
+    "smallint": ("Integer", ("int2", "int16", "short", "smallserial", "serial2")),
+    "integer": ("Integer", ("int", "int4", "int32", "signed", "serial", "serial4", "mediumint")),
+    "bigint": ("Integer", ("int8", "int64", "long", "bigserial", "serial8")),
+    "hugeint": ("Integer", ("int128",)),
+    "utinyint": ("Integer", ()),
+    "usmallint": ("Integer", ()),
+    "uinteger": ("Integer", ()),
+    "ubigint": ("Integer", ()),
+    "numeric": ("Number", ("decimal", "dec", "number", "bignumeric")),
+    "money": ("Number", ()),
+    "real": ("Number", ("float4",)),
+    "double precision": ("Number", ("double", "float8", "float64")),
+    "float": ("Number", ()),
+    "boolean": ("Boolean", ("bool", "logical")),
+    "date": ("Date", ()),
+    "time": ("Date", ("time without time zone",)),
+    "timetz": ("Date", ("time with time zone",)),
+    "timestamp": ("Timestamp", ("timestamp without time zone", "datetime", "datetime2", "timestamp_ntz")),
+    "timestamptz": ("Timestamp", ("timestamp with time zone", "timestamp_tz", "timestamp_ltz", "datetimeoffset")),
+    "bytea": ("Binary", ("blob", "binary", "varbinary", "bytes")),
+}
+_USUAL = {other: name for name, (_, others) in _SQL.items() for other in (name, *others)}
+_USUAL |= dict.fromkeys(_LARGE_TEXT, "varchar") | {f"timestamp_{unit}": "timestamp" for unit in ("s", "ms", "us", "ns")}
+_DIGITS = {"tinyint": 3, "smallint": 4, "integer": 9, "bigint": 18, "hugeint": 38}
+_DIGITS |= {"utinyint": 3, "usmallint": 5, "uinteger": 10, "ubigint": 20}
+_PARAMETERS = re.compile(r"\(\s*(\d+|max)(?:\s+(?:char|byte))?\s*(?:,\s*(-?\d+)\s*)?\)")
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnType:
+    """None stands for what is not stated, or what the engine does not keep."""
+
+    hop: str | None = None
+    sql: str | None = None
+    length: int | None = None
+    scale: int | None = None
+
+    @property
+    def family(self) -> str | None:
+        return _KIN.get(self.hop or "", self.hop)
+
+    @property
+    def is_sized(self) -> bool:
+        return self.family in ("String", "Integer", "Number")
+
+    def label(self, *, exact: bool = False) -> str:
+        """`String(50)`; with `exact`, `varchar(50)`."""
+        name = (self.sql if exact else None) or self.hop or "no type"
+        if self.length == UNBOUNDED:
+            return "text" if name == "varchar" else f"{name}(unbounded)"
+        if self.length is None or not self.is_sized or (name == self.sql and self.hop == "Integer"):
+            return name
+        scale = f",{self.scale}" if self.family == "Number" and self.scale else ""
+        return f"{name}({self.length}{scale})"
+
+
+@lru_cache(maxsize=4096)
+def from_sql(text: str) -> ColumnType:
+    """A type as SQL writes it. One that is not known here is text to Hop, and keeps its own name."""
+    text = " ".join(text.lower().replace('"', "").split())
+    if not text:
+        return ColumnType()
+    if array := re.fullmatch(r"(.+?)\s*(?:\[\d*\]| array)|array\s*<(.+)>", text):
+        return ColumnType("String", from_sql(array[1] or array[2]).label(exact=True) + "[]")
+    parameters = _PARAMETERS.search(text)
+    bare = " ".join(_PARAMETERS.sub(" ", text).split()).removeprefix("pg_catalog.")
+    if (name := _USUAL.get(bare)) is None:
+        return ColumnType("String", re.sub(r"\s*([(),<>])\s*", r"\1", text))
+    length = scale = None
+    if name in _DIGITS:
+        length, scale = _DIGITS[name], 0
+    elif bare in _LARGE_TEXT:
+        length = UNBOUNDED
+    elif parameters and name in ("varchar", "char", "numeric"):
+        length = UNBOUNDED if parameters[1] == "max" else min(int(parameters[1]), UNBOUNDED)
+        scale = int(parameters[2] or 0) if name == "numeric" else None
+    return ColumnType(_SQL[name][0], name, length, scale)
+
+
+def size(value: object) -> int | None:
+    """A length or scale as Hop stores it: null, "" and "-1" are unset. Raises ValueError on anything else."""
+    text = "" if value is None else str(value).strip()
+    number = int(text) if text else -1
+    return None if number < 0 else min(number, UNBOUNDED)
+
+
+@lru_cache(maxsize=4096)
+def from_hop(code: object, native: str | None, length: object, scale: object) -> ColumnType:
+    """A field of a record. `code` is Hop's type, by number or by name."""
+    text = str(code or "0").strip()
+    hop = HOP_TYPES.get(int(text)) if text.isdecimal() else text.capitalize().replace("Bignumber", "BigNumber")
+    native = (native or "").strip()
+    own = ColumnType(native) if native in HOP_CODES else from_sql(native)
+    if hop in (None, "String") and own.hop:
+        hop = own.hop
+    stated, stated_scale = size(length) or None, size(scale)
+    if own.length == UNBOUNDED and (stated is None or stated >= 65_535):
+        stated = UNBOUNDED
+    return ColumnType(hop, own.sql, stated or own.length, own.scale if stated_scale is None else stated_scale)
+
+
+def band(digits: int) -> int:
+    """Integer lengths in one band are one SQL type."""
+    return sum(digits > limit for limit in (5, 10, 19))
+
+
+def _shown(number: int | None) -> str:
+    return "unset" if number is None else "unbounded" if number == UNBOUNDED else str(number)
+
+
+def differences(expected: ColumnType, actual: ColumnType, *, exact: bool, live: bool, sizes: bool = True) -> list[str]:
+    """How two types differ, in the words of Hop's issue ids.
+
+    `exact` tells SQL types apart that Hop takes as one. With `live`, what either side leaves unstated is no difference.
+    """
+    if expected == actual or (live and not (expected.hop and actual.hop)):
+        return []
+    if exact and expected.sql and actual.sql:
+        names = {expected.sql, actual.sql}
+        lengthless_text = live and names == {"char", "varchar"} and actual.length is None
+        either_float = "float" in names and names < {"float", "real", "double precision"}
+        if len(names) > 1 and not lengthless_text and not either_float:
+            return [f"type expected {expected.label(exact=True)} → actual {actual.label(exact=True)}"]
+    elif expected.family != actual.family:
+        if exact and live and (expected.family, actual.family) == ("Number", "Integer"):
+            return []
+        return [f"type expected {expected.hop or 'unset'} → actual {actual.hop or 'unset'}"]
+    if not sizes or not expected.is_sized:
+        return []
+    found = []
+    if not _same_length(expected, actual, exact=exact, live=live):
+        found.append(f"expected length {_shown(expected.length)} → actual length {_shown(actual.length)}")
+    unstated = live and None in (expected.scale, actual.scale)
+    if expected.family == "Number" and not unstated and (expected.scale or 0) != (actual.scale or 0):
+        found.append(f"expected precision {_shown(expected.scale)} → actual precision {_shown(actual.scale)}")
+    return found
+
+
+def _same_length(expected: ColumnType, actual: ColumnType, *, exact: bool, live: bool) -> bool:
+    one, other = expected.length, actual.length
+    if one is None or other is None:
+        return live or {one, other} <= {None, UNBOUNDED}
+    if expected.family == "Integer":
+        return band(one) == band(other)
+    if expected.family == "Number" and not exact and expected.scale == actual.scale:
+        return abs(one - other) in (0, expected.scale)
+    return one == other
+
+
+def is_narrower(column: ColumnType, needed: ColumnType) -> bool:
+    """Whether a value of type `needed` may not fit in `column`, which is of the same family."""
+    if column.family != needed.family or not column.is_sized or column.length is None or needed.length is None:
+        return False
+    if column.length == UNBOUNDED:
+        return False
+    if column.family == "Integer":
+        return band(column.length) < band(needed.length)
+    if column.family == "Number":
+        have, need = column.scale or 0, needed.scale or 0
+        return have < need or column.length - have < needed.length - need
+    return column.length < needed.length
+
+
+def widest(one: ColumnType, other: ColumnType) -> ColumnType:
+    """The smallest type like `one` that holds the values of both."""
+    if not is_narrower(one, other) or one.length is None or other.length is None:
+        return one
+    if one.family != "Number" or other.length == UNBOUNDED:
+        return replace(one, length=other.length)
+    scale = max(one.scale or 0, other.scale or 0)
+    return replace(
+        one, length=max(one.length - (one.scale or 0), other.length - (other.scale or 0)) + scale, scale=scale
+    )

@@ -1,0 +1,257 @@
+"""The schema gate itself: which sides a mode compares, and the issues on each axis. It writes nothing."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+from dq_runner.errors import DqError
+from dq_runner.schema import target_axis
+from dq_runner.schema.catalogs.base import Catalog, select
+from dq_runner.schema.catalogs.hop import HopCatalog
+from dq_runner.schema.compare import Strictness, changes
+from dq_runner.schema.issues import (
+    BLOCKING,
+    SEVERITIES,
+    WARNING,
+    Axis,
+    FailureSeverity,
+    Impact,
+    Issue,
+    Mode,
+    SchemaReport,
+)
+from dq_runner.schema.lineage.graph import DIRECT, SOURCE, Graph
+from dq_runner.schema.live import harvest_store
+from dq_runner.schema.live.discovery import Discovery, discover
+from dq_runner.schema.model_axis import Narrow, narrow_attributes
+from dq_runner.schema.records import Layout, Record, Records, fold
+from dq_runner.schema.request import CatalogSpec, ValidationOptions, without_collector
+
+WORKING = "the working catalog"
+NOT_IN_BASELINE = "The source has no record in the baseline"
+
+
+def validate_schema(spec: CatalogSpec, options: ValidationOptions | None = None) -> SchemaReport:
+    """Raises DqError when there can be no trustworthy verdict."""
+    with without_collector():
+        return Validation(spec.open(), options or ValidationOptions()).report()
+
+
+def strictness(catalog: Catalog, record: Record | None, *, live: bool, foreign_keys: bool = False) -> Strictness:
+    detailed = catalog.detailed and not (record and record.source_type == "ICEBERG")
+    return Strictness(catalog.exact, live, detailed, foreign_keys)
+
+
+class Validation:
+    def __init__(self, catalog: Catalog, options: ValidationOptions) -> None:
+        self.catalog, self.options, self.mode = catalog, options, Mode(options.mode)
+        self.notices = catalog.notices
+        self.tampering: list[Issue] = []
+        self._versions: dict[str, Records] = {}
+        self.expected_tag, self.actual_tag = self._tags()
+        self.expected, self.actual = self._side(self.expected_tag), self._side(self.actual_tag)
+        self.is_offline = self.mode in (Mode.WORKING_VS_VERSION, Mode.VERSION_VS_VERSION)
+        # The contract is the side by which loads would run.
+        self.contract_tag = self.actual_tag if self.is_offline else self.expected_tag
+        self.contract = self._side(self.contract_tag)
+        self.keys = select(catalog.subjects(self.expected, self.actual), options.subjects)
+        if not self.keys:
+            raise DqError(f"{catalog.group} has no sources, so nothing would be checked. Check the path and the group.")
+
+    def _tags(self) -> tuple[str | None, str | None]:
+        """The tags of the expected and the actual side; None is the working catalog."""
+        given = (self.options.baseline, self.options.target_version)
+        baseline, target = (self.catalog.resolve(tag or "", "A version tag").strip() or None for tag in given)
+        if self.mode == Mode.VERSION_VS_VERSION:
+            if not (baseline and target):
+                raise DqError("VERSION_VS_VERSION compares two tags. Pass both --baseline and --target-version.")
+            return baseline, target
+        if (self.mode == Mode.WORKING_VS_VERSION or self.options.check_version) and not (baseline or target):
+            raise DqError("Comparing with a version needs a tag. Pass --baseline; `dq-run schema versions` lists them.")
+        return (baseline or target) if self.mode == Mode.WORKING_VS_VERSION else (target or baseline), None
+
+    def _side(self, tag: str | None) -> Records:
+        if tag is None:
+            return self.catalog.working
+        if tag not in self._versions:
+            version, records = self.catalog.store.load(tag)
+            self._versions[tag] = self.catalog.in_scope(records)
+            if version.tampered:
+                signature, compared = version.actual_hash[:23], f"version {tag} as tagged against its files now"
+                found = f"Version {tag} was changed after it was tagged: {version.fault}"
+                self.tampering.append(
+                    Issue(
+                        "VERSION_TAMPERED", BLOCKING, f"version/{tag}", None, signature, Axis.VERSION, compared, found
+                    )
+                )
+            elif version.fault:
+                self.notices.append(f"Version {tag}: {version.fault}. Hop tagged it, and does not check that hash.")
+        return self._versions[tag]
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.catalog.graph(self.contract, self.expected, self.actual)
+
+    def _impact(self, key: str, *columns: str | None) -> tuple[Impact, ...]:
+        return self.graph.impact(key, columns) if columns and self.options.impact and self.catalog.knows_usage else ()
+
+    def is_mapped(self, key: str, field: str) -> bool:
+        return not self.catalog.knows_usage or self.graph.is_read(key, field)
+
+    def report(self) -> SchemaReport:
+        options, found = self.options, {}
+        expected, actual = _label(self.expected_tag), _label(self.actual_tag)
+        if self.mode == Mode.HARVEST_RUN:
+            connection = options.history.resolve(self.catalog)
+            run = harvest_store.read(connection, options.history.schema, self.catalog.group, options.harvest_run)
+            expected = f"{_label(run.baseline)} when harvested"
+            actual = f"harvest {run.run_id} of {run.finished_at} UTC"
+            found[Axis.SOURCES] = list(self._harvested(run, f"{expected} against {actual}"))
+        if self.mode == Mode.LIVE_SOURCE or options.check_sources:
+            found[Axis.SOURCES] = [*found.get(Axis.SOURCES, ()), *self._live()]
+            actual = "the live sources" if self.mode == Mode.LIVE_SOURCE else actual
+        if self.is_offline or options.check_version:
+            found[Axis.VERSION] = list(self._against_version())
+        if isinstance(self.catalog, HopCatalog) and self.catalog.knows_usage:
+            if options.check_models:
+                found[Axis.MODELS] = list(self._models(self.catalog))
+            if options.check_targets:
+                found[Axis.TARGETS] = list(self._targets(self.catalog))
+        elif options.check_targets:
+            raise DqError("--check-targets needs the models of a Hop resource definition group. Leave it out.")
+        unique: dict[tuple[str, str], Issue] = {}
+        for issue in (*self.tampering, *(issue for issues in found.values() for issue in issues)):
+            unique.setdefault((issue.subject, issue.id), issue)
+        issues = [self._with_acknowledgement(issue) for issue in unique.values()]
+        issues.sort(key=lambda issue: (issue.acknowledged, SEVERITIES.index(issue.severity), issue.subject))
+        return SchemaReport(
+            group=self.catalog.group,
+            mode=self.mode,
+            expected=expected,
+            actual=actual,
+            axes=tuple(found),
+            subject_count=len(self.keys),
+            issues=tuple(issues),
+            notices=tuple(dict.fromkeys(self.notices)),
+            failure_severity=FailureSeverity(options.failure_severity),
+            created_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        )
+
+    def _with_acknowledgement(self, issue: Issue) -> Issue:
+        for entry in self.catalog.acknowledgements(issue.subject):
+            if str(entry.get("issueId")).lower() == issue.id.lower() and str(entry.get("comment") or "").strip():
+                return replace(issue, acknowledgement=str(entry["comment"]))
+        return issue
+
+    def _whole(self, kind: str, key: str, axis: Axis, compared: str, found: str) -> Issue:
+        return Issue(kind, BLOCKING, key, None, "", axis, compared, found, self._impact(key, None))
+
+    def _missing(self, key: str, axis: Axis, compared: str) -> Issue | None:
+        if key not in self.actual:
+            found = f"The source has no record in {_label(self.actual_tag)}"
+            return self._whole("WORKING_CONTRACT_MISSING", key, axis, compared, found)
+        if key not in self.expected:
+            found = f"The source is in {_label(self.actual_tag)} but not in {_label(self.expected_tag)}"
+            return self._whole("BASELINE_CONTRACT_MISSING", key, axis, compared, found)
+        return None
+
+    def _drift(self, key: str, old: Layout, new: Layout, how: Strictness, axis: Axis, compared: str) -> Iterator[Issue]:
+        for change in changes(old, new, how, lambda field: self.is_mapped(key, field)):
+            impact = self._impact(key, *change.columns)
+            yield Issue(
+                change.kind, change.severity, key, change.field, change.signature, axis, compared, change.found, impact
+            )
+
+    def _against_version(self) -> Iterator[Issue]:
+        compared = f"{_label(self.expected_tag)} against {_label(self.actual_tag)}"
+        for key in self.keys:
+            if missing := self._missing(key, Axis.VERSION, compared):
+                yield missing
+                continue
+            old, new = self.expected[key], self.actual[key]
+            fields = new.raw_fields  # parsed in any case: a broken record that was tagged is still broken
+            if old.data != new.data and old.raw_fields != fields:
+                how = strictness(self.catalog, new, live=False)
+                yield from self._drift(key, old.layout, new.layout, how, Axis.VERSION, compared)
+
+    def _live(self) -> Iterator[Issue]:
+        compared = f"{_label(self.contract_tag)} against the live source"
+        records = {key: self.contract[key] for key in self.keys if key in self.contract}
+        yield from filter(None, (self._missing(key, Axis.SOURCES, compared) for key in self.keys))
+        layouts = {key: record.layout for key, record in records.items()}
+        yield from self._discovered(layouts, discover(self.catalog, records, self.options.parallel), compared, False)
+
+    def _harvested(self, run: harvest_store.StoredRun, compared: str) -> Iterator[Issue]:
+        discovered = {}
+        for key in self.keys:
+            if missing := self._missing(key, Axis.SOURCES, compared):
+                yield missing
+            elif key in run.discovered and run.discovered[key].message.startswith(NOT_IN_BASELINE):
+                yield self._whole("BASELINE_CONTRACT_MISSING", key, Axis.SOURCES, compared, run.discovered[key].message)
+            else:
+                discovered[key] = run.discovered.get(key, Discovery("UNAVAILABLE", None, "It is not in this harvest"))
+        yield from self._discovered(run.expected, discovered, compared, True)
+
+    def _discovered(
+        self, expected: Mapping[str, Layout], discovered: Mapping[str, Discovery], compared: str, foreign_keys: bool
+    ) -> Iterator[Issue]:
+        undeclared = []
+        for key, live in discovered.items():
+            layout = expected.get(key, Layout(()))
+            if live.layout is None:
+                yield self._whole("SOURCE_UNAVAILABLE", key, Axis.SOURCES, compared, live.message)
+            elif self.catalog.exact and not layout.fields:
+                undeclared.append(key.rpartition("/")[2])
+            else:
+                how = strictness(self.catalog, self.actual.get(key), live=True, foreign_keys=foreign_keys)
+                yield from self._drift(key, layout, live.layout, how, Axis.SOURCES, compared)
+        if undeclared and len(undeclared) == len(discovered):
+            raise DqError("No source declares its columns, so nothing was compared. `dq-run schema refresh` adds them.")
+        if undeclared:
+            self.notices.append(f"Only the existence of {', '.join(undeclared)} was checked: no columns are declared.")
+
+    def _models(self, catalog: HopCatalog) -> Iterator[Issue]:
+        by_field: dict[tuple[str, str], list[Narrow]] = {}
+        for narrow in narrow_attributes(
+            catalog, {key: self.contract[key] for key in self.keys if key in self.contract}
+        ):
+            by_field.setdefault((narrow.subject, narrow.field), []).append(narrow)
+        compared = f"{_label(self.contract_tag)} against the models"
+        for (key, field), narrows in by_field.items():
+            found = f"{field} is {narrows[0].needs.label()}, but {' and '.join(dict.fromkeys(map(str, narrows)))}"
+            impact = self._impact(key, field)
+            yield Issue(
+                "MODEL_ATTRIBUTE_NARROWER", BLOCKING, key, field, "narrower", Axis.MODELS, compared, found, impact
+            )
+
+    def _targets(self, catalog: HopCatalog) -> Iterator[Issue]:
+        graph, keys = catalog.graph(self.contract), set(self.keys)
+        lags, owners = [], {}
+        for lag in target_axis.target_tables(catalog, graph):
+            feeding = [s.start.table.key for s in graph.upstream(lag.model.key, None) if s.start.table.layer == SOURCE]
+            if not self.options.subjects or keys.intersection(feeding):
+                lags.append(lag)
+                owners[lag.model.key] = next(iter(feeding), f"table/{fold(lag.table)}")
+        target_axis.inspect(catalog, lags, self.options.parallel)
+        for lag in lags:
+            if (findings := lag.findings()) and not (lag.missing and self.options.tables_created_automatically):
+                model, signature = lag.model, "ddl-check-failed" if lag.failure else "ddl"
+                columns = [column.name for column in (*lag.absent, *(needs for needs, _ in lag.narrow + lag.mistyped))]
+                impact = [Impact(model.layer, model.table_name, column, DIRECT) for column in columns]
+                impact = impact or [Impact(model.layer, model.table_name, None, DIRECT)]
+                yield Issue(
+                    kind="TARGET_DDL_REQUIRED",
+                    severity=WARNING,
+                    subject=owners[model.key],
+                    field=model.name,
+                    signature=signature,
+                    axis=Axis.TARGETS,
+                    compared=f"{model.name} in {model.path.name} against its table on {lag.connection}",
+                    found="; ".join(findings),
+                    impact=tuple(impact) if self.options.impact else (),
+                )
+
+
+def _label(tag: str | None) -> str:
+    return f"version {tag}" if tag else WORKING

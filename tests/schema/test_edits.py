@@ -1,0 +1,74 @@
+import json
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dq_runner.errors import DqError
+from dq_runner.schema.edits import json_text, xml_text, yaml_text
+
+TEXT = st.text('ab,:"{]- é\n', max_size=4)
+VALUES = st.recursive(
+    st.none() | st.integers(2, 9) | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "a", "b"]), inner),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(VALUES, VALUES, st.sampled_from([None, 2, "\t"]))
+def test_patched_json_has_the_new_value_and_keeps_the_rest(old, new, indent):
+    text = json.dumps({"kept": "KEPT", "value": old}, indent=indent).replace('"KEPT"', "[ 1.50 ]")
+    patched = json_text.patch(text, {"kept": [1.5], "value": new})
+    assert json.loads(patched) == {"kept": [1.5], "value": new}
+    assert "[ 1.50 ]" in patched
+
+
+COLUMNS = """\
+columns:   # all of them
+- name: a
+  data_type: 'int'   # the key
+- name: b
+  description: |
+    Two
+    lines
+- {name: c, data_type: int}
+empty:
+# the end
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "old", "new"),
+    [
+        (lambda d: d["columns"][0].update(data_type="numeric(9,2)"), "'int'", "'numeric(9,2)'"),
+        (lambda d: d["columns"][1].update(data_type="text"), "    lines\n", "    lines\n  data_type: text\n"),
+        (lambda d: d["columns"].pop(1), "- name: b\n  description: |\n    Two\n    lines\n", ""),
+        (lambda d: d["columns"].append({"name": "on"}), "empty:", "- name: 'on'\nempty:"),
+        (lambda d: d["columns"][2].update(data_type="text"), "data_type: int}", "data_type: text}"),
+        (lambda d: d.update(empty=[1]), "empty:\n", "empty:\n  - 1\n"),
+        (lambda d: None, "", ""),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_yaml_changes_only_where_it_must(tmp_path, change, old, new, newline):
+    path = tmp_path / "file.yml"
+    path.write_text(COLUMNS, newline=newline)
+    yaml_text.edit(path, change)
+    assert path.read_bytes().decode() == COLUMNS.replace(old, new).replace("\n", newline)
+
+
+def test_yaml_that_shares_a_value_is_not_changed_for_both(tmp_path):
+    path = tmp_path / "file.yml"
+    path.write_text("one: &shared\n  size: 1\nother: *shared\n")
+    with pytest.raises(DqError, match="by hand"):
+        yaml_text.edit(path, lambda document: document["one"].update(size=2))
+    assert yaml.safe_load(path.read_text())["other"] == {"size": 1}
+
+
+@pytest.mark.parametrize("length", ["<length>5</length>", "<length/>", "<length ></length>", ""])
+def test_xml_gets_a_child_set_or_added(length):
+    text = f"<m><!-- é --><a><length>5</length></a><a><name>x</name>{length}</a></m>"
+    expected = "<m><!-- é --><a><length>5</length></a><a><name>x</name><length>9</length></a></m>"
+    assert xml_text.set_children(text, {3: {"length": "9"}}) == expected

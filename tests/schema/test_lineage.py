@@ -1,0 +1,101 @@
+import pytest
+
+from dq_runner.errors import DqError
+from dq_runner.schema import trace_lineage
+from dq_runner.schema.lineage.graph import Column, Shape, Table
+from dq_runner.schema.lineage.sql import Query
+from tests.schema.projects import affected
+from tests.support import dq_run
+
+TABLES = {
+    name: Table(name, "SOURCE", name, (), lambda columns=columns: Shape(tuple(map(Column, columns))))
+    for name, columns in {"a": ["id", "x", "Net Kg"], "b": ["id", "y"], "unknown": []}.items()
+}
+QUERIES = {
+    "select * from a": {"id": "a.id", "x": "a.x", "Net Kg": "a.Net Kg"},
+    'select "Net Kg" as kg, X + Y as total from s.A join b using (id)': {"kg": "a.Net Kg", "total": "a.x b.y"},
+    "with a as (select x as z from a), c as (select * from a) select * from c": {"z": "a.x"},
+    "with A as (select y from b) select * from a": {"y": "b.y"},
+    "select x from a union all select y from b": {"x": "a.x b.y"},
+    "select x from a union all by name select y from b": {"x": "a.x", "y": "b.y"},
+    "select * exclude (id) from b": {"y": "b.y"},
+    "select * rename (y as z) from b": {"id": "b.id", "z": "b.y"},
+    "select * replace (id + 1 as y) from b": {"id": "b.id", "y": "b.id"},
+    "select q from (select id, y from b) t(p, q)": {"q": "b.y"},
+    "select (select max(y) from b where b.id = a.id) as top from a": {"top": "b.y"},
+    "select sum(y) over w as s from b window w as (order by id)": {"s": "b.id b.y"},
+    "select count(*) as n, 1 as one from a": {"n": "", "one": ""},
+    "select x + 1 as p, p * 2 as q from a": {"p": "a.x", "q": "a.x"},
+    "select u.e from a, unnest(a.x) as u(e)": {"e": "a.x"},
+    "select l.v from a, lateral (select a.x as v) l": {"v": "a.x"},
+    "select x.city as city from a": {"city": "a.x"},
+    "select s.a.x from s.a": {"x": "a.x"},
+    "select u.*, b.y from unknown u join b on true": {"y": "b.y"},
+    "with recursive r as (select x as n from a union all select n + y from r, b) select n from r": {"n": "a.x b.y"},
+}
+
+
+def _shape(sql):
+    return Query.parse(sql, "duckdb").shape(lambda parts: TABLES.get(parts[-1]), lambda key: "DERIVED_VIA_SQL")
+
+
+@pytest.mark.parametrize(("sql", "expected"), QUERIES.items())
+def test_columns_of_a_query(sql, expected):
+    columns = _shape(sql).columns
+    assert {c.name: " ".join(sorted({f"{i.table}.{i.column}" for i in c.inputs})) for c in columns} == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("with s as (select * from a) select 1 as one from s where x > 0", {"a.x"}),
+        ("with s as (select id, x from a) select id from s", {"a.id", "a.x"}),
+        ("select y from a join b using (id)", {"a.id", "b.id", "b.y"}),
+        ("select columns('x.*') from a", {"a.None"}),
+    ],
+)
+def test_what_a_query_names_without_selecting_it(sql, expected):
+    assert {f"{read.table}.{read.column}" for read in _shape(sql).uses} == expected
+
+
+def test_only_unchanged_values_count_as_copied():
+    columns = _shape("select coalesce(x, '') p, x || x q, length(x) r, case when id > 0 then x end s from a").columns
+    assert [[read.column for read in column.inputs if read.copied] for column in columns] == [["x"], [], [], ["x"]]
+
+
+def test_lineage_in_both_directions(retail):
+    done = dq_run("schema", "lineage", retail.home, "Customer_360_BV.cust_email", "--format", "json").json
+    assert [(step["from"]["table"], step["confidence"]) for step in done["upstream"]] == [
+        ("sat_customer_contact", "EXPLICIT_MAP"),
+        ("E2E-customer-contact", "DIRECT"),
+    ]
+    assert [(*step["to"].values(), step["confidence"]) for step in done["downstream"]] == [
+        ("BV", "customer_mail_phone", "email", "DERIVED_VIA_SQL"),
+        ("DM", "d_customer", "cust_email", "DERIVED_VIA_BV"),
+    ]
+    assert done["notices"] == []
+    with pytest.raises(DqError, match="Did you mean 'cust_email'"):
+        trace_lineage(retail.spec, "d_customer.cust_emial")
+
+
+def test_links_facts_and_hash_keys(retail):
+    def ends(name):
+        return {str(step.end): step.confidence for step in trace_lineage(retail.spec, name).downstream}
+
+    assert ends("E2E-order-line.quantity") == {
+        "sat_lnk_order_line.quantity": "EXPLICIT_MAP",
+        "f_order_lines.quantity": "DERIVED_VIA_SQL",
+    }
+    assert ends("E2E-order-rep.secondary_rep_id") == {
+        "lnk_order_rep.lnk_order_rep_hk": "HASH_INPUT",
+        "lnk_order_rep.secondary_rep_hk": "HASH_INPUT",
+    }
+    assert ends("E2E-sales-rep.rep_name") == {}
+
+
+def test_sql_that_cannot_be_parsed_gives_lineage_by_table(retail):
+    retail.edit_model("retail-conformed-dims.hdm", "SELECT hc.customer_id, sc.*", "SELECT hc.customer_id,, ((")
+    retail.change("E2E-customer-address", "city", length="40")
+    report = retail.validate("WORKING_VS_VERSION", baseline="v1.0.0")
+    assert affected(report.issues[0])["d_customer"] == "TABLE_LEVEL"
+    assert "The SQL of d_customer cannot be resolved, so its lineage is by table." in report.notices
