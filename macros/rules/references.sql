@@ -12,15 +12,16 @@
 
 {% macro plan_references(subject, rule) %}
     {% set other = dq.other_table(subject, rule) %}
-    {% if other %}
-        {% set equal = [] %}
-        {% for own, theirs in other.pairs %}
-            {% do equal.append("dq_other.dq_key" ~ loop.index ~ " = " ~ own) %}
-        {% endfor %}
-        {{ return({
-            "passes": "exists (select 1 from (" ~ other.keys_query ~ ") as dq_other where " ~ equal | join(" and ") ~ ")",
-            "alone": true,
-            "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name"),
-        }) }}
+    {% if not other %}
+        {{ return(none) }}
     {% endif %}
+    {% set equal = [] %}
+    {% for own, theirs in other.pairs %}
+        {% do equal.append("dq_other.dq_key" ~ loop.index ~ " = " ~ own) %}
+    {% endfor %}
+    {{ return({
+        "passes": "exists (select 1 from (" ~ other.keys_query ~ ") as dq_other where " ~ equal | join(" and ") ~ ")",
+        "alone": true,
+        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name"),
+    }) }}
 {% endmacro %}

@@ -2,6 +2,7 @@
     ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, limits, duration, relation,
     or a list of the words to choose from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
+    {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
     {% set is_scalar = value is string or value is not iterable %}
     {% set text = value | string | trim if is_scalar else none %}
     {% set number = dq.number(value) if kind in ("count", "number", "ratio", "tolerance") else none %}
@@ -29,7 +30,7 @@
         {% if is_scalar and value is not boolean %}{{ return(text) }}{% endif %}
         {% set wanted = "one number, date or text" %}
     {% elif kind == "relation" %}
-        {% if value is string or value.identifier %}{{ return(value | string) }}{% endif %}
+        {% if value is string %}{{ return(value) }}{% endif %}
         {% set wanted = "a table, such as ref('customers') or sales.customers" %}
     {% elif kind == "list" %}
         {% set items = modules.re.split("[,;|]", value) | map("trim") | select | list if value is string

@@ -23,7 +23,8 @@ create or replace table orders as
 select i as order_id,
        case when i % 400 = 0 then 900 + i else 1 + i % 200 end as customer_id,
        ['NEW', 'PAID', 'SHIPPED', 'SHIPPED'][1 + i % 4] as status,
-       cast(case when i % 300 = 7 and i > 7 then -19.99 when i % 500 > 0 then 5 + (i * 37) % 400 end as decimal(9, 2)) as amount,
+       cast(case when i % 300 = 7 and i > 7 then -19.99
+                 when i % 500 > 0 then 5 + (i * 37) % 400 end as decimal(9, 2)) as amount,
        now() - to_minutes(i) as ordered_at
 from range(1, 1001) as numbers (i);
 """

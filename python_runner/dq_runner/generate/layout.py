@@ -64,7 +64,7 @@ class Layout:
         return self.paths("test-paths", "tests")[0] / "dq"
 
     def existing(self, subject: Subject) -> str | None:
-        """The `source()` or `ref()` call for the subject's table, if the project has it. Only a target can be a model."""
+        """The `source()` or `ref()` for the subject's table, if the project has it. Only a target is a model."""
         table, schema = str(subject.table).lower(), (subject.schema or "").lower()
         named = [found for found in self.sources if found.identifier.lower() == table]
         fitting = [found for found in named if schema and (found.schema or "").lower() == schema]

@@ -39,7 +39,7 @@ def paths(subject: Subject, layout: Layout) -> list[Path]:
 
 
 def files(subjects: Sequence[Subject], layout: Layout) -> dict[Path, str]:
-    written = {}
+    written: dict[Path, str] = {}
     declared: dict[tuple[str | None, str | None, str | None], SourceTable] = {}
     for subject in subjects:
         yaml_path, *sql_paths = paths(subject, layout)
@@ -82,7 +82,7 @@ def _is_rendered(value: Any) -> bool:
     return isinstance(value, str) and bool(_RENDERED.search(value))
 
 
-def _inert_entry(entry: dict[str, Any]) -> Any:
+def inert_entry(entry: dict[str, Any]) -> Any:
     """The entry as it is or, if dbt would render some of it, as JSON with the braces in its strings escaped."""
     if not _is_rendered(entry):
         return entry
@@ -97,7 +97,7 @@ def _inert_text(text: str) -> str:
 
 
 def _source_yaml(subject: Subject, table: SourceTable) -> str:
-    rules = [_inert_entry(entry) for entry in _entries(subject)]
+    rules = [inert_entry(entry) for entry in _entries(subject)]
     arguments = {"subject": _inert_text(subject.key), "lifecycle": subject.lifecycle, "rules": rules}
     tests = [
         {

@@ -62,8 +62,8 @@ def _appended(path: Path, key: str, entries: list[Any]) -> dict[Path, str]:
 def selectors(layout: Layout) -> dict[Path, str]:
     path, wanted = layout.folder / "selectors.yml", _definitions()
     for selector in read_yaml(path).get("selectors") or ():
-        is_ours = isinstance(selector, dict) and wanted.pop(selector.get("name", ""), None)
-        if is_ours and MARK not in str(selector.get("description")):
+        taken = wanted.pop(selector.get("name", ""), None) if isinstance(selector, dict) else None
+        if taken and MARK not in str(selector.get("description")):
             raise DqError(f"{path}: has a selector {selector['name']} of its own. Rename it, then generate again.")
     entries = [
         {"name": name, "description": f"{purpose}. {MARK}.", "definition": definition}

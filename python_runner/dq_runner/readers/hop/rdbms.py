@@ -35,7 +35,7 @@ def connection(project: HopProject, name: str) -> Connection | None:
         file = url.removeprefix(f"jdbc:{plugin.lower()}:") or database
         return Connection(name, from_url(name, file, Path(project.variables["PROJECT_HOME"])).settings, schema or None)
     if plugin not in ("POSTGRESQL", "GREENPLUM") and not url.startswith("jdbc:postgresql:"):
-        raise DqError(f"{path}: dq cannot use a {plugin} connection from Hop. {override}")
+        raise DqError(f"{path}: dq cannot use Hop's connections of type {plugin}. {override}")
     settings = dict(from_url(name, url).settings) if url else {"host": host, "port": port, "dbname": database}
     login = {"user": user, "password": _reveal(password, project, path)}
     return postgres(name, schema or None, **(settings | {key: value for key, value in login.items() if value}))
