@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,3 +92,20 @@ def postgres_server(*settings):
     finally:
         call("pg_ctl", "-m", "immediate", "stop", check=False)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def counting_passes(database, table, rows):
+    """Yields a list that afterwards holds how often PostgreSQL read the table's rows."""
+
+    def tuples_read():
+        others = "select count(*) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
+        for _ in range(200):  # a backend reports its statistics as it exits
+            if not database.scalar(f"{others} and backend_type <> 'autovacuum worker'"):
+                break
+            time.sleep(0.05)
+        return database.scalar(f"select seq_tup_read from pg_stat_user_tables where relname = '{table}'")
+
+    passes, before = [], tuples_read()
+    yield passes
+    passes.append((tuples_read() - before) / rows)

@@ -111,8 +111,7 @@ VAULT = """<data-vault-model>
 SHOP_TABLES = (
     "create table clients (id int primary key, surname varchar(50), credit numeric(9,2), visits smallint, "
     "note varchar(20))",
-    "create table sales (id int primary key, client_id int constraint sold_to references clients (id), "
-    '"at" timestamp)',
+    'create table sales (id int primary key, client_id int constraint sold_to references clients (id), "at" timestamp)',
 )
 
 

@@ -1,0 +1,3 @@
+name: flights
+version: "1.0.0"
+profile: flights

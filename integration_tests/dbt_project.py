@@ -1,0 +1,56 @@
+"""An ordinary dbt project that installs the package, driven through the `dbt` command."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.support import BIN, ROOT, run
+
+
+@dataclass
+class DbtRun:
+    status: int
+    log: str
+    nodes: dict
+    """dbt's own result for each node, by the node's name."""
+
+    def outcome(self, name):
+        return self.nodes[name]["status"], self.nodes[name]["failures"]
+
+
+class DbtProject:
+    def __init__(self, folder, database, install=True, **config):
+        self.folder, self.database = Path(folder), database
+        self.write("dbt_project.yml", {"name": "shop", "version": "1.0.0", "profile": "shop", **config})
+        self.write("profiles.yml", {"shop": {"target": "dev", "outputs": {"dev": database.target}}})
+        if install:
+            self.write("packages.yml", {"packages": [{"local": str(ROOT)}]})
+            (self.folder / "dbt_packages").mkdir(exist_ok=True)
+            (self.folder / "dbt_packages/dq").symlink_to(ROOT)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
+        path.write_text(text, encoding="utf-8")
+
+    def sources(self, tables, schema=None):
+        """Declares tables, given as {name: its tests}, as the source `raw`."""
+        listed = [{"name": name, "data_tests": tests} for name, tests in tables.items()]
+        source = {"name": "raw", "schema": schema or self.database.default_schema, "tables": listed}
+        self.write("models/sources.yml", {"sources": [source]})
+
+    def dbt(self, *arguments, env=None):
+        results = self.folder / "target/run_results.json"
+        if arguments[0] != "retry":
+            results.unlink(missing_ok=True)
+        done = run(BIN / "dbt", *arguments, "--no-use-colors", cwd=self.folder, env=env)
+        listed = json.loads(results.read_text())["results"] if results.exists() else []
+        return DbtRun(done.status, done.out + done.err, {node["unique_id"].split(".")[2]: node for node in listed})
+
+
+def generic(name, kind, config=None, **arguments):
+    """A generic test as YAML has it."""
+    return {kind: {"name": name, "arguments": arguments, **({"config": config} if config else {})}}

@@ -1,0 +1,305 @@
+"""The table of cases for every rule type. Each runs on every engine, under `dbt test` and under the runner.
+
+A case names the columns and rows of its own table, a rule, and the expected result. A name that starts with a code
+such as G04 is a fault that users of similar tools have met.
+"""
+
+from dataclasses import dataclass, field
+
+ANY = object()
+
+
+@dataclass
+class Case:
+    columns: str
+    rows: list
+    """Values for one column, or tuples. `Sql` is taken as it is."""
+    rule: dict
+    status: str
+    failed: object = None
+    evaluated: object = ANY
+    value: object = ANY
+    says: str = ""
+    only: tuple = field(default=())
+
+
+class Sql(str):
+    pass
+
+
+def rule(kind, field="x", **parameters):
+    return {"type": kind, **({"field": field} if field else {}), **parameters}
+
+
+def table_rule(kind, **parameters):
+    return rule(kind, None, **parameters)
+
+
+def assertion(sql, **parameters):
+    return table_rule("sql_assertion", sql=sql, **parameters)
+
+
+def ago(interval):
+    return Sql(f"current_timestamp - interval '{interval}'")
+
+
+def naive_ago(interval, zone="UTC"):
+    return Sql(f"(current_timestamp - interval '{interval}') at time zone '{zone}'")
+
+
+def days_ago(days):
+    return Sql(f"cast(current_timestamp at time zone 'UTC' as date) - {days}")
+
+
+INT, TEXT, DOUBLE, MONEY = "x integer", "x varchar(40)", "x double precision", "x numeric(20, 2)"
+DATE, NAIVE, ZONED = "x date", "x timestamp", "x timestamp with time zone"
+PAIR, STATE = "x integer, y integer", "x integer, state varchar(9)"
+NAN = Sql("cast('NaN' as double precision)")
+TEN = [*range(1, 9), None, None]
+ON = "state = 'on'"
+SWITCHED = [(1, "on"), (8, "on"), (9, "off"), (None, "off"), (1, "off"), (7, None)]
+PARENTS = "create table parents as select * from (values (1, 'a', 10.10), (2, 'b', 20.20), (null, 'c', null)) as t (id, code, amount)"
+ODD_NAMES = '"portCode" integer, "order" integer, "net kg" integer, "a""b" integer'
+ODD_ROWS = [(1, 1, 1, 1), (1, 1, 1, 1), (None, None, None, None)]
+BRACES = ["{{ 2*3 }}", "{% x", "{# y"]
+
+ROW_CASES = {
+    "not null": Case(TEXT, ["a", "", None], rule("not_null"), "fail", 1, 3, 1, "1 of 3 rows is null"),
+    "not null, empty table": Case(INT, [], rule("not_null"), "pass", 0, 0, 0),
+    "field in another case": Case(INT, [None], rule("not_null", "X"), "fail", 1, 1),
+    "warning": Case(INT, [None], rule("not_null", severity="WARNING"), "warn", 1, 1),
+    "info": Case(INT, [None], rule("not_null", severity="info"), "warn", 1, 1),
+    "tolerance in rows, at it": Case(INT, TEN, rule("not_null", tolerance=2), "pass", 2, 10, 2),
+    "tolerance in rows, over it": Case(INT, TEN, rule("not_null", tolerance="1"), "fail", 2, 10, 2, "expected at most 1"),
+    "tolerance as a share, at it": Case(INT, TEN, rule("not_null", tolerance=0.2), "pass", 2, 10, 0.2),
+    "tolerance in percent": Case(INT, TEN, rule("not_null", tolerance="19.9%"), "fail", 2, 10, 0.2, "(20%); expected at most 19.9%"),
+    "share is of evaluated rows": Case(INT, TEN, rule("range", max=7, tolerance="10%"), "fail", 1, 8, 0.125),
+    "limits on the count": Case(INT, TEN, rule("not_null", must_be={"greater_than": 2}), "fail", 2, 10, 2),
+    "limits in percent": Case(INT, TEN, rule("not_null", must_be={"outside": [5, 20]}, unit="percent"), "pass", 2, 10, 20),
+    **{
+        f"G01 {kind} on {name}": Case(ODD_NAMES, ODD_ROWS, rule(kind, name), "fail", failed, evaluated)
+        for name in ("portCode", "order", "net kg", 'a"b')
+        for kind, failed, evaluated in (("not_null", 1, 3), ("unique", 2, 2))
+    },
+    "G04 quotes and commas": Case(
+        TEXT, ["o'clock", "a,b", 'say "hi"', "a", "b"], rule("allowed_values", values=["o'clock", "a,b", 'say "hi"']), "fail", 2, 5
+    ),
+    "G05 backslash": Case(TEXT, ["d'or", "d'or", "x\\ny", "dor"], rule("allowed_values", values=["d'or", "x\\ny"]), "fail", 1, 4),
+    "G06 marks": Case(TEXT, ["it's 5% \\ $$ :x ;\né", "a"], rule("allowed_values", values=["it's 5% \\ $$ :x ;\né"]), "fail", 1, 2),
+    "G07 braces in data": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=["6"]), "fail", 3, 4),
+    "G07 braces in a rule": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=BRACES), "fail", 1, 4),
+    "G07 a call in a rule": Case(TEXT, ["env_var('HOME')"], rule("allowed_values", values=["env_var('HOME')"]), "pass", 0, 1),
+    "G10 null in the list": Case(INT, [4, 7, None, 9], rule("allowed_values", values=[4, 7, None]), "fail", 1, 3),
+    "only null in the list": Case(INT, [4, None], rule("allowed_values", values=[None]), "fail", 1, 1),
+    "Hop's list": Case(TEXT, ["M", "F", "U", "X", " M", "m", None], rule("allowed_values", values=" M, F;U |X,,"), "fail", 2, 6),
+    "nulls barred": Case(TEXT, ["M", "X", None], rule("allowed_values", values="M", nullAllowed="N"), "fail", 2, 3, 2, "null or not one of M"),
+    "numbers by value": Case(MONEY, [1, 2.5, 3], rule("allowed_values", values="1,2.5,n/a"), "fail", 1, 3),
+    "single floats": Case("x real", [0.1, 0.2], rule("allowed_values", values=[0.1]), "fail", 1, 2),
+    "digits in text": Case(TEXT, ["007", "7"], rule("allowed_values", values=[7]), "fail", 1, 2),
+    "booleans": Case("x boolean", [True, False], rule("allowed_values", values="Y"), "fail", 1, 2),
+    "dates": Case(DATE, ["2024-01-31", "2024-02-01"], rule("allowed_values", values="2024-01-31"), "fail", 1, 2),
+    "padded text": Case("x char(4)", ["ab", "c"], rule("allowed_values", values="ab"), "fail", 1, 2),
+    "range": Case(INT, [-1, 0, 1000, 1001, None], rule("range", min=0, max=1000), "fail", 2, 4, 2, "2 of 4 rows are outside 0 to 1000"),
+    "zero is a bound": Case(INT, [-1, 0, 1], rule("range", max=0), "fail", 1, 3),
+    "strict bounds": Case(INT, [1, 2, 3], rule("range", min="1", max="3", strict_min=True, strictMax="true"), "fail", 2, 3),
+    "fraction on integers": Case(INT, [1, 2], rule("range", min=1.5), "fail", 1, 2),
+    "beyond a double's digits": Case("x bigint", [2**53, 2**53 + 1], rule("range", max=str(2**53)), "fail", 1, 2),
+    "single float at its bound": Case("x real", [0.1], rule("range", min=0.1, max=0.1), "pass", 0, 1),
+    "G14 NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2),
+    "G14 NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2),
+    "G14 NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2),
+    "numeric NaN": Case("x numeric", [2, Sql("'NaN'")], rule("range", min=1), "fail", 1, 2, only=("postgres",)),
+    "numbers in text": Case(TEXT, ["9", " 10 ", "11", "ten", "", "1e999", "NaN"], rule("range", min=1, max=10), "fail", 5, 7),
+    "text range": Case(TEXT, ["B", "a", "M"], rule("range", min="A", max="Z"), "fail", 1, 3),
+    "date range": Case(DATE, ["2023-12-31", "2024-01-01"], rule("range", min="2024/1/1"), "fail", 1, 2),
+    "zoned range": Case(ZONED, ["2024-01-01 00:30:00+01", "2024-01-01 00:00:00+00"], rule("range", min="2024-01-01"), "fail", 1, 2),
+    "bound with an offset": Case(NAIVE, ["2024-01-01 09:59:00", "2024-01-01 10:00:00"], rule("range", min="2024-01-01T12:00+02:00"), "fail", 1, 2),
+    "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2),
+    "empty string": Case(TEXT, ["", " ", "a", None], rule("not_empty_string"), "fail", 1, 3),
+    "trim trims": Case(TEXT, ["", " ", "\t\n", "a", None], rule("not_empty_string", trim="true"), "fail", 3, 4),
+    "G15 anchored": Case(TEXT, ["QX41", "qx41", "zzz", None], rule("regex", pattern="^[A-Z]{2}[0-9]{2}$"), "fail", 2, 3),
+    "G15 whole value": Case(TEXT, ["a1b"], rule("regex", pattern="[0-9]"), "fail", 1, 1),
+    "G15 find": Case(TEXT, ["a1b", "ab"], rule("regex", pattern="[0-9]", matchMode="find"), "fail", 1, 2),
+    "G16 backslashes": Case(TEXT, ["123.4", "555.0", "123x4", "ddd.d"], rule("regex", pattern=r"^\d{3}\.\d$"), "fail", 2, 4),
+    "alternatives are whole": Case(TEXT, ["NLD", "DE", "XDE"], rule("regex", pattern="NL|DE"), "fail", 2, 3),
+    "any case": Case(TEXT, ["nl", "NL", "x", None], rule("regex", pattern="nl", caseSensitive="false", nullAllowed="false"), "fail", 2, 4),
+    "inline flag": Case(TEXT, ["nl", "NL", "x"], rule("regex", pattern="(?i)nl"), "fail", 1, 3),
+    "word boundary": Case(TEXT, ["a cat", "concat"], rule("regex", pattern=r"\bcat", match_mode="PARTIAL"), "fail", 1, 2),
+    "line breaks": Case(TEXT, ["ab", "a\nb", "ab\n"], rule("regex", pattern="^a.*b$"), "fail", 2, 3),
+    "classes are ASCII": Case(TEXT, ["a_1-", "é", "٣"], rule("regex", pattern=r"[\w-]+|\d"), "fail", 2, 3),
+    "named group and hex": Case(TEXT, ["Aa", "A"], rule("regex", pattern=r"(?P<first>\x41a)"), "fail", 1, 2),
+    "quote in a pattern": Case(TEXT, ["O'Neil"], rule("regex", pattern=r"O'\w+"), "pass", 0, 1),
+    "pattern on floats": Case(DOUBLE, [1.0, 1.5], rule("regex", pattern=r"\d+"), "fail", 1, 2),
+    "min length": Case(TEXT, ["", "é", "éé", None], rule("min_length", min=2), "fail", 2, 3),
+    "max length": Case(TEXT, ["éé", "abc", None], rule("max_length", max="2"), "fail", 1, 2),
+    "max length of zero": Case(TEXT, ["", "a"], rule("max_length", max=0), "fail", 1, 2),
+    "G11 unknown fails": Case(PAIR, [(1, 5), (5, 1), (1, None)], table_rule("row_condition", condition="y > x"), "fail", 2, 3),
+    "condition leaves nulls out": Case(INT, [1, -1, None], rule("row_condition", condition="x > 0", null_allowed=True), "fail", 1, 2),
+    "condition with a comment": Case(INT, [1, -1], table_rule("row_condition", condition="x > 0 -- it's; (fine"), "fail", 1, 2),
+    "condition with a subquery": Case(INT, [1, 5], table_rule("row_condition", condition="x in (select id from parents)"), "fail", 1, 2),
+    "condition with a window": Case(INT, [1, 2, 4], table_rule("row_condition", condition="x = row_number() over (order by x)"), "fail", 1, 3),
+    "filter guards the condition": Case(
+        "x varchar(9), state varchar(9)", [("1", "on"), ("-1", "on"), ("no", "off")],
+        table_rule("row_condition", condition="cast(x as integer) > 0", where=ON), "fail", 1, 2,
+    ),
+    "references": Case(INT, [1, 8, 8, None], rule("references", to="parents", to_field="id"), "fail", 2, 3, 2, "missing from parents.id"),
+    "references, nulls barred": Case(INT, [1, 8, None], rule("references", to="parents", to_field="id", null_allowed=False), "fail", 2, 3),
+    "references by two fields": Case(
+        "id integer, code varchar(3)", [(1, "a"), (1, "b"), (None, "c")], table_rule("references", fields=["id", "code"], to="PARENTS"), "fail", 1, 2
+    ),
+    "references across types": Case(TEXT, ["1", "one"], rule("references", to="parents", to_field="id"), "fail", 1, 2),
+    "references to some rows": Case(INT, [1, 2], rule("references", to="parents", to_field="id", to_where="code = 'a'"), "fail", 1, 2),
+    "unique": Case(TEXT, ["a", "a", "a", "b", None, None], rule("unique"), "fail", 3, 4),
+    "unique, extra rows": Case(TEXT, ["a", "a", "a", "b", None, None], rule("unique", count="extra"), "fail", 2, 4),
+    "unique, nulls equal": Case(TEXT, ["a", "a", "b", None, None], rule("unique", count="extra", nulls_equal=True), "fail", 2, 5),
+    "unique, nulls barred": Case(TEXT, ["a", "a", "b", None], rule("unique", null_allowed=False), "fail", 3, 4),
+    "unique by two fields": Case(PAIR, [(1, 1), (1, 2), (1, 2), (1, None), (1, None)], table_rule("unique", fields=["x", "y"]), "fail", 2, 3),
+    "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3),
+    "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2),
+    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, only=("duckdb",)),
+}  # fmt: skip
+
+METRIC_CASES = {
+    "G09 row count": Case(INT, [], table_rule("min_row_count"), "fail", None, 0, 0, "the row count is 0; expected at least 1"),
+    "G09 null ratio": Case(INT, [], rule("null_ratio_max", maxRatio="0.1"), "pass", 0, 0, 0),
+    "G09 distinct ratio": Case(INT, [], rule("min_distinct", min_ratio=0.9), "fail", None, 0, 0),
+    "row count at its min": Case(INT, [1, None], table_rule("min_row_count", min=2), "pass", None, 2, 2),
+    "row count over its max": Case(INT, [1], table_rule("max_row_count", max=0), "fail", None, 1, 1),
+    "G12 ratio over": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.2), "fail", 1, 4, 0.25),
+    "G12 ratio at": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.25), "pass", 1, 4, 0.25),
+    "ratio of zero": Case(INT, [1, None], rule("null_ratio_max", maxRatio=0), "fail", 1, 2, 0.5),
+    "min distinct": Case(TEXT, ["a", "a", "", None], rule("min_distinct", min=3), "fail", None, 3, 2),
+    "max distinct": Case(TEXT, ["a", "A", "", None], rule("max_distinct", max="3"), "pass", None, 3, 3),
+    "count and ratio": Case(INT, [1, 1, 1, 2], rule("min_distinct", min=2, min_ratio=0.6), "fail", None, 4, 0.5),
+    "G13 mean": Case(INT, [2147483647] * 2, rule("statistic", statistic="mean", min=2147483647), "pass", None, 2, 2147483647),
+    "G13 sum": Case(INT, [2000000000, 2000000000, 1000000000], rule("statistic", statistic="sum", max=0), "fail", None, 3, 5000000000),
+    "exact sum": Case(MONEY, [0.1, 0.2], rule("statistic", statistic="sum", min=0.3, max=0.3), "pass", None, 2, 0.3),
+    "min, strictly": Case(INT, [1, 2], rule("statistic", statistic="MIN", min=1, strict_min=True), "fail", None, 2, 1),
+    "max": Case(DOUBLE, [1.5, 2.5], rule("statistic", statistic="max", max=2.5), "pass", None, 2, 2.5),
+    "stddev": Case(INT, [1, 3, 5], rule("statistic", statistic="stddev", max=1.9), "fail", None, 3, 2),
+    "median": Case(MONEY, [1, 2, 3.01, 9], rule("statistic", statistic="median", min=2.5), "pass", None, 4, 2.505),
+    "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10),
+    "count": Case(INT, TEN, table_rule("statistic", statistic="count", must_be={"not_equal_to": 10}), "fail", None, 10, 10),
+    "statistic of nothing": Case(INT, [None], rule("statistic", statistic="sum", min=0), "fail", None, 0, None, "too few values"),
+    "statistic of NaN": Case(DOUBLE, [1, NAN], rule("statistic", statistic="mean", min=0), "fail", None, 2),
+    "latest date": Case(DATE, ["2024-01-31"], rule("statistic", statistic="max", min="2024-02-01"), "fail", None, 1, "2024-01-31"),
+    "table condition": Case(PAIR, [(1, 2), (3, 4)], table_rule("table_condition", condition="sum(x) < sum(y)"), "pass", None, 2, True),
+    "unknown table condition": Case(INT, [], table_rule("table_condition", condition="sum(x) >= 0"), "fail", None, 0, False),
+    "G08 no rows": Case(ZONED, [], rule("freshness", max_age="1 day"), "fail", None, 0, None, "no timestamp was found"),
+    "G08 all null": Case(ZONED, [None, None], rule("freshness", max_age="1d"), "fail", None, 0, None, "no timestamp was found"),
+    "G08 all filtered": Case(ZONED, [ago("1 minute")], rule("freshness", max_age="1 day", where="1 = 0"), "fail", None, 0, None, "no timestamp was found"),
+    "G19 stale": Case(ZONED, [ago("90 minutes")], rule("freshness", max_age="1 hour"), "fail", None, 1, says="expected at most 1 hour"),
+    "G19 fresh": Case(ZONED, [ago("90 minutes")], rule("freshness", maxAge="2 hours"), "pass", None, 1),
+    "no zone is UTC, stale": Case(NAIVE, [naive_ago("90 minutes")], rule("freshness", max_age="60 min"), "fail", None, 1),
+    "no zone is UTC, fresh": Case(NAIVE, [naive_ago("90 minutes")], rule("freshness", max_age="2h"), "pass", None, 1),
+    "local time": Case(NAIVE, [naive_ago("90 minutes", "Asia/Tokyo")], rule("freshness", max_age="1h", timezone="Asia/Tokyo"), "fail", None, 1),
+    "a placeholder is not fresh": Case(NAIVE, ["9999-12-31", "2020-01-01"], rule("freshness", max_age="1 week"), "fail", None, 2),
+    "whole days, fresh": Case(DATE, [days_ago(2)], rule("freshness", max_age="3 days"), "pass", None, 1),
+    "whole days, stale": Case(DATE, [days_ago(2)], rule("freshness", max_age="47 hours"), "fail", None, 1),
+}  # fmt: skip
+
+QUERY_CASES = {
+    "no rows": Case(INT, [1, -1, -2], assertion("select * from ${schemaTable} t where t.x < 0;"), "fail", 2, None, 2),
+    "with": Case(INT, [1], assertion("/* ok */ WITH a as (select x from ${schemaTable}) select * from a where x < 0"), "pass", 0),
+    "words in text are free": Case(TEXT, ["delete; from"], assertion("select * from ${schemaTable} where replace(x, 'a', 'b') = 'delete; from'"), "fail", 1),
+    "true": Case(INT, [1], assertion("select count(*) = 1, 5 from ${schemaTable}", expect="ONE_ROW_TRUE"), "pass", value=True),
+    "true as text": Case(INT, [], assertion("select 'Yes'", expect="one_row_true"), "pass"),
+    "zero is not true": Case(INT, [], assertion("select 0.0", expect="ONE_ROW_TRUE"), "fail", value=0),
+    "null is not true": Case(INT, [], assertion("select max(x) > 0 from ${schemaTable}", expect="ONE_ROW_TRUE"), "fail", value=None),
+    "no row is not true": Case(INT, [], assertion("select true from ${schemaTable}", expect="ONE_ROW_TRUE"), "fail"),
+    "equal": Case(INT, [1, 2], assertion("select count(*) from ${schemaTable}", expect="SCALAR_EQ", expectValue="2"), "pass", value=2),
+    "equal is exact text": Case(INT, [], assertion("select 1.0", expect="SCALAR_EQ", expectValue="1"), "fail"),
+    "text stays out": Case(TEXT, ["secret"], assertion("select x from ${schemaTable}", expect="SCALAR_EQ", expectValue="a"), "fail", value=None, says="another text"),
+    "limits": Case(INT, [1, 2], assertion("select avg(x) from ${schemaTable}", must_be={"at_least": 1, "less_than": 1.5}), "fail", value=1.5),
+    "same count": Case(INT, [1, 2, 3], table_rule("reconcile", to="parents"), "pass", None, 3, 0),
+    "other count": Case(INT, [1], table_rule("reconcile", to="parents"), "fail", None, 1, 2, "the count is 1 here and 3 in parents"),
+    "count within a share": Case(INT, [1, 2], table_rule("reconcile", to="parents", tolerance="34%"), "pass", None, 2, 1),
+    "same sum": Case(MONEY, [30, 0.3], rule("reconcile", to="parents", to_field="amount", compare="sum"), "pass", None, 2, 0),
+    "a cent off": Case(MONEY, [30.31], rule("reconcile", to="parents", to_field="amount", compare="sum"), "fail", None, 1, 0.01),
+    "a cent allowed": Case(MONEY, [30.31], rule("reconcile", to="parents", to_field="amount", compare="sum", max_difference=0.01), "pass", None, 1, 0.01),
+    "keys, both ways": Case(INT, [1, 1, 5, None], rule("reconcile", to="parents", to_field="id", compare="keys"), "fail", 2, 4, 2),
+}  # fmt: skip
+
+FILTER_CASES = {
+    f"G20 {entry['type']} with a filter": Case(STATE, SWITCHED, entry | {"where": ON}, *expected)
+    for entry, *expected in [
+        (rule("not_null"), "pass", 0, 2),
+        (rule("allowed_values", values=[1]), "fail", 1, 2),
+        (rule("range", max=5), "fail", 1, 2),
+        (rule("not_empty_string"), "pass", 0, 2),
+        (rule("regex", pattern="1"), "fail", 1, 2),
+        (rule("min_length", min=2), "fail", 2, 2),
+        (rule("max_length", max=0), "fail", 2, 2),
+        (rule("row_condition", condition="x < 5"), "fail", 1, 2),
+        (rule("references", to="parents", to_field="id"), "fail", 1, 2),
+        (rule("unique"), "pass", 0, 2),
+        (table_rule("min_row_count", min=3), "fail", None, 2, 2),
+        (table_rule("max_row_count", max=2), "pass", None, 2, 2),
+        (rule("null_ratio_max", max_ratio=0), "pass", 0, 2, 0),
+        (rule("min_distinct", min=3), "fail", None, 2, 2),
+        (rule("max_distinct", max=2), "pass", None, 2, 2),
+        (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5),
+        (table_rule("table_condition", condition="sum(x) = 9"), "pass", None, 2, True),
+        (assertion("with a as (select * from ${schemaTable} t) select * from a where x > 5"), "fail", 1),
+        (table_rule("reconcile", to="parents", to_where="id is not null"), "pass", None, 2, 0),
+    ]
+}
+
+ERROR_CASES = {
+    name: Case(columns, rows, entry, "error", says=says)
+    for name, (columns, rows, entry, says) in {
+        "unknown field": ("amount integer", [1], rule("not_null", "amuont_"), "has no field 'amuont_'"),
+        "near field": ("amount integer", [1], rule("not_null", "amounts"), "Did you mean 'amount'?"),
+        "no field": (INT, [1], table_rule("not_null"), "needs a field"),
+        "no bound": (INT, [1], rule("range", min=""), "needs `min` or `max`"),
+        "no max": (INT, [1], table_rule("max_row_count"), "needs `max`"),
+        "crossed bounds": (INT, [1], rule("range", min=5, max=1), "Swap them"),
+        "decimal comma": (INT, [1], rule("range", max="1,5"), "with a point for decimals"),
+        "number for a date": (DATE, ["2024-01-01"], rule("range", min=0), "a date such as"),
+        "ambiguous date": (DATE, ["2024-01-01"], rule("range", min="01/02/2024"), "a date such as"),
+        "no such day": (DATE, ["2024-01-01"], rule("range", min="2023-02-29"), "a date such as"),
+        "SQL as a bound": (INT, [1], rule("range", min="0 or true"), "Give a number"),
+        "ratio of 5": (INT, [1], rule("null_ratio_max", maxRatio="5"), "`maxRatio` is 5, but must be a number from 0 to 1"),
+        "misspelt parameter": (TEXT, [None], rule("allowed_values", values="a", nullAlowed=False), "Did you mean 'null_allowed'?"),
+        "misspelt boolean": (TEXT, [None], rule("allowed_values", values="a", nullAllowed="flase"), "true or false"),
+        "YAML's booleans": (TEXT, ["yes"], rule("allowed_values", values=[True]), "put the values in quotes"),
+        "empty list": (TEXT, ["a"], rule("allowed_values", values=[]), "one or more"),
+        "unclear tolerance": (INT, [None], rule("not_null", tolerance=1.5), "a whole number of rows"),
+        "invalid pattern, no rows": (TEXT, [], rule("regex", pattern="[a-"), "The pattern [a- is invalid"),
+        "pattern that escapes": (TEXT, ["a"], rule("regex", pattern="a)|(b"), "is invalid"),
+        "condition on no column": (INT, [1], table_rule("row_condition", condition="nope > 0"), "nope"),
+        "condition that raises": (TEXT, ["1", "secret"], table_rule("row_condition", condition="cast(x as integer) > 0"), "could not be evaluated"),
+        "filter that raises": (TEXT, ["1", "secret"], rule("not_null", where="cast(x as integer) > 0"), "could not be evaluated"),
+        "condition that escapes": (INT, [-1], table_rule("row_condition", condition="x > 0) or (true"), "was refused"),
+        "filter on no column": (INT, [1], rule("not_null", where="nope = 1"), "nope"),
+        "no other table": (INT, [1], rule("references", to="nowhere"), "nowhere cannot be read"),
+        "no other field": (INT, [1], rule("references", to="parents", to_field="key"), "parents has no field 'key'"),
+        "mean of text": (TEXT, ["a"], rule("statistic", statistic="max", min=1), "needs numbers"),
+        "age without a unit": (DATE, [], rule("freshness", max_age=5), "a number and a unit"),
+        "age of a number": (INT, [1], rule("freshness", max_age="1d"), "needs a date or timestamp"),
+        "second statement": (INT, [1], assertion("select 1 where false; drop table parents"), "second statement"),
+        "statement in a quote's shadow": (INT, [1], assertion(r"select E'\''; drop table parents; --'"), "second statement"),
+        "delete": (INT, [1], assertion("delete from parents"), "would write"),
+        "write in a with": (INT, [1], assertion("with gone as (delete from parents returning id) select * from gone"), "would write"),
+        "select into": (INT, [1], assertion("select * into copied from parents"), "would write"),
+        "not a select": (INT, [1], assertion("drop table parents"), "one SELECT or WITH"),
+        "SQL error": (INT, [1], assertion("select nope from ${schemaTable}"), "The query failed"),
+        "nothing to equal": (INT, [1], assertion("select 1", expect="SCALAR_EQ"), "go together"),
+    }.items()
+}  # fmt: skip
+
+CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | FILTER_CASES | ERROR_CASES
+
+
+def literal(value):
+    if isinstance(value, Sql):
+        return value
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return "null" if value is None else str(value)
+
+
+def create(table, columns, rows):
+    """The statements that make a table."""
+    values = ", ".join(f"({', '.join(map(literal, row if isinstance(row, tuple) else (row,)))})" for row in rows)
+    return [f"create table {table} ({columns})", *([f"insert into {table} values {values}"] if rows else [])]

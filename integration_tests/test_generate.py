@@ -1,0 +1,112 @@
+"""`generate` into a project that has its own selectors, sources and models."""
+
+import pytest
+
+from integration_tests.dbt_project import DbtProject
+from integration_tests.engines import counting_passes
+from integration_tests.rule_cases import create
+from tests import hop
+from tests.support import dq_run
+
+SELECTORS = "# ours\nselectors:\n- name: nightly  # keep\n  definition: 'tag:nightly'\n"
+TRICKY = "{{ 2*3 }},{% x,{# y,env_var('HOME'),é😀\\"
+
+
+@pytest.fixture(scope="module")
+def generated(engine, new_database, tmp_path_factory):
+    database, folder = new_database(engine), tmp_path_factory.mktemp("generate")
+    texts = [*TRICKY.split(","), "6"]
+    database.execute(
+        *create("orders", "x varchar(20)", texts),
+        *create('"Odd {{ name }}"', "x varchar(20)", texts),
+        *create("fine", "x integer", [None]),
+    )
+    allowed = hop.rule("allowed", "ALLOWED_VALUES", "x", values=TRICKY) | {"description": "{{ nope() }}"}
+    hop.record(folder / "catalog", "orders", allowed, hop.rule("rows", "MIN_ROW_COUNT"))
+    hop.record(folder / "catalog", "odd {{ x }}", allowed, table="Odd {{ name }}")
+    hop.record(folder / "catalog", "fine", hop.rule("present", "NOT_NULL", "x", "WARNING"))
+    hop.record(folder / "catalog", "from_fine", hop.rule("big", "MIN_ROW_COUNT", min="5"), type="DV_HUB")
+    project = DbtProject(folder / "project", database, install=False)
+    project.write("selectors.yml", SELECTORS)
+    project.sources({"orders": [], "fine": []})
+    project.write("models/from_orders.sql", "select * from {{ source('raw', 'orders') }}")
+    project.write("models/from_fine.sql", "select * from {{ source('raw', 'fine') }}")
+    before = (project.folder / "models/sources.yml").read_text()
+    done = dq_run("generate", folder / "catalog", "--into", project.folder)
+    assert done.status == 0, done.err
+    assert (project.folder / "models/sources.yml").read_text() == before
+    project.write("models/from_odd.sql", "select * from {{ source('shop', 'odd_name') }}")
+    return project, project.dbt("build")
+
+
+def statuses(run):
+    return {
+        name.rpartition("_")[0] if name.startswith("dq_") else name: node["status"]
+        for name, node in run.nodes.items()
+        if "on-run" not in name
+    }
+
+
+def test_build_skips_what_depends_on_a_failed_source(generated):
+    assert statuses(generated[1]) == {
+        "dq_measure_orders": "warn",
+        "dq_gate_orders": "fail",
+        "from_orders": "skipped",
+        "dq_measure_odd_x": "warn",
+        "dq_gate_odd_x": "fail",
+        "from_odd": "skipped",
+        "dq_measure_fine": "warn",
+        "dq_gate_fine": "warn",
+        "from_fine": "success",
+        "dq_measure_from_fine": "warn",
+        "dq_gate_from_fine": "fail",
+    }
+    assert generated[1].log.count("[allowed]: 1 of 6 rows is not one of {{ 2*3 }}, {% x") == 2
+
+
+@pytest.mark.parametrize("engine", ["duckdb"], indirect=True)
+def test_selectors(generated):
+    project, _ = generated
+    runs = {
+        name: project.dbt("test", "--selector", name)
+        for name in ("dq_measure", "dq_gate", "dq_pre_update", "dq_post_update")
+    }
+    assert {name: (run.status, sorted(statuses(run))) for name, run in runs.items()} == {
+        "dq_measure": (0, ["dq_measure_fine", "dq_measure_from_fine", "dq_measure_odd_x", "dq_measure_orders"]),
+        "dq_gate": (1, ["dq_gate_fine", "dq_gate_from_fine", "dq_gate_odd_x", "dq_gate_orders"]),
+        "dq_pre_update": (1, ["dq_gate_fine", "dq_gate_odd_x", "dq_gate_orders"]),
+        "dq_post_update": (0, ["dq_measure_from_fine"]),
+    }
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_measuring_and_gating_share_one_scan_and_one_result(generated):
+    project, _ = generated
+    with counting_passes(project.database, "orders", 6) as passes:
+        gate = dq_run("gate", project.folder, "--format", "json")
+    assert (gate.status, passes) == (1, [1])
+    assert {subject["key"].rpartition("/")[2]: len(subject["results"]) for subject in gate.json["subjects"]} == {
+        "orders": 2, "odd {{ x }}": 1, "fine": 1, "from_fine": 1,
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("engine", ["duckdb"], indirect=True)
+def test_generating_again_changes_nothing_and_bad_rules_write_nothing(generated, tmp_path):
+    project, _ = generated
+
+    def contents():
+        return {
+            path: path.read_bytes()
+            for pattern in ("*.yml", "models/**/*.*", "tests/**/*.*")
+            for path in project.folder.glob(pattern)
+        }
+
+    before = contents()
+    hop.record(tmp_path, "bad", hop.rule("ratio", "NULL_RATIO_MAX", "x", maxRatio="5"), hop.rule("type", "NOPE"))
+
+    again = dq_run("generate", project.folder.parent / "catalog", "--into", project.folder)
+    refused = dq_run("generate", tmp_path, "--into", project.folder)
+
+    assert (again.status, refused.status, refused.err.count("Error: ")) == (0, 2, 2)
+    assert contents() == before
+    assert (project.folder / "selectors.yml").read_text().startswith(SELECTORS)
