@@ -17,6 +17,12 @@
         "percentile": "quantile_cont(%(value)s, %(share)s)",
         "pause": "select sleep_ms(cast(1000 * %s as bigint))",
         "null_on_error": "try(%s)",
+        "samples": ["%(table)s tablesample bernoulli(%(percent)s percent) repeatable (1)"],
+        "item_count": "json_array_length(%s)",
+        "distinct_item_count": "len(list_distinct(cast(json_extract(%s, '$[*]') as varchar[])))",
+        "member_count": "len(list_filter(json_extract(%s, '$.*'), lambda member: json_type(member) <> 'NULL'))",
+        "as_json": "to_json(%s)",
+        "text_as_json": "cast(%s as json)",
         "sorts_in_scan": true,
     }) }}
 {% endmacro %}

@@ -17,6 +17,15 @@
         "percentile": "percentile_cont(%(share)s) within group (order by %(value)s)",
         "pause": "select pg_sleep(%s)",
         "null_on_error": none,
+        "samples": [
+            "%(table)s tablesample bernoulli (%(percent)s) repeatable (1)",
+            "%(table)s where (hashtext(cast(row(%(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",
+        ],
+        "item_count": "jsonb_array_length(%s)",
+        "distinct_item_count": "(select count(distinct dq_item) from jsonb_array_elements(%s) as dq_item)",
+        "member_count": "(select count(*) from jsonb_object_keys(jsonb_strip_nulls(%s)))",
+        "as_json": "to_jsonb(%s)",
+        "text_as_json": "cast(%s as jsonb)",
         "sorts_in_scan": false,
     }) }}
 {% endmacro %}

@@ -23,9 +23,7 @@
     {% for rule in rules %}
         {% do record.results.append(dq.judge({"numbers": {}}, dict(rule, problems=["The rule was not evaluated."]))) %}
     {% endfor %}
-    {% for rule in rules %}
-        {% do dq.plan(subject, rule) %}
-    {% endfor %}
+    {% do dq.plan_stages(subject, rules) %}
 
     {% if subject.is_shared and rules | selectattr("numbers") | list %}
         {% call dq.once(subject.source) %}

@@ -1,24 +1,35 @@
-{#- The value is in a list, compared in the type of the field; text is compared exactly. A null in the list allows nulls. -#}
+{#- The value is in a list, compared in the type of the field; text is compared exactly. A null in the list allows nulls.
+    With `pattern`, some part of the value must match that too. `forbidden` lists what the value must not be. -#}
 {% test allowed_values(model, column_name=none) %}
     {{ dq.run_rule(model, "ALLOWED_VALUES", column_name, kwargs) }}
 {% endtest %}
 
 {% macro type_allowed_values() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["values"],
-        "parameters": {"values": "list", "null_allowed": ("boolean", true)},
+        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["values", "forbidden"],
+        "parameters": {"values": "list", "forbidden": "list", "pattern": "text", "null_allowed": ("boolean", true)},
     }) }}
 {% endmacro %}
 
 {% macro plan_allowed_values(subject, rule) %}
-    {% if none in rule.p["values"] %}
-        {% do rule.p.update(null_allowed=true) %}
+    {% set field, tests, faults = rule.columns[0], [], [] %}
+    {% if rule.p["values"] %}
+        {% set values = rule.p["values"] | reject("none") | list %}
+        {% do rule.p.update(null_allowed=rule.p.null_allowed or none in rule.p["values"]) %}
+        {% do tests.append(dq.is_one_of(subject, rule, field, values)) %}
+        {% do faults.append("not one of " ~ dq.show_list(values or ["null"])) %}
     {% endif %}
-    {% set values = rule.p["values"] | reject("none") | list %}
-    {{ return({
-        "passes": dq.is_one_of(subject, rule, rule.columns[0], values),
-        "broken": "not one of " ~ dq.show_list(values or ["null"]),
-    }) }}
+    {% if rule.p.forbidden %}
+        {% set values = rule.p.forbidden | reject("none") | list %}
+        {% do rule.p.update(null_allowed=rule.p.null_allowed and none not in rule.p.forbidden) %}
+        {% do tests.append("not (" ~ dq.is_one_of(subject, rule, field, values) ~ ")") %}
+        {% do faults.append("one of '" ~ values | join("', '") ~ "'" if values else "forbidden") %}
+    {% endif %}
+    {% if rule.p.pattern %}
+        {% do tests.append(dq.pattern_test(subject, rule, field, false, true)) %}
+        {% do faults.append("not a match for " ~ rule.p.pattern) %}
+    {% endif %}
+    {{ return({"passes": tests | join(" and "), "broken": faults | join(" or ")}) }}
 {% endmacro %}
 
 {#- A value that the field's type cannot hold equals none of its rows. -#}

@@ -4,7 +4,7 @@
 {% endtest %}
 
 {% macro type_null_ratio_max() %}
-    {{ return({"shape": "metric", "dimension": "completeness", "fields": "one", "needs": ["max_ratio"], "parameters": {"max_ratio": "ratio"}}) }}
+    {{ return({"shape": "metric", "dimension": "completeness", "fields": "one", "needs": ["max_ratio"], "parameters": {"max_ratio": "ratio", "if_empty": (["fail", "error"], none)}}) }}
 {% endmacro %}
 
 {% macro plan_null_ratio_max(subject, rule) %}

@@ -9,7 +9,7 @@
         "shape": "query", "dimension": "consistency", "fields": "any", "needs": ["sql"],
         "parameters": {
             "sql": "text", "expect": (["ZERO_ROWS", "ONE_ROW_TRUE", "SCALAR_EQ"], none), "expect_value": "exact",
-            "must_be": "limits", "query_timeout_seconds": ("number", 60),
+            "must_be": "limits", "query_timeout_seconds": "number",
         },
     }) }}
 {% endmacro %}
@@ -25,9 +25,9 @@
         {% do rule.problems.append("`expect` SCALAR_EQ and `expect_value` go together. Give both.") %}
     {% elif p.expect and p.must_be %}
         {% do rule.problems.append("`expect` and `must_be` both say what the query must give. Keep one of them.") %}
-    {% elif p.query_timeout_seconds <= 0 %}
+    {% elif p.query_timeout_seconds is number and p.query_timeout_seconds <= 0 %}
         {% do rule.problems.append("`query_timeout_seconds` is " ~ p.query_timeout_seconds ~ ", but must be above 0.") %}
-    {% elif rule.filter and "${schemaTable}" not in p.sql %}
+    {% elif rule.where and "${schemaTable}" not in p.sql %}
         {% do rule.problems.append("The rule has a row filter, but its SQL does not read ${schemaTable}. Use that in place of the table's name.") %}
     {% endif %}
     {% set query = checked.text %}
@@ -36,7 +36,8 @@
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
     {{ return({
-        "expect": expect, "timeout": p.query_timeout_seconds, "on_error": "The query failed",
+        "expect": expect, "on_error": "The query failed",
+        "timeout": p.query_timeout_seconds or (none if dq_time_left is defined and dq_time_left() is not none else 60),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
         "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
             else "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit 1"},

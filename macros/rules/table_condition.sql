@@ -8,7 +8,7 @@
 {% endmacro %}
 
 {% macro plan_table_condition(subject, rule) %}
-    {% set holds = "case when (" ~ dq.user_sql(rule, rule.p.condition, "condition").text ~ ") then 1 else 0 end" %}
+    {% set holds = "case when (" ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.p.condition), "condition").text ~ ") then 1 else 0 end" %}
     {% set plan = {"numbers": {"rows": dq.count_where(rule)}, "queries": {}} %}
     {% if rule.filter %}
         {% do plan.queries.update(holds="select " ~ holds ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule)) %}

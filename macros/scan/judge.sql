@@ -26,6 +26,10 @@
     {% endfor %}
 
     {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
+    {% if rule.p.if_empty and n.rows == 0 %}
+        {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
+        {% do verdict.pop("passed") if rule.p.if_empty == "error" else none %}
+    {% endif %}
     {% if "passed" in verdict %}
         {% set broken = "fail" if rule.severity == "BLOCKING" else "warn" %}
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}

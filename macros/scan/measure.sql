@@ -1,21 +1,24 @@
 {#- The runner's way in: measures one table, given as {table, schema, where, rules}, in one scan. -#}
 {% macro measure(request) %}
-    {% set subject = dq.open_request(request) %}
-    {% set rules = dq.read_rules(request.rules) %}
-    {% for rule in rules %}
-        {% do dq.plan(subject, rule) %}
+    {% set started = modules.datetime.datetime.now() %}
+    {% set subject = dq.open_pipeline(dq.open_request(request), request.pipeline) %}
+    {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
+    {% for rows, own in dq.plan_stages(subject, rules, request.pipeline) if not rows.error %}
+        {% do dq.scan(rows, own, also=["count(*)"] if loop.first else []) %}
     {% endfor %}
-    {% if not subject.error %}
-        {% do dq.scan(subject, rules, also=["count(*)"]) %}
-    {% endif %}
     {% set results = [] %}
     {% for rule in rules %}
         {% for query in rule.queries.values() if not rule.problems %}
-            {% do dq.read_query(subject, query, rule.timeout or none) %}
+            {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
-        {% do results.append(dq.judge(subject, rule)) %}
+        {% do results.append(dq.judge(rule.subject, rule)) %}
     {% endfor %}
-    {{ return({"row_count": subject.numbers.get("count(*)"), "error": subject.error, "results": results}) }}
+    {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
+    {{ return({"row_count": subject.numbers.get("count(*)"), "error": subject.error, "results": results, "seconds": seconds}) }}
+{% endmacro %}
+
+{% macro column_names(request) %}
+    {{ return(dq.open_request(request).columns | list) }}
 {% endmacro %}
 
 {#- A request's table, cut down to its `where`. A request with an `error` has no table to open. -#}
@@ -24,6 +27,7 @@
         {{ return({"error": request.error, "numbers": {}}) }}
     {% endif %}
     {% set table = dq.open_table(([request.schema] if request.schema else []) + [request.table]) %}
+    {% set table = dq.open_sample(table, request.sample) if request.sample and not table.error else table %}
     {% if table.error or not request.where %}
         {{ return(table) }}
     {% endif %}

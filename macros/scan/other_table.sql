@@ -20,7 +20,7 @@
         {{ return(none) }}
     {% endif %}
     {% set other = {
-        "name": table.name.replace("__dbt__cte__", ""), "columns": [], "pairs": [],
+        "name": table.name.replace("__dbt__cte__", ""), "table": table, "columns": [], "pairs": [],
         "from": table["from"] ~ (" where (" ~ where ~ ")" if where else ""),
     } %}
     {% set keys = [] %}

@@ -3,7 +3,7 @@
       queries  {name: statement}, for what needs its own grouping or join; each gives one value
     Whatever stands in the way goes to `rule.problems`; nothing here raises. -#}
 {% macro plan(subject, rule) %}
-    {% do rule.update(columns=[], filter=none, faults=[], numbers={}, queries={}, failing=none) %}
+    {% do rule.update(columns=[], filter=rule.good_rows or none, faults=[], numbers={}, queries={}, failing=none) %}
     {% if rule.skip or rule.problems %}
         {{ return(rule) }}
     {% elif subject.error %}
@@ -14,7 +14,7 @@
         {% do rule.columns.append(dq.find_field(subject, name, rule)) %}
     {% endfor %}
     {% if rule.where %}
-        {% do rule.update(filter=dq.condition(subject, rule, rule.where, "where")) %}
+        {% do rule.update(filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")) %}
     {% endif %}
     {% if not rule.problems %}
         {% do rule.update(field=rule.columns | join(", ", attribute="name") or none) %}

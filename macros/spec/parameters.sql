@@ -1,5 +1,5 @@
 {#- A parameter's value in its declared kind, from YAML's types or from Hop's strings. The kinds: count, number,
-    ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, limits, duration, relation,
+    ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, limits, duration, relation, mapping,
     or a list of the words to choose from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
     {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
@@ -49,6 +49,9 @@
         {% set found = modules.re.fullmatch("(\\d+(?:\\.\\d+)?) *([a-z]+?)(?:(?<=[a-z]{2})s)?", text | lower) %}
         {% if found and found.group(2) in units %}{{ return(dq.number(found.group(1)) * units[found.group(2)]) }}{% endif %}
         {% set wanted = "a number and a unit, such as '90 minutes', '12h' or '2 days'" %}
+    {% elif kind == "mapping" %}
+        {% if value is mapping and value %}{{ return(value) }}{% endif %}
+        {% set wanted = "a mapping" %}
     {% elif kind == "limits" %}
         {% set limits = dq.read_limits(value) %}
         {% if limits %}{{ return(limits) }}{% endif %}

@@ -17,7 +17,9 @@
 {% endmacro %}
 
 {% macro read_rule(entry, types, severity) %}
-    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error") %}
+    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine") %}
+    {#- `by_engine` holds what differs on an engine, such as translated SQL. -#}
+    {% set entry = dict(entry, **(entry.by_engine.get(adapter.type()) or {})) if entry.get("by_engine") is mapping else entry %}
     {% set name = (entry.get("type") or "") | string | trim | upper %}
     {% set type = types.get(name) or {} %}
     {% set fields = entry.get("fields") or entry.get("field") or entry.get("column_name") or [] %}
@@ -31,6 +33,7 @@
         "name": entry.get("name"), "description": entry.get("description"), "where": entry.get("where"),
         "skip": entry.get("skip"), "problems": [], "p": dict(type.get("defaults", {})),
     } %}
+    {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.get("stage") or 0, "count") or 0) %}
     {% if rule.severity not in ("BLOCKING", "WARNING", "INFO") %}
         {% do rule.problems.append("The severity '" ~ entry.get("severity") ~ "' is unknown. Use BLOCKING, WARNING or INFO.") %}
         {% do rule.update(severity="BLOCKING") %}

@@ -36,7 +36,7 @@
     {% set memory = dq.memory() %}
     {% if "types" not in memory %}
         {% set types = dq.rule_types() %}
-        {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows")} %}
+        {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"), "if_empty": (["fail", "error"], none)} %}
         {% for type in types.values() %}
             {% do type.update(spellings={}, defaults={}) %}
             {% for name, declared in dict(type.parameters or {}, **(for_rows if type.shape == "row" else {})).items() %}

@@ -30,10 +30,15 @@
     {{ return({"text": text, "code": code}) }}
 {% endmacro %}
 
+{#- A subquery in a condition may read the rule's rows as ${schemaTable}. -#}
+{% macro with_table(subject, rule, text) %}
+    {{ return((text | string).replace("${schemaTable}", "(select * from " ~ dq.filtered(subject, rule) ~ ")" if rule.filter else subject.source)) }}
+{% endmacro %}
+
 {#- A user's condition as SQL that is true or false, never unknown. Where a failure on some row would end the whole
     dbt node, it is caught row by row and counted as a fault of this rule alone. -#}
 {% macro condition(subject, rule, text, label) %}
-    {% set checked = dq.user_sql(rule, text, label) %}
+    {% set checked = dq.user_sql(rule, dq.with_table(subject, rule, text), label) %}
     {% set is_true = "(" ~ checked.text ~ ")" if label == "where" else "coalesce((" ~ checked.text ~ "), false)" %}
     {% if label == "condition" and modules.re.search("\\bover\\b", checked.code) %}
         {% do rule.update(windowed=true) %}

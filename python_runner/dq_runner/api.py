@@ -4,14 +4,16 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.dbt.project import Project, run_tests
-from dq_runner.dbt.subjects import RunOptions, measure_subjects
+from dq_runner.dbt.subjects import Budget, RunOptions, default_dimensions, measure_subjects
 from dq_runner.errors import DqError
 from dq_runner.gate.verdict import Verdict
 from dq_runner.readers.formats import read_all, refuse_unmatched
+from dq_runner.readers.selection import refuse_empty, select_results, select_rules
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.report import Report, SubjectReport
 from dq_runner.rules import Subject, both
@@ -33,12 +35,15 @@ class MeasureOptions:
     run_id: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     threads: int | None = None
+    timeout: float | None = None
+    """Seconds for the whole run. A rule that is not measured by then is in error."""
+    statement_timeout: float | None = None
 
 
 def measure(rules: Sequence[str], options: MeasureOptions | None = None, progress: Progress | None = None) -> Report:
     """Measures the rules at these addresses. Raises DqError if there is nothing to report on."""
     options, tell = options or MeasureOptions(), progress or (lambda name, total: None)
-    started_at = _now()
+    started_at, budget = _now(), Budget.starting_now(options.timeout, options.statement_timeout)
     sources, projects = read_all(rules, options.read, options.input_format)
     keys = [key for source in sources for key in source.keys]
     reports: list[SubjectReport] = []
@@ -47,8 +52,11 @@ def measure(rules: Sequence[str], options: MeasureOptions | None = None, progres
         keys += [subject.key for subject in found]
         reports += [subject for subject in found if not options.read.is_scoped or options.read.scopes_of(subject.key)]
     refuse_unmatched(options.read, keys)
+    reports = select_results(reports, options.read.filters)
     located = locate(sources, options)
-    run = RunOptions(options.threads or 4, lambda key: tell(key, len(located)))
+    if not reports and not located:
+        refuse_empty(sources, options.read.filters)
+    run = RunOptions(options.threads or 4, lambda key: tell(key, len(located)), budget=budget)
     reports += measure_subjects(located, run)
     if not reports:
         raise DqError(f"Nothing was selected: there is no enabled rule in {', '.join(rules)} within the scope given.")
@@ -61,6 +69,7 @@ def measure(rules: Sequence[str], options: MeasureOptions | None = None, progres
         finished_at=_now(),
         labels=dict(options.labels),
         notices=tuple(notice for source in sources for notice in source.notices),
+        filters=dict(options.read.filters),
     )
 
 
@@ -84,6 +93,8 @@ def generate(rules: Sequence[str], into: Path, options: MeasureOptions | None = 
 def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
     """The sources' subjects, with `table` and `where` applied."""
     found = [(subject, source) for source in sources for subject in source.subjects]
+    dimensions = cache(default_dimensions)
+    found = [(kept, source) for one, source in found if (kept := select_rules(one, options.read.filters, dimensions))]
     if options.table and len(found) > 1:
         raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
     for index, (subject, source) in enumerate(found):
@@ -99,6 +110,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
     known: dict[tuple[int, str | None], Connection | DqError] = {}
     located: list[tuple[Subject, Connection | None]] = []
     for subject, source in subjects_of(sources, options):
+        if not (subject.error or subject.table or subject.data):
+            subject = replace(subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE.")
         name = (id(source), subject.connection)
         if not subject.error and name not in known:
             try:
@@ -113,6 +126,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
 def _test_project(folder: Path, options: MeasureOptions, tell: Progress) -> list[SubjectReport]:
     if options.where or options.table:
         raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
+    if options.timeout or options.statement_timeout:
+        raise DqError(f"{folder}: the time budgets do not apply to a dbt project. Set a timeout in its profile.")
     project = Project(folder, options.connections, options.read.variables, options.threads)
     return run_tests(project, lambda name: tell(name, None))
 

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
+
+from dq_runner.rules import Citation, Contract
 
 FORMAT_VERSION = 1
 Status = Literal["error", "fail", "warn", "pass", "skip"]
@@ -29,13 +31,14 @@ class Result:
     name: str | None = None
     description: str | None = None
     awaits_history: bool = False
+    citation: Citation | None = None
 
     @property
     def is_finding(self) -> bool:
         return self.status in ("fail", "warn")
 
     def document(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        return asdict(self)
 
 
 def worst(results: Iterable[Result]) -> Status:
@@ -50,15 +53,32 @@ def score(results: Iterable[Result]) -> float | None:
     return round(100 * counts["pass"] / judged, 2) if judged else None
 
 
+def scores_by(results: Iterable[Result], label: Literal["dimension", "field"]) -> dict[str, dict[str, Any]]:
+    """The status and the score of each dimension or field that has a rule."""
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        if name := getattr(result, label):
+            groups.setdefault(name, []).append(result)
+    return {name: {"status": worst(group), "score": score(group)} for name, group in sorted(groups.items())}
+
+
 @dataclass(frozen=True, slots=True)
 class SubjectReport:
     key: str
     row_count: int | None
     results: tuple[Result, ...]
+    sample_percent: float | None = None
+    """Set if the counts are those of a sample."""
+    asset: str | None = None
+    contract: Contract | None = None
+    engine: str | None = None
+    seconds: float | None = None
 
     def document(self) -> dict[str, Any]:
         own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}
         summary = {"status": worst(self.results), "score": score(self.results)}
+        own["contract"] = self.contract and asdict(self.contract)
+        own |= {"dimensions": scores_by(self.results, "dimension"), "fields": scores_by(self.results, "field")}
         return own | summary | {"results": [result.document() for result in self.results]}
 
 
@@ -73,6 +93,8 @@ class Report:
     labels: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     """What a reader should know that is no rule's result."""
+    filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The selection options that were given."""
 
     @property
     def results(self) -> list[Result]:
@@ -111,5 +133,5 @@ class Report:
         """The JSON report."""
         head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
         own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "subjects"}
-        summary = {"score": self.score, "counts": self.counts}
+        summary = {"score": self.score, "counts": self.counts, "dimensions": scores_by(self.results, "dimension")}
         return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

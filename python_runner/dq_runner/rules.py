@@ -13,6 +13,42 @@ def both(first: str | None, second: str | None) -> str | None:
     return f"({first}\n) and ({second}\n)" if first and second else first or second
 
 
+PRE, POST, DATASET = 0, 1, 2
+"""The stages of a contract that sets bad rows aside: row rules before and after its post steps, then dataset rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """A rule in the terms of its own file, for selection and for exports. It holds no SQL."""
+
+    type: str
+    """The format's name for its kind: library, regex_match, rangeExpectation."""
+    path: str
+    """Where it stands in the file, such as schema/orders/quality/0."""
+    id: str | None = None
+    field: str | None = None
+    severity: str | None = None
+    metric: str | None = None
+    threshold: Mapping[str, Any] | None = None
+    """By ODCS operator."""
+    unit: str | None = None
+    refusal: str | None = None
+    """What is wrong with the entry as it is written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    """The file that a subject's rules came from."""
+
+    standard: str
+    source: str
+    fingerprint: str
+    id: str | None = None
+    name: str | None = None
+    version: str | None = None
+    standard_version: str | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """One entry of a rule file. An entry that cannot run stays in the list, with `error` or `skip` saying why."""
@@ -30,6 +66,11 @@ class Rule:
     """The file that holds the rule, named in its errors."""
     error: str | None = None
     skip: str | None = None
+    stage: int = PRE
+    """It judges only the rows that pass the blocking row rules of lower stages."""
+    category: str | None = None
+    """LakeLogic's, as a quarantined row names it."""
+    citation: Citation | None = None
 
     def entry(self) -> dict[str, Any]:
         """The rule as an item of the `rules` argument of `dq.rules`."""
@@ -45,6 +86,7 @@ class Rule:
             "where": self.where,
             "error": self.error,
             "skip": self.skip,
+            "stage": self.stage or None,
         }
         stated = {key: value for key, value in labels.items() if value is not None}
         return stated | {key: value for key, value in self.parameters.items() if key not in labels}
@@ -62,6 +104,78 @@ class DataFile:
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns, with their SQL types."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Another table, which SQL and a rule's `to` know by `name`."""
+
+    name: str
+    table: str
+    schema: str | None = None
+    """None stands for the subject's schema."""
+    data: DataFile | None = None
+    """Where its rows lie, if in files. Unless those are opened as `table`, the database must have that table."""
+    where: str | None = None
+    query: str | None = None
+    """A SELECT that stands in for the table."""
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignSql:
+    """How to read SQL that was written for another tool. `dbt.translate` turns it into the engine's own."""
+
+    dialect: str | None = None
+    """SQLGlot's name; None stands for the engine's own."""
+    own_names: tuple[str, ...] = ()
+    """What the SQL calls the subject's table."""
+    links: tuple[Link, ...] = ()
+    table_names: Mapping[str, str] = field(default_factory=dict)
+    """Dotted names, or their first parts, and what stands for them in this database."""
+    where: str | None = None
+    """The file's row filter for all of the rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A transformation: a query over ${schemaTable}, and then what becomes of its columns."""
+
+    name: str
+    stage: int
+    """It runs ahead of the rules of this stage, PRE or POST."""
+    query: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    """A column that already has one of the new names is replaced."""
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    error: str | None = None
+    """Why it cannot run; so then cannot the rules behind it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quarantine:
+    """What a contract wants done with bad rows."""
+
+    enabled: bool = True
+    """If not, any bad row aborts the run."""
+    target: str | None = None
+    table: str | None = None
+    format: str | None = None
+    write_mode: str = "append"
+    include_error_reason: bool = True
+    fail_on_quarantine: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Pipeline:
+    """What happens to a table's rows around its rules."""
+
+    steps: tuple[Step, ...] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    """Columns that are cast if they come as text: to integer, float, boolean, date or timestamp."""
+    screens: tuple[Rule, ...] = ()
+    """Row rules that were not selected, but still decide which rows are good."""
+    quarantine: Quarantine = Quarantine()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +198,10 @@ class Subject:
     origin: str | None = None
     error: str | None = None
     """Why the table cannot be read; every rule is then in error."""
+    sample: float | None = None
+    """The percentage of the rows to read; None reads all."""
+    asset: str | None = None
+    """The table's name in its rule file."""
+    contract: Contract | None = None
+    sql: ForeignSql | None = None
+    pipeline: Pipeline | None = None

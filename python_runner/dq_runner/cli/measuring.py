@@ -7,6 +7,7 @@ import click
 
 from dq_runner import api
 from dq_runner.cli import options as shared
+from dq_runner.cli import selecting
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
 from dq_runner.errors import DqError, choices
@@ -28,6 +29,7 @@ rule_options = bundle(
     option("--rule-set", multiple=True, metavar="NAME", help="Also apply this Hop rule set to every subject."),
     option("--table", metavar="SCHEMA.TABLE", help="Check this table in place of the subject's own."),
     option("--where", metavar="SQL", help="Only the rows that meet this condition."),
+    selecting.options,
     shared.variable_options,
 )
 
@@ -35,6 +37,7 @@ run_options = bundle(
     rule_options,
     shared.connection_options,
     option("--threads", type=click.IntRange(1, 64), help="Tables measured at once.  [default: 4]"),
+    selecting.budget_options,
     option("--lifecycle", type=shared.Words(LIFECYCLES), default="AD_HOC", show_default=True, help="When in a load."),
     option("--load-id", metavar="ID", help="Ties together the runs of one load."),
     option("--run-id", metavar="ID", help="The run's id, in place of a new UUID."),
@@ -51,6 +54,7 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         subjects=given["subject"],
         namespaces=given["namespace"],
         rule_sets=given["rule_set"],
+        **selecting.read_options(given),
     )
     rules = api.MeasureOptions(read, input_format=given["input_format"], table=given["table"], where=given["where"])
     if "connect" not in given:
@@ -63,6 +67,8 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         run_id=given["run_id"],
         labels=shared.pairs("--label", given["label"]),
         threads=given["threads"],
+        timeout=given["timeout"],
+        statement_timeout=given["statement_timeout"],
     )
 
 
@@ -79,8 +85,8 @@ def _measure(rules: tuple[str, ...], given: dict[str, Any]) -> Report:
 def measure(rules: tuple[str, ...], **given: Any) -> int:
     """Measure RULES and report what was found.
 
-    RULES is a Hop project or catalog folder, or a dbt project. Findings leave the exit status at 0; it is 2 when a
-    rule could not be evaluated.
+    RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
+    exit status at 0; it is 2 when a rule could not be evaluated.
     """
     report = _measure(rules, given)
     show_report(report, given)

@@ -1,15 +1,29 @@
 """Has the macros measure subjects, one database after another."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from dq_runner.connections import MEMORY, Connection
 from dq_runner.dbt.session import Session, open_session
 from dq_runner.dbt.sql_guard import guarded
+from dq_runner.dbt.translate import needs_columns, translated
 from dq_runner.errors import DqError
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Subject
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    deadline: float | None = None
+    """The `time.monotonic()` after which no query may run."""
+    statement_seconds: float | None = None
+
+    @classmethod
+    def starting_now(cls, seconds: float | None, statement_seconds: float | None) -> "Budget":
+        return cls(None if seconds is None else time.monotonic() + seconds, statement_seconds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +31,7 @@ class RunOptions:
     threads: int = 4
     on_subject: Callable[[str], None] = lambda key: None
     """Called as each subject is done."""
+    budget: Budget = field(default_factory=Budget)
 
 
 def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], options: RunOptions) -> list[SubjectReport]:
@@ -45,36 +60,70 @@ def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], optio
     return [reports[index] for index in range(len(subjects))]
 
 
+def default_dimensions() -> dict[str, str]:
+    """Each rule type's dimension, as the macros declare it."""
+    with open_session(MEMORY) as session:
+        return {name: declared["dimension"] for name, declared in session.call("rule_types").items()}
+
+
+def in_own_sql(subject: Subject, session: Session) -> Subject:
+    """The subject with another tool's SQL translated for the session's engine, and for its table's column names."""
+    connection, columns = session.connection, []
+    if needs_columns(subject, connection.engine):
+        with suppress(DqError):  # measuring meets the same failure, and reports it
+            table = {"schema": subject.schema or connection.default_schema, "table": subject.table}
+            columns = session.call("column_names", table)
+    return translated(replace(subject, schema=subject.schema or connection.default_schema), connection.engine, columns)
+
+
 def request(subject: Subject, connection: Connection) -> dict[str, Any]:
     """A subject as the macro `measure` takes it."""
+    subject = translated(subject, connection.engine)
+    pipeline = subject.pipeline and {
+        "steps": [asdict(step) for step in subject.pipeline.steps],
+        "types": dict(subject.pipeline.types),
+        "screens": [guarded(rule, connection.engine).entry() for rule in subject.pipeline.screens],
+    }
     return {
         "table": subject.table,
         "schema": subject.schema or connection.default_schema,
         "where": subject.where,
         "error": subject.error,
+        "sample": subject.sample,
+        "pipeline": pipeline,
         "rules": [guarded(rule, connection.engine).entry() for rule in subject.rules],
     }
 
 
 def _measure(session: Session, subjects: dict[int, Subject], options: RunOptions) -> dict[int, SubjectReport]:
     indexes = list(subjects)
-    requests = [request(subject, session.connection) for subject in subjects.values()]
+    session.deadline, session.statement_seconds = options.budget.deadline, options.budget.statement_seconds
+    requests = [request(in_own_sql(subject, session), session.connection) for subject in subjects.values()]
     reports = {}
     for position, answer in session.map("measure", requests, options.threads):
         subject = subjects[indexes[position]]
         if isinstance(answer, BaseException):
             failed = requests[position] | {"error": f"The table could not be measured: {answer}"}
             answer = session.call("measure", failed, connected=False)
-        reports[indexes[position]] = _report(subject, answer)
+        reports[indexes[position]] = replace(_report(subject, answer), engine=session.connection.engine)
         options.on_subject(subject.key)
     return reports
 
 
 def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
     results = []
-    for rule, found in zip(subject.rules, answer["results"], strict=True):
-        result = Result(**found)
+    for rule, found in zip(subject.rules, answer["results"][: len(subject.rules)], strict=True):
+        result = Result(**found, citation=rule.citation)
         if result.status == "error" and rule.origin and rule.origin not in result.message and not answer["error"]:
             result = replace(result, message=f"{result.message} (In {rule.origin}.)")
         results.append(result)
-    return SubjectReport(subject.key, answer["row_count"], tuple(results))
+    results += [Result(**found) for found in answer["results"][len(subject.rules) :]]  # a pipeline's casts
+    return SubjectReport(
+        subject.key,
+        answer["row_count"],
+        tuple(results),
+        sample_percent=subject.sample,
+        asset=subject.asset,
+        contract=subject.contract,
+        seconds=answer["seconds"],
+    )

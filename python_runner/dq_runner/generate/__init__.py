@@ -10,11 +10,13 @@ from dq_runner.errors import DqError
 from dq_runner.files import read_text, write_text
 from dq_runner.generate import nodes, settings
 from dq_runner.generate.layout import MARK, Layout
+from dq_runner.generate.portable import portable
 from dq_runner.rules import Subject
 
 
 def generate(subjects: Sequence[Subject], folder: Path) -> list[str]:
     """Gives a line for each thing done. Nothing is written unless every rule and file is in order."""
+    subjects = portable(subjects)
     _check(subjects)
     layout = Layout.read(folder)
     files = nodes.files(subjects, layout)

@@ -5,19 +5,39 @@ from importlib import import_module
 from pathlib import Path
 
 from dq_runner.errors import DqError, choices
-from dq_runner.files import local_copy
+from dq_runner.files import is_remote, local_copy
+from dq_runner.readers.contracts import from_address
+from dq_runner.readers.documents import read_documents
+from dq_runner.readers.entries import fold
 from dq_runner.readers.source import ReadOptions, RuleSource
 
-READERS = {"hop": "hop.catalog"}
+READERS = {
+    "hop": "hop.catalog",
+    "odcs": "odcs.contract",
+    "lakelogic": "lakelogic.contract",
+    "dataplex": "dataplex.spec",
+}
 """Each format, and the module in this package whose `read(path, options)` reads it."""
 DBT = "dbt"
 """A dbt project has no reader: dbt itself runs its tests."""
+_TELLING_KEYS = {
+    "odcs": {"apiversion", "schema", "slaproperties"},
+    "lakelogic": {"model", "quality", "transformations"},
+    "dataplex": {"rules", "dataqualityspec", "rowfilter", "samplingpercent"},
+}
 
 
 def detect(path: Path) -> str:
     if path.is_dir():
         return DBT if (path / "dbt_project.yml").is_file() else "hop"
-    raise DqError(f"{path}: is not a format that dq reads. Give a Hop project or catalog folder, or a dbt project.")
+    keys = {fold(key) for document in read_documents(path) if isinstance(document, dict) for key in document}
+    for name, telling in _TELLING_KEYS.items():
+        if keys & telling:
+            return name
+    raise DqError(
+        f"{path}: is not a format that dq reads: it has no `apiVersion` or `schema` (ODCS), no `model` or `quality` "
+        "(LakeLogic) and no `rules` (Dataplex). Check the file, or name its format with --input-format."
+    )
 
 
 def read_all(
@@ -36,7 +56,11 @@ def read_all(
                 continue
             if name != "hop" and (options.groups or options.rule_sets):
                 raise DqError(f"{address}: --group and --rule-set are for Hop projects. Leave them out.")
+            if name != "odcs" and options.server:
+                raise DqError(f"{address}: --server is for ODCS contracts. Name the database with --connect.")
             sources.append(import_module(f"{__package__}.{READERS[name]}").read(path, options))
+            if is_remote(address):
+                sources[-1] = from_address(sources[-1], path, address)
         except DqError as error:
             problems += error.problems
     if projects and (options.groups or options.rule_sets):

@@ -8,6 +8,19 @@ from dq_runner.rules import Subject
 
 
 @dataclass(frozen=True, slots=True)
+class Notification:
+    """Whom a rule file wants told about a run, and when."""
+
+    subjects: tuple[str, ...]
+    """The keys of the subjects that it is about."""
+    emails: tuple[str, ...] = ()
+    score_below: float | None = None
+    on_error: bool = False
+    """When the run itself fails, whatever the data is like."""
+    on_end: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class ReadOptions:
     variables: Mapping[str, str] = field(default_factory=dict)
     groups: tuple[str, ...] = ()
@@ -15,6 +28,13 @@ class ReadOptions:
     """Keys, or their last parts."""
     namespaces: tuple[str, ...] = ()
     rule_sets: tuple[str, ...] = ()
+    implied: bool = False
+    """Whether what a contract's schema and service levels imply becomes rules too."""
+    server: str | None = None
+    table_names: Mapping[str, str] = field(default_factory=dict)
+    """Dotted table names in the rule files, or their first parts, and what stands for them in the database."""
+    filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The values to select, by id, asset, field, type and dimension."""
 
     @property
     def is_scoped(self) -> bool:
@@ -37,3 +57,4 @@ class RuleSource:
     notices: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     """Every subject that the source has, in scope or not, with rules or not."""
+    notifications: tuple[Notification, ...] = ()

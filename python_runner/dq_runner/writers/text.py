@@ -59,6 +59,7 @@ def render(report: Report) -> str:
     lines = []
     for subject, rows in zip(report.subjects, tables, strict=True):
         size = "" if subject.row_count is None else f"  ({subject.row_count:,} row{'s' * (subject.row_count != 1)})"
+        size += f"  (a sample of {subject.sample_percent:g}%)" if subject.sample_percent else ""
         lines.append(click.style(plain(subject.key), bold=True) + size)
         lines.append(click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True))
         lines += [*_table(rows, widths, room), ""]

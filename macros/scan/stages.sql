@@ -1,0 +1,50 @@
+{#- Plans a list of rules. A rule with a `stage` judges only the good rows: those that pass every blocking row rule
+    of a lower stage. That is a filter, so the stages share one scan, unless a pipeline has steps between them or a
+    rule holds a window function; the later rules then get a subject of their own.
+    Each rule gets its `subject`. Gives [(subject, its rules)]. The pipeline's `screens` are planned but not measured. -#}
+{% macro plan_stages(subject, rules, pipeline=none) %}
+    {% set all = rules + (dq.read_rules(pipeline.screens) if pipeline else []) %}
+    {% set groups = [(subject, [])] %}
+    {% set state = namespace(screens=[], steps=(pipeline.steps if pipeline else []) | selectattr("stage") | list) %}
+    {% for stage in all | map(attribute="stage") | unique | sort %}
+        {% set broken = state.screens | selectattr("problems") | map(attribute="id") | list %}
+        {% set is_windowed = state.screens | selectattr("windowed") | list %}
+        {% set rows = groups[-1][0] %}
+        {% if pipeline and stage and not rows.error and not broken and (state.steps or is_windowed) %}
+            {% do groups.append((dq.apply_steps(dq.good_rows(rows, state.screens), state.steps), [])) %}
+            {% set state.screens, state.steps = [], [] %}
+        {% endif %}
+        {% set rows, screens = groups[-1][0], state.screens %}
+        {% for rule in all %}
+            {% if rule.stage == stage %}
+                {% if rows.error or rule.skip %}
+                {% elif broken %}
+                    {% do rule.problems.append("It judges the good rows, which are not known while " ~ dq.show_list(broken) ~ " is in error.") %}
+                {% elif is_windowed and screens %}
+                    {% do rule.problems.append("It judges the good rows, which a dbt test cannot tell by a window function. Run it with dq-run.") %}
+                {% elif screens %}
+                    {% do rule.update(good_rows=dq.passes_all(screens)) %}
+                {% endif %}
+                {% do dq.plan(rows, rule) %}
+                {% do rule.update(subject=rows) %}
+                {% do groups[-1][1].append(rule) if loop.index <= rules | length else none %}
+                {% if rule.severity == "BLOCKING" and not rule.skip and rule.shape in ("row", none) %}
+                    {% set state.screens = state.screens + [rule] %}
+                {% endif %}
+            {% endif %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(groups) }}
+{% endmacro %}
+
+{#- SQL that is true for a row that none of these planned row rules fails. -#}
+{% macro passes_all(rules) %}
+    {{ return("(not coalesce((" ~ rules | join(") or (", attribute="fails") ~ "), true))" if rules else "true") }}
+{% endmacro %}
+
+{#- The rows that pass these planned row rules, as a subject. -#}
+{% macro good_rows(subject, rules) %}
+    {% set rows = dq.rows_where(subject, dq.passes_all(rules), rules | selectattr("windowed") | list | length > 0) %}
+    {% set own = subject.columns.values() | rejectattr("name", "in", subject.uncast or {}) | join(", ", attribute="sql") %}
+    {{ return(dq.derived(subject, "select " ~ own ~ " from (" ~ rows ~ ") as dq_good", "The good rows cannot be read")) }}
+{% endmacro %}

@@ -1,0 +1,96 @@
+{#- A condition on one field that needs no SQL. It is a mapping of one key: `all`, `any` or `one` (of two) to a list
+    of predicates, `not` to a predicate, or a test to its argument. Every test but `is: null` and `is: blank` is
+    false for a null. The tests on text ignore letter case, except `matches_case`. -#}
+{% macro plan_predicate(subject, rule) %}
+    {% if rule.columns | length != 1 or rule.p.condition %}
+        {% do rule.problems.append("`predicate` needs one field, and no `condition` beside it.") %}
+        {{ return(none) }}
+    {% endif %}
+    {% set sql, words = dq.predicate(subject, rule, rule.p.predicate) %}
+    {{ return({"passes": sql, "sees_nulls": not rule.p.null_allowed, "broken": "in breach of " ~ words}) }}
+{% endmacro %}
+
+{#- Gives SQL that is true or false, never unknown, and the predicate in words. -#}
+{% macro predicate(subject, rule, node) %}
+    {% set name, argument = node.items() | first if node is mapping and node | length == 1 else (none, none) %}
+    {% set joints = {"all": (" and ", " and "), "any": (" or ", " or "), "one": (" <> ", " xor ")} %}
+    {% if name == "not" %}
+        {% set sql, words = dq.predicate(subject, rule, argument) %}
+        {{ return(("(not " ~ sql ~ ")", "not " ~ words)) }}
+    {% elif name in joints and argument and argument is sequence and argument is not string %}
+        {% set parts = [] %}
+        {% for item in argument %}
+            {% do parts.append(dq.predicate(subject, rule, item)) %}
+        {% endfor %}
+        {{ return(("(" ~ parts | join(joints[name][0], attribute=0) ~ ")", "(" ~ parts | join(joints[name][1], attribute=1) ~ ")")) }}
+    {% endif %}
+    {% set field = rule.columns[0] %}
+    {% set argument = "null" if argument is none else argument | lower if argument is boolean else argument %}
+    {% set sql = dq.text_test(subject, rule, field, name, argument) or dq.value_test(subject, rule, field, name, argument) %}
+    {% if not sql %}
+        {% do rule.problems.append("The predicate " ~ tojson(node) ~ " is unknown, or does not fit " ~ field.name ~ ", which is of type " ~ field.type ~ ". Correct it.") %}
+    {% endif %}
+    {{ return(("coalesce(" ~ sql ~ ", false)", (name | string).replace("_", " ") ~ " " ~ argument)) }}
+{% endmacro %}
+
+{% macro text_test(subject, rule, field, name, argument) %}
+    {% set text = dq.as_text(subject, field) %}
+    {% set lower = "lower(" ~ text ~ ")" %}
+    {% if name == "is" %}
+        {{ return({
+            "null": field.sql ~ " is null", "empty": text ~ " = ''",
+            "blank": "coalesce(" ~ subject.sql.trim % text ~ ", '') = ''",
+            "true": lower ~ " in ('true', 'yes', '1')", "false": lower ~ " in ('false', 'no', '0')",
+            "lower_case": text ~ " = " ~ lower, "upper_case": text ~ " = upper(" ~ text ~ ")",
+        }.get(argument | string)) }}
+    {% elif name in ("matches", "matches_case") %}
+        {{ return(dq.pattern_test(subject, dict(rule, p={"pattern": argument | string}), field, false, name == "matches_case")) }}
+    {% elif name == "one_of" and argument and argument is sequence and argument is not string %}
+        {% if field.kind != "text" %}
+            {{ return(dq.is_one_of(subject, rule, field, argument)) }}
+        {% endif %}
+        {% set items = [] %}
+        {% for item in argument %}
+            {% do items.append("lower(" ~ dq.literal(item) ~ ")") %}
+        {% endfor %}
+        {{ return(lower ~ " in (" ~ items | join(", ") ~ ")") }}
+    {% endif %}
+    {% set part = "lower(" ~ dq.literal(argument) ~ ")" %}
+    {{ return({
+        "starts_with": "left(" ~ lower ~ ", length(" ~ part ~ ")) = " ~ part,
+        "ends_with": "right(" ~ lower ~ ", length(" ~ part ~ ")) = " ~ part,
+        "contains": "position(" ~ part ~ " in " ~ lower ~ ") > 0",
+    }.get(name)) }}
+{% endmacro %}
+
+{% macro value_test(subject, rule, field, name, argument) %}
+    {% set sql, number = subject.sql, dq.number(argument) %}
+    {% set operators = {"equal_to": " = ", "greater_than": " > ", "at_least": " >= ", "less_than": " < ", "at_most": " <= "} %}
+    {% set counts = {
+        "min_items": (sql.item_count, " >= "), "max_items": (sql.item_count, " <= "),
+        "min_members": (sql.member_count, " >= "), "max_members": (sql.member_count, " <= "),
+    } %}
+    {% if (name in counts and number is not none) or (name, argument) == ("is", "without_repeats") %}
+        {% set json = (sql.text_as_json if field.kind == "text" else sql.as_json) % field.sql %}
+        {{ return(none if field.kind not in ("text", "json", "other") else counts[name][0] % json ~ counts[name][1] ~ number
+            if name in counts else sql.item_count % json ~ " = " ~ sql.distinct_item_count % json) }}
+    {% elif field.kind in ("date", "time", "timestamp", "timestamptz") and name in operators %}
+        {% set now = "current_timestamp" if field.kind == "timestamptz" else sql.in_zone % ("current_timestamp", "'UTC'") %}
+        {% set bound = now if argument == "now" else dq.typed_literal(subject, field, argument) %}
+        {{ return(field.sql ~ operators[name] ~ bound if bound else none) }}
+    {% elif field.kind not in ("integer", "decimal", "float", "text") or number is none %}
+        {{ return(none) }}
+    {% endif %}
+    {% set is_number = dq.matches(dq.as_text(subject, field), " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *", true, true) %}
+    {% set value = sql.as_double % field.sql if field.kind == "text" else field.sql %}
+    {% if name in operators %}
+        {% set test = value ~ operators[name] ~ dq.typed_literal(subject, dict(field, kind="decimal") if field.kind == "text" else field, argument | string) %}
+    {% elif name in ("multiple_of", "odd_multiple_of") and number > 0 %}
+        {% set exact = "cast(" ~ (field.sql if field.kind in ("integer", "decimal") else dq.as_text(subject, field)) ~ " as decimal(38, 12))" %}
+        {% set step = "cast(" ~ number ~ " as decimal(38, 12))" %}
+        {% set test = exact ~ " % " ~ step ~ " = 0" ~ (" and " ~ exact ~ " % (2 * " ~ step ~ ") <> 0" if name == "odd_multiple_of" else "") %}
+    {% else %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return(test if field.kind == "integer" else "case when " ~ is_number ~ " then " ~ test ~ " end") }}
+{% endmacro %}

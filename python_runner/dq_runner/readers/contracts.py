@@ -1,0 +1,113 @@
+"""What the readers of ODCS, LakeLogic and Dataplex files share."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dq_runner.errors import DqError
+from dq_runner.files import is_remote
+from dq_runner.readers.source import Notification, ReadOptions, RuleSource
+from dq_runner.rules import Citation, DataFile, Rule, Subject
+
+UNREADABLE = "UNKNOWN"
+"""The type of an entry that could not be made into a rule."""
+
+
+def fingerprint(document: Any) -> str:
+    """Of the content: layout, comments and the order of keys do not change it."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def refused(rule: Rule, error: DqError | str) -> Rule:
+    """The rule in error. The message names the file and line, so the rule need not."""
+    citation = rule.citation and replace(rule.citation, refusal=str(error))
+    return replace(rule, error=str(error), skip=None, origin=None, citation=citation)
+
+
+def unreadable(name: str, path: str, error: DqError | str) -> Rule:
+    """A rule that stands for a part of a file whose own rules cannot be found."""
+    return refused(Rule(name, UNREADABLE, citation=Citation("unknown", path)), error)
+
+
+def with_unique_ids(subjects: Sequence[Subject]) -> list[Subject]:
+    """Ids that repeat in a file get their field, and then a number. One that a rule states itself comes first."""
+    rules = [rule for subject in subjects for rule in subject.rules]
+    stated = Counter(rule.id for rule in rules if rule.citation and rule.citation.id)
+    taken = {name for name, count in stated.items() if count == 1}
+
+    def distinct(rule: Rule) -> Rule:
+        is_stated = bool(rule.citation and rule.citation.id)
+        if is_stated and stated[rule.id] == 1:
+            return rule
+        name = stem = "_".join([rule.id, *rule.fields]) if is_stated else rule.id
+        number = 1
+        while name in taken:
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name)
+        return replace(rule, id=name)
+
+    return [replace(subject, rules=tuple(map(distinct, subject.rules))) for subject in subjects]
+
+
+def as_source(
+    subjects: Sequence[Subject],
+    options: ReadOptions,
+    notices: Iterable[str],
+    notifications: Iterable[Notification] = (),
+) -> RuleSource:
+    """The subjects that have rules and are in scope."""
+    subjects = with_unique_ids(subjects)
+    return RuleSource(
+        tuple(one for one in subjects if one.rules and (not options.is_scoped or options.scopes_of(one.key))),
+        notices=tuple(dict.fromkeys(notices)),
+        keys=tuple(subject.key for subject in subjects),
+        notifications=tuple(notifications),
+    )
+
+
+def left_out(file: object, count: int, what: str) -> list[str]:
+    rules = "1 rule" if count == 1 else f"{count} rules"
+    return [f"{file}: {rules} implied by {what} {'was' if count == 1 else 'were'} left out; --implied runs them."][
+        :count
+    ]
+
+
+def beside(file: Path, address: str) -> str:
+    """A path of a rule file, taken from that file's folder."""
+    if is_remote(address) and not address.startswith("file://"):
+        return address
+    return os.path.normpath(file.absolute().parent / Path(address.removeprefix("file://")).expanduser())
+
+
+def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> tuple[str | None, str]:
+    """The schema and table for a dotted name: by its longest mapped beginning, and else without its project."""
+    known = {key.strip("`").lower(): value for key, value in names.items()}
+    for size in range(len(parts), 0, -1):
+        for first in (0, 1) if len(parts) == 3 and size > 1 else (0,):
+            if (found := known.get(".".join(parts[first:size]).lower())) is not None:
+                parts = [*filter(None, found.replace('"', "").split(".")), *parts[size:]] or parts
+                return (parts[-2] if len(parts) > 1 else None), parts[-1]
+    return (parts[-2] if len(parts) > 1 else None), parts[-1]
+
+
+def from_address(source: RuleSource, copy: Path, address: str) -> RuleSource:
+    """A source that was read from the copy of a remote file, with its provenance and its data at that address."""
+    public = re.sub(r"(?<=://)[^/]*@|[?#].*", "", address)
+
+    def moved(data: DataFile | None) -> DataFile | None:
+        if data is None or not data.path.startswith(str(copy.parent)):
+            return data
+        return replace(data, path=address.rpartition("/")[0] + data.path.removeprefix(str(copy.parent)))
+
+    subjects = [
+        replace(one, data=moved(one.data), contract=replace(one.contract, source=public)) if one.contract else one
+        for one in source.subjects
+    ]
+    return replace(source, subjects=tuple(subjects))

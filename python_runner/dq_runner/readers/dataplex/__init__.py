@@ -1,0 +1,1 @@
+"""Dataplex data quality specs."""

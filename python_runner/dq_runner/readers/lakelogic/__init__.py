@@ -1,0 +1,1 @@
+"""LakeLogic contracts, also published as Open Lakehouse Contracts."""

@@ -1,0 +1,153 @@
+"""Reads a contract into one subject."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dq_runner.errors import DqError
+from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out, mapped_table, unreadable
+from dq_runner.readers.documents import plain, read_mapping
+from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.lakelogic import dataset_rules, row_rules
+from dq_runner.readers.lakelogic.steps import read_steps
+from dq_runner.readers.source import ReadOptions, RuleSource
+from dq_runner.rules import Contract, DataFile, ForeignSql, Link, Pipeline, Quarantine, Subject
+
+_VITAL = ("model", "quality", "transformations", "primary_key", "links", "source", "dataset", "quarantine")
+_OTHER = (
+    "version info metadata server environments natural_key lineage materialization logic external_logic observatory "
+    "extraction upstream upstream_contracts upstream_sources downstream schedule schema_policy service_levels "
+    "compliance tier layer target_layer contract_file_name"
+)
+_QUALITY = ("enforce_required", "fail_pipeline_on_dataset_error", "row_rules", "dataset_rules")
+_QUARANTINE = ("enabled", "target", "table", "location", "format", "write_mode", "fail_on_quarantine")
+_QUARANTINE_OTHER = ("include_error_reason", "strict_notifications", "notifications_enabled", "notifications")
+_TYPES = {
+    "VARCHAR": (None, "string text char varchar json"),
+    "BIGINT": ("integer", "tinyint byte smallint short int integer int32 bigint long int64"),
+    "DOUBLE": ("float", "float float32 real double float64 number decimal numeric"),
+    "BOOLEAN": ("boolean", "boolean bool"),
+    "DATE": ("date", "date"),
+    "TIMESTAMP": ("timestamp", "timestamp datetime timestamp_ntz"),
+    "TIMESTAMPTZ": ("timestamp", "timestamp_tz"),
+}
+"""Each SQL type, with the kind that text is cast to and the model's names for it."""
+_PLACEHOLDER = re.compile(r"\$?\{(\w+)\}")
+
+
+def read(path: Path, options: ReadOptions) -> RuleSource:
+    document, notices = read_mapping(path), list[str]()
+    top = Entry(document, path)
+    info, quality, model = top.child("info"), top.child("quality"), top.child("model")
+    slips = top.sift(_OTHER.split(), _VITAL, notices) + model.sift(("grain", "grain_key"), ["fields"], notices)
+    slips += [text for text, _ in quality.strays(_QUALITY)]
+    fields = model.children("fields")
+    steps, dedupe_rules = read_steps(top, notices)
+    rows = row_rules.read(quality, fields, dedupe_rules, steps, notices)
+    rules = [*rows, *dataset_rules.read(top, quality, notices)]
+    objectives = dataset_rules.service_levels(top)
+    rules += objectives if options.implied else []
+    notices += [] if options.implied else left_out(path, len(objectives), "`service_levels`")
+    rules += [unreadable("contract", "", slip) for slip in slips]
+    if not any(rule.stage for rule in rules):
+        notices += [
+            f"The transformation {step.name} was not run: no rule comes after it." for step in steps if step.stage
+        ]
+    notices += [
+        f"{top.place(key)}: `{key}` is not applied; only the contract's rules are."
+        for key in ("schema_policy", "logic", "external_logic")
+        if top.get(key)
+    ]
+    names = [_fill(name, options.variables) for name in (top.text("dataset"), info.label("table_name")) if name]
+    name = names[0] if names else path.name.partition(".")[0]
+    declared = {field.need("name"): kind for field in fields if (kind := _declared_type(field))}
+    subject = Subject(
+        key=f"lakelogic/{name}",
+        rules=tuple(rules),
+        origin=str(path),
+        asset=name,
+        contract=Contract(
+            "LakeLogic",
+            str(path),
+            fingerprint(document),
+            name,
+            info.label("title"),
+            info.label("version") or top.label("version"),
+        ),
+        sql=ForeignSql("duckdb", ("source", *names), _links(top, path, options), options.table_names),
+        pipeline=Pipeline(
+            steps=tuple(steps),
+            types={name: cast for name, kind in declared.items() if (cast := _TYPES.get(kind, ("float",))[0])},
+            quarantine=_quarantine(top.child("quarantine"), path, options.variables, notices),
+        ),
+    )
+    return as_source([_located(subject, top, names, declared, options)], options, notices)
+
+
+def _fill(text: str, variables: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), text)
+
+
+def _declared_type(field: Entry) -> str | None:
+    written = (field.label("type") or "").lower().replace(" ", "")
+    if exact := re.fullmatch(r"(?:decimal|numeric)(\(\d+(,\d+)?\))", written):
+        return f"DECIMAL{exact[1]}"
+    return next((kind for kind, (_, names) in _TYPES.items() if written.partition("(")[0] in names.split()), None)
+
+
+def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, str], options: ReadOptions) -> Subject:
+    """With its `source`; failing that, its server's files; failing those, the table of the dataset's name."""
+    source, server = top.child("source"), top.child("server")
+    holder = source if source.get("path") or fold(server.label("type") or "") != "local" else server
+    address, kind = _fill(holder.text("path") or "", options.variables), fold(holder.label("type") or "")
+    if source.get("query") or kind in ("database", "api", "stream", "dlt"):
+        return replace(subject, origin=f"{subject.origin} (dq does not run a source of type {kind or 'query'})")
+    if address and kind != "table" and not address.startswith("table:"):
+        if pattern := source.text("pattern"):
+            address = f"{address.rstrip('/')}/{pattern}"
+        given: dict[str, Any] = plain(source.child("options").map)
+        subject = replace(
+            subject, data=DataFile(beside(Path(str(top.file)), address), holder.text("format"), given, types)
+        )
+        address = ""
+    if not (address or names):
+        return subject
+    schema, table = mapped_table((address.removeprefix("table:") or names[0]).split("."), options.table_names)
+    unfilled = _PLACEHOLDER.findall(subject.data.path if subject.data else f"{schema}.{table}")
+    if unfilled:
+        hint = " ".join(f"--var {name}=..." for name in dict.fromkeys(unfilled))
+        return replace(subject, data=None, origin=f"{subject.origin} (its source needs {hint})")
+    return replace(subject, schema=schema, table=table)
+
+
+def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
+    links = []
+    for entry in top.children("links"):
+        entry.only(("name", "path", "type", "table", "broadcast", "columns", "filter", "query", "description"))
+        name, address = entry.need("name"), _fill(entry.text("table", "path") or "", options.variables)
+        is_table = entry.get("table") or address.startswith("table:") or fold(entry.text("type") or "") == "table"
+        is_mapped = name.lower() in map(str.lower, options.table_names)
+        parts = address.removeprefix("table:").split(".") if is_table and address and not is_mapped else [name]
+        schema, table = mapped_table(parts, options.table_names)
+        data = None if is_table or is_mapped or not address else DataFile(beside(path, address), entry.text("type"))
+        links.append(Link(name, table, schema, data, entry.text("filter"), entry.text("query")))
+    return tuple(links)
+
+
+def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices: list[str]) -> Quarantine:
+    if slips := entry.sift(_QUARANTINE_OTHER, _QUARANTINE, notices):
+        raise DqError(*slips)
+    target, table = _fill(entry.text("target", "location") or "", variables), entry.text("table")
+    if target.startswith("table:"):
+        target, table = "", target.removeprefix("table:")
+    return Quarantine(
+        enabled=entry.flag("enabled", True),
+        target=beside(path, target) if target else None,
+        table=table and _fill(table, variables),
+        format=entry.text("format"),
+        write_mode=entry.word("write_mode", ("append", "overwrite")) or "append",
+        include_error_reason=entry.flag("include_error_reason", True),
+        fail_on_quarantine=entry.flag("fail_on_quarantine"),
+    )

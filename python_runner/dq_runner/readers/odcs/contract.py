@@ -1,0 +1,91 @@
+"""Reads a contract into a subject for each object of its schema."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dq_runner.errors import DqError
+from dq_runner.readers.contracts import as_source, fingerprint, left_out, mapped_table, unreadable
+from dq_runner.readers.documents import read_mapping
+from dq_runner.readers.entries import Entry
+from dq_runner.readers.odcs import implied, quality
+from dq_runner.readers.odcs.elements import Element, read_element
+from dq_runner.readers.odcs.servers import Server, choose_server
+from dq_runner.readers.odcs.standard import Standard
+from dq_runner.readers.source import ReadOptions, RuleSource
+from dq_runner.rules import Contract, ForeignSql, Link, Rule, Subject
+
+_UUID = re.compile(r"[0-9a-fA-F-]{36}")
+
+
+def read(path: Path, options: ReadOptions) -> RuleSource:
+    document = read_mapping(path)
+    top = Entry(document, path)
+    standard = Standard.of(top, options.implied)
+    if slips := standard.slips(top, "OpenDataContractStandard"):
+        raise DqError(*slips)
+    tables = [read_element(entry) for entry in top.children("schema")]
+    if not tables:
+        raise top.problem("the contract has no `schema`, so there is nothing to check. Add its tables")
+    server = choose_server(top, standard, options)
+    labels = [top.label(key) for key in ("id", "name", "version", "apiVersion")]
+    contract = Contract("ODCS", str(path), fingerprint(document), *labels)
+    name = contract.name if contract.name and _UUID.fullmatch(contract.id or "") else contract.id or contract.name
+    links = {table.path: _link(table, server, options) for table in tables}
+    latencies = implied.latencies(top, tables)
+    subjects, omitted = list[Subject](), 0
+    for table in tables:
+        link, key = links[table.path], f"odcs/{name or path.stem}/{table.name}"
+        if any(subject.key == key for subject in subjects):
+            raise table.entry.problem(f"another object is also named {table.name}. Give each its own name")
+        found = [*_rules(table, tables, standard, server), *((rule, True) for rule in latencies.get(table.path, ()))]
+        omitted += sum(is_implied and not options.implied for _, is_implied in found)
+        others = [other for other in tables if other is not table]
+        subjects.append(
+            Subject(
+                key=key,
+                rules=tuple(rule for rule, is_implied in found if options.implied or not is_implied),
+                table=link.table,
+                schema=link.schema,
+                connection=server.name,
+                data=link.data,
+                origin=str(path),
+                asset=table.name,
+                contract=contract,
+                sql=ForeignSql(
+                    dialect=server.dialect,
+                    own_names=(table.name, table.physical_name, link.table, f"{link.schema}.{link.table}"),
+                    links=tuple(
+                        replace(links[other.path], name=alias)
+                        for other in others
+                        for alias in dict.fromkeys((other.physical_name, other.name))
+                    ),
+                    table_names=options.table_names,
+                ),
+            )
+        )
+    notices = [*standard.notices, *left_out(path, omitted, "the schema and service levels")]
+    return replace(as_source(subjects, options, notices), connection=server.connection)
+
+
+def _link(table: Element, server: Server, options: ReadOptions) -> Link:
+    parts = table.physical_name.replace('"', "").split(".") if not server.files else [table.name]
+    if len(parts) == 1 and server.schema and parts[0].lower() not in map(str.lower, options.table_names):
+        parts.insert(0, server.schema)
+    schema, name = mapped_table(parts, options.table_names)
+    return Link(table.name, name, schema, server.data(table))
+
+
+def _rules(
+    element: Element, tables: Sequence[Element], standard: Standard, server: Server
+) -> Iterator[tuple[Rule, bool]]:
+    """The rules of an element and of those below it in the order of the file, each with whether it is implied."""
+    model = "SchemaProperty" if element.parent else "SchemaObject"
+    for slip in standard.slips(element.entry, model):
+        yield unreadable(quality.derived_id(element, "unreadable"), element.path, slip), False
+    yield from ((rule, True) for rule in implied.rules(element, tables))
+    own = [(rule, False) for rule in quality.rules(element, standard, server)]
+    below = [found for child in element.children for found in _rules(child, tables, standard, server)]
+    first = next((line for _, line in element.entry.items("quality")), 0)
+    yield from below + own if element.children and element.children[0].entry.line < first else own + below

@@ -1,0 +1,131 @@
+"""The server of a contract: a database to connect to, or files to read."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dq_runner.connections import Connection, from_url, postgres
+from dq_runner.errors import DqError, choices
+from dq_runner.readers.contracts import beside
+from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.odcs.elements import Element
+from dq_runner.readers.odcs.standard import Standard
+from dq_runner.readers.source import ReadOptions
+from dq_runner.rules import DataFile
+
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_FILES = ("local", "s3", "azure", "gcs", "sftp")
+_DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql"} | dict.fromkeys(_FILES, "duckdb")
+_DIALECTS |= {
+    name: name
+    for name in (
+        *("postgres", "duckdb", "sqlite", "athena", "bigquery", "clickhouse", "databricks", "hive", "mysql"),
+        *("oracle", "presto", "redshift", "snowflake", "trino"),
+    )
+}
+_TYPES = {
+    "string": "VARCHAR",
+    "integer": "BIGINT",
+    "number": "DOUBLE",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+    "time": "TIME",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """What is wrong with a server shows only when it is used, since `--connect` may stand in for it."""
+
+    entry: Entry
+    variables: Mapping[str, str] = field(default_factory=dict)
+    name: str | None = None
+    doubt: str | None = None
+    """Why no server could be chosen."""
+
+    def text(self, *keys: str) -> str | None:
+        def value(found: re.Match[str]) -> str:
+            return (
+                self.variables.get(found[1]) or os.environ.get(found[1]) or (found[0] if found[2] is None else found[2])
+            )
+
+        return _VARIABLE.sub(value, self.entry.label(*keys) or "") or None
+
+    def filled(self, *keys: str) -> str | None:
+        if unset := _VARIABLE.search(text := self.text(*keys) or ""):
+            raise self.entry.problem(f"the variable {unset[1]} is not set. Export it, or pass --var", keys[0])
+        return text or None
+
+    @property
+    def kind(self) -> str:
+        kind, scheme = fold(self.text("type") or ""), (self.text("endpointUrl") or "").partition("://")[0].lower()
+        if kind == "custom" and (scheme or self.text("path", "location")):
+            return scheme if scheme in _DIALECTS else "local"
+        return kind
+
+    @property
+    def dialect(self) -> str | None:
+        return _DIALECTS.get(self.kind)
+
+    @property
+    def schema(self) -> str | None:
+        return None if self.kind == "sqlite" else self.text("schema", "dataset")
+
+    @property
+    def files(self) -> str | None:
+        return self.text("path", "location") if self.kind in _FILES else None
+
+    def data(self, table: Element) -> DataFile | None:
+        if not self.files:
+            return None
+        address = re.sub(r"\{(model|object|table)\}", lambda found: table.physical_name, self.files)
+        options = {key: value for key in ("delimiter", "encoding", "endpointUrl") if (value := self.entry.get(key))}
+        types = {
+            child.physical_name: _TYPES[kind]
+            for child in table.children
+            if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle
+        }
+        return DataFile(beside(Path(str(self.entry.file)), address), self.text("format"), options, types)
+
+    def connection(self, name: str) -> Connection:
+        folder = Path(str(self.entry.file)).parent
+        if self.doubt:
+            raise DqError(self.doubt)
+        if self.dialect in ("postgres", "duckdb", "sqlite") and not self.files:
+            if url := self.filled("endpointUrl"):
+                return from_url(name, url, folder)
+            if self.dialect == "postgres":
+                settings = {key: self.filled(key) for key in ("host", "port")}
+                return postgres(name, self.filled("schema"), dbname=self.filled("database"), **settings)
+            if file := self.filled("database", "path"):
+                return from_url(name, f"{self.dialect}://{file}", folder)
+        raise self.entry.problem(
+            f"dq cannot connect to the server {name}, of type {self.kind or 'none'}, from the contract alone. "
+            "Pass --connect URL, or add a dbt target of that name"
+        )
+
+
+def choose_server(top: Entry, standard: Standard, options: ReadOptions) -> Server:
+    servers = {
+        entry.label("server") or f"server{number}": entry for number, entry in enumerate(top.children("servers"), 1)
+    }
+    for entry in servers.values():
+        standard.slips(entry, "Server")
+    if options.server and options.server not in servers:
+        raise DqError(f"{top.file}: has no server {options.server}. {choices(options.server, servers)}")
+    if options.server or len(servers) == 1:
+        name = options.server or next(iter(servers))
+        return Server(servers[name], options.variables, name)
+    nothing = Entry(None, top.file)
+    if not servers:
+        return Server(nothing)
+    doubt = f"{top.place('servers')}: the contract has several servers. Choose one with --server: {', '.join(servers)}."
+    # With --connect in their place, what they all agree on still holds.
+    first, *others = servers.values()
+    agreed = {
+        key: first.get(key) for key in ("type", "schema") if all(one.get(key) == first.get(key) for one in others)
+    }
+    return Server(Entry(agreed, top.file), options.variables, " or ".join(servers), doubt)

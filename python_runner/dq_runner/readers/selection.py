@@ -1,0 +1,74 @@
+"""Choosing rules by id, asset, field, type and dimension. Values of one filter are alternatives, every filter must
+hold, and matching is exact."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from dq_runner.errors import DqError, choices
+from dq_runner.readers.source import RuleSource
+from dq_runner.report import SubjectReport
+from dq_runner.rules import DATASET, Rule, Subject
+
+FILTERS = ("id", "asset", "field", "type", "dimension")
+Filters = Mapping[str, tuple[str, ...]]
+
+
+def _labels(subject: Subject, rule: Rule) -> dict[str, set[str | None]]:
+    """A rule answers to what its file calls it, and to what the report does."""
+    cited, dimension = rule.citation, rule.dimension
+    return {
+        "id": {rule.id, cited.id if cited else None},
+        "asset": {subject.asset or subject.key.rpartition("/")[2]},
+        "field": {cited.field} if cited else set(rule.fields),
+        "type": {rule.type, cited.type if cited else None},
+        "dimension": {dimension, dimension and dimension.lower()},
+    }
+
+
+def select_rules(subject: Subject, filters: Filters, dimensions: Callable[[], Mapping[str, str]]) -> Subject | None:
+    """The subject with the rules that the filters leave, if any. `dimensions` gives each type's default."""
+    if not filters:
+        return subject
+    kept, left = list[Rule](), list[Rule]()
+    for rule in subject.rules:
+        labels = _labels(subject, rule)
+        if "dimension" in filters and not rule.dimension and not rule.citation:
+            labels["dimension"] = {dimensions().get(rule.type)}
+        (kept if all(labels[name] & set(values) for name, values in filters.items()) else left).append(rule)
+    if not kept:
+        return None
+    last = min(max(rule.stage for rule in kept), DATASET)
+    screens = tuple(rule for rule in left if rule.stage < last and rule.severity == "BLOCKING")
+    return replace(subject, rules=tuple(kept), pipeline=subject.pipeline and replace(subject.pipeline, screens=screens))
+
+
+def select_results(reports: Sequence[SubjectReport], filters: Filters) -> list[SubjectReport]:
+    """The same for a dbt project, whose rules are known only once its tests have run."""
+    selected = []
+    for report in reports:
+        subject = Subject(report.key, asset=report.key.rpartition("/")[2].rpartition(".")[2])
+        results = []
+        for found in report.results:
+            fields = tuple(found.field.split(", ")) if found.field else ()
+            labels = _labels(subject, Rule(found.rule_id, found.type, fields, dimension=found.dimension))
+            if all(labels[name] & set(values) for name, values in filters.items()):
+                results.append(found)
+        if results or not filters:
+            selected.append(replace(report, results=tuple(results)))
+    return selected
+
+
+def refuse_empty(sources: Sequence[RuleSource], filters: Filters) -> None:
+    """Called when no rule is left: names each value that matches none, and passes on what the readers noted."""
+    labels = [_labels(subject, rule) for source in sources for subject in source.subjects for rule in subject.rules]
+    notices = [notice for source in sources for notice in source.notices]
+    problems = []
+    for name, values in filters.items():
+        known = {label for own in labels for label in own[name] if label}
+        problems += [
+            f"--{name} {value} matches no rule. {choices(value, known)}" for value in values if value not in known
+        ]
+    if filters:
+        raise DqError("Nothing was selected: no rule meets every filter.", *problems, *notices)
+    if notices:
+        raise DqError("Nothing was selected: there is no rule to run.", *notices)
