@@ -103,9 +103,13 @@ def _expand_indents(text: str, width: int) -> str:
 
 
 def _with_tabs(text: str, where: object, line: int) -> list[Any]:
-    """YAML forbids indenting with tabs, but editors do it. It is read if every usual tab width gives the same."""
+    """YAML forbids indenting with tabs, but editors do it. It is read if every usual tab width gives the same.
+
+    An editor leaves no run of spaces that a tab could fill, so a run in an indent rules out the widths up to its own.
+    """
+    longest = max(map(len, re.findall(r"^\t*( *)[^\s#]", text, re.MULTILINE)), default=0)
     readings = []
-    for width in (2, 4, 8):
+    for width in [width for width in (2, 4, 8) if width > longest] or (2, 4, 8):
         try:
             readings.append(_Builder(where).build(_expand_indents(text, width)))
         except (yaml.YAMLError, DqError):

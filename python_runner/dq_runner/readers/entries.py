@@ -21,6 +21,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known name of which this looks like a misspelling."""
     names = {fold(name): name for name in known}
     near = get_close_matches(fold(word), names, n=1, cutoff=0.75)
+    near += [name for name in names if sorted(name) == sorted(fold(word))]
     return names[near[0]] if near else None
 
 

@@ -4,7 +4,15 @@ from importlib import import_module
 
 from dq_runner.report import Report
 
-WRITERS = {"text": "text.render", "json": "json_report.render"}
+WRITERS = {
+    "text": "text.render",
+    "json": "json_report.render",
+    "oors": "oors.as_json",
+    "oors-yaml": "oors.as_yaml",
+    "junit": "junit.render",
+    "markdown": "summary.markdown",
+    "html": "summary.html",
+}
 """Each `--format`, and the function in this package that writes it."""
 
 

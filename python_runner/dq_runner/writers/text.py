@@ -9,7 +9,7 @@ import click
 from dq_runner.report import STATUSES, Report, Result, SubjectReport
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
-_WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
+WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
 _WIDEST = (36, 24)
 
 
@@ -64,7 +64,7 @@ def render(report: Report) -> str:
         lines.append(click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True))
         lines += [*_table(rows, widths, room), ""]
     total = len(report.results)
-    counts = ", ".join(f"{count} {_WORDS[status]}" for status, count in report.counts.items() if count)
+    counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
     score = "" if report.score is None else f" Score {report.score:g}."
     head = click.style(report.status.upper(), fg=_COLOURS[report.status], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]

@@ -15,7 +15,7 @@ from dq_runner.readers.odcs.servers import Server
 from dq_runner.readers.odcs.standard import OPERATORS, Standard
 from dq_runner.rules import Citation, Rule
 
-LIMITS = dict(
+_LIMITS = dict(
     zip(OPERATORS, ("equal_to", "not_equal_to", "greater_than", "at_least", "less_than", "at_most"), strict=False)
 )
 """Our name for each operator that takes one number."""
@@ -122,7 +122,7 @@ def _read(rule: Rule, entry: Entry, element: Element, server: Server) -> Rule:
 def limits(entry: Entry) -> dict[str, Any]:
     """Every operator must hold. Between leaves out both ends."""
     found: dict[str, Any] = {}
-    for operator, name in LIMITS.items():
+    for operator, name in _LIMITS.items():
         if (given := entry.get(operator)) is not None:
             found[name] = int(given) if isinstance(given, bool) else entry.number(operator)
     if between := entry.pair("mustBeBetween"):

@@ -42,7 +42,7 @@ _LOGICAL_TYPES = dict.fromkeys(("string", "date", "number", "integer", "object",
     "map": 2,
     "vector": 2,
 }
-_DIMENSIONS = ("accuracy", "completeness", "conformity", "consistency", "coverage", "timeliness", "uniqueness")
+DIMENSIONS = ("accuracy", "completeness", "conformity", "consistency", "coverage", "timeliness", "uniqueness")
 
 
 @cache
@@ -96,7 +96,7 @@ class Standard:
     def _check_rule(self, entry: Entry) -> None:
         if self.minor and entry.has("rule"):
             self.note(entry, "rule", "since ODCS 3.1, `metric` takes the place of `rule`")
-        if (dimension := entry.label("dimension")) and dimension.lower() not in _DIMENSIONS:
+        if (dimension := entry.label("dimension")) and dimension.lower() not in DIMENSIONS:
             self.note(entry, "dimension", f"ODCS has no dimension '{dimension}'; it is reported all the same")
 
     def _check_property(self, entry: Entry) -> None:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes, write_text
-from dq_runner.schema import pages
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.edits.writing import locked, rewrite
 from dq_runner.schema.edits.xml_text import set_children
@@ -18,6 +17,7 @@ from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
 from dq_runner.schema.remediation.plan import Plan, Scope, Target, make_plan
 from dq_runner.schema.remediation.workflow import SqlAction, workflow_xml
 from dq_runner.schema.request import CatalogSpec
+from dq_runner.writers import pages
 
 
 @dataclass(frozen=True, slots=True)

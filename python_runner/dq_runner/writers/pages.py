@@ -39,9 +39,22 @@ class Items:
 
 
 @dataclass(frozen=True, slots=True)
+class Cell:
+    """A table cell with more than text. Markdown shows the text alone."""
+
+    text: str
+    tone: str | None = None
+    share: float | None = None
+    """Drawn as a bar, from 0 to 1."""
+    aside: str | None = None
+    query: str | None = None
+    """The query for the failing rows, folded away."""
+
+
+@dataclass(frozen=True, slots=True)
 class Table:
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str | Cell]]
 
 
 Block = Banner | Heading | Paragraph | Code | Facts | Items | Table
@@ -58,6 +71,12 @@ dl { display: grid; grid-template-columns: 8rem 1fr; gap: .2rem 1rem } dt { opac
 dd { margin: 0 } dd, li, h3 { overflow-wrap: anywhere } .wide, pre { overflow-x: auto }
 table { border-collapse: collapse; width: 100% } pre { background: #8881; padding: .7rem 1rem }
 th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0; border-bottom: 1px solid var(--line) }
+.void { color: light-dark(#8030a0, #dca8f5) } .idle, small { color: light-dark(#5f6368, #a8adb3) }
+small { display: block; font-weight: 400 } summary { cursor: pointer; font-size: .85rem }
+td pre { white-space: pre-wrap; overflow-wrap: anywhere; margin: .3rem 0; user-select: all }
+td:has(.bar) { width: 13rem; min-width: 9rem; white-space: nowrap }
+.bar { display: block; height: .4rem; margin: .2rem 0; background: #8883 }
+.bar i { display: block; height: 100%; background: currentColor }
 """
 
 
@@ -90,12 +109,25 @@ def markdown(title: str, blocks: Sequence[Block]) -> str:
                 parts.append("\n".join(f"- {_plain(item)}" for item in items))
             case Table(header, rows):
                 lines = (header, ["---"] * len(header), *rows)
-                parts.append("\n".join(f"| {' | '.join(map(_plain, line))} |" for line in lines))
+                parts.append("\n".join(f"| {' | '.join(_plain(_text(cell)) for cell in line)} |" for line in lines))
     return "\n\n".join(parts) + "\n"
 
 
-def _cell(text: str) -> str:
-    return f'<td class="{_TONES[text]}">{text}</td>' if text in _TONES else f"<td>{escape(text)}</td>"
+def _text(cell: str | Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
+
+
+def _cell(given: str | Cell) -> str:
+    cell = Cell(given, _TONES.get(given)) if isinstance(given, str) else given
+    parts = [f'<td class="{cell.tone}">' if cell.tone else "<td>", escape(cell.text)]
+    if cell.share is not None:
+        width = max(100 * cell.share, 1 if cell.share else 0)  # one row in a million still shows
+        parts.append(f'<span class="bar"><i style="width: {width:.1f}%"></i></span>')
+    if cell.aside:
+        parts.append(f"<small>{escape(cell.aside)}</small>")
+    if cell.query:
+        parts.append(f"<details><summary>Query for the failing rows</summary><pre>{escape(cell.query)}</pre></details>")
+    return "".join([*parts, "</td>"])
 
 
 def html(title: str, blocks: Sequence[Block]) -> str:

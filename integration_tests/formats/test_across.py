@@ -1,0 +1,190 @@
+"""What holds for every format: equal counts from one scan, `generate`, selection, time budgets and the exports."""
+
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from dq_runner import api
+from dq_runner.errors import DqError
+from dq_runner.readers.formats import read_all
+from dq_runner.readers.source import ReadOptions
+from dq_runner.rules import Rule, Subject
+from dq_runner.writers import odcs_contract
+from integration_tests.dbt_project import DbtProject, generic
+from integration_tests.engines import counting_passes
+from integration_tests.formats.support import Says, measure, odcs, outcomes, write
+from tests import hop
+from tests.support import dq_run, shared
+
+ROWS = 1000
+ORDERS = f"""create table orders as select case when n % 100 > 0 then n end as id, n - 4 as amount,
+    case when n % 50 = 0 then 'lost' else 'paid' end as status, case when n % 40 = 0 then 'x' else 'AB' end as code
+    from generate_series(1, {ROWS}) as t (n)"""
+COUNTS = {"present": ("fail", 10), "known": ("fail", 20), "coded": ("fail", 25), "positive": ("fail", 3)}
+OWN = {
+    "present": ("NOT_NULL", "id", {}),
+    "known": ("ALLOWED_VALUES", "status", {"values": "paid"}),
+    "coded": ("REGEX", "code", {"pattern": "[A-Z]+"}),
+    "positive": ("RANGE", "amount", {"min": "0"}),
+    "rows": ("MIN_ROW_COUNT", "", {"min": "900"}),
+}
+FILES = {
+    "odcs": """
+apiVersion: v3.1.0
+kind: DataContract
+id: shop
+version: 1.0.0
+status: active
+schema:
+- name: orders
+  properties:
+  - {name: id, quality: [{id: present, metric: nullValues, mustBe: 0}]}
+  - {name: status, quality: [{id: known, metric: invalidValues, arguments: {validValues: [paid]}, mustBe: 0}]}
+  - {name: code, quality: [{id: coded, metric: invalidValues, arguments: {pattern: '^[A-Z]+$'}, mustBe: 0}]}
+  - {name: amount, quality: [{id: positive, type: custom, engine: dq, implementation: {type: range, min: 0}}]}
+  quality: [{id: rows, metric: rowCount, mustBeGreaterOrEqualTo: 900}]
+""",
+    "lakelogic": """
+dataset: orders
+quality:
+  row_rules:
+  - not_null: {field: id, name: present}
+  - accepted_values: {field: status, values: [paid], name: known}
+  - regex_match: {field: code, pattern: '^[A-Z]+$', name: coded}
+  - range: {field: amount, min: 0, name: positive}
+  dataset_rules: [{row_count_between: {min: 900, max: 2000, name: rows}}]
+""",
+    "dataplex": """
+data: {resource: projects/p/datasets/d/tables/orders}
+dataQualitySpec:
+  rowFilter: status != "none"
+  rules:
+  - {name: present, column: id, nonNullExpectation: {}}
+  - {name: known, column: status, setExpectation: {values: [paid]}}
+  - {name: coded, column: code, rowConditionExpectation: {sqlExpression: "REGEXP_CONTAINS(code, r'^[A-Z]+$')"}}
+  - {name: positive, column: amount, rangeExpectation: {minValue: '0'}}
+  - {name: rows, tableConditionExpectation: {sqlExpression: COUNT(*) >= 900}}
+""",
+}
+ROW_COUNTS = {"lakelogic": 957, "dataplex": True}
+"""LakeLogic counts the good rows."""
+
+
+@pytest.fixture(scope="module")
+def loaded(engine, new_database):
+    database = new_database(engine)
+    database.execute(ORDERS)
+    return database
+
+
+def rules_in(name, folder, database):
+    if name == "hop":
+        rules = [hop.rule(key, kind, field, **more) for key, (kind, field, more) in OWN.items()]
+        hop.record(folder, "orders", *rules)
+    elif name == "dbt":
+        tests = [
+            generic(key, f"dq.{kind.lower()}", **({"column_name": field} if field else {}), **more)
+            for key, (kind, field, more) in OWN.items()
+        ]
+        DbtProject(folder, database).sources({"orders": tests})
+    return write(folder, f"{name}.yaml", FILES[name]) if name in FILES else folder
+
+
+@pytest.mark.parametrize("name", ["hop", "dbt", *FILES])
+def test_five_formats_give_the_same_counts_from_one_scan(name, loaded, tmp_path):
+    rules = rules_in(name, tmp_path, loaded)
+
+    def check():
+        report = measure(None if name == "dbt" else loaded, rules, table_names={"p.d": ""})
+        assert outcomes(report) == COUNTS | {"rows": ("pass", ROW_COUNTS.get(name, ROWS))}
+
+    if loaded.engine == "duckdb":
+        check()
+        return
+    with counting_passes(loaded, "orders", ROWS) as passes:
+        check()
+    assert passes == [1]
+
+
+def test_generate_from_every_format(loaded, tmp_path):
+    files = [rules_in(name, tmp_path, loaded) for name in FILES]
+    project = DbtProject(tmp_path / "project", loaded)
+    api.generate(list(map(str, files)), project.folder, api.MeasureOptions(ReadOptions(table_names={"p.d": ""})))
+    report = measure(None, project.folder)
+    assert len(report.subjects) == 3
+    for subject in report.subjects:
+        found = outcomes(api.Report("", (subject,)))
+        assert found == COUNTS | {"rows": ("pass", ROW_COUNTS.get(subject.key.partition("/")[0], ROWS))}
+
+
+def test_generate_names_what_a_dbt_test_cannot_hold(tmp_path):
+    sampled = write(tmp_path, "s.yaml", FILES["dataplex"] + "  samplingPercent: 5")
+    with pytest.raises(DqError, match=r"(?s)cannot run the transformation `sql`.*cannot sample"):
+        api.generate([str(shared("samples/lakelogic/full.olc.yaml")), str(sampled)], tmp_path / "project")
+    assert not (tmp_path / "project").exists()
+
+
+def test_selecting_by_a_types_own_dimension(duck, tmp_path):
+    duck.execute(ORDERS)
+    report = measure(
+        duck, rules_in("hop", tmp_path, duck), filters={"dimension": ("completeness",), "asset": ("orders",)}
+    )
+    assert list(outcomes(report)) == ["present", "rows"]
+
+
+def test_running_out_of_time_is_an_error(loaded, tmp_path):
+    slow = "select count(*) from orders a, orders b, orders c, orders d where a.amount + b.amount + c.amount < d.amount"
+    queries = {"slow": slow, "next": "select count(*) from orders"}
+    quality = [{"id": name, "type": "sql", "query": query, "mustBeGreaterThan": 0} for name, query in queries.items()]
+    contract = write(tmp_path, "slow.yaml", odcs({"name": "orders", "quality": quality}))
+    assert outcomes(measure(loaded, contract, statement_timeout=1)) == {
+        "slow": Says("time limit of 1 s"),
+        "next": ("pass", ROWS),
+    }
+    assert outcomes(measure(loaded, contract, timeout=2)) == {
+        "slow": Says(" time "),
+        "next": Says("time budget was used up"),
+    }
+
+
+def test_a_contracts_own_server_to_oors(loaded, tmp_path):
+    target = loaded.target
+    own = {"host": target.get("host"), "port": target.get("port"), "database": target.get("dbname") or target["path"]}
+    servers = [
+        {"server": "other", "type": "duckdb", "database": "none"},
+        {"server": "here", "type": loaded.engine} | own,
+    ]
+    contract = write(tmp_path, "c.yaml", yaml.safe_load(FILES["odcs"]) | {"servers": servers})
+    done = dq_run("gate", contract, "--server", "here", "--type", "library", "--format", "oors", env={"PGUSER": "dq"})
+    assert done.status == 1, done.err
+    jsonschema.validate(done.json, json.loads(shared("samples/oors/oors-json-schema-v0.8.0.json").read_text()))
+    found = [(result["id"], result["status"], result["measure"]["value"]) for result in done.json["results"]]
+    assert found == [("present", "fail", 10), ("known", "fail", 20), ("coded", "fail", 25), ("rows", "pass", ROWS)]
+
+
+def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
+    rules = {
+        "present": (Rule("present", "NOT_NULL", ("code",)), "nullValues", ("pass", 0)),
+        "coded": (Rule("coded", "REGEX", ("code",), {"pattern": "A|x"}), "invalidValues", ("fail", 975)),
+        "once": (Rule("once", "UNIQUE", ("code",), severity="WARNING"), "duplicateValues", ("warn", 998)),
+        "key": (Rule("key", "UNIQUE", ("id",)), None, ("pass", 0)),
+        "few": (Rule("few", "NULL_RATIO_MAX", ("id",), {"max_ratio": 0.01}), "nullValues", ("pass", 10)),
+        "listed": (Rule("listed", "ALLOWED_VALUES", ("id",), {"values": [1, "1e3"]}), "invalidValues", ("fail", 989)),
+        "some": (Rule("some", "RANGE", ("amount",), {"min": 0}, where="id > 1"), None, ("fail", 2)),
+        "pair": (Rule("pair", "UNIQUE", ("id", "code")), None, ("pass", 0)),
+        "rows": (Rule("rows", "MIN_ROW_COUNT", dimension="validity"), "rowCount", ("pass", ROWS)),
+    }
+    subject = Subject("k", tuple(rule for rule, _, _ in rules.values()), "orders", loaded.default_schema)
+    text = odcs_contract.render(subject, {"id": "integer", "amount": "integer", "code": "text", "status": "text"})
+    jsonschema.validate(
+        yaml.safe_load(text), json.loads(shared("samples/odcs/odcs-json-schema-v3.2.0.json").read_text())
+    )
+    path = write(tmp_path, "written.yaml", text)
+    (source,), _ = read_all([str(path)], ReadOptions())
+    assert source.notices == ()
+    assert {rule.id: rule.citation.metric for rule in source.subjects[0].rules} == {
+        name: found[1] for name, found in rules.items()
+    }
+    assert outcomes(measure(loaded, path)) == {name: found[2] for name, found in rules.items()}

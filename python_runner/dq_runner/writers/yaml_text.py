@@ -1,0 +1,18 @@
+"""YAML that reads the same under versions 1.1 and 1.2."""
+
+from typing import Any
+
+import yaml
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """PyYAML leaves 1e3 and 089 bare, which YAML 1.2 reads as numbers."""
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if text[:1] in "0123456789+-." else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def dump(document: Any) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
