@@ -231,6 +231,13 @@ def test_a_harvest_is_stored_and_judged_later_without_the_source(shop, database)
     assert dq_run("schema", "harvest", shop.home, "--connect", database.url).status == 2
 
 
+def test_hops_variable_names_the_harvest(shop, crm, monkeypatch):
+    monkeypatch.setenv("DV_SCHEMA_HARVEST_RUN_ID", harvest_schemas(shop.spec).run_id)
+    crm.execute("drop table sales")
+    latest = harvest_schemas(shop.spec).run_id
+    assert [len(shop.validate("HARVEST_RUN", harvest_run=run).issues) for run in (None, latest)] == [0, 1]
+
+
 def test_refresh_changes_only_what_differs(shop, crm):
     shop.change("clients", "surname", description="Kept", inputOptions={"csv": {"format": "x"}})
     with shop.editing("clients") as record:

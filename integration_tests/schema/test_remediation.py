@@ -10,7 +10,7 @@ from dq_runner.errors import DqError
 from dq_runner.schema import remediate, tag_version
 from dq_runner.schema.remediation.ddl import DIALECTS
 from tests.schema.projects import field, found, snapshot
-from tests.support import dq_run
+from tests.support import dq_run, write_json
 
 VIEWS = """
 select c.relname, c.relkind, pg_get_viewdef(c.oid), c.reloptions, c.relowner::regrole::text,
@@ -158,6 +158,31 @@ def test_a_wider_column_is_never_narrowed(shop, database):
     else:
         database.execute(script)
         assert database.rows(query) == [before[0], ("numeric", None, 23, 4), before[2]]
+
+
+def test_partitions_and_a_model_in_the_projects_own_folder(shop, postgres):
+    (shop.home / "models/shop.hdv").rename(shop.home / "shop.hdv")
+    write_json(shop.home / "metadata/resource-definition-group/shop.json", {"data_vault_model": ["shop.hdv"]})
+    postgres.execute(
+        "create table sat_client (surname char(50), visits int) partition by list (visits)",
+        "create table part partition of sat_client default",
+        "create view seen as select surname from part",
+    )
+    shop.change("clients", "surname", length="9999999")
+    postgres.execute(_script(remediate(shop.spec, "wider", offline=True, dialect="postgres")))
+    assert postgres.rows(f"{TYPES} where column_name = 'surname'") == [("text", None, None, None)] * 3
+
+
+def test_hops_own_connection_and_its_preferred_schema(shop, postgres):
+    target = postgres.target
+    settings = {"hostname": target["host"], "port": target["port"], "databaseName": target["dbname"], "username": "dq"}
+    settings["attributes"] = {"PREFERRED_SCHEMA_NAME": "edw"}
+    write_json(shop.home / "metadata/rdbms/Vault.json", {"rdbms": {"POSTGRESQL": settings}})
+    postgres.execute("create schema edw", _script(remediate(shop.spec, "create")))
+    _widen_shop(shop)
+    postgres.execute(_script(remediate(shop.spec, "wider", offline=True)))
+    assert postgres.rows(f"{TYPES} where table_schema = 'edw' and column_name = 'surname'")[0][1] == 80
+    assert remediate(shop.spec, "again").files == {}
 
 
 def test_a_failure_undoes_the_whole_script(shop, postgres):

@@ -27,6 +27,7 @@
         "FRESHNESS": dq.type_freshness(),
         "SQL_ASSERTION": dq.type_sql_assertion(),
         "RECONCILE": dq.type_reconcile(),
+        "SCHEMA": dq.type_schema(),
     }) }}
 {% endmacro %}
 

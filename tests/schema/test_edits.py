@@ -48,6 +48,7 @@ empty:
         (lambda d: d["columns"].append({"name": "on"}), "empty:", "- name: 'on'\nempty:"),
         (lambda d: d["columns"][2].update(data_type="text"), "data_type: int}", "data_type: text}"),
         (lambda d: d.update(empty=[1]), "empty:\n", "empty:\n  - 1\n"),
+        (lambda d: d["columns"][2].update(data_type="dec(9,2)"), "data_type: int}", "data_type: 'dec(9,2)'}"),
         (lambda d: None, "", ""),
     ],
 )

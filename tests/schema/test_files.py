@@ -21,6 +21,8 @@ CSV = {
     "clean": ({"sales.csv": CLEAN, "sales.bak": "x", "other.csv": "y"}, []),
     "continental": ({"sales.csv": "ID;Zip;Price;Day\r\n007;é;1.234,50;31.01.2026\r\n".encode("cp1252")}, []),
     "utf-16 and tabs": ({"sales.csv": CLEAN.replace(",", "\t").encode("utf-16")}, []),
+    "separator line": ({"sales.csv": "sep=^\n" + CLEAN.replace(",", "^")}, []),
+    "old line ends": ({"sales.csv": CLEAN.replace("\n", "\r")}, []),
     "no rows": ({"sales.csv": "id,zip,price,day\n"}, []),
     "text in a number": (
         {"sales.csv": CLEAN + "2,1,n/a,\n"},

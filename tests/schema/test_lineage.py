@@ -4,6 +4,9 @@ from dq_runner.errors import DqError
 from dq_runner.schema import trace_lineage
 from dq_runner.schema.lineage.graph import Column, Shape, Table
 from dq_runner.schema.lineage.sql import Query
+from dq_runner.schema.records import Record
+from dq_runner.schema.target_axis import target_tables
+from dq_runner.schema.types import differences
 from tests.schema.projects import affected
 from tests.support import dq_run
 
@@ -76,6 +79,16 @@ def test_lineage_in_both_directions(retail):
     assert done["notices"] == []
     with pytest.raises(DqError, match="Did you mean 'cust_email'"):
         trace_lineage(retail.spec, "d_customer.cust_emial")
+
+
+@pytest.mark.parametrize("table", ["hub_customer", "customer_360_bv", "d_customer"])
+def test_tables_have_the_columns_that_hop_published(retail, table):
+    published = Record(table, str(next(retail.catalog.rglob(f"{table}.json")))).layout.fields
+    catalog = retail.spec.open()
+    (derived,) = [lag.fields for lag in target_tables(catalog, catalog.graph(catalog.working)) if lag.table == table]
+    assert [field.name for field in derived] == [field.name for field in published]
+    for hops, ours in zip(published, derived, strict=True):
+        assert differences(hops.type, ours.type, exact=False, live=True) == []
 
 
 def test_links_facts_and_hash_keys(retail):

@@ -44,9 +44,9 @@ WHY = {
     "not checked.",
     "BASELINE_CONTRACT_MISSING": "There is no agreed layout to hold this source to. Tag a version that includes it.",
     "WORKING_CONTRACT_MISSING": "What depends on this source has no contract to load by. Publish its record.",
-    "MODEL_ATTRIBUTE_NARROWER": "Values that the catalog allows do not fit the model. `dq-run schema remediate` "
+    "MODEL_ATTRIBUTE_NARROWER": "Values that the catalog allows do not fit the model. The remediate command "
     "widens the model and writes the DDL.",
-    "TARGET_DDL_REQUIRED": "The table lags its model, so a load may fail. `dq-run schema remediate` writes the DDL.",
+    "TARGET_DDL_REQUIRED": "The table lags its model, so a load may fail. The remediate command writes the DDL.",
     "VERSION_TAMPERED": "A comparison with a changed version proves nothing. Restore its files from version control, "
     "or tag a new one.",
 }

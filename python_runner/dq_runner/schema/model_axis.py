@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from xml.etree.ElementTree import Element
 
 from dq_runner.schema.catalogs.hop import HopCatalog
@@ -68,8 +69,9 @@ def _fed(
             if record := contract.get(catalog.source_keys[source]):
                 yield from ((found, source, text(found, "name")) for found in _unlike(attributes, record))
     elif model.layer == "DV":
-        feeders = texts(element, "linkHubSources/linkHubSource/source") or model.sources
-        for key in (*element.findall("businessKeys"), *element.findall("dependentChildKeys/dependentChildKey")):
+        is_link = model.kind == "LINK"
+        feeders = texts(element, "linkHubSources/linkHubSource/source") if is_link else model.sources
+        for key in element.findall("dependentChildKeys/dependentChildKey" if is_link else "businessKeys"):
             for source in texts(key, "recordSourceName") or feeders:
                 if record := contract.get(catalog.source_keys.get(catalog.resolve(source, model.path), "")):
                     field = text(key, "sourceFieldName") or text(key, "name")
@@ -79,14 +81,14 @@ def _fed(
 def _unlike(elements: list[Element], record: Record, field: str | None = None) -> list[Element]:
     """Leaves out what repeats its field's length and scale to the letter, as nearly all do, without typing either."""
     try:
-        raws = {raw["name"]: raw for raw in record.raw_fields}
+        raws = dict(zip(map(itemgetter("name"), record.raw_fields), record.raw_fields, strict=True))
     except (KeyError, TypeError):
         return elements
     return [
         element
         for element in elements
         if (raw := raws.get(field or element.findtext("name"))) is None
-        or (element.findtext("length") or "") != (raw.get("length") or "")
+        or (length := element.findtext("length") or "") != (raw.get("length") or "")
         or (element.findtext("precision") or "") != (raw.get("precision") or "")
-        or (not raw.get("length") and "(" in str(raw.get("sourceDataType")))
+        or (length in ("", "-1") and "(" in str(raw.get("sourceDataType")))
     ]

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from pydantic_core import from_json
+
 from dq_runner.errors import DqError
 from dq_runner.files import read_json
 from dq_runner.schema.types import ColumnType, from_hop
@@ -64,25 +66,27 @@ def pair(expected: Iterable[Field], actual: Iterable[Field]) -> list[tuple[Field
 
 
 class Record:
-    """The bytes of one record, parsed no further than is asked for: most are only found to be unchanged."""
+    """One record, read and parsed no further than is asked for: most are only found to be unchanged."""
 
-    def __init__(self, key: str, data: bytes, path: str) -> None:
-        self.key, self.data, self.path = key, data, path
+    def __init__(self, key: str, path: str) -> None:
+        self.key, self.path = key, path
 
-    @classmethod
-    def read(cls, key: str, path: str) -> "Record":
+    @cached_property
+    def data(self) -> bytes:
         try:
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123  a Path per record costs as much as the read
-                return cls(key, file.read(), path)
+            with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123  a Path costs as much as the read
+                return file.read()
         except OSError as error:
-            raise DqError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
+            raise DqError(f"{self.path}: cannot be read ({error.strerror}). Check its permissions.") from None
 
     @classmethod
     def of(cls, key: str, path: Path, **parts: Any) -> "Record":
         """A record for a source that is declared in another format."""
         namespace, _, name = key.rpartition("/")
         document = {"namespace": namespace, "name": name, "type": "DV_SOURCE", **parts}
-        return cls(key, json.dumps(document, indent=2, default=str).encode() + b"\n", str(path))
+        record = cls(key, str(path))
+        record.data = json.dumps(document, indent=2, default=str).encode() + b"\n"
+        return record
 
     @property
     def name(self) -> str:
@@ -91,8 +95,8 @@ class Record:
     @cached_property
     def document(self) -> dict[str, Any]:
         try:
-            document = json.loads(self.data)
-        except (ValueError, RecursionError):
+            document = from_json(self.data)
+        except ValueError:  # the slower reader knows other encodings, and says where a fault is
             document = None
         return document if isinstance(document, dict) else read_json(Path(self.path))
 
@@ -113,6 +117,13 @@ class Record:
         if fields and not isinstance(fields, list):
             raise DqError(f"{self.path}: `fields` must be a list, in square brackets. Correct it.")
         return fields or self._row_meta()
+
+    def has_fields_of(self, other: "Record") -> bool:
+        """`dvSource` ends a record, so when the bytes from there on agree, the other need not be parsed."""
+        tail = memoryview(self.data)[max(self.data.find(b'"dvSource"'), 0) :]
+        if self.raw_fields and self.section("dvSource").get("fields") and other.data.endswith(tail):
+            return True
+        return self.raw_fields == other.raw_fields
 
     def _row_meta(self) -> list[dict[str, Any]]:
         if not (text := self.document.get("rowMetaXml")):

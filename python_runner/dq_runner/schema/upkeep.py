@@ -110,7 +110,7 @@ def refresh_records(
             outcomes.append(Refreshed(key, (), live.message, live.status == "UNSUPPORTED" and not subjects))
             continue
         record = records[key]
-        how = replace(strictness(catalog, record, live=True, foreign_keys=not catalog.exact), detailed=True)
+        how = replace(strictness(catalog, record, live=True, foreign_keys=True), detailed=True)
         found = list(changes(record.layout, live.layout, how, lambda field: False))
         untyped = [f for f in record.layout.fields if not f.type.hop and f.name.lower() in live.layout.by_name()]
         changed = {change.field for change in found if change.field} | {field.name for field in untyped}

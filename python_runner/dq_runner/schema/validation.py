@@ -28,6 +28,7 @@ from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.request import CatalogSpec, ValidationOptions, without_collector
 
+_RUN_VARIABLE = "${DV_SCHEMA_HARVEST_RUN_ID}"
 WORKING = "the working catalog"
 NOT_IN_BASELINE = "The source has no record in the baseline"
 
@@ -35,12 +36,17 @@ NOT_IN_BASELINE = "The source has no record in the baseline"
 def validate_schema(spec: CatalogSpec, options: ValidationOptions | None = None) -> SchemaReport:
     """Raises DqError when there can be no trustworthy verdict."""
     with without_collector():
-        return Validation(spec.open(), options or ValidationOptions()).report()
+        validation = Validation(spec.open(), options or ValidationOptions())
+        report = validation.report()
+        if "graph" in vars(validation):
+            validation.graph.clear()
+        del validation
+    return report
 
 
 def strictness(catalog: Catalog, record: Record | None, *, live: bool, foreign_keys: bool = False) -> Strictness:
     detailed = catalog.detailed and not (record and record.source_type == "ICEBERG")
-    return Strictness(catalog.exact, live, detailed, foreign_keys)
+    return Strictness(catalog.exact, live, detailed, foreign_keys and not catalog.exact)  # only Hop declares them
 
 
 class Validation:
@@ -104,7 +110,7 @@ class Validation:
         expected, actual = _label(self.expected_tag), _label(self.actual_tag)
         if self.mode == Mode.HARVEST_RUN:
             connection = options.history.resolve(self.catalog)
-            run = harvest_store.read(connection, options.history.schema, self.catalog.group, options.harvest_run)
+            run = harvest_store.read(connection, options.history.schema, self.catalog.group, self._harvest_run())
             expected = f"{_label(run.baseline)} when harvested"
             actual = f"harvest {run.run_id} of {run.finished_at} UTC"
             found[Axis.SOURCES] = list(self._harvested(run, f"{expected} against {actual}"))
@@ -138,6 +144,14 @@ class Validation:
             created_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         )
 
+    def _harvest_run(self) -> str | None:
+        """Without an id, that of the variable which Hop's harvest action sets; without that, the latest."""
+        try:
+            from_hop = self.catalog.resolve(_RUN_VARIABLE, "")
+        except DqError:
+            from_hop = ""
+        return self.options.harvest_run or (from_hop if from_hop not in ("", _RUN_VARIABLE) else None)
+
     def _with_acknowledgement(self, issue: Issue) -> Issue:
         for entry in self.catalog.acknowledgements(issue.subject):
             if str(entry.get("issueId")).lower() == issue.id.lower() and str(entry.get("comment") or "").strip():
@@ -170,8 +184,7 @@ class Validation:
                 yield missing
                 continue
             old, new = self.expected[key], self.actual[key]
-            fields = new.raw_fields  # parsed in any case: a broken record that was tagged is still broken
-            if old.data != new.data and old.raw_fields != fields:
+            if not new.has_fields_of(old):
                 how = strictness(self.catalog, new, live=False)
                 yield from self._drift(key, old.layout, new.layout, how, Axis.VERSION, compared)
 

@@ -99,7 +99,7 @@ class VersionStore:
             for name in names:
                 if name.lower().endswith(".json") and not name.startswith("."):
                     relative = f"{prefix}/{name}".removeprefix("./")
-                    files[relative] = Record.read(relative[:-5], f"{folder}/{name}")
+                    files[relative] = Record(relative[:-5], f"{folder}/{name}")
         actual = _content_hash((name, record.data) for name, record in files.items())
         ours = (snapshot / SEAL).exists() or str(entry.get("createdBy")).endswith(_OURS)
         fault = None if actual == entry.get("contentHash") else "its records do not match its content hash"

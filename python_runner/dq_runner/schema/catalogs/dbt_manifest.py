@@ -11,11 +11,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from dq_runner.connections import Connection, Connections, read_target
 from dq_runner.errors import DqError
-from dq_runner.files import read_json, read_text
+from dq_runner.files import read_json
+from dq_runner.readers.documents import read_mapping
 from dq_runner.schema.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
 from dq_runner.schema.records import fold
 
@@ -34,13 +33,7 @@ class DbtProject:
 
     @cached_property
     def settings(self) -> Node:
-        try:
-            settings = yaml.safe_load(read_text(self.home / "dbt_project.yml"))
-        except yaml.YAMLError:
-            settings = None
-        if not isinstance(settings, dict):
-            raise DqError(f"{self.home / 'dbt_project.yml'}: is not a valid project file. Run `dbt debug` to see why.")
-        return settings
+        return read_mapping(self.home / "dbt_project.yml")
 
     @cached_property
     def profiles_dir(self) -> Path:
@@ -87,7 +80,13 @@ class DbtProject:
             call = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", command, *arguments, *flags]
             done = subprocess.run(call, cwd=self.home, capture_output=True, text=True, stdin=subprocess.DEVNULL)
             if done.returncode:
-                reason = " ".join((done.stdout + done.stderr).partition("Traceback")[0].split())[:600]
+                reason = " ".join((done.stdout + done.stderr).partition("Traceback")[0].split())
+                # What dbt says of a broken profile can quote a value from it.
+                reason = (
+                    "its profile is not valid; `dbt debug` says why."
+                    if "Credentials in profile" in reason
+                    else reason[:600]
+                )
                 raise DqError(f"`dbt {command}` failed in {self.home}: {reason} Correct that, or pass --manifest.")
             return read_json(Path(folder, "manifest.json"), _MAX_MANIFEST)
 

@@ -65,7 +65,7 @@ class HopCatalog(Catalog):
     @cached_property
     def working(self) -> Records:
         keys = self.source_keys.values() if self.knows_usage else self._paths
-        records = {key: Record.read(key, str(self._paths[key])) for key in keys if key in self._paths}
+        records = {key: Record(key, str(self._paths[key])) for key in keys if key in self._paths}
         if self.knows_usage:
             return records
         return {key: r for key, r in records.items() if r.document.get("type") == "DV_SOURCE" or r.section("dvSource")}

@@ -9,6 +9,7 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections, from_url, postgres
 from dq_runner.errors import DqError, choices
+from dq_runner.readers.documents import read_mapping
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject
@@ -41,8 +42,8 @@ class OdcsCatalog(Catalog):
         project: DbtProject | None,
     ) -> None:
         self.path, self.variables, self.project, self._server_name = path, variables, project, server
-        self.contract = yaml_text.load(path)
-        if not isinstance(self.contract, dict) or not isinstance(self.contract.get("schema"), list):
+        self.contract = read_mapping(path)
+        if not isinstance(self.contract.get("schema"), list):
             raise DqError(
                 f"{path}: is not an ODCS contract with a `schema` list. The schema gate takes a Hop project or "
                 "catalog folder, a dbt project, or an ODCS contract."
@@ -163,8 +164,7 @@ class OdcsCatalog(Catalog):
     def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
         def typed(field: Field) -> Declared:
             logical = {"BigNumber": "number", "Binary": "string"}.get(field.type.hop or "", str(field.type.hop).lower())
-            physical = {"physicalType": field.type.label(exact=True)} if field.type.sql else {}
-            return {"logicalType": logical, **physical}
+            return {"logicalType": logical, "physicalType": field.type.label(exact=True).lower()}
 
         def change(table: Declared) -> None:
             known = table.get("properties") or []

@@ -3,6 +3,7 @@
 import codecs
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,14 @@ from dq_runner.errors import DqError
 from dq_runner.files import read_text, write_bytes
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_held: set[tuple[int, Path]] = set()
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other runs from changing files in a folder meanwhile. It leaves no lock file behind."""
-    if sys.platform == "win32":
+    claim = (threading.get_ident(), folder.resolve())
+    if sys.platform == "win32" or claim in _held:
         yield
         return
     import fcntl
@@ -24,8 +27,10 @@ def locked(folder: Path) -> Iterator[None]:
     handle = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
+        _held.add(claim)
         yield
     finally:
+        _held.discard(claim)
         os.close(handle)
 
 

@@ -1,5 +1,6 @@
 """Gives YAML text a new value, keeping the comments, quoting and indentation of the parts that did not change."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import yaml
 
 from dq_runner.errors import DqError
-from dq_runner.files import read_text
+from dq_runner.readers.documents import parse_documents, plain
 from dq_runner.schema.edits import json_text
 from dq_runner.schema.edits.writing import align, rewrite
 
@@ -22,45 +23,38 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def load(path: Path) -> Any:
-    try:
-        return yaml.safe_load(read_text(path))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise DqError(f"{path}: is not valid YAML ({' '.join(str(error).split())}). Correct it there.") from None
+def _load(text: str) -> Any:
+    """A copy in which an alias is no longer the same object as its anchor."""
+    return plain(next(iter(parse_documents(text, "The changed file")), None))
 
 
 def edit(path: Path, change: Callable[[Any], None]) -> bool:
     """Lets `change` alter the file's document in place, and writes back what it altered."""
 
     def patch(text: str) -> str:
-        new = _unshared(yaml.safe_load(text))
+        new = _load(text)
         change(new)
         if path.suffix.lower() == ".json":
             return json_text.patch(text, new)
         if (patched := _patched(text, new)) is None:
-            raise DqError(f"{path}: cannot be changed safely there, as it uses anchors or merges. Edit it by hand.")
+            raise DqError(
+                f"{path}: cannot be changed safely there, as it uses anchors, merges or tabs. Edit it by hand."
+            )
         return patched
 
     return rewrite(path, patch)
-
-
-def _unshared(value: Any) -> Any:
-    """A copy in which an alias no longer is the same object as its anchor."""
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    return [_unshared(item) for item in value] if isinstance(value, list) else value
 
 
 def _patched(text: str, new: Any) -> str | None:
     patched = text if text.endswith("\n") else text + "\n"
     try:
         root: Any = yaml.compose(patched, yaml.SafeLoader)
-        edits = list(_edits(patched, root, yaml.safe_load(patched), new))
+        edits = list(_edits(patched, root, _load(patched), new))
         for start, end, replacement in reversed(sorted(edits, key=lambda edit: edit[:2])):  # noqa: C413  keeps ties
             replacement = replacement.replace("\n", "\r\n") if "\r\n" in text else replacement
             patched = patched[:start] + replacement + patched[end:]
-        return (patched if edits else text) if yaml.safe_load(patched) == new else None
-    except (yaml.YAMLError, KeyError):
+        return (patched if edits else text) if _load(patched) == new else None
+    except (yaml.YAMLError, DqError, KeyError):
         return None
 
 
@@ -86,7 +80,9 @@ def _line_end(text: str, node: yaml.Node) -> int:
 def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
     if old == new:
         return
-    if not _is_block(node) or type(old) is not type(new):
+    if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch(r"[a-z ]+\([\d,]+\)", str(new)):
+        yield node.start_mark.index, node.end_mark.index, new  # its comma needs quotes only within brackets
+    elif not _is_block(node) or type(old) is not type(new):
         yield node.start_mark.index, node.end_mark.index, _dump([new], flow=True).strip()[1:-1]
     elif isinstance(node, yaml.MappingNode):
         column = node.value[0][0].start_mark.column

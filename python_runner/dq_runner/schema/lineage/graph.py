@@ -90,6 +90,11 @@ class Graph:
         self.tables = {table.key: table for table in tables}
         self.notices: list[str] = []
 
+    def clear(self) -> None:
+        """Tables refer back to their graph, so only this frees a large one without a run of the collector."""
+        self.tables.clear()
+        vars(self).pop("_readers", None)
+
     @cached_property
     def _readers(self) -> dict[str, list[Table]]:
         readers: dict[str, list[Table]] = {}

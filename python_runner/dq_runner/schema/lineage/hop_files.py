@@ -32,7 +32,10 @@ def text(element: Element, path: str) -> str:
 
 
 def texts(element: Element, path: str) -> list[str]:
-    return [found for child in element.findall(path) if (found := (child.text or "").strip())]
+    children = [element]
+    for tag in path.split("/"):  # a plain tag is looked up in C, a path in Python
+        children = [child for parent in children for child in parent.findall(tag)]
+    return [found for child in children if (found := (child.text or "").strip())]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -73,6 +73,8 @@ class HopLineage:
 
     def _find(self, name: str, near: ModelTable, *, follow: bool = True) -> ModelTable | None:
         """The table of that name, in the same file if there is one. With `follow`, never an alias."""
+        if not name:
+            return None
         found = [model for model in self.named.get(fold(name), ()) if model is not near]
         found.sort(key=lambda model: (fold(model.name) != fold(name), model.path != near.path))
         if not (found and follow and found[0].is_alias):

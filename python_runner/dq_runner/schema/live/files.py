@@ -60,11 +60,15 @@ def _read_csv(path: Path, dialect: Mapping[str, Any]) -> tuple[list[str], list[A
     content = decode(data).lstrip("\r\n")
     if not content:
         raise DqError(f"{path} is empty")
+    if hint := re.match(r"sep=(.)\r?\n", content):  # as Excel writes it
+        content, dialect = content[hint.end() :], {**dialect, "delimiter": hint[1]}
     header, stated = content.partition("\n")[0], str(dialect.get("delimiter") or "").replace("\\t", "\t")
     separator = stated if len(stated) == 1 and stated in header else max(",;\t|", key=header.count)
     quote = str(dialect.get("enclosure") or '"')[0]
     try:
-        rows = list(islice(csv.reader(io.StringIO(content), delimiter=separator, quotechar=quote), _SAMPLE_ROWS + 1))
+        rows = list(
+            islice(csv.reader(io.StringIO(content, newline=""), delimiter=separator, quotechar=quote), _SAMPLE_ROWS + 1)
+        )
     except csv.Error as error:
         raise DqError(f"{path} cannot be read as CSV: {error}") from None
     if dialect.get("headerPresent") is False:

@@ -1,6 +1,7 @@
 """What a remediation changes in the models, and the DDL that each target table then needs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,6 +91,11 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
         reached = {step.end.table.key for key, name in fed for step in graph.downstream(key, name)}
         models = {key: model for key, model in models.items() if key in reached}
     lags = [target_axis.target_table(catalog, graph, m) for m in models.values() if m.needs_ddl or m.key in widened]
+    for name in {lag.connection for lag in lags}:
+        with suppress(DqError):  # the script runs without the connection's settings, so it has to name the schema
+            preferred = catalog.named_connection(name or None).default_schema
+            for lag in (lag for lag in lags if lag.connection == name):
+                lag.schema = lag.schema or preferred
     if not scope.offline:
         target_axis.inspect(catalog, [lag for lag in lags if lag.model.needs_ddl], scope.parallel)
     for failure in dict.fromkeys(lag.failure for lag in lags if lag.failure):
