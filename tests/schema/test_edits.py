@@ -72,4 +72,4 @@ def test_yaml_that_shares_a_value_is_not_changed_for_both(tmp_path):
 def test_xml_gets_a_child_set_or_added(length):
     text = f"<m><!-- é --><a><length>5</length></a><a><name>x</name>{length}</a></m>"
     expected = "<m><!-- é --><a><length>5</length></a><a><name>x</name><length>9</length></a></m>"
-    assert xml_text.set_children(text, {3: {"length": "9"}}) == expected
+    assert xml_text.set_children(text, {("a", 1): {"length": "9"}}) == expected

@@ -46,6 +46,8 @@ class HopProject:
 
     def resolve(self, text: str, where: object, keep: tuple[str, ...] = ()) -> str:
         """The text with each `${VARIABLE}` filled in, except those in `keep`. `where` is named in errors."""
+        if "${" not in text:
+            return text
 
         def fill(text: str, within: tuple[str, ...]) -> str:
             missing = []
@@ -68,7 +70,7 @@ class HopProject:
                 raise DqError(f"{where}: no value for {names}. Pass --var {missing[0]}=VALUE, or export it.")
             return filled
 
-        return fill(text, ()) if "${" in text else text
+        return fill(text, ())
 
     def path(self, text: str, where: object) -> Path:
         """A path from a project file: variables filled in, and taken from the project's home if relative."""

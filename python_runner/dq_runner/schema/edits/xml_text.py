@@ -1,25 +1,25 @@
 """Sets the text of XML elements, keeping every other byte."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from xml.parsers import expat
 
 
-def set_children(text: str, wanted: Mapping[int, Mapping[str, str]]) -> str:
-    """`wanted` gives, for an element's number in document order, the new text of its children by tag."""
+def set_children(text: str, wanted: Mapping[tuple[str, int], Mapping[str, str]]) -> str:
+    """`wanted` gives, for an element's tag and its number among those of that tag, the new text of its children by tag."""
     data = text.encode()
     parser = expat.ParserCreate("utf-8")
-    open_elements: list[tuple[int, int, dict[str, str]]] = []
+    open_elements: list[tuple[int, dict[str, str]]] = []
     edits: list[tuple[int, int, str]] = []
-    count = 0
+    counts: Counter[str] = Counter()
 
     def start(tag: str, attributes: object) -> None:
-        nonlocal count
-        open_elements.append((count, parser.CurrentByteIndex, dict(wanted.get(count, {}))))
-        count += 1
+        open_elements.append((parser.CurrentByteIndex, dict(wanted.get((tag, counts[tag]), {}))))
+        counts[tag] += 1
 
     def end(tag: str) -> None:
-        _, begin, absent = open_elements.pop()
+        begin, absent = open_elements.pop()
         here = parser.CurrentByteIndex
         if absent:
             body = data[begin:here]
@@ -27,10 +27,10 @@ def set_children(text: str, wanted: Mapping[int, Mapping[str, str]]) -> str:
             place = begin + len(body.rstrip())
             lead = gap[1].decode() if gap else ""
             edits.append((place, place, "".join(f"{lead}<{name}>{value}</{name}>" for name, value in absent.items())))
-        if open_elements and tag in open_elements[-1][2]:
+        if open_elements and tag in open_elements[-1][1]:
             opening = data.index(b">", begin) + 1
             stop = opening if data[opening - 2 : opening] == b"/>" else data.index(b">", here) + 1
-            edits.append((begin, stop, f"<{tag}>{open_elements[-1][2].pop(tag)}</{tag}>"))
+            edits.append((begin, stop, f"<{tag}>{open_elements[-1][1].pop(tag)}</{tag}>"))
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.Parse(data, True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from dq_runner.errors import DqError
 from dq_runner.readers.hop.groups import read_model
@@ -83,8 +83,19 @@ class ModelTable:
             ) from None
 
 
+def _parse(path: Path) -> Element:
+    """Without the elements that Hop repeats in every attribute and nothing here reads: they are a third of the work."""
+    try:
+        data = path.read_bytes()
+        for unread in (b"<description/>", b"<includeInChangeDataCapture>Y</includeInChangeDataCapture>"):
+            data = data.replace(unread, b"")
+        return fromstring(data)
+    except (OSError, ParseError):
+        return read_model(path)  # says where the fault is in the file as it stands
+
+
 def read_tables(project: HopProject, path: Path) -> Iterator[ModelTable]:
-    root = read_model(path)
+    root = _parse(path)
     if root.tag not in _LAYERS:
         raise DqError(f"{path}: is not a Data Vault, Business Vault or dimensional model. Take it out of the group.")
     layer, kind = _LAYERS[root.tag]

@@ -46,8 +46,8 @@ class Section:
 @dataclass(slots=True)
 class Plan:
     narrows: list[Narrow]
-    edits: dict[Path, dict[int, dict[str, str]]] = field(default_factory=dict)
-    """For each model file, the new children of its elements by their number."""
+    edits: dict[Path, dict[tuple[str, int], dict[str, str]]] = field(default_factory=dict)
+    """For each model file, the new children of its elements by their tag and number."""
     targets: list[Target] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     dialects: dict[str, "Ddl"] = field(default_factory=dict)
@@ -121,9 +121,9 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
 
 def _widen_models(plan: Plan) -> None:
     """Notes the edits, and makes them in the parsed models too, so that all that follows sees the new lengths."""
-    numbers: dict[int, int] = {}
-    for root in {id(narrow.model.root): narrow.model.root for narrow in plan.narrows}.values():
-        numbers |= {id(element): number for number, element in enumerate(root.iter())}
+    numbers: dict[int, tuple[str, int]] = {}
+    for root, tag in {(narrow.model.root, narrow.element.tag) for narrow in plan.narrows}:
+        numbers |= {id(element): (tag, number) for number, element in enumerate(root.iter(tag))}
     for narrow in plan.narrows:
         kind = widest(narrow.widened, narrow.model.stated_type(narrow.element))
         sizes = {"length": str(kind.length)} | (
