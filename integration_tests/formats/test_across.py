@@ -22,6 +22,7 @@ ROWS = 1000
 ORDERS = f"""create table orders as select case when n % 100 > 0 then n end as id, n - 4 as amount,
     case when n % 50 = 0 then 'lost' else 'paid' end as status, case when n % 40 = 0 then 'x' else 'AB' end as code
     from generate_series(1, {ROWS}) as t (n)"""
+SLOW = "select count(*) from orders a, orders b, orders c, orders d where a.amount + b.amount + c.amount < d.amount"
 COUNTS = {"present": ("fail", 10), "known": ("fail", 20), "coded": ("fail", 25), "positive": ("fail", 3)}
 OWN = {
     "present": ("NOT_NULL", "id", {}),
@@ -135,8 +136,7 @@ def test_selecting_by_a_types_own_dimension(duck, tmp_path):
 
 
 def test_running_out_of_time_is_an_error(loaded, tmp_path):
-    slow = "select count(*) from orders a, orders b, orders c, orders d where a.amount + b.amount + c.amount < d.amount"
-    queries = {"slow": slow, "next": "select count(*) from orders"}
+    queries = {"slow": SLOW, "next": "select count(*) from orders"}
     quality = [{"id": name, "type": "sql", "query": query, "mustBeGreaterThan": 0} for name, query in queries.items()]
     contract = write(tmp_path, "slow.yaml", odcs({"name": "orders", "quality": quality}))
     assert outcomes(measure(loaded, contract, statement_timeout=1)) == {
@@ -188,3 +188,46 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
         name: found[1] for name, found in rules.items()
     }
     assert outcomes(measure(loaded, path)) == {name: found[2] for name, found in rules.items()}
+
+
+def test_a_dbt_project_is_selected_from_and_keeps_to_a_budget(loaded, tmp_path):
+    tests = [generic("slow", "dq.sql_assertion", sql=SLOW, expect="ONE_ROW_TRUE"), generic("other", "dq.min_row_count")]
+    DbtProject(tmp_path, loaded).sources({"orders": tests})
+    report = measure(None, tmp_path, statement_timeout=1, filters={"asset": ("orders",), "id": ("slow", "slwo")})
+    assert [(result.rule_id, result.status) for result in report.results] == [("slow", "error")]
+    assert report.notices == ("--id slwo matches no rule. Did you mean 'slow'?",)
+
+
+def test_packatas_commands_on_a_server_that_is_overridden(loaded, tmp_path):
+    loaded.execute("create table customers as select id as email from orders")
+    email = [
+        {"id": "customer-email-required", "metric": "nullValues", "mustBe": 0, "dimension": "completeness"},
+        {"metric": "duplicateValues", "mustBe": 0, "dimension": "uniqueness"},
+        {"type": "sql", "query": "select max({property}) from {object}", "mustBe": 999, "dimension": "accuracy"},
+    ]
+    other_engine = {
+        "postgres": {"type": "duckdb", "schema": "main"},
+        "duckdb": {"type": "postgres", "schema": "public"},
+    }
+    table = {"name": "customers", "properties": [{"name": "email", "quality": email}]}
+    contract = write(tmp_path, "c.yaml", odcs(table, servers=[{"server": "db"} | other_engine[loaded.engine]]))
+    assert list(outcomes(measure(loaded, contract)).values()) == [("fail", 10), ("fail", 9), ("pass", 999)]
+    assert outcomes(measure(loaded, contract, filters={"id": ("customer-email-required",)})) == {
+        "customer-email-required": ("fail", 10)
+    }
+    done = dq_run(
+        *("gate", contract, "--asset", "customers", "--field", "email", "--connection-env", "db=URL"),
+        *(
+            "--dimension",
+            "completeness",
+            "--dimension",
+            "uniqueness",
+            "--format",
+            "oors-yaml",
+            "-o",
+            tmp_path / "r.yaml",
+        ),
+        env={"URL": loaded.url},
+    )
+    exported = yaml.safe_load((tmp_path / "r.yaml").read_text())["results"]
+    assert (done.status, [result["measure"]["value"] for result in exported]) == (1, [10, 9])

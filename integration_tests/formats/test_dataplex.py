@@ -89,6 +89,7 @@ def specs():
         "sql": scan(
             "transactions",
             row("regex", r"REGEXP_CONTAINS(note, r'^x\d') AND ENDS_WITH(`NOTE`, '1')"),
+            row("boundary", r"REGEXP_CONTAINS(note, r'\by\b')"),
             row("hours", "TIMESTAMP_DIFF(transaction_timestamp, DATETIME '2024-01-01', HOUR) = 48"),
             row("rounded", "ROUND(SAFE_DIVIDE(amount, 3), 1) = 0.3 AND NOT IS_NAN(amount)"),
             row("mapped", "currency_id IN (SELECT id FROM `my-project.lookup.currencies`)"),
@@ -139,6 +140,7 @@ EXPECTED = {
     "filtered": {"data": ("fail", 10), "named": ("fail", 60), "subquery": ("fail", 1), "ratio": ("pass", True)},
     "sql": {
         **{"regex": ("fail", 3), "hours": ("fail", 3), "rounded": ("fail", 3), "mapped": ("fail", 3)},
+        "boundary": ("fail", 3),
         "garbled": Says("cannot be translated from bigquery"),
         "writes": Says("refused"),
         "template": Says("Google's catalog"),

@@ -104,6 +104,13 @@ CONTRACTS = {
             - {name: small, sql: twice < 10}
             - not_null: filled
     """,
+    "duckdb_sql": """
+        quality:
+          row_rules:
+            - {name: whole, sql: "regexp_full_match(status, 'ACT|GONE')"}
+            - {name: any_case, sql: "regexp_matches(status, 'act', 'i')"}
+            - range: {field: age, max: 1_000}
+    """,
     "pivot": """
         transformations: [{phase: pre, pivot: {id_vars: [a]}}]
         quality: {row_rules: [not_null: email]}
@@ -212,6 +219,7 @@ EXPECTED = {
         "id_required_for_dedup": ("fail", 2),
         "qty_type": ("fail", 1),
     },
+    "duckdb_sql": {"whole": ("fail", 7), "any_case": ("fail", 3), "age_range": ("fail", 1)},
     "pivot": {"email_not_null": Says("dq does not run `pivot`")},
     "late_rollup": {"email_not_null": ("fail", 1), "status_unique": Says("dq does not run `rollup`")},
     "broken": {

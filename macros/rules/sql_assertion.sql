@@ -37,7 +37,7 @@
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
     {{ return({
         "expect": expect, "on_error": "The query failed",
-        "timeout": p.query_timeout_seconds or (none if dq_time_left is defined and dq_time_left() is not none else 60),
+        "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
         "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
             else "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit 1"},

@@ -1,7 +1,7 @@
 {#- Runs a query about a subject, and gives {rows} or {error, cause}. The runner lends `dq_try`, which also
     survives what the engine cannot catch, such as a lost connection (cause: connection), and `dq_time_left`. -#}
 {% macro attempt(subject, query, timeout=none) %}
-    {% set limits = [timeout, dq_time_left() if dq_time_left is defined else none] | reject("none") | list %}
+    {% set limits = [timeout, dq.time_left()] | reject("none") | list %}
     {% set timeout = limits | min if limits else none %}
     {% if limits and timeout <= 0 %}
         {{ return({"error": "the run's time budget was used up. Raise it, or select fewer rules", "cause": "timeout"}) }}
@@ -19,4 +19,16 @@
         {% do answer.update(error=text.rstrip(".!")) %}
     {% endif %}
     {{ return(answer) }}
+{% endmacro %}
+
+{#- The seconds that the next query may take, or none. Under dbt the budgets are vars; `dq_deadline` is a Unix time. -#}
+{% macro time_left() %}
+    {% if dq_time_left is defined %}
+        {{ return(dq_time_left()) }}
+    {% endif %}
+    {% set limits = [var("dq_statement_timeout") | float] if var("dq_statement_timeout", none) else [] %}
+    {% if var("dq_deadline", none) %}
+        {% do limits.append(var("dq_deadline") | float - modules.datetime.datetime.now().timestamp()) %}
+    {% endif %}
+    {{ return(limits | min if limits else none) }}
 {% endmacro %}

@@ -13,7 +13,7 @@ from dq_runner.dbt.subjects import Budget, RunOptions, default_dimensions, measu
 from dq_runner.errors import DqError
 from dq_runner.gate.verdict import Verdict
 from dq_runner.readers.formats import read_all, refuse_unmatched
-from dq_runner.readers.selection import refuse_empty, select_results, select_rules
+from dq_runner.readers.selection import refuse_empty, select_results, select_rules, unmatched
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.report import Report, SubjectReport
 from dq_runner.rules import Subject, both
@@ -48,7 +48,7 @@ def measure(rules: Sequence[str], options: MeasureOptions | None = None, progres
     keys = [key for source in sources for key in source.keys]
     reports: list[SubjectReport] = []
     for folder in projects:
-        found = _test_project(folder, options, tell)
+        found = _test_project(folder, options, budget, tell)
         keys += [subject.key for subject in found]
         reports += [subject for subject in found if not options.read.is_scoped or options.read.scopes_of(subject.key)]
     refuse_unmatched(options.read, keys)
@@ -68,7 +68,10 @@ def measure(rules: Sequence[str], options: MeasureOptions | None = None, progres
         started_at=started_at,
         finished_at=_now(),
         labels=dict(options.labels),
-        notices=tuple(notice for source in sources for notice in source.notices),
+        notices=(
+            *(notice for source in sources for notice in source.notices),
+            *unmatched(sources, options.read.filters, reports),
+        ),
         filters=dict(options.read.filters),
     )
 
@@ -87,7 +90,9 @@ def generate(rules: Sequence[str], into: Path, options: MeasureOptions | None = 
     if projects:
         raise DqError(f"{projects[0]}: is a dbt project, so its rules are dbt tests already. Give it as --into.")
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
-    return write_tests([subject for subject, _ in subjects_of(sources, options)], into)
+    if not (subjects := [subject for subject, _ in subjects_of(sources, options)]):
+        refuse_empty(sources, options.read.filters)
+    return write_tests(subjects, into) + [f"Note: {notice}" for source in sources for notice in source.notices]
 
 
 def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
@@ -123,12 +128,10 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
     return located
 
 
-def _test_project(folder: Path, options: MeasureOptions, tell: Progress) -> list[SubjectReport]:
+def _test_project(folder: Path, options: MeasureOptions, budget: Budget, tell: Progress) -> list[SubjectReport]:
     if options.where or options.table:
         raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
-    if options.timeout or options.statement_timeout:
-        raise DqError(f"{folder}: the time budgets do not apply to a dbt project. Set a timeout in its profile.")
-    project = Project(folder, options.connections, options.read.variables, options.threads)
+    project = Project(folder, options.connections, {**options.read.variables, **budget.variables()}, options.threads)
     return run_tests(project, lambda name: tell(name, None))
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import random
 import re
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pytest
 import yaml
 
 from dq_runner.api import MeasureOptions, subjects_of
+from dq_runner.dbt.translate import translated
 from dq_runner.errors import DqError
 from dq_runner.readers.formats import detect, read_all
 from dq_runner.readers.source import Notification, ReadOptions
@@ -40,6 +42,7 @@ SAMPLES = {  # file: (run, skipped, in error)
     "dataplex/parsed_rules_combined.yaml": (7, 0, 0),
 }
 INVALID = "dataplex/migration_sample_config.yaml"
+ROUNDS = 15
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.10\nstatus: active\n"
 TABLE = "schema:\n- name: t\n  quality: [{metric: rowCount, mustBe: 1}]\n"
 
@@ -334,3 +337,31 @@ def test_the_command_refuses_with_no_report(tmp_path):
         done = dq_run("measure", *arguments)
         assert (done.status, done.out) == (2, "")
         assert message in done.err
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_damaged_sample_never_crashes(name, text):
+    rng, original = random.Random(name), json.dumps(loaded(shared(f"samples/{name}").read_text()), default=str)
+    read_whole = 0
+    for _ in range(ROUNDS):
+        document = json.loads(original)
+        spots = list(places(document))
+        for holder, key in rng.sample(spots, 1 + len(spots) // 25):
+            holder[key] = rng.choice(
+                [None, "", "x.y", "(", -1, 1.5, True, [], [None], [[1]], {}, {"a": {"b": 1}}, ["a", 2]]
+            )
+        try:
+            source = text(json.dumps(document), implied=True)
+        except DqError as error:
+            assert "rules.yaml" in str(error)
+            continue
+        read_whole += 1
+        for subject in source.subjects:
+            assert len(translated(subject, "postgres").rules) == len(subject.rules)
+    assert read_whole

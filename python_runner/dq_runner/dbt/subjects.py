@@ -9,7 +9,7 @@ from typing import Any
 from dq_runner.connections import MEMORY, Connection
 from dq_runner.dbt.session import Session, open_session
 from dq_runner.dbt.sql_guard import guarded
-from dq_runner.dbt.translate import needs_columns, translated
+from dq_runner.dbt.translate import has_foreign_default_schema, in_default_schema, needs_columns, translated
 from dq_runner.errors import DqError
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Subject
@@ -24,6 +24,12 @@ class Budget:
     @classmethod
     def starting_now(cls, seconds: float | None, statement_seconds: float | None) -> "Budget":
         return cls(None if seconds is None else time.monotonic() + seconds, statement_seconds)
+
+    def variables(self) -> dict[str, float]:
+        """The budget as the vars that the macros heed under dbt."""
+        deadline = None if self.deadline is None else time.time() + self.deadline - time.monotonic()
+        stated = {"dq_deadline": deadline, "dq_statement_timeout": self.statement_seconds}
+        return {name: value for name, value in stated.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +75,13 @@ def default_dimensions() -> dict[str, str]:
 def in_own_sql(subject: Subject, session: Session) -> Subject:
     """The subject with another tool's SQL translated for the session's engine, and for its table's column names."""
     connection, columns = session.connection, []
-    if needs_columns(subject, connection.engine):
+    is_moved = has_foreign_default_schema(subject, connection.engine)
+    if is_moved or needs_columns(subject, connection.engine):
         with suppress(DqError):  # measuring meets the same failure, and reports it
             table = {"schema": subject.schema or connection.default_schema, "table": subject.table}
             columns = session.call("column_names", table)
+    if is_moved and not columns:
+        subject = in_default_schema(subject)
     return translated(replace(subject, schema=subject.schema or connection.default_schema), connection.engine, columns)
 
 

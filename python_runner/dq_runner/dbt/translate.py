@@ -31,6 +31,19 @@ def needs_columns(subject: Subject, engine: str) -> bool:
     )
 
 
+def has_foreign_default_schema(subject: Subject, engine: str) -> bool:
+    """Whether the subject is in another engine's default schema, which this database may well not have."""
+    dialect = subject.sql.dialect if subject.sql else None
+    return dialect != engine and (dialect, subject.schema) in (("postgres", "public"), ("duckdb", "main"))
+
+
+def in_default_schema(subject: Subject) -> Subject:
+    """The subject, and the tables that lie beside it, in this database's default schema."""
+    foreign = subject.sql or ForeignSql()
+    links = tuple(replace(link, schema=None) if link.schema == subject.schema else link for link in foreign.links)
+    return replace(subject, schema=None, sql=replace(foreign, links=links))
+
+
 def translated(subject: Subject, engine: str, columns: Sequence[str] = ()) -> Subject:
     if subject.sql is None:
         return subject

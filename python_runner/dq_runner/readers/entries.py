@@ -32,6 +32,8 @@ def as_text(value: Any) -> str:
 def as_number(value: Any) -> int | float | None:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
+    if isinstance(value, str) and re.fullmatch(r"-?\d{1,3}(_\d{3}){1,9}", value):
+        return int(value)
     if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
         return None
     return int(value) if str(value).strip().lstrip("+-").isdecimal() else float(value)

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.source import RuleSource
-from dq_runner.report import SubjectReport
-from dq_runner.rules import DATASET, Rule, Subject
+from dq_runner.report import Result, SubjectReport
+from dq_runner.rules import Rule, Subject
 
 FILTERS = ("id", "asset", "field", "type", "dimension")
 Filters = Mapping[str, tuple[str, ...]]
@@ -25,6 +25,16 @@ def _labels(subject: Subject, rule: Rule) -> dict[str, set[str | None]]:
     }
 
 
+def _result_labels(report: SubjectReport, result: Result) -> dict[str, set[str | None]]:
+    subject = Subject(report.key, asset=report.key.rpartition("/")[2].rpartition(".")[2])
+    fields = tuple(result.field.split(", ")) if result.field else ()
+    return _labels(subject, Rule(result.rule_id, result.type, fields, dimension=result.dimension))
+
+
+def _meets(labels: Mapping[str, set[str | None]], filters: Filters) -> bool:
+    return all(labels[name] & set(values) for name, values in filters.items())
+
+
 def select_rules(subject: Subject, filters: Filters, dimensions: Callable[[], Mapping[str, str]]) -> Subject | None:
     """The subject with the rules that the filters leave, if any. `dimensions` gives each type's default."""
     if not filters:
@@ -34,10 +44,10 @@ def select_rules(subject: Subject, filters: Filters, dimensions: Callable[[], Ma
         labels = _labels(subject, rule)
         if "dimension" in filters and not rule.dimension and not rule.citation:
             labels["dimension"] = {dimensions().get(rule.type)}
-        (kept if all(labels[name] & set(values) for name, values in filters.items()) else left).append(rule)
+        (kept if _meets(labels, filters) else left).append(rule)
     if not kept:
         return None
-    last = min(max(rule.stage for rule in kept), DATASET)
+    last = max(rule.stage for rule in kept)
     screens = tuple(rule for rule in left if rule.stage < last and rule.severity == "BLOCKING")
     return replace(subject, rules=tuple(kept), pipeline=subject.pipeline and replace(subject.pipeline, screens=screens))
 
@@ -46,29 +56,29 @@ def select_results(reports: Sequence[SubjectReport], filters: Filters) -> list[S
     """The same for a dbt project, whose rules are known only once its tests have run."""
     selected = []
     for report in reports:
-        subject = Subject(report.key, asset=report.key.rpartition("/")[2].rpartition(".")[2])
-        results = []
-        for found in report.results:
-            fields = tuple(found.field.split(", ")) if found.field else ()
-            labels = _labels(subject, Rule(found.rule_id, found.type, fields, dimension=found.dimension))
-            if all(labels[name] & set(values) for name, values in filters.items()):
-                results.append(found)
+        results = [result for result in report.results if _meets(_result_labels(report, result), filters)]
         if results or not filters:
             selected.append(replace(report, results=tuple(results)))
     return selected
 
 
-def refuse_empty(sources: Sequence[RuleSource], filters: Filters) -> None:
-    """Called when no rule is left: names each value that matches none, and passes on what the readers noted."""
+def unmatched(sources: Sequence[RuleSource], filters: Filters, reports: Sequence[SubjectReport] = ()) -> list[str]:
+    """A sentence for each value that no rule of the sources or the reports has."""
     labels = [_labels(subject, rule) for source in sources for subject in source.subjects for rule in subject.rules]
-    notices = [notice for source in sources for notice in source.notices]
-    problems = []
+    labels += [_result_labels(report, result) for report in reports for result in report.results]
+    found = []
     for name, values in filters.items():
         known = {label for own in labels for label in own[name] if label}
-        problems += [
+        found += [
             f"--{name} {value} matches no rule. {choices(value, known)}" for value in values if value not in known
         ]
+    return found
+
+
+def refuse_empty(sources: Sequence[RuleSource], filters: Filters) -> None:
+    """Called when no rule is left: names each value that matches none, and passes on what the readers noted."""
+    notices = [notice for source in sources for notice in source.notices]
     if filters:
-        raise DqError("Nothing was selected: no rule meets every filter.", *problems, *notices)
+        raise DqError("Nothing was selected: no rule meets every filter.", *unmatched(sources, filters), *notices)
     if notices:
         raise DqError("Nothing was selected: there is no rule to run.", *notices)

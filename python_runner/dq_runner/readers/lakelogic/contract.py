@@ -61,7 +61,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         if top.get(key)
     ]
     names = [_fill(name, options.variables) for name in (top.text("dataset"), info.label("table_name")) if name]
-    name = names[0] if names else path.name.partition(".")[0]
+    name = names[0] if names and "{" not in names[0] else path.name.partition(".")[0]
     declared = {field.need("name"): kind for field in fields if (kind := _declared_type(field))}
     subject = Subject(
         key=f"lakelogic/{name}",

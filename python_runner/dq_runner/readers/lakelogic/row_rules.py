@@ -7,7 +7,7 @@ from typing import Any
 
 from dq_runner.errors import DqError
 from dq_runner.readers.contracts import unreadable
-from dq_runner.readers.entries import Entry, as_value
+from dq_runner.readers.entries import Entry, as_number, as_value
 from dq_runner.readers.lakelogic.entries import LABELS, kind_of, labelled, placed, read_list
 from dq_runner.rules import POST, PRE, Rule, Step
 
@@ -97,7 +97,7 @@ def _shorthand(kind: str, field: str, entry: Entry, values_key: str = "values") 
     elif kind == "regex_match":
         own, parameters = "REGEX", {"pattern": entry.need("pattern"), "match_mode": "FIND"}
     elif kind == "range":
-        bounds = {key: as_value(entry.get(key)) for key in ("min", "max") if entry.text(key) is not None}
+        bounds = {key: _bound(entry.get(key)) for key in ("min", "max") if entry.text(key) is not None}
         if not bounds:
             raise entry.problem("`range` needs `min` or `max`. Add one")
         strict = {} if entry.flag("inclusive", True) else {f"strict_{key}": True for key in bounds}
@@ -111,6 +111,10 @@ def _shorthand(kind: str, field: str, entry: Entry, values_key: str = "values") 
             parameters["valid_from"] = entry.text("start_field") or "start_date"
             parameters["valid_to"] = entry.text("end_field") or "end_date"
     return Rule(f"{field}_{kind}", own, (field,), parameters | {"null_allowed": False}, dimension=dimension)
+
+
+def _bound(value: Any) -> Any:
+    return (as_number(value) or value) if "_" in str(value) else as_value(value)
 
 
 def _constraints(field: Entry, name: str, enforce_required: bool) -> Iterator[Rule]:
