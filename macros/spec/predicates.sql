@@ -1,6 +1,6 @@
 {#- A condition on one field that needs no SQL. It is a mapping of one key: `all`, `any` or `one` (of two) to a list
     of predicates, `not` to a predicate, or a test to its argument. Every test but `is: null` and `is: blank` is
-    false for a null. The tests on text ignore letter case, except `matches_case`. -#}
+    false for a null. The tests on text ignore letter case. -#}
 {% macro plan_predicate(subject, rule) %}
     {% if rule.columns | length != 1 or rule.p.condition %}
         {% do rule.problems.append("`predicate` needs one field, and no `condition` beside it.") %}
@@ -43,8 +43,8 @@
             "true": lower ~ " in ('true', 'yes', '1')", "false": lower ~ " in ('false', 'no', '0')",
             "lower_case": text ~ " = " ~ lower, "upper_case": text ~ " = upper(" ~ text ~ ")",
         }.get(argument | string)) }}
-    {% elif name in ("matches", "matches_case") %}
-        {{ return(dq.pattern_test(subject, dict(rule, p={"pattern": argument | string}), field, false, name == "matches_case")) }}
+    {% elif name == "matches" %}
+        {{ return(dq.pattern_test(subject, dict(rule, p={"pattern": argument | string}), field, false, false)) }}
     {% elif name == "one_of" and argument and argument is sequence and argument is not string %}
         {% if field.kind != "text" %}
             {{ return(dq.is_one_of(subject, rule, field, argument)) }}
