@@ -231,3 +231,30 @@ def test_packatas_commands_on_a_server_that_is_overridden(loaded, tmp_path):
     )
     exported = yaml.safe_load((tmp_path / "r.yaml").read_text())["results"]
     assert (done.status, [result["measure"]["value"] for result in exported]) == (1, [10, 9])
+
+
+def test_generated_tests_judge_the_good_rows_behind_a_reference_and_a_window(loaded, tmp_path):
+    loaded.execute("create table states as select 'paid' as name")
+    row_rules = [
+        {"name": "known", "referential_integrity": {"field": "status", "reference": "states", "key": "name"}},
+        {"name": "once", "sql": "count(*) over (partition by id) = 1"},
+    ]
+    quality = {"row_rules": row_rules, "dataset_rules": [{"row_count_between": {"min": 1}}, {"unique": "id"}]}
+    contract, project = (
+        write(tmp_path, "c.yaml", {"dataset": "orders", "quality": quality}),
+        DbtProject(tmp_path / "p", loaded),
+    )
+    api.generate([str(contract)], project.folder)
+    expected = {
+        "known": ("fail", 20),
+        "once": ("fail", 10),
+        "row_count_between": ("pass", 980),
+        "id_unique": ("pass", 0),
+    }
+    assert outcomes(measure(None, project.folder)) == outcomes(measure(loaded, contract)) == expected
+
+
+def test_generate_lets_no_file_replace_another(tmp_path):
+    files = [str(write(tmp_path, name, FILES["lakelogic"])) for name in ("a.yaml", "b.yaml")]
+    with pytest.raises(DqError, match="both have the subject lakelogic/orders"):
+        api.generate(files, tmp_path / "project")

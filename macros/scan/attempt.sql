@@ -11,7 +11,7 @@
     {% if "error" in answer %}
         {% set text = modules.re.split("\\n+LINE \\d+:", answer.error)[0].split() | join(" ") %}
         {% if answer.cause == "timeout" and timeout %}
-            {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout) ~ " s. Make it faster, or raise the limit" %}
+            {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout | round(2)) ~ " s. Make it faster, or raise the limit" %}
         {% elif answer.cause == "data" and "regular expression" not in text %}
             {#- Engines quote the value that they stumbled over, and row values stay out of reports. -#}
             {% set text = modules.re.sub("['\"].*['\"]|(?<=value )[-\\d.e+]+|(?<=\\()[^()]*\\d[^()]*(?=\\))", "...", text) %}

@@ -1,6 +1,7 @@
 {#- Plans a list of rules. A rule with a `stage` judges only the good rows: those that pass every blocking row rule
     of a lower stage. That is a filter, so the stages share one scan, unless a pipeline has steps between them or a
-    rule holds a window function; the later rules then get a subject of their own.
+    rule needs a window function or a join; the later rules then get a subject of their own. Without a pipeline,
+    as in a dbt node, the caller scans only its own subject, so those rules measure themselves by queries.
     Each rule gets its `subject`. Gives [(subject, its rules)]. The pipeline's `screens` are planned but not measured. -#}
 {% macro plan_stages(subject, rules, pipeline=none) %}
     {% set all = rules + (dq.read_rules(pipeline.screens) if pipeline else []) %}
@@ -8,9 +9,9 @@
     {% set state = namespace(screens=[], steps=(pipeline.steps if pipeline else []) | selectattr("stage") | list) %}
     {% for stage in all | map(attribute="stage") | unique | sort %}
         {% set broken = state.screens | selectattr("problems") | map(attribute="id") | list %}
-        {% set is_windowed = state.screens | selectattr("windowed") | list %}
+        {% set is_no_filter = state.screens | selectattr("windowed") | list or state.screens | selectattr("alone") | list %}
         {% set rows = groups[-1][0] %}
-        {% if pipeline and stage and not rows.error and not broken and (state.steps or is_windowed) %}
+        {% if stage and not rows.error and not broken and (state.steps or is_no_filter) %}
             {% do groups.append((dq.apply_steps(dq.good_rows(rows, state.screens), state.steps), [])) %}
             {% set state.screens, state.steps = [], [] %}
         {% endif %}
@@ -20,13 +21,14 @@
                 {% if rows.error or rule.skip %}
                 {% elif broken %}
                     {% do rule.problems.append("It judges the good rows, which are not known while " ~ dq.show_list(broken) ~ " is in error.") %}
-                {% elif is_windowed and screens %}
-                    {% do rule.problems.append("It judges the good rows, which a dbt test cannot tell by a window function. Run it with dq-run.") %}
                 {% elif screens %}
                     {% do rule.update(good_rows=dq.passes_all(screens)) %}
                 {% endif %}
                 {% do dq.plan(rows, rule) %}
                 {% do rule.update(subject=rows) %}
+                {% for name in rule.numbers | list if not pipeline and groups | length > 1 %}
+                    {% do rule.queries.update({name: "select " ~ rule.numbers.pop(name) ~ " as n, count(*) as n_rows from " ~ rows["from"]}) %}
+                {% endfor %}
                 {% do groups[-1][1].append(rule) if loop.index <= rules | length else none %}
                 {% if rule.severity == "BLOCKING" and not rule.skip and rule.shape in ("row", none) %}
                     {% set state.screens = state.screens + [rule] %}
@@ -37,9 +39,15 @@
     {{ return(groups) }}
 {% endmacro %}
 
-{#- SQL that is true for a row that none of these planned row rules fails. -#}
+{#- SQL that is true for a row that none of these planned row rules fails. A rule that needs a join stands as a
+    plain conjunct where it can: only then does PostgreSQL join, rather than search the other table for each row. -#}
 {% macro passes_all(rules) %}
-    {{ return("(not coalesce((" ~ rules | join(") or (", attribute="fails") ~ "), true))" if rules else "true") }}
+    {% set tests = [] %}
+    {% for rule in rules %}
+        {% set is_plain = rule.alone and rule.nulls == "fail" and not rule.where %}
+        {% do tests.append(rule.passes if is_plain else "not coalesce((" ~ rule.fails ~ "), true)") %}
+    {% endfor %}
+    {{ return("(" ~ (tests or ["true"]) | join(" and ") ~ ")") }}
 {% endmacro %}
 
 {#- The rows that pass these planned row rules, as a subject. -#}

@@ -13,6 +13,10 @@ _ENGINES = ("duckdb", "postgres")
 def portable(subjects: Sequence[Subject]) -> list[Subject]:
     if problems := [f"{subject.origin or subject.key}: {text}" for subject in subjects for text in _obstacles(subject)]:
         raise DqError(*problems)
+    origins: dict[str, str | None] = {}
+    for subject in subjects:
+        if (first := origins.setdefault(subject.key, subject.origin)) != subject.origin and subject.contract:
+            raise DqError(f"{first} and {subject.origin} both have the subject {subject.key}. Rename one of them.")
     return [_for_every_engine(subject) if subject.sql else subject for subject in subjects]
 
 
