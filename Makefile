@@ -18,6 +18,7 @@ demo: setup
 
 test: setup
 	@sh .ci/ensure-postgres
+	$(BIN)/python -m compileall -q python_runner
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: setup

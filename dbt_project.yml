@@ -7,3 +7,5 @@ macro-paths: [macros]
 model-paths: [models]
 # tests/ holds pytest files, which are not dbt's to read.
 test-paths: [dbt_tests]
+
+on-run-end: "{{ dq.finish_run(results) }}"

@@ -162,17 +162,19 @@ def test_freshness_is_the_same_in_every_zone(database, zone, tmp_path):  # G19
     assert all(90 * 60 <= result["value"] < 100 * 60 for result in results.values())
 
 
-def test_interrupting_leaves_no_query_running(postgres, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_interrupting_leaves_no_query_running(stop, postgres, tmp_path):
     postgres.execute(*create("t", "x integer", [1]))
     hop.record(tmp_path, "t", *(hop.rule(f"slow{n}", "SQL_ASSERTION", sql=f"select pg_sleep(60{n})") for n in range(2)))
     sleeping = "select count(*) from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
     command = [BIN / "dq-run", "gate", tmp_path, "--connect", postgres.url]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it, as would the child
     with subprocess.Popen(
         command, env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         while process.poll() is None and not postgres.scalar(sleeping):
             time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         out, err = process.communicate(timeout=50)
 
     assert (process.returncode, out, err.strip()) == (2, "", "Interrupted: there is no verdict.")

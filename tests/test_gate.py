@@ -9,7 +9,7 @@ from dq_runner.connections import Connections
 from dq_runner.dbt.sql_guard import objection
 from dq_runner.errors import DqError
 from dq_runner.gate.log_sink import alert_lines
-from dq_runner.gate.verdict import Verdict
+from dq_runner.gate.verdict import Verdict, read_sinks
 from dq_runner.report import Report, Result, SubjectReport
 from dq_runner.writers import render
 from tests import hop
@@ -140,3 +140,20 @@ def test_urls():
 def test_the_sql_guard(sql, says):
     found = objection(sql, "postgres")
     assert found is None if says is None else says in found
+
+
+@pytest.mark.parametrize(
+    ("disposition", "finding", "listed", "on_gate_failure", "fired"),
+    [
+        ("ALERT_ONLY", "pass", "log,ops_table", True, set()),
+        ("ALERT_ONLY", "info", "log, OPS_TABLE", False, {"log", "ops_table"}),
+        ("ALERT_ONLY", "blocking", "ops_table", False, {"ops_table"}),
+        ("FAIL_ON_WARNINGS", "pass", "log,ops_table", True, set()),
+        ("FAIL_ON_BLOCKING", "blocking", "", True, {"log"}),
+        ("FAIL_ON_BLOCKING", "blocking", "log,ops_table", False, {"log"}),
+        ("FAIL_ON_BLOCKING", "blocking", "ops_table", False, set()),
+        ("FAIL_ON_BLOCKING", "warning", "log,ops_table", True, {"log", "ops_table"}),
+    ],
+)
+def test_the_wiring_of_sinks(disposition, finding, listed, on_gate_failure, fired):
+    assert Verdict(report(finding), disposition).sinks(read_sinks(listed), on_gate_failure) == fired

@@ -24,6 +24,17 @@
         "as_json": "to_json(%s)",
         "text_as_json": "cast(%s as json)",
         "sorts_in_scan": true,
+        "long_text": "varchar",
+        "begin_history": "begin",
+        "json_rows": "(select unnest(from_json(%s, '[[\"VARCHAR\"]]')) as dq_row) as dq_rows",
+        "json_cell": "dq_row[%s + 1]",
+        "struct": ("struct_pack(%s)", '"%s" := %s'),
+        "json_object": "json_object(%s)",
+        "json_map": "json_group_object(%s, %s)",
+        "comment_of": "select kind, comment from (select 'table' as kind, database_name, schema_name, table_name as name, comment "
+            ~ "from duckdb_tables() union all select 'view', database_name, schema_name, view_name, comment from duckdb_views()) "
+            ~ "where (lower(database_name), lower(schema_name), lower(name)) = (lower(coalesce(%(database)s, current_database())), "
+            ~ "lower(coalesce(%(schema)s, current_schema())), lower(%(table)s))",
     }) }}
 {% endmacro %}
 

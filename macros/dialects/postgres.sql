@@ -27,6 +27,15 @@
         "as_json": "to_jsonb(%s)",
         "text_as_json": "cast(%s as jsonb)",
         "sorts_in_scan": false,
+        "long_text": "text",
+        "begin_history": "commit; begin isolation level read committed; select pg_advisory_xact_lock(hashtext('dq history'))",
+        "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",
+        "json_cell": "(dq_row ->> %s)",
+        "struct": ("jsonb_build_object(%s)", "'%s', %s"),
+        "json_object": "jsonb_build_object(%s)",
+        "json_map": "jsonb_object_agg(%s, %s)",
+        "comment_of": "select case relkind when 'v' then 'view' when 'm' then 'materialized view' when 'f' then 'foreign table' "
+            ~ "else 'table' end, obj_description(oid, 'pg_class') from pg_class where oid = to_regclass(%(name)s)",
     }) }}
 {% endmacro %}
 

@@ -9,14 +9,15 @@
         {% endfor %}
     {% endfor %}
     {% do config(tags=tags | unique | list, fail_calc="coalesce(max(dq_failures), 0)") %}
-    {% if type == "RULES" %}
+    {% if type == "RULES" or dq.is_on("history") %}
         {% do config(error_if=dq.blocking_test()) %}
-    {% elif arguments.get("rule_severity") | upper in ("WARNING", "WARN", "INFO") %}
+    {% endif %}
+    {% if arguments.get("rule_severity") | upper in ("WARNING", "WARN", "INFO") %}
         {% do config(severity="warn") %}
     {% endif %}
 {% endmacro %}
 
-{#- The default error_if of dq.rules: broken rules fail the node only if one of them is blocking. -#}
+{#- The default error_if where a broken rule need not fail its node: it may be a warning in a list, or acknowledged. -#}
 {% macro blocking_test() %}
     {{ return("!= 0 and max(dq_blocking) > 0") }}
 {% endmacro %}

@@ -7,18 +7,19 @@
     the history agree with dbt. -#}
 {% macro apply_thresholds(subject, result) %}
     {% set limits = model.config %}
-    {% if result.status in ("error", "skip") or (limits.warn_if, limits.error_if) == ("!= 0", "!= 0") %}
+    {% set error_if = limits.error_if.replace(dq.blocking_test(), "!= 0") %}
+    {% if result.status in ("error", "skip") or (limits.warn_if == "!= 0" and error_if == "!= 0") %}
         {{ return(none) }}
     {% endif %}
     {% set count = dq.failure_count(result) %}
-    {% set answer = dq.attempt({"prefix": ""}, "select " ~ count ~ " " ~ limits.warn_if ~ " as warns, " ~ count ~ " " ~ limits.error_if ~ " as fails") %}
+    {% set answer = dq.attempt({"prefix": ""}, "select " ~ count ~ " " ~ limits.warn_if ~ " as warns, " ~ count ~ " " ~ error_if ~ " as fails") %}
     {% if "error" in answer %}
         {% do result.update(status="error", message="warn_if or error_if cannot be evaluated: " ~ answer.error ~ ".") %}
     {% else %}
         {% set warns, fails = answer.rows[0] %}
         {% set can_fail = limits.severity | lower == "error" %}
         {% do result.update(dbt_failures=count, status="fail" if fails and can_fail else "warn" if warns else "pass",
-            message=result.message ~ " (warn if " ~ limits.warn_if ~ (", error if " ~ limits.error_if if can_fail else "") ~ ")") %}
+            message=result.message ~ " (warn if " ~ limits.warn_if ~ (", error if " ~ error_if if can_fail else "") ~ ")") %}
     {% endif %}
 {% endmacro %}
 
@@ -31,7 +32,8 @@
         {% set count = result.pop("dbt_failures", none) or dq.failure_count(result) %}
         {% if result.status == "error" %}
             {% do errors.append("dq ERROR " ~ record.subject ~ " [" ~ result.rule_id ~ "]: " ~ result.message) %}
-        {% elif count %}
+        {% elif count and not (result.acknowledged and model.config.error_if != dq.blocking_test() and model.config.severity | lower == "error") %}
+            {#- An acknowledged finding warns, unless the user's own error_if would turn any count into a failure. -#}
             {% do broken.append((rule, result, count)) %}
         {% endif %}
     {% endfor %}
@@ -40,7 +42,7 @@
     {% endif %}
 
     {% set stores = should_store_failures() %}
-    {% set blocking = record.results | selectattr("status", "eq", "fail") | list | length %}
+    {% set blocking = record.results | selectattr("status", "eq", "fail") | rejectattr("acknowledged") | list | length %}
     {% set no_rows = "select * from " ~ subject["from"] ~ " where false" %}
     {% set selects = [] %}
     {% for rule, result, count in broken or [(rules[0], record.results[0], 0)] %}

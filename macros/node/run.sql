@@ -20,18 +20,21 @@
     {% set severity = "WARNING" if model.config.severity | lower == "warn" else "BLOCKING" %}
     {% set rules = dq.read_rules(dq.node_entries(model, type, arguments, where), severity) %}
     {% set record = dq.record_node(arguments) %}
+    {% do record.update(table=subject) %}
     {% for rule in rules %}
         {% do record.results.append(dq.judge({"numbers": {}}, dict(rule, problems=["The rule was not evaluated."]))) %}
     {% endfor %}
     {% do dq.plan_stages(subject, rules) %}
+    {% set past = dq.node_past(record.subject, rules) %}
 
-    {% if subject.is_shared and rules | selectattr("numbers") | list %}
+    {% set profile = dq.profile_settings() %}
+    {% if subject.is_shared and not subject.error and (profile.full or rules | selectattr("numbers") | list) %}
         {% call dq.once(subject.source) %}
-            {% do dq.scan(subject, rules + dq.sibling_rules(subject)) %}
+            {% do dq.scan(subject, rules + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
+            {% do dq.count_values(subject, profile) %}
         {% endcall %}
     {% endif %}
     {% do dq.scan(subject, rules) %}
-    {% do record.update(row_count=subject.numbers.get("count(*)")) %}
 
     {#- Rules with queries of their own come last: a failure that ends the node then hides the least. -#}
     {% for has_queries in (false, true) %}
@@ -39,7 +42,7 @@
             {% if (rule.queries | length > 0 and not rule.problems) == has_queries %}
                 {% do dq.node_queries(subject, rule) if has_queries else none %}
                 {% set result = record.results[loop.index0] %}
-                {% do result.update(dq.judge(subject, rule)) %}
+                {% do result.update(dq.judge(subject, rule, past)) %}
                 {% if type != "RULES" %}
                     {% do dq.apply_thresholds(subject, result) %}
                 {% endif %}
@@ -62,11 +65,11 @@
     {% endfor %}
 {% endmacro %}
 
-{#- Opens this node's entry in the invocation's memory, from which the runner and the history read its results. -#}
+{#- Opens this node's entry in the invocation's memory, from which `finish_run` gathers the results. -#}
 {% macro record_node(arguments) %}
     {% set record = {
         "subject": arguments.get("subject") or dq.tested_node(), "lifecycle": dq.node_lifecycle(arguments),
-        "row_count": none, "results": [], "finished": false,
+        "tested": dq.tested_node(), "results": [], "finished": false,
     } %}
     {% do dq.memory().nodes.update({model.unique_id: record}) %}
     {{ return(record) }}
@@ -75,7 +78,7 @@
 {#- Logs a finding as a sentence, once however many nodes hold the rule. -#}
 {% macro announce(record, result) %}
     {% set line = "dq " ~ result.status | upper ~ " " ~ record.subject ~ (" " ~ result.field if result.field else "")
-        ~ " [" ~ result.rule_id ~ "]: " ~ result.message %}
+        ~ " [" ~ result.rule_id ~ "]: " ~ result.message ~ (" (acknowledged: " ~ result.acknowledged.comment ~ ")" if result.acknowledged else "") %}
     {% if result.status in ("fail", "warn", "skip") and dq.memory().setdefault("announced", {}).setdefault(line, model.unique_id) == model.unique_id %}
         {% do log(line, info=true) %}
     {% endif %}

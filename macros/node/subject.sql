@@ -52,7 +52,9 @@
         {% set arguments = dict(node.test_metadata.kwargs, model=none) %}
         {% if not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
             {% for rule in dq.read_rules(dq.node_entries(node, node.test_metadata.name | upper, arguments, node.config.get("where"))) %}
-                {% do rules.append(dq.plan(subject, rule)) %}
+                {% do dq.plan(subject, rule) %}
+                {#- Where an error in the data cannot be caught, a sibling's must not end this node. -#}
+                {% do rules.append(rule) if not (rule.may_raise and subject.sql.null_on_error) else none %}
             {% endfor %}
         {% endif %}
     {% endfor %}

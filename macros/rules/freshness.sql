@@ -30,8 +30,12 @@
 
 {% macro judge_freshness(rule, n) %}
     {% set expected = "at most " ~ dq.show_duration(rule.p.max_age) %}
+    {% set passed = n.age is not none and n.age <= rule.p.max_age %}
+    {#- A stale table gets older by itself, which does not make the finding a worse one. -#}
     {{ return({
-        "passed": n.age is not none and n.age <= rule.p.max_age, "value": n.age, "evaluated_rows": n.present, "expected": expected,
+        "excess": none if passed else 2 if n.age is none else 1,
+        "passed": passed, "value": n.age, "evaluated_rows": n.present, "expected": expected,
+        "limits": {"at_most": rule.p.max_age},
         "message": "the newest value is " ~ dq.show_duration([n.age, 0] | max) ~ " old; expected " ~ expected if n.age is not none
             else "no timestamp was found" ~ (" that is not in the future" if n.present else "") ~ "; expected one " ~ expected ~ " old",
     }) }}

@@ -68,7 +68,7 @@
     {% set allowed = rule.p.max_difference or tolerance.get("rows") or tolerance.get("share", 0) * (theirs or 0) | abs %}
     {% set expected = "a difference of at most " ~ dq.show_number(allowed) if allowed else "no difference" %}
     {{ return({
-        "passed": dq.meets(difference, {"at_most": allowed}), "value": difference, "evaluated_rows": n.rows,
+        "passed": dq.meets(difference, {"at_most": allowed}), "value": difference, "limits": {"at_most": allowed}, "evaluated_rows": n.rows,
         "failed_rows": difference if rule.compare == "keys" else none, "expected": expected, "message": message ~ "; expected " ~ expected,
     }) }}
 {% endmacro %}

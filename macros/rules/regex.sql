@@ -27,9 +27,11 @@
     {% if pattern not in known %}
         {% set trial = dq.matches("''", pattern, false, true) %}
         {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.sql.null_on_error or "%s") % trial ~ " as n") %}
-        {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
+        {% if answer.cause not in ("timeout", "connection") %}
+            {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
+        {% endif %}
     {% endif %}
-    {% if known[pattern] %}
+    {% if known.get(pattern) %}
         {% do rule.problems.append("The pattern " ~ pattern ~ " is invalid: " ~ known[pattern] ~ ". Check its brackets and backslashes.") %}
     {% endif %}
     {{ return(dq.matches(dq.as_text(subject, field), pattern, whole, case_sensitive)) }}

@@ -48,7 +48,7 @@
 {% macro judge_sql_assertion(rule, n) %}
     {% if rule.expect == "ZERO_ROWS" %}
         {{ return({
-            "passed": n.cell == 0, "value": n.cell, "failed_rows": n.cell, "expected": "no rows",
+            "passed": n.cell == 0, "value": n.cell, "failed_rows": n.cell, "expected": "no rows", "limits": {"at_most": 0},
             "message": "the query returns " ~ dq.show_count(n.cell, "row") ~ "; expected none",
         }) }}
     {% endif %}
@@ -66,6 +66,7 @@
     {% set shown = "null or no row" if n.cell is none else n.cell if value is not none or passed else "another text" %}
     {{ return({
         "passed": passed, "value": n.cell if value is none and passed else value, "expected": expected,
+        "limits": rule.p.must_be or ({"equal_to": dq.number(rule.p.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
         "message": "the query gives " ~ shown ~ "; expected " ~ expected,
     }) }}
 {% endmacro %}

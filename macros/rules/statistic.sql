@@ -59,7 +59,8 @@
     {% else %}
         {% do plan.numbers.update(value=subject.sql.as_text % aggregate) %}
     {% endif %}
-    {{ return(dict(plan, aggregate=aggregate, what="percentile " ~ dq.show_number(100 * share) if statistic == "percentile" else plan.what)) }}
+    {{ return(dict(plan, aggregate=aggregate, may_raise=statistic == "stddev" or rule.may_raise,
+        what="percentile " ~ dq.show_number(100 * share) if statistic == "percentile" else plan.what)) }}
 {% endmacro %}
 
 {% macro judge_statistic(rule, n) %}

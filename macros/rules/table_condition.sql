@@ -9,11 +9,16 @@
 
 {% macro plan_table_condition(subject, rule) %}
     {% set holds = "case when (" ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.p.condition), "condition").text ~ ") then 1 else 0 end" %}
-    {% set plan = {"numbers": {"rows": dq.count_where(rule)}, "queries": {}} %}
+    {{ return(dq.plan_user_aggregate(subject, rule, "holds", holds)) }}
+{% endmacro %}
+
+{#- A filter cannot be put inside a user's aggregates, so with one they get a query of their own. -#}
+{% macro plan_user_aggregate(subject, rule, name, sql) %}
+    {% set plan = {"numbers": {"rows": dq.count_where(rule)}, "queries": {}, "may_raise": true} %}
     {% if rule.filter %}
-        {% do plan.queries.update(holds="select " ~ holds ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule)) %}
+        {% do plan.queries.update({name: "select " ~ sql ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule)}) %}
     {% else %}
-        {% do plan.numbers.update(holds=holds) %}
+        {% do plan.numbers.update({name: sql}) %}
     {% endif %}
     {{ return(plan) }}
 {% endmacro %}

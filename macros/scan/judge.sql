@@ -1,5 +1,6 @@
-{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error. -#}
-{% macro judge(subject, rule) %}
+{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error.
+    `past` is what history knows of the subject: see `read_past`. -#}
+{% macro judge(subject, rule, past={}) %}
     {% set result = {
         "rule_id": rule.id, "type": rule.type, "field": rule.field, "severity": rule.severity,
         "dimension": rule.dimension, "status": "error", "evaluated_rows": none, "failed_rows": none, "value": none,
@@ -25,6 +26,9 @@
         {% do n.update({name: subject.numbers[sql]}) %}
     {% endfor %}
 
+    {% if rule.metric %}
+        {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule)) %}
+    {% endif %}
     {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
     {% if rule.p.if_empty and n.rows == 0 %}
         {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
@@ -35,8 +39,27 @@
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
         {% do result.update(failed_rows_sql=subject.prefix ~ rule.failing if rule.failing else none) %}
     {% endif %}
+    {% for operator, limit in verdict.pop("limits", {}).items() if limit is number %}
+        {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
+        {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
+    {% endfor %}
     {% do result.update(verdict) %}
+    {% if result.status in ("fail", "warn") %}
+        {% do result.setdefault("excess", dq.excess(result)) %}
+        {% do result.update(acknowledged=dq.acknowledgement(result, past)) %}
+    {% endif %}
     {{ return(result) }}
+{% endmacro %}
+
+{#- How far a finding lies beyond its limit, which tells whether it has got worse. No value at all is the worst. -#}
+{% macro excess(result) %}
+    {% set lower, upper = result.get("lower_limit"), result.get("upper_limit") %}
+    {% if lower is none and upper is none %}
+        {{ return(1) }}
+    {% elif result.value is not number %}
+        {{ return(10.0 ** 300) }}
+    {% endif %}
+    {{ return([0 if lower is none else lower - result.value, 0 if upper is none else result.value - upper] | max) }}
 {% endmacro %}
 
 {% macro judge_rows(rule, n) %}
@@ -48,23 +71,24 @@
         ~ (" is " if failed == 1 else " are ") ~ words %}
     {% set verdict = {
         "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
-        "message": message, "expected": "no row is " ~ words,
+        "message": message, "expected": "no row is " ~ words, "limits": {"at_most": 0},
     } %}
     {% set tolerance = rule.p.tolerance %}
     {% if rule.p.must_be %}
         {% set in_percent = rule.p.unit == "percent" %}
         {% set value = (100 * failed / n.rows if n.rows else 0) if in_percent else failed %}
         {% set expected = dq.show_limits(rule.p.must_be, "%" if in_percent else "") %}
-        {% do verdict.update(passed=dq.meets(value, rule.p.must_be), value=value, expected=expected, message=message
+        {% do verdict.update(passed=dq.meets(value, rule.p.must_be), value=value, expected=expected, limits=rule.p.must_be, message=message
             ~ (" (" ~ dq.show_number(value) ~ "% of all rows)" if in_percent else "") ~ "; expected " ~ expected) %}
     {% elif tolerance and "share" in tolerance %}
         {% set value = failed / evaluated if evaluated else 0 %}
         {% set expected = "at most " ~ dq.show_number(100 * tolerance.share) ~ "%" %}
-        {% do verdict.update(passed=value <= tolerance.share, value=value, expected=expected,
+        {% do verdict.update(passed=value <= tolerance.share, value=value, expected=expected, limits={"at_most": tolerance.share},
             message=message ~ " (" ~ dq.show_number(100 * value) ~ "%); expected " ~ expected) %}
     {% elif tolerance %}
         {% set expected = "at most " ~ tolerance.rows %}
-        {% do verdict.update(passed=failed <= tolerance.rows, expected=expected, message=message ~ "; expected " ~ expected) %}
+        {% do verdict.update(passed=failed <= tolerance.rows, expected=expected, limits={"at_most": tolerance.rows},
+            message=message ~ "; expected " ~ expected) %}
     {% endif %}
     {{ return(verdict) }}
 {% endmacro %}
@@ -73,7 +97,7 @@
 {% macro judge_number(what, value, limits, evaluated_rows=none) %}
     {% set expected = dq.show_limits(limits) %}
     {{ return({
-        "passed": dq.meets(value, limits), "value": value, "expected": expected, "evaluated_rows": evaluated_rows,
+        "passed": dq.meets(value, limits), "value": value, "expected": expected, "limits": limits, "evaluated_rows": evaluated_rows,
         "message": what ~ " is " ~ dq.show_number(value) ~ "; expected " ~ expected,
     }) }}
 {% endmacro %}

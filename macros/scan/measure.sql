@@ -1,20 +1,27 @@
-{#- The runner's way in: measures one table, given as {table, schema, where, rules}, in one scan. -#}
+{#- The runner's way in: measures one table, given as {table, schema, where, rules, past, profile}, in one scan. -#}
 {% macro measure(request) %}
     {% set started = modules.datetime.datetime.now() %}
     {% set subject = dq.open_pipeline(dq.open_request(request), request.pipeline) %}
     {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
+    {% set profile = request.profile or {} %}
     {% for rows, own in dq.plan_stages(subject, rules, request.pipeline) if not rows.error %}
-        {% do dq.scan(rows, own, also=["count(*)"] if loop.first else []) %}
+        {% do dq.scan(rows, own, also=["count(*)"] + dq.plan_profile(rows, profile) if loop.first else []) %}
+        {% do dq.count_values(rows, profile) if loop.first else none %}
+        {% do rows.update(scope=request.where) %}
     {% endfor %}
     {% set results = [] %}
     {% for rule in rules %}
         {% for query in rule.queries.values() if not rule.problems %}
             {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
-        {% do results.append(dq.judge(rule.subject, rule)) %}
+        {% do results.append(dq.judge(rule.subject, rule, request.past or {})) %}
     {% endfor %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
-    {{ return({"row_count": subject.numbers.get("count(*)"), "error": subject.error, "results": results, "seconds": seconds}) }}
+    {{ return({
+        "row_count": subject.numbers.get("count(*)"), "results": results, "seconds": seconds,
+        "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject),
+        "profile": [] if subject.error else dq.read_profile(subject, profile),
+    }) }}
 {% endmacro %}
 
 {% macro column_names(request) %}

@@ -41,6 +41,15 @@
     {{ return(tried[0]) }}
 {% endmacro %}
 
+{#- The quoted name of the table behind a subject; none for an ephemeral model. -#}
+{% macro table_name(subject) %}
+    {% set quoted = [] %}
+    {% for part in subject.parts or [] if not part.startswith("__dbt__cte__") %}
+        {% do quoted.append(dq.identifier(part)) %}
+    {% endfor %}
+    {{ return(quoted | join(".") or none) }}
+{% endmacro %}
+
 {#- The parts of a dotted name, each quoted or bare; none if the text is something else. -#}
 {% macro name_parts(text) %}
     {% set part = '"(?:[^"]|"")+"|`[^`]+`|[^\\s."`()]+' %}

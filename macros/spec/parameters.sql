@@ -1,6 +1,6 @@
 {#- A parameter's value in its declared kind, from YAML's types or from Hop's strings. The kinds: count, number,
-    ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, limits, duration, relation, mapping,
-    or a list of the words to choose from. -#}
+    ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, change, limits, duration, relation,
+    mapping, or a list of the words to choose from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
     {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
     {% set is_scalar = value is string or value is not iterable %}
@@ -43,6 +43,11 @@
         {% if number is integer and number >= 0 %}{{ return({"rows": number}) }}{% endif %}
         {% if number is float and 0 <= number < 1 %}{{ return({"share": number}) }}{% endif %}
         {% set wanted = "a whole number of rows, a share below 1 such as 0.01, or a percentage such as '1%'" %}
+    {% elif kind == "change" %}
+        {% set is_percent = text and text.endswith("%") %}
+        {% set size = dq.number(text[:-1] if is_percent else text) %}
+        {% if size is not none and size >= 0 %}{{ return({"percent" if is_percent else "absolute": size}) }}{% endif %}
+        {% set wanted = "a number, 0 or more, or a percentage such as '20%'" %}
     {% elif kind == "duration" %}
         {% set units = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
             "d": 86400, "day": 86400, "w": 604800, "week": 604800} %}

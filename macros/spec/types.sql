@@ -4,6 +4,7 @@
       fields      how many it takes: none, one, some (one or more), or any
       parameters  {name: kind}, or {name: (kind, default)}; see `read_parameter` for the kinds
       needs       the parameters of which at least one must be given
+      learns      true if it is judged against history
     They are listed because, while dbt parses a test, a macro can only call what it names. -#}
 {% macro rule_types() %}
     {{ return({
@@ -25,6 +26,10 @@
         "STATISTIC": dq.type_statistic(),
         "TABLE_CONDITION": dq.type_table_condition(),
         "FRESHNESS": dq.type_freshness(),
+        "ROW_COUNT_DELTA": dq.type_row_count_delta(),
+        "DISTINCT_DELTA": dq.type_distinct_delta(),
+        "NULL_RATIO_DELTA": dq.type_null_ratio_delta(),
+        "ANOMALY": dq.type_anomaly(),
         "SQL_ASSERTION": dq.type_sql_assertion(),
         "RECONCILE": dq.type_reconcile(),
         "SCHEMA": dq.type_schema(),

@@ -48,5 +48,6 @@
         {% do rule.faults.append(("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null") %}
         {{ return("coalesce(" ~ caught ~ ", false)") }}
     {% endif %}
+    {% do rule.update(may_raise=true) %}
     {{ return(is_true) }}
 {% endmacro %}

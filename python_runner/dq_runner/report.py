@@ -1,7 +1,7 @@
 """What a run found. The macros judge each rule; this only adds their results up."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
@@ -31,6 +31,16 @@ class Result:
     name: str | None = None
     description: str | None = None
     awaits_history: bool = False
+    lower_limit: int | float | None = None
+    upper_limit: int | float | None = None
+    baseline: int | float | None = None
+    """What history led one to expect."""
+    metric_key: str | None = None
+    """Tells which earlier values this one may be compared with."""
+    excess: int | float | None = None
+    """How far a finding lies beyond its limit."""
+    acknowledged: Mapping[str, str | None] | None = None
+    """`comment`, `by`, `at` and `expires_at`, if someone has acknowledged this finding."""
     citation: Citation | None = None
 
     @property
@@ -38,7 +48,8 @@ class Result:
         return self.status in ("fail", "warn")
 
     def document(self) -> dict[str, Any]:
-        return asdict(self)
+        own = {name: getattr(self, name) for name in self.__slots__}
+        return own | {"citation": self.citation and asdict(self.citation)}
 
 
 def worst(results: Iterable[Result]) -> Status:
@@ -73,6 +84,16 @@ class SubjectReport:
     contract: Contract | None = None
     engine: str | None = None
     seconds: float | None = None
+    table: str | None = None
+    """The quoted name of the table that was read."""
+    where: str | None = None
+    lifecycle: str | None = None
+    """Set if it is not the run's."""
+    has_all_rules: bool = False
+    """Whether these are all of the subject's rules, and not a selection."""
+    profile: Sequence[Mapping[str, Any]] = ()
+    error: str | None = None
+    """Why the table could not be read."""
 
     def document(self) -> dict[str, Any]:
         own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}
@@ -95,6 +116,10 @@ class Report:
     """What a reader should know that is no rule's result."""
     filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The selection options that were given."""
+    environment: str = "default"
+    as_of: str | None = None
+    """The time that the data stands for, if that is not when it was measured."""
+    started_by: str = "runner"
 
     @property
     def results(self) -> list[Result]:

@@ -1,6 +1,8 @@
 """The command `dq-run`. A command's module is imported only when it is needed, and imports dbt only to run."""
 
+import gc
 import os
+import signal
 import sys
 import traceback
 from importlib import import_module
@@ -14,6 +16,10 @@ COMMANDS: dict[str, str] = {
     "measure": "measuring",
     "gate": "measuring",
     "generate": "generating",
+    "profile": "profiling",
+    "suggest": "profiling",
+    "history": "history",
+    "schedule": "scheduling",
     "schema": "schema",
 }
 """Each command, and the module in this package that defines a function of the same name."""
@@ -41,6 +47,8 @@ def dq_run() -> None:
 
 def main() -> None:
     """Runs a command, whose return value is the exit status. Whatever goes wrong exits 2, never 0 or 1."""
+    gc.set_threshold(100_000)  # importing dbt makes many objects and no garbage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cancels queries as Ctrl-C does
     try:
         status = dq_run.main(prog_name="dq-run", standalone_mode=False)
     except click.ClickException as error:
@@ -58,4 +66,5 @@ def main() -> None:
             traceback.print_exc()
         click.echo(f"Error: dq-run failed ({type(error).__name__}: {error}). DQ_TRACEBACK=1 shows where.", err=True)
         status = 2
+    gc.freeze()  # spares the interpreter a last walk over them
     sys.exit(status or 0)

@@ -1,25 +1,28 @@
 """The commands `measure` and `gate`."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import click
 
 from dq_runner import api
+from dq_runner.alerts.notifier import Notifier
+from dq_runner.alerts.routes import read_routes
 from dq_runner.cli import options as shared
 from dq_runner.cli import selecting
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
-from dq_runner.errors import DqError, choices
+from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
 from dq_runner.gate.log_sink import alert_lines
-from dq_runner.gate.verdict import DISPOSITIONS
+from dq_runner.gate.verdict import DISPOSITIONS, read_sinks
+from dq_runner.history.places import HistoryOptions
+from dq_runner.history.runs import record_alert
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
-from dq_runner.report import Report
 from dq_runner.rules import LIFECYCLES
-
-SINKS = ("log",)
 
 rule_options = bundle(
     option("--input-format", type=click.Choice([*READERS, DBT]), help="The format of RULES, if it is not detected."),
@@ -42,7 +45,25 @@ run_options = bundle(
     option("--load-id", metavar="ID", help="Ties together the runs of one load."),
     option("--run-id", metavar="ID", help="The run's id, in place of a new UUID."),
     option("--label", multiple=True, metavar="K=V", help="A label to keep with the run."),
+    option("--as-of", type=shared.Moment(), help="The date or time that the data stands for, if not now."),
+    option("--started-by", default="runner", hidden=True),
+    option("--persist", is_flag=True, help="Store the run in history."),
+    shared.history_options,
+    option("--no-create-history", is_flag=True, help="Never create or alter the history tables."),
+    option("--strict-history", is_flag=True, help="Exit 2 if the run cannot be stored."),
+    option("--publish", is_flag=True, help="Put each table's status into its comment."),
+    option("--exclude", multiple=True, metavar="COLUMN", help="Leave this column out of profiles; * is any text."),
+    option("--values/--no-values", default=None, help="Let profiles hold row values, in history too."),
     output_options,
+)
+
+judged_options = bundle(
+    run_options,
+    option("--profile", is_flag=True, help="Also profile every column, in the same scan."),
+    option("--notify", multiple=True, metavar="URL", help="Send findings and failures to this apprise address."),
+    option("--alerts", metavar="FILE", help="A YAML file of alert routes."),
+    option("--mail-server", metavar="URL", help="The mailto:// address that sends a rule file's own notifications."),
+    option("--strict-notifications", is_flag=True, help="Exit 2 if an alert cannot be delivered."),
 )
 
 
@@ -57,11 +78,12 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         **selecting.read_options(given),
     )
     rules = api.MeasureOptions(read, input_format=given["input_format"], table=given["table"], where=given["where"])
-    if "connect" not in given:
+    if "connect" in given:
+        rules = replace(rules, connections=shared.connections(given))
+    if "lifecycle" not in given:
         return rules
     return replace(
         rules,
-        connections=shared.connections(given),
         lifecycle=given["lifecycle"],
         load_id=given["load_id"],
         run_id=given["run_id"],
@@ -69,29 +91,67 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         threads=given["threads"],
         timeout=given["timeout"],
         statement_timeout=given["statement_timeout"],
+        as_of=given["as_of"],
+        started_by=given["started_by"],
+        history=HistoryOptions(
+            persist=given["persist"],
+            connection=given["history"],
+            schema=given["history_schema"],
+            environment=given["environment"],
+            create=not given["no_create_history"],
+            strict=given["strict_history"],
+            publish=given["publish"],
+            keep_values=bool(given["values"]),
+        ),
+        profile=api.ProfileOptions(given.get("profile", False), given["exclude"], bool(given["values"])),
     )
 
 
-def _measure(rules: tuple[str, ...], given: dict[str, Any]) -> Report:
+def run_rules(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[str, Any]) -> api.Run:
     if given["output"]:
         refuse_existing(given["output"])
     with progress_bar() as progress:
-        return api.measure(rules, measure_options(given), progress)
+        return api.run(rules, options, progress)
+
+
+@contextmanager
+def notifying(given: dict[str, Any]) -> Iterator[Notifier]:
+    """The routes that the options name, checked before any work is done. They hear of a run that fails outright."""
+    notifier = Notifier(read_routes(given["notify"], given["alerts"], shared.variables(given)), given["mail_server"])
+    try:
+        yield notifier
+    except DqError as error:
+        for failure in notifier.tell_of_failure(error):
+            click.echo(f"Note: {failure}", err=True)
+        raise
+
+
+def conclude(run: api.Run, notifier: Notifier, given: dict[str, Any], unstored: Sequence[str] = ()) -> None:
+    """Sends the alerts. What could not be stored or sent is logged, and is an error only under strictness."""
+    undelivered = notifier.tell(run.report, run.history, run.notifications)
+    for failure in (*unstored, *undelivered):
+        click.echo(f"Note: {failure}", err=True)
+    if given["strict_history"] and (run.failures or unstored):
+        raise DqError("No verdict: the run could not be stored, and --strict-history is set.")
+    if given["strict_notifications"] and undelivered:
+        raise DqError("No verdict: an alert could not be delivered, and --strict-notifications is set.")
 
 
 @click.command()
 @click.argument("rules", nargs=-1, required=True)
-@run_options
+@judged_options
 def measure(rules: tuple[str, ...], **given: Any) -> int:
     """Measure RULES and report what was found.
 
     RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
     exit status at 0; it is 2 when a rule could not be evaluated.
     """
-    report = _measure(rules, given)
-    show_report(report, given)
-    if report.doubt:
-        raise DqError(f"No verdict: {report.doubt}.")
+    with notifying(given) as notifier:
+        run = run_rules(rules, measure_options(given), given)
+        show_report(run.report, given)
+    conclude(run, notifier, given)
+    if run.report.doubt:
+        raise DqError(f"No verdict: {run.report.doubt}.")
     return 0
 
 
@@ -105,8 +165,9 @@ def measure(rules: tuple[str, ...], **given: Any) -> int:
     show_default=True,
     help="What closes it.",
 )
-@option("--alert-sinks", default="log", show_default=True, metavar="LIST", help="Where findings are announced.")
-@run_options
+@option("--alert-sinks", default="log", show_default=True, metavar="LIST", help="log, ops_table, or both.")
+@option("--alert-on-gate-failure", is_flag=True, help="Use ops_table under a FAIL_ON disposition too.")
+@judged_options
 def gate(rules: tuple[str, ...], **given: Any) -> int:
     """Decide whether a load may go on.
 
@@ -115,19 +176,13 @@ def gate(rules: tuple[str, ...], **given: Any) -> int:
     """
     if bool(rules) == bool(given["report"]):
         raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")
-    sinks = [name.strip().lower() for name in given["alert_sinks"].split(",") if name.strip()] or ["log"]
-    if unknown := [
-        f"The alert sink '{name}' is unknown. {choices(name, SINKS)}" for name in sinks if name not in SINKS
-    ]:
-        raise DqError(*unknown)
-    if rules:
-        report = _measure(rules, given)
-    else:
-        from dq_runner.readers.saved_report import read_report
-
-        report = read_report(given["report"])
-    verdict = api.gate(report, given["disposition"])
-    show_report(report, given)
-    for line in [*alert_lines(verdict), f"{verdict.summary}."]:
+    listed, options = read_sinks(given["alert_sinks"]), measure_options(given)
+    with notifying(given) as notifier:
+        run = run_rules(rules, options, given) if rules else api.saved_run(given["report"], options)
+        verdict = api.gate(run.report, given["disposition"])
+        show_report(run.report, given)
+    sinks = verdict.sinks(listed, given["alert_on_gate_failure"])
+    for line in [*(alert_lines(verdict) if "log" in sinks else []), f"{verdict.summary}."]:
         click.echo(line, err=True)
+    conclude(run, notifier, given, record_alert(run.history, options.history, verdict) if "ops_table" in sinks else ())
     return verdict.exit_status

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +25,31 @@ class Words(click.Choice[str]):
 
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
         return str(choice).upper().replace("-", "_")
+
+
+class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in later versions of click
+    """A date or time in ISO 8601, in UTC unless it has an offset; or, with a `direction`, a span such as 7d from now."""
+
+    name = "time"
+
+    def __init__(self, direction: int = 0) -> None:
+        self.direction = direction
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        span = re.fullmatch(r"(\d{1,5}) *(m|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip().lower())
+        if span and self.direction:
+            minutes = {"m": 1, "h": 60, "d": 1440, "w": 10080}[span[2][0]]
+            return datetime.now(UTC) + self.direction * timedelta(minutes=int(span[1]) * minutes)
+        try:
+            moment = datetime.fromisoformat(str(value).strip().replace("/", "-"))
+        except ValueError:
+            spans = ", or a span such as 12h or 30d" if self.direction else ""
+            self.fail(
+                f"'{value}' is not understood. Give the year first, as in 2024-01-31 or 2024-01-31T08:30{spans}.",
+                param,
+                ctx,
+            )
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -64,6 +91,12 @@ connection_options = bundle(
     ),
     option("--profiles-dir", type=click.Path(file_okay=False, path_type=Path), help="The folder of profiles.yml."),
     option("--target", metavar="NAME", help="The dbt target for connections that are not given otherwise."),
+)
+
+history_options = bundle(
+    option("--history", metavar="NAME|URL", help="The connection that holds history."),
+    option("--history-schema", metavar="NAME", help="The schema that holds history.  [default: dv_ops]"),
+    option("--environment", metavar="NAME", help="Keeps apart the runs of dev and prod.  [default: the dbt target]"),
 )
 
 

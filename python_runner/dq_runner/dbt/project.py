@@ -1,6 +1,7 @@
 """Runs the dq tests of a user's dbt project, and collects what the macros recorded."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -9,9 +10,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from dq_runner.connections import Connections
+from dq_runner.connections import Connection, Connections, read_target
+from dq_runner.dbt import cache
 from dq_runner.dbt.process import exclusive_dbt
 from dq_runner.errors import DqError
+from dq_runner.files import read_text
 from dq_runner.report import Result, SubjectReport
 
 
@@ -21,6 +24,8 @@ class Project:
     connections: Connections = field(default_factory=Connections)
     variables: Mapping[str, Any] = field(default_factory=dict)
     threads: int | None = None
+    settings: Mapping[str, str | None] = field(default_factory=dict)
+    """For the package's hook, by the names of `dq.setting`."""
 
 
 Invoke = Callable[..., Any]
@@ -41,12 +46,14 @@ def opened(project: Project) -> Iterator[tuple[Any, Invoke]]:
         shared += ["--profiles-dir", str(project.connections.profiles_dir.resolve())]
     if project.connections.target:
         shared += ["--target", project.connections.target]
-    with exclusive_dbt(), tempfile.TemporaryDirectory(prefix="dq-") as target, chdir(folder):
+    settings = {f"DQ_{name.upper()}": value for name, value in project.settings.items() if value}
+    with exclusive_dbt(settings), tempfile.TemporaryDirectory(prefix="dq-") as target, chdir(folder):
         from dbt.cli.main import dbtRunner
 
         shared += ["--target-path", target, "--log-path", target]
-        if (parsed := Path("target/partial_parse.msgpack")).is_file():
-            shutil.copy(parsed, target)
+        parsed, kept = Path(target, "partial_parse.msgpack"), cache.entry("projects", str(folder))
+        if earlier := next(filter(Path.is_file, (kept, Path("target", parsed.name))), None):
+            shutil.copy(earlier, parsed)
 
         def invoke(*arguments: str, manifest: Any = None, callbacks: Any = None) -> Any:
             outcome = dbtRunner(manifest, callbacks).invoke([*arguments, *shared])
@@ -59,6 +66,8 @@ def opened(project: Project) -> Iterator[tuple[Any, Invoke]]:
             return outcome.result
 
         manifest = invoke("parse")
+        if parsed.is_file():
+            cache.store(kept, parsed.read_bytes())
         yield manifest, lambda *arguments, **more: invoke(*arguments, manifest=manifest, **more)
 
 
@@ -67,7 +76,11 @@ def _is_dq_test(node: Any) -> bool:
     return node.resource_type == "test" and (namespace == "dq" or "dq" in node.tags)
 
 
-def run_tests(project: Project, on_node: Callable[[str], None] = lambda name: None) -> list[SubjectReport]:
+def run_tests(
+    project: Project, on_node: Callable[[str], None] = lambda name: None, past: Mapping[str, Any] | None = None
+) -> list[SubjectReport]:
+    """With `past`, the tests judge by that and the project's hook stores nothing."""
+
     def progress(event: Any) -> None:
         if event.info.name == "LogTestResult":
             on_node(event.data.name)
@@ -76,50 +89,53 @@ def run_tests(project: Project, on_node: Callable[[str], None] = lambda name: No
         tests = {key: node for key, node in manifest.nodes.items() if _is_dq_test(node)}
         if not tests:
             return []
+        manifest.flat_graph["dq_past"] = past
         # dbt drops the tags of a test whose name another package also uses, so those are selected by name.
         untagged = [".".join(node.fqn) for node in tests.values() if "dq" not in node.tags]
         threads = ["--threads", str(project.threads)] if project.threads else []
         selection = ["--select", "tag:dq,resource_type:test", *untagged, "--indirect-selection", "empty"]
         run = invoke("test", *selection, *threads, callbacks=[progress])
-        memories = list(manifest.flat_graph.get("dq", {}).values())
-        records = memories[-1]["nodes"] if memories else {}
-        outcomes = {outcome.node.unique_id: outcome for outcome in run.results}
-        for key, outcome in outcomes.items():
-            if key not in tests and outcome.status == "error":
-                raise DqError(f"{project.folder}: {outcome.node.name} failed: {' '.join(str(outcome.message).split())}")
-        return _reports([_node_report(node, outcomes.get(key), records.get(key)) for key, node in tests.items()])
+    problems = [
+        f"{project.folder}: {outcome.node.name} failed: {' '.join(str(outcome.message).split())}"
+        for outcome in run.results
+        if outcome.node.unique_id not in tests and outcome.status == "error"
+    ]
+    ran = {outcome.node.unique_id for outcome in run.results if outcome.status != "skipped"}
+    gathered = [memory["subjects"] for memory in manifest.flat_graph.get("dq", {}).values() if "subjects" in memory]
+    if problems or not gathered or tests.keys() - ran:
+        raise DqError(*problems or [f"{project.folder}: dbt did not finish the dq tests. Run `dbt test` to see why."])
+    return [
+        SubjectReport(**subject | {"results": tuple(Result(**result) for result in subject["results"])})
+        for subject in gathered[-1]
+    ]
 
 
-def _node_report(node: Any, outcome: Any, record: dict[str, Any] | None) -> SubjectReport:
-    """The node's results, held against dbt's own status for it: the worse of the two stands."""
-    status = str(outcome.status) if outcome else "skipped"
-    said = " ".join(str(outcome.message if outcome and outcome.message else "dbt did not run the test.").split())
-    whole = Result(node.name, "DBT_TEST", None, "BLOCKING", None, "error", message=said)
-    if record is None:
-        key = getattr(node, "attached_node", None) or next(iter(node.depends_on.nodes), node.unique_id)
-        if status == "pass":
-            whole = replace(whole, status="pass", message="The test passed.")
-        elif status in ("fail", "warn"):
-            whole = (
-                replace(whole, status="fail") if status == "fail" else replace(whole, status="warn", severity="WARNING")
-            )
-        return SubjectReport(key, None, (whole,))
-    results = [Result(**found) for found in record["results"]]
-    statuses = {result.status for result in results}
-    if not record["finished"]:
-        results = [replace(r, message=f"{r.message} {said}") if r.status == "error" else r for r in results]
-    if (status in ("error", "skipped") and "error" not in statuses) or (status == "fail" and "fail" not in statuses):
-        results.append(replace(whole, status="fail") if status == "fail" else whole)
-    return SubjectReport(record["subject"], record["row_count"], tuple(results))
+def target_of(project: Project) -> Connection:
+    """The database that the project's tests run on."""
+    config = read_project_file(project.folder)
+    given = project.connections.profiles_dir or os.environ.get("DBT_PROFILES_DIR")
+    folders = [Path(given)] if given else [project.folder, Path.home() / ".dbt"]
+    for path in (file for folder in folders if (file := folder / "profiles.yml").is_file()):
+        name = project.connections.target or os.environ.get("DBT_TARGET")
+        if found := read_target(path, name, os.environ.get("DBT_PROFILE") or config.get("profile")):
+            if found.engine == "duckdb" and ":" not in str(found.settings.get("path", ":")):
+                return replace(found, settings={**found.settings, "path": str(project.folder / found.settings["path"])})
+            return found
+    raise DqError(f"{project.folder}: its target is in no profiles.yml. Check --profiles-dir and --target.")
 
 
-def _reports(nodes: list[SubjectReport]) -> list[SubjectReport]:
-    """One report for each subject. A rule that both a measuring and a gating node hold stands once."""
-    merged: dict[str, SubjectReport] = {}
-    for node in nodes:
-        known = merged.get(node.key, SubjectReport(node.key, None, ()))
-        results = known.results + tuple(result for result in node.results if result not in known.results)
-        merged[node.key] = SubjectReport(
-            node.key, node.row_count if known.row_count is None else known.row_count, results
-        )
-    return [merged[key] for key in sorted(merged)]
+def variable_of(project: Project, name: str) -> Any:
+    """A var as it was given, or as dbt_project.yml has it if that takes no Jinja."""
+    value = project.variables.get(name, (read_project_file(project.folder).get("vars") or {}).get(name))
+    return None if "{{" in str(value) else value
+
+
+def read_project_file(folder: Path) -> dict[str, Any]:
+    import yaml
+
+    try:
+        return dict(yaml.safe_load(read_text(folder / "dbt_project.yml")))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise DqError(
+            f"{folder / 'dbt_project.yml'}: is not a valid project file. Run `dbt debug` to see why."
+        ) from None

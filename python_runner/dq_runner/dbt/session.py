@@ -11,14 +11,18 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.dbt import package
+from dq_runner.dbt.cache import fingerprint, remembered
 from dq_runner.dbt.process import exclusive_dbt
 from dq_runner.errors import DqError
 
+_loaded: dict[str, Any] = {}
+"""What a process reads from the package once."""
 _DUCKDB_CAUSES = {
     "InterruptException": "timeout",
     "ConversionException": "data",
@@ -146,17 +150,46 @@ def _target(connection: Connection, writable: bool) -> dict[str, Any]:
 def _configure(connection: Connection, writable: bool) -> Any:
     from dbt.config.profile import Profile
     from dbt.config.runtime import RuntimeConfig, load_project
-    from dbt.flags import get_flags, set_from_args
+    from dbt.flags import set_flags
     from dbt_common.exceptions import DbtRuntimeError
 
-    folder = str(package.ROOT)
-    set_from_args(Namespace(project_dir=folder, profiles_dir=folder, partial_parse=False, use_colors=False), {})
+    set_flags(_flags())
     try:
         credentials = Profile._credentials_from_profile(_target(connection, writable), "dq", connection.name)
     except DbtRuntimeError as error:
         raise DqError(f"Connection {connection.name}: {connection.redact(' '.join(error.msg.split()))}.") from None
     profile = Profile.from_credentials(credentials, 1, "dq", connection.name)
-    return RuntimeConfig.from_parts(load_project(folder, False, profile, {}), profile, get_flags())
+    if "project" not in _loaded:
+        make = partial(load_project, str(package.ROOT), False, profile, {})
+        _loaded["project"] = remembered(
+            "package", (package.ROOT / "dbt_project.yml").read_text() + str(package.ROOT), make
+        )
+    return RuntimeConfig.from_parts(_loaded["project"], profile, _flags())
+
+
+@cache
+def _flags() -> Any:
+    from dbt.flags import get_flags, set_from_args
+
+    folder = str(package.ROOT)
+    set_from_args(Namespace(project_dir=folder, profiles_dir=folder, partial_parse=False, use_colors=False), {})
+    return get_flags()
+
+
+def _macros(config: Any) -> Any:
+    """dbt's macros and the package's, with an empty `graph` for this session's memory."""
+    from dbt.adapters.factory import get_include_paths
+    from dbt.contracts.graph.manifest import MacroManifest
+
+    def parse() -> Any:
+        from dbt.parser.manifest import ManifestLoader
+
+        return ManifestLoader.load_macros(config, lambda manifest: None, base_macros_only=True).macros
+
+    engine = config.credentials.type
+    if engine not in _loaded:
+        _loaded[engine] = remembered("macros", fingerprint(package.ROOT, *get_include_paths(engine)), parse)
+    return MacroManifest(_loaded[engine])
 
 
 @contextmanager
@@ -164,13 +197,11 @@ def open_session(connection: Connection, *, writable: bool = False) -> Iterator[
     with exclusive_dbt():
         from dbt.adapters.factory import get_adapter, register_adapter
         from dbt.mp_context import get_mp_context
-        from dbt.parser.manifest import ManifestLoader
 
         config = _configure(connection, writable)
         register_adapter(config, get_mp_context())
         adapter = get_adapter(config)
-        macros = ManifestLoader.load_macros(config, lambda manifest: None, base_macros_only=True)
-        session = Session(connection, config, adapter, macros, writable)
+        session = Session(connection, config, adapter, _macros(config), writable)
         try:
             session.call("dialect")
         except DqError as error:

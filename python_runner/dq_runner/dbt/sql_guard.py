@@ -9,6 +9,7 @@ _STATEMENTS = {
     "sql": "{}",
     "condition": "select 1 where {}",
     "where": "select 1 where {}",
+    "expression": "select {}",
     "towhere": "select 1 where {}",
 }
 

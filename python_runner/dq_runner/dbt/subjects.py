@@ -1,7 +1,7 @@
 """Has the macros measure subjects, one database after another."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -38,6 +38,10 @@ class RunOptions:
     on_subject: Callable[[str], None] = lambda key: None
     """Called as each subject is done."""
     budget: Budget = field(default_factory=Budget)
+    past: Mapping[str, Any] = field(default_factory=dict)
+    """What `History.past` gave."""
+    profile: Mapping[str, Any] = field(default_factory=dict)
+    """The settings of the macro `read_profile`."""
 
 
 def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], options: RunOptions) -> list[SubjectReport]:
@@ -108,6 +112,10 @@ def _measure(session: Session, subjects: dict[int, Subject], options: RunOptions
     indexes = list(subjects)
     session.deadline, session.statement_seconds = options.budget.deadline, options.budget.statement_seconds
     requests = [request(in_own_sql(subject, session), session.connection) for subject in subjects.values()]
+    for subject, asked in zip(subjects.values(), requests, strict=True):
+        asked.update(
+            profile=options.profile, past={**options.past, **options.past.get("subjects", {}).get(subject.key, {})}
+        )
     reports = {}
     for position, answer in session.map("measure", requests, options.threads):
         subject = subjects[indexes[position]]
@@ -135,4 +143,8 @@ def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
         asset=subject.asset,
         contract=subject.contract,
         seconds=answer["seconds"],
+        table=answer["table"],
+        where=subject.where,
+        profile=answer["profile"],
+        error=answer["error"],
     )

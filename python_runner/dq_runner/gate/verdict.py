@@ -9,6 +9,15 @@ from dq_runner.report import Report, Result
 DISPOSITIONS = {"FAIL_ON_BLOCKING": ("blocking",), "FAIL_ON_WARNINGS": ("blocking", "warning"), "ALERT_ONLY": ()}
 """The levels of finding that close the gate."""
 LEVELS = ("blocking", "warning", "info")
+SINKS = ("log", "ops_table")
+
+
+def read_sinks(text: str) -> set[str]:
+    """The sinks in a list with commas; a blank one means the log."""
+    names = {name.strip().lower() for name in text.split(",")} - {""}
+    if unknown := sorted(names - set(SINKS)):
+        raise DqError(*(f"The alert sink '{name}' is unknown. {choices(name, SINKS)}" for name in unknown))
+    return names or {"log"}
 
 
 def level(finding: Result) -> str:
@@ -39,16 +48,25 @@ class Verdict:
         """0 open, 1 closed, 2 no trustworthy verdict. An error outranks a finding, under ALERT_ONLY too."""
         if self.report.doubt:
             return 2
-        return int(any(level(result) in DISPOSITIONS[self.disposition] for _, result in self.findings))
+        closing = DISPOSITIONS[self.disposition]
+        return int(any(level(result) in closing and not result.acknowledged for _, result in self.findings))
 
     @property
     def is_open(self) -> bool:
         return self.exit_status == 0
 
+    def sinks(self, listed: set[str], alert_on_gate_failure: bool) -> set[str]:
+        """Those of the listed sinks that are to fire."""
+        if not self.findings:
+            return set()
+        return listed if self.disposition == "ALERT_ONLY" or alert_on_gate_failure else listed - {"ops_table"}
+
     @property
     def summary(self) -> str:
         found = ", ".join(f"{count} {name}" for name, count in self.levels.items() if count)
         findings = f"findings: {found}" if found else "no findings"
+        if acknowledged := sum(bool(result.acknowledged) for _, result in self.findings):
+            findings += f", of which {acknowledged} acknowledged"
         if doubt := self.report.doubt:
             return f"No verdict: {doubt}; {findings}"
         return f"Gate {'open' if self.is_open else 'closed'} under {self.disposition}; {findings}"

@@ -91,14 +91,14 @@ def inert_entry(entry: dict[str, Any]) -> Any:
     )
 
 
-def _inert_text(text: str) -> str:
+def inert_text(text: str) -> str:
     """Text for a place that dbt renders once."""
     return f"{{{{ {text!r} }}}}" if _is_rendered(text) else text
 
 
 def _source_yaml(subject: Subject, table: SourceTable) -> str:
     rules = [inert_entry(entry) for entry in _entries(subject)]
-    arguments = {"subject": _inert_text(subject.key), "lifecycle": subject.lifecycle, "rules": rules}
+    arguments = {"subject": inert_text(subject.key), "lifecycle": subject.lifecycle, "rules": rules}
     tests = [
         {
             "dq.rules": {
@@ -112,9 +112,9 @@ def _source_yaml(subject: Subject, table: SourceTable) -> str:
     default = f"{{{{ var('dq_schema_{table.source}', 'main' if target.type == 'duckdb' else 'public') }}}}"
     source = {
         "name": table.source,
-        "schema": _inert_text(table.schema.replace('"', '""')) if table.schema else default,
+        "schema": inert_text(table.schema.replace('"', '""')) if table.schema else default,
         "tables": [
-            {"name": table.name, "identifier": _inert_text(table.identifier.replace('"', '""')), "data_tests": tests}
+            {"name": table.name, "identifier": inert_text(table.identifier.replace('"', '""')), "data_tests": tests}
         ],
     }
     return f"# {_HEADER}\n" + yaml.safe_dump(

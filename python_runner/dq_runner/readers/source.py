@@ -28,6 +28,8 @@ class ReadOptions:
     """Keys, or their last parts."""
     namespaces: tuple[str, ...] = ()
     rule_sets: tuple[str, ...] = ()
+    keep_empty: bool = False
+    """Whether a table without rules is a subject too, to be profiled."""
     implied: bool = False
     """Whether what a contract's schema and service levels imply becomes rules too."""
     server: str | None = None
@@ -58,3 +60,7 @@ class RuleSource:
     keys: tuple[str, ...] = ()
     """Every subject that the source has, in scope or not, with rules or not."""
     notifications: tuple[Notification, ...] = ()
+    variable: Callable[[str], str | None] = lambda name: None
+    """The value that the source itself gives a variable."""
+    history: tuple[str | None, str | None] | None = None
+    """The connection and schema at which the source lists history tables."""

@@ -2,7 +2,8 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 import click
 
@@ -30,6 +31,7 @@ def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
             rows.append((first.status, f"{len(others) + 1} rules", "", plain(f"{first.message} Rules: {rules}.")))
         else:
             note = " (info)" if first.is_finding and first.severity == "INFO" else ""
+            note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
             rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.message + note)))
     return rows
 
@@ -61,12 +63,53 @@ def render(report: Report) -> str:
         size = "" if subject.row_count is None else f"  ({subject.row_count:,} row{'s' * (subject.row_count != 1)})"
         size += f"  (a sample of {subject.sample_percent:g}%)" if subject.sample_percent else ""
         lines.append(click.style(plain(subject.key), bold=True) + size)
-        lines.append(click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True))
-        lines += [*_table(rows, widths, room), ""]
+        if rows:
+            lines.append(
+                click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True)
+            )
+            lines += [*_table(rows, widths, room), ""]
+        lines += _profile(subject)
     total = len(report.results)
     counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
     score = "" if report.score is None else f" Score {report.score:g}."
     head = click.style(report.status.upper(), fg=_COLOURS[report.status], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]
-    lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
-    return "\n".join(lines) + "\n"
+    if total:
+        lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def columns(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Values under their titles, a line for each row."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+        return "" if value is None else f"{value:.7g}" if isinstance(value, float) else plain(str(value))
+
+    cells = [list(titles), *([shown(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    head, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return [click.style(head, dim=True), *lines]
+
+
+def _profile(subject: SubjectReport) -> list[str]:
+    """Nothing unless the columns were profiled in full."""
+    if not any("distinct" in field for field in subject.profile):
+        return []
+
+    def short(text: str | None) -> str | None:
+        return text and (text if len(text) <= 22 else f"{text[:19]}...")
+
+    rows = [
+        [
+            *(field.get(key) for key in ("field", "type", "nulls", "distinct")),
+            *(short(field.get(key)) for key in ("min", "max")),
+            field.get("mean"),
+            None if field.get("min_length") is None else f"{field['min_length']} to {field['max_length']}",
+            ", ".join(f"{short(value)} ({count})" for value, count in (field.get("top_values") or ())[:3] if count > 1),
+        ]
+        for field in subject.profile
+    ]
+    titles = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
+    return [*(f"  {line}" for line in columns(titles, rows)), ""]

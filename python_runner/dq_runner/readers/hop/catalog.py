@@ -199,6 +199,20 @@ def read(folder: Path, options: ReadOptions) -> RuleSource:
             continue
         if isinstance(record, DqError):
             subjects.append(Subject(key, (_unreadable("record", record),), error=str(record)))
-        elif rules := bindings.of_record(record, path, options.rule_sets):
+        elif (rules := bindings.of_record(record, path, options.rule_sets)) or (
+            options.keep_empty and record.physical_table
+        ):
             subjects.append(_subject(project, key, record, path, rules))
-    return RuleSource(tuple(subjects), partial(rdbms.connection, project), keys=tuple(keys))
+    operations = [
+        _subject(project, key, record, path, [])
+        for name in ("quality_run", "load_run")
+        for key, path, record in records
+        if key.endswith(f"/operations/{name}") and isinstance(record, _Record)
+    ]
+    return RuleSource(
+        tuple(subjects),
+        partial(rdbms.connection, project),
+        keys=tuple(keys),
+        variable=lambda name: project.resolve(project.variables.get(name, ""), folder) or None,
+        history=next(((table.connection, table.schema) for table in operations if not table.error), None),
+    )

@@ -1,0 +1,192 @@
+"""Alerts arrive at servers that the tests start on loopback."""
+
+import email
+import email.policy
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import port_for
+import pytest
+import yaml
+from aiosmtpd.controller import Controller
+
+from dq_runner.alerts import delivery
+from dq_runner.alerts.notifier import Notifier
+from dq_runner.alerts.routes import read_routes
+from dq_runner.errors import DqError
+from dq_runner.readers.source import Notification
+from integration_tests.history.support import fill, history_of, measure
+from tests import hop
+from tests.support import dq_run
+
+PRESENT = hop.rule("present", "NOT_NULL", "x")
+
+
+@pytest.fixture
+def webhook():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.posts.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            self.send_response(500 if len(server.posts) <= server.failures else 200)
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.posts, server.failures, server.url = [], 0, f"json://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server
+    server.shutdown()
+
+
+@pytest.fixture
+def mail():
+    class Inbox(list):
+        async def handle_DATA(self, server, session, envelope):
+            self.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
+            return "250 OK"
+
+    inbox = Inbox()
+    controller = Controller(inbox, hostname="127.0.0.1", port=port_for.get_port(None))
+    controller.start()
+    inbox.url = f"mailto://127.0.0.1:{controller.port}?from=dq@example.com"
+    yield inbox
+    controller.stop()
+
+
+def notifier(folder, *routes):
+    (folder / "alerts.yml").write_text(yaml.safe_dump({"routes": list(routes)}))
+    return Notifier(read_routes((), str(folder / "alerts.yml"), {}))
+
+
+def test_mail_and_a_webhook_arrive(duck, mail, webhook, tmp_path):
+    fill(duck, 3, nulls=1)
+    hop.record(tmp_path, "t", hop.rule("<b>é</b>\nBcc: x@example.com", "NOT_NULL", "x"))
+
+    gate = dq_run(
+        "gate", tmp_path, "--connect", duck.url, "--notify", f"{mail.url}&to=ops@example.com", "--notify", webhook.url
+    )
+
+    ((recipients, message),), ((_, posted),) = mail, webhook.posts
+    line = "FAIL hop/shop/sources/t x [<b>é</b> Bcc: x@example.com]: 1 of 3 rows is null"
+    assert (gate.status, recipients, message["Subject"]) == (
+        1,
+        ["ops@example.com"],
+        "dq: 1 finding in hop/shop/sources/t",
+    )
+    assert (message.get_content_type(), message.get_content().splitlines()[0]) == ("text/plain", line)
+    assert (posted["type"], posted["message"].splitlines()[0]) == ("failure", line)
+
+
+def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, webhook, tmp_path):
+    fill(duck, 3, nulls=1)
+    hop.record(tmp_path, "t", PRESENT)
+    webhook.failures = 4
+    no_mail = f"mailto://dq:hunter2@127.0.0.1:{port_for.get_port(None)}?from=dq@example.com&to=ops@example.com"
+    command = ("measure", tmp_path, "--connect", duck.url, "--notify", f"{webhook.url}/hunter2")
+
+    lenient, strict = dq_run(*command), dq_run(*command, "--notify", no_mail, "--strict-notifications")
+
+    assert (lenient.status, strict.status, len(webhook.posts)) == (0, 2, 5)
+    assert "address 1 (json) of --notify 1 was not delivered in 3 tries" in lenient.err
+    assert ("(json)" in strict.err, "(mailto)" in strict.err) == (False, True)
+    assert "hunter2" not in lenient.err + strict.err
+
+
+def test_a_run_that_fails_outright_is_announced(webhook, tmp_path):
+    gate = dq_run("gate", tmp_path / "nowhere", "--notify", webhook.url)
+    assert (gate.status, [(post["title"], "nowhere" in post["message"]) for _, post in webhook.posts]) == (
+        2,
+        [("dq: the run failed", True)],
+    )
+
+
+def test_triggers_and_filters(duck, webhook, mail, tmp_path):
+    fill(duck, 3, nulls=1)
+    hop.record(tmp_path / "catalog", "t", PRESENT, hop.rule("small", "RANGE", "x", max="9"))
+    hop.record(tmp_path / "catalog", "gone", hop.rule("rows", "MIN_ROW_COUNT"))
+    report = measure(tmp_path / "catalog", duck, {"persist": False})
+    routes = {
+        "all": {},
+        "table": {"subjects": "t"},
+        "quiet": {"dimensions": "validity"},
+        "done": {"rules": "sm*", "when": "completion"},
+        "column": {"fields": "X", "when": [], "score_at_most": 50},
+        "above": {"fields": "x", "when": [], "score_at_most": 49.9},
+        "jobs": {"when": "failure"},
+        "elsewhere": {"subjects": "other/*", "when": "completion"},
+    }
+
+    failures = notifier(tmp_path, *({"to": f"{webhook.url}/{name}", **route} for name, route in routes.items())).tell(
+        report, DqError()
+    )
+    notes = [
+        Notification(("hop/shop/sources/t",), (f"below{target}@example.com",), score_below=target)
+        for target in (50, 51)
+    ]
+
+    assert (failures, Notifier((), mail.url).tell(report, DqError(), notes)) == ([], [])
+    assert [recipients for recipients, _ in mail] == [["below51@example.com"]]
+    assert "Pass --mail-server" in Notifier(()).tell(report, DqError(), notes)[0]
+    assert {path: post["title"].replace("hop/shop/sources/", "") for path, post in webhook.posts} == {
+        "/all": "dq: no verdict, 1 finding in 2 tables",
+        "/table": "dq: 1 finding in t",
+        "/done": "dq: run completed in t",
+        "/column": "dq: score below target in t",
+        "/jobs": "dq: no verdict in 2 tables",
+    }
+
+
+def test_a_problem_is_heard_of_once_and_so_is_its_end(database, webhook, tmp_path, monkeypatch):
+    monkeypatch.setattr(delivery, "PAUSES", ())
+    hop.record(tmp_path / "catalog", "t", PRESENT)
+    once = notifier(tmp_path, {"name": "once", "to": webhook.url, "hold_unchanged": True, "announce_recovery": True})
+    webhook.failures = 1
+    heard = []
+    for nulls in (1, 1, 1, 2, 1, 0, 0, 1):
+        fill(database, 3, nulls)
+        before = len(webhook.posts)
+        once.tell(measure(tmp_path / "catalog", database), history_of(database))
+        heard.append("".join(post["message"][0] for _, post in webhook.posts[before:]))
+    assert heard == ["F", "F", "", "F", "", "R", "", "F"]  # the first was not delivered
+
+
+@pytest.mark.parametrize(
+    ("route", "says"),
+    [
+        ({"to": "json://127.0.0.1", "subject": "t"}, "line 2: a route has no key `subject`. Did you mean 'subjects'"),
+        ({"to": "json://127.0.0.1", "when": "finding"}, "Did you mean 'findings'"),
+        ({"to": "${NO_SUCH_VARIABLE}"}, "no value for NO_SUCH_VARIABLE"),
+        ({"to": "pigeon://secret"}, r"address 1 \(pigeon\)"),
+        ({"when": "failure"}, "needs `to`"),
+    ],
+)
+def test_bad_routes(tmp_path, route, says):
+    with pytest.raises(DqError, match=says):
+        notifier(tmp_path, route)
+
+
+def test_slack_and_teams_addresses_are_understood():
+    """Nothing is sent."""
+    urls = ("slack://T000000/B000000/XXXXXXXX", "workflows://example.com:443/abc123/signature")
+    assert [
+        service[0].service_name for route in read_routes(urls, None, {}) for _, service in delivery.services(route)
+    ] == [
+        "Slack",
+        "Power Automate / Workflows (for MSTeams)",
+    ]
+
+
+def test_scheduled_runs_never_overlap_and_outlive_a_failure(duck, tmp_path):
+    hop.record(tmp_path, "missing", PRESENT)
+
+    schedule = dq_run(
+        "schedule", tmp_path, "--cron", "* * * * * *", "--max-runs", "2", "--connect", duck.url, "--persist"
+    )
+
+    first, second = duck.rows("select started_at, finished_at, started_by from dv_ops.quality_run_detail order by 1")
+    assert (schedule.status, schedule.err.count("ended with status 2"), first[2]) == (2, 2, "schedule")
+    assert first[1] < second[0]
+    assert "names no time" in dq_run("schedule", tmp_path, "--cron", "61 * * * *").err

@@ -1,0 +1,91 @@
+{#- What the rules that are judged against history share: measuring a metric, and finding its earlier values. -#}
+{% macro plan_metric(subject, rule, metric) %}
+    {% if metric in ("null_count", "null_ratio", "distinct") and rule.columns | length != 1 %}
+        {% do rule.problems.append("The metric " ~ metric ~ " needs one field. Name the column that it is taken of.") %}
+        {{ return(none) }}
+    {% elif metric == "expression" %}
+        {% set value = subject.sql.as_text % ("(" ~ dq.user_sql(rule, rule.p.expression, "expression").text ~ ")") %}
+        {% set plan = dict(dq.plan_user_aggregate(subject, rule, "value", value), what=rule.p.expression.split() | join(" ")) %}
+    {% elif metric == "row_count" %}
+        {% set plan = dict(dq.plan_min_row_count(subject, rule), what="the row count") %}
+    {% elif metric == "distinct" %}
+        {% set plan = dict(dq.plan_distinct(subject, rule), what="the number of distinct values") %}
+    {% elif metric.startswith("null_") %}
+        {% set plan = {"numbers": dq.plan_null_ratio_max(subject, rule).numbers, "what": "the " ~ metric.replace("_", " ")} %}
+    {% else %}
+        {% set plan = dq.plan_aggregate(subject, rule, metric) or {} %}
+        {% if plan.is_temporal %}
+            {% do rule.problems.append("The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC.") %}
+        {% endif %}
+    {% endif %}
+    {{ return(dict(plan, metric=metric)) }}
+{% endmacro %}
+
+{% macro metric_value(rule, n) %}
+    {% if rule.metric.startswith("null_") %}
+        {{ return(n.rows - n.present if rule.metric == "null_count" else (n.rows - n.present) / n.rows if n.rows else 0) }}
+    {% endif %}
+    {{ return(n.rows if rule.metric == "row_count" else n.distinct if rule.metric == "distinct" else dq.number(n.value)) }}
+{% endmacro %}
+
+{#- Values are compared only with those measured in the same way. A filter counts by its form and not its literals,
+    so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline. -#}
+{% macro metric_key(subject, rule) %}
+    {% set filters = modules.re.sub("'[^']*'|\\b\\d[\\d.]*|[\\s()]", "", (rule.where or "") ~ "|" ~ (subject.scope or "")) | lower %}
+    {{ return(local_md5([rule.metric, rule.p.percentile or "", rule.p.expression or "", filters] | join("|"))[:16]) }}
+{% endmacro %}
+
+{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. -#}
+{% macro baseline(rule) %}
+    {{ return((rule.past.points or {}).get((rule.id, rule.field or "", rule.metric_key), [])) }}
+{% endmacro %}
+
+{% macro longest_baseline() %}
+    {{ return(200) }}
+{% endmacro %}
+
+{#- The verdict when there is nothing to compare, else none. `lacking` words the history that is missing. -#}
+{% macro without_baseline(rule, n, lacking) %}
+    {% set value = dq.metric_value(rule, n) %}
+    {% set measured = {"value": value, "metric_key": rule.metric_key, "evaluated_rows": n.get("rows", n.get("present"))} %}
+    {% set said = rule.what ~ " is " ~ dq.show_number(value) %}
+    {% if rule.past.error %}
+        {{ return(dict(measured, message="The rule needs history, which cannot be read: " ~ rule.past.error)) }}
+    {% elif value is none %}
+        {{ return(dict(measured, passed=false, message=rule.what ~ " is not a number; expected one")) }}
+    {% elif lacking %}
+        {{ return(dict(measured, status="skip", awaits_history=true, message=said ~ "; awaiting history: the rule needs " ~ lacking
+            ~ ("" if rule.past.is_kept else ". This run is not stored, so it adds none"))) }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
+{% macro judge_against(rule, n, baseline, limits, because) %}
+    {% set verdict = dq.judge_number(rule.what, dq.metric_value(rule, n), limits, n.get("rows", n.get("present"))) %}
+    {{ return(dict(verdict, baseline=baseline, metric_key=rule.metric_key, message=verdict.message ~ ", " ~ because)) }}
+{% endmacro %}
+
+{#- The size of a change that is absolute, or a percentage of `value`. -#}
+{% macro change_from(value, change) %}
+    {{ return(change.absolute if "absolute" in change else value | abs * change.percent / 100) }}
+{% endmacro %}
+
+{% macro delta_type(dimension, fields) %}
+    {% set parameters = {"max_change": "change", "max_increase": "change", "max_decrease": "change"} %}
+    {{ return({"shape": "metric", "dimension": dimension, "fields": fields, "learns": true, "parameters": parameters, "needs": parameters | list}) }}
+{% endmacro %}
+
+{% macro judge_delta(rule, n) %}
+    {% set points = dq.baseline(rule) %}
+    {% set early = dq.without_baseline(rule, n, none if points else "an earlier run") %}
+    {% if early %}
+        {{ return(early) }}
+    {% endif %}
+    {% set before, limits = points[-1].value, {} %}
+    {% set before = before | int if before == before | int else before %}
+    {% for operator, sign, change in (("at_least", -1, rule.p.max_decrease), ("at_most", 1, rule.p.max_increase)) if change or rule.p.max_change %}
+        {#- Rounded, so that 0.7 + 0.1 allows 0.8. -#}
+        {% do limits.update({operator: (before + sign * dq.change_from(before, change or rule.p.max_change)) | round(12)}) %}
+    {% endfor %}
+    {{ return(dq.judge_against(rule, n, before, limits, "as it was " ~ dq.show_number(before) ~ " before")) }}
+{% endmacro %}

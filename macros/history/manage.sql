@@ -1,0 +1,84 @@
+{#- What `dq-run history` and the alerts ask of the history. -#}
+
+{#- The rows of a table or view whose columns have the given values. A list matches any of its items. -#}
+{% macro select_history(place, name, wanted={}, order=none, limit=none) %}
+    {% set h = dq.history_prefix(place) %}
+    {% set conditions = [] %}
+    {% for column, values in wanted.items() %}
+        {% set literals = [] %}
+        {% for value in ([values] if values is string else values) %}
+            {% do literals.append(dq.literal(value)) %}
+        {% endfor %}
+        {% do conditions.append(dq.identifier(column) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false") %}
+    {% endfor %}
+    {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
+    {{ return(dq.query_rows("select * from " ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(name))
+        ~ (" where " ~ conditions | join(" and ") if conditions else "") ~ (" order by " ~ order if order else "")
+        ~ (" limit " ~ limit | int if limit else ""))) }}
+{% endmacro %}
+
+{#- Every run, Hop's too, which have no environment and no score. -#}
+{% macro listed_runs(h) %}
+    select run.*, d.environment, d.finished_at, d.as_of, d.started_by, d.labels_json, s.score, s.rules,
+        coalesce(s.status, case when not run.success then 'error' when run.blocking_count > 0 then 'fail'
+            when run.finding_count > 0 then 'warn' when d.environment is null then 'pass' else 'skip' end) as status
+    from {{ h }}quality_run as run
+    left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
+    left join (select quality_run_id, {{ dq.tally_columns() }} from {{ h }}quality_result group by quality_run_id) as s
+        on s.quality_run_id = run.quality_run_id
+{% endmacro %}
+
+{#- What each route was last told of each rule, and whether the rule has passed since. -#}
+{% macro last_notifications(h) %}
+    select d.*, {{ dq.has_recovered(h, "d") }} as has_passed_since
+    from (
+        select *, notified_at as decided_at,
+            row_number() over (partition by environment, route, subject_key, rule_id, field_name order by notified_at desc) as position
+        from {{ h }}quality_notification
+    ) as d
+    where position = 1
+{% endmacro %}
+
+{% macro append_history(place, table, rows) %}
+    {% call dq.writing_history(place) %}
+        {% do dq.insert_rows(place, table, rows) %}
+    {% endcall %}
+{% endmacro %}
+
+{#- The runs that are older than `before` and not among the newest `keep` of their environment; either may be none.
+    They are removed if `remove` is true. Decisions and notifications stay, except those that a removed pass had
+    ended, which would otherwise come back to life. -#}
+{% macro prune_history(place, before, keep, environment, remove) %}
+    {% set h = dq.history_prefix(place) %}
+    {% set doomed %}
+        select quality_run_id from (
+            select run.quality_run_id, run.measured_at, d.environment,
+                row_number() over (partition by d.environment order by run.measured_at desc, run.quality_run_id) as position
+            from {{ h }}quality_run as run
+            left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
+        ) as runs
+        where position > {{ (keep or 0) | int }}
+        {% if before %}and measured_at < timestamp '{{ dq.utc_text(before) }}'{% endif %}
+        {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
+    {% endset %}
+    {% if not remove %}
+        {{ return(dq.cursor(doomed).fetchall() | length) }}
+    {% endif %}
+    {% set ids = [] %}
+    {% call dq.writing_history(place) %}
+        {% for row in dq.cursor(doomed).fetchall() %}
+            {% do ids.append(dq.literal(row[0])) %}
+        {% endfor %}
+        {% if ids %}
+            {% do dq.cursor("delete from " ~ h ~ "quality_decision as d where kind = 'ack' and " ~ dq.has_recovered(h, "d")) %}
+            {% do dq.cursor("delete from " ~ h ~ "quality_notification as n where exists (select 1 from " ~ h ~ "quality_result as r where "
+                ~ dq.same_rule("r", "n") ~ " and r.status = 'pass' and r.measured_at > n.notified_at and r.quality_run_id in (" ~ doomed ~ "))") %}
+        {% endif %}
+        {% for batch in ids | batch(2000) %}
+            {% for table in dq.history_tables() if table not in ("quality_decision", "quality_notification", "quality_format") %}
+                {% do dq.cursor("delete from " ~ h ~ table ~ " where quality_run_id in (" ~ batch | join(", ") ~ ")") %}
+            {% endfor %}
+        {% endfor %}
+    {% endcall %}
+    {{ return(ids | length) }}
+{% endmacro %}

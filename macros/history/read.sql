@@ -1,0 +1,76 @@
+{#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}}}.
+    Earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
+    from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since. -#}
+{% macro read_past(place, as_of, learners) %}
+    {% set past, h = {}, dq.history_prefix(place) %}
+    {% if not dq.inspect_history(place).version %}
+        {{ return(past) }}
+    {% endif %}
+    {% set environment = "environment = " ~ dq.literal(place.environment) %}
+    {% for ack in dq.query_rows("select * from (" ~ dq.quality_acknowledgements(h) ~ ") as acks where " ~ environment) %}
+        {% do past.setdefault(ack.subject_key, {"points": {}, "acks": {}}).acks.update({(ack.rule_id, ack.field_name or ""): ack}) %}
+    {% endfor %}
+    {% if learners == [] %}
+        {{ return(past) }}
+    {% endif %}
+    {% set keys = [] %}
+    {% for key in learners or [] %}
+        {% do keys.append(dq.literal(key)) %}
+    {% endfor %}
+    {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
+    {% set query %}
+        with measured as (
+            select *, row_number() over ({{ series }}) as runs_ago
+            from {{ h }}quality_result
+            where {{ environment }} and metric_key is not null and value is not null
+              and as_of < timestamp '{{ dq.utc_text(as_of) }}'
+              {% if keys %}and subject_key in ({{ keys | join(", ") }}){% endif %}
+        ), decided as (
+            select r.*, d.kind
+            from measured as r
+            left join (
+                select quality_run_id, subject_key, rule_id, field_name, max(kind) as kind
+                from {{ h }}quality_decision where kind in ('accept', 'restart') group by 1, 2, 3, 4
+            ) as d on d.quality_run_id = r.quality_run_id and d.subject_key = r.subject_key and d.rule_id = r.rule_id
+                and coalesce(d.field_name, '') = coalesce(r.field_name, '')
+            where r.status in ('pass', 'skip') or d.kind is not null
+        ), ranked as (
+            select *, row_number() over ({{ series }}) as position,
+                count(case when kind = 'restart' then 1 end) over ({{ series }} rows between unbounded preceding and 1 preceding) as restarts
+            from decided
+        )
+        select subject_key, rule_id, coalesce(field_name, ''), metric_key,
+            {{ dq.dialect().as_double % (dq.dialect().epoch % "as_of") }}, value, runs_ago
+        from ranked where position <= {{ dq.longest_baseline() }} and restarts = 0
+        order by position desc
+    {% endset %}
+    {% for key, rule, field, metric, at, value, runs_ago in dq.cursor(query).fetchall() %}
+        {% set points = past.setdefault(key, {"points": {}, "acks": {}}).points.setdefault((rule, field, metric), []) %}
+        {% do points.append({"at": at, "value": value, "runs_ago": runs_ago}) %}
+    {% endfor %}
+    {{ return(past) }}
+{% endmacro %}
+
+{#- The keys of the subjects, given as {key: its rule types}, that have a rule which learns from history. -#}
+{% macro learners(subjects) %}
+    {% set types, keys = dq.known_types(), [] %}
+    {% for key, names in subjects.items() %}
+        {% for name in names if types.get(name | upper, {}).get("learns") and key not in keys[-1:] %}
+            {% do keys.append(key) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(keys) }}
+{% endmacro %}
+
+{#- The acknowledgement that covers a finding, or none: it must be no further beyond its limit, and no more severe. -#}
+{% macro acknowledgement(result, past) %}
+    {% set ack = (past.acks or {}).get((result.rule_id, result.field or "")) %}
+    {% set order = ["INFO", "WARNING", "BLOCKING"] %}
+    {% if not ack or result.excess > ack.excess or order.index(result.severity) > order.index(ack.severity) %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return({
+        "comment": ack.comment, "by": ack.acknowledged_by, "at": ack.acknowledged_at.isoformat() ~ "+00:00",
+        "expires_at": ack.expires_at.isoformat() ~ "+00:00" if ack.expires_at else none,
+    }) }}
+{% endmacro %}

@@ -1,0 +1,144 @@
+{#- A `place` says where history is: {schema, database, environment, create}. This gives what goes before a table's name. -#}
+{% macro history_prefix(place) %}
+    {{ return((dq.identifier(place.database) ~ "." if place.database else "") ~ dq.identifier(place.schema) ~ ".") }}
+{% endmacro %}
+
+{#- What is there, as {columns: {table or view: its columns}, version}. Tables that Hop made alone are version 0. -#}
+{% macro inspect_history(place) %}
+    {% set columns = {} %}
+    {% for table, column in dq.cursor("select table_name, column_name from information_schema.columns where table_catalog = "
+        ~ (dq.literal(place.database) if place.database else "current_database()") ~ " and table_schema = " ~ dq.literal(place.schema)
+        ~ " and table_name like 'quality%'").fetchall() %}
+        {% do columns.setdefault(table, []).append(column) %}
+    {% endfor %}
+    {% set version = "quality_format" in columns
+        and dq.cursor("select max(version) from " ~ dq.history_prefix(place) ~ "quality_format").fetchone()[0] or 0 %}
+    {% if version > dq.history_version() %}
+        {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ " has format " ~ version
+            ~ ", but this dq knows only up to " ~ dq.history_version() ~ ". Upgrade dq.") %}
+    {% endif %}
+    {{ return({"columns": columns, "version": version}) }}
+{% endmacro %}
+
+{#- Runs the caller's block in one transaction, with the history in its current format and other writers kept
+    waiting. If anything fails or the process dies, the database rolls all of it back. -#}
+{% macro writing_history(place) %}
+    {% do dq.cursor(dq.dialect().begin_history) %}
+    {% do dq.migrate_history(place, dq.inspect_history(place)) %}
+    {% do caller() %}
+    {% do dq.cursor("commit") %}
+{% endmacro %}
+
+{#- Brings any older format, or none, up to this one. Formats only grow: missing tables and columns are added, and the
+    views are made anew. When nothing is missing nothing is created, so a role that may only insert can write. -#}
+{% macro migrate_history(place, found) %}
+    {% set h, is_old = dq.history_prefix(place), found.version < dq.history_version() %}
+    {% set missing = dq.history_tables() | reject("in", found.columns) | list %}
+    {% if (missing or is_old) and not place.create %}
+        {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ (" lacks " ~ missing | join(", ") if missing
+            else " has the older format " ~ found.version) ~ ", and creating it is turned off. Run once with it on, under a role that may.") %}
+    {% endif %}
+    {% if not found.columns and not dq.cursor("select 1 from information_schema.schemata where schema_name = " ~ dq.literal(place.schema)
+        ~ " and catalog_name = " ~ (dq.literal(place.database) if place.database else "current_database()")).fetchall() %}
+        {% do dq.cursor("create schema if not exists " ~ h[:-1]) %}
+    {% endif %}
+    {% for table in dq.history_tables() if table in missing or is_old %}
+        {% set columns, definitions = dq.history_columns(table), [] %}
+        {% for column in columns if column.name not in found.columns.get(table, []) %}
+            {% do definitions.append(column.name ~ " " ~ column.type) %}
+        {% endfor %}
+        {% if table in missing %}
+            {% do dq.cursor("create table " ~ h ~ table ~ " (" ~ definitions | join(", ")
+                ~ ", primary key (" ~ columns | selectattr("is_key") | join(", ", attribute="name") ~ "))") %}
+        {% else %}
+            {% for definition in definitions %}
+                {% do dq.cursor("alter table " ~ h ~ table ~ " add column " ~ definition) %}
+            {% endfor %}
+        {% endif %}
+    {% endfor %}
+    {% for view in dq.history_views() if is_old or (place.create and view not in found.columns) %}
+        {% do dq.cursor("create or replace view " ~ h ~ view ~ " as " ~ dq[view](h)) %}
+    {% endfor %}
+    {% if is_old %}
+        {% do dq.insert_rows(place, "quality_format", [{"version": dq.history_version(), "applied_at": dq.utc_now()}]) %}
+    {% endif %}
+{% endmacro %}
+
+{#- Appends rows, given as mappings, in statements of under a megabyte. They travel as one JSON literal, which spares a
+    macro call for each value. Text that is too long for its column, or for any, ends in a mark that says so. -#}
+{% macro insert_rows(place, table, rows) %}
+    {% if not rows %}
+        {{ return(none) }}
+    {% endif %}
+    {% set sql, columns, cells = dq.dialect(), dq.history_columns(table), [] %}
+    {% for column in columns %}
+        {% set cell = sql.json_cell % loop.index0 %}
+        {% do cells.append(dq.fitted(cell, column.length) if column.length else "cast(" ~ cell ~ " as " ~ column.type ~ ")") %}
+    {% endfor %}
+    {% set names = columns | map(attribute="name") | list %}
+    {% set blank = dict.fromkeys(names) %}
+    {% set chunks, size = [[]], namespace(bytes=0) %}
+    {% for row in rows %}
+        {% set values = dict(blank, **row).values() | list %}
+        {% set text = tojson(values) %}
+        {% if text | length > 50000 %}
+            {% set cut = [] %}
+            {% for value in values %}
+                {% do cut.append(value[:20000] ~ " [shortened]" if value is string and value | length > 20000 else value) %}
+            {% endfor %}
+            {% set text = tojson(cut) %}
+        {% endif %}
+        {% if size.bytes and size.bytes + text | length > 400000 %}
+            {% do chunks.append([]) %}
+            {% set size.bytes = 0 %}
+        {% endif %}
+        {% do chunks[-1].append(text) %}
+        {% set size.bytes = size.bytes + text | length %}
+    {% endfor %}
+    {% for chunk in chunks %}
+        {#- No engine stores the character NUL in text. -#}
+        {% set json = modules.re.sub("(\\\\\\\\)|\\\\u0000", "\\1", "[" ~ chunk | join(",") ~ "]") %}
+        {% do dq.cursor("insert into " ~ dq.history_prefix(place) ~ table ~ " (" ~ names | join(", ") ~ ") select "
+            ~ cells | join(", ") ~ " from " ~ sql.json_rows % dq.literal(json)) %}
+    {% endfor %}
+{% endmacro %}
+
+{#- SQL for a text cut to a length. The hash in the mark keeps long keys apart. -#}
+{% macro fitted(text, length) %}
+    {{ return(text if length < 64 else "case when length(" ~ text ~ ") > " ~ length ~ " then substr(" ~ text ~ ", 1, " ~ (length - 21)
+        ~ ") || ' [shortened ' || substr(md5(" ~ text ~ "), 1, 8) || ']' else " ~ text ~ " end") }}
+{% endmacro %}
+
+{#- A list or mapping as JSON of at most 4,000 characters. Items that do not fit make way for a mark. -#}
+{% macro bounded_json(value) %}
+    {% set kept, size = [], namespace(characters=40) %}
+    {% for item in (value.items() if value is mapping else value) %}
+        {% set size.characters = size.characters + tojson(item) | length + 2 %}
+        {% if size.characters > 4000 %}
+            {% do kept.append(("[shortened]", none) if value is mapping else "[shortened]") %}
+            {% break %}
+        {% endif %}
+        {% do kept.append(item) %}
+    {% endfor %}
+    {{ return(tojson(dict(kept) if value is mapping else kept)) }}
+{% endmacro %}
+
+{#- History's timestamps are in UTC, without a zone. These give them as text, from now and from ISO 8601. -#}
+{% macro utc_now() %}
+    {{ return(dq.utc_text(modules.datetime.datetime.now(modules.pytz.utc))) }}
+{% endmacro %}
+
+{% macro utc_text(moment) %}
+    {% set moment = modules.datetime.datetime.fromisoformat((moment | string).replace("Z", "+00:00")) %}
+    {{ return((moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")) }}
+{% endmacro %}
+
+{#- The rows of a query as mappings. -#}
+{% macro query_rows(query) %}
+    {% set cursor = dq.cursor(query) %}
+    {% set names, rows = cursor.description | map("first") | list, [] %}
+    {% for row in cursor.fetchall() %}
+        {% do rows.append(dict(zip(names, row))) %}
+    {% endfor %}
+    {{ return(rows) }}
+{% endmacro %}

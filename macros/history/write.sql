@@ -1,0 +1,103 @@
+{#- Stores a report, in the shape of the JSON report, whole and once: a run id that is already there is skipped.
+    `alert`, if given, is {mode, failed, summary}. Gives whether the run was new. -#}
+{% macro write_run(place, report, alert=none) %}
+    {% set h, id, is_new = dq.history_prefix(place), report.run_id, {} %}
+    {% if id | length > 64 %}
+        {% do exceptions.raise_compiler_error("The run id is longer than the 64 characters that history takes. Shorten it.") %}
+    {% endif %}
+    {% set rows = dq.run_rows(report) %}
+    {% do rows.update(quality_alert=[{
+        "quality_run_id": id, "alerted_at": dq.utc_now(), "disposition_mode": alert.mode, "disposition_failed": alert.failed,
+        "summary": alert.summary,
+    }] if alert else []) %}
+    {% call dq.writing_history(place) %}
+        {% for table in ("quality_run", "quality_alert") %}
+            {% do is_new.update({table: not dq.cursor("select 1 from " ~ h ~ table ~ " where quality_run_id = " ~ dq.literal(id)).fetchall()}) %}
+        {% endfor %}
+        {% for table in rows if is_new.get(table, is_new.quality_run) %}
+            {% do dq.insert_rows(place, table, rows[table]) %}
+        {% endfor %}
+    {% endcall %}
+    {{ return(is_new.quality_run) }}
+{% endmacro %}
+
+{% macro run_rows(report) %}
+    {% set id, at = report.run_id, dq.utc_text(report.started_at) if report.started_at else dq.utc_now() %}
+    {% set stamp = {
+        "quality_run_id": id, "environment": report.environment, "measured_at": at,
+        "as_of": dq.utc_text(report.as_of) if report.as_of else at,
+    } %}
+    {% set rows = {"quality_result": [], "quality_finding": [], "quality_profile_subject": [], "quality_subject_detail": [],
+        "quality_profile_field": [], "quality_field_detail": []} %}
+    {% set errors, levels, seen = [], [], {} %}
+    {% for subject in report.subjects %}
+        {% if subject.key not in seen %}
+            {% do seen.setdefault(subject.key) %}
+            {% for table, added in dq.subject_rows(report, subject, at).items() %}
+                {% do rows[table].extend(added) %}
+            {% endfor %}
+        {% endif %}
+        {% for result in subject.results %}
+            {% set value, evaluated, failed = result["value"], result["evaluated_rows"], result["failed_rows"] %}
+            {% set shared = {
+                "quality_run_id": id, "subject_key": subject.key, "rule_id": result["rule_id"], "rule_name": result["name"] or result["rule_id"],
+                "rule_type": result["type"], "field_name": result["field"], "severity": result["severity"], "message": result["message"],
+            } %}
+            {% set text = none if value is none else value | lower if value is boolean else value | string %}
+            {% do rows.quality_result.append(dict(
+                dict(stamp, **shared), result_seq=rows.quality_result | length, description=result["description"], dimension=result["dimension"],
+                status=result["status"], rows_evaluated=evaluated, rows_failed=failed, rows_null=result["null_rows"],
+                rows_passed=evaluated - failed if none not in (evaluated, failed) and result["type"] != "RECONCILE" else none,
+                value=value | float if value is number else none, value_text=text, expected=result["expected"],
+                lower_limit=result.get("lower_limit"), upper_limit=result.get("upper_limit"), baseline=result.get("baseline"),
+                excess=result.get("excess"), metric_key=result.get("metric_key"), failed_rows_sql=result["failed_rows_sql"],
+                acknowledged=true if result.get("acknowledged") else false,
+            )) %}
+            {% if result["status"] == "error" %}
+                {% do errors.append((subject.key ~ " [" ~ result.rule_id ~ "]: " ~ result.message) | truncate(1000, true, " [shortened]")) %}
+            {% elif result["status"] in ("fail", "warn") %}
+                {% do levels.append("blocking" if result.status == "fail" else "info" if result.severity == "INFO" else "warning") %}
+                {% do rows.quality_finding.append(dict(
+                    shared, finding_seq=rows.quality_finding | length, actual_summary=text, expected_summary=result.expected,
+                    metrics_json=dq.bounded_json({"evaluatedRows": evaluated, "failedRows": failed, "value": value}),
+                )) %}
+            {% endif %}
+        {% endfor %}
+    {% endfor %}
+    {% do rows.update(quality_run=[{
+        "quality_run_id": id, "measured_at": at, "lifecycle": report.lifecycle, "evaluation_mode": "SQL_PUSHDOWN", "load_id": report.load_id,
+        "workflow_name": report.labels.get("workflow_name"), "workflow_execution_id": report.labels.get("workflow_execution_id"),
+        "subject_count": seen | length, "finding_count": levels | length, "blocking_count": levels.count("blocking"),
+        "warning_count": levels.count("warning"), "info_count": levels.count("info"), "infra_error_count": errors | length,
+        "success": not errors, "subjects_json": dq.bounded_json(seen | list), "infra_errors_json": dq.bounded_json(errors),
+    }], quality_run_detail=[{
+        "quality_run_id": id, "environment": report.environment, "started_at": at, "as_of": stamp.as_of, "started_by": report.started_by,
+        "finished_at": dq.utc_text(report.finished_at) if report.finished_at else at, "labels_json": tojson(report.labels),
+    }]) %}
+    {{ return(rows) }}
+{% endmacro %}
+
+{% macro subject_rows(report, subject, at) %}
+    {% set key = {"quality_run_id": report.run_id, "subject_key": subject.key} %}
+    {% set sample = subject.get("sample_percent") %}
+    {% set fields, details = [], [] %}
+    {% for field in subject.profile %}
+        {% set top = field.get("top_values") %}
+        {% do fields.append(dict(
+            key, field_name=field["field"], null_count=field["nulls"], non_null_count=field["values"], empty_string_count=field.get("empty"),
+            exact_distinct_count=field.get("distinct"), distinct_truncated=false, min_value=field.get("min"), max_value=field.get("max"),
+            min_string_length=field.get("min_length"), max_string_length=field.get("max_length"),
+            top_values_json=dq.bounded_json(dict(top[:10])) if top else none,
+        )) %}
+        {% do details.append(dict(key, field_name=field["field"], data_type=field["type"], mean=field.get("mean"), stddev=field.get("stddev"))) %}
+    {% endfor %}
+    {{ return({
+        "quality_profile_subject": [dict(
+            key, row_count=subject.row_count, row_count_exact=subject.row_count is not none and not sample,
+            evaluation_mode="SAMPLE" if sample else "SQL_PUSHDOWN", lifecycle=subject.lifecycle or report.lifecycle, captured_at=at,
+        )],
+        "quality_subject_detail": [dict(key, table_name=subject.table, row_filter=subject.where, sample_percent=sample, has_all_rules=subject.has_all_rules)],
+        "quality_profile_field": fields,
+        "quality_field_detail": details,
+    }) }}
+{% endmacro %}

@@ -1,0 +1,31 @@
+{#- What the runner has read from history for this invocation, as {subjects, now, error}; none under plain dbt.
+    When it is there, the runner also stores the run. -#}
+{% macro lent_past() %}
+    {{ return(graph.get("dq_past")) }}
+{% endmacro %}
+
+{#- What history knows of a node's subject. Acknowledgements are read once, and earlier values only for a subject
+    that has a rule which learns from them. -#}
+{% macro node_past(key, rules) %}
+    {% set lent = dq.lent_past() %}
+    {% if lent is not none %}
+        {{ return(dict(lent, **lent.subjects.get(key, {}))) }}
+    {% elif not dq.is_on("history") %}
+        {{ return({}) }}
+    {% endif %}
+    {% set known = dq.memory().setdefault("past", {}) %}
+    {% set learners = (key,) if rules | selectattr("metric") | list else () %}
+    {% set as_of = dq.utc_text(dq.setting("as_of", run_started_at)) %}
+    {% if learners not in known %}
+        {% call dq.once(("past",) + learners) %}
+            {% do known.update({learners: dq.read_past(dq.history_place(), as_of, learners | list)}) %}
+        {% endcall %}
+    {% endif %}
+    {% set read = known[learners] if learners in known else dq.read_past(dq.history_place(), as_of, learners | list) %}
+    {{ return(dict(read.get(key, {}), is_kept=true, now=modules.datetime.datetime.fromisoformat(as_of ~ "+00:00").timestamp())) }}
+{% endmacro %}
+
+{#- How `read_profile` is to treat columns under dbt. -#}
+{% macro profile_settings() %}
+    {{ return({"full": dq.is_on("profile"), "exclude": dq.as_list(var("dq_profile_exclude", [])), "values": dq.is_on("profile_values")}) }}
+{% endmacro %}

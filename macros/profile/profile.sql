@@ -1,0 +1,94 @@
+{#- A table's profile. `settings` is {full, exclude, values, top}: whether to measure for it, the columns to leave out
+    (with * for any text), and whether row values may be shown. Without `full`, it holds only what rules have measured. -#}
+
+{% macro profiled_columns(subject, settings) %}
+    {% set patterns = [] %}
+    {% for name in settings.exclude or [] %}
+        {% do patterns.append(modules.re.escape(name | string).replace("\\*", ".*")) %}
+    {% endfor %}
+    {% set columns = [] %}
+    {% for column in subject.columns.values() if not modules.re.fullmatch("(?is)" ~ patterns | join("|"), column.name) %}
+        {% do columns.append(column) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{#- {metric: aggregate} for the metrics that the column's type has. -#}
+{% macro profile_aggregates(subject, column, settings) %}
+    {% set sql, x = subject.sql, column.sql %}
+    {% set aggregates = {"values": "count(" ~ x ~ ")"} %}
+    {% if column.kind == "text" %}
+        {% set text = sql.as_text % x %}
+        {% do aggregates.update(empty="count(case when " ~ text ~ " = '' then 1 end)",
+            min_length="min(length(" ~ text ~ "))", max_length="max(length(" ~ text ~ "))") %}
+        {% set ordered = sql.binary_order % text if settings["values"] else none %}
+    {% elif column.kind in ("integer", "decimal", "float") %}
+        {#- NaN and infinity would swallow every other value. -#}
+        {% set ordered = x if column.kind == "integer" else "case when abs(" ~ x ~ ") < 1e150 then " ~ x ~ " end" %}
+        {% do aggregates.update(mean=sql.as_text % ("avg(" ~ (sql.as_double % ordered if column.kind == "float" else ordered) ~ ")"),
+            stddev=sql.as_text % ("stddev_samp(" ~ sql.as_double % ordered ~ ")")) %}
+    {% else %}
+        {% set ordered = sql.in_zone % (x, "'UTC'") if column.kind == "timestamptz" else x if column.kind in ("date", "time", "timestamp") else none %}
+    {% endif %}
+    {% for end in ("min", "max") if ordered %}
+        {% do aggregates.update({end: dq.as_text(subject, dict(column, sql=end ~ "(" ~ ordered ~ ")"))}) %}
+    {% endfor %}
+    {{ return(aggregates) }}
+{% endmacro %}
+
+{#- The aggregates that a full profile adds to the table's scan. -#}
+{% macro plan_profile(subject, settings) %}
+    {% set wanted = ["count(*)"] if settings.full else [] %}
+    {% for column in dq.profiled_columns(subject, settings) if settings.full %}
+        {% do wanted.extend(dq.profile_aggregates(subject, column, settings).values()) %}
+    {% endfor %}
+    {{ return(wanted) }}
+{% endmacro %}
+
+{#- The distinct counts and most frequent values of all columns, from one further pass. -#}
+{% macro count_values(subject, settings) %}
+    {% set columns = dq.profiled_columns(subject, settings) if settings.full else [] %}
+    {% if not columns %}
+        {{ return(none) }}
+    {% endif %}
+    {% set query -%}
+        select dq_column, substr(dq_value, 1, 500) as dq_value, n, kinds from (
+            select *, count(*) over (partition by dq_column) as kinds,
+                row_number() over (partition by dq_column order by n desc, {{ subject.sql.binary_order % "dq_value" }}) as place
+            from (
+                select dq_column, case dq_column
+                    {%- for column in columns %} when {{ loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end as dq_value,
+                    count(*) as n
+                from {{ subject["from"] }}
+                cross join (values {% for column in columns %}({{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %}) as dq_columns (dq_column)
+                group by 1, 2
+            ) as dq_counted
+            where dq_value is not null
+        ) as dq_ranked
+        where place <= {{ (settings.top or 10) | int if settings["values"] else 1 }}
+        order by dq_column, place
+    {%- endset %}
+    {% set answer = dq.attempt(subject, query) %}
+    {% set counted = {} %}
+    {% for column in columns if "rows" in answer %}
+        {% do counted.update({column.name: {"distinct": 0, "top_values": [] if settings["values"] else none}}) %}
+    {% endfor %}
+    {% for index, value, count, kinds in answer.rows or [] %}
+        {% set found = counted[columns[index].name] %}
+        {% do found.update(distinct=kinds, top_values=found.top_values + [(value, count)] if settings["values"] else none) %}
+    {% endfor %}
+    {% do subject.update(counted=counted) %}
+{% endmacro %}
+
+{#- A metric that was not measured, or that the engine could not take, is left out. -#}
+{% macro read_profile(subject, settings) %}
+    {% set rows, profile = subject.numbers.get("count(*)"), [] %}
+    {% for column in dq.profiled_columns(subject, settings) if rows is not none and "count(" ~ column.sql ~ ")" in subject.numbers %}
+        {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": subject.numbers["count(" ~ column.sql ~ ")"]} %}
+        {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
+            {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
+        {% endfor %}
+        {% do profile.append(dict(field, nulls=rows - field["values"], **(subject.counted or {}).get(column.name, {}))) %}
+    {% endfor %}
+    {{ return(profile) }}
+{% endmacro %}

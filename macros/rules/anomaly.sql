@@ -1,0 +1,55 @@
+{#- A metric lies within a band around what earlier runs lead one to expect: see `expected_band`. -#}
+{% test anomaly(model, column_name=none) %}
+    {{ dq.run_rule(model, "ANOMALY", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_anomaly() %}
+    {{ return({
+        "shape": "metric", "dimension": "consistency", "fields": "any", "learns": true,
+        "parameters": {
+            "metric": (["row_count", "null_count", "null_ratio", "distinct", "min", "max", "mean", "sum", "stddev", "median", "percentile"], none),
+            "percentile": "ratio", "expression": "text", "deviations": ("number", 3), "min_change": ("change", {"percent": 15}),
+            "direction": (["either", "up", "down"], "either"), "seasonality": (["weekday", "none"], "weekday"),
+            "window": ("count", 56), "min_history": ("count", 5),
+        },
+    }) }}
+{% endmacro %}
+
+{% macro plan_anomaly(subject, rule) %}
+    {% set p = rule.p %}
+    {% set least_window = 21 if p.seasonality == "weekday" else 3 %}
+    {% if p.metric and p.expression %}
+        {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
+    {% elif rule.columns and not (p.metric or p.expression) %}
+        {% do rule.problems.append("ANOMALY on a field needs `metric`, such as null_ratio, distinct or mean.") %}
+    {% elif p.deviations <= 0 or p.min_history < 3 or not [p.min_history, least_window] | max <= p.window <= dq.longest_baseline() %}
+        {% do rule.problems.append("ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
+            ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them.") %}
+    {% else %}
+        {{ return(dq.plan_metric(subject, rule, "expression" if p.expression else p.metric or "row_count")) }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
+{% macro judge_anomaly(rule, n) %}
+    {% set p = rule.p %}
+    {% set points = dq.baseline(rule)[-p.window:] %}
+    {% set weekday = rule.past.now // 86400 % 7 if points else none %}
+    {% set groups = {} %}
+    {% for point in points %}
+        {% do groups.setdefault(point.at // 86400 % 7 if p.seasonality == "weekday" else weekday, []).append(point) %}
+    {% endfor %}
+    {% set alike = groups.get(weekday, []) | length %}
+    {% set lacking = dq.show_count(p.min_history, "earlier run") ~ ", and has " ~ points | length if points | length < p.min_history
+        else "3 earlier runs on this day of the week, and has " ~ alike if alike < 3 else none %}
+    {% set early = dq.without_baseline(rule, n, lacking) %}
+    {% if early %}
+        {{ return(early) }}
+    {% endif %}
+    {% set centre, spread = dq.expected_band(groups, weekday, rule.past.now) %}
+    {% set reach = [p.deviations * spread, dq.change_from(centre, p.min_change), centre | abs / 10 ** 9] | max %}
+    {% set limits = {} %}
+    {% do limits.update({"at_least": centre - reach} if p.direction != "up" else {}) %}
+    {% do limits.update({"at_most": centre + reach} if p.direction != "down" else {}) %}
+    {{ return(dq.judge_against(rule, n, centre, limits, "as " ~ points | length ~ " earlier runs point to " ~ dq.show_number(centre))) }}
+{% endmacro %}

@@ -1,0 +1,16 @@
+{#- The row count has changed little since the last run in which it was in order. -#}
+{% test row_count_delta(model, column_name=none) %}
+    {{ dq.run_rule(model, "ROW_COUNT_DELTA", column_name, kwargs) }}
+{% endtest %}
+
+{% macro type_row_count_delta() %}
+    {{ return(dq.delta_type("completeness", "none")) }}
+{% endmacro %}
+
+{% macro plan_row_count_delta(subject, rule) %}
+    {{ return(dq.plan_metric(subject, rule, "row_count")) }}
+{% endmacro %}
+
+{% macro judge_row_count_delta(rule, n) %}
+    {{ return(dq.judge_delta(rule, n)) }}
+{% endmacro %}

@@ -1,0 +1,49 @@
+version: 2
+
+models:
+  - {name: quality_run, description: "Hop's. A row for each run, with its counts of findings. `success` means that no rule was in error."}
+  - {name: quality_profile_subject, description: "Hop's. Each subject's row count and lifecycle in a run."}
+  - {name: quality_profile_field, description: "Hop's. What a run measured of each column. Row values only if they were asked for."}
+  - {name: quality_finding, description: "Hop's. A row for each broken rule."}
+  - {name: quality_alert, description: "Hop's. A row for each run that the sink ops_table announced."}
+  - {name: quality_run_detail, description: "A run's environment, labels and times. `as_of` is the time that its data stands for."}
+  - {name: quality_subject_detail, description: "The table behind a subject in a run, its filter and sample, and whether all its rules ran."}
+  - {name: quality_field_detail, description: "A profiled column's type, mean and standard deviation."}
+  - name: quality_result
+    description: A row for every rule of every run, passed or not.
+    columns:
+      - {name: status, description: "error, fail, warn, pass or skip."}
+      - {name: value, description: "What was compared, if it is a number. `value_text` has every digit, and booleans and dates."}
+      - {name: baseline, description: "What earlier runs led one to expect, for a rule that learns from them."}
+      - {name: excess, description: "How far a finding lies beyond its limit. It has got worse if this has grown."}
+      - {name: metric_key, description: "Values are compared only with earlier ones of the same key."}
+      - {name: failed_rows_sql, description: "A query for the failing rows, as the table is now."}
+  - {name: quality_decision, description: "Acknowledgements, their revocations, and values accepted into a baseline."}
+  - {name: quality_notification, description: "What each alert route has been told, so that it is not told twice."}
+  - {name: quality_format, description: "The format versions that this history has had."}
+
+  - name: quality_subject_status
+    description: How each subject stands, from the latest result of each of its rules.
+    columns:
+      - {name: is_trusted, description: "No rule fails or is in error, and not all were skipped. An acknowledged failure still counts against it."}
+      - {name: since, description: "If trusted, the first run after the last failure; if not, when the oldest open failure began."}
+      - {name: score, description: "The percentage of rules that passed, skipped ones left out."}
+  - name: quality_rule_status
+    description: The latest result of each rule. A rule drops out once a run with all of its subject's rules no longer has it.
+    columns:
+      - {name: status_since, description: "The first of the unbroken series of runs with this status."}
+      - {name: trust_changed_at, description: "When it last began, or ceased, to fail or be in error."}
+      - {name: previous_status, description: "Its status one run earlier."}
+  - name: quality_open_findings
+    description: The rules that are broken or in error now.
+    columns:
+      - {name: first_seen, description: "The first run since the rule last held."}
+      - {name: is_acknowledged, description: "An acknowledgement is in force, and the finding is no worse than it was then."}
+  - {name: quality_acknowledgements, description: "The acknowledgements that are not revoked or expired, and whose rule has not passed since."}
+  - name: quality_scores
+    description: Each run's status and score at several levels.
+    columns:
+      - {name: level, description: "overall, subject, field, dimension or subject_dimension. Always filter on it."}
+  - {name: quality_trends, description: "Each rule's value run after run, with its change, its limits and its share of failing rows."}
+  - {name: quality_load_comparison, description: "For each load id and subject, the last run before the update beside the last one after it."}
+  - {name: quality_dataplex_export, description: "A row for each rule in the layout of Dataplex's export table. A job is one subject of a run."}

@@ -1,0 +1,1 @@
+"""Tells people about runs, by mail, chat and webhook."""

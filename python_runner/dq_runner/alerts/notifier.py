@@ -1,0 +1,90 @@
+"""Tells each route of a run, and keeps in history what it has been told."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from dq_runner.alerts.delivery import deliver, services
+from dq_runner.alerts.messages import Message, compose
+from dq_runner.alerts.routes import Route, from_notification
+from dq_runner.errors import DqError
+from dq_runner.history.store import History
+from dq_runner.readers.source import Notification
+from dq_runner.report import Report
+
+
+class Notifier:
+    """Its methods give a sentence for each thing that could not be done, and raise nothing."""
+
+    def __init__(self, routes: Sequence[Route], mail_server: str | None = None) -> None:
+        for route in routes:
+            services(route)
+        self._routes, self._mail_server = routes, mail_server
+
+    def tell_of_failure(self, error: DqError) -> list[str]:
+        message = Message("dq: the run failed", "\n".join(error.problems), "failure")
+        listening = [route for route in self._routes if {"failure", "completion"} & set(route.when)]
+        return [failure for route in listening for failure in deliver(route, message)]
+
+    def tell(self, report: Report, history: History | DqError, notifications: Sequence[Notification] = ()) -> list[str]:
+        """If history cannot be read, nothing is held back: a repeat is better than silence."""
+        routes = [
+            *self._routes,
+            *(from_notification(own, self._mail_server or "") for own in notifications if own.emails),
+        ]
+        remembering = [route.name for route in routes if route.hold_unchanged or route.announce_recovery]
+        told = _told(history, remembering) if remembering and isinstance(history, History) else []
+        failures, rows = [], list[dict[str, Any]]()
+        for route in routes:
+            own = {
+                (row["subject_key"], row["rule_id"], row["field_name"]): row
+                for row in told
+                if row["route"] == route.name
+            }
+            if not (message := compose(route, report, own)):
+                continue
+            if route not in self._routes and not self._mail_server:
+                failures.append(
+                    f"The mail for {route.name} was not sent. Pass --mail-server mailto://HOST?from=ADDRESS."
+                )
+                continue
+            try:
+                failed = deliver(route, message)
+            except DqError as error:
+                failed = list(error.problems)
+            failures += failed
+            if route.name in remembering and not failed:
+                rows += [
+                    {"route": route.name, "subject_key": key, "rule_id": result.rule_id, "field_name": result.field}
+                    | {"status": result.status, "excess": result.excess}
+                    for key, result in message.entries
+                ]
+        return failures + (_remember(history, report, rows) if rows else [])
+
+
+def _told(history: History, routes: list[str]) -> list[dict[str, Any]]:
+    with suppress(DqError), history.open_existing() as opened:
+        return opened.select("last_notifications", {"environment": history.environment, "route": routes})
+    return []
+
+
+def _remember(history: History | DqError, report: Report, rows: list[dict[str, Any]]) -> list[str]:
+    try:
+        if isinstance(history, DqError):
+            raise history
+        with history.open(writable=True) as opened:
+            stamp = {
+                "quality_run_id": report.run_id,
+                "environment": history.environment,
+                "notified_at": opened.session.call("utc_now"),
+            }
+            opened.call(
+                "append_history",
+                "quality_notification",
+                [row | stamp | {"notification_seq": n} for n, row in enumerate(rows)],
+            )
+    except DqError as error:
+        return [
+            f"The alerts were sent but not noted in history, so they will be sent again: {' '.join(str(error).split())}"
+        ]
+    return []

@@ -1,0 +1,101 @@
+"""Past runs, read back."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from dq_runner.errors import DqError
+from dq_runner.history.store import History, Row
+from dq_runner.report import Report, Result, SubjectReport
+
+
+def iso(moment: datetime | None) -> str | None:
+    """History's timestamps are UTC."""
+    return moment.replace(tzinfo=UTC).isoformat() if moment else None
+
+
+def list_runs(history: History, wanted: dict[str, str], limit: int) -> list[Row]:
+    """The newest runs whose columns have the `wanted` values; `subject` may be among those."""
+    with history.open_existing() as opened:
+        columns: dict[str, Any] = dict(wanted)
+        if subject := columns.pop("subject", None):
+            known = opened.select("quality_subject_status", {})
+            keys = [subject, *(row["subject_key"] for row in known if names(subject, row["subject_key"]))]
+            columns["quality_run_id"] = [
+                row["quality_run_id"] for row in opened.select("quality_profile_subject", {"subject_key": keys})
+            ]
+        return opened.select("runs", columns, "measured_at desc", limit)
+
+
+def names(given: str, key: str) -> bool:
+    """Whether a subject's key is this one, or ends in this name."""
+    return key == given or key.endswith((f"/{given}", f".{given}"))
+
+
+def show_run(history: History, run_id: str) -> Report:
+    """A stored run as a report. `run_id` may be the start of an id, or `latest`."""
+    with history.open_existing() as opened:
+        runs = opened.select("runs", {"quality_run_id": run_id})
+        if not runs and run_id == "latest":
+            runs = opened.select("runs", {"environment": history.environment}, "measured_at desc", 1)
+        runs = runs or [run for run in opened.select("runs", {}) if run["quality_run_id"].startswith(run_id)]
+        if len(runs) != 1:
+            raise DqError(
+                f"{len(runs) or 'No'} runs in {history} fit '{run_id}'. `dq-run history list` shows their ids."
+            )
+        (run,) = runs
+        own = {"quality_run_id": run["quality_run_id"]}
+        # A run that Hop stored has its findings alone.
+        rows = opened.select("quality_result", own, "result_seq") or opened.select(
+            "quality_finding", own, "finding_seq"
+        )
+        sizes = {row["subject_key"]: row["row_count"] for row in opened.select("quality_profile_subject", own)}
+    results: dict[str, list[Result]] = {}
+    for row in rows:
+        results.setdefault(row["subject_key"], []).append(_result(row))
+    labels = run["labels_json"] or "{}"
+    return Report(
+        run["quality_run_id"],
+        tuple(
+            SubjectReport(key, sizes.get(key), tuple(results.get(key, ()))) for key in dict.fromkeys([*results, *sizes])
+        ),
+        run["lifecycle"],
+        run["load_id"],
+        iso(run["measured_at"]),
+        iso(run["finished_at"]),
+        {} if labels.endswith("[shortened]") else json.loads(labels),
+        environment=run["environment"] or "default",
+        as_of=iso(run["as_of"]),
+    )
+
+
+def _result(row: Row) -> Result:
+    text = row.get("value_text", row.get("actual_summary"))
+    return Result(
+        row["rule_id"],
+        row["rule_type"],
+        row["field_name"],
+        row["severity"],
+        row.get("dimension"),
+        row.get("status") or ("fail" if row["severity"] == "BLOCKING" else "warn"),
+        evaluated_rows=row.get("rows_evaluated"),
+        failed_rows=row.get("rows_failed"),
+        null_rows=row.get("rows_null"),
+        value=text if row.get("value") is None else json.loads(str(text)),
+        name=row["rule_name"],
+        expected=row.get("expected", row.get("expected_summary")),
+        acknowledged={"comment": "see quality_decision"} if row.get("acknowledged") else None,
+        **{
+            key: row[key]
+            for key in ("message", "description", "failed_rows_sql", "lower_limit", "upper_limit", "baseline")
+            if key in row
+        },
+    )
+
+
+def prune(history: History, before: datetime | None, keep: int | None, environment: str | None, *, remove: bool) -> int:
+    """How many runs are older than `before` and not among the newest `keep`. They go only if `remove` is true."""
+    if before is None and keep is None:
+        raise DqError("prune needs --older-than, --keep or both. Nothing was removed.")
+    with history.open_existing(writable=remove) as opened:
+        return int(opened.call("prune_history", before and before.isoformat(), keep, environment, remove))

@@ -1,0 +1,94 @@
+"""What people decide about findings. Each decision is a row that is added, never changed."""
+
+import getpass
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from dq_runner.errors import DqError, choices
+from dq_runner.history.browse import names
+from dq_runner.history.store import History, Row
+
+Kind = Literal["ack", "revoke", "accept", "restart"]
+"""`accept` lets a failed value into the baseline; `restart` also drops everything before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule_id: str
+    subject: str | None = None
+    field: str | None = None
+    run_id: str | None = None
+    """The run whose value is accepted, if not the latest."""
+
+
+def decide(
+    history: History,
+    kind: Kind,
+    finding: Finding,
+    comment: str = "",
+    expires_at: datetime | None = None,
+    by: str | None = None,
+) -> Row:
+    """Records the decision, and gives the result or acknowledgement that it is about."""
+    now = datetime.now(UTC)
+    if kind == "ack" and not comment.strip():
+        raise DqError("An acknowledgement needs a comment. Say why the finding may stand, with --comment.")
+    if expires_at and expires_at <= now:
+        raise DqError("--expires is in the past. Give a later time, or a span such as 7d.")
+    with history.open_existing(writable=True) as opened:
+        view = (
+            "quality_acknowledgements"
+            if kind == "revoke"
+            else "quality_result"
+            if finding.run_id
+            else "quality_rule_status"
+        )
+        row = _only(
+            opened.select(view, {"quality_run_id": finding.run_id} if finding.run_id else {}), kind, finding, history
+        )
+        if kind in ("accept", "restart") and (row["metric_key"] is None or row["value"] is None):
+            raise DqError(
+                f"{finding.rule_id} has no value that it learns from, so there is nothing to accept. Use `history ack`."
+            )
+        if kind in ("ack", "accept") and row["status"] not in ("fail", "warn"):
+            reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
+            raise DqError(f"{finding.rule_id} is not a finding: its status is {row['status']}. {reason}")
+        about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
+        decision = {key: row[key] for key in about} | {
+            "decision_id": str(uuid.uuid4()),
+            "kind": kind,
+            "comment": comment,
+            "decided_by": by or getpass.getuser(),
+            "decided_at": opened.session.call("utc_text", now.isoformat()),
+            "expires_at": expires_at and opened.session.call("utc_text", expires_at.isoformat()),
+        }
+        opened.call("append_history", "quality_decision", [decision])
+    return row
+
+
+def _only(rows: list[Row], kind: Kind, finding: Finding, history: History) -> Row:
+    what = "acknowledged rule" if kind == "revoke" else "rule"
+    named = [row for row in rows if row["rule_id"] == finding.rule_id]
+    if not named:
+        known = {row["rule_id"] for row in rows}
+        raise DqError(f"History has no {what} '{finding.rule_id}'. {choices(finding.rule_id, known)}")
+    fitting = [
+        row
+        for row in named
+        if row["environment"] == history.environment
+        and names(finding.subject or row["subject_key"], row["subject_key"])
+        and (finding.field is None or finding.field.lower() == (row["field_name"] or "").lower())
+    ]
+    fitting = [row for row in fitting if row.get("status") in ("fail", "warn")] or fitting
+    if len(fitting) == 1:
+        return fitting[0]
+    places = "; ".join(
+        f"--environment {row['environment']} --subject {row['subject_key']}"
+        + (f" --field {row['field_name']}" if row["field_name"] else "")
+        for row in (fitting or named)[:8]
+    )
+    raise DqError(
+        f"The {what} '{finding.rule_id}' {'is in several places' if fitting else 'is not there'}. Choose one: {places}."
+    )

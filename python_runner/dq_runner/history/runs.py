@@ -1,0 +1,127 @@
+"""History's part in a run: what it knows beforehand, and storing the run afterwards. Neither ends the run if it fails."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from dq_runner.connections import Connection
+from dq_runner.dbt.project import Project, target_of
+from dq_runner.dbt.session import open_session
+from dq_runner.errors import DqError
+from dq_runner.gate.verdict import Verdict
+from dq_runner.history.places import HistoryOptions
+from dq_runner.history.store import History
+from dq_runner.report import Report, score, worst
+from dq_runner.rules import Subject
+
+
+def _cause(error: DqError) -> str:
+    return " ".join(str(error).split()).rstrip(".")
+
+
+def recall(
+    history: History | DqError, options: HistoryOptions, report: Report, subjects: Sequence[Subject] | None
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The past that the macros judge by, and any notices. `subjects` is None when they are not known beforehand.
+
+    If it cannot be read, no finding counts as acknowledged and the rules that need it are in error.
+    """
+    as_of = report.as_of or report.started_at or ""
+    past: dict[str, Any] = {
+        "subjects": {},
+        "now": datetime.fromisoformat(as_of).timestamp(),
+        "is_kept": options.persist,
+    }
+    if not options.is_named and (isinstance(history, DqError) or not subjects):
+        return past, ()
+    try:
+        if isinstance(history, DqError):
+            raise history
+        if not history.is_unwritten_file:
+            with history.open() as opened:
+                types = {subject.key: list({rule.type for rule in subject.rules}) for subject in subjects or ()}
+                learners = None if subjects is None else opened.session.call("learners", types)
+                past["subjects"] = opened.call("read_past", as_of, learners)
+    except DqError as error:
+        past["error"] = f"{_cause(error)}."
+        return past, (
+            f"History cannot be read, so no finding counts as acknowledged: {past['error']}",
+        ) * options.is_named
+    return past, ()
+
+
+def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
+    document = report.document()
+    for subject in document["subjects"] if not options.keep_values else ():
+        subject["profile"] = [
+            {**field, "top_values": None, **({"min": None, "max": None} if field["kind"] == "text" else {})}
+            for field in subject["profile"]
+        ]
+    return document
+
+
+def keep(
+    history: History | DqError,
+    options: HistoryOptions,
+    report: Report,
+    read_from: Mapping[str, Connection | None],
+    projects: Sequence[Project],
+) -> tuple[str, ...]:
+    """Stores and publishes the run as `options` ask, and gives what failed. `read_from` is each subject's database."""
+    failures, latest = [], None
+    try:
+        if options.persist and isinstance(history, DqError):
+            raise history
+        if options.persist and isinstance(history, History):
+            with history.open(writable=True) as opened:
+                document = _document(report, options)
+                opened.call("write_run", document)
+                latest = opened.call("latest_statuses", document) if options.publish else None
+    except DqError as error:
+        failures.append(f"The run was not stored in history: {_cause(error)}.")
+    try:
+        if options.publish:
+            _publish(report, latest, read_from, target_of(projects[0]) if projects else None)
+    except DqError as error:
+        failures.append(f"The statuses were not published: {_cause(error)}.")
+    return tuple(failures)
+
+
+def _publish(
+    report: Report,
+    latest: list[dict[str, Any]] | None,
+    read_from: Mapping[str, Connection | None],
+    default: Connection | None,
+) -> None:
+    """Without history, only a run that had all of a table's rules can speak for the table."""
+    own: list[dict[str, Any]] = [
+        {
+            "subject_key": s.key,
+            "table": s.table,
+            "status": worst(s.results),
+            "score": score(s.results),
+            "measured_at": report.started_at,
+        }
+        for s in report.subjects
+        if s.has_all_rules
+    ]
+    batches: dict[Connection, list[dict[str, Any]]] = {}
+    for status in own if latest is None else latest:
+        if connection := read_from.get(status["subject_key"], default):
+            batches.setdefault(connection, []).append(status)
+    for connection, statuses in batches.items():
+        with open_session(connection, writable=True) as session:
+            session.call("publish_statuses", statuses)
+
+
+def record_alert(history: History | DqError, options: HistoryOptions, verdict: Verdict) -> tuple[str, ...]:
+    """The sink ops_table: a row in quality_alert, after the run itself if that is not there yet. Gives what failed."""
+    alert = {"mode": verdict.disposition, "failed": not verdict.is_open, "summary": verdict.summary}
+    try:
+        if isinstance(history, DqError):
+            raise history
+        with history.open(writable=True) as opened:
+            opened.call("write_run", _document(verdict.report, options), alert)
+    except DqError as error:
+        return (f"The alert was not stored in history: {_cause(error)}.",)
+    return ()

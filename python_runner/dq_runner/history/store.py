@@ -1,0 +1,64 @@
+"""One history, as a place that the macros can be called on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection
+from dq_runner.dbt.session import Session, open_session
+from dq_runner.errors import DqError
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    session: Session
+    place: Mapping[str, Any]
+
+    def call(self, macro: str, *arguments: Any) -> Any:
+        """Calls a macro whose first argument is the place."""
+        return self.session.call(macro, self.place, *arguments)
+
+    def select(
+        self, name: str, wanted: Mapping[str, str | Sequence[str]], order: str | None = None, limit: int | None = None
+    ) -> list[Row]:
+        """The rows of a table or view in which each column of `wanted` has that value, or one of those."""
+        rows: list[Row] = self.call("select_history", name, wanted, order, limit)
+        return rows
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    connection: Connection
+    schema: str = "dv_ops"
+    environment: str = "default"
+    create: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.schema} at {self.connection.address}"
+
+    @property
+    def is_unwritten_file(self) -> bool:
+        path = str(self.connection.settings.get("path", ":"))
+        return ":" not in path and not Path(path).exists()
+
+    @contextmanager
+    def open(self, *, writable: bool = False) -> Iterator[Opened]:
+        with open_session(self.connection, writable=writable) as session:
+            yield Opened(session, {"schema": self.schema, "environment": self.environment, "create": self.create})
+
+    @contextmanager
+    def open_existing(self, *, writable: bool = False) -> Iterator[Opened]:
+        """As `open`, for work that makes no sense without earlier runs."""
+        absent = DqError(
+            f"There is no history in {self}. Run with --persist first, or check --history and --history-schema."
+        )
+        if self.is_unwritten_file:
+            raise absent
+        with self.open(writable=writable) as opened:
+            if not opened.call("inspect_history")["version"]:
+                raise absent
+            yield opened

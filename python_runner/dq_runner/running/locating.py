@@ -1,0 +1,87 @@
+"""From RULES to subjects, each with its database, and to their history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from dq_runner.connections import Connection
+from dq_runner.dbt.project import Project
+from dq_runner.dbt.subjects import default_dimensions
+from dq_runner.errors import DqError
+from dq_runner.history.places import Places, environment_of
+from dq_runner.history.store import History
+from dq_runner.readers.formats import read_all
+from dq_runner.readers.selection import select_rules
+from dq_runner.readers.source import RuleSource
+from dq_runner.rules import Subject, both
+from dq_runner.running.options import MeasureOptions
+
+
+def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
+    """Without rule files, the table that `options` name is a subject without rules."""
+    if rules:
+        return read_all(rules, options.read, options.input_format)
+    if not options.table:
+        raise DqError("There is nothing to read. Give RULES, or --table SCHEMA.TABLE.")
+    return [RuleSource((Subject(options.table),), keys=(options.table,))], []
+
+
+def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
+    """The sources' subjects, with `table` and `where` applied."""
+    found = [(subject, source) for source in sources for subject in source.subjects]
+    dimensions = cache(default_dimensions)
+    found = [(kept, source) for one, source in found if (kept := select_rules(one, options.read.filters, dimensions))]
+    if options.table and len(found) > 1:
+        raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
+    for index, (subject, source) in enumerate(found):
+        if options.table:
+            schema, _, table = options.table.rpartition(".")
+            subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
+        found[index] = replace(subject, where=both(subject.where, options.where)), source
+    return found
+
+
+def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
+    """Each subject with its database, or with an `error` and none."""
+    known: dict[tuple[int, str | None], Connection | DqError] = {}
+    located: list[tuple[Subject, Connection | None]] = []
+    for subject, source in subjects_of(sources, options):
+        if not (subject.error or subject.table or subject.data):
+            subject = replace(subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE.")
+        name = (id(source), subject.connection)
+        if not subject.error and name not in known:
+            try:
+                known[name] = options.connections.resolve(subject.connection, [source.connection])
+            except DqError as error:
+                known[name] = error
+        found = None if subject.error else known[name]
+        located.append((replace(subject, error=str(found)), None) if isinstance(found, DqError) else (subject, found))
+    return located
+
+
+def project_at(folder: Path, options: MeasureOptions) -> Project:
+    if options.where or options.table:
+        raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
+    profile = options.profile
+    asked = {
+        "dq_profile": profile.full,
+        "dq_profile_values": profile.values,
+        "dq_profile_exclude": list(profile.exclude),
+    }
+    variables = {name: value for name, value in asked.items() if value} | dict(options.read.variables)
+    return Project(folder, options.connections, variables, options.threads)
+
+
+def find_history(rules: Sequence[str], options: MeasureOptions) -> History:
+    """The history that `options` name, or else the one of these rules."""
+    sources, folders = read_all(rules, options.read, options.input_format)
+    projects = [project_at(folder, options) for folder in folders]
+    environment = environment_of(options.history, options.connections, projects)
+    places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
+    connections = [connection for _, connection in locate(sources, options)] or list(options.connections.given.values())
+    if not (connections or projects) and (options.connections.target or options.connections.profiles_dir):
+        connections = [options.connections.resolve(None)]
+    if isinstance(history := places.find(connections, ask_catalog=True), DqError):
+        raise history
+    return history

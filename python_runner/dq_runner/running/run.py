@@ -1,0 +1,120 @@
+"""The steps of a run, in order."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+
+from dq_runner.dbt.project import run_tests
+from dq_runner.dbt.subjects import Budget, RunOptions, measure_subjects
+from dq_runner.errors import DqError
+from dq_runner.history.places import Places, environment_of, variable
+from dq_runner.history.runs import keep, recall
+from dq_runner.history.store import History
+from dq_runner.readers.formats import refuse_unmatched
+from dq_runner.readers.selection import refuse_empty, select_results, unmatched
+from dq_runner.readers.source import Notification, RuleSource
+from dq_runner.report import Report, SubjectReport
+from dq_runner.running.locating import find_history, locate, project_at, read_sources
+from dq_runner.running.options import MeasureOptions, Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A report, with what the steps after it need."""
+
+    report: Report
+    history: History | DqError
+    """Where the run's history is, or why that is not known."""
+    notifications: tuple[Notification, ...] = ()
+    failures: tuple[str, ...] = ()
+    """What could not be stored or published. The report's notices say so too."""
+
+
+def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None) -> Run:
+    """Reads, recalls what history knows, measures, and stores the run if asked to."""
+    tell = progress or (lambda name, total: None)
+    budget = Budget.starting_now(options.timeout, options.statement_timeout)
+    sources, folders = read_sources(rules, options)
+    located = locate(sources, options)
+    projects = [project_at(folder, options) for folder in folders]
+    environment = environment_of(options.history, options.connections, projects)
+    report = _blank_report(options, sources, environment)
+    places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
+    history = places.find([connection for _, connection in located])
+    past, notices = recall(history, options.history, report, None if projects else [subject for subject, _ in located])
+
+    keys = [key for source in sources for key in source.keys]
+    reports: list[SubjectReport] = []
+    for project in projects:
+        settings = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
+        settings["lifecycle"] = None if report.lifecycle == "AD_HOC" else report.lifecycle
+        found = run_tests(
+            replace(project, settings=settings, variables={**project.variables, **budget.variables()}),
+            lambda name: tell(name, None),
+            past if options.history.is_named else None,
+        )
+        keys += [subject.key for subject in found]
+        reports += [
+            replace(subject, lifecycle=settings["lifecycle"] or subject.lifecycle)
+            for subject in found
+            if not options.read.is_scoped or options.read.scopes_of(subject.key)
+        ]
+    refuse_unmatched(options.read, keys)
+    reports = select_results(reports, options.read.filters)
+    notices += tuple(unmatched(sources, options.read.filters, reports))
+    if not reports and not located:
+        refuse_empty(sources, options.read.filters)
+        raise DqError(f"Nothing was selected: there is no enabled rule in {', '.join(rules)} within the scope given.")
+    settings_of_run = RunOptions(
+        options.threads or 4, lambda key: tell(key, len(located)), budget, past, asdict(options.profile)
+    )
+    measured = measure_subjects(located, settings_of_run)
+    reports += [replace(subject, has_all_rules=bool(subject.results)) for subject in measured]
+    if options.read.filters:
+        reports = [replace(subject, has_all_rules=False) for subject in reports]
+    report = replace(report, subjects=tuple(reports), finished_at=_now(), notices=report.notices + notices)
+
+    read_from = {
+        subject.key: connection for subject, (_, connection) in zip(measured, located, strict=True) if not subject.error
+    }
+    history = places.find([*read_from.values(), *(connection for _, connection in located)])
+    failures = keep(history, options.history, report, read_from, projects)
+    notifications = tuple(notification for source in sources for notification in source.notifications)
+    return Run(replace(report, notices=report.notices + failures), history, notifications, failures)
+
+
+def saved_run(address: str, options: MeasureOptions) -> Run:
+    """A JSON report that an earlier run saved, stored in history if `options` ask for that."""
+    from dq_runner.readers.saved_report import read_report
+
+    report = read_report(address)
+    history: History | DqError
+    try:
+        history = replace(find_history((), options), environment=report.environment)
+    except DqError as error:
+        history = error
+    failures = keep(history, replace(options.history, publish=False), report, {}, [])
+    return Run(replace(report, notices=report.notices + failures), history, failures=failures)
+
+
+def _blank_report(options: MeasureOptions, sources: Sequence[RuleSource], environment: str) -> Report:
+    if options.history.persist and len(options.run_id or "") > 64:
+        raise DqError("--run-id is longer than the 64 characters that history takes. Shorten it.")
+    return Report(
+        run_id=options.run_id or str(uuid.uuid4()),
+        subjects=(),
+        lifecycle=options.lifecycle,
+        load_id=options.load_id or variable("DV_WORKFLOW_EXECUTION_ID", options.read.variables, sources),
+        started_at=_now(),
+        labels=dict(options.labels),
+        notices=tuple(notice for source in sources for notice in source.notices),
+        filters=dict(options.read.filters),
+        environment=environment,
+        as_of=options.as_of.replace(tzinfo=options.as_of.tzinfo or UTC).isoformat() if options.as_of else None,
+        started_by=options.started_by,
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")

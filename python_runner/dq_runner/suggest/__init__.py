@@ -1,0 +1,1 @@
+"""Rules proposed from a profile."""

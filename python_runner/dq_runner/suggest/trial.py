@@ -1,0 +1,52 @@
+"""Profiles subjects, proposes rules for them, and tries those on the same data."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from dq_runner.dbt.subjects import RunOptions, measure_subjects
+from dq_runner.errors import DqError
+from dq_runner.readers.formats import refuse_unmatched
+from dq_runner.rules import Subject
+from dq_runner.running.locating import locate, read_sources
+from dq_runner.running.options import MeasureOptions, Progress
+from dq_runner.suggest.proposals import MOST_CATEGORIES, propose
+
+
+def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None) -> list[Subject]:
+    """The subjects with proposed rules in place of their own. A proposal is kept only if it passes on the data."""
+    options = replace(options, read=replace(options.read, keep_empty=True))
+    sources, projects = read_sources(rules, options)
+    if projects:
+        raise DqError(f"{projects[0]}: suggest takes a table, not a dbt project. Use --table with --profiles-dir.")
+    refuse_unmatched(options.read, [key for source in sources for key in source.keys])
+    located = [(replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options)]
+    tell = progress or (lambda name, total: None)
+    plain = RunOptions(on_subject=lambda key: tell(key, 2 * len(located)))
+    profiles = measure_subjects(
+        located, replace(plain, profile=asdict(replace(options.profile, full=True, values=True, top=MOST_CATEGORIES)))
+    )
+    if problems := [report.error for report in profiles if report.error]:
+        raise DqError(*problems)
+    proposed = [
+        (
+            replace(
+                subject,
+                rules=tuple(propose(profile)),
+                schema=subject.schema or (place.default_schema if place else None),
+            ),
+            place,
+        )
+        for (subject, place), profile in zip(located, profiles, strict=True)
+    ]
+    passing = [
+        replace(
+            subject,
+            rules=tuple(
+                rule for rule, result in zip(subject.rules, tried.results, strict=False) if result.status == "pass"
+            ),
+        )
+        for (subject, _), tried in zip(proposed, measure_subjects(proposed, plain), strict=True)
+    ]
+    if not any(subject.rules for subject in passing):
+        raise DqError("There are no rows to propose rules from. Load some, or widen --where.")
+    return [subject for subject in passing if subject.rules]
