@@ -48,6 +48,7 @@ class DbtProject:
             results.unlink(missing_ok=True)
         done = run(BIN / "dbt", *arguments, "--no-use-colors", cwd=self.folder, env=env)
         listed = json.loads(results.read_text())["results"] if results.exists() else []
+        listed = [node for node in listed if not node["unique_id"].startswith("operation.")]
         return DbtRun(done.status, done.out + done.err, {node["unique_id"].split(".")[2]: node for node in listed})
 
 

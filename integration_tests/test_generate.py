@@ -41,9 +41,7 @@ def generated(engine, new_database, tmp_path_factory):
 
 def statuses(run):
     return {
-        name.rpartition("_")[0] if name.startswith("dq_") else name: node["status"]
-        for name, node in run.nodes.items()
-        if "on-run" not in name
+        name.rpartition("_")[0] if name.startswith("dq_") else name: node["status"] for name, node in run.nodes.items()
     }
 
 

@@ -22,9 +22,8 @@ from dq_runner.files import write_bytes
 
 @cache
 def _folder() -> Path:
-    root = os.environ.get("DQ_CACHE_DIR") or Path(
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "dq"
-    )
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
+    root = os.environ.get("DQ_CACHE_DIR") or Path(home, "dq")
     versions = "-".join(version(name) for name in ("dbt-core", "dbt-common", "dbt-adapters", "jinja2"))
     return Path(root).absolute() / f"{sys.implementation.cache_tag}-{versions}"
 
