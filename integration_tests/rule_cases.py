@@ -138,6 +138,19 @@ ROW_CASES = {
     "condition with a comment": Case(INT, [1, -1], table_rule("row_condition", condition="x > 0 -- it's; (fine"), "fail", 1, 2),
     "condition with a subquery": Case(INT, [1, 5], table_rule("row_condition", condition="x in (select id from parents)"), "fail", 1, 2),
     "condition with a window": Case(INT, [1, 2, 4], table_rule("row_condition", condition="x = row_number() over (order by x)"), "fail", 1, 3),
+    "a window ends at the filter": Case(
+        "x integer, state varchar(9)", [(7, "on"), (7, "off"), (8, "on"), (8, "on")],
+        table_rule("row_condition", condition="count(*) OVER ( PARTITION BY x) = 2 and state <> 'over ('", where=ON), "fail", 1, 3,
+    ),
+    "windows without a partition end there too": Case(
+        "x integer, state varchar(9)", [(1, "on"), (0, "off"), (2, "on"), (9, None)],
+        table_rule("row_condition", where=ON, condition="x = row_number() over (order by x) and count(*) over () = 2 "
+                   "and 3 in (select count(*) over () from parents)"), "pass", 0, 2,
+    ),
+    "forbidden NaN and infinity": Case(
+        "x double precision", [1, Sql("cast('NaN' as double precision)"), Sql("cast('-Infinity' as double precision)"), -1],
+        rule("allowed_values", forbidden=["NaN", "-inf", "N/A", "-1"]), "fail", 3, 4,
+    ),
     "filter guards the condition": Case(
         "x varchar(9), state varchar(9)", [("1", "on"), ("-1", "on"), ("no", "off")],
         table_rule("row_condition", condition="cast(x as integer) > 0", where=ON), "fail", 1, 2,
@@ -284,6 +297,9 @@ ERROR_CASES = {
         "select into": (INT, [1], assertion("select * into copied from parents"), "would write"),
         "not a select": (INT, [1], assertion("drop table parents"), "one SELECT or WITH"),
         "SQL error": (INT, [1], assertion("select nope from ${schemaTable}"), "The query failed"),
+        "limits on several rows": (INT, [0, 5], assertion("select x from ${schemaTable} order by x", must_be={"equal_to": 0}), "several rows"),
+        "forbidden date, day first": (DATE, ["1900-01-01"], rule("allowed_values", forbidden=["01/01/1900"]), "year first"),
+        "forbidden number with a separator": (INT, [9999], rule("allowed_values", forbidden=["9 999"]), "no other separator"),
         "nothing to equal": (INT, [1], assertion("select 1", expect="SCALAR_EQ"), "go together"),
     }.items()
 }  # fmt: skip

@@ -32,17 +32,30 @@
     {{ return({"passes": tests | join(" and "), "broken": faults | join(" or ")}) }}
 {% endmacro %}
 
-{#- A value that the field's type cannot hold equals none of its rows. -#}
+{#- A value that the field's type cannot hold, such as N/A, equals none of its rows. One that is only spelt in another
+    way is a problem: passing over it would let a forbidden value through. -#}
 {% macro is_one_of(subject, rule, field, values) %}
     {% set is_text = field.kind in ("text", "json", "other") %}
     {% if is_text and values | select("boolean") | list %}
         {% do rule.problems.append("`values` holds true or false, but " ~ field.name
             ~ " is text. YAML reads yes, no, on and off as booleans: put the values in quotes.") %}
     {% endif %}
-    {% set literals = [] %}
+    {% set is_numeric = field.kind in ("integer", "decimal", "float") %}
+    {% set misspelt = "[+-]?\\d+([.,' ]\\d+)+" if is_numeric else "(?!00)(\\d\\d?[-/. ]\\w{1,9}[-/. ]\\d{2,4}|\\d{4}\\.\\d\\d?\\.\\d\\d?|\\d{8})\\b.*" %}
+    {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
+    {% set literals, words = [], [] %}
     {% for value in values %}
-        {% do literals.append(dq.literal(value) if is_text else dq.typed_literal(subject, field, value)) %}
+        {% set literal = dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
+        {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
+        {% if literal is not none %}
+            {% do literals.append(literal) %}
+        {% elif word in not_finite %}
+            {% do words.append(not_finite[word]) %}
+        {% elif modules.re.fullmatch(misspelt, value | string | trim) %}
+            {% do rule.problems.append("The value " ~ value ~ " cannot be read for " ~ field.name ~ ", which is of type " ~ field.type ~ ". Write it "
+                ~ ("with a point for decimals and no other separator." if is_numeric else "year first, such as 2024-01-31.")) %}
+        {% endif %}
     {% endfor %}
-    {% set listed = literals | reject("none") | join(", ") %}
-    {{ return((dq.as_text(subject, field) if is_text else field.sql) ~ " in (" ~ listed ~ ")" if listed else "false") }}
+    {% set test = (dq.as_text(subject, field) if is_text else field.sql) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false" %}
+    {{ return("(" ~ test ~ " or lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ "))" if words else test) }}
 {% endmacro %}

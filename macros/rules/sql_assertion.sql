@@ -35,12 +35,14 @@
         {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
+    {% set cells = "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit " %}
     {{ return({
         "expect": expect, "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
         "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
-            else "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit 1"},
+            else cells ~ 1 if expect != "LIMITS"
+            else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells ~ "2) as dq_cells"},
     }) }}
 {% endmacro %}
 
@@ -58,6 +60,8 @@
         {% set passed, expected = number != 0 if number is not none else n.cell | trim | lower in ("true", "t", "yes", "y"), "true" %}
     {% elif rule.expect == "SCALAR_EQ" %}
         {% set passed, expected = n.cell == rule.p.expect_value, "exactly '" ~ rule.p.expect_value ~ "'" %}
+    {% elif n.cell == "several rows" %}
+        {{ return({"message": "The query gives several rows, but its limits are for one number. Aggregate them, or add LIMIT 1."}) }}
     {% elif value is none and n.cell is not none %}
         {{ return({"message": "The query must give a number or a boolean in its first cell. Cast it, or use SCALAR_EQ for text."}) }}
     {% else %}

@@ -1,6 +1,6 @@
 {#- Users' SQL, checked so that it stays inside the parentheses of a query that reads: no second statement, no
     unbalanced parenthesis or quote, no write. Words in literals, quoted names and comments are free.
-    Gives {text, code}: the SQL without comments, and the same in lower case without what is quoted.
+    Gives {text, code, tokens}: the SQL without comments, the same in lower case without what is quoted, and its parts.
     This stops mistakes. It is no sandbox: the connection's rights are the boundary. -#}
 {% macro user_sql(rule, text, label) %}
     {% set re = modules.re %}
@@ -27,7 +27,7 @@
     {% if objection %}
         {% do rule.problems.append("The SQL in `" ~ label ~ "` was refused: it " ~ objection ~ ".") %}
     {% endif %}
-    {{ return({"text": text, "code": code}) }}
+    {{ return({"text": text, "code": code, "tokens": kept}) }}
 {% endmacro %}
 
 {#- A subquery in a condition may read the rule's rows as ${schemaTable}. -#}
@@ -42,6 +42,9 @@
     {% set is_true = "(" ~ checked.text ~ ")" if label == "where" else "coalesce((" ~ checked.text ~ "), false)" %}
     {% if label == "condition" and modules.re.search("\\bover\\b", checked.code) %}
         {% do rule.update(windowed=true) %}
+        {% if rule.filter %}
+            {{ return("coalesce((" ~ dq.windows_within(checked.tokens, rule.filter) ~ "), false)") }}
+        {% endif %}
     {% elif subject.sql.null_on_error and dq_try is not defined
         and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", "")) %}
         {% set caught = subject.sql.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
@@ -50,4 +53,29 @@
     {% endif %}
     {% do rule.update(may_raise=true) %}
     {{ return(is_true) }}
+{% endmacro %}
+
+{#- A condition whose windows do not reach across a row filter, which becomes the first key of each partition.
+    A window in a subquery is over that query's rows, and stays as it is. -#}
+{% macro windows_within(tokens, filter) %}
+    {% set parts, words, subqueries = [], [], [] %}
+    {% set key = "coalesce(" ~ filter ~ ", false)" %}
+    {% for token in tokens if token != ";" %}
+        {% set word = token | lower | trim %}
+        {% set is_own = true not in subqueries %}
+        {% if word and word != "partition" and is_own and words[-2:] == ["over", "("] %}
+            {% do parts.append("partition by " ~ key ~ " ") %}
+        {% endif %}
+        {% do parts.append(token) %}
+        {% if word == "by" and is_own and words[-3:] == ["over", "(", "partition"] %}
+            {% do parts.append(" " ~ key ~ ", ") %}
+        {% elif word == "(" %}
+            {% do subqueries.append(false) %}
+        {% elif subqueries and word in (")", "select") %}
+            {% do subqueries.pop() %}
+            {% do subqueries.extend([true] if word == "select" else []) %}
+        {% endif %}
+        {% do words.extend([word] if word else []) %}
+    {% endfor %}
+    {{ return(parts | join) }}
 {% endmacro %}
