@@ -94,3 +94,37 @@ def test_published_contracts_can_be_versioned(tmp_path, name, count):
     path.write_bytes(shared(f"samples/odcs/{name}.odcs.yaml").read_bytes())
     assert tag_version(CatalogSpec(path), "v1").record_count == count
     assert validate_schema(CatalogSpec(path), ValidationOptions("WORKING_VS_VERSION", "v1")).status == "PASS"
+
+
+def test_logical_types_tell_arrays_objects_and_times_from_other_columns(database, tmp_path):
+    columns = {  # name: (logical type, the column's type)
+        "a": ("array", "integer[]"), "b": ("object", "json"), "c": ("time", "time"), "d": ("string", "uuid"),
+        "e": ("array", "varchar"), "f": ("object", "integer"), "g": ("time", "date"), "h": ("string", "varchar[]"),
+        "i": ("date", "time"),
+    }  # fmt: skip
+    database.execute(f"create table t ({', '.join(f'{name} {sql}' for name, (_, sql) in columns.items())})")
+    path = tmp_path / "c.yaml"
+    properties = "".join(f"  - {{name: {name}, logicalType: {logical}}}\n" for name, (logical, _) in columns.items())
+    path.write_text(f"schema:\n- name: t\n  properties:\n{properties}")
+    spec = CatalogSpec(path, connections=Connections.parse([database.url]))
+    assert [issue.field for issue in validate_schema(spec).issues] == list("efghi")
+    refresh_records(spec)
+    assert (found(validate_schema(spec)), path.read_text().count("logicalType: array")) == ([], 2)
+
+
+def test_a_contract_is_read_as_the_rule_reader_reads_it(duck, tmp_path):
+    duck.execute("create schema sales", "create table sales.t (x varchar)", "create table t (x integer)")
+    path = tmp_path / "c.yaml"
+    contract = (
+        "servers: [{server: a, type: duckdb, schema: sales}, {server: b, type: duckdb, schema: sales}]\n"
+        "Schema:\n- Name: t\n  Properties:\n  - name: x\n    physical_type: int\n    primaryKey: 'false'\n"
+    )
+    path.write_text(contract)
+    spec = CatalogSpec(path, connections=Connections.parse([duck.url]))
+    assert [issue.found for issue in validate_schema(spec).issues] == ["x was integer and is varchar"]
+    refresh_records(spec)
+    assert path.read_text() == contract.replace("int\n", "varchar\n") + "    logicalType: string\n"
+
+    path.write_text(contract.replace("physical_type", "physicalTpye"))
+    with pytest.raises(DqError, match=r"line 6: .* Did you mean 'physicalType'"):
+        validate_schema(spec)

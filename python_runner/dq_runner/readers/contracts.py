@@ -5,13 +5,14 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
+from dq_runner.readers.entries import Entry, fold
 from dq_runner.readers.source import Notification, ReadOptions, RuleSource
 from dq_runner.rules import Citation, DataFile, Rule, Subject
 
@@ -33,6 +34,32 @@ def refused(rule: Rule, error: DqError | str) -> Rule:
 def unreadable(name: str, path: str, error: DqError | str) -> Rule:
     """A rule that stands for a part of a file whose own rules cannot be found."""
     return refused(Rule(name, UNREADABLE, citation=Citation("unknown", path)), error)
+
+
+def misplaced(
+    top: Entry, keys: Collection[str], read: Iterable[tuple[Any, int]], free: Collection[str], home: str
+) -> list[Rule]:
+    """A rule in error for each list of rules, under one of `keys`, that stands where no reader looks.
+
+    `read` has the items that were read, so an anchor counts as read through its alias. `free` names the keys under
+    which anything may stand, and `home` says where rules belong.
+    """
+    seen, holders, skipped = {id(item) for item, _ in read}, set(map(fold, keys)), set(map(fold, free))
+
+    def search(value: Any) -> Iterator[Rule]:
+        if id(value) in seen or not isinstance(value, dict | list):
+            return
+        seen.add(id(value))
+        for key, inner in value.items() if isinstance(value, dict) else (("", item) for item in value):
+            if fold(key) in holders and isinstance(inner, list):
+                if any(isinstance(item, dict) and id(item) not in seen for item in inner):
+                    line = getattr(value, "lines", {}).get(key, top.line)
+                    text = f"the rules under `{key}` stand where they are not run. Move them {home}."
+                    yield unreadable("misplaced", "", f"{top.file}, line {line}: {text}")
+            elif fold(key) not in skipped:
+                yield from search(inner)
+
+    return list(search(top.map))
 
 
 def with_unique_ids(subjects: Sequence[Subject]) -> list[Subject]:
@@ -64,6 +91,8 @@ def as_source(
 ) -> RuleSource:
     """The subjects that have rules and are in scope."""
     subjects = with_unique_ids(subjects)
+    if subjects and not any(subject.rules for subject in subjects):
+        notices = [*notices, f"{subjects[0].origin}: has no rule to run, so none of its tables was checked."]
     return RuleSource(
         tuple(one for one in subjects if one.rules and (not options.is_scoped or options.scopes_of(one.key))),
         notices=tuple(dict.fromkeys(notices)),

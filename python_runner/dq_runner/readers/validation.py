@@ -1,9 +1,12 @@
 """Reading documents into pydantic models, with errors in plain words."""
 
 import re
+from difflib import get_close_matches
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
 
 from dq_runner.errors import DqError
 
@@ -11,7 +14,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Lenient(BaseModel):
-    """Keys match in any letter case, with or without underscores; null stands for unset; other keys are ignored."""
+    """Keys match in any letter case, with or without underscores; null stands for unset. Other keys are ignored,
+    unless one looks like a misspelling of a key that is not there."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
@@ -21,8 +25,25 @@ class Lenient(BaseModel):
         if not isinstance(given, dict):
             return given
         names = {name.replace("_", ""): name for name in cls.model_fields}
-        folded = ((str(key).replace("_", "").strip().lower(), value) for key, value in given.items())
-        return {names[key]: value for key, value in folded if key in names and value is not None}
+        folded = {key: str(key).replace("_", "").strip().lower() for key in given}
+        known = {names[name]: given[key] for key, name in folded.items() if name in names and given[key] is not None}
+        for key, name in folded.items():
+            meant = None if name in names or given[key] is None else _meant(name, tuple(names))
+            if meant and not known.get(names[meant]):
+                hint = {"key": key, "meant": _camel_case(names[meant])}
+                raise PydanticCustomError("stray", "has the unknown key `{key}`, which looks like `{meant}`", hint)
+        return known
+
+
+@cache
+def _meant(key: str, names: tuple[str, ...]) -> str | None:
+    """Only a close likeness counts, since Hop has keys of its own such as `physicalFile` beside `physicalTable`."""
+    near = [name for name in names if sorted(name) == sorted(key) or name == f"{key}override"]
+    return next(iter(near + get_close_matches(key, names, n=1, cutoff=0.85)), None)
+
+
+def _camel_case(name: str) -> str:
+    return re.sub(r"_(\w)", lambda letter: letter[1].upper(), name)
 
 
 def problems(error: ValidationError, where: object, camel_case: bool = False) -> list[str]:
@@ -31,7 +52,7 @@ def problems(error: ValidationError, where: object, camel_case: bool = False) ->
     for item in error.errors(include_url=False, include_input=False):
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in item["loc"]).lstrip(".")
         if camel_case:
-            place = re.sub(r"_(\w)", lambda letter: letter[1].upper(), place)
+            place = _camel_case(place)
         cause = "is missing" if item["type"] == "missing" else item["msg"].replace("Input should", "must")
         found.setdefault(
             place, f"{where}: `{place or 'the document'}` {cause.partition(' or instance of')[0]}. Correct it."

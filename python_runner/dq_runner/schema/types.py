@@ -11,6 +11,7 @@ HOP_TYPES = {1: "Number", 2: "String", 3: "Date", 4: "Boolean", 5: "Integer", 6:
 HOP_TYPES[9] = "Timestamp"
 HOP_CODES = {name: code for code, name in HOP_TYPES.items()}
 _KIN = {"BigNumber": "Number", "Date": "Timestamp"}
+_ANY_SHAPE = ("json", "jsonb", "variant")
 _LARGE_TEXT = ("text", "clob", "nclob", "ntext", "longtext", "mediumtext")
 _SQL: dict[str, tuple[str, tuple[str, ...]]] = {  # usual name: Hop's type, other names
     "varchar": ("String", ("character varying", "char varying", "nvarchar", "varchar2", "nvarchar2", "string")),
@@ -125,6 +126,18 @@ def band(digits: int) -> int:
     return sum(digits > limit for limit in (5, 10, 19))
 
 
+def logical_type(kind: ColumnType) -> str:
+    """The class of a type, by its name in ODCS."""
+    sql = kind.sql or ""
+    if sql == "array" or sql.endswith("[]") or re.match(r"(vector|list)\b", sql):
+        return "array"
+    if re.match(r"(object|struct|map|record|hstore)\b", sql):
+        return "object"
+    if sql in ("time", "timetz"):
+        return "time"
+    return {"BigNumber": "number", "Binary": "string"}.get(kind.hop or "", str(kind.hop).lower())
+
+
 def _shown(number: int | None) -> str:
     return "unset" if number is None else "unbounded" if number == UNBOUNDED else str(number)
 
@@ -136,6 +149,11 @@ def differences(expected: ColumnType, actual: ColumnType, *, exact: bool, live: 
     """
     if expected == actual or (live and not (expected.hop and actual.hop)):
         return []
+    classes = {logical_type(expected), logical_type(actual)} if exact else set()
+    if exact and live and expected.sql in ("array", "object") and (len(classes) == 1 or actual.sql in _ANY_SHAPE):
+        return []
+    if len(classes) > 1 and classes & {"array", "object", "time"} and (actual.sql or not live):
+        return [f"type expected {expected.label(exact=True)} → actual {actual.label(exact=True)}"]
     if exact and expected.sql and actual.sql:
         names = {expected.sql, actual.sql}
         lengthless_text = live and names == {"char", "varchar"} and actual.length is None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.readers.contracts import as_source, fingerprint, mapped_table, unreadable
+from dq_runner.readers.contracts import as_source, fingerprint, mapped_table, misplaced, unreadable
 from dq_runner.readers.dataplex.expectations import read_rule
 from dq_runner.readers.dataplex.rule_filter import RuleFilter
 from dq_runner.readers.documents import read_documents
@@ -29,12 +29,16 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         is_bare = any(scan.has(key) for key in _SPEC)
         slips = [] if is_bare else scan.sift(_SCAN.split(), ("dataQualitySpec", "data", *_SPEC), notices)
         spec = scan if is_bare else scan.child("dataQualitySpec")
-        if not spec.map and not slips:
+        lost = [unreadable("spec", "", slip) for slip in slips]
+        lost = lost or misplaced(
+            scan, ["rules"], spec.items("rules"), ["dataQualityResult"], "into the spec's one list"
+        )
+        if not spec.map and not lost:
             notices.append(f"{scan.place()}: this document has no `dataQualitySpec`, so nothing of it was run.")
             continue
         key = f"dataplex/{path.stem}" + (f"/{number}" if len(documents) > 1 else "")
         subject = _subject(key, scan, spec, options, notices)
-        subjects.append(replace(subject, rules=(*subject.rules, *(unreadable("spec", "", slip) for slip in slips))))
+        subjects.append(replace(subject, rules=(*subject.rules, *lost)))
         notifications += _notifications(key, spec.child("postScanActions"), notices)
     return as_source(subjects, options, notices, notifications)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out, mapped_table, unreadable
+from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out, mapped_table, misplaced, unreadable
 from dq_runner.readers.documents import plain, read_mapping
 from dq_runner.readers.entries import Entry, fold
 from dq_runner.readers.lakelogic import dataset_rules, row_rules
@@ -22,6 +22,7 @@ _OTHER = (
     "compliance tier layer target_layer contract_file_name"
 )
 _QUALITY = ("enforce_required", "fail_pipeline_on_dataset_error", "row_rules", "dataset_rules")
+_RULE_LISTS = ("row_rules", "dataset_rules", "rules", "quality")
 _QUARANTINE = ("enabled", "target", "table", "location", "format", "write_mode", "fail_on_quarantine")
 _QUARANTINE_OTHER = ("include_error_reason", "strict_notifications", "notifications_enabled", "notifications")
 _TYPES = {
@@ -51,6 +52,10 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     rules += objectives if options.implied else []
     notices += [] if options.implied else left_out(path, len(objectives), "`service_levels`")
     rules += [unreadable("contract", "", slip) for slip in slips]
+    entries = [item for field in fields for item in field.items("rules")]
+    entries += [*quality.items("row_rules"), *quality.items("dataset_rules")]
+    free = [key for key in _OTHER.split() if key != "info"]
+    rules += misplaced(top, _RULE_LISTS, entries, free, "under `quality`, or to a field's `rules`")
     if not any(rule.stage for rule in rules):
         notices += [
             f"The transformation {step.name} was not run: no rule comes after it." for step in steps if step.stage

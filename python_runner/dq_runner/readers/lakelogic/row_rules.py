@@ -27,6 +27,7 @@ _FIELD_OTHER = (
     "name pii phi sensitive classification description foreign_key nullable milestone generated security_groups "
     "masking masking_format pii_vault extraction_task extraction_examples range"
 )
+_NO_RULE = {"nullable": "`required`", "range": "`min` and `max`", "foreign_key": "`referential_integrity`"}
 _NOT_NULL = re.compile(r'\s*\(?\s*["`]?([^"`]+?)["`]?\s+is\s+not\s+null\s*\)?\s*', re.IGNORECASE)
 
 
@@ -42,8 +43,19 @@ def read(
         name = field.need("name")
         path = f"model/fields/{name}"
         rules += [unreadable(name, path, slip) for slip in field.sift(_FIELD_OTHER.split(), _FIELD_VITAL, notices)]
+        notices += [
+            f"{field.place(key)}: a field's `{key}` gives no rule, as in LakeLogic. To check it, write {instead}."
+            for key, instead in _NO_RULE.items()
+            if (field.get(key) is False and not field.get("required") if key == "nullable" else field.get(key))
+        ]
         try:
-            implied = [rule for rule in _constraints(field, name, enforce) if not _is_covered(rule, stated)]
+            constraints = list(_constraints(field, name, enforce))
+            implied = [rule for rule in constraints if not _is_covered(rule, stated)]
+            notices += [
+                f"{field.place()}: the field's own {rule.id} is not run; a rule of that kind on {name} takes its place."
+                for rule in constraints
+                if rule not in implied and rule.parameters and all(rule.parameters != one.parameters for one in stated)
+            ]
         except DqError as error:
             implied = [unreadable(name, path, error)]
         rules += [placed(rule, path) for rule in implied]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.readers.contracts import as_source, fingerprint, left_out, mapped_table, unreadable
+from dq_runner.readers.contracts import as_source, fingerprint, left_out, mapped_table, misplaced, unreadable
 from dq_runner.readers.documents import read_mapping
 from dq_runner.readers.entries import Entry
 from dq_runner.readers.odcs import implied, quality
@@ -17,6 +17,7 @@ from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.rules import Contract, ForeignSql, Link, Rule, Subject
 
 _UUID = re.compile(r"[0-9a-fA-F-]{36}")
+_FREE = ("customProperties", "examples")
 
 
 def read(path: Path, options: ReadOptions) -> RuleSource:
@@ -28,18 +29,21 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     tables = [read_element(entry) for entry in top.children("schema")]
     if not tables:
         raise top.problem("the contract has no `schema`, so there is nothing to check. Add its tables")
-    server = choose_server(top, standard, options)
+    server = choose_server(top, standard, options.server, options.variables)
     labels = [top.label(key) for key in ("id", "name", "version", "apiVersion")]
     contract = Contract("ODCS", str(path), fingerprint(document), *labels)
     name = contract.name if contract.name and _UUID.fullmatch(contract.id or "") else contract.id or contract.name
     links = {table.path: _link(table, server, options) for table in tables}
     latencies = implied.latencies(top, tables)
+    entries = [item for table in tables for element in table.walk() for item in element.entry.items("quality")]
+    lost = misplaced(top, ["quality"], entries, _FREE, "to an object of `schema`, or to one of its `properties`")
     subjects, omitted = list[Subject](), 0
     for table in tables:
         link, key = links[table.path], f"odcs/{name or path.stem}/{table.name}"
         if any(subject.key == key for subject in subjects):
             raise table.entry.problem(f"another object is also named {table.name}. Give each its own name")
         found = [*_rules(table, tables, standard, server), *((rule, True) for rule in latencies.get(table.path, ()))]
+        found += [(rule, False) for rule in lost if table is tables[0]]
         omitted += sum(is_implied and not options.implied for _, is_implied in found)
         others = [other for other in tables if other is not table]
         subjects.append(

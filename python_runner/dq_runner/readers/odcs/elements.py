@@ -54,6 +54,11 @@ class Element:
         for child in self.children:
             yield from child.walk()
 
+    def primary_key(self) -> list["Element"]:
+        """An object's key, in order. Parts without a position come last."""
+        parts = [one for one in self.walk() if one.parent and not one.obstacle and one.entry.flag("primaryKey")]
+        return sorted(parts, key=lambda one: max(one.entry.number("primaryKeyPosition") or 0, 0) or len(parts) + 1)
+
     def find(self, dotted: str) -> "Element | None":
         """The property with this path of logical names or, failing that, of physical ones; in any letter case."""
         below = [element for element in self.walk() if element.parent and not element.is_item]

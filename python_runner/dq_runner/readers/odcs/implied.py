@@ -94,8 +94,7 @@ def _flags(element: Element) -> Iterator[Rule]:
 
 
 def _primary_key(table: Element) -> Iterator[Rule]:
-    parts = [one for one in table.walk() if one.parent and not one.obstacle and one.entry.flag("primaryKey")]
-    parts.sort(key=lambda one: max(one.entry.number("primaryKeyPosition") or 0, 0) or len(parts) + 1)
+    parts = table.primary_key()
     if len(parts) > 1 or (parts and not parts[0].entry.flag("unique")):
         yield replace(_rule(table, "primaryKey", "UNIQUE"), fields=tuple(part.column for part in parts))
 

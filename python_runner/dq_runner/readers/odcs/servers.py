@@ -12,7 +12,6 @@ from dq_runner.readers.contracts import beside
 from dq_runner.readers.entries import Entry, fold
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.standard import Standard
-from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import DataFile
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
@@ -36,6 +35,22 @@ _TYPES = {
 }
 
 
+def with_variables(text: str, variables: Mapping[str, str], where: object = None) -> str:
+    """A variable without a value is an error at `where`; with no such place, it stays as it is written."""
+
+    def value(found: re.Match[str]) -> str:
+        given = variables.get(found[1]) or os.environ.get(found[1]) or found[2]
+        if given is None and where is not None:
+            raise DqError(f"{where}: the variable {found[1]} is not set. Export it, or pass --var.")
+        return found[0] if given is None else given
+
+    return _VARIABLE.sub(value, text)
+
+
+def file_address(pattern: str, table: Element) -> str:
+    return re.sub(r"(?<!\$)\{(model|object|table)\}", lambda found: table.physical_name, pattern)
+
+
 @dataclass(frozen=True, slots=True)
 class Server:
     """What is wrong with a server shows only when it is used, since `--connect` may stand in for it."""
@@ -47,17 +62,10 @@ class Server:
     """Why no server could be chosen."""
 
     def text(self, *keys: str) -> str | None:
-        def value(found: re.Match[str]) -> str:
-            return (
-                self.variables.get(found[1]) or os.environ.get(found[1]) or (found[0] if found[2] is None else found[2])
-            )
-
-        return _VARIABLE.sub(value, self.entry.label(*keys) or "") or None
+        return with_variables(self.entry.label(*keys) or "", self.variables) or None
 
     def filled(self, *keys: str) -> str | None:
-        if unset := _VARIABLE.search(text := self.text(*keys) or ""):
-            raise self.entry.problem(f"the variable {unset[1]} is not set. Export it, or pass --var", keys[0])
-        return text or None
+        return with_variables(self.entry.label(*keys) or "", self.variables, self.entry.place(keys[0])) or None
 
     @property
     def kind(self) -> str:
@@ -81,7 +89,7 @@ class Server:
     def data(self, table: Element) -> DataFile | None:
         if not self.files:
             return None
-        address = re.sub(r"\{(model|object|table)\}", lambda found: table.physical_name, self.files)
+        address = file_address(self.files, table)
         options = {key: value for key in ("delimiter", "encoding", "endpointUrl") if (value := self.entry.get(key))}
         types = {
             child.physical_name: _TYPES[kind]
@@ -108,24 +116,26 @@ class Server:
         )
 
 
-def choose_server(top: Entry, standard: Standard, options: ReadOptions) -> Server:
+def choose_server(top: Entry, standard: Standard, wanted: str | None, variables: Mapping[str, str]) -> Server:
     servers = {
         entry.label("server") or f"server{number}": entry for number, entry in enumerate(top.children("servers"), 1)
     }
     for entry in servers.values():
         standard.slips(entry, "Server")
-    if options.server and options.server not in servers:
-        raise DqError(f"{top.file}: has no server {options.server}. {choices(options.server, servers)}")
-    if options.server or len(servers) == 1:
-        name = options.server or next(iter(servers))
-        return Server(servers[name], options.variables, name)
+    if wanted and wanted not in servers:
+        raise DqError(f"{top.file}: has no server {wanted}. {choices(wanted, servers)}")
+    if wanted or len(servers) == 1:
+        name = wanted or next(iter(servers))
+        return Server(servers[name], variables, name)
     nothing = Entry(None, top.file)
     if not servers:
         return Server(nothing)
     doubt = f"{top.place('servers')}: the contract has several servers. Choose one with --server: {', '.join(servers)}."
+    if len({one.label("schema", "dataset") for one in servers.values()}) > 1:
+        standard.note(top, "servers", "the servers differ in their schema, so without --server the default one is read")
     # With --connect in their place, what they all agree on still holds.
     first, *others = servers.values()
     agreed = {
         key: first.get(key) for key in ("type", "schema") if all(one.get(key) == first.get(key) for one in others)
     }
-    return Server(Entry(agreed, top.file), options.variables, " or ".join(servers), doubt)
+    return Server(Entry(agreed, top.file), variables, " or ".join(servers), doubt)

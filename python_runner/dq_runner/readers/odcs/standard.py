@@ -34,6 +34,7 @@ _VITAL_IF_IMPLIED = {
     "SchemaObject": ("relationships",),
     "SchemaProperty": ("required", "unique", "primaryKey", "logicalTypeOptions", "enum", "relationships"),
 }
+_VITAL_TO_LAYOUTS = ("properties", "physicalName", "physicalType", "logicalType", "primaryKey", "primaryKeyPosition")
 _SINCE = {"metric": 1, "arguments": 1, "relationships": 1, "enum": 2, "semanticType": 2, "map": 2}
 _ALSO = {"DataQuality": ("validValues",), "SchemaProperty": ("isNullable", "isUnique", "isPrimaryKey", "isPrimary")}
 _LOGICAL_TYPES = dict.fromkeys(("string", "date", "number", "integer", "object", "array", "boolean"), 0) | {
@@ -92,6 +93,11 @@ class Standard:
             self._check_property(entry)
         vital = [*_VITAL.get(model, ()), *(_VITAL_IF_IMPLIED.get(model, ()) if self.implied else ())]
         return entry.sift([*_keys(model), *_ALSO.get(model, ())], vital, self.notices)
+
+    def layout_slips(self, entry: Entry, model: str) -> list[str]:
+        """The misspelt keys that may hide a column, its type or its place in the key."""
+        known = _keys(model)
+        return entry.sift(known, [key for key in _VITAL_TO_LAYOUTS if key in known], self.notices)
 
     def _check_rule(self, entry: Entry) -> None:
         if self.minor and entry.has("rule"):

@@ -36,7 +36,7 @@ def refreshed_columns(
     name_of: Callable[[Declared], str],
     layout: Layout,
     changed: set[str],
-    typed: Callable[[Field], Declared],
+    typed: Callable[[Field, Declared], Declared],
     named: Callable[[str], Declared],
 ) -> list[Declared]:
     """Columns that the source still has keep their place and all but their type; new ones follow."""
@@ -44,7 +44,7 @@ def refreshed_columns(
     found = []
     for old, new in pair([Field(name, ColumnType()) for name in by_name], layout.fields):
         if old and new:
-            found.append(by_name[old.name] | (typed(new) if old.name in changed else {}))
+            found.append(by_name[old.name] | (typed(new, by_name[old.name]) if old.name in changed else {}))
         elif new:
-            found.append(named(new.name) | typed(new))
+            found.append(named(new.name) | typed(new, {}))
     return found

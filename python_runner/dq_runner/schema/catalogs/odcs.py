@@ -1,35 +1,49 @@
 """An Open Data Contract Standard file as a catalog."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dq_runner.connections import Connection, Connections, from_url, postgres
-from dq_runner.errors import DqError, choices
+from dq_runner.connections import Connection, Connections
+from dq_runner.errors import DqError
+from dq_runner.readers import entries
 from dq_runner.readers.documents import read_mapping
+from dq_runner.readers.entries import Entry
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
+from dq_runner.readers.odcs.elements import Element, read_element
+from dq_runner.readers.odcs.servers import choose_server, file_address, with_variables
+from dq_runner.readers.odcs.standard import Standard
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
 from dq_runner.schema.lineage.graph import Graph
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold
-from dq_runner.schema.types import ColumnType
+from dq_runner.schema.types import ColumnType, logical_type
 
 PROPERTY = "dqAcknowledgements"
 _LOGICAL = {name.lower(): name for name in ("String", "Integer", "Number", "Boolean", "Date", "Timestamp")}
-_LOGICAL["time"] = "Date"
+_AS_SQL = {"time": "time", "array": "array", "vector": "array", "object": "object", "map": "object"}
+"""The logical types that Hop's classes cannot tell from others."""
+
+
+def _spelt(item: Declared, key: str) -> str:
+    """The key as this mapping spells it, so that an edit adds no second spelling."""
+    return next((own for own in item if entries.fold(own) == entries.fold(key)), key)
+
+
+def _get(item: Declared, key: str) -> Any:
+    return item.get(_spelt(item, key))
 
 
 def _name(item: Declared) -> str:
-    return str(item.get("physicalName") or item["name"])
+    return entries.as_text(_get(item, "physicalName") or _get(item, "name"))
 
 
 def _is_stored(column: Declared) -> bool:
-    return column.get("semanticType") != "measure"
+    return entries.fold(str(_get(column, "semanticType"))) != "measure"
 
 
 class OdcsCatalog(Catalog):
@@ -41,9 +55,9 @@ class OdcsCatalog(Catalog):
         connections: Connections,
         project: DbtProject | None,
     ) -> None:
-        self.path, self.variables, self.project, self._server_name = path, variables, project, server
-        self.contract = read_mapping(path)
-        if not isinstance(self.contract.get("schema"), list):
+        self.path, self.variables, self.project = path, variables, project
+        top = Entry(read_mapping(path), path)
+        if not isinstance(top.get("schema"), list):
             raise DqError(
                 f"{path}: is not an ODCS contract with a `schema` list. The schema gate takes a Hop project or "
                 "catalog folder, a dbt project, or an ODCS contract."
@@ -51,65 +65,52 @@ class OdcsCatalog(Catalog):
         self.knows_usage = project is not None
         name = path.stem.removesuffix(".odcs")
         super().__init__(path.parent, name, path.parent / VERSIONS_FOLDER / name, connections)
-
-    @cached_property
-    def _servers(self) -> list[Declared]:
-        servers = [server for server in self.contract.get("servers") or () if isinstance(server, dict)]
-        if self._server_name is None:
-            return servers
-        names = {str(server.get("server")): server for server in servers}
-        if self._server_name not in names:
-            raise DqError(f"{self.path}: has no server '{self._server_name}'. {choices(self._server_name, names)}")
-        return [names[self._server_name]]
+        self._standard = Standard(Standard.of(top, False).minor, False, self.notices)
+        self._server = choose_server(top, self._standard, server, variables)
+        self._tables = [read_element(entry) for entry in top.children("schema")]
 
     @cached_property
     def working(self) -> Records:
         records = {}
-        for number, table in enumerate(self.contract["schema"], 1):
-            try:
-                record = self._record(table)
-            except (KeyError, TypeError, AttributeError, ValueError):
-                raise DqError(
-                    f"{self.path}: item {number} of `schema` and each of its `properties` must be a mapping with a "
-                    "`name`, and lengths and key positions must be whole numbers. Correct it."
-                ) from None
+        for table in self._tables:
+            record = self._record(table)
             if record.key in records:
                 raise DqError(f"{self.path}: `schema` has {record.name} twice. Give each its own name.")
             records[record.key] = record
         return records
 
-    def _key(self, table: Declared) -> str:
-        return f"odcs/{self.group}/sources/" + re.sub(r"[/\\]", "_", str(table["name"]))
+    def _key(self, name: str) -> str:
+        return f"odcs/{self.group}/sources/" + re.sub(r"[/\\]", "_", name)
 
-    def _record(self, table: Declared) -> Record:
-        columns = list(filter(_is_stored, table.get("properties") or ()))
-        keyed = [column for column in columns if column.get("primaryKey")]
-        keyed.sort(key=lambda column: int(column.get("primaryKeyPosition") or 0))
-        fields = []
-        for column in columns:
-            hop = _LOGICAL.get(str(column.get("logicalType")).lower())
-            position = keyed.index(column) + 1 if column in keyed else 0
-            field = declared_field(_name(column), column.get("physicalType"), ColumnType(hop))
-            fields.append(field | {"primaryKeyPosition": position})
-        server = self._servers[0] if len(self._servers) == 1 else {}
-        *qualifiers, name = _name(table).split(".")
-        schema = qualifiers[-1] if qualifiers else server.get("schema")
-        physical = {"databaseMetaName": server.get("server"), "schemaName": schema, "tableName": name}
+    def _field(self, column: Element) -> Declared:
+        physical, logical = column.entry.text("physicalType"), (column.entry.text("logicalType") or "").lower()
+        if logical and not physical and logical not in _LOGICAL | _AS_SQL:
+            self._standard.note(column.entry, "logicalType", f"ODCS has no logical type '{logical}' to compare with")
+        return declared_field(column.physical_name, physical or _AS_SQL.get(logical), ColumnType(_LOGICAL.get(logical)))
+
+    def _record(self, table: Element) -> Record:
+        columns = [column for column in table.children if not column.obstacle]
+        slips = self._standard.layout_slips(table.entry, "SchemaObject")
+        slips += [slip for column in columns for slip in self._standard.layout_slips(column.entry, "SchemaProperty")]
+        if slips:
+            raise DqError(*slips)
+        places = {column.path: place for place, column in enumerate(table.primary_key(), 1)}
+        fields = [self._field(column) | {"primaryKeyPosition": places.get(column.path, 0)} for column in columns]
+        # Variables stay as they are written: a record may be frozen in a version, and their values may be secrets.
+        server, stated = self._server, self._server.entry
+        *qualifiers, name = table.physical_name.replace('"', "").split(".")
+        schema = qualifiers[-1] if qualifiers else server.schema and stated.label("schema", "dataset")
+        physical = {"databaseMetaName": server.name, "schemaName": schema, "tableName": name}
         parts: dict[str, Any] = {"physicalTable": physical, "dvSource": {"sourceType": "DATABASE", "fields": fields}}
-        if (place := server.get("path") or server.get("location")) and not self.connections.given:
-            place = re.sub(r"(?<!\$)\{(model|object|table)\}", lambda _: name, str(place))
-            parts = file_parts(place, server.get("format"), fields, server.get("delimiter"))
-        own = [item.get("value") for item in table.get("customProperties") or () if item.get("property") == PROPERTY]
-        return Record.of(self._key(table), self.path, **parts, **{ACKNOWLEDGEMENTS: own[0] if own else []})
+        if server.files and not self.connections.given:
+            place = file_address(stated.need("path", "location"), table)
+            parts = file_parts(place, server.text("format"), fields, stated.get("delimiter"))
+        custom = table.entry.children("customProperties")
+        own = [item.get("value") for item in custom if item.get("property") == PROPERTY]
+        return Record.of(self._key(table.name), self.path, **parts, **{ACKNOWLEDGEMENTS: own[0] if own else []})
 
     def resolve(self, text: str, where: object) -> str:
-        def value(match: re.Match[str]) -> str:
-            found = self.variables.get(match[1], os.environ.get(match[1], match[2]))
-            if found is None:
-                raise DqError(f"{where}: no value for {match[1]}. Pass --var {match[1]}=VALUE, or export it.")
-            return found
-
-        return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
+        return with_variables(text, self.variables, where)
 
     def graph(self, *sides: Records) -> Graph:
         records = {key: [side[key] for side in sides if key in side] for key in self.subjects(*sides)}
@@ -129,56 +130,48 @@ class OdcsCatalog(Catalog):
         return self.named_connection(None)
 
     def named_connection(self, name: str | None) -> Connection:
-        if name is None and len(self._servers) > 1 and not (self.connections.given or self.connections.target):
-            raise DqError(f"{self.path}: has several servers. Choose one with --server, or pass --connect URL.")
-        own = self._servers[0].get("server") if len(self._servers) == 1 else None
-        if self.project and not (name or own):
+        server = self._server
+        if self.project and not (name or server.name):
             return self.project.connection(None)
-        return self.connections.resolve(name or (own and str(own)), [self._server_connection])
-
-    def _server_connection(self, name: str) -> Connection | None:
-        for stated in self._servers:
-            if str(stated.get("server")) == name:
-                keys = ("type", "host", "port", "database")
-                kind, host, port, database = (self.resolve(str(stated.get(key) or ""), self.path) for key in keys)
-                if kind in ("postgres", "postgresql"):
-                    return postgres(name, None, host=host, port=port, dbname=database)
-                return from_url(name, database, self.home) if kind == "duckdb" else None
-        return None
+        own = None if server.doubt and self.connections.given else server.name
+        return self.connections.resolve(name or own, [server.connection] if name in (None, server.name) else [])
 
     def _edit(self, record: Record, change: Callable[[Declared], None]) -> None:
-        yaml_text.edit(self.path, lambda new: change(next(t for t in new["schema"] if self._key(t) == record.key)))
+        place = [self._key(table.name) for table in self._tables].index(record.key)
+        yaml_text.edit(self.path, lambda new: change(_get(new, "schema")[place]))
 
     def _amend_record(self, record: Record, amend: Amend) -> None:
         def change(table: Declared) -> None:
-            listed = table.get("customProperties") or []
-            if not (own := next((item for item in listed if item.get("property") == PROPERTY), None)):
+            custom = _spelt(table, "customProperties")
+            listed = table.get(custom) or []
+            if not (own := next((item for item in listed if _get(item, "property") == PROPERTY), None)):
                 listed.append(own := {"property": PROPERTY})
-            own["value"] = amend(own.get("value") or [])
-            table["customProperties"] = [item for item in listed if item is not own or own["value"]]
-            if not table["customProperties"]:
-                del table["customProperties"]
+            kept = own[_spelt(own, "value")] = amend(_get(own, "value") or [])
+            table[custom] = [item for item in listed if item is not own or kept]
+            if not table[custom]:
+                del table[custom]
 
         self._edit(record, change)
 
     def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
-        def typed(field: Field) -> Declared:
-            logical = {"BigNumber": "number", "Binary": "string"}.get(field.type.hop or "", str(field.type.hop).lower())
-            return {"logicalType": logical, "physicalType": field.type.label(exact=True).lower()}
+        def typed(field: Field, column: Declared) -> Declared:
+            values = {"logicalType": logical_type(field.type), "physicalType": field.type.label(exact=True).lower()}
+            return {_spelt(column, key): value for key, value in values.items()}
 
         def change(table: Declared) -> None:
-            known = table.get("properties") or []
+            known = _get(table, "properties") or []
             kept = refreshed_columns(
                 list(filter(_is_stored, known)), _name, layout, changed, typed, lambda n: {"name": n}
             )
-            table["properties"] = _in_order(known, kept)
+            table[_spelt(table, "properties")] = _in_order(known, kept)
             key = [fold(name) for name in layout.primary_key or ()]
             stated = [fold(name) for name in record.layout.primary_key or ()]
             for column in kept if layout.primary_key is not None and stated and key != stated else ():
+                flag, position = _spelt(column, "primaryKey"), _spelt(column, "primaryKeyPosition")
                 if fold(_name(column)) in key:
-                    column |= {"primaryKey": True, "primaryKeyPosition": key.index(fold(_name(column))) + 1}
-                elif column.pop("primaryKey", None):
-                    column.pop("primaryKeyPosition", None)
+                    column |= {flag: True, position: key.index(fold(_name(column))) + 1}
+                elif column.pop(flag, None):
+                    column.pop(position, None)
 
         self._edit(record, change)
 

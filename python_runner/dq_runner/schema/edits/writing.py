@@ -56,8 +56,8 @@ def align(old: list[object], new: list[object]) -> list[int | None]:
     """For each item of a new list, the place in the old list of the item that it continues."""
 
     def identity(item: object) -> object:
-        keys = ("issueId", "name", "property")
-        return next(((key, item[key]) for key in keys if key in item), item) if isinstance(item, dict) else item
+        own = {str(key).lower(): value for key, value in item.items()} if isinstance(item, dict) else {}
+        return next(((key, own[key]) for key in ("issueid", "name", "property") if key in own), item)
 
     free = dict(enumerate(map(identity, old)))
     places = []
