@@ -108,3 +108,21 @@ def test_generating_again_changes_nothing_and_bad_rules_write_nothing(generated,
     assert (again.status, refused.status, refused.err.count("Error: ")) == (0, 2, 2)
     assert contents() == before
     assert (project.folder / "selectors.yml").read_text().startswith(SELECTORS)
+
+
+def test_selectors_keep_the_tests_whose_name_the_project_has_too(new_database, tmp_path):
+    project = DbtProject(tmp_path / "project", new_database("duckdb"))
+    project.write("macros/own.sql", "{% test not_empty_string(model, column_name) %}select 1{% endtest %}")
+    project.write("models/m.sql", "select 'a' as x")
+    columns = "columns: [{name: x, data_tests: [dq.not_empty_string, not_empty_string, not_null]}]"
+    project.write(
+        "models/p.yml", f"models: [{{name: m, {columns}}}]\nsources: [{{name: s, tables: [{{name: t, {columns}}}]}}]"
+    )
+    hop.record(tmp_path / "catalog", "fine", hop.rule("rows", "MIN_ROW_COUNT"))
+    assert dq_run("generate", tmp_path / "catalog", "--into", project.folder).status == 0
+    selected = {
+        name: {node for node in project.dbt("test", "--selector", name).nodes if "_x" in node}
+        for name in ("dq_gate", "dq_pre_update", "dq_post_update")
+    }
+    on_source, on_model = "dq_source_not_empty_string_s_t_x", "dq_not_empty_string_m_x"
+    assert selected == {"dq_gate": {on_source, on_model}, "dq_pre_update": {on_source}, "dq_post_update": {on_model}}

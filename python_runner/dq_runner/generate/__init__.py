@@ -36,6 +36,11 @@ def generate(subjects: Sequence[Subject], folder: Path) -> list[str]:
     notes += settings.install_package(layout)
     left = sorted(layout.generated - files.keys() - set(stale))
     notes += [f"Left {path}, from an earlier run. Delete it if its rules are no longer wanted." for path in left]
+    notes += [
+        f"{subject.key} is tested as {call}. Check that this is {subject.schema}.{subject.table} in every target."
+        for subject in subjects
+        if subject.schema and (call := layout.existing(subject)) and not layout.has_schema_of(subject)
+    ]
     if len({subject.connection for subject in subjects}) > 1:
         notes.append("The subjects sit on several connections, but dbt reads them all over the target's.")
     return [f"Wrote {path}" for path in files | edits | package_entry] + notes

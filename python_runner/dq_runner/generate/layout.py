@@ -8,6 +8,7 @@ import yaml
 
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
+from dq_runner.generate.refs import is_enabled, named, table_refs
 from dq_runner.rules import Subject
 
 MARK = "Written by dq-run generate"
@@ -35,15 +36,17 @@ class Layout:
     folder: Path
     config: dict[str, Any]
     sources: list[SourceTable] = field(default_factory=list)
-    refs: set[str] = field(default_factory=set)
+    refs: dict[str, str] = field(default_factory=dict)
+    """The `ref()` of each enabled model, seed and snapshot, by the name of its table in lower case."""
     generated: set[Path] = field(default_factory=set)
 
     @classmethod
     def read(cls, folder: Path) -> "Layout":
         layout = cls(folder, read_yaml(folder / "dbt_project.yml"))
         models = layout.paths("model-paths", "models")
-        for root in (*models, *layout.paths("seed-paths", "seeds"), *layout.paths("snapshot-paths", "snapshots")):
-            layout.refs |= {path.stem for path in root.rglob("*") if path.suffix in (".sql", ".py", ".csv")}
+        roots = (*models, *layout.paths("seed-paths", "seeds"), *layout.paths("snapshot-paths", "snapshots"))
+        files = sorted(path for root in roots for path in root.rglob("*") if path.is_file())
+        layout.refs = table_refs(files, [read_yaml(path) for path in files if path.suffix in (".yml", ".yaml")])
         for path in sorted(path for root in models for path in root.rglob("*.y*ml")):
             if MARK in read_text(path)[:200]:
                 layout.generated.add(path)
@@ -63,6 +66,11 @@ class Layout:
     def tests(self) -> Path:
         return self.paths("test-paths", "tests")[0] / "dq"
 
+    def has_schema_of(self, subject: Subject) -> bool:
+        """Whether a source names the subject's schema and table outright, so that no target can change them."""
+        wanted = (str(subject.schema).lower(), str(subject.table).lower())
+        return any((str(found.schema).lower(), found.identifier.lower()) == wanted for found in self.sources)
+
     def existing(self, subject: Subject) -> str | None:
         """The `source()` or `ref()` for the subject's table, if the project has it. Only a target is a model."""
         table, schema = str(subject.table).lower(), (subject.schema or "").lower()
@@ -78,21 +86,18 @@ class Layout:
             raise DqError(f"{subject.key}: its table could be the source {names}. Give the subject a schema.")
         if fitting:
             return f"source({fitting[0].source!r}, {fitting[0].name!r})"
-        models = [name for name in self.refs if name.lower() == table]
-        return f"ref({models[0]!r})" if models and subject.lifecycle != "PRE_UPDATE" else None
+        return self.refs.get(table) if subject.lifecycle != "PRE_UPDATE" else None
 
 
 def _source_tables(document: dict[str, Any]) -> list[SourceTable]:
     found = []
-    for source in filter(_is_named, document.get("sources") or ()):
+    for source in named(document, "sources"):
         schema = str(source.get("schema") or source["name"])
-        for table in filter(_is_named, source.get("tables") or ()):
+        for table in named(source, "tables"):
+            if not is_enabled(source.get("config"), table.get("config")):
+                continue
             identifier = str(table.get("identifier") or table["name"])
             found.append(
                 SourceTable(str(source["name"]), str(table["name"]), None if "{{" in schema else schema, identifier)
             )
     return found
-
-
-def _is_named(entry: Any) -> bool:
-    return isinstance(entry, dict) and "name" in entry

@@ -103,7 +103,7 @@ def _source_yaml(subject: Subject, table: SourceTable) -> str:
         {
             "dq.rules": {
                 "name": f"dq_{role}_{_stem(subject)}",
-                "config": {"severity": severity, "tags": [f"dq_{role}"]},
+                "config": {"severity": severity, "tags": [f"dq_{role}", "dq", f"dq_{subject.lifecycle.lower()}"]},
                 "arguments": arguments,
             }
         }

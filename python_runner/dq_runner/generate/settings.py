@@ -20,20 +20,29 @@ def _tags(*names: str) -> list[Any]:
     return [{"method": "tag", "value": name} for name in names]
 
 
+def _untagged(prefix: str, *unless: Any) -> dict[str, Any]:
+    """dbt loses the tags of a dq test if the project has another test of that name. Its default name still tells."""
+    criteria = [{"method": "fqn", "value": f"*.{prefix}*"}, {"method": "test_type", "value": "generic"}]
+    return {"intersection": [*criteria, {"exclude": [*_tags("dq"), *unless]}]}
+
+
 def _definitions() -> dict[str, tuple[str, Any]]:
+    on_sources = _untagged("dq_source_")
+    before = {"intersection": [*_tags("dq", "dq_pre_update"), {"exclude": _tags("dq_measure")}]}
+    after = {"intersection": [*_tags("dq", "dq_post_update"), {"exclude": _tags("dq_gate")}]}
     return {
         "dq_measure": ("Every generated rule; findings only warn", {"union": _tags("dq_measure")}),
         "dq_gate": (
             "Every dq test; a blocking finding fails",
-            {"union": [*_tags("dq"), {"exclude": _tags("dq_measure")}]},
+            {"union": [*_tags("dq"), _untagged("dq_"), {"exclude": _tags("dq_measure")}]},
         ),
         "dq_pre_update": (
             "The gate on sources, before a load",
-            {"intersection": [*_tags("dq", "dq_pre_update"), {"exclude": _tags("dq_measure")}]},
+            {"union": [before, on_sources]},
         ),
         "dq_post_update": (
             "The checks on targets, after a load; generated rules only warn",
-            {"intersection": [*_tags("dq", "dq_post_update"), {"exclude": _tags("dq_gate")}]},
+            {"union": [after, _untagged("dq_", {"method": "fqn", "value": "*.dq_source_*"})]},
         ),
     }
 
