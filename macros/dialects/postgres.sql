@@ -18,14 +18,19 @@
         "pause": "select pg_sleep(%s)",
         "null_on_error": none,
         "samples": [
-            "%(table)s tablesample bernoulli (%(percent)s) repeatable (1)",
-            "%(table)s where (hashtext(cast(row(%(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",
+            "%(table)s tablesample bernoulli (%(percent)s) repeatable (%(seed)s)",
+            "%(table)s where (hashtext(cast(row(%(seed)s, %(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",
         ],
         "item_count": "jsonb_array_length(%s)",
         "distinct_item_count": "(select count(distinct dq_item) from jsonb_array_elements(%s) as dq_item)",
         "member_count": "(select count(*) from jsonb_object_keys(jsonb_strip_nulls(%s)))",
         "as_json": "to_jsonb(%s)",
         "text_as_json": "cast(%s as jsonb)",
+        "few_values": "select a.attname, s.n_distinct + sign(s.null_frac) as kinds, c.reltuples from pg_class as c "
+            ~ "join pg_namespace as n on n.oid = c.relnamespace join pg_attribute as a on a.attrelid = c.oid "
+            ~ "join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) "
+            ~ "and s.inherited = c.relhassubclass left join pg_collation as o on o.oid = a.attcollation "
+            ~ "where c.oid = to_regclass(%s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true) order by 2, 1",
         "sorts_in_scan": false,
         "long_text": "text",
         "begin_history": "commit; begin isolation level read committed; select pg_advisory_xact_lock(hashtext('dq history'))",

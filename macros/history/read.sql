@@ -1,5 +1,6 @@
-{#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}}}.
-    Earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
+{#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}},
+    watermarks: {key: value}}.
+    Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
     from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since. -#}
 {% macro read_past(place, as_of, learners) %}
     {% set past, h = {}, dq.history_prefix(place) %}
@@ -17,14 +18,17 @@
     {% for key in learners or [] %}
         {% do keys.append(dq.literal(key)) %}
     {% endfor %}
+    {% set chosen = environment ~ (" and subject_key in (" ~ keys | join(", ") ~ ")" if keys else "") %}
+    {% for key, watermark_key, watermark in dq.cursor(dq.watermarks_query(h, chosen)).fetchall() %}
+        {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: watermark}) %}
+    {% endfor %}
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
     {% set query %}
         with measured as (
             select *, row_number() over ({{ series }}) as runs_ago
             from {{ h }}quality_result
-            where {{ environment }} and metric_key is not null and value is not null
+            where {{ chosen }} and metric_key is not null and value is not null
               and as_of < timestamp '{{ dq.utc_text(as_of) }}'
-              {% if keys %}and subject_key in ({{ keys | join(", ") }}){% endif %}
         ), decided as (
             select r.*, d.kind
             from measured as r
@@ -49,6 +53,22 @@
         {% do points.append({"at": at, "value": value, "runs_ago": runs_ago}) %}
     {% endfor %}
     {{ return(past) }}
+{% endmacro %}
+
+{#- A watermark is that of the last stored run that judged all of its subject's rows and left nothing that could close a gate,
+    so that a rerun after a failure sees the same rows. -#}
+{% macro watermarks_query(h, chosen) %}
+    select subject_key, watermark_key, watermark from (
+        select *, row_number() over (partition by subject_key, watermark_key order by measured_at desc) as position
+        from (
+            select subject_key, watermark_key, watermark, measured_at,
+                max(case when status = 'error' or (status in ('fail', 'warn') and severity <> 'INFO' and not acknowledged) then 1 else 0 end)
+                    over (partition by quality_run_id, subject_key) as is_held
+            from {{ h }}quality_result where {{ chosen }}
+        ) as results
+        where is_held = 0 and watermark is not null
+    ) as ranked
+    where position = 1
 {% endmacro %}
 
 {#- The keys of the subjects, given as {key: its rule types}, that have a rule which learns from history. -#}

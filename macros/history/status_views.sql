@@ -27,7 +27,7 @@
     )
     select rules.environment, rules.subject_key, r.rule_id, r.field_name, r.rule_type, r.severity, r.dimension, r.status,
         rules.status_since, rules.previous_status, case when r.status in ('fail', 'warn', 'error') then rules.broken_since end as broken_since,
-        r.measured_at, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message, r.failed_rows_sql, r.description,
+        r.measured_at, r.scope, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message, r.failed_rows_sql, r.description,
         rules.trust_changed_at, r.excess, r.metric_key, r.quality_run_id
     from rules
     join {{ h }}quality_result as r on r.quality_run_id = rules.quality_run_id and r.result_seq = rules.result_seq

@@ -51,6 +51,7 @@
                 value=value | float if value is number else none, value_text=text, expected=result["expected"],
                 lower_limit=result.get("lower_limit"), upper_limit=result.get("upper_limit"), baseline=result.get("baseline"),
                 excess=result.get("excess"), metric_key=result.get("metric_key"), failed_rows_sql=result["failed_rows_sql"],
+                scope=result.get("scope", "whole"), watermark_key=result.get("watermark_key"), watermark=result.get("watermark"),
                 acknowledged=true if result.get("acknowledged") else false,
             )) %}
             {% if result["status"] == "error" %}

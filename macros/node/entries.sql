@@ -2,7 +2,7 @@
     hand-written test its id and description, and `where` is dbt's config of that name. -#}
 {% macro node_entries(node, type, arguments, where) %}
     {% set own = dict(arguments) %}
-    {% for key in ("model", "lifecycle", "subject") %}
+    {% for key in ("model", "lifecycle", "subject", "incremental", "look_back") %}
         {% do own.pop(key, none) %}
     {% endfor %}
     {% if type == "RULES" %}
@@ -35,7 +35,7 @@
     {% endfor %}
     {% for key in arguments %}
         {% do entries.append({"id": key, "error": "dq.rules has no argument '" ~ key ~ "'. "
-            ~ dq.suggest_name(key, ["rules", "rule_sets", "lifecycle", "subject"])}) %}
+            ~ dq.suggest_name(key, ["rules", "rule_sets", "lifecycle", "subject", "incremental", "look_back"])}) %}
     {% endfor %}
     {{ return(entries or [{"id": "rules", "error": "dq.rules has no rules. List them under `rules`, or name `rule_sets`."}]) }}
 {% endmacro %}

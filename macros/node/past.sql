@@ -5,8 +5,8 @@
 {% endmacro %}
 
 {#- What history knows of a node's subject. Acknowledgements are read once, and earlier values only for a subject
-    that has a rule which learns from them. -#}
-{% macro node_past(key, rules) %}
+    that has a rule which learns from them, or an increment. -#}
+{% macro node_past(key, rules, is_incremental) %}
     {% set lent = dq.lent_past() %}
     {% if lent is not none %}
         {{ return(dict(lent, **lent.subjects.get(key, {}))) }}
@@ -14,7 +14,7 @@
         {{ return({}) }}
     {% endif %}
     {% set known = dq.memory().setdefault("past", {}) %}
-    {% set learners = (key,) if rules | selectattr("metric") | list else () %}
+    {% set learners = (key,) if is_incremental or dq.learners({key: rules | map(attribute="type") | list}) else () %}
     {% set as_of = dq.utc_text(dq.setting("as_of", run_started_at)) %}
     {% if learners not in known %}
         {% call dq.once(("past",) + learners) %}

@@ -24,25 +24,28 @@
     {% for rule in rules %}
         {% do record.results.append(dq.judge({"numbers": {}}, dict(rule, problems=["The rule was not evaluated."]))) %}
     {% endfor %}
-    {% do dq.plan_stages(subject, rules) %}
-    {% set past = dq.node_past(record.subject, rules) %}
+    {% set less = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}
+    {% set past = dq.node_past(record.subject, rules, less.incremental) %}
+    {% set groups = dq.plan_scopes(subject, rules, less, past) %}
 
     {% set profile = dq.profile_settings() %}
-    {% if subject.is_shared and not subject.error and (profile.full or rules | selectattr("numbers") | list) %}
+    {% if subject.is_shared and not subject.error and (profile.full or groups[0][1] | selectattr("numbers") | list) %}
         {% call dq.once(subject.source) %}
-            {% do dq.scan(subject, rules + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
+            {% do dq.scan(subject, groups[0][1] + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
             {% do dq.count_values(subject, profile) %}
         {% endcall %}
     {% endif %}
-    {% do dq.scan(subject, rules) %}
+    {% for rows, own in groups %}
+        {% do dq.scan(rows, own) %}
+    {% endfor %}
 
     {#- Rules with queries of their own come last: a failure that ends the node then hides the least. -#}
     {% for has_queries in (false, true) %}
         {% for rule in rules %}
             {% if (rule.queries | length > 0 and not rule.problems) == has_queries %}
-                {% do dq.node_queries(subject, rule) if has_queries else none %}
+                {% do dq.node_queries(rule.subject, rule) if has_queries else none %}
                 {% set result = record.results[loop.index0] %}
-                {% do result.update(dq.judge(subject, rule, past)) %}
+                {% do result.update(dq.judge(rule.subject, rule, past)) %}
                 {% if type != "RULES" %}
                     {% do dq.apply_thresholds(subject, result) %}
                 {% endif %}

@@ -50,7 +50,7 @@
     {% set rules = [] %}
     {% for node in memory.tests.get(model.depends_on.nodes[0], []) if node.unique_id != model.unique_id %}
         {% set arguments = dict(node.test_metadata.kwargs, model=none) %}
-        {% if not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
+        {% if not arguments.get("incremental") and not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
             {% for rule in dq.read_rules(dq.node_entries(node, node.test_metadata.name | upper, arguments, node.config.get("where"))) %}
                 {% do dq.plan(subject, rule) %}
                 {#- Where an error in the data cannot be caught, a sibling's must not end this node. -#}

@@ -46,7 +46,7 @@
 {% endmacro %}
 
 {#- The distinct counts and most frequent values of all columns, from one further pass. -#}
-{% macro count_values(subject, settings) %}
+{% macro values_query(subject, settings) %}
     {% set columns = dq.profiled_columns(subject, settings) if settings.full else [] %}
     {% if not columns %}
         {{ return(none) }}
@@ -68,7 +68,15 @@
         where place <= {{ (settings.top or 10) | int if settings["values"] else 1 }}
         order by dq_column, place
     {%- endset %}
-    {% set answer = dq.attempt(subject, query) %}
+    {{ return(query) }}
+{% endmacro %}
+
+{% macro count_values(subject, settings) %}
+    {% set query = dq.values_query(subject, settings) %}
+    {% if not query %}
+        {{ return(none) }}
+    {% endif %}
+    {% set answer, columns = dq.attempt(subject, query), dq.profiled_columns(subject, settings) %}
     {% set counted = {} %}
     {% for column in columns if "rows" in answer %}
         {% do counted.update({column.name: {"distinct": 0, "top_values": [] if settings["values"] else none}}) %}

@@ -6,7 +6,7 @@
 
 {% macro type_allowed_values() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["values", "forbidden"],
+        "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["values", "forbidden"],
         "parameters": {"values": "list", "forbidden": "list", "pattern": "text", "null_allowed": ("boolean", true)},
     }) }}
 {% endmacro %}

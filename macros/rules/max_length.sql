@@ -5,7 +5,7 @@
 
 {% macro type_max_length() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["max"],
+        "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["max"],
         "parameters": {"max": "count", "null_allowed": ("boolean", true)},
     }) }}
 {% endmacro %}

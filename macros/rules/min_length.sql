@@ -5,7 +5,7 @@
 
 {% macro type_min_length() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["min"],
+        "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["min"],
         "parameters": {"min": "count", "null_allowed": ("boolean", true)},
     }) }}
 {% endmacro %}

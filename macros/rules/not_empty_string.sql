@@ -5,7 +5,7 @@
 
 {% macro type_not_empty_string() %}
     {{ return({
-        "shape": "row", "dimension": "completeness", "fields": "one",
+        "shape": "row", "of_value": true, "dimension": "completeness", "fields": "one",
         "parameters": {"trim": ("boolean", false), "null_allowed": ("boolean", true)},
     }) }}
 {% endmacro %}

@@ -5,7 +5,7 @@
 
 {% macro type_range() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["min", "max"],
+        "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["min", "max"],
         "parameters": {
             "min": "scalar", "max": "scalar", "strict_min": ("boolean", false), "strict_max": ("boolean", false),
             "null_allowed": ("boolean", true),

@@ -5,7 +5,7 @@
 
 {% macro type_regex() %}
     {{ return({
-        "shape": "row", "dimension": "validity", "fields": "one", "needs": ["pattern"],
+        "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["pattern"],
         "parameters": {
             "pattern": "text", "match_mode": (["FULL", "FIND", "PARTIAL"], "FULL"),
             "case_sensitive": ("boolean", true), "null_allowed": ("boolean", true),

@@ -54,7 +54,7 @@
     {% set share = 0.5 if statistic == "median" else rule.p.percentile %}
     {% set aggregate = subject.sql.percentile % {"value": value, "share": share} if sorts
         else {"mean": "avg", "stddev": "stddev_samp"}.get(statistic, statistic) ~ "(" ~ value ~ ")" %}
-    {% if sorts and not subject.sql.sorts_in_scan %}
+    {% if sorts and not (subject.sql.sorts_in_scan or rule.segment) %}
         {% do plan.queries.update(value="select " ~ subject.sql.as_text % aggregate ~ " as n from " ~ subject["from"]) %}
     {% else %}
         {% do plan.numbers.update(value=subject.sql.as_text % aggregate) %}

@@ -2,7 +2,7 @@
 {% macro plan_distinct(subject, rule) %}
     {% set key = dq.as_key(subject, rule.columns[0]) %}
     {% set plan = {"numbers": {"present": "count(" ~ dq.in_filter(rule, rule.columns[0].sql) ~ ")"}, "queries": {}} %}
-    {% if subject.sql.sorts_in_scan %}
+    {% if subject.sql.sorts_in_scan or rule.segment %}
         {% do plan.numbers.update(distinct="count(distinct " ~ dq.in_filter(rule, key) ~ ")") %}
     {% else %}
         {% do plan.queries.update(distinct="select count(dq_key) as n from (select " ~ key ~ " as dq_key from "

@@ -29,11 +29,8 @@
     {% if rule.metric %}
         {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule)) %}
     {% endif %}
-    {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
-    {% if rule.p.if_empty and n.rows == 0 %}
-        {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
-        {% do verdict.pop("passed") if rule.p.if_empty == "error" else none %}
-    {% endif %}
+    {% set verdict = dq.verdict_on(rule, n) %}
+    {% set verdict = dq.judge_segments(subject, rule, verdict) if rule.segment else verdict %}
     {% if "passed" in verdict %}
         {% set broken = "fail" if rule.severity == "BLOCKING" else "warn" %}
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
@@ -43,12 +40,22 @@
         {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
         {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
     {% endfor %}
-    {% do result.update(verdict) %}
+    {% do result.update(verdict, **(rule.watermark or {})) %}
+    {% do dq.mark_scope(rule, result) if rule.scope else none %}
     {% if result.status in ("fail", "warn") %}
         {% do result.setdefault("excess", dq.excess(result)) %}
         {% do result.update(acknowledged=dq.acknowledgement(result, past)) %}
     {% endif %}
     {{ return(result) }}
+{% endmacro %}
+
+{% macro verdict_on(rule, n) %}
+    {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
+    {% if rule.p.if_empty and n.rows == 0 %}
+        {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
+        {% do verdict.pop("passed") if rule.p.if_empty == "error" else none %}
+    {% endif %}
+    {{ return(verdict) }}
 {% endmacro %}
 
 {#- How far a finding lies beyond its limit, which tells whether it has got worse. No value at all is the worst. -#}

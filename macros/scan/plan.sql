@@ -16,6 +16,7 @@
     {% if rule.where %}
         {% do rule.update(filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")) %}
     {% endif %}
+    {% do dq.plan_segments(subject, rule) if rule.p.group_by else none %}
     {% if not rule.problems %}
         {% do rule.update(field=rule.columns | join(", ", attribute="name") or none) %}
         {% do rule.update(dq["plan_" ~ rule.type | lower](subject, rule) or {}) %}
@@ -24,6 +25,10 @@
         {% if rule.shape == "row" %}
             {% do dq.plan_rows(subject, rule) %}
         {% endif %}
+        {% if rule.segment and rule.queries and rule.shape != "row" %}
+            {% do rule.problems.append(rule.type ~ " cannot have both `where` and `group_by`. Move the filter into its aggregates.") %}
+        {% endif %}
+        {% do rule.numbers.update(in_segment=dq.count_where(rule)) if rule.segment else none %}
         {% for fault in rule.faults %}
             {% do rule.numbers.update({"fault " ~ loop.index: "count(case when " ~ fault ~ " then 1 end)"}) %}
         {% endfor %}
@@ -60,6 +65,7 @@
         {% do rule.queries.update(bad="select count(*) as n from " ~ dq.filtered(subject, rule) ~ " where " ~ bad) %}
     {% elif bad %}
         {% do rule.numbers.update(bad=dq.count_where(rule, bad)) %}
+        {% do rule.update(by_value=bad) if rule.of_value and not rule.filter and not rule.columns[0].nested else none %}
     {% endif %}
 {% endmacro %}
 

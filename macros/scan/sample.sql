@@ -1,9 +1,9 @@
 {#- About `percent` of a table's rows, the same ones in every query. The dialect's ways are tried in turn, since
     PostgreSQL samples no view. A sample that misses every row would pass every rule, so it is an error. -#}
-{% macro open_sample(table, percent) %}
+{% macro open_sample(table, percent, seed=1) %}
     {% set tried = [] %}
     {% for way in table.sql.samples or [] if not tried or tried[-1].error %}
-        {% set rows = way % {"table": table["from"], "alias": table.alias, "percent": "%.6f" % percent} %}
+        {% set rows = way % {"table": table["from"], "alias": table.alias, "seed": seed | int, "percent": "%.6f" % percent} %}
         {% do tried.append(dict(dq.open_subject("(select * from " ~ rows ~ ")", table.name), parts=table.parts)) %}
     {% endfor %}
     {% if not tried or tried[-1].error %}

@@ -1,36 +1,57 @@
-{#- Measures, in one pass over the table, every aggregate of these rules that has not been measured yet. Equal
-    aggregates are measured once. When every rule has a filter, only the rows of some filter are read. -#}
+{#- Measures, in one pass over the table, every aggregate of these rules that has not been measured yet. -#}
 {% macro scan(subject, rules, also=[]) %}
-    {% set wanted = dict.fromkeys(also) %}
-    {% set filters = {none: none} if also else {} %}
-    {% for rule in rules if rule.numbers and not rule.problems %}
-        {% for aggregate in rule.numbers.values() if aggregate not in subject.numbers and aggregate not in subject.errors %}
-            {% do wanted.setdefault(aggregate) %}
-            {% do filters.setdefault(none if rule.faults else rule.filter) %}
-        {% endfor %}
-    {% endfor %}
-    {% set tail = "" if none in filters else " where " ~ filters | join(" or ") %}
-    {#- PostgreSQL takes 1,664 items in a select list. -#}
-    {% for aggregates in wanted | batch(1600) %}
-        {% set failure = dq.read_aggregates(subject, aggregates, tail) %}
+    {% for statement in dq.plan_scan(subject, rules, also) %}
+        {% set failure = dq.read_statement(subject, statement) %}
         {% if failure %}
-            {% do dq.narrow(subject, aggregates, failure) %}
+            {% do dq.narrow(subject, statement.aggregates, failure) %}
         {% endif %}
+    {% endfor %}
+    {% for rule in rules if rule.segment and not rule.problems %}
+        {% do dq.complete_segments(subject, rule) %}
     {% endfor %}
 {% endmacro %}
 
-{#- Gives the failure, or none after storing the numbers. With `tail` "limit 0" it only tries the statement. -#}
-{% macro read_aggregates(subject, aggregates, tail="") %}
-    {% set query -%}
-        select count(*) as n{% for aggregate in aggregates %},
-  {{ aggregate }} as n{{ loop.index }}{% endfor %}
-from {{ subject["from"] }}{{ tail }}
-    {%- endset %}
-    {% set answer = dq.attempt(subject, query) %}
+{#- The scan as [{sql, aggregates, segments}]: one statement, unless there are more aggregates than the 1,664 that a select
+    list takes on PostgreSQL. Equal aggregates are measured once. When every rule has a filter, only the rows of some
+    filter are read. -#}
+{% macro plan_scan(subject, rules, also) %}
+    {% set wanted, filters, segments = dict.fromkeys(also), {none: none} if also else {}, {} %}
+    {% for rule in rules if rule.numbers and not rule.problems %}
+        {% set known = subject.segments.get(rule.segment, {"known": ()}).known if rule.segment else subject.numbers %}
+        {% for aggregate in rule.numbers.values() if aggregate not in known and aggregate not in subject.errors %}
+            {% do wanted.setdefault(aggregate) %}
+            {% do filters.setdefault(none if rule.faults or rule.segment else rule.filter) %}
+            {% do segments.setdefault(rule.segment) if rule.segment else none %}
+        {% endfor %}
+    {% endfor %}
+    {% set tail = "" if none in filters else " where " ~ filters | join(" or ") %}
+    {% set statements = [] %}
+    {% for aggregates in wanted | batch(1600) %}
+        {% do statements.append(dq.segment_statement(subject, aggregates, segments | list) if segments
+            else dq.by_value_statement(subject, rules, aggregates, tail) or dq.plain_statement(subject, aggregates, tail)) %}
+    {% endfor %}
+    {{ return(statements) }}
+{% endmacro %}
+
+{% macro plain_statement(subject, aggregates, tail) %}
+    {{ return({"sql": "select count(*) as n" ~ dq.numbered(aggregates) ~ "\nfrom " ~ subject["from"] ~ tail, "aggregates": aggregates}) }}
+{% endmacro %}
+
+{#- Further items of a select list, named by position. -#}
+{% macro numbered(items) -%}
+    {% for item in items %},
+  {{ item }} as n{{ loop.index }}{% endfor %}
+{%- endmacro %}
+
+{#- Gives the failure, or none after storing the numbers. -#}
+{% macro read_statement(subject, statement) %}
+    {% set answer = dq.attempt(subject, statement.sql) %}
     {% if "error" in answer %}
         {{ return(answer) }}
+    {% elif statement.segments %}
+        {% do dq.store_segments(subject, statement, answer.rows) %}
     {% elif answer.rows %}
-        {% do subject.numbers.update(zip(aggregates, answer.rows[0][1:])) %}
+        {% do subject.numbers.update(zip(statement.aggregates, answer.rows[0][1:])) %}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
@@ -52,7 +73,7 @@ from {{ subject["from"] }}{{ tail }}
 {% macro halve(subject, aggregates, tail) %}
     {% set pending = [aggregates] %}
     {% for group in pending %}
-        {% set failure = dq.read_aggregates(subject, group, tail) %}
+        {% set failure = dq.read_statement(subject, dq.plain_statement(subject, group, tail)) %}
         {% if failure and (group | length == 1 or failure.cause in ("timeout", "connection")) %}
             {% do subject.errors.update(dict.fromkeys(group, failure.error)) %}
         {% elif failure %}

@@ -4,7 +4,7 @@
 {% macro open_subject(source, name, prefix="") %}
     {% set subject = {
         "source": source, "name": name, "alias": dq.identifier(name), "prefix": prefix, "sql": dq.dialect(),
-        "columns": {}, "numbers": {}, "errors": {}, "error": none,
+        "columns": {}, "numbers": {}, "errors": {}, "segments": {}, "error": none,
     } %}
     {% do subject.update({"from": source ~ " as " ~ subject.alias}) %}
     {% set query = "select * from " ~ subject["from"] %}

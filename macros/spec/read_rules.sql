@@ -26,7 +26,7 @@
     {% set fields = (fields if fields is sequence and fields is not string else [fields]) | map("string") | list %}
     {% set given_severity = (entry.get("severity") or severity) | string | trim | upper %}
     {% set rule = {
-        "id": (entry.get("id") or "") | string, "type": name or "UNKNOWN", "shape": type.get("shape"),
+        "id": (entry.get("id") or "") | string, "type": name or "UNKNOWN", "shape": type.get("shape"), "of_value": type.get("of_value"),
         "fields": fields, "field": fields | join(", ") or none,
         "severity": {"ERROR": "BLOCKING", "WARN": "WARNING"}.get(given_severity, given_severity),
         "dimension": (entry.get("dimension") or type.get("dimension") or "") | string | trim | lower or none,

@@ -4,6 +4,7 @@
       fields      how many it takes: none, one, some (one or more), or any
       parameters  {name: kind}, or {name: (kind, default)}; see `read_parameter` for the kinds
       needs       the parameters of which at least one must be given
+      of_value    true if a row passes by nothing but its one field's value
       learns      true if it is judged against history
     They are listed because, while dbt parses a test, a macro can only call what it names. -#}
 {% macro rule_types() %}
@@ -45,7 +46,8 @@
         {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"), "if_empty": (["fail", "error"], none)} %}
         {% for type in types.values() %}
             {% do type.update(spellings={}, defaults={}) %}
-            {% for name, declared in dict(type.parameters or {}, **(for_rows if type.shape == "row" else {})).items() %}
+            {% set segmented = {"group_by": "list"} if type.shape != "query" and not type.learns else {} %}
+            {% for name, declared in dict(dict(type.parameters or {}, **segmented), **(for_rows if type.shape == "row" else {})).items() %}
                 {% set kind, default = (declared, none) if declared is string else declared %}
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}

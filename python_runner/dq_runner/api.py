@@ -12,7 +12,7 @@ from dq_runner.readers.selection import refuse_empty
 from dq_runner.readers.source import ReadOptions
 from dq_runner.report import Report
 from dq_runner.running.locating import find_history, subjects_of
-from dq_runner.running.options import MeasureOptions, ProfileOptions, Progress
+from dq_runner.running.options import MeasureOptions, ProfileOptions, Progress, ReadLess
 from dq_runner.running.run import Run, run, saved_run
 from dq_runner.suggest.trial import suggest
 
@@ -22,6 +22,7 @@ __all__ = [
     "MeasureOptions",
     "ProfileOptions",
     "Progress",
+    "ReadLess",
     "ReadOptions",
     "Run",
     "find_history",

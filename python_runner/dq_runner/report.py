@@ -41,6 +41,14 @@ class Result:
     """How far a finding lies beyond its limit."""
     acknowledged: Mapping[str, str | None] | None = None
     """`comment`, `by`, `at` and `expires_at`, if someone has acknowledged this finding."""
+    scope: str = "whole"
+    """The rows that it speaks of: whole, increment or sample."""
+    interval: tuple[float, float] | None = None
+    """From a sample, where the whole table's share of failing rows lies, with 95% confidence."""
+    watermark_key: str | None = None
+    watermark: str | None = None
+    segments: Sequence[Mapping[str, Any]] | None = None
+    """Under `group_by`, the segments that fail."""
     citation: Citation | None = None
 
     @property
@@ -94,6 +102,8 @@ class SubjectReport:
     profile: Sequence[Mapping[str, Any]] = ()
     error: str | None = None
     """Why the table could not be read."""
+    statements: Sequence[str] | None = None
+    """In a dry run, the SQL that would read the table."""
 
     def document(self) -> dict[str, Any]:
         own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}

@@ -23,6 +23,7 @@ from dq_runner.history.runs import record_alert
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES
+from dq_runner.writers.text import dry_run_script
 
 rule_options = bundle(
     option("--input-format", type=click.Choice([*READERS, DBT]), help="The format of RULES, if it is not detected."),
@@ -60,6 +61,12 @@ run_options = bundle(
 judged_options = bundle(
     run_options,
     option("--profile", is_flag=True, help="Also profile every column, in the same scan."),
+    option("--incremental", metavar="FIELD", help="Judge only the rows past the last stored run's watermark."),
+    option("--look-back", metavar="SPAN", help="Also judge rows this far before it, such as 2h, or a number."),
+    option(
+        "--sample", type=click.FloatRange(0, 100, min_open=True), metavar="PERCENT", help="Judge a sample of the rows."
+    ),
+    option("--seed", type=click.IntRange(0, 2**31 - 1), default=1, show_default=True, help="Picks the sample."),
     option("--notify", multiple=True, metavar="URL", help="Send findings and failures to this apprise address."),
     option("--alerts", metavar="FILE", help="A YAML file of alert routes."),
     option("--mail-server", metavar="URL", help="The mailto:// address that sends a rule file's own notifications."),
@@ -103,6 +110,9 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
             publish=given["publish"],
             keep_values=bool(given["values"]),
         ),
+        less=api.ReadLess(
+            **{key: given[key] for key in ("incremental", "look_back", "sample", "seed") if key in given}
+        ),
         profile=api.ProfileOptions(given.get("profile", False), given["exclude"], bool(given["values"])),
     )
 
@@ -140,12 +150,23 @@ def conclude(run: api.Run, notifier: Notifier, given: dict[str, Any], unstored: 
 @click.command()
 @click.argument("rules", nargs=-1, required=True)
 @judged_options
-def measure(rules: tuple[str, ...], **given: Any) -> int:
+@click.option("--dry-run", is_flag=True, help="Print the SQL and the number of scans, and measure nothing.")
+def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     """Measure RULES and report what was found.
 
     RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
     exit status at 0; it is 2 when a rule could not be evaluated.
     """
+    if dry_run:
+        planned = api.measure(rules, replace(measure_options(given), dry_run=True))
+        click.echo(dry_run_script(planned))
+        if problems := [
+            f"{key} [{result.rule_id}]: {result.message}"
+            for key, result in planned.entries()
+            if result.status == "error"
+        ]:
+            raise DqError(*problems)
+        return 0
     with notifying(given) as notifier:
         run = run_rules(rules, measure_options(given), given)
         show_report(run.report, given)

@@ -42,6 +42,9 @@ class RunOptions:
     """What `History.past` gave."""
     profile: Mapping[str, Any] = field(default_factory=dict)
     """The settings of the macro `read_profile`."""
+    less: Mapping[str, Any] = field(default_factory=dict)
+    """The settings of the macro `plan_scopes`."""
+    dry_run: bool = False
 
 
 def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], options: RunOptions) -> list[SubjectReport]:
@@ -116,6 +119,10 @@ def _measure(session: Session, subjects: dict[int, Subject], options: RunOptions
         asked.update(
             profile=options.profile, past={**options.past, **options.past.get("subjects", {}).get(subject.key, {})}
         )
+        # Dataplex applies its sample and its increment to every rule.
+        is_dataplex = bool(subject.contract and subject.contract.standard == "Dataplex")
+        less = {**options.less, "for_every_rule": is_dataplex, "is_sampled": bool(subject.sample)}
+        asked.update(less=less, dry_run=options.dry_run)
     reports = {}
     for position, answer in session.map("measure", requests, options.threads):
         subject = subjects[indexes[position]]
@@ -133,7 +140,7 @@ def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
         result = Result(**found, citation=rule.citation)
         if result.status == "error" and rule.origin and rule.origin not in result.message and not answer["error"]:
             result = replace(result, message=f"{result.message} (In {rule.origin}.)")
-        results.append(result)
+        results.append(replace(result, scope="sample") if subject.sample else result)
     results += [Result(**found) for found in answer["results"][len(subject.rules) :]]  # a pipeline's casts
     return SubjectReport(
         subject.key,
@@ -147,4 +154,5 @@ def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
         where=subject.where,
         profile=answer["profile"],
         error=answer["error"],
+        statements=answer["statements"],
     )

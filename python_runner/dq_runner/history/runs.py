@@ -22,7 +22,7 @@ def _cause(error: DqError) -> str:
 def recall(
     history: History | DqError, options: HistoryOptions, report: Report, subjects: Sequence[Subject] | None
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
-    """The past that the macros judge by, and any notices. `subjects` is None when they are not known beforehand.
+    """The past that the macros judge by, and any notices. With `subjects` None, all that is known of any.
 
     If it cannot be read, no finding counts as acknowledged and the rules that need it are in error.
     """
@@ -32,7 +32,7 @@ def recall(
         "now": datetime.fromisoformat(as_of).timestamp(),
         "is_kept": options.persist,
     }
-    if not options.is_named and (isinstance(history, DqError) or not subjects):
+    if not options.is_named and (isinstance(history, DqError) or subjects == []):
         return past, ()
     try:
         if isinstance(history, DqError):

@@ -63,6 +63,10 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
 def project_at(folder: Path, options: MeasureOptions) -> Project:
     if options.where or options.table:
         raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
+    if options.less.incremental or options.less.sample or options.dry_run:
+        raise DqError(
+            f"{folder}: --sample, --incremental and --dry-run are for rule files. A dq test takes `incremental`."
+        )
     profile = options.profile
     asked = {
         "dq_profile": profile.full,

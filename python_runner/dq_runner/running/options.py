@@ -24,6 +24,18 @@ class ProfileOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class ReadLess:
+    """Rules that can be judged on some of the rows are; the others still read the whole table."""
+
+    incremental: str | None = None
+    """The field by which new rows are told."""
+    look_back: str | None = None
+    sample: float | None = None
+    """A percentage."""
+    seed: int = 1
+
+
+@dataclass(frozen=True, slots=True)
 class MeasureOptions:
     read: ReadOptions = field(default_factory=ReadOptions)
     connections: Connections = field(default_factory=Connections)
@@ -43,4 +55,7 @@ class MeasureOptions:
     """The time that the data stands for, when loading the past. History is ordered by it."""
     started_by: str = "runner"
     history: HistoryOptions = field(default_factory=HistoryOptions)
+    less: ReadLess = field(default_factory=ReadLess)
+    dry_run: bool = False
+    """Plans the statements and runs none: every rule is skipped, and nothing is stored."""
     profile: ProfileOptions = field(default_factory=ProfileOptions)

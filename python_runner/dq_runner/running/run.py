@@ -42,7 +42,10 @@ def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None
     report = _blank_report(options, sources, environment)
     places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
     history = places.find([connection for _, connection in located])
-    past, notices = recall(history, options.history, report, None if projects else [subject for subject, _ in located])
+    is_open_ended = options.less.incremental or (projects and options.history.is_named)
+    past, notices = recall(history, options.history, report, None if is_open_ended else [one for one, _ in located])
+    if options.less.incremental and not options.history.persist:
+        notices += ("This run is not stored, so it moves no watermark. Add --persist.",)
 
     keys = [key for source in sources for key in source.keys]
     reports: list[SubjectReport] = []
@@ -67,7 +70,13 @@ def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None
         refuse_empty(sources, options.read.filters)
         raise DqError(f"Nothing was selected: there is no enabled rule in {', '.join(rules)} within the scope given.")
     settings_of_run = RunOptions(
-        options.threads or 4, lambda key: tell(key, len(located)), budget, past, asdict(options.profile)
+        options.threads or 4,
+        lambda key: tell(key, len(located)),
+        budget,
+        past,
+        asdict(options.profile),
+        asdict(options.less),
+        options.dry_run,
     )
     measured = measure_subjects(located, settings_of_run)
     reports += [replace(subject, has_all_rules=bool(subject.results)) for subject in measured]
@@ -79,7 +88,7 @@ def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None
         subject.key: connection for subject, (_, connection) in zip(measured, located, strict=True) if not subject.error
     }
     history = places.find([*read_from.values(), *(connection for _, connection in located)])
-    failures = keep(history, options.history, report, read_from, projects)
+    failures = () if options.dry_run else keep(history, options.history, report, read_from, projects)
     notifications = tuple(notification for source in sources for notification in source.notifications)
     return Run(replace(report, notices=report.notices + failures), history, notifications, failures)
 

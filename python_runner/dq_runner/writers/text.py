@@ -113,3 +113,16 @@ def _profile(subject: SubjectReport) -> list[str]:
     ]
     titles = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
     return [*(f"  {line}" for line in columns(titles, rows)), ""]
+
+
+def dry_run_script(report: Report) -> str:
+    """Each subject's statements, as SQL that can be run."""
+
+    def scans(count: int) -> str:
+        return f"{count} scan{'s' * (count != 1)}"
+
+    lines = []
+    for subject in report.subjects:
+        lines.append(f"-- {plain(subject.key)}: {scans(len(subject.statements or ()))}")
+        lines += [f"{statement};\n" for statement in subject.statements or ()]
+    return "\n".join([*lines, f"-- {scans(sum(len(subject.statements or ()) for subject in report.subjects))} in all"])

@@ -1,0 +1,196 @@
+"""Times dq beside its peers on the workloads w1 and w2, checks every count, and prints a Markdown table.
+
+    python benchmarks/speed.py --dsn postgresql://bench@localhost:5432/bench
+    python benchmarks/speed.py --duckdb bench.duckdb
+
+The workloads and the peers' harness are read from `shared/bench` beside the checkout, or from --bench. The schema
+dq_bench of the database is replaced. Run it on a quiet machine.
+"""
+
+import argparse
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+PEERS = {
+    "floor": "hand-written scan",
+    "soda-api": "Soda Core",
+    "datacontract": "datacontract-cli",
+    "gx": "Great Expectations",
+    "dbt": "stock dbt tests",
+}
+Timing = dict[str, Any]
+
+
+class Bench:
+    def __init__(self, arguments: argparse.Namespace, out: Path) -> None:
+        self.arguments, self.out = arguments, out
+        self.address = arguments.dsn or str(arguments.duckdb.resolve())
+        self.place = ["--dsn" if arguments.dsn else "--duckdb", self.address]
+        self.harness = runpy.run_path(str(arguments.bench / "peers.py"))
+        self.env = os.environ | {
+            "DO_NOT_TRACK": "1",
+            "DQ_CACHE_DIR": str(out / "cache"),
+            "PATH": f"{BIN}:{os.environ['PATH']}",
+        }
+        self.target: dict[str, Any] = {"type": "duckdb", "path": self.address}
+        if arguments.dsn:
+            url = urlsplit(arguments.dsn)
+            self.target = {"type": "postgres", "host": url.hostname, "port": url.port or 5432, "dbname": url.path[1:]}
+            self.target |= {"user": unquote(url.username or ""), "password": unquote(url.password or "")}
+            names = {
+                "host": "PGHOST",
+                "port": "PGPORT",
+                "dbname": "PGDATABASE",
+                "user": "PGUSER",
+                "password": "PGPASSWORD",
+            }
+            self.env |= {name: str(self.target[key]) for key, name in names.items()}
+
+    def script(self, name: str, *arguments: object) -> str:
+        command = [sys.executable, str(self.arguments.bench / name), *self.place, *map(str, arguments)]
+        return subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def tables(self, workload: str) -> list[dict[str, Any]]:
+        return list(json.loads((self.out / workload / "expected.json").read_text()).values())
+
+    def timed(self, workload: str, command: list[object], folder: Path, **env: str) -> Timing:
+        def read() -> int:
+            return self.harness["scans"]("dq_bench", self.env)[1] if self.arguments.dsn else 0
+
+        before, start = read(), time.perf_counter()
+        _, usage = self.harness["spawn"](list(map(str, command)), folder / "run.log", self.env | env, 900)
+        seconds = time.perf_counter() - start
+        passes = (read() - before) / sum(table["rows"] for table in self.tables(workload))
+        return {
+            "wall_s": seconds,
+            "peak_rss_mb": usage.ru_maxrss // 1024,
+            "passes": round(passes, 1) if self.arguments.dsn else None,
+        }
+
+    def runner(self, workload: str, *more: str, **env: str) -> Timing:
+        folder = self.out / workload
+        (folder / "report.json").unlink(missing_ok=True)
+        command = [
+            BIN / "dq-run",
+            "measure",
+            "catalog",
+            "--connect",
+            self.address,
+            "--format",
+            "json",
+            "-o",
+            "report.json",
+        ]
+        timing = self.timed(workload, [*command, *more], folder, **env)
+        found = [
+            (subject["key"].rpartition("/")[2], result["rule_id"], result["failed_rows"], result["status"] == "pass")
+            for subject in json.loads((folder / "report.json").read_text())["subjects"]
+            for result in subject["results"]
+        ]
+        return timing | {"mismatches": self.harness["grade"](found, self.tables(workload))}
+
+    def as_dbt_tests(self) -> Timing:
+        """w1 as 40 hand-written tests, parsed beforehand as the stock tests are."""
+        (table,), folder = self.tables("w1"), self.out / "dq_tests"
+        tests = [
+            {
+                f"dq.{rule['type'].lower()}": {
+                    "name": name,
+                    "arguments": {"column_name": rule["column"] or None, **rule["parameters"]},
+                }
+            }
+            for name, rule in table["rules"].items()
+        ]
+        files = {
+            "dbt_project.yml": {"name": "bench", "profile": "bench"},
+            "profiles.yml": {
+                "bench": {"target": "t", "outputs": {"t": self.target | {"schema": "dq_bench", "threads": 4}}}
+            },
+            "packages.yml": {"packages": [{"local": str(ROOT)}]},
+            "models/sources.yml": {
+                "sources": [{"name": "dq_bench", "tables": [{"name": table["table"], "data_tests": tests}]}]
+            },
+        }
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(yaml.safe_dump(content))
+        for step in ("deps", "parse"):
+            subprocess.run([BIN / "dbt", step, "--quiet"], cwd=folder, env=self.env, check=True)
+        timing = self.timed("w1", [BIN / "dbt", "test"], folder)
+        results = json.loads((folder / "target/run_results.json").read_text())["results"]
+        found = [
+            (table["table"], one["unique_id"].split(".")[2], one["failures"], one["status"] == "pass")
+            for one in results
+        ]
+        return timing | {"mismatches": self.harness["grade"](found, [table])}
+
+    def own(self, workload: str) -> dict[str, Timing]:
+        def fastest(*more: str) -> Timing:
+            return min(
+                (self.runner(workload, *more) for _ in range(self.arguments.runs)), key=lambda run: run["wall_s"]
+            )
+
+        shutil.rmtree(self.out / "cache", ignore_errors=True)
+        timings = {"dq-run, nothing cached": self.runner(workload), "dq-run": fastest()}
+        if workload == "w1":
+            return timings | {"dq tests under dbt": self.as_dbt_tests()}
+        persist = ("--persist", "--strict-history", "--history-schema", "dq_bench_ops")
+        self.runner(workload, *persist)  # creates the tables
+        return timings | {"dq-run --persist": fastest(*persist)}
+
+
+def table(workload: str, timings: dict[str, Timing]) -> str:
+    lines = [f"| {workload} | Seconds | Times dq-run | Passes | Peak MB | Counts |", "|---|---|---|---|---|---|"]
+    for name, run in timings.items():
+        wrong = ", ".join(
+            f"{found['rules']} {kind.replace('_', ' ')}" for kind, found in (run.get("mismatches") or {}).items()
+        )
+        ratio, counts = run["wall_s"] / timings["dq-run"]["wall_s"], "no result" if "error" in run else wrong or "exact"
+        lines.append(
+            f"| {name} | {run['wall_s']:.1f} | {ratio:.2f} | {run.get('passes') or ''} | {run['peak_rss_mb']} | {counts} |"
+        )
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--dsn")
+    target.add_argument("--duckdb", type=Path)
+    parser.add_argument("--bench", type=Path, default=ROOT.parent / "shared/bench")
+    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
+    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser.add_argument("--peers", default=",".join(PEERS), help="may be empty")
+    parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
+    arguments = parser.parse_args()
+    wrong = False
+    with tempfile.TemporaryDirectory() as out:
+        bench = Bench(arguments, Path(out))
+        bench.script("workload.py", "--out", out, "--rows", arguments.rows, "--tables", arguments.tables)
+        for workload in (name for name in ("w1", "w2") if Path(out, name).is_dir()):
+            timings = bench.own(workload)
+            wrong = wrong or any(run["mismatches"] for run in timings.values())
+            if arguments.peers:
+                peers = bench.script(
+                    "peers.py", out, "--only", arguments.peers, "--workloads", workload, "--runs", arguments.runs
+                )
+                timings |= {PEERS.get(name, name): run for name, run in json.loads(peers)["results"][workload].items()}
+            print(table(workload, timings), end="\n\n", flush=True)
+    sys.exit("dq gave a wrong count." if wrong else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,229 @@
+"""The ways of reading a table: by value, by segment, an increment, a sample. Each is held to the plain count."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from dq_runner import api
+from integration_tests.dbt_project import DbtProject, generic
+from integration_tests.engines import counting_passes
+from integration_tests.history.support import by_id, fill, measure, options
+from integration_tests.rule_cases import create
+from tests import hop
+from tests.support import dq_run
+
+UNSTORED = {"persist": False}
+VALUES = {
+    "word varchar(9)": ["a", "A", "a ", "", " ", "bb", "o'c", None],
+    "padded char(3)": ["a", "a ", "bb", None],
+    "n integer": [-1, 0, 1, 10, 100, None],
+    "exact numeric": ["1", "1.0", "1.00", "NaN", None],
+    "flag boolean": [True, False, None],
+}
+
+
+def random_rule(rng, name):
+    field = rng.choice(list(VALUES)).split()[0]
+    kind, parameters = rng.choice(
+        [
+            ("NOT_NULL", {}),
+            ("NULL_RATIO_MAX", {"maxRatio": "0.2"}),
+            ("NOT_EMPTY_STRING", {"trim": rng.choice("YN"), "nullAllowed": rng.choice("YN")}),
+            ("ALLOWED_VALUES", {"values": ",".join(rng.sample(["a", "bb", "1", "0", "o'c"], 2))}),
+            ("REGEX", {"pattern": rng.choice(["[a-z]+", r"\d", "a "]), "caseSensitive": rng.choice("YN")}),
+            ("MAX_LENGTH", {"max": str(rng.randrange(4))}),
+            ("RANGE", {"min": "1"}) if field != "flag" else ("MIN_LENGTH", {"min": "5"}),
+        ]
+    )
+    return hop.rule(name, kind, field, **parameters, **({"where": "n > 0"} if rng.random() < 0.2 else {}))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grouping_by_value_gives_the_plain_counts_whatever_the_statistics_say(postgres, tmp_path, seed):
+    rng = random.Random(seed)
+    rows = [tuple(rng.choice(values) for values in VALUES.values()) for _ in range(8000)]
+    columns = ", ".join(VALUES)
+    postgres.execute(*create("plain_rows", columns, rows), "create view plain as select * from plain_rows")
+    # The statistics are those of other rows: one value in each column.
+    postgres.execute(
+        *create("grouped", columns, rows[:1] * 8000), "alter table grouped set (autovacuum_enabled = false)"
+    )
+    postgres.execute("analyze grouped", "delete from grouped", "insert into grouped select * from plain_rows")
+    rules = [random_rule(rng, f"r{number}") for number in range(60)]
+    for table in ("grouped", "plain"):
+        hop.record(tmp_path, table, *rules)
+
+    planned = measure(tmp_path, postgres, UNSTORED, dry_run=True).subjects
+    grouped, plain = measure(tmp_path, postgres, UNSTORED).subjects
+
+    assert [["group by" in statement for statement in subject.statements] for subject in planned] == [[True], [False]]
+    assert [replace(result, failed_rows_sql=None) for result in grouped.results] == [
+        replace(result, failed_rows_sql=None) for result in plain.results
+    ]
+    assert {result.status for result in plain.results} == {"pass", "fail"}
+
+
+SALES = [("NL", "web", n) for n in range(1, 97)] + [
+    ("DE", "web", None),
+    ("DE", "shop", 5),
+    (None, "shop", 200),
+    (None, "shop", 200),
+]
+
+
+def test_segments(database, tmp_path):
+    database.execute(*create("t", "country varchar(2), channel varchar(9), x integer", SALES))
+    rules = {
+        "hidden": ("NOT_NULL", "x", {"tolerance": "5%"}),
+        "seen": ("NOT_NULL", "x", {"tolerance": "5%", "groupBy": "country"}),
+        "pairs": ("MIN_ROW_COUNT", "", {"min": "2", "groupBy": "country,channel"}),
+        "filtered": ("MIN_ROW_COUNT", "", {"min": "1", "groupBy": "country", "where": "channel = 'shop'"}),
+        "kinds": ("MIN_DISTINCT", "x", {"min": "2", "groupBy": "country"}),
+        "mean": ("STATISTIC", "x", {"statistic": "median", "max": "100", "groupBy": "country"}),
+        "unique": ("UNIQUE", "x", {"groupBy": "country", "tolerance": "1", "nullAllowed": "false"}),
+        "typo": ("NOT_NULL", "x", {"groupBy": "contry"}),
+        "broken": ("ROW_CONDITION", "", {"condition": "nope > 1", "groupBy": "channel"}),
+    }
+    hop.record(tmp_path, "t", *(hop.rule(name, kind, field, **more) for name, (kind, field, more) in rules.items()))
+
+    results = by_id(measure(tmp_path, database))
+
+    assert {
+        name: (result.status, [one["segment"] for one in result.segments or ()]) for name, result in results.items()
+    } == {
+        "hidden": ("pass", []),
+        "seen": ("fail", ["DE"]),
+        "pairs": ("fail", ["DE, shop", "DE, web"]),
+        "filtered": ("pass", []),
+        "kinds": ("fail", ["(null)", "DE"]),
+        "mean": ("fail", ["(null)"]),
+        "unique": ("fail", ["(null)", "DE"]),
+        "typo": ("error", []),
+        "broken": ("error", []),
+    }
+    assert (
+        results["seen"].message
+        == "1 of 3 segments by country fails. DE: 1 of 2 rows is null (50%); expected at most 5%"
+    )
+
+
+def test_segments_share_the_scan_under_dbt_and_are_bounded(postgres, tmp_path):
+    postgres.execute(
+        "create table t as select n as id, n % 3 as a, n % 5 as b, nullif(n, 7) as x from generate_series(1, 3000) as n"
+    )
+    project = DbtProject(tmp_path / "dbt", postgres)
+    tests = [generic(f"by_{key}", "dq.not_null", column_name="x", tolerance="0.1%", group_by=key) for key in "ab"]
+    project.sources({"t": [*tests, generic("all", "dq.not_null", column_name="id")]})
+    hop.record(tmp_path / "catalog", "t", *(hop.rule(key, "NOT_NULL", "x", groupBy=key) for key in ("id", "a")))
+
+    with counting_passes(postgres, "t", 3000) as passes:
+        tested = project.dbt("test")
+    many, few = measure(tmp_path / "catalog", postgres, UNSTORED).results
+
+    assert (passes, [tested.outcome(name) for name in ("by_a", "by_b", "all")]) == (
+        [1],
+        [("pass", 0), ("fail", 1), ("pass", 0)],
+    )
+    assert (many.status, "more than 1000 segments" in many.message, few.value) == ("error", True, 1)
+
+
+def test_increments(database, tmp_path):
+    database.execute(*create("t", "id integer, x integer", [(n, n) for n in range(1, 11)]))
+    rules = [hop.rule("present", "NOT_NULL", "x"), hop.rule("unique", "UNIQUE", "x"), hop.rule("rows", "MIN_ROW_COUNT")]
+    hop.record(tmp_path, "t", *rules)
+
+    def run(*statements, history=None, **less):
+        database.execute(*statements)
+        present, *others = measure(tmp_path, database, history, less=api.ReadLess("id", **less)).results
+        assert {result.scope for result in others} == {"whole"}
+        return present.scope, present.evaluated_rows, "".join(result.status[0] for result in (present, *others))
+
+    assert run() == ("whole", 10, "ppp")
+    assert run("insert into t values (11, 11), (12, null)") == ("increment", 2, "fpp")
+    assert run() == ("increment", 2, "fpp")
+    assert run("update t set x = 1 where id = 12") == ("increment", 2, "pfp")
+    assert run("update t set x = 12 where id = 12", history=UNSTORED) == ("increment", 2, "ppp")
+    assert run(sample=100) == ("sample", 2, "ppp")
+    assert run() == ("increment", 2, "ppp")
+    assert run() == ("increment", 0, "ppp")
+    assert run(look_back="3") == ("increment", 3, "ppp")
+    assert run("insert into t values (null, 13)") == ("increment", 1, "ppp")
+    assert run("delete from t where id > 5") == ("whole", 6, "ppp")
+    hop.record(tmp_path, "t", *rules, hop.rule("new", "MAX_ROW_COUNT", max="99"))
+    assert run() == ("whole", 6, "pppp")
+    assert measure(tmp_path, database, less=api.ReadLess("idd")).counts["error"] == 4
+
+
+def test_increments_by_time_under_dbt(database, tmp_path):
+    rows = [
+        ("2024-01-01 10:00:00+00", "2024-01-01", 1),
+        ("2024-01-02 10:00:00.5+00", "2024-01-02", 2),
+        ("9999-01-01 00:00:00+00", "9999-01-01", 3),
+    ]
+    database.execute(*create("t", "seen timestamptz, day date, x integer", rows))
+    project = DbtProject(tmp_path, database, vars={"dq_history": True})
+    late = generic(
+        "late", "dq.rules", rules=[{"id": "late", "type": "not_null", "field": "x"}], incremental="seen", look_back="2h"
+    )
+    project.sources(
+        {"t": [late, *(generic(key, "dq.not_null", column_name="x", incremental=key) for key in ("seen", "day"))]}
+    )
+
+    assert project.dbt("test", env={"PGTZ": "Asia/Tokyo", "TZ": "Asia/Tokyo"}).status == 0
+    database.execute(
+        "insert into t values ('2024-01-02 09:00:00+00', '2024-01-02', null), ('2024-01-03 00:00:00+00', '2024-01-03', 4)"
+    )
+    results = dq_run("measure", project.folder, "--format", "json").results
+
+    assert {name: (result["scope"], result["evaluated_rows"], result["failed_rows"]) for name, result in results.items()} == {
+        "seen": ("increment", 2, 0), "day": ("increment", 4, 1), "late": ("increment", 4, 1),
+    }  # fmt: skip
+
+
+def test_samples(database, tmp_path):
+    fill(database, 20_000, nulls=2_000)
+    rules = [
+        hop.rule("share", "NOT_NULL", "x", tolerance="20%"),
+        hop.rule("ratio", "NULL_RATIO_MAX", "x", maxRatio="0.05"),
+    ]
+    in_full = [
+        hop.rule("rows", "NOT_NULL", "x", tolerance="1999"),
+        hop.rule("unique", "UNIQUE", "x"),
+        hop.rule("count", "MIN_ROW_COUNT"),
+    ]
+    hop.record(tmp_path, "t", *rules, *in_full)
+
+    def sample(percent, seed=1, **more):
+        return by_id(measure(tmp_path, database, UNSTORED, less=api.ReadLess(sample=percent, seed=seed), **more))
+
+    first, again, other = sample(10), sample(10), sample(10, 2)
+
+    assert first == again
+    assert (first["share"].evaluated_rows, first["share"].failed_rows) != (
+        other["share"].evaluated_rows,
+        other["share"].failed_rows,
+    )
+    assert [(result.scope, result.status) for result in first.values()] == [
+        ("sample", "pass"), ("sample", "fail"), ("whole", "fail"), ("whole", "pass"), ("whole", "pass"),
+    ]  # fmt: skip
+    low, high = first["share"].interval
+    assert (1800 < first["share"].evaluated_rows < 2200, low < 0.1 < high, round(high - low, 2)) == (True, True, 0.03)
+    assert "(in a sample of 10%; of all rows, " in first["share"].message
+    assert len(database.rows(first["share"].failed_rows_sql)) == first["share"].failed_rows
+    assert (first["rows"].failed_rows, first["count"].value) == (2000, 20_000)
+    assert sample(0.000001)["share"].evaluated_rows == 20_000
+    assert sample(50, where="x is null")["ratio"].value == 1
+
+
+def test_a_dry_run_prints_sql_that_runs_and_reads_nothing(postgres, tmp_path):
+    fill(postgres, 5, nulls=2)
+    hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"), hop.rule("unique", "UNIQUE", "x"))
+
+    with counting_passes(postgres, "t", 5) as passes:
+        planned = dq_run("measure", tmp_path, "--connect", postgres.url, "--dry-run", "--persist")
+
+    assert (planned.status, passes, planned.out.splitlines()[-1]) == (0, [0], "-- 2 scans in all")
+    assert [postgres.rows(statement) for statement in planned.out.split(";")[:-1]] == [[(5, 5, 3)], [(0,)]]
+    assert postgres.scalar("select count(*) from information_schema.schemata where schema_name = 'dv_ops'") == 0
+    assert api.gate(api.measure([str(tmp_path)], options(postgres, dry_run=True))).exit_status == 2

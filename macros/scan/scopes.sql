@@ -1,0 +1,103 @@
+{#- Reading less: plans the rules that can be judged on an increment or a sample against that, and the others against the
+    whole table. `less` is {incremental, look_back, sample, seed, for_every_rule, is_sampled}. Gives [(subject, its rules)], the whole
+    table first, and each rule gets its `subject`, and a `scope` unless that is whole. -#}
+{% macro plan_scopes(subject, rules, less, past, pipeline=none) %}
+    {% if subject.error or pipeline or rules | selectattr("stage") | list or not (less.incremental or less.sample) %}
+        {{ return(dq.plan_stages(subject, rules, pipeline)) }}
+    {% endif %}
+    {% set increment = dq.open_increment(subject, rules, less, past) if less.incremental else {} %}
+    {% set sample = dq.open_scoped_sample(subject, less, increment) if less.sample and not (increment.error or less.is_sampled) else none %}
+    {% set part = sample or increment.rows %}
+    {% set groups = [(subject, []), (part, [])] %}
+    {% for rule in rules %}
+        {% set in_part = less.for_every_rule or dq.judges_rows_apart(rule) %}
+        {% do rule.problems.append(increment.error) if increment.error and not rule.skip else none %}
+        {% set rows, own = groups[1 if part and in_part else 0] %}
+        {% do own.append(dq.plan(rows, rule)) %}
+        {% do rule.update(subject=rows) %}
+        {% if part and in_part %}
+            {% do rule.update(scope="sample" if sample else "increment", scope_words=[increment.words, sample.words if sample else none] | select | join(", ")) %}
+        {% endif %}
+        {% do rule.update(watermark=increment.watermark) if not (sample or less.is_sampled) else none %}
+    {% endfor %}
+    {{ return(groups if groups[1][1] else groups[:1]) }}
+{% endmacro %}
+
+{#- Whether some of the rows say something of a rule: it looks at each row alone, and allows no failure or a share of them. -#}
+{% macro judges_rows_apart(rule) %}
+    {% set texts = [rule.where, rule.p.condition] | select | join(" ") | lower %}
+    {% set counts_rows = "rows" in (rule.p.tolerance or {}) and rule.p.tolerance.rows
+        or (rule.p.must_be and rule.p.unit == "rows" and rule.p.must_be not in ({"equal_to": 0}, {"at_most": 0})) %}
+    {{ return((rule.type == "NULL_RATIO_MAX" or (rule.shape == "row" and rule.type != "UNIQUE")) and not counts_rows
+        and not rule.p.if_empty and not modules.re.search("\\bover\\b|\\$\\{schematable\\}", texts)) }}
+{% endmacro %}
+
+{#- {rows, filter, words, watermark, error}. `rows` is missing while there is no watermark. A watermark belongs to one list of
+    rules, so a changed list reads the whole table once. Rows without a value are in every increment, and values in the
+    future set no watermark: either would otherwise let rows go unjudged. -#}
+{% macro open_increment(subject, rules, less, past) %}
+    {% set check, sql = {"problems": []}, subject.sql %}
+    {% set field = dq.find_field(subject, less.incremental | string, check) %}
+    {% set is_time = field and field.kind in ("date", "timestamp", "timestamptz") %}
+    {% set back = dq.read_parameter(check, "look_back", less.look_back, "duration" if is_time else "count") if field and less.look_back else 0 %}
+    {% if field and not is_time and field.kind not in ("integer", "decimal") %}
+        {% do check.problems.append("An increment needs a date, timestamp or exact number, but " ~ field.name ~ " is of type " ~ field.type ~ ". Name another field.") %}
+    {% endif %}
+    {% if check.problems %}
+        {{ return({"error": check.problems | join(" ")}) }}
+    {% endif %}
+    {% set value = sql.in_zone % ("max(" ~ field.sql ~ ")", "'UTC'") if field.kind == "timestamptz" else "max(" ~ field.sql ~ ")" %}
+    {% set now = "current_timestamp" if field.kind == "timestamptz" else sql.in_zone % ("current_timestamp", "'UTC'") %}
+    {% set described = [field.name, subject.source] %}
+    {% for rule in rules %}
+        {% do described.append([rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.p] | string) %}
+    {% endfor %}
+    {% set key = local_md5(described | join("|"))[:16] %}
+    {% set last = dq.typed_literal(subject, field, past.watermarks[key]) if key in (past.watermarks or {}) else none %}
+    {% set latest = dq.attempt(subject, "select " ~ sql.as_text % value ~ " as n from " ~ subject["from"]
+        ~ (" where " ~ field.sql ~ " <= " ~ now if is_time else "")) %}
+    {% if "error" in latest %}
+        {{ return({"error": "The watermark cannot be read: " ~ latest.error ~ "."}) }}
+    {% endif %}
+    {% set increment = {"watermark": {"watermark_key": key, "watermark": latest.rows[0][0]}} %}
+    {% if last is none %}
+        {{ return(increment) }}
+    {% endif %}
+    {#- A table that has been loaded afresh with lower values must not hide behind the old watermark. -#}
+    {% set shrunk = dq.attempt(subject, "select 1 as n from " ~ subject["from"] ~ " where " ~ field.sql ~ " = " ~ last ~ " limit 1").rows %}
+    {% if not shrunk %}
+        {{ return(increment) }}
+    {% endif %}
+    {% set start = last ~ (" - interval '" ~ back | int ~ " seconds'" if is_time else " - " ~ back) if back else last %}
+    {#- More rows may come with the last date, so that day is read again. -#}
+    {% set filter = "(" ~ field.sql ~ (" >= " if field.kind == "date" else " > ") ~ start ~ " or " ~ field.sql ~ " is null)" %}
+    {{ return(dict(
+        increment, filter=filter, rows=dq.derived(subject, dq.rows_where(subject, filter), "The increment cannot be read"),
+        words="the rows with " ~ field.name ~ (" from " if field.kind == "date" else " past ") ~ past.watermarks[key] ~ (", less " ~ less.look_back if back else ""),
+    )) }}
+{% endmacro %}
+
+{#- None if the engine's sample would hold no rows, or there is none to take: the rules then run in full. -#}
+{% macro open_scoped_sample(subject, less, increment) %}
+    {% set sample = dq.open_sample(subject.table or subject, less.sample, less.seed) %}
+    {% for filter in (subject.table_filter, increment.filter) if filter and not sample.error %}
+        {% do sample.update(dq.derived(sample, dq.rows_where(sample, filter), "The sample cannot be read")) %}
+    {% endfor %}
+    {% if sample.error or not dq.attempt(sample, "select 1 as n from " ~ sample["from"] ~ " limit 1").rows %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return(dict(sample, words="a sample of " ~ dq.show_number(less.sample) ~ "%")) }}
+{% endmacro %}
+
+{#- Marks a result with the rows that it speaks of. A sample's share of failing rows gets Wilson's 95% interval. -#}
+{% macro mark_scope(rule, result) %}
+    {% set n, failed, words = result.evaluated_rows, result.failed_rows, rule.scope_words %}
+    {% if rule.scope == "sample" and n and failed is not none and failed <= n %}
+        {% set share, z = failed / n, 1.959964 %}
+        {% set centre = (share + z * z / (2 * n)) / (1 + z * z / n) %}
+        {% set reach = z * (share * (1 - share) / n + z * z / (4 * n * n)) ** 0.5 / (1 + z * z / n) %}
+        {% do result.update(interval=(centre - reach if failed else 0, centre + reach if failed < n else 1)) %}
+        {% set words = words ~ "; of all rows, %.3g%% to %.3g%% with 95%% confidence" % (100 * result.interval[0], 100 * result.interval[1]) %}
+    {% endif %}
+    {% do result.update(scope=rule.scope, message=result.message ~ " (in " ~ words ~ ")") %}
+{% endmacro %}

@@ -1,0 +1,100 @@
+{#- `group_by`: a rule is judged on each segment of its table, from the same scan. A rule's `segment` is the SQL of its
+    segments' labels, and the subject keeps {segment: {known: its aggregates, rows: {label: their numbers}}}. -#}
+{% macro plan_segments(subject, rule) %}
+    {% set labels = [] %}
+    {% for name in rule.p.group_by %}
+        {% set field = dq.find_field(subject, name | string, rule) %}
+        {% do labels.append("coalesce(" ~ dq.as_text(subject, field) ~ ", '(null)')") if field else none %}
+    {% endfor %}
+    {% do rule.update(segment=labels | join(" || ', ' || ")) %}
+{% endmacro %}
+
+{% macro most_segments() %}
+    {{ return(1000) }}
+{% endmacro %}
+
+{#- The whole table's numbers come first, in a row whose labels are all null. -#}
+{% macro segment_statement(subject, aggregates, segments) %}
+    {{ return({"aggregates": aggregates, "segments": segments, "sql": "select count(*) as n" ~ dq.numbered(segments + aggregates)
+        ~ "\nfrom " ~ subject["from"] ~ "\ngroup by grouping sets ((), (" ~ segments | join("), (") ~ "))"
+        ~ "\norder by 1 desc, " ~ range(2, segments | length + 2) | join(" nulls first, ") ~ " nulls first"
+        ~ "\nlimit " ~ (segments | length * dq.most_segments() + 2)}) }}
+{% endmacro %}
+
+{% macro store_segments(subject, statement, rows) %}
+    {% set width = statement.segments | length %}
+    {% set is_cut = rows | length > width * dq.most_segments() + 1 %}
+    {% do subject.numbers.update(zip(statement.aggregates, rows[0][width + 1:])) %}
+    {% for segment in statement.segments if width == 1 or not is_cut %}
+        {% set kept = subject.segments.setdefault(segment, {"known": set([]), "rows": {}}) %}
+        {% set place = statement.segments.index(segment) + 1 %}
+        {% for row in rows[1:] if row[place] is not none %}
+            {% do kept.rows.setdefault(row[place], {}).update(zip(statement.aggregates, row[width + 1:])) %}
+        {% endfor %}
+        {% do kept.known.update(statement.aggregates) %}
+    {% endfor %}
+{% endmacro %}
+
+{#- Measures what the shared scan has not given the rule's segments: everything if that failed or was cut short, and the
+    failing rows of a row rule that needs a query of its own. -#}
+{% macro complete_segments(subject, rule) %}
+    {% set aggregates = rule.numbers.values() | list %}
+    {% if aggregates | select("in", subject.errors) | list %}
+        {{ return(none) }}
+    {% endif %}
+    {% set answers = [] %}
+    {% if aggregates | reject("in", subject.segments.get(rule.segment, {"known": ()}).known) | list %}
+        {% do answers.append(dq.read_statement(subject, dq.segment_statement(subject, aggregates, [rule.segment])) or {}) %}
+    {% endif %}
+    {% if rule.queries.bad and rule.segment_failures is not defined %}
+        {% do answers.append(dq.attempt(subject, dq.segment_failures_query(subject, rule))) %}
+        {% do rule.update(segment_failures=dict(answers[-1].rows or [])) %}
+    {% endif %}
+    {% for answer in answers if "error" in answer %}
+        {% do rule.problems.append("The segments could not be measured: " ~ answer.error ~ ".") %}
+    {% endfor %}
+{% endmacro %}
+
+{% macro segment_failures_query(subject, rule) %}
+    {{ return("select " ~ rule.segment ~ " as label, count(*) as n from (" ~ rule.failing ~ ") as " ~ subject.alias
+        ~ " group by 1 limit " ~ (dq.most_segments() + 1)) }}
+{% endmacro %}
+
+{#- Changes the verdict on the whole table into one on its segments: it is broken if any of them is. A segment that the
+    rule's filter leaves without rows is none of its own. -#}
+{% macro judge_segments(subject, rule, whole) %}
+    {% set rows = subject.segments[rule.segment].rows %}
+    {% if rows | length > dq.most_segments() %}
+        {{ return({"message": "`group_by` gives more than " ~ dq.most_segments() ~ " segments. Group by a field with fewer values."}) }}
+    {% endif %}
+    {% set broken, judged = [], [] %}
+    {% for label, numbers in rows | dictsort(true) if numbers[rule.numbers.in_segment] %}
+        {% set n = {} %}
+        {% for name, sql in rule.numbers.items() %}
+            {% do n.update({name: numbers[sql]}) %}
+        {% endfor %}
+        {% if rule.queries.bad %}
+            {% do n.update(bad=rule.segment_failures.get(label, 0) - (n.rows - n.present if rule.nulls == "fail" else 0)) %}
+        {% endif %}
+        {% set verdict = dq.verdict_on(rule, n) %}
+        {% do judged.append(label) %}
+        {% do broken.append({
+            "segment": label, "value": verdict.value, "evaluated_rows": verdict.get("evaluated_rows"),
+            "failed_rows": verdict.get("failed_rows"), "message": verdict.message,
+        }) if not verdict.passed else none %}
+    {% endfor %}
+    {% if not judged %}
+        {{ return(whole) }}
+    {% endif %}
+    {% set lines = [] %}
+    {% for segment in broken[:3] %}
+        {% do lines.append(segment.segment ~ ": " ~ segment.message) %}
+    {% endfor %}
+    {% set head = broken | length ~ " of " ~ dq.show_count(judged | length, "segment") ~ " by " ~ rule.p.group_by | join(", ")
+        ~ (" fails" if broken | length == 1 else " fail") %}
+    {{ return(dict(
+        whole, passed=not broken, segments=broken, value=broken | length, limits={"at_most": 0},
+        excess=(broken | map(attribute="failed_rows") | select | sum or broken | length) if broken else none,
+        message=head ~ (". " ~ lines | join(". ") ~ (". And " ~ (broken | length - 3) ~ " more" if broken | length > 3 else "") if broken else ""),
+    )) }}
+{% endmacro %}
