@@ -99,7 +99,7 @@ class SubjectReport:
     """Set if it is not the run's."""
     has_all_rules: bool = False
     """Whether these are all of the subject's rules, and not a selection."""
-    profile: Sequence[Mapping[str, Any]] = ()
+    profile: tuple[Mapping[str, Any], ...] = ()
     error: str | None = None
     """Why the table could not be read."""
     statements: Sequence[str] | None = None

@@ -152,7 +152,7 @@ def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
         seconds=answer["seconds"],
         table=answer["table"],
         where=subject.where,
-        profile=answer["profile"],
+        profile=tuple(answer["profile"]),
         error=answer["error"],
         statements=answer["statements"],
     )
