@@ -19,6 +19,7 @@ demo: setup
 test: setup
 	@sh .ci/ensure-postgres
 	$(BIN)/python -m compileall -q python_runner
+	@sh .ci/ensure-s3
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: setup

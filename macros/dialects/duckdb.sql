@@ -24,6 +24,8 @@
         "as_json": "to_json(%s)",
         "text_as_json": "cast(%s as json)",
         "few_values": none,
+        "text_list": "list_filter([%s], lambda item: item is not null)",
+        "row_hash": "hash(%s)",
         "sorts_in_scan": true,
         "long_text": "varchar",
         "begin_history": "begin",

@@ -31,6 +31,8 @@
             ~ "join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) "
             ~ "and s.inherited = c.relhassubclass left join pg_collation as o on o.oid = a.attcollation "
             ~ "where c.oid = to_regclass(%s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true) order by 2, 1",
+        "text_list": "array_remove(cast(array[%s] as text[]), null)",
+        "row_hash": "hashtextextended(cast(row(%s) as text), 0)",
         "sorts_in_scan": false,
         "long_text": "text",
         "begin_history": "commit; begin isolation level read committed; select pg_advisory_xact_lock(hashtext('dq history'))",

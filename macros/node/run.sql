@@ -18,7 +18,7 @@
 
     {% set subject, where = dq.node_subject(relation) %}
     {% set severity = "WARNING" if model.config.severity | lower == "warn" else "BLOCKING" %}
-    {% set rules = dq.read_rules(dq.node_entries(model, type, arguments, where), severity) %}
+    {% set rules = dq.read_rules(dq.node_entries(model, type, arguments, where), severity) + (dq.cast_rules(subject) if type == "RULES" else []) %}
     {% set record = dq.record_node(arguments) %}
     {% do record.update(table=subject) %}
     {% for rule in rules %}
@@ -45,7 +45,7 @@
             {% if (rule.queries | length > 0 and not rule.problems) == has_queries %}
                 {% do dq.node_queries(rule.subject, rule) if has_queries else none %}
                 {% set result = record.results[loop.index0] %}
-                {% do result.update(dq.judge(rule.subject, rule, past)) %}
+                {% do result.update(dq.with_rows(dq.judge(rule.subject, rule, past), rule)) %}
                 {% if type != "RULES" %}
                     {% do dq.apply_thresholds(subject, result) %}
                 {% endif %}

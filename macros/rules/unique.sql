@@ -16,6 +16,11 @@
     {% for field in rule.columns %}
         {% do keys.append(dq.as_key(subject, field)) %}
     {% endfor %}
+    {#- Ordered by the whole row, so that every query spares the same one. -#}
+    {% set order = [] %}
+    {% for column in subject.columns.values() if rule.p["count"] == "extra" %}
+        {% do order.append(dq.as_key(subject, column)) %}
+    {% endfor %}
     {% set is_extra = rule.p["count"] == "extra" %}
     {% set sees_nulls = rule.p.nulls_equal and rule.p.null_allowed %}
     {% set partition = "partition by " ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
@@ -23,7 +28,7 @@
         ~ ("" if sees_nulls else " where " ~ keys | join(" is not null and ") ~ " is not null")
         ~ " group by " ~ keys | join(", ") ~ " having count(*) > 1" %}
     {{ return({
-        "passes": ("row_number() over (" ~ partition ~ " order by " ~ keys[0] ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
+        "passes": ("row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
         "windowed": true,
         "sees_nulls": sees_nulls,
         "tally": "select cast(coalesce(sum(n" ~ (" - 1" if is_extra else "") ~ "), 0) as bigint) as n from (" ~ groups ~ ") as dq_groups",

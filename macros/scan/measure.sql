@@ -16,8 +16,9 @@
         {% for query in rule.queries.values() if not rule.problems %}
             {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
-        {% do results.append(dq.judge(rule.subject, rule, request.past or {})) %}
+        {% do results.append(dq.with_rows(dq.judge(rule.subject, rule, request.past or {}), rule, request)) %}
     {% endfor %}
+    {% do results.extend(dq.judge_set_aside(subject, request)) %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
         "row_count": subject.numbers.get("count(*)"), "results": results, "seconds": seconds, "statements": statements,
@@ -66,15 +67,22 @@
     {% endif %}
     {% set table = dq.open_table(([request.schema] if request.schema else []) + [request.table]) %}
     {% set table = dq.open_sample(table, request.sample) if request.sample and not table.error else table %}
-    {% if table.error or not request.where %}
+    {% set rows = dq.narrowed(table, request.where) %}
+    {{ return(dq.reopened(rows) if request.reopen else rows) }}
+{% endmacro %}
+
+{#- The rows that meet a filter. A row of a file stays if the filter is unknown on it and something in it was not read. -#}
+{% macro narrowed(table, where) %}
+    {% if table.error or not where %}
         {{ return(table) }}
     {% endif %}
     {% set check = {"problems": [], "faults": []} %}
-    {% set condition = dq.condition(table, check, request.where, "where") %}
+    {% set condition = dq.condition(table, check, where, "where") %}
+    {% set condition = "coalesce(" ~ condition ~ ", dq_place is not null)" if table.uncast else condition %}
     {% if check.problems %}
         {{ return(dict(table, error=check.problems | join(" "))) }}
     {% endif %}
-    {% set subject = dq.open_subject("(" ~ dq.rows_where(table, condition) ~ ")", table.name) %}
+    {% set subject = dq.open_subject("(" ~ dq.rows_where(table, condition) ~ ")", table.name, table.prefix) %}
     {% do subject.update(parts=table.parts, table=table, table_filter=condition) %}
     {% if subject.error %}
         {% do subject.update(error="The row filter cannot be applied: " ~ subject.error ~ ". Correct it.") %}

@@ -3,8 +3,10 @@
     {% if not pipeline %}
         {{ return(subject) }}
     {% endif %}
-    {% set subject = dq.apply_steps(subject, pipeline.steps | rejectattr("stage") | list) %}
-    {{ return(subject if subject.error else dq.cast_text(subject, pipeline.types)) }}
+    {% set steps = pipeline.steps | rejectattr("stage") | list %}
+    {% set input = dq.without_misfits(subject) if steps and subject.uncast and not subject.error else subject %}
+    {% set rows = dq.apply_steps(input, steps) %}
+    {{ return(rows if rows.error else dict(dq.cast_text(rows, pipeline.types), set_aside=input.get("set_aside"))) }}
 {% endmacro %}
 
 {#- A query that takes the subject's place. -#}
@@ -90,15 +92,5 @@
         {{ return(subject) }}
     {% endif %}
     {% set query = "select " ~ (items + extra) | join(", ") ~ " from " ~ subject["from"] %}
-    {{ return(dict(dq.derived(subject, query, "The columns cannot be cast to their declared types"), uncast=uncast)) }}
-{% endmacro %}
-
-{#- A blocking rule for each column that was cast: no value was lost. -#}
-{% macro cast_rules(subject) %}
-    {% set rules = [] %}
-    {% for name, (field, type) in (subject.uncast or {}).items() %}
-        {% set entry = {"id": field ~ "_type", "type": "ROW_CONDITION", "field": field, "dimension": "schema", "condition": name ~ " is null"} %}
-        {% do rules.append(dict(dq.read_rules([entry])[0], wording="not a valid " ~ type)) %}
-    {% endfor %}
-    {{ return(rules) }}
+    {{ return(dict(dq.derived(subject, query, "The columns cannot be cast to their declared types"), uncast=dict(subject.uncast or {}, **uncast))) }}
 {% endmacro %}

@@ -53,6 +53,6 @@
 {#- The rows that pass these planned row rules, as a subject. -#}
 {% macro good_rows(subject, rules) %}
     {% set rows = dq.rows_where(subject, dq.passes_all(rules), rules | selectattr("windowed") | list | length > 0) %}
-    {% set own = subject.columns.values() | rejectattr("name", "in", subject.uncast or {}) | join(", ", attribute="sql") %}
+    {% set own = dq.own_columns(subject) | join(", ", attribute="sql") %}
     {{ return(dq.derived(subject, "select " ~ own ~ " from (" ~ rows ~ ") as dq_good", "The good rows cannot be read")) }}
 {% endmacro %}

@@ -16,6 +16,7 @@
             {% do column.update(sql=dq.identifier(column.name)) %}
             {% do subject.columns.update({column.name: column}) %}
         {% endfor %}
+        {% do subject.update(uncast=dq.file_misfits(subject)) if "dq_place" in subject.columns else none %}
     {% endif %}
     {{ return(subject) }}
 {% endmacro %}

@@ -14,6 +14,7 @@ from dq_runner.report import Report
 from dq_runner.running.locating import find_history, subjects_of
 from dq_runner.running.options import MeasureOptions, ProfileOptions, Progress, ReadLess
 from dq_runner.running.run import Run, run, saved_run
+from dq_runner.split.splitting import SplitOptions
 from dq_runner.suggest.trial import suggest
 
 __all__ = [
@@ -25,12 +26,14 @@ __all__ = [
     "ReadLess",
     "ReadOptions",
     "Run",
+    "SplitOptions",
     "find_history",
     "gate",
     "generate",
     "measure",
     "run",
     "saved_run",
+    "split",
     "suggest",
 ]
 
@@ -41,6 +44,13 @@ def measure(rules: Sequence[str], options: MeasureOptions | None = None, progres
     if done.failures and options and options.history.strict:
         raise DqError(*done.failures)
     return done.report
+
+
+def split(
+    rules: Sequence[str], places: SplitOptions, options: MeasureOptions | None = None, progress: Progress | None = None
+) -> Run:
+    """Measures one subject and writes its good and its bad rows. Its report's `split` is None if there is no verdict."""
+    return run(rules, options or MeasureOptions(), progress, places)
 
 
 def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING") -> Verdict:

@@ -50,10 +50,19 @@ class Result:
     segments: Sequence[Mapping[str, Any]] | None = None
     """Under `group_by`, the segments that fail."""
     citation: Citation | None = None
+    failing_rows: Sequence[Mapping[str, str | None]] | None = None
+    """If they were asked for, a few of them: their key and the rule's fields, as text."""
 
     @property
     def is_finding(self) -> bool:
         return self.status in ("fail", "warn")
+
+    @property
+    def shown_rows(self) -> list[str]:
+        return [
+            ", ".join(f"{name}={'null' if value is None else value or repr('')}" for name, value in row.items())
+            for row in self.failing_rows or ()
+        ]
 
     def document(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in self.__slots__}
@@ -82,6 +91,44 @@ def scores_by(results: Iterable[Result], label: Literal["dimension", "field"]) -
 
 
 @dataclass(frozen=True, slots=True)
+class Split:
+    """What became of a subject's rows."""
+
+    input_rows: int
+    good_rows: int
+    quarantined_rows: int
+    removed_rows: int
+    """By a contract's own transformations. It is negative if they add rows."""
+    good: str | None
+    quarantine: str | None
+    closed_by: str | None = None
+    """Why nothing was written."""
+    already_written: tuple[str, ...] = ()
+    """The places that held this load from an earlier run."""
+
+    @property
+    def summary(self) -> str:
+        def side(count: int, word: str, place: str | None) -> str:
+            where = (
+                "not written"
+                if not place
+                else f"already in {place}"
+                if place in self.already_written
+                else f"in {place}"
+            )
+            return f"{count:,} {word}" if self.closed_by else f"{count:,} {word} ({where})"
+
+        parts = [side(self.good_rows, "good", self.good), side(self.quarantined_rows, "bad", self.quarantine)]
+        if self.removed_rows:
+            parts.append(
+                f"{abs(self.removed_rows):,} {'removed' if self.removed_rows > 0 else 'added'} by transformations"
+            )
+        closed = f" The gate is closed and nothing was written: {self.closed_by}." if self.closed_by else ""
+        again = " To append the same rows once more, pass a new --load-id." if self.already_written else ""
+        return f"Split of {self.input_rows:,} row{'s' * (self.input_rows != 1)}: {', '.join(parts)}.{closed}{again}"
+
+
+@dataclass(frozen=True, slots=True)
 class SubjectReport:
     key: str
     row_count: int | None
@@ -102,12 +149,14 @@ class SubjectReport:
     profile: tuple[Mapping[str, Any], ...] = ()
     error: str | None = None
     """Why the table could not be read."""
+    split: Split | None = None
     statements: Sequence[str] | None = None
     """In a dry run, the SQL that would read the table."""
 
     def document(self) -> dict[str, Any]:
         own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}
         summary = {"status": worst(self.results), "score": score(self.results)}
+        own["split"] = self.split and asdict(self.split)
         own["contract"] = self.contract and asdict(self.contract)
         own |= {"dimensions": scores_by(self.results, "dimension"), "fields": scores_by(self.results, "field")}
         return own | summary | {"results": [result.document() for result in self.results]}

@@ -100,7 +100,7 @@ class DataFile:
     """A file, folder or glob: an absolute path or an fsspec address."""
     format: str | None = None
     """csv, parquet, json and so on; None goes by the file's name."""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns, with their SQL types."""
@@ -164,6 +164,7 @@ class Quarantine:
     write_mode: str = "append"
     include_error_reason: bool = True
     fail_on_quarantine: bool = False
+    strict_notifications: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,3 +206,6 @@ class Subject:
     contract: Contract | None = None
     sql: ForeignSql | None = None
     pipeline: Pipeline | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    """The declared columns with their SQL types, for a file that is given in place of the table."""
+    primary_key: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ COMMANDS: dict[str, str] = {
     "generate": "generating",
     "profile": "profiling",
     "suggest": "profiling",
+    "split": "splitting",
     "history": "history",
     "schedule": "scheduling",
     "schema": "schema",

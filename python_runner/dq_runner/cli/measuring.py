@@ -20,6 +20,7 @@ from dq_runner.gate.log_sink import alert_lines
 from dq_runner.gate.verdict import DISPOSITIONS, read_sinks
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.runs import record_alert
+from dq_runner.plugin.options import refuse_unknown
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES
@@ -40,6 +41,7 @@ rule_options = bundle(
 run_options = bundle(
     rule_options,
     shared.connection_options,
+    shared.data_options,
     option("--threads", type=click.IntRange(1, 64), help="Tables measured at once.  [default: 4]"),
     selecting.budget_options,
     option("--lifecycle", type=shared.Words(LIFECYCLES), default="AD_HOC", show_default=True, help="When in a load."),
@@ -67,6 +69,15 @@ judged_options = bundle(
         "--sample", type=click.FloatRange(0, 100, min_open=True), metavar="PERCENT", help="Judge a sample of the rows."
     ),
     option("--seed", type=click.IntRange(0, 2**31 - 1), default=1, show_default=True, help="Picks the sample."),
+    option(
+        "--show-rows",
+        type=click.IntRange(0, 1000),
+        metavar="N",
+        help="Put N failing rows of each rule into the report.",
+    ),
+    option(
+        "--key", multiple=True, metavar="COLUMN", help="Show those rows by this column.  [default: the declared key]"
+    ),
     option("--notify", multiple=True, metavar="URL", help="Send findings and failures to this apprise address."),
     option("--alerts", metavar="FILE", help="A YAML file of alert routes."),
     option("--mail-server", metavar="URL", help="The mailto:// address that sends a rule file's own notifications."),
@@ -87,10 +98,15 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
     rules = api.MeasureOptions(read, input_format=given["input_format"], table=given["table"], where=given["where"])
     if "connect" in given:
         rules = replace(rules, connections=shared.connections(given))
+    if "data" in given:
+        assumed = refuse_unknown(shared.pairs("--data-option", given["data_option"]))
+        rules = replace(rules, data=given["data"], data_options=assumed)
     if "lifecycle" not in given:
         return rules
     return replace(
         rules,
+        show_rows=given.get("show_rows") or 0,
+        key=given.get("key", ()),
         lifecycle=given["lifecycle"],
         load_id=given["load_id"],
         run_id=given["run_id"],

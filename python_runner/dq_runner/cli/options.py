@@ -93,6 +93,11 @@ connection_options = bundle(
     option("--target", metavar="NAME", help="The dbt target for connections that are not given otherwise."),
 )
 
+data_options = bundle(
+    option("--data", multiple=True, metavar="[NAME=]FILE", help="Read the rows from this file, folder or glob."),
+    option("--data-option", multiple=True, metavar="K=V", help="How files are written, such as date_order=dmy."),
+)
+
 history_options = bundle(
     option("--history", metavar="NAME|URL", help="The connection that holds history."),
     option("--history-schema", metavar="NAME", help="The schema that holds history.  [default: dv_ops]"),

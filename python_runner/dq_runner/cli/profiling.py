@@ -18,7 +18,7 @@ from dq_runner.files import refuse_existing, write_text
 @click.argument("rules", nargs=-1)
 @run_options
 def profile(rules: tuple[str, ...], **given: Any) -> int:
-    """Describe the columns of --table, or of the subjects of RULES.
+    """Describe the columns of --table or --data, or of the subjects of RULES.
 
     Any rules are measured in the same scan. Row values are shown unless --no-values is given, and are stored by
     --persist only with --values.
@@ -39,11 +39,12 @@ def profile(rules: tuple[str, ...], **given: Any) -> int:
 @click.argument("rules", nargs=-1)
 @rule_options
 @shared.connection_options
+@shared.data_options
 @option("--exclude", multiple=True, metavar="COLUMN", help="Propose nothing for this column; * is any text.")
 @click.option("--format", "--to", "to", type=click.Choice(["dbt", "hop", "odcs"]), default="dbt", show_default=True)
 @click.option("--output", "-o", metavar="FILE", help="Write the rules to this new file.")
 def suggest(rules: tuple[str, ...], to: str, **given: Any) -> int:
-    """Propose rules for --table, or for the subjects of RULES, each with its evidence."""
+    """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence."""
     from dq_runner.suggest.formats import FORMATS
 
     if given["output"]:

@@ -63,6 +63,20 @@ class Session:
         finally:
             self._end_transaction()
 
+    @contextmanager
+    def transaction(self) -> Iterator[Any]:
+        """The driver's cursor, on one snapshot of the database. What it does is committed whole or not at all."""
+        self.call("dialect")
+        cursor, is_postgres = self._local.handle.cursor(), self.connection.engine == "postgres"
+        cursor.execute("set transaction isolation level repeatable read" if is_postgres else "begin")
+        try:
+            yield cursor
+        except BaseException:
+            with suppress(Exception):
+                self._local.handle.rollback() if is_postgres else cursor.execute("rollback")
+            raise
+        self._local.handle.commit() if is_postgres else cursor.execute("commit")
+
     def map(self, macro: str, requests: Sequence[Any], threads: int) -> Iterator[tuple[int, Any | DqError]]:
         """Calls the macro for each request, and gives each index with its outcome as it ends."""
         with ThreadPoolExecutor(threads) as pool:

@@ -45,6 +45,8 @@ class RunOptions:
     less: Mapping[str, Any] = field(default_factory=dict)
     """The settings of the macro `plan_scopes`."""
     dry_run: bool = False
+    asked: Mapping[str, Any] = field(default_factory=dict)
+    """Further keys for every request, such as `show_rows`."""
 
 
 def measure_subjects(located: Sequence[tuple[Subject, Connection | None]], options: RunOptions) -> list[SubjectReport]:
@@ -107,6 +109,7 @@ def request(subject: Subject, connection: Connection) -> dict[str, Any]:
         "error": subject.error,
         "sample": subject.sample,
         "pipeline": pipeline,
+        "key": list(subject.primary_key or next((rule.fields for rule in subject.rules if rule.type == "UNIQUE"), ())),
         "rules": [guarded(rule, connection.engine).entry() for rule in subject.rules],
     }
 
@@ -117,7 +120,9 @@ def _measure(session: Session, subjects: dict[int, Subject], options: RunOptions
     requests = [request(in_own_sql(subject, session), session.connection) for subject in subjects.values()]
     for subject, asked in zip(subjects.values(), requests, strict=True):
         asked.update(
-            profile=options.profile, past={**options.past, **options.past.get("subjects", {}).get(subject.key, {})}
+            options.asked,
+            profile=options.profile,
+            past={**options.past, **options.past.get("subjects", {}).get(subject.key, {})},
         )
         # Dataplex applies its sample and its increment to every rule.
         is_dataplex = bool(subject.contract and subject.contract.standard == "Dataplex")

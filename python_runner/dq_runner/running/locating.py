@@ -12,6 +12,7 @@ from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of
 from dq_runner.history.store import History
 from dq_runner.readers.formats import read_all
+from dq_runner.readers.given_data import bare_subject, is_given, named_files, with_data
 from dq_runner.readers.selection import select_rules
 from dq_runner.readers.source import RuleSource
 from dq_runner.rules import Subject, both
@@ -22,13 +23,17 @@ def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[Ru
     """Without rule files, the table that `options` name is a subject without rules."""
     if rules:
         return read_all(rules, options.read, options.input_format)
+    if options.data:
+        files = named_files(options.data).items()
+        subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)
+        return [RuleSource(subjects, keys=tuple(subject.key for subject in subjects))], []
     if not options.table:
-        raise DqError("There is nothing to read. Give RULES, or --table SCHEMA.TABLE.")
+        raise DqError("There is nothing to read. Give RULES, --table SCHEMA.TABLE or --data FILE.")
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
 
 
 def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
-    """The sources' subjects, with `table` and `where` applied."""
+    """The sources' subjects, with `table`, `where` and `data` applied."""
     found = [(subject, source) for source in sources for subject in source.subjects]
     dimensions = cache(default_dimensions)
     found = [(kept, source) for one, source in found if (kept := select_rules(one, options.read.filters, dimensions))]
@@ -39,16 +44,30 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
             schema, _, table = options.table.rpartition(".")
             subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
         found[index] = replace(subject, where=both(subject.where, options.where)), source
-    return found
+    placed = with_data([subject for subject, _ in found], named_files(options.data), options.data_options)
+    return [(subject, source) for subject, (_, source) in zip(placed, found, strict=True)]
+
+
+def _reads_files(subject: Subject, options: MeasureOptions) -> bool:
+    """A connection that is given stands in for a contract's own files, though not for those of `data`."""
+    given = {name and name.lower() for name in options.connections.given}
+    is_replaced = subject.table and (options.connections.target or given & {None, (subject.connection or "").lower()})
+    return bool(subject.data) and (is_given(subject, named_files(options.data)) or not is_replaced)
 
 
 def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
-    """Each subject with its database, or with an `error` and none."""
+    """Each subject with its database; or with none, and either `data` or an `error`."""
     known: dict[tuple[int, str | None], Connection | DqError] = {}
     located: list[tuple[Subject, Connection | None]] = []
     for subject, source in subjects_of(sources, options):
-        if not (subject.error or subject.table or subject.data):
-            subject = replace(subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE.")
+        if _reads_files(subject, options):
+            located.append((subject, None))
+            continue
+        subject = replace(subject, data=None)
+        if not (subject.error or subject.table):
+            subject = replace(
+                subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE, or --data FILE."
+            )
         name = (id(source), subject.connection)
         if not subject.error and name not in known:
             try:
@@ -61,6 +80,10 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
 
 
 def project_at(folder: Path, options: MeasureOptions) -> Project:
+    if options.data or options.show_rows:
+        raise DqError(
+            f"{folder}: --data and --show-rows do not apply to a dbt project. Use the plugin and store_failures."
+        )
     if options.where or options.table:
         raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
     if options.less.incremental or options.less.sample or options.dry_run:

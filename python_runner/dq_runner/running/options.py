@@ -59,3 +59,11 @@ class MeasureOptions:
     dry_run: bool = False
     """Plans the statements and runs none: every rule is skipped, and nothing is stored."""
     profile: ProfileOptions = field(default_factory=ProfileOptions)
+    data: tuple[str, ...] = ()
+    """[NAME=]FILE items, each in place of the rows of a subject or a link."""
+    data_options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What to assume of every file, such as its `date_order`."""
+    show_rows: int = 0
+    """How many failing rows of each rule the report holds."""
+    key: tuple[str, ...] = ()
+    """The columns by which those are shown, if not the declared key."""

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
 from dq_runner.dbt.project import run_tests
+from dq_runner.dbt.staging import staged
 from dq_runner.dbt.subjects import Budget, RunOptions, measure_subjects
 from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of, variable
@@ -17,6 +18,7 @@ from dq_runner.readers.source import Notification, RuleSource
 from dq_runner.report import Report, SubjectReport
 from dq_runner.running.locating import find_history, locate, project_at, read_sources
 from dq_runner.running.options import MeasureOptions, Progress
+from dq_runner.split import splitting
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +31,30 @@ class Run:
     notifications: tuple[Notification, ...] = ()
     failures: tuple[str, ...] = ()
     """What could not be stored or published. The report's notices say so too."""
+    is_strict: bool = False
+    """Whether a rule file wants an alert that cannot be delivered to be an error."""
 
 
-def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None) -> Run:
-    """Reads, recalls what history knows, measures, and stores the run if asked to."""
+def run(
+    rules: Sequence[str],
+    options: MeasureOptions,
+    progress: Progress | None = None,
+    into: splitting.SplitOptions | None = None,
+) -> Run:
+    """Reads, recalls what history knows, measures, splits if asked to, and stores the run if asked to."""
     tell = progress or (lambda name, total: None)
     budget = Budget.starting_now(options.timeout, options.statement_timeout)
     sources, folders = read_sources(rules, options)
     located = locate(sources, options)
+    if into and (folders or len(located) > 1):
+        raise DqError("split takes one subject of a rule file. Pick it with --subject; in dbt, use dq.accepted.")
+    if into and (
+        options.less.incremental or options.less.sample or options.dry_run or any(one.sample for one, _ in located)
+    ):
+        raise DqError(
+            "split reads every row, so it takes no sample, --incremental or --dry-run. Narrow it with --where."
+        )
+    todo = splitting.plan(*located[0], into, options.connections) if into and located else None
     projects = [project_at(folder, options) for folder in folders]
     environment = environment_of(options.history, options.connections, projects)
     report = _blank_report(options, sources, environment)
@@ -77,20 +95,30 @@ def run(rules: Sequence[str], options: MeasureOptions, progress: Progress | None
         asdict(options.profile),
         asdict(options.less),
         options.dry_run,
+        {"show_rows": options.show_rows, "reopen": bool(todo), **({"key": options.key} if options.key else {})},
     )
-    measured = measure_subjects(located, settings_of_run)
+    noted: list[str] = []
+    with staged(located, noted.append) as opened:
+        measured = measure_subjects(opened, settings_of_run)
+        if todo and (source := opened[0][1]) and not replace(report, subjects=tuple(measured)).doubt:
+            outcome = splitting.split(opened[0][0], source, measured[0], report, todo, report.load_id or options.run_id)
+            measured = [replace(measured[0], split=outcome)]
+    notices += tuple(noted)
     reports += [replace(subject, has_all_rules=bool(subject.results)) for subject in measured]
     if options.read.filters:
         reports = [replace(subject, has_all_rules=False) for subject in reports]
     report = replace(report, subjects=tuple(reports), finished_at=_now(), notices=report.notices + notices)
 
     read_from = {
-        subject.key: connection for subject, (_, connection) in zip(measured, located, strict=True) if not subject.error
+        subject.key: connection
+        for subject, (_, connection) in zip(measured, located, strict=True)
+        if not subject.error and connection and connection.engine != "sqlite"
     }
     history = places.find([*read_from.values(), *(connection for _, connection in located)])
     failures = () if options.dry_run else keep(history, options.history, report, read_from, projects)
     notifications = tuple(notification for source in sources for notification in source.notifications)
-    return Run(replace(report, notices=report.notices + failures), history, notifications, failures)
+    is_strict = any(subject.pipeline.quarantine.strict_notifications for subject, _ in located if subject.pipeline)
+    return Run(replace(report, notices=report.notices + failures), history, notifications, failures, is_strict)
 
 
 def saved_run(address: str, options: MeasureOptions) -> Run:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from dq_runner.dbt.staging import Located, staged
 from dq_runner.dbt.subjects import RunOptions, measure_subjects
 from dq_runner.errors import DqError
 from dq_runner.readers.formats import refuse_unmatched
@@ -20,6 +21,11 @@ def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | 
         raise DqError(f"{projects[0]}: suggest takes a table, not a dbt project. Use --table with --profiles-dir.")
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
     located = [(replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options)]
+    with staged(located, lambda notice: None) as opened:
+        return _tried(opened, options, progress)
+
+
+def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progress | None) -> list[Subject]:
     tell = progress or (lambda name, total: None)
     plain = RunOptions(on_subject=lambda key: tell(key, 2 * len(located)))
     profiles = measure_subjects(

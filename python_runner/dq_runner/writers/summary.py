@@ -73,7 +73,10 @@ def _table(results: Sequence[Result]) -> pages.Table:
             ),
             Cell(plain(result.field or ""), aside=result.dimension),
             _failing(result),
-            Cell(plain(result.message), query=result.failed_rows_sql if result.failed_rows else None),
+            Cell(
+                plain("; ".join([result.message, *(f"row {row}" for row in result.shown_rows)])),
+                query=result.failed_rows_sql if result.failed_rows else None,
+            ),
         )
         for result in sorted(results, key=lambda result: STATUSES.index(result.status))
     ]

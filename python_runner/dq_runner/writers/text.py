@@ -33,13 +33,14 @@ def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
             note = " (info)" if first.is_finding and first.severity == "INFO" else ""
             note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
             rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.message + note)))
+            rows += [("", "", "", plain(f"  {line}")) for line in first.shown_rows]
     return rows
 
 
 def _table(rows: list[tuple[str, str, str, str]], widths: list[int], room: int) -> Iterator[str]:
     indent = 9 + sum(widths) + 4
     for status, rule, field, message in rows:
-        label = click.style(status.upper().ljust(5), fg=_COLOURS[status], bold=status in ("error", "fail"))
+        label = click.style(status.upper().ljust(5), fg=_COLOURS.get(status), bold=status in ("error", "fail"))
         cells = f"{rule.ljust(widths[0])}  {field.ljust(widths[1])}".rstrip().ljust(indent - 11)
         lines = [message]
         if len(message) > room - indent:
@@ -69,6 +70,7 @@ def render(report: Report) -> str:
             )
             lines += [*_table(rows, widths, room), ""]
         lines += _profile(subject)
+        lines += [plain(subject.split.summary), ""] if subject.split else []
     total = len(report.results)
     counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
     score = "" if report.score is None else f" Score {report.score:g}."

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
-from dq_runner.readers.hop import groups, rdbms
+from dq_runner.readers.hop import data_files, groups, rdbms
 from dq_runner.readers.hop.project import HopProject, record_files
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.readers.validation import Lenient, validate
@@ -148,10 +148,25 @@ class _Bindings:
 def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: list[Rule]) -> Subject:
     lifecycle = "PRE_UPDATE" if record.type.upper() in ("", "DV_SOURCE", "UNKNOWN") else "POST_UPDATE"
     subject = Subject(key, tuple(rules), lifecycle=lifecycle, origin=str(path))
-    table = record.physical_table
+    document, table = read_json(path), record.physical_table
+    subject = replace(subject, types=data_files.declared_types(document), primary_key=data_files.primary_key(document))
+    has_table = table is not None and bool(table.table_name.strip())
+    try:
+        is_file = not has_table or str((document.get("dvSource") or {}).get("sourceType")) in (
+            "CSV",
+            "JSON",
+            "PARQUET",
+            "ICEBERG",
+        )
+        home = Path(project.variables["PROJECT_HOME"])
+        if is_file and (data := data_files.data_file(document, home, partial(project.resolve, where=path))):
+            return replace(subject, data=data)
+    except DqError as error:
+        return replace(subject, error=str(error))
     if table is None or not table.table_name.strip():
         return replace(
-            subject, error=f"{path}: has rules but no physicalTable.tableName. Name its table, or unbind them."
+            subject,
+            error=f"{path}: has rules but no physicalTable.tableName and no file. Name its table, or unbind them.",
         )
     try:
         connection, schema, name = (

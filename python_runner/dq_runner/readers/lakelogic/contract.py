@@ -68,11 +68,14 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     names = [_fill(name, options.variables) for name in (top.text("dataset"), info.label("table_name")) if name]
     name = names[0] if names and "{" not in names[0] else path.name.partition(".")[0]
     declared = {field.need("name"): kind for field in fields if (kind := _declared_type(field))}
+    keys = top.get("primary_key")
     subject = Subject(
         key=f"lakelogic/{name}",
         rules=tuple(rules),
         origin=str(path),
         asset=name,
+        types=declared,
+        primary_key=tuple(key for key in (keys if isinstance(keys, list) else [keys]) if isinstance(key, str)),
         contract=Contract(
             "LakeLogic",
             str(path),
@@ -144,6 +147,8 @@ def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
 def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices: list[str]) -> Quarantine:
     if slips := entry.sift(_QUARANTINE_OTHER, _QUARANTINE, notices):
         raise DqError(*slips)
+    if entry.get("notifications"):
+        notices.append(f"{entry.place('notifications')}: these notifications are not sent. Pass --notify or --alerts.")
     target, table = _fill(entry.text("target", "location") or "", variables), entry.text("table")
     if target.startswith("table:"):
         target, table = "", target.removeprefix("table:")
@@ -155,4 +160,5 @@ def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices:
         write_mode=entry.word("write_mode", ("append", "overwrite")) or "append",
         include_error_reason=entry.flag("include_error_reason", True),
         fail_on_quarantine=entry.flag("fail_on_quarantine"),
+        strict_notifications=entry.flag("strict_notifications"),
     )

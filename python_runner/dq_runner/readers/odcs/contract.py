@@ -11,7 +11,7 @@ from dq_runner.readers.documents import read_mapping
 from dq_runner.readers.entries import Entry
 from dq_runner.readers.odcs import implied, quality
 from dq_runner.readers.odcs.elements import Element, read_element
-from dq_runner.readers.odcs.servers import Server, choose_server
+from dq_runner.readers.odcs.servers import Server, choose_server, declared_types
 from dq_runner.readers.odcs.standard import Standard
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.rules import Contract, ForeignSql, Link, Rule, Subject
@@ -56,6 +56,8 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 data=link.data,
                 origin=str(path),
                 asset=table.name,
+                types=declared_types(table),
+                primary_key=tuple(one.physical_name for one in table.children if one.entry.get("primaryKey") is True),
                 contract=contract,
                 sql=ForeignSql(
                     dialect=server.dialect,

@@ -51,6 +51,14 @@ def file_address(pattern: str, table: Element) -> str:
     return re.sub(r"(?<!\$)\{(model|object|table)\}", lambda found: table.physical_name, pattern)
 
 
+def declared_types(table: Element) -> dict[str, str]:
+    return {
+        child.physical_name: _TYPES[kind]
+        for child in table.children
+        if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class Server:
     """What is wrong with a server shows only when it is used, since `--connect` may stand in for it."""
@@ -90,13 +98,14 @@ class Server:
         if not self.files:
             return None
         address = file_address(self.files, table)
-        options = {key: value for key in ("delimiter", "encoding", "endpointUrl") if (value := self.entry.get(key))}
-        types = {
-            child.physical_name: _TYPES[kind]
-            for child in table.children
-            if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle
+        options = {
+            key: value
+            for key in ("delimiter", "encoding", "endpointUrl")
+            if (value := self.text(key) if key == "endpointUrl" else self.entry.get(key))
         }
-        return DataFile(beside(Path(str(self.entry.file)), address), self.text("format"), options, types)
+        return DataFile(
+            beside(Path(str(self.entry.file)), address), self.text("format"), options, declared_types(table)
+        )
 
     def connection(self, name: str) -> Connection:
         folder = Path(str(self.entry.file)).parent

@@ -1,15 +1,13 @@
 """What dbt sources and contracts share: columns declared in YAML, with SQL types."""
 
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import Any
 
+from dq_runner.plugin.places import format_of
 from dq_runner.schema.records import Field, Layout, pair
 from dq_runner.schema.types import HOP_CODES, ColumnType, from_sql
 
 Declared = dict[str, Any]
-_FORMATS = {".csv": "CSV", ".tsv": "CSV", ".txt": "CSV", ".parquet": "PARQUET"}
-_FORMATS |= {".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON"}
 
 
 def declared_field(name: str, sql_type: object, fallback: ColumnType | None = None) -> Declared:
@@ -26,7 +24,7 @@ def declared_field(name: str, sql_type: object, fallback: ColumnType | None = No
 
 def file_parts(path: str, stated_format: object, fields: list[Declared], delimiter: object = None) -> dict[str, Any]:
     """The parts of a record for a source in a file, or in the files that a pattern matches."""
-    kind = str(stated_format or _FORMATS.get(PurePath(path.lower().removesuffix(".gz")).suffix, "FILE")).upper()
+    kind = str(stated_format or format_of(path) or "FILE").upper()
     source = {"sourceType": kind, "fields": fields, "csvFormat": {"delimiter": delimiter}}
     return {"physicalFile": {"folder": path}, "dvSource": source}
 

@@ -1,15 +1,13 @@
 """The live layouts of many sources: one query per schema, several at a time, and each failure on its own."""
 
-import glob
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from dq_runner.connections import Connection
 from dq_runner.errors import DqError
-from dq_runner.files import is_remote, local_copy
+from dq_runner.readers.hop.data_files import data_file
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.live import database, files
 from dq_runner.schema.records import Layout, Record, Records, fold
@@ -67,9 +65,12 @@ def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Dis
 
     def read_files(key: str, record: Record) -> None:
         try:
-            dialect = record.section("dvSource").get("csvFormat") or {}
-            layout = files.describe(_paths(catalog, record), record.source_type, dialect, records[key].layout)
-            found[key] = Discovery("OK", layout)
+            data = data_file(record.document, catalog.home, partial(catalog.resolve, where=record.path))
+            if data:
+                found[key] = Discovery("OK", files.describe(data, records[key].layout))
+            else:
+                reason = f"This {record.source_type} source has no table or file that dq can read"
+                found[key] = Discovery("UNSUPPORTED", None, reason)
         except DqError as error:
             found[key] = Discovery("UNAVAILABLE", None, str(error))
 
@@ -86,10 +87,8 @@ def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Dis
                 addresses[key] = Address(connections[database_name], schema.strip('"') or None, name.strip('"'))
             except DqError as error:
                 found[key] = Discovery("ERROR", None, str(error))
-        elif kind in files.FORMATS and (record.section("physicalFile") or record.section("dvSource").get("csvFormat")):
-            jobs.append(partial(read_files, key, record))
         else:
-            found[key] = Discovery("UNSUPPORTED", None, f"This {kind} source has no table or file that dq can read")
+            jobs.append(partial(read_files, key, record))
     _each(jobs, parallel)
     for key, live in find_tables(addresses, parallel).items():
         if isinstance(live, database.LiveTable):
@@ -109,20 +108,3 @@ def _with_domains(live: Layout, expected: Layout) -> Layout:
     return replace(
         live, fields=tuple(replace(f, type=named.get((fold(f.name), fold(f.native)), f.type)) for f in live.fields)
     )
-
-
-def _paths(catalog: Catalog, record: Record) -> list[Path]:
-    where = record.section("physicalFile")
-    single = (record.section("dvSource").get("csvFormat") or {}).get("singleFilename")
-    stated = (single or where.get("folder"), where.get("includeFileMask"), where.get("excludeFileMask"))
-    place, include, exclude = (catalog.resolve(str(text or ""), record.path) for text in stated)
-    path = local_copy(place) if is_remote(place) else catalog.home / place
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        paths = files.matching(path, include, exclude, bool(where.get("includeSubfolders")))
-    else:
-        paths = [catalog.home / name for name in sorted(glob.glob(place, root_dir=catalog.home, recursive=True))]  # noqa: PTH207
-    if not paths:
-        raise DqError(f"There is no file in {place} that matches {include}" if include else f"There is no file {place}")
-    return paths

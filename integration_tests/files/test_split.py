@@ -1,0 +1,216 @@
+"""`dq-run split`: where rows go, and that they go there once."""
+
+import csv
+import json
+import random
+from collections import Counter
+
+import deltalake
+import port_for
+import pytest
+import yaml
+
+from dq_runner import api
+from dq_runner.errors import DqError
+from integration_tests.files.support import HEADER, ROWS, contract, options, read, save, split
+from tests.support import dq_run, shared, write_json
+
+GOOD = [ROWS[0], ROWS[2]]
+
+
+@pytest.mark.parametrize(
+    "name", ["regex-match", "execution-order-post", "quality-multiple-failures", "dataset-unique-composite"]
+)
+def test_lakelogic_cases(tmp_path, name):
+    folder = shared(f"samples/lakelogic/{name}")
+    case = yaml.safe_load((folder / "case.yaml").read_text())
+    places = {"accepted": tmp_path / "good.jsonl", "quarantined": tmp_path / "bad.jsonl"}
+    given = options(folder / "input.jsonl")
+    split(folder / "contract.olc.yaml", given, good=places["accepted"], quarantine=places["quarantined"])
+    found = {side: [json.loads(line) for line in path.read_text().splitlines()] for side, path in places.items()}
+    for side, rows in found.items():
+        lines = (folder / case["expected"][side]).read_text().splitlines() if side in case["expected"] else []
+        expected = [json.loads(line) for line in lines]
+        assert [{key: row[key] for key in expected[0]} for row in rows] == expected
+    reasons = [reason.split() for row in found["quarantined"] for reason in row["_lakelogic_errors"]]
+    counted = Counter(words[3] for words in reasons)
+    assert counted == case["assertions"].get("failed_rules", counted)
+    assert len(found["quarantined"]) == case["assertions"]["rows_quarantined"]
+    assert {words[0] for words in reasons} <= {"[post]" if "post" in name else "[pre]"}
+
+
+@pytest.mark.parametrize("place", ["o.parquet", "o.csv", "o.jsonl", "folder", "delta"])
+def test_append_retry_and_overwrite(tmp_path, place):
+    rules, data, good = contract(tmp_path), save(tmp_path / "in.csv"), tmp_path / "out" / place
+    places = {"good": good, "quarantine": tmp_path / "bad"} | ({"good_format": "delta"} if place == "delta" else {})
+
+    def ids():
+        if place == "delta":
+            return sorted(deltalake.DeltaTable(good).to_pyarrow_table()["id"].to_pylist())
+        return [row[0] for row in read(good / "*.parquet" if place == "folder" else good, "id")]
+
+    assert split(rules, options(data), **places).already_written == ()
+    assert len(split(rules, options(data), **places).already_written) == 2
+    assert ids() == [1, 3]
+    split(rules, options(data, load_id="next"), **places)
+    assert ids() == [1, 1, 3, 3]
+    save(data, ROWS[:2])
+    with pytest.raises(DqError, match="already holds the load next"):
+        split(rules, options(data, load_id="next"), **places)
+    split(rules, options(data), write_mode="overwrite", **places)
+    assert (ids(), read(tmp_path / "bad/*.parquet", "id")) == ([1], [(2,)])
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_tables_from_a_file_and_back(tmp_path, database):
+    rules, data = contract(tmp_path), save(tmp_path / "in.csv")
+    for _ in range(2):
+        split(rules, options(data, database.url, run_id="r1"), good="table:clean.orders")
+    assert database.rows("select * from clean.orders order by id") == GOOD
+    assert database.rows(
+        "select note, _lakelogic_errors, _lakelogic_categories[1], _dq_run_id from clean.orders_quarantine order by amount"
+    ) == [
+        ('a, "b"; c', ["[pre] Rule failed: positive (amount > 0)"], "money", "r1"),
+        (
+            "=1+1",
+            ["[pre] Rule failed: id_required (null)", "[pre] Rule failed: early (day < date '2024-04-01')"],
+            database.scalar("select _lakelogic_categories[1] from clean.orders_quarantine where id is null"),
+            "r1",
+        ),
+    ]
+    database.execute("update clean.orders_quarantine set amount = 2.25 where id = 2")
+    again = options(None, database.url, table="clean.orders_quarantine")
+    split(rules, again, good="clean.orders", quarantine="clean.orders_quarantine", quarantine_mode="overwrite")
+    assert database.rows("select id from clean.orders order by id") == [(1,), (2,), (3,)]
+    assert database.rows("select note from clean.orders_quarantine") == [("=1+1",)]
+    split(rules, again, good=tmp_path / "g.parquet", quarantine=tmp_path / "b.parquet")
+    assert read(tmp_path / "b.parquet", ", ".join([*HEADER, "len(_lakelogic_errors)"])) == [(*ROWS[3], 2)]
+
+
+def test_a_failed_write_leaves_nothing(tmp_path, database):
+    database.execute("create table good (id int check (id < 2), zip text, amount float, day date, note text)")
+    given = options(save(tmp_path / "in.csv"), database.url)
+    for quarantine in ("table:bad", tmp_path / "out/bad.csv"):
+        with pytest.raises(DqError, match="cannot be written"):
+            split(contract(tmp_path), given, good="table:good", quarantine=quarantine)
+    assert database.scalar("select count(*) from good") == 0
+    assert database.scalar("select count(*) from information_schema.tables where table_name = 'bad'") == 0
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_long_names_keep_their_own_quarantines(tmp_path, postgres):
+    rules = contract(tmp_path, quality={}, model={"fields": [{"name": "id", "required": True}]})
+    for nulls in (1, 2, 1, 2):
+        postgres.execute(
+            f"create table if not exists t{nulls} as select null::int as id from generate_series(1, {nulls})"
+        )
+        split(rules, options(None, postgres.url, table=f"t{nulls}"), good=f"table:{'m' * 59}{nulls}")
+    names = [name for (name,) in postgres.rows("select tablename from pg_tables where tablename like '%quarantine'")]
+    assert sorted((len(name), postgres.scalar(f"select count(*) from {name}")) for name in names) == [(63, 1), (63, 2)]
+
+
+def test_a_csv_quarantine_is_safe_to_open_and_can_be_released(tmp_path):
+    rules, bad, good = contract(tmp_path), tmp_path / "bad.csv", tmp_path / "good.csv"
+    data = save(tmp_path / "in.csv", [("x", "007", 1, "2024-01-01", "=1+1"), (2, "007", 1, "someday", "'=2")])
+    split(rules, options(data), good=good, quarantine=bad)
+    with bad.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["note"], row["_dq_unread"]) for row in rows] == [
+        ("'=1+1", '{"id": "x"}'),
+        ("''=2", '{"day": "someday"}'),
+    ]
+    bad.write_text(bad.read_text().replace("\n,007", "\n1,007"))
+    with pytest.raises(DqError, match="is the input too"):
+        split(rules, options(bad), good=good, quarantine=bad)
+    split(rules, options(bad), good=good, quarantine=bad, quarantine_mode="overwrite")
+    assert read(good, "id, note") == [(1, "=1+1")]
+    assert read(bad, "id, note, _dq_unread") == [(2, "''=2", '{"day": "someday"}')]
+
+
+def test_transformations_and_the_contracts_own_gate(tmp_path):
+    given, places = options(save(tmp_path / "in.csv")), {"good": tmp_path / "g.parquet", "quarantine": tmp_path / "b"}
+    few = {
+        "row_rules": [],
+        "fail_pipeline_on_dataset_error": True,
+        "dataset_rules": [{"row_count_between": {"min": 9}}],
+    }
+    for more, why in (
+        ({"quarantine": {"fail_on_quarantine": True}}, "fail_on_quarantine"),
+        ({"quarantine": {"enabled": False}}, "enabled: false"),
+        ({"quality": few}, "fail_pipeline_on_dataset_error"),
+    ):
+        assert why in split(contract(tmp_path, **more), given, **places).closed_by
+    with pytest.raises(DqError, match="dq does not run `pivot`"):
+        split(contract(tmp_path, transformations=[{"pivot": {"on": "zip"}}]), given, **places)
+    assert not places["good"].exists()
+    steps = [{"phase": "pre", "filter": "amount <> 7"}, {"derive": {"field": "twice", "sql": "amount * 2"}}]
+    done = split(contract(tmp_path, transformations=steps), given, **places)
+    assert (done.input_rows, done.good_rows, done.quarantined_rows, done.removed_rows) == (4, 1, 2, 1)
+    assert read(places["good"], "id, twice") == [(1, 2469.0)]
+
+
+def test_the_command(tmp_path):
+    save(tmp_path / "in.csv")
+    contract(tmp_path, source={"path": "in.csv"}, quarantine={"target": "bad", "strict_notifications": True})
+    command = ("split", "orders.yaml", "--good", "good.csv", "--max-quarantined")
+    closed = dq_run(*command, "49%", "--show-rows", "1", "--key", "zip", cwd=tmp_path)
+    assert (closed.status, "zip=010" in closed.out, "the limit is 49%" in closed.out) == (1, True, True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "orders.yaml"]
+    unheard = f"json://127.0.0.1:{port_for.get_port(None)}"
+    done = dq_run(*command, "0.5", "--format", "json", "--notify", unheard, cwd=tmp_path)
+    assert (done.status, done.json["subjects"][0]["split"]["good_rows"]) == (2, 2)
+    assert "could not be delivered" in done.err
+    assert dq_run(*command, "50%", cwd=tmp_path).status == 0
+    assert read(tmp_path / "good.csv") == GOOD
+
+
+def _random_rule(chance, number):
+    field, text = chance.choice("ab"), chance.choice("st")
+    kind, name, parameters = chance.choice(
+        [
+            ("NOT_NULL", chance.choice("abst"), {}),
+            ("RANGE", field, {"min": chance.randint(-1, 1), "max": chance.randint(7, 9)}),
+            ("ALLOWED_VALUES", text, {"values": ",".join(chance.sample(["x", "yy", "d'or", "Z"], 3))}),
+            ("REGEX", text, {"pattern": chance.choice(["[a-z']+", ".{1,3}"])}),
+            ("MAX_LENGTH", text, {"max": chance.randint(2, 4)}),
+            ("NOT_EMPTY_STRING", text, {}),
+            ("ROW_CONDITION", "", {"condition": "a + 6 > b"}),
+            ("UNIQUE", "", {"fields": "a,b,s", "count": chance.choice(["all", "extra"])}),
+            ("REFERENCES", field, {"to": "known", "to_field": "k"}),
+        ]
+    )
+    if kind in ("RANGE", "REGEX", "REFERENCES", "UNIQUE"):
+        parameters["null_allowed"] = chance.random() < 0.6
+    if chance.random() < 0.3:
+        parameters["where"] = f"b > {chance.randint(0, 6)}"
+    severity = chance.choice(["BLOCKING", "BLOCKING", "WARNING"])
+    return {"id": f"r{number}", "type": kind, "fieldName": name, "severity": severity, "parameters": parameters}
+
+
+def test_counts_failing_rows_and_reasons_agree(tmp_path, database):
+    database.execute("create table known as select k from generate_series(1, 8) as g(k)")
+    for seed in range(6):
+        chance = random.Random(seed)
+        numbers, texts = ["null", *map(str, range(10))], ["null", "''", "'x'", "'yy'", "'d''or'", "'Z'"]
+        rows = [
+            [str(n), *chance.choices(numbers, k=2), *chance.choices(texts, k=2)] for n in range(chance.randint(1, 200))
+        ]
+        database.execute(
+            f"create table t{seed} (id int, a int, b int, s text, t text)",
+            f"insert into t{seed} values " + ", ".join(f"({', '.join(row)})" for row in rows),
+        )
+        rules = [{"inlineRule": _random_rule(chance, number)} for number in range(chance.randint(2, 8))]
+        record = {"namespace": "s", "name": "t", "physicalTable": {"tableName": f"t{seed}"}, "qualityRules": rules}
+        write_json(tmp_path / "cat/s/t.json", record)
+        places = api.SplitOptions(good=f"table:good{seed}", quarantine=f"table:bad{seed}")
+        report = api.split([str(tmp_path / "cat")], places, options(None, database.url)).report
+        assert report.doubt is None, report.results
+        bad = database.rows(f"select id, _dq_errors from bad{seed}")
+        for result in report.results:
+            failing = sorted(row[0] for row in database.rows(result.failed_rows_sql))
+            named = sorted(key for key, reasons in bad for reason in reasons if reason.startswith(f"{result.rule_id}:"))
+            assert len(failing) == result.failed_rows, (seed, result)
+            assert named == (failing if result.severity == "BLOCKING" else []), (seed, result)
+        assert all(reasons for _, reasons in bad)
+        both = f"select * from good{seed} union all select id, a, b, s, t from bad{seed} order by id"
+        assert database.rows(both) == database.rows(f"select * from t{seed} order by id"), seed

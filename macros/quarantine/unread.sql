@@ -1,0 +1,31 @@
+{#- SQL for a JSON object of the texts that did not fit their columns, or null if all did. The key "*" stands for
+    a row that was malformed as a whole. -#}
+{% macro unread_values(subject) %}
+    {% set sql, members = subject.sql, [] %}
+    {% for name, (field, type) in (subject.uncast or {}).items() if type %}
+        {% set column = dq.identifier(name) %}
+        {% do members.append("substr(" ~ column ~ ", 2, length(" ~ column ~ ") - 2)" if type == "earlier" else
+            "case when " ~ column ~ " is not null then " ~ dq.literal(tojson(field or "*") ~ ": ") ~ " || " ~ sql.as_text % (sql.as_json % column) ~ " end") %}
+    {% endfor %}
+    {{ return("'{' || nullif(concat_ws(', ', " ~ members | join(", ") ~ "), '') || '}'" if members else dq.literal(none)) }}
+{% endmacro %}
+
+{#- Quarantined rows as they come back: without the quarantine's own columns. A null that stands for a text in
+    `_dq_unread` is no repair, so such a row stays a misfit until it has a value or `_dq_unread` is emptied. -#}
+{% macro reopened(subject) %}
+    {% if subject.error or "_dq_quarantined_at" not in subject.columns %}
+        {{ return(subject) }}
+    {% endif %}
+    {% set added = ["_dq_errors", "_dq_unread", "_dq_run_id", "_dq_quarantined_at", "_lakelogic_errors",
+        "_lakelogic_categories", "quarantine_state", "quarantine_reprocessed"] %}
+    {% set columns = subject.columns.values() | rejectattr("name", "in", added) | list %}
+    {% set items, unread = columns | map(attribute="sql") | list, subject.sql.as_text % "_dq_unread" %}
+    {% set tests = ["position('\"*\":' in " ~ unread ~ ") > 0"] %}
+    {% for column in columns %}
+        {% do tests.append(column.sql ~ " is null and position(" ~ dq.literal(tojson(column.name) ~ ":") ~ " in " ~ unread ~ ") > 0") %}
+    {% endfor %}
+    {% set has_unread = "_dq_unread" in subject.columns %}
+    {% do items.append("case when " ~ tests | join(" or ") ~ " then " ~ unread ~ " end as dq_unread") if has_unread else none %}
+    {% set rows = dq.derived(subject, "select " ~ items | join(", ") ~ " from " ~ subject["from"], "The quarantined rows cannot be read") %}
+    {{ return(dict(rows, uncast=dict(rows.uncast or {}, dq_unread=(none, "earlier"))) if has_unread else rows) }}
+{% endmacro %}

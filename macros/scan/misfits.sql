@@ -1,0 +1,97 @@
+{#- The plugin keeps what it could not read in columns of its own. Gives them in the form of a subject's `uncast`:
+    {column: (the field, its type)}, where a column about the whole row has no field, and dq_place no type either. -#}
+{% macro file_misfits(subject) %}
+    {% set found = {} %}
+    {% for name in subject.columns if name.startswith("dq_misfit:") %}
+        {% set column = subject.columns.get(name[10:]) %}
+        {% set type = {"other": column.type, "timestamptz": "timestamp"}.get(column.kind, column.kind) if column else "row" %}
+        {% do found.update({name: (column.name if column else none, type)}) %}
+    {% endfor %}
+    {{ return(dict(found, dq_place=(none, none)) if found else {}) }}
+{% endmacro %}
+
+{#- The subject's columns without those that hold misfits. -#}
+{% macro own_columns(subject) %}
+    {{ return(subject.columns.values() | rejectattr("name", "in", subject.uncast or {}) | list) }}
+{% endmacro %}
+
+{#- A blocking rule for each way in which something was lost in reading or casting. -#}
+{% macro cast_rules(subject) %}
+    {% set whole = {"row": ("row_format", "malformed"), "earlier": ("row_repaired", "still without what _dq_unread holds")} %}
+    {% set rules = [] %}
+    {% for name, (field, type) in (subject.uncast or {}).items() if type %}
+        {% set id, wording = (field ~ "_type", "not a valid " ~ type) if field else whole[type] %}
+        {% set entry = {"id": id, "type": "ROW_CONDITION", "field": field, "dimension": "schema", "condition": dq.identifier(name) ~ " is null"} %}
+        {% do rules.append(dict(dq.read_rules([entry])[0], wording=wording, misfit=name)) %}
+    {% endfor %}
+    {{ return(rules) }}
+{% endmacro %}
+
+{#- A transformation may drop the columns that hold misfits, so their rows are set aside ahead of it. Gives the
+    other rows, whose `set_aside` is (the subject, its planned rules). -#}
+{% macro without_misfits(subject) %}
+    {% set rules = dq.cast_rules(subject) %}
+    {% do dq.plan_stages(subject, rules) %}
+    {{ return(dict(dq.good_rows(subject, rules), set_aside=(subject, rules))) }}
+{% endmacro %}
+
+{% macro judge_set_aside(subject, request) %}
+    {% set results = [] %}
+    {% for rows, rules in [subject.set_aside] | select %}
+        {% do dq.scan(rows, rules) %}
+        {% for rule in rules %}
+            {% do results.append(dq.with_rows(dq.judge(rows, rule), rule, request)) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(results) }}
+{% endmacro %}
+
+{#- SQL for where in its file a misfit stands. What follows the colon in a row's fault is its values. -#}
+{% macro misfit_place(subject, rule) %}
+    {% if not (rule.misfit or "").startswith("dq_misfit:") %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return("dq_place" if rule.fields else "dq_place || ': ' || split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)") }}
+{% endmacro %}
+
+{#- A result with the first places of its misfits and, if the request has `show_rows`, that many failing rows: their
+    key and the rule's fields, as text. The key is the request's, or else the first column. -#}
+{% macro with_rows(result, rule, request={}) %}
+    {% if not result.failed_rows or not rule.failing %}
+        {{ return(result) }}
+    {% endif %}
+    {% set subject, place = rule.subject, dq.misfit_place(rule.subject, rule) %}
+    {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
+    {% if place %}
+        {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ " limit 5").rows or [] %}
+        {% do result.update(message=result.message ~ " (" ~ places | join("; ", attribute=0) ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
+    {% endif %}
+    {% if not request.show_rows %}
+        {{ return(result) }}
+    {% endif %}
+    {% set check, shown, order = {"problems": []}, {}, [] %}
+    {% set is_own = rule.shape == "row" %}
+    {% set rows = subject if is_own else dq.open_subject("(" ~ rule.failing ~ ")", subject.name, subject.prefix) %}
+    {% set key = [] %}
+    {% for name in request.key or [] %}
+        {% do key.append(dq.find_field(rows, name, check)) %}
+    {% endfor %}
+    {% set key = key | select | list or dq.own_columns(rows)[:1] %}
+    {% for column in key + (rule.columns if is_own else []) if column.name not in shown %}
+        {% set is_misfit = rule.misfit and column.name in rule.fields %}
+        {% do shown.update({column.name: dq.identifier(rule.misfit) if is_misfit else dq.as_text(rows, column)}) %}
+        {% do order.append(dq.as_key(rows, column)) %}
+    {% endfor %}
+    {% set items = [] %}
+    {% for sql in shown.values() %}
+        {% do items.append("substr(" ~ sql ~ ", 1, 200) as dq_shown_" ~ loop.index) %}
+    {% endfor %}
+    {% set answer = dq.attempt(subject, "select " ~ items | join(", ") ~ failing ~ " order by " ~ order | join(", ") ~ " limit " ~ request.show_rows | int) %}
+    {% set listed = [] %}
+    {% for row in answer.rows or [] %}
+        {% do listed.append(dict(zip(shown, row))) %}
+    {% endfor %}
+    {% set trouble = answer.error or (check.problems | join(" ") if is_own else none) %}
+    {% do result.update(failing_rows=listed, message=result.message ~ (" (showing its rows: " ~ trouble ~ ")" if trouble else "")) %}
+    {{ return(result) }}
+{% endmacro %}

@@ -1,0 +1,118 @@
+"""What may be said about a file, under the names that the rule formats have for it."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from importlib import import_module
+from typing import Any
+
+from dq_runner.errors import DqError, choices
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    format: str | None = None
+    delimiter: str | None = None
+    quote: str = '"'
+    encoding: str | None = None
+    header: bool = True
+    skip: int | None = None
+    """The lines above the header."""
+    decimal: str | None = None
+    date_order: str | None = None
+    date_format: str | None = None
+    null_values: tuple[str, ...] = ()
+    sheet: str | None = None
+    table: str | None = None
+    include: str | None = None
+    exclude: str | None = None
+    recursive: bool = True
+    version: int | None = None
+    branch: str | None = None
+    catalog_uri: str | None = field(default=None, repr=False)
+    warehouse: str | None = None
+    endpoint_url: str | None = None
+    access_key: str | None = field(default=None, repr=False)
+    secret_key: str | None = field(default=None, repr=False)
+
+    def redact(self, message: str) -> str:
+        message = re.sub(r"(?<=://)[^/@\s]*:[^/@\s]*@", "***@", message)
+        return message.replace(self.secret_key, "***") if self.secret_key else message
+
+
+def fold(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
+_NAMES = {fold(item.name): item.name for item in fields(Options)} | {
+    alias: name
+    for name, aliases in {
+        "delimiter": "sep separator delim",
+        "quote": "enclosure quotechar",
+        "header": "headerpresent hasheader",
+        "skip": "skiprows",
+        "null_values": "nullvalue navalues",
+        "sheet": "sheetname",
+        "version": "snapshotid",
+        "endpoint_url": "s3endpoint",
+        "access_key": "s3accesskey",
+        "secret_key": "s3secretkey",
+    }.items()
+    for alias in aliases.split()
+}
+_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd")}
+
+
+def known_only(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {_NAMES[fold(str(key))]: value for key, value in given.items() if fold(str(key)) in _NAMES}
+
+
+def unknown(given: Mapping[str, Any]) -> list[str]:
+    return [str(key) for key in given if fold(str(key)) not in _NAMES]
+
+
+def refuse_unknown(given: Mapping[str, Any]) -> dict[str, Any]:
+    for key in unknown(given):
+        raise DqError(f"There is no file option '{key}'. {choices(key, set(_NAMES.values()))}")
+    return known_only(given)
+
+
+def read_options(given: Mapping[str, Any]) -> Options:
+    return Options(**{key: _value(key, value) for key, value in known_only(given).items() if value not in (None, "")})
+
+
+def _value(name: str, given: Any) -> Any:
+    value = str(given)
+    if name == "null_values":
+        return tuple(map(str, given)) if isinstance(given, list | tuple) else tuple(value.split(","))
+    if name in ("header", "recursive"):
+        if value.lower() not in _FLAGS:
+            raise DqError(f"The file option {name} must be true or false, not '{value}'. Correct it.")
+        return _FLAGS[value.lower()]
+    if name in ("skip", "version"):
+        if not value.isdecimal():
+            raise DqError(f"The file option {name} must be a whole number, not '{value}'. Correct it.")
+        return int(value)
+    if name in _CHOICES:
+        if value.lower() not in _CHOICES[name]:
+            allowed = " or ".join(map(repr, _CHOICES[name]))
+            raise DqError(f"The file option {name} must be {allowed}, not '{value}'. Correct it.")
+        return value.lower()
+    if name == "encoding":
+        try:
+            return codecs.lookup(value).name
+        except LookupError:
+            raise DqError(f"The encoding '{value}' is unknown. Use a name such as utf-8 or windows-1252.") from None
+    if name == "quote" and len(value) != 1:
+        raise DqError(f"The file option quote must be one character, not '{value}'. Correct it.")
+    return "\t" if name == "delimiter" and value.lower() in ("\\t", "tab") else value
+
+
+def library(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise DqError(f"The library {module} is not installed. Run: pip install 'dbt-dq[{extra}]'") from None

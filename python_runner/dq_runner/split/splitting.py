@@ -1,0 +1,219 @@
+"""Has the macros part a measured subject's rows, checks that none is lost, and publishes both sides."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from dq_runner.connections import Connection, Connections, from_url
+from dq_runner.dbt.session import Session, open_session
+from dq_runner.dbt.staging import SCRATCH
+from dq_runner.dbt.subjects import in_own_sql, request
+from dq_runner.errors import DqError
+from dq_runner.plugin.options import Options, read_options
+from dq_runner.plugin.scratch import Scratch, first_line, open_scratch
+from dq_runner.report import Report, Split, SubjectReport
+from dq_runner.rules import DATASET, Quarantine, Subject
+from dq_runner.split import transfer
+from dq_runner.split.destinations import Destination, Files, Load, Table, quarantine_beside, read_destination
+from dq_runner.split.files import Writer
+from dq_runner.split.tables import write_tables
+
+_SIDES = ("quarantine", "good")
+"""In the order in which they are published: good rows never appear without the others being kept."""
+
+
+@dataclass(frozen=True, slots=True)
+class SplitOptions:
+    good: str | None = None
+    quarantine: str | None = None
+    good_format: str | None = None
+    quarantine_format: str | None = None
+    write_mode: str | None = None
+    quarantine_mode: str | None = None
+    into: str | None = None
+    """The connection, by name or address, that holds the tables to write."""
+    max_share: float | None = None
+    """The largest share of the rows, from 0 to 1, that may be quarantined."""
+    csv_for_people: bool = False
+    storage: Mapping[str, str] = field(default_factory=dict)
+    """File options, of which those about S3 count."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    places: Mapping[str, Destination]
+    database: Connection | None
+    """Where the tables among them are."""
+    options: SplitOptions
+    storage: Options
+
+
+def plan(subject: Subject, source: Connection | None, options: SplitOptions, connections: Connections) -> Plan:
+    """Settles the destinations, before any row is read."""
+    stated = subject.pipeline.quarantine if subject.pipeline else Quarantine()
+    source = source if source and source.engine != "sqlite" else None
+    has_database = bool(source or options.into or connections.given or connections.target)
+    mode, places = options.quarantine_mode or options.write_mode or stated.write_mode, dict[str, Destination]()
+    if options.good:
+        places["good"] = read_destination(
+            options.good,
+            options.good_format,
+            options.write_mode or "append",
+            has_database=has_database,
+            for_people=options.csv_for_people,
+        )
+    if given := options.quarantine or (stated.table and f"table:{stated.table}") or stated.target:
+        kind = options.quarantine_format or (None if options.quarantine else stated.format)
+        places["quarantine"] = read_destination(given, kind, mode, has_database=has_database, for_people=True)
+    elif isinstance(good := places.get("good"), Table):
+        places["quarantine"] = quarantine_beside(good, mode)
+    elif stated.enabled or not places:
+        raise DqError(
+            "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
+        )
+    if len({str(place).lower() for place in places.values()}) < len(places):
+        raise DqError("--good and --quarantine name the same place. Give each its own.")
+    database = None
+    if any(isinstance(place, Table) for place in places.values()):
+        is_address = options.into and any(mark in options.into for mark in "/\\.")
+        database = from_url("into", options.into or "") if is_address else None if options.into else source
+        database = database or connections.resolve(options.into)
+    for connection in filter(None, (source, database)):
+        if connection.engine not in ("postgres", "duckdb"):
+            raise DqError(f"split works on PostgreSQL and DuckDB, not {connection.engine}. In dbt, use dq.accepted.")
+    for side, place in places.items():
+        if _is_input(place, subject, source, database) and (place.mode == "append" or side == "good"):
+            advice = (
+                "Pass --quarantine-mode overwrite to keep only the rows that still fail"
+                if side != "good"
+                else "Choose another"
+            )
+            raise DqError(f"{place}: is the input too. {advice}.")
+        if _is_input(place, subject, source, database) and (subject.where or "good" not in places):
+            raise DqError(f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no --where.")
+    storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
+    return Plan(places, database, options, storage)
+
+
+def _is_input(place: Destination, subject: Subject, source: Connection | None, database: Connection | None) -> bool:
+    if isinstance(place, Files):
+        return bool(subject.data and subject.data.path.rstrip("/") == place.address)
+    if not source or source != database:
+        return False
+    default = source.default_schema or {"postgres": "public"}.get(source.engine, "main")
+    return f"{place.schema or default}.{place.name}".lower() == f"{subject.schema or default}.{subject.table}".lower()
+
+
+def split(
+    subject: Subject, source: Connection, measured: SubjectReport, run: Report, todo: Plan, name: str | None
+) -> Split:
+    """`name` is the id under which a retry of this load will come."""
+    with open_scratch() as scratch, ExitStack() as cleanup:
+        tables = {side: place for side, place in todo.places.items() if isinstance(place, Table)}
+        is_direct = bool(tables) and source == todo.database and source.name != SCRATCH
+        files = {side: scratch.folder / f"{side}.parquet" for side in _SIDES}
+        with ExitStack() as sessions:
+            session = sessions.enter_context(open_session(source, writable=is_direct))
+            queries = session.call("plan_split", _request(subject, session), _labels(subject, run))
+            if queries["problems"]:
+                raise DqError(*queries["problems"])
+            exported = {side: path for side, path in files.items() if not (is_direct and side in tables)}
+            with _explained(f"{subject.key}: its rows cannot be split", source, todo):
+                totals, counts = _take(session, queries, exported, scratch)
+            outcome = _outcome(subject, measured, totals[0], counts, todo)
+            if outcome.closed_by:
+                return outcome
+            load, commits = Load.of(subject.key, name, totals), {}
+            for side in _SIDES:
+                if isinstance(place := todo.places.get(side), Files):
+                    with _explained(f"{place}: cannot be written", source, todo):
+                        commits[place] = Writer(scratch, todo.storage, load, cleanup).prepare(place, files[side])
+            skipped: list[Destination] = [place for place, commit in commits.items() if commit is None]
+            if todo.database:
+                if not is_direct:
+                    sessions.close()
+                    session = sessions.enter_context(open_session(todo.database, writable=True))
+                with _explained(f"{' and '.join(map(str, tables.values()))}: cannot be written", todo.database, todo):
+                    rows = {place: _held(session, side, exported.get(side), scratch) for side, place in tables.items()}
+                    skipped += write_tables(session, rows, load, run.run_id)
+        for place, commit in commits.items():
+            with _explained(f"{place}: cannot be written", source, todo):
+                commit() if commit else None
+        return replace(outcome, already_written=tuple(map(str, skipped)))
+
+
+def _request(subject: Subject, session: Session) -> dict[str, Any]:
+    return request(in_own_sql(subject, session), session.connection) | {"reopen": True}
+
+
+def _labels(subject: Subject, run: Report) -> dict[str, Any]:
+    lakelogic = None
+    if subject.pipeline and subject.contract and subject.contract.standard == "LakeLogic":
+        categories = {rule.id: rule.category for rule in (*subject.rules, *subject.pipeline.screens)}
+        lakelogic = {"categories": categories, "reasons": subject.pipeline.quarantine.include_error_reason}
+    return {"run_id": run.run_id, "at": run.started_at, "lakelogic": lakelogic}
+
+
+def _take(
+    session: Session, queries: Mapping[str, str], files: Mapping[str, Path], scratch: Scratch
+) -> tuple[tuple[int, int], dict[str, int]]:
+    """Reads both sides from one snapshot: into their files or, where they have none, into temporary tables."""
+    columns, counts = {side: session.call("describe", queries[side]) for side in files}, {}
+    with session.transaction() as cursor:
+        cursor.execute(queries["totals"])
+        count, digest = cursor.fetchall()[0]
+        for side in _SIDES:
+            if side not in files:
+                cursor.execute(f"create temporary table dq_{side} as {queries[side]}")
+                cursor.execute(f"select count(*) from dq_{side}")
+                counts[side] = cursor.fetchall()[0][0]
+            elif session.connection.engine == "postgres":
+                counts[side] = transfer.from_postgres(cursor, queries[side], columns[side], files[side], scratch)
+            else:
+                counts[side] = transfer.from_duckdb(cursor, queries[side], columns[side], files[side])
+    return (int(count), int(digest)), counts
+
+
+def _held(session: Session, side: str, file: Path | None, scratch: Scratch) -> str:
+    """A query by which the database that is written reads one side."""
+    if file and session.connection.engine == "duckdb":
+        return transfer.rows_of(file)
+    if file:
+        with session.transaction() as cursor:
+            transfer.into_postgres(cursor, f"dq_{side}", file, scratch)
+    return f"select * from dq_{side}"
+
+
+def _outcome(subject: Subject, measured: SubjectReport, total: int, counts: Mapping[str, int], todo: Plan) -> Split:
+    good, bad = counts["good"], counts["quarantine"]
+    if not (subject.pipeline and subject.pipeline.steps) and not good + bad == total == measured.row_count:
+        raise DqError(
+            f"{subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured.row_count} that were "
+            "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
+        )
+    stated, limit = subject.pipeline.quarantine if subject.pipeline else Quarantine(), todo.options.max_share
+    of_all = {rule.id for rule in subject.rules if rule.stage >= DATASET}
+    aborting = [result.rule_id for result in measured.results if result.status == "fail" and result.rule_id in of_all]
+    closed_by = None
+    if bad and limit is not None and bad / (good + bad) > limit:
+        closed_by = f"{100 * bad / (good + bad):.4g}% of the rows are bad, and the limit is {100 * limit:.4g}%"
+    elif bad and (stated.fail_on_quarantine or not stated.enabled):
+        setting = "fail_on_quarantine" if stated.enabled else "quarantine.enabled: false"
+        closed_by = f"there are bad rows, and the contract has {setting}"
+    elif aborting:
+        closed_by = f"{', '.join(aborting)} failed, and the contract has fail_pipeline_on_dataset_error"
+    places = [str(todo.places[side]) if side in todo.places else None for side in ("good", "quarantine")]
+    return Split(total, good, bad, total - good - bad, places[0], places[1], closed_by)
+
+
+@contextmanager
+def _explained(what: str, connection: Connection, todo: Plan) -> Iterator[None]:
+    try:
+        yield
+    except DqError:
+        raise
+    except Exception as error:  # each driver and each store's library has exceptions of its own
+        cause = todo.storage.redact(connection.redact(first_line(error)))
+        raise DqError(f"{what} ({cause}). Put that right and run it again: nothing is appended twice.") from error

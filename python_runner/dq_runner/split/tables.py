@@ -1,0 +1,83 @@
+"""Writes tables in one transaction, which also notes the load in `dq_split_loads` beside each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dq_runner.dbt.session import Session
+from dq_runner.errors import DqError
+from dq_runner.plugin.scratch import quoted
+from dq_runner.split.destinations import Load, Table
+from dq_runner.split.transfer import Columns
+
+_LEDGER = "dq_split_loads"
+_LOSSES = {("float", "integer"), ("decimal", "integer"), ("timestamp", "date"), ("timestamptz", "date")}
+"""The kinds between which an insert rounds in silence."""
+
+
+def write_tables(session: Session, queries: Mapping[Table, str], load: Load, run_id: str) -> list[Table]:
+    """Gives the tables that held the load already."""
+    plans = []
+    for table, query in queries.items():
+        parts = [*filter(None, [table.schema or session.connection.default_schema]), table.name]
+        there = session.call("open_table", parts)
+        items = None if there["error"] else _items(table, session.call("describe", query), there["columns"])
+        plans.append((table, there["parts"], query, items))
+    with session.transaction() as cursor:
+        mark = "%s" if session.connection.engine == "postgres" else "?"
+        return [plan[0] for plan in plans if not _write(cursor, mark, *plan, load, run_id)]
+
+
+def _items(table: Table, columns: Columns, there: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """What goes into each column of a table that exists."""
+    known, items = {name.lower(): column for name, column in there.items()}, {}
+    for column in columns:
+        target, value = there.get(column["name"]) or known.get(column["name"].lower()), quoted(column["name"])
+        if target is None:
+            raise DqError(f"{table}: has no column {column['name']}. Nothing was written. Add it, or drop the table.")
+        if (column["kind"], target["kind"]) in _LOSSES:
+            raise DqError(
+                f"{table}: its column {target['name']} is {target['type']}, which would cut short values of the type "
+                f"{column['type']}. Nothing was written. Widen the column, or declare the field's type."
+            )
+        is_parsed = column["kind"] == "text" and target["kind"] != "text"
+        items[target["sql"]] = f"cast({value} as {target['type']})" if is_parsed else value
+    return items
+
+
+def _write(
+    cursor: Any,
+    mark: str,
+    table: Table,
+    parts: list[str],
+    query: str,
+    items: dict[str, str] | None,
+    load: Load,
+    run_id: str,
+) -> bool:
+    def run(statement: str, *values: str) -> Any:
+        """Where values go is marked with a null character, which no name holds."""
+        escaped = statement.replace("%", "%%") if values and mark == "%s" else statement
+        cursor.execute(escaped.replace("\0", mark), values or None)
+        return cursor.fetchall() if statement.startswith("select") else None
+
+    name, ledger = (".".join(map(quoted, [*parts[:-1], last])) for last in (parts[-1], _LEDGER))
+    if len(parts) > 1 and not run("select 1 from information_schema.schemata where schema_name = \0", parts[0]):
+        run(f"create schema if not exists {quoted(parts[0])}")
+    run(
+        f"create table if not exists {ledger} (table_name text, load_key text, digest text, run_id text, "
+        "written_at timestamptz default current_timestamp, primary key (table_name, load_key))"
+    )
+    if items is None or table.mode == "overwrite":
+        run(f"delete from {ledger} where table_name = \0", parts[-1])
+    found = run(f"select digest from {ledger} where table_name = \0 and load_key = \0", parts[-1], load.key)
+    if load.is_among(found[0][0] if found else None, table):
+        return False
+    noted = (parts[-1], load.key, load.digest, run_id)
+    run(f"insert into {ledger} (table_name, load_key, digest, run_id) values (\0, \0, \0, \0)", *noted)
+    if items is None:
+        run(f"create table {name} as {query}")
+        return True
+    if table.mode == "overwrite":
+        run(f"delete from {name}")
+    run(f"insert into {name} ({', '.join(items)}) select {', '.join(items.values())} from ({query}) as dq_rows")
+    return True
