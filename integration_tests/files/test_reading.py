@@ -105,6 +105,10 @@ def test_an_ambiguous_value_names_its_option(tmp_path, content, named, option, v
 def test_values_that_need_no_option(tmp_path):
     path = tmp_path / "o.csv"
     assert loaded(path, "a,b\n1.234,2\n", {})[1] == [(1.234, 2)]
+    whole = {"a": "INT"}
+    assert loaded(path, "a,b\n(15),x\n2-,y\n", whole)[1] == [(-15, "x"), (-2, "y")]
+    assert loaded(path, "a,b\n1.500,x\n", whole)[1] == [(None, "x", "1.500", "o.csv, line 2")]
+    assert loaded(path, 'a,b\n"1,500",x\n', whole)[1] == loaded(path, "a;b\n1.500;x\n", whole)[1] == [(1500, "x")]
     assert loaded(path, "a;b\n1.234;2,5\n", {})[1] == [(1234, 2.5)]
     assert loaded(path, "a,b\n01/02/2024,13/02/2024\n", {})[1] == [(date(2024, 2, 1), date(2024, 2, 13))]
     assert loaded(path, "a\n1,5\n\n2,5\n", {})[1] == [(1.5,), (None,), (2.5,)]

@@ -37,7 +37,7 @@
     {% endif %}
     {% set columns = dq.quarantine_columns(subject, parts) %}
     {% set selects = [] %}
-    {% for rows, screens in parts if screens or loop.first %}
+    {% for rows, screens in parts | selectattr(1) | list or parts[:1] %}
         {% do selects.append(dq.quarantine_part(rows, screens, columns, run)) %}
     {% endfor %}
     {{ return({"problems": [], "good": "select * from " ~ good["from"], "quarantine": selects | join("\nunion all\n")}) }}

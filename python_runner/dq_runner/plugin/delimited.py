@@ -61,7 +61,7 @@ def read(file: File, reading: Reading) -> Part:
     options = reading.options
     with file.text(options) as stream:
         lines = list(islice(stream, (options.skip or 0) + parts.HEAD_ROWS))
-    if any("\0" in line for line in lines[:2]):
+    if lines and "\0" in lines[0]:
         raise DqError(f"{file.name}: is not text. Check the file, or state its format.")
     hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # as Excel writes it
     skip = options.skip or (1 if hint else 0)

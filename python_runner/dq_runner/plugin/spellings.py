@@ -54,6 +54,8 @@ def _number(kind: str, mark: str, is_guess: bool) -> Spelling:
         marks = rf"[{group}'\x{{2019}} \x{{a0}}\x{{202f}}]"
         grouped = rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{2}})*({marks}\d{{3}})+{rest}"
     signed = f"replace({TRIMMED}, '\u2212', '-')"
+    if not is_guess:  # as accountants write a negative number
+        signed = rf"regexp_replace({signed}, '^(?:\((\d.*)\)|(\d.*)-)$', '-\1\2')"
     digits = f"regexp_replace({signed}, {text(f'[^-+0-9a-zA-Z{mark}]')}, '', 'g')"
     direct = VALUE if mark == "." else f"replace({VALUE}, ',', '.')"
     cases = [

@@ -48,7 +48,9 @@ class Chooser:
         values = f"select {column.sql} as v from {self.rows} where {column.is_present} and dq_fault is null"
         first = f"{values} limit {SAMPLE_ROWS}"
         if column.declared:
-            column.rivals = spellings.declared(column.declared, self.options)
+            # Whether 1.500 is a fraction is settled first, or an integer type would make thousands of it.
+            kind = "DOUBLE" if spellings.is_number(column.declared) else column.declared
+            column.rivals = spellings.declared(kind, self.options)
         elif not whole:
             sample = [value.strip() for (value,) in self.scratch.link.execute(first).fetchall()]
             column.rivals = spellings.guesses(sample, self.options, column.is_text)
@@ -72,10 +74,15 @@ class Chooser:
                 backed = [one for one in (column.chosen, rival) if one.option in shown]
                 if len(backed) == 1:
                     column.chosen = backed[0]
-                elif dispute := self._dispute(column):
+                elif "INT" in (column.declared or "") and self.has_semicolons != (rival.option == "decimal=."):
+                    column.chosen = rival
+                elif "INT" not in (column.declared or "") and (dispute := self._dispute(column)):
                     if column.declared or self.matters(column.name):
                         raise DqError(_ambiguous(column, rival, *dispute))
                     column.chosen = None
+            if column.chosen and column.declared:
+                exact = spellings.declared(column.declared, self.options)
+                column.chosen = next(one for one in exact if one.option == column.chosen.option)
 
     def _rival(self, column: Column) -> Spelling | None:
         return next((one for one in column.best if one.option != column.best[0].option), None)
