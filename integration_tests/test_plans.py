@@ -148,6 +148,8 @@ def test_increments(database, tmp_path):
     assert run() == ("increment", 2, "ppp")
     assert run() == ("increment", 0, "ppp")
     assert run(look_back="3") == ("increment", 3, "ppp")
+    assert run("insert into t values (12, null)") == ("increment", 2, "fpp")  # late, with the watermark's value
+    assert run("delete from t where x is null") == ("increment", 0, "ppp")
     assert run("insert into t values (null, 13)") == ("increment", 1, "ppp")
     assert run("delete from t where id > 5") == ("whole", 6, "ppp")
     hop.record(tmp_path, "t", *rules, hop.rule("new", "MAX_ROW_COUNT", max="99"))

@@ -16,6 +16,8 @@ models:
       - {name: value, description: "What was compared, if it is a number. `value_text` has every digit, and booleans and dates."}
       - {name: baseline, description: "What earlier runs led one to expect, for a rule that learns from them."}
       - {name: excess, description: "How far a finding lies beyond its limit. It has got worse if this has grown."}
+      - {name: coverage, description: "The kind of rows judged. A pass ends a finding only if this is `whole` or the finding's own."}
+      - {name: finding_keys, description: "Tell this finding, or each of its segments, from others of the same rule."}
       - {name: metric_key, description: "Values are compared only with earlier ones of the same key."}
       - {name: failed_rows_sql, description: "A query for the failing rows, as the table is now."}
   - {name: quality_decision, description: "Acknowledgements, their revocations, and values accepted into a baseline."}

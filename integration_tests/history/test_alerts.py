@@ -4,6 +4,7 @@ import email
 import email.policy
 import json
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import port_for
@@ -16,6 +17,7 @@ from dq_runner.alerts.notifier import Notifier
 from dq_runner.alerts.routes import read_routes
 from dq_runner.errors import DqError
 from dq_runner.readers.source import Notification
+from dq_runner.report import Report, Result, SubjectReport
 from integration_tests.history.support import fill, history_of, measure
 from tests import hop
 from tests.support import dq_run
@@ -151,6 +153,29 @@ def test_a_problem_is_heard_of_once_and_so_is_its_end(database, webhook, tmp_pat
         once.tell(measure(tmp_path / "catalog", database), history_of(database))
         heard.append("".join(post["message"][0] for _, post in webhook.posts[before:]))
     assert heard == ["F", "F", "", "F", "", "R", "", "F"]  # the first was not delivered
+
+
+def test_only_what_was_said_is_held_back(duck, webhook, tmp_path):
+    """None of these runs is stored."""
+    once = notifier(tmp_path, {"name": "once", "to": webhook.url, "hold_unchanged": True})
+    broken = Result("r", "RANGE", "x", "INFO", None, "warn", excess=1, finding_keys="de fr")
+    passed, many = replace(broken, status="pass"), [replace(broken, rule_id=f"r{n}") for n in range(45)]
+    steps = [
+        ([broken], 1),
+        ([replace(broken, finding_keys="de")], 0),
+        ([replace(passed, coverage="sample")], 0),
+        ([broken], 0),
+        ([passed], 0),
+        ([broken], 1),
+        ([replace(broken, finding_keys="nl")], 1),
+        ([replace(broken, finding_keys="nl", severity="WARNING")], 1),
+        (many, 40),
+        (many, 5),
+    ]
+    for results, lines in steps:
+        webhook.posts.clear()
+        assert once.tell(Report("run", (SubjectReport("t", 1, tuple(results)),)), history_of(duck)) == []
+        assert sum(post["message"].count("WARN t") for _, post in webhook.posts) == lines
 
 
 @pytest.mark.parametrize(

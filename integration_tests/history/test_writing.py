@@ -259,7 +259,7 @@ def test_list_show_and_prune(database, tmp_path):
         return browse.prune(history, before, keep, None, remove=remove)
 
     shown = by_id(browse.show_run(history, "latest"))["present"]
-    assert shown == replace(by_id(last)["present"], excess=None, name="present")
+    assert shown == replace(by_id(last)["present"], excess=None, finding_keys=None, name="present")
     assert [prune(tomorrow, None), prune(None, 2), prune(tomorrow - timedelta(2), 2), prune(None, 0)] == [5, 2, 0, 5]
     assert counts(database, "run") == [5]
     assert prune(tomorrow, 2, remove=True) == 2

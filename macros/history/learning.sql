@@ -28,11 +28,11 @@
     {{ return(n.rows if rule.metric == "row_count" else n.distinct if rule.metric == "distinct" else dq.number(n.value)) }}
 {% endmacro %}
 
-{#- Values are compared only with those measured in the same way. A filter counts by its form and not its literals,
+{#- Values are compared only with those measured in the same way. A filter counts without its dates and numbers,
     so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline. -#}
-{% macro metric_key(subject, rule) %}
-    {% set filters = modules.re.sub("'[^']*'|\\b\\d[\\d.]*|[\\s()]", "", (rule.where or "") ~ "|" ~ (subject.scope or "")) | lower %}
-    {{ return(local_md5([rule.metric, rule.p.percentile or "", rule.p.expression or "", filters] | join("|"))[:16]) }}
+{% macro metric_key(subject, rule, past) %}
+    {% set rows = dq.lasting_form([rule.where or "", subject.scope or "", (past.instead or {}).table or ""] | join("|")) %}
+    {{ return(local_md5([rule.metric, rule.p.percentile or "", rule.p.expression or "", rows] | join("|"))[:16]) }}
 {% endmacro %}
 
 {#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. -#}

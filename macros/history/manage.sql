@@ -47,7 +47,8 @@
 
 {#- The runs that are older than `before` and not among the newest `keep` of their environment; either may be none.
     They are removed if `remove` is true. Decisions and notifications stay, except those that a removed pass had
-    ended, which would otherwise come back to life. -#}
+    ended, which would otherwise come back to life. A run stays if it alone tells of an open finding on a table that has been
+    measured since, which would otherwise look trusted. -#}
 {% macro prune_history(place, before, keep, environment, remove) %}
     {% set h = dq.history_prefix(place) %}
     {% set doomed %}
@@ -58,6 +59,12 @@
             left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
         ) as runs
         where position > {{ (keep or 0) | int }}
+        and quality_run_id not in (
+            select s.quality_run_id from {{ h }}quality_rule_status as s
+            join (select environment, subject_key, max(measured_at) as measured_at from {{ h }}quality_result group by 1, 2) as newest
+                on newest.environment = s.environment and newest.subject_key = s.subject_key
+            where s.status in ('fail', 'warn', 'error') and s.measured_at < newest.measured_at
+        )
         {% if before %}and measured_at < timestamp '{{ dq.utc_text(before) }}'{% endif %}
         {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
     {% endset %}
@@ -72,7 +79,7 @@
         {% if ids %}
             {% do dq.cursor("delete from " ~ h ~ "quality_decision as d where kind = 'ack' and " ~ dq.has_recovered(h, "d")) %}
             {% do dq.cursor("delete from " ~ h ~ "quality_notification as n where exists (select 1 from " ~ h ~ "quality_result as r where "
-                ~ dq.same_rule("r", "n") ~ " and r.status = 'pass' and r.measured_at > n.notified_at and r.quality_run_id in (" ~ doomed ~ "))") %}
+                ~ dq.ends_finding("r", "n") ~ " and r.measured_at > n.notified_at and r.quality_run_id in (" ~ doomed ~ "))") %}
         {% endif %}
         {% for batch in ids | batch(2000) %}
             {% for table in dq.history_tables() if table not in ("quality_decision", "quality_notification", "quality_format") %}

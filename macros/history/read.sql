@@ -1,5 +1,5 @@
 {#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}},
-    watermarks: {key: value}}.
+    watermarks: {key: (value, the rows that had it)}}.
     Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
     from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since. -#}
 {% macro read_past(place, as_of, learners) %}
@@ -19,8 +19,8 @@
         {% do keys.append(dq.literal(key)) %}
     {% endfor %}
     {% set chosen = environment ~ (" and subject_key in (" ~ keys | join(", ") ~ ")" if keys else "") %}
-    {% for key, watermark_key, watermark in dq.cursor(dq.watermarks_query(h, chosen)).fetchall() %}
-        {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: watermark}) %}
+    {% for key, watermark_key, watermark, rows in dq.cursor(dq.watermarks_query(h, chosen)).fetchall() %}
+        {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: (watermark, rows)}) %}
     {% endfor %}
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
     {% set query %}
@@ -37,7 +37,7 @@
                 from {{ h }}quality_decision where kind in ('accept', 'restart') group by 1, 2, 3, 4
             ) as d on d.quality_run_id = r.quality_run_id and d.subject_key = r.subject_key and d.rule_id = r.rule_id
                 and coalesce(d.field_name, '') = coalesce(r.field_name, '')
-            where r.status in ('pass', 'skip') or d.kind is not null
+            where (r.status in ('pass', 'skip') and r.excess is null) or d.kind is not null
         ), ranked as (
             select *, row_number() over ({{ series }}) as position,
                 count(case when kind = 'restart' then 1 end) over ({{ series }} rows between unbounded preceding and 1 preceding) as restarts
@@ -58,10 +58,10 @@
 {#- A watermark is that of the last stored run that judged all of its subject's rows and left nothing that could close a gate,
     so that a rerun after a failure sees the same rows. -#}
 {% macro watermarks_query(h, chosen) %}
-    select subject_key, watermark_key, watermark from (
+    select subject_key, watermark_key, watermark, watermark_rows from (
         select *, row_number() over (partition by subject_key, watermark_key order by measured_at desc) as position
         from (
-            select subject_key, watermark_key, watermark, measured_at,
+            select subject_key, watermark_key, watermark, watermark_rows, measured_at,
                 max(case when status = 'error' or (status in ('fail', 'warn') and severity <> 'INFO' and not acknowledged) then 1 else 0 end)
                     over (partition by quality_run_id, subject_key) as is_held
             from {{ h }}quality_result where {{ chosen }}
@@ -80,17 +80,4 @@
         {% endfor %}
     {% endfor %}
     {{ return(keys) }}
-{% endmacro %}
-
-{#- The acknowledgement that covers a finding, or none: it must be no further beyond its limit, and no more severe. -#}
-{% macro acknowledgement(result, past) %}
-    {% set ack = (past.acks or {}).get((result.rule_id, result.field or "")) %}
-    {% set order = ["INFO", "WARNING", "BLOCKING"] %}
-    {% if not ack or result.excess > ack.excess or order.index(result.severity) > order.index(ack.severity) %}
-        {{ return(none) }}
-    {% endif %}
-    {{ return({
-        "comment": ack.comment, "by": ack.acknowledged_by, "at": ack.acknowledged_at.isoformat() ~ "+00:00",
-        "expires_at": ack.expires_at.isoformat() ~ "+00:00" if ack.expires_at else none,
-    }) }}
 {% endmacro %}

@@ -1,15 +1,16 @@
 {#- The views of how things stand now. Each macro takes what goes before a table's name; models/views.yml documents them. -#}
 
-{#- A rule is current until a run that had all of its subject's rules no longer has it. -#}
+{#- A rule is current until a run that had all of its subject's rules no longer has it. The two sides of a load may have
+    different rules, so one that is broken on either side takes a run of the same side. -#}
 {% macro quality_rule_status(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
     with ordered as (
-        select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
+        select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, last_run_at,
             row_number() over ({{ rule }} order by measured_at desc, case status when 'pass' then 1 else 0 end, result_seq) as position,
             lag(status) over ({{ rule }} order by measured_at, case status when 'pass' then 0 else 1 end, result_seq desc) as earlier_status
-        from {{ h }}quality_result
+        from ({{ dq.telling_results(h) }}) as results
     ), rules as (
-        select environment, subject_key,
+        select environment, subject_key, max(last_run_at) as last_run_at,
             max(case when position = 1 then quality_run_id end) as quality_run_id,
             max(case when position = 1 then result_seq end) as result_seq,
             max(case when position = 1 then earlier_status end) as previous_status,
@@ -19,20 +20,28 @@
         from ordered
         group by environment, subject_key, rule_id, field_name
     ), complete as (
-        select d.environment, s.subject_key, max(d.started_at) as measured_at
+        select d.environment, s.subject_key, max(d.started_at) as measured_at,
+            max(case when p.lifecycle = 'PRE_UPDATE' then d.started_at end) as before_at,
+            max(case when p.lifecycle = 'POST_UPDATE' then d.started_at end) as after_at
         from {{ h }}quality_subject_detail as s
         join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+        join {{ h }}quality_profile_subject as p on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
         where s.has_all_rules
         group by d.environment, s.subject_key
     )
     select rules.environment, rules.subject_key, r.rule_id, r.field_name, r.rule_type, r.severity, r.dimension, r.status,
         rules.status_since, rules.previous_status, case when r.status in ('fail', 'warn', 'error') then rules.broken_since end as broken_since,
         r.measured_at, r.scope, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message, r.failed_rows_sql, r.description,
-        rules.trust_changed_at, r.excess, r.metric_key, r.quality_run_id
+        rules.trust_changed_at, r.excess, r.coverage, r.finding_keys, r.acknowledged, r.metric_key, r.quality_run_id
     from rules
     join {{ h }}quality_result as r on r.quality_run_id = rules.quality_run_id and r.result_seq = rules.result_seq
+    join {{ h }}quality_profile_subject as p on p.quality_run_id = r.quality_run_id and p.subject_key = r.subject_key
     left join complete on complete.environment = rules.environment and complete.subject_key = rules.subject_key
-    where complete.measured_at is null or r.measured_at >= complete.measured_at
+    where rules.last_run_at >= coalesce(case
+        when r.status in ('pass', 'skip') then complete.measured_at
+        when p.lifecycle = 'PRE_UPDATE' then complete.before_at
+        when p.lifecycle = 'POST_UPDATE' then complete.after_at
+        else complete.measured_at end, rules.last_run_at)
 {% endmacro %}
 
 {% macro quality_subject_status(h) %}
@@ -75,15 +84,10 @@
         and {{ first }}.rule_id = {{ second }}.rule_id and coalesce({{ first }}.field_name, '') = coalesce({{ second }}.field_name, '')
 {%- endmacro %}
 
-{#- SQL that is true when the rule of the decision `d` has passed since. -#}
-{% macro has_recovered(h, d) -%}
-    exists (select 1 from {{ h }}quality_result as r where {{ dq.same_rule("r", d) }} and r.status = 'pass' and r.measured_at > {{ d }}.decided_at)
-{%- endmacro %}
-
 {#- An acknowledgement holds until it is revoked or expires, or its rule passes: a recurrence is a new problem. -#}
 {% macro quality_acknowledgements(h) %}
     select environment, subject_key, rule_id, field_name, comment, decided_by as acknowledged_by, decided_at as acknowledged_at,
-        expires_at, severity, excess, quality_run_id
+        expires_at, severity, excess, coverage, finding_keys, quality_run_id
     from (
         select *, row_number() over (partition by environment, subject_key, rule_id, field_name order by decided_at desc) as position
         from {{ h }}quality_decision
@@ -98,7 +102,7 @@
         s.broken_since as first_seen, s.measured_at as last_seen, s.rows_failed, s.message, s.failed_rows_sql,
         a.comment is not null as is_acknowledged, a.comment, a.acknowledged_by, a.expires_at, s.quality_run_id
     from ({{ dq.quality_rule_status(h) }}) as s
-    left join ({{ dq.quality_acknowledgements(h) }}) as a on {{ dq.same_rule("a", "s") }} and s.excess <= a.excess
-        and (s.severity in (a.severity, 'INFO') or a.severity = 'BLOCKING')
+    left join ({{ dq.quality_acknowledgements(h) }}) as a on {{ dq.same_rule("a", "s") }}
+        and (s.acknowledged or s.quality_run_id = a.quality_run_id)
     where s.status in ('fail', 'warn', 'error')
 {% endmacro %}

@@ -6,9 +6,7 @@
 {#- What is there, as {columns: {table or view: its columns}, version}. Tables that Hop made alone are version 0. -#}
 {% macro inspect_history(place) %}
     {% set columns = {} %}
-    {% for table, column in dq.cursor("select table_name, column_name from information_schema.columns where table_catalog = "
-        ~ (dq.literal(place.database) if place.database else "current_database()") ~ " and table_schema = " ~ dq.literal(place.schema)
-        ~ " and table_name like 'quality%'").fetchall() %}
+    {% for table, column in dq.cursor(adapter.dispatch("history_columns_query", "dq")(place)).fetchall() %}
         {% do columns.setdefault(table, []).append(column) %}
     {% endfor %}
     {% set version = "quality_format" in columns
@@ -18,6 +16,24 @@
             ~ ", but this dq knows only up to " ~ dq.history_version() ~ ". Upgrade dq.") %}
     {% endif %}
     {{ return({"columns": columns, "version": version}) }}
+{% endmacro %}
+
+{% macro default__history_columns_query(place) %}
+    select table_name, column_name from information_schema.columns
+    where table_catalog = {{ dq.literal(place.database) if place.database else "current_database()" }}
+      and table_schema = {{ dq.literal(place.schema) }} and table_name like 'quality%'
+{% endmacro %}
+
+{#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
+{% macro postgres__history_columns_query(place) %}
+    {% if place.database and place.database != dq.cursor("select current_database()").fetchone()[0] %}
+        {% do exceptions.raise_compiler_error("dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches "
+            ~ "only its own database. Remove the var, and use `dq-run --persist --history URL`.") %}
+    {% endif %}
+    select c.relname, a.attname from pg_catalog.pg_class as c
+    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+    join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    where n.nspname = {{ dq.literal(place.schema) }} and c.relname like 'quality%' and c.relkind in ('r', 'p', 'v', 'f')
 {% endmacro %}
 
 {#- Runs the caller's block in one transaction, with the history in its current format and other writers kept

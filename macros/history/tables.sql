@@ -29,11 +29,13 @@
             rule_id text, rule_name text, description text, rule_type 64, field_name text, severity 16, dimension text, status 16,
             rows_evaluated bigint, rows_passed bigint, rows_failed bigint, rows_null bigint, value double, value_text text,
             lower_limit double, upper_limit double, baseline double, excess double, metric_key 16, expected text, message text,
-            failed_rows_sql text, acknowledged boolean, scope 16, watermark_key 16, watermark text",
+            failed_rows_sql text, acknowledged boolean, scope 16, watermark_key 16, watermark text, watermark_rows bigint,
+            coverage text, finding_keys text",
         "quality_decision": "decision_id* 64, decided_at timestamp, decided_by text, environment text, kind 16, subject_key 512,
-            rule_id text, field_name text, quality_run_id 64, comment text, expires_at timestamp, severity 16, excess double",
+            rule_id text, field_name text, quality_run_id 64, comment text, expires_at timestamp, severity 16, excess double,
+            coverage text, finding_keys text",
         "quality_notification": "notified_at* timestamp, notification_seq* bigint, quality_run_id 64, route text, environment text,
-            subject_key 512, rule_id text, field_name text, status 16, excess double",
+            subject_key 512, rule_id text, field_name text, status 16, severity 16, excess double, coverage text, finding_keys text",
         "quality_format": "version* bigint, applied_at timestamp",
     }) }}
 {% endmacro %}

@@ -52,6 +52,7 @@
                 lower_limit=result.get("lower_limit"), upper_limit=result.get("upper_limit"), baseline=result.get("baseline"),
                 excess=result.get("excess"), metric_key=result.get("metric_key"), failed_rows_sql=result["failed_rows_sql"],
                 scope=result.get("scope", "whole"), watermark_key=result.get("watermark_key"), watermark=result.get("watermark"),
+                watermark_rows=result.get("watermark_rows"), coverage=result.get("coverage", "whole"), finding_keys=result.get("finding_keys"),
                 acknowledged=true if result.get("acknowledged") else false,
             )) %}
             {% if result["status"] == "error" %}

@@ -12,6 +12,9 @@
     {% do dq.memory().update(subjects=subjects) %}
     {% if not dq.is_on("history") or dq.lent_past() is not none %}
         {{ return("") }}
+    {% elif invocation_args_dict.get("empty") or invocation_args_dict.get("sample") %}
+        {% do log("dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.", info=true) %}
+        {{ return("") }}
     {% endif %}
 
     {% set place, lifecycles = dq.history_place(), subjects | map(attribute="lifecycle") | unique | list %}
@@ -78,9 +81,10 @@
     {% set tested = node.attached_node or node.depends_on.nodes | first or node.unique_id %}
     {% set record = dq.memory().nodes.get(node.unique_id) or {"subject": tested, "lifecycle": "AD_HOC", "results": [], "finished": false} %}
     {% set said = (outcome.message or "The test passed.").split() | join(" ") %}
+    {#- The engine's words may quote a row's value. -#}
+    {% set said = modules.re.sub("['\"].*['\"]", "...", said) if record.results or "Compilation Error" not in said else said %}
     {% for result in record.results if result.status == "error" and not record.finished %}
-        {#- The engine's words may quote a row's value. -#}
-        {% do result.update(message=result.message ~ " " ~ modules.re.sub("['\"].*['\"]", "...", said)) %}
+        {% do result.update(message=result.message ~ " " ~ said) %}
     {% endfor %}
     {% if not record.results or (status in ("error", "fail") and not record.results | selectattr("status", "in", (status, "error")) | list) %}
         {% set rule = dq.read_rules([{"id": node.name, "type": "DBT_TEST", "severity": node.config.severity, "error": said}])[0] %}

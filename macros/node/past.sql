@@ -1,7 +1,8 @@
 {#- What the runner has read from history for this invocation, as {subjects, now, error}; none under plain dbt.
-    When it is there, the runner also stores the run. -#}
+    When it is there, the runner also stores the run. A project's own history goes before one that the user did not ask for. -#}
 {% macro lent_past() %}
-    {{ return(graph.get("dq_past")) }}
+    {% set lent = graph.get("dq_past") %}
+    {{ return(none if lent and lent.is_unasked and dq.is_on("history") else lent) }}
 {% endmacro %}
 
 {#- What history knows of a node's subject. Acknowledgements are read once, and earlier values only for a subject

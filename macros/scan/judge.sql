@@ -27,7 +27,7 @@
     {% endfor %}
 
     {% if rule.metric %}
-        {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule)) %}
+        {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule, past)) %}
     {% endif %}
     {% set verdict = dq.verdict_on(rule, n) %}
     {% set verdict = dq.judge_segments(subject, rule, verdict) if rule.segment else verdict %}
@@ -40,10 +40,11 @@
         {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
         {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
     {% endfor %}
-    {% do result.update(verdict, **(rule.watermark or {})) %}
+    {% do result.update(verdict, coverage=dq.coverage(rule, past), **(rule.watermark or {})) %}
     {% do dq.mark_scope(rule, result) if rule.scope else none %}
     {% if result.status in ("fail", "warn") %}
         {% do result.setdefault("excess", dq.excess(result)) %}
+        {% do result.update(finding_keys=dq.finding_keys(rule, result)) %}
         {% do result.update(acknowledged=dq.acknowledgement(result, past)) %}
     {% endif %}
     {{ return(result) }}

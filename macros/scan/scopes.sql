@@ -50,31 +50,39 @@
     {% set now = "current_timestamp" if field.kind == "timestamptz" else sql.in_zone % ("current_timestamp", "'UTC'") %}
     {% set described = [field.name, subject.source] %}
     {% for rule in rules %}
-        {% do described.append([rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.p] | string) %}
+        {% do described.append([rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.p, not rule.skip] | string) %}
     {% endfor %}
     {% set key = local_md5(described | join("|"))[:16] %}
-    {% set last = dq.typed_literal(subject, field, past.watermarks[key]) if key in (past.watermarks or {}) else none %}
+    {% set mark, rows_at_mark = (past.watermarks or {}).get(key, (none, none)) %}
     {% set latest = dq.attempt(subject, "select " ~ sql.as_text % value ~ " as n from " ~ subject["from"]
         ~ (" where " ~ field.sql ~ " <= " ~ now if is_time else "")) %}
     {% if "error" in latest %}
         {{ return({"error": "The watermark cannot be read: " ~ latest.error ~ "."}) }}
     {% endif %}
-    {% set increment = {"watermark": {"watermark_key": key, "watermark": latest.rows[0][0]}} %}
-    {% if last is none %}
-        {{ return(increment) }}
-    {% endif %}
+    {% set newest = latest.rows[0][0] %}
+    {% set rows_at_newest = dq.rows_at(subject, field, newest) %}
+    {% set increment = {"watermark": {"watermark_key": key, "watermark": newest, "watermark_rows": rows_at_newest}} %}
     {#- A table that has been loaded afresh with lower values must not hide behind the old watermark. -#}
-    {% set shrunk = dq.attempt(subject, "select 1 as n from " ~ subject["from"] ~ " where " ~ field.sql ~ " = " ~ last ~ " limit 1").rows %}
-    {% if not shrunk %}
+    {% set rows_now = rows_at_newest if mark == newest else dq.rows_at(subject, field, mark) %}
+    {% if not rows_now %}
         {{ return(increment) }}
     {% endif %}
+    {% set last = dq.typed_literal(subject, field, mark) %}
     {% set start = last ~ (" - interval '" ~ back | int ~ " seconds'" if is_time else " - " ~ back) if back else last %}
-    {#- More rows may come with the last date, so that day is read again. -#}
-    {% set filter = "(" ~ field.sql ~ (" >= " if field.kind == "date" else " > ") ~ start ~ " or " ~ field.sql ~ " is null)" %}
+    {#- More rows may come with the watermark's own value. The last date is always read again. -#}
+    {% set again = field.kind == "date" or rows_now != rows_at_mark %}
+    {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ start ~ " or " ~ field.sql ~ " is null)" %}
     {{ return(dict(
         increment, filter=filter, rows=dq.derived(subject, dq.rows_where(subject, filter), "The increment cannot be read"),
-        words="the rows with " ~ field.name ~ (" from " if field.kind == "date" else " past ") ~ past.watermarks[key] ~ (", less " ~ less.look_back if back else ""),
+        words="the rows with " ~ field.name ~ (" from " if again else " past ") ~ mark ~ (", less " ~ less.look_back if back else ""),
     )) }}
+{% endmacro %}
+
+{#- How many rows have this value in a field; none if that is not known. -#}
+{% macro rows_at(subject, field, value) %}
+    {% set answer = {} if value is none else dq.attempt(subject, "select count(*) as n from " ~ subject["from"]
+        ~ " where " ~ field.sql ~ " = " ~ dq.typed_literal(subject, field, value)) %}
+    {{ return(answer.rows[0][0] if answer.rows else none) }}
 {% endmacro %}
 
 {#- None if the engine's sample would hold no rows, or there is none to take: the rules then run in full. -#}

@@ -60,6 +60,18 @@
         ~ " group by 1 limit " ~ (dq.most_segments() + 1)) }}
 {% endmacro %}
 
+{#- How far one segment lies beyond its limits, as `excess` has it for a table. -#}
+{% macro segment_excess(verdict) %}
+    {% set limits = verdict.get("limits", {}) %}
+    {% set bounds = {"value": verdict.value} %}
+    {% for side, operators in (("lower_limit", ("at_least", "greater_than", "equal_to")), ("upper_limit", ("at_most", "less_than", "equal_to"))) %}
+        {% for operator in operators if limits.get(operator) is number %}
+            {% do bounds.update({side: limits[operator]}) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(verdict.get("excess") or dq.excess(bounds)) }}
+{% endmacro %}
+
 {#- Changes the verdict on the whole table into one on its segments: it is broken if any of them is. A segment that the
     rule's filter leaves without rows is none of its own. -#}
 {% macro judge_segments(subject, rule, whole) %}
@@ -67,7 +79,7 @@
     {% if rows | length > dq.most_segments() %}
         {{ return({"message": "`group_by` gives more than " ~ dq.most_segments() ~ " segments. Group by a field with fewer values."}) }}
     {% endif %}
-    {% set broken, judged = [], [] %}
+    {% set broken, judged, sizes = [], [], [] %}
     {% for label, numbers in rows | dictsort(true) if numbers[rule.numbers.in_segment] %}
         {% set n = {} %}
         {% for name, sql in rule.numbers.items() %}
@@ -78,6 +90,7 @@
         {% endif %}
         {% set verdict = dq.verdict_on(rule, n) %}
         {% do judged.append(label) %}
+        {% do sizes.append(dq.segment_excess(verdict)) if not verdict.passed else none %}
         {% do broken.append({
             "segment": label, "value": verdict.value, "evaluated_rows": verdict.get("evaluated_rows"),
             "failed_rows": verdict.get("failed_rows"), "message": verdict.message,
@@ -94,7 +107,7 @@
         ~ (" fails" if broken | length == 1 else " fail") %}
     {{ return(dict(
         whole, passed=not broken, segments=broken, value=broken | length, limits={"at_most": 0},
-        excess=(broken | map(attribute="failed_rows") | select | sum or broken | length) if broken else none,
+        excess=sizes | sum if broken else none,
         message=head ~ (". " ~ lines | join(". ") ~ (". And " ~ (broken | length - 3) ~ " more" if broken | length > 3 else "") if broken else ""),
     )) }}
 {% endmacro %}

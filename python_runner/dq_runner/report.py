@@ -47,6 +47,11 @@ class Result:
     """From a sample, where the whole table's share of failing rows lies, with 95% confidence."""
     watermark_key: str | None = None
     watermark: str | None = None
+    watermark_rows: int | None = None
+    coverage: str = "whole"
+    """The scope with any --table and --where. A pass ends a finding only if it is whole or has the finding's coverage."""
+    finding_keys: str | None = None
+    """Words that tell this finding, or each of its segments, from others of the same rule."""
     segments: Sequence[Mapping[str, Any]] | None = None
     """Under `group_by`, the segments that fail."""
     citation: Citation | None = None

@@ -1,6 +1,7 @@
 """Sends a message through apprise. An address holds secrets, so only its scheme is ever shown."""
 
 import logging
+import re
 import time
 from typing import Any
 
@@ -22,7 +23,7 @@ def services(route: Route) -> list[tuple[str, Any]]:
         service = apprise.Apprise(
             asset=apprise.AppriseAsset(app_id="dq", app_desc="dq", image_url_mask="", image_url_logo="")
         )
-        scheme = url.partition("://")[0] if "://" in url else "no scheme"
+        scheme = match[1] if (match := re.match(r"(\w+)://", url)) else "no scheme"
         label = f"address {number} ({scheme}) of {route.name}"
         if not service.add(url):
             raise DqError(

@@ -21,13 +21,31 @@ class Message:
     level: str
     """failure, warning or success."""
     entries: tuple[Entry, ...] = ()
-    """The findings and recoveries that it announces."""
+    """The findings and recoveries that it names."""
 
 
 def _is_old_news(result: Result, told: Mapping[str, Any] | None) -> bool:
-    if told is None or told["has_passed_since"] or told["status"] != result.status:
+    if (
+        told is None
+        or told["has_passed_since"]
+        or (told["status"], told["severity"]) != (result.status, result.severity)
+    ):
         return False
-    return bool((result.excess or 0) <= (told["excess"] or 0))
+    is_same = set((result.finding_keys or "").split()) <= set((told["finding_keys"] or "").split())
+    return is_same and bool((result.excess or 0) <= (told["excess"] or 0))
+
+
+def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
+    """The findings that the route was told of and that now pass, on the same rows or on all."""
+    return [
+        (key, result)
+        for key, result in report.entries()
+        if result.status == "pass"
+        and (last := told.get((key, result.rule_id, result.field)))
+        and last["status"] != "pass"
+        and result.coverage in ("whole", last["coverage"])
+        and route.covers(key, result)
+    ]
 
 
 def compose(route: Route, report: Report, told: Told) -> Message | None:
@@ -43,11 +61,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         for (key, result), last in zip(entries, before, strict=True)
         if result.is_finding and not result.acknowledged and not (route.hold_unchanged and _is_old_news(result, last))
     ]
-    recovered = [
-        entry
-        for entry, last in zip(entries, before, strict=True)
-        if route.announce_recovery and entry[1].status == "pass" and last and last["status"] != "pass"
-    ]
+    recovered = recoveries(route, report, told) if route.announce_recovery else []
     results = [result for _, result in entries]
     points, target = score(results), route.score_at_most
     is_low = points is not None and target is not None and points <= target
@@ -85,7 +99,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         plain(f"dq: {', '.join(reasons)} in {about}"),
         "\n".join(plain(line)[:600] for line in lines).strip(),
         {"error": "failure", "fail": "failure", "warn": "warning"}.get(worst(results), "success"),
-        (*news, *recovered),
+        (*news, *recovered)[: max(0, _MOST_LINES - len(errors))],
     )
 
 

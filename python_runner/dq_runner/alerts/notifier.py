@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from dq_runner.alerts.delivery import deliver, services
-from dq_runner.alerts.messages import Message, compose
+from dq_runner.alerts.messages import Entry, Message, compose, recoveries
 from dq_runner.alerts.routes import Route, from_notification
 from dq_runner.errors import DqError
 from dq_runner.history.store import History
@@ -41,6 +41,8 @@ class Notifier:
                 for row in told
                 if row["route"] == route.name
             }
+            if not route.announce_recovery:  # noted all the same, so that a finding which comes back is news
+                rows += _notes(route, recoveries(route, report, own))
             if not (message := compose(route, report, own)):
                 continue
             if route not in self._routes and not self._mail_server:
@@ -54,12 +56,19 @@ class Notifier:
                 failed = list(error.problems)
             failures += failed
             if route.name in remembering and not failed:
-                rows += [
-                    {"route": route.name, "subject_key": key, "rule_id": result.rule_id, "field_name": result.field}
-                    | {"status": result.status, "excess": result.excess}
-                    for key, result in message.entries
-                ]
+                rows += _notes(route, message.entries)
         return failures + (_remember(history, report, rows) if rows else [])
+
+
+def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    return [
+        {"route": route.name, "subject_key": key, "field_name": result.field}
+        | {
+            name: getattr(result, name)
+            for name in ("rule_id", "status", "severity", "excess", "coverage", "finding_keys")
+        }
+        for key, result in entries
+    ]
 
 
 def _told(history: History, routes: list[str]) -> list[dict[str, Any]]:

@@ -31,9 +31,9 @@ def schedule(arguments: tuple[str, ...], cron: str, timezone: str, max_runs: int
     from cronsim import CronSim, CronSimError
 
     given = gate.make_context("schedule", list(arguments)).params
-    if given["output"] or given["run_id"] or given["report"] or not given["rules"]:
+    if any(given[key] for key in ("output", "run_id", "as_of", "report")) or not given["rules"]:
         raise DqError(
-            "schedule needs RULES, and takes no --output, --run-id or --report: every run would have the same."
+            "schedule needs RULES, and takes no --output, --run-id, --as-of or --report: every run would have the same."
         )
     try:
         zone = ZoneInfo(timezone)

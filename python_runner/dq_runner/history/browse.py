@@ -84,6 +84,8 @@ def _result(row: Row) -> Result:
         value=text if row.get("value") is None else json.loads(str(text)),
         name=row["rule_name"],
         expected=row.get("expected", row.get("expected_summary")),
+        scope=row.get("scope", "whole"),
+        coverage=row.get("coverage", "whole"),
         acknowledged={"comment": "see quality_decision"} if row.get("acknowledged") else None,
         **{
             key: row[key]

@@ -71,7 +71,8 @@ class Places:
             connection = self._connection(name or (listed and listed[0]) or None, subjects)
         except DqError as error:
             return error
-        return History(connection, str(next(filter(None, schemas))), self.environment, self.options.create)
+        database = variable_of(self.projects[0], "dq_history_database") if self.projects and not name else None
+        return History(connection, str(next(filter(None, schemas))), self.environment, self.options.create, database)
 
     def _connection(self, name: str | None, subjects: Sequence[Connection | None]) -> Connection:
         if name and re.search(r"[/\\]|\.(duckdb|ddb|db)$", name):

@@ -1,7 +1,9 @@
 """History's part in a run: what it knows beforehand, and storing the run afterwards. Neither ends the run if it fails."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from dq_runner.connections import Connection
@@ -11,7 +13,7 @@ from dq_runner.errors import DqError
 from dq_runner.gate.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import History
-from dq_runner.report import Report, score, worst
+from dq_runner.report import Report, Result, score, worst
 from dq_runner.rules import Subject
 
 
@@ -31,6 +33,7 @@ def recall(
         "subjects": {},
         "now": datetime.fromisoformat(as_of).timestamp(),
         "is_kept": options.persist,
+        "is_unasked": not options.is_named,
     }
     if not options.is_named and (isinstance(history, DqError) or subjects == []):
         return past, ()
@@ -48,6 +51,34 @@ def recall(
             f"History cannot be read, so no finding counts as acknowledged: {past['error']}",
         ) * options.is_named
     return past, ()
+
+
+def with_current_acks(report: Report, history: History | DqError | None) -> Report:
+    """A saved report, less the acknowledgements that have expired since or, given a history, are no longer in it."""
+    if not any(result.acknowledged for result in report.results):
+        return report
+    standing: set[tuple[str, str, str | None]] = set()
+    if isinstance(history, History):
+        with suppress(DqError), history.open_existing() as opened:
+            rows = opened.select("quality_acknowledgements", {"environment": report.environment})
+            standing = {
+                (row["subject_key"], row["rule_id"], f"{row['acknowledged_at'].isoformat()}+00:00") for row in rows
+            }
+
+    def holds(key: str, result: Result) -> bool:
+        ack = result.acknowledged or {}
+        with suppress(TypeError, ValueError):  # an expiry that cannot be read has passed
+            is_live = not (end := ack.get("expires_at")) or datetime.fromisoformat(end) > datetime.now(UTC)
+            return is_live and (history is None or (key, result.rule_id, ack.get("at")) in standing)
+        return False
+
+    ended = [entry for entry in report.entries() if entry[1].acknowledged and not holds(*entry)]
+    subjects = [
+        replace(s, results=tuple(replace(r, acknowledged=None) if (s.key, r) in ended else r for r in s.results))
+        for s in report.subjects
+    ]
+    notices = [f"The acknowledgement of {key} [{result.rule_id}] is no longer in force." for key, result in ended]
+    return replace(report, subjects=tuple(subjects), notices=(*report.notices, *notices))
 
 
 def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
@@ -93,7 +124,7 @@ def _publish(
     read_from: Mapping[str, Connection | None],
     default: Connection | None,
 ) -> None:
-    """Without history, only a run that had all of a table's rules can speak for the table."""
+    """Without history, only a run that had all of a table's rules and rows can speak for the table."""
     own: list[dict[str, Any]] = [
         {
             "subject_key": s.key,
@@ -103,7 +134,7 @@ def _publish(
             "measured_at": report.started_at,
         }
         for s in report.subjects
-        if s.has_all_rules
+        if s.has_all_rules and all(result.coverage == "whole" for result in s.results)
     ]
     batches: dict[Connection, list[dict[str, Any]]] = {}
     for status in own if latest is None else latest:

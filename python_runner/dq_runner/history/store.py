@@ -36,6 +36,8 @@ class History:
     schema: str = "dv_ops"
     environment: str = "default"
     create: bool = True
+    database: str | None = None
+    """Another database that the connection reaches."""
 
     def __str__(self) -> str:
         return f"{self.schema} at {self.connection.address}"
@@ -48,7 +50,7 @@ class History:
     @contextmanager
     def open(self, *, writable: bool = False) -> Iterator[Opened]:
         with open_session(self.connection, writable=writable) as session:
-            yield Opened(session, {"schema": self.schema, "environment": self.environment, "create": self.create})
+            yield Opened(session, {key: getattr(self, key) for key in ("schema", "environment", "create", "database")})
 
     @contextmanager
     def open_existing(self, *, writable: bool = False) -> Iterator[Opened]:

@@ -10,7 +10,7 @@ from dq_runner.dbt.staging import staged
 from dq_runner.dbt.subjects import Budget, RunOptions, measure_subjects
 from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of, variable
-from dq_runner.history.runs import keep, recall
+from dq_runner.history.runs import keep, recall, with_current_acks
 from dq_runner.history.store import History
 from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.readers.selection import refuse_empty, select_results, unmatched
@@ -60,8 +60,9 @@ def run(
     report = _blank_report(options, sources, environment)
     places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
     history = places.find([connection for _, connection in located])
-    is_open_ended = options.less.incremental or (projects and options.history.is_named)
+    is_open_ended = options.less.incremental or projects
     past, notices = recall(history, options.history, report, None if is_open_ended else [one for one, _ in located])
+    past["instead"] = {"table": options.table, "where": options.where}
     if options.less.incremental and not options.history.persist:
         notices += ("This run is not stored, so it moves no watermark. Add --persist.",)
 
@@ -73,7 +74,7 @@ def run(
         found = run_tests(
             replace(project, settings=settings, variables={**project.variables, **budget.variables()}),
             lambda name: tell(name, None),
-            past if options.history.is_named else None,
+            past,
         )
         keys += [subject.key for subject in found]
         reports += [
@@ -131,6 +132,7 @@ def saved_run(address: str, options: MeasureOptions) -> Run:
         history = replace(find_history((), options), environment=report.environment)
     except DqError as error:
         history = error
+    report = with_current_acks(report, history if options.history.is_named else None)
     failures = keep(history, replace(options.history, publish=False), report, {}, [])
     return Run(replace(report, notices=report.notices + failures), history, failures=failures)
 
