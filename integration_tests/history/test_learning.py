@@ -72,7 +72,8 @@ def test_trend_and_restart(duck, tmp_path):
 
     decide(history_of(duck), "restart", Finding("r"))
 
-    assert "and has 1" in replay(tmp_path, duck, [500], start=10)[0].message
+    again = [replay(tmp_path, duck, [500], start=number)[0].message for number in (10, 10, 11)]
+    assert [message[-9:] for message in again] == ["and has 1", "and has 1", "and has 2"]
 
 
 def test_other_metrics_and_bad_settings(database, tmp_path):

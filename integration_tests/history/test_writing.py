@@ -169,6 +169,8 @@ def test_where_history_goes(postgres, duck, new_database, tmp_path):
     assert ops.scalar("select count(*) from information_schema.schemata where schema_name = 'dv_ops'") == 0
     with pytest.raises(DqError, match="creating it is turned off"):
         run(create=False)
+    with pytest.raises(DqError, match="address is no URL"):
+        run(connection="postgres//dq:hunter2@127.0.0.1/ops")
     run()
     run(create=False)
     run({"QUALITY_HISTORY_SCHEMA": "Other ops"}, connection="EMPTY")
@@ -317,13 +319,14 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
     assert database.scalar("select count(*) from information_schema.tables where table_schema = 'dv_ops'") == 0
     assert project.dbt("build", "--select", "one").outcome("berth") == ("fail", 40)
     assert counts(database, "run", "result") == [1, 1]
+    database.execute("create view mine as select * from dv_ops.quality_rule_status")
     builds = [project.dbt("build", "--full-refresh")]
 
     assert {
         node["status"] for build in builds for name, node in build.nodes.items() if name.startswith("quality_")
     } == {"success"}
     assert counts(database, "run", "result", "format") == [2, 3, 1]
-    assert database.rows("select rule_id, field_name, rows_failed from dv_ops.quality_rule_status order by 1") == [
+    assert database.rows("select rule_id, field_name, rows_failed from mine order by 1") == [
         ("berth", "Berth", 40),
         ("ephemeral", "x", 1),
     ]
@@ -357,13 +360,16 @@ def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):  # G26
 
 def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, tmp_path):
     fill(duck, 3)
-    project = DbtProject(tmp_path, duck, vars={"dq_history": True, "dq_create_history": False})
+    project = DbtProject(
+        tmp_path, duck, vars={"dq_history": True, "dq_create_history": False, "dq_environment": "prod"}
+    )
     project.sources({"t": [generic("one", "dq.not_null", column_name="x")]})
 
     plain = project.dbt("test")
     gate = dq_run("gate", project.folder, "--persist", "--load-id", "7")
+    api.measure([str(project.folder)], api.MeasureOptions(history=api.HistoryOptions(environment="trial")))
 
     assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (1, True, 0)
     assert duck.rows(
-        "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id)"
-    ) == [("7", "dev", "runner")]
+        "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"
+    ) == [("7", "prod", "runner"), (None, "trial", "dbt")]

@@ -1,7 +1,8 @@
 {#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}},
     watermarks: {key: (value, the rows that had it)}}.
     Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
-    from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since. -#}
+    from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since.
+    Of several runs with one `as_of`, the last counts. -#}
 {% macro read_past(place, as_of, learners) %}
     {% set past, h = {}, dq.history_prefix(place) %}
     {% if not dq.inspect_history(place).version %}
@@ -25,12 +26,14 @@
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
     {% set query %}
         with measured as (
-            select *, row_number() over ({{ series }}) as runs_ago
+            select *, dense_rank() over (partition by subject_key, rule_id, field_name, metric_key order by as_of desc) as runs_ago
             from {{ h }}quality_result
             where {{ chosen }} and metric_key is not null and value is not null
               and as_of < timestamp '{{ dq.utc_text(as_of) }}'
         ), decided as (
-            select r.*, d.kind
+            select r.*, d.kind, row_number() over (
+                partition by r.subject_key, r.rule_id, r.field_name, r.metric_key, r.as_of order by r.measured_at desc) as rerun,
+                max(d.kind) over (partition by r.subject_key, r.rule_id, r.field_name, r.metric_key, r.as_of) as decision
             from measured as r
             left join (
                 select quality_run_id, subject_key, rule_id, field_name, max(kind) as kind
@@ -40,8 +43,8 @@
             where (r.status in ('pass', 'skip') and r.excess is null) or d.kind is not null
         ), ranked as (
             select *, row_number() over ({{ series }}) as position,
-                count(case when kind = 'restart' then 1 end) over ({{ series }} rows between unbounded preceding and 1 preceding) as restarts
-            from decided
+                count(case when decision = 'restart' then 1 end) over ({{ series }} rows between unbounded preceding and 1 preceding) as restarts
+            from decided where rerun = 1
         )
         select subject_key, rule_id, coalesce(field_name, ''), metric_key,
             {{ dq.dialect().as_double % (dq.dialect().epoch % "as_of") }}, value, runs_ago

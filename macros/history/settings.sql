@@ -10,10 +10,12 @@
 {% endmacro %}
 
 {% macro history_place() %}
-    {{ return({
+    {% set place = {
         "schema": dq.history_schema(), "database": var("dq_history_database", none),
         "environment": dq.setting("environment", target.name), "create": var("dq_create_history", true) | lower != "false",
-    }) }}
+    } %}
+    {#- The runner's options go before the project's vars. -#}
+    {{ return(dict(place, **(graph.get("dq_past") or {}).get("place", {}))) }}
 {% endmacro %}
 
 {% macro history_schema() %}
@@ -31,7 +33,7 @@
     {% set is_view = model.name in dq.history_views() %}
     {% if not execute %}
         {% do config(enabled=dq.is_on("history"), database=var("dq_history_database", none), tags=["dq_history"]) %}
-        {% do config(materialized="view") if is_view else config(materialized="incremental", incremental_strategy="append", full_refresh=false) %}
+        {% do config(materialized="dq_history_view") if is_view else config(materialized="incremental", incremental_strategy="append", full_refresh=false) %}
         {{ return("") }}
     {% endif %}
     {% set place = dq.history_place() %}
@@ -43,3 +45,10 @@
     {% endif %}
     {{ return(dq[model.name](dq.history_prefix(place)) if is_view else "select * from " ~ this ~ " where false") }}
 {% endmacro %}
+
+{#- The model's body has had the view made. dbt's own way drops a view, and with it its grants and the views on top of it,
+    which a build of any target would do to the history that all of them share. -#}
+{% materialization dq_history_view, default %}
+    {% call noop_statement("main", "OK") %}{{ sql }}{% endcall %}
+    {{ return({"relations": [this.incorporate(type="view")]}) }}
+{% endmaterialization %}

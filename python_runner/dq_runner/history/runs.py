@@ -34,6 +34,7 @@ def recall(
         "now": datetime.fromisoformat(as_of).timestamp(),
         "is_kept": options.persist,
         "is_unasked": not options.is_named,
+        "place": {key: value for key in ("environment", "schema") if (value := getattr(options, key))},
     }
     if not options.is_named and (isinstance(history, DqError) or subjects == []):
         return past, ()
