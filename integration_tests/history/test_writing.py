@@ -369,7 +369,7 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     gate = dq_run("gate", project.folder, "--persist", "--load-id", "7")
     api.measure([str(project.folder)], api.MeasureOptions(history=api.HistoryOptions(environment="trial")))
 
-    assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (1, True, 0)
+    assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (2, True, 0)
     assert duck.rows(
         "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"
     ) == [("7", "prod", "runner"), (None, "trial", "dbt")]
