@@ -7,6 +7,7 @@ from collections import Counter
 
 import deltalake
 import port_for
+import pyarrow
 import pytest
 import yaml
 
@@ -122,6 +123,11 @@ def test_a_csv_quarantine_is_safe_to_open_and_can_be_released(tmp_path):
     bad.write_text(bad.read_text().replace("\n,007", "\n1,007"))
     with pytest.raises(DqError, match="is the input too"):
         split(rules, options(bad), good=good, quarantine=bad)
+    before = bad.read_text()
+    deltalake.write_deltalake(tmp_path / "other", pyarrow.table({"note": [1]}))
+    with pytest.raises(DqError, match="cannot be written"):
+        split(rules, options(bad), good=tmp_path / "other", quarantine=bad, quarantine_mode="overwrite")
+    assert bad.read_text() == before
     split(rules, options(bad), good=good, quarantine=bad, quarantine_mode="overwrite")
     assert read(good, "id, note") == [(1, "=1+1")]
     assert read(bad, "id, note, _dq_unread") == [(2, "''=2", '{"day": "someday"}')]

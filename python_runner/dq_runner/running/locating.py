@@ -63,7 +63,10 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
         if _reads_files(subject, options):
             located.append((subject, None))
             continue
-        subject = replace(subject, data=None)
+        subject, given = replace(subject, data=None), named_files(options.data).values()
+        for link in subject.sql.links if subject.sql and subject.pipeline else ():
+            if link.data and link.data.path in given:
+                raise DqError(f"--data {link.name}=...: a table cannot be joined to a file. Use --map-table instead.")
         if not (subject.error or subject.table):
             subject = replace(
                 subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE, or --data FILE."

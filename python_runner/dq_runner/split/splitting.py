@@ -48,6 +48,8 @@ class Plan:
     """Where the tables among them are."""
     options: SplitOptions
     storage: Options
+    is_release: bool
+    """Whether the quarantine is the input. It is then replaced last, as it holds the only copy of the good rows."""
 
 
 def plan(subject: Subject, source: Connection | None, options: SplitOptions, connections: Connections) -> Plan:
@@ -94,7 +96,8 @@ def plan(subject: Subject, source: Connection | None, options: SplitOptions, con
         if _is_input(place, subject, source, database) and (subject.where or "good" not in places):
             raise DqError(f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no --where.")
     storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
-    return Plan(places, database, options, storage)
+    is_release = any(_is_input(place, subject, source, database) for place in places.values())
+    return Plan(places, database, options, storage, is_release)
 
 
 def _is_input(place: Destination, subject: Subject, source: Connection | None, database: Connection | None) -> bool:
@@ -131,6 +134,9 @@ def split(
                     with _explained(f"{place}: cannot be written", source, todo):
                         commits[place] = Writer(scratch, todo.storage, load, cleanup).prepare(place, files[side])
             skipped: list[Destination] = [place for place, commit in commits.items() if commit is None]
+            if todo.is_release and isinstance(good := todo.places["good"], Files) and (first := commits.pop(good)):
+                with _explained(f"{good}: cannot be written", source, todo):
+                    first()
             if todo.database:
                 if not is_direct:
                     sessions.close()
