@@ -47,6 +47,8 @@ def project(engine, new_database, tmp_path_factory):
             generic("between", "dq.not_null", {"warn_if": ">10", "error_if": ">50"}, column_name="x"),
             generic("over_both", "dq.not_null", {"warn_if": ">1", "error_if": ">=40"}, column_name="x"),
             generic("only_warns", "dq.not_null", {"severity": "warn"}, column_name="x"),
+            generic("no_limit", "dq.not_null", {"limit": 0}, column_name="x"),
+            generic("own_count", "dq.not_null", {"fail_calc": "count(*)", "error_if": ">2"}, column_name="x"),
             generic("stock", "not_null", column_name="x"),
             generic("stock_unique", "unique", column_name="x"),
         ),
@@ -125,6 +127,8 @@ OUTCOMES = {
     "between": ("warn", 40),
     "over_both": ("fail", 40),
     "only_warns": ("warn", 40),
+    "no_limit": ("error", None),
+    "own_count": ("error", None),
     "stock": ("fail", 40),
     "stock_unique": ("pass", 0),
     "mixed": ("fail", 3),
@@ -211,7 +215,7 @@ def test_the_runner_agrees_with_dbt(project, built):
     results = {result["rule_id"]: result for subject in gate.json["subjects"] for result in subject["results"]}
     single = OUTCOMES.keys() & results.keys()
     assert gate.status == 2
-    assert len(single) == 17
+    assert len(single) == 19
     assert {name: results[name]["status"] for name in single} == {name: OUTCOMES[name][0] for name in single}
     assert (results["still-seen"]["status"], results["bad-sql"]["status"]) == ("fail", "error")
     assert (results["berth"]["field"], results["limited"]["failed_rows"]) == ("Berth", 40)
@@ -264,11 +268,13 @@ def test_exit_statuses_for_a_dbt_project(duck, tmp_path):
     project.sources({"few": [generic("stock", "not_null", column_name="x")]})
     nothing = dq_run("gate", project.folder)
     project.sources({"few": [generic("present", "dq.not_null", column_name="x")]})
+    project.write("models/off.sql", "{{ config(enabled=false) }} select 1 as x")
+    project.write("models/off.yml", {"models": [listed("off", generic("unwanted", "dq.not_null", column_name="x"))]})
     closed = dq_run("gate", project.folder)
-    project.write("models/broken.sql", "select * from {{ ref('nowhere') }}")
+    project.sources({"few": [generic("nowhere", "dq.references", column_name="x", to="ref('typo')")]})
     broken = dq_run("gate", project.folder)
 
     assert (nothing.status, closed.status, broken.status) == (2, 1, 2)
     assert "Nothing was selected" in nothing.err
     assert "1 of 2 rows is null" in closed.out
-    assert "nowhere" in broken.err
+    assert "the test nowhere names a table that is missing" in broken.err

@@ -23,6 +23,7 @@
         "member_count": "len(list_filter(json_extract(%s, '$.*'), lambda member: json_type(member) <> 'NULL'))",
         "as_json": "to_json(%s)",
         "text_as_json": "cast(%s as json)",
+        "count_if": "count(case when %s then 1 end)",
         "few_values": none,
         "text_list": "list_filter([%s], lambda item: item is not null)",
         "row_hash": "hash(%s)",

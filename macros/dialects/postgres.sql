@@ -26,6 +26,7 @@
         "member_count": "(select count(*) from jsonb_object_keys(jsonb_strip_nulls(%s)))",
         "as_json": "to_jsonb(%s)",
         "text_as_json": "cast(%s as jsonb)",
+        "count_if": "count(*) filter (where %s)",
         "few_values": "select a.attname, s.n_distinct + sign(s.null_frac) as kinds, c.reltuples from pg_class as c "
             ~ "join pg_namespace as n on n.oid = c.relnamespace join pg_attribute as a on a.attrelid = c.oid "
             ~ "join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) "

@@ -8,13 +8,30 @@
             {% do tags.append("dq_" ~ modules.re.sub("\\W+", "_", label | string | lower)) %}
         {% endfor %}
     {% endfor %}
-    {% do config(tags=tags | unique | list, fail_calc="coalesce(max(dq_failures), 0)") %}
+    {% do config(tags=tags | unique | list, fail_calc=dq.failures_column()) %}
     {% if type == "RULES" or dq.is_on("history") %}
         {% do config(error_if=dq.blocking_test()) %}
     {% endif %}
     {% if arguments.get("rule_severity") | upper in ("WARNING", "WARN", "INFO") %}
         {% do config(severity="warn") %}
     {% endif %}
+{% endmacro %}
+
+{% macro failures_column() %}
+    {{ return("coalesce(max(dq_failures), 0)") }}
+{% endmacro %}
+
+{#- Why dbt could read a broken rule as a pass under this node's config, or none. dbt's own count(*) is safe while any row
+    fails the test; it is what a node is left with when another package's test of the same name hides dq's at parse time. -#}
+{% macro unsafe_config() %}
+    {% set given = model.config %}
+    {% if given.get("limit") == 0 %}
+        {{ return("`limit` is 0, so dbt would see no failure. Give 1 or more; it cuts only the stored rows.") }}
+    {% elif given.fail_calc != dq.failures_column() and (given.fail_calc, given.warn_if, given.error_if) != ("count(*)", "!= 0", "!= 0") %}
+        {{ return("dbt would count this test's failures as " ~ given.fail_calc ~ ", and miss some. Set its config fail_calc to "
+            ~ dq.failures_column() ~ ".") }}
+    {% endif %}
+    {{ return(none) }}
 {% endmacro %}
 
 {#- The default error_if where a broken rule need not fail its node: it may be a warning in a list, or acknowledged. -#}

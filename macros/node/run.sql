@@ -21,7 +21,9 @@
     {% set rules = dq.read_rules(dq.node_entries(model, type, arguments, where), severity) + (dq.cast_rules(subject) if type == "RULES" else []) %}
     {% set record = dq.record_node(arguments) %}
     {% do record.update(table=subject) %}
+    {% set unsafe = dq.unsafe_config() %}
     {% for rule in rules %}
+        {% do rule.problems.extend([unsafe] | select) %}
         {% do record.results.append(dq.judge({"numbers": {}}, dict(rule, problems=["The rule was not evaluated."]))) %}
     {% endfor %}
     {% set less = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}

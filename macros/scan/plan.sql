@@ -3,7 +3,7 @@
       queries  {name: statement}, for what needs its own grouping or join; each gives one value
     Whatever stands in the way goes to `rule.problems`; nothing here raises. -#}
 {% macro plan(subject, rule) %}
-    {% do rule.update(columns=[], filter=rule.good_rows or none, faults=[], numbers={}, queries={}, failing=none) %}
+    {% do rule.update(sql=subject.sql, columns=[], filter=rule.good_rows or none, faults=[], numbers={}, queries={}, failing=none) %}
     {% if rule.skip or rule.problems %}
         {{ return(rule) }}
     {% elif subject.error %}
@@ -71,9 +71,8 @@
 
 {#- Counts the rule's rows that meet a condition. The nesting keeps the condition from rows outside the filter. -#}
 {% macro count_where(rule, condition=none) %}
-    {% set one = "case when " ~ condition ~ " then 1 end" if condition else "1" %}
-    {{ return("count(case when " ~ rule.filter ~ " then " ~ one ~ " end)" if rule.filter
-        else "count(" ~ (one if condition else "*") ~ ")") }}
+    {% set counted = "case when " ~ rule.filter ~ " then " ~ condition ~ " end" if rule.filter and condition else rule.filter or condition %}
+    {{ return(rule.sql.count_if % counted if counted else "count(*)") }}
 {% endmacro %}
 
 {#- A value that is null on rows outside the rule's filter, for an aggregate to take. -#}

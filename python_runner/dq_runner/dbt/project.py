@@ -76,6 +76,16 @@ def _is_dq_test(node: Any) -> bool:
     return node.resource_type == "test" and (namespace == "dq" or "dq" in node.tags)
 
 
+def _tests_a_disabled_node(test: Any, manifest: Any) -> bool:
+    name = (getattr(test, "file_key_name", None) or "").partition(".")[2]
+    off = (node for nodes in manifest.disabled.values() for node in nodes)
+    return any(
+        node.unique_id == getattr(test, "attached_node", None)
+        or name in (node.name, getattr(node, "source_name", None))
+        for node in off
+    )
+
+
 def run_tests(
     project: Project, on_node: Callable[[str], None] = lambda name: None, past: Mapping[str, Any] | None = None
 ) -> list[SubjectReport]:
@@ -87,6 +97,15 @@ def run_tests(
 
     with opened(project) as (manifest, invoke):
         tests = {key: node for key, node in manifest.nodes.items() if _is_dq_test(node)}
+        # dbt turns a test off when a table that it names is disabled or missing. Only its own table's being off is meant.
+        dropped = [tests.pop(key) for key, node in list(tests.items()) if not node.config.enabled]
+        if lost := [node for node in dropped if not _tests_a_disabled_node(node, manifest)]:
+            raise DqError(
+                *(
+                    f"{node.original_file_path}: the test {node.name} names a table that is missing or disabled. Correct it."
+                    for node in lost
+                )
+            )
         if not tests:
             return []
         manifest.flat_graph["dq_past"] = past

@@ -130,6 +130,9 @@ class Validation:
         for issue in (*self.tampering, *(issue for issues in found.values() for issue in issues)):
             unique.setdefault((issue.subject, issue.id), issue)
         issues = [self._with_acknowledgement(issue) for issue in unique.values()]
+        unread = {issue.subject for issue in issues if issue.kind == "SOURCE_UNAVAILABLE" and issue.acknowledged}
+        if unread >= set(self.keys):
+            raise DqError("No source could be read, so nothing was compared. Revoke the acknowledgements to see why.")
         issues.sort(key=lambda issue: (issue.acknowledged, SEVERITIES.index(issue.severity), issue.subject))
         return SchemaReport(
             group=self.catalog.group,
