@@ -61,9 +61,9 @@ class Templates(dict[str, Any]):
     """Stands in for dbt's own table of compiled macros, by their source, and fills it from disk."""
 
     def __init__(self) -> None:
-        from dbt_common.clients.jinja import get_environment
+        from dq_runner.dbt.shortcuts import environment
 
-        self._environment = get_environment()
+        self._environment = environment()
 
     def __contains__(self, source: object) -> bool:
         return True

@@ -1,7 +1,7 @@
 """Calls the package's macros on one database, through dbt's own adapter and macro context.
 
 No project is written or parsed: arguments reach a macro as values, so none is rendered as Jinja, and the
-connection's secrets stay in memory. This is the one module that leans on dbt's internals.
+connection's secrets stay in memory. This module, `cache` and `shortcuts` lean on dbt's internals.
 """
 
 import contextvars
@@ -96,9 +96,13 @@ class Session:
         if not hasattr(self._local, "context"):
             from dbt.context.providers import generate_runtime_macro_context
 
+            from dq_runner.dbt.shortcuts import Macros
+
             entry = self._macros.macros["macro.dq.measure"]
             self._local.context = generate_runtime_macro_context(entry, self._config, self._macros, "dq")
-            self._local.context.update(dq_try=self._try, dq_time_left=self._time_left)
+            self._local.context.update(
+                dq=Macros(self._local.context["dq"]), dq_try=self._try, dq_time_left=self._time_left
+            )
         return self._local.context
 
     def _connect(self) -> Any:
@@ -207,8 +211,22 @@ def _macros(config: Any) -> Any:
 
 
 @contextmanager
+def _silence() -> Iterator[None]:
+    from dbt_common.events.event_manager_client import ctx_set_event_manager, get_event_manager
+
+    from dq_runner.dbt.shortcuts import Silence
+
+    usual = get_event_manager()
+    ctx_set_event_manager(Silence())
+    try:
+        yield
+    finally:
+        ctx_set_event_manager(usual)
+
+
+@contextmanager
 def open_session(connection: Connection, *, writable: bool = False) -> Iterator[Session]:
-    with exclusive_dbt():
+    with exclusive_dbt(), _silence():
         from dbt.adapters.factory import get_adapter, register_adapter
         from dbt.mp_context import get_mp_context
 
