@@ -1,5 +1,6 @@
 """Results go to stdout or a new file; diagnostics and progress go to stderr."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import click
 
 from dq_runner.api import Progress
 from dq_runner.cli.options import bundle, option
+from dq_runner.errors import DqError
 from dq_runner.files import write_text
 from dq_runner.report import Report
 from dq_runner.writers import WRITERS, render
@@ -28,7 +30,11 @@ def show_report(report: Report, given: dict[str, Any]) -> None:
     if given["output"]:
         write_text(given["output"], click.unstyle(text), replace=False)
     else:
-        click.echo(text, nl=False)
+        try:
+            click.echo(text, nl=False)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+            raise DqError(f"The report cannot be written ({error.strerror}). Check where stdout goes.") from None
     if given["output"] or given["format"] != "text" or not sys.stdout.isatty():
         errors: dict[str, list[str]] = {}
         for key, result in report.entries():

@@ -1,0 +1,96 @@
+"""Things that go wrong around a run. Each ends with the right exit status, a clear message and nothing half-written."""
+
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from integration_tests import engines
+from integration_tests.history.support import counts, fill
+from tests import hop
+from tests.support import BIN, dq_run, environment
+
+PRESENT = hop.rule("present", "NOT_NULL", "x")
+
+
+def test_the_server_stops_in_mid_scan(tmp_path):
+    hop.record(tmp_path, "t", PRESENT, hop.rule("slow", "ROW_CONDITION", condition="pg_sleep(600) is not null"))
+    hop.record(tmp_path, "u", hop.rule("later", "MIN_ROW_COUNT"), table="t")
+    with ThreadPoolExecutor() as pool, engines.postgres_server() as port:
+        database = engines.postgres_database("127.0.0.1", port, "postgres")
+        fill(database, 3)
+        gate = pool.submit(
+            dq_run, "gate", tmp_path, "--connect", database.url, "--threads", "1", "--persist", "--format", "json"
+        )
+        while not gate.done() and not database.scalar(
+            "select count(*) from pg_stat_activity where wait_event = 'PgSleep'"
+        ):
+            time.sleep(0.1)
+    done = gate.result()
+
+    assert (done.status, [result["status"] for result in done.results.values()]) == (2, ["error"] * 3)
+    assert "connection" in done.results["present"]["message"]
+    assert "The run was not stored in history" in done.err
+
+
+def test_a_role_that_may_only_read(postgres, tmp_path):
+    fill(postgres, 3)
+    role = f"reader_{postgres.target['dbname']}"
+    postgres.execute(f"create role {role} login", f"grant select on t to {role}", "create table hidden (x integer)")
+    hop.record(tmp_path, "t", PRESENT)
+    url = postgres.url.replace("dq@", f"{role}:hunter2@")
+    cache = {"DQ_CACHE_DIR": str(tmp_path / ".cache")}
+
+    allowed = dq_run("gate", tmp_path, "--connect", url, "--persist", env=cache)
+    refused = dq_run("gate", tmp_path, "--connect", url, "--table", "hidden", env=cache)
+
+    assert (allowed.status, "not stored in history: permission denied" in allowed.err) == (0, True)
+    assert (refused.status, "permission denied for table hidden" in refused.err) == (2, True)
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"hunter2" not in written + (allowed.out + allowed.err + refused.out + refused.err).encode()
+
+
+def test_a_locked_duckdb_file(duck, tmp_path):
+    hop.record(tmp_path, "t", PRESENT)
+    with duck.connect():
+        gate = dq_run("gate", tmp_path, "--connect", duck.url)
+    assert (gate.status, "Could not set lock" in gate.err, "is up and not locked" in gate.err) == (2, True, True)
+
+
+def test_a_full_disk(duck, tmp_path):
+    """A limit on the size of files fails a write as a full disk does, the cache's too."""
+    fill(duck, 3)
+    hop.record(tmp_path / "catalog", "t", PRESENT)
+    command = [BIN / "dq-run", "gate", "catalog", "--connect", duck.url, "--format", "json"]
+    env = environment({"DQ_CACHE_DIR": str(tmp_path / "cache")})
+
+    to_file = subprocess.run(
+        ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *command, "-o", "report.json"],
+        cwd=tmp_path,
+        env=env,
+        capture_output=True,
+        text=True,
+    )
+    with Path("/dev/full").open("w") as full:
+        to_stdout = subprocess.run(
+            command, cwd=tmp_path, env=environment(), stdout=full, stderr=subprocess.PIPE, text=True
+        )
+
+    assert (to_file.returncode, "report.json: cannot be written" in to_file.stderr) == (2, True), to_file.stderr
+    assert sorted(os.listdir(tmp_path)) == ["cache", "catalog"]  # noqa: PTH208
+    assert (to_stdout.returncode, "No space left" in to_stdout.stderr, "Traceback" in to_stdout.stderr) == (
+        2,
+        True,
+        False,
+    ), to_stdout.stderr
+
+
+def test_eight_runs_at_once_in_one_folder(postgres, tmp_path):
+    fill(postgres, 3, nulls=1)
+    hop.record(tmp_path, "t", PRESENT)
+    with ThreadPoolExecutor(8) as pool:
+        runs = list(
+            pool.map(lambda _: dq_run("gate", ".", "--connect", postgres.url, "--persist", cwd=tmp_path), range(8))
+        )
+    assert ([run.status for run in runs], counts(postgres, "run", "result")) == ([1] * 8, [8, 8])
