@@ -18,6 +18,7 @@ demo: setup
 
 test: setup
 	@sh .ci/ensure-postgres
+	@sh .ci/ensure-java
 	$(BIN)/python -m compileall -q python_runner
 	@sh .ci/ensure-s3
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)

@@ -4,6 +4,7 @@ A case names the columns and rows of its own table, a rule, and the expected res
 such as G04 is a fault that users of similar tools have met.
 """
 
+import json
 from dataclasses import dataclass, field
 
 ANY = object()
@@ -61,6 +62,8 @@ SWITCHED = [(1, "on"), (8, "on"), (9, "off"), (None, "off"), (1, "off"), (7, Non
 PARENTS = "create table parents as select * from (values (1, 'a', 10.10), (2, 'b', 20.20), (null, 'c', null)) as t (id, code, amount)"
 ODD_NAMES = '"portCode" integer, "order" integer, "net kg" integer, "a""b" integer'
 ODD_ROWS = [(1, 1, 1, 1), (1, 1, 1, 1), (None, None, None, None)]
+SQL_TYPES = ("postgres", "duckdb")
+"""The engines that have time, json and an unpadded reading of char."""
 BRACES = ["{{ 2*3 }}", "{% x", "{# y"]
 
 ROW_CASES = {
@@ -88,6 +91,8 @@ ROW_CASES = {
     "G06 marks": Case(TEXT, ["it's 5% \\ $$ :x ;\né", "a"], rule("allowed_values", values=["it's 5% \\ $$ :x ;\né"]), "fail", 1, 2),
     "G07 braces in data": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=["6"]), "fail", 3, 4),
     "G07 braces in a rule": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=BRACES), "fail", 1, 4),
+    "named class": Case(TEXT, ["a1", "a", ":"], rule("regex", pattern="[[:alpha:]][[:digit:]&&]"), "fail", 2, 3),
+    "a dollar is the end": Case(TEXT, ["a", "a\n"], rule("regex", pattern="a$", match_mode="FIND"), "fail", 1, 2),
     "G07 a call in a rule": Case(TEXT, ["env_var('HOME')"], rule("allowed_values", values=["env_var('HOME')"]), "pass", 0, 1),
     "G10 null in the list": Case(INT, [4, 7, None, 9], rule("allowed_values", values=[4, 7, None]), "fail", 1, 3),
     "only null in the list": Case(INT, [4, None], rule("allowed_values", values=[None]), "fail", 1, 1),
@@ -98,7 +103,7 @@ ROW_CASES = {
     "digits in text": Case(TEXT, ["007", "7"], rule("allowed_values", values=[7]), "fail", 1, 2),
     "booleans": Case("x boolean", [True, False], rule("allowed_values", values="Y"), "fail", 1, 2),
     "dates": Case(DATE, ["2024-01-31", "2024-02-01"], rule("allowed_values", values="2024-01-31"), "fail", 1, 2),
-    "padded text": Case("x char(4)", ["ab", "c"], rule("allowed_values", values="ab"), "fail", 1, 2),
+    "padded text": Case("x char(4)", ["ab", "c"], rule("allowed_values", values="ab"), "fail", 1, 2, only=SQL_TYPES),
     "range": Case(INT, [-1, 0, 1000, 1001, None], rule("range", min=0, max=1000), "fail", 2, 4, 2, "2 of 4 rows are outside 0 to 1000"),
     "zero is a bound": Case(INT, [-1, 0, 1], rule("range", max=0), "fail", 1, 3),
     "strict bounds": Case(INT, [1, 2, 3], rule("range", min="1", max="3", strict_min=True, strictMax="true"), "fail", 2, 3),
@@ -114,7 +119,7 @@ ROW_CASES = {
     "date range": Case(DATE, ["2023-12-31", "2024-01-01"], rule("range", min="2024/1/1"), "fail", 1, 2),
     "zoned range": Case(ZONED, ["2024-01-01 00:30:00+01", "2024-01-01 00:00:00+00"], rule("range", min="2024-01-01"), "fail", 1, 2),
     "bound with an offset": Case(NAIVE, ["2024-01-01 09:59:00", "2024-01-01 10:00:00"], rule("range", min="2024-01-01T12:00+02:00"), "fail", 1, 2),
-    "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2),
+    "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2, only=SQL_TYPES),
     "empty string": Case(TEXT, ["", " ", "a", None], rule("not_empty_string"), "fail", 1, 3),
     "trim trims": Case(TEXT, ["", " ", "\t\n", "a", None], rule("not_empty_string", trim="true"), "fail", 3, 4),
     "G15 anchored": Case(TEXT, ["QX41", "qx41", "zzz", None], rule("regex", pattern="^[A-Z]{2}[0-9]{2}$"), "fail", 2, 3),
@@ -167,9 +172,9 @@ ROW_CASES = {
     "unique, nulls equal": Case(TEXT, ["a", "a", "b", None, None], rule("unique", count="extra", nulls_equal=True), "fail", 2, 5),
     "unique, nulls barred": Case(TEXT, ["a", "a", "b", None], rule("unique", null_allowed=False), "fail", 3, 4),
     "unique by two fields": Case(PAIR, [(1, 1), (1, 2), (1, 2), (1, None), (1, None)], table_rule("unique", fields=["x", "y"]), "fail", 2, 3),
-    "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3),
-    "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2),
-    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, only=("duckdb",)),
+    "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3, only=SQL_TYPES),
+    "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2, only=SQL_TYPES),
+    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, only=("duckdb", "spark")),
 }  # fmt: skip
 
 METRIC_CASES = {
@@ -305,6 +310,17 @@ ERROR_CASES = {
 }  # fmt: skip
 
 CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | FILTER_CASES | ERROR_CASES
+
+
+def check(case, result, count_rows):
+    """Holds a result, as the JSON report has it, to its case. `count_rows` runs a query."""
+    assert (result["status"], result["failed_rows"]) == (case.status, case.failed), result["message"]
+    assert case.evaluated in (ANY, result["evaluated_rows"])
+    assert case.value in (ANY, result["value"])
+    assert case.says in result["message"]
+    assert "secret" not in json.dumps(result)
+    if case.failed is not None:
+        assert count_rows(result["failed_rows_sql"]) == case.failed
 
 
 def literal(value):

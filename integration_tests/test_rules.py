@@ -1,12 +1,10 @@
 """Every case of every rule type, through the runner's macro calls and as hand-written tests under dbt."""
 
-import json
-
 import pytest
 
 from dq_runner.generate.nodes import inert_entry
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.rule_cases import ANY, CASES, PARENTS, create
+from integration_tests.rule_cases import CASES, PARENTS, check, create
 from tests import hop
 from tests.support import dq_run
 
@@ -66,13 +64,7 @@ def test_case(name, loaded, by_runner, by_dbt):
         assert IDS[name] not in by_runner
         return
     for result in (by_runner[IDS[name]], by_dbt[IDS[name]]):
-        assert (result["status"], result["failed_rows"]) == (case.status, case.failed), result["message"]
-        assert case.evaluated in (ANY, result["evaluated_rows"])
-        assert case.value in (ANY, result["value"])
-        assert case.says in result["message"]
-        assert "secret" not in json.dumps(result)
-        if case.failed is not None:
-            assert len(loaded.rows(result["failed_rows_sql"])) == case.failed
+        check(case, result, lambda query: len(loaded.rows(query)))
 
 
 def test_no_case_wrote_anything(loaded, by_runner, by_dbt):

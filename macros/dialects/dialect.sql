@@ -1,9 +1,12 @@
 {#- What differs between engines. `dialect` gives the fragments that are plain text, with %s for their
-    operands; the three macros after it need logic. There is no portable default for any of them. -#}
+    operands; the three macros after it need logic. Only what standard SQL settles has a default. -#}
 {% macro dialect() %}
     {% set memory = dq.memory() %}
     {% if "dialect" not in memory %}
-        {% do memory.update(dialect=adapter.dispatch("dialect", "dq")()) %}
+        {% do memory.update(dialect=dict({
+            "escapes": {}, "instant": "timestamp with time zone '%s'", "moment": "timestamp '%s'", "from_zone": "(%s at time zone %s)",
+            "days_between": "(%s - %s)", "renames_first_column": true, "catches_errors": false,
+        }, **adapter.dispatch("dialect", "dq")())) %}
     {% endif %}
     {{ return(memory.dialect) }}
 {% endmacro %}
@@ -20,6 +23,19 @@
 {#- SQL that is true when the text `value` matches `pattern`, which is in RE2's syntax. -#}
 {% macro matches(value, pattern, whole, case_sensitive) %}
     {{ return(adapter.dispatch("matches", "dq")(value, pattern, whole, case_sensitive)) }}
+{% endmacro %}
+
+{#- A pattern as (its leading flags, its pieces): escapes, bracketed classes, runs of plain text and single marks. A named group
+    comes as one that captures nothing, which every engine spells alike. -#}
+{% macro pattern_tokens(pattern) %}
+    {% set flags = modules.re.match("\\(\\?([ims]+)\\)", pattern) %}
+    {% set tokens = [] %}
+    {% for token in modules.re.findall(
+        "(?s)\\\\x[0-9a-fA-F]{2}|\\\\.|\\[\\^?\\]?(?:\\[:\\w+:\\]|\\\\.|[^\\]])*\\]|\\(\\?P?<\\w+>|[^\\\\\\[(.$]+|.", pattern[flags.end():] if flags else pattern
+    ) %}
+        {% do tokens.append("(?:" if token.startswith("(?") else token) %}
+    {% endfor %}
+    {{ return((flags.group(1) if flags else "", tokens)) }}
 {% endmacro %}
 
 {#- The columns of a query as [{name, kind, type}]. The kinds are text, integer, decimal, float, boolean,
@@ -46,10 +62,13 @@
         {{ return(sql.as_text % "null") }}
     {% endif %}
     {% set text = text | string %}
-    {% if "\\" in text and sql.backslash_text %}
-        {{ return(sql.backslash_text % text.replace("\\", "\\\\").replace("'", sql.apostrophe)) }}
-    {% endif %}
-    {{ return("'" ~ text.replace("'", sql.apostrophe) ~ "'") }}
+    {% set has_backslash = "\\" in text and sql.backslash_text %}
+    {% set text = (text.replace("\\", "\\\\") if has_backslash else text).replace("'", sql.apostrophe) %}
+    {% set escaped = namespace(text=text) if sql.escapes else none %}
+    {% for plain, escape in sql.escapes.items() %}
+        {% set escaped.text = escaped.text.replace(plain, escape) %}
+    {% endfor %}
+    {{ return((sql.backslash_text if has_backslash else "'%s'") % (escaped.text if escaped else text)) }}
 {% endmacro %}
 
 {#- Every name reaches SQL through this macro. dbt's own quoting lets a quote mark in a name through. -#}

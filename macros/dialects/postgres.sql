@@ -17,6 +17,7 @@
         "percentile": "percentile_cont(%(share)s) within group (order by %(value)s)",
         "pause": "select pg_sleep(%s)",
         "null_on_error": none,
+        "catches_errors": true,
         "samples": [
             "%(table)s tablesample bernoulli (%(percent)s) repeatable (%(seed)s)",
             "%(table)s where (hashtext(cast(row(%(seed)s, %(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",
@@ -53,24 +54,18 @@
     {% set re = modules.re %}
     {% set classes = {"\\d": "0-9", "\\w": "0-9A-Za-z_", "\\s": " \\t\\n\\f\\r"} %}
     {% set tokens = {".": "[^\\n]", "\\b": "\\y", "\\B": "\\Y", "\\z": "\\Z"} %}
-    {% set flags = re.match("\\(\\?([ims]+)\\)", pattern) %}
-    {% set letters = flags.group(1) if flags else "" %}
-    {% set body = pattern[flags.end():] if flags else pattern %}
+    {% set letters, pieces = dq.pattern_tokens(pattern) %}
     {% if "s" in letters %}
         {% do tokens.pop(".") %}
     {% endif %}
     {% set parts = [] %}
-    {% for token in re.findall(
-        "(?s)\\\\x[0-9a-fA-F]{2}|\\\\.|\\[\\^?\\]?(?:\\[:\\w+:\\]|\\\\.|[^\\]])*\\]|\\(\\?P?<\\w+>|[^\\\\\\[(.]+|.", body
-    ) %}
+    {% for token in pieces %}
         {% if token in tokens %}
             {% do parts.append(tokens[token]) %}
         {% elif token | lower in classes %}
             {% do parts.append(("[" if token in classes else "[^") ~ classes[token | lower] ~ "]") %}
         {% elif token.startswith("\\x") and token | length == 4 %}
             {% do parts.append("\\u00" ~ token[2:]) %}
-        {% elif token.startswith("(?") %}
-            {% do parts.append("(?:") %}
         {% elif token.startswith("[") and "\\" in token %}
             {% for piece in re.findall("(?s)\\\\.|.", token) %}
                 {% do parts.append(classes.get(piece, piece)) %}

@@ -1,6 +1,7 @@
 {#- Puts each table's status into its comment, as a last line that replaces the one before. The rest of the comment
     is kept. Takes [{table, status, score, measured_at}], where `table` is a quoted name. -#}
 {% macro publish_statuses(statuses) %}
+    {% do dq.require_history_support() %}
     {% do dq.cursor(dq.dialect().begin_history) %}
     {% for status in statuses if status.table and dq.name_parts(status.table) %}
         {% set database, schema, table = ([none, none] + dq.name_parts(status.table))[-3:] %}

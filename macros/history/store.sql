@@ -3,8 +3,16 @@
     {{ return((dq.identifier(place.database) ~ "." if place.database else "") ~ dq.identifier(place.schema) ~ ".") }}
 {% endmacro %}
 
+{% macro require_history_support() %}
+    {% if not dq.dialect().begin_history %}
+        {% do exceptions.raise_compiler_error("dq keeps no history on " ~ adapter.type()
+            ~ ". Run it with dq-run, and give --history a PostgreSQL or DuckDB database.") %}
+    {% endif %}
+{% endmacro %}
+
 {#- What is there, as {columns: {table or view: its columns}, version}. Tables that Hop made alone are version 0. -#}
 {% macro inspect_history(place) %}
+    {% do dq.require_history_support() %}
     {% set columns = {} %}
     {% for table, column in dq.cursor(adapter.dispatch("history_columns_query", "dq")(place)).fetchall() %}
         {% do columns.setdefault(table, []).append(column) %}
@@ -39,6 +47,7 @@
 {#- Runs the caller's block in one transaction, with the history in its current format and other writers kept
     waiting. If anything fails or the process dies, the database rolls all of it back. -#}
 {% macro writing_history(place) %}
+    {% do dq.require_history_support() %}
     {% do dq.cursor(dq.dialect().begin_history) %}
     {% do dq.migrate_history(place, dq.inspect_history(place)) %}
     {% do caller() %}

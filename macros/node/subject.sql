@@ -52,9 +52,11 @@
         {% set arguments = dict(node.test_metadata.kwargs, model=none) %}
         {% if not arguments.get("incremental") and not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
             {% for rule in dq.read_rules(dq.node_entries(node, node.test_metadata.name | upper, arguments, node.config.get("where"))) %}
-                {% do dq.plan(subject, rule) %}
-                {#- Where an error in the data cannot be caught, a sibling's must not end this node. -#}
-                {% do rules.append(rule) if not (rule.may_raise and subject.sql.null_on_error) else none %}
+                {#- Where an error cannot be caught, a sibling's must not end this node. Only DuckDB can try a statement first. -#}
+                {% if subject.sql.catches_errors or subject.sql.null_on_error or not (rule.p.to or rule.shape == "query") %}
+                    {% do dq.plan(subject, rule) %}
+                    {% do rules.append(rule) if subject.sql.catches_errors or not rule.may_raise else none %}
+                {% endif %}
             {% endfor %}
         {% endif %}
     {% endfor %}

@@ -21,9 +21,9 @@
     {% set now = "current_timestamp" if field.kind == "timestamptz" else sql.in_zone % ("current_timestamp", zone) %}
     {% set newest = "max(" ~ dq.in_filter(rule, "case when " ~ field.sql ~ " <= " ~ now ~ " + interval '24' hour then " ~ field.sql ~ " end") ~ ")" %}
     {% if field.kind == "date" %}
-        {% set age = sql.epoch % ("cast(" ~ now ~ " as date)") ~ " - " ~ sql.epoch % newest %}
+        {% set age = "86400.0 * " ~ sql.days_between % ("cast(" ~ now ~ " as date)", newest) %}
     {% else %}
-        {% set age = sql.epoch % "current_timestamp" ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else sql.in_zone % (newest, zone)) %}
+        {% set age = sql.epoch % "current_timestamp" ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else sql.from_zone % (newest, zone)) %}
     {% endif %}
     {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": "cast(ceil(" ~ age ~ ") as bigint)"}}) }}
 {% endmacro %}

@@ -25,7 +25,8 @@
     {% set known = dq.memory().setdefault("patterns", {}) %}
     {% set pattern = rule.p.pattern %}
     {% if pattern not in known %}
-        {% set trial = dq.matches("''", pattern, false, true) %}
+        {% set trial = subject.sql.pattern_trial % dq.matches(none, pattern, false, true) if subject.sql.pattern_trial
+            else dq.matches("''", pattern, false, true) %}
         {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.sql.null_on_error or "%s") % trial ~ " as n") %}
         {% if answer.cause not in ("timeout", "connection") %}
             {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}

@@ -35,7 +35,12 @@
         {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
-    {% set cells = "select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell) limit " %}
+    {% set first = none %}
+    {% if expect != "ZERO_ROWS" and not subject.sql.renames_first_column and not rule.problems %}
+        {% set first = dq.open_subject("(" ~ query ~ ")", "dq_rows", subject.prefix).columns.values() | map(attribute="sql") | first or "dq_cell" %}
+    {% endif %}
+    {% set cells = "select " ~ subject.sql.as_text % (first or "dq_cell") ~ " as n from (" ~ query ~ ") as dq_rows"
+        ~ ("" if first else " (dq_cell)") ~ " limit " %}
     {{ return({
         "expect": expect, "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),

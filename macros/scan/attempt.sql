@@ -9,7 +9,7 @@
     {% set query = subject.prefix ~ query %}
     {% set answer = dq_try(dq.fetch, query, timeout) if dq_try is defined else dq.fetch(query, timeout) %}
     {% if "error" in answer %}
-        {% set text = modules.re.split("\\n+LINE \\d+:", answer.error)[0].split() | join(" ") %}
+        {% set text = modules.re.split("\\n+LINE \\d+:| SQLSTATE: ", answer.error)[0].split() | join(" ") %}
         {% if answer.cause == "timeout" and timeout %}
             {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout | round(2)) ~ " s. Make it faster, or raise the limit" %}
         {% elif answer.cause == "data" and "regular expression" not in text %}

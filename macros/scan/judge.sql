@@ -76,7 +76,7 @@
     {% set failed = n.get("bad", 0) + (nulls if rule.nulls == "fail" else 0) %}
     {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
     {% set message = failed ~ " of " ~ evaluated ~ (" row" if evaluated == 1 else " rows")
-        ~ (" is " if failed == 1 else " are ") ~ words %}
+        ~ (" is " if 1 in (failed, evaluated) else " are ") ~ words %}
     {% set verdict = {
         "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
         "message": message, "expected": "no row is " ~ words, "limits": {"at_most": 0},

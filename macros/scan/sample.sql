@@ -3,7 +3,7 @@
 {% macro open_sample(table, percent, seed=1) %}
     {% set tried = [] %}
     {% for way in table.sql.samples or [] if not tried or tried[-1].error %}
-        {% set rows = way % {"table": table["from"], "alias": table.alias, "seed": seed | int, "percent": "%.6f" % percent} %}
+        {% set rows = way % {"table": table["from"], "source": table.source, "alias": table.alias, "seed": seed | int, "percent": "%.6f" % percent} %}
         {% do tried.append(dict(dq.open_subject("(select * from " ~ rows ~ ")", table.name), parts=table.parts)) %}
     {% endfor %}
     {% if not tried or tried[-1].error %}

@@ -5,6 +5,9 @@
 {% macro user_sql(rule, text, label) %}
     {% set re = modules.re %}
     {% set quoted = "(?<![\\w$])[eE]'(?:[^'\\\\]|\\\\.|'')*'|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`|(?<![\\w$])\\$(\\w*)\\$.*?\\$\\1\\$" %}
+    {% if dq.dialect().apostrophe != "''" %}
+        {% set quoted = "'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`()" %}
+    {% endif %}
     {% set kept, code = [], [] %}
     {% for found in re.finditer("(?s)" ~ quoted ~ "|(--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/)|(\\w[\\w$]*|\\s+|.)", text | string) %}
         {% do kept.append(" " if found.group(2) else found.group(0)) %}

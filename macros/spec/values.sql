@@ -25,10 +25,10 @@
         {% set date = "%04d-%02d-%02d" % (year, month, day) %}
         {% set moment = date ~ " " ~ (found.group(4) or "00:00") ~ ("" if found.group(5) else ":00") %}
         {% set offset = found.group(6) if found.group(6) not in (none, "Z", "UTC") else "+00" %}
-        {% set instant = "timestamp with time zone '" ~ moment ~ offset ~ "'" %}
+        {% set instant = subject.sql.instant % (moment ~ offset) %}
         {{ return(instant if field.kind == "timestamptz"
             else subject.sql.in_zone % (instant, "'UTC'") if offset != "+00"
-            else "timestamp '" ~ moment ~ "'" if found.group(4) else "date '" ~ date ~ "'") }}
+            else subject.sql.moment % moment if found.group(4) else "date '" ~ date ~ "'") }}
     {% endif %}
     {{ return(dq.literal(value)) }}
 {% endmacro %}

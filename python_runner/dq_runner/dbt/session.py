@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
-from dq_runner.dbt import package
+from dq_runner.dbt import package, spark
 from dq_runner.dbt.cache import fingerprint, remembered
 from dq_runner.dbt.process import exclusive_dbt
 from dq_runner.errors import DqError
@@ -125,8 +125,14 @@ class Session:
     def _try(self, macro: Callable[..., Any], *arguments: Any) -> Any:
         """Jinja's missing `try`, lent to the macro `attempt`."""
         try:
+            if self.connection.settings.get("method") == "session":
+                return spark.within_time(macro, *arguments)
             return macro(*arguments)
+        except TimeoutError:
+            return {"error": "it was cancelled", "cause": "timeout"}
         except Exception as error:
+            if self.connection.engine == "spark":
+                return {"error": (text := self._explain(error)), "cause": spark.cause_of(text)}
             # PostgreSQL's own errors are caught in SQL, so what gets here has cost the connection.
             usual = "connection" if self.connection.engine == "postgres" else "statement"
             return {
@@ -140,6 +146,8 @@ class Session:
 
     def _cancel(self) -> None:
         self.deadline = 0
+        if self.connection.settings.get("method") == "session":
+            spark.cancel_all()
         for handle in self._handles:
             with suppress(Exception):
                 handle.cancel() if self.connection.engine == "postgres" else handle.cursor().interrupt()
@@ -153,6 +161,8 @@ def _target(connection: Connection, writable: bool) -> dict[str, Any]:
     target = {key: value for key, value in connection.settings.items() if key != "threads"}
     if connection.engine == "postgres":
         return {"schema": "public", "retries": 0, "application_name": "dq"} | target
+    if connection.engine == "spark":
+        return {"schema": "default", "host": "localhost"} | target
     if connection.engine == "duckdb":
         path = str(target.get("path", ":memory:"))
         is_file = ":" not in path[2:] and not path.startswith((":", "md:"))
@@ -176,6 +186,9 @@ def _configure(connection: Connection, writable: bool) -> Any:
         credentials = Profile._credentials_from_profile(_target(connection, writable), "dq", connection.name)
     except DbtRuntimeError as error:
         raise DqError(f"Connection {connection.name}: {connection.redact(' '.join(error.msg.split()))}.") from None
+    if connection.engine == "spark":
+        # dbt-spark turns this off, and a failed cast or an overflow would then pass unseen.
+        credentials.server_side_parameters["spark.sql.ansi.enabled"] = "true"
     profile = Profile.from_credentials(credentials, 1, "dq", connection.name)
     if "project" not in _loaded:
         make = partial(load_project, str(package.ROOT), False, profile, {})

@@ -1,0 +1,182 @@
+"""The table of cases, profiles and reading less, on a local Spark that this process starts and dbt-spark then shares."""
+
+import os
+import re
+import shutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from dq_runner import api
+from integration_tests.dbt_project import DbtProject
+from integration_tests.history.support import by_id
+from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, Sql, check
+from integration_tests.test_rules import IDS, as_dbt_test, as_hop_rule, cases_for
+from tests import hop
+from tests.support import absent
+
+TYPES = [
+    (r"varchar\(\d+\)", "string"),
+    ("double precision", "double"),
+    ("timestamp with time zone", "timestamp_ltz"),
+    (r"timestamp\b", "timestamp_ntz"),
+    (r"struct\((\w+) (\w+)\)", r"struct<\1: \2>"),
+]
+SPELLINGS = [
+    (
+        r"\(current_timestamp - (interval '[^']+')\) at time zone ('[^']+')",
+        r"convert_timezone(\2, localtimestamp() - \1)",
+    ),
+    (r"current_timestamp at time zone 'UTC'", "convert_timezone('UTC', localtimestamp())"),
+    (r"\{'a': (\w+)\}", r"named_struct('a', \1)"),
+    ("double precision", "double"),
+]
+PLAIN_DBT = [name for number, name in enumerate(CASES) if number % 6 == 0 and name not in ERROR_CASES]
+"""dbt's way in is the same on every engine, and each node costs Spark most of a second."""
+
+
+def spelt(text, replacements):
+    for pattern, replacement in replacements:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def literal(value):
+    if isinstance(value, Sql):
+        return spelt(value, SPELLINGS)
+    if isinstance(value, str):
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+    return "null" if value is None else f"'{value}'"
+
+
+def create_view(spark, name, columns, rows):
+    declared = [
+        re.fullmatch(r'("(?:[^"]|"")+"|\w+) (.*)', column).groups() for column in re.split(r", (?!\d)", columns)
+    ]
+    selects = [
+        "select "
+        + ", ".join(
+            f"cast({literal(value)} as {spelt(kind, TYPES)}) as `{field.strip(chr(34)).replace(chr(34) * 2, chr(34))}`"
+            for value, (field, kind) in zip(row if isinstance(row, tuple) else (row,), declared, strict=True)
+        )
+        for row in rows or [(None,) * len(declared)]
+    ]
+    spark.sql(f"create view {name} as {' union all '.join(selects)}{'' if rows else ' where false'}")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not shutil.which("java") and not os.environ.get("JAVA_HOME"):
+        absent("Spark needs Java 17 or later")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.memory": "1g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.session.timeZone": "Pacific/Auckland",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+    session.sql(PARENTS.replace("create table parents", "create table parents using parquet"))
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def project(spark, tmp_path_factory):
+    target = {"type": "spark", "method": "session", "host": "localhost", "schema": "default", "threads": 2}
+    return DbtProject(tmp_path_factory.mktemp("project"), SimpleNamespace(target=target, default_schema="default"))
+
+
+def measure(catalog, project, **more):
+    return api.measure(
+        [str(catalog)],
+        api.MeasureOptions(connections=api.Connections(profiles_dir=project.folder, target="dev"), **more),
+    )
+
+
+@pytest.fixture(scope="module")
+def results(spark, project, tmp_path_factory):
+    catalog = tmp_path_factory.mktemp("catalog")
+    for name, case in cases_for("spark").items():
+        create_view(spark, name, case.columns, case.rows)
+        hop.record(catalog, name, as_hop_rule(name, case.rule))
+    project.sources(
+        {IDS[name]: [as_dbt_test(IDS[name], CASES[name].rule)] for name in PLAIN_DBT if IDS[name] in cases_for("spark")}
+    )
+    return by_id(measure(catalog, project, threads=2)), by_id(api.measure([str(project.folder)]))
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if IDS[name] in cases_for("spark")])
+def test_case(name, spark, results):
+    by_runner, by_dbt = results
+    check(CASES[name], by_runner[IDS[name]].document(), lambda query: spark.sql(query).count())
+    if name in PLAIN_DBT:
+        check(CASES[name], by_dbt[IDS[name]].document(), lambda query: CASES[name].failed)
+
+
+def test_any_column_type_survives_a_profile(spark, project):  # G17
+    spark.sql(
+        "create table odd using parquet as select * from values (map('a', 1), named_struct('a', 1), array(1), true, x'00', 'b', 2.5),"
+        " (null, null, null, null, null, null, null) as t (m, s, a, b, y, w, n)"
+    )
+    options = api.MeasureOptions(
+        connections=api.Connections(profiles_dir=project.folder),
+        table="odd",
+        profile=api.ProfileOptions(full=True, values=True),
+    )
+    (subject,) = api.measure([], options).subjects
+    assert [(field["nulls"], field["distinct"]) for field in subject.profile] == [(1, 1)] * 7
+    assert [field.get("max") for field in subject.profile] == [None] * 5 + ["b", "2.5"]
+
+
+def test_segments_samples_increments_and_history_elsewhere(spark, project, duck, tmp_path):
+    spark.sql(
+        "create table t using parquet as select id, id % 4 as part, nullif(id, 3) as x, '\\u0024{env:HOME}' as text from range(2000)"
+    )
+    by_part = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part", severity="INFO")
+    hop.record(tmp_path, "t", by_part, hop.rule("text", "REGEX", "text", pattern=r"[$]\{env:HOME\}"))
+    stored = {"history": api.HistoryOptions(persist=True, connection=duck.url, strict=True), "less": api.ReadLess("id")}
+
+    first = measure(tmp_path, project, **stored)
+    spark.sql("insert into t values (2000, 0, 1, 'other')")
+    second = measure(tmp_path, project, **stored)
+    sampled = measure(tmp_path, project, less=api.ReadLess(sample=50))
+    unstored = measure(tmp_path, project, history=api.HistoryOptions(persist=True))
+
+    assert [(result.status, result.value) for result in first.results] == [("warn", 1), ("pass", 0)]
+    assert [(result.scope, result.evaluated_rows, result.failed_rows) for result in second.results] == [
+        ("increment", 1, 0),
+        ("increment", 1, 1),
+    ]
+    assert [(result.scope, 900 < result.evaluated_rows < 1100) for result in sampled.results] == [("sample", True)] * 2
+    assert "dq keeps no history on spark" in unstored.notices[-1]
+
+
+def test_a_timeout_cancels_the_job(spark, project, tmp_path):
+    slow = hop.rule(
+        "slow",
+        "SQL_ASSERTION",
+        sql="select * from range(10000000000000) where hash(id) = id + 1",
+        queryTimeoutSeconds="1",
+    )
+    hop.record(tmp_path, "parents", slow, hop.rule("after", "UNIQUE", "id"))
+    results = measure(tmp_path, project).results
+    assert [(result.status, "time limit of 1 s" in result.message) for result in results] == [
+        ("error", True),
+        ("pass", False),
+    ]
+    assert list(spark.sparkContext.statusTracker().getActiveJobsIds()) == []
