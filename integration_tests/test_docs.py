@@ -1,0 +1,56 @@
+"""The docs' commands: each must be one that dq-run takes, and those on the demo are run."""
+
+import re
+import shlex
+import sys
+
+import pytest
+
+from dq_runner.cli import dq_run as commands
+from dq_runner.demo import write_shop
+from tests.support import ROOT, dq_run, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LINES = [
+    shlex.split(line, comments=True)[1:]
+    for page in PAGES
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    for line in block.replace("\\\n", " ").splitlines()
+    if line.startswith("dq-run ")
+]
+
+
+@pytest.mark.parametrize("words", LINES, ids=" ".join)
+def test_a_command_is_well_formed(words):
+    command, rest = commands, list(words)
+    while hasattr(command, "get_command"):
+        command = command.get_command(None, rest.pop(0))
+    assert any(command.make_context("dq-run", rest).params.values())
+
+
+def test_the_commands_on_the_demo(tmp_path):
+    assert dq_run("demo", cwd=tmp_path).status == 0
+    on_demo = [words for words in LINES if "dq-demo" in " ".join(words) and words[0] != "schedule"]
+    runs = [(words[0], dq_run(*words, cwd=tmp_path)) for words in on_demo]
+    assert len(runs) >= 8
+    assert [(name, run.status) for name, run in runs] == [(name, int(name == "gate")) for name, _ in runs]
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor and path.is_file() else []
+            if not path.exists() or (
+                anchor and anchor not in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            ):
+                broken.append((page.name, target, anchor))
+    assert broken == []
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_python_example(tmp_path):
+    write_shop(tmp_path / "dq-demo")
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
+    assert run(sys.executable, "-c", example, cwd=tmp_path).out == "False 1 ['email-shape', 'amount-range', 'customer-exists']\n"
