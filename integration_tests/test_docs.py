@@ -21,7 +21,9 @@ LINES = [
 
 
 @pytest.mark.parametrize("words", LINES, ids=" ".join)
-def test_a_command_is_well_formed(words):
+def test_a_command_is_well_formed(words, tmp_path, monkeypatch):
+    (tmp_path / "shop").mkdir()
+    monkeypatch.chdir(tmp_path)
     command, rest = commands, list(words)
     while hasattr(command, "get_command"):
         command = command.get_command(None, rest.pop(0))
@@ -53,4 +55,7 @@ def test_links_lead_somewhere():
 def test_the_python_example(tmp_path):
     write_shop(tmp_path / "dq-demo")
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
-    assert run(sys.executable, "-c", example, cwd=tmp_path).out == "False 1 ['email-shape', 'amount-range', 'customer-exists']\n"
+    assert (
+        run(sys.executable, "-c", example, cwd=tmp_path).out
+        == "False 1 ['email-shape', 'amount-range', 'customer-exists']\n"
+    )

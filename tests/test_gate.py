@@ -120,7 +120,12 @@ def test_urls():
         "type": "postgres", "host": "db", "port": 6543, "user": "me", "password": "p@ss", "dbname": "shop", "sslmode": "require",
     }  # fmt: skip
     assert given.resolve("a b").address.endswith("/x=y.duckdb")
-    for url in ("postgresql://me:top/secret@db/shop", "mysql://me:secret@db/shop"):
+    for url in (
+        "postgresql://me:top/secret@db/shop",
+        "mysql://me:secret@db/shop",
+        "postgres//me:secret@db/shop",
+        "host=db password=secret",
+    ):
         with pytest.raises(DqError) as refused:
             Connections.parse([url])
         assert "secret" not in str(refused.value)

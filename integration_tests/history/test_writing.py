@@ -373,3 +373,15 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     assert duck.rows(
         "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"
     ) == [("7", "prod", "runner"), (None, "trial", "dbt")]
+
+
+def test_a_repeated_run_id_is_skipped_and_another_file_ends_no_finding(duck, tmp_path):
+    fill(duck, 3, nulls=1)
+    hop.record(tmp_path, "t", PRESENT)
+    (tmp_path / "clean.csv").write_text("x\n1\n")
+
+    first, again = (measure(tmp_path, duck, run_id="same") for _ in range(2))
+    clean = measure(tmp_path, duck, {"connection": duck.url}, data=(str(tmp_path / "clean.csv"),))
+
+    assert (first.notices, again.notices) == ((), ("The run same is already in history, and was not stored again.",))
+    assert (clean.status, counts(duck, "run", "open_findings")) == ("pass", [2, 1])

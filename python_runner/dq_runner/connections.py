@@ -76,6 +76,10 @@ def from_url(name: str, url: str, base: Path = Path()) -> Connection:
             f"Connection {name}: {scheme}:// is not an address dq reads. Give postgresql://user@host:port/database "
             "or the path of a DuckDB or SQLite file; reach another engine through a dbt target (--profiles-dir)."
         )
+    if not separator and re.search(r":[^/\\]*@|password *=", url):  # not shown, as it may hold a password
+        raise DqError(
+            f"Connection {name}: its address is no URL. Write it as postgresql://USER:PASSWORD@HOST/DATABASE."
+        )
     path = (base / Path(rest.partition("?")[0] if separator else url).expanduser()).absolute()
     try:
         with path.open("rb") as file:

@@ -75,9 +75,7 @@ class Places:
         return History(connection, str(next(filter(None, schemas))), self.environment, self.options.create, database)
 
     def _connection(self, name: str | None, subjects: Sequence[Connection | None]) -> Connection:
-        if name and "://" not in name and re.search(r":[^/\\]*@", name):  # not shown, as it may hold a password
-            raise DqError("The history's address is no URL. Write it as postgresql://USER:PASSWORD@HOST/DATABASE.")
-        if name and re.search(r"[/\\]|\.(duckdb|ddb|db)$", name):
+        if name and re.search(r"[/\\]|:.*@|password *=|\.(duckdb|ddb|db)$", name):
             return from_url("history", name)
         if name:
             return self.connections.resolve(name, [source.connection for source in self.sources])

@@ -1,6 +1,6 @@
 """History's part in a run: what it knows beforehand, and storing the run afterwards. Neither ends the run if it fails."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -98,6 +98,7 @@ def keep(
     report: Report,
     read_from: Mapping[str, Connection | None],
     projects: Sequence[Project],
+    notify: Callable[[str], None] = lambda notice: None,
 ) -> tuple[str, ...]:
     """Stores and publishes the run as `options` ask, and gives what failed. `read_from` is each subject's database."""
     failures, latest = [], None
@@ -107,7 +108,8 @@ def keep(
         if options.persist and isinstance(history, History):
             with history.open(writable=True) as opened:
                 document = _document(report, options)
-                opened.call("write_run", document)
+                if not opened.call("write_run", document):
+                    notify(f"The run {report.run_id} is already in history, and was not stored again.")
                 latest = opened.call("latest_statuses", document) if options.publish else None
     except DqError as error:
         failures.append(f"The run was not stored in history: {_cause(error)}.")

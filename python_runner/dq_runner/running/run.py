@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from dq_runner.dbt.project import run_tests
 from dq_runner.dbt.staging import staged
@@ -62,7 +63,10 @@ def run(
     history = places.find([connection for _, connection in located])
     is_open_ended = options.less.incremental or projects
     past, notices = recall(history, options.history, report, None if is_open_ended else [one for one, _ in located])
-    past["instead"] = {"table": options.table, "where": options.where}
+    past["instead"] = {
+        "table": options.table or ", ".join(Path(file).name for file in options.data),
+        "where": options.where,
+    }
     if options.less.incremental and not options.history.persist:
         notices += ("This run is not stored, so it moves no watermark. Add --persist.",)
 
@@ -116,10 +120,13 @@ def run(
         if not subject.error and connection and connection.engine != "sqlite"
     }
     history = places.find([*read_from.values(), *(connection for _, connection in located)])
-    failures = () if options.dry_run else keep(history, options.history, report, read_from, projects)
+    repeated: list[str] = []
+    failures = () if options.dry_run else keep(history, options.history, report, read_from, projects, repeated.append)
     notifications = tuple(notification for source in sources for notification in source.notifications)
     is_strict = any(subject.pipeline.quarantine.strict_notifications for subject, _ in located if subject.pipeline)
-    return Run(replace(report, notices=report.notices + failures), history, notifications, failures, is_strict)
+    return Run(
+        replace(report, notices=(*report.notices, *repeated, *failures)), history, notifications, failures, is_strict
+    )
 
 
 def saved_run(address: str, options: MeasureOptions) -> Run:
