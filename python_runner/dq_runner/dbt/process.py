@@ -19,8 +19,11 @@ def exclusive_dbt(variables: Mapping[str, str] | None = None) -> Iterator[None]:
     from dbt_common.context import set_invocation_context
     from dbt_common.events.event_manager_client import cleanup_event_logger
 
+    from dq_runner.dbt.shortcuts import skip_stack_walks
+
     with _LOCK:
         keep_templates()
+        skip_stack_walks()
         before = {name: os.environ.get(name) for name in variables or {}}
         os.environ.update(variables or {})
         set_invocation_context(os.environ)

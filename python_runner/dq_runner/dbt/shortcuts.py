@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.clients.jinja import MacroFuzzEnvironment, get_environment
 from dbt_common.events.event_manager import EventManager
 from dbt_common.exceptions.macros import MacroReturn
@@ -67,3 +68,8 @@ class Silence(EventManager):  # type: ignore[misc]
 
     def fire_event(self, *arguments: Any, **named: Any) -> None:
         pass
+
+
+def skip_stack_walks() -> None:
+    """Each new adapter walks the whole call stack for each of its flags, only to name itself in a warning."""
+    BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")
