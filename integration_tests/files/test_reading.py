@@ -172,3 +172,49 @@ REFUSED = {
 def test_a_broken_file_is_named(tmp_path, name):
     with pytest.raises(DqError, match=f"{name}: .*({REFUSED[name][1]})"):
         loaded(tmp_path / name, REFUSED[name][0])
+
+
+def _rows(path, types, **options):
+    with open_scratch() as scratch:
+        load(scratch, DataFile(str(path), None, options, types), "t")
+        return scratch.link.execute(f"select {', '.join(types)} from t").fetchall()
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_a_stored_fraction_never_becomes_thousands(tmp_path, options):
+    (tmp_path / "a.jsonl").write_text('{"amount": 1.234}\n{"amount": "2,5"}\n')
+    rows = [(1, "a", amount, date(2024, 1, 1), "a") for amount in (1.234, "2,5")]
+    for path in (tmp_path / "a.jsonl", save(tmp_path / "a.xlsx", rows), save(tmp_path / "a.sqlite", rows)):
+        assert _rows(path, {"amount": "double"}, **options) == [(1.234,), (2.5 if options else None,)]
+    (tmp_path / "bad.csv").write_text("amount,_dq_quarantined_at\n1.234,2024-01-01 00:00:00\n")
+    assert _rows(tmp_path / "bad.csv", {"amount": "double"}, **options) == [(1.234,)]
+    with open_scratch() as scratch:
+        scratch.link.execute(f"copy (select 1.234::double as amount) to '{tmp_path}/a.parquet'")
+    assert _rows(tmp_path / "a.parquet", {"amount": "bigint"}, **options) == [(None,)]
+
+
+def test_one_file_does_not_settle_the_decimal_mark_of_an_unlike_one(tmp_path):
+    (tmp_path / "a.csv").write_text("a;b\n2,5;y\n")
+    (tmp_path / "b.csv").write_text("a,b\n1.234,x\n")
+    with pytest.raises(DqError, match=r"b\.csv, line 2: '1\.234' .* ambiguous"):
+        _rows(tmp_path, {"a": "double"})
+
+
+@pytest.mark.parametrize("text", ['{"orders": [\n{"id":1},\n{"id":2}\n]}', '{"count": 2, "data": [{"id":1},{"id":2}]}'])
+def test_wrapped_json(tmp_path, text):
+    (tmp_path / "a.json").write_text(text)
+    assert _rows(tmp_path / "a.json", {"id": "bigint"}) == [(1,), (2,)]
+
+
+def test_a_value_spelt_like_a_column_is_no_header(tmp_path):
+    (tmp_path / "a.csv").write_text("id,kind\n1,a\n2,email\n3,b\n")
+    with open_scratch() as scratch:
+        load(scratch, DataFile(str(tmp_path / "a.csv"), None, {}, {"email": "varchar"}), "t")
+        assert scratch.link.execute("select id from t").fetchall() == [(1,), (2,), (3,)]
+
+
+def test_partition_folders_hold_nulls_and_escapes(tmp_path):
+    with open_scratch() as scratch:
+        rows = "from (values (1, null), (2, 'a b/c')) as t(id, k)"
+        scratch.link.execute(f"copy ({rows}) to '{tmp_path}/p' (format parquet, partition_by k)")
+    assert sorted(_rows(tmp_path / "p", {"id": "bigint", "k": "varchar"})) == [(1, None), (2, "a b/c")]

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from itertools import chain, islice
@@ -31,6 +31,16 @@ def _as_text(value: Any, decimal: str | None) -> str | None:
     return None if value is None else value.hex() if isinstance(value, bytes) else str(value)
 
 
+def _texts(values: Iterable[Any], decimal: str | None, fractions: set[int]) -> list[str | None]:
+    """Notes the positions of the numbers that have a fraction."""
+    cells = []
+    for index, value in enumerate(values):
+        if isinstance(value, float) and not value.is_integer():
+            fractions.add(index)
+        cells.append(_as_text(value, decimal))
+    return cells
+
+
 def read_excel(file: File, reading: Reading) -> Part:
     options, path = reading.options, file.local(reading.scratch)
     with path.open("rb") as stream:
@@ -40,11 +50,13 @@ def read_excel(file: File, reading: Reading) -> Part:
     shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
     named = [name for name in shown if fold(name) == fold(options.table or "")]
 
+    fractions = set[int]()
+
     def rows_of(name: str) -> Iterator[Row]:
         sheet, errors = book.get_sheet_by_name(name), _error_cells(path, book.sheet_names.index(name))
         left = sheet.start[1] if sheet.start else 0
         for line, values in islice(enumerate(sheet.iter_rows() if sheet.start else (), 1), options.skip, None):
-            cells = [_as_text(value, options.decimal) or None for value in values]
+            cells = [cell or None for cell in _texts(values, options.decimal, fractions)]
             for column, error in errors.get(line, ()):
                 cells[column - left] = error
             yield line, cells, None
@@ -77,7 +89,9 @@ def read_excel(file: File, reading: Reading) -> Part:
                     f"cells beyond the header: {', '.join(filled(cells))}" if beyond else None,
                 )
 
-    return Part(place, names[margin:], parts.stage(reading, fitted(), names[margin:]))
+    fractions.clear()
+    query = parts.stage(reading, fitted(), names[margin:])
+    return Part(place, names[margin:], query, points=frozenset(names[n] for n in fractions if margin <= n < len(names)))
 
 
 def _error_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
@@ -127,9 +141,8 @@ def read_sqlite(file: File, reading: Reading) -> Part:
         declared = dict(link.execute("select name, upper(type) from pragma_table_xinfo(?)", [table]))
         cursor = link.execute(f"select * from {quoted(table)}")
         names = [column[0] for column in cursor.description]
-        rows = (
-            (n, [_as_text(value, reading.options.decimal) for value in row], None) for n, row in enumerate(cursor, 1)
-        )
+        fractions = set[int]()
+        rows = ((n, _texts(row, reading.options.decimal, fractions), None) for n, row in enumerate(cursor, 1))
         query = parts.stage(reading, rows, names)
     types = {
         name: kind
@@ -138,6 +151,6 @@ def read_sqlite(file: File, reading: Reading) -> Part:
         if re.search(pattern, declared.get(name, ""))
     }
     texts = frozenset(name for name, kind in types.items() if kind == "VARCHAR")
-    return Part(
-        f"{file.name}, table {table}, row", names, query, texts, {n: k for n, k in types.items() if n not in texts}
-    )
+    types = {name: kind for name, kind in types.items() if name not in texts}
+    points = frozenset(names[n] for n in fractions)
+    return Part(f"{file.name}, table {table}, row", names, query, texts, types, points=points)

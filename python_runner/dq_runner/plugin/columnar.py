@@ -3,6 +3,7 @@
 import glob
 import re
 from typing import Any
+from urllib.parse import unquote
 
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
@@ -14,7 +15,7 @@ from dq_runner.plugin.scratch import one_file, quoted, text
 
 def _part(reading: Reading, name: str, source: str, line: str, more: dict[str, str] | None = None) -> Part:
     names = list(reading.scratch.columns(f"from {source}"))
-    columns = {one: quoted(one) for one in names} | {k: text(v) for k, v in (more or {}).items() if k not in names}
+    columns = {one: quoted(one) for one in names} | {k: v for k, v in (more or {}).items() if k not in names}
     cells = ", ".join(f"{sql} as c{index}" for index, sql in enumerate(columns.values()))
     query = f"select {line} as dq_line, null::varchar as dq_fault, {cells} from {source}"
     return Part(f"{name}, row", list(columns), query, is_typed=True)
@@ -23,7 +24,10 @@ def _part(reading: Reading, name: str, source: str, line: str, more: dict[str, s
 def read_parquet(file: File, reading: Reading) -> Part:
     """Folders such as year=2024 below the address are columns too."""
     source = f"read_parquet({one_file(file.local(reading.scratch))}, hive_partitioning = false)"
-    partitions = dict(re.findall(r"([^/=]+)=([^/]*)/", file.name))
+    partitions = {
+        unquote(name): "null::varchar" if value in ("__HIVE_DEFAULT_PARTITION__", "NULL") else text(unquote(value))
+        for name, value in re.findall(r"([^/=]+)=([^/]*)/", file.name)
+    }
     return _part(reading, file.name, source, "file_row_number + 1", partitions)
 
 

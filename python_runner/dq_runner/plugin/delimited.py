@@ -82,7 +82,9 @@ def read(file: File, reading: Reading) -> Part:
         bare = ", ".join(rf"regexp_replace(c{n}, '^''(''*[-=+@\t\r])', '\1') as c{n}" for n in range(len(names)))
         query = f"select dq_line, dq_fault, {bare} from ({query})"
         names = [re.sub(r"^'('*[-=+@])", r"\1", name) for name in names]
-    return Part(f"{file.name}, line", names, query, has_semicolons=dialect.delimiter == ";" and len(names) > 1)
+    has_semicolons = dialect.delimiter == ";" and len(names) > 1
+    points = frozenset(names if _QUARANTINE_MARK in names and not has_semicolons and options.decimal == "," else ())
+    return Part(f"{file.name}, line", names, query, has_semicolons=has_semicolons, points=points)
 
 
 def _sniff(lines: list[str], skip: int, stated: str | None, reading: Reading) -> tuple[_Dialect, list[Row], int]:

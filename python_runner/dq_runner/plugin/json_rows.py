@@ -59,7 +59,7 @@ def read(file: File, reading: Reading) -> Part:
                     cells[index] = (
                         value
                         if kind is str
-                        else value.written
+                        else value.written.replace(".", reading.options.decimal or ".")
                         if kind is _Number
                         else json.dumps(value, ensure_ascii=False)
                     )
@@ -68,7 +68,8 @@ def read(file: File, reading: Reading) -> Part:
     with file.text(reading.options) as stream:
         is_lines = _is_lines(stream)
     with file.text(reading.options) as stream:
-        query = stage(reading, rows(_unwrapped(_lines(stream) if is_lines else _values(stream, file.name))), names)
+        records = _lines(stream) if is_lines else _values(stream, file.name)
+        query = stage(reading, rows(_unwrapped(records, set(expected))), names)
     found = dict(zip(names, kinds, strict=True))
     return Part(
         f"{file.name}, line",
@@ -77,13 +78,14 @@ def read(file: File, reading: Reading) -> Part:
         texts=frozenset(name for name, seen in found.items() if seen == {str}),
         types={name: "JSON" for name, seen in found.items() if seen and seen <= {dict, list}},
         is_sparse=True,
+        points=frozenset(name for name, seen in found.items() if _Number in seen),
     )
 
 
 def _is_lines(stream: TextIO) -> bool:
     """Whether it is no array, and one of the first lines is a whole object at the margin."""
     start = stream.read(_BLOCK).lstrip()
-    if start.startswith("["):
+    if start.startswith("[") or re.match(r'\{\s*"[^\n]*\[[ \t\r]*\n', start):
         return False
     return any(isinstance(record, dict) for _, record, _ in _lines(re.findall(r"(?m)^\{.*", start)[:20]))
 
@@ -122,11 +124,15 @@ def _values(stream: TextIO, name: str) -> Iterator[_Record]:
         line, at = line + buffer.count("\n", at, end), end
 
 
-def _unwrapped(records: Iterator[_Record]) -> Iterator[_Record]:
-    """A document such as {"orders": [...]} stands for its list."""
+def _unwrapped(records: Iterator[_Record], expected: set[str]) -> Iterator[_Record]:
+    """A document such as {"orders": [...]} stands for its list. With further keys it does so if the list's objects
+    name more of the expected columns than it does."""
     start = list(islice(records, 2))
-    if len(start) == 1 and isinstance(whole := start[0][1], dict) and len(whole) == 1:
-        (items,) = whole.values()
-        if isinstance(items, list) and all(isinstance(item, dict) for item in items):
-            return ((start[0][0], item, None) for item in items)
+    if len(start) == 1 and isinstance(whole := start[0][1], dict):
+        own = len(expected & set(map(fold, whole)))
+        for key, items in whole.items():
+            if isinstance(items, list) and all(isinstance(item, dict) for item in items):
+                named = len(expected & {fold(name) for item in items[:100] for name in item})
+                if len(whole) == 1 or (named > own and fold(key) not in expected):
+                    return ((start[0][0], item, None) for item in items)
     return chain(start, records)

@@ -66,6 +66,11 @@ def load(
             if (kind == "VARCHAR" or _is_recast(kind, types.get(name))) and types.get(name) != "VARCHAR"
             if name in types or not all(part.is_typed for part in parts)
         ]
+        points = {name for part in parts for name in part.points}
+        for column in columns:
+            if column.name in points or is_number(stored[column.name]):
+                commas = f"select 1 from {rows} where contains({column.sql}, ',') limit 1"
+                column.has_points = options.decimal != "," or not scratch.row(commas)
         chooser = Chooser(scratch, rows, options, any(part.has_semicolons for part in parts), matters)
         items = {name: quoted(name) for name in stored}
         items |= {
@@ -75,7 +80,27 @@ def load(
             selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in items.items())
             scratch.link.execute(f"create view {quoted(table)} as select {selected} from ({_union(parts)})")
             return Loaded(reading.notices, None)
-        return Loaded(reading.notices, _convert(chooser, columns, items, quoted(table)))
+        fault = _convert(chooser, columns, items, quoted(table))
+        if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
+            _refuse_borrowed_marks(chooser, columns, parts)
+        return Loaded(reading.notices, fault)
+
+
+def _refuse_borrowed_marks(chooser: Chooser, columns: Sequence[Column], parts: Sequence[Part]) -> None:
+    """A file with semicolons does not settle what 1.234 means in one without, nor the other way round."""
+    for column in columns:
+        if column.chosen and column.chosen.option in ("decimal=,", "decimal=."):
+            has_commas = column.chosen.option == "decimal=,"
+            others = [part.place for part in parts if part.has_semicolons != has_commas]
+            doubtful = rf"\s*[-+]?[1-9]\d{{0,2}}[{'.' if has_commas else ','}]\d{{3}}\s*"
+            if found := chooser.scratch.row(
+                f"select dq_place, {column.sql} from {chooser.rows} where regexp_full_match({column.sql}, '{doubtful}') "
+                f"and regexp_replace(dq_place, ' \\d+$', '') in ({', '.join(map(text, others))}) limit 1"
+            ):
+                raise DqError(
+                    f"{found[0]}: '{found[1]}' in the column {quoted(column.name)} is ambiguous, as the files are not "
+                    "saved alike. Read them one at a time, or pass --data-option 'decimal=,' or 'decimal=.' for all."
+                )
 
 
 def peek(data: DataFile, names: Sequence[str]) -> list[list[FileColumn]]:
@@ -129,7 +154,8 @@ def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]
         names = tidy_names(part.names, expected)
         new = dict(zip(part.names, names, strict=True))
         types = {new[name]: kind for name, kind in part.types.items()}
-        parts[index] = replace(part, names=names, texts=frozenset(map(new.__getitem__, part.texts)), types=types)
+        texts, points = (frozenset(map(new.__getitem__, some)) for some in (part.texts, part.points))
+        parts[index] = replace(part, names=names, texts=texts, types=types, points=points)
         expected += [name for name in names if name not in expected]
     return parts
 

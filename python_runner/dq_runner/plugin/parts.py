@@ -41,6 +41,8 @@ class Part:
     is_sparse: bool = False
     """Whether a column without values is simply left out, as in JSON."""
     has_semicolons: bool = False
+    points: frozenset[str] = frozenset()
+    """The columns with fractions that a program wrote, in which a point never sets off thousands."""
 
 
 def stage(reading: Reading, rows: Iterable[Row], names: Sequence[str]) -> str:
@@ -73,6 +75,10 @@ def find_header(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> i
     counts = [len(filled(row)) for row in rows]
     first = next((index for index, count in enumerate(counts) if count), 0)
     known = [matches(row, names) for row in rows[:50]]
+    for index, row in enumerate(rows[:50]):  # a value amid the rows may be spelt like a column
+        is_amid = index > first and min(counts[first:index]) >= max(counts[index], 2)
+        if is_amid and known[index] == 1 and not all(any(map(str.isalpha, cell)) for cell in filled(row)):
+            known[index] = 0
     if any(known):
         return max(range(len(known)), key=lambda index: (known[index], counts[index] > 1))
     widths = Counter(count for count in counts if count)

@@ -15,6 +15,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from fsspec.utils import glob_translate
+
 from dq_runner.errors import DqError, choices
 from dq_runner.files import filesystem, is_remote
 from dq_runner.plugin.options import Options, library
@@ -163,6 +165,16 @@ def find_files(address: str, kind: str | None, options: Options) -> list[File]:
         mask = f" that matches {options.include}" if options.include else ""
         raise DqError(f"{address}: there is no {f'{kind} ' if kind else ''}file there{mask}. Check the path.")
     return files
+
+
+def would_read(address: str, path: str, options: Options) -> bool:
+    """Whether a folder or a glob takes in the file at `path`, once that exists."""
+    if path.startswith(f"{address}/"):
+        name = path[len(address) + 1 :]
+        return (options.recursive or "/" not in name) and bool(_chosen([name], None, options))
+    root = re.split(r"[*?\[]", address)[0].rpartition("/")[0]
+    pattern = glob_translate(re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", address))
+    return bool(re.match(pattern, path)) and not _is_hidden(path[len(root) + 1 :])
 
 
 def _is_hidden(name: str) -> bool:

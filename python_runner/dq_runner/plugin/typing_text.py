@@ -1,7 +1,7 @@
 """Chooses how each text column is to be read, from its own values and then from those of its neighbours."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dq_runner.errors import DqError
 from dq_runner.plugin import spellings
@@ -21,6 +21,8 @@ class Column:
     is_text: bool
     must_fit: bool
     """Whether one value that does not fit leaves the whole column text."""
+    has_points: bool = False
+    """Whether its decimal mark is known to be the point."""
     best: list[Spelling] = field(default_factory=list)
     """The spellings that fit the most values."""
     rivals: list[Spelling] = field(default_factory=list)
@@ -50,10 +52,10 @@ class Chooser:
         if column.declared:
             # Whether 1.500 is a fraction is settled first, or an integer type would make thousands of it.
             kind = "DOUBLE" if spellings.is_number(column.declared) else column.declared
-            column.rivals = spellings.declared(kind, self.options)
+            column.rivals = spellings.declared(kind, self._options(column))
         elif not whole:
             sample = [value.strip() for (value,) in self.scratch.link.execute(first).fetchall()]
-            column.rivals = spellings.guesses(sample, self.options, column.is_text)
+            column.rivals = spellings.guesses(sample, self._options(column), column.is_text)
         if not column.rivals:
             return
         counts = ", ".join(f"coalesce(sum(n) filter ({rival.of('v')} is not null), 0)" for rival in column.rivals)
@@ -81,8 +83,11 @@ class Chooser:
                         raise DqError(_ambiguous(column, rival, *dispute))
                     column.chosen = None
             if column.chosen and column.declared:
-                exact = spellings.declared(column.declared, self.options)
+                exact = spellings.declared(column.declared, self._options(column))
                 column.chosen = next(one for one in exact if one.option == column.chosen.option)
+
+    def _options(self, column: Column) -> Options:
+        return replace(self.options, decimal=".") if column.has_points else self.options
 
     def _rival(self, column: Column) -> Spelling | None:
         return next((one for one in column.best if one.option != column.best[0].option), None)
