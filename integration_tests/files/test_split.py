@@ -133,6 +133,57 @@ def test_a_csv_quarantine_is_safe_to_open_and_can_be_released(tmp_path):
     assert read(bad, "id, note, _dq_unread") == [(2, "''=2", '{"day": "someday"}')]
 
 
+def test_rows_that_a_relaxed_rule_lets_through_are_not_lost(tmp_path):
+    data, bad, good = save(tmp_path / "in.csv", ROWS[1:2]), tmp_path / "bad.parquet", tmp_path / "good"
+    places = {"good": good, "quarantine": bad, "quarantine_mode": "overwrite"}
+    split(contract(tmp_path), options(data), **places)
+    split(contract(tmp_path), options(bad), **places)
+    relaxed = contract(tmp_path, quality={})
+    with pytest.raises(DqError, match="the rules have changed"):
+        split(relaxed, options(data), **places)
+    split(relaxed, options(bad), **places)
+    assert (read(good / "*.parquet", "id"), read(bad, "id")) == ([(2,)], [])
+
+
+@pytest.mark.parametrize(
+    ("data", "good", "quarantine"),
+    [
+        ("in", "in/clean", "bad"),
+        ("in/*.csv", "in/a.csv", "bad"),
+        ("in/**/*.csv", "good", "in/x/bad.csv"),
+        ("bad/*.parquet", "good", "bad"),
+        ("bad/part-0-0.parquet", "good", "bad"),
+        ("link/a.csv", "in/a.csv", "bad"),
+    ],
+)
+def test_a_place_among_the_input_is_refused(tmp_path, data, good, quarantine):
+    for name in ("in/a.csv", "bad/part-0-0.parquet"):
+        (tmp_path / name).parent.mkdir()
+        save(tmp_path / name)
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    places = {"good": tmp_path / good, "quarantine": tmp_path / quarantine, "write_mode": "overwrite"}
+    with pytest.raises(DqError, match="the input"):
+        split(contract(tmp_path), options(tmp_path / data), **places)
+
+
+def test_a_table_changes_no_value_in_silence(tmp_path, database):
+    rules, given = contract(tmp_path), options(save(tmp_path / "in.csv"), database.url)
+    for name, kinds, value in (
+        ("a", "zip int, amount float8", "007"),
+        ("b", "zip text, amount decimal(9, 0)", "1234.5"),
+    ):
+        database.execute(f"create table {name} (id int, {kinds}, day date, note text)")
+        with pytest.raises(DqError, match=f"would change the value '{value}'"):
+            split(rules, given, good=f"table:{name}")
+    database.execute("create table c (id int, zip int, amount decimal(9, 2), day date, note uuid)")
+    split(
+        rules,
+        options(save(tmp_path / "in.csv", [(1, "100", 0.1, "2024-01-01", "a" * 32)]), database.url),
+        good="table:c",
+    )
+    assert database.scalar("select zip from c") == 100
+
+
 def test_transformations_and_the_contracts_own_gate(tmp_path):
     given, places = options(save(tmp_path / "in.csv")), {"good": tmp_path / "g.parquet", "quarantine": tmp_path / "b"}
     few = {

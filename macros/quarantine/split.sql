@@ -1,11 +1,13 @@
 {#- The runner's way in: `split_rows` for a request as `measure` takes it, with `totals`, a query for the number of
-    input rows and a hash of them that ignores their order. -#}
+    input rows and a hash of them that ignores their order. The hash takes in a quarantine's own columns, so that a
+    release is never taken for the load that set the same rows aside, or for an earlier release. -#}
 {% macro plan_split(request, run) %}
     {% set input = dq.open_request(request) %}
     {% set pipeline = request.pipeline %}
     {% set rules = dq.read_rules(request.rules + (pipeline.screens if pipeline else [])) %}
     {% set split = dq.split_rows(dq.open_pipeline(input, pipeline), rules, dict(pipeline, screens=[]) if pipeline else none, run) %}
     {% if not split.problems %}
+        {% set input = dq.open_request(dict(request, reopen=false)) %}
         {% set hash = input.sql.row_hash % input.columns.values() | join(", ", attribute="sql") %}
         {% do split.update(totals="select count(*), coalesce(sum(" ~ hash ~ "), 0) from " ~ input["from"]) %}
     {% endif %}

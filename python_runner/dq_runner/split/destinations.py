@@ -48,19 +48,23 @@ class Load:
     key: str
     """From the load's id or, without one, from the rows."""
     digest: str
+    """From the rows and from how many went to each side."""
     name: str | None
 
     @classmethod
-    def of(cls, subject: str, name: str | None, totals: object) -> "Load":
-        digest = _short_hash(str(totals), 14)
-        return cls(_short_hash(repr((subject, name or digest)), 20), digest, name)
+    def of(cls, subject: str, name: str | None, totals: object, counts: object) -> "Load":
+        key = _short_hash(repr((subject, name or _short_hash(str(totals), 14))), 20)
+        return cls(key, _short_hash(str((totals, counts)), 14), name)
 
     def is_among(self, digest: str | None, place: object) -> bool:
         """Whether it was written, given what the destination holds under its key."""
         if digest not in (None, self.digest):
+            held = (
+                f"the load {self.name}, and its rows or rules have" if self.name else "these rows, and the rules have"
+            )
             raise DqError(
-                f"{place}: already holds the load {self.name}, and the rows have changed since. Nothing was written. "
-                "Pass another --load-id to add them, or --write-mode overwrite to replace what is there."
+                f"{place}: already holds {held} changed since. Nothing was written. Split the quarantine to release "
+                "rows, pass a new --load-id to add them all, or --write-mode overwrite to replace what is there."
             )
         return digest is not None
 

@@ -1,8 +1,11 @@
 """Has the macros part a measured subject's rows, checks that none is lost, and publishes both sides."""
 
+import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,9 @@ from dq_runner.dbt.session import Session, open_session
 from dq_runner.dbt.staging import SCRATCH
 from dq_runner.dbt.subjects import in_own_sql, request
 from dq_runner.errors import DqError
+from dq_runner.files import is_remote
 from dq_runner.plugin.options import Options, read_options
+from dq_runner.plugin.places import would_read
 from dq_runner.plugin.scratch import Scratch, first_line, open_scratch
 from dq_runner.report import Report, Split, SubjectReport
 from dq_runner.rules import DATASET, Quarantine, Subject
@@ -75,7 +80,7 @@ def plan(subject: Subject, source: Connection | None, options: SplitOptions, con
         raise DqError(
             "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
         )
-    if len({str(place).lower() for place in places.values()}) < len(places):
+    if len({_real(str(place)).lower() for place in places.values()}) < len(places):
         raise DqError("--good and --quarantine name the same place. Give each its own.")
     database = None
     if any(isinstance(place, Table) for place in places.values()):
@@ -85,7 +90,13 @@ def plan(subject: Subject, source: Connection | None, options: SplitOptions, con
     for connection in filter(None, (source, database)):
         if connection.engine not in ("postgres", "duckdb"):
             raise DqError(f"split works on PostgreSQL and DuckDB, not {connection.engine}. In dbt, use dq.accepted.")
+    storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
     for side, place in places.items():
+        if isinstance(place, Files) and subject.data and _overlaps(place, _real(subject.data.path), storage):
+            raise DqError(
+                f"{place}: shares files with the input {subject.data.path}, so rows would be lost or read again. "
+                "Choose a place outside it or, to release rows, give --data the same address as --quarantine."
+            )
         if _is_input(place, subject, source, database) and (place.mode == "append" or side == "good"):
             advice = (
                 "Pass --quarantine-mode overwrite to keep only the rows that still fail"
@@ -95,14 +106,30 @@ def plan(subject: Subject, source: Connection | None, options: SplitOptions, con
             raise DqError(f"{place}: is the input too. {advice}.")
         if _is_input(place, subject, source, database) and (subject.where or "good" not in places):
             raise DqError(f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no --where.")
-    storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
     is_release = any(_is_input(place, subject, source, database) for place in places.values())
     return Plan(places, database, options, storage, is_release)
 
 
+def _real(address: str) -> str:
+    return address.rstrip("/") if is_remote(address) else os.path.realpath(address)
+
+
+def _overlaps(place: Files, data: str, options: Options) -> bool:
+    """Whether the input, without being the place, takes in files that are written there."""
+    address = _real(place.address)
+    if address == data:
+        return False
+    if not place.is_folder:
+        return would_read(data, address, options)
+    folder, _, name = data.rpartition("/")
+    ending = {"json": "jsonl", "csv": "csv"}.get(place.format or "", "parquet")
+    is_a_load = fnmatchcase(address, folder) and re.match(r"part-[0-9a-f]*[-*?]", name)
+    return bool(is_a_load) or would_read(data, f"{address}/part-0.{ending}", options)
+
+
 def _is_input(place: Destination, subject: Subject, source: Connection | None, database: Connection | None) -> bool:
     if isinstance(place, Files):
-        return bool(subject.data and subject.data.path.rstrip("/") == place.address)
+        return bool(subject.data and _real(subject.data.path) == _real(place.address))
     if not source or source != database:
         return False
     default = source.default_schema or {"postgres": "public"}.get(source.engine, "main")
@@ -128,7 +155,7 @@ def split(
             outcome = _outcome(subject, measured, totals[0], counts, todo)
             if outcome.closed_by:
                 return outcome
-            load, commits = Load.of(subject.key, name, totals), {}
+            load, commits = Load.of(subject.key, name, totals, counts), {}
             for side in _SIDES:
                 if isinstance(place := todo.places.get(side), Files):
                     with _explained(f"{place}: cannot be written", source, todo):

@@ -16,20 +16,57 @@ _LOSSES = {("float", "integer"), ("decimal", "integer"), ("timestamp", "date"), 
 
 def write_tables(session: Session, queries: Mapping[Table, str], load: Load, run_id: str) -> list[Table]:
     """Gives the tables that held the load already."""
-    plans = []
+    plans, checks = [], []
     for table, query in queries.items():
         parts = [*filter(None, [table.schema or session.connection.default_schema]), table.name]
         there = session.call("open_table", parts)
-        items = None if there["error"] else _items(table, session.call("describe", query), there["columns"])
+        items, risks = (
+            (None, []) if there["error"] else _items(table, session.call("describe", query), _columns(session, there))
+        )
         plans.append((table, there["parts"], query, items))
+        checks += [(table, query, *risk) for risk in risks]
     with session.transaction() as cursor:
+        for table, query, value, is_changed, target in checks:
+            cursor.execute(f"select {value} from ({query}) as dq_rows where {is_changed} limit 1")
+            for (found,) in cursor.fetchall():
+                raise DqError(
+                    f"{table}: its column {target['name']} is {target['type']}, which would change the value "
+                    f"'{found}'. Nothing was written. Change the column's type, or declare the field's."
+                )
         mark = "%s" if session.connection.engine == "postgres" else "?"
         return [plan[0] for plan in plans if not _write(cursor, mark, *plan, load, run_id)]
 
 
-def _items(table: Table, columns: Columns, there: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    """What goes into each column of a table that exists."""
-    known, items = {name.lower(): column for name, column in there.items()}, {}
+def _columns(session: Session, there: Mapping[str, Any]) -> dict[str, Mapping[str, str]]:
+    """On PostgreSQL, `describe` gives no scales, and no name for a type such as uuid."""
+    if session.connection.engine != "postgres":
+        return dict(there["columns"])
+    with session.transaction() as cursor:
+        cursor.execute(
+            "select attname, format_type(atttypid, atttypmod) from pg_attribute where attrelid = %s::regclass",
+            [".".join(map(quoted, there["parts"]))],
+        )
+        types = dict(cursor.fetchall())
+    return {name: {**column, "type": types[column["name"]]} for name, column in there["columns"].items()}
+
+
+def _is_changed(value: str, kind: str, target: Mapping[str, str]) -> str | None:
+    """SQL for whether a value would be rounded, or lose its leading zero, on its way into the column."""
+    stored, has_scale = f"cast({value} as {target['type']})", target["kind"] == "decimal" and "(" in target["type"]
+    if kind in ("float", "decimal") and has_scale:
+        return f"{stored} <> {value}"
+    if kind == "text" and target["kind"] in ("integer", "decimal", "float"):
+        is_code = f"{value} ~ '^ *[-+]?0[0-9].*'"
+        is_rounded = f"cast({stored} as double precision) <> cast({value} as double precision)"
+        return f"{is_code} or {is_rounded}" if has_scale or target["kind"] == "integer" else is_code
+    return None
+
+
+def _items(
+    table: Table, columns: Columns, there: Mapping[str, Mapping[str, str]]
+) -> tuple[dict[str, str], list[tuple[str, str, Mapping[str, str]]]]:
+    """What goes into each column of a table that exists, and the values to look at first."""
+    known, items, risks = {name.lower(): column for name, column in there.items()}, {}, []
     for column in columns:
         target, value = there.get(column["name"]) or known.get(column["name"].lower()), quoted(column["name"])
         if target is None:
@@ -41,7 +78,9 @@ def _items(table: Table, columns: Columns, there: Mapping[str, Mapping[str, str]
             )
         is_parsed = column["kind"] == "text" and target["kind"] != "text"
         items[target["sql"]] = f"cast({value} as {target['type']})" if is_parsed else value
-    return items
+        if is_changed := _is_changed(value, column["kind"], target):
+            risks.append((value, is_changed, target))
+    return items, risks
 
 
 def _write(
