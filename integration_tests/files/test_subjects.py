@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import deltalake
 
@@ -19,7 +20,8 @@ def test_every_format_gives_the_same_report(tmp_path):
     reports = [measure(contract(tmp_path), path, show_rows=2) for path in paths]
     assert outcomes(reports[0]) == FOUND
     assert results(reports[0])["positive"].failing_rows == [{"id": "2"}]
-    assert [report.results for report in reports] == [reports[0].results] * 9
+    unnamed = [[replace(one, coverage="", finding_keys=None) for one in report.results] for report in reports]
+    assert unnamed == [unnamed[0]] * 9  # those two tell one file from another
 
 
 def test_misfits_are_findings_with_their_lines(tmp_path):
