@@ -137,6 +137,25 @@ class Bench:
         ]
         return timing | {"mismatches": self.harness["grade"](found, [table])}
 
+    def increment(self) -> str:
+        """w1 with an index, when its last hundredth is new. Its rules become INFO, or its flaws would hold the watermark."""
+        (table,), folder = self.tables("w1"), self.out / "w1"
+        for path in (folder / "catalog").rglob("*.json"):
+            path.write_text(path.read_text().replace("BLOCKING", "INFO"))
+        more = ("--incremental", "id", "--persist", "--history", str(folder / "history.duckdb"))
+
+        def seconds_after(statements: str) -> float:
+            subprocess.run(["psql", "-Xqc", statements], env=self.env, check=True)
+            self.runner("w1", *more)
+            return float(json.loads((folder / "report.json").read_text())["subjects"][0]["seconds"])
+
+        new = f"dq_bench.orders where id > {table['rows'] * 99 // 100}"
+        whole = seconds_after(
+            f"create table dq_bench.new as select * from {new}; delete from {new}; create index on dq_bench.orders (id)"
+        )
+        part = seconds_after("insert into dq_bench.orders select * from dq_bench.new; drop table dq_bench.new")
+        return f"Measuring w1 takes {whole:.2f} s in full and {part:.2f} s for 1% new rows: {part / whole:.2f} times."
+
     def own(self, workload: str) -> dict[str, Timing]:
         def fastest(*more: str) -> Timing:
             return min(
@@ -189,6 +208,8 @@ def main() -> None:
                 )
                 timings |= {PEERS.get(name, name): run for name, run in json.loads(peers)["results"][workload].items()}
             print(table(workload, timings), end="\n\n", flush=True)
+            if workload == "w1" and arguments.dsn:
+                print(bench.increment(), end="\n\n", flush=True)
     sys.exit("dq gave a wrong count." if wrong else 0)
 
 
