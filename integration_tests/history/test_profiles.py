@@ -124,3 +124,18 @@ def test_duplicate_rows_without_a_key(duck):
     found = [{rule.id for rule in api.suggest((), options(duck, table=table))[0].rules} for table in ("t", "twice")]
     assert found[0] - found[1] == {"no-duplicate-rows"}
     assert "no-duplicate-rows" in dq_run("suggest", "--table", "t", "--connect", duck.url, "--format", "hop").out
+
+
+def test_a_contract_suggested_from_a_file_types_the_next_file(tmp_path):
+    rows = "".join(f"{n};{10 + n % 7},5\n" for n in range(1, 41))
+    (tmp_path / "orders.csv").write_text(f"id;Amount\n{rows}")
+    (tmp_path / "next.csv").write_text(f"id;Amount\n{rows}41;n/a\n")
+
+    suggested = dq_run("suggest", "--data", "orders.csv", "--format", "odcs", "-o", "orders.odcs.yaml", cwd=tmp_path)
+    split = dq_run(
+        "split", "orders.odcs.yaml", "--data", "next.csv", "--good", "good.csv", "--quarantine", "bad.csv", cwd=tmp_path
+    )
+
+    assert (suggested.status, split.status) == (0, 0), split.err
+    assert [len((tmp_path / name).read_text().splitlines()) - 1 for name in ("good.csv", "bad.csv")] == [40, 1]
+    assert "line 42" in (tmp_path / "bad.csv").read_text()

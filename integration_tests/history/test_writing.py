@@ -339,7 +339,7 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
 
 def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):  # G26
     statements = []
-    for models in (1, 300):
+    for models in (1, 1000):
         project = DbtProject(
             tmp_path / str(models), duck, vars={"dq_history": True, "dq_history_schema": f"ops{models}"}
         )
@@ -352,10 +352,14 @@ def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):  # G26
         assert project.dbt("build", "--select", "m0").status == 0
         log = (project.folder / "logs/dbt.log").read_text()
         statements.append(
-            (log.count("SQL status:"), '"m1"' in log, duck.scalar(f"select count(*) from ops{models}.quality_result"))
+            (
+                log.rpartition("Finished running node")[2].count("SQL status:"),
+                '"m1"' in log,
+                duck.scalar(f"select count(*) from ops{models}.quality_result"),
+            )
         )
     assert statements[0] == statements[1]
-    assert statements[0][1:] == (False, 1)
+    assert (statements[0][0] > 20, *statements[0][1:]) == (True, False, 1)
 
 
 def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, tmp_path):

@@ -206,6 +206,8 @@ class Subject:
     contract: Contract | None = None
     sql: ForeignSql | None = None
     pipeline: Pipeline | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """The kind of each column, such as text or integer, if the table has been profiled."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
     primary_key: tuple[str, ...] = ()

@@ -38,6 +38,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
             replace(
                 subject,
                 rules=tuple(propose(profile)),
+                kinds={column["field"]: column["kind"] for column in profile.profile},
                 schema=subject.schema or (place.default_schema if place else None),
             ),
             place,

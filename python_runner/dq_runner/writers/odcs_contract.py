@@ -22,7 +22,7 @@ def render(
 ) -> str:
     """`kinds` gives columns, with or without rules, the macros' kind for each: text, integer, date and so on."""
     listed = [subjects] if isinstance(subjects, Subject) else list(subjects)
-    tables = [_table(subject, kinds or {}) for subject in listed]
+    tables = [_table(subject, kinds or subject.kinds) for subject in listed]
     name = name or tables[0]["name"]
     contract: dict[str, Any] = {
         "apiVersion": "v3.1.0",
