@@ -320,12 +320,12 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
     assert project.dbt("build", "--select", "one").outcome("berth") == ("fail", 40)
     assert counts(database, "run", "result") == [1, 1]
     database.execute("create view mine as select * from dv_ops.quality_rule_status")
-    builds = [project.dbt("build", "--full-refresh")]
+    builds = [project.dbt("build"), project.dbt("build", "--full-refresh")]
 
     assert {
         node["status"] for build in builds for name, node in build.nodes.items() if name.startswith("quality_")
     } == {"success"}
-    assert counts(database, "run", "result", "format") == [2, 3, 1]
+    assert counts(database, "run", "result", "format") == [3, 5, 1]
     assert database.rows("select rule_id, field_name, rows_failed from mine order by 1") == [
         ("berth", "Berth", 40),
         ("ephemeral", "x", 1),
