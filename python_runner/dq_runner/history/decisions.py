@@ -1,6 +1,5 @@
 """What people decide about findings. Each decision is a row that is added, never changed."""
 
-import getpass
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from typing import Literal
 from dq_runner.errors import DqError, choices
 from dq_runner.history.browse import names
 from dq_runner.history.store import History, Row
+from dq_runner.login import current_user
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
 """`accept` lets a failed value into the baseline; `restart` also drops everything before it."""
@@ -62,7 +62,7 @@ def decide(
             "decision_id": str(uuid.uuid4()),
             "kind": kind,
             "comment": comment,
-            "decided_by": by or getpass.getuser(),
+            "decided_by": by or current_user(),
             "decided_at": opened.session.call("utc_text", now.isoformat()),
             "expires_at": expires_at and opened.session.call("utc_text", expires_at.isoformat()),
         }

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dq_runner.errors import DqError, choices
+from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
 from dq_runner.schema.compare import changes
 from dq_runner.schema.issues import Issue
 from dq_runner.schema.live.discovery import DEFAULT_PARALLEL, discover
 from dq_runner.schema.request import CatalogSpec, ValidationOptions
 from dq_runner.schema.validation import Validation, strictness
-from dq_runner.schema.versions import Version, current_user
+from dq_runner.schema.versions import Version
 
 
 def tag_version(spec: CatalogSpec, tag: str, *, description: str = "", by: str | None = None) -> Version:

@@ -1,6 +1,5 @@
 """Tagged versions of a catalog, in Hop's layout."""
 
-import getpass
 import hashlib
 import json
 import os
@@ -14,6 +13,7 @@ from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_bytes, write_text
+from dq_runner.login import current_user
 from dq_runner.schema.edits import json_text
 from dq_runner.schema.edits.writing import locked, rewrite
 from dq_runner.schema.records import Record
@@ -44,13 +44,6 @@ class Version:
     @property
     def integrity(self) -> str:
         return "TAMPERED" if self.tampered else "HASH_MISMATCH" if self.fault else "INTACT"
-
-
-def current_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
 
 
 def _content_hash(files: Iterable[tuple[str, bytes]]) -> str:
