@@ -1,0 +1,172 @@
+"""Describes what programs rely on as lists of plain facts, such as "gate --load-id reads DQ_LOAD_ID".
+
+A later version is compatible if it still has every fact of the released one. So each fact must stay true when something
+is added beside it.
+"""
+
+import enum
+import inspect
+import json
+import re
+from importlib import import_module
+
+import click
+import yaml
+
+from dq_runner import api, gate, measure
+from dq_runner.cli import dq_run as command_line
+from integration_tests.released.shop import CONTRACT, HISTORY, SPLITS, WAREHOUSE
+from tests.support import BIN, ROOT, run
+
+PUBLIC_MACROS = ("accepted", "quarantined", "finish_run")
+INTERNAL_VARS = ("deadline",)
+
+
+def commands(command=command_line, path="dq-run"):
+    yield path
+    context = click.Context(command)
+    arguments = [parameter for parameter in command.params if isinstance(parameter, click.Argument)]
+    for position, argument in enumerate(arguments):
+        yield f"{path} takes {'many values' if argument.nargs == -1 else 'one value'} as argument {position}"
+    for option in command.params:
+        if isinstance(option, click.Option):
+            yield from _option(option, path)
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def _option(option, path):
+    for flag in (*option.opts, *option.secondary_opts):
+        yield f"{path} {flag} {'is a flag' if option.is_flag else 'takes a value'}"
+    name = f"{path} {option.opts[0]}"
+    if not option.required:
+        yield f"{name} is optional"
+    if option.multiple:
+        yield f"{name} can be repeated"
+    if option.envvar:
+        yield f"{name} reads {option.envvar}"
+    if isinstance(option.default, str | int | float) and option.default is not False:
+        yield f"{name} defaults to {option.default}"
+    for choice in getattr(option.type, "choices", ()):
+        yield f"{name} can be {choice}"
+
+
+def variables():
+    """The environment variables that belong to no option, and dbt's vars."""
+    for path in (ROOT / "python_runner").rglob("*.py"):
+        for name in re.findall(r"\b(?:DQ|QUALITY_HISTORY)_[A-Z_]+\b", path.read_text(encoding="utf-8")):
+            yield f"variable {name}"
+    for path in (ROOT / "macros").rglob("*.sql"):
+        text = path.read_text(encoding="utf-8")
+        for name in re.findall(r'\bvar\("dq_(\w+)"', text) + re.findall(r'\bdq\.(?:setting|is_on)\("(\w+)"', text):
+            if name not in INTERNAL_VARS:
+                yield f"var dq_{name}"
+        for name in re.findall(r'\bdq\.setting\("(\w+)"', text):
+            yield f"variable DQ_{name.upper()} under dbt"
+
+
+def python_names():
+    for module_name in ("dq_runner", "dq_runner.api", "dq_runner.schema"):
+        module = import_module(module_name)
+        for name in module.__all__:
+            yield from _named(f"{module_name}.{name}", getattr(module, name))
+    yield from _named("dq_runner.connections.Connections", import_module("dq_runner.connections").Connections)
+    yield f"dq_runner.plugin.{import_module('dq_runner.plugin').Plugin.__name__}"
+
+
+def _named(name, thing):
+    yield name
+    if isinstance(thing, enum.EnumType):
+        yield from (f"{name}.{member.name} = {member.value}" for member in thing)
+    elif inspect.isfunction(thing) or inspect.ismethod(thing):
+        yield from _signature(name, thing)
+    elif inspect.isclass(thing) and thing.__module__.startswith("dq_runner"):
+        yield from _signature(name, thing)
+        for attribute in dir(thing):
+            if not attribute.startswith("_") and not hasattr(Exception, attribute):
+                yield from _named(f"{name}.{attribute}", getattr(thing, attribute))
+
+
+def _signature(name, function):
+    parameters = inspect.signature(function).parameters.values()
+    required = [one.name for one in parameters if one.default is one.empty]
+    yield f"{name} requires ({', '.join(required)})"
+    for position, one in enumerate(parameters):
+        yield f"{name} takes {one.name}" + ("" if one.kind is one.KEYWORD_ONLY else f" at {position}")
+        if one.default is None or isinstance(one.default, str | int | float):
+            yield f"{name} defaults {one.name} to {one.default}"
+
+
+def python_results(shop):
+    """The attributes of what `measure` and `gate` return."""
+    connections = api.Connections.parse([str(shop.folder / "warehouse.duckdb")])
+    report = measure(shop.folder / CONTRACT, api.MeasureOptions(connections=connections))
+    returned = {"report": report, "subject": report.subjects[0], "result": report.results[0], "verdict": gate(report)}
+    for name, value in returned.items():
+        yield from (f"{name}.{attribute}" for attribute in dir(value) if not attribute.startswith("_"))
+
+
+def macros():
+    for path in (ROOT / "macros").rglob("*.sql"):
+        for kind, name, listed in re.findall(r"\{%-? *(test|macro) (\w+)\((.*?)\) *-?%\}", path.read_text("utf-8")):
+            if kind == "test" or name in PUBLIC_MACROS:
+                arguments = [argument.strip() for argument in listed.split(",")]
+                yield f"{kind} {name} requires ({', '.join(one for one in arguments if '=' not in one)})"
+                yield from (f"{kind} {name} takes {one} at {position}" for position, one in enumerate(arguments))
+
+
+def dbt_project(shop):
+    """The selectors that `generate` writes, and the models and tags that dbt finds in that project."""
+    project = shop.folder / "project"
+    assert shop.run("generate", CONTRACT, "--into", "project").status == 0
+    for selector in yaml.safe_load((project / "selectors.yml").read_text())["selectors"]:
+        yield f"selector {selector['name']}"
+
+    profile = yaml.safe_load((project / "dbt_project.yml").read_text())["profile"]
+    outputs = {"dev": {"type": "duckdb", "path": "../warehouse.duckdb"}}
+    (project / "profiles.yml").write_text(yaml.safe_dump({profile: {"target": "dev", "outputs": outputs}}))
+    (project / "models/totals.sql").write_text("select 1 as id")
+    tests = ["dq.not_null", {"dq.unique": {"arguments": {"lifecycle": "AD_HOC"}}}]
+    model = {"name": "totals", "columns": [{"name": "id", "data_tests": tests}]}
+    (project / "models/totals.yml").write_text(yaml.safe_dump({"models": [model]}))
+
+    parsed = run(BIN / "dbt", "parse", "--vars", "{dq_history: true}", cwd=project)
+    assert parsed.status == 0, parsed.out
+    for node in json.loads((project / "target/manifest.json").read_text())["nodes"].values():
+        if node["resource_type"] == "test":
+            yield from (f"tag {tag}" for tag in node["tags"])
+        elif node["resource_type"] == "model" and node["package_name"] == "dq":
+            yield from (f"model {node['name']} has the tag {tag}" for tag in node["tags"])
+
+
+def keys(document, path):
+    """The path of every key in a JSON document."""
+    if isinstance(document, dict):
+        for key, value in document.items():
+            yield f"{path}.{key}"
+            yield from keys(value, f"{path}.{key}")
+    elif isinstance(document, list):
+        for item in document:
+            yield from keys(item, f"{path}[]")
+
+
+def reports_and_history(shop):
+    """The keys of both JSON reports, and the columns of the history's tables and views."""
+    as_json = ("--format", "json")
+    stored = shop.run("measure", CONTRACT, *WAREHOUSE, *HISTORY, "--persist", "--profile", "--show-rows", "1", *as_json)
+    yield from keys(stored.json, "report")
+    assert shop.run("history", "ack", CONTRACT, *HISTORY, "--rule", "amount-range", "--comment", "Refunds").status == 0
+    yield from keys(shop.run("split", CONTRACT, *SPLITS["table"], *HISTORY, *as_json).json, "report")
+    yield from keys(shop.run("history", "list", CONTRACT, *HISTORY, *as_json).json, "history list")
+
+    shop.sql("alter table orders drop column customer")
+    assert shop.run("schema", "ack", CONTRACT, "FIELD_ADDED|channel", *WAREHOUSE, "--comment", "Unused").status == 0
+    yield from keys(shop.run("schema", "validate", CONTRACT, *WAREHOUSE, *as_json).json, "schema report")
+
+    columns = "select table_name, column_name, data_type from information_schema.columns where table_schema = 'dv_ops'"
+    yield from (f"{table}.{column} is {kind}" for table, column, kind in shop.sql(columns, "history"))
+
+
+WITHOUT_DATA = (commands, variables, python_names, macros)
+ON_THE_SHOP = (python_results, dbt_project, reports_and_history)
