@@ -1,29 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export DO_NOT_TRACK = 1
 # Without its bytecode, each start of dbt takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint constraints
+.PHONY: setup demo test test-slow test-all lint constraints
 
 setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: setup
 	rm -rf dq-demo
 	$(BIN)/dq-run demo dq-demo
 
+# DuckDB, PostgreSQL and the browser.
 test: setup
 	@sh .ci/ensure-postgres
-	@sh .ci/ensure-java
 	@sh .ci/ensure-s3
 	@sh .ci/ensure-browser
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
+
+# Spark, the stand-ins for other warehouses, large data and installs.
+test-slow: setup
+	@sh .ci/ensure-postgres
+	@sh .ci/ensure-java
+	$(PYTEST) -m slow $(PYTEST_ARGS)
+
+test-all: test test-slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -24,7 +24,7 @@ class DbtRun:
 
 
 class DbtProject:
-    command = (BIN / "python", "-P", Path(__file__).with_name("quick_dbt.py"))
+    command = (BIN / "dbt",)
 
     def __init__(self, folder, database, install=True, **config):
         self.folder, self.database = Path(folder), database

@@ -9,7 +9,7 @@ from pathlib import Path
 from integration_tests import engines
 from integration_tests.history.support import counts, fill
 from tests import hop
-from tests.support import BIN, dq_run, environment, run
+from tests.support import BIN, dq_process, dq_run, environment, run
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 
@@ -21,7 +21,7 @@ def test_the_server_stops_in_mid_scan(tmp_path):
         database = engines.postgres_database("127.0.0.1", port, "postgres")
         fill(database, 3)
         gate = pool.submit(
-            dq_run, "gate", tmp_path, "--connect", database.url, "--threads", "1", "--persist", "--format", "json"
+            dq_process, "gate", tmp_path, "--connect", database.url, "--threads", "1", "--persist", "--format", "json"
         )
         while not gate.done() and not database.scalar(
             "select count(*) from pg_stat_activity where wait_event = 'PgSleep'"
@@ -42,8 +42,8 @@ def test_a_role_that_may_only_read(postgres, tmp_path):
     url = postgres.url.replace("dq@", f"{role}:hunter2@")
     cache = {"DQ_CACHE_DIR": str(tmp_path / ".cache")}
 
-    allowed = dq_run("gate", tmp_path, "--connect", url, "--persist", env=cache)
-    refused = dq_run("gate", tmp_path, "--connect", url, "--table", "hidden", env=cache)
+    allowed = dq_process("gate", tmp_path, "--connect", url, "--persist", env=cache)
+    refused = dq_process("gate", tmp_path, "--connect", url, "--table", "hidden", env=cache)
 
     assert (allowed.status, "not stored in history: permission denied" in allowed.err) == (0, True)
     assert (refused.status, "permission denied for table hidden" in refused.err) == (2, True)
@@ -54,7 +54,7 @@ def test_a_role_that_may_only_read(postgres, tmp_path):
 def test_a_locked_duckdb_file(duck, tmp_path):
     hop.record(tmp_path, "t", PRESENT)
     with duck.connect():
-        gate = dq_run("gate", tmp_path, "--connect", duck.url, env={"DQ_LOCK_SECONDS": "0.2"})
+        gate = dq_process("gate", tmp_path, "--connect", duck.url, env={"DQ_LOCK_SECONDS": "0.2"})
     assert (gate.status, "Could not set lock" in gate.err, "is up and not locked" in gate.err) == (2, True, True)
 
 
@@ -91,7 +91,7 @@ def test_eight_runs_at_once_in_one_folder(database, tmp_path):
     hop.record(tmp_path, "t", PRESENT)
     command = ("gate", ".", "--connect", database.url, "--persist")
     with ThreadPoolExecutor(8) as pool:
-        runs = list(pool.map(lambda _: dq_run(*command, cwd=tmp_path, env={"DQ_LOCK_SECONDS": "300"}), range(8)))
+        runs = list(pool.map(lambda _: dq_process(*command, cwd=tmp_path, env={"DQ_LOCK_SECONDS": "300"}), range(8)))
     assert ([done.status for done in runs], counts(database, "run", "result")) == ([1] * 8, [8, 8])
 
 

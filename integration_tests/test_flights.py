@@ -3,7 +3,11 @@
 import shutil
 import sys
 
+import pytest
+
 from tests.support import ROOT, dq_run, run
+
+pytestmark = pytest.mark.slow
 
 
 def repeated(keys, where="true"):

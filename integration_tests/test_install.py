@@ -10,6 +10,8 @@ from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.rule_cases import create
 from tests.support import BIN, ROOT, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
@@ -68,6 +70,5 @@ def test_dbt_deps_then_dbt_test(repository, duck, tmp_path):
     project.write("packages.yml", {"packages": [{"git": repository.as_uri(), "revision": "main"}]})
     project.sources({"t": [generic("present", "dq.not_null", column_name="x")]})
 
-    project.command = (BIN / "dbt",)
     assert project.dbt("deps").status == 0
     assert project.dbt("test").outcome("present") == ("fail", 2)

@@ -12,7 +12,7 @@ import yaml
 
 from integration_tests.rule_cases import ago, create
 from tests import hop
-from tests.support import BIN, dq_run, environment
+from tests.support import BIN, dq_process, dq_run, environment
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 
@@ -154,7 +154,7 @@ def test_freshness_is_the_same_in_every_zone(database, zone, tmp_path):  # G19
         *(hop.rule(f"{field}{age}", "FRESHNESS", field, maxAge=age) for field in "xy" for age in ("1h", "2h")),
     )
 
-    results = dq_run(
+    results = dq_process(
         "measure", tmp_path, "--connect", database.url, "--format", "json", env={"TZ": zone, "PGTZ": zone}
     ).results
 

@@ -13,7 +13,9 @@ from integration_tests.local_spark import SETTINGS, ZONES, SparkProject, in_zone
 from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, Sql, check
 from integration_tests.test_rules import IDS, as_dbt_test, as_hop_rule, cases_for
 from tests import hop
-from tests.support import dq_run
+from tests.support import dq_process
+
+pytestmark = pytest.mark.slow
 
 TYPES = [
     (r"varchar\(\d+\)", "string"),
@@ -215,7 +217,7 @@ def test_a_process_of_its_own_prints_only_what_dq_has_to_say(spark, tmp_path):
 
     def gate(**env):
         env |= {"SPARK_LOCAL_IP": "127.0.0.1"}
-        done = dq_run("gate", "rules", "--profiles-dir", ".", "--format", "json", cwd=tmp_path, env=env)
+        done = dq_process("gate", "rules", "--profiles-dir", ".", "--format", "json", cwd=tmp_path, env=env)
         assert (done.status, done.results["one"]["status"]) == (2, "error")
         return done.results["one"]["message"], done.err
 

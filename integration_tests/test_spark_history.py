@@ -18,6 +18,8 @@ from integration_tests.history.support import by_id, day
 from integration_tests.local_spark import ZONES, SparkProject, in_zone, rows
 from tests import hop
 
+pytestmark = pytest.mark.slow
+
 MARKS = "it's 5% \\ $$ :x ;\né ${env:HOME}"
 
 

@@ -8,6 +8,8 @@ from dq_runner.split.spark_tables import Stage
 from integration_tests.local_spark import SparkProject, rows
 from tests import hop
 
+pytestmark = pytest.mark.slow
+
 ROWS = "values (1, 5, map('a', 1)), (5, 1, null), (1, null, null) as t (lo, `hi end`, more)"
 RULES = [hop.rule("order", "ROW_CONDITION", condition="`hi end` > lo"), hop.rule("low", "RANGE", "lo", max="4")]
 RULES += [hop.rule("key", "UNIQUE", "hi end", count="extra")]

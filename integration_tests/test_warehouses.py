@@ -14,6 +14,8 @@ from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, check, cre
 from integration_tests.test_rules import IDS, as_hop_rule, cases_for
 from tests import hop
 
+pytestmark = pytest.mark.slow
+
 NO_PERCENTILE = dict.fromkeys(("median", "percentile", "G20 statistic with a filter"), "no aggregate for an exact")
 NO_MEMBERS = dict.fromkeys(("member of json", "member of a struct"), "dq does not reach into x")
 LACKING = {

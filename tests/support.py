@@ -1,28 +1,38 @@
-"""Helpers for both test suites: the reference files beside the checkout, and running the commands."""
+"""Helpers for both test suites: running the commands, and the outside samples beside the checkout."""
 
+import gc
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from click.testing import CliRunner
+
+from dq_runner import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 
 
 def absent(reason):
-    """Skips a test whose prerequisite is missing, except in CI, where nothing may be left out."""
+    """Skips a test that needs a program which is not installed. CI installs them all, so there it fails."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def shared(relative):
-    """A reference file, read in place from the folder `shared` beside the checkout."""
+    """Another project's sample file, read in place from the folder `shared` beside the checkout.
+
+    A plain clone has no such folder, so these tests are an extra: each feature also needs a test on files of our own.
+    """
     path = ROOT.parent / "shared" / relative
     if not path.exists():
-        absent(f"the reference file shared/{relative} is not beside this checkout")
+        pytest.skip("the outside samples are not in a folder `shared` beside this checkout")
     return path
 
 
@@ -60,6 +70,29 @@ def run(*command, cwd=None, env=None):
 
 
 def dq_run(*arguments, cwd=None, env=None):
+    """Runs `dq-run` in this process, which takes a fraction of the time that starting it would."""
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    with (
+        chdir(cwd or "."),
+        patch.dict(os.environ, environment(env), clear=True),
+        patch.object(sys, "argv", ["dq-run", *map(str, arguments)]),
+        CliRunner().isolation() as streams,
+    ):
+        try:
+            with pytest.raises(SystemExit) as ended:
+                cli.main()
+        finally:  # undoes what the command does to a process of its own
+            signal.signal(signal.SIGTERM, on_terminate)
+            gc.unfreeze()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        out, err = (stream.getvalue().decode() for stream in streams[:2])
+    assert "Traceback" not in out + err, out + err
+    return Run(ended.value.code, out, err)
+
+
+def dq_process(*arguments, cwd=None, env=None):
+    """Runs `dq-run` as a process of its own: for a test of locks, time zones, start-up or runs side by side."""
     return run(BIN / "dq-run", *arguments, cwd=cwd, env=env)
 
 

@@ -20,7 +20,7 @@ from dq_runner.readers.source import Notification
 from dq_runner.report import Report, Result, SubjectReport
 from integration_tests.history.support import fill, history_of, measure
 from tests import hop
-from tests.support import dq_run
+from tests.support import dq_process, dq_run
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 
@@ -89,7 +89,7 @@ def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, web
     no_mail = f"mailto://dq:hunter2@127.0.0.1:{port_for.get_port(None)}?from=dq@example.com&to=ops@example.com"
     command = ("measure", tmp_path, "--connect", duck.url, "--notify", f"{webhook.url}/hunter2")
 
-    lenient, strict = dq_run(*command), dq_run(*command, "--notify", no_mail, "--strict-notifications")
+    lenient, strict = dq_process(*command), dq_process(*command, "--notify", no_mail, "--strict-notifications")
 
     assert (lenient.status, strict.status, len(webhook.posts)) == (0, 2, 5)
     assert "address 1 (json) of --notify 1 was not delivered in 3 tries" in lenient.err
@@ -207,7 +207,7 @@ def test_slack_and_teams_addresses_are_understood():
 def test_scheduled_runs_never_overlap_and_outlive_a_failure(duck, tmp_path):
     hop.record(tmp_path, "missing", PRESENT)
 
-    schedule = dq_run(
+    schedule = dq_process(
         "schedule", tmp_path, "--cron", "* * * * * *", "--max-runs", "2", "--connect", duck.url, "--persist"
     )
 

@@ -19,7 +19,7 @@ from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import by_id, counts, fill, history_of, measure, options
 from integration_tests.rule_cases import create
 from tests import hop
-from tests.support import BIN, dq_run, environment, write_json
+from tests.support import BIN, dq_process, dq_run, environment, write_json
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 THREE = [PRESENT, hop.rule("rows", "MIN_ROW_COUNT"), hop.rule("small", "RANGE", "x", max="100")]
@@ -35,7 +35,7 @@ def test_texts_and_numbers_read_back_unchanged(database, tmp_path):  # G06, G13,
     hop.record(tmp_path, "empty", hop.rule("ratio", "NULL_RATIO_MAX", "x", maxRatio="0.1"))
     before = datetime.now(UTC).replace(tzinfo=None)
 
-    done = dq_run(
+    done = dq_process(
         *(
             "measure",
             tmp_path,
@@ -99,7 +99,7 @@ def test_runs_that_start_together_both_land(postgres, tmp_path):  # G27
         with postgres.connect() as holder, ThreadPoolExecutor() as pool:
             holder.execute("select pg_advisory_lock(hashtext('dq history'))")
             runs = [
-                pool.submit(dq_run, "measure", tmp_path, "--connect", postgres.url, "--persist", "--strict-history")
+                pool.submit(dq_process, "measure", tmp_path, "--connect", postgres.url, "--persist", "--strict-history")
                 for _ in range(2)
             ]
             while postgres.scalar(waiting) < 2 and not any(run.done() for run in runs):
@@ -147,7 +147,7 @@ def test_a_locked_duckdb_history_gets_a_clear_message(duck, postgres, tmp_path):
     fill(postgres, 3)
     hop.record(tmp_path, "t", PRESENT)
     with duck.connect():
-        gate = dq_run(
+        gate = dq_process(
             "gate",
             tmp_path,
             "--connect",
