@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import yaml
 
 from dq_runner import api
-from dq_runner.dbt.process import exclusive_dbt
+from dq_runner.engines.process import exclusive_dbt
 from tests.support import BIN, ROOT, run
 
 

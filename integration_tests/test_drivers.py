@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from dq_runner.connections import Connection
-from dq_runner.dbt.session import open_session
 from dq_runner.errors import DqError
+from dq_runner.macro_host.host import open_host
 from tests import hop
 from tests.support import run
 
@@ -55,7 +55,7 @@ def test_a_targets_role_is_taken(postgres, tmp_path):
     ],
 )
 def test_a_faulty_target_is_named_without_its_secrets(target, says):
-    with pytest.raises(DqError, match="Connection shop") as raised, open_session(Connection("shop", target)):
+    with pytest.raises(DqError, match="Connection shop") as raised, open_host(Connection("shop", target)):
         pass
     assert (says in str(raised.value), "hush" in str(raised.value)) == (True, False), raised.value
 

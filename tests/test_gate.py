@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from dq_runner.connections import Connections
-from dq_runner.dbt.sql_guard import objection
 from dq_runner.errors import DqError
 from dq_runner.gating.log_sink import alert_lines
 from dq_runner.gating.verdict import Verdict, read_sinks
+from dq_runner.macro_host.sql_guard import objection
 from dq_runner.report import Report, Result, SubjectReport
 from dq_runner.writers import render
 from tests import hop

@@ -4,9 +4,9 @@ import jinja2
 import pytest
 from dbt_common.clients.jinja import extract_toplevel_blocks
 
-from dq_runner.dbt import cache
-from dq_runner.dbt.compiler import compiled
-from dq_runner.dbt.macros import sources
+from dq_runner.macro_host import cache
+from dq_runner.macro_host.compiler import compiled
+from dq_runner.macro_host.macros import sources
 from tests.support import ROOT
 
 

@@ -8,9 +8,9 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
+from dq_runner.datafiles.loading import load
+from dq_runner.datafiles.scratch import open_scratch
 from dq_runner.errors import DqError
-from dq_runner.plugin.loading import load
-from dq_runner.plugin.scratch import open_scratch
 from dq_runner.rules import DataFile
 from integration_tests.files.support import HEADER, ROWS, TYPES, save
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from dq_runner import api
-from dq_runner.dbt.macros import Macros
 from dq_runner.errors import DqError
+from dq_runner.macro_host.macros import Macros
 from dq_runner.readers.formats import read_all
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import Rule, Subject

@@ -18,7 +18,7 @@ from dq_runner.readers.hop.catalog import RULE_SETS
 from dq_runner.readers.hop.project import PROJECT_FILE, HopProject, record_files
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import Subject
-from dq_runner.running.locating import locate
+from dq_runner.run.locating import locate
 from dq_runner.schema import CatalogSpec
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dq_runner.dbt.translate import translated
+from dq_runner.macro_host.translate import translated
 from dq_runner.readers.formats import read_all
 from dq_runner.readers.source import ReadOptions
 from tests.support import write_json

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from dq_runner.api import MeasureOptions, subjects_of
-from dq_runner.dbt.translate import translated
 from dq_runner.errors import DqError
+from dq_runner.macro_host.translate import translated
 from dq_runner.readers.formats import detect, read_all
 from dq_runner.readers.source import Notification, ReadOptions
 from dq_runner.rules import DataFile, Quarantine

@@ -1,9 +1,9 @@
 import pytest
 
 from dq_runner.errors import DqError
+from dq_runner.lineage.graph import Column, Shape, Table
+from dq_runner.lineage.sql import Query
 from dq_runner.schema import trace_lineage
-from dq_runner.schema.lineage.graph import Column, Shape, Table
-from dq_runner.schema.lineage.sql import Query
 from dq_runner.schema.records import Record
 from dq_runner.schema.target_axis import target_tables
 from dq_runner.schema.types import differences

@@ -14,13 +14,13 @@ from dq_runner.cli import options as shared
 from dq_runner.cli import selecting
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
+from dq_runner.datafiles.options import refuse_unknown
 from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
 from dq_runner.gating.log_sink import alert_lines
 from dq_runner.gating.verdict import DISPOSITIONS, read_sinks
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.runs import record_alert
-from dq_runner.plugin.options import refuse_unknown
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES

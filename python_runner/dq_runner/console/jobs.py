@@ -24,7 +24,7 @@ def prepare(*, with_dbt: bool) -> None:
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
-        own = [__name__, "dq_runner.workspace", "dq_runner.running.failing_rows", "sqlglot"]
+        own = [__name__, "dq_runner.workspace", "dq_runner.run.failing_rows", "sqlglot"]
         forkserver.set_forkserver_preload(own + ["dbt.cli.main"] * with_dbt)
         forkserver.ensure_running()
 

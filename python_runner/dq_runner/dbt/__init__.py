@@ -1,1 +1,1 @@
-"""Everything that starts dbt. Importing this package does not import dbt; its modules do."""
+"""A user's dbt project."""

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections, read_target
-from dq_runner.dbt import cache
-from dq_runner.dbt.process import exclusive_dbt
+from dq_runner.engines.process import exclusive_dbt
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
+from dq_runner.macro_host import cache
 from dq_runner.report import Result, SubjectReport
 
 

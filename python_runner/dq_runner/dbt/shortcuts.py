@@ -7,7 +7,7 @@ from typing import Any
 from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.clients.jinja import get_environment, template_cache
 
-from dq_runner.dbt.cache import remembered
+from dq_runner.macro_host.cache import remembered
 
 
 class _Templates(dict[str, Any]):

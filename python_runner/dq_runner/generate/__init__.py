@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dq_runner.connections import MEMORY
-from dq_runner.dbt.session import open_session
-from dq_runner.dbt.sql_guard import guarded
 from dq_runner.errors import DqError
 from dq_runner.files import read_text, write_text
 from dq_runner.generate import nodes, settings
 from dq_runner.generate.layout import MARK, Layout
 from dq_runner.generate.portable import portable
+from dq_runner.macro_host.host import open_host
+from dq_runner.macro_host.sql_guard import guarded
 from dq_runner.rules import Subject
 
 
@@ -55,7 +55,7 @@ def _check(subjects: Sequence[Subject]) -> None:
         for subject in subjects
         if not subject.error and (subject.data or not subject.table)
     ]
-    with open_session(MEMORY) as session:
+    with open_host(MEMORY) as session:
         for subject in subjects:
             checked = session.call("read_rules", [guarded(rule, "postgres").entry() for rule in subject.rules])
             problems += [

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from dq_runner.dbt.translate import translated
 from dq_runner.errors import DqError
+from dq_runner.macro_host.translate import translated
 from dq_runner.rules import Rule, Subject, both
 
 _ENGINES = ("duckdb", "postgres", "spark", "databricks", "snowflake", "bigquery", "redshift", "trino")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from dq_runner.dbt import package
+from dq_runner import package_files
 from dq_runner.dbt.project import read_yaml
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
@@ -122,6 +122,6 @@ def install_package(layout: Layout) -> list[str]:
     for folder in (copy,) if installed.is_symlink() else (copy, installed):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        for part in (package.ROOT / name for name in package.PARTS if (package.ROOT / name).exists()):
+        for part in (package_files.ROOT / name for name in package_files.PARTS if (package_files.ROOT / name).exists()):
             (shutil.copytree if part.is_dir() else shutil.copyfile)(part, folder / part.name)
     return [f"Copied the package dq to {copy}"]

@@ -8,11 +8,11 @@ from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.dbt.project import Project, target_of
-from dq_runner.dbt.session import open_session
 from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import History
+from dq_runner.macro_host.host import open_host
 from dq_runner.report import Report, Result, score, worst
 from dq_runner.rules import Subject
 
@@ -144,7 +144,7 @@ def _publish(
         if connection := read_from.get(status["subject_key"], default):
             batches.setdefault(connection, []).append(status)
     for connection, statuses in batches.items():
-        with open_session(connection, writable=True) as session:
+        with open_host(connection, writable=True) as session:
             session.call("publish_statuses", statuses)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
-from dq_runner.dbt.session import Session, open_session
 from dq_runner.errors import DqError
+from dq_runner.macro_host.host import MacroHost, open_host
 
 Row = dict[str, Any]
 
@@ -19,7 +19,7 @@ class NoHistory(DqError):
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    session: Session
+    session: MacroHost
     place: Mapping[str, Any]
 
     def call(self, macro: str, *arguments: Any) -> Any:
@@ -53,7 +53,7 @@ class History:
 
     @contextmanager
     def open(self, *, writable: bool = False) -> Iterator[Opened]:
-        with open_session(self.connection, writable=writable) as session:
+        with open_host(self.connection, writable=writable) as session:
             yield Opened(session, {key: getattr(self, key) for key in ("schema", "environment", "create", "database")})
 
     @contextmanager

@@ -2,10 +2,10 @@
 
 from dq_runner.schema.harvest import Harvest, harvest_schemas
 from dq_runner.schema.issues import Axis, FailureSeverity, Impact, Issue, Mode, SchemaReport
-from dq_runner.schema.lineage.walk import Lineage, list_tables, trace_lineage
 from dq_runner.schema.remediation.package import Package, remediate
 from dq_runner.schema.reports import render, write_reports
 from dq_runner.schema.request import CatalogSpec, History, ValidationOptions
+from dq_runner.schema.tracing import Lineage, list_tables, trace_lineage
 from dq_runner.schema.upkeep import (
     Refreshed,
     acknowledge,

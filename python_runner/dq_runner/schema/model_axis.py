@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from xml.etree.ElementTree import Element
 
+from dq_runner.lineage.hop_files import ModelTable, SourceCards, text, texts
+from dq_runner.lineage.hop_tables import attribute_feeds
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.lineage.hop_files import ModelTable, SourceCards, text, texts
-from dq_runner.schema.lineage.hop_tables import attribute_feeds
 from dq_runner.schema.records import Record, Records, fold
 from dq_runner.schema.types import UNBOUNDED, ColumnType, is_narrower, widest
 

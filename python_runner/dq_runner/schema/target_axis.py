@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from dq_runner.errors import DqError
+from dq_runner.lineage.graph import Graph
+from dq_runner.lineage.hop_files import ModelTable
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.lineage.graph import Graph
-from dq_runner.schema.lineage.hop_files import ModelTable
 from dq_runner.schema.live.database import LiveTable
 from dq_runner.schema.live.discovery import Address, find_tables
 from dq_runner.schema.records import Field, pair

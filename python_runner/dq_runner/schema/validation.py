@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dq_runner.errors import DqError
+from dq_runner.lineage.graph import DIRECT, SOURCE, Graph
 from dq_runner.rules import SEVERITIES
 from dq_runner.schema import target_axis
 from dq_runner.schema.catalogs.base import Catalog, select
@@ -22,7 +23,6 @@ from dq_runner.schema.issues import (
     Mode,
     SchemaReport,
 )
-from dq_runner.schema.lineage.graph import DIRECT, SOURCE, Graph
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.model_axis import Narrow, narrow_attributes

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from dq_runner.datafiles.places import format_of
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote
-from dq_runner.plugin.places import format_of
 from dq_runner.readers.contracts import beside
 
 FORMATS = ("parquet", "csv", "json", "delta")

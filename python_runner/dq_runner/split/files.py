@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dq_runner.datafiles.options import Options, library
+from dq_runner.datafiles.places import delta_storage, store
+from dq_runner.datafiles.scratch import Scratch
+from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
-from dq_runner.plugin.options import Options, library
-from dq_runner.plugin.places import delta_storage, store
-from dq_runner.plugin.scratch import Scratch
-from dq_runner.quoting import quoted, text
 from dq_runner.split.destinations import Files, Load
 from dq_runner.split.transfer import rows_of, to_parquet
 

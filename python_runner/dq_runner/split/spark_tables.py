@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from dq_runner.dbt.session import Session
 from dq_runner.errors import DqError
+from dq_runner.macro_host.host import MacroHost
 from dq_runner.split.destinations import Load, Table
 from dq_runner.split.tables import fitted_items, refuse_changed
 
@@ -20,7 +20,7 @@ _LOAD, _PENDING = "dq.load.", "dq.pending"
 
 @dataclass(slots=True)
 class Stage:
-    session: Session
+    session: MacroHost
     places: Mapping[str, Table]
     staged: dict[str, str] = field(default_factory=dict)
     """The table that holds each side's rows."""
@@ -128,7 +128,7 @@ class Stage:
 
 
 @contextmanager
-def staging(session: Session, places: Mapping[str, Table]) -> Iterator[Stage]:
+def staging(session: MacroHost, places: Mapping[str, Table]) -> Iterator[Stage]:
     stage = Stage(session, places)
     try:
         yield stage

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections, from_url, is_address
-from dq_runner.dbt.session import Session, open_session
-from dq_runner.dbt.staging import SCRATCH
-from dq_runner.dbt.subjects import in_own_sql, request
+from dq_runner.datafiles.options import Options, read_options
+from dq_runner.datafiles.places import would_read
+from dq_runner.datafiles.scratch import Scratch, first_line, open_scratch
+from dq_runner.datafiles.staging import SCRATCH
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
-from dq_runner.plugin.options import Options, read_options
-from dq_runner.plugin.places import would_read
-from dq_runner.plugin.scratch import Scratch, first_line, open_scratch
+from dq_runner.macro_host.host import MacroHost, open_host
+from dq_runner.macro_host.requests import in_own_sql, request
 from dq_runner.report import Report, Split, SubjectReport
 from dq_runner.rules import DATASET, Quarantine, Subject
 from dq_runner.split import transfer
@@ -149,7 +149,7 @@ def split(
     """`name` is the id under which a retry of this load will come."""
     tables = {side: place for side, place in todo.places.items() if isinstance(place, Table)}
     if source.engine == "spark":
-        with open_session(source, writable=True) as session, staging(session, tables) as stage:
+        with open_host(source, writable=True) as session, staging(session, tables) as stage:
             totals, counts = stage.take(_queries(subject, session, run))
             outcome = _outcome(subject, measured, totals[0], counts, todo)
             if outcome.closed_by:
@@ -160,7 +160,7 @@ def split(
         is_direct = bool(tables) and source == todo.database and source.name != SCRATCH
         files = {side: scratch.folder / f"{side}.parquet" for side in _SIDES}
         with ExitStack() as sessions:
-            session = sessions.enter_context(open_session(source, writable=is_direct))
+            session = sessions.enter_context(open_host(source, writable=is_direct))
             queries = _queries(subject, session, run)
             exported = {side: path for side, path in files.items() if not (is_direct and side in tables)}
             with _explained(f"{subject.key}: its rows cannot be split", source, todo):
@@ -180,7 +180,7 @@ def split(
             if todo.database:
                 if not is_direct:
                     sessions.close()
-                    session = sessions.enter_context(open_session(todo.database, writable=True))
+                    session = sessions.enter_context(open_host(todo.database, writable=True))
                 with _explained(f"{' and '.join(map(str, tables.values()))}: cannot be written", todo.database, todo):
                     rows = {place: _held(session, side, exported.get(side), scratch) for side, place in tables.items()}
                     skipped += write_tables(session, rows, load, run.run_id)
@@ -190,7 +190,7 @@ def split(
         return replace(outcome, already_written=tuple(map(str, skipped)))
 
 
-def _queries(subject: Subject, session: Session, run: Report) -> dict[str, Any]:
+def _queries(subject: Subject, session: MacroHost, run: Report) -> dict[str, Any]:
     asked = request(in_own_sql(subject, session), session.connection) | {"reopen": True}
     queries: dict[str, Any] = session.call("plan_split", asked, _labels(subject, run))
     if queries["problems"]:
@@ -207,7 +207,7 @@ def _labels(subject: Subject, run: Report) -> dict[str, Any]:
 
 
 def _take(
-    session: Session, queries: Mapping[str, str], files: Mapping[str, Path], scratch: Scratch
+    session: MacroHost, queries: Mapping[str, str], files: Mapping[str, Path], scratch: Scratch
 ) -> tuple[tuple[int, int], dict[str, int]]:
     """Reads both sides from one snapshot: into their files or, where they have none, into temporary tables."""
     columns, counts = {side: session.call("describe", queries[side]) for side in files}, {}
@@ -226,7 +226,7 @@ def _take(
     return (int(count), int(digest)), counts
 
 
-def _held(session: Session, side: str, file: Path | None, scratch: Scratch) -> str:
+def _held(session: MacroHost, side: str, file: Path | None, scratch: Scratch) -> str:
     """A query by which the database that is written reads one side."""
     if file and session.connection.engine == "duckdb":
         return transfer.rows_of(file)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dq_runner.dbt.session import Session
+from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.quoting import quoted
+from dq_runner.macro_host.host import MacroHost
 from dq_runner.split.destinations import Load, Table
 from dq_runner.split.transfer import Columns
 
@@ -14,7 +14,7 @@ _LOSSES = {("float", "integer"), ("decimal", "integer"), ("timestamp", "date"), 
 """The kinds between which an insert rounds in silence."""
 
 
-def write_tables(session: Session, queries: Mapping[Table, str], load: Load, run_id: str) -> list[Table]:
+def write_tables(session: MacroHost, queries: Mapping[Table, str], load: Load, run_id: str) -> list[Table]:
     """Gives the tables that held the load already."""
     plans, checks = [], []
     for table, query in queries.items():
@@ -45,7 +45,7 @@ def refuse_changed(table: Table, target: Mapping[str, str], found: Sequence[Sequ
         )
 
 
-def _columns(session: Session, there: Mapping[str, Any]) -> dict[str, Mapping[str, str]]:
+def _columns(session: MacroHost, there: Mapping[str, Any]) -> dict[str, Mapping[str, str]]:
     """On PostgreSQL, `describe` gives no scales, and no name for a type such as uuid."""
     if session.connection.engine != "postgres":
         return dict(there["columns"])

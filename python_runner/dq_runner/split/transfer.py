@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from dq_runner.plugin.scratch import Scratch, one_file
-from dq_runner.quoting import quoted, text
+from dq_runner.datafiles.scratch import Scratch, one_file
+from dq_runner.engines.quoting import quoted, text
 
 _FROM_POSTGRES = {
     "integer": "BIGINT",

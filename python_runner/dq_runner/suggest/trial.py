@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from dq_runner.dbt.staging import Located, staged
-from dq_runner.dbt.subjects import RunOptions, measure_subjects
+from dq_runner.datafiles.staging import Located, staged
 from dq_runner.errors import DqError
 from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.rules import Subject
-from dq_runner.running.locating import locate, read_sources
-from dq_runner.running.options import MeasureOptions, Progress
+from dq_runner.run.locating import locate, read_sources
+from dq_runner.run.measuring import RunOptions, measure_subjects
+from dq_runner.run.options import MeasureOptions, Progress
 from dq_runner.suggest.proposals import MOST_CATEGORIES, propose
 
 

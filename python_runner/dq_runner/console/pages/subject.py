@@ -16,7 +16,7 @@ from dq_runner.errors import DqError
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
 from dq_runner.history.store import NoHistory, Row
-from dq_runner.running.failing_rows import failing_rows
+from dq_runner.run.failing_rows import failing_rows
 
 pages = Blueprint("subject", __name__)
 _series: Kept[Sequence[Row]] = Kept(1000)

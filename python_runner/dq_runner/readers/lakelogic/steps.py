@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError
-from dq_runner.quoting import quoted, text
 from dq_runner.readers.entries import Entry, as_text
 from dq_runner.readers.lakelogic.entries import labelled, placed
 from dq_runner.readers.lakelogic.row_rules import not_null

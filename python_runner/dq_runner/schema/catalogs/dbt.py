@@ -8,12 +8,12 @@ from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.errors import DqError
+from dq_runner.lineage.graph import Graph
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject, Node, meta
 from dq_runner.schema.catalogs.declared import declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
-from dq_runner.schema.lineage.graph import Graph
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records
 
 META_KEY = "dq_acknowledgements"

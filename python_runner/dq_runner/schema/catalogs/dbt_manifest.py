@@ -15,8 +15,8 @@ from dq_runner.connections import Connection, Connections
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.files import read_json
+from dq_runner.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
 from dq_runner.readers.documents import read_mapping
-from dq_runner.schema.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
 from dq_runner.schema.records import fold
 
 Node = Mapping[str, Any]
@@ -133,7 +133,7 @@ class _Lineage:
                     yield from self.parents(self.nodes[key])
 
     def shape(self, node: Node) -> Shape:
-        from dq_runner.schema.lineage.sql import Query
+        from dq_runner.lineage.sql import Query
 
         tables = {key: self.graph.tables[self.source_keys.get(key, key)] for key in self.parents(node)}
         by_name: dict[tuple[str, ...], Table] = {}

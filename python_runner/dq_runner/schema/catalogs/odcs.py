@@ -8,6 +8,7 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError
+from dq_runner.lineage.graph import Graph
 from dq_runner.readers import entries
 from dq_runner.readers.documents import read_mapping
 from dq_runner.readers.entries import Entry
@@ -19,7 +20,6 @@ from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
-from dq_runner.schema.lineage.graph import Graph
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold
 from dq_runner.schema.types import ColumnType, logical_type
 

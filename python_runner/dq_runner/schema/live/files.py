@@ -27,7 +27,7 @@ def _inferred(values: Sequence[str], expected: ColumnType | None) -> ColumnType:
 
 def describe(data: DataFile, expected: Layout) -> Layout:
     """All files as one layout, which differs from the expected one wherever any of them does."""
-    from dq_runner.plugin.loading import peek
+    from dq_runner.datafiles.loading import peek
 
     known = expected.by_name()
     fields: dict[str, Field] = {}

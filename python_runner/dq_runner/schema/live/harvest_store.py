@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dq_runner.connections import Connection
+from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.quoting import quoted
 from dq_runner.schema.live.database import Session, session
 from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import Field, ForeignKey, Layout

@@ -7,7 +7,7 @@ from importlib.resources import files
 import sqlglot
 from sqlglot import exp
 
-from dq_runner import quoting
+from dq_runner.engines import quoting
 from dq_runner.errors import DqError, choices
 from dq_runner.schema.records import Field
 from dq_runner.schema.types import UNBOUNDED, ColumnType, band

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import SubElement
 
 from dq_runner.errors import DqError, choices
+from dq_runner.lineage.graph import Graph
+from dq_runner.lineage.hop_files import text
 from dq_runner.schema import target_axis
 from dq_runner.schema.catalogs.base import select
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.lineage.graph import Graph
-from dq_runner.schema.lineage.hop_files import text
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Field, fold
 from dq_runner.schema.target_axis import Lag

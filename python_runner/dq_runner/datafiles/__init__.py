@@ -1,0 +1,1 @@
+"""Turns CSV, JSON, Excel, Parquet and other files into tables, for the runner and for the dbt plugin."""

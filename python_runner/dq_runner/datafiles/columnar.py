@@ -1,0 +1,83 @@
+"""Parquet, Delta and Iceberg, whose columns come with their types."""
+
+import glob
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from dq_runner.datafiles.options import library
+from dq_runner.datafiles.parts import Part, Reading
+from dq_runner.datafiles.places import File, delta_storage, store
+from dq_runner.datafiles.scratch import one_file
+from dq_runner.engines.quoting import quoted, text
+from dq_runner.errors import DqError
+from dq_runner.files import is_remote
+
+
+def _part(reading: Reading, name: str, source: str, line: str, more: dict[str, str] | None = None) -> Part:
+    names = list(reading.scratch.columns(f"from {source}"))
+    columns = {one: quoted(one) for one in names} | {k: v for k, v in (more or {}).items() if k not in names}
+    cells = ", ".join(f"{sql} as c{index}" for index, sql in enumerate(columns.values()))
+    query = f"select {line} as dq_line, null::varchar as dq_fault, {cells} from {source}"
+    return Part(f"{name}, row", list(columns), query, is_typed=True)
+
+
+def read_parquet(file: File, reading: Reading) -> Part:
+    """Folders such as year=2024 below the address are columns too."""
+    source = f"read_parquet({one_file(file.local(reading.scratch))}, hive_partitioning = false)"
+    partitions = {
+        unquote(name): "null::varchar" if value in ("__HIVE_DEFAULT_PARTITION__", "NULL") else text(unquote(value))
+        for name, value in re.findall(r"([^/=]+)=([^/]*)/", file.name)
+    }
+    return _part(reading, file.name, source, "file_row_number + 1", partitions)
+
+
+def _from_batches(reading: Reading, name: str, batches: Any) -> Part:
+    link, table = reading.scratch.link, reading.scratch.new_name()
+    link.register("dq_batches", batches)
+    link.execute(f"create table {table} as from dq_batches" + (f" limit {reading.limit}" if reading.limit else ""))
+    link.unregister("dq_batches")
+    return _part(reading, name.rstrip("/").rpartition("/")[2], table, "rowid + 1")
+
+
+def read_delta(address: str, reading: Reading) -> Part:
+    options = reading.options
+    table = library("deltalake", "delta").DeltaTable(address, options.version, delta_storage(address, options))
+    scanner = table.to_pyarrow_dataset().scanner(batch_readahead=1, fragment_readahead=1)
+    return _from_batches(reading, address, scanner.to_reader())
+
+
+def read_iceberg(address: str, reading: Reading) -> Part:
+    """`address` is the table's folder or metadata file or, with a catalog, its dotted name."""
+    options = reading.options
+    given = {
+        "s3.endpoint": options.endpoint_url,
+        "s3.access-key-id": options.access_key,
+        "s3.secret-access-key": options.secret_key,
+        "uri": options.catalog_uri,
+        "warehouse": options.warehouse,
+    }
+    properties = {key: value for key, value in given.items() if value}
+    if options.catalog_uri:
+        catalog = library("pyiceberg.catalog", "iceberg").load_catalog("default", **properties)
+        table = catalog.load_table(options.table or address)
+    else:
+        static = library("pyiceberg.table", "iceberg").StaticTable
+        table = static.from_metadata(_newest_metadata(address, reading), properties)
+    snapshot = options.version
+    if snapshot is None and options.branch and (options.branch != "main" or table.current_snapshot()):
+        if not (found := table.snapshot_by_name(options.branch)):
+            raise DqError(f"{address}: has no branch or tag '{options.branch}'. Correct it.")
+        snapshot = found.snapshot_id
+    return _from_batches(reading, address, table.scan(snapshot_id=snapshot).to_arrow_batch_reader())
+
+
+def _newest_metadata(address: str, reading: Reading) -> str:
+    if address.endswith(".metadata.json"):
+        return address
+    system, path = store(address, reading.options)
+    names = [one.rpartition("/")[2] for one in system.glob(f"{glob.escape(path)}/metadata/*.metadata.json")]
+    versions = {int(found[1]): name for name in names if (found := re.match(r"v?(\d+)", name))}
+    if not versions:
+        raise DqError(f"{address}: holds no Iceberg table. Check the path, or name its catalog with catalog_uri.")
+    return f"{address.rstrip('/') if is_remote(address) else path}/metadata/{versions[max(versions)]}"

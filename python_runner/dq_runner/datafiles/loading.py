@@ -1,0 +1,263 @@
+"""Makes a table of a data file.
+
+A row that cannot be read as it stands is kept, and the table then has further columns, which the macros know:
+`dq_misfit:NAME` with each text that does not fit the type of the column NAME, `dq_misfit:` with what is wrong with a
+row as a whole, and `dq_place` with the file and line of either.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import duckdb
+
+from dq_runner.datafiles import cells, columnar, delimited, json_rows, places
+from dq_runner.datafiles.options import Options, read_options, unknown
+from dq_runner.datafiles.parts import Part, Reading, tidy_names
+from dq_runner.datafiles.scratch import Scratch, first_line, open_scratch
+from dq_runner.datafiles.spellings import is_number
+from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
+from dq_runner.engines.quoting import quoted, text
+from dq_runner.errors import DqError
+from dq_runner.rules import DataFile
+
+_FILE_READERS = {
+    "csv": delimited.read,
+    "json": json_rows.read,
+    "parquet": columnar.read_parquet,
+    "excel": cells.read_excel,
+    "sqlite": cells.read_sqlite,
+}
+_TABLE_READERS = {"delta": columnar.read_delta, "iceberg": columnar.read_iceberg}
+_MISFIT = "dq_misfit:"
+FileColumn = tuple[str, str | None, list[str]]
+"""A name, the stored type if the format has types, and otherwise a sample of the values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    notices: Sequence[str]
+    fault: str | None
+    """Where the first row that could not be read is, and why."""
+
+
+def load(
+    scratch: Scratch,
+    data: DataFile,
+    table: str,
+    *,
+    names: Sequence[str] = (),
+    matters: Callable[[str], bool] = lambda name: True,
+    is_cleaned_later: bool = False,
+) -> Loaded:
+    """`names` are columns that are expected besides the declared ones. If the rows are cleaned before they are cast,
+    a column with a value that does not fit its declared type stays text."""
+    options = read_options(data.options)
+    reading = Reading(scratch, options, list(dict.fromkeys([*data.types, *names])))
+    reading.notices.extend(f"{data.path}: the file option '{key}' is not applied." for key in unknown(data.options))
+    with _explained(data.path, options):
+        parts = _parts(data, reading)
+        rows, stored = _unite(scratch, parts, data.types)
+        types = {name: kind for part in parts for name, kind in part.types.items()}
+        types |= {name: _duckdb_type(scratch, name, kind) for name, kind in data.types.items()}
+        texts = {name for part in parts for name in (part.names if part.is_typed else part.texts)}
+        columns = [
+            Column(name, _text_of(name, options), types.get(name), name in texts, is_cleaned_later or name not in types)
+            for name, kind in stored.items()
+            if (kind == "VARCHAR" or _is_recast(kind, types.get(name))) and types.get(name) != "VARCHAR"
+            if name in types or not all(part.is_typed for part in parts)
+        ]
+        points = {name for part in parts for name in part.points}
+        for column in columns:
+            if column.name in points or is_number(stored[column.name]):
+                commas = f"select 1 from {rows} where contains({column.sql}, ',') limit 1"
+                column.has_points = options.decimal != "," or not scratch.row(commas)
+        chooser = Chooser(scratch, rows, options, any(part.has_semicolons for part in parts), matters)
+        items = {name: quoted(name) for name in stored}
+        items |= {
+            name: _text_of(name, options) for name, kind in stored.items() if "VARCHAR" in (kind, types.get(name))
+        }
+        if all(part.is_typed for part in parts) and not columns:
+            selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in items.items())
+            scratch.link.execute(f"create view {quoted(table)} as select {selected} from ({_union(parts)})")
+            return Loaded(reading.notices, None)
+        fault = _convert(chooser, columns, items, quoted(table))
+        if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
+            _refuse_borrowed_marks(chooser, columns, parts)
+        return Loaded(reading.notices, fault)
+
+
+def _refuse_borrowed_marks(chooser: Chooser, columns: Sequence[Column], parts: Sequence[Part]) -> None:
+    """A file with semicolons does not settle what 1.234 means in one without, nor the other way round."""
+    for column in columns:
+        if column.chosen and column.chosen.option in ("decimal=,", "decimal=."):
+            has_commas = column.chosen.option == "decimal=,"
+            others = [part.place for part in parts if part.has_semicolons != has_commas]
+            doubtful = rf"\s*[-+]?[1-9]\d{{0,2}}[{'.' if has_commas else ','}]\d{{3}}\s*"
+            if found := chooser.scratch.row(
+                f"select dq_place, {column.sql} from {chooser.rows} where regexp_full_match({column.sql}, '{doubtful}') "
+                f"and regexp_replace(dq_place, ' \\d+$', '') in ({', '.join(map(text, others))}) limit 1"
+            ):
+                raise DqError(
+                    f"{found[0]}: '{found[1]}' in the column {quoted(column.name)} is ambiguous, as the files are not "
+                    "saved alike. Read them one at a time, or pass --data-option 'decimal=,' or 'decimal=.' for all."
+                )
+
+
+def peek(data: DataFile, names: Sequence[str]) -> list[list[FileColumn]]:
+    """The columns of each file, from its first rows."""
+    options, found = read_options(data.options), []
+    with open_scratch() as scratch, _explained(data.path, options):
+        for part in _parts(data, Reading(scratch, options, names, SAMPLE_ROWS), respell=False):
+            kinds = list(scratch.columns(part.query).values())[2:]
+            sample = [] if part.is_typed else scratch.link.execute(part.query).fetchall()
+            found.append(
+                [
+                    (name, kind if part.is_typed else None, [row[n] for row in sample if row[n] and not row[1]])
+                    for n, (name, kind) in enumerate(zip(part.names, kinds, strict=True), 2)
+                ]
+            )
+    return found
+
+
+@contextmanager
+def _explained(address: str, options: Options) -> Iterator[None]:
+    try:
+        yield
+    except DqError:
+        raise
+    except UnicodeError:
+        raise DqError(f"{address}: is not in the encoding that it claims. Set the option encoding=NAME.") from None
+    except duckdb.OutOfMemoryException:
+        raise DqError(f"{address}: its rows are too wide for the memory limit. Raise DQ_FILE_MEMORY_MB.") from None
+    except Exception as error:  # each format's and each store's library has exceptions of its own
+        message = f"{address}: cannot be read ({first_line(error)}). Check the file, its format and your access to it."
+        raise DqError(options.redact(message)) from error
+
+
+def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]:
+    options = reading.options
+    kind = places.format_named(options.format or data.format)
+    kind = kind if kind in _TABLE_READERS else places.table_format(data.path, options) or kind
+    if kind in _TABLE_READERS:
+        parts = [_TABLE_READERS[kind](data.path, reading)]
+    else:
+        parts = []
+        for file in places.find_files(data.path, kind, options):
+            try:
+                parts.append(_FILE_READERS[file.format(kind, options)](file, reading))
+            except (duckdb.InvalidInputException, EOFError) as error:
+                raise DqError(
+                    f"{file.name}: is damaged or cut short ({first_line(error)}). Have it sent again."
+                ) from None
+    expected = list(reading.names) if respell else []
+    for index, part in enumerate(parts):
+        names = tidy_names(part.names, expected)
+        new = dict(zip(part.names, names, strict=True))
+        types = {new[name]: kind for name, kind in part.types.items()}
+        texts, points = (frozenset(map(new.__getitem__, some)) for some in (part.texts, part.points))
+        parts[index] = replace(part, names=names, texts=texts, types=types, points=points)
+        expected += [name for name in names if name not in expected]
+    return parts
+
+
+def _union(parts: Sequence[Part]) -> str:
+    selects = [
+        f"select {text(part.place + ' ')} || dq_line as dq_place, dq_fault"
+        + "".join(f", c{index} as {quoted(name)}" for index, name in enumerate(part.names))
+        + f" from ({part.query})"
+        for part in parts
+    ]
+    while len(selects) > 1:  # in pairs, since a chain of a thousand files is too deep for the parser
+        selects = [
+            " union all by name ".join(f"({one})" for one in selects[n : n + 2]) for n in range(0, len(selects), 2)
+        ]
+    return selects[0]
+
+
+def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """A view of the rows of all files, and the types of its own columns."""
+    present = {name for part in parts for name in part.names}
+    for name in {"dq_place", "dq_fault"} & present:
+        raise DqError(f"{parts[0].place.rpartition(',')[0]}: dq keeps the column name {name} for itself. Rename it.")
+    absent = [name for name in declared if name not in present and all(part.is_sparse for part in parts)]
+    if not present and not absent:
+        raise DqError(f"{parts[0].place.rpartition(',')[0]}: holds no rows, so its columns are not known. Check it.")
+    view, more = scratch.new_name(), "".join(f", null::varchar as {quoted(name)}" for name in absent)
+    scratch.link.execute(f"create temporary view {view} as select *{more} from ({_union(parts)})")
+    return view, scratch.columns(f"select * exclude (dq_place, dq_fault) from {view}")
+
+
+def _duckdb_type(scratch: Scratch, name: str, kind: str) -> str:
+    """A bare `numeric` has no fixed scale in the databases that the word comes from."""
+    try:
+        return (
+            "DOUBLE" if kind.lower() in ("numeric", "decimal", "number", "float") else str(scratch.link.sqltype(kind))
+        )
+    except duckdb.Error:
+        raise DqError(f"The column {name} is declared as '{kind}', which is no type of DuckDB's. Correct it.") from None
+
+
+def _is_recast(stored: str, declared: str | None) -> bool:
+    """A stored type stands unless the declared one is of another family, or has no room for its fractions."""
+    if not declared or stored.endswith(("]", "JSON")) or stored.startswith(("STRUCT", "MAP")):
+        return False
+    if is_number(stored) and is_number(declared):
+        return "INT" in declared and "INT" not in stored
+    return stored != declared and not all(kind.startswith(("DATE", "TIMESTAMP")) for kind in (stored, declared))
+
+
+def _text_of(name: str, options: Options) -> str:
+    value = f"cast({quoted(name)} as varchar)"
+    nulls = ", ".join(map(text, options.null_values))
+    return f"case when trim({value}) not in ({nulls}) then {value} end" if nulls else value
+
+
+def _convert(chooser: Chooser, columns: list[Column], items: Mapping[str, str], table: str) -> str | None:
+    """Spellings are chosen by the first rows. Where later rows do not fit, they are chosen again by all."""
+    scratch, has_changed = chooser.scratch, True
+    for column in columns:
+        chooser.weigh(column)
+    chooser.choose(columns)
+    while has_changed:
+        typed = [column for column in columns if column.chosen]
+        marks = _write(chooser, typed, items, table)
+        counts = dict(
+            zip(
+                marks,
+                scratch.row(f"select {', '.join(f'count({quoted(m)})' for m in marks)} from {table}"),
+                strict=True,
+            )
+        )
+        before = [column.chosen for column in columns]
+        if doubted := [column for column in typed if counts[_MISFIT + column.name] and not column.is_settled]:
+            for column in doubted:
+                chooser.weigh(column, whole=True)
+            chooser.choose(columns)
+        has_changed = before != [column.chosen for column in columns]
+    found = [mark for mark in marks if counts[mark]]
+    for name in [mark for mark in marks if mark not in found] + ([] if found else ["dq_place"]):
+        scratch.link.execute(f"alter table {table} drop column {quoted(name)}")
+    if not found:
+        return None
+    place = scratch.row(f"select dq_place from {table} where {quoted(found[0])} is not null limit 1")[0]
+    kinds = {_MISFIT + column.name: f"{column.name} is not a valid {column.declared}" for column in typed}
+    return f"{place}: {kinds.get(found[0], 'the row is malformed')}"
+
+
+def _write(chooser: Chooser, typed: Sequence[Column], items: Mapping[str, str], table: str) -> list[str]:
+    """Gives the names of the columns that hold what did not fit."""
+    values = {column.name: f"dq_value_{n}" for n, column in enumerate(typed)}
+    casts = "".join(f", {column.chosen.of(column.sql)} as {values[column.name]}" for column in typed if column.chosen)
+    misfits = {_MISFIT: "dq_fault"} | {
+        _MISFIT + one.name: f"case when {values[one.name]} is null and dq_fault is null then "
+        f"case when {one.is_present} then {one.sql} end end"
+        for one in typed
+    }
+    selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in {**items, **values, **misfits}.items())
+    place = f"case when coalesce({', '.join(map(quoted, misfits))}) is not null then dq_place end"
+    chooser.scratch.link.execute(
+        f"create or replace table {table} as select * exclude (dq_place), {place} as dq_place "
+        f"from (select {selected}, dq_place from (select *{casts} from {chooser.rows}))"
+    )
+    return list(misfits)

@@ -1,0 +1,144 @@
+"""The ways in which a value of each type is written, as SQL that gives the value, or null if the text is not one.
+
+DuckDB's casts alone are too willing: they round 1.5 to an integer and read 01-02-03 as a day in the year 1.
+"""
+
+import re
+from dataclasses import dataclass
+
+from dq_runner.datafiles.options import Options
+from dq_runner.engines.quoting import text
+
+VALUE = "\0"
+"""Stands for the column in a spelling's SQL."""
+TRIMMED = rf"regexp_replace({VALUE}, '^[\s\x{{a0}}]+|[\s\x{{a0}}]+$', '', 'g')"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.]\d+)?)?"
+_ISO = rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)?)?"
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    type: str
+    sql: str
+    option: str | None = None
+    """The option that chooses it over its rivals."""
+
+    def of(self, column: str) -> str:
+        return self.sql.replace(VALUE, column)
+
+
+def _when(pattern: str, value: str, then: str) -> str:
+    return f"when regexp_full_match({value}, {text(pattern)}) then {then}"
+
+
+def is_number(kind: str) -> bool:
+    return bool(re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)", kind))
+
+
+def _number(kind: str, mark: str, is_guess: bool) -> Spelling:
+    """A guess takes no leading zero, plus sign or space, nor more digits than it can keep: those are codes."""
+    scale = 0 if "INT" in kind else int(found[1]) if (found := re.search(r",\s*(\d+)\)", kind)) else None
+    fraction = r"\d*" if scale is None else rf"\d{{0,{scale}}}0*"
+    group = "," if mark == "." else "."
+    if is_guess:
+        whole = rf"-?(0|[1-9]\d{{0,{14 if scale is None else 17}}})"
+        rest = rf"([{mark}]\d+([eE][-+]?\d+)?|[eE][-+]\d+)?" if scale is None else ""
+        plain, grouped = whole + rest, rf"-?[1-9]\d{{0,2}}([{group}\x{{a0}}\x{{202f}}]\d{{3}}){{1,4}}{rest}"
+    else:
+        rest = rf"([{mark}]{fraction})?"
+        plain = rf"[-+]?\d+{rest}"
+        plain += rf"|[-+]?(\d+{rest}|[{mark}]\d+)([eE][-+]?\d+)?|(?i:nan|[-+]?inf(inity)?)" if scale is None else ""
+        plain += rf"|[-+]?[{mark}]\d{{1,{scale}}}0*" if scale else ""
+        marks = rf"[{group}'\x{{2019}} \x{{a0}}\x{{202f}}]"
+        grouped = rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{2}})*({marks}\d{{3}})+{rest}"
+    signed = f"replace({TRIMMED}, '\u2212', '-')"
+    if not is_guess:  # as accountants write a negative number
+        signed = rf"regexp_replace({signed}, '^(?:\((\d.*)\)|(\d.*)-)$', '-\1\2')"
+    digits = f"regexp_replace({signed}, {text(f'[^-+0-9a-zA-Z{mark}]')}, '', 'g')"
+    direct = VALUE if mark == "." else f"replace({VALUE}, ',', '.')"
+    cases = [
+        _when(plain, VALUE, f"try_cast({direct} as {kind})"),
+        _when(f"{plain}|{grouped}", signed, f"try_cast(replace({digits}, ',', '.') as {kind})"),
+    ]
+    return Spelling(kind, f"case {' '.join(cases)} end", f"decimal={mark}")
+
+
+def _moment(kind: str, order: str, options: Options) -> Spelling:
+    """A time with an offset is moved to UTC. A date takes no time but midnight."""
+
+    def formats(*dates: str) -> str:
+        return str([date + clock for date in dates for clock in _CLOCKS])
+
+    spaced = f"trim(regexp_replace({TRIMMED}, '[-/, ]+|[.] ', ' ', 'g'))"
+    spaced = rf"regexp_replace({spaced}, '^(\d+)[.](\d+)[.]', '\1 \2 ')"
+    short = {"dmy": "%d %m %y", "mdy": "%m %d %y", "ymd": "%y %m %d"}[order]
+    zoned = f"timezone('UTC', try_cast({VALUE} as timestamptz))"
+    joined = rf"regexp_replace(replace({TRIMMED}, 'UTC', '+00'), ' ([+-])', '\1')"
+    cases = [
+        _when(rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK})?", VALUE, f"try_cast({VALUE} as timestamp)"),
+        _when(_ISO, VALUE, zoned),
+        _when(_ISO, TRIMMED, zoned.replace(VALUE, TRIMMED)),
+        _when(rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK} (UTC|[+-]\d\d:?\d\d)", TRIMMED, zoned.replace(VALUE, joined)),
+        _when(r"(19|20)\d{6}", TRIMMED, f"try_strptime({TRIMMED}, '%Y%m%d')"),
+        _when(r"\d{4} .*", spaced, f"try_strptime({spaced}, {formats('%Y %m %d')})"),
+        _when(r"\d\d? \d\d? \d\d( .*)?", spaced, f"try_strptime({spaced}, {formats(short)})"),
+        _when(r"(\d\d? \pL+|\pL+ \d\d?) \d{4}( .*)?", spaced, f"try_strptime({spaced}, {formats(*_NAMED_MONTHS)})"),
+        _when(r"\d\d? \pL+ \d\d( .*)?", spaced, f"try_strptime({spaced}, {formats('%d %b %y')})"),
+    ]  # fmt: skip
+    if order != "ymd":
+        long = formats(short.replace("%y", "%Y"))
+        cases.append(_when(r"\d\d? \d\d? \d{4}( .*)?", spaced, f"try_strptime({spaced}, {long})"))
+    if order == "mdy" and not options.date_order:  # nobody writes the month first with dots
+        cases.insert(3, _when(r"\d\d?[.].*", TRIMMED, "null"))
+    moment = f"case {' '.join(cases)} end"
+    if options.date_format:
+        moment = f"coalesce(try_strptime({TRIMMED}, {text(options.date_format)})::timestamp, case {cases[0]} end)"
+    if kind == "DATE":
+        day = f"list_transform([{moment}], lambda t: case when t = t::date then t::date end)[1]"
+        quick = "" if options.date_format else _when(r"\d{4}-\d\d-\d\d", VALUE, f"try_cast({VALUE} as date)")
+        return Spelling(kind, f"case {quick} else {day} end" if quick else day, f"date_order={order}")
+    value = f"timezone('UTC', {moment})" if "ZONE" in kind else f"cast({moment} as {kind})"
+    return Spelling(kind, value, f"date_order={order}")
+
+
+def _boolean(yes: str, no: str) -> Spelling:
+    return Spelling(
+        "BOOLEAN", f"case {_when(f'(?i:{yes})', TRIMMED, 'true')} {_when(f'(?i:{no})', TRIMMED, 'false')} end"
+    )
+
+
+def _orders(options: Options) -> list[str]:
+    return [options.date_order or "dmy"] if options.date_order or options.date_format else ["dmy", "mdy"]
+
+
+def declared(kind: str, options: Options) -> list[Spelling]:
+    """The rival spellings of a type."""
+    if is_number(kind):
+        return [_number(kind, mark, False) for mark in options.decimal or ".,"]
+    if kind == "DATE" or kind.startswith("TIMESTAMP"):
+        return [_moment(kind, order, options) for order in _orders(options)]
+    if kind == "BOOLEAN":
+        return [_boolean("true|t|yes|y|1", "false|f|no|n|0")]
+    if kind == "TIME":
+        return [Spelling(kind, f"try_strptime({TRIMMED}, {[clock.strip() for clock in _CLOCKS[1:]]})::time")]
+    return [Spelling(kind, f"try_cast({VALUE} as {kind})")]
+
+
+def guesses(sample: list[str], options: Options, is_text: bool) -> list[Spelling]:
+    """What an undeclared column with these values might be, the narrowest first. `is_text` leaves only dates."""
+    found: list[Spelling] = []
+    if not sample:
+        return found
+    if not is_text and all(re.fullmatch(r"[-\u2212\d][-+\d.,eE\xa0\u202f]*", value) for value in sample):
+        found += [_number(kind, mark, True) for kind in ("BIGINT", "DOUBLE") for mark in options.decimal or ".,"]
+    if not is_text and all(value.lower() in ("true", "false") for value in sample):
+        found.append(_boolean("true", "false"))
+    dated = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]+\w+[-/. ]+\d{4}|\d\d?(/\d\d?/|-[A-Za-z]+-)\d\d|[A-Za-z]+ \d\d?,? \d{4})([T ].*)?"
+    if options.date_format or all(re.fullmatch(dated, value) for value in sample):
+        has_zone = any(re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", value) for value in sample)
+        has_clock = any(":" in value for value in sample)
+        kinds = ["TIMESTAMP WITH TIME ZONE"] if has_zone else ["TIMESTAMP"] if has_clock else ["DATE", "TIMESTAMP"]
+        found += [_moment(kind, order, options) for kind in kinds for order in _orders(options)]
+    return found

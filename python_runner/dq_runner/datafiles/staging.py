@@ -1,0 +1,106 @@
+"""Loads the subjects that lie in files or in SQLite into scratch databases, which the macros then read like any other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from dq_runner.connections import Connection
+from dq_runner.datafiles.options import fold
+from dq_runner.datafiles.scratch import Scratch, open_scratch, settings
+from dq_runner.errors import DqError
+from dq_runner.rules import PRE, DataFile, Link, Subject
+
+Located = tuple[Subject, Connection | None]
+SCRATCH = "files"
+"""The name of every scratch database's connection."""
+
+
+@contextmanager
+def staged(located: Sequence[Located], note: Callable[[str], None]) -> Iterator[list[Located]]:
+    """The same subjects, each with a database or an `error`. The tables of one contract share a database."""
+    groups: dict[object, list[int]] = {}
+    for index, (subject, connection) in enumerate(located):
+        if not subject.error and (subject.data or (connection and connection.engine == "sqlite")):
+            groups.setdefault((connection, subject.contract and subject.contract.source), []).append(index)
+    opened = list(located)
+    with ExitStack() as stack:
+        for indexes in groups.values():
+            scratch = stack.enter_context(open_scratch())
+            loader = _Loader(scratch, [located[index][0] for index in indexes], note)
+            target = {"type": "duckdb", "path": str(scratch.database), "config_options": settings()}
+            database = Connection(SCRATCH, target | {"settings": {"TimeZone": "UTC"}})
+            for index in indexes:
+                try:
+                    opened[index] = loader.open(*located[index]), database
+                except DqError as error:
+                    opened[index] = replace(located[index][0], error=str(error)), None
+            scratch.link.close()
+        yield opened
+
+
+def _words(subject: Subject) -> str:
+    """All that a subject's rules and transformations say, to be searched for the names of tables and columns."""
+    rules = [*subject.rules, *(subject.pipeline.screens if subject.pipeline else ())]
+    said = [[(rule.fields, rule.parameters, rule.where) for rule in rules], subject.where]
+    return fold(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
+
+
+class _Loader:
+    def __init__(self, scratch: Scratch, subjects: Sequence[Subject], note: Callable[[str], None]) -> None:
+        self._scratch, self._subjects, self._note = scratch, subjects, note
+        self._words = "".join(map(_words, subjects))
+        self._tables: dict[str, tuple[DataFile, str | None]] = {}
+        """What each table was loaded from, and its first fault."""
+
+    def open(self, subject: Subject, connection: Connection | None) -> Subject:
+        table = subject.table or subject.asset or subject.key.rpartition("/")[2]
+        data = subject.data or self._in_sqlite(subject, table, Path(connection.address if connection else ""))
+        while self._tables.get(table.lower(), (data,))[0] != data:
+            table += "_"
+        self._load(data, table)
+        links = tuple(self._link(link, subject, connection) for link in subject.sql.links) if subject.sql else ()
+        return replace(subject, table=table, schema=None, sql=subject.sql and replace(subject.sql, links=links))
+
+    def _in_sqlite(self, subject: Subject, table: str, path: Path) -> DataFile:
+        """The subject's table. The others that its rules name are loaded on the way."""
+        from dq_runner.datafiles.cells import sqlite_tables
+
+        tables = {name.lower(): name for name in sqlite_tables(path)}
+        if table.lower() not in tables:
+            raise DqError(f"{path}: has no table {table}. It has: {', '.join(tables.values()) or 'none'}.")
+        words = _words(subject)
+        words += "".join(
+            fold(one.table) for one in (subject.sql.links if subject.sql else ()) if fold(one.name) in words
+        )
+        files = {name: DataFile(str(path), "sqlite", {"table": name}) for name in tables.values()}
+        for name, data in files.items():
+            if fold(name) in words:
+                self._load(data, name)
+        return files[tables[table.lower()]]
+
+    def _link(self, link: Link, subject: Subject, connection: Connection | None) -> Link:
+        is_used = fold(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()
+        if link.data and is_used and not (connection and link.table.lower() in self._tables):
+            is_measured = any(other.data == link.data for other in self._subjects)
+            if (fault := self._load(link.data, link.table)) and not is_measured:
+                raise DqError(f"The table {link.name} cannot serve as a reference: {fault}. Correct it there.")
+        return replace(link, schema=None)
+
+    def _load(self, data: DataFile, table: str) -> str | None:
+        from dq_runner.datafiles.loading import load
+
+        if table.lower() not in self._tables:
+            own = [subject for subject in self._subjects if subject.data == data]
+            loaded = load(
+                self._scratch,
+                data,
+                table,
+                names=[name for subject in own for rule in subject.rules for name in rule.fields],
+                matters=lambda name: fold(name) in self._words,
+                is_cleaned_later=any(step.stage == PRE for one in own if one.pipeline for step in one.pipeline.steps),
+            )
+            self._tables[table.lower()] = data, loaded.fault
+            for notice in loaded.notices:
+                self._note(notice)
+        return self._tables[table.lower()][1]

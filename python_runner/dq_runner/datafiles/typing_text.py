@@ -1,0 +1,128 @@
+"""Chooses how each text column is to be read, from its own values and then from those of its neighbours."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from dq_runner.datafiles import spellings
+from dq_runner.datafiles.options import Options
+from dq_runner.datafiles.scratch import Scratch
+from dq_runner.datafiles.spellings import TRIMMED, VALUE, Spelling
+from dq_runner.engines.quoting import quoted, text
+from dq_runner.errors import DqError
+
+SAMPLE_ROWS = 2000
+
+
+@dataclass(slots=True)
+class Column:
+    name: str
+    sql: str
+    """Its text, null where the file says so."""
+    declared: str | None
+    is_text: bool
+    must_fit: bool
+    """Whether one value that does not fit leaves the whole column text."""
+    has_points: bool = False
+    """Whether its decimal mark is known to be the point."""
+    best: list[Spelling] = field(default_factory=list)
+    """The spellings that fit the most values."""
+    rivals: list[Spelling] = field(default_factory=list)
+    chosen: Spelling | None = None
+    is_settled: bool = False
+    """Whether all of its values were looked at."""
+
+    @property
+    def is_present(self) -> str:
+        return f"{TRIMMED.replace(VALUE, self.sql)} <> ''"
+
+
+@dataclass(frozen=True, slots=True)
+class Chooser:
+    scratch: Scratch
+    rows: str
+    """The view of all rows, with dq_place."""
+    options: Options
+    has_semicolons: bool
+    matters: Callable[[str], bool]
+    """Whether anything depends on how an undeclared column is read."""
+
+    def weigh(self, column: Column, whole: bool = False) -> None:
+        """Counts the values that each spelling fits: among the first ones, or in the whole column."""
+        values = f"select {column.sql} as v from {self.rows} where {column.is_present} and dq_fault is null"
+        first = f"{values} limit {SAMPLE_ROWS}"
+        if column.declared:
+            # Whether 1.500 is a fraction is settled first, or an integer type would make thousands of it.
+            kind = "DOUBLE" if spellings.is_number(column.declared) else column.declared
+            column.rivals = spellings.declared(kind, self._options(column))
+        elif not whole:
+            sample = [value.strip() for (value,) in self.scratch.link.execute(first).fetchall()]
+            column.rivals = spellings.guesses(sample, self._options(column), column.is_text)
+        if not column.rivals:
+            return
+        counts = ", ".join(f"coalesce(sum(n) filter ({rival.of('v')} is not null), 0)" for rival in column.rivals)
+        distinct = f"select v, count(*) as n from ({values if whole else first}) group by v"
+        total, *fits = self.scratch.row(f"select coalesce(sum(n), 0), {counts} from ({distinct})")
+        wanted = total if column.must_fit else max(fits)
+        column.best = [rival for rival, fit in zip(column.rivals, fits, strict=True) if fit == wanted]
+        column.is_settled = whole or total < SAMPLE_ROWS
+
+    def choose(self, columns: list[Column]) -> None:
+        for column in columns:
+            if not column.is_settled and self._rival(column) and self._dispute(column):
+                self.weigh(column, whole=True)
+        shown = {one.best[0].option for one in columns if one.best and len(one.rivals) > 1 and not self._rival(one)}
+        for column in columns:
+            column.chosen = column.best[0] if column.best else None
+            if column.chosen and (rival := self._rival(column)):
+                backed = [one for one in (column.chosen, rival) if one.option in shown]
+                if len(backed) == 1:
+                    column.chosen = backed[0]
+                elif "INT" in (column.declared or "") and self.has_semicolons != (rival.option == "decimal=."):
+                    column.chosen = rival
+                elif "INT" not in (column.declared or "") and (dispute := self._dispute(column)):
+                    if column.declared or self.matters(column.name):
+                        raise DqError(_ambiguous(column, rival, *dispute))
+                    column.chosen = None
+            if column.chosen and column.declared:
+                exact = spellings.declared(column.declared, self._options(column))
+                column.chosen = next(one for one in exact if one.option == column.chosen.option)
+
+    def _options(self, column: Column) -> Options:
+        return replace(self.options, decimal=".") if column.has_points else self.options
+
+    def _rival(self, column: Column) -> Spelling | None:
+        return next((one for one in column.best if one.option != column.best[0].option), None)
+
+    def _dispute(self, column: Column) -> tuple[str, str] | None:
+        """A place and a value that the two best spellings read differently."""
+        one, other = column.best[0], self._rival(column)
+        assert other
+        if spellings.is_number(one.type):
+            # A point is a decimal point, unless the file is one of those that are saved with decimal commas.
+            marks = [",", "."] if self.has_semicolons or one.option != "decimal=." else [","]
+            suspect = " or ".join(f"contains({column.sql}, {text(mark)})" for mark in marks)
+        else:
+            suspect = f"not regexp_matches({column.sql}, '^[0-9]{{4}}')"
+        differ = f"{one.of(column.sql)} is distinct from {other.of(column.sql)}"
+        if spellings.is_number(one.type) and not self.has_semicolons and column.best[0].option != "decimal=.":
+            point = next((rival for rival in column.best if rival.option == "decimal=."), None)
+            if point and not self.scratch.row(f"select 1 from {self.rows} where contains({column.sql}, ',') limit 1"):
+                column.best = [point]
+                column.chosen = point
+                return None
+        found: tuple[str, str] | None = self.scratch.row(
+            f"select dq_place, {column.sql} from {self.rows} "
+            f"where case when dq_fault is null and ({suspect}) then {differ} end limit 1"
+        )
+        return found
+
+
+def _ambiguous(column: Column, rival: Spelling, place: str, value: str) -> str:
+    what = (
+        "its mark may set off decimals or thousands" if "decimal" in str(rival.option) else "its day may be its month"
+    )
+    first, second = sorted(f"'{one.option}'" for one in (column.best[0], rival))
+    return (
+        f"{place}: '{value}' in the column {quoted(column.name)} is ambiguous: {what}, and no other value settles it. "
+        f"Pass --data-option {first} or {second}, or state that among the source's options."
+    )

@@ -1,7 +1,0 @@
-"""Where the dbt package is: inside the wheel, or at the root of a checkout."""
-
-from pathlib import Path
-
-_INSTALLED = Path(__file__).resolve().parents[1] / "package"
-ROOT = _INSTALLED if _INSTALLED.is_dir() else Path(__file__).resolve().parents[3]
-PARTS = ("dbt_project.yml", "macros", "models")

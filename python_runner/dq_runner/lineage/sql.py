@@ -1,0 +1,198 @@
+"""Which columns of which tables feed each column of a query, as SQLGlot resolves them."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import Scope, traverse_scope
+
+from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table
+from dq_runner.schema.types import ColumnType, from_sql
+
+_UNKNOWN = "dq unknown column"
+"""Stands in for the columns of a table that nothing declares, so that `*` can still be expanded."""
+_Origin = tuple[str, str, bool]
+"""A table's key, a column, and whether the value is passed on unchanged."""
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    tree: Any
+    """None for SQL that cannot be parsed."""
+
+    @classmethod
+    def parse(cls, sql: str, dialect: str | None) -> "Query":
+        try:
+            known = dialect if dialect and sqlglot.Dialect.get(dialect) else None
+            trees = [tree for tree in sqlglot.parse(sql, read=known) if tree and not isinstance(tree, exp.Semicolon)]
+        except (SqlglotError, RecursionError):
+            return cls(None)
+        return cls(trees[0] if len(trees) == 1 and isinstance(trees[0], exp.Query) else None)
+
+    def table_names(self) -> list[tuple[str, ...]]:
+        try:
+            return [_parts(table) for table in _real_tables(self.tree)] if self.tree else []
+        except SqlglotError:
+            return []
+
+    def shape(self, find: Callable[[tuple[str, ...]], Table | None], rate: Callable[[str], str]) -> Shape | None:
+        """None if it cannot be resolved. `find` looks up a dotted name; `rate` gives a table key's confidence."""
+        try:
+            return _Resolver(self.tree.copy(), find).shape(rate) if self.tree else None
+        except (SqlglotError, RecursionError):
+            return None
+
+
+def _parts(table: exp.Table) -> tuple[str, ...]:
+    return tuple(part.lower() for part in (table.catalog, table.db, table.name) if part)
+
+
+def _real_tables(tree: Any) -> list[exp.Table]:
+    """The tables that a query names, other than its own common table expressions."""
+    return [
+        table
+        for scope in traverse_scope(tree)
+        for table in scope.tables
+        if isinstance(table.this, exp.Identifier)
+        and (table.db or table.name.lower() not in {name.lower() for name in scope.cte_sources})
+    ]
+
+
+class _Resolver:
+    def __init__(self, tree: Any, find: Callable[[tuple[str, ...]], Table | None]) -> None:
+        self.spelling = {name.name.lower(): name.name for name in tree.find_all(exp.Identifier)}
+        self.tables: dict[str, Table] = {}
+        schema: dict[str, Any] = {}
+        for number, node in enumerate(_real_tables(tree)):
+            table, stand_in = find(_parts(node)), f"dq_table_{number}"
+            columns = table.columns if table else {}
+            if table:
+                self.tables[stand_in] = table
+                self.spelling = {name: column.name for name, column in columns.items()} | self.spelling
+            schema[stand_in] = dict.fromkeys((f'"{name}"' for name in columns or [_UNKNOWN]), "text")
+            if not node.alias:
+                node.set("alias", exp.TableAlias(this=node.this.copy()))
+            for part, value in (("this", exp.to_identifier(stand_in)), ("db", None), ("catalog", None)):
+                node.set(part, value)
+        for column in tree.find_all(exp.Column):
+            column.meta["written"] = True
+        # DuckDB's rules match names in any letter case, quoted or not.
+        self.tree = qualify(
+            tree, dialect="duckdb", schema=schema, validate_qualify_columns=False, allow_partial_qualification=True
+        )
+        self.scopes = {id(scope.expression): scope for scope in traverse_scope(self.tree)}
+        self.known: dict[tuple[int, int], list[_Origin]] = {}
+
+    def shape(self, rate: Callable[[str], str]) -> Shape:
+        root = self.tree.unnest()
+        columns = []
+        for position, name in enumerate(self._names(root)):
+            if name not in (_UNKNOWN, "*"):
+                inputs = (Input(key, read, rate(key), same) for key, read, same in self._output(root, position))
+                columns.append(Column(self.spelling.get(name, name), tuple(inputs), self._stated(root, position)))
+        uses = [Input(key, name, SQL_REFERENCE) for key, name, _ in self._references()]
+        opaque = self.tree.find(exp.Columns, exp.Pivot) or any(
+            select.is_star for select in self.tree.find_all(exp.Select)
+        )
+        if opaque:
+            uses += [Input(table.key, None, TABLE_LEVEL) for table in self.tables.values()]
+        return Shape(tuple(columns), tuple(dict.fromkeys(uses)))
+
+    def _names(self, query: Any) -> list[str]:
+        query = query.unnest()
+        if not isinstance(query, exp.SetOperation):
+            return [select.alias_or_name for select in query.selects]
+        names = self._names(query.this)
+        return list(dict.fromkeys(names + self._names(query.expression))) if query.args.get("by_name") else names
+
+    @staticmethod
+    def _stated(query: Any, position: int) -> ColumnType:
+        value = query.selects[position].unalias() if position < len(query.selects) else None
+        if isinstance(value, exp.Cast):
+            return from_sql(value.to.sql("postgres"))
+        return ColumnType("String") if isinstance(value, exp.Literal) and value.is_string else ColumnType()
+
+    def _output(self, query: Any, position: int) -> list[_Origin]:
+        query = query.unnest()
+        if (memo := (id(query), position)) not in self.known:
+            self.known[memo] = []  # ends the walk of a recursive query
+            self.known[memo] = list(dict.fromkeys(self._trace(query, position)))
+        return self.known[memo]
+
+    def _trace(self, query: Any, position: int) -> Iterator[_Origin]:
+        if isinstance(query, exp.SetOperation):
+            name = self._names(query)[position]
+            for side in (query.this, query.expression) if isinstance(query, exp.Union) else (query.this,):
+                if not query.args.get("by_name"):
+                    yield from self._output(side, position)
+                elif name in (names := self._names(side)):
+                    yield from self._output(side, names.index(name))
+        elif isinstance(query, exp.Select) and position < len(query.selects):
+            yield from self._value(query.selects[position].unalias(), self.scopes[id(query)])
+
+    def _value(self, value: Any, scope: Scope) -> Iterator[_Origin]:
+        for node in value.walk(prune=lambda node: isinstance(node, exp.Select | exp.SetOperation)):
+            if isinstance(node, exp.Column):
+                yield from ((key, name, same and _passes(node, value)) for key, name, same in self._column(node, scope))
+            elif isinstance(node, exp.Select | exp.SetOperation):
+                for position in range(len(node.selects)):
+                    yield from ((key, name, False) for key, name, _ in self._output(node, position))
+            elif isinstance(node, exp.Window) and node.alias:
+                for window in scope.expression.args.get("windows") or ():
+                    if window.name == node.alias:
+                        yield from ((key, name, False) for key, name, _ in self._value(window, scope))
+
+    def _column(self, column: exp.Column, scope: Scope) -> Iterator[_Origin]:
+        owner: Scope | None = scope
+        while owner and column.table not in owner.sources:
+            owner = owner.parent
+        source: Any = owner.sources[column.table] if owner else None
+        if isinstance(source, exp.Table) and source.name in self.tables:
+            table, names = self.tables[source.name], source.alias_column_names
+            known = list(table.columns.values())
+            renamed = column.name in names[: len(known)]
+            found = known[names.index(column.name)] if renamed else table.columns.get(column.name)
+            if column.name != _UNKNOWN:
+                yield table.key, found.name if found else column.name, True
+        elif isinstance(source, Scope) and isinstance(source.expression, exp.Query):
+            query = source.expression
+            while isinstance(query.parent, exp.SetOperation):  # a recursive query sees only its first branch
+                query = query.parent
+            if column.name in (names := self._names(query)):
+                yield from self._output(query, names.index(column.name))
+        elif owner and source is not None:  # unnest, lateral and other functions that yield rows
+            call = source.expression if isinstance(source, Scope) else source
+            if (memo := (id(call), -1)) not in self.known:
+                self.known[memo] = []
+                self.known[memo] = [(key, name, False) for key, name, _ in self._value(call, owner)]
+            yield from self.known[memo]
+
+    def _references(self) -> Iterator[_Origin]:
+        """What the text names, which is all but the columns that `*` brings along."""
+        for scope in self.scopes.values():
+            selected = scope.expression.selects if isinstance(scope.expression, exp.Select) else ()
+            projected = {id(select.unalias()) for select in selected}
+            for column in scope.columns:
+                if column.meta.get("written") or id(column) not in projected:
+                    yield from self._column(column, scope)
+
+
+def _passes(column: Any, value: Any) -> bool:
+    """Whether an expression gives the column's value as it is, or one no longer."""
+    node = column
+    while node is not value:
+        parent = node.parent
+        keeps = (exp.Paren, exp.Coalesce, exp.Min, exp.Max, exp.Trim, exp.Upper, exp.Lower, exp.AnyValue)
+        first = (exp.Nullif, exp.Window, exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue)
+        branch = isinstance(parent, exp.If | exp.Case) and node.arg_key != "this"
+        if not (isinstance(parent, keeps) or branch or (isinstance(parent, first) and node.arg_key == "this")):
+            return False
+        node = parent
+    return True

@@ -1,0 +1,96 @@
+"""Compiles a dbt macro with plain Jinja. With many rules, a run's time goes to Jinja's calls and not to the database.
+
+The macros are the package's own and users' text reaches them only as values, so there is no sandbox to go through.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, Template, __version__, nodes
+from jinja2.compiler import CodeGenerator, Frame
+
+from dq_runner.macro_host.cache import remembered
+
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
+
+def _returned(node: nodes.Node) -> nodes.Expr | None:
+    """The `x` of dbt's `return(x)`."""
+    is_return = isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and node.node.name == "return"
+    return node.args[0] if isinstance(node, nodes.Call) and is_return else None
+
+
+class _Generator(CodeGenerator):
+    """Writes `return(x)` as Python's own, where dbt raises an exception, and calls a function without looking it over."""
+
+    def _write_return(self, node: nodes.Node, frame: Frame) -> bool:
+        if (value := _returned(node)) is not None:
+            self.writeline("return ", node)
+            self.visit(value, frame)
+        return value is not None
+
+    def visit_Output(self, node: nodes.Output, frame: Frame) -> None:
+        for position, child in enumerate(node.nodes):
+            if _returned(child) is not None:
+                if before := [one for one in node.nodes[:position] if not isinstance(one, nodes.TemplateData)]:
+                    super().visit_Output(nodes.Output(before, lineno=node.lineno), frame)
+                self._write_return(child, frame)
+                return
+        super().visit_Output(node, frame)
+
+    def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
+        if not self._write_return(node.node, frame):
+            super().visit_ExprStmt(node, frame)
+
+    def visit_CallBlock(self, node: nodes.CallBlock, frame: Frame) -> None:
+        self._refuse_return(node)
+        super().visit_CallBlock(node, frame)
+
+    def visit_For(self, node: nodes.For, frame: Frame) -> None:
+        if node.recursive:
+            self._refuse_return(node)
+        super().visit_For(node, frame)
+
+    def _refuse_return(self, block: nodes.Node) -> None:
+        """Such a block is a function of its own, which is all that Python's `return` would leave."""
+        if any(_returned(call) is not None for call in block.find_all(nodes.Call)):
+            self.fail("return() cannot stand in a call block or a recursive loop", block.lineno)
+
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
+        if _returned(node) is not None:
+            self.fail("return() must stand alone in its tag", node.lineno)
+        self.visit(node.node, frame)
+        self.write("(*()")  # `signature` puts a comma before each argument
+        self.signature(node, frame, {"caller": "caller"} if forward_caller else None)
+        self.write(")")
+
+
+class _Environment(Environment):
+    code_generator_class = _Generator
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Jinja's answer, without an AttributeError on the way to each key of a mapping."""
+        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        return super().getattr(obj, attribute)
+
+
+_ENVIRONMENT = _Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
+
+
+@cache
+def _template(source: str) -> Template:
+    code = remembered("runner", _maker() + source, lambda: _ENVIRONMENT.compile(source))
+    return Template.from_code(_ENVIRONMENT, code, _ENVIRONMENT.make_globals({}))
+
+
+@cache
+def _maker() -> str:
+    return __version__ + Path(__file__).read_text(encoding="utf-8")
+
+
+def compiled(name: str, source: str, context: Mapping[str, Any]) -> Any:
+    """The macro as a function that sees `context`."""
+    return getattr(_template(source).make_module(dict(context)), name)

@@ -1,0 +1,62 @@
+"""The rows that break a rule now, by the query that its stored result holds."""
+
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+
+from dq_runner.connections import Connection
+from dq_runner.datafiles.staging import staged
+from dq_runner.dbt.project import target_of
+from dq_runner.errors import DqError
+from dq_runner.history.store import Row
+from dq_runner.macro_host.host import open_host
+from dq_runner.macro_host.sql_guard import objection
+from dq_runner.run.locating import locate, project_at, read_sources
+from dq_runner.run.options import MeasureOptions
+
+LIMIT, SECONDS = 100, 60
+
+
+@dataclass(frozen=True, slots=True)
+class FailingRows:
+    columns: list[str]
+    rows: list[Sequence[str | None]]
+    has_more: bool
+
+
+def failing_rows(rules: Sequence[str], options: MeasureOptions, result: Row) -> FailingRows:
+    """`result` is a row of `quality_rule_status`. The query runs on a read-only connection to its subject's database."""
+    key, query = result["subject_key"], result["failed_rows_sql"]
+    if not query:
+        raise DqError(f"{result['rule_id']} judges the table as a whole, so it has no failing rows.")
+    if query.endswith(" [shortened]"):
+        raise DqError("History holds only the start of this long query. `dq-run measure --format json` has all of it.")
+    if " of " in result["coverage"].partition(" where ")[0]:
+        raise DqError(
+            "This result is of a file or table given in place of the subject's own. Measure that with --show-rows."
+        )
+    sources, folders = read_sources(rules, options)
+    if folders:
+        target = target_of(project_at(folders[0], options))
+        with chdir(folders[0]):  # a model may read files by relative paths
+            return _fetch(target, query)
+    located = locate(sources, options)
+    own = next((subject for subject, _ in located if subject.key == key), None)
+    if own is None:
+        raise DqError(f"{key} is not in these rule files, so its database is not known. Run its query there.")
+    together = [one for one in located if one[0] is own or (own.contract and one[0].contract == own.contract)]
+    with staged(together, lambda notice: None) as opened:
+        subject, connection = next(one for one in opened if one[0].key == key)
+        if connection is None:
+            raise DqError(subject.error or f"{key} has no database. Pass --connect.")
+        return _fetch(connection, query)
+
+
+def _fetch(connection: Connection, query: str) -> FailingRows:
+    if reason := objection(query, connection.engine):
+        raise DqError(f"The stored query was refused: {reason}.")
+    with open_host(connection) as session:
+        answer = session.call("first_rows", query, LIMIT + 1, SECONDS)
+    if "error" in answer:
+        raise DqError(f"The failing rows could not be read: {answer['error']}.")
+    return FailingRows(answer["columns"], answer["rows"][:LIMIT], len(answer["rows"]) > LIMIT)

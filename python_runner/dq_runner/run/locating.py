@@ -1,0 +1,117 @@
+"""From RULES to subjects, each with its database, and to their history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from dq_runner.connections import Connection
+from dq_runner.dbt.project import Project
+from dq_runner.errors import DqError
+from dq_runner.history.places import Places, environment_of
+from dq_runner.history.store import History
+from dq_runner.readers.formats import read_all
+from dq_runner.readers.given_data import bare_subject, is_given, named_files, with_data
+from dq_runner.readers.selection import select_rules
+from dq_runner.readers.source import RuleSource
+from dq_runner.rules import Subject, both
+from dq_runner.run.measuring import default_dimensions
+from dq_runner.run.options import MeasureOptions
+
+
+def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
+    """Without rule files, the table that `options` name is a subject without rules."""
+    if rules:
+        return read_all(rules, options.read, options.input_format)
+    if options.data:
+        files = named_files(options.data).items()
+        subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)
+        return [RuleSource(subjects, keys=tuple(subject.key for subject in subjects))], []
+    if not options.table:
+        raise DqError("There is nothing to read. Give RULES, --table SCHEMA.TABLE or --data FILE.")
+    return [RuleSource((Subject(options.table),), keys=(options.table,))], []
+
+
+def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
+    """The sources' subjects, with `table`, `where` and `data` applied."""
+    found = [(subject, source) for source in sources for subject in source.subjects]
+    dimensions = cache(default_dimensions)
+    found = [(kept, source) for one, source in found if (kept := select_rules(one, options.read.filters, dimensions))]
+    if options.table and len(found) > 1:
+        raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
+    for index, (subject, source) in enumerate(found):
+        if options.table:
+            schema, _, table = options.table.rpartition(".")
+            subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
+        found[index] = replace(subject, where=both(subject.where, options.where)), source
+    placed = with_data([subject for subject, _ in found], named_files(options.data), options.data_options)
+    return [(subject, source) for subject, (_, source) in zip(placed, found, strict=True)]
+
+
+def _reads_files(subject: Subject, options: MeasureOptions) -> bool:
+    """A connection that is given stands in for a contract's own files, though not for those of `data`."""
+    given = {name and name.lower() for name in options.connections.given}
+    is_replaced = subject.table and (options.connections.target or given & {None, (subject.connection or "").lower()})
+    return bool(subject.data) and (is_given(subject, named_files(options.data)) or not is_replaced)
+
+
+def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
+    """Each subject with its database; or with none, and either `data` or an `error`."""
+    known: dict[tuple[int, str | None], Connection | DqError] = {}
+    located: list[tuple[Subject, Connection | None]] = []
+    for subject, source in subjects_of(sources, options):
+        if _reads_files(subject, options):
+            located.append((subject, None))
+            continue
+        subject, given = replace(subject, data=None), named_files(options.data).values()
+        for link in subject.sql.links if subject.sql and subject.pipeline else ():
+            if link.data and link.data.path in given:
+                raise DqError(f"--data {link.name}=...: a table cannot be joined to a file. Use --map-table instead.")
+        if not (subject.error or subject.table):
+            subject = replace(
+                subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE, or --data FILE."
+            )
+        name = (id(source), subject.connection)
+        if not subject.error and name not in known:
+            try:
+                known[name] = options.connections.resolve(subject.connection, [source.connection])
+            except DqError as error:
+                known[name] = error
+        found = None if subject.error else known[name]
+        located.append((replace(subject, error=str(found)), None) if isinstance(found, DqError) else (subject, found))
+    return located
+
+
+def project_at(folder: Path, options: MeasureOptions) -> Project:
+    if options.data or options.show_rows:
+        raise DqError(
+            f"{folder}: --data and --show-rows do not apply to a dbt project. Use the plugin and store_failures."
+        )
+    if options.where or options.table:
+        raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
+    if options.less.incremental or options.less.sample or options.dry_run:
+        raise DqError(
+            f"{folder}: --sample, --incremental and --dry-run are for rule files. A dq test takes `incremental`."
+        )
+    profile = options.profile
+    asked = {
+        "dq_profile": profile.full,
+        "dq_profile_values": profile.values,
+        "dq_profile_exclude": list(profile.exclude),
+    }
+    variables = {name: value for name, value in asked.items() if value} | dict(options.read.variables)
+    return Project(folder, options.connections, variables, options.threads)
+
+
+def find_history(rules: Sequence[str], options: MeasureOptions) -> History:
+    """The history that `options` name, or else the one of these rules."""
+    sources, folders = read_all(rules, options.read, options.input_format)
+    projects = [project_at(folder, options) for folder in folders]
+    environment = environment_of(options.history, options.connections, projects)
+    places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
+    connections = [connection for _, connection in locate(sources, options)] or list(options.connections.given.values())
+    if not (connections or projects) and (options.connections.target or options.connections.profiles_dir):
+        connections = [options.connections.resolve(None)]
+    if isinstance(history := places.find(connections, ask_catalog=True), DqError):
+        raise history
+    return history

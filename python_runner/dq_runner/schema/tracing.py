@@ -1,0 +1,58 @@
+"""The lineage of one column or table, found by name."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dq_runner.errors import DqError, choices
+from dq_runner.lineage.graph import Graph, Place, Step
+from dq_runner.schema.records import fold
+from dq_runner.schema.request import CatalogSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    starts: tuple[Place, ...]
+    """The column that was named, or the table and each of its columns."""
+    upstream: tuple[Step, ...]
+    downstream: tuple[Step, ...]
+    notices: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        def place(at: Place) -> dict[str, Any]:
+            return {"layer": at.table.layer, "table": at.table.name, "column": at.column}
+
+        def steps(found: tuple[Step, ...]) -> list[dict[str, Any]]:
+            return [{"from": place(s.start), "to": place(s.end), "confidence": s.confidence} for s in found]
+
+        walks = {"upstream": steps(self.upstream), "downstream": steps(self.downstream)}
+        return {"format_version": 1, "start": [place(at) for at in self.starts], **walks, "notices": list(self.notices)}
+
+
+def trace_lineage(spec: CatalogSpec, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
+    """`name` is `table.column` or `table`, where a source counts as a table."""
+    catalog = spec.open()
+    graph = catalog.graph(catalog.working)
+    starts = _places(graph, name)
+    up = [step for at in starts for step in graph.upstream(at.table.key, at.column)] if upstream else []
+    down = [step for at in starts for step in graph.downstream(at.table.key, at.column)] if downstream else []
+    return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), tuple(dict.fromkeys(catalog.notices)))
+
+
+def list_tables(spec: CatalogSpec) -> list[tuple[str, str]]:
+    """The layer and the name of each source and table that has lineage to trace."""
+    catalog = spec.open()
+    return list(dict.fromkeys((table.layer, table.name) for table in catalog.graph(catalog.working).tables.values()))
+
+
+def _places(graph: Graph, name: str) -> tuple[Place, ...]:
+    for table_name, column in ((name, ""), name.rpartition(".")[::2]):
+        tables = [table for table in graph.tables.values() if fold(table_name) in (fold(table.name), fold(table.key))]
+        tables = tables or [t for t in graph.tables.values() if fold(t.name).endswith(f".{fold(table_name)}")]
+        if tables and not column:
+            return tuple(at for t in tables for at in [Place(t, c.name) for c in t.shape.columns] or [Place(t, None)])
+        if found := [Place(t, t.columns[fold(column)].name) for t in tables if fold(column) in t.columns]:
+            return tuple(found)
+        if tables:
+            raise DqError(f"{tables[0].name} has no column '{column}'. {choices(column, tables[0].columns)}")
+    known = [table.name for table in graph.tables.values()]
+    raise DqError(f"There is no source or table '{name}'. {choices(name.rpartition('.')[0] or name, known)}")
