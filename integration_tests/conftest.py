@@ -1,15 +1,21 @@
 import gc
-import uuid
 from contextlib import ExitStack
 
 import pytest
-from pytest_postgresql.janitor import DatabaseJanitor
 
-from integration_tests import engines, local_spark
-
-ENGINES = ["duckdb", "postgres"]
+from integration_tests import engines
+from integration_tests.engines.spark import start as start_spark
 
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
+
+
+def pytest_collection_modifyitems(items):
+    """Skips a test on each engine that lacks a feature which the test needs."""
+    for item in items:
+        for feature in (feature for marker in item.iter_markers("needs") for feature in marker.args):
+            assert feature in engines.FEATURES, f"{item.nodeid} needs '{feature}', which is not in engines.FEATURES"
+            if reason := engines.ENGINES[item.callspec.params["engine"]].gaps.get(feature):
+                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +26,7 @@ def postgres_port():
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    session = local_spark.start(tmp_path_factory.mktemp("warehouse"))
+    session = start_spark(tmp_path_factory.mktemp("warehouse"))
     yield session
     session.stop()
 
@@ -31,17 +37,15 @@ def new_database(request, tmp_path_factory):
     with ExitStack() as stack:
 
         def make(engine):
-            if engine == "duckdb":
-                return engines.duckdb_file(tmp_path_factory.mktemp("duckdb"))
-            port, name = request.getfixturevalue("postgres_port"), f"dq_{uuid.uuid4().hex[:12]}"
-            stack.enter_context(DatabaseJanitor(user="dq", host="127.0.0.1", port=port, dbname=name))
-            return engines.postgres_database("127.0.0.1", port, name)
+            folder = tmp_path_factory.mktemp(engine)
+            return stack.enter_context(engines.ENGINES[engine].empty(folder, request.getfixturevalue))
 
         yield make
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=["duckdb", "postgres"])
 def engine(request):
+    """The two quick engines. The folder `conformance` has every engine in their place."""
     return request.param
 
 

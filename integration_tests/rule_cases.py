@@ -5,7 +5,7 @@ such as G04 is a fault that users of similar tools have met.
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 ANY = object()
 
@@ -21,7 +21,8 @@ class Case:
     evaluated: object = ANY
     value: object = ANY
     says: str = ""
-    only: tuple = field(default=())
+    needs: tuple = ()
+    """The features that an engine must have for this case: see integration_tests/engines."""
 
 
 class Sql(str):
@@ -62,8 +63,6 @@ SWITCHED = [(1, "on"), (8, "on"), (9, "off"), (None, "off"), (1, "off"), (7, Non
 PARENTS = "create table parents as select * from (values (1, 'a', 10.10), (2, 'b', 20.20), (null, 'c', null)) as t (id, code, amount)"
 ODD_NAMES = '"portCode" integer, "order" integer, "net kg" integer, "a""b" integer'
 ODD_ROWS = [(1, 1, 1, 1), (1, 1, 1, 1), (None, None, None, None)]
-SQL_TYPES = ("postgres", "duckdb")
-"""The engines that have time, json and an unpadded reading of char."""
 CASELESS = "x text collate nocase"
 POSTGRES_NOCASE = "create collation nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
 BRACES = ["{{ 2*3 }}", "{% x", "{# y"]
@@ -101,32 +100,32 @@ ROW_CASES = {
     "Hop's list": Case(TEXT, ["M", "F", "U", "X", " M", "m", None], rule("allowed_values", values=" M, F;U |X,,"), "fail", 2, 6),
     "nulls barred": Case(TEXT, ["M", "X", None], rule("allowed_values", values="M", nullAllowed="N"), "fail", 2, 3, 2, "null or not one of M"),
     "numbers by value": Case(MONEY, [1, 2.5, 3], rule("allowed_values", values="1,2.5,n/a"), "fail", 1, 3),
-    "single floats": Case("x real", [0.1, 0.2], rule("allowed_values", values=[0.1]), "fail", 1, 2),
+    "single floats": Case("x real", [0.1, 0.2], rule("allowed_values", values=[0.1]), "fail", 1, 2, needs=("single floats",)),
     "digits in text": Case(TEXT, ["007", "7"], rule("allowed_values", values=[7]), "fail", 1, 2),
     "booleans": Case("x boolean", [True, False], rule("allowed_values", values="Y"), "fail", 1, 2),
     "dates": Case(DATE, ["2024-01-31", "2024-02-01"], rule("allowed_values", values="2024-01-31"), "fail", 1, 2),
-    "allowed values, whatever the collation": Case(CASELESS, ["de", "DE", "De"], rule("allowed_values", values="de,nl"), "fail", 2, 3),
+    "allowed values, whatever the collation": Case(CASELESS, ["de", "DE", "De"], rule("allowed_values", values="de,nl"), "fail", 2, 3, needs=("collations",)),
     "letter case, whatever the collation": Case(
-        CASELESS, ["de", "DE", "De"], rule("row_condition", predicate={"any": [{"is": "lower_case"}, {"is": "upper_case"}]}), "fail", 1, 3
+        CASELESS, ["de", "DE", "De"], rule("row_condition", predicate={"any": [{"is": "lower_case"}, {"is": "upper_case"}]}), "fail", 1, 3, needs=("collations",)
     ),
-    "padded text": Case("x char(4)", ["ab", "c"], rule("allowed_values", values="ab"), "fail", 1, 2, only=SQL_TYPES),
+    "padded text": Case("x char(4)", ["ab", "c"], rule("allowed_values", values="ab"), "fail", 1, 2, needs=("padded text",)),
     "range": Case(INT, [-1, 0, 1000, 1001, None], rule("range", min=0, max=1000), "fail", 2, 4, 2, "2 of 4 rows are outside 0 to 1000"),
     "zero is a bound": Case(INT, [-1, 0, 1], rule("range", max=0), "fail", 1, 3),
     "strict bounds": Case(INT, [1, 2, 3], rule("range", min="1", max="3", strict_min=True, strictMax="true"), "fail", 2, 3),
     "fraction on integers": Case(INT, [1, 2], rule("range", min=1.5), "fail", 1, 2),
     "beyond a double's digits": Case("x bigint", [2**53, 2**53 + 1], rule("range", max=str(2**53)), "fail", 1, 2),
-    "single float at its bound": Case("x real", [0.1], rule("range", min=0.1, max=0.1), "pass", 0, 1),
+    "single float at its bound": Case("x real", [0.1], rule("range", min=0.1, max=0.1), "pass", 0, 1, needs=("single floats",)),
     "G14 NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2),
     "G14 NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2),
     "G14 NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2),
-    "numeric NaN": Case("x numeric", [2, Sql("'NaN'")], rule("range", min=1), "fail", 1, 2, only=("postgres",)),
+    "numeric NaN": Case("x numeric", [2, Sql("'NaN'")], rule("range", min=1), "fail", 1, 2, needs=("numeric NaN",)),
     "numbers in text": Case(TEXT, ["9", " 10 ", "11", "ten", "", "1e999", "NaN"], rule("range", min=1, max=10), "fail", 5, 7),
     "dates in text": Case(TEXT, ["2024-02-01", "2024-02-01 10:00", "2023-12-31", "31.01.2020", "n/a", "2024-13-01"], rule("range", min="2024-01-01"), "fail", 4, 6, says="not a date like"),
     "text range": Case(TEXT, ["B", "a", "M"], rule("range", min="A", max="Z"), "fail", 1, 3),
     "date range": Case(DATE, ["2023-12-31", "2024-01-01"], rule("range", min="2024/1/1"), "fail", 1, 2),
     "zoned range": Case(ZONED, ["2024-01-01 00:30:00+01", "2024-01-01 00:00:00+00"], rule("range", min="2024-01-01"), "fail", 1, 2),
     "bound with an offset": Case(NAIVE, ["2024-01-01 09:59:00", "2024-01-01 10:00:00"], rule("range", min="2024-01-01T12:00+02:00"), "fail", 1, 2),
-    "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2, only=SQL_TYPES),
+    "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2, needs=("time of day",)),
     "empty string": Case(TEXT, ["", " ", "a", None], rule("not_empty_string"), "fail", 1, 3),
     "trim trims": Case(TEXT, ["", " ", "\t\n", "a", None], rule("not_empty_string", trim="true"), "fail", 3, 4),
     "G15 anchored": Case(TEXT, ["QX41", "qx41", "zzz", None], rule("regex", pattern="^[A-Z]{2}[0-9]{2}$"), "fail", 2, 3),
@@ -179,9 +178,9 @@ ROW_CASES = {
     "unique, nulls equal": Case(TEXT, ["a", "a", "b", None, None], rule("unique", count="extra", nulls_equal=True), "fail", 2, 5),
     "unique, nulls barred": Case(TEXT, ["a", "a", "b", None], rule("unique", null_allowed=False), "fail", 3, 4),
     "unique by two fields": Case(PAIR, [(1, 1), (1, 2), (1, 2), (1, None), (1, None)], table_rule("unique", fields=["x", "y"]), "fail", 2, 3),
-    "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3, only=SQL_TYPES),
-    "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2, only=SQL_TYPES),
-    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, only=("duckdb", "spark")),
+    "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3, needs=("json",)),
+    "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2, needs=("json members",)),
+    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, needs=("struct members",)),
 }  # fmt: skip
 
 METRIC_CASES = {
@@ -203,8 +202,8 @@ METRIC_CASES = {
     "min, strictly": Case(INT, [1, 2], rule("statistic", statistic="MIN", min=1, strict_min=True), "fail", None, 2, 1),
     "max": Case(DOUBLE, [1.5, 2.5], rule("statistic", statistic="max", max=2.5), "pass", None, 2, 2.5),
     "stddev": Case(INT, [1, 3, 5], rule("statistic", statistic="stddev", max=1.9), "fail", None, 3, 2),
-    "median": Case(MONEY, [1, 2, 3.01, 9], rule("statistic", statistic="median", min=2.5), "pass", None, 4, 2.505),
-    "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10),
+    "median": Case(MONEY, [1, 2, 3.01, 9], rule("statistic", statistic="median", min=2.5), "pass", None, 4, 2.505, needs=("percentiles",)),
+    "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10, needs=("percentiles",)),
     "count": Case(INT, TEN, table_rule("statistic", statistic="count", must_be={"not_equal_to": 10}), "fail", None, 10, 10),
     "statistic of nothing": Case(INT, [None], rule("statistic", statistic="sum", min=0), "fail", None, 0, None, "too few values"),
     "statistic of NaN": Case(DOUBLE, [1, NAN], rule("statistic", statistic="mean", min=0), "fail", None, 2),
@@ -264,7 +263,7 @@ FILTER_CASES = {
         (rule("null_ratio_max", max_ratio=0), "pass", 0, 2, 0),
         (rule("min_distinct", min=3), "fail", None, 2, 2),
         (rule("max_distinct", max=2), "pass", None, 2, 2),
-        (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5),
+        (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5, "", ("percentiles",)),
         (table_rule("table_condition", condition="sum(x) = 9"), "pass", None, 2, True),
         (assertion("with a as (select * from ${schemaTable} t) select * from a where x > 5"), "fail", 1),
         (table_rule("reconcile", to="parents", to_where="id is not null"), "pass", None, 2, 0),

@@ -10,9 +10,9 @@ import port_for
 import pytest
 import yaml
 
-from integration_tests.rule_cases import ago, create
+from integration_tests.rule_cases import create
 from tests import hop
-from tests.support import BIN, dq_process, dq_run, environment
+from tests.support import BIN, dq_run, environment
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 
@@ -142,24 +142,6 @@ def test_more_aggregates_than_a_select_list_takes(postgres, tmp_path):
     measured = dq_run("measure", tmp_path, "--connect", postgres.url, "--where", "x > 0 -- all", "--format", "json")
 
     assert [result["failed_rows"] for result in measured.results.values()] == list(range(1700, 0, -1))
-
-
-@pytest.mark.parametrize("zone", ["Pacific/Auckland", "America/Los_Angeles"])
-def test_freshness_is_the_same_in_every_zone(database, zone, tmp_path):  # G19
-    database.execute(*create("t", "x timestamp with time zone, y timestamp", [(ago("90 minutes"), None)]))
-    database.execute("update t set y = x at time zone 'UTC'")
-    hop.record(
-        tmp_path,
-        "t",
-        *(hop.rule(f"{field}{age}", "FRESHNESS", field, maxAge=age) for field in "xy" for age in ("1h", "2h")),
-    )
-
-    results = dq_process(
-        "measure", tmp_path, "--connect", database.url, "--format", "json", env={"TZ": zone, "PGTZ": zone}
-    ).results
-
-    assert [result["status"] for result in results.values()] == ["fail", "pass", "fail", "pass"]
-    assert all(90 * 60 <= result["value"] < 100 * 60 for result in results.values())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -1,96 +1,25 @@
-"""The table of cases, profiles and reading less, on a local Spark that this process starts and dbt-spark then shares."""
+"""What is particular to Spark: its types, its quoting, its jobs and its start."""
 
 import json
-import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dq_runner import api
 from dq_runner.errors import DqError
+from integration_tests.engines.spark import SETTINGS, SparkProject
 from integration_tests.history.support import by_id
-from integration_tests.local_spark import SETTINGS, ZONES, SparkProject, in_zone
-from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, Sql, check
-from integration_tests.test_rules import IDS, as_dbt_test, as_hop_rule, cases_for
+from integration_tests.rule_cases import PARENTS
 from tests import hop
 from tests.support import dq_process
 
 pytestmark = pytest.mark.slow
 
-TYPES = [
-    (r"varchar\(\d+\)", "string"),
-    ("text collate nocase", "string collate utf8_lcase"),
-    ("double precision", "double"),
-    ("timestamp with time zone", "timestamp_ltz"),
-    (r"timestamp\b", "timestamp_ntz"),
-    (r"struct\((\w+) (\w+)\)", r"struct<\1: \2>"),
-]
-SPELLINGS = [
-    (
-        r"\(current_timestamp - (interval '[^']+')\) at time zone ('[^']+')",
-        r"convert_timezone(\2, localtimestamp() - \1)",
-    ),
-    (r"current_timestamp at time zone 'UTC'", "convert_timezone('UTC', localtimestamp())"),
-    (r"\{'a': (\w+)\}", r"named_struct('a', \1)"),
-    ("double precision", "double"),
-]
-PLAIN_DBT = [name for number, name in enumerate(CASES) if number % 6 == 0 and name not in ERROR_CASES]
-"""dbt's way in is the same on every engine, and each node costs Spark most of a second."""
-
-
-def spelt(text, replacements):
-    for pattern, replacement in replacements:
-        text = re.sub(pattern, replacement, text)
-    return text
-
-
-def literal(value):
-    if isinstance(value, Sql):
-        return spelt(value, SPELLINGS)
-    if isinstance(value, str):
-        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
-    return "null" if value is None else f"'{value}'"
-
-
-def create_view(spark, name, columns, rows):
-    declared = [
-        re.fullmatch(r'("(?:[^"]|"")+"|\w+) (.*)', column).groups() for column in re.split(r", (?!\d)", columns)
-    ]
-    selects = [
-        "select "
-        + ", ".join(
-            f"cast({literal(value)} as {spelt(kind, TYPES)}) as `{field.strip(chr(34)).replace(chr(34) * 2, chr(34))}`"
-            for value, (field, kind) in zip(row if isinstance(row, tuple) else (row,), declared, strict=True)
-        )
-        for row in rows or [(None,) * len(declared)]
-    ]
-    spark.sql(f"create view {name} as {' union all '.join(selects)}{'' if rows else ' where false'}")
-
 
 @pytest.fixture(scope="module")
-def project(spark, tmp_path_factory):
+def project(spark, new_database, tmp_path_factory):
+    new_database("spark")
     spark.sql(PARENTS.replace("create table parents", "create table parents using parquet"))
     return SparkProject(tmp_path_factory.mktemp("project"), "default")
-
-
-@pytest.fixture(scope="module")
-def results(spark, project, tmp_path_factory):
-    catalog = tmp_path_factory.mktemp("catalog")
-    for name, case in cases_for("spark").items():
-        create_view(spark, name, case.columns, case.rows)
-        hop.record(catalog, name, as_hop_rule(name, case.rule))
-    project.sources(
-        {IDS[name]: [as_dbt_test(IDS[name], CASES[name].rule)] for name in PLAIN_DBT if IDS[name] in cases_for("spark")}
-    )
-    return by_id(project.measure(catalog, threads=2)), by_id(api.measure([str(project.folder)]))
-
-
-@pytest.mark.parametrize("name", [name for name in CASES if IDS[name] in cases_for("spark")])
-def test_case(name, spark, results):
-    by_runner, by_dbt = results
-    check(CASES[name], by_runner[IDS[name]].document(), lambda query: spark.sql(query).count())
-    if name in PLAIN_DBT:
-        check(CASES[name], by_dbt[IDS[name]].document(), lambda query: CASES[name].failed)
 
 
 def test_any_column_type_survives_a_profile(spark, project):  # G17
@@ -106,20 +35,6 @@ def test_any_column_type_survives_a_profile(spark, project):  # G17
     (subject,) = api.measure([], options).subjects
     assert [(field["nulls"], field["distinct"]) for field in subject.profile] == [(1, 1)] * 7
     assert [field.get("max") for field in subject.profile] == [None] * 5 + ["b", "2.5"]
-
-
-@pytest.mark.parametrize("zone", ZONES)
-def test_freshness_is_the_same_in_every_zone(spark, project, tmp_path, zone):  # G19
-    then = datetime.now(UTC) - timedelta(minutes=90)
-    spark.sql(f"create or replace view late as select timestamp '{then}' as x, timestamp_ntz '{then:%F %T}' as y")
-    rules = [hop.rule(f"{field}{age}", "FRESHNESS", field, maxAge=age) for field in "xy" for age in ("1h", "2h")]
-    hop.record(tmp_path, "late", *rules)
-
-    with in_zone(spark, zone):
-        results = project.measure(tmp_path).results
-
-    assert [result.status for result in results] == ["fail", "pass", "fail", "pass"]
-    assert all(90 * 60 <= result.value < 120 * 60 for result in results)
 
 
 def test_a_column_in_double_quotes_is_not_taken_for_a_text(spark, project, tmp_path):
@@ -138,29 +53,6 @@ def test_a_column_in_double_quotes_is_not_taken_for_a_text(spark, project, tmp_p
 
     assert [(one.status, "which is a text on spark" in one.message) for one in mistaken] == [("error", True)] * 5
     assert (text.status, text.failed_rows) == ("fail", 1)
-
-
-def test_segments_samples_increments_and_history_elsewhere(spark, project, duck, tmp_path):
-    spark.sql(
-        "create table t using parquet as select id, id % 4 as part, nullif(id, 3) as x, '\\u0024{env:HOME}' as text from range(2000)"
-    )
-    by_part = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part", severity="INFO")
-    hop.record(tmp_path, "t", by_part, hop.rule("text", "REGEX", "text", pattern=r"[$]\{env:HOME\}"))
-    stored = {"history": api.HistoryOptions(persist=True, connection=duck.url, strict=True), "less": api.ReadLess("id")}
-
-    first = project.measure(tmp_path, **stored)
-    spark.sql("insert into t values (2000, 0, 1, 'other')")
-    second = project.measure(tmp_path, **stored)
-    empty = project.measure(tmp_path, where="id < 0")
-    sampled = project.measure(tmp_path, less=api.ReadLess(sample=50))
-
-    assert [(result.status, result.value) for result in first.results] == [("warn", 1), ("pass", 0)]
-    assert [(result.scope, result.evaluated_rows, result.failed_rows) for result in second.results] == [
-        ("increment", 1, 0),
-        ("increment", 1, 1),
-    ]
-    assert [(result.status, result.evaluated_rows) for result in empty.results] == [("pass", 0)] * 2
-    assert [(result.scope, 900 < result.evaluated_rows < 1100) for result in sampled.results] == [("sample", True)] * 2
 
 
 def test_a_contract_and_a_selection_of_nothing(spark, project):  # G01, G29, G30
@@ -225,3 +117,9 @@ def test_a_process_of_its_own_prints_only_what_dq_has_to_say(spark, tmp_path):
     assert message.endswith("`missing` cannot be found. Check its name, the connection and your rights.")
     assert [noise for noise in ("stacktrace", "[Stage", "FutureWarning") if noise in err] == []
     assert "Install Java 17 or later" in gate(JAVA_HOME=str(tmp_path))[0]
+
+
+def test_a_value_that_looks_like_one_of_sparks_variables_stays_text(spark, project, tmp_path):
+    spark.sql("create or replace view variable as select '\\u0024{env:HOME}' as text")
+    hop.record(tmp_path, "variable", hop.rule("text", "REGEX", "text", pattern=r"[$]\{env:HOME\}"))
+    assert [(result.evaluated_rows, result.failed_rows) for result in project.measure(tmp_path).results] == [(1, 0)]

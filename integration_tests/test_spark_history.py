@@ -1,30 +1,23 @@
-"""History on Spark, under the runner and under plain dbt. Each test has a schema of its own."""
+"""What is particular to history on Spark: its one log table, and dbt's hook. Each test has a schema of its own."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import cycle
 
 import pytest
 
 from dq_runner import api
 from dq_runner.errors import DqError
-from dq_runner.history import browse
-from dq_runner.history.decisions import Finding, decide
 from dq_runner.report import Report, Result, SubjectReport
 from integration_tests.dbt_project import generic
-from integration_tests.history.support import by_id, day
-from integration_tests.local_spark import ZONES, SparkProject, in_zone, rows
-from tests import hop
+from integration_tests.engines.spark import SparkProject, rows
 
 pytestmark = pytest.mark.slow
 
-MARKS = "it's 5% \\ $$ :x ;\né ${env:HOME}"
-
 
 @pytest.fixture(scope="module")
-def project(spark, tmp_path_factory):
+def project(spark, new_database, tmp_path_factory):
+    new_database("spark")
     spark.sql("create schema kept")
     return SparkProject(tmp_path_factory.mktemp("project"), "kept")
 
@@ -48,71 +41,6 @@ def report(run_id, *results, **more):
 
 def three(run_id):
     return report(run_id, *(Result(name, "RANGE", "x", "BLOCKING", None, "pass") for name in "abc"))
-
-
-def test_a_table_from_failure_to_trust(spark, project, tmp_path):  # G06, G09, G13, G19
-    spark.sql("create table kept.t comment 'Ours' as select id, 2147483647 as big, nullif(id, 1) as x from range(3)")
-    hop.record(
-        tmp_path,
-        "t",
-        hop.rule("present", "NOT_NULL", "x"),
-        hop.rule("mean", "STATISTIC", "big", statistic="mean", min="0") | {"description": MARKS + "\0"},
-        hop.rule("ratio", "NULL_RATIO_MAX", "x", maxRatio="0.1", where="id < 0"),
-    )
-    history, before, zones = history_in(project, "flow"), datetime.now(UTC).replace(tzinfo=None), cycle(ZONES)
-
-    def measure(run_id, lifecycle, **more):
-        common = {"less": api.ReadLess("id"), "labels": {"note": MARKS}, "load_id": "7"}
-        with in_zone(spark, next(zones)):
-            return project.measure(
-                tmp_path, history=stored("flow", **more), run_id=run_id, lifecycle=lifecycle, **common
-            )
-
-    first = measure("first", "PRE_UPDATE")
-    decide(history, "ack", Finding("present"), MARKS)
-    assert rows(spark, "select rule_id, is_acknowledged, comment from flow.quality_open_findings") == [
-        ("present", True, MARKS)
-    ]
-    second = measure("second", "PRE_UPDATE")
-    assert (api.gate(first).exit_status, api.gate(second).exit_status) == (1, 0)
-    spark.sql("insert into kept.t values (3, 2147483647, 3)")
-    third = by_id(measure("third", "POST_UPDATE", publish=True))["present"]
-    assert (third.status, third.scope, third.evaluated_rows) == ("pass", "increment", 1)
-
-    shown = browse.show_run(history, "first")
-    assert [(one.rule_id, one.status, one.value, one.evaluated_rows) for one in shown.results] == [
-        ("present", "fail", 1, 3), ("mean", "pass", 2147483647, 3), ("ratio", "pass", 0, 0),
-    ]  # fmt: skip
-    assert (shown.labels, by_id(shown)["mean"].description) == ({"note": MARKS}, MARKS)
-    times = [time for (time,) in rows(spark, "select measured_at from flow.quality_run")]
-    times.append(datetime.fromisoformat(shown.started_at).replace(tzinfo=None))
-    assert [before < time < datetime.now(UTC).replace(tzinfo=None) for time in times] == [True] * 4
-    # A pass on an increment does not end the finding on the whole table.
-    assert spark.catalog.getTable("kept.t").description.startswith("Ours\ndq: fail, score 66.67, ")
-    assert rows(spark, "select pre_status, post_status, rows_added from flow.quality_load_comparison") == [
-        ("fail", "pass", 1)
-    ]
-    assert rows(
-        spark,
-        "select data_source.table_id, job_dimension_result['COMPLETENESS'].passed, rule_rows_passed "
-        "from flow.quality_dataplex_export where data_quality_job_id = 'first' and rule_name = 'present'",
-    ) == [("t", False, 2)]
-
-    with history.open() as opened:  # what the console asks
-        assert opened.call("history_stamp")[0] == 3
-        assert [(row["status"], row["rules"]) for row in opened.call("standing") if row["level"] == "overall"] == [
-            ("fail", 3)
-        ]
-
-    spark.sql("insert overwrite kept.t values (0, 1, 1)")
-    measure("fourth", "AD_HOC")
-    with history.open(writable=True) as opened:
-        note = {"environment": "dev", "subject_key": first.subjects[0].key, "notified_at": "2020-01-01 00:00:00"}
-        told = [note | {"rule_id": name, "field_name": "x", "coverage": "whole"} for name in ("ratio", "other")]
-        opened.call("append_history", "quality_notification", told)
-    assert browse.prune(history, None, 1, None, remove=True) == 3
-    assert [(run["quality_run_id"], run["status"]) for run in browse.list_runs(history, {}, 9)] == [("fourth", "pass")]
-    assert counts(spark, "flow", "result", "finding", "decision", "notification") == [3, 0, 0, 1]
 
 
 def test_runs_that_start_together_both_land(spark, project):  # G27
@@ -148,28 +76,6 @@ def test_a_large_run_is_stored_whole_or_not_at_all(spark, project, monkeypatch):
     assert rows(spark, "select length(message), right(message, 11) from large.quality_result where result_seq = 7") == [
         (20012, "[shortened]")
     ]
-
-
-def test_an_anomaly_is_judged_by_earlier_runs_alone(spark, project, tmp_path):  # G28
-    spark.sql("create view kept.daily as select * from range(100)")
-    hop.record(tmp_path, "daily", hop.rule("rows", "ANOMALY", deviations="3", minChange="0", seasonality="none"))
-    history = history_in(project, "learnt")
-    first = project.measure(tmp_path, history=stored("learnt"), as_of=day(0))
-    with history.open(writable=True) as opened:
-        for number, size in enumerate((102, 98, 101, 99), 1):
-            subject = replace(first.subjects[0], results=(replace(first.results[0], value=size),))
-            later = replace(first, run_id=str(number), as_of=day(number).isoformat(), subjects=(subject,))
-            opened.call("write_run", later.document())
-    spark.sql("alter view kept.daily as select * from range(130)")
-
-    (jump,) = project.measure(tmp_path, history=stored("learnt"), as_of=day(5)).results
-    decide(history, "restart", Finding("rows"))
-    (after,) = project.measure(tmp_path, history=stored("learnt"), as_of=day(6)).results
-
-    assert (first.results[0].status, jump.status, jump.baseline, after.status) == ("skip", "fail", 100, "skip")
-    assert [change for (change,) in rows(spark, "select change from learnt.quality_trends order by as_of")] == [
-        None, 2, -4, 3, -2, 31, 0,
-    ]  # fmt: skip
 
 
 def test_what_stops_a_write_is_named(spark, project):

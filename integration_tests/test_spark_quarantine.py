@@ -5,7 +5,7 @@ import pytest
 from dq_runner import api
 from dq_runner.errors import DqError
 from dq_runner.split.spark_tables import Stage
-from integration_tests.local_spark import SparkProject, rows
+from integration_tests.engines.spark import SparkProject, rows
 from tests import hop
 
 pytestmark = pytest.mark.slow
@@ -16,7 +16,8 @@ RULES += [hop.rule("key", "UNIQUE", "hi end", count="extra")]
 
 
 @pytest.fixture(scope="module")
-def project(spark, tmp_path_factory):
+def project(spark, new_database, tmp_path_factory):
+    new_database("spark")
     spark.sql("create schema parted")
     spark.sql(f"create table parted.t as select * from {ROWS}")
     return SparkProject(tmp_path_factory.mktemp("project"), "parted")
@@ -94,12 +95,8 @@ def test_split_retry_and_release(spark, split, monkeypatch):
     assert set(tables(spark, "clean")) == {"good", "good_quarantine"}
 
 
-def test_what_split_refuses_writes_nothing(spark, split, tmp_path):
-    spark.sql("create schema narrow")
-    spark.sql("create table narrow.good (lo int)")
-    assert "the limit is 50%" in split(good="narrow.good", max_share=0.5).closed_by
-    with pytest.raises(DqError, match="has no column hi end"):
-        split(good="narrow.good")
+def test_split_refuses_a_file_and_leaves_no_staged_table(spark, split, tmp_path):
+    before = tables(spark, "parted")
     with pytest.raises(DqError, match="no row passes through the driver"):
         split(quarantine=str(tmp_path / "bad.csv"))
-    assert tables(spark, "narrow") == {"good": 0}
+    assert tables(spark, "parted") == before

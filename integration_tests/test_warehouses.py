@@ -1,42 +1,21 @@
-"""The dialects of Snowflake, BigQuery, Databricks, Redshift and Trino, on stand-ins: see stand_ins.py."""
-
-from dataclasses import replace
+"""What is particular to the dialects of Snowflake, BigQuery, Databricks, Redshift and Trino: see engines/stand_ins.py."""
 
 import pytest
 import sqlglot
 from sqlglot import exp
 
 from dq_runner import api
-from integration_tests import stand_ins
+from integration_tests.conformance.cases import IDS, MIXED, load_cases, write_catalog
 from integration_tests.dbt_project import InProcessProject, generic
+from integration_tests.engines import stand_ins
 from integration_tests.history.support import by_id
-from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, check, create
-from integration_tests.test_rules import IDS, as_hop_rule, cases_for
+from integration_tests.rule_cases import CASES
 from tests import hop
 
 pytestmark = pytest.mark.slow
 
-NO_PERCENTILE = dict.fromkeys(("median", "percentile", "G20 statistic with a filter"), "no aggregate for an exact")
-NO_MEMBERS = dict.fromkeys(("member of json", "member of a struct"), "dq does not reach into x")
-LACKING = {
-    "bigquery": NO_PERCENTILE,
-    "redshift": NO_MEMBERS,
-    "trino": NO_PERCENTILE | NO_MEMBERS,
-}
-"""By engine, the cases that must be in error there, and the reason."""
-SINGLE_FLOATS = {"single floats", "single float at its bound"}
-COLLATED = {name for name in CASES if "collation" in name}
-PARSED_ONLY = {
-    "snowflake": SINGLE_FLOATS | NO_MEMBERS.keys(),
-    "bigquery": SINGLE_FLOATS | NO_MEMBERS.keys(),
-    "databricks": {"time range", "member of json"} | COLLATED,
-    "trino": COLLATED,
-}
-"""By engine, the cases on a type that it lacks, or whose functions SQLGlot does not translate."""
-MIXED = (
-    "create table mixed as select n as id, n % 4 as part, nullif(n, 3) as x, 'v' || n % 3 as word, n % 2 = 0 as flag, "
-    "n / 2 as half, timestamptz '2024-01-01 00:00:00+00' + n * interval '1 minute' as seen from range(2000) as t (n)"
-)
+REFUSALS = {stand_ins.NO_PERCENTILES: "no aggregate for an exact", stand_ins.NO_MEMBERS: "dq does not reach into x"}
+"""The gaps that are dq's own, and what its error says of each."""
 
 
 def open_project(engine, folder):
@@ -45,11 +24,21 @@ def open_project(engine, folder):
 
 
 @pytest.fixture(scope="module", params=stand_ins.ENGINES)
-def warehouse(request, tmp_path_factory):
-    made = stand_ins.install(request.param, tmp_path_factory.mktemp("adapter"))
-    tables = [sql for name, case in cases_for("duckdb").items() for sql in create(name, case.columns, case.rows)]
-    made.database.execute(";".join(["set TimeZone = 'UTC'", PARENTS, MIXED, *tables]))
-    return made
+def stand_in(request, new_database):
+    database = new_database(request.param)
+    database.execute(MIXED)
+    load_cases(database, cases_in_gaps(database))
+    return database
+
+
+def cases_in_gaps(database):
+    gaps = database.gaps.keys() - stand_ins.StandIn.gaps.keys()
+    return {name: case for name, case in CASES.items() if gaps.intersection(case.needs)}
+
+
+@pytest.fixture(scope="module")
+def warehouse(stand_in):
+    return stand_in.warehouse
 
 
 @pytest.fixture(scope="module")
@@ -65,56 +54,26 @@ def every_statement_parses():
         assert unparsed == []
 
 
-def test_the_table_of_cases(warehouse, project, tmp_path):
-    cases = {name: case for name, case in CASES.items() if IDS[name] in cases_for("duckdb")}
+def test_a_case_in_a_gap_is_valid_sql_or_a_clear_error(stand_in, project, tmp_path):
+    cases = cases_in_gaps(stand_in)
+
+    results = by_id(project.measure(write_catalog(tmp_path, cases), threads=1))
+
+    assert (len(results), stand_in.warehouse.unparsed) == (len(cases), [])
     for name, case in cases.items():
-        hop.record(tmp_path, IDS[name], as_hop_rule(IDS[name], case.rule))
-
-    results = by_id(project.measure(tmp_path, threads=1))
-
-    lacking, wrong = LACKING.get(warehouse.engine, {}), {}
-    for name, case in cases.items():
-        result = results[IDS[name]]
-        try:
-            if name in lacking:
-                assert (result.status, lacking[name] in result.message) == ("error", True)
-            elif name in ERROR_CASES:
-                assert (result.status, "secret" in result.message) == ("error", False)
-            elif name not in PARSED_ONLY.get(warehouse.engine, ()):
-                found = result.document() | {"message": result.message.lower()}
-                check(replace(case, says=case.says.lower()), found, lambda query: len(warehouse.run(query)[0]))
-        except AssertionError:
-            wrong[name] = f"{result.status}: {result.message}"
-    assert not wrong, wrong
+        if says := REFUSALS.get(stand_in.gaps[case.needs[0]]):
+            assert (results[IDS[name]].status, says in results[IDS[name]].message) == ("error", True), name
 
 
-def test_a_profile(project):
-    options = project.options(table="mixed", profile=api.ProfileOptions(full=True, values=True))
-    (subject,) = api.measure([], options).subjects
-    assert [(field["kind"], field["nulls"], field["distinct"]) for field in subject.profile] == [
-        ("integer", 0, 2000), ("integer", 0, 4), ("integer", 1, 1999), ("text", 0, 3), ("boolean", 0, 2), ("float", 0, 2000),
-        ("timestamptz", 0, 2000),
-    ]  # fmt: skip
-    assert (subject.profile[0]["mean"], subject.profile[5]["max"]) == (999.5, "999.5")
+def test_a_run_says_that_it_was_not_stored_and_whether_it_took_a_sample(stand_in, project, tmp_path):
+    hop.record(tmp_path, "mixed", hop.rule("present", "NOT_NULL", "x"))
 
-
-def test_segments_samples_and_increments(warehouse, project, duck, tmp_path):
-    by_part = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part,flag", severity="INFO")
-    hop.record(tmp_path, "mixed", by_part, hop.rule("once", "UNIQUE", "x", groupBy="word"))
-    history = api.HistoryOptions(persist=True, connection=duck.url, strict=True)
-    stored = {"history": history, "less": api.ReadLess("seen", look_back="9 minutes")}
-
-    first, second = (project.measure(tmp_path, **stored) for _ in range(2))
-    sampled = project.measure(tmp_path, less=api.ReadLess(sample=50), show_rows=1).results[0]
     unstored = project.measure(tmp_path, history=api.HistoryOptions(persist=True))
+    (sampled,) = project.measure(tmp_path, less=api.ReadLess(sample=50)).results
 
-    assert [(result.status, result.value) for result in first.results] == [("warn", 1), ("pass", 0)]
-    assert [(result.scope, result.evaluated_rows) for result in second.results] == [("increment", 9), ("whole", 1999)]
-    if warehouse.engine in ("redshift", "trino"):
-        assert (sampled.scope, sampled.evaluated_rows) == ("whole", 2000)
-    else:
-        assert (sampled.scope, 900 < sampled.evaluated_rows < 1100) == ("sample", True)
-    assert f"dq keeps no history on {warehouse.engine}" in unstored.notices[-1]
+    assert f"dq keeps no history on {stand_in.engine}" in unstored.notices[-1]
+    expected = ("whole", True) if "samples" in stand_in.gaps else ("sample", False)
+    assert (sampled.scope, sampled.evaluated_rows == 2000) == expected
 
 
 def test_a_declared_key_cannot_answer_for_the_rows(warehouse, project, tmp_path):

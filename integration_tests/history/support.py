@@ -3,13 +3,12 @@
 from datetime import UTC, datetime, timedelta
 
 from dq_runner import api
-from dq_runner.connections import Connections
 from dq_runner.history.places import HistoryOptions
 
 
 def options(database, history=None, **more):
     stored = HistoryOptions(**{"persist": True, "strict": True} | (history or {}))
-    return api.MeasureOptions(connections=Connections.parse([database.url]), history=stored, **more)
+    return api.MeasureOptions(connections=database.connections, history=stored, **more)
 
 
 def measure(catalog, database, history=None, **more):
@@ -17,7 +16,8 @@ def measure(catalog, database, history=None, **more):
 
 
 def history_of(database, **history):
-    return api.find_history((), options(database, history))
+    place = {} if database.url else {"connection": "SHOP"}
+    return api.find_history((), options(database, place | history))
 
 
 def by_id(report):

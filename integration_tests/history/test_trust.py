@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from dq_runner import api
-from dq_runner.history import browse
 from dq_runner.history.decisions import Finding, decide
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import by_id, counts, fill, history_of, measure, options
@@ -16,52 +15,6 @@ from tests.support import write_json
 
 PRESENT = hop.rule("present", "NOT_NULL", "x")
 UNSTORED = {"persist": False}
-
-
-def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
-    fill(database, 9, nulls=1)
-    fill(database, 9, table="clean")
-    hop.record(tmp_path, "t", PRESENT)
-
-    def run(**more):
-        runs.append(measure(tmp_path, database, **more))
-        ((trusted, since),) = database.rows("select is_trusted, since from dv_ops.quality_subject_status")
-        return trusted, [run.started_at[:26] for run in runs].index(since.isoformat(timespec="microseconds"))
-
-    runs = []
-    assert run() == (False, 0)
-    decide(history_of(database), "ack", Finding("present"), "known")
-    assert [run(where="x > 0"), run(table="clean")] == [(False, 0)] * 2
-    fill(database, 9)
-    assert run(less=api.ReadLess(sample=100)) == (False, 0)
-    assert counts(database, "acknowledgements") == [1]
-    assert browse.prune(history_of(database), None, 1, None, remove=False) == 2
-    assert (run(), counts(database, "acknowledgements")) == ((True, 4), [0])
-
-    hop.record(tmp_path, "t", PRESENT, hop.rule("few", "MAX_ROW_COUNT", max="1"))
-    assert run(lifecycle="POST_UPDATE") == (False, 5)
-    hop.record(tmp_path, "t", PRESENT)
-    assert [run(lifecycle="PRE_UPDATE")[0], run(lifecycle="POST_UPDATE")[0]] == [False, True]
-
-
-def test_rows_behind_the_watermark_keep_their_finding_open(database, tmp_path):
-    fill(database, 0)
-    database.execute("alter table t add id integer", "insert into t values (1, 1)")
-    hop.record(tmp_path, "t", PRESENT)
-
-    def run(*statements, field="id"):
-        database.execute(*statements)
-        status = measure(tmp_path, database, less=api.ReadLess(field)).status
-        return status, *database.rows("select is_trusted, on_some_rows from dv_ops.quality_subject_status")[0]
-
-    assert run() == ("pass", True, 0)
-    assert run("insert into t values (null, 2)") == ("fail", False, 0)
-    assert run("update t set x = 2 where id = 2") == ("pass", True, 1)  # the same rows, read again
-    assert run("insert into t values (null, 3)") == ("fail", False, 0)
-    decide(history_of(database), "ack", Finding("present"), "known")
-    assert run() == ("fail", False, 0)
-    assert run("insert into t values (4, 4)") == ("pass", False, 0)
-    assert run("update t set x = 3 where id = 3", field=None) == ("pass", True, 0)
 
 
 def test_an_acknowledgement_covers_its_own_finding_alone(duck, tmp_path):

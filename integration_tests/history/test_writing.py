@@ -12,11 +12,10 @@ import pytest
 from dq_runner import api
 from dq_runner.errors import DqError
 from dq_runner.history import browse
-from dq_runner.history.decisions import Finding, decide
 from dq_runner.readers.source import ReadOptions
 from dq_runner.report import Report, Result, SubjectReport
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.history.support import by_id, counts, fill, history_of, measure, options
+from integration_tests.history.support import counts, fill, history_of, measure, options
 from integration_tests.rule_cases import create
 from tests import hop
 from tests.support import BIN, dq_process, dq_run, environment, write_json
@@ -222,75 +221,6 @@ def test_hops_tables_are_appended_to_and_older_formats_migrate(database, tmp_pat
     database.execute("insert into dv_ops.quality_format (version) values (99)")
     with pytest.raises(DqError, match="has format 99"):
         measure(tmp_path, database)
-
-
-def test_status_since_and_retired_rules(database, tmp_path):
-    def status():
-        ((trusted, since, rules),) = database.rows("select is_trusted, since, rules from dv_ops.quality_subject_status")
-        return trusted, [run.started_at[:26] for run in runs].index(since.isoformat(timespec="microseconds")), rules
-
-    hop.record(tmp_path, "t", *THREE)
-    runs, seen = [], []
-    for nulls, more in (
-        (0, {}),
-        (1, {}),
-        (2, {}),
-        (2, {"read": ReadOptions(filters={"id": ("rows",)})}),
-        (0, {}),
-        (0, {}),
-    ):
-        fill(database, 3, nulls)
-        runs.append(measure(tmp_path, database, **more))
-        seen.append(status())
-    hop.record(tmp_path, "t", PRESENT)
-    database.execute("comment on table t is 'Ours'")
-    runs += [measure(tmp_path, database, {"publish": True}) for _ in range(2)]
-
-    assert seen == [(True, 0, 3), (False, 1, 3), (False, 1, 3), (False, 1, 3), (True, 4, 3), (True, 4, 3)]
-    assert status() == (True, 4, 1)
-    comment = (
-        "select obj_description('t'::regclass)"
-        if database.engine == "postgres"
-        else "select comment from duckdb_tables() where table_name = 't'"
-    )
-    assert database.scalar(comment) == f"Ours\ndq: pass, score 100, {runs[-1].started_at[:16].replace('T', ' ')} UTC"
-
-
-def test_list_show_and_prune(database, tmp_path):
-    hop.record(tmp_path, "t", PRESENT)
-    for name, nulls in (("a1", 1), ("b2", 0), ("c3", 1), ("d4", 1)):
-        fill(database, 3, nulls)
-        last = measure(tmp_path, database, run_id=name)
-        if name == "a1":
-            decide(history_of(database), "ack", Finding("present"), "for now")
-    measure(tmp_path, database, {"environment": "dev"}, run_id="e5")
-    history, tomorrow = history_of(database), datetime.now(UTC) + timedelta(1)
-
-    def prune(before, keep, remove=False):
-        return browse.prune(history, before, keep, None, remove=remove)
-
-    shown = by_id(browse.show_run(history, "latest"))["present"]
-    assert shown == replace(by_id(last)["present"], excess=None, finding_keys=None, name="present")
-    assert [prune(tomorrow, None), prune(None, 2), prune(tomorrow - timedelta(2), 2), prune(None, 0)] == [5, 2, 0, 5]
-    assert counts(database, "run") == [5]
-    assert prune(tomorrow, 2, remove=True) == 2
-    assert counts(database, "run", "result", "finding", "run_detail", "acknowledgements") == [3, 3, 3, 3, 0]
-    if database.engine == "duckdb":
-        listed = dq_run(
-            "history",
-            "list",
-            "--history",
-            database.url,
-            "--subject",
-            "t",
-            "--environment",
-            "default",
-            "--format",
-            "json",
-        )
-        assert [run["quality_run_id"] for run in listed.json] == ["d4", "c3"]
-        assert "1 of 3 rows is null" in dq_run("history", "show", tmp_path, "--connect", database.url, "--run", "c").out
-        assert dq_run("history", "prune", "--history", database.url, "--yes").status == 2
 
 
 def test_the_sink_ops_table_stores_a_saved_report_once(duck, tmp_path):

@@ -4,46 +4,18 @@ import pytest
 
 from dq_runner.errors import DqError
 from dq_runner.schema import (
-    History,
     ValidationOptions,
-    acknowledge,
     harvest_schemas,
     refresh_records,
     tag_version,
-    validate_schema,
 )
 from dq_runner.schema.live import database as live_database
+from integration_tests.schema.support import acknowledge_all, validate_in_mode
 from tests.schema.projects import SHOP_TABLES, field, found, snapshot
 from tests.support import dq_run
 
 MODES = ["LIVE_SOURCE", "HARVEST_RUN"]
 ALTER = "alter table clients "
-CHANGES = {
-    "nothing": ("select 1", []),
-    "letter case": (ALTER + 'rename surname to "SurName"; alter table clients rename to "CLIENTS"', []),
-    "added": (ALTER + "add fax text", [("clients", "FIELD_ADDED|fax|", "WARNING")]),
-    "removed": (ALTER + "drop note", [("clients", "FIELD_REMOVED|note|", "WARNING")]),
-    "mapped": (ALTER + "drop surname", [("clients", "MAPPING_BROKEN|surname|", "BLOCKING")]),
-    "longer": (
-        ALTER + "alter surname type varchar(200)",
-        [("clients", "FIELD_TYPE_CHANGED|surname|expected length 50 → actual length 200", "BLOCKING")],
-    ),
-    "unbounded": (
-        ALTER + "alter note type text",
-        [("clients", "FIELD_TYPE_CHANGED|note|expected length 20 → actual length unbounded", "WARNING")],
-    ),
-    "type": (
-        ALTER + "alter visits type text",
-        [("clients", "FIELD_TYPE_CHANGED|visits|type expected Integer → actual String", "BLOCKING")],
-    ),
-    "domain": ("create domain short as varchar(20); " + ALTER + "alter note type short", []),
-    "key": (
-        "alter table sales drop constraint sales_pkey, add primary key (at, id)",
-        [("sales", "PRIMARY_KEY_CHANGED||[id] -> [at, id]", "BLOCKING")],
-    ),
-    "a view has no keys": ("alter table sales rename to s; create view sales as select * from s", []),
-    "no table": ("drop table sales", [("sales", "SOURCE_UNAVAILABLE||", "BLOCKING")]),
-}
 DROP_LINK = "alter table sales drop constraint sold_to"
 FOREIGN_KEYS = {
     "removed": (DROP_LINK, ("FOREIGN_KEY_REMOVED", "BLOCKING")),
@@ -69,39 +41,15 @@ def crm(server, shop):
     return server
 
 
-def _validate(shop, mode, baseline=None, **options):
-    if mode == "HARVEST_RUN":
-        harvest_schemas(shop.spec, baseline=baseline)
-        baseline = None
-    return shop.validate(mode, baseline=baseline, **options)
-
-
-def _acknowledge_all(shop, options):
-    for issue in validate_schema(shop.spec, options).issues:
-        acknowledge(shop.spec, issue.id, "Known", options)
-    report = validate_schema(shop.spec, options)
-    assert (report.status, [issue for issue in report.issues if not issue.acknowledged]) == ("PASS", [])
-
-
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=list(CHANGES))
-def test_each_change_is_found_and_can_be_acknowledged(shop, crm, mode, change, expected):
-    crm.execute(change)
-    before = snapshot(shop.home)
-    assert found(_validate(shop, mode)) == expected
-    assert snapshot(shop.home) == before
-    _acknowledge_all(shop, ValidationOptions(mode))
-
-
 @pytest.mark.parametrize(("change", "expected"), FOREIGN_KEYS.values(), ids=list(FOREIGN_KEYS))
 def test_foreign_keys_are_judged_in_harvests(shop, crm, change, expected):
     crm.execute(change)
     assert found(shop.validate()) == []
-    report = _validate(shop, "HARVEST_RUN")
+    report = validate_in_mode(shop, "HARVEST_RUN")
     assert [(issue.kind, issue.severity) for issue in report.issues] == [expected]
     assert (report.status == "PASS") == (expected[1] == "INFO")
     assert crm.rows("select change_kind, severity from dv_ops.schema_harvest_change") == [expected]
-    _acknowledge_all(shop, ValidationOptions("HARVEST_RUN"))
+    acknowledge_all(shop, ValidationOptions("HARVEST_RUN"))
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -109,10 +57,10 @@ def test_missing_contracts_and_narrow_models(shop, crm, mode):
     shop.edit_model("shop.hdv", "<recordSource>sales</recordSource>", "<recordSource/>")
     tag_version(shop.spec, "v1")
     shop.edit_model("shop.hdv", "<recordSource/>", "<recordSource>sales</recordSource>")
-    assert found(_validate(shop, mode, "v1")) == [("sales", "BASELINE_CONTRACT_MISSING||", "BLOCKING")]
+    assert found(validate_in_mode(shop, mode, "v1")) == [("sales", "BASELINE_CONTRACT_MISSING||", "BLOCKING")]
     shop.path("sales").unlink()
     shop.edit_model("shop.hdv", ">50<", ">49<")
-    assert found(_validate(shop, mode)) == [
+    assert found(validate_in_mode(shop, mode)) == [
         ("clients", "MODEL_ATTRIBUTE_NARROWER|surname|narrower", "BLOCKING"),
         ("sales", "WORKING_CONTRACT_MISSING||", "BLOCKING"),
     ]
@@ -160,7 +108,7 @@ def test_target_tables_in_every_mode(shop, crm, mode):
         ("TARGET_DDL_REQUIRED|hub_sale|ddl", "WARNING", ["Table hub_sale does not exist"]),
     ]
     assert [i.field for i in shop.validate(mode, tables_created_automatically=True, **options).issues] == ["sat_client"]
-    _acknowledge_all(shop, ValidationOptions(mode, **options))
+    acknowledge_all(shop, ValidationOptions(mode, **options))
 
 
 def test_what_cannot_be_reached_is_an_issue_on_itself_alone(shop, crm, tmp_path):
@@ -196,41 +144,6 @@ def test_one_catalog_query_per_schema(shop, crm, monkeypatch, parallel):
         shop.validate(parallel=65)
 
 
-def test_a_harvest_is_stored_and_judged_later_without_the_source(shop, database):
-    database.execute(*SHOP_TABLES, "alter table sales add tip int")
-    with shop.editing("sales") as record:  # DuckDB names a constraint itself
-        record["dvSource"]["fields"][1]["fkConstraintName"] = (
-            "sold_to" if database.engine == "postgres" else "sales_client_id_id_fkey"
-        )
-    shop.connect = [database.url]
-    with pytest.raises(DqError, match="holds no harvest"):
-        shop.validate("HARVEST_RUN")
-    with pytest.raises(DqError, match="--no-create-history"):
-        harvest_schemas(shop.spec, History(create=False))
-    first = dq_run("schema", "harvest", shop.home, "--connect", database.url, "--format", "json").json
-    assert found(shop.validate()) == [("sales", "FIELD_ADDED|tip|", "WARNING")]
-    database.execute("drop table sales")
-    second = harvest_schemas(shop.spec)
-    counts = "status, subject_count, change_count, error_count, subjects_with_changes"
-    assert database.rows(f"select harvest_run_id, {counts} from dv_ops.schema_harvest_run order by started_at") == [
-        (first["run_id"], "SUCCESS", 2, 1, 0, 1),
-        (second.run_id, "PARTIAL", 2, 0, 1, 0),
-    ]
-    fields = f"from dv_ops.schema_harvest_field where harvest_run_id = '{first['run_id']}'"
-    assert database.rows(f"select field_role, count(*) {fields} group by 1 order by 1") == [
-        ("DISCOVERED", 9),
-        ("EXPECTED", 8),
-    ]
-    database.execute("drop table clients")
-    assert found(shop.validate("HARVEST_RUN")) == [("sales", "SOURCE_UNAVAILABLE||", "BLOCKING")]
-    assert found(shop.validate("HARVEST_RUN", harvest_run=first["run_id"])) == [
-        ("sales", "FIELD_ADDED|tip|", "WARNING")
-    ]
-    with pytest.raises(DqError, match="no harvest run o'ops"):
-        shop.validate("HARVEST_RUN", harvest_run="o'ops")
-    assert dq_run("schema", "harvest", shop.home, "--connect", database.url).status == 2
-
-
 def test_hops_variable_names_the_harvest(shop, crm, monkeypatch):
     monkeypatch.setenv("DV_SCHEMA_HARVEST_RUN_ID", harvest_schemas(shop.spec).run_id)
     crm.execute("drop table sales")
@@ -264,7 +177,7 @@ def test_refresh_changes_only_what_differs(shop, crm):
     }
     record["dvSource"]["fields"][4] = fax
     assert shop.path("clients").read_text() == json.dumps(record, indent=2)
-    assert found(_validate(shop, "HARVEST_RUN", check_models=False)) == []
+    assert found(validate_in_mode(shop, "HARVEST_RUN", check_models=False)) == []
 
     crm.execute("drop table sales")
     before = snapshot(shop.home)

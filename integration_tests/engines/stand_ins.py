@@ -20,6 +20,8 @@ from dbt_common.exceptions import DbtDatabaseError
 from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
+from integration_tests.engines.database import DatabaseInProcess
+
 ENGINES = ("snowflake", "bigquery", "databricks", "redshift", "trino")
 PARENTS = {"redshift": ["postgres"], "databricks": ["spark"]}
 TYPES = {  # DuckDB's type, and what the driver of each engine says for it
@@ -172,3 +174,77 @@ def install(engine, folder):
     adapter = WithoutCursor if engine == "bigquery" else Adapter
     module.Plugin = AdapterPlugin(adapter, Login, str(folder), PARENTS.get(engine), f"dbt_{engine}")
     return WAREHOUSES[engine]
+
+
+@dataclass
+class StandIn(DatabaseInProcess):
+    warehouse: Warehouse
+
+    gaps = {
+        "history": "dq keeps no history on this warehouse",
+        "split": "split does not work on this warehouse",
+        "schema gate": "the schema gate does not read this warehouse",
+        "numeric NaN": "the stand-in's decimals have no NaN",
+    }
+
+    @classmethod
+    @contextmanager
+    def empty(cls, folder, fixture):
+        warehouse = install(cls.engine, folder)
+        yield cls(None, {"type": cls.engine, "database": "memory", "schema": "main", "threads": 2}, folder, warehouse)
+        assert warehouse.unparsed == []
+
+    @contextmanager
+    def connect(self):
+        with self.warehouse.database.cursor() as cursor:
+            yield cursor.execute("set TimeZone = 'UTC'")
+
+    def native_rows(self, query):
+        return self.warehouse.run(query)[0]
+
+
+NOT_TRANSLATED = "SQLGlot does not translate this warehouse's functions for it"
+NO_MEMBERS = "dq does not reach into a column's members on this warehouse"
+NO_PERCENTILES = "this warehouse has no aggregate for an exact percentile"
+NO_SAMPLES = "dq takes no sample on this warehouse"
+
+
+class Snowflake(StandIn):
+    engine = "snowflake"
+    gaps = StandIn.gaps | {
+        "single floats": "Snowflake has only doubles",
+        "json members": NOT_TRANSLATED,
+        "struct members": NOT_TRANSLATED,
+    }
+
+
+class BigQuery(StandIn):
+    engine = "bigquery"
+    gaps = StandIn.gaps | {
+        "single floats": "BigQuery has only doubles",
+        "json members": NOT_TRANSLATED,
+        "struct members": NOT_TRANSLATED,
+        "percentiles": NO_PERCENTILES,
+    }
+
+
+class Databricks(StandIn):
+    engine = "databricks"
+    gaps = StandIn.gaps | {
+        "time of day": "Databricks has no type for a time of day",
+        "json members": NOT_TRANSLATED,
+        "collations": NOT_TRANSLATED,
+    }
+
+
+class Redshift(StandIn):
+    engine = "redshift"
+    gaps = StandIn.gaps | {"json members": NO_MEMBERS, "struct members": NO_MEMBERS, "samples": NO_SAMPLES}
+
+
+class Trino(StandIn):
+    engine = "trino"
+    gaps = Redshift.gaps | {"percentiles": NO_PERCENTILES, "collations": "Trino has no collations"}
+
+
+KINDS = (Snowflake, BigQuery, Databricks, Redshift, Trino)

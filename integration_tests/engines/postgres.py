@@ -1,4 +1,4 @@
-"""Empty databases on real engines, behind one small interface."""
+"""PostgreSQL: one throwaway server for each test process, and a new database for each test."""
 
 import glob
 import os
@@ -6,58 +6,44 @@ import shutil
 import subprocess
 import tempfile
 import time
+import uuid
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
 import port_for
 import psycopg
+from pytest_postgresql.janitor import DatabaseJanitor
 
+from integration_tests.engines.database import Database
+from integration_tests.rule_cases import POSTGRES_NOCASE
 from tests.support import ROOT, absent
 
 
-@dataclass
-class Database:
-    engine: str
-    url: str
-    """What `--connect` takes."""
-    target: dict
-    """A target for profiles.yml."""
+class Postgres(Database):
+    engine = "postgres"
+    gaps = {"struct members": "PostgreSQL has no struct type"}
 
-    @property
-    def default_schema(self):
-        return "public" if self.engine == "postgres" else "main"
+    @classmethod
+    @contextmanager
+    def empty(cls, folder, fixture):
+        port, name = fixture("postgres_port"), f"dq_{uuid.uuid4().hex[:12]}"
+        with DatabaseJanitor(user="dq", host="127.0.0.1", port=port, dbname=name):
+            yield postgres_database("127.0.0.1", port, name)
 
     def connect(self):
-        if self.engine == "postgres":
-            return closing(psycopg.connect(self.url, autocommit=True))
-        return closing(duckdb.connect(self.url))
+        return closing(psycopg.connect(self.url, autocommit=True))
 
-    def execute(self, *statements):
-        with self.connect() as connection:
-            for statement in statements:
-                connection.execute(statement)
+    def create_for_reading(self, tables):
+        self.execute(POSTGRES_NOCASE)
+        super().create_for_reading(tables)
 
-    def rows(self, query):
-        with self.connect() as connection:
-            return [tuple(row) for row in connection.execute(query).fetchall()]
-
-    def scalar(self, query):
-        return self.rows(query)[0][0]
-
-
-def duckdb_file(folder):
-    path = Path(folder) / "warehouse.duckdb"
-    duckdb.connect(path).close()
-    return Database("duckdb", str(path), {"type": "duckdb", "path": str(path), "schema": "main", "threads": 4})
+    def comment_on(self, table):
+        return self.scalar(f"select obj_description('{table}'::regclass)")
 
 
 def postgres_database(host, port, name, user="dq"):
     target = {"type": "postgres", "host": host, "port": port, "user": user, "password": "", "dbname": name}
-    return Database(
-        "postgres", f"postgresql://{user}@{host}:{port}/{name}", target | {"schema": "public", "threads": 4}
-    )
+    return Postgres(f"postgresql://{user}@{host}:{port}/{name}", target | {"schema": "public", "threads": 4})
 
 
 def _postgres_binaries():

@@ -1,0 +1,73 @@
+"""Profiles."""
+
+import json
+
+import pytest
+
+from dq_runner import api
+from integration_tests.conformance.cases import MIXED
+from integration_tests.engines import counting_passes
+from integration_tests.history.support import measure, options
+from integration_tests.rule_cases import NAN, Sql, create
+from tests import hop
+from tests.support import dq_run
+
+UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+
+
+@pytest.mark.needs("json")
+def test_any_column_type_survives(database):  # G17
+    columns = "j json, a integer[], b boolean, u uuid, y bytea, i interval, d date, z timestamptz, f double precision"
+    filled = ('{"a": 1}', Sql("array[1, 2]"), True, UUID, "abc", "1 day", "2024-01-31", "2024-01-31 01:00:00+01", NAN)
+    database.execute(*create("t", columns, [filled, (None,) * 9]))
+
+    profiled = dq_run("profile", "--table", "t", *database.arguments, "--format", "json")
+
+    profile = profiled.json["subjects"][0]["profile"]
+    assert profiled.status == 0
+    assert [(field["nulls"], field["distinct"], field.get("mean")) for field in profile] == [(1, 1, None)] * 9
+    assert [field.get("min") for field in profile] == [None] * 6 + ["2024-01-31", "2024-01-31 00:00:00", None]
+
+
+@pytest.mark.needs("history")
+def test_figures_and_what_stays_out_of_history(database, tmp_path):
+    rows = [(1, "b", "s1"), (2, "b", "s2"), (6, "Abc", "s3"), (None, "", "s4"), (None, None, "s5")]
+    database.execute(*create("t", "n integer, word varchar(9), secret_code varchar(9)", rows))
+    hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "secret_code"))
+
+    profiled = dq_run("profile", tmp_path, *database.arguments, "--exclude", "SECRET*", "--persist", "--format", "json")
+    hidden = measure(tmp_path, database, {"persist": False}, profile=api.ProfileOptions(full=True))
+
+    n, word = profiled.json["subjects"][0]["profile"]
+    assert [n[key] for key in ("nulls", "distinct", "min", "max", "mean")] == [2, 3, "1", "6", 3]
+    assert [word[key] for key in ("nulls", "empty", "distinct", "min", "max", "min_length", "max_length", "top_values")] == [
+        1, 1, 3, "", "b", 0, 3, [["b", 2], ["", 1], ["Abc", 1]],
+    ]  # fmt: skip
+    assert database.rows(
+        "select field_name, exact_distinct_count, max_value, top_values_json from dv_ops.quality_profile_field order by 1"
+    ) == [
+        ("n", 3, "6", None),
+        ("word", 3, None, None),
+    ]
+    assert [text for text in ("Abc", "s1", "s5") if f'"{text}"' in json.dumps(hidden.document())] == []
+
+
+def test_a_profile_shares_the_rules_scan(postgres, tmp_path):
+    postgres.execute(
+        "create table t as select n as x, n % 7 as y, n::text as z from generate_series(1, 5000) as n", "analyze t"
+    )
+    hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"), hop.rule("small", "RANGE", "y", max="5"))
+    with counting_passes(postgres, "t", 5000) as passes:
+        report = measure(tmp_path, postgres, profile=api.ProfileOptions(full=True))
+    assert (passes, [field["distinct"] for field in report.subjects[0].profile]) == ([2], [5000, 7, 5000])
+
+
+def test_each_common_kind_of_column(database):
+    database.execute(MIXED)
+    given = options(database, {"persist": False}, table="mixed", profile=api.ProfileOptions(full=True, values=True))
+    (subject,) = api.measure([], given).subjects
+    assert [(field["kind"], field["nulls"], field["distinct"]) for field in subject.profile] == [
+        ("integer", 0, 2000), ("integer", 0, 4), ("integer", 1, 1999), ("text", 0, 3), ("boolean", 0, 2), ("float", 0, 2000),
+        ("timestamptz", 0, 2000),
+    ]  # fmt: skip
+    assert (subject.profile[0]["mean"], subject.profile[5]["max"]) == (999.5, "999.5")

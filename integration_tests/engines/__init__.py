@@ -1,0 +1,14 @@
+"""The engines that the tests run on. Each has a module here that says how it starts, and which features it lacks.
+
+To add one, subclass `Database` and list it in `ENGINES`. The suite in `conformance/` then runs on it.
+"""
+
+from integration_tests.engines import stand_ins
+from integration_tests.engines.database import FEATURES, Database
+from integration_tests.engines.duckdb import DuckDB, duckdb_file
+from integration_tests.engines.postgres import Postgres, counting_passes, postgres_database, postgres_server
+from integration_tests.engines.spark import Spark
+
+__all__ = ["ENGINES", "FEATURES", "Database", "counting_passes", "duckdb_file", "postgres_database", "postgres_server"]
+
+ENGINES = {kind.engine: kind for kind in (DuckDB, Postgres, Spark, *stand_ins.KINDS)}
