@@ -3,7 +3,7 @@
     python benchmarks/spark_cluster.py
 
 It starts a master and two workers of one core each on loopback, and keeps their tables and metastore in a temporary folder.
-The workload is read from `shared/bench` beside the checkout, or from --bench. Run it on a quiet machine.
+The rows and the rules are those of workload.py. Run it on a quiet machine.
 """
 
 import argparse
@@ -25,7 +25,7 @@ import duckdb
 import pyspark
 import yaml
 
-ROOT = Path(__file__).resolve().parents[1]
+HERE = Path(__file__).resolve().parent
 SPARK = Path(pyspark.__file__).parent / "bin"
 HOST, WORKERS, FILES = "127.0.0.1", 2, 8
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -155,16 +155,15 @@ def measure(rows: int, master: str, out: Path, grade: Callable[..., Any]) -> dic
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--bench", type=Path, default=ROOT.parent / "shared/bench")
     parser.add_argument("--rows", type=int, default=20_000_000, help="of the larger table; the smaller has a fifth")
     arguments = parser.parse_args()
     if arguments.rows < 5000:
         parser.error("--rows must be at least 5000")
     small, large = arguments.rows // 5, arguments.rows
-    grade = runpy.run_path(str(arguments.bench / "peers.py"))["grade"]
+    grade = runpy.run_path(str(HERE / "peers.py"))["grade"]
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder)
-        load(runpy.run_path(str(arguments.bench / "workload.py")), [small, large], out)
+        load(runpy.run_path(str(HERE / "workload.py")), [small, large], out)
         with cluster(out) as master:
             runs = {rows: measure(rows, master, out, grade) for rows in (small, large)}
 

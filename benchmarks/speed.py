@@ -3,8 +3,8 @@
     python benchmarks/speed.py --dsn postgresql://bench@localhost:5432/bench
     python benchmarks/speed.py --duckdb bench.duckdb
 
-The workloads and the peers' harness are read from `shared/bench` beside the checkout, or from --bench. The schema
-dq_bench of the database is replaced. Run it on a quiet machine.
+workload.py loads the workloads, and peers.py runs the other tools. The schema dq_bench of the database is replaced.
+Run it on a quiet machine.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from urllib.parse import unquote, urlsplit
 
 import yaml
 
-ROOT = Path(__file__).resolve().parents[1]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
 BIN = Path(sys.executable).parent
 PEERS = {
     "floor": "hand-written scan",
@@ -40,7 +41,7 @@ class Bench:
         self.arguments, self.out = arguments, out
         self.address = arguments.dsn or str(arguments.duckdb.resolve())
         self.place = ["--dsn" if arguments.dsn else "--duckdb", self.address]
-        self.harness = runpy.run_path(str(arguments.bench / "peers.py"))
+        self.harness = runpy.run_path(str(HERE / "peers.py"))
         self.env = os.environ | {
             "DO_NOT_TRACK": "1",
             "DQ_CACHE_DIR": str(out / "cache"),
@@ -62,7 +63,7 @@ class Bench:
             self.env |= {name: str(self.target[key]) for key, name in names.items()}
 
     def script(self, name: str, *arguments: object) -> str:
-        command = [sys.executable, str(self.arguments.bench / name), *self.place, *map(str, arguments)]
+        command = [sys.executable, str(HERE / name), *self.place, *map(str, arguments)]
         return subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def tables(self, workload: str) -> list[dict[str, Any]]:
@@ -204,7 +205,6 @@ def main() -> None:
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--dsn")
     target.add_argument("--duckdb", type=Path)
-    parser.add_argument("--bench", type=Path, default=ROOT.parent / "shared/bench")
     parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
     parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
     parser.add_argument("--peers", default=",".join(PEERS), help="may be empty")

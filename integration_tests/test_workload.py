@@ -7,7 +7,7 @@ import pytest
 
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.engines import counting_passes
-from tests.support import dq_run, run, shared
+from tests.support import ROOT, dq_run, run
 
 ROWS = 60_000
 
@@ -16,7 +16,7 @@ def load_workload(database, folder, rows, tables):
     flag = "--dsn" if database.engine == "postgres" else "--duckdb"
     done = run(
         sys.executable,
-        shared("bench/workload.py"),
+        ROOT / "benchmarks/workload.py",
         flag,
         database.url,
         "--out",
