@@ -1,15 +1,19 @@
-"""An ordinary dbt project that installs the package, driven through the `dbt` command."""
+"""An ordinary dbt project that installs the package, and ways to run dbt on it."""
 
+import io
 import json
+import os
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import yaml
 
 from dq_runner import api
 from dq_runner.engines.process import exclusive_dbt
-from tests.support import BIN, ROOT, run
+from tests.support import BIN, ROOT, Run, environment, run
 
 
 @dataclass
@@ -48,13 +52,38 @@ class DbtProject:
         self.write("models/sources.yml", {"sources": [source]})
 
     def dbt(self, *arguments, env=None):
+        """Runs dbt in this process, through its programmatic API. That spares it its imports and compiling its macros."""
+        return self._results_of(self._invoke, arguments, env)
+
+    def dbt_process(self, *arguments, env=None):
+        """Runs the `dbt` command: for a test of its exit, of its time zone, or of another version in `command`."""
+        return self._results_of(self._start, arguments, env)
+
+    def _results_of(self, run_dbt, arguments, env):
         results = self.folder / "target/run_results.json"
         if arguments[0] != "retry":
             results.unlink(missing_ok=True)
-        done = run(*self.command, *arguments, "--no-use-colors", cwd=self.folder, env=env)
+        done = run_dbt([*map(str, arguments), "--no-use-colors"], env)
         listed = json.loads(results.read_text())["results"] if results.exists() else []
         listed = [node for node in listed if not node["unique_id"].startswith("operation.")]
         return DbtRun(done.status, done.out + done.err, {node["unique_id"].split(".")[2]: node for node in listed})
+
+    def _start(self, arguments, env):
+        return run(*self.command, *arguments, cwd=self.folder, env=env)
+
+    def _invoke(self, arguments, env):
+        from dbt.cli.main import dbtRunner
+
+        places = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
+        with (
+            chdir(self.folder),
+            patch.dict(os.environ, environment(env), clear=True),
+            redirect_stdout(io.StringIO()) as log,
+            exclusive_dbt(),
+        ):
+            done = dbtRunner().invoke([*arguments, *places])
+        assert "Traceback" not in log.getvalue(), log.getvalue()
+        return Run(2 if done.exception else 0 if done.success else 1, log.getvalue(), "")
 
 
 class InProcessProject(DbtProject):
@@ -68,20 +97,6 @@ class InProcessProject(DbtProject):
 
     def measure(self, catalog, **more):
         return api.measure([str(catalog)], self.options(**more))
-
-    def dbt(self, *arguments):
-        from dbt.cli.main import dbtRunner
-
-        lines, folder = [], str(self.folder)
-        with exclusive_dbt():
-            runner = dbtRunner(callbacks=[lambda event: lines.append(event.info.msg)])
-            done = runner.invoke([*arguments, "--project-dir", folder, "--profiles-dir", folder, "--log-level", "none"])
-        nodes = {
-            one.node.name: {"status": str(one.status), "failures": one.failures, "message": one.message}
-            for one in getattr(done.result, "results", [])
-            if one.node.resource_type != "operation"
-        }
-        return DbtRun(2 if done.exception else 0 if done.success else 1, "\n".join(lines), nodes)
 
 
 def generic(name, kind, config=None, **arguments):

@@ -70,5 +70,5 @@ def test_dbt_deps_then_dbt_test(repository, duck, tmp_path):
     project.write("packages.yml", {"packages": [{"git": repository.as_uri(), "revision": "main"}]})
     project.sources({"t": [generic("present", "dq.not_null", column_name="x")]})
 
-    assert project.dbt("deps").status == 0
-    assert project.dbt("test").outcome("present") == ("fail", 2)
+    assert project.dbt_process("deps").status == 0
+    assert project.dbt_process("test").outcome("present") == ("fail", 2)

@@ -273,7 +273,7 @@ def test_increments_by_time_under_dbt(database, tmp_path):
         {"t": [late, *(generic(key, "dq.not_null", column_name="x", incremental=key) for key in ("seen", "day"))]}
     )
 
-    assert project.dbt("test", env={"PGTZ": "Asia/Tokyo", "TZ": "Asia/Tokyo"}).status == 0
+    assert project.dbt_process("test", env={"PGTZ": "Asia/Tokyo", "TZ": "Asia/Tokyo"}).status == 0
     database.execute(
         "insert into t values ('2024-01-02 09:00:00+00', '2024-01-02', null), ('2024-01-03 00:00:00+00', '2024-01-03', 4)"
     )

@@ -113,10 +113,10 @@ def test_the_hook_and_the_models_under_dbt(spark, tmp_path):  # G02, G07, G20 to
         ("fail", 40),
     ]
     assert counts(spark, "ops", "run", "result") == [1, 5]
-    small = project.dbt("build", "--select", "filtered")
+    small = project.dbt("build", "--debug", "--select", "filtered")
     for number in range(1000):
         project.write(f"models/unselected_{number}.sql", "select 1 as x")
-    again = project.dbt("build", "--full-refresh", "--select", "filtered", "tag:dq_history")
+    again = project.dbt("build", "--debug", "--full-refresh", "--select", "filtered", "tag:dq_history")
 
     in_hook = [run.log.rpartition("Finished running node")[2].count("SQL status:") for run in (small, again)]
     assert (in_hook[0] > 0, in_hook[1], "`unselected_" in again.log) == (True, in_hook[0], False)

@@ -61,15 +61,15 @@ def test_deltas(database, tmp_path):
     assert run(90, 72, {"persist": False, "connection": "postgresql://dq@127.0.0.1:1/none"}) == ("eeee", 2)
 
 
-def test_trend_and_restart(database, tmp_path):
+def test_trend_and_restart(duck, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ANOMALY", seasonality="none", minChange="20"))
-    growing = replay(tmp_path, database, [1000, 1101, 1199, 1302, 1400, 1500, 1601, 1601, 1800, 500])
+    growing = replay(tmp_path, duck, [1000, 1101, 1199, 1302, 1400, 1500, 1601, 1601, 1800, 500])
     assert statuses(growing) == "sssssppfpf"
     assert round(growing[7].baseline, -1) == 1700
 
-    decide(history_of(database), "restart", Finding("r"))
+    decide(history_of(duck), "restart", Finding("r"))
 
-    again = [replay(tmp_path, database, [500], start=number)[0].message for number in (10, 10, 11)]
+    again = [replay(tmp_path, duck, [500], start=number)[0].message for number in (10, 10, 11)]
     assert [message[-9:] for message in again] == ["and has 1", "and has 1", "and has 2"]
 
 

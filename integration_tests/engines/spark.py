@@ -139,8 +139,7 @@ def drop_everything(session):
 
 def translated(statement):
     """A test's SQL in Spark's dialect."""
-    series = r"generate_series\((\d+), (\d+)\) as (\w+) ?\((\w+)\)"
-    statement = re.sub(series, r"(select cast(id as integer) as \4 from range(\1, \2 + 1)) as \3", statement)
+    statement = re.sub(r"from (generate_series\(\d+, \d+\))", r"from unnest(\1)", statement)
     statement = re.sub(r"varchar\(\d+\)", "text", statement)
     return sqlglot.transpile(statement, read="duckdb", write="spark")[0]
 
