@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
+import jsonschema
 import pytest
 from click.testing import CliRunner
 
@@ -34,6 +35,11 @@ def shared(relative):
     if not path.exists():
         pytest.skip("the outside samples are not in a folder `shared` beside this checkout")
     return path
+
+
+def check_against_official_schema(document, schema):
+    """A standard's JSON Schema is an outside sample too, so call this last in a test."""
+    jsonschema.validate(document, json.loads(shared(f"samples/{schema}").read_text()))
 
 
 @dataclass

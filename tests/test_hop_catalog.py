@@ -6,6 +6,7 @@ from dq_runner.errors import DqError
 from dq_runner.readers.formats import read_all, refuse_unmatched
 from dq_runner.readers.source import ReadOptions
 from tests import hop
+from tests.schema import projects
 from tests.support import shared, write_json
 
 PRESENT = hop.rule("present", "NOT_NULL", "a")
@@ -118,6 +119,18 @@ def test_scope(catalog):
     assert keys(namespaces=("hop/a/",), subjects=("hop/ab/sources/y",)) == ["hop/a/sources/x", "hop/ab/sources/y"]
     with pytest.raises(DqError, match="--subject tron matches no subject"):
         refuse_unmatched(ReadOptions(subjects=("x", "tron")), keys())
+
+
+def test_a_group_leaves_out_a_source_that_no_model_uses(tmp_path):
+    shop = projects.shop(tmp_path)
+    shop.write_source("unused", [])
+    for name in ("clients", "sales", "unused"):
+        with shop.editing(name) as record:
+            record["qualityRules"] = [{"inlineRule": hop.rule("rows", "MIN_ROW_COUNT")}]
+    assert [subject.key.rpartition("/")[2] for subject in read(shop.home, groups=("shop",)).subjects] == [
+        "clients",
+        "sales",
+    ]
 
 
 def test_a_group_covers_the_sources_of_its_models():

@@ -1,8 +1,5 @@
 """What holds for every format: equal counts from one scan, `generate`, selection, time budgets and the exports."""
 
-import json
-
-import jsonschema
 import pytest
 import yaml
 
@@ -17,7 +14,7 @@ from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.engines import counting_passes
 from integration_tests.formats.support import Says, measure, odcs, outcomes, write
 from tests import hop
-from tests.support import ROOT, dq_run, shared, write_json
+from tests.support import ROOT, check_against_official_schema, dq_run, write_json
 
 ROWS = 1000
 ORDERS = f"""create table orders as select case when n % 100 > 0 then n end as id, n - 4 as amount,
@@ -142,8 +139,10 @@ def test_generated_sql_is_each_engines_own(tmp_path):
 
 def test_generate_names_what_a_dbt_test_cannot_hold(tmp_path):
     sampled = write(tmp_path, "s.yaml", FILES["dataplex"] + "  samplingPercent: 5")
+    steps = [{"phase": "pre", "sql": "select * from source"}]
+    transformed = write(tmp_path, "t.yaml", yaml.safe_load(FILES["lakelogic"]) | {"transformations": steps})
     with pytest.raises(DqError, match=r"(?s)cannot run the transformation `sql`.*cannot sample"):
-        api.generate([str(shared("samples/lakelogic/full.olc.yaml")), str(sampled)], tmp_path / "project")
+        api.generate([str(transformed), str(sampled)], tmp_path / "project")
     assert not (tmp_path / "project").exists()
 
 
@@ -179,9 +178,9 @@ def test_a_contracts_own_server_to_oors(loaded, tmp_path):
     contract = write(tmp_path, "c.yaml", yaml.safe_load(FILES["odcs"]) | {"servers": servers})
     done = dq_run("gate", contract, "--server", "here", "--type", "library", "--format", "oors", env={"PGUSER": "dq"})
     assert done.status == 1, done.err
-    jsonschema.validate(done.json, json.loads(shared("samples/oors/oors-json-schema-v0.8.0.json").read_text()))
     found = [(result["id"], result["status"], result["measure"]["value"]) for result in done.json["results"]]
     assert found == [("present", "fail", 10), ("known", "fail", 20), ("coded", "fail", 25), ("rows", "pass", ROWS)]
+    check_against_official_schema(done.json, "oors/oors-json-schema-v0.8.0.json")
 
 
 def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
@@ -198,9 +197,6 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
     }
     subject = Subject("k", tuple(rule for rule, _, _ in rules.values()), "orders", loaded.default_schema)
     text = odcs_contract.render(subject, {"id": "integer", "amount": "integer", "code": "text", "status": "text"})
-    jsonschema.validate(
-        yaml.safe_load(text), json.loads(shared("samples/odcs/odcs-json-schema-v3.2.0.json").read_text())
-    )
     path = write(tmp_path, "written.yaml", text)
     (source,), _ = read_all([str(path)], ReadOptions())
     assert source.notices == ()
@@ -208,6 +204,7 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
         name: found[1] for name, found in rules.items()
     }
     assert outcomes(measure(loaded, path)) == {name: found[2] for name, found in rules.items()}
+    check_against_official_schema(yaml.safe_load(text), "odcs/odcs-json-schema-v3.2.0.json")
 
 
 def test_a_dbt_project_is_selected_from_and_keeps_to_a_budget(loaded, tmp_path):

@@ -61,11 +61,13 @@ def specs():
         assertion("again", "select * from ${data()}"),
         row("odd", "mod(n, 2) = 0"),
     ]
-    found = {
-        "manual": scan(
-            "transactions", *yaml.safe_load(manual(MANUAL, "rules:", "Create a data quality scan"))["rules"]
+    return {
+        "kinds": scan(
+            "stations",
+            {"name": "once", "column": "address", "uniquenessExpectation": {}},
+            {"name": "powered", "column": "power_type", "regexExpectation": {"regex": ".*solar"}},
+            {"name": "placed", "column": "property_type", "setExpectation": {"values": ["roof", "parkland"]}},
         ),
-        "manual_sql": scan("transactions", *manual_sql_rules()),
         "counting": scan(
             "numbers",
             null | {"name": "at", "threshold": 0.9},
@@ -101,17 +103,40 @@ def specs():
         "sampled_view": scan("many_view", *sampled, samplingPercent=10),
         "missed": scan("numbers", null, samplingPercent=0.001),
     }
+
+
+def published_specs():
     sample = yaml.safe_load(shared("samples/dataplex/data_quality_spec.yaml").read_text())
-    return found | {"sample": scan("stations", **sample) | {"dataQualitySpec": sample}}
+    return {
+        "manual": scan(
+            "transactions", *yaml.safe_load(manual(MANUAL, "rules:", "Create a data quality scan"))["rules"]
+        ),
+        "manual_sql": scan("transactions", *manual_sql_rules()),
+        "sample": scan("stations", **sample) | {"dataQualitySpec": sample},
+    }
 
 
 @pytest.fixture(scope="module")
-def report(engine, new_database, tmp_path_factory):
+def measure_specs(engine, new_database, tmp_path_factory):
     database, folder = new_database(engine), tmp_path_factory.mktemp("specs")
     database.execute(TABLES)
-    files = [write(folder, f"{name}.yaml", spec) for name, spec in specs().items()]
     names = {"p.d": database.default_schema, "my-project.lookup.currencies": "other.codes"}
-    return measure(database, *files, table_names=names)
+
+    def measure_all(specs):
+        files = [write(folder, f"{name}.yaml", spec) for name, spec in specs.items()]
+        return measure(database, *files, table_names=names)
+
+    return measure_all
+
+
+@pytest.fixture(scope="module")
+def report(measure_specs):
+    return measure_specs(specs())
+
+
+@pytest.fixture(scope="module")
+def published(measure_specs):
+    return measure_specs(published_specs())
 
 
 ERROR = Says("")
@@ -132,6 +157,7 @@ EXPECTED = {
         **{"m1": ("fail", 3), "m2": ("fail", 2), "m3": ("pass", True), "m4": ("fail", 1)},
         **{"m5": ERROR, "m6": ERROR, "m7": ERROR, "m8": ("fail", 1), "m9": ("fail", 2)},
     },
+    "kinds": {"once": ("fail", 4), "powered": ("fail", 2), "placed": ("fail", 2)},
     "counting": {
         **{"at": ("pass", 10), "above": ("fail", 10), "zero": ("fail", 10)},
         **{"nulls-fail": ("fail", 20), "nulls-out": ("pass", 10)},
@@ -161,18 +187,29 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+PUBLISHED = ("manual", "manual_sql", "sample")
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name not in PUBLISHED])
 def test_spec(name, report):
     assert outcomes(report, name) == EXPECTED[name]
 
 
-def test_counts_and_scores(report):
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_published_spec(name, published):
+    assert outcomes(published, name) == EXPECTED[name]
+
+
+def test_counts(report):
     found = results(report, "counting")
     assert [(found[name].evaluated_rows, found[name].null_rows) for name in ("nulls-fail", "nulls-out")] == [
         (100, 10),
         (90, 10),
     ]
-    document = next(subject for subject in report.subjects if subject.key == "dataplex/sample").document()
+
+
+def test_the_scores_of_the_published_sample(published):
+    document = next(subject for subject in published.subjects if subject.key == "dataplex/sample").document()
     assert (document["row_count"], document["score"]) == (4, 20)
     assert document["dimensions"]["validity"] == {"status": "fail", "score": 22.22}
     assert document["fields"]["number_of_docks"] == {"status": "pass", "score": 100}

@@ -153,7 +153,7 @@ def manual_contract():
 @pytest.fixture(scope="module")
 def report(loaded, tmp_path_factory):
     folder = tmp_path_factory.mktemp("contracts")
-    files = [write(folder, "manual.yaml", manual_contract())]
+    files = []
     for name, text in CONTRACTS.items():
         source = "" if text.lstrip().startswith("source:") else "source: {type: table, path: customers}\n"
         body = textwrap.dedent(text).replace("SCHEMA", loaded.default_schema)
@@ -231,20 +231,27 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize("name", CONTRACTS)
 def test_contract(name, report):
     assert outcomes(report, name) == EXPECTED[name]
 
 
-def test_categories_are_dimensions_and_failing_rows_can_be_fetched(report, loaded):
-    found = results(report, "customers")
-    assert (found["age_range"].dimension, found["derived_date_not_null"].evaluated_rows) == ("correctness", 4)
-    assert [row[0] for row in loaded.rows(found["derived_date_not_null"].failed_rows_sql)] == [4]
+def test_failing_rows_can_be_fetched(report, loaded):
     assert [row[-1] for row in loaded.rows(results(report, "steps")["qty_type"].failed_rows_sql)] == ["many"]
 
 
+def test_the_manuals_examples(loaded, tmp_path):
+    report = measure(loaded, write(tmp_path, "manual.yaml", manual_contract()))
+    assert outcomes(report) == EXPECTED["customers"]
+    found = results(report)
+    assert (found["age_range"].dimension, found["derived_date_not_null"].evaluated_rows) == ("correctness", 4)
+    assert [row[0] for row in loaded.rows(found["derived_date_not_null"].failed_rows_sql)] == [4]
+
+
 def test_a_selected_dataset_rule_still_judges_the_good_rows(loaded, tmp_path):
-    report = measure(loaded, write(tmp_path, "c.yaml", manual_contract()), filters={"id": ("row_count_between",)})
+    quality = {"row_rules": [{"not_null": "phone"}], "dataset_rules": [{"row_count_between": {"min": 5, "max": 9}}]}
+    contract = write(tmp_path, "c.yaml", {"dataset": "customers", "quality": quality})
+    report = measure(loaded, contract, filters={"id": ("row_count_between",)})
     assert outcomes(report) == {"row_count_between": ("warn", 3)}
 
 

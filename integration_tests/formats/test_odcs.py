@@ -192,13 +192,13 @@ def loaded(engine, new_database):
 @pytest.fixture(scope="module")
 def report(loaded, tmp_path_factory):
     path = write(tmp_path_factory.mktemp("odcs"), "cases.yaml", cases_contract())
-    return measure(loaded, path, shared("samples/odcs/hdb_resale.yaml"))
+    return measure(loaded, path)
 
 
 @pytest.fixture(scope="module")
 def implied(loaded, tmp_path_factory):
     path = write(tmp_path_factory.mktemp("odcs"), "implied.yaml", IMPLIED)
-    return measure(loaded, path, shared("samples/odcs/full-example.odcs.yaml"), implied=True)
+    return measure(loaded, path, implied=True)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -219,7 +219,8 @@ def test_g07_contract_text_is_no_template(report, loaded):
     assert (loaded.rows(result.failed_rows_sql), result.description) == ([("6",)], "{{ 1/0 }}")
 
 
-def test_the_published_contract_with_most_rules(report):
+def test_the_published_contract_with_most_rules(loaded):
+    report = measure(loaded, shared("samples/odcs/hdb_resale.yaml"))
     failed, passed = ("fail", 1), ("pass", 0)
     expected = [*[failed] * 4, passed, ("pass", 1), *[failed] * 4, ("pass", 2), passed]
     assert list(outcomes(report, "hdb_resale_prices").values()) == expected
@@ -242,7 +243,8 @@ def test_what_a_schema_implies(implied):
     assert outcomes(implied, "folks") == {"folks_primaryKey": ("fail", 2), "folks_key_required": ("pass", 0)}
 
 
-def test_the_standards_full_example(implied):
+def test_the_standards_full_example(loaded):
+    implied = measure(loaded, shared("samples/odcs/full-example.odcs.yaml"), implied=True)
     found = outcomes(implied, "tbl") | outcomes(implied, "receivers")
     assert {name: outcome for name, outcome in found.items() if outcome[0] != "pass"} == {
         "tbl_primaryKey": ("fail", 2),

@@ -13,6 +13,8 @@ from integration_tests.history.support import counts
 from tests import hop
 from tests.support import ROOT, dq_run
 
+pytestmark = pytest.mark.slow
+
 DEMO = f"{retail.SOURCES}/E2E-customer-demo"
 TARGET = "hop/retail-example/models/retail-360/customer_current"
 LOAD = "create table customer_current as select customer_id, nullif(segment, case when customer_id = 1 then segment end) as segment, loyalty_tier from customer_demo"

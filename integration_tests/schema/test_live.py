@@ -184,7 +184,9 @@ def test_refresh_changes_only_what_differs(shop, crm):
     assert (dq_run("schema", "refresh", shop.home, "--connect", crm.url).status, snapshot(shop.home)) == (2, before)
 
 
-def test_sources_without_a_table_are_unavailable(retail, crm):
-    retail.connect = [crm.url]
-    (issue,) = retail.validate(subjects=["all-customer-info"]).issues
+def test_sources_without_a_table_are_unavailable(shop, crm):
+    with shop.editing("sales") as record:
+        record["dvSource"]["sourceType"] = "COMPOSITE"
+        del record["physicalTable"]
+    (issue,) = shop.validate(subjects=["sales"]).issues
     assert (issue.kind, "COMPOSITE" in issue.found) == ("SOURCE_UNAVAILABLE", True)

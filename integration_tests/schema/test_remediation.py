@@ -112,6 +112,22 @@ def _widen_shop(shop):
     shop.change("clients", "visits", length="18")
 
 
+def test_a_view_on_a_widened_column_keeps_its_rows_and_its_comment(shop, postgres):
+    _create_targets(shop, postgres)
+    postgres.execute(
+        "insert into hub_client select 'k', 1, 's', now()",
+        "insert into sat_client select 'k', 'Ana', 1, 1, 's', now()",
+        "create view names as select surname from sat_client; comment on view names is 'Ours'",
+    )
+    before = postgres.rows(VIEWS)
+    shop.change("clients", "surname", length="80")
+
+    postgres.execute(_script(remediate(shop.spec, "wider")))
+
+    assert (postgres.rows(VIEWS), postgres.rows("select * from names")) == (before, [("Ana",)])
+    assert [row[-1] for row in postgres.rows(COLUMNS) if row[1] == "surname"] == [80, 80]
+
+
 def test_numbers_added_columns_and_missing_tables(shop, database):
     _create_targets(shop, database)
     database.execute(

@@ -5,6 +5,7 @@ import json
 import random
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
@@ -17,7 +18,9 @@ from dq_runner.readers.source import Notification, ReadOptions
 from dq_runner.rules import DataFile, Quarantine
 from tests.support import dq_run, shared
 
-SAMPLES = {  # file: (run, skipped, in error)
+OWN_FILES = Path(__file__).with_name("files")
+OWN_SAMPLES = {"odcs/shop.yaml": (4, 1, 0), "lakelogic/shop.yaml": (4, 0, 0), "dataplex/shop.yaml": (3, 0, 0)}
+SAMPLES = OWN_SAMPLES | {  # file: (run, skipped, in error)
     "odcs/all-schema-types.odcs.yaml": (0, 0, 0),
     "odcs/column-custom.odcs.yaml": (0, 2, 0),
     "odcs/column-validity.odcs.yaml": (1, 0, 0),
@@ -47,6 +50,10 @@ HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.10\nstatus: ac
 TABLE = "schema:\n- name: t\n  quality: [{metric: rowCount, mustBe: 1}]\n"
 
 
+def sample(name):
+    return OWN_FILES / name if name in OWN_SAMPLES else shared(f"samples/{name}")
+
+
 def read(path, **options):
     return read_all([str(path)], ReadOptions(**options))[0][0]
 
@@ -67,12 +74,15 @@ def text(tmp_path):
 def test_no_sample_is_left_out():
     folder = shared("samples")
     files = [path for name in ("odcs", "lakelogic", "dataplex") for path in (folder / name).rglob("*.yaml")]
-    assert {str(path.relative_to(folder)) for path in files if path.name != "case.yaml"} == {*SAMPLES, INVALID}
+    assert {str(path.relative_to(folder)) for path in files if path.name != "case.yaml"} == {
+        *SAMPLES,
+        INVALID,
+    } - OWN_SAMPLES.keys()
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_rule_of_a_sample_is_accounted_for(name):
-    path = shared(f"samples/{name}")
+    path = sample(name)
     source = read(path)
     rules = rules_of(source)
     skipped, errors = sum(bool(rule.skip) for rule in rules), sum(bool(rule.error) for rule in rules)
@@ -145,13 +155,14 @@ def meaning(source):
 @pytest.mark.parametrize(
     "name",
     [
+        *OWN_SAMPLES,
         *("odcs/full-example.odcs.yaml", "odcs/hdb_resale.yaml", "odcs/postgres-sql.odcs.yaml"),
         *("lakelogic/silver_policies_v1.yaml", "lakelogic/full.olc.yaml"),
         *("dataplex/data_quality_spec_camel_case.yaml", "dataplex/data-quality-spec.yaml"),
     ],
 )
 def test_a_sample_saved_another_way_means_the_same(name, way, tmp_path):
-    original = shared(f"samples/{name}")
+    original = sample(name)
     (tmp_path / "RULES.YML").write_bytes(SAVED[way](original.read_text()))
     assert meaning(read(tmp_path / "RULES.YML", implied=True)) == meaning(read(original, implied=True))
 
@@ -305,6 +316,11 @@ def test_a_dataplex_filter(written, run, text):
 
 
 SELECTIONS = [
+    ("odcs/shop.yaml", {"type": ("library",)}, 3),
+    ("odcs/shop.yaml", {"dimension": ("completeness",), "type": ("sql",)}, 1),
+    ("odcs/shop.yaml", {"asset": ("orders",), "field": ("id",)}, 2),
+    ("lakelogic/shop.yaml", {"id": ("positive",)}, 1),
+    ("dataplex/shop.yaml", {"dimension": ("VALIDITY",), "type": ("setExpectation",)}, 1),
     ("odcs/hdb_resale.yaml", {"type": ("library",)}, 5),
     ("odcs/hdb_resale.yaml", {"dimension": ("completeness", "uniqueness")}, 5),
     ("odcs/hdb_resale.yaml", {"dimension": ("completeness",), "type": ("sql",)}, 1),
@@ -321,17 +337,18 @@ SELECTIONS = [
 
 @pytest.mark.parametrize(("name", "filters", "count"), SELECTIONS)
 def test_selection(name, filters, count):
-    selected = subjects_of([read(shared(f"samples/{name}"))], MeasureOptions(ReadOptions(filters=filters)))
+    selected = subjects_of([read(sample(name))], MeasureOptions(ReadOptions(filters=filters)))
     assert sum(len(subject.rules) for subject, _ in selected) == count
 
 
 def test_the_command_refuses_with_no_report(tmp_path):
-    contract, deep = shared("samples/odcs/hdb_resale.yaml"), tmp_path / "deep.json"
+    contract, deep, only_implied = sample("odcs/shop.yaml"), tmp_path / "deep.json", tmp_path / "implied.yaml"
+    only_implied.write_text(HEAD + "schema: [{name: t, properties: [{name: x, required: true}]}]")
     deep.write_text("[" * 10_000 + "]" * 10_000)
     for arguments, message in (
-        ((contract, "--field", "town"), "--field needs --asset"),
+        ((contract, "--field", "status"), "--field needs --asset"),
         ((contract, "--type", "libary"), "--type libary matches no rule. Did you mean 'library'?"),
-        ((shared("samples/odcs/enum.odcs.yaml"),), "--implied runs them"),
+        ((only_implied,), "--implied runs them"),
         ((deep,), "nested more than 100 deep"),
     ):
         done = dq_run("measure", *arguments)
@@ -347,7 +364,7 @@ def places(value):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_damaged_sample_never_crashes(name, text):
-    rng, original = random.Random(name), json.dumps(loaded(shared(f"samples/{name}").read_text()), default=str)
+    rng, original = random.Random(name), json.dumps(loaded(sample(name).read_text()), default=str)
     read_whole = 0
     for _ in range(ROUNDS):
         document = json.loads(original)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import jsonschema
 import pytest
 
 from dq_runner.readers.contracts import fingerprint, from_address
@@ -16,7 +15,7 @@ from dq_runner.report import Report, Result, SubjectReport
 from dq_runner.rules import Citation, Contract, Subject
 from dq_runner.writers import render
 from dq_runner.writers.oors_bounds import bounded
-from tests.support import shared
+from tests.support import check_against_official_schema
 
 HOSTILE = "<script>alert(1)</script> | ${HOME} \x01 postgresql://u:hunter2@h/d password=hunter2"
 CITED = Citation(
@@ -76,8 +75,11 @@ def oors():
     return json.loads(render(REPORT, "oors"))
 
 
-def test_oors_fits_the_official_schema_as_json_and_yaml(oors):
-    jsonschema.validate(oors, json.loads(shared("samples/oors/oors-json-schema-v0.8.0.json").read_text()))
+def test_oors_fits_the_official_schema(oors):
+    check_against_official_schema(oors, "oors/oors-json-schema-v0.8.0.json")
+
+
+def test_oors_is_the_same_as_json_and_yaml(oors):
     (as_yaml,) = parse_documents(render(REPORT, "oors-yaml"), "export")
     assert as_yaml["id"] != oors["id"]
     assert as_yaml | {"id": ""} == oors | {"id": ""}

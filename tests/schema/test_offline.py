@@ -1,5 +1,4 @@
 import json
-import sys
 
 import fsspec
 import pytest
@@ -17,7 +16,7 @@ from dq_runner.schema import (
 )
 from dq_runner.schema.types import differences, from_hop, from_sql
 from tests.schema.projects import affected, field, found, snapshot
-from tests.support import dq_run, run, write_json
+from tests.support import dq_run, write_json
 
 AGAINST = ("--mode", "WORKING_VS_VERSION", "--baseline")
 LONGER = "expected length {} → actual length {}"
@@ -259,24 +258,3 @@ def test_reports_keep_text_as_text_and_replace_the_last(shop, tmp_path):
             with fsspec.open(address, "r", encoding="utf-8") as file:
                 assert file.read() == render(report, form)
     assert sorted(snapshot(tmp_path / "reports")) == ["shop-schema-validation.html", "shop-schema-validation.md"]
-
-
-def test_offline_modes_import_neither_dbt_nor_a_driver(retail):
-    retail.change("E2E-customer-address", "address_line1", length="75")
-    tag_version(retail.spec, "v2")
-    for mode in ("working-vs-version", "version_vs_version"):
-        arguments = (
-            "schema",
-            "validate",
-            retail.home,
-            "--mode",
-            mode,
-            "--baseline",
-            "v1.0.0",
-            "--target-version",
-            "v2",
-        )
-        done = run(sys.executable, "-X", "importtime", "-m", "dq_runner", *arguments)
-        imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.err.splitlines()}
-        assert (done.status, "sqlglot" in imported) == (1, True)
-        assert not {name for name in imported if name.startswith(("dbt", "duckdb", "psycopg"))}

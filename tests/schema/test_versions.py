@@ -79,25 +79,28 @@ def test_tampering_blocks_every_mode_that_reads_the_tag(shop, tamper):
     assert [issue.acknowledged for issue in issues if issue.kind == "VERSION_TAMPERED"] == [True]
 
 
-def test_an_acknowledgement_is_a_small_edit_that_revoking_undoes(retail):
-    retail.change("E2E-customer-address", "city", length="40")
-    path = retail.path("E2E-customer-address")
+def test_an_acknowledgement_is_a_small_edit_that_revoking_undoes(shop):
+    with shop.editing("clients") as record:
+        record |= {"validationAcknowledgements": [], "description": "Ours"}
+    tag_version(shop.spec, "v1")
+    shop.change("clients", "surname", length="40")
+    path = shop.path("clients")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b'": ', b'" : ').replace(b"\n", b"\r\n"))
-    before, mode = path.read_bytes(), ("--mode", "WORKING_VS_VERSION", "--baseline", "v1.0.0")
-    assert "needs a comment" in dq_run("schema", "ack", retail.home, "FIELD_TYPE_CHANGED|city", *mode).err
+    before, mode = path.read_bytes(), ("--mode", "WORKING_VS_VERSION", "--baseline", "v1")
+    assert "needs a comment" in dq_run("schema", "ack", shop.home, "FIELD_TYPE_CHANGED|surname", *mode).err
     done = dq_run(
-        "schema", "ack", retail.home, "field_type_changed|CITY", "--comment", 'It\'s "fine"', "--by", "ci", *mode
+        "schema", "ack", shop.home, "field_type_changed|SURNAME", "--comment", 'It\'s "fine"', "--by", "ci", *mode
     )
     assert done.status == 0, done.err
     head, tail = before.split(b'"validationAcknowledgements" : []')
     assert path.read_bytes().startswith(head) and path.read_bytes().endswith(tail)
     (entry,) = json.loads(path.read_bytes())["validationAcknowledgements"]
     assert entry.pop("acknowledgedAt") > 1.7e12
-    issue = "FIELD_TYPE_CHANGED|city|expected length 50 → actual length 40"
+    issue = "FIELD_TYPE_CHANGED|surname|expected length 50 → actual length 40"
     assert entry == {"issueId": issue, "comment": 'It\'s "fine"', "acknowledgedBy": "ci"}
-    assert issue in dq_run("schema", "ack", retail.home).out
-    assert retail.validate("WORKING_VS_VERSION", baseline="v1.0.0").status == "PASS"
-    assert dq_run("schema", "ack", retail.home, issue, "--revoke").status == 0
+    assert issue in dq_run("schema", "ack", shop.home).out
+    assert shop.validate("WORKING_VS_VERSION", baseline="v1").status == "PASS"
+    assert dq_run("schema", "ack", shop.home, issue, "--revoke").status == 0
     assert path.read_bytes() == before
 
 
