@@ -12,9 +12,10 @@ gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and
 def pytest_collection_modifyitems(items):
     """Skips a test on each engine that lacks a feature which the test needs."""
     for item in items:
+        engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
         for feature in (feature for marker in item.iter_markers("needs") for feature in marker.args):
             assert feature in engines.FEATURES, f"{item.nodeid} needs '{feature}', which is not in engines.FEATURES"
-            if reason := engines.ENGINES[item.callspec.params["engine"]].gaps.get(feature):
+            if engine and (reason := engines.ENGINES[engine].gaps.get(feature)):
                 item.add_marker(pytest.mark.skip(reason=reason))
 
 
