@@ -73,7 +73,9 @@ class DbtProject:
 
     def _invoke(self, arguments, env):
         from dbt.cli.main import dbtRunner
+        from dbt_common.tests import enable_test_caching
 
+        enable_test_caching()  # as dbt's own test fixtures do, so that each macro's text is parsed once
         places = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
         with (
             chdir(self.folder),

@@ -276,6 +276,7 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
         assert database.scalar("select obj_description('one'::regclass)").startswith("dq: fail, score 0, ")
 
 
+@pytest.mark.slow
 def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):  # G26
     statements = []
     for models in (1, 1000):

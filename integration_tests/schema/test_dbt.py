@@ -123,6 +123,7 @@ def test_two_names_for_one_type_are_no_drift(project, spec):  # G02, G18
     assert (issue.kind, issue.field, issue.found) == ("FIELD_TYPE_CHANGED", "id", "id was integer and is text")
 
 
+@pytest.mark.slow
 def test_versions_of_dbt_sources_without_importing_dbt(project, spec):
     tag_version(spec, "v1")
     project.write("models/sources.yml", SOURCES.replace("- name: email\n", "- name: mail\n"))
@@ -176,6 +177,7 @@ def test_a_contract_has_impact_through_a_dbt_project(project, spec, tmp_path):
     assert (issue.subject, affected(issue)) == ("odcs/crm/sources/Clients", EMAIL)
 
 
+@pytest.mark.slow
 def test_a_source_in_a_file_on_duckdb(duck, tmp_path):
     project = DbtProject(tmp_path, duck, install=False)
     columns = [{"name": "id", "data_type": "bigint"}, {"name": "price", "data_type": "decimal(9,2)"}]
