@@ -12,7 +12,7 @@ from unittest.mock import patch
 import yaml
 
 from dq_runner import api
-from dq_runner.engines.process import exclusive_dbt
+from dq_runner.engines.dbt_process import exclusive_dbt
 from tests.support import BIN, ROOT, Run, environment, run
 
 

@@ -1,4 +1,4 @@
-"""A plain target is opened without dbt, and any other through its adapter. Both give the same results."""
+"""A target is opened without dbt unless it needs what the adapter adds. Both give the same results."""
 
 import sys
 import uuid
@@ -27,7 +27,7 @@ def test_both_ways_measure_and_store(database, tmp_path):
     hop.record(tmp_path / "catalog", "t", hop.rule("filled", "NOT_NULL", "a"))
     more = {"keepalives_idle": 5} if database.engine == "postgres" else {"keep_open": False}
     assert measured(tmp_path, database.target) == (2, False)
-    assert measured(tmp_path, database.target | more) == (2, True)
+    assert measured(tmp_path, database.target | more) == (2, database.engine == "duckdb")
     assert database.scalar("select count(*) from dv_ops.quality_run") == 2
 
 
@@ -40,7 +40,7 @@ def test_a_targets_role_is_taken(postgres, tmp_path):
         f"grant select on t to {role}",
     )
     hop.record(tmp_path / "catalog", "t", hop.rule("filled", "NOT_NULL", "a"))
-    assert measured(tmp_path, postgres.target | {"role": role}) == (0, True)
+    assert measured(tmp_path, postgres.target | {"role": role}) == (0, False)
 
 
 @pytest.mark.parametrize(

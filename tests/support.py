@@ -64,7 +64,7 @@ class Run:
 
 def environment(extra=None):
     own = {key: value for key, value in os.environ.items() if not key.startswith(("DQ_", "DBT_", "PG"))}
-    return own | {"DO_NOT_TRACK": "1", "DQ_TRACEBACK": "1", "COLUMNS": "200"} | (extra or {})
+    return own | {"DO_NOT_TRACK": "1", "DQ_TRACEBACK": "1", "DQ_STRICT_MACROS": "1", "COLUMNS": "200"} | (extra or {})
 
 
 def run(*command, cwd=None, env=None):

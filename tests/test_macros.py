@@ -6,14 +6,14 @@ from dbt_common.clients.jinja import extract_toplevel_blocks
 
 from dq_runner.macro_host import cache
 from dq_runner.macro_host.compiler import compiled
-from dq_runner.macro_host.macros import sources
-from tests.support import ROOT
+from dq_runner.macro_host.macros import FOLDERS, sources
 
 
 def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
     by_dbt = {
         block.block_name: block.full_block.strip()
-        for file in (ROOT / "macros").rglob("*.sql")
+        for folder in FOLDERS
+        for file in folder.rglob("*.sql")
         for block in extract_toplevel_blocks(file.read_text(), {"macro"}, collect_raw_data=False)
     }
     assert sources() == by_dbt
@@ -27,7 +27,7 @@ def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
         ("{{ x.append(2) }}{{ return(x) }}", [1, 2]),
         ("{% for item in x %}{% do return(item) %}{% endfor %}", 1),
         ("{% if not x %}{{ return(0) }}{% endif %}a{{ x }}", "a[1]"),
-        ("{{ return({'items': 1, 'a': 2}.items() | list | length ~ {'a': 2}.a ~ {'a': 2}.b) }}", "22"),
+        ("{{ return({'items': 1, 'a': 2}.items() | list | length ~ {'a': 2}.a ~ ({'a': 2}.b | default(''))) }}", "22"),
     ],
 )
 def test_return_and_attributes_mean_what_they_do_under_dbt(body, expected):

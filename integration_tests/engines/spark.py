@@ -83,7 +83,6 @@ class Spark(DatabaseInProcess):
         "split with files": "on Spark, split reads and writes only tables",
         "row updates": "Spark cannot update or delete the rows of a Parquet table",
         "constraints": "Spark's Parquet tables have no constraints",
-        "padded text": "Spark describes a char(n) as a string, so rules see its padding",
         "numeric NaN": "Spark's decimals have no NaN",
         "time of day": "Spark has no type for a time of day",
         "json": "Spark has no JSON type",
@@ -111,9 +110,11 @@ class Spark(DatabaseInProcess):
         return rows(self.session, query)
 
     def create_for_reading(self, tables):
-        """Views, which take no Spark job to make."""
+        """Views, which take no Spark job to make. Only a table keeps a column's type char(n)."""
         for name, table in tables.items():
-            create_view(self.session, name, *table)
+            super().create_for_reading({name: table}) if " char(" in table[0] else create_view(
+                self.session, name, *table
+            )
 
     def tables(self, schema=None):
         listed = self.native_rows(f"show tables in {schema or self.default_schema}")

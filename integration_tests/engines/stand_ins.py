@@ -87,6 +87,8 @@ class Warehouse:
 
     def run(self, statement):
         """The rows, and the columns as a cursor describes them."""
+        if statement.startswith(("describe table ", "show catalogs")):  # DuckDB has no padded text, and one catalog
+            return [], []
         query = statement.removeprefix("describe query ")
         with self.database.cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'")

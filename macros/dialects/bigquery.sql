@@ -15,6 +15,8 @@
         "position": "strpos(%(text)s, %(part)s)",
         "as_double": "cast(%s as float64)",
         "as_decimal": "cast(%s as bignumeric)",
+        "decimal": "bignumeric '%s'",
+        "wide_integer": "cast(%s as bignumeric)",
         "is_nan": {"float": "is_nan(%s)"},
         "percentile": none,
         "json_member": "to_json(%s)[%s]",

@@ -4,9 +4,18 @@
         "is_nan": {"float": "isnan(%s)"},
         "json_member": "json_extract(%s, ['$.\"' || %s || '\"'])[1]",
         "json_text": "json_extract_string(%s, '$')",
+        "json_numbers_as_text": "case when json_type(%(member)s) = 'DOUBLE' then %(exact_member_text)s else %(member_text)s end",
+        "quote_json_numbers": "replace(replace(regexp_replace(%s, '(\"(?:[^\"\\\\]|\\\\.)*\")|(-?[0-9][0-9.eE+-]*)', "
+            ~ "'\\1' || chr(1) || '\\2' || chr(1), 'g'), chr(1) || chr(1), ''), chr(1), '\"')",
         "member": "struct_extract(%s, %s)",
         "epoch": "epoch(%s)",
-        "percentile": "quantile_cont(%(value)s, %(share)s)",
+        "nth_smallest": "list_sort(list(%(value)s), 'asc', 'nulls last')[%(position)s]",
+        "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as varchar)"),
+        "wide_integer": "cast(%s as hugeint)",
+        "nanosecond_types": ["TIMESTAMP_NS"],
+        "compares_other_types": true,
+        "reads_one_snapshot": true,
+        "type_synonyms": dq.postgres__dialect().type_synonyms,
         "pause": "select sleep_ms(cast(1000 * %s as bigint))",
         "null_on_error": "try(%s)",
         "samples": ["%(table)s tablesample bernoulli(%(percent)s percent) repeatable (%(seed)s)"],
@@ -47,7 +56,7 @@
         "TIME": "time", "TIMESTAMP WITH TIME ZONE": "timestamptz", "JSON": "json", "BIGNUM": "integer",
     } %}
     {% set columns = [] %}
-    {% for name, type in dq.cursor("select column_name, column_type from (describe " ~ query ~ ")").fetchall() %}
+    {% for name, type in dq.statement_rows("select column_name, column_type from (describe " ~ query ~ ")") %}
         {% set kind = kinds.get(type)
             or ("other" if type.endswith("]")
             else "decimal" if type.startswith("DECIMAL")
@@ -60,21 +69,42 @@
 {% endmacro %}
 
 {#- Nothing in DuckDB's SQL catches a failed statement. Without the runner to catch it, the statement is first
-    planned by a function that reports an error instead of raising it. -#}
+    planned by a function that reports an error instead of raising it. The runner's connections are in UTC already. -#}
 {% macro duckdb__fetch(query, timeout) %}
-    {% if dq_try is not defined %}
-        {% set plan = dq.cursor("select p ->> 'error_type', p ->> 'error_message' from (select json_serialize_plan("
-            ~ dq.literal(query) ~ ") as p)").fetchone() %}
-        {% if plan[0] in ("parser", "binder", "catalog", "syntax", "mismatch type") %}
-            {{ return({"error": plan[1], "cause": "statement"}) }}
-        {% endif %}
+    {% set is_under_dbt = dq_try is not defined %}
+    {% set limit = "set max_execution_time = " ~ ((timeout or 0) * 1000) | round(0, "ceil") | int %}
+    {% if not is_under_dbt %}
+        {% do dq.run_statement(limit) %}
+        {% set rows = dq.statement_rows(query) %}
+        {% do dq.run_statement("reset max_execution_time") if timeout else none %}
+        {{ return({"rows": rows}) }}
     {% endif %}
-    {% if timeout or dq_try is defined %}
-        {% do dq.cursor("set max_execution_time = " ~ ((timeout or 0) * 1000) | round(0, "ceil") | int) %}
+    {% set kind, message, zone = dq.statement_rows("select p ->> 'error_type', p ->> 'error_message', current_setting('TimeZone') "
+        ~ "from (select json_serialize_plan(" ~ dq.literal(query) ~ ") as p)")[0] %}
+    {% if kind in ("parser", "binder", "catalog", "syntax", "mismatch type") %}
+        {{ return({"error": message, "cause": "statement"}) }}
     {% endif %}
-    {% set rows = dq.cursor(query).fetchall() %}
-    {% if timeout %}
-        {% do dq.cursor("reset max_execution_time") %}
+    {% set settings = [(limit, "reset max_execution_time")] if timeout else [] %}
+    {% if zone not in ("UTC", "Etc/UTC") %}
+        {% do settings.append(("set session TimeZone = 'UTC'", "set session TimeZone = " ~ dq.literal(zone))) %}
     {% endif %}
+    {% do dq.run_statement(settings | join("; ", attribute=0)) if settings else none %}
+    {% set rows = dq.statement_rows(query) %}
+    {% do dq.run_statement(settings | join("; ", attribute=1)) if settings else none %}
     {{ return({"rows": rows}) }}
+{% endmacro %}
+
+{#- A database is named after its file, so in shop.duckdb the name shop.orders could start with the database or with a schema.
+    Where there is such a schema, or one is to be made (`parts` then ends in none), it is the schema that is meant. -#}
+{% macro duckdb__unambiguous_name(parts) %}
+    {% set memory = dq.memory() %}
+    {% if parts | length != 2 %}
+        {{ return(parts) }}
+    {% elif "database" not in memory %}
+        {% do memory.update(database=dq.statement_rows("select current_database(), list(lower(database_name)) from duckdb_databases()")[0]) %}
+    {% endif %}
+    {% set current, attached = memory.database %}
+    {% set is_schema = parts[0] | lower in attached and (parts[1] is none or dq.statement_rows("select 1 from duckdb_schemas() where "
+        ~ "database_name = current_database() and lower(schema_name) = " ~ dq.literal(parts[0] | lower))) %}
+    {{ return([current] + parts if is_schema else parts) }}
 {% endmacro %}

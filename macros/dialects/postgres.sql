@@ -8,10 +8,19 @@
         "is_nan": {"float": "%s = 'NaN'", "decimal": "%s = 'NaN'"},
         "json_member": "(to_jsonb(%s) -> %s)",
         "json_text": "(%s #>> '{}')",
-        "member": none,
-        "epoch": "extract(epoch from %s)",
+        "has_members": "%s is distinct from null",
+        "as_decimal": "cast(%s as numeric)",
+        "wide_integer": "cast(%s as numeric)",
+        "as_exact": "cast(%s as numeric)",
+        "float_as_decimal": "case when abs(%(value)s) < 'Infinity' then cast(cast(%(value)s as text) as numeric) end",
+        "nth_smallest": "(array_agg(%(value)s order by %(value)s))[%(position)s]",
+        "compares_other_types": "try",
+        "reads_one_snapshot": true,
+        "type_synonyms": {
+            "string": "varchar", "double": "double precision", "datetime": "timestamp",
+            "smallserial": "smallint", "serial": "integer", "bigserial": "bigint",
+        },
         "pause": "select pg_sleep(%s)",
-        "null_on_error": none,
         "catches_errors": true,
         "samples": [
             "%(table)s tablesample bernoulli (%(percent)s) repeatable (%(seed)s)",
@@ -28,7 +37,8 @@
             ~ "join pg_namespace as n on n.oid = c.relnamespace join pg_attribute as a on a.attrelid = c.oid "
             ~ "join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) "
             ~ "and s.inherited = c.relhassubclass left join pg_collation as o on o.oid = a.attcollation "
-            ~ "where c.oid = to_regclass(%(name)s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true) order by 2, 1",
+            ~ "where c.oid = to_regclass(%(name)s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true) "
+            ~ "and a.atttypid = any(cast('{bool, int2, int4, int8, text, varchar, bpchar, date}' as regtype[])) order by 2, 1",
         "enforced_keys": "select array_agg(a.attname) as names from pg_index as i join pg_class as c on c.oid = i.indrelid "
             ~ "join pg_attribute as a on a.attrelid = c.oid and a.attnum = any(i.indkey) where c.oid = to_regclass(%s) "
             ~ "and i.indisunique and i.indisvalid and i.indimmediate and i.indpred is null and i.indexprs is null "
@@ -40,7 +50,10 @@
         "types": {"text": "text", "double": "double precision", "timestamp": "timestamp"},
         "renames_first_column": true,
         "tells_causes": true,
-        "begin_history": "commit; begin isolation level read committed; select pg_advisory_xact_lock(hashtext('dq history'))",
+        "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")
+            ~ "select pg_advisory_xact_lock(hashtext('dq history'))",
+        "history_index": "create index on %s (subject_key, measured_at)",
+        "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; set local enable_nestloop = off; set local work_mem = '64MB'",
         "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",
         "json_cell": "(dq_row ->> %s)",
         "struct": ("jsonb_build_object(%s)", "'%s', %s"),
@@ -82,7 +95,8 @@
         ~ dq.literal(("(?w)" if "m" in letters else "") ~ ("\\A(?:" ~ body ~ ")\\Z" if whole else body))) }}
 {% endmacro %}
 
-{% macro postgres__describe(query, more={}) %}
+{#- `more` holds the types of an engine that speaks this protocol but has no catalog to ask. -#}
+{% macro postgres__describe(query, more=none) %}
     {% set types = {
         16: ("boolean", "boolean"), 20: ("integer", "bigint"), 21: ("integer", "smallint"), 23: ("integer", "integer"),
         25: ("text", "text"), 1042: ("text", "character"), 1043: ("text", "character varying"),
@@ -90,43 +104,28 @@
         1082: ("date", "date"), 1083: ("time", "time"), 1114: ("timestamp", "timestamp"),
         1184: ("timestamptz", "timestamp with time zone"), 114: ("json", "json"), 3802: ("json", "jsonb"),
     } %}
+    {% set described, others = dq.cursor(query ~ " limit 0").description, more or dq.memory().setdefault("postgres_types", {}) %}
+    {% set unknown = described | map(attribute=1) | reject("in", types) | reject("in", others) | list %}
+    {% if unknown and more is none %}
+        {#- A type of the string category, such as citext, is text with an equality of its own. -#}
+        {% for id, is_text, name in dq.statement_rows("select cast(oid as bigint), typcategory = 'S', format_type(oid, null) "
+            ~ "from pg_type where oid in (" ~ unknown | join(", ") ~ ")") %}
+            {% do others.update({id: ("text" if is_text else "other", name)}) %}
+        {% endfor %}
+    {% endif %}
     {% set columns = [] %}
-    {% for column in dq.cursor(query ~ " limit 0").description %}
-        {% set kind, type = types.get(column[1]) or more.get(column[1], ("other", "another type")) %}
+    {% for column in described %}
+        {% set kind, type = types.get(column[1]) or others.get(column[1], ("other", "another type")) %}
         {% do columns.append({"name": column[0], "kind": kind, "type": type}) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
 
-{#- The query runs in a read-only subtransaction that is always rolled back, inside a block that catches its
-    failure. So it can write nothing, and its failure ends neither the transaction nor the dbt node.
-    Compiling a scan's many small expressions just in time costs more than it saves. -#}
+{#- With row_security off, a query fails where a policy would have filtered it in silence. It is then run as the login may, and the
+    policies say whether any row can be hidden. -#}
 {% macro postgres__fetch(query, timeout) %}
-    {% set tag = "dq_" ~ local_md5(query)[:12] %}
-    {% if timeout %}
-        {% set before = dq.cursor("select current_setting('statement_timeout'), set_config('statement_timeout', '"
-            ~ (timeout * 1000) | round(0, "ceil") | int ~ "', false)").fetchone()[0] %}
-    {% endif %}
-    {% set statement -%}
-        do ${{ tag }}$
-        declare answer text;
-        begin
-            begin
-                perform set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true);
-                execute ${{ tag }}_query$select json_build_object('rows', coalesce(json_agg(dq_row), '[]')) from (
-{{ query }}
-                ) as dq_row${{ tag }}_query$ into answer;
-                raise sqlstate 'DQ000';
-            exception
-                when sqlstate 'DQ000' then null;
-                when others or query_canceled then answer := json_build_object('error', sqlerrm, 'state', sqlstate);
-            end;
-            perform set_config('dq.answer', answer, false);
-        end ${{ tag }}$;
-        {% if timeout %}set statement_timeout = {{ dq.literal(before) }};{% endif %}
-        select current_setting('dq.answer')
-    {%- endset %}
-    {% set answer = fromjson(dq.cursor(statement).fetchone()[0]) %}
+    {% set answer = dq.postgres_guarded(query, timeout, "off") %}
+    {% set answer = dq.postgres_guarded(query, timeout, "on") if answer.get("state") == "42501" else answer %}
     {% if "error" in answer %}
         {% set cause = "timeout" if answer.state in ("57014", "55P03") else "data" if answer.state[:2] == "22" else "statement" %}
         {{ return({"error": answer.error, "cause": cause}) }}
@@ -135,5 +134,86 @@
     {% for row in answer.rows %}
         {% do rows.append(row.values() | list) %}
     {% endfor %}
-    {{ return({"rows": rows}) }}
+    {{ return({"rows": rows, "hides_rows": answer.hides_rows}) }}
+{% endmacro %}
+
+{#- The query runs in a read-only subtransaction, inside a block that catches its failure. So it can write nothing, and its failure
+    ends neither the transaction nor the dbt node. Unless the whole transaction is read-only, the subtransaction is then rolled back.
+    The server's zone and styles have no say in a verdict. Compiling a scan's many small expressions just in time costs more than it saves. -#}
+{% macro postgres_guarded(query, timeout, row_security) %}
+    {% set tag = "dq_" ~ local_md5(query)[:12] %}
+    {% if timeout %}
+        {% set before = dq.statement_rows("select current_setting('statement_timeout'), set_config('statement_timeout', '"
+            ~ (timeout * 1000) | round(0, "ceil") | int ~ "', false)")[0][0] %}
+    {% endif %}
+    {% set statement -%}
+        do ${{ tag }}$
+        declare answer text; hides boolean := false; keeps boolean := current_setting('transaction_read_only') = 'on';
+        begin
+            begin
+                perform set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true),
+                    set_config('row_security', '{{ row_security }}', true), set_config('TimeZone', 'UTC', true),
+                    set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '1', true);
+                execute ${{ tag }}_query$select coalesce(json_agg(dq_row), '[]') from (
+{{ query }}
+                ) as dq_row${{ tag }}_query$ into answer;
+                {%- if row_security == "on" %}
+                hides := {{ dq.postgres_policies_hide_rows() }};
+                {%- endif %}
+                answer := '{"hides_rows": ' || hides || ', "rows": ' || answer || '}';
+                perform set_config('row_security', 'on', true);
+                if not keeps then raise sqlstate 'DQ000'; end if;
+            exception
+                when sqlstate 'DQ000' then null;
+                when others or query_canceled then answer := json_build_object('error', sqlerrm, 'state', sqlstate);
+            end;
+            perform set_config('dq.answer', answer, true);
+        end ${{ tag }}$;
+        {% if timeout %}set statement_timeout = {{ dq.literal(before) }};{% endif %}
+        select current_setting('dq.answer')
+    {%- endset %}
+    {{ return(fromjson(dq.statement_rows(statement)[0][0])) }}
+{% endmacro %}
+
+{#- SQL that is true if a table in use has row-level security, and its policies do not simply show the login every row. -#}
+{% macro postgres_policies_hide_rows() -%}
+    exists (
+        select from pg_locks as l join pg_class as c on c.oid = l.relation
+        where l.pid = pg_backend_pid() and c.relrowsecurity and not (
+            select coalesce(bool_or(p.polpermissive and shows_all) and bool_and(p.polpermissive or shows_all), false)
+            from pg_policy as p, lateral (select pg_get_expr(p.polqual, p.polrelid) = 'true' as shows_all) as q
+            where p.polrelid = c.oid and p.polcmd in ('r', '*') and p.polqual is not null
+              and exists (select from unnest(p.polroles) as r where r = 0 or pg_has_role(r, 'usage'))
+        )
+    )
+{%- endmacro %}
+
+{#- From the result's description, not the catalog, so that an ephemeral model has types too. -#}
+{% macro postgres__column_types(query) %}
+    {% set columns = dq.cursor(query ~ " limit 0").description %}
+    {% set names = dict(dq.statement_rows("select oid::bigint, format_type(oid, null) from pg_type where oid in ("
+        ~ columns | map(attribute="type_code") | unique | join(", ") ~ ")")) %}
+    {% set types = {} %}
+    {% for column in columns %}
+        {% set name = names[column.type_code] %}
+        {% if name == "numeric" and column.precision not in (none, 65535) %}
+            {% set name = "numeric(" ~ column.precision ~ "," ~ column.scale ~ ")" %}
+        {% elif name in ("character", "character varying") and (column.internal_size or 0) > 0 %}
+            {% set name = name ~ "(" ~ column.internal_size ~ ")" %}
+        {% endif %}
+        {% do types.update({column.name: name}) %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
+{#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
+{% macro postgres__stored_columns_query(place, prefix) %}
+    {% if place.database and place.database != dq.statement_rows("select current_database()")[0][0] %}
+        {% do exceptions.raise_compiler_error("dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches "
+            ~ "only its own database. Remove the var, and use `dq-run --persist --history URL`.") %}
+    {% endif %}
+    select c.relname, a.attname from pg_catalog.pg_class as c
+    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+    join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    where n.nspname = {{ dq.literal(place.schema) }} and c.relname like {{ dq.literal(prefix ~ "%") }} and c.relkind in ('r', 'p', 'v', 'f')
 {% endmacro %}

@@ -31,6 +31,10 @@
     {{ return(dq.postgres__describe(query, {4000: ("json", "super")})) }}
 {% endmacro %}
 
+{% macro redshift__stored_columns_query(place, prefix) %}
+    {{ return(dq.default__stored_columns_query(place, prefix)) }}
+{% endmacro %}
+
 {% macro redshift__fetch(query, timeout) %}
     {{ return(dq.default__fetch(query, timeout)) }}
 {% endmacro %}

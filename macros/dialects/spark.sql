@@ -1,5 +1,5 @@
 {#- Spark 4. Its timestamp is an instant, and timestamp_ntz has no zone. Going between them by microseconds since 1970 keeps the
-    session's zone out of it. A cast to string drops a collation. With ANSI mode off, a sum of integers would wrap around. -#}
+    session's zone out of it. A cast to string drops a collation. -#}
 {% macro spark__dialect() %}
     {% set origin = "timestamp_ntz '1970-01-01 00:00:00'" %}
     {{ return({
@@ -11,7 +11,6 @@
         "as_double": "cast(%s as double)",
         "trim": "btrim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))",
         "is_nan": {"float": "isnan(%s)"},
-        "statistics": {"sum of integer": "sum(cast(%(value)s as decimal(38, 0)))"},
         "member": "%s[%s]",
         "epoch": "(unix_micros(%s) / 1000000)",
         "days_between": "datediff(%s, %s)",
@@ -19,7 +18,12 @@
         "from_zone": "to_utc_timestamp(timestamp_micros(timestampdiff(microsecond, " ~ origin ~ ", %(value)s)), %(zone)s)",
         "instant": "timestamp_ltz '%s'",
         "moment": "timestamp_ntz '%s'",
-        "percentile": "percentile(%(value)s, %(share)s)",
+        "nth_smallest": "try_element_at(array_sort(collect_list(%(value)s)), cast(greatest(%(position)s, 1) as int))",
+        "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as string)"),
+        "texts": {
+            "char": "rtrim(cast(%(value)s as string))",
+            "timestamptz": "(cast(timestampadd(microsecond, unix_micros(%(value)s), " ~ origin ~ ") as string) || '+00')",
+        },
         "pause": "select reflect('java.lang.Thread', 'sleep', cast(1000 * %s as bigint))",
         "tells_causes": true,
         "pattern_trial": "try_reflect('java.util.regex.Pattern', 'compile', %s)",
@@ -46,15 +50,35 @@
     {{ return((value ~ " rlike " if value else "") ~ dq.perl_pattern(pattern, whole, case_sensitive, "du")) }}
 {% endmacro %}
 
+{#- {name: type} of the char(n) columns of the table that a query reads whole. Only the table's own description tells them from strings. -#}
+{% macro spark_padded_columns(query) %}
+    {% set table = modules.re.match("(?:select \\* from \\(?)+((?:`(?:[^`]|``)+`\\.?)+)", query) %}
+    {% set padded = {} %}
+    {% for row in (dq.statement_rows("describe table " ~ table.group(1)) if table else []) if (row[1] or "").startswith("char(") %}
+        {% do padded.update({row[0]: row[1]}) %}
+    {% endfor %}
+    {{ return(padded) }}
+{% endmacro %}
+
 {% macro spark__describe(query) %}
     {% set kinds = {
         "string": "text", "varchar": "text", "char": "text", "boolean": "boolean", "float": "float", "double": "float", "decimal": "decimal",
         "tinyint": "integer", "smallint": "integer", "int": "integer", "bigint": "integer", "date": "date",
         "timestamp": "timestamptz", "timestamp_ntz": "timestamp",
     } %}
-    {% set columns = [] %}
-    {% for name, type in dq.cursor("describe query " ~ query).fetchall() | map("list") | map("batch", 2) | map("first") %}
+    {% set columns, padded = [], dq.spark_padded_columns(query) %}
+    {% for name, type in dq.statement_rows("describe query " ~ query) | map("list") | map("batch", 2) | map("first") %}
+        {% set type = padded.get(name, type) if type == "string" else type %}
         {% do columns.append({"name": name, "kind": kinds.get(type.partition("(")[0].split()[0], "other"), "type": type}) %}
     {% endfor %}
     {{ return(columns) }}
+{% endmacro %}
+
+{% macro spark__table_comment(name) %}
+    {% set rows = dq.statement_rows("describe table extended " ~ name) %}
+    {% set details = dict(zip(rows | map("first"), rows | map(attribute=1))) %}
+    {% set is_view = details.get("Type") == "VIEW" %}
+    {% set comments = rows[(rows | map("first") | list).index("# Detailed Table Information"):] | selectattr(0, "eq", "Comment") %}
+    {{ return([(comments | map(attribute=1) | join, ("alter view " ~ name ~ " set tblproperties ('comment' = ", ")") if is_view
+        else ("comment on table " ~ name ~ " is ", ""))]) }}
 {% endmacro %}

@@ -7,7 +7,10 @@
             varbinary="to_hex(%(value)s)", char="rtrim(cast(%(value)s as varchar), ' ')"),
         "as_double": "cast(%s as double)",
         "is_nan": {"float": "is_nan(%s)"},
-        "statistics": {"mean": "avg(cast(%(value)s as double))", "max of float": "if(bool_or(is_nan(%(value)s)), nan(), max(%(value)s))"},
+        "statistics": {
+            "mean": "avg(cast(%(value)s as double))", "max of float": "if(bool_or(is_nan(%(value)s)), nan(), max(%(value)s))",
+        },
+        "decimal": "decimal '%s'",
         "percentile": none,
         "epoch": "to_unixtime(%s)",
         "instant": "timestamp '%s'",

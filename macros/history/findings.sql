@@ -1,17 +1,17 @@
 {#- When one result may speak for another: a pass for an earlier finding, an acknowledgement or alert for a later one. -#}
 
 {#- A filter or a table's name without the dates and numbers in it, which move on with each load. -#}
-{% macro lasting_form(text) %}
+{% macro normalised_filter(text) %}
     {{ return(modules.re.sub("('[^'\\d]*')|'[^']*'|\\b\\d[\\d.]*|(?<=_)\\d{4,}|[\\s()]", "\\1", text or "") | lower) }}
 {% endmacro %}
 
 {#- The rows that a result speaks of. A pass ends a finding only if it is `whole` or has the finding's coverage.
     The runner tells of its --table and --where in `past.instead`. -#}
 {% macro coverage(rule, past) %}
-    {% set instead = past.instead or {} %}
+    {% set instead = past.get("instead") or {"table": none, "where": none} %}
     {{ return((rule.scope or ("rows" if instead.table or instead.where else "whole"))
-        ~ (" of " ~ dq.lasting_form(instead.table) if instead.table else "")
-        ~ (" where " ~ dq.lasting_form(instead.where) if instead.where else "")) }}
+        ~ (" of " ~ dq.normalised_filter(instead.table) if instead.table else "")
+        ~ (" where " ~ dq.normalised_filter(instead.where) if instead.where else "")) }}
 {% endmacro %}
 
 {#- What a finding is, apart from its size: a word for each failing segment, or one for the table. Sizes compare only
@@ -19,7 +19,7 @@
 {% macro finding_keys(rule, result) %}
     {% set is_low = result.value is number and result.get("lower_limit") is number and result.value < result.lower_limit %}
     {% set described = [
-        rule.type, rule.p | dictsort | rejectattr(0, "eq", "where") | list, dq.lasting_form(rule.where), result.coverage, is_low,
+        rule.type, rule.parameters | dictsort | rejectattr(0, "eq", "where") | list, dq.normalised_filter(rule.where), result.coverage, is_low,
         rule.subject.words if rule.scope == "sample" else "",
     ] | string %}
     {% set keys = [] %}
@@ -31,7 +31,7 @@
 
 {#- The acknowledgement that covers a finding, or none: it must be the same one, no further beyond its limit, and no more severe. -#}
 {% macro acknowledgement(result, past) %}
-    {% set ack = (past.acks or {}).get((result.rule_id, result.field or "")) %}
+    {% set ack = past.get("acks", {}).get((result.rule_id, result.field or "")) %}
     {% set order = ["INFO", "WARNING", "BLOCKING"] %}
     {% if not ack or result.excess > ack.excess or order.index(result.severity) > order.index(ack.severity)
         or not set(result.finding_keys.split()).issubset(ack.finding_keys.split()) %}

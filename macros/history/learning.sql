@@ -4,8 +4,8 @@
         {% do rule.problems.append("The metric " ~ metric ~ " needs one field. Name the column that it is taken of.") %}
         {{ return(none) }}
     {% elif metric == "expression" %}
-        {% set value = subject.sql.as_text % ("(" ~ dq.user_sql(rule, rule.p.expression, "expression", subject.columns).text ~ ")") %}
-        {% set plan = dict(dq.plan_user_aggregate(subject, rule, "value", value), what=rule.p.expression.split() | join(" ")) %}
+        {% set value = subject.dialect.as_text % ("(" ~ dq.user_sql(rule, rule.parameters.expression, "expression", subject.columns).text ~ ")") %}
+        {% set plan = dict(dq.plan_user_aggregate(subject, rule, "value", value), what=rule.parameters.expression.split() | join(" ")) %}
     {% elif metric == "row_count" %}
         {% set plan = dict(dq.plan_min_row_count(subject, rule), what="the row count") %}
     {% elif metric == "distinct" %}
@@ -14,7 +14,7 @@
         {% set plan = {"numbers": dq.plan_null_ratio_max(subject, rule).numbers, "what": "the " ~ metric.replace("_", " ")} %}
     {% else %}
         {% set plan = dq.plan_aggregate(subject, rule, metric) or {} %}
-        {% if plan.is_temporal %}
+        {% if plan.get("is_temporal") %}
             {% do rule.problems.append("The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC.") %}
         {% endif %}
     {% endif %}
@@ -25,19 +25,21 @@
     {% if rule.metric.startswith("null_") %}
         {{ return(n.rows - n.present if rule.metric == "null_count" else (n.rows - n.present) / n.rows if n.rows else 0) }}
     {% endif %}
-    {{ return(n.rows if rule.metric == "row_count" else n.distinct if rule.metric == "distinct" else dq.number(n.value)) }}
+    {% set value = n.rows if rule.metric == "row_count" else n.distinct if rule.metric == "distinct"
+        else dq.nearest(n.value if rule.metric == "expression" else dq.statistic_value(rule, n)) %}
+    {{ return(value if value is number else none) }}
 {% endmacro %}
 
 {#- Values are compared only with those measured in the same way. A filter counts without its dates and numbers,
     so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline. -#}
 {% macro metric_key(subject, rule, past) %}
-    {% set rows = dq.lasting_form([rule.where or "", subject.scope or "", (past.instead or {}).table or ""] | join("|")) %}
-    {{ return(local_md5([rule.metric, rule.p.percentile or "", rule.p.expression or "", rows] | join("|"))[:16]) }}
+    {% set rows = dq.normalised_filter([rule.where or "", subject.scope or "", past.get("instead", {}).get("table") or ""] | join("|")) %}
+    {{ return(local_md5([rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows] | join("|"))[:16]) }}
 {% endmacro %}
 
 {#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. -#}
 {% macro baseline(rule) %}
-    {{ return((rule.past.points or {}).get((rule.id, rule.field or "", rule.metric_key), [])) }}
+    {{ return(rule.past.get("points", {}).get((rule.id, rule.field or "", rule.metric_key), [])) }}
 {% endmacro %}
 
 {% macro longest_baseline() %}
@@ -49,13 +51,13 @@
     {% set value = dq.metric_value(rule, n) %}
     {% set measured = {"value": value, "metric_key": rule.metric_key, "evaluated_rows": n.get("rows", n.get("present"))} %}
     {% set said = rule.what ~ " is " ~ dq.show_number(value) %}
-    {% if rule.past.error %}
+    {% if rule.past.get("error") %}
         {{ return(dict(measured, message="The rule needs history, which cannot be read: " ~ rule.past.error)) }}
     {% elif value is none %}
         {{ return(dict(measured, passed=false, message=rule.what ~ " is not a number; expected one")) }}
     {% elif lacking %}
         {{ return(dict(measured, status="skip", awaits_history=true, message=said ~ "; awaiting history: the rule needs " ~ lacking
-            ~ ("" if rule.past.is_kept else ". This run is not stored, so it adds none"))) }}
+            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none"))) }}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
@@ -83,9 +85,11 @@
     {% endif %}
     {% set before, limits = points[-1].value, {} %}
     {% set before = before | int if before == before | int else before %}
-    {% for operator, sign, change in (("at_least", -1, rule.p.max_decrease), ("at_most", 1, rule.p.max_increase)) if change or rule.p.max_change %}
-        {#- Rounded, so that 0.7 + 0.1 allows 0.8. -#}
-        {% do limits.update({operator: (before + sign * dq.change_from(before, change or rule.p.max_change)) | round(12)}) %}
+    {% for operator, sign, change in (("at_least", -1, rule.parameters.max_decrease), ("at_most", 1, rule.parameters.max_increase)) if change or rule.parameters.max_change %}
+        {#- In fractions, so that 0.7 + 0.1 allows 0.8. -#}
+        {% set change = change or rule.parameters.max_change %}
+        {% set size = change.absolute if "absolute" in change else dq.add(0, dq.add(0, before, change.percent), (1, 100)) %}
+        {% do limits.update({operator: dq.nearest(dq.add(before, size, sign))}) %}
     {% endfor %}
     {{ return(dq.judge_against(rule, n, before, limits, "as it was " ~ dq.show_number(before) ~ " before")) }}
 {% endmacro %}

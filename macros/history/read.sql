@@ -20,7 +20,7 @@
         {% do keys.append(dq.literal(key)) %}
     {% endfor %}
     {% set chosen = environment ~ (" and subject_key in (" ~ keys | join(", ") ~ ")" if keys else "") %}
-    {% for key, watermark_key, watermark, rows in dq.cursor(dq.watermarks_query(h, chosen)).fetchall() %}
+    {% for key, watermark_key, watermark, rows in dq.statement_rows(dq.watermarks_query(h, chosen)) %}
         {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: (watermark, rows)}) %}
     {% endfor %}
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
@@ -47,11 +47,11 @@
             from decided where rerun = 1
         )
         select subject_key, rule_id, coalesce(field_name, ''), metric_key,
-            {{ sql.as_double % (sql.epoch % (sql.from_zone % {"value": "as_of", "zone": "'UTC'"})) }}, value, runs_ago
+            {{ sql.as_double % (sql.epoch % (dq.fill(sql.from_zone, {"value": "as_of", "zone": "'UTC'"}))) }}, value, runs_ago
         from ranked where position <= {{ dq.longest_baseline() }} and restarts = 0
         order by position desc
     {% endset %}
-    {% for key, rule, field, metric, at, value, runs_ago in dq.cursor(query).fetchall() %}
+    {% for key, rule, field, metric, at, value, runs_ago in dq.statement_rows(query) %}
         {% set points = past.setdefault(key, {"points": {}, "acks": {}}).points.setdefault((rule, field, metric), []) %}
         {% do points.append({"at": at, "value": value, "runs_ago": runs_ago}) %}
     {% endfor %}

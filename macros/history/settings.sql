@@ -31,7 +31,7 @@
     has them made, tells dbt that they are there, and then adds no rows. -#}
 {% macro history_model() %}
     {% set is_derived = model.name in dq.history_views() %}
-    {% set is_view = is_derived or target.type == "spark" %}
+    {% set is_view = is_derived or dq.history_is_log() %}
     {% if not execute %}
         {% do config(enabled=dq.is_on("history"), database=var("dq_history_database", none), tags=["dq_history"]) %}
         {% do config(materialized="dq_history_view") if is_view else config(materialized="incremental", incremental_strategy="append", full_refresh=false) %}

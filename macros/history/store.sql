@@ -1,6 +1,10 @@
 {#- A `place` says where history is: {schema, database, environment, create}. This gives what goes before a table's name. -#}
 {% macro history_prefix(place) %}
-    {{ return((dq.identifier(place.database) ~ "." if place.database else "") ~ dq.identifier(place.schema) ~ ".") }}
+    {% set quoted = [] %}
+    {% for part in dq.unambiguous_name(([place.database] if place.database else []) + [place.schema, none])[:-1] %}
+        {% do quoted.append(dq.identifier(part) ~ ".") %}
+    {% endfor %}
+    {{ return(quoted | join) }}
 {% endmacro %}
 
 {% macro require_history_support() %}
@@ -14,12 +18,9 @@
 {% macro inspect_history(place) %}
     {% do dq.require_history_support() %}
     {% set in_log = dq.dialect().keeps_log %}
-    {% set columns = dq.inspect_log(place) if in_log else {} %}
-    {% for table, column in ([] if in_log else dq.statement_rows(adapter.dispatch("history_columns_query", "dq")(place))) %}
-        {% do columns.setdefault(table, []).append(column) %}
-    {% endfor %}
+    {% set columns = dq.inspect_log(place) if in_log else dq.stored_columns(place, "quality") %}
     {% set version = 0 if "quality_format" not in columns
-        else (dq.log_writes(place).values() | map("int") | max or 0) if in_log
+        else ([0] + dq.log_writes(place).values() | map("int") | list) | max if in_log
         else dq.statement_rows("select max(version) from " ~ dq.history_prefix(place) ~ "quality_format")[0][0] or 0 %}
     {% if version > dq.history_version() %}
         {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ " has format " ~ version
@@ -28,22 +29,13 @@
     {{ return({"columns": columns, "version": version}) }}
 {% endmacro %}
 
-{% macro default__history_columns_query(place) %}
-    select table_name, column_name from information_schema.columns
-    where table_catalog = {{ dq.literal(place.database) if place.database else "current_database()" }}
-      and table_schema = {{ dq.literal(place.schema) }} and table_name like 'quality%'
-{% endmacro %}
-
-{#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
-{% macro postgres__history_columns_query(place) %}
-    {% if place.database and place.database != dq.cursor("select current_database()").fetchone()[0] %}
-        {% do exceptions.raise_compiler_error("dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches "
-            ~ "only its own database. Remove the var, and use `dq-run --persist --history URL`.") %}
-    {% endif %}
-    select c.relname, a.attname from pg_catalog.pg_class as c
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    where n.nspname = {{ dq.literal(place.schema) }} and c.relname like 'quality%' and c.relkind in ('r', 'p', 'v', 'f')
+{#- {table or view: its columns} for those at the place whose names start with `prefix`. -#}
+{% macro stored_columns(place, prefix) %}
+    {% set columns = {} %}
+    {% for table, column in dq.statement_rows(dq.stored_columns_query(place, prefix)) %}
+        {% do columns.setdefault(table, []).append(column) %}
+    {% endfor %}
+    {{ return(columns) }}
 {% endmacro %}
 
 {#- Runs the caller's block in one transaction, with the history in its current format and other writers kept
@@ -60,9 +52,9 @@
 {% macro history_transaction() %}
     {% set begin = dq.dialect().begin_history %}
     {% do dq.require_history_support() %}
-    {% do dq.cursor(begin) if begin else none %}
+    {% do dq.run_statement(begin) if begin else none %}
     {% do caller() %}
-    {% do dq.cursor("commit") if begin else none %}
+    {% do dq.run_statement("commit") if begin else none %}
 {% endmacro %}
 
 {#- Brings any older format, or none, up to this one. Formats only grow: missing tables and columns are added, and the
@@ -83,32 +75,37 @@
     {% endif %}
 {% endmacro %}
 
+{% macro create_schema(place) %}
+    {% if not dq.statement_rows("select 1 from information_schema.schemata where schema_name = " ~ dq.literal(place.schema)
+        ~ " and catalog_name = " ~ (dq.literal(place.database) if place.database else "current_database()")) %}
+        {% do dq.run_statement("create schema if not exists " ~ dq.history_prefix(place)[:-1]) %}
+    {% endif %}
+{% endmacro %}
+
+{#- `columns` are as `declared_columns` gives them. -#}
+{% macro create_table(name, columns) %}
+    {% do dq.run_statement("create table " ~ name ~ " (" ~ columns | join(", ", attribute="definition")
+        ~ ", primary key (" ~ columns | selectattr("is_key") | join(", ", attribute="name") ~ "))") %}
+{% endmacro %}
+
 {% macro create_tables(place, found) %}
     {% set h, is_old = dq.history_prefix(place), found.version < dq.history_version() %}
-    {% if not found.columns and not dq.cursor("select 1 from information_schema.schemata where schema_name = " ~ dq.literal(place.schema)
-        ~ " and catalog_name = " ~ (dq.literal(place.database) if place.database else "current_database()")).fetchall() %}
-        {% do dq.cursor("create schema if not exists " ~ h[:-1]) %}
-    {% endif %}
+    {% do dq.create_schema(place) if not found.columns else none %}
     {% for table in dq.history_tables() if table not in found.columns or is_old %}
-        {% set columns, definitions = dq.history_columns(table), [] %}
-        {% for column in columns if column.name not in found.columns.get(table, []) %}
-            {% do definitions.append(column.name ~ " " ~ column.type) %}
-        {% endfor %}
-        {% if table not in found.columns %}
-            {% do dq.cursor("create table " ~ h ~ table ~ " (" ~ definitions | join(", ")
-                ~ ", primary key (" ~ columns | selectattr("is_key") | join(", ", attribute="name") ~ "))") %}
-            {% if table == "quality_result" and adapter.type() == "postgres" %}
-                {#- Without it, each acknowledgement and each question about one subject reads every result. -#}
-                {% do dq.cursor("create index on " ~ h ~ table ~ " (subject_key, measured_at)") %}
-            {% endif %}
-        {% else %}
-            {% for definition in definitions %}
-                {% do dq.cursor("alter table " ~ h ~ table ~ " add column " ~ definition) %}
+        {% if table in found.columns %}
+            {% for column in dq.history_columns(table) if column.name not in found.columns[table] %}
+                {% do dq.run_statement("alter table " ~ h ~ table ~ " add column " ~ column.definition) %}
             {% endfor %}
+        {% else %}
+            {% do dq.create_table(h ~ table, dq.history_columns(table)) %}
+            {% if table == "quality_result" and dq.dialect().history_index %}
+                {#- Without it, each acknowledgement and each question about one subject reads every result. -#}
+                {% do dq.run_statement(dq.dialect().history_index % (h ~ table)) %}
+            {% endif %}
         {% endif %}
     {% endfor %}
     {% for view in dq.history_views() if is_old or view not in found.columns %}
-        {% do dq.cursor("create or replace view " ~ h ~ view ~ " as " ~ dq[view](h)) %}
+        {% do dq.run_statement("create or replace view " ~ h ~ view ~ " as " ~ dq[view](h)) %}
     {% endfor %}
 {% endmacro %}
 
@@ -118,7 +115,7 @@
         {{ return(dq.write_log(place, tables, key)) }}
     {% endif %}
     {% for table, rows in tables.items() if rows %}
-        {% do dq.insert_rows(place, table, rows) %}
+        {% do dq.insert_rows(dq.history_prefix(place) ~ table, dq.history_columns(table), rows) %}
     {% endfor %}
 {% endmacro %}
 
@@ -128,21 +125,21 @@
         {{ return(dq.delete_from_log(place, tables, condition)) }}
     {% endif %}
     {% for table in tables %}
-        {% do dq.cursor("delete from " ~ dq.history_prefix(place) ~ table ~ " as gone where " ~ condition) %}
+        {% do dq.run_statement("delete from " ~ dq.history_prefix(place) ~ table ~ " as gone where " ~ condition) %}
     {% endfor %}
 {% endmacro %}
 
 {#- Appends rows, given as mappings, in statements of under a megabyte. They travel as one JSON literal, which spares a
     macro call for each value. Text that is too long for its column, or for any, ends in a mark that says so. -#}
-{% macro insert_rows(place, table, rows) %}
-    {% set sql, columns, cells = dq.dialect(), dq.history_columns(table), [] %}
+{% macro insert_rows(table, columns, rows) %}
+    {% set sql, cells = dq.dialect(), [] %}
     {% for column in columns %}
         {% set cell = sql.json_cell % loop.index0 %}
         {% do cells.append(dq.fitted(cell, column.length) if column.length else "cast(" ~ cell ~ " as " ~ column.type ~ ")") %}
     {% endfor %}
     {% set names = columns | map(attribute="name") | list %}
     {% for json in dq.json_chunks(rows, dict.fromkeys(names)) %}
-        {% do dq.cursor("insert into " ~ dq.history_prefix(place) ~ table ~ " (" ~ names | join(", ") ~ ") select "
+        {% do dq.run_statement("insert into " ~ table ~ " (" ~ names | join(", ") ~ ") select "
             ~ cells | join(", ") ~ " from " ~ sql.json_rows % dq.literal(json)) %}
     {% endfor %}
 {% endmacro %}
@@ -151,7 +148,7 @@
 {% macro json_chunks(rows, blank=none) %}
     {% set chunks, size = [], namespace(bytes=0) %}
     {% for row in rows %}
-        {% set text = tojson(dict(blank, **row).values() | list if blank else row) %}
+        {% set text = tojson((dict(blank, **row).values() | list)[:blank | length] if blank else row) %}
         {% if text | length > 50000 %}
             {% set cut = dict(blank or {}) %}
             {% for name, value in row.items() %}
@@ -176,8 +173,8 @@
 
 {#- SQL for a text cut to a length. The hash in the mark keeps long keys apart. -#}
 {% macro fitted(text, length) %}
-    {{ return(text if length < 64 else "case when length(" ~ text ~ ") > " ~ length ~ " then substr(" ~ text ~ ", 1, " ~ (length - 21)
-        ~ ") || ' [shortened ' || substr(md5(" ~ text ~ "), 1, 8) || ']' else " ~ text ~ " end") }}
+    {% set cut = dq.concat(["substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'"]) %}
+    {{ return(text if length < 64 else "case when " ~ dq.dialect().length % text ~ " > " ~ length ~ " then " ~ cut ~ " else " ~ text ~ " end") }}
 {% endmacro %}
 
 {#- A list or mapping as JSON of at most 4,000 characters. Items that do not fit make way for a mark. -#}
@@ -206,10 +203,5 @@
 
 {#- The rows of a query as mappings. -#}
 {% macro query_rows(query) %}
-    {% set cursor = dq.cursor(query) %}
-    {% set names, rows = cursor.description | map("first") | list, [] %}
-    {% for row in cursor.fetchall() %}
-        {% do rows.append(dict(zip(names, row))) %}
-    {% endfor %}
-    {{ return(rows) }}
+    {{ return(dq.statement_rows(query, as_mappings=true)) }}
 {% endmacro %}

@@ -40,16 +40,20 @@
     }) }}
 {% endmacro %}
 
-{#- A table's columns as [{name, type, length, is_key}]. -#}
 {% macro history_columns(table) %}
+    {{ return(dq.declared_columns(dq.history_tables()[table])) }}
+{% endmacro %}
+
+{#- The columns of such a declaration, as [{name, type, definition, length, is_key}]. -#}
+{% macro declared_columns(declaration) %}
     {% set types = dq.dialect().types %}
     {% set columns = [] %}
-    {% for declared in dq.history_tables()[table].split(",") %}
+    {% for declared in declaration.split(",") %}
         {% set name, type = declared.split() %}
         {% set length = type | int if type.isdigit() else none %}
+        {% set type = "varchar(" ~ length ~ ")" if length else types.get(type, type) %}
         {% do columns.append({
-            "name": name.rstrip("*"), "is_key": name.endswith("*"), "length": length,
-            "type": "varchar(" ~ length ~ ")" if length else types.get(type, type),
+            "name": name.rstrip("*"), "is_key": name.endswith("*"), "length": length, "type": type, "definition": name.rstrip("*") ~ " " ~ type,
         }) %}
     {% endfor %}
     {{ return(columns) }}

@@ -31,11 +31,11 @@
     {% set unsafe = dq.unsafe_config() %}
     {% for rule in rules %}
         {% do rule.problems.extend([unsafe] | select) %}
-        {% do record.results.append(dq.judge({"numbers": {}}, dict(rule, problems=["The rule was not evaluated."]))) %}
+        {% do record.results.append(dq.judge(subject, dict(rule, problems=["The rule was not evaluated."]))) %}
     {% endfor %}
-    {% set less = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}
-    {% set past = dq.node_past(record.subject, rules, less.incremental) %}
-    {{ return((subject, rules, record, past, dq.plan_scopes(subject, rules, less, past))) }}
+    {% set scan_scope = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}
+    {% set past = dq.node_past(record.subject, rules, scan_scope.incremental) %}
+    {{ return((subject, rules, record, past, dq.plan_scopes(subject, rules, scan_scope, past))) }}
 {% endmacro %}
 
 {% macro measure_node(type, subject, rules, record, past, groups) %}

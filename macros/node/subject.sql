@@ -24,7 +24,7 @@
     {% endif %}
     {% set name = dq.tested_node().split(".")[-1] %}
     {% set subject = dq.open_relation(source, name, dq.ephemeral_prefix()) %}
-    {% if subject.name.startswith("__dbt__cte__") and not subject.sql.alias_hides_column %}
+    {% if subject.name.startswith("__dbt__cte__") and not subject.dialect.alias_hides_column %}
         {% set alias = dq.identifier(subject.name[12:]) %}
         {% do subject.update({"name": subject.name[12:], "alias": alias, "from": subject.source ~ " as " ~ alias}) %}
     {% endif %}
@@ -53,9 +53,9 @@
         {% if not arguments.get("incremental") and not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
             {% for rule in dq.read_rules(dq.node_entries(node, node.test_metadata.name | upper, arguments, node.config.get("where"))) %}
                 {#- Where an error cannot be caught, a sibling's must not end this node. Only DuckDB can try a statement first. -#}
-                {% if subject.sql.catches_errors or subject.sql.null_on_error or not (rule.p.to or rule.shape == "query") %}
+                {% if subject.dialect.catches_errors or subject.dialect.null_on_error or not (rule.parameters.get("to") or rule.shape == "query") %}
                     {% do dq.plan(subject, rule) %}
-                    {% do rules.append(rule) if subject.sql.catches_errors or not rule.may_raise else none %}
+                    {% do rules.append(rule) if subject.dialect.catches_errors or not rule.may_raise else none %}
                 {% endif %}
             {% endfor %}
         {% endif %}

@@ -15,18 +15,18 @@
 
 {#- {metric: aggregate} for the metrics that the column's type has. -#}
 {% macro profile_aggregates(subject, column, settings) %}
-    {% set sql, x = subject.sql, column.sql %}
+    {% set sql, x = subject.dialect, column.sql %}
     {% set aggregates = {"values": "count(" ~ x ~ ")"} %}
     {% if column.kind == "text" %}
         {% set text = sql.as_text % x %}
         {% do aggregates.update(empty="count(case when " ~ sql.exact_text % text ~ " = " ~ sql.exact_text % "''" ~ " then 1 end)",
-            min_length="min(length(" ~ text ~ "))", max_length="max(length(" ~ text ~ "))") %}
+            min_length="min(" ~ sql.length % text ~ ")", max_length="max(" ~ sql.length % text ~ ")") %}
         {% set ordered = sql.binary_order % text if settings["values"] else none %}
     {% elif column.kind in ("integer", "decimal", "float") %}
         {#- NaN and infinity would swallow every other value. -#}
         {% set ordered = x if column.kind == "integer" else "case when abs(" ~ x ~ ") < 1e150 then " ~ x ~ " end" %}
-        {% do aggregates.update(mean=sql.as_text % (sql.statistics.get("mean", "avg(%(value)s)")
-            % {"value": sql.as_double % ordered if column.kind == "float" else ordered}),
+        {% do aggregates.update(mean=sql.as_text % dq.fill(sql.statistics.get("mean", "avg(%(value)s)"),
+            {"value": sql.as_double % ordered if column.kind == "float" else ordered}),
             stddev=sql.as_text % ("stddev_samp(" ~ sql.as_double % ordered ~ ")")) %}
     {% else %}
         {% set ordered = sql.in_utc % x if column.kind == "timestamptz" else x if column.kind in ("date", "time", "timestamp") else none %}
@@ -52,21 +52,22 @@
     {% if not columns %}
         {{ return(none) }}
     {% endif %}
+    {% set index = dq.unused_name(subject, "dq_column") %}
     {% set query -%}
         select dq_column, substr(dq_value, 1, 500) as dq_value, n, kinds from (
             select *, count(*) over (partition by dq_column) as kinds,
-                row_number() over (partition by dq_column order by n desc, {{ subject.sql.binary_order % "dq_value" }}) as place
+                row_number() over (partition by dq_column order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place
             from (
-                select dq_column, case dq_column
+                select {{ index }} as dq_column, case {{ index }}
                     {%- for column in columns %} when {{ loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end as dq_value,
                     count(*) as n
                 from {{ subject["from"] }}
-                cross join ({% for column in columns %}select {{ loop.index0 }} as dq_column{{ " union all " if not loop.last }}{% endfor %}) as dq_columns
+                cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
                 group by 1, 2
             ) as dq_counted
             where dq_value is not null
         ) as dq_ranked
-        where place <= {{ (settings.top or 10) | int if settings["values"] else 1 }}
+        where place <= {{ settings.get("top", 10) | int if settings["values"] else 1 }}
         order by dq_column, place
     {%- endset %}
     {{ return(query) }}
@@ -79,7 +80,7 @@
     {% endif %}
     {% set answer, columns = dq.attempt(subject, query), dq.profiled_columns(subject, settings) %}
     {% set counted = {} %}
-    {% for column in columns if "rows" in answer %}
+    {% for column in columns if "error" not in answer %}
         {% do counted.update({column.name: {"distinct": 0, "top_values": [] if settings["values"] else none}}) %}
     {% endfor %}
     {% for index, value, count, kinds in answer.rows or [] %}
@@ -97,7 +98,7 @@
         {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
             {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
         {% endfor %}
-        {% do profile.append(dict(field, nulls=rows - field["values"], **(subject.counted or {}).get(column.name, {}))) %}
+        {% do profile.append(dict(field, nulls=rows - field["values"], **subject.counted.get(column.name, {}))) %}
     {% endfor %}
     {{ return(profile) }}
 {% endmacro %}

@@ -8,7 +8,7 @@
     {% set split = dq.split_rows(dq.open_pipeline(input, pipeline), rules, dict(pipeline, screens=[]) if pipeline else none, run) %}
     {% if not split.problems %}
         {% set input = dq.open_request(dict(request, reopen=false)) %}
-        {% set hash = input.sql.row_hash % input.columns.values() | join(", ", attribute="sql") %}
+        {% set hash = input.dialect.row_hash % input.columns.values() | join(", ", attribute="sql") %}
         {% do split.update(totals="select count(*), coalesce(sum(" ~ hash ~ "), 0) from " ~ input["from"]) %}
     {% endif %}
     {{ return(split) }}
@@ -33,7 +33,7 @@
             {% do problems.extend(dq.why_unusable(rows, rule, rule in screens)) %}
         {% endfor %}
     {% endfor %}
-    {% set good = dq.good_rows(*parts[-1]) if not problems else {} %}
+    {% set good = dq.good_rows(*parts[-1]) if not problems else none %}
     {% if problems or good.error %}
         {{ return({"problems": problems | unique | list or [good.error]}) }}
     {% endif %}
@@ -74,7 +74,7 @@
 {% endmacro %}
 
 {% macro quarantine_part(subject, rules, columns, run) %}
-    {% set sql, own, items = subject.sql, {}, [] %}
+    {% set sql, own, items = subject.dialect, {}, [] %}
     {% for column in dq.own_columns(subject) %}
         {% do own.update({column.name | lower: column}) %}
     {% endfor %}
@@ -84,7 +84,7 @@
     {% endfor %}
     {% set marks, flags, reasons, categories = ["*"], [], [], [] %}
     {% for rule in rules %}
-        {% set flag = "dq_fails_" ~ loop.index %}
+        {% set flag = dq.unused_name(subject, "dq_fails_" ~ loop.index) %}
         {% set category = "schema" if rule.misfit else (run.lakelogic and run.lakelogic.categories.get(rule.id)) or "unclassified" %}
         {% do marks.append("coalesce((" ~ rule.fails ~ "), true) as " ~ flag) %}
         {% do flags.append(flag) %}
@@ -116,6 +116,6 @@
     {% if not run.lakelogic %}
         {{ return(dq.literal(rule.id ~ ": " ~ words) ~ tail) }}
     {% endif %}
-    {% set detail = rule.p.condition.split() | join(" ") if rule.p.condition and not rule.misfit else words %}
+    {% set detail = rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.misfit else words %}
     {{ return(dq.literal(("[post]" if rule.stage else "[pre]") ~ " Rule failed: " ~ rule.id ~ " (" ~ detail ~ ")") ~ tail) }}
 {% endmacro %}

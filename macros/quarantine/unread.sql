@@ -1,7 +1,7 @@
 {#- SQL for a JSON object of the texts that did not fit their columns, or null if all did. The key "*" stands for
     a row that was malformed as a whole. -#}
 {% macro unread_values(subject) %}
-    {% set sql, members = subject.sql, [] %}
+    {% set sql, members = subject.dialect, [] %}
     {% for name, (field, type) in (subject.uncast or {}).items() if type and type != "repeat" %}
         {% set column = dq.identifier(name) %}
         {% do members.append("substr(" ~ column ~ ", 2, length(" ~ column ~ ") - 2)" if type == "earlier" else
@@ -21,15 +21,15 @@
     {% set added = ["_dq_errors", "_dq_unread", "_dq_run_id", "_dq_quarantined_at", "_lakelogic_errors",
         "_lakelogic_categories", "quarantine_state", "quarantine_reprocessed"] %}
     {% set columns = subject.columns.values() | rejectattr("name", "in", added) | list %}
-    {% set items, unread = columns | map(attribute="sql") | list, subject.sql.as_text % "_dq_unread" %}
-    {% set tests = [subject.sql.position % {"part": dq.literal('"*":'), "text": unread} ~ " > 0"] %}
+    {% set items, unread = columns | map(attribute="sql") | list, subject.dialect.as_text % "_dq_unread" %}
+    {% set tests = [dq.fill(subject.dialect.position, {"part": dq.literal('"*":'), "text": unread}) ~ " > 0"] %}
     {% for column in columns %}
-        {% do tests.append(column.sql ~ " is null and " ~ subject.sql.position % {"part": dq.literal(tojson(column.name) ~ ":"), "text": unread} ~ " > 0") %}
+        {% do tests.append(column.sql ~ " is null and " ~ dq.fill(subject.dialect.position, {"part": dq.literal(tojson(column.name) ~ ":"), "text": unread}) ~ " > 0") %}
     {% endfor %}
     {% set uncast = {"dq_unread": (none, "earlier")} if "_dq_unread" in subject.columns else {} %}
     {% do items.append("case when " ~ tests | join(" or ") ~ " then " ~ unread ~ " end as dq_unread") if uncast else none %}
     {% for name in (["_dq_errors", "_lakelogic_errors"] | select("in", subject.columns) | list)[:1] %}
-        {% set place = subject.sql.position % {"part": dq.literal(dq.repeat_words()), "text": dq.as_text(subject, subject.columns[name])} %}
+        {% set place = dq.fill(subject.dialect.position, {"part": dq.literal(dq.repeat_words()), "text": dq.as_text(subject, subject.columns[name])}) %}
         {% do items.append("case when " ~ place ~ " > 0 then 1 end as dq_repeat") %}
         {% do uncast.update(dq_repeat=(none, "repeat")) %}
     {% endfor %}

@@ -13,21 +13,21 @@
 
 {% macro plan_allowed_values(subject, rule) %}
     {% set field, tests, faults = rule.columns[0], [], [] %}
-    {% if rule.p["values"] %}
-        {% set values = rule.p["values"] | reject("none") | list %}
-        {% do rule.p.update(null_allowed=rule.p.null_allowed or none in rule.p["values"]) %}
+    {% if rule.parameters["values"] %}
+        {% set values = rule.parameters["values"] | reject("none") | list %}
+        {% do rule.parameters.update(null_allowed=rule.parameters.null_allowed or none in rule.parameters["values"]) %}
         {% do tests.append(dq.is_one_of(subject, rule, field, values)) %}
         {% do faults.append("not one of " ~ dq.show_list(values or ["null"])) %}
     {% endif %}
-    {% if rule.p.forbidden %}
-        {% set values = rule.p.forbidden | reject("none") | list %}
-        {% do rule.p.update(null_allowed=rule.p.null_allowed and none not in rule.p.forbidden) %}
+    {% if rule.parameters.forbidden %}
+        {% set values = rule.parameters.forbidden | reject("none") | list %}
+        {% do rule.parameters.update(null_allowed=rule.parameters.null_allowed and none not in rule.parameters.forbidden) %}
         {% do tests.append("not (" ~ dq.is_one_of(subject, rule, field, values) ~ ")") %}
         {% do faults.append("one of '" ~ values | join("', '") ~ "'" if values else "forbidden") %}
     {% endif %}
-    {% if rule.p.pattern %}
+    {% if rule.parameters.pattern %}
         {% do tests.append(dq.pattern_test(subject, rule, field, false, true)) %}
-        {% do faults.append("not a match for " ~ rule.p.pattern) %}
+        {% do faults.append("not a match for " ~ rule.parameters.pattern) %}
     {% endif %}
     {{ return({"passes": tests | join(" and "), "broken": faults | join(" or ")}) }}
 {% endmacro %}
@@ -45,10 +45,10 @@
     {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
     {% set literals, words = [], [] %}
     {% for value in values %}
-        {% set literal = subject.sql.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
+        {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
         {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
         {% if literal is not none %}
-            {% do literals.append(literal) %}
+            {% do literals.append(literal) if field.kind not in ("integer", "decimal") or dq.can_hold(field, value | string) else none %}
         {% elif word in not_finite %}
             {% do words.append(not_finite[word]) %}
         {% elif modules.re.fullmatch(misspelt, value | string | trim) %}

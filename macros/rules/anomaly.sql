@@ -16,7 +16,7 @@
 {% endmacro %}
 
 {% macro plan_anomaly(subject, rule) %}
-    {% set p = rule.p %}
+    {% set p = rule.parameters %}
     {% set least_window = 21 if p.seasonality == "weekday" else 3 %}
     {% if p.metric and p.expression %}
         {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
@@ -32,7 +32,7 @@
 {% endmacro %}
 
 {% macro judge_anomaly(rule, n) %}
-    {% set p = rule.p %}
+    {% set p = rule.parameters %}
     {% set points = dq.baseline(rule)[-p.window:] %}
     {% set weekday = rule.past.now // 86400 % 7 if points else none %}
     {% set groups = {} %}

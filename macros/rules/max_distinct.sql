@@ -15,5 +15,5 @@
 {% endmacro %}
 
 {% macro judge_max_distinct(rule, n) %}
-    {{ return(dq.judge_distinct(n, "at_most", rule.p.max, rule.p.max_ratio)) }}
+    {{ return(dq.judge_distinct(n, "at_most", rule.parameters.max, rule.parameters.max_ratio)) }}
 {% endmacro %}

@@ -12,7 +12,7 @@
 
 {% macro plan_max_length(subject, rule) %}
     {{ return({
-        "passes": "length(" ~ dq.as_text(subject, rule.columns[0]) ~ ") <= " ~ rule.p.max,
-        "broken": "longer than " ~ dq.show_count(rule.p.max, "character"),
+        "passes": subject.dialect.length % dq.as_text(subject, rule.columns[0]) ~ " <= " ~ rule.parameters.max,
+        "broken": "longer than " ~ dq.show_count(rule.parameters.max, "character"),
     }) }}
 {% endmacro %}

@@ -12,5 +12,5 @@
 {% endmacro %}
 
 {% macro judge_max_row_count(rule, n) %}
-    {{ return(dq.judge_number("the row count", n.rows, {"at_most": rule.p.max}, n.rows)) }}
+    {{ return(dq.judge_number("the row count", n.rows, {"at_most": rule.parameters.max}, n.rows)) }}
 {% endmacro %}

@@ -15,5 +15,5 @@
 {% endmacro %}
 
 {% macro judge_min_distinct(rule, n) %}
-    {{ return(dq.judge_distinct(n, "at_least", rule.p.min, rule.p.min_ratio)) }}
+    {{ return(dq.judge_distinct(n, "at_least", rule.parameters.min, rule.parameters.min_ratio)) }}
 {% endmacro %}

@@ -12,5 +12,5 @@
 {% endmacro %}
 
 {% macro judge_min_row_count(rule, n) %}
-    {{ return(dq.judge_number("the row count", n.rows, {"at_least": rule.p.min}, n.rows)) }}
+    {{ return(dq.judge_number("the row count", n.rows, {"at_least": rule.parameters.min}, n.rows)) }}
 {% endmacro %}

@@ -13,7 +13,7 @@
 {% macro plan_not_empty_string(subject, rule) %}
     {% set text = dq.as_text(subject, rule.columns[0]) %}
     {{ return({
-        "passes": dq.exactly(subject, subject.sql.trim % text if rule.p.trim else text) ~ " <> " ~ subject.sql.exact_text % "''",
-        "broken": "empty or blank" if rule.p.trim else "empty",
+        "passes": dq.exactly(subject, subject.dialect.trim % text if rule.parameters.trim else text) ~ " <> " ~ subject.dialect.exact_text % "''",
+        "broken": "empty or blank" if rule.parameters.trim else "empty",
     }) }}
 {% endmacro %}

@@ -8,9 +8,11 @@
 {% endmacro %}
 
 {% macro plan_not_null(subject, rule) %}
-    {% if rule.p.where_present %}
-        {% set holder = dq.find_field(subject, rule.p.where_present, rule) %}
-        {% do rule.update(filter="(" ~ (rule.filter ~ " and " if rule.filter else "") ~ subject.sql.as_text % holder.sql ~ " <> 'null')") %}
+    {% set holder = dq.find_field(subject, rule.parameters.where_present, rule) if rule.parameters.where_present else none %}
+    {% if holder %}
+        {#- JSON has a null of its own. -#}
+        {% set is_present = dq.as_text(subject, holder) ~ " <> 'null'" if holder.kind == "json" else dq.has_value(subject, holder) %}
+        {% do rule.update(filter="(" ~ (rule.filter ~ " and " if rule.filter else "") ~ is_present ~ ")") %}
     {% endif %}
     {{ return({"passes": none, "broken": "null"}) }}
 {% endmacro %}

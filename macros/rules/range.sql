@@ -15,18 +15,18 @@
 {% endmacro %}
 
 {% macro plan_range(subject, rule) %}
-    {% set field, p = rule.columns[0], rule.p %}
-    {% set limits = dq.bounds_as_limits(rule) %}
+    {% set field, p = rule.columns[0], rule.parameters %}
+    {% set limits, passes, unlike = dq.bounds_as_limits(rule), none, "" %}
     {% if field.kind in ("boolean", "json", "other") %}
         {% do rule.problems.append("RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type ~ ". Use ROW_CONDITION.") %}
     {% elif field.kind != "text" %}
         {% set passes = dq.within_bounds(subject, rule, field, field.sql) %}
         {#- Engines sort NaN above every number, so only a range without a top lets it through. -#}
-        {% if p.max is none and field.kind in subject.sql.is_nan %}
-            {% set passes = passes ~ " and not " ~ subject.sql.is_nan[field.kind] % field.sql %}
+        {% if p.max is none and field.kind in subject.dialect.is_nan %}
+            {% set passes = passes ~ " and not " ~ subject.dialect.is_nan[field.kind] % field.sql %}
         {% endif %}
-    {% elif limits.values() | select("string") | list %}
-        {% set passes = dq.within_bounds(subject, rule, field, subject.sql.binary_order % dq.as_text(subject, field)) %}
+    {% elif not dq.are_numbers(limits) %}
+        {% set passes = dq.within_bounds(subject, rule, field, subject.dialect.binary_order % dq.as_text(subject, field)) %}
         {% set date = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ].*)?" %}
         {% if modules.re.fullmatch(date, limits.values() | first | string) %}
             {% set passes, unlike = passes ~ " and " ~ dq.matches(dq.as_text(subject, field), date, true, true), ", or not a date like 2024-01-31" %}
@@ -34,13 +34,13 @@
     {% else %}
         {% set unlike = ", or not a number like 1234.5" %}
         {% set is_number = dq.spells_number(subject, field) %}
-        {% set within = dq.within_bounds(subject, rule, dict(field, kind="decimal"), subject.sql.as_double % field.sql) %}
+        {% set within = dq.within_bounds(subject, rule, field, none) %}
         {% set passes = "case when " ~ is_number ~ " then " ~ within ~ " else false end" %}
     {% endif %}
     {% set is_plain = not (p.strict_min or p.strict_max) %}
     {{ return({
         "passes": passes,
         "broken": ("not " ~ dq.show_limits(limits) if not is_plain else "above " ~ p.max if p.min is none
-            else "below " ~ p.min if p.max is none else "outside " ~ p.min ~ " to " ~ p.max) ~ (unlike or ""),
+            else "below " ~ p.min if p.max is none else "outside " ~ p.min ~ " to " ~ p.max) ~ unlike,
     }) }}
 {% endmacro %}

@@ -9,13 +9,13 @@
         "shape": "query", "dimension": "consistency", "fields": "any", "needs": ["to"],
         "parameters": {
             "to": "relation", "compare": (["count", "sum", "keys"], none), "to_field": "text", "to_fields": "list",
-            "to_where": "text", "tolerance": "tolerance", "max_difference": "number",
+            "to_where": "text", "tolerance": "tolerance", "max_difference": "amount",
         },
     }) }}
 {% endmacro %}
 
 {% macro plan_reconcile(subject, rule) %}
-    {% set compare = rule.p.compare or ("count" if not rule.columns else none) %}
+    {% set compare = rule.parameters.compare or ("count" if not rule.columns else none) %}
     {% if not compare %}
         {% do rule.problems.append("RECONCILE with a field needs `compare`: count, sum or keys.") %}
     {% elif compare != "count" and not rule.columns or (compare != "keys" and rule.columns | length > 1) %}
@@ -33,53 +33,60 @@
     {% for field in sides if compare == "sum" and field.kind not in ("integer", "decimal", "float") %}
         {% do rule.problems.append("A sum needs numbers, but " ~ field.name ~ " is of type " ~ field.type ~ ". Cast it in a view.") %}
     {% endfor %}
-    {% set total = subject.sql.as_text % ("coalesce(" ~ compare ~ "(%s), 0)") %}
-    {% do plan.numbers.update(own=total % dq.in_filter(rule, sides[0].sql if sides else "1")) %}
-    {{ return(dict(plan, queries={"theirs": "select " ~ total % (sides[1].sql if sides else "1") ~ " as n from " ~ other["from"]})) }}
+    {% if rule.problems %}
+        {{ return(none) }}
+    {% endif %}
+    {% set value, their_value = (sides[0].sql, sides[1].sql) if sides else ("1", "1") %}
+    {% if compare == "sum" %}
+        {% set own, theirs = dq.sum_aggregates(subject, sides[0], dq.in_filter(rule, value)), dq.sum_aggregates(subject, sides[1], their_value) %}
+    {% else %}
+        {% set own = {"sum": "count(" ~ dq.in_filter(rule, value) ~ ")", "rest": "0"} %}
+        {% set theirs = {"sum": "count(" ~ their_value ~ ")", "rest": "0"} %}
+    {% endif %}
+    {% do plan.numbers.update(own=own.sum, own_rest=own.rest) %}
+    {{ return(dict(plan, relates_numbers=true, queries={
+        "theirs their_rest": "select " ~ theirs.sum ~ " as n, " ~ theirs.rest ~ " as n1 from " ~ other["from"],
+    })) }}
 {% endmacro %}
 
 {% macro plan_key_difference(subject, rule, other) %}
-    {% set own, names = [], [] %}
+    {% set own, keys = [], other.key_names | join(", ") %}
     {% for pair in other.pairs %}
-        {% do names.append("dq_key" ~ loop.index) %}
-        {% do own.append(pair[0] ~ " as " ~ names[-1]) %}
+        {% do own.append(pair[0] ~ " as " ~ other.key_names[loop.index0]) %}
     {% endfor %}
-    {% set keys = names | join(", ") %}
+    {% set their_keys = "(select " ~ other["keys"] | join(", ") ~ " from " ~ other["from"] ~ ") as dq_other" %}
     {% set differing = "select " ~ keys ~ ", min(dq_side) as dq_only_in from (select " ~ own | join(", ") ~ ", 'this' as dq_side from "
-        ~ dq.filtered(subject, rule) ~ " union all select " ~ keys ~ ", 'other' from (" ~ other.keys_query
-        ~ ") as dq_other) as dq_both group by " ~ keys ~ " having min(dq_side) = max(dq_side)" %}
+        ~ dq.filtered(subject, rule) ~ " union all select " ~ keys ~ ", 'other' from " ~ their_keys
+        ~ ") as dq_both group by " ~ keys ~ " having min(dq_side) = max(dq_side)" %}
     {% set queries = {"differing": "select count(*) as n from (" ~ differing ~ ") as dq_keys"} %}
-    {% if "share" in (rule.p.tolerance or {}) %}
-        {% do queries.update(theirs="select count(*) as n from (select distinct * from (" ~ other.keys_query ~ ") as dq_other) as dq_keys") %}
+    {% if "share" in (rule.parameters.tolerance or {}) %}
+        {% do queries.update(theirs="select count(*) as n from (select distinct * from " ~ their_keys ~ ") as dq_keys") %}
     {% endif %}
-    {{ return({"queries": queries, "failing": differing}) }}
+    {{ return({"queries": queries, "failing": differing, "relates_numbers": "theirs" in queries}) }}
 {% endmacro %}
 
 {% macro judge_reconcile(rule, n) %}
-    {% set tolerance = rule.p.tolerance or {} %}
-    {% set own, theirs = dq.number(n.own), dq.number(n.theirs) %}
+    {% set tolerance, theirs = rule.parameters.tolerance or {}, dq.exact_sum(n.get("theirs"), n.get("their_rest")) %}
     {% if rule.compare == "keys" %}
         {% set difference = n.differing %}
         {% set message = dq.show_count(difference, "key") ~ (" is" if difference == 1 else " are") ~ " in only one of this table and " ~ rule.other %}
     {% else %}
-        {% set difference = none if none in (own, theirs) else dq.decimal_difference(n.own, n.theirs) %}
-        {% set message = "the " ~ rule.compare ~ " is " ~ n.own ~ " here and " ~ n.theirs ~ " in " ~ rule.other %}
+        {% set own = dq.exact_sum(n.own, n.own_rest) %}
+        {% set difference = dq.absolute(dq.add(own, theirs, -1)) %}
+        {% set message = "the " ~ rule.compare ~ " is " ~ dq.show_sum(own, n.own, n.own_rest, rule.columns) ~ " here and "
+            ~ dq.show_sum(theirs, n.theirs, n.their_rest, rule.columns) ~ " in " ~ rule.other %}
     {% endif %}
-    {% set allowed = rule.p.max_difference or tolerance.get("rows") or tolerance.get("share", 0) * (theirs or 0) | abs %}
-    {% set expected = "a difference of at most " ~ dq.show_number(allowed) if allowed else "no difference" %}
+    {% set allowed = rule.parameters.max_difference or tolerance.get("rows") or dq.absolute(dq.add(0, theirs, tolerance.get("share", 0))) or 0 %}
+    {% set limit = dq.nearest(allowed) or 0 %}
+    {% set expected = "a difference of at most " ~ dq.show_number(limit) if limit else "no difference" %}
     {{ return({
-        "passed": dq.meets(difference, {"at_most": allowed}), "value": difference, "limits": {"at_most": allowed}, "evaluated_rows": n.rows,
+        "passed": dq.meets(difference, {"at_most": allowed}), "value": dq.nearest(difference), "limits": {"at_most": limit}, "evaluated_rows": n.rows,
         "failed_rows": difference if rule.compare == "keys" else none, "expected": expected, "message": message ~ "; expected " ~ expected,
     }) }}
 {% endmacro %}
 
-{#- The distance between two numbers in text, taken on whole numbers so that no cent of a large sum is lost. -#}
-{% macro decimal_difference(first, second) %}
-    {% if "e" in (first ~ second) | lower %}
-        {{ return((first | float - second | float) | abs) }}
-    {% endif %}
-    {% set a, b = first.partition("."), second.partition(".") %}
-    {% set scale = [a[2] | length, b[2] | length] | max %}
-    {% set distance = ((a[0] ~ a[2].ljust(scale, "0")) | int - (b[0] ~ b[2].ljust(scale, "0")) | int) | abs %}
-    {{ return(distance / 10 ** scale if scale else distance) }}
+{#- A sum of decimals keeps the engine's own scale, as in 30.30. -#}
+{% macro show_sum(exact, sum, rest, fields) %}
+    {% set is_of_floats = rest or fields | selectattr("kind", "eq", "float") | list %}
+    {{ return(exact if exact is string else dq.decimal_text(exact) if is_of_floats else sum or 0) }}
 {% endmacro %}

@@ -19,20 +19,23 @@
     {% if not other %}
         {{ return(none) }}
     {% endif %}
-    {% set equal = [] %}
+    {% set alias, items, tests = dq.unused_name(subject, "dq_other"), other["keys"] | list, [] %}
     {% for own, theirs in other.pairs %}
-        {% do equal.append("dq_other.dq_key" ~ loop.index ~ " = " ~ own) %}
+        {% do tests.append(alias ~ "." ~ other.key_names[loop.index0] ~ " = " ~ own) %}
     {% endfor %}
-    {% set keys = other.keys_query %}
-    {% if rule.p.at %}
-        {% set at = dq.find_field(subject, rule.p.at, rule) %}
-        {% set start, end = dq.find_field(other.table, rule.p.valid_from, rule), dq.find_field(other.table, rule.p.valid_to, rule) %}
-        {% set keys = keys.replace("select ", "select " ~ start.sql ~ " as dq_from, " ~ end.sql ~ " as dq_to, ", 1) %}
-        {% do equal.append(at.sql ~ " >= dq_other.dq_from and " ~ at.sql ~ " <= coalesce(dq_other.dq_to, " ~ at.sql ~ ")") %}
-    {% endif %}
+    {% set at = dq.find_field(subject, rule.parameters.at, rule) if rule.parameters.at else none %}
+    {% for name, operator in (("valid_from", ">="), ("valid_to", "<=")) if at %}
+        {% set end, end_name = dq.find_field(other.table, rule.parameters[name], rule), dq.unused_name(subject, "dq_" ~ name) %}
+        {% if end %}
+            {% set own, theirs = (dq.in_utc(subject, at), dq.in_utc(other.table, end)) if at.kind != end.kind else (at.sql, end.sql) %}
+            {% set limit = alias ~ "." ~ end_name %}
+            {% do items.append(theirs ~ " as " ~ end_name) %}
+            {% do tests.append(own ~ " " ~ operator ~ " " ~ (limit if name == "valid_from" else "coalesce(" ~ limit ~ ", " ~ own ~ ")")) %}
+        {% endif %}
+    {% endfor %}
     {{ return({
-        "passes": "exists (select 1 from (" ~ keys ~ ") as dq_other where " ~ equal | join(" and ") ~ ")",
-        "alone": true,
-        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name") ~ (" at their " ~ rule.p.at if rule.p.at else ""),
+        "passes": "exists (select 1 from (select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias ~ " where " ~ tests | join(" and ") ~ ")",
+        "needs_join": true,
+        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name") ~ (" at their " ~ rule.parameters.at if rule.parameters.at else ""),
     }) }}
 {% endmacro %}

@@ -15,19 +15,19 @@
 
 {% macro plan_regex(subject, rule) %}
     {{ return({
-        "passes": dq.pattern_test(subject, rule, rule.columns[0], rule.p.match_mode == "FULL", rule.p.case_sensitive),
-        "broken": "not a match for " ~ rule.p.pattern,
+        "passes": dq.pattern_test(subject, rule, rule.columns[0], rule.parameters.match_mode == "FULL", rule.parameters.case_sensitive),
+        "broken": "not a match for " ~ rule.parameters.pattern,
     }) }}
 {% endmacro %}
 
 {#- The engine first tries each pattern on its own, so that an invalid one is an error on an empty table too. -#}
 {% macro pattern_test(subject, rule, field, whole, case_sensitive) %}
     {% set known = dq.memory().setdefault("patterns", {}) %}
-    {% set pattern = rule.p.pattern %}
+    {% set pattern = rule.parameters.pattern %}
     {% if pattern not in known %}
-        {% set trial = subject.sql.pattern_trial % dq.matches(none, pattern, false, true) if subject.sql.pattern_trial
+        {% set trial = subject.dialect.pattern_trial % dq.matches(none, pattern, false, true) if subject.dialect.pattern_trial
             else dq.matches("''", pattern, false, true) %}
-        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.sql.null_on_error or "%s") % trial ~ " as n") %}
+        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.dialect.null_on_error or "%s") % trial ~ " as n") %}
         {% if answer.cause not in ("timeout", "connection") %}
             {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
         {% endif %}

@@ -12,12 +12,12 @@
 {% endmacro %}
 
 {% macro plan_row_condition(subject, rule) %}
-    {% if rule.p.predicate %}
+    {% if rule.parameters.predicate %}
         {{ return(dq.plan_predicate(subject, rule)) }}
     {% endif %}
     {{ return({
-        "passes": dq.condition(subject, rule, rule.p.condition, "condition"),
-        "sees_nulls": not rule.p.null_allowed,
-        "broken": rule.wording or "in breach of " ~ rule.p.condition.split() | join(" "),
+        "passes": dq.condition(subject, rule, rule.parameters.condition, "condition"),
+        "sees_nulls": not rule.parameters.null_allowed,
+        "broken": rule.wording or "in breach of " ~ rule.parameters.condition.split() | join(" "),
     }) }}
 {% endmacro %}

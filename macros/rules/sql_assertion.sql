@@ -15,7 +15,7 @@
 {% endmacro %}
 
 {% macro plan_sql_assertion(subject, rule) %}
-    {% set p = rule.p %}
+    {% set p = rule.parameters %}
     {% set is_cut = rule.filter or subject.source.startswith("(") %}
     {% set checked = dq.user_sql(rule, p.sql.replace("${schemaTable}", "dq_subject" if is_cut else subject.source), "sql", subject.columns) %}
     {% if not rule.problems and not modules.re.match("[(\\s]*(select|with)\\b", checked.code) %}
@@ -35,30 +35,31 @@
         {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
-    {% set cells = dq.first_cells(subject, query) ~ " limit " if expect != "ZERO_ROWS" and not rule.problems else "" %}
+    {% set cells = dq.first_cells(subject, query) if expect != "ZERO_ROWS" and not rule.problems else "" %}
     {{ return({
         "expect": expect, "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
         "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
-            else cells ~ 1 if expect != "LIMITS"
-            else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells ~ "2) as dq_cells"},
+            else cells ~ dq.limit(1) if expect != "LIMITS"
+            else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells ~ dq.limit(2) ~ ") as dq_cells"},
     }) }}
 {% endmacro %}
 
 {#- A query for the first column of another, as text. Where a column without a name cannot be referred to, a union names it. -#}
 {% macro first_cells(subject, query) %}
-    {% if subject.sql.renames_first_column %}
-        {{ return("select " ~ subject.sql.as_text % "dq_cell" ~ " as n from (" ~ query ~ ") as dq_rows (dq_cell)") }}
+    {% if subject.dialect.renames_first_column %}
+        {% set name = dq.unused_name(subject, "dq_cell") %}
+        {{ return("select " ~ subject.dialect.as_text % name ~ " as n from (" ~ query ~ ") as dq_rows (" ~ name ~ ")") }}
     {% endif %}
     {% set columns = dq.open_subject("(" ~ query ~ ")", "dq_rows", subject.prefix).columns.values() | list %}
     {% set first = columns[0] if columns else {"sql": "dq_cell", "kind": "text", "type": "text"} %}
-    {% if subject.sql.has_nameless_columns and columns %}
+    {% if subject.dialect.has_nameless_columns and columns %}
         {% set first = dict(first, sql="dq_cell0") %}
         {% set query = "select null as dq_cell" ~ range(columns | length) | join(", null as dq_cell")
             ~ " from (select 1 as n) as dq_names where false union all select * from (" ~ query ~ ") as dq_given" %}
     {% endif %}
-    {% set cell = subject.sql.as_text % first.sql if first.kind == "float" else dq.as_text(subject, first) %}
+    {% set cell = subject.dialect.as_text % first.sql if first.kind == "float" else dq.as_text(subject, first) %}
     {{ return("select " ~ cell ~ " as n from (" ~ query ~ ") as dq_rows") }}
 {% endmacro %}
 
@@ -73,20 +74,20 @@
     {% set number = dq.number(n.cell) %}
     {% set value = {"true": true, "false": false}.get(n.cell, number) %}
     {% if rule.expect == "ONE_ROW_TRUE" %}
-        {% set passed, expected = number != 0 if number is not none else n.cell | trim | lower in ("true", "t", "yes", "y"), "true" %}
+        {% set passed, expected = dq.compare(n.cell, 0) != 0 if number is not none else n.cell | trim | lower in ("true", "t", "yes", "y"), "true" %}
     {% elif rule.expect == "SCALAR_EQ" %}
-        {% set passed, expected = n.cell == rule.p.expect_value, "exactly '" ~ rule.p.expect_value ~ "'" %}
+        {% set passed, expected = n.cell == rule.parameters.expect_value, "exactly '" ~ rule.parameters.expect_value ~ "'" %}
     {% elif n.cell == "several rows" %}
         {{ return({"message": "The query gives several rows, but its limits are for one number. Aggregate them, or add LIMIT 1."}) }}
     {% elif value is none and n.cell is not none %}
         {{ return({"message": "The query must give a number or a boolean in its first cell. Cast it, or use SCALAR_EQ for text."}) }}
     {% else %}
-        {% set passed, expected = dq.meets(value | int if value is boolean else value, rule.p.must_be), dq.show_limits(rule.p.must_be) %}
+        {% set passed, expected = dq.meets(value | int if value is boolean else n.cell, rule.parameters.must_be), dq.show_limits(rule.parameters.must_be) %}
     {% endif %}
     {% set shown = "null or no row" if n.cell is none else n.cell if value is not none or passed else "another text" %}
     {{ return({
         "passed": passed, "value": n.cell if value is none and passed else value, "expected": expected,
-        "limits": rule.p.must_be or ({"equal_to": dq.number(rule.p.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
+        "limits": rule.parameters.must_be or ({"equal_to": dq.number(rule.parameters.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
         "message": "the query gives " ~ shown ~ "; expected " ~ expected,
     }) }}
 {% endmacro %}

@@ -8,7 +8,7 @@
 {% endmacro %}
 
 {% macro plan_table_condition(subject, rule) %}
-    {% set holds = "case when (" ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.p.condition), "condition", subject.columns).text ~ ") then 1 else 0 end" %}
+    {% set holds = "case when (" ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.parameters.condition), "condition", subject.columns).text ~ ") then 1 else 0 end" %}
     {{ return(dq.plan_user_aggregate(subject, rule, "holds", holds)) }}
 {% endmacro %}
 
@@ -24,7 +24,7 @@
 {% endmacro %}
 
 {% macro judge_table_condition(rule, n) %}
-    {% set condition = rule.p.condition.split() | join(" ") %}
+    {% set condition = rule.parameters.condition.split() | join(" ") %}
     {{ return({
         "passed": n.holds == 1, "value": n.holds == 1, "evaluated_rows": n.rows, "expected": condition,
         "message": condition ~ (" is true" if n.holds == 1 else " is not true") ~ " over " ~ dq.show_count(n.rows, "row"),

@@ -12,20 +12,21 @@
 {% endmacro %}
 
 {% macro plan_unique(subject, rule) %}
-    {% set keys = [] %}
+    {% set keys, present = [], [] %}
     {% for field in rule.columns %}
+        {% do present.append(dq.has_value(subject, field)) %}
         {% do keys.append(dq.as_key(subject, field)) %}
     {% endfor %}
     {#- Ordered by the whole row, so that every query spares the same one. -#}
     {% set order = [] %}
-    {% for column in subject.columns.values() if rule.p["count"] == "extra" %}
+    {% for column in subject.columns.values() if rule.parameters["count"] == "extra" %}
         {% do order.append(dq.as_key(subject, column)) %}
     {% endfor %}
-    {% set is_extra = rule.p["count"] == "extra" %}
-    {% set sees_nulls = rule.p.nulls_equal and rule.p.null_allowed %}
+    {% set is_extra = rule.parameters["count"] == "extra" %}
+    {% set sees_nulls = rule.parameters.nulls_equal and rule.parameters.null_allowed %}
     {% set partition = "partition by " ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
     {% set groups = "select count(*) as dq_size from " ~ dq.filtered(subject, rule)
-        ~ ("" if sees_nulls else " where " ~ keys | join(" is not null and ") ~ " is not null")
+        ~ ("" if sees_nulls else " where " ~ present | join(" and "))
         ~ " group by " ~ keys | join(", ") ~ " having count(*) > 1" %}
     {{ return({
         "passes": ("row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
@@ -39,11 +40,11 @@
 
 {#- Whether the engine itself keeps some of these fields from repeating in the table, so that there is nothing to count. -#}
 {% macro is_enforced_key(subject, fields) %}
-    {% if not subject.sql.enforced_keys or subject.source != dq.table_name(subject) %}
+    {% if not subject.dialect.enforced_keys or subject.source != dq.table_name(subject) %}
         {{ return(false) }}
     {% endif %}
     {% set names = fields | rejectattr("nested") | map(attribute="name") | list %}
-    {% for row in dq.attempt(subject, subject.sql.enforced_keys % dq.literal(subject.source)).rows or [] %}
+    {% for row in dq.attempt(subject, subject.dialect.enforced_keys % dq.literal(subject.source)).rows or [] %}
         {% if not row[0] | reject("in", names) | list %}
             {{ return(true) }}
         {% endif %}

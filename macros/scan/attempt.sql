@@ -1,10 +1,10 @@
-{#- Runs a query about a subject, and gives {rows} or {error, cause}. The runner lends `dq_try`, which also
+{#- Runs a query about a subject, and gives {rows, hides_rows} or, with no rows, {error, cause}. The runner injects `dq_try`, which also
     survives what the engine cannot catch, such as a lost connection (cause: connection), and `dq_time_left`. -#}
 {% macro attempt(subject, query, timeout=none) %}
     {% set limits = [timeout, dq.time_left()] | reject("none") | list %}
     {% set timeout = limits | min if limits else none %}
     {% if limits and timeout <= 0 %}
-        {{ return({"error": "the run's time budget was used up. Raise it, or select fewer rules", "cause": "timeout"}) }}
+        {{ return({"rows": none, "error": "the run's time budget was used up. Raise it, or select fewer rules", "cause": "timeout"}) }}
     {% endif %}
     {% set query = subject.prefix ~ query %}
     {% set answer = dq_try(dq.fetch, query, timeout) if dq_try is defined else dq.fetch(query, timeout) %}
@@ -12,13 +12,13 @@
         {% set text = modules.re.split("\\n+LINE \\d+:| SQLSTATE: ", answer.error)[0].split() | join(" ") %}
         {% if answer.cause == "timeout" and timeout %}
             {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout | round(2)) ~ " s. Make it faster, or raise the limit" %}
-        {% elif (answer.cause == "data" or not (dq.dialect().tells_causes or query.endswith(" limit 0"))) and "regular expression" not in text %}
+        {% elif (answer.cause == "data" or not (dq.dialect().tells_causes or query.endswith(dq.limit(0)))) and "regular expression" not in text %}
             {#- Engines quote the value that they stumbled over, and row values stay out of reports. -#}
             {% set text = modules.re.sub("['\"].*['\"]|(?<=value )[-\\d.e+]+|(?<=\\()[^()]*\\d[^()]*(?=\\))", "...", text) %}
         {% endif %}
         {% do answer.update(error=text.rstrip(".!")) %}
     {% endif %}
-    {{ return(answer) }}
+    {{ return(dict({"rows": none, "cause": none, "hides_rows": false}, **answer)) }}
 {% endmacro %}
 
 {#- The seconds that the next query may take, or none. Under dbt the budgets are vars; `dq_deadline` is a Unix time. -#}

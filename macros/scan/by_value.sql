@@ -2,7 +2,7 @@
     those columns are evaluated once for each group. The engine's statistics choose the columns. The counts are exact
     whatever they say. Gives none where this would not pay. -#}
 {% macro by_value_statement(subject, rules, aggregates, tail) %}
-    {% if not subject.sql.few_values or not subject.parts or subject.prefix or subject.parts[-1] not in dq.large_tables(subject) %}
+    {% if not subject.dialect.few_values or not subject.parts or subject.prefix or subject.parts[-1] not in dq.large_tables(subject) %}
         {{ return(none) }}
     {% endif %}
     {% for aggregate in aggregates if not aggregate.startswith("count(") or aggregate.startswith("count(distinct ") %}
@@ -12,7 +12,7 @@
     {% for rule in rules if rule.by_value and not rule.problems and rule.numbers.bad in aggregates %}
         {% set column = rule.columns[0] %}
         {% do tests.update({rule.numbers.bad: (column.name, rule.by_value), "count(" ~ column.sql ~ ")": (column.name, column.sql ~ " is not null")}) %}
-        {% do gains.update({column.name: gains.get(column.name, 0) + (4 if rule.p.pattern else 1)}) %}
+        {% do gains.update({column.name: gains.get(column.name, 0) + (4 if rule.parameters.get("pattern") else 1)}) %}
     {% endfor %}
     {% set chosen = dq.columns_to_group(subject, gains) %}
     {% if not chosen %}
@@ -22,7 +22,7 @@
     {% for name in chosen %}
         {% do keys.append(subject.columns[name].sql) %}
         {#- A collation may put texts that differ into one group. -#}
-        {% do exact.append(subject.sql.text_bytes % keys[-1]) if subject.sql.text_bytes and subject.columns[name].kind == "text" else none %}
+        {% do exact.append(subject.dialect.text_bytes % keys[-1]) if subject.dialect.text_bytes and subject.columns[name].kind == "text" else none %}
     {% endfor %}
     {% for aggregate in aggregates %}
         {% set name, test = tests.get(aggregate, (none, none)) %}
@@ -45,7 +45,7 @@
         {% do worthwhile.update({name: dq.literal(name)}) %}
     {% endfor %}
     {% set table = dq.table_name(subject) %}
-    {% set query = subject.sql.few_values % {"table": table, "name": dq.literal(table), "columns": worthwhile.values() | join(", ")} %}
+    {% set query = dq.fill(subject.dialect.few_values, {"table": table, "name": dq.literal(table), "columns": worthwhile.values() | join(", ")}) %}
     {% set chosen, groups, rows = [], namespace(count=1), dq.large_tables(subject)[subject.parts[-1]] %}
     {% for name, kinds in (dq.attempt(subject, query).rows or [] if worthwhile else []) if name in worthwhile %}
         {% if groups.count * kinds <= [rows / 50, 20000] | min %}
@@ -60,7 +60,7 @@
 {% macro large_tables(subject) %}
     {% set memory = dq.memory() %}
     {% if "large_tables" not in memory %}
-        {% do memory.update(large_tables=dict(dq.attempt(subject, subject.sql.large_tables % 5000 ~ " order by 2").rows or [])) %}
+        {% do memory.update(large_tables=dict(dq.attempt(subject, subject.dialect.large_tables % 5000 ~ " order by 2").rows or [])) %}
     {% endif %}
     {{ return(memory.large_tables) }}
 {% endmacro %}

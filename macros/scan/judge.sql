@@ -13,17 +13,20 @@
         {{ return(result) }}
     {% endif %}
 
-    {% set n = {} %}
-    {% for name, sql in rule.numbers.items() | list + rule.queries.items() | list %}
-        {% if sql in subject.errors %}
-            {{ return(dict(result, message=(rule.on_error or "The rule could not be evaluated") ~ ": " ~ subject.errors[sql] ~ ".")) }}
-        {% elif sql not in subject.numbers %}
-            {{ return(dict(result, message="The rule was not evaluated.")) }}
-        {% elif name.startswith("fault ") and subject.numbers[sql] %}
-            {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
-                ~ dq.show_count(subject.numbers[sql], "row") ~ ". Guard its casts and divisions.")) }}
-        {% endif %}
+    {% set n, statements = {}, rule.numbers.values() | list + rule.queries.values() | list %}
+    {% for sql in statements if sql in subject.errors or sql not in subject.numbers %}
+        {{ return(dict(result, message=(rule.on_error or "The rule could not be evaluated") ~ ": " ~ subject.errors[sql] ~ "."
+            if sql in subject.errors else "The rule was not evaluated.")) }}
+    {% endfor %}
+    {% for name, sql in rule.numbers.items() %}
         {% do n.update({name: subject.numbers[sql]}) %}
+    {% endfor %}
+    {% for names, sql in rule.queries.items() %}
+        {% do n.update(zip(names.split(), subject.numbers[sql])) %}
+    {% endfor %}
+    {% for name, count in n.items() if name.startswith("fault_") and count %}
+        {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
+            ~ dq.show_count(count, "row") ~ ". Guard its casts and divisions.")) }}
     {% endfor %}
 
     {% if rule.metric %}
@@ -31,12 +34,17 @@
     {% endif %}
     {% set verdict = dq.verdict_on(rule, n) %}
     {% set verdict = dq.judge_segments(subject, rule, verdict) if rule.segment else verdict %}
-    {% if "passed" in verdict %}
+    {% if subject.partial and verdict.get("passed", verdict.get("status") == "skip") and statements | select("in", subject.partial) | list %}
+        {{ return(dict(result, message="This login sees only part of the table, because row-level security hides rows from it. "
+            ~ "The rule holds on that part (" ~ verdict.message ~ "), which says nothing of the rest. "
+            ~ "Use a login that sees every row, or test a view whose owner does.")) }}
+    {% elif "passed" in verdict %}
         {% set broken = "fail" if rule.severity == "BLOCKING" else "warn" %}
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
         {% do result.update(failed_rows_sql=subject.prefix ~ rule.failing if rule.failing else none) %}
     {% endif %}
-    {% for operator, limit in verdict.pop("limits", {}).items() if limit is number %}
+    {% for operator, limit in verdict.pop("limits", {}).items() if operator != "outside" and dq.nearest(limit) is number %}
+        {% set limit = dq.nearest(limit) %}
         {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
         {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
     {% endfor %}
@@ -52,9 +60,9 @@
 
 {% macro verdict_on(rule, n) %}
     {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
-    {% if rule.p.if_empty and n.rows == 0 %}
+    {% if rule.parameters.get("if_empty") and n.rows == 0 %}
         {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
-        {% do verdict.pop("passed") if rule.p.if_empty == "error" else none %}
+        {% do verdict.pop("passed") if rule.parameters.if_empty == "error" else none %}
     {% endif %}
     {{ return(verdict) }}
 {% endmacro %}
@@ -81,17 +89,18 @@
         "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
         "message": message, "expected": "no row is " ~ words, "limits": {"at_most": 0},
     } %}
-    {% set tolerance = rule.p.tolerance %}
-    {% if rule.p.must_be %}
-        {% set in_percent = rule.p.unit == "percent" %}
-        {% set value = (100 * failed / n.rows if n.rows else 0) if in_percent else failed %}
-        {% set expected = dq.show_limits(rule.p.must_be, "%" if in_percent else "") %}
-        {% do verdict.update(passed=dq.meets(value, rule.p.must_be), value=value, expected=expected, limits=rule.p.must_be, message=message
+    {% set tolerance = rule.parameters.tolerance %}
+    {% if rule.parameters.must_be %}
+        {% set in_percent = rule.parameters.unit == "percent" %}
+        {% set exact = ((100 * failed, n.rows) if n.rows else 0) if in_percent else failed %}
+        {% set value = 100 * failed / n.rows if in_percent and n.rows else exact %}
+        {% set expected = dq.show_limits(rule.parameters.must_be, "%" if in_percent else "") %}
+        {% do verdict.update(passed=dq.meets(exact, rule.parameters.must_be), value=value, expected=expected, limits=rule.parameters.must_be, message=message
             ~ (" (" ~ dq.show_number(value) ~ "% of all rows)" if in_percent else "") ~ "; expected " ~ expected) %}
     {% elif tolerance and "share" in tolerance %}
         {% set value = failed / evaluated if evaluated else 0 %}
-        {% set expected = "at most " ~ dq.show_number(100 * tolerance.share) ~ "%" %}
-        {% do verdict.update(passed=value <= tolerance.share, value=value, expected=expected, limits={"at_most": tolerance.share},
+        {% set expected = "at most " ~ dq.show_number(100 * dq.number(tolerance.share)) ~ "%" %}
+        {% do verdict.update(passed=dq.compare((failed, evaluated or 1), tolerance.share) <= 0, value=value, expected=expected, limits={"at_most": tolerance.share},
             message=message ~ " (" ~ dq.show_number(100 * value) ~ "%); expected " ~ expected) %}
     {% elif tolerance %}
         {% set expected = "at most " ~ tolerance.rows %}
@@ -101,25 +110,16 @@
     {{ return(verdict) }}
 {% endmacro %}
 
-{#- The verdict on one measured number: "<what> is <value>; expected <limits>". -#}
-{% macro judge_number(what, value, limits, evaluated_rows=none) %}
-    {% set expected = dq.show_limits(limits) %}
-    {{ return({
-        "passed": dq.meets(value, limits), "value": value, "expected": expected, "limits": limits, "evaluated_rows": evaluated_rows,
-        "message": what ~ " is " ~ dq.show_number(value) ~ "; expected " ~ expected,
-    }) }}
-{% endmacro %}
-
-{#- Whether a value meets every limit. What is not a finite number meets none. -#}
-{% macro meets(value, limits) %}
-    {% if value is not number %}
-        {{ return(false) }}
+{#- The verdict on one measured number, which is exact as numbers.sql has it: "<what> is <value>; expected <limits>". -#}
+{% macro judge_number(what, exact, limits, evaluated_rows=none) %}
+    {% set passed, value = dq.meets(exact, limits), dq.nearest(exact) %}
+    {% set shown, expected = dq.show_number(value), dq.show_limits(limits) %}
+    {% if not passed and value is float and shown in expected.split() %}
+        {#- Rounded, the value would seem to be at its limit. -#}
+        {% set shown, expected = dq.decimal_text(exact, 40), dq.show_limits(limits, in_full=true) %}
     {% endif %}
-    {% set tests = {"equal_to": "eq", "not_equal_to": "ne", "greater_than": "gt", "at_least": "ge", "less_than": "lt", "at_most": "le"} %}
-    {% for operator, limit in limits.items() %}
-        {% if not (value <= limit[0] or value >= limit[1] if operator == "outside" else [value] | select(tests[operator], limit) | list) %}
-            {{ return(false) }}
-        {% endif %}
-    {% endfor %}
-    {{ return(true) }}
+    {{ return({
+        "passed": passed, "value": value, "expected": expected, "limits": limits, "evaluated_rows": evaluated_rows,
+        "message": what ~ " is " ~ shown ~ "; expected " ~ expected,
+    }) }}
 {% endmacro %}

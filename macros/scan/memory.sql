@@ -15,7 +15,7 @@
         {% set mine = {} %}
         {% do caller() if claims.setdefault(key, mine) is sameas mine else none %}
     {% elif key not in claims or not claims[key].done %}
-        {% set connection = adapter.add_query("select 1", auto_begin=false)[0] %}
+        {% set connection = dq.node_connection() %}
         {% set mine = {"connection": connection, "node": connection.name, "done": false} %}
         {% set owner = claims.setdefault(key, mine) %}
         {% if owner is sameas mine %}
@@ -27,7 +27,7 @@
                 {% if not held or held.state != "open" or held.name != owner.node or owner.node == mine.node %}
                     {% break %}
                 {% endif %}
-                {% do dq.cursor(dq.dialect().pause % ([0.01 * (turn + 1), 0.25] | min)) %}
+                {% do dq.run_statement(dq.dialect().pause % ([0.01 * (turn + 1), 0.25] | min)) %}
             {% endfor %}
         {% endif %}
     {% endif %}

@@ -54,7 +54,7 @@
     {% if not (rule.misfit or "").startswith("dq_misfit:") %}
         {{ return(none) }}
     {% endif %}
-    {{ return("dq_place" if rule.fields else "dq_place || ': ' || split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)") }}
+    {{ return("dq_place" if rule.fields else dq.concat(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)"])) }}
 {% endmacro %}
 
 {#- A result with the first places of its misfits and, if the request has `show_rows`, that many failing rows: their
@@ -66,17 +66,17 @@
     {% set subject, place = rule.subject, dq.misfit_place(rule.subject, rule) %}
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
-        {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ " limit 5").rows or [] %}
+        {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}
         {% do result.update(message=result.message ~ " (" ~ places | join("; ", attribute=0) ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
     {% endif %}
-    {% if not request.show_rows %}
+    {% if not request.get("show_rows") %}
         {{ return(result) }}
     {% endif %}
-    {% set check, shown, order = {"problems": []}, {}, [] %}
+    {% set check, shown, order = dq.blank_rule(), {}, [] %}
     {% set is_own = rule.shape == "row" %}
     {% set rows = subject if is_own else dq.open_subject("(" ~ rule.failing ~ ")", subject.name, subject.prefix) %}
     {% set key = [] %}
-    {% for name in request.key or [] %}
+    {% for name in request.get("key") or [] %}
         {% do key.append(dq.find_field(rows, name, check)) %}
     {% endfor %}
     {% set key = key | select | list or dq.own_columns(rows)[:1] %}
@@ -87,14 +87,14 @@
     {% endfor %}
     {% set items = [] %}
     {% for sql in shown.values() %}
-        {% do items.append("substr(" ~ sql ~ ", 1, 200) as dq_shown_" ~ loop.index) %}
+        {% do items.append("substr(" ~ sql ~ ", 1, 200) as " ~ dq.unused_name(rows, "dq_shown_" ~ loop.index)) %}
     {% endfor %}
-    {% set answer = dq.attempt(subject, "select " ~ items | join(", ") ~ failing ~ " order by " ~ order | join(", ") ~ " limit " ~ request.show_rows | int) %}
+    {% set answer = dq.attempt(subject, "select " ~ items | join(", ") ~ failing ~ " order by " ~ order | join(", ") ~ dq.limit(request.show_rows | int)) %}
     {% set listed = [] %}
     {% for row in answer.rows or [] %}
         {% do listed.append(dict(zip(shown, row))) %}
     {% endfor %}
-    {% set trouble = answer.error or (check.problems | join(" ") if is_own else none) %}
+    {% set trouble = answer.get("error") or (check.problems | join(" ") if is_own else none) %}
     {% do result.update(failing_rows=listed, message=result.message ~ (" (showing its rows: " ~ trouble ~ ")" if trouble else "")) %}
     {{ return(result) }}
 {% endmacro %}

@@ -27,7 +27,7 @@
 {#- A step is {name, query, rename, drop, keep, error}. -#}
 {% macro apply_step(subject, step) %}
     {% set failed = "The transformation " ~ step.name ~ " cannot be run" %}
-    {% set check = {"problems": [step.error] if step.error else []} %}
+    {% set check = dict(dq.blank_rule(), problems=[step.error] if step.error else []) %}
     {% set query = dq.user_sql(check, step.query.replace("${schemaTable}", subject.source), "sql").text if step.query else none %}
     {% set rows = dq.derived(subject, query, failed) if query and not check.problems else subject %}
     {% if rows.error %}
@@ -36,11 +36,11 @@
     {% set renamed, dropped, kept = {}, [], [] %}
     {% for names, found in ((step.drop, dropped), (step.keep, kept)) if not check.problems %}
         {% for name in names %}
-            {% do found.append(dq.find_field(rows, name, check).name) %}
+            {% do found.append((dq.find_field(rows, name, check) or {}).get("name")) %}
         {% endfor %}
     {% endfor %}
     {% for old, new in step.rename.items() if not check.problems and (old | lower in rows.columns | map("lower") or new not in rows.columns) %}
-        {% do renamed.update({dq.find_field(rows, old, check).name: new}) %}
+        {% do renamed.update({(dq.find_field(rows, old, check) or {}).get("name"): new}) %}
     {% endfor %}
     {% if check.problems %}
         {{ return(dict(subject, error=failed ~ ": " ~ check.problems | join(" "))) }}
@@ -68,18 +68,18 @@
     {% set date = "([1-9][0-9]{3}[-/]((0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])[-/](29|30)|(0?[13578]|1[02])[-/]31)|" ~ leap ~ ")" %}
     {% set moment = date ~ "([T ]([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)?)?)?" %}
     {% set casts = {
-        "integer": ("[+-]?[0-9]{1,18}([.]0*)?", "cast(" ~ subject.sql.as_decimal ~ " as bigint)"),
-        "float": ("[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})(e[+-]?[0-9]{1,2})?", subject.sql.as_double),
+        "integer": ("[+-]?[0-9]{1,18}([.]0*)?", "cast(" ~ subject.dialect.as_decimal ~ " as bigint)"),
+        "float": ("[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})(e[+-]?[0-9]{1,2})?", subject.dialect.as_double),
         "boolean": ("true|false|t|f|yes|no|y|n|1|0", "lower(%s) in ('true', 't', 'yes', 'y', '1')"),
         "date": (moment, "cast(upper(%s) as date)"),
-        "timestamp": (moment, "cast(upper(%s) as " ~ subject.sql.types.timestamp ~ ")"),
+        "timestamp": (moment, "cast(upper(%s) as " ~ subject.dialect.types.timestamp ~ ")"),
     } %}
     {% set declared = dict(zip(types | map("lower"), types.values())) %}
     {% set items, extra, uncast = [], [], {} %}
     {% for column in subject.columns.values() %}
         {% set type = declared.get(column.name | lower) if column.kind == "text" else none %}
         {% if type in casts %}
-            {% set text, name = subject.sql.trim % column.sql, "dq_uncast_" ~ loop.index %}
+            {% set text, name = subject.dialect.trim % column.sql, dq.unused_name(subject, "dq_uncast_" ~ loop.index) %}
             {% set fits = dq.matches(text, casts[type][0], true, false) %}
             {% do items.append("case when " ~ fits ~ " then " ~ casts[type][1] % text ~ " end as " ~ column.sql) %}
             {% do extra.append("case when not " ~ fits ~ " then " ~ column.sql ~ " end as " ~ name) %}

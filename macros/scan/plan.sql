@@ -1,9 +1,6 @@
-{#- Works out what must be measured for a rule, and adds it to the rule:
-      numbers  {name: aggregate}, all of which share the table's one scan
-      queries  {name: statement}, for what needs its own grouping or join; each gives one value
-    Whatever stands in the way goes to `rule.problems`; nothing here raises. -#}
+{#- Works out a rule's `numbers` and `queries`: see `blank_rule`. Whatever stands in the way goes to its `problems`; nothing here raises. -#}
 {% macro plan(subject, rule) %}
-    {% do rule.update(sql=subject.sql, columns=[], filter=rule.good_rows or none, faults=[], numbers={}, queries={}, failing=none) %}
+    {% do rule.update(dialect=subject.dialect, columns=[], filter=rule.good_rows, faults=[], numbers={}, queries={}, failing=none) %}
     {% if rule.skip or rule.problems %}
         {{ return(rule) }}
     {% elif subject.error %}
@@ -16,7 +13,7 @@
     {% if rule.where %}
         {% do rule.update(filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")) %}
     {% endif %}
-    {% do dq.plan_segments(subject, rule) if rule.p.group_by else none %}
+    {% do dq.plan_segments(subject, rule) if rule.parameters.get("group_by") else none %}
     {% if not rule.problems %}
         {% do rule.update(field=rule.columns | join(", ", attribute="name") or none) %}
         {% do rule.update(dq["plan_" ~ rule.type | lower](subject, rule) or {}) %}
@@ -30,22 +27,45 @@
         {% endif %}
         {% do rule.numbers.update(in_segment=dq.count_where(rule)) if rule.segment else none %}
         {% for fault in rule.faults %}
-            {% do rule.numbers.update({"fault " ~ loop.index: "count(case when " ~ fault ~ " then 1 end)"}) %}
+            {% do rule.numbers.update({"fault_" ~ loop.index: "count(case when " ~ fault ~ " then 1 end)"}) %}
         {% endfor %}
+        {% if rule.relates_numbers and rule.queries and not rule.segment and not (subject.dialect.reads_one_snapshot and dq_try is defined) %}
+            {% do dq.plan_one_statement(subject, rule) %}
+        {% endif %}
     {% endif %}
     {{ return(rule) }}
 {% endmacro %}
 
-{#- A row rule's type gives `passes`, SQL that is true or false for a row whose fields are not null, and `broken`,
-    the words for a row that fails. Its counts, its failing rows and the quarantine all come from those here.
-    It may add `alone` when `passes` needs a join, `windowed` when it holds a window function, `tally` for a
-    faster query that counts the same rows, and `sees_nulls` when `passes` judges rows with nulls itself. -#}
+{#- Where each statement sees its own state of the table, a rule that sets one number against another gets them all from one. -#}
+{% macro plan_one_statement(subject, rule) %}
+    {% set names, items = rule.numbers | list, [] %}
+    {% set parts = ["(select count(*) as n" ~ dq.numbered(rule.numbers.values()) ~ "\nfrom " ~ subject["from"] ~ ") as dq_scan"] %}
+    {% for name in names %}
+        {% do items.append("dq_scan.n" ~ loop.index) %}
+    {% endfor %}
+    {% for own, query in rule.queries.items() %}
+        {% set alias = "dq_query" ~ loop.index %}
+        {% do parts.append("(" ~ query ~ ") as " ~ alias) %}
+        {% for name in own.split() %}
+            {% do names.append(name) %}
+            {% do items.append(alias ~ ".n" ~ (loop.index0 or "")) %}
+        {% endfor %}
+    {% endfor %}
+    {% do rule.update(numbers={}, queries={
+        (["nothing"] + names) | join(" "): "select 0 as n" ~ dq.numbered(items) ~ "\nfrom " ~ parts | join("\ncross join "),
+    }) %}
+{% endmacro %}
+
+{#- A row rule's counts, its failing rows and the quarantine all come from its type's `passes` here. -#}
 {% macro plan_rows(subject, rule) %}
-    {% set names = rule.columns | map(attribute="sql") | list %}
-    {% set present = names | join(" is not null and ") ~ " is not null" if names else none %}
+    {% set tests = [] %}
+    {% for column in rule.columns %}
+        {% do tests.append(dq.has_value(subject, column)) %}
+    {% endfor %}
+    {% set present = tests | join(" and ") or none %}
     {% set guard = none if rule.sees_nulls else present %}
     {% set bad = (guard ~ " and " if guard else "") ~ "not (" ~ rule.passes ~ ")" if rule.passes else none %}
-    {% do rule.update(nulls=("seen" if not guard else "ignored" if rule.p.null_allowed else "fail")) %}
+    {% do rule.update(nulls=("seen" if not guard else "ignored" if rule.parameters.get("null_allowed") else "fail")) %}
 
     {% set reasons = ([bad] if bad else []) + (["not (" ~ present ~ ")"] if rule.nulls == "fail" else []) %}
     {% set fails = reasons | join(" or ") %}
@@ -54,14 +74,14 @@
 
     {% do rule.numbers.update(rows=dq.count_where(rule)) %}
     {% if present %}
-        {% do rule.numbers.update(present="count(" ~ names[0] ~ ")" if names | length == 1 and not rule.filter
-            and rule.columns[0].kind != "other" else dq.count_where(rule, present)) %}
+        {% do rule.numbers.update(present="count(" ~ rule.columns[0].sql ~ ")" if tests | length == 1 and not rule.filter else dq.count_where(rule, present)) %}
     {% endif %}
+    {% do rule.update(relates_numbers=rule.nulls == "fail" or rule.parameters.unit == "percent" or "share" in (rule.parameters.tolerance or {})) %}
     {% if rule.tally %}
         {% do rule.queries.update(bad=rule.tally) %}
     {% elif rule.windowed %}
         {% do rule.queries.update(bad="select count(*) as n from (" ~ rule.failing ~ ") as dq_failing") %}
-    {% elif rule.alone %}
+    {% elif rule.needs_join %}
         {% do rule.queries.update(bad="select count(*) as n from " ~ dq.filtered(subject, rule) ~ " where " ~ bad) %}
     {% elif bad %}
         {% do rule.numbers.update(bad=dq.count_where(rule, bad)) %}
@@ -72,7 +92,7 @@
 {#- Counts the rule's rows that meet a condition. The nesting keeps the condition from rows outside the filter. -#}
 {% macro count_where(rule, condition=none) %}
     {% set counted = "case when " ~ rule.filter ~ " then " ~ condition ~ " end" if rule.filter and condition else rule.filter or condition %}
-    {{ return(rule.sql.count_if % counted if counted else "count(*)") }}
+    {{ return(rule.dialect.count_if % counted if counted else "count(*)") }}
 {% endmacro %}
 
 {#- A value that is null on rows outside the rule's filter, for an aggregate to take. -#}
@@ -90,6 +110,7 @@
     {% if not windowed %}
         {{ return("select * from " ~ subject["from"] ~ " where " ~ condition) }}
     {% endif %}
-    {{ return("select " ~ subject.columns.values() | join(", ", attribute="sql") ~ " from (select *, " ~ condition
-        ~ " as dq_fails from " ~ subject["from"] ~ ") as dq_rows where dq_fails") }}
+    {% set sql, flag = subject.dialect, dq.unused_name(subject, "dq_fails") %}
+    {{ return("select " ~ subject.columns.values() | join(", ", attribute="sql") ~ " from (select *, " ~ sql.as_value % condition
+        ~ " as " ~ flag ~ " from " ~ subject["from"] ~ ") as dq_rows where " ~ sql.is_true % flag) }}
 {% endmacro %}

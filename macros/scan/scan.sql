@@ -48,7 +48,9 @@
     {% set answer = dq.attempt(subject, statement.sql) %}
     {% if "error" in answer %}
         {{ return(answer) }}
-    {% elif statement.segments %}
+    {% endif %}
+    {% do subject.partial.update(dict.fromkeys(statement.aggregates, true)) if answer.hides_rows else none %}
+    {% if "segments" in statement %}
         {% do dq.store_segments(subject, statement, answer.rows) %}
         {#- For an empty table, Spark leaves out even the row of totals. -#}
         {{ return(none if answer.rows else dq.read_statement(subject, dq.plain_statement(subject, statement.aggregates, ""))) }}
@@ -65,7 +67,7 @@
         {% do subject.errors.update(dict.fromkeys(aggregates, failure.error)) %}
         {{ return(none) }}
     {% endif %}
-    {% do dq.halve(subject, aggregates, " limit 0") %}
+    {% do dq.halve(subject, aggregates, dq.limit(0)) %}
     {% set accepted = aggregates | reject("in", subject.errors) | list %}
     {% if accepted %}
         {% do dq.halve(subject, accepted, "") %}
@@ -84,14 +86,15 @@
     {% endfor %}
 {% endmacro %}
 
-{#- Runs one of a rule's own queries, unless its value is known. With no row, the value is null. -#}
+{#- Runs one of a rule's own queries, unless its row is known. With no row, its one value is null. -#}
 {% macro read_query(subject, query, timeout=none) %}
     {% if query not in subject.numbers and query not in subject.errors %}
         {% set answer = dq.attempt(subject, query, timeout) %}
         {% if "error" in answer %}
             {% do subject.errors.update({query: answer.error}) %}
         {% else %}
-            {% do subject.numbers.update({query: answer.rows[0][0] if answer.rows else none}) %}
+            {% do subject.numbers.update({query: answer.rows[0] if answer.rows else [none]}) %}
+            {% do subject.partial.update({query: true}) if answer.hides_rows else none %}
         {% endif %}
     {% endif %}
 {% endmacro %}

@@ -1,24 +1,26 @@
 {#- `group_by`: a rule is judged on each segment of its table, from the same scan. A rule's `segment` is the SQL of its
     segments' labels, and the subject keeps {segment: {known: its aggregates, rows: {label: their numbers}}}. -#}
 {% macro plan_segments(subject, rule) %}
-    {% set labels = [] %}
-    {% for name in rule.p.group_by %}
+    {% set parts = [] %}
+    {% for name in rule.parameters.group_by %}
         {% set field = dq.find_field(subject, name | string, rule) %}
-        {% do labels.append(dq.segment_label(subject, field, rule.p.group_by | length > 1)) if field else none %}
+        {% do parts.append("', '") if parts else none %}
+        {% do parts.append(dq.segment_label(subject, field, rule.parameters.group_by | length > 1)) if field else none %}
     {% endfor %}
-    {% do rule.update(segment=labels | join(" || ', ' || ")) %}
+    {% do rule.update(segment=dq.concat(parts) if parts else none) %}
 {% endmacro %}
 
 {#- Segments are told apart by their labels alone. So a label is free of its column's collation, and a text that could be
     taken for null, or for two fields, is quoted as in CSV. -#}
 {% macro segment_label(subject, field, is_one_of_several) %}
-    {% set sql, text = subject.sql, dq.as_text(subject, field) %}
+    {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
     {% if field.kind not in ("text", "json", "other") %}
         {{ return("coalesce(" ~ text ~ ", '(null)')") }}
     {% endif %}
     {% set text = sql.binary_order % text %}
+    {% set quoted = dq.concat(["'\"'", "replace(" ~ text ~ ", '\"', '\"\"')", "'\"'"]) %}
     {% set doubts = [text ~ " = '(null)'", text ~ " like '\"%'"] + ([text ~ " like '%, %'"] if is_one_of_several else []) %}
-    {{ return("case when " ~ doubts | join(" or ") ~ " then '\"' || replace(" ~ text ~ ", '\"', '\"\"') || '\"' else coalesce(" ~ text ~ ", '(null)') end") }}
+    {{ return("case when " ~ doubts | join(" or ") ~ " then " ~ quoted ~ " else coalesce(" ~ text ~ ", '(null)') end") }}
 {% endmacro %}
 
 {% macro most_segments() %}
@@ -28,15 +30,15 @@
 {#- The whole table's numbers come first, in a row whose labels are all null. -#}
 {% macro segment_statement(subject, aggregates, segments) %}
     {% set keys, items = [], ["*"] %}
-    {% for segment in segments if not subject.sql.groups_expressions %}
-        {% do keys.append("dq_segment" ~ loop.index) %}
+    {% for segment in segments if not subject.dialect.groups_expressions %}
+        {% do keys.append(dq.unused_name(subject, "dq_segment" ~ loop.index)) %}
         {% do items.append(segment ~ " as " ~ keys[-1]) %}
     {% endfor %}
     {% set rows = "(select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as " ~ subject.alias if keys else subject["from"] %}
     {{ return({"aggregates": aggregates, "segments": segments, "sql": "select count(*) as n" ~ dq.numbered((keys or segments) + aggregates)
-        ~ "\nfrom " ~ rows ~ "\ngroup by grouping sets ((), (" ~ (keys or segments) | join("), (") ~ "))"
+        ~ "\nfrom " ~ rows ~ "\ngroup by " ~ subject.dialect.grouping_sets % (keys or segments) | join("), (")
         ~ "\norder by 1 desc, " ~ range(2, segments | length + 2) | join(" nulls first, ") ~ " nulls first"
-        ~ "\nlimit " ~ (segments | length * dq.most_segments() + 2)}) }}
+        ~ dq.limit(segments | length * dq.most_segments() + 2)}) }}
 {% endmacro %}
 
 {% macro store_segments(subject, statement, rows) %}
@@ -64,7 +66,7 @@
     {% if aggregates | reject("in", subject.segments.get(rule.segment, {"known": ()}).known) | list %}
         {% do answers.append(dq.read_statement(subject, dq.segment_statement(subject, aggregates, [rule.segment])) or {}) %}
     {% endif %}
-    {% if rule.queries.bad and rule.segment_failures is not defined %}
+    {% if "bad" in rule.queries and rule.segment_failures is none %}
         {% do answers.append(dq.attempt(subject, dq.segment_failures_query(subject, rule))) %}
         {% do rule.update(segment_failures=dict(answers[-1].rows or [])) %}
     {% endif %}
@@ -75,7 +77,7 @@
 
 {% macro segment_failures_query(subject, rule) %}
     {{ return("select " ~ rule.segment ~ " as label, count(*) as n from (" ~ rule.failing ~ ") as " ~ subject.alias
-        ~ " group by 1 limit " ~ (dq.most_segments() + 1)) }}
+        ~ " group by 1" ~ dq.limit(dq.most_segments() + 1)) }}
 {% endmacro %}
 
 {#- How far one segment lies beyond its limits, as `excess` has it for a table. -#}
@@ -83,8 +85,8 @@
     {% set limits = verdict.get("limits", {}) %}
     {% set bounds = {"value": verdict.value} %}
     {% for side, operators in (("lower_limit", ("at_least", "greater_than", "equal_to")), ("upper_limit", ("at_most", "less_than", "equal_to"))) %}
-        {% for operator in operators if limits.get(operator) is number %}
-            {% do bounds.update({side: limits[operator]}) %}
+        {% for operator in operators if dq.nearest(limits.get(operator)) is number %}
+            {% do bounds.update({side: dq.nearest(limits[operator])}) %}
         {% endfor %}
     {% endfor %}
     {{ return(verdict.get("excess") or dq.excess(bounds)) }}
@@ -97,7 +99,7 @@
     {% if rows | length > dq.most_segments() %}
         {{ return({"message": "`group_by` gives more than " ~ dq.most_segments() ~ " segments. Group by a field with fewer values."}) }}
     {% endif %}
-    {% if rule.queries.bad and rule.segment_failures | reject("in", rows) | list %}
+    {% if "bad" in rule.queries and rule.segment_failures | reject("in", rows) | list %}
         {{ return({"message": "Some failing rows are in none of the segments: the table changed while it was read, or the engine takes "
             ~ "unlike texts for equal. Run it again, or group by a field without a collation."}) }}
     {% endif %}
@@ -107,16 +109,16 @@
         {% for name, sql in rule.numbers.items() %}
             {% do n.update({name: numbers[sql]}) %}
         {% endfor %}
-        {% if rule.queries.bad %}
+        {% if "bad" in rule.queries %}
             {% do n.update(bad=rule.segment_failures.get(label, 0) - (n.rows - n.present if rule.nulls == "fail" else 0)) %}
         {% endif %}
         {% set verdict = dq.verdict_on(rule, n) %}
         {% do judged.append(label) %}
-        {% do sizes.append(dq.segment_excess(verdict)) if not verdict.passed else none %}
+        {% do sizes.append(dq.segment_excess(verdict)) if not verdict.get("passed") else none %}
         {% do broken.append({
             "segment": label, "value": verdict.value, "evaluated_rows": verdict.get("evaluated_rows"),
             "failed_rows": verdict.get("failed_rows"), "message": verdict.message,
-        }) if not verdict.passed else none %}
+        }) if not verdict.get("passed") else none %}
     {% endfor %}
     {% if not judged %}
         {{ return(whole) }}
@@ -125,7 +127,7 @@
     {% for segment in broken[:3] %}
         {% do lines.append(segment.segment ~ ": " ~ segment.message) %}
     {% endfor %}
-    {% set head = broken | length ~ " of " ~ dq.show_count(judged | length, "segment") ~ " by " ~ rule.p.group_by | join(", ")
+    {% set head = broken | length ~ " of " ~ dq.show_count(judged | length, "segment") ~ " by " ~ rule.parameters.group_by | join(", ")
         ~ (" fails" if broken | length == 1 else " fail") %}
     {{ return(dict(
         whole, passed=not broken, segments=broken, value=broken | length, limits={"at_most": 0},

@@ -9,7 +9,7 @@
     {% set state = namespace(screens=[], steps=(pipeline.steps if pipeline else []) | selectattr("stage") | list) %}
     {% for stage in all | map(attribute="stage") | unique | sort %}
         {% set broken = state.screens | selectattr("problems") | map(attribute="id") | list %}
-        {% set is_no_filter = state.screens | selectattr("windowed") | list or state.screens | selectattr("alone") | list %}
+        {% set is_no_filter = state.screens | selectattr("windowed") | list or state.screens | selectattr("needs_join") | list %}
         {% set rows = groups[-1][0] %}
         {% if stage and not rows.error and not broken and (state.steps or is_no_filter) %}
             {% do groups.append((dq.apply_steps(dq.good_rows(rows, state.screens), state.steps), [])) %}
@@ -26,9 +26,7 @@
                 {% endif %}
                 {% do dq.plan(rows, rule) %}
                 {% do rule.update(subject=rows) %}
-                {% for name in rule.numbers | list if not pipeline and groups | length > 1 %}
-                    {% do rule.queries.update({name: "select " ~ rule.numbers.pop(name) ~ " as n, count(*) as n_rows from " ~ rows["from"]}) %}
-                {% endfor %}
+                {% do dq.plan_one_statement(rows, rule) if rule.numbers and not pipeline and groups | length > 1 else none %}
                 {% do groups[-1][1].append(rule) if loop.index <= rules | length else none %}
                 {% if rule.severity == "BLOCKING" and not rule.skip and rule.shape in ("row", none) %}
                     {% set state.screens = state.screens + [rule] %}
@@ -44,7 +42,7 @@
 {% macro passes_all(rules) %}
     {% set tests = [] %}
     {% for rule in rules %}
-        {% set is_plain = rule.alone and rule.nulls == "fail" and not rule.where %}
+        {% set is_plain = rule.needs_join and rule.nulls == "fail" and not rule.where %}
         {% do tests.append(rule.passes if is_plain else "not coalesce((" ~ rule.fails ~ "), true)") %}
     {% endfor %}
     {{ return("(" ~ (tests or ["true"]) | join(" and ") ~ ")") }}

@@ -1,22 +1,18 @@
-{#- A table, ready to be measured. `source` is a table's name or a query in parentheses, `name` is what users'
-    SQL may call it, and `prefix` holds the CTEs that it needs. `numbers` and `errors` collect what is measured,
-    by the SQL that measured it. -#}
+{#- A table, ready to be measured: see `blank_subject`. -#}
 {% macro open_subject(source, name, prefix="") %}
-    {% set subject = {
-        "source": source, "name": name, "alias": dq.identifier(name), "prefix": prefix, "sql": dq.dialect(),
-        "columns": {}, "numbers": {}, "errors": {}, "segments": {}, "error": none,
-    } %}
+    {% set subject = dq.blank_subject() %}
+    {% do subject.update(source=source, name=name, alias=dq.identifier(name), prefix=prefix, dialect=dq.dialect()) %}
     {% do subject.update({"from": source ~ " as " ~ subject.alias}) %}
     {% set query = "select * from " ~ subject["from"] %}
-    {% set probe = dq.attempt(subject, "select 1 as n from " ~ subject["from"] ~ " limit 0") %}
+    {% set probe = dq.attempt(subject, "select 1 as n from " ~ subject["from"] ~ dq.limit(0)) %}
     {% if "error" in probe %}
         {% do subject.update(error=probe.error, cause=probe.cause) %}
     {% else %}
         {% for column in dq.describe(prefix ~ query) %}
-            {% do column.update(sql=dq.identifier(column.name)) %}
+            {% do column.update(sql=dq.identifier(column.name), nested=false) %}
             {% do subject.columns.update({column.name: column}) %}
         {% endfor %}
-        {% if subject.sql.alias_hides_column and name | lower in subject.columns | map("lower") %}
+        {% if subject.dialect.alias_hides_column and name | lower in subject.columns | map("lower") %}
             {% do subject.update({"alias": "dq_table", "from": source ~ " as dq_table"}) %}
         {% endif %}
         {% do subject.update(uncast=dq.file_misfits(subject)) if "dq_place" in subject.columns else none %}
@@ -30,6 +26,7 @@
     {% set folded = parts | map(dq.dialect().fold) | list %}
     {% for spelling in [parts] + ([folded] if folded != parts else []) %}
         {% set quoted = [] %}
+        {% set spelling = dq.unambiguous_name(spelling) %}
         {% for part in spelling %}
             {% do quoted.append(dq.identifier(part)) %}
         {% endfor %}
@@ -43,6 +40,14 @@
     {% do tried[0].update(error="The table " ~ parts | join(".") ~ " cannot be read: " ~ tried[0].error ~ "."
         ~ (" Check its name, the connection and your rights." if tried[0].cause == "statement" else "")) %}
     {{ return(tried[0]) }}
+{% endmacro %}
+
+{#- `name`, made unlike the subject's own name and those of its columns. It is for an alias that stands beside them. -#}
+{% macro unused_name(subject, name) %}
+    {% set taken = subject.columns | map("lower") | select("ge", name) | list + [subject.name | lower] %}
+    {% for length in range(taken | length + 1) if name ~ "_" * length not in taken %}
+        {{ return(name ~ "_" * length) }}
+    {% endfor %}
 {% endmacro %}
 
 {#- The quoted name of the table behind a subject; none for an ephemeral model. -#}
@@ -79,6 +84,25 @@
     {% set subject = dq.open_subject("(select * from " ~ relation ~ ")", name, prefix) %}
     {% if subject.error %}
         {% do subject.update(error="The table " ~ name ~ " cannot be read: " ~ subject.error ~ ".") %}
+    {% endif %}
+    {{ return(subject) }}
+{% endmacro %}
+
+{#- The rows that meet a filter. A row of a file stays if the filter is unknown on it and something in it was not read. -#}
+{% macro narrowed(table, where) %}
+    {% if table.error or not where %}
+        {{ return(table) }}
+    {% endif %}
+    {% set check = dq.blank_rule() %}
+    {% set condition = dq.condition(table, check, where, "where") %}
+    {% set condition = "coalesce(" ~ condition ~ ", dq_place is not null)" if table.uncast else condition %}
+    {% if check.problems %}
+        {{ return(dict(table, error=check.problems | join(" "))) }}
+    {% endif %}
+    {% set subject = dq.open_subject("(" ~ dq.rows_where(table, condition) ~ ")", table.name, table.prefix) %}
+    {% do subject.update(parts=table.parts, table=table, table_filter=condition) %}
+    {% if subject.error %}
+        {% do subject.update(error="The row filter cannot be applied: " ~ subject.error ~ ". Correct it.") %}
     {% endif %}
     {{ return(subject) }}
 {% endmacro %}

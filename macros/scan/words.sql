@@ -10,14 +10,14 @@
     {{ return(dq.show_number(count) ~ " " ~ noun ~ ("" if count == 1 else "s")) }}
 {% endmacro %}
 
-{% macro show_limits(limits, unit="") %}
+{% macro show_limits(limits, unit="", in_full=false) %}
     {% set parts = [] %}
     {% for operator, limit in limits.items() %}
         {% if operator == "outside" %}
             {% do parts.append("not between " ~ dq.show_number(limit[0]) ~ unit ~ " and " ~ dq.show_number(limit[1]) ~ unit) %}
         {% else %}
             {% set words = {"equal_to": "", "not_equal_to": "anything but "}.get(operator, operator.replace("_", " ") ~ " ") %}
-            {% do parts.append(words ~ dq.show_number(limit) ~ unit) %}
+            {% do parts.append(words ~ (limit if in_full else dq.show_number(limit)) ~ unit) %}
         {% endif %}
     {% endfor %}
     {{ return(parts | join(" and ")) }}

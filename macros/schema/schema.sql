@@ -45,7 +45,7 @@
             {% do changes.append(name ~ " is declared as " ~ column.data_type ~ " but is " ~ found[column.name]) %}
         {% endif %}
     {% endfor %}
-    {% for name in left if rule.p.extra_columns == "fail" %}
+    {% for name in left if rule.parameters.extra_columns == "fail" %}
         {% do changes.append(name ~ " is not declared") %}
     {% endfor %}
     {{ return({"changes": changes, "declared": declared | length}) }}

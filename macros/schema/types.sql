@@ -1,9 +1,6 @@
 {#- {declared type: the engine's own name for it}. A type that the engine does not know is a problem of the rule. -#}
 {% macro declared_types(subject, rule, names) %}
-    {% set others = {
-        "string": "varchar", "double": "double precision", "datetime": "timestamp",
-        "smallserial": "smallint", "serial": "integer", "bigserial": "bigint",
-    } if adapter.type() in ("postgres", "duckdb") else {} %}
+    {% set others = subject.dialect.type_synonyms %}
     {% set casts = {} %}
     {% for name in names %}
         {% if modules.re.fullmatch('(?:[\\w\\s,.()\\[\\]<>]|"[^"]*")+', name) and name.count("(") == name.count(")") %}
@@ -32,35 +29,4 @@
         {% do names.append(modules.re.sub("^text\\b", "character varying", type)) %}
     {% endfor %}
     {{ return(names[0] == names[1]) }}
-{% endmacro %}
-
-{#- The columns of a query as {name: type}, with lengths and scales. -#}
-{% macro column_types(query) %}
-    {{ return(adapter.dispatch("column_types", "dq")(query)) }}
-{% endmacro %}
-
-{% macro default__column_types(query) %}
-    {% set types = {} %}
-    {% for column in dq.describe(query) %}
-        {% do types.update({column.name: column.type}) %}
-    {% endfor %}
-    {{ return(types) }}
-{% endmacro %}
-
-{#- From the result's description, not the catalog, so that an ephemeral model has types too. -#}
-{% macro postgres__column_types(query) %}
-    {% set columns = dq.cursor(query ~ " limit 0").description %}
-    {% set names = dict(dq.cursor("select oid::bigint, format_type(oid, null) from pg_type where oid in ("
-        ~ columns | map(attribute="type_code") | unique | join(", ") ~ ")").fetchall()) %}
-    {% set types = {} %}
-    {% for column in columns %}
-        {% set name = names[column.type_code] %}
-        {% if name == "numeric" and column.precision not in (none, 65535) %}
-            {% set name = "numeric(" ~ column.precision ~ "," ~ column.scale ~ ")" %}
-        {% elif name in ("character", "character varying") and (column.internal_size or 0) > 0 %}
-            {% set name = name ~ "(" ~ column.internal_size ~ ")" %}
-        {% endif %}
-        {% do types.update({column.name: name}) %}
-    {% endfor %}
-    {{ return(types) }}
 {% endmacro %}

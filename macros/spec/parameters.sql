@@ -1,11 +1,11 @@
 {#- A parameter's value in its declared kind, from YAML's types or from Hop's strings. The kinds: count, number,
-    ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, change, limits, duration, relation,
+    amount (a number that keeps all its digits), ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, change, limits, duration, relation,
     mapping, or a list of the words to choose from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
     {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
     {% set is_scalar = value is string or value is not iterable %}
     {% set text = value | string | trim if is_scalar else none %}
-    {% set number = dq.number(value) if kind in ("count", "number", "ratio", "tolerance") else none %}
+    {% set number = dq.number(value) if kind in ("count", "number", "amount", "ratio", "tolerance") else none %}
     {% if kind is not string %}
         {% for word in kind if is_scalar and word | lower == text | lower %}
             {{ return(word) }}
@@ -14,11 +14,11 @@
     {% elif kind == "count" %}
         {% if number is not none and number >= 0 and number == number | int %}{{ return(number | int) }}{% endif %}
         {% set wanted = "a whole number, 0 or more, without separators" %}
-    {% elif kind == "number" %}
-        {% if number is not none %}{{ return(number) }}{% endif %}
+    {% elif kind in ("number", "amount") %}
+        {% if number is not none %}{{ return(dq.exact_number(value) if kind == "amount" else number) }}{% endif %}
         {% set wanted = "a number, with a point for decimals" %}
     {% elif kind == "ratio" %}
-        {% if number is not none and 0 <= number <= 1 %}{{ return(number) }}{% endif %}
+        {% if number is not none and 0 <= number <= 1 %}{{ return(dq.exact_number(value)) }}{% endif %}
         {% set wanted = "a number from 0 to 1, such as 0.05 for 5%" %}
     {% elif kind == "boolean" %}
         {% if text | lower in ("true", "y", "yes", "false", "n", "no") %}{{ return(text | lower in ("true", "y", "yes")) }}{% endif %}
@@ -38,10 +38,10 @@
         {% if items and not items | reject("string") | select("iterable") | list %}{{ return(items) }}{% endif %}
         {% set wanted = "a list of one or more plain values" %}
     {% elif kind == "tolerance" %}
-        {% set percent = dq.number(text[:-1] | trim ~ "e-2") if text and text.endswith("%") else none %}
-        {% if percent is not none and 0 <= percent <= 1 %}{{ return({"share": percent}) }}{% endif %}
+        {% set percent = dq.exact_number(text[:-1] | trim ~ "e-2") if text and text.endswith("%") else none %}
+        {% if percent is not none and 0 <= dq.number(percent) <= 1 %}{{ return({"share": percent}) }}{% endif %}
         {% if number is integer and number >= 0 %}{{ return({"rows": number}) }}{% endif %}
-        {% if number is float and 0 <= number < 1 %}{{ return({"share": number}) }}{% endif %}
+        {% if number is float and 0 <= number < 1 %}{{ return({"share": dq.exact_number(value)}) }}{% endif %}
         {% set wanted = "a whole number of rows, a share below 1 such as 0.01, or a percentage such as '1%'" %}
     {% elif kind == "change" %}
         {% set is_percent = text and text.endswith("%") %}
@@ -70,7 +70,7 @@
     {% set limits = {} %}
     {% for operator, limit in (value if value is mapping else {}).items() %}
         {% set is_pair = limit is sequence and limit is not string and limit | length == 2 %}
-        {% set numbers = [dq.number(limit[0]), dq.number(limit[1])] if is_pair else [dq.number(limit)] %}
+        {% set numbers = [dq.exact_number(limit[0]), dq.exact_number(limit[1])] if is_pair else [dq.exact_number(limit)] %}
         {% set operators = ["outside"] if is_pair else ["equal_to", "not_equal_to", "greater_than", "at_least", "less_than", "at_most"] %}
         {% if none in numbers or operator not in operators %}
             {{ return(none) }}
@@ -78,11 +78,4 @@
         {% do limits.update({operator: numbers if is_pair else numbers[0]}) %}
     {% endfor %}
     {{ return(limits) }}
-{% endmacro %}
-
-{#- The finite number that a value spells, or none. -#}
-{% macro number(value) %}
-    {% set found = modules.re.fullmatch("\\s*[+-]?(?:([0-9]+)|(?:[0-9]+\\.?[0-9]*|\\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\\s*", value | string) %}
-    {% set number = none if not found else value | string | int if found.group(1) else value | string | float %}
-    {{ return(number if number is not none and number - number == 0 else none) }}
 {% endmacro %}

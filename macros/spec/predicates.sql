@@ -2,12 +2,12 @@
     of predicates, `not` to a predicate, or a test to its argument. Every test but `is: null` and `is: blank` is
     false for a null. The tests on text ignore letter case. -#}
 {% macro plan_predicate(subject, rule) %}
-    {% if rule.columns | length != 1 or rule.p.condition %}
+    {% if rule.columns | length != 1 or rule.parameters.condition %}
         {% do rule.problems.append("`predicate` needs one field, and no `condition` beside it.") %}
         {{ return(none) }}
     {% endif %}
-    {% set sql, words = dq.predicate(subject, rule, rule.p.predicate) %}
-    {{ return({"passes": sql, "sees_nulls": not rule.p.null_allowed, "broken": "in breach of " ~ words}) }}
+    {% set sql, words = dq.predicate(subject, rule, rule.parameters.predicate) %}
+    {{ return({"passes": sql, "sees_nulls": not rule.parameters.null_allowed, "broken": "in breach of " ~ words}) }}
 {% endmacro %}
 
 {#- Gives SQL that is true or false, never unknown, and the predicate in words. -#}
@@ -34,17 +34,17 @@
 {% endmacro %}
 
 {% macro text_test(subject, rule, field, name, argument) %}
-    {% set sql, text = subject.sql, dq.as_text(subject, field) %}
+    {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
     {% set own, lower, upper = sql.binary_order % text, sql.binary_order % ("lower(" ~ text ~ ")"), sql.binary_order % ("upper(" ~ text ~ ")") %}
     {% if name == "is" %}
         {{ return({
-            "null": field.sql ~ " is null", "empty": "length(" ~ text ~ ") = 0",
+            "null": dq.is_null(subject, field), "empty": sql.length % text ~ " = 0",
             "blank": "coalesce(" ~ sql.trim % own ~ ", '') = ''",
             "true": lower ~ " in ('true', 'yes', '1')", "false": lower ~ " in ('false', 'no', '0')",
             "lower_case": own ~ " = " ~ lower, "upper_case": own ~ " = " ~ upper,
         }.get(argument | string)) }}
     {% elif name == "matches" %}
-        {{ return(dq.pattern_test(subject, dict(rule, p={"pattern": argument | string}), field, false, false)) }}
+        {{ return(dq.pattern_test(subject, dict(rule, parameters={"pattern": argument | string}), field, false, false)) }}
     {% elif name == "one_of" and argument and argument is sequence and argument is not string %}
         {% if field.kind != "text" %}
             {{ return(dq.is_one_of(subject, rule, field, argument)) }}
@@ -57,20 +57,15 @@
     {% endif %}
     {% set part = "lower(" ~ dq.literal(argument) ~ ")" %}
     {{ return({
-        "starts_with": sql.position % {"part": part, "text": lower} ~ " = 1",
-        "ends_with": sql.position % {"part": "reverse(" ~ part ~ ")", "text": "reverse(" ~ lower ~ ")"} ~ " = 1",
-        "contains": sql.position % {"part": part, "text": lower} ~ " > 0",
+        "starts_with": dq.fill(sql.position, {"part": part, "text": lower}) ~ " = 1",
+        "ends_with": dq.fill(sql.position, {"part": "reverse(" ~ part ~ ")", "text": "reverse(" ~ lower ~ ")"}) ~ " = 1",
+        "contains": dq.fill(sql.position, {"part": part, "text": lower}) ~ " > 0",
     }.get(name)) }}
 {% endmacro %}
 
-{#- SQL that is true for a text which can be cast to a number without an error. -#}
-{% macro spells_number(subject, field) %}
-    {{ return(dq.matches(dq.as_text(subject, field), " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *", true, true)) }}
-{% endmacro %}
-
 {% macro value_test(subject, rule, field, name, argument) %}
-    {% set sql, number = subject.sql, dq.number(argument) %}
-    {% set operators = {"equal_to": " = ", "greater_than": " > ", "at_least": " >= ", "less_than": " < ", "at_most": " <= "} %}
+    {% set sql, number = subject.dialect, dq.number(argument) %}
+    {% set operators = {"equal_to": "=", "greater_than": ">", "at_least": ">=", "less_than": "<", "at_most": "<="} %}
     {% set counts = {
         "min_items": (sql.item_count, " >= "), "max_items": (sql.item_count, " <= "),
         "min_members": (sql.member_count, " >= "), "max_members": (sql.member_count, " <= "),
@@ -85,21 +80,34 @@
             if name in counts else sql.item_count % json ~ " = " ~ sql.distinct_item_count % json) }}
     {% elif field.kind in ("date", "time", "timestamp", "timestamptz") and name in operators %}
         {% set now = sql.now if field.kind == "timestamptz" else sql.in_utc % sql.now %}
-        {% set bound = now if argument == "now" else dq.typed_literal(subject, field, argument) %}
-        {{ return(field.sql ~ operators[name] ~ bound if bound else none) }}
+        {{ return(field.sql ~ " " ~ operators[name] ~ " " ~ now if argument == "now" else dq.compared(subject, field, field.sql, operators[name], argument)) }}
     {% elif field.kind not in ("integer", "decimal", "float", "text") or number is none %}
         {{ return(none) }}
     {% endif %}
     {% set is_number = dq.spells_number(subject, field) %}
-    {% set value = sql.as_double % field.sql if field.kind == "text" else field.sql %}
     {% if name in operators %}
-        {% set test = value ~ operators[name] ~ dq.typed_literal(subject, dict(field, kind="decimal") if field.kind == "text" else field, argument | string) %}
+        {% set test = dq.text_compared(subject, field, operators[name], argument | string) if field.kind == "text"
+            else dq.compared(subject, field, field.sql, operators[name], argument | string) %}
     {% elif name in ("multiple_of", "odd_multiple_of") and number > 0 %}
-        {% set exact = sql.as_decimal % (field.sql if field.kind in ("integer", "decimal") else dq.as_text(subject, field)) %}
-        {% set step = sql.as_decimal % number %}
-        {% set test = "mod(" ~ exact ~ ", " ~ step ~ ") = 0" ~ (" and mod(" ~ exact ~ ", 2 * " ~ step ~ ") <> 0" if name == "odd_multiple_of" else "") %}
+        {% set test = dq.is_multiple(subject, field, argument | string) %}
+        {% if name == "odd_multiple_of" %}
+            {% set test = test ~ " and not (" ~ dq.is_multiple(subject, field, dq.add(0, argument | string, 2)) ~ ")" %}
+        {% endif %}
     {% else %}
         {{ return(none) }}
     {% endif %}
     {{ return(test if field.kind == "integer" else "case when " ~ is_number ~ " then " ~ test ~ " end") }}
+{% endmacro %}
+
+{% macro is_multiple(subject, field, step) %}
+    {% set sql, plain = subject.dialect, dq.decimal_text(step) %}
+    {% set is_exact = field.kind in ("integer", "decimal") %}
+    {% if is_exact and dq.can_hold(field, plain) %}
+        {{ return("mod(" ~ field.sql ~ ", " ~ dq.typed_literal(subject, field, plain) ~ ") = 0") }}
+    {% endif %}
+    {% set text = dq.as_text(subject, field) %}
+    {% set decimal = sql.as_decimal % (field.sql if is_exact else text) %}
+    {#- A value that the cast rounds has more decimals than the step. -#}
+    {% set is_whole = "" if sql.as_exact else " and " ~ sql.as_double % (sql.as_text % decimal) ~ " = " ~ sql.as_double % text %}
+    {{ return("mod(" ~ decimal ~ ", " ~ sql.as_decimal % dq.literal(plain) ~ ") = 0" ~ is_whole) }}
 {% endmacro %}

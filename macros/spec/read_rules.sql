@@ -1,4 +1,4 @@
-{#- Checks entries, which are mappings as users write them, and gives rules with typed parameters in `p`.
+{#- Checks entries, which are mappings as users write them, and gives rules with typed `parameters`.
     What is wrong with an entry goes to its rule's `problems`, so that it hides no other rule. -#}
 {% macro read_rules(entries, severity="BLOCKING") %}
     {% set types = dq.known_types() %}
@@ -25,21 +25,23 @@
 {% endmacro %}
 
 {% macro read_rule(entry, types, severity) %}
-    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine") %}
+    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine", "result_key") %}
     {% set entry = dq.on_this_engine(entry) if entry.get("by_engine") is mapping else entry %}
     {% set name = (entry.get("type") or "") | string | trim | upper %}
     {% set type = types.get(name) or {} %}
     {% set fields = entry.get("fields") or entry.get("field") or entry.get("column_name") or [] %}
     {% set fields = (fields if fields is sequence and fields is not string else [fields]) | map("string") | list %}
     {% set given_severity = (entry.get("severity") or severity) | string | trim | upper %}
-    {% set rule = {
+    {% set rule = dq.blank_rule() %}
+    {% do rule.update({
+        "result_key": entry.get("result_key"),
         "id": (entry.get("id") or "") | string, "type": name or "UNKNOWN", "shape": type.get("shape"), "of_value": type.get("of_value"),
         "fields": fields, "field": fields | join(", ") or none,
         "severity": {"ERROR": "BLOCKING", "WARN": "WARNING"}.get(given_severity, given_severity),
         "dimension": (entry.get("dimension") or type.get("dimension") or "") | string | trim | lower or none,
         "name": entry.get("name"), "description": entry.get("description"), "where": entry.get("where"),
-        "skip": entry.get("skip"), "problems": [], "p": dict(type.get("defaults", {})),
-    } %}
+        "skip": entry.get("skip"), "parameters": dict(type.get("defaults", {})),
+    }) %}
     {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.get("stage") or 0, "count") or 0) %}
     {% if rule.severity not in ("BLOCKING", "WARNING", "INFO") %}
         {% do rule.problems.append("The severity '" ~ entry.get("severity") ~ "' is unknown. Use BLOCKING, WARNING or INFO.") %}
@@ -69,7 +71,7 @@
         {% if value is none or (value == "" and not (parameter and parameter[1] == "exact")) %}
         {% elif parameter %}
             {% do stated.append(parameter[0]) %}
-            {% do rule.p.update({parameter[0]: dq.read_parameter(rule, key, value, parameter[1])}) %}
+            {% do rule.parameters.update({parameter[0]: dq.read_parameter(rule, key, value, parameter[1])}) %}
         {% else %}
             {% do rule.problems.append(name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])) %}
         {% endif %}

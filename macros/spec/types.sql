@@ -45,9 +45,9 @@
         {% set types = dq.rule_types() %}
         {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"), "if_empty": (["fail", "error"], none)} %}
         {% for type in types.values() %}
-            {% do type.update(spellings={}, defaults={}) %}
+            {% do type.update(dict({"parameters": {}, "needs": [], "of_value": false, "learns": false}, **type), spellings={}, defaults={}) %}
             {% set segmented = {"group_by": "list"} if type.shape != "query" and not type.learns else {} %}
-            {% for name, declared in dict(dict(type.parameters or {}, **segmented), **(for_rows if type.shape == "row" else {})).items() %}
+            {% for name, declared in dict(dict(type.parameters, **segmented), **(for_rows if type.shape == "row" else {})).items() %}
                 {% set kind, default = (declared, none) if declared is string else declared %}
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}

@@ -31,7 +31,7 @@
         else "holds a second statement; keep one, with no semicolon inside it" if ";" in code
         else "has a quote or comment that is not closed, or a comment within a comment" if re.search("['\"`]|/\\*|\\*/", code)
         else "has unbalanced parentheses" if depth.now or depth.least
-        else "would write (" ~ write.group(1).split()[0] | upper ~ "); it may only read" if write else mistaken | first %}
+        else "would write (" ~ write.group(1).split()[0] | upper ~ "); it may only read" if write else (mistaken + [none])[0] %}
     {% if objection %}
         {% do rule.problems.append("The SQL in `" ~ label ~ "` was refused: it " ~ objection ~ ".") %}
     {% endif %}
@@ -53,9 +53,9 @@
         {% if rule.filter %}
             {{ return("coalesce((" ~ dq.windows_within(checked.tokens, rule.filter) ~ "), false)") }}
         {% endif %}
-    {% elif subject.sql.null_on_error and dq_try is not defined
+    {% elif subject.dialect.null_on_error and dq_try is not defined
         and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", "")) %}
-        {% set caught = subject.sql.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
+        {% set caught = subject.dialect.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
         {% do rule.faults.append(("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null") %}
         {{ return("coalesce(" ~ caught ~ ", false)") }}
     {% endif %}

@@ -6,14 +6,24 @@
         {% if dq.number(value) is none %}
             {{ return(none) }}
         {% endif %}
-        {{ return("cast(" ~ text ~ " as " ~ field.type ~ ")" if field.kind == "float" else text) }}
+        {% if field.kind == "float" %}
+            {{ return("cast(" ~ dq.literal(text) ~ " as " ~ field.type ~ ")") }}
+        {% endif %}
+        {#- With an exponent, engines would read it as a float. -#}
+        {% set plain = text if text.isdigit() else dq.decimal_text(text) %}
+        {{ return(subject.dialect.decimal % plain if "." in plain else plain) }}
     {% elif field.kind == "boolean" %}
         {{ return("true" if text | lower in ("true", "t", "yes", "y", "1")
             else "false" if text | lower in ("false", "f", "no", "n", "0") else none) }}
     {% elif field.kind in ("date", "timestamp", "timestamptz", "time") %}
         {% set clock = "(?:[01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(?:\\.\\d+)?)?" %}
-        {% if field.kind == "time" %}
-            {{ return("time '" ~ text ~ "'" if modules.re.fullmatch(clock, text) else none) }}
+        {#- An engine would round what is finer than the microseconds of its literals. -#}
+        {% set is_finer = modules.re.search("\\.\\d{6}0*[1-9]", text) %}
+        {% if is_finer and field.type not in subject.dialect.nanosecond_types %}
+            {{ return(none) }}
+        {% elif field.kind == "time" %}
+            {% set found = modules.re.fullmatch(clock, text) %}
+            {{ return("time '" ~ text ~ ("'" if found.group(1) else ":00'") if found else none) }}
         {% endif %}
         {% set found = modules.re.fullmatch(
             "(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)(?:[T ](" ~ clock ~ ") ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?)?", text) %}
@@ -25,25 +35,31 @@
         {% set date = "%04d-%02d-%02d" % (year, month, day) %}
         {% set moment = date ~ " " ~ (found.group(4) or "00:00") ~ ("" if found.group(5) else ":00") %}
         {% set offset = found.group(6) if found.group(6) not in (none, "Z", "UTC") else "+00" %}
-        {% set instant = subject.sql.instant % (moment ~ offset[:3] ~ ":" ~ (offset[3:].lstrip(":") or "00")) %}
+        {% set instant = subject.dialect.instant % (moment ~ offset[:3] ~ ":" ~ (offset[3:].lstrip(":") or "00")) %}
+        {% if is_finer %}
+            {{ return("cast('" ~ moment ~ "' as " ~ field.type ~ ")" if offset == "+00" else none) }}
+        {% endif %}
         {{ return(instant if field.kind == "timestamptz"
-            else subject.sql.in_utc % instant if offset != "+00"
-            else subject.sql.moment % moment if found.group(4) else "date '" ~ date ~ "'") }}
+            else subject.dialect.in_utc % instant if offset != "+00"
+            else subject.dialect.moment % moment if found.group(4) else "date '" ~ date ~ "'") }}
     {% endif %}
     {{ return(dq.literal(value)) }}
 {% endmacro %}
 
-{#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. -#}
+{#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. Without a `value`, the field is
+    a text that spells a number. -#}
 {% macro within_bounds(subject, rule, field, value) %}
     {% set tests = [] %}
-    {% for name, operator in (("min", ">"), ("max", "<")) if rule.p[name] is not none %}
-        {% set bound = dq.typed_literal(subject, field, rule.p[name]) %}
-        {% if bound is none %}
+    {% for name, operator in (("min", ">"), ("max", "<")) if rule.parameters[name] is not none %}
+        {% set operator = operator if rule.parameters["strict_" ~ name] else operator ~ "=" %}
+        {% set test = dq.compared(subject, field, value, operator, rule.parameters[name]) if value
+            else dq.text_compared(subject, field, operator, rule.parameters[name]) %}
+        {% if test is none %}
             {% set example = {"time": "a time such as 08:30:00", "date": "a date such as 2024-01-31"}.get(field.kind)
                 or ("a date or time such as 2024-01-31 08:30:00" if field.kind.startswith("timestamp") else "a number, with a point for decimals") %}
-            {% do rule.problems.append("`" ~ name ~ "` is " ~ rule.p[name] ~ ", but " ~ field.name ~ " is of type " ~ field.type ~ ". Give " ~ example ~ ".") %}
+            {% do rule.problems.append("`" ~ name ~ "` is " ~ rule.parameters[name] ~ ", but " ~ field.name ~ " is of type " ~ field.type ~ ". Give " ~ example ~ ".") %}
         {% endif %}
-        {% do tests.append(value ~ " " ~ operator ~ (" " if rule.p["strict_" ~ name] else "= ") ~ bound) %}
+        {% do tests.append(test) %}
     {% endfor %}
     {{ return(tests | join(" and ")) }}
 {% endmacro %}
@@ -51,13 +67,19 @@
 {#- The rule's min and max as limits; numbers where they spell one. -#}
 {% macro bounds_as_limits(rule) %}
     {% set limits = {} %}
-    {% for name, operators in (("min", ("at_least", "greater_than")), ("max", ("at_most", "less_than"))) if rule.p[name] is not none %}
-        {% set number = dq.number(rule.p[name]) %}
-        {% do limits.update({operators[1 if rule.p["strict_" ~ name] else 0]: rule.p[name] if number is none else number}) %}
+    {% for name, operators in (("min", ("at_least", "greater_than")), ("max", ("at_most", "less_than"))) if rule.parameters[name] is not none %}
+        {% set number = dq.exact_number(rule.parameters[name]) %}
+        {% do limits.update({operators[1 if rule.parameters["strict_" ~ name] else 0]: rule.parameters[name] if number is none else number}) %}
     {% endfor %}
-    {% set numbers = limits.values() | select("number") | list %}
-    {% if numbers | length == 2 and numbers[0] > numbers[1] %}
-        {% do rule.problems.append("`min` is " ~ rule.p.min ~ ", which is above `max`, " ~ rule.p.max ~ ". Swap them.") %}
+    {% if limits | length == 2 and (dq.compare(*limits.values()) or 0) > 0 %}
+        {% do rule.problems.append("`min` is " ~ rule.parameters.min ~ ", which is above `max`, " ~ rule.parameters.max ~ ". Swap them.") %}
     {% endif %}
     {{ return(limits) }}
+{% endmacro %}
+
+{% macro are_numbers(limits) %}
+    {% for limit in limits.values() if limit is string and dq.number(limit) is none %}
+        {{ return(false) }}
+    {% endfor %}
+    {{ return(true) }}
 {% endmacro %}

@@ -73,6 +73,6 @@ def generate(rules: Addresses, into: Path, options: MeasureOptions | None = None
     if projects:
         raise DqError(f"{projects[0]}: is a dbt project, so its rules are dbt tests already. Give it as --into.")
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
-    if not (subjects := [subject for subject, _ in subjects_of(sources, options)]):
+    if not (subjects := [subject for subject, _ in subjects_of(sources, options.for_locating)]):
         refuse_empty(sources, options.read.filters)
     return write_tests(subjects, into) + [f"Note: {notice}" for source in sources for notice in source.notices]

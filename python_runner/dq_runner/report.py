@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from dq_runner.rules import Citation, Contract
@@ -11,6 +11,26 @@ FORMAT_VERSION = 1
 Status = Literal["error", "fail", "warn", "pass", "skip"]
 STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 """In order of precedence."""
+
+# The keys of the JSON report. A field that is not listed here stays out of it.
+_RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
+    null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
+    scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows""".split()  # noqa: SIM905
+_SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
+    error split statements rule_keys""".split()  # noqa: SIM905
+_REPORT_KEYS = [
+    "run_id",
+    "lifecycle",
+    "load_id",
+    "started_at",
+    "finished_at",
+    "labels",
+    "notices",
+    "filters",
+    "environment",
+    "as_of",
+    "started_by",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +90,7 @@ class Result:
         ]
 
     def document(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in self.__slots__}
+        own = {name: getattr(self, name) for name in _RESULT_KEYS}
         return own | {"citation": self.citation and asdict(self.citation)}
 
 
@@ -159,9 +179,11 @@ class SubjectReport:
     """In a dry run, the SQL that would read the table."""
     rule_keys: str | None = None
     """The fingerprint of each rule that was run, if they came from a rule file."""
+    notices: tuple[str, ...] = ()
+    """They are told among the report's own."""
 
     def document(self) -> dict[str, Any]:
-        own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "results"}
+        own = {name: getattr(self, name) for name in _SUBJECT_KEYS}
         summary = {"status": worst(self.results), "score": score(self.results)}
         own["split"] = self.split and asdict(self.split)
         own["contract"] = self.contract and asdict(self.contract)
@@ -186,6 +208,9 @@ class Report:
     as_of: str | None = None
     """The time that the data stands for, if that is not when it was measured."""
     started_by: str = "runner"
+
+    def with_notices(self, notices: Iterable[str]) -> "Report":
+        return replace(self, notices=(*self.notices, *notices))
 
     @property
     def results(self) -> list[Result]:
@@ -223,6 +248,6 @@ class Report:
     def document(self) -> dict[str, Any]:
         """The JSON report."""
         head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
-        own = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "subjects"}
+        own = {name: getattr(self, name) for name in _REPORT_KEYS}
         summary = {"score": self.score, "counts": self.counts, "dimensions": scores_by(self.results, "dimension")}
         return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

@@ -2,9 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from dq_runner.errors import DqError
 
 SEVERITIES = ("BLOCKING", "WARNING", "INFO")
 LIFECYCLES = ("PRE_UPDATE", "POST_UPDATE", "AD_HOC")
@@ -17,6 +19,34 @@ def both(first: str | None, second: str | None) -> str | None:
 
 PRE, POST, DATASET = 0, 1, 2
 """The stages of a contract that sets bad rows aside: row rules before and after its post steps, then dataset rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class TableName:
+    """A name of up to three parts. None stands for the connection's default."""
+
+    database: str | None
+    schema: str | None
+    name: str
+
+    @classmethod
+    def of(cls, parts: Sequence[str]) -> "TableName":
+        database, schema = [None, None, *parts[:-1]][-2:]
+        return cls(database or None, schema or None, parts[-1])
+
+    @classmethod
+    def parse(cls, text: str) -> "TableName":
+        """From `orders`, `sales.orders` or `raw.sales."orders.2024"`."""
+        part = r'"(?:[^"]|"")+"|`[^`]+`|[^."`]+'
+        if not re.fullmatch(rf"(?:{part})(?:\.(?:{part})){{0,2}}", text):
+            raise DqError(
+                f"{text}: is not a table's name. Write [DATABASE.][SCHEMA.]TABLE, and quote a part with a dot."
+            )
+        return cls.of([one[1:-1].replace('""', '"') if one[0] in '"`' else one for one in re.findall(part, text)])
+
+    @property
+    def parts(self) -> list[str]:
+        return [part for part in (self.database, self.schema, self.name) if part]
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,11 +162,12 @@ class Link:
     where: str | None = None
     query: str | None = None
     """A SELECT that stands in for the table."""
+    database: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ForeignSql:
-    """How to read SQL that was written for another tool. `dbt.translate` turns it into the engine's own."""
+    """How to read SQL that was written for another tool. `macro_host.translate` turns it into the engine's own."""
 
     dialect: str | None = None
     """SQLGlot's name; None stands for the engine's own."""
@@ -149,6 +180,10 @@ class ForeignSql:
     """The file's row filter for all of the rules."""
     names: frozenset[str] = frozenset()
     """What is a name, and no text, when it stands in double quotes in SQL without a dialect."""
+    given_databases: tuple[str, ...] = ()
+    """Those that the user has named in place of the file's own."""
+    reachable_databases: frozenset[str] | None = None
+    """In lower case, those of the file's databases that are kept in a table's name; None keeps all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,3 +261,7 @@ class Subject:
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
     primary_key: tuple[str, ...] = ()
+    database: str | None = None
+    """None stands for the connection's default database."""
+    notices: tuple[str, ...] = ()
+    """What a reader of the report should know about where the table was looked for."""

@@ -10,7 +10,7 @@ from dq_runner import api
 from dq_runner.bindings import RecordRules, read_bindings
 from dq_runner.errors import DqError
 from dq_runner.history.standing import Standing, held_to_files, standing
-from dq_runner.history.store import History, NoHistory, Row
+from dq_runner.history.store import HistoryStore, NoHistory, Row
 from dq_runner.readers.folders import rule_addresses
 from dq_runner.readers.formats import DBT, read_all
 from dq_runner.readers.hop import groups
@@ -34,7 +34,7 @@ class Workspace:
                 "to look at a history alone. `dq-run demo` writes one to try."
             )
         self.has_rules, self.is_hop, self.is_dbt = bool(formats), formats == {"hop"}, formats == {DBT}
-        self._history: History | None = None
+        self._history: HistoryStore | None = None
         self._standing: Standing | None = None
         self._subjects: tuple[object, dict[str, Subject]] | None = None
         self._declared: tuple[object, dict[str, list[str]]] | None = None
@@ -44,14 +44,14 @@ class Workspace:
         return [str(self.folder)] if self.is_hop or self.is_dbt else list(rule_addresses(self.folder))
 
     @property
-    def history(self) -> History:
+    def history(self) -> HistoryStore:
         if self._history is None:
             try:
                 self._history = api.find_history(self.rules, self.options)
             except DqError as error:
                 # Unless it is named, history is in the first subject's database, so what hides that is the cause.
                 sources, _ = read_all(self.rules, self.options.read)
-                located = () if self.options.history.connection else locate(sources, self.options)
+                located = () if self.options.history.connection else locate(sources, self.options.for_locating)
                 raise DqError(*error.problems, *[one.error for one, _ in located if one.error][:1]) from None
         return self._history
 

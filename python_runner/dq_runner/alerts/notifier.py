@@ -8,7 +8,7 @@ from dq_runner.alerts.delivery import deliver, services
 from dq_runner.alerts.messages import Entry, Message, compose, recoveries
 from dq_runner.alerts.routes import Route, from_notification
 from dq_runner.errors import DqError
-from dq_runner.history.store import History
+from dq_runner.history.store import HistoryStore
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
 
@@ -26,14 +26,16 @@ class Notifier:
         listening = [route for route in self._routes if {"failure", "completion"} & set(route.when)]
         return [failure for route in listening for failure in deliver(route, message)]
 
-    def tell(self, report: Report, history: History | DqError, notifications: Sequence[Notification] = ()) -> list[str]:
+    def tell(
+        self, report: Report, history: HistoryStore | DqError, notifications: Sequence[Notification] = ()
+    ) -> list[str]:
         """If history cannot be read, nothing is held back: a repeat is better than silence."""
         routes = [
             *self._routes,
             *(from_notification(own, self._mail_server or "") for own in notifications if own.emails),
         ]
         remembering = [route.name for route in routes if route.hold_unchanged or route.announce_recovery]
-        told = _told(history, remembering) if remembering and isinstance(history, History) else []
+        told = _told(history, remembering) if remembering and isinstance(history, HistoryStore) else []
         failures, rows = [], list[dict[str, Any]]()
         for route in routes:
             own = {
@@ -71,13 +73,13 @@ def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     ]
 
 
-def _told(history: History, routes: list[str]) -> list[dict[str, Any]]:
+def _told(history: HistoryStore, routes: list[str]) -> list[dict[str, Any]]:
     with suppress(DqError), history.open_existing() as opened:
         return opened.select("last_notifications", {"environment": history.environment, "route": routes})
     return []
 
 
-def _remember(history: History | DqError, report: Report, rows: list[dict[str, Any]]) -> list[str]:
+def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[str, Any]]) -> list[str]:
     try:
         if isinstance(history, DqError):
             raise history
@@ -85,7 +87,7 @@ def _remember(history: History | DqError, report: Report, rows: list[dict[str, A
             stamp = {
                 "quality_run_id": report.run_id,
                 "environment": history.environment,
-                "notified_at": opened.session.call("utc_now"),
+                "notified_at": opened.host.call("utc_now"),
             }
             opened.call(
                 "append_history",

@@ -13,7 +13,7 @@ from dq_runner.cli.output import output_options, show_report
 from dq_runner.history import browse
 from dq_runner.history.decisions import Finding, decide
 from dq_runner.history.places import HistoryOptions
-from dq_runner.history.store import History
+from dq_runner.history.store import HistoryStore
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES
 from dq_runner.writers.text import columns
@@ -30,7 +30,7 @@ finding_options = bundle(
 )
 
 
-def find(given: dict[str, Any]) -> History:
+def find(given: dict[str, Any]) -> HistoryStore:
     """The history that `place_options` name."""
     named = HistoryOptions(
         connection=given["history"], schema=given["history_schema"], environment=given["environment"]

@@ -17,17 +17,17 @@ SCRATCH = "files"
 
 
 @contextmanager
-def staged(located: Sequence[Located], note: Callable[[str], None]) -> Iterator[list[Located]]:
-    """The same subjects, each with a database or an `error`. The tables of one contract share a database."""
+def staged(located: Sequence[Located]) -> Iterator[tuple[list[Located], list[str]]]:
+    """The same subjects, each with a database or an `error`, and notices. One contract's tables share a database."""
     groups: dict[object, list[int]] = {}
     for index, (subject, connection) in enumerate(located):
-        if not subject.error and (subject.data or (connection and connection.engine == "sqlite")):
+        if not subject.error and (subject.data or (connection and connection.is_data_file)):
             groups.setdefault((connection, subject.contract and subject.contract.source), []).append(index)
-    opened = list(located)
+    opened, notices = list(located), list[str]()
     with ExitStack() as stack:
         for indexes in groups.values():
             scratch = stack.enter_context(open_scratch())
-            loader = _Loader(scratch, [located[index][0] for index in indexes], note)
+            loader = _Loader(scratch, [located[index][0] for index in indexes], notices.append)
             target = {"type": "duckdb", "path": str(scratch.database), "config_options": settings()}
             database = Connection(SCRATCH, target | {"settings": {"TimeZone": "UTC"}})
             for index in indexes:
@@ -36,7 +36,7 @@ def staged(located: Sequence[Located], note: Callable[[str], None]) -> Iterator[
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error)), None
             scratch.link.close()
-        yield opened
+        yield opened, notices
 
 
 def _words(subject: Subject) -> str:
@@ -60,7 +60,9 @@ class _Loader:
             table += "_"
         self._load(data, table)
         links = tuple(self._link(link, subject, connection) for link in subject.sql.links) if subject.sql else ()
-        return replace(subject, table=table, schema=None, sql=subject.sql and replace(subject.sql, links=links))
+        return replace(
+            subject, table=table, schema=None, database=None, sql=subject.sql and replace(subject.sql, links=links)
+        )
 
     def _in_sqlite(self, subject: Subject, table: str, path: Path) -> DataFile:
         """The subject's table. The others that its rules name are loaded on the way."""
@@ -85,7 +87,7 @@ class _Loader:
             is_measured = any(other.data == link.data for other in self._subjects)
             if (fault := self._load(link.data, link.table)) and not is_measured:
                 raise DqError(f"The table {link.name} cannot serve as a reference: {fault}. Correct it there.")
-        return replace(link, schema=None)
+        return replace(link, schema=None, database=None)
 
     def _load(self, data: DataFile, table: str) -> str | None:
         from dq_runner.datafiles.loading import load

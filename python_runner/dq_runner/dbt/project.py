@@ -6,12 +6,12 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections, read_target
-from dq_runner.engines.process import exclusive_dbt
+from dq_runner.engines.dbt_process import exclusive_dbt
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
 from dq_runner.macro_host import cache
@@ -137,9 +137,7 @@ def target_of(project: Project) -> Connection:
     for path in (file for folder in folders if (file := folder / "profiles.yml").is_file()):
         name = project.connections.target or os.environ.get("DBT_TARGET")
         if found := read_target(path, name, os.environ.get("DBT_PROFILE") or config.get("profile")):
-            if found.engine == "duckdb" and ":" not in str(found.settings.get("path", ":")):
-                return replace(found, settings={**found.settings, "path": str(project.folder / found.settings["path"])})
-            return found
+            return found.seen_from(project.folder)
     raise DqError(f"{project.folder}: its target is in no profiles.yml. Check --profiles-dir and --target.")
 
 

@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from dq_runner.connections import from_url
 from dq_runner.demo import models
+from dq_runner.engines import open_engine
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
@@ -127,14 +129,9 @@ def _write_project(folder: Path, amount_digits: int) -> None:
 
 def load_day(folder: Path, days_ago: int, *first: str) -> None:
     """Fills the tables as they were on that day, after the statements `first`."""
-    import duckdb
-
-    try:
-        with duckdb.connect(folder / DATABASE) as database:
-            for statement in (*first, *_TABLES):
-                database.execute(statement.replace("$ago", str(days_ago)))
-    except duckdb.IOException as error:
-        raise DqError(f"{folder / DATABASE}: cannot be written ({error}). Close what has it open.") from None
+    with open_engine(from_url("shop", str(folder / DATABASE)), writable=True) as engine:
+        for statement in (*first, *_TABLES):
+            engine.execute(statement.replace("$ago", str(days_ago)))
 
 
 def write_shop(folder: Path) -> None:

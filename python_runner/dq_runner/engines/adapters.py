@@ -1,6 +1,5 @@
 """Opens any dbt target through its own adapter, with no project on disk. This leans on dbt's internals."""
 
-import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,33 +16,16 @@ from dbt_common.events.event_manager_client import ctx_set_event_manager, get_ev
 from dbt_common.exceptions import DbtRuntimeError
 
 from dq_runner import package_files
-from dq_runner.connections import Connection
-from dq_runner.engines.process import exclusive_dbt
-from dq_runner.engines.spark import session as spark
+from dq_runner.engines.connection import Connection
+from dq_runner.engines.dbt_process import exclusive_dbt
 from dq_runner.errors import DqError
 
 
 class _Silence(EventManager):  # type: ignore[misc]
-    """A session logs nothing, so no event need be turned into a message."""
+    """dq logs nothing of an adapter, so no event need be turned into a message."""
 
     def fire_event(self, *arguments: Any, **named: Any) -> None:
         pass
-
-
-class AdapterDriver:
-    def __init__(self, config: Any) -> None:
-        register_adapter(config, get_mp_context())
-        self.adapter = get_adapter(config)
-        self.engines: list[str] = get_adapter_type_names(config.credentials.type)
-
-    def connect(self) -> Any:
-        self.adapter.release_connection()
-        return self.adapter.acquire_connection(f"dq-{threading.get_ident()}").handle
-
-    def rollback(self) -> None:
-        self.adapter.connections.rollback_if_open()
-        if self.engines[0] == "postgres":
-            self.adapter.connections.get_thread_connection().handle.rollback()
 
 
 @cache
@@ -62,21 +44,19 @@ def _configure(connection: Connection, target: dict[str, Any]) -> Any:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = connection.redact(f"{type(error).__name__}: {error}")
         raise DqError(f"Connection {connection.name}: dbt cannot read its target ({cause}). Correct it.") from None
-    if connection.engine == "spark":
-        # dbt-spark turns this off, and a failed cast or an overflow would then pass unseen.
-        credentials.server_side_parameters["spark.sql.ansi.enabled"] = "true"
-        if target.get("method") == "session":
-            spark.quieten(credentials.server_side_parameters)
     profile = Profile.from_credentials(credentials, 1, "dq", connection.name)
     return RuntimeConfig.from_parts(load_project(str(package_files.ROOT), False, profile, {}), profile, _flags())
 
 
 @contextmanager
-def open_adapter(connection: Connection, target: dict[str, Any]) -> Iterator[AdapterDriver]:
+def open_adapter(connection: Connection, target: dict[str, Any]) -> Iterator[tuple[Any, list[str]]]:
+    """The adapter, and its type with the types that it builds on."""
     with exclusive_dbt():
         usual = get_event_manager()
         ctx_set_event_manager(_Silence())
         try:
-            yield AdapterDriver(_configure(connection, target))
+            config = _configure(connection, target)
+            register_adapter(config, get_mp_context())
+            yield get_adapter(config), get_adapter_type_names(config.credentials.type)
         finally:
             ctx_set_event_manager(usual)

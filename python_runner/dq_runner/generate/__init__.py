@@ -55,9 +55,9 @@ def _check(subjects: Sequence[Subject]) -> None:
         for subject in subjects
         if not subject.error and (subject.data or not subject.table)
     ]
-    with open_host(MEMORY) as session:
+    with open_host(MEMORY) as host:
         for subject in subjects:
-            checked = session.call("read_rules", [guarded(rule, "postgres").entry() for rule in subject.rules])
+            checked = host.call("read_rules", [guarded(rule, host.engine.name).entry() for rule in subject.rules])
             problems += [
                 f"{rule.origin or subject.key} [{read['id']}]: {problem}"
                 for rule, read in zip(subject.rules, checked, strict=True)

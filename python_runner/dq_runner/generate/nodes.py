@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.generate.layout import MARK, Layout, SourceTable
 from dq_runner.rules import Subject, both
 
@@ -109,7 +110,7 @@ def _source_yaml(subject: Subject, table: SourceTable) -> str:
         }
         for role, severity in _SEVERITIES.items()
     ]
-    default = f"{{{{ var('dq_schema_{table.source}', 'main' if target.type == 'duckdb' else 'public') }}}}"
+    default = f"{{{{ var('dq_schema_{table.source}', {DEFAULT_SCHEMA_IN_JINJA}) }}}}"
     source = {
         "name": table.source,
         "schema": inert_text(table.schema.replace('"', '""')) if table.schema else default,

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from dq_runner.engines import ENGINES
 from dq_runner.errors import DqError
 from dq_runner.macro_host.translate import translated
 from dq_runner.rules import Rule, Subject, both
 
-_ENGINES = ("duckdb", "postgres", "spark", "databricks", "snowflake", "bigquery", "redshift", "trino")
+_ENGINES = list(ENGINES)
 """The first gets the rule itself. Its SQL may mean something else on another: on Spark, "name" is a text."""
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.history.store import History, Row
+from dq_runner.history.store import HistoryStore, Row
 from dq_runner.report import Report, Result, SubjectReport
 
 
@@ -14,7 +14,7 @@ def iso(moment: datetime | None) -> str | None:
     return moment.replace(tzinfo=UTC).isoformat() if moment else None
 
 
-def list_runs(history: History, wanted: dict[str, str], limit: int) -> list[Row]:
+def list_runs(history: HistoryStore, wanted: dict[str, str], limit: int) -> list[Row]:
     """The newest runs whose columns have the `wanted` values; `subject` may be among those."""
     with history.open_existing() as opened:
         columns: dict[str, Any] = dict(wanted)
@@ -27,7 +27,7 @@ def list_runs(history: History, wanted: dict[str, str], limit: int) -> list[Row]
         return opened.select("runs", columns, "measured_at desc", limit)
 
 
-def newest_runs(history: History, limit: int, offset: int = 0) -> list[Row]:
+def newest_runs(history: HistoryStore, limit: int, offset: int = 0) -> list[Row]:
     """As `list_runs`, for the history's environment. It reads the results of these runs alone."""
     with history.open_existing() as opened:
         ids = [row["quality_run_id"] for row in opened.call("newest_runs", limit, offset)]
@@ -36,7 +36,7 @@ def newest_runs(history: History, limit: int, offset: int = 0) -> list[Row]:
 
 
 def run_summary(
-    history: History, run_id: str, subject: str | None = None
+    history: HistoryStore, run_id: str, subject: str | None = None
 ) -> tuple[Row | None, list[Row], list[Result]]:
     """A run, the score of each of its subjects, and the results of `subject`. A run of Hop's has only its findings."""
     own = {"quality_run_id": [run_id]}
@@ -57,7 +57,7 @@ def names(given: str, key: str) -> bool:
     return key == given or key.endswith((f"/{given}", f".{given}"))
 
 
-def show_run(history: History, run_id: str) -> Report:
+def show_run(history: HistoryStore, run_id: str) -> Report:
     """A stored run as a report. `run_id` may be the start of an id, or `latest`."""
     with history.open_existing() as opened:
         runs = opened.select("runs", {"quality_run_id": run_id})
@@ -120,7 +120,9 @@ def _result(row: Row) -> Result:
     )
 
 
-def prune(history: History, before: datetime | None, keep: int | None, environment: str | None, *, remove: bool) -> int:
+def prune(
+    history: HistoryStore, before: datetime | None, keep: int | None, environment: str | None, *, remove: bool
+) -> int:
     """How many runs are older than `before` and not among the newest `keep`. They go only if `remove` is true."""
     if before is None and keep is None:
         raise DqError("prune needs --older-than, --keep or both. Nothing was removed.")

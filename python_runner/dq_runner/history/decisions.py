@@ -7,7 +7,7 @@ from typing import Literal
 
 from dq_runner.errors import DqError, choices
 from dq_runner.history.browse import names
-from dq_runner.history.store import History, Row
+from dq_runner.history.store import HistoryStore, Row
 from dq_runner.login import current_user
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
@@ -24,7 +24,7 @@ class Finding:
 
 
 def decide(
-    history: History,
+    history: HistoryStore,
     kind: Kind,
     finding: Finding,
     comment: str = "",
@@ -65,14 +65,14 @@ def decide(
             "kind": kind,
             "comment": comment,
             "decided_by": by or current_user(),
-            "decided_at": opened.session.call("utc_text", now.isoformat()),
-            "expires_at": expires_at and opened.session.call("utc_text", expires_at.isoformat()),
+            "decided_at": opened.host.call("utc_text", now.isoformat()),
+            "expires_at": expires_at and opened.host.call("utc_text", expires_at.isoformat()),
         }
         opened.call("append_history", "quality_decision", [decision])
     return row
 
 
-def _only(rows: list[Row], kind: Kind, finding: Finding, history: History) -> Row:
+def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) -> Row:
     what = "acknowledged rule" if kind == "revoke" else "rule"
     named = [row for row in rows if row["rule_id"] == finding.rule_id]
     if not named:

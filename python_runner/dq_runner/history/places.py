@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.dbt.project import Project, target_of, variable_of
 from dq_runner.errors import DqError
-from dq_runner.history.store import History
+from dq_runner.history.store import HistoryStore
 from dq_runner.readers.source import RuleSource
 
 
@@ -24,7 +24,7 @@ class HistoryOptions:
     publish: bool = False
     keep_values: bool = False
     """Whether row values that a profile holds are stored too."""
-    found: History | None = None
+    found: HistoryStore | None = None
     """The history itself, from a caller that has looked it up already."""
 
     @property
@@ -57,7 +57,7 @@ class Places:
     projects: Sequence[Project]
     environment: str
 
-    def find(self, subjects: Sequence[Connection | None], *, ask_catalog: bool = False) -> History | DqError:
+    def find(self, subjects: Sequence[Connection | None], *, ask_catalog: bool = False) -> HistoryStore | DqError:
         """The option, then Hop's variable, then (for looking at history) a catalog's record, then the first subject's."""
         if self.options.found:
             return self.options.found
@@ -75,7 +75,9 @@ class Places:
         except DqError as error:
             return error
         database = variable_of(self.projects[0], "dq_history_database") if self.projects and not name else None
-        return History(connection, str(next(filter(None, schemas))), self.environment, self.options.create, database)
+        return HistoryStore(
+            connection, str(next(filter(None, schemas))), self.environment, self.options.create, database
+        )
 
     def _connection(self, name: str | None, subjects: Sequence[Connection | None]) -> Connection:
         if name and is_address(name):
@@ -85,7 +87,7 @@ class Places:
         if self.projects:
             return target_of(self.projects[0])
         for connection in subjects:
-            if connection and connection.engine != "sqlite" and connection.settings.get("path") != ":memory:":
+            if connection and connection.can_keep_tables:
                 return connection
         raise DqError(
             "No database is known for history. Pass --history with a name, a URL or a DuckDB file such as history.duckdb."

@@ -11,7 +11,7 @@ from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
-from dq_runner.history.store import History
+from dq_runner.history.store import HistoryStore
 from dq_runner.macro_host.host import open_host
 from dq_runner.report import Report, Result, score, worst
 from dq_runner.rules import Subject
@@ -22,7 +22,7 @@ def _cause(error: DqError) -> str:
 
 
 def recall(
-    history: History | DqError, options: HistoryOptions, report: Report, subjects: Sequence[Subject] | None
+    history: HistoryStore | DqError, options: HistoryOptions, report: Report, subjects: Sequence[Subject] | None
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The past that the macros judge by, and any notices. With `subjects` None, all that is known of any.
 
@@ -44,7 +44,7 @@ def recall(
         if not history.is_unwritten_file:
             with history.open() as opened:
                 types = {subject.key: list({rule.type for rule in subject.rules}) for subject in subjects or ()}
-                learners = None if subjects is None else opened.session.call("learners", types)
+                learners = None if subjects is None else opened.host.call("learners", types)
                 past["subjects"] = opened.call("read_past", as_of, learners)
     except DqError as error:
         past["error"] = f"{_cause(error)}."
@@ -54,12 +54,12 @@ def recall(
     return past, ()
 
 
-def with_current_acks(report: Report, history: History | DqError | None) -> Report:
+def with_current_acks(report: Report, history: HistoryStore | DqError | None) -> Report:
     """A saved report, less the acknowledgements that have expired since or, given a history, are no longer in it."""
     if not any(result.acknowledged for result in report.results):
         return report
     standing: set[tuple[str, str, str | None]] = set()
-    if isinstance(history, History):
+    if isinstance(history, HistoryStore):
         with suppress(DqError), history.open_existing() as opened:
             rows = opened.select("quality_acknowledgements", {"environment": report.environment})
             standing = {
@@ -93,7 +93,7 @@ def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
 
 
 def keep(
-    history: History | DqError,
+    history: HistoryStore | DqError,
     options: HistoryOptions,
     report: Report,
     read_from: Mapping[str, Connection | None],
@@ -105,7 +105,7 @@ def keep(
     try:
         if options.persist and isinstance(history, DqError):
             raise history
-        if options.persist and isinstance(history, History):
+        if options.persist and isinstance(history, HistoryStore):
             with history.open(writable=True) as opened:
                 document = _document(report, options)
                 if not opened.call("write_run", document):
@@ -144,11 +144,11 @@ def _publish(
         if connection := read_from.get(status["subject_key"], default):
             batches.setdefault(connection, []).append(status)
     for connection, statuses in batches.items():
-        with open_host(connection, writable=True) as session:
-            session.call("publish_statuses", statuses)
+        with open_host(connection, writable=True) as host:
+            host.call("publish_statuses", statuses)
 
 
-def record_alert(history: History | DqError, options: HistoryOptions, verdict: Verdict) -> tuple[str, ...]:
+def record_alert(history: HistoryStore | DqError, options: HistoryOptions, verdict: Verdict) -> tuple[str, ...]:
     """The sink ops_table: a row in quality_alert, after the run itself if that is not there yet. Gives what failed."""
     alert = {"mode": verdict.disposition, "failed": not verdict.is_open, "summary": verdict.summary}
     try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dq_runner.history.store import History, Opened, Row
+from dq_runner.history.store import HistoryStore, Opened, Row
 from dq_runner.report import STATUSES
 
 
@@ -25,7 +25,7 @@ class Standing:
     stamp: Any = None
 
 
-def standing(history: History, known: Standing | None = None) -> Standing:
+def standing(history: HistoryStore, known: Standing | None = None) -> Standing:
     """`known` is an earlier answer, which is given again if history has not changed since."""
     with history.open_existing() as opened:
         stamp = opened.call("history_stamp")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
@@ -19,12 +18,12 @@ class NoHistory(DqError):
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    session: MacroHost
+    host: MacroHost
     place: Mapping[str, Any]
 
     def call(self, macro: str, *arguments: Any) -> Any:
         """Calls a macro whose first argument is the place."""
-        return self.session.call(macro, self.place, *arguments)
+        return self.host.call(macro, self.place, *arguments)
 
     def select(
         self, name: str, wanted: Mapping[str, str | Sequence[str]], order: str | None = None, limit: int | None = None
@@ -35,7 +34,7 @@ class Opened:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class HistoryStore:
     connection: Connection
     schema: str = "dv_ops"
     environment: str = "default"
@@ -48,13 +47,12 @@ class History:
 
     @property
     def is_unwritten_file(self) -> bool:
-        path = str(self.connection.settings.get("path", ":"))
-        return ":" not in path and not Path(path).exists()
+        return self.connection.file is not None and not self.connection.file.exists()
 
     @contextmanager
     def open(self, *, writable: bool = False) -> Iterator[Opened]:
-        with open_host(self.connection, writable=writable) as session:
-            yield Opened(session, {key: getattr(self, key) for key in ("schema", "environment", "create", "database")})
+        with open_host(self.connection, writable=writable) as host:
+            yield Opened(host, {key: getattr(self, key) for key in ("schema", "environment", "create", "database")})
 
     @contextmanager
     def open_existing(self, *, writable: bool = False) -> Iterator[Opened]:

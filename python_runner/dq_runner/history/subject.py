@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.history.standing import measured_rules, worst_first
-from dq_runner.history.store import History, Opened, Row
+from dq_runner.history.store import HistoryStore, Opened, Row
 
 LAST_RUNS = 50
 RuleKey = tuple[str, str]
@@ -41,18 +41,18 @@ def _status(opened: Opened, key: str) -> Row | None:
     return rows[0] | {"rule_keys": keys.get(key)} if rows else None
 
 
-def subject_status(history: History, key: str) -> Row | None:
+def subject_status(history: HistoryStore, key: str) -> Row | None:
     with history.open_existing() as opened:
         return _status(opened, key)
 
 
-def current_result(history: History, key: str, rule: RuleKey) -> Row | None:
+def current_result(history: HistoryStore, key: str, rule: RuleKey) -> Row | None:
     with history.open_existing() as opened:
         rows = _view(opened, "quality_rule_status", key, rule_id=[rule[0]])
     return next((row for row in rows if rule_key(row) == rule), None)
 
 
-def subject_past(history: History, key: str) -> SubjectPast:
+def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     with history.open_existing() as opened:
         rules = sorted(_view(opened, "quality_rule_status", key), key=worst_first)
         status = _status(opened, key)

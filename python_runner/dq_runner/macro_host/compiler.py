@@ -3,12 +3,13 @@
 The macros are the package's own and users' text reaches them only as values, so there is no sandbox to go through.
 """
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, Template, __version__, nodes
+from jinja2 import Environment, StrictUndefined, Template, __version__, nodes
 from jinja2.compiler import CodeGenerator, Frame
 
 from dq_runner.macro_host.cache import remembered
@@ -78,6 +79,8 @@ class _Environment(Environment):
 
 
 _ENVIRONMENT = _Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
+if os.environ.get("DQ_STRICT_MACROS"):  # for the tests, so that a mistyped key is an error and not false
+    _ENVIRONMENT.undefined = StrictUndefined
 
 
 @cache

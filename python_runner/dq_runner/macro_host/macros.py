@@ -4,34 +4,37 @@ import datetime
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from dq_runner import package_files
+from dq_runner.engines import Engine
 from dq_runner.errors import DqError
 from dq_runner.macro_host.compiler import compiled
 
+FOLDERS = (package_files.ROOT / "macros", Path(__file__).with_name("runner_macros"))
+"""The second holds the macros that only the runner uses, which no dbt project should have to parse."""
 _MACRO = re.compile(r"^\{%-? macro (\w+)\(.*?\{%-? endmacro -?%\}", re.DOTALL | re.MULTILINE)
 
 
 @cache
 def sources() -> dict[str, str]:
     """Each macro's text, by its name."""
-    files = sorted((package_files.ROOT / "macros").rglob("*.sql"))
+    files = sorted(file for folder in FOLDERS for file in folder.rglob("*.sql"))
     return {found[1]: found[0] for file in files for found in _MACRO.finditer(file.read_text(encoding="utf-8"))}
 
 
 class Macros:
     """Stands for `dq`. A macro is compiled when it is first asked for."""
 
-    def __init__(self, adapter: Any, engines: Sequence[str], **lent: Any) -> None:
-        """`engines` is the adapter's type, then those that it builds on. `lent` are further names for the context."""
+    def __init__(self, engine: Engine, **injected: Any) -> None:
+        """`injected` are further names for the macros' context."""
         self._context = {
             "dq": self,
-            "adapter": _Adapter(adapter, engines, self),
+            "adapter": _Adapter(engine, self),
             "graph": {},
             "invocation_id": "dq-run",
             "modules": _Modules(),
@@ -42,7 +45,7 @@ class Macros:
             "tojson": json.dumps,
             "fromjson": _from_json,
             "local_md5": lambda text: hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
-            **lent,
+            **injected,
         }
 
     def __getattr__(self, name: str) -> Any:
@@ -55,21 +58,19 @@ class Macros:
 class _Adapter:
     """Stands for `adapter`, and passes on what it does not answer itself."""
 
-    def __init__(self, adapter: Any, engines: Sequence[str], macros: Macros) -> None:
-        self._adapter, self._engines, self._macros = adapter, engines, macros
+    def __init__(self, engine: Engine, macros: Macros) -> None:
+        self._engine, self._macros, self.add_query = engine, macros, engine.add_query
 
     def type(self) -> str:
-        return self._engines[0]
+        return self._engine.name
 
-    def dispatch(self, name: str, package: str) -> Callable[..., Any]:
-        names = (f"{engine}__{name}" for engine in self._engines)
-        macro: Callable[..., Any] = getattr(
-            self._macros, next(filter(sources().__contains__, names), f"default__{name}")
-        )
-        return macro
+    def dispatch(self, name: str, package: str) -> Any:
+        names = (f"{dialect}__{name}" for dialect in self._engine.dialects)
+        return getattr(self._macros, next(filter(sources().__contains__, names), f"default__{name}"))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._adapter, name)
+        self._engine.connect()
+        return getattr(self._engine.adapter, name)
 
 
 class _Modules:

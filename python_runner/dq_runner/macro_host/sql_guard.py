@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 
+from dq_runner.engines import engine_named
 from dq_runner.rules import Rule
 
 _STATEMENTS = {
@@ -31,7 +32,7 @@ def objection(statement: str, engine: str) -> str | None:
     from sqlglot import exp
 
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
-    dialect = engine if sqlglot.Dialect.get(engine) else None
+    dialect = engine_named(engine).sql_dialect
     try:
         parsed = sqlglot.parse(statement.replace("${schemaTable}", "dq_subject"), dialect=dialect)
     except (sqlglot.errors.SqlglotError, RecursionError):

@@ -9,45 +9,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dq_runner.engines import Engine, engine_named
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.macro_host.sql_guard import objection
 from dq_runner.readers.contracts import mapped_table
-from dq_runner.rules import ForeignSql, Link, Rule, Step, Subject, both
+from dq_runner.rules import ForeignSql, Link, Rule, Step, Subject, TableName, both
 
 _TABLE = "${schemaTable}"
 _STAND_IN = "dq_schema_table"
 _SQL_KEYS = ("sql", "condition", "to_where")
-_DIALECTS = {"sqlite": "duckdb"}
-"""The dialect of each engine that does not speak one of its own name. SQLite files are read by DuckDB."""
 _QUOTED = re.compile(r"""(?s)"((?:[^"]|"")+)"|'(?:[^'\\]|\\.)*'|`[^`]*`|--[^\n]*|/\*.*?\*/""")
 """What stands in double quotes, and what may hold some that do not count."""
-_BACKTICKED = ("spark", "databricks", "bigquery")
-_MANY_DATABASES = ("snowflake", "bigquery", "databricks", "redshift", "trino")
-"""Where a name of three parts, in the engine's own SQL, reaches another database and so stays as it is."""
 
 
-def needs_columns(subject: Subject, engine: str) -> bool:
-    """PostgreSQL alone minds the letter case of names, so its SQL is fitted to the table's columns."""
-    if engine != "postgres" or subject.sql is None or subject.error:
-        return False
-    has_sql = any(rule.where or rule.parameters.keys() & set(_SQL_KEYS) for rule in subject.rules)
-    return bool(
-        has_sql or subject.sql.where or (subject.pipeline and (subject.pipeline.steps or subject.pipeline.screens))
-    )
-
-
-def has_foreign_default_schema(subject: Subject, engine: str) -> bool:
-    """Whether the subject is in another engine's default schema, which this database may well not have."""
-    dialect = subject.sql.dialect if subject.sql else None
-    return dialect != engine and (dialect, subject.schema) in (("postgres", "public"), ("duckdb", "main"))
-
-
-def in_default_schema(subject: Subject) -> Subject:
-    """The subject, and the tables that lie beside it, in this database's default schema."""
-    foreign = subject.sql or ForeignSql()
-    links = tuple(replace(link, schema=None) if link.schema == subject.schema else link for link in foreign.links)
-    return replace(subject, schema=None, sql=replace(foreign, links=links))
+def has_foreign_sql(subject: Subject) -> bool:
+    has_own = any(rule.where or rule.parameters.keys() & set(_SQL_KEYS) for rule in subject.rules)
+    pipeline = subject.pipeline
+    return bool(subject.sql and (has_own or subject.sql.where or (pipeline and (pipeline.steps or pipeline.screens))))
 
 
 def translated(subject: Subject, engine: str, columns: Sequence[str] = ()) -> Subject:
@@ -56,7 +35,7 @@ def translated(subject: Subject, engine: str, columns: Sequence[str] = ()) -> Su
     steps = subject.pipeline.steps if subject.pipeline else ()
     known = {name.lower() for name in columns}
     names = [*columns, *(name for step in steps for name in step.rename.values() if name.lower() not in known)]
-    translator = _Translator(subject, subject.sql, _DIALECTS.get(engine, engine), names)
+    translator = _Translator(subject, subject.sql, engine_named(engine), names)
     try:
         where, error = both(subject.sql.where and translator.sql(subject.sql.where), subject.where), subject.error
     except DqError as failure:
@@ -71,32 +50,40 @@ def translated(subject: Subject, engine: str, columns: Sequence[str] = ()) -> Su
 
 
 def _quoted(*parts: str | None) -> str:
+    """A table's name as the macro `name_parts` reads it, whatever the engine."""
     return ".".join(quoted(part) for part in parts if part)
 
 
-def _name_in(dialect: str, name: str) -> str:
-    """A name in a dialect's own SQL. Double quotes would make it a text on some engines."""
-    if dialect in _BACKTICKED:
-        return "`" + name.replace("`", "``") + "`"
-    return _quoted(name.upper() if _is_folded(dialect, name) else name)
-
-
-def _is_folded(dialect: str, name: str) -> bool:
-    """Whether a name that was written in lower case is kept in upper case, as Snowflake keeps one made without quotes."""
-    return dialect == "snowflake" and bool(re.fullmatch(r"[a-z_][a-z0-9_]*", name))
+def _name_in(engine: Engine, name: str) -> str:
+    return engine.quote(engine.stored_name(name))
 
 
 @dataclass(frozen=True, slots=True)
 class _Translator:
     subject: Subject
     foreign: ForeignSql
-    engine: str
+    engine: Engine
     columns: Sequence[str]
+
+    def database(self, name: str | None) -> str | None:
+        """A database that the file names, or None if this connection's default stands in for it."""
+        reachable = self.foreign.reachable_databases
+        if reachable is None:
+            return name if self.engine.has_many_databases and self.foreign.dialect in (None, self.engine.name) else None
+        return name if name and name.lower() in reachable else None
+
+    def place(self, name: TableName) -> TableName:
+        return replace(name, database=self.database(name.database))
+
+    def linked(self, link: Link) -> TableName:
+        if link.schema is None:
+            return TableName(self.subject.database, self.subject.schema, link.table)
+        return TableName(self.database(link.database), link.schema, link.table)
 
     @property
     def keeps_names(self) -> bool:
-        is_own = self.foreign.dialect in (None, self.engine)
-        return is_own and self.engine in _MANY_DATABASES and not self.foreign.table_names
+        is_own = self.foreign.dialect in (None, self.engine.name)
+        return is_own and self.engine.has_many_databases and not self.foreign.table_names
 
     def rule(self, rule: Rule) -> Rule:
         if rule.error or rule.skip:
@@ -119,7 +106,7 @@ class _Translator:
             query = self.sql(step.query)
         except DqError as error:
             return replace(step, query=None, error=f"its SQL {error}")
-        reason = objection(query, self.engine)
+        reason = objection(query, self.engine.name)
         return replace(step, query=query, error=reason and f"its SQL was refused: {reason}.")
 
     def link(self, name: str) -> Link | None:
@@ -132,19 +119,21 @@ class _Translator:
         """What a rule's `to` stands for."""
         link = self.link(name)
         if link is None and self.is_own(name) and self.subject.table:
-            return _quoted(self.subject.schema, self.subject.table)
+            return _quoted(self.subject.database, self.subject.schema, self.subject.table)
         if link is None:
             is_kept = '"' in name or self.keeps_names
-            return name if is_kept else _quoted(*mapped_table(name.split("."), self.foreign.table_names))
+            return (
+                name if is_kept else _quoted(*self.place(mapped_table(name.split("."), self.foreign.table_names)).parts)
+            )
         if link.query or link.where:
             return f"({self.link_query(link)}) as {_name_in(self.engine, link.name)}"
-        return _quoted(link.schema or self.subject.schema, link.table)
+        return _quoted(*self.linked(link).parts)
 
     def link_query(self, link: Link) -> str:
         table = replace(link, query=None, where=None)
         inner = replace(self, foreign=replace(self.foreign, links=(table,), own_names=()), columns=())
         query = (link.query or "select * from {link}").replace(
-            "{link}", _name_in(self.foreign.dialect or self.engine, link.name)
+            "{link}", _name_in(engine_named(self.foreign.dialect or self.engine.name), link.name)
         )
         return inner.sql(f"select * from ({query}\n) as dq_link where {link.where}" if link.where else query)
 
@@ -153,10 +142,8 @@ class _Translator:
         import sqlglot
         from sqlglot import errors, exp
 
-        from dq_runner.engines.postgres.functions import for_postgres
-
         logging.getLogger("sqlglot").setLevel(logging.ERROR)
-        target = self.engine if sqlglot.Dialect.get(self.engine) else None
+        target = self.engine.sql_dialect
         source = self.foreign.dialect or target
         text = text if self.foreign.dialect else self.with_own_quotes(text)
         try:
@@ -166,14 +153,14 @@ class _Translator:
                 raise DqError("was refused: it must be one statement, with no semicolon inside it.")
             tree = trees[0].copy()
             self.bind_tables(tree, target)
-            if self.engine == "postgres":
+            if self.engine.minds_letter_case:
                 self.respell_columns(tree)
             if source == target and tree.sql(target) == trees[0].sql(target):
                 return text
             if source != target and tree.find(exp.Predict):
-                raise errors.UnsupportedError("it calls a BigQuery ML model")
-            if source != target == "postgres":
-                tree = for_postgres(tree)
+                raise errors.UnsupportedError("it calls a machine learning model")
+            if source != target:
+                tree = self.engine.adapt_functions(tree)
             written: str = tree.sql(target, unsupported_level=errors.ErrorLevel.RAISE, comments=False)
         except (errors.SqlglotError, RecursionError) as error:
             if source == target:  # the engine may know syntax that SQLGlot does not
@@ -182,7 +169,7 @@ class _Translator:
             cause = f"{details[0]['description']}, near `{details[0]['highlight']}`" if details else str(error)
             cause = re.sub(r" but got <Token.*>| for <class .*>", "", cause).rstrip(".")
             raise DqError(
-                f"cannot be translated from {source} to {self.engine}: {cause}. Write it another way."
+                f"cannot be translated from {source} to {self.engine.name}: {cause}. Write it another way."
             ) from None
         return written.replace(_STAND_IN, _TABLE)
 
@@ -223,23 +210,26 @@ class _Translator:
             elif link and (link.query or link.where):
                 table.replace(exp.Subquery(this=sqlglot.parse_one(self.link_query(link), dialect=target), alias=alias))
             elif link:
-                table.replace(self.table(link.schema or self.subject.schema, link.table, alias))
+                table.replace(self.table(self.linked(link), alias))
             elif self.keeps_names:
                 continue
-            elif self.foreign.dialect == "bigquery" or len(parts) == 3 or self.foreign.table_names:
-                schema, mapped = mapped_table(parts, self.foreign.table_names)
-                if [*filter(None, [schema]), mapped] != parts or self.foreign.dialect == "bigquery":
-                    table.replace(self.table(schema, mapped, alias))
+            elif (is_exact := engine_named(self.foreign.dialect or "").has_exact_table_names) or (
+                len(parts) == 3 or self.foreign.table_names
+            ):
+                mapped = self.place(mapped_table(parts, self.foreign.table_names))
+                if mapped.parts != parts or is_exact:
+                    table.replace(self.table(mapped, alias))
 
-    def table(self, schema: str | None, name: str, alias: Any) -> Any:
+    def table(self, name: TableName, alias: Any) -> Any:
         from sqlglot import exp
 
-        return exp.Table(this=self.identifier(name), db=schema and self.identifier(schema), alias=alias)
+        database, schema = (part and self.identifier(part) for part in (name.database, name.schema))
+        return exp.Table(this=self.identifier(name.name), db=schema, catalog=database, alias=alias)
 
     def identifier(self, name: str) -> Any:
         from sqlglot import exp
 
-        return exp.to_identifier(name.upper() if _is_folded(self.engine, name) else name, quoted=True)
+        return exp.to_identifier(self.engine.stored_name(name), quoted=True)
 
     def respell_columns(self, tree: Any) -> None:
         """Spells the subject's columns as its table does, wherever a name can only be one of them."""

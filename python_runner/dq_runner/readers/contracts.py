@@ -14,7 +14,7 @@ from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.readers.entries import Entry, fold
 from dq_runner.readers.source import Notification, ReadOptions, RuleSource
-from dq_runner.rules import Citation, DataFile, Rule, Subject
+from dq_runner.rules import Citation, DataFile, Rule, Subject, TableName
 
 UNREADABLE = "UNKNOWN"
 """The type of an entry that could not be made into a rule."""
@@ -115,15 +115,14 @@ def beside(file: Path, address: str) -> str:
     return os.path.normpath(file.absolute().parent / Path(address.removeprefix("file://")).expanduser())
 
 
-def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> tuple[str | None, str]:
-    """The schema and table for a dotted name: by its longest mapped beginning, and else without its project."""
+def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> TableName:
+    """The table for a dotted name. Its longest beginning that is among `names` is replaced."""
     known = {key.strip("`").lower(): value for key, value in names.items()}
     for size in range(len(parts), 0, -1):
         for first in (0, 1) if len(parts) == 3 and size > 1 else (0,):
             if (found := known.get(".".join(parts[first:size]).lower())) is not None:
-                parts = [*filter(None, found.replace('"', "").split(".")), *parts[size:]] or parts
-                return (parts[-2] if len(parts) > 1 else None), parts[-1]
-    return (parts[-2] if len(parts) > 1 else None), parts[-1]
+                return TableName.of([*filter(None, found.replace('"', "").split(".")), *parts[size:]] or parts)
+    return TableName.of(parts)
 
 
 def from_address(source: RuleSource, copy: Path, address: str) -> RuleSource:

@@ -52,6 +52,12 @@ class Spelt(float):
 
     text: str
 
+    @classmethod
+    def of(cls, text: str) -> "Spelt":
+        number = cls(text)
+        number.text = text
+        return number
+
     def __str__(self) -> str:
         return self.text
 
@@ -129,11 +135,7 @@ def _scalar(event: Any) -> Any:
         return int(text)
     if not _FLOAT.fullmatch(text):
         return text
-    if repr(float(text)) == text:
-        return float(text)
-    number = Spelt(text)
-    number.text = text
-    return number
+    return float(text) if repr(float(text)) == text else Spelt.of(text)
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
 
@@ -36,7 +37,10 @@ def as_number(value: Any) -> int | float | None:
         return int(value)
     if isinstance(value, str) and not _NUMBER.fullmatch(value.strip()):
         return None
-    return int(value) if str(value).strip().lstrip("+-").isdecimal() else float(value)
+    text = str(value).strip()
+    if text.lstrip("+-").isdecimal():
+        return int(value)
+    return float(value) if Decimal(text) == Decimal(repr(float(value))) else Spelt.of(text)
 
 
 def as_value(value: Any) -> Any:

@@ -11,8 +11,9 @@ from dq_runner.errors import DqError
 from dq_runner.history.store import Row
 from dq_runner.macro_host.host import open_host
 from dq_runner.macro_host.sql_guard import objection
-from dq_runner.run.locating import locate, project_at, read_sources
+from dq_runner.run.locating import locate, read_sources
 from dq_runner.run.options import MeasureOptions
+from dq_runner.run.projects import project_at
 
 LIMIT, SECONDS = 100, 60
 
@@ -35,17 +36,17 @@ def failing_rows(rules: Sequence[str], options: MeasureOptions, result: Row) -> 
         raise DqError(
             "This result is of a file or table given in place of the subject's own. Measure that with --show-rows."
         )
-    sources, folders = read_sources(rules, options)
+    sources, folders = read_sources(rules, options.for_locating)
     if folders:
         target = target_of(project_at(folders[0], options))
         with chdir(folders[0]):  # a model may read files by relative paths
             return _fetch(target, query)
-    located = locate(sources, options)
+    located = locate(sources, options.for_locating)
     own = next((subject for subject, _ in located if subject.key == key), None)
     if own is None:
         raise DqError(f"{key} is not in these rule files, so its database is not known. Run its query there.")
     together = [one for one in located if one[0] is own or (own.contract and one[0].contract == own.contract)]
-    with staged(together, lambda notice: None) as opened:
+    with staged(together) as (opened, _):
         subject, connection = next(one for one in opened if one[0].key == key)
         if connection is None:
             raise DqError(subject.error or f"{key} has no database. Pass --connect.")
@@ -55,8 +56,8 @@ def failing_rows(rules: Sequence[str], options: MeasureOptions, result: Row) -> 
 def _fetch(connection: Connection, query: str) -> FailingRows:
     if reason := objection(query, connection.engine):
         raise DqError(f"The stored query was refused: {reason}.")
-    with open_host(connection) as session:
-        answer = session.call("first_rows", query, LIMIT + 1, SECONDS)
+    with open_host(connection) as host:
+        answer = host.call("first_rows", query, LIMIT + 1, SECONDS)
     if "error" in answer:
         raise DqError(f"The failing rows could not be read: {answer['error']}.")
     return FailingRows(answer["columns"], answer["rows"][:LIMIT], len(answer["rows"]) > LIMIT)

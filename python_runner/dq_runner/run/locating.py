@@ -1,25 +1,63 @@
 """From RULES to subjects, each with its database, and to their history."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from dq_runner.connections import Connection
-from dq_runner.dbt.project import Project
+from dq_runner.datafiles.staging import Located
 from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of
-from dq_runner.history.store import History
+from dq_runner.history.store import HistoryStore
 from dq_runner.readers.formats import read_all
 from dq_runner.readers.given_data import bare_subject, is_given, named_files, with_data
-from dq_runner.readers.selection import select_rules
-from dq_runner.readers.source import RuleSource
-from dq_runner.rules import Subject, both
+from dq_runner.readers.selection import refuse_empty, select_rules
+from dq_runner.readers.source import Notification, RuleSource
+from dq_runner.report import Report
+from dq_runner.rules import Subject, TableName, both
 from dq_runner.run.measuring import default_dimensions
-from dq_runner.run.options import MeasureOptions
+from dq_runner.run.options import LocateOptions, MeasureOptions
+from dq_runner.run.projects import project_at
 
 
-def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What a run is to measure."""
+
+    addresses: Sequence[str]
+    options: LocateOptions
+    sources: Sequence[RuleSource]
+    located: Sequence[Located]
+    """The selected subjects of the rule files, each with its database."""
+    project_folders: Sequence[Path]
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [subject for subject, _ in self.located]
+
+    @property
+    def notifications(self) -> tuple[Notification, ...]:
+        return tuple(notification for source in self.sources for notification in source.notifications)
+
+    @property
+    def has_strict_notifications(self) -> bool:
+        return any(one.pipeline.quarantine.strict_notifications for one in self.subjects if one.pipeline)
+
+
+def find_work(rules: Sequence[str], options: LocateOptions) -> Work:
+    sources, folders = read_sources(rules, options)
+    return Work(rules, options, sources, locate(sources, options), folders)
+
+
+def refuse_nothing_selected(work: Work, report: Report) -> None:
+    if not report.subjects and not work.located:
+        refuse_empty(work.sources, work.options.read.filters)
+        addresses = ", ".join(work.addresses)
+        raise DqError(f"Nothing was selected: there is no enabled rule in {addresses} within the scope given.")
+
+
+def read_sources(rules: Sequence[str], options: LocateOptions) -> tuple[list[RuleSource], list[Path]]:
     """Without rule files, the table that `options` name is a subject without rules."""
     if rules:
         return read_all(rules, options.read, options.input_format)
@@ -32,7 +70,7 @@ def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[Ru
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
 
 
-def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
+def subjects_of(sources: Sequence[RuleSource], options: LocateOptions) -> list[tuple[Subject, RuleSource]]:
     """The sources' subjects, with `table`, `where` and `data` applied."""
     found = [(subject, source) for source in sources for subject in source.subjects]
     dimensions = cache(default_dimensions)
@@ -41,21 +79,25 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
         raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
     for index, (subject, source) in enumerate(found):
         if options.table:
-            schema, _, table = options.table.rpartition(".")
-            subject = replace(subject, schema=schema.strip('"') or None, table=table.strip('"'), data=None)
+            subject = _on_table(subject, TableName.parse(options.table))
         found[index] = replace(subject, where=both(subject.where, options.where)), source
     placed = with_data([subject for subject, _ in found], named_files(options.data), options.data_options)
     return [(subject, source) for subject, (_, source) in zip(placed, found, strict=True)]
 
 
-def _reads_files(subject: Subject, options: MeasureOptions) -> bool:
+def _on_table(subject: Subject, name: TableName) -> Subject:
+    foreign = subject.sql and replace(subject.sql, given_databases=(name.database,) if name.database else ())
+    return replace(subject, database=name.database, schema=name.schema, table=name.name, data=None, sql=foreign)
+
+
+def _reads_files(subject: Subject, options: LocateOptions) -> bool:
     """A connection that is given stands in for a contract's own files, though not for those of `data`."""
     given = {name and name.lower() for name in options.connections.given}
     is_replaced = subject.table and (options.connections.target or given & {None, (subject.connection or "").lower()})
     return bool(subject.data) and (is_given(subject, named_files(options.data)) or not is_replaced)
 
 
-def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
+def locate(sources: Sequence[RuleSource], options: LocateOptions) -> list[tuple[Subject, Connection | None]]:
     """Each subject with its database; or with none, and either `data` or an `error`."""
     known: dict[tuple[int, str | None], Connection | DqError] = {}
     located: list[tuple[Subject, Connection | None]] = []
@@ -82,34 +124,15 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
     return located
 
 
-def project_at(folder: Path, options: MeasureOptions) -> Project:
-    if options.data or options.show_rows:
-        raise DqError(
-            f"{folder}: --data and --show-rows do not apply to a dbt project. Use the plugin and store_failures."
-        )
-    if options.where or options.table:
-        raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
-    if options.less.incremental or options.less.sample or options.dry_run:
-        raise DqError(
-            f"{folder}: --sample, --incremental and --dry-run are for rule files. A dq test takes `incremental`."
-        )
-    profile = options.profile
-    asked = {
-        "dq_profile": profile.full,
-        "dq_profile_values": profile.values,
-        "dq_profile_exclude": list(profile.exclude),
-    }
-    variables = {name: value for name, value in asked.items() if value} | dict(options.read.variables)
-    return Project(folder, options.connections, variables, options.threads)
-
-
-def find_history(rules: Sequence[str], options: MeasureOptions) -> History:
+def find_history(rules: Sequence[str], options: MeasureOptions) -> HistoryStore:
     """The history that `options` name, or else the one of these rules."""
     sources, folders = read_all(rules, options.read, options.input_format)
     projects = [project_at(folder, options) for folder in folders]
     environment = environment_of(options.history, options.connections, projects)
     places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
-    connections = [connection for _, connection in locate(sources, options)] or list(options.connections.given.values())
+    connections = [connection for _, connection in locate(sources, options.for_locating)] or list(
+        options.connections.given.values()
+    )
     if not (connections or projects) and (options.connections.target or options.connections.profiles_dir):
         connections = [options.connections.resolve(None)]
     if isinstance(history := places.find(connections, ask_catalog=True), DqError):

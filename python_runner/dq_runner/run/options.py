@@ -1,7 +1,7 @@
 """What a run is asked to do."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 
 from dq_runner.connections import Connections
@@ -36,12 +36,54 @@ class ReadLess:
 
 
 @dataclass(frozen=True, slots=True)
+class LocateOptions:
+    """Which rules are read, and where their tables are. The fields are those of `MeasureOptions`, as in the next two."""
+
+    read: ReadOptions
+    connections: Connections
+    input_format: str | None
+    table: str | None
+    where: str | None
+    data: tuple[str, ...]
+    data_options: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ReportOptions:
+    """How the report names its run."""
+
+    read: ReadOptions
+    run_id: str | None
+    load_id: str | None
+    lifecycle: str
+    labels: Mapping[str, str]
+    as_of: datetime | None
+    started_by: str
+
+
+@dataclass(frozen=True, slots=True)
+class ScanOptions:
+    """How tables are read."""
+
+    threads: int | None = None
+    profile: ProfileOptions = ProfileOptions()
+    less: ReadLess = ReadLess()
+    dry_run: bool = False
+    show_rows: int = 0
+    key: tuple[str, ...] = ()
+    reopens_quarantine: bool = False
+    """Whether rows that come from a quarantine are judged without its own columns."""
+
+
+@dataclass(frozen=True, slots=True)
 class MeasureOptions:
+    """All that a caller can ask of a run. Each step is handed only its own part."""
+
     read: ReadOptions = field(default_factory=ReadOptions)
     connections: Connections = field(default_factory=Connections)
     input_format: str | None = None
     table: str | None = None
-    """SCHEMA.TABLE, in place of the table of the one subject."""
+    """[DATABASE.]SCHEMA.TABLE, in place of the table of the one subject."""
     where: str | None = None
     lifecycle: str = "AD_HOC"
     load_id: str | None = None
@@ -67,3 +109,15 @@ class MeasureOptions:
     """How many failing rows of each rule the report holds."""
     key: tuple[str, ...] = ()
     """The columns by which those are shown, if not the declared key."""
+
+    @property
+    def for_locating(self) -> LocateOptions:
+        return LocateOptions(**{one.name: getattr(self, one.name) for one in fields(LocateOptions)})
+
+    @property
+    def for_report(self) -> ReportOptions:
+        return ReportOptions(**{one.name: getattr(self, one.name) for one in fields(ReportOptions)})
+
+    @property
+    def for_scan(self) -> ScanOptions:
+        return ScanOptions(self.threads, self.profile, self.less, self.dry_run, self.show_rows, self.key)

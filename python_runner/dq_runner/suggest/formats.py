@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.errors import DqError
 from dq_runner.generate.nodes import inert_entry, inert_text
 from dq_runner.rules import Rule, Subject
@@ -18,7 +19,7 @@ def as_dbt(subjects: Sequence[Subject]) -> str:
     for subject in subjects:
         test = {"dq.rules": {"arguments": {"rules": [inert_entry(rule.entry()) for rule in subject.rules]}}}
         sources.setdefault(subject.schema, []).append({"name": inert_text(str(subject.table)), "data_tests": [test]})
-    default = {"name": "main", "schema": "{{ 'main' if target.type == 'duckdb' else 'public' }}"}
+    default = {"name": "main", "schema": "{{ " + DEFAULT_SCHEMA_IN_JINJA + " }}"}
     listed = [
         ({"name": inert_text(schema)} if schema else default) | {"tables": tables} for schema, tables in sources.items()
     ]

@@ -1,35 +1,42 @@
 """Profiles subjects, proposes rules for them, and tries those on the same data."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from dq_runner.datafiles.staging import Located, staged
 from dq_runner.errors import DqError
+from dq_runner.macro_host.host import Budget
 from dq_runner.readers.formats import refuse_unmatched
+from dq_runner.report import SubjectReport
 from dq_runner.rules import Subject
 from dq_runner.run.locating import locate, read_sources
-from dq_runner.run.measuring import RunOptions, measure_subjects
-from dq_runner.run.options import MeasureOptions, Progress
+from dq_runner.run.measuring import measure_subjects
+from dq_runner.run.options import MeasureOptions, Progress, ScanOptions
 from dq_runner.suggest.proposals import MOST_CATEGORIES, propose
 
 
 def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None) -> list[Subject]:
     """The subjects with proposed rules in place of their own. A proposal is kept only if it passes on the data."""
     options = replace(options, read=replace(options.read, keep_empty=True))
-    sources, projects = read_sources(rules, options)
+    sources, projects = read_sources(rules, options.for_locating)
     if projects:
         raise DqError(f"{projects[0]}: suggest takes a table, not a dbt project. Use --table with --profiles-dir.")
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
-    located = [(replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options)]
-    with staged(located, lambda notice: None) as opened:
+    located = [
+        (replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options.for_locating)
+    ]
+    with staged(located) as (opened, _):
         return _tried(opened, options, progress)
 
 
 def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progress | None) -> list[Subject]:
     tell = progress or (lambda name, total: None)
-    plain = RunOptions(on_subject=lambda key: tell(key, 2 * len(located)))
-    profiles = measure_subjects(
-        located, replace(plain, profile=asdict(replace(options.profile, full=True, values=True, top=MOST_CATEGORIES)))
+
+    def measure(subjects: Sequence[Located], scan: ScanOptions) -> list[SubjectReport]:
+        return measure_subjects(subjects, scan, {}, Budget(), lambda key, total: tell(key, 2 * len(located)))
+
+    profiles = measure(
+        located, ScanOptions(profile=replace(options.profile, full=True, values=True, top=MOST_CATEGORIES))
     )
     if problems := [report.error for report in profiles if report.error]:
         raise DqError(*problems)
@@ -52,7 +59,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
                 rule for rule, result in zip(subject.rules, tried.results, strict=False) if result.status == "pass"
             ),
         )
-        for (subject, _), tried in zip(proposed, measure_subjects(proposed, plain), strict=True)
+        for (subject, _), tried in zip(proposed, measure(proposed, ScanOptions()), strict=True)
     ]
     if not any(subject.rules for subject in passing):
         raise DqError("There are no rows to propose rules from. Load some, or widen --where.")

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
+from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.report import Report, Result, SubjectReport
 from dq_runner.rules import Citation, Contract
@@ -22,7 +23,6 @@ _WITHOUT_SQL = (
     *("MIN_ROW_COUNT", "MAX_ROW_COUNT", "MIN_DISTINCT", "MAX_DISTINCT", "FRESHNESS", "STATISTIC"),
 )
 """The types whose messages are known to hold only counts and limits."""
-_PACKAGES = {"postgres": ("dbt-core", "dbt-postgres"), "duckdb": ("dbt-core", "dbt-duckdb", "duckdb")}
 
 
 def as_json(report: Report) -> str:
@@ -106,7 +106,7 @@ def _engines(report: Report) -> list[dict[str, Any]]:
                 handled.setdefault(subject.engine or "dbt", set()).add(_rule_type(result))
     engines = []
     for name, types in handled.items():
-        versions = {package: metadata.version(package) for package in _PACKAGES.get(name, ("dbt-core",))}
+        versions = {package: metadata.version(package) for package in engine_named(name).packages}
         runtime = {"python": platform.python_version()} | versions
         engines.append(
             {"name": name, "version": [*versions.values()][-1], "ruleTypes": sorted(types), "runtime": runtime}

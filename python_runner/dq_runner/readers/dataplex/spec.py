@@ -11,7 +11,7 @@ from dq_runner.readers.dataplex.rule_filter import RuleFilter
 from dq_runner.readers.documents import read_documents
 from dq_runner.readers.entries import Entry
 from dq_runner.readers.source import Notification, ReadOptions, RuleSource
-from dq_runner.rules import Contract, ForeignSql, Subject
+from dq_runner.rules import Contract, ForeignSql, Subject, TableName
 
 _SPEC = ("rules", "rowFilter", "samplingPercent", "postScanActions", "filter")
 _CLOUD_ONLY = ("catalogPublishingEnabled", "enableCatalogBasedRules")
@@ -60,26 +60,27 @@ def _subject(key: str, scan: Entry, spec: Entry, options: ReadOptions, notices: 
         read_rule(item, line, index, spec.file, chosen, notices)
         for index, (item, line) in enumerate(spec.items("rules"))
     ]
-    schema, table = _table(scan.child("data"), options)
+    table = _table(scan.child("data"), options)
     name = scan.label("name", "displayName")
     return Subject(
         key=key,
         rules=tuple(rules),
-        schema=schema,
-        table=table,
+        database=table.database,
+        schema=table.schema,
+        table=table.name or None,
         origin=str(spec.file),
         sample=percent if percent < 100 else None,
-        asset=table,
+        asset=table.name or None,
         contract=Contract("Dataplex", str(spec.file), fingerprint(scan.map), name, scan.label("displayName")),
         sql=ForeignSql("bigquery", table_names=options.table_names, where=spec.text("rowFilter")),
     )
 
 
-def _table(data: Entry, options: ReadOptions) -> tuple[str | None, str | None]:
+def _table(data: Entry, options: ReadOptions) -> TableName:
     resource = data.text("resource", "entity") or ""
     if found := re.search(r"projects/([^/]+)/(?:datasets|.*zones)/([^/]+)/(?:tables|entities)/([^/]+)", resource):
         return mapped_table(found.groups(), options.table_names)
-    return None, None
+    return TableName(None, None, "")
 
 
 def _notifications(key: str, actions: Entry, notices: list[str]) -> list[Notification]:

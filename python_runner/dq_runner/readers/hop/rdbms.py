@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from dq_runner.connections import Connection, from_url, postgres
+from dq_runner.connections import Connection, from_url
+from dq_runner.engines.postgres.urls import postgres
 from dq_runner.errors import DqError
 from dq_runner.readers.hop.project import HopProject
 

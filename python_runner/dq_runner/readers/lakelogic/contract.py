@@ -122,12 +122,12 @@ def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, st
         address = ""
     if not (address or names):
         return subject
-    schema, table = mapped_table((address.removeprefix("table:") or names[0]).split("."), options.table_names)
-    unfilled = _PLACEHOLDER.findall(subject.data.path if subject.data else f"{schema}.{table}")
+    name = mapped_table((address.removeprefix("table:") or names[0]).split("."), options.table_names)
+    unfilled = _PLACEHOLDER.findall(subject.data.path if subject.data else ".".join(name.parts))
     if unfilled:
-        hint = " ".join(f"--var {name}=..." for name in dict.fromkeys(unfilled))
+        hint = " ".join(f"--var {variable}=..." for variable in dict.fromkeys(unfilled))
         return replace(subject, data=None, origin=f"{subject.origin} (its source needs {hint})")
-    return replace(subject, schema=schema, table=table)
+    return replace(subject, database=name.database, schema=name.schema, table=name.name)
 
 
 def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
@@ -138,9 +138,11 @@ def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
         is_table = entry.get("table") or address.startswith("table:") or fold(entry.text("type") or "") == "table"
         is_mapped = name.lower() in map(str.lower, options.table_names)
         parts = address.removeprefix("table:").split(".") if is_table and address and not is_mapped else [name]
-        schema, table = mapped_table(parts, options.table_names)
+        table = mapped_table(parts, options.table_names)
         data = None if is_table or is_mapped or not address else DataFile(beside(path, address), entry.text("type"))
-        links.append(Link(name, table, schema, data, entry.text("filter"), entry.text("query")))
+        links.append(
+            Link(name, table.name, table.schema, data, entry.text("filter"), entry.text("query"), table.database)
+        )
     return tuple(links)
 
 

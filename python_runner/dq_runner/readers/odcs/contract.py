@@ -52,6 +52,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 rules=tuple(rule for rule, is_implied in found if options.implied or not is_implied),
                 table=link.table,
                 schema=link.schema,
+                database=link.database,
                 connection=server.name,
                 data=link.data,
                 origin=str(path),
@@ -61,7 +62,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 contract=contract,
                 sql=ForeignSql(
                     dialect=server.dialect,
-                    own_names=(table.name, table.physical_name, link.table, f"{link.schema}.{link.table}"),
+                    own_names=(table.name, table.physical_name, link.table, *_dotted_names(link)),
                     links=tuple(
                         replace(links[other.path], name=alias)
                         for other in others
@@ -76,12 +77,19 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     return replace(as_source(subjects, options, notices), connection=server.connection)
 
 
+def _dotted_names(link: Link) -> tuple[str, str]:
+    return f"{link.schema}.{link.table}", f"{link.database}.{link.schema}.{link.table}"
+
+
 def _link(table: Element, server: Server, options: ReadOptions) -> Link:
     parts = table.physical_name.replace('"', "").split(".") if not server.files else [table.name]
     if len(parts) == 1 and server.schema and parts[0].lower() not in map(str.lower, options.table_names):
         parts.insert(0, server.schema)
-    schema, name = mapped_table(parts, options.table_names)
-    return Link(table.name, name, schema, server.data(table))
+    if len(parts) == 2 and server.database:
+        parts.insert(0, server.database)
+    name = mapped_table(parts, options.table_names)
+    database = name.database or (server.database if name.parts == parts else None)
+    return Link(table.name, name.name, name.schema, server.data(table), database=database)
 
 
 def _rules(

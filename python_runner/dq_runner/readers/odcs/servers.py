@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dq_runner.connections import Connection, from_url, postgres
+from dq_runner.connections import Connection, from_url
+from dq_runner.engines.postgres.urls import postgres
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import beside
 from dq_runner.readers.entries import Entry, fold
@@ -91,6 +92,12 @@ class Server:
         return None if self.kind == "sqlite" else self.text("schema", "dataset")
 
     @property
+    def database(self) -> str | None:
+        """The first part of its tables' names. Where the database is that of the connection itself, they have none."""
+        is_connection = self.dialect in ("postgres", "duckdb", "sqlite", "mysql")
+        return None if is_connection else self.text("database", "project", "catalog")
+
+    @property
     def files(self) -> str | None:
         return self.text("path", "location") if self.kind in _FILES else None
 
@@ -140,11 +147,14 @@ def choose_server(top: Entry, standard: Standard, wanted: str | None, variables:
     if not servers:
         return Server(nothing)
     doubt = f"{top.place('servers')}: the contract has several servers. Choose one with --server: {', '.join(servers)}."
-    if len({one.label("schema", "dataset") for one in servers.values()}) > 1:
-        standard.note(top, "servers", "the servers differ in their schema, so without --server the default one is read")
+    if len({(one.label("schema", "dataset"), Server(one).database) for one in servers.values()}) > 1:
+        standard.note(
+            top,
+            "servers",
+            "the servers differ in their schema or database, so without --server the default one is read",
+        )
     # With --connect in their place, what they all agree on still holds.
     first, *others = servers.values()
-    agreed = {
-        key: first.get(key) for key in ("type", "schema") if all(one.get(key) == first.get(key) for one in others)
-    }
+    keys = ("type", "schema", "dataset", "database", "project", "catalog")
+    agreed = {key: first.get(key) for key in keys if all(one.get(key) == first.get(key) for one in others)}
     return Server(Entry(agreed, top.file), variables, " or ".join(servers), doubt)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
+from dq_runner.engines import engine_of
 from dq_runner.errors import DqError
 from dq_runner.lineage.graph import Graph
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
@@ -67,14 +68,7 @@ class DbtCatalog(Catalog):
         found, database = self.project.connection(name), self._sources.get(record.key, {}).get("database")
         if self.connections.given or not database:
             return found
-        if found.engine == "postgres":
-            return Connection(found.name, {**found.settings, "dbname": database})
-        for attached in found.settings.get("attach") or ():
-            if database == (attached.get("alias") or Path(attached["path"]).stem):
-                return Connection(
-                    database, {"type": attached.get("type", "duckdb"), "path": str(self.home / attached["path"])}
-                )
-        return found
+        return engine_of(found).in_database(database).seen_from(self.home)
 
     def named_connection(self, name: str | None) -> Connection:
         return self.connections.resolve(name) if name else self.project.connection(None)

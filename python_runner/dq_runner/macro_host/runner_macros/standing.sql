@@ -62,10 +62,10 @@
 {% macro standing(place) %}
     {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set no_text = dq.dialect().as_text % "null" %}
-    {% if adapter.type() == "postgres" %}
+    {% if dq.dialect().for_long_statements %}
         {#- Compiling so long a statement takes longer than running it. The stand-ins have no statistics and no index, so the
             planner does best to join them as written, and not in loops. -#}
-        {% do dq.cursor("set local jit = off; set local join_collapse_limit = 1; set local enable_nestloop = off; set local work_mem = '64MB'") %}
+        {% do dq.run_statement(dq.dialect().for_long_statements) %}
     {% endif %}
     {% set levels = {
         "overall": ("dq_rules", []),

@@ -1,8 +1,8 @@
-{#- The runner's way in: measures one table, given as {table, schema, where, rules, past, profile, less, dry_run}, in one scan. -#}
+{#- The runner's way in: measures one table in one scan. Its request is made in macro_host/requests.py and run/measuring.py. -#}
 {% macro measure(request) %}
     {% set started = modules.datetime.datetime.now() %}
     {% set subject, rules, scans = dq.plan_request(request) %}
-    {% set profile = request.profile or {} %}
+    {% set profile = request.profile %}
     {% set statements = dq.planned_statements(subject, rules, scans, profile) if request.dry_run else none %}
     {% for rule in rules if request.dry_run and not rule.problems %}
         {% do rule.update(skip=rule.skip or "This is a dry run.", queries={}) %}
@@ -11,17 +11,19 @@
         {% do dq.scan(rows, own, also) %}
         {% do dq.count_values(rows, profile) if loop.first else none %}
     {% endfor %}
-    {% set results = [] %}
+    {% set results, cast_results = {}, [] %}
     {% for rule in rules %}
         {% for query in rule.queries.values() if not rule.problems %}
             {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
-        {% do results.append(dq.with_rows(dq.judge(rule.subject, rule, request.past or {}), rule, request)) %}
+        {% set result = dq.with_rows(dq.judge(rule.subject, rule, request.past), rule, request) %}
+        {% do result.update(scope="sample") if request.sample and rule.subject is not sameas request.scan_scope.get("unsampled") else none %}
+        {% do cast_results.append(result) if rule.result_key is none else results.update({rule.result_key: result}) %}
     {% endfor %}
-    {% do results.extend(dq.judge_set_aside(subject, request)) %}
+    {% do cast_results.extend(dq.judge_set_aside(subject, request)) %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
-        "row_count": subject.numbers.get("count(*)"), "results": results, "seconds": seconds, "statements": statements,
+        "row_count": subject.numbers.get("count(*)"), "results": results, "cast_results": cast_results, "seconds": seconds, "statements": statements,
         "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject),
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}
@@ -32,12 +34,15 @@
 {% macro plan_request(request) %}
     {% set subject = dq.open_pipeline(dq.open_request(request), request.pipeline) %}
     {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
-    {% set groups = dq.plan_scopes(subject, rules, request.less or {}, request.past or {}, request.pipeline) %}
+    {% if request.sample and not subject.error %}
+        {% do request.scan_scope.update(unsampled=dq.open_request(dict(request, sample=none))) %}
+    {% endif %}
+    {% set groups = dq.plan_scopes(subject, rules, request.scan_scope, request.past, request.pipeline) %}
     {% set scans = [] %}
     {% for rows, own in groups if not rows.error %}
         {% do rows.update(scope=request.where) %}
         {% set counted = ["count(*)"] if own or not rules | selectattr("scope") | list else [] %}
-        {% do scans.append((rows, own, counted + dq.plan_profile(rows, request.profile or {}) if loop.first else [])) %}
+        {% do scans.append((rows, own, counted + dq.plan_profile(rows, request.profile) if loop.first else [])) %}
     {% endfor %}
     {{ return((subject, rules, scans)) }}
 {% endmacro %}
@@ -63,29 +68,10 @@
 {#- A request's table, cut down to its `where`. A request with an `error` has no table to open. -#}
 {% macro open_request(request) %}
     {% if request.error %}
-        {{ return({"error": request.error, "numbers": {}}) }}
+        {{ return(dict(dq.blank_subject(), error=request.error)) }}
     {% endif %}
-    {% set table = dq.open_table(([request.schema] if request.schema else []) + [request.table]) %}
+    {% set table = dq.open_table([request.database, request.schema, request.table] | select | list) %}
     {% set table = dq.open_sample(table, request.sample) if request.sample and not table.error else table %}
     {% set rows = dq.narrowed(table, request.where) %}
-    {{ return(dq.reopened(rows) if request.reopen else rows) }}
-{% endmacro %}
-
-{#- The rows that meet a filter. A row of a file stays if the filter is unknown on it and something in it was not read. -#}
-{% macro narrowed(table, where) %}
-    {% if table.error or not where %}
-        {{ return(table) }}
-    {% endif %}
-    {% set check = {"problems": [], "faults": []} %}
-    {% set condition = dq.condition(table, check, where, "where") %}
-    {% set condition = "coalesce(" ~ condition ~ ", dq_place is not null)" if table.uncast else condition %}
-    {% if check.problems %}
-        {{ return(dict(table, error=check.problems | join(" "))) }}
-    {% endif %}
-    {% set subject = dq.open_subject("(" ~ dq.rows_where(table, condition) ~ ")", table.name, table.prefix) %}
-    {% do subject.update(parts=table.parts, table=table, table_filter=condition) %}
-    {% if subject.error %}
-        {% do subject.update(error="The row filter cannot be applied: " ~ subject.error ~ ". Correct it.") %}
-    {% endif %}
-    {{ return(subject) }}
+    {{ return(dq.reopened(rows) if request.get("reopen") else rows) }}
 {% endmacro %}

@@ -14,7 +14,7 @@
     {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
     {{ return(dq.query_rows("select * from " ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(name))
         ~ (" where " ~ conditions | join(" and ") if conditions else "") ~ (" order by " ~ order if order else "")
-        ~ (" limit " ~ limit | int if limit else ""))) }}
+        ~ (dq.limit(limit | int) if limit else ""))) }}
 {% endmacro %}
 
 {#- Every run, Hop's too, which have no environment and no score. -#}
@@ -69,11 +69,11 @@
         {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
     {% endset %}
     {% if not remove %}
-        {{ return(dq.cursor(doomed).fetchall() | length) }}
+        {{ return(dq.statement_rows(doomed) | length) }}
     {% endif %}
     {% set ids = [] %}
     {% call dq.writing_history(place) %}
-        {% for row in dq.cursor(doomed).fetchall() %}
+        {% for row in dq.statement_rows(doomed) %}
             {% do ids.append(dq.literal(row[0])) %}
         {% endfor %}
         {% if ids %}

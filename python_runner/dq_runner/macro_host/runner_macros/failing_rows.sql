@@ -5,6 +5,6 @@
     {% for name in names %}
         {% do items.append("substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500) as dq_" ~ loop.index) %}
     {% endfor %}
-    {% set answer = dq.attempt({"prefix": ""}, "select " ~ items | join(", ") ~ " from (" ~ query ~ " limit " ~ limit | int ~ ") as dq_first", timeout) %}
+    {% set answer = dq.attempt({"prefix": ""}, "select " ~ items | join(", ") ~ " from (" ~ query ~ dq.limit(limit | int) ~ ") as dq_first", timeout) %}
     {{ return(dict(answer, columns=names)) }}
 {% endmacro %}

@@ -16,12 +16,12 @@
 {#- The tables and views that are there. Only the log's columns are listed. -#}
 {% macro inspect_log(place) %}
     {% set h, columns = dq.history_prefix(place), {} %}
-    {% set schemas = dq.cursor("show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")).fetchall() %}
+    {% set schemas = dq.statement_rows("show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")) %}
     {% if place.schema | lower not in schemas | map("first") | map("trim", "`") | map("lower") %}
         {{ return({}) }}
     {% endif %}
-    {% set names = dq.cursor("show tables in " ~ h[:-1]).fetchall() | map(attribute=1) | list %}
-    {% set views = dq.cursor("show views in " ~ h[:-1]).fetchall() | map(attribute=1) | list %}
+    {% set names = dq.statement_rows("show tables in " ~ h[:-1]) | map(attribute=1) | list %}
+    {% set views = dq.statement_rows("show views in " ~ h[:-1]) | map(attribute=1) | list %}
     {% for name in names if name in dq.history_tables() or name in dq.history_views() %}
         {% if name not in views %}
             {% do exceptions.raise_compiler_error(place.schema ~ "." ~ name ~ " is a table, but on Spark dq needs that name for a view. "
@@ -30,7 +30,7 @@
         {% do columns.update({name: []}) %}
     {% endfor %}
     {% if "quality_log" in names %}
-        {% do dq.cursor("refresh table " ~ h ~ "quality_log") %}
+        {% do dq.run_statement("refresh table " ~ h ~ "quality_log") %}
         {% do columns.update(quality_log=dq.describe("select * from " ~ h ~ "quality_log") | map(attribute="name") | list) %}
     {% endif %}
     {{ return(columns) }}
@@ -49,15 +49,15 @@
         {% do definitions.append(name ~ " " ~ type) %}
     {% endfor %}
     {% if "quality_log" not in found.columns %}
-        {% do dq.cursor("create schema if not exists " ~ h[:-1]) %}
-        {% do dq.cursor("create table if not exists " ~ h ~ "quality_log (" ~ definitions | join(", ") ~ ", write_id string, format int) "
+        {% do dq.run_statement("create schema if not exists " ~ h[:-1]) %}
+        {% do dq.run_statement("create table if not exists " ~ h ~ "quality_log (" ~ definitions | join(", ") ~ ", write_id string, format int) "
             ~ "using parquet options (partitionOverwriteMode 'dynamic') partitioned by (write_id, format)") %}
     {% elif definitions %}
-        {% do dq.cursor("alter table " ~ h ~ "quality_log add columns (" ~ definitions | join(", ") ~ ")") %}
+        {% do dq.run_statement("alter table " ~ h ~ "quality_log add columns (" ~ definitions | join(", ") ~ ")") %}
     {% endif %}
     {% set is_replaced = 0 < found.version < dq.history_version() %}
     {% for name in dq.history_tables() | list + dq.history_views() if is_replaced or name not in found.columns %}
-        {% do dq.cursor(("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as "
+        {% do dq.run_statement(("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as "
             ~ (dq[name](h) if name in dq.history_views() else "select " ~ dq.history_columns(name) | join(", ", attribute="name")
             ~ " from " ~ h ~ "quality_log where log_table = '" ~ name ~ "'")) %}
     {% endfor %}
@@ -74,7 +74,7 @@
     {% endfor %}
     {% for json in dq.json_chunks(texts) %}
         {% do parts.append("dq_" ~ local_md5(dq.utc_now() ~ json)) %}
-        {% do dq.cursor("create or replace temporary view " ~ parts[-1] ~ " as select " ~ dq.literal(json) ~ " as dq_json") %}
+        {% do dq.run_statement("create or replace temporary view " ~ parts[-1] ~ " as select " ~ dq.literal(json) ~ " as dq_json") %}
     {% endfor %}
     {% for name, type in types.items() %}
         {% do cells.append("cast(" ~ name ~ " as " ~ type ~ ") as " ~ name) %}
@@ -84,13 +84,13 @@
             ~ types | join(": string, ") ~ ": string>>', map('mode', 'FAILFAST'))) from (select * from " ~ parts | join(" union all select * from ") ~ "))") %}
     {% endif %}
     {% for part in parts %}
-        {% do dq.cursor("drop view if exists " ~ part) %}
+        {% do dq.run_statement("drop view if exists " ~ part) %}
     {% endfor %}
 {% endmacro %}
 
 {% macro replace_write(place, id, format, query) %}
     {% set names = dq.log_columns() | join(", ") %}
-    {% do dq.cursor("insert overwrite table " ~ dq.history_prefix(place) ~ "quality_log partition (write_id = " ~ dq.literal(id) ~ ", format) ("
+    {% do dq.run_statement("insert overwrite table " ~ dq.history_prefix(place) ~ "quality_log partition (write_id = " ~ dq.literal(id) ~ ", format) ("
         ~ names ~ ", format) select /*+ repartition(1) */ " ~ names ~ ", " ~ format ~ " from (" ~ query ~ ")") %}
 {% endmacro %}
 
@@ -99,12 +99,17 @@
     {% set log = dq.history_prefix(place) ~ "quality_log" %}
     {% set doomed = "log_table in ('" ~ tables | join("', '") ~ "') and " ~ condition %}
     {% set emptied = [] %}
-    {% for id, format, is_emptied in dq.cursor("select write_id, format, every(dq_goes) from (select write_id, format, coalesce(" ~ doomed ~ ", false) as dq_goes from "
-        ~ log ~ " as gone) group by 1, 2 having some(dq_goes)").fetchall() %}
+    {% for id, format, is_emptied in dq.statement_rows("select write_id, format, every(dq_goes) from (select write_id, format, coalesce(" ~ doomed ~ ", false) as dq_goes from "
+        ~ log ~ " as gone) group by 1, 2 having some(dq_goes)") %}
         {% do emptied.append("partition (write_id = " ~ dq.literal(id) ~ ", format = " ~ format ~ ")") if is_emptied
             else dq.replace_write(place, id, format, "select * from " ~ log ~ " as gone where write_id = " ~ dq.literal(id) ~ " and not (" ~ doomed ~ ")") %}
     {% endfor %}
     {% for batch in emptied | batch(200) %}
-        {% do dq.cursor("alter table " ~ log ~ " drop if exists " ~ batch | join(", ")) %}
+        {% do dq.run_statement("alter table " ~ log ~ " drop if exists " ~ batch | join(", ")) %}
     {% endfor %}
+{% endmacro %}
+
+{#- The dialect's `keeps_log`, for the time when dbt parses a model and no dialect may be asked yet. -#}
+{% macro history_is_log() %}
+    {{ return(target.type == "spark") }}
 {% endmacro %}

@@ -1,0 +1,177 @@
+{#- All that an engine gives to dq. A file beside this one, such as trino.sql, states only what differs.
+
+    A fragment is a piece of SQL with %s for each operand, or %(name)s where `fill` puts the operands in by name.
+    It is none where the engine has no exact way, and a rule that needs it is then in error. -#}
+{% macro default_fragments() %}
+    {% set fragments = {} %}
+
+    {#- Names and literals. `fold` is the case of an unquoted name. `own_names` matches the names that dq makes without quotes,
+        where that case is upper. `backslash_text` is the literal for a text with a backslash, where that is an escape.
+        `alias_hides_column` is true if a table's alias hides a column of the same name. -#}
+    {% do fragments.update(
+        name_mark='"', name_escapes={}, fold="lower", own_names=none, alias_hides_column=false,
+        apostrophe="''", backslash_text=none, escapes={}, decimal="%s",
+        types={"text": "varchar", "double": "double precision", "timestamp": "timestamp"}, type_synonyms={},
+    ) %}
+
+    {#- Text. `texts` holds the spellings of a kind or type that a cast gets wrong. `exact_text` guards trailing blanks, and
+        `binary_order` takes a collation off. `length` counts characters. `concat` is (the whole, what joins the parts). -#}
+    {% do fragments.update(
+        as_text="cast(%s as varchar)", float_as_text=none, texts={}, exact_text="%s", binary_order="%s", text_bytes=none,
+        length="length(%s)", concat=("%s", " || "), position="position(%(part)s in %(text)s)",
+        trim="trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))", pattern_trial=none,
+    ) %}
+
+    {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null if that does
+        not fit. `wide_integer` leaves room for a sum. `is_nan` goes by a column's kind. `statistics` holds a profile's "mean",
+        and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an aggregate. -#}
+    {% do fragments.update(
+        as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none, float_as_decimal=none,
+        wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
+        nth_smallest=none, percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
+    ) %}
+
+    {#- Times. An `instant` has a zone and a `moment` has none. -#}
+    {% do fragments.update(
+        now="current_timestamp", instant="timestamp with time zone '%s'", moment="timestamp '%s'", nanosecond_types=[],
+        in_zone="(%(value)s at time zone %(zone)s)", from_zone="(%(value)s at time zone %(zone)s)",
+        seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
+    ) %}
+
+    {#- Nested values. `has_members` tells a struct whose members are null from one that is null itself. An engine that would
+        round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that for numbers alone. -#}
+    {% do fragments.update(
+        member=none, has_members="%s is not null", json_member=none, json_text=none, quote_json_numbers=none,
+        json_numbers_as_text=none,
+        as_json=none, text_as_json=none, item_count=none, distinct_item_count=none, member_count=none, text_list=none,
+    ) %}
+
+    {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
+        `samples` are tried in turn. `groups_expressions` is false where grouping sets take only columns.
+        `sorts_in_scan` is false where an aggregate that sorts would make the whole scan serial.
+        `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and false to go by text.
+        `trusts_keys` is true if the planner relies on declared keys that are not enforced. -#}
+    {% do fragments.update(
+        as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
+        grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true, compares_other_types=false,
+        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none,
+    ) %}
+
+    {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in
+        the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one state of it under
+        the runner. `pause` lets a dbt node wait. -#}
+    {% do fragments.update(catches_errors=false, tells_causes=false, null_on_error=none, reads_one_snapshot=false, pause=none) %}
+
+    {#- Queries of the engine's catalog, which can only make a plan faster. -#}
+    {% do fragments.update(large_tables=none, few_values=none, enforced_keys=none) %}
+
+    {#- History needs `begin_history`, or else `keeps_log` and the operations of spark_history.sql. `history_index` is the
+        statement that indexes results, and `for_long_statements` sets the planner up for the console's overview. -#}
+    {% do fragments.update(
+        begin_history=none, keeps_log=false, history_index=none, for_long_statements=none, comment_of=none,
+        json_rows=none, json_cell=none, struct=none, json_object=none, json_map=none,
+    ) %}
+    {{ return(fragments) }}
+{% endmacro %}
+
+{#- The fragments of the engine in use. Required: ENGINE__dialect, which gives those that differ from the defaults. -#}
+{% macro dialect() %}
+    {% set memory = dq.memory() %}
+    {% if "dialect" not in memory %}
+        {% set sql = dict(dq.default_fragments(), **adapter.dispatch("dialect", "dq")()) %}
+        {% do sql.update(
+            float_as_text=sql.float_as_text or "regexp_replace(" ~ sql.as_text ~ ", '[.]0$', '')",
+            in_utc=dq.fill(sql.in_zone, {"value": "%s", "zone": "'UTC'"}),
+        ) %}
+        {% do memory.update(dialect=sql) %}
+    {% endif %}
+    {{ return(memory.dialect) }}
+{% endmacro %}
+
+{% macro default__dialect() %}
+    {% set engine = adapter.type() %}
+    {% do exceptions.raise_compiler_error(
+        "dq has no dialect for " ~ engine ~ ". Define " ~ engine ~ "__dialect, " ~ engine ~ "__matches and "
+        ~ engine ~ "__describe (and " ~ engine ~ "__fetch, if its adapter has no cursor) in your project, after the model of dq's "
+        ~ "macros/dialects/trino.sql, and put your project first in the dispatch order for dq."
+    ) %}
+{% endmacro %}
+
+{#- Required: SQL that is true when the text `value` matches `pattern`, which is in RE2's syntax. -#}
+{% macro matches(value, pattern, whole, case_sensitive) %}
+    {{ return(adapter.dispatch("matches", "dq")(value, pattern, whole, case_sensitive)) }}
+{% endmacro %}
+
+{#- Required: the columns of a query as [{name, kind, type}]. The kinds are text, integer, decimal, float, boolean,
+    date, time, timestamp, timestamptz, json and other. -#}
+{% macro describe(query) %}
+    {{ return(adapter.dispatch("describe", "dq")(query)) }}
+{% endmacro %}
+
+{#- Without these, dbt could not parse a project on an unknown adapter at all. -#}
+{% macro default__matches(value, pattern, whole, case_sensitive) %}
+    {% do dq.default__dialect() %}
+{% endmacro %}
+
+{% macro default__describe(query) %}
+    {% do dq.default__dialect() %}
+{% endmacro %}
+
+{#- The columns of a query as {name: type}, with lengths and scales. -#}
+{% macro column_types(query) %}
+    {{ return(adapter.dispatch("column_types", "dq")(query)) }}
+{% endmacro %}
+
+{% macro default__column_types(query) %}
+    {% set types = {} %}
+    {% for column in dq.describe(query) %}
+        {% do types.update({column.name: column.type}) %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
+{#- Runs a query on users' tables. Gives {rows}, or {error, cause} for a failure that the engine lets a macro survive, where
+    cause is statement, data or timeout. It adds `hides_rows` if the login is shown only some of the rows. -#}
+{% macro fetch(query, timeout) %}
+    {{ return(adapter.dispatch("fetch", "dq")(query, timeout)) }}
+{% endmacro %}
+
+{#- Most engines' SQL can neither catch an error nor limit a statement's time. -#}
+{% macro default__fetch(query, timeout) %}
+    {{ return({"rows": dq.statement_rows(query)}) }}
+{% endmacro %}
+
+{#- The parts of a table's name, with any added that the engine needs to tell which table is meant. -#}
+{% macro unambiguous_name(parts) %}
+    {{ return(adapter.dispatch("unambiguous_name", "dq")(parts)) }}
+{% endmacro %}
+
+{% macro default__unambiguous_name(parts) %}
+    {{ return(parts) }}
+{% endmacro %}
+
+{#- A query for the table and the column name of each column of the tables at `place` whose names start with `prefix`. -#}
+{% macro stored_columns_query(place, prefix) %}
+    {{ return(adapter.dispatch("stored_columns_query", "dq")(place, prefix)) }}
+{% endmacro %}
+
+{% macro default__stored_columns_query(place, prefix) %}
+    select table_name, column_name from information_schema.columns
+    where table_catalog = {{ dq.literal(place.database) if place.database else "current_database()" }}
+      and table_schema = {{ dq.literal(place.schema) }} and table_name like {{ dq.literal(prefix ~ "%") }}
+{% endmacro %}
+
+{#- [(a table's comment, what goes before and after a new one to set it)]; empty if there is no such table. -#}
+{% macro table_comment(name) %}
+    {{ return(adapter.dispatch("table_comment", "dq")(name)) }}
+{% endmacro %}
+
+{% macro default__table_comment(name) %}
+    {% set database, schema, table = ([none, none] + dq.name_parts(name))[-3:] %}
+    {% for kind, comment in dq.statement_rows(dq.fill(dq.dialect().comment_of, {
+        "name": dq.literal(name), "database": dq.literal(database), "schema": dq.literal(schema), "table": dq.literal(table),
+    })) %}
+        {{ return([(comment, ("comment on " ~ kind ~ " " ~ name ~ " is ", ""))]) }}
+    {% endfor %}
+    {{ return([]) }}
+{% endmacro %}

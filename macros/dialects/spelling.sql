@@ -1,0 +1,53 @@
+{#- The dialect's fragments that take more than a %s to use. -#}
+
+{#- A fragment with each %(name)s replaced by the operand of that name. -#}
+{% macro fill(fragment, operands) %}
+    {% set parts = [] %}
+    {% for piece in modules.re.split("%\\((\\w+)\\)s", fragment) %}
+        {% do parts.append(piece.replace("%%", "%") if loop.index is odd else operands[piece]) %}
+    {% endfor %}
+    {{ return(parts | join) }}
+{% endmacro %}
+
+{#- What ends a query so that it gives at most this many rows. -#}
+{% macro limit(count) %}
+    {{ return(dq.dialect().limit % count) }}
+{% endmacro %}
+
+{% macro concat(texts) %}
+    {% set whole, joint = dq.dialect().concat %}
+    {{ return(whole % texts | join(joint)) }}
+{% endmacro %}
+
+{#- Every text value reaches SQL through this macro. -#}
+{% macro literal(text) %}
+    {% set sql = dq.dialect() %}
+    {% if text is none %}
+        {{ return(sql.as_text % "null") }}
+    {% endif %}
+    {% set text = text | string %}
+    {% set has_backslash = "\\" in text and sql.backslash_text %}
+    {% set text = (text.replace("\\", "\\\\") if has_backslash else text).replace("'", sql.apostrophe) %}
+    {% set escaped = namespace(text=text) if sql.escapes else none %}
+    {% for plain, escape in sql.escapes.items() %}
+        {% set escaped.text = escaped.text.replace(plain, escape) %}
+    {% endfor %}
+    {{ return((sql.backslash_text if has_backslash else "'%s'") % (escaped.text if escaped else text)) }}
+{% endmacro %}
+
+{#- Every name reaches SQL through this macro. dbt's own quoting lets a quote mark in a name through. -#}
+{% macro identifier(name) %}
+    {% set sql, name = dq.dialect(), name | string %}
+    {% set mark = sql.name_mark %}
+    {% if sql.own_names and modules.re.fullmatch(sql.own_names, name) %}
+        {{ return(mark ~ name | upper ~ mark) }}
+    {% endif %}
+    {{ return(mark ~ (name.translate(sql.name_escapes) if sql.name_escapes else name.replace(mark, mark ~ mark)) ~ mark) }}
+{% endmacro %}
+
+{#- `float_as_decimal` for an engine whose decimals have 38 digits, given a float's text. A float of 0.01 or more prints with at
+    most 18 decimals, and so does a smaller one that prints short. The top leaves room to add up a billion of them. -#}
+{% macro short_float_as_decimal(text) %}
+    {{ return("case when abs(%(value)s) < 1e11 and (abs(%(value)s) >= 0.01 or (abs(%(value)s) >= 1e-9 and length(" ~ text ~ ") <= 12)) "
+        ~ "then cast(" ~ text ~ " as decimal(38, 18)) end") }}
+{% endmacro %}

@@ -1,0 +1,117 @@
+{#- The statistics of a column, for STATISTIC, RECONCILE and the rules that learn. The engine gives sums and values as text,
+    and `statistic_value` works out the rest in exact fractions. -#}
+
+{#- Plans the numbers that `statistic_value` needs, beside the count of values that are `present`. -#}
+{% macro plan_aggregate(subject, rule, statistic) %}
+    {% set field, sql = rule.columns[0] if rule.columns else none, subject.dialect %}
+    {% set is_temporal = field and statistic in ("min", "max") and field.kind in ("date", "time", "timestamp", "timestamptz") %}
+    {% set sorts = statistic in ("median", "percentile") %}
+    {% if not statistic %}
+        {% do rule.problems.append(rule.type ~ " needs `statistic`: min, max, mean, sum, stddev, median, percentile or count.") %}
+    {% elif rule.columns | length > 1 or (not field and statistic != "count") %}
+        {% do rule.problems.append("The " ~ statistic ~ " needs one field. Name the column that it is taken of.") %}
+    {% elif statistic != "count" and not is_temporal and field.kind not in ("integer", "decimal", "float") %}
+        {% do rule.problems.append("The " ~ statistic ~ " needs numbers, but " ~ field.name ~ " is of type " ~ field.type ~ ". Use TABLE_CONDITION with a cast.") %}
+    {% elif (statistic == "percentile") != (rule.parameters.percentile is not none) %}
+        {% do rule.problems.append("The statistic percentile and the parameter `percentile`, such as 0.95, go together. Give both or neither.") %}
+    {% elif sorts and rule.segment and not (sql.nth_smallest or sql.percentile) %}
+        {% do rule.problems.append(adapter.type() ~ " has no aggregate for an exact " ~ statistic ~ " of each segment. Write a rule with `where` for each.") %}
+    {% endif %}
+    {% if rule.problems %}
+        {{ return(none) }}
+    {% endif %}
+    {% set value = dq.in_filter(rule, field.sql) if field else none %}
+    {% set numbers = {"present": "count(" ~ value ~ ")" if field else dq.count_where(rule)} %}
+    {% set plan = {"numbers": numbers, "queries": {}, "statistic": statistic, "is_temporal": is_temporal, "what": "the " ~ statistic} %}
+    {% if statistic == "count" %}
+        {% do plan.update(what="the count of values" if field else "the row count") %}
+    {% elif statistic in ("sum", "mean") %}
+        {% do numbers.update(dq.sum_aggregates(subject, field, value)) %}
+    {% elif statistic == "stddev" %}
+        {% do numbers.update(value=sql.as_text % ("stddev_samp(" ~ dq.distance_from_any(subject, rule, field) ~ ")")) %}
+        {% do plan.update(may_raise=true) %}
+    {% elif sorts %}
+        {% do dq.plan_percentile(subject, rule, plan, value) %}
+    {% else %}
+        {% do numbers.update(value=sql.as_text % dq.aggregate(subject, statistic, field, value)) %}
+    {% endif %}
+    {{ return(plan) }}
+{% endmacro %}
+
+{% macro aggregate(subject, statistic, field, value) %}
+    {% set own = subject.dialect.statistics.get(statistic ~ " of " ~ field.kind) %}
+    {{ return(dq.fill(own, {"value": value}) if own else statistic ~ "(" ~ value ~ ")") }}
+{% endmacro %}
+
+{#- A sum of floats depends on their order. So they are added as the decimals that they print as, and only those that no decimal
+    holds are left to `rest`. -#}
+{% macro sum_aggregates(subject, field, value) %}
+    {% set sql = subject.dialect %}
+    {% if field.kind != "float" or not sql.float_as_decimal %}
+        {% set widened = {"float": sql.as_double, "integer": sql.wide_integer}.get(field.kind, "%s") % value %}
+        {{ return({"sum": sql.as_text % ("sum(" ~ widened ~ ")"), "rest": dq.literal(none)}) }}
+    {% endif %}
+    {% set decimal = dq.fill(sql.float_as_decimal, {"value": value}) %}
+    {{ return({
+        "sum": sql.as_text % ("sum(" ~ decimal ~ ")"),
+        "rest": sql.as_text % ("sum(case when " ~ decimal ~ " is null then " ~ sql.as_double % value ~ " end)"),
+    }) }}
+{% endmacro %}
+
+{#- The exact sum of what `sum_aggregates` measured: 0 for no values, and the engine's word for NaN or an infinity. -#}
+{% macro exact_sum(sum, rest) %}
+    {{ return(dq.add(sum or 0, rest or 0) or rest or sum) }}
+{% endmacro %}
+
+{#- A float keeps about 15 digits, which large values would spend on what they have in common. Their distances from any one of them
+    have the same deviation. -#}
+{% macro distance_from_any(subject, rule, field) %}
+    {% set sql = subject.dialect %}
+    {% set value = sql.wide_integer % field.sql if field.kind == "integer" else field.sql %}
+    {% set any = "(select max(dq_any) from (select " ~ value ~ " as dq_any from " ~ dq.filtered(subject, rule) ~ " where " ~ field.sql
+        ~ " is not null" ~ dq.limit(1) ~ ") as dq_first)" %}
+    {{ return(sql.as_double % dq.in_filter(rule, value ~ " - " ~ any)) }}
+{% endmacro %}
+
+{#- A percentile lies between two neighbours in the sorted values, `lower` and `upper`. -#}
+{% macro plan_percentile(subject, rule, plan, value) %}
+    {% set sql, share = subject.dialect, 0.5 if plan.statistic == "median" else rule.parameters.percentile %}
+    {% do plan.update(what="percentile " ~ dq.show_number(100 * dq.number(share))) if plan.statistic == "percentile" else none %}
+    {% set times = " * " ~ sql.decimal % dq.decimal_text(share) %}
+    {% if sql.nth_smallest and (sql.sorts_in_scan or rule.segment) %}
+        {% for name, rounding in (("lower", "floor"), ("upper", "ceil")) %}
+            {% set position = "cast(" ~ rounding ~ "((" ~ plan.numbers.present ~ " - 1)" ~ times ~ ") as integer) + 1" %}
+            {% do plan.numbers.update({name: sql.as_text % dq.fill(sql.nth_smallest, {"value": value, "position": position})}) %}
+        {% endfor %}
+    {% elif rule.segment %}
+        {% set whole = sql.as_text % dq.fill(sql.percentile, {"value": value, "share": share}) %}
+        {% do plan.numbers.update(lower=whole, upper=whole) %}
+    {% else %}
+        {% set ranked = "select dq_value, row_number() over (order by dq_value) - 1 as dq_rank, count(*) over () as dq_count from (select "
+            ~ value ~ " as dq_value from " ~ subject["from"] ~ ") as dq_values where dq_value is not null" %}
+        {% do plan.queries.update({"lower upper present": "select " ~ sql.as_text % "min(dq_value)" ~ " as n, " ~ sql.as_text % "max(dq_value)"
+            ~ " as n1, coalesce(max(dq_count), 0) as n2 from (" ~ ranked ~ ") as dq_ranked where dq_rank between floor((dq_count - 1)" ~ times
+            ~ ") and ceil((dq_count - 1)" ~ times ~ ")"}) %}
+    {% endif %}
+{% endmacro %}
+
+{#- The statistic as an exact number; or the engine's text for a date, NaN or an infinity; or none if there are too few values. -#}
+{% macro statistic_value(rule, n) %}
+    {% if rule.statistic == "count" %}
+        {{ return(n.present) }}
+    {% elif not n.present %}
+        {{ return(none) }}
+    {% elif rule.statistic in ("sum", "mean") %}
+        {% set sum = dq.exact_sum(n.sum, n.rest) %}
+        {{ return(sum if rule.statistic == "sum" else dq.add(0, sum, (1, n.present)) or sum) }}
+    {% elif rule.statistic in ("median", "percentile") %}
+        {% set numerator, denominator = dq.fraction(0.5 if rule.statistic == "median" else rule.parameters.percentile) %}
+        {% set way = ((n.present - 1) * numerator % denominator, denominator) %}
+        {{ return(n["lower"] if n["lower"] == n["upper"] else dq.add(n["lower"], dq.add(n["upper"], n["lower"], -1), way)
+            or (n["upper"] if dq.number(n["upper"]) is none else n["lower"])) }}
+    {% elif rule.statistic == "stddev" and dq.number(n.value) is not none %}
+        {#- A root has no exact form, and the digits past these are the engine's rounding. -#}
+        {{ return(("%.13g" % dq.number(n.value)) | float) }}
+    {% endif %}
+    {{ return(n.value) }}
+{% endmacro %}

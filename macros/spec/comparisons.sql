@@ -1,0 +1,86 @@
+{#- SQL that compares a field's values with a user's value, or with another field's, exactly. -#}
+
+{#- `value`, of the field's type, against a user's `bound` by one of = < <= > >=. None if the bound is not of that type.
+    An engine compares two decimals in one type of 38 digits, or else as floats, so the bound is first fitted to the column. -#}
+{% macro compared(subject, field, value, operator, bound) %}
+    {% set literal = dq.typed_literal(subject, field, bound) %}
+    {% if literal is none or field.kind not in ("integer", "decimal") or dq.can_hold(field, bound) %}
+        {{ return(none if literal is none else value ~ " " ~ operator ~ " " ~ literal) }}
+    {% elif operator == "=" %}
+        {{ return("false") }}
+    {% endif %}
+    {% set fitted = dq.decimal_text(bound, dq.digits_of(field)[1], up=operator in (">=", "<")) %}
+    {% if dq.can_hold(field, fitted) %}
+        {{ return(value ~ " " ~ operator ~ " " ~ dq.typed_literal(subject, field, fitted)) }}
+    {% endif %}
+    {{ return(value ~ " is not null" if operator.startswith("<") != fitted.startswith("-") else "false") }}
+{% endmacro %}
+
+{#- The most digits that an integer or decimal column has (before the point, after it). Either is none if its type does not say. -#}
+{% macro digits_of(field) %}
+    {% set size = modules.re.search("\\((\\d+), ?(\\d+)\\)", field.type) %}
+    {{ return((size.group(1) | int - size.group(2) | int, size.group(2) | int) if size else (none, 0 if field.kind == "integer" else none)) }}
+{% endmacro %}
+
+{% macro can_hold(field, number) %}
+    {% set (before, after), (numerator, denominator) = dq.digits_of(field), dq.fraction(number) %}
+    {{ return((after is none or numerator * 10 ** after % denominator == 0) and (before is none or numerator | abs < denominator * 10 ** before)) }}
+{% endmacro %}
+
+{#- SQL that is true for a text which can be cast to a number without an error. -#}
+{% macro spells_number(subject, field) %}
+    {{ return(dq.matches(dq.as_text(subject, field), " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *", true, true)) }}
+{% endmacro %}
+
+{#- As `compared`, for a text that spells a number. Where no decimal type holds every such number, the two are compared as floats,
+    which never puts them in the wrong order but may make them equal. Their significant digits then decide. -#}
+{% macro text_compared(subject, field, operator, bound) %}
+    {% set sql, text, plain = subject.dialect, dq.as_text(subject, field), dq.decimal_text(bound) %}
+    {% if sql.as_exact %}
+        {{ return(sql.as_exact % text ~ " " ~ operator ~ " " ~ plain) }}
+    {% endif %}
+    {% set value, limit, wanted = sql.as_double % text, sql.as_double % dq.literal(plain), plain.replace(".", "").strip("-0") %}
+    {% if not wanted %}
+        {{ return(value ~ " " ~ operator ~ " " ~ limit) }}
+    {% endif %}
+    {% set digits = sql.binary_order % ("regexp_replace(replace(regexp_replace(regexp_replace(" ~ text
+        ~ ", '[eE].*', ''), '^[^1-9]+', ''), '.', ''), '[0 ]+$', '')") %}
+    {% set by_size = {"<": ">", ">": "<"}.get(operator[0], "=") ~ operator[1:] if plain.startswith("-") else operator %}
+    {#- On the other side of a power of ten, 999... lies below 1 and 100... above 9. -#}
+    {% set across = {"1": ("9", "<"), "9": ("1", ">")}.get(wanted[0]) %}
+    {{ return("case when " ~ value ~ " <> " ~ limit ~ " then " ~ value ~ " " ~ operator ~ " " ~ limit
+        ~ (" when " ~ digits ~ " like '" ~ across[0] ~ "%' then " ~ (by_size[0] == across[1]) | lower if across else "")
+        ~ " else " ~ digits ~ " " ~ by_size ~ " '" ~ wanted ~ "' end") }}
+{% endmacro %}
+
+{#- Two fields' values in forms that are equal when the values are. Numbers go by their value and times by their instant, where a
+    time without a zone is in UTC. Other values of unlike types go by their text. -#}
+{% macro comparable_pair(subject, own, other, theirs) %}
+    {% set kinds, sql = set([own.kind, theirs.kind]), subject.dialect %}
+    {% if kinds.issubset(["date", "timestamp", "timestamptz"]) and kinds | length == 2 and "timestamptz" in kinds %}
+        {{ return((dq.in_utc(subject, own), dq.in_utc(other, theirs))) }}
+    {% elif kinds.issubset(["integer", "decimal"]) and not sql.as_exact and dq.share_no_decimal_type(own, theirs) %}
+        {{ return((dq.shortest_digits(subject, own), dq.shortest_digits(other, theirs))) }}
+    {% elif kinds.issubset(["integer", "decimal", "float"]) or kinds.issubset(["date", "timestamp"])
+        or (kinds | length == 1 and own.kind != "json" and (own.kind != "other" or own.type == theirs.type)) %}
+        {{ return((dq.as_key(subject, own), dq.as_key(other, theirs))) }}
+    {% endif %}
+    {{ return((sql.exact_text % dq.as_text(subject, own), sql.exact_text % dq.as_text(other, theirs))) }}
+{% endmacro %}
+
+{% macro in_utc(subject, field) %}
+    {{ return(subject.dialect.in_utc % field.sql if field.kind == "timestamptz" else field.sql) }}
+{% endmacro %}
+
+{% macro share_no_decimal_type(first, second) %}
+    {% set a, b = dq.digits_of(first), dq.digits_of(second) %}
+    {% set widest = 39 if "HUGEINT" in first.type ~ second.type else 20 %}
+    {% set before = [widest if a[0] is none else a[0], widest if b[0] is none else b[0]] | max %}
+    {{ return(none not in (a[1], b[1]) and a[1] != b[1] and before + [a[1], b[1]] | max > 38) }}
+{% endmacro %}
+
+{#- An integer or decimal as text, without the zeros that end its decimals. -#}
+{% macro shortest_digits(subject, field) %}
+    {% set text = dq.as_text(subject, field) %}
+    {{ return("regexp_replace(" ~ text ~ ", '[.]?0*$', '')" if dq.digits_of(field)[1] else text) }}
+{% endmacro %}

@@ -1,0 +1,222 @@
+"""What every engine offers. The defaults here serve any database that has a dbt adapter."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeVar
+
+from dq_runner.engines import quoting
+from dq_runner.engines.connection import Connection
+from dq_runner.errors import DqError
+
+T = TypeVar("T")
+Cause = Literal["statement", "data", "timeout", "connection"]
+"""Why a statement failed: it was refused, it met a value that it could not take, it ran too long, or the link broke."""
+
+
+@dataclass(frozen=True, slots=True)
+class TableDescription:
+    schema: str
+    name: str
+    is_table: bool
+    """False for a view, which can have no keys."""
+    columns: list[tuple[str, str, str]]
+    """Each column's name, its type, and its type as it was declared, which may name a domain."""
+    keys: list[tuple[str, list[str], str | None, str | None, list[str]]]
+    """Each key's name and columns and, for a foreign key, the other table's schema, name and columns."""
+
+
+class Engine:
+    """One database. Each thread that uses it gets a connection of its own."""
+
+    default_schema: str | None = None
+    packages: tuple[str, ...] = ("dbt-core",)
+    """The Python packages that a report names as this engine's runtime. The last one's version is the engine's."""
+    has_many_databases = False
+    """Whether a name of three parts always reaches the database that it names."""
+    minds_letter_case = False
+    """Whether a column that was created as "Amount" is unknown to a query that writes amount."""
+    has_exact_table_names = False
+    """Whether a table's name keeps its letter case without quotes."""
+    limits_unsized_types = True
+    """Whether `varchar` or `numeric` without a size still has a limit."""
+
+    def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
+        self.connection, self.writable, self.in_utc = connection, writable, in_utc
+        self.dialects = [connection.engine]
+        """The prefixes under which its macros are looked for: its own, then those of the engines that it builds on."""
+        self.adapter: Any = self
+        """What the macros know as dbt's `adapter`."""
+        self._local = threading.local()
+        self._handles: list[Any] = []
+
+    @property
+    def name(self) -> str:
+        return self.connection.engine
+
+    # How it spells SQL. None of this needs the database to be open.
+
+    @property
+    def sql_dialect(self) -> str | None:
+        """SQLGlot's name for its SQL; None if SQLGlot does not know it."""
+        import sqlglot
+
+        return self.name if sqlglot.Dialect.get(self.name) else None
+
+    def quote(self, name: str) -> str:
+        return quoting.quoted(name)
+
+    def literal(self, text: str) -> str:
+        return quoting.text(text)
+
+    def stored_name(self, name: str) -> str:
+        """The spelling under which the engine keeps a name that a rule file writes."""
+        return name
+
+    def adapt_functions(self, tree: Any) -> Any:
+        """A SQLGlot tree from another dialect, with the functions replaced that SQLGlot would pass on unchanged."""
+        return tree
+
+    def in_database(self, database: str) -> Connection:
+        """A connection whose default database is that one, as far as this engine can make one."""
+        return self.connection
+
+    # Connecting.
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with self._driver():
+            try:
+                self._start()
+            except Exception as error:
+                cause = " ".join(self.explain(error).split()).removeprefix("Database Error ").rstrip(".")
+                where = f"Connection {self.connection.name} ({self.connection.address})"
+                raise DqError(f"{where} cannot be opened: {cause}. {self._advice(cause)}") from None
+            yield self
+
+    def _driver(self) -> AbstractContextManager[Any]:
+        """Holds what `_connect` needs, and closes every connection at the end."""
+        return self._through_adapter(
+            {key: value for key, value in self.connection.settings.items() if key != "threads"}
+        )
+
+    @contextmanager
+    def _through_adapter(self, target: dict[str, Any]) -> Iterator[None]:
+        from dq_runner.engines.adapters import open_adapter
+
+        with open_adapter(self.connection, target) as (self.adapter, self.dialects):
+            yield
+
+    def _close_handles(self) -> None:
+        for handle in reversed(self._handles):
+            with suppress(Exception):
+                handle.close()
+
+    def _start(self) -> None:
+        self.connect()
+
+    def _advice(self, cause: str) -> str:
+        return "Check the address, the login, and that the database is up and not locked."
+
+    def connect(self) -> Any:
+        """The calling thread's DB-API connection."""
+        if getattr(self._local, "handle", None) is None:
+            self._local.handle = self._connect()
+            self._handles.append(self._local.handle)
+        return self._local.handle
+
+    def _connect(self) -> Any:
+        self.adapter.release_connection()
+        return self.adapter.acquire_connection(f"dq-{threading.get_ident()}").handle
+
+    # Statements. They raise the driver's own errors, which `explain` and `cause_of` make sense of.
+
+    def add_query(self, statement: str, auto_begin: bool = False) -> tuple[Any, Any]:
+        """Sends a statement as a dbt adapter would, and gives (a connection, the cursor). It is for the macros."""
+        self.connect()
+        answer: tuple[Any, Any] = self.adapter.add_query(statement, auto_begin=False)
+        return answer
+
+    def execute(self, statement: str) -> None:
+        self.add_query(statement)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self.add_query(query)[1].fetchall()]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """What the block does is committed whole or not at all, and it reads one snapshot."""
+        self.end_transaction()
+        self._begin()
+        try:
+            yield
+            self.execute("commit")
+        finally:
+            self.end_transaction()
+
+    def _begin(self) -> None:
+        self.execute("begin")
+
+    def end_transaction(self) -> None:
+        """Rolls back what is not committed, which lets go of locks. A lost connection is opened again when next needed."""
+        try:
+            if getattr(self._local, "handle", None) is not None:
+                self._rollback()
+        except Exception:
+            self._local.handle = None
+
+    def _rollback(self) -> None:
+        self.adapter.connections.rollback_if_open()
+
+    def on_one_snapshot(self, read: Callable[[], T]) -> T:
+        """Calls `read` so that all its queries see the same state of the database, where the engine can see to that."""
+        return read()
+
+    def within(self, seconds: float | None, read: Callable[[], T]) -> T:
+        """Calls `read` under a time limit, for an engine whose dialect cannot set one in SQL."""
+        return read()
+
+    def cancel(self) -> None:
+        """Stops the statements of every thread."""
+        for handle in self._handles:
+            with suppress(Exception):
+                self._cancel(handle)
+
+    def _cancel(self, handle: Any) -> None:
+        handle.cancel()
+
+    def explain(self, error: BaseException) -> str:
+        """The engine's own words for an error, without secrets."""
+        cause = root_cause(error)
+        return self.connection.redact(str(getattr(cause, "msg", None) or cause).strip())
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Turns the driver's errors in the block into dq's own."""
+        try:
+            yield
+        except DqError:
+            raise
+        except Exception as error:
+            reason = self.explain(error).partition("\n")[0]
+            raise DqError(f"Connection {self.connection.name} ({self.connection.address}) failed: {reason}") from None
+
+    def cause_of(self, error: BaseException) -> Cause:
+        return "statement"
+
+    # What the database holds.
+
+    def databases(self) -> list[str]:
+        """The databases that a name of three parts can reach, as far as the engine lists them."""
+        return []
+
+    def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
+        """The tables and views of these names, in any letter case. Without a schema, those that a bare name finds."""
+        raise DqError(f"Connection {self.connection.name} is {self.name}; the schema gate reads PostgreSQL and DuckDB.")
+
+
+def root_cause(error: BaseException) -> BaseException:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return error

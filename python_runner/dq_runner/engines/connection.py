@@ -1,0 +1,78 @@
+"""Where a database is, and how to talk about it without giving its secrets away."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+_SECRET_KEY = re.compile(r"(pass|password|passphrase|token|secret|(access|private)_key|connection_string)$", re.I)
+_SECRET_IN_TEXT = re.compile(r"://[^:/@]*:([^@]+)@|(?:password|token)=([^&;\s]+)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    """A database. `settings` has the keys of a dbt target, and may hold a password: never print or store it."""
+
+    name: str = field(compare=False)
+    settings: Mapping[str, Any] = field(repr=False, hash=False)
+    default_schema: str | None = None
+    """Where a table without a schema is; None leaves that to the database."""
+
+    @property
+    def engine(self) -> str:
+        """`postgres`, `duckdb`, `sqlite` or another dbt adapter type."""
+        return str(self.settings["type"])
+
+    @property
+    def file(self) -> Path | None:
+        """The database's file, if it is a local one. A colon after any drive letter marks `:memory:`, `md:` or a URL."""
+        path = str(self.settings.get("path", ":memory:"))
+        return None if ":" in path[2:] or path.startswith((":", "md:")) else Path(path)
+
+    def seen_from(self, folder: Path) -> "Connection":
+        """The same connection, with a relative path taken from that folder."""
+        return replace(self, settings={**self.settings, "path": str(folder / self.file)}) if self.file else self
+
+    @property
+    def is_data_file(self) -> bool:
+        """SQLite is no engine to dq. Its tables are loaded like any other file's rows, and it is never written."""
+        return self.engine == "sqlite"
+
+    @property
+    def can_keep_tables(self) -> bool:
+        return not self.is_data_file and self.settings.get("path") != ":memory:"
+
+    @property
+    def address(self) -> str:
+        """Where it points, for messages."""
+        settings = self.settings
+        if "path" in settings:
+            path = str(settings["path"])
+            return self.redact(path) if _SECRET_IN_TEXT.search(path) else path
+        places = [str(settings[key]) for key in ("host", "service", "account", "project") if key in settings]
+        if "dbname" not in settings:
+            return next(iter(places), self.engine)
+        port = f":{settings['port']}" if "port" in settings else ""
+        return f"{next(iter(places), 'local server')}{port}/{settings['dbname']}"
+
+    def redact(self, text: str) -> str:
+        """The text without this connection's secrets."""
+        for secret in sorted(_secrets(self.settings), key=len, reverse=True):
+            for spelling in (secret, repr(secret)[1:-1]):
+                text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", text)
+        return text
+
+
+def _secrets(value: Any, key: str = "") -> Iterator[str]:
+    """Those of a target's own keys, and those within its lists, mappings and addresses, which dbt's errors quote whole."""
+    if _SECRET_KEY.search(key) and value:
+        yield str(value)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _secrets(item, str(name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets(item)
+    elif isinstance(value, str):
+        yield from (found[1] or found[2] for found in _SECRET_IN_TEXT.finditer(value))
