@@ -202,8 +202,8 @@ METRIC_CASES = {
     "min, strictly": Case(INT, [1, 2], rule("statistic", statistic="MIN", min=1, strict_min=True), "fail", None, 2, 1),
     "max": Case(DOUBLE, [1.5, 2.5], rule("statistic", statistic="max", max=2.5), "pass", None, 2, 2.5),
     "stddev": Case(INT, [1, 3, 5], rule("statistic", statistic="stddev", max=1.9), "fail", None, 3, 2),
-    "median": Case(MONEY, [1, 2, 3.01, 9], rule("statistic", statistic="median", min=2.5), "pass", None, 4, 2.505, needs=("percentiles",)),
-    "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10, needs=("percentiles",)),
+    "median": Case(MONEY, [1, 2, 3.01, 9], rule("statistic", statistic="median", min=2.5), "pass", None, 4, 2.505),
+    "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10),
     "count": Case(INT, TEN, table_rule("statistic", statistic="count", must_be={"not_equal_to": 10}), "fail", None, 10, 10),
     "statistic of nothing": Case(INT, [None], rule("statistic", statistic="sum", min=0), "fail", None, 0, None, "too few values"),
     "statistic of NaN": Case(DOUBLE, [1, NAN], rule("statistic", statistic="mean", min=0), "fail", None, 2),
@@ -263,7 +263,7 @@ FILTER_CASES = {
         (rule("null_ratio_max", max_ratio=0), "pass", 0, 2, 0),
         (rule("min_distinct", min=3), "fail", None, 2, 2),
         (rule("max_distinct", max=2), "pass", None, 2, 2),
-        (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5, "", ("percentiles",)),
+        (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5),
         (table_rule("table_condition", condition="sum(x) = 9"), "pass", None, 2, True),
         (assertion("with a as (select * from ${schemaTable} t) select * from a where x > 5"), "fail", 1),
         (table_rule("reconcile", to="parents", to_where="id is not null"), "pass", None, 2, 0),
@@ -316,7 +316,28 @@ ERROR_CASES = {
     }.items()
 }  # fmt: skip
 
-CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | FILTER_CASES | ERROR_CASES
+FINE, LONG, BIG = "x decimal(38, 18)", "x decimal(38, 2)", "x bigint"
+NEARLY_ONE, LARGE = (
+    Sql("cast('1.000000000000000001' as decimal(38, 18))"),
+    Sql("cast('12345678901234567.89' as decimal(38, 2))"),
+)
+LONG_DECIMALS = ("long decimals",)
+EXACT_CASES = {
+    "a maximum just above its limit": Case(FINE, [NEARLY_ONE], rule("statistic", statistic="max", max=1), "fail", says="is 1.000000000000000001; expected at most 1", needs=LONG_DECIMALS),
+    "a sum that is a cent off": Case(LONG, [LARGE], rule("statistic", statistic="sum", must_be={"equal_to": "12345678901234567.88"}), "fail", needs=LONG_DECIMALS),
+    "a sum to the cent": Case(LONG, [LARGE], rule("statistic", statistic="sum", must_be={"equal_to": "12345678901234567.89"}), "pass", needs=LONG_DECIMALS),
+    "a query that is a cent off": Case(LONG, [LARGE], assertion("select sum(x) from ${schemaTable}", must_be={"equal_to": "12345678901234567.88"}), "fail", needs=LONG_DECIMALS),
+    "a median at its limit": Case(MONEY, [0.10, 0.20], rule("statistic", statistic="median", max=0.15), "pass", value=0.15),
+    "a deviation of large integers": Case(BIG, [10**17 + 1, 10**17 + 2, 10**17 + 3], rule("statistic", statistic="stddev", max=0.5), "fail", value=1),
+    "a bound with an exponent": Case(BIG, [10**16 + 1], rule("range", max="1e16"), "fail", 1),
+    "a multiple but for its last digit": Case(FINE, [NEARLY_ONE], rule("row_condition", predicate={"multiple_of": 0.5}), "fail", 1, needs=LONG_DECIMALS),
+    "a time of day without seconds": Case("x time", ["17:00:01"], rule("range", max="17:00"), "fail", 1, needs=("time of day",)),
+    "the word null is present": Case("x integer, y varchar(9)", [(None, "null"), (None, None)], rule("not_null", where_present="y"), "fail", 1, 1),
+    "a column named like a key of dq's": Case("dq_key1 integer", [1, 8, 9], rule("references", "dq_key1", to="parents", to_field="id"), "fail", 2),
+    "blanks in a padded column": Case("x char(3)", ["   ", "a"], rule("not_empty_string"), "fail", 1, needs=("padded text", "blank padding")),
+}  # fmt: skip
+
+CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES
 
 
 def check(case, result, count_rows):

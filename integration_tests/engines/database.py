@@ -17,7 +17,16 @@ from tests.support import dq_process, dq_run
 
 FEATURES = {
     *("history", "samples", "schema gate", "split", "split with files"),
-    *("collations", "json", "json members", "numeric NaN", "padded text", "percentiles", "single floats"),
+    *(
+        "collations",
+        "json",
+        "json members",
+        "numeric NaN",
+        "padded text",
+        "long decimals",
+        "blank padding",
+        "single floats",
+    ),
     *("struct members", "time of day", "text lengths", "domains", "row updates", "constraints"),
 }
 """What a test can name in `@pytest.mark.needs(...)`, and an engine in its `gaps`."""

@@ -13,6 +13,7 @@ class DuckDB(Database):
     gaps = {
         "numeric NaN": "DuckDB's decimals have no NaN",
         "text lengths": "DuckDB does not keep the length of a varchar",
+        "blank padding": "DuckDB's char(n) is a varchar, in which a blank is a character like any other",
         "domains": "DuckDB has no domains",
     }
 

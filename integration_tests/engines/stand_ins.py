@@ -186,6 +186,8 @@ class StandIn(DatabaseInProcess):
         "history": "dq keeps no history on this warehouse",
         "split": "split does not work on this warehouse",
         "schema gate": "the schema gate does not read this warehouse",
+        "long decimals": "the stand-in describes every decimal alike",
+        "blank padding": "the stand-in has no padded text",
         "numeric NaN": "the stand-in's decimals have no NaN",
     }
 
@@ -207,7 +209,6 @@ class StandIn(DatabaseInProcess):
 
 NOT_TRANSLATED = "SQLGlot does not translate this warehouse's functions for it"
 NO_MEMBERS = "dq does not reach into a column's members on this warehouse"
-NO_PERCENTILES = "this warehouse has no aggregate for an exact percentile"
 NO_SAMPLES = "dq takes no sample on this warehouse"
 
 
@@ -226,7 +227,6 @@ class BigQuery(StandIn):
         "single floats": "BigQuery has only doubles",
         "json members": NOT_TRANSLATED,
         "struct members": NOT_TRANSLATED,
-        "percentiles": NO_PERCENTILES,
     }
 
 
@@ -246,7 +246,7 @@ class Redshift(StandIn):
 
 class Trino(StandIn):
     engine = "trino"
-    gaps = Redshift.gaps | {"percentiles": NO_PERCENTILES, "collations": "Trino has no collations"}
+    gaps = Redshift.gaps | {"collations": "Trino has no collations"}
 
 
 KINDS = (Snowflake, BigQuery, Databricks, Redshift, Trino)

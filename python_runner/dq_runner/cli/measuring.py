@@ -32,7 +32,7 @@ rule_options = bundle(
     option("--subject", multiple=True, metavar="KEY", help="Only this subject: namespace/name, or its name."),
     option("--namespace", multiple=True, metavar="PREFIX", help="Only the subjects below this namespace."),
     option("--rule-set", multiple=True, metavar="NAME", help="Also apply this Hop rule set to every subject."),
-    option("--table", metavar="SCHEMA.TABLE", help="Check this table in place of the subject's own."),
+    option("--table", metavar="[DB.]SCHEMA.TABLE", help="Check this table in place of the subject's own."),
     option("--where", metavar="SQL", help="Only the rows that meet this condition."),
     selecting.options,
     shared.variable_options,
