@@ -3,8 +3,8 @@
 import pytest
 
 from dq_runner import api
+from dq_runner.engines.spark import Spark
 from dq_runner.errors import DqError
-from dq_runner.split.spark_tables import Stage
 from integration_tests.engines.spark import SparkProject, rows
 from tests import hop
 
@@ -62,14 +62,14 @@ def test_models(spark, project):  # G11
 def test_split_retry_and_release(spark, split, monkeypatch):
     spark.sql("create view parted.twice as select * from parted.t union all select 1, 5, map('a', 1)")
 
-    def cut_off(stage, statement, run=Stage.run):
-        found = run(stage, statement)
-        if statement.startswith("insert into table `clean`.`good_quarantine`"):
+    def cut_off(engine, statement, run=Spark.execute):
+        found = run(engine, statement)
+        if statement.startswith("insert into table") and "`good_quarantine`" in statement:
             raise DqError("the driver died")
         return found
 
     with monkeypatch.context() as patch, pytest.raises(DqError, match="the driver died"):
-        patch.setattr(Stage, "run", cut_off)
+        patch.setattr(Spark, "execute", cut_off)
         split("twice", good="clean.good")
     assert tables(spark, "clean") == {"good_quarantine": 3}
     retried = split("twice", good="clean.good")

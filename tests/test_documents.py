@@ -46,7 +46,6 @@ REFUSED = {
     "repeated key": ("a: 1\nb: 2\na: 3", "line 3: repeats the key `a` of line 1"),
     "code": ("a: !!python/object/apply:print [1]", "has the YAML tag"),
     "broken": ("a: 1\n b: 2", "line 2, column 3: is not valid YAML"),
-    "unclear tabs": ("- a:\n\tb: 1", "line 2: is indented with tabs"),
     "binary": ("a: \x01", "not valid YAML"),
 }
 

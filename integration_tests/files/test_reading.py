@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from dq_runner.datafiles.loading import load
-from dq_runner.datafiles.scratch import open_scratch
+from dq_runner.engines import open_scratch
 from dq_runner.errors import DqError
 from dq_runner.rules import DataFile
 from integration_tests.files.support import HEADER, ROWS, TYPES, save
@@ -55,7 +55,7 @@ def loaded(path, content=None, types=TYPES, **options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     with open_scratch() as scratch:
         load(scratch, DataFile(str(path), None, options, types), "t")
-        return list(scratch.columns("t")), scratch.link.execute("from t").fetchall()
+        return list(scratch.columns("t")), scratch.rows("from t")
 
 
 @pytest.mark.parametrize("content", SAME.values(), ids=list(SAME))
@@ -184,7 +184,7 @@ def test_a_broken_file_is_named(tmp_path, name):
 def _rows(path, types, **options):
     with open_scratch() as scratch:
         load(scratch, DataFile(str(path), None, options, types), "t")
-        return scratch.link.execute(f"select {', '.join(types)} from t").fetchall()
+        return scratch.rows(f"select {', '.join(types)} from t")
 
 
 @pytest.mark.parametrize("options", [{}, {"decimal": ","}])
@@ -196,7 +196,7 @@ def test_a_stored_fraction_never_becomes_thousands(tmp_path, options):
     (tmp_path / "bad.csv").write_text("amount,_dq_quarantined_at\n1.234,2024-01-01 00:00:00\n")
     assert _rows(tmp_path / "bad.csv", {"amount": "double"}, **options) == [(1.234,)]
     with open_scratch() as scratch:
-        scratch.link.execute(f"copy (select 1.234::double as amount) to '{tmp_path}/a.parquet'")
+        scratch.execute(f"copy (select 1.234::double as amount) to '{tmp_path}/a.parquet'")
     assert _rows(tmp_path / "a.parquet", {"amount": "bigint"}, **options) == [(None,)]
 
 
@@ -217,11 +217,11 @@ def test_a_value_spelt_like_a_column_is_no_header(tmp_path):
     (tmp_path / "a.csv").write_text("id,kind\n1,a\n2,email\n3,b\n")
     with open_scratch() as scratch:
         load(scratch, DataFile(str(tmp_path / "a.csv"), None, {}, {"email": "varchar"}), "t")
-        assert scratch.link.execute("select id from t").fetchall() == [(1,), (2,), (3,)]
+        assert scratch.rows("select id from t") == [(1,), (2,), (3,)]
 
 
 def test_partition_folders_hold_nulls_and_escapes(tmp_path):
     with open_scratch() as scratch:
         rows = "from (values (1, null), (2, 'a b/c')) as t(id, k)"
-        scratch.link.execute(f"copy ({rows}) to '{tmp_path}/p' (format parquet, partition_by k)")
+        scratch.execute(f"copy ({rows}) to '{tmp_path}/p' (format parquet, partition_by k)")
     assert sorted(_rows(tmp_path / "p", {"id": "bigint", "k": "varchar"})) == [(1, None), (2, "a b/c")]

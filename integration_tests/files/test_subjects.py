@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import deltalake
 
@@ -16,7 +17,7 @@ from tests.support import dq_run, write_json
 def test_every_format_gives_the_same_report(tmp_path):
     paths = [save(tmp_path / f"o.{kind}") for kind in ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "sqlite")]
     deltalake.write_deltalake(tmp_path / "delta", arrow())
-    paths += [tmp_path / "delta", iceberg_catalog(tmp_path / "lake").location().removeprefix("file://")]
+    paths += [tmp_path / "delta", iceberg_catalog(tmp_path / "lake").metadata_location.removeprefix("file://")]
     reports = [measure(contract(tmp_path), path, show_rows=2) for path in paths]
     assert outcomes(reports[0]) == FOUND
     assert results(reports[0])["positive"].failing_rows == [{"id": "2"}]
@@ -97,6 +98,15 @@ def test_hop_records_of_files_and_iceberg(tmp_path):
         record = {"namespace": "s", "name": name, "type": "DV_SOURCE", "qualityRules": rules, **parts}
         write_json(tmp_path / f"cat/s/{name}.json", record)
     assert outcomes(measure(tmp_path / "cat")) == {"files": ("fail", 2), "now": ("fail", 2), "then": ("fail", 1)}
+
+
+def test_an_iceberg_folder_gives_only_committed_rows(tmp_path):
+    table = iceberg_catalog(tmp_path / "lake")
+    table.append(arrow())  # as far as the folder shows, its writer may have stopped before the commit
+    folder = Path(table.location().removeprefix("file://"))
+    assert "Name its catalog with the option catalog_uri" in measure(contract(tmp_path), folder).subjects[0].error
+    (folder / "metadata/version-hint.text").write_text("1\n")
+    assert measure(contract(tmp_path), folder).subjects[0].row_count == 4
 
 
 def test_profile_and_suggest_take_a_file(tmp_path):

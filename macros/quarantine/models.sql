@@ -21,7 +21,7 @@
         {{ return("select * from " ~ relation ~ " where dq_cannot_split_before_its_table_is_built") }}
     {% endif %}
     {% set subject = dq.reopened(dq.narrowed(table, where)) %}
-    {% set run = {"run_id": invocation_id, "at": run_started_at.isoformat(), "lakelogic": none} %}
+    {% set run = {"run_id": invocation_id, "at": run_started_at.isoformat()} %}
     {% set split = dq.split_rows(subject, dq.read_rules(rules), none, run) %}
     {% if split.problems %}
         {% do exceptions.raise_compiler_error(label ~ split.problems | join(" ")) %}

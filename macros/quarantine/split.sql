@@ -9,14 +9,14 @@
     {% if not split.problems %}
         {% set input = dq.open_request(dict(request, reopen=false)) %}
         {% set hash = input.dialect.row_hash % input.columns.values() | join(", ", attribute="sql") %}
-        {% do split.update(totals="select count(*), coalesce(sum(" ~ hash ~ "), 0) from " ~ input["from"]) %}
+        {% do split.update(totals="select count(*) as n, coalesce(sum(" ~ hash ~ "), 0) as digest from " ~ input["from"]) %}
     {% endif %}
     {{ return(split) }}
 {% endmacro %}
 
 {#- Gives {good, quarantine}, two queries that part the subject's rows between them, or {problems}.
     A row is quarantined by the blocking row rules of stages 0 and 1; those of stage 2 speak of the whole table.
-    `run` is {run_id, at} and, for LakeLogic's columns, `lakelogic`: {categories, reasons}. -#}
+    `run` is {run_id, at} and, from the runner, the rules' `categories` and the fields of its `Quarantine`. -#}
 {% macro split_rows(subject, rules, pipeline, run) %}
     {% if subject.error %}
         {{ return({"problems": [subject.error]}) }}
@@ -85,22 +85,19 @@
     {% set marks, flags, reasons, categories = ["*"], [], [], [] %}
     {% for rule in rules %}
         {% set flag = dq.unused_name(subject, "dq_fails_" ~ loop.index) %}
-        {% set category = "schema" if rule.misfit else (run.lakelogic and run.lakelogic.categories.get(rule.id)) or "unclassified" %}
+        {% set category = "schema" if rule.misfit else run.get("categories", {}).get(rule.id) or "unclassified" %}
         {% do marks.append("coalesce((" ~ rule.fails ~ "), true) as " ~ flag) %}
         {% do flags.append(flag) %}
         {% do reasons.append("case when " ~ flag ~ " then " ~ dq.reason(subject, rule, run) ~ " end") %}
         {% do categories.append("case when " ~ flag ~ " then " ~ dq.literal(category) ~ " end") %}
     {% endfor %}
     {% set none_listed = [dq.literal(none)] %}
-    {% if not run.lakelogic %}
-        {% do items.append(sql.text_list % (reasons or none_listed) | join(", ") ~ " as _dq_errors") %}
-    {% else %}
-        {% if run.lakelogic.reasons %}
-            {% do items.append(sql.text_list % (reasons or none_listed) | join(", ") ~ " as _lakelogic_errors") %}
-            {% do items.append(sql.text_list % (categories or none_listed) | join(", ") ~ " as _lakelogic_categories") %}
-        {% endif %}
-        {% do items.append(sql.as_text % "'active'" ~ " as quarantine_state, false as quarantine_reprocessed") %}
-    {% endif %}
+    {% for name, listed in ((run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories)) if name %}
+        {% do items.append(sql.text_list % (listed or none_listed) | join(", ") ~ " as " ~ name) %}
+    {% endfor %}
+    {% for name, value in run.get("constants", {}).items() %}
+        {% do items.append((sql.as_text % dq.literal(value) if value is string else value | lower) ~ " as " ~ name) %}
+    {% endfor %}
     {% do items.append(dq.unread_values(subject) ~ " as _dq_unread") %}
     {% do items.append(sql.as_text % dq.literal(run.run_id) ~ " as _dq_run_id") %}
     {% do items.append(sql.moment % dq.utc_text(run.at) ~ " as _dq_quarantined_at") %}
@@ -113,9 +110,9 @@
     {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
     {% set place = dq.misfit_place(subject, rule) %}
     {% set tail = " || ' (' || " ~ place ~ " || ')'" if place else "" %}
-    {% if not run.lakelogic %}
-        {{ return(dq.literal(rule.id ~ ": " ~ words) ~ tail) }}
-    {% endif %}
-    {% set detail = rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.misfit else words %}
-    {{ return(dq.literal(("[post]" if rule.stage else "[pre]") ~ " Rule failed: " ~ rule.id ~ " (" ~ detail ~ ")") ~ tail) }}
+    {% set terms = {
+        "id": rule.id, "problem": words, "phase": "post" if rule.stage else "pre",
+        "test": rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.misfit else words,
+    } %}
+    {{ return(dq.literal(run.get("wording", "{id}: {problem}").format(**terms)) ~ tail) }}
 {% endmacro %}

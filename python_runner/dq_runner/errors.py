@@ -21,3 +21,7 @@ def choices(given: str, known: Iterable[str]) -> str:
         return "There are none."
     shown = list(names.values())
     return f"Known: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

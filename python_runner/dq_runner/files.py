@@ -1,18 +1,31 @@
-"""Reading text as people save it, and writing files whole or not at all."""
+"""Reading text as people save it, and writing files whole or not at all, one writer at a time."""
 
 import atexit
 import codecs
+import io
 import json
 import os
 import shutil
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from dq_runner.errors import DqError
 
 MAX_BYTES = 64 * 2**20
+WINDOWS_1252 = "dq-windows-1252"
+"""An error handler for UTF-8, since files get joined from parts in both encodings."""
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    stray = error.object[error.start : error.start + 1]
+    return stray.decode("cp1252", "ignore") or stray.decode("latin-1"), error.start + 1
+
+
+codecs.register_error(WINDOWS_1252, _as_windows_1252)
 
 
 def is_remote(address: str) -> bool:
@@ -47,23 +60,20 @@ def local_copy(address: str) -> Path:
     return copy
 
 
-def decode(data: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark; failing those, Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+def text_stream(stream: IO[bytes], start: bytes, stated: str | None = None) -> io.TextIOWrapper:
+    """Text in UTF-8, UTF-16 or UTF-32, as its first four bytes show. A byte that is no UTF-8 is read as Windows-1252."""
+    encoding = json.detect_encoding(start)
+    if encoding == "utf-8" and stated and not stated.startswith(("utf", "ascii")):
+        encoding = stated
+    return io.TextIOWrapper(stream, encoding, WINDOWS_1252 if encoding.startswith("utf-8") else "strict", newline="")
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
         if path.stat().st_size > max_bytes:
             raise DqError(f"{path}: is larger than the limit of {max_bytes // 2**20} MB. Split it into several files.")
-        return decode(path.read_bytes())
+        data = path.read_bytes()
+        return text_stream(io.BytesIO(data), data[:4]).read()
     except OSError as error:
         raise DqError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.") from None
     except UnicodeDecodeError:
@@ -83,6 +93,21 @@ def read_json(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise DqError(f"{path}: must hold a JSON object, in braces. Check that it is the right file.")
     return document
+
+
+@contextmanager
+def locked(lock_file: Path, seconds: float = -1) -> Iterator[None]:
+    """Waits for whoever else holds the lock, for at most `seconds`. The lock file is removed afterwards."""
+    from filelock import FileLock
+
+    lock = FileLock(lock_file, is_singleton=True)
+    with lock.acquire(seconds):
+        try:
+            yield
+        finally:
+            if lock.lock_counter == 1:
+                with suppress(OSError):
+                    lock_file.unlink()
 
 
 def refuse_existing(address: str) -> None:

@@ -48,6 +48,9 @@ class TableName:
     def parts(self) -> list[str]:
         return [part for part in (self.database, self.schema, self.name) if part]
 
+    def __str__(self) -> str:
+        return ".".join(self.parts)
+
 
 @dataclass(frozen=True, slots=True)
 class Citation:
@@ -101,7 +104,7 @@ class Rule:
     stage: int = PRE
     """It judges only the rows that pass the blocking row rules of lower stages."""
     category: str | None = None
-    """LakeLogic's, as a quarantined row names it."""
+    """As a quarantined row names it."""
     citation: Citation | None = None
 
     def entry(self) -> dict[str, Any]:
@@ -212,7 +215,12 @@ class Quarantine:
     table: str | None = None
     format: str | None = None
     write_mode: str = "append"
-    include_error_reason: bool = True
+    errors_column: str | None = "_dq_errors"
+    categories_column: str | None = None
+    wording: str = "{id}: {problem}"
+    """A reason. It may also hold {phase}, which is pre or post, and {test}, the rule's SQL or else its problem."""
+    constants: Mapping[str, str | bool] = field(default_factory=dict)
+    """Further columns, with the value that every row gets."""
     fail_on_quarantine: bool = False
     strict_notifications: bool = False
 
@@ -226,7 +234,7 @@ class Pipeline:
     """Columns that are cast if they come as text: to integer, float, boolean, date or timestamp."""
     screens: tuple[Rule, ...] = ()
     """Row rules that were not selected, but still decide which rows are good."""
-    quarantine: Quarantine = Quarantine()
+    quarantine: Quarantine = field(default_factory=Quarantine)
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,6 +269,8 @@ class Subject:
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
     primary_key: tuple[str, ...] = ()
+    scope_covers_every_rule: bool = False
+    """Whether a sample or an increment applies even to the rules that would otherwise read the whole table."""
     database: str | None = None
     """None stands for the connection's default database."""
     notices: tuple[str, ...] = ()

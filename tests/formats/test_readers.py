@@ -15,7 +15,7 @@ from dq_runner.errors import DqError
 from dq_runner.macro_host.translate import translated
 from dq_runner.readers.formats import detect, read_all
 from dq_runner.readers.source import Notification, ReadOptions
-from dq_runner.rules import DataFile, Quarantine
+from dq_runner.rules import DataFile
 from tests.support import dq_run, shared
 
 OWN_FILES = Path(__file__).with_name("files")
@@ -274,7 +274,12 @@ def test_what_split_needs_of_a_lakelogic_contract():
     ]
     assert subject.data.path.endswith("/output/bronze/policy_admin_policies*.parquet")
     assert (subject.data.types["customer_id"], subject.sql.links[0].data.format) == ("BIGINT", "parquet")
-    assert replace(subject.pipeline.quarantine, target=None) == Quarantine()
+    quarantine = subject.pipeline.quarantine
+    assert (quarantine.enabled, quarantine.write_mode, quarantine.errors_column) == (
+        True,
+        "append",
+        "_lakelogic_errors",
+    )
     assert [(rule.category, rule.stage) for rule in subject.rules][-2:] == [("consistency", 0), ("uniqueness", 2)]
 
 

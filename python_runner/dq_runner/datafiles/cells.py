@@ -12,11 +12,12 @@ from typing import Any
 from xml.etree import ElementTree
 
 from dq_runner.datafiles import parts
-from dq_runner.datafiles.options import fold, library
+from dq_runner.datafiles.options import bare_name, library
 from dq_runner.datafiles.parts import Part, Reading, Row, filled
 from dq_runner.datafiles.places import File
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError, choices
+from dq_runner.files import WINDOWS_1252
 
 _SQLITE_TYPES = {"INT": "BIGINT", "CHAR|CLOB|TEXT": "VARCHAR", "REAL|FLOA|DOUB": "DOUBLE", "BOOL": "BOOLEAN"}
 
@@ -48,7 +49,7 @@ def read_excel(file: File, reading: Reading) -> Part:
     if options.sheet and options.sheet not in book.sheet_names:
         raise DqError(f"{file.name}: has no sheet '{options.sheet}'. {choices(options.sheet, book.sheet_names)}")
     shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-    named = [name for name in shown if fold(name) == fold(options.table or "")]
+    named = [name for name in shown if bare_name(name) == bare_name(options.table or "")]
 
     fractions = set[int]()
 
@@ -116,7 +117,7 @@ def _error_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
 
 def _open_sqlite(path: Path) -> closing[sqlite3.Connection]:
     link = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
-    link.text_factory = lambda data: data.decode("utf-8", "dq-windows-1252")
+    link.text_factory = lambda data: data.decode("utf-8", WINDOWS_1252)
     return closing(link)
 
 
@@ -138,11 +139,11 @@ def read_sqlite(file: File, reading: Reading) -> Part:
             f"{file.name}: has no table '{wanted}'. Name one with the option table=NAME. {choices(wanted, tables)}"
         )
     with _open_sqlite(path) as link:
-        declared = dict(link.execute("select name, upper(type) from pragma_table_xinfo(?)", [table]))
-        cursor = link.execute(f"select * from {quoted(table)}")
-        names = [column[0] for column in cursor.description]
+        declared = dict(link.execute("select name, upper(type) from pragma_table_xinfo(?) where hidden <> 1", [table]))
+        names = list(declared)
+        found = link.execute(f"select {', '.join(map(quoted, names))} from {quoted(table)}")
         fractions = set[int]()
-        rows = ((n, _texts(row, reading.options.decimal, fractions), None) for n, row in enumerate(cursor, 1))
+        rows = ((n, _texts(row, reading.options.decimal, fractions), None) for n, row in enumerate(found, 1))
         query = parts.stage(reading, rows, names)
     types = {
         name: kind

@@ -8,8 +8,7 @@ from urllib.parse import unquote
 from dq_runner.datafiles.options import library
 from dq_runner.datafiles.parts import Part, Reading
 from dq_runner.datafiles.places import File, delta_storage, store
-from dq_runner.datafiles.scratch import one_file
-from dq_runner.engines.quoting import quoted, text
+from dq_runner.engines.quoting import one_file, quoted, text
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 
@@ -33,10 +32,7 @@ def read_parquet(file: File, reading: Reading) -> Part:
 
 
 def _from_batches(reading: Reading, name: str, batches: Any) -> Part:
-    link, table = reading.scratch.link, reading.scratch.new_name()
-    link.register("dq_batches", batches)
-    link.execute(f"create table {table} as from dq_batches" + (f" limit {reading.limit}" if reading.limit else ""))
-    link.unregister("dq_batches")
+    table = reading.scratch.from_arrow(batches, reading.limit)
     return _part(reading, name.rstrip("/").rpartition("/")[2], table, "rowid + 1")
 
 
@@ -63,7 +59,7 @@ def read_iceberg(address: str, reading: Reading) -> Part:
         table = catalog.load_table(options.table or address)
     else:
         static = library("pyiceberg.table", "iceberg").StaticTable
-        table = static.from_metadata(_newest_metadata(address, reading), properties)
+        table = static.from_metadata(_current_metadata(address, reading), properties)
     snapshot = options.version
     if snapshot is None and options.branch and (options.branch != "main" or table.current_snapshot()):
         if not (found := table.snapshot_by_name(options.branch)):
@@ -72,12 +68,22 @@ def read_iceberg(address: str, reading: Reading) -> Part:
     return _from_batches(reading, address, table.scan(snapshot_id=snapshot).to_arrow_batch_reader())
 
 
-def _newest_metadata(address: str, reading: Reading) -> str:
+def _current_metadata(address: str, reading: Reading) -> str:
+    """The newest metadata file may be that of a writer that never committed. Only a hint or a catalog can tell."""
     if address.endswith(".metadata.json"):
         return address
     system, path = store(address, reading.options)
     names = [one.rpartition("/")[2] for one in system.glob(f"{glob.escape(path)}/metadata/*.metadata.json")]
-    versions = {int(found[1]): name for name in names if (found := re.match(r"v?(\d+)", name))}
-    if not versions:
+    if not names:
         raise DqError(f"{address}: holds no Iceberg table. Check the path, or name its catalog with catalog_uri.")
-    return f"{address.rstrip('/') if is_remote(address) else path}/metadata/{versions[max(versions)]}"
+    hint_file = f"{path}/metadata/version-hint.text"
+    hint = system.cat_file(hint_file).decode().strip() if system.exists(hint_file) else None
+    pattern = (
+        rf"(v?0*{hint}(-.*)?|{hint})(\.gz)?(\.metadata\.json)?" if hint and re.fullmatch(r"[\w.-]+", hint) else ".*"
+    )
+    if len(current := [name for name in names if re.fullmatch(pattern, name)]) != 1:
+        raise DqError(
+            f"{address}: its folder does not say which metadata file was committed last. Name its catalog with the option "
+            f"catalog_uri, or give the file itself, such as metadata/{max(names)}."
+        )
+    return f"{address.rstrip('/') if is_remote(address) else path}/metadata/{current[0]}"

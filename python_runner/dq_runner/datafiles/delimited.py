@@ -1,4 +1,4 @@
-"""CSV and its kin. DuckDB reads a regular file; any other goes through `csv`, which keeps every row and its line."""
+"""CSV and its kin. The scratch database reads a regular file; any other goes through `csv`, which keeps every row and its line."""
 
 import csv
 import re
@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import duckdb
-
 from dq_runner.datafiles import parts
 from dq_runner.datafiles.parts import Part, Reading, Row, filled
 from dq_runner.datafiles.places import File
-from dq_runner.datafiles.scratch import one_file
-from dq_runner.engines.quoting import text
+from dq_runner.engines.quoting import one_file, text
 from dq_runner.errors import DqError
 
 _LONGEST_CELL = 2**23
@@ -61,7 +58,7 @@ def read(file: File, reading: Reading) -> Part:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     options = reading.options
     with file.text(options) as stream:
-        lines = list(islice(stream, (options.skip or 0) + parts.HEAD_ROWS))
+        lines, encoding = list(islice(stream, (options.skip or 0) + parts.HEAD_ROWS)), stream.encoding
     if lines and "\0" in lines[0]:
         raise DqError(f"{file.name}: is not text. Check the file, or state its format.")
     hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # as Excel writes it
@@ -73,7 +70,7 @@ def read(file: File, reading: Reading) -> Part:
         parts.note_title(reading, f"{file.name}, line", head[start][0])
     names = parts.header_names([cells for _, cells, _ in head[start:]], reading)
     first = head[start][0] + options.header
-    is_plain = head[start][0] == 1 and not dialect.is_padded and file.encoding(options) == "utf-8-sig"
+    is_plain = head[start][0] == 1 and not dialect.is_padded and encoding.startswith("utf-8")
     query = _read_regular(file, reading, dialect, names) if is_plain and not reading.limit and len(names) > 1 else None
     if query is None:
         with file.text(options) as stream:
@@ -135,16 +132,18 @@ def _read_regular(file: File, reading: Reading, dialect: _Dialect, names: Sequen
     scratch, header = reading.scratch, int(reading.options.header)
     path, table, cells = file.local(scratch), scratch.new_name(), [f"c{n}" for n in range(len(names))]
     try:
-        scratch.link.execute(
+        scratch.execute(
             f"create table {table} as from read_csv({one_file(path)}, auto_detect = false, header = {bool(header)}, "
             f"delim = {text(dialect.delimiter)}, quote = {text(dialect.quote)}, escape = {text(dialect.quote)}, "
             f"columns = {dict.fromkeys(cells, 'varchar')}, strict_mode = true, compression = 'none', "
             f"hive_partitioning = false, allow_quoted_nulls = {_QUARANTINE_MARK not in names}, buffer_size = {2**23})"
         )
         if scratch.row(f"select count(*) from {table}")[0] + header != _count_lines(path):
-            scratch.link.execute(f"drop table {table}")
+            scratch.execute(f"drop table {table}")
             return None
-    except (duckdb.InvalidInputException, duckdb.ConversionException):
+    except Exception as error:
+        if scratch.cause_of(error) != "data":
+            raise
         return None
     finally:
         if not file.path:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from dq_runner.datafiles.options import fold
+from dq_runner.datafiles.options import bare_name
 from dq_runner.datafiles.parts import Part, Reading, Row, stage
 from dq_runner.datafiles.places import File
 from dq_runner.errors import DqError
@@ -49,11 +49,11 @@ def read(file: File, reading: Reading) -> Part:
     names: list[str] = []
     places: dict[str, int] = {}
     kinds: list[set[type]] = []
-    expected = {fold(name): name for name in reading.names}
+    expected = {bare_name(name): name for name in reading.names}
 
     def place_of(key: str) -> int:
         """Objects of one file may spell an expected key in several ways."""
-        name = key if key in reading.names else expected.get(fold(key), key)
+        name = key if key in reading.names else expected.get(bare_name(key), key)
         if name not in names:
             names.append(name)
             kinds.append(set())
@@ -145,10 +145,10 @@ def _unwrapped(records: Iterator[_Record], expected: set[str]) -> Iterator[_Reco
     name more of the expected columns than it does."""
     start = list(islice(records, 2))
     if len(start) == 1 and isinstance(whole := start[0][1], dict):
-        own = len(expected & set(map(fold, whole)))
+        own = len(expected & set(map(bare_name, whole)))
         for key, items in whole.items():
             if isinstance(items, list) and all(isinstance(item, dict) for item in items):
-                named = len(expected & {fold(name) for item in items[:100] for name in item})
-                if len(whole) == 1 or (named > own and fold(key) not in expected):
+                named = len(expected & {bare_name(name) for item in items[:100] for name in item})
+                if len(whole) == 1 or (named > own and bare_name(key) not in expected):
                     return ((start[0][0], item, None) for item in items)
     return chain(start, records)

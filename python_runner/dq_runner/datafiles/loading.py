@@ -9,16 +9,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-import duckdb
-
 from dq_runner.datafiles import cells, columnar, delimited, json_rows, places
 from dq_runner.datafiles.options import Options, read_options, unknown
 from dq_runner.datafiles.parts import Part, Reading, tidy_names
-from dq_runner.datafiles.scratch import Scratch, first_line, open_scratch
-from dq_runner.datafiles.spellings import is_number
 from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
+from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.quoting import quoted, text
-from dq_runner.errors import DqError
+from dq_runner.engines.types import read_type
+from dq_runner.errors import DqError, first_line
 from dq_runner.rules import DataFile
 
 _FILE_READERS = {
@@ -59,7 +57,7 @@ def load(
         parts = _parts(data, reading)
         rows, stored = _unite(scratch, parts, data.types)
         types = {name: kind for part in parts for name, kind in part.types.items()}
-        types |= {name: _duckdb_type(scratch, name, kind) for name, kind in data.types.items()}
+        types |= {name: _scratch_type(scratch, name, kind) for name, kind in data.types.items()}
         texts = {name for part in parts for name in (part.names if part.is_typed else part.texts)}
         columns = [
             Column(name, _text_of(name, options), types.get(name), name in texts, is_cleaned_later or name not in types)
@@ -69,7 +67,7 @@ def load(
         ]
         points = {name for part in parts for name in part.points}
         for column in columns:
-            if column.name in points or is_number(stored[column.name]):
+            if column.name in points or read_type(stored[column.name]).is_number:
                 commas = f"select 1 from {rows} where contains({column.sql}, ',') limit 1"
                 column.has_points = options.decimal != "," or not scratch.row(commas)
         chooser = Chooser(scratch, rows, options, any(part.has_semicolons for part in parts), matters)
@@ -79,7 +77,7 @@ def load(
         }
         if all(part.is_typed for part in parts) and not columns:
             selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in items.items())
-            scratch.link.execute(f"create view {quoted(table)} as select {selected} from ({_union(parts)})")
+            scratch.execute(f"create view {quoted(table)} as select {selected} from ({_union(parts)})")
             return Loaded(reading.notices, None)
         fault = _convert(chooser, columns, items, quoted(table))
         if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
@@ -110,7 +108,7 @@ def peek(data: DataFile, names: Sequence[str]) -> list[list[FileColumn]]:
     with open_scratch() as scratch, _explained(data.path, options):
         for part in _parts(data, Reading(scratch, options, names, SAMPLE_ROWS), respell=False):
             kinds = list(scratch.columns(part.query).values())[2:]
-            sample = [] if part.is_typed else scratch.link.execute(part.query).fetchall()
+            sample = [] if part.is_typed else scratch.rows(part.query)
             found.append(
                 [
                     (name, kind if part.is_typed else None, [row[n] for row in sample if row[n] and not row[1]])
@@ -128,9 +126,9 @@ def _explained(address: str, options: Options) -> Iterator[None]:
         raise
     except UnicodeError:
         raise DqError(f"{address}: is not in the encoding that it claims. Set the option encoding=NAME.") from None
-    except duckdb.OutOfMemoryException:
-        raise DqError(f"{address}: its rows are too wide for the memory limit. Raise DQ_FILE_MEMORY_MB.") from None
     except Exception as error:  # each format's and each store's library has exceptions of its own
+        if Scratch.is_out_of_memory(error):
+            raise DqError(f"{address}: its rows are too wide for the memory limit. Raise DQ_FILE_MEMORY_MB.") from None
         message = f"{address}: cannot be read ({first_line(error)}). Check the file, its format and your access to it."
         raise DqError(options.redact(message)) from error
 
@@ -146,7 +144,9 @@ def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]
         for file in places.find_files(data.path, kind, options):
             try:
                 parts.append(_FILE_READERS[file.format(kind, options)](file, reading))
-            except (duckdb.InvalidInputException, EOFError) as error:
+            except Exception as error:
+                if not isinstance(error, EOFError) and reading.scratch.cause_of(error) != "data":
+                    raise
                 raise DqError(
                     f"{file.name}: is damaged or cut short ({first_line(error)}). Have it sent again."
                 ) from None
@@ -184,27 +184,23 @@ def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str])
     if not present and not absent:
         raise DqError(f"{parts[0].place.rpartition(',')[0]}: holds no rows, so its columns are not known. Check it.")
     view, more = scratch.new_name(), "".join(f", null::varchar as {quoted(name)}" for name in absent)
-    scratch.link.execute(f"create temporary view {view} as select *{more} from ({_union(parts)})")
+    scratch.execute(f"create temporary view {view} as select *{more} from ({_union(parts)})")
     return view, scratch.columns(f"select * exclude (dq_place, dq_fault) from {view}")
 
 
-def _duckdb_type(scratch: Scratch, name: str, kind: str) -> str:
+def _scratch_type(scratch: Scratch, name: str, kind: str) -> str:
     """A bare `numeric` has no fixed scale in the databases that the word comes from."""
-    try:
-        return (
-            "DOUBLE" if kind.lower() in ("numeric", "decimal", "number", "float") else str(scratch.link.sqltype(kind))
-        )
-    except duckdb.Error:
-        raise DqError(f"The column {name} is declared as '{kind}', which is no type of DuckDB's. Correct it.") from None
+    return "DOUBLE" if kind.lower() in ("numeric", "decimal", "number", "float") else scratch.own_spelling(name, kind)
 
 
 def _is_recast(stored: str, declared: str | None) -> bool:
     """A stored type stands unless the declared one is of another family, or has no room for its fractions."""
-    if not declared or stored.endswith(("]", "JSON")) or stored.startswith(("STRUCT", "MAP")):
+    found, wanted = read_type(stored), read_type(declared or stored)
+    if found.is_nested or found.kind == "json":
         return False
-    if is_number(stored) and is_number(declared):
-        return "INT" in declared and "INT" not in stored
-    return stored != declared and not all(kind.startswith(("DATE", "TIMESTAMP")) for kind in (stored, declared))
+    if found.is_number and wanted.is_number:
+        return wanted.kind == "integer" and found.kind != "integer"
+    return found != wanted and not (found.is_date_or_timestamp and wanted.is_date_or_timestamp)
 
 
 def _text_of(name: str, options: Options) -> str:
@@ -237,7 +233,7 @@ def _convert(chooser: Chooser, columns: list[Column], items: Mapping[str, str], 
         has_changed = before != [column.chosen for column in columns]
     found = [mark for mark in marks if counts[mark]]
     for name in [mark for mark in marks if mark not in found] + ([] if found else ["dq_place"]):
-        scratch.link.execute(f"alter table {table} drop column {quoted(name)}")
+        scratch.execute(f"alter table {table} drop column {quoted(name)}")
     if not found:
         return None
     place = scratch.row(f"select dq_place from {table} where {quoted(found[0])} is not null limit 1")[0]
@@ -256,7 +252,7 @@ def _write(chooser: Chooser, typed: Sequence[Column], items: Mapping[str, str], 
     }
     selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in {**items, **values, **misfits}.items())
     place = f"case when coalesce({', '.join(map(quoted, misfits))}) is not null then dq_place end"
-    chooser.scratch.link.execute(
+    chooser.scratch.execute(
         f"create or replace table {table} as select * exclude (dq_place), {place} as dq_place "
         f"from (select {selected}, dq_place from (select *{casts} from {chooser.rows}))"
     )

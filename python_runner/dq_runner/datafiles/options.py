@@ -41,12 +41,12 @@ class Options:
         return message.replace(self.secret_key, "***") if self.secret_key else message
 
 
-def fold(name: str) -> str:
+def bare_name(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-_NAMES = {fold(item.name): item.name for item in fields(Options)} | {
+_NAMES = {bare_name(item.name): item.name for item in fields(Options)} | {
     alias: name
     for name, aliases in {
         "delimiter": "sep separator delim",
@@ -67,11 +67,11 @@ _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd")}
 
 
 def known_only(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {_NAMES[fold(str(key))]: value for key, value in given.items() if fold(str(key)) in _NAMES}
+    return {_NAMES[bare_name(str(key))]: value for key, value in given.items() if bare_name(str(key)) in _NAMES}
 
 
 def unknown(given: Mapping[str, Any]) -> list[str]:
-    return [str(key) for key in given if fold(str(key)) not in _NAMES]
+    return [str(key) for key in given if bare_name(str(key)) not in _NAMES]
 
 
 def refuse_unknown(given: Mapping[str, Any]) -> dict[str, Any]:

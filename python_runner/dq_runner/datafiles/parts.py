@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from dq_runner.datafiles.options import Options, fold
-from dq_runner.datafiles.scratch import Scratch, one_file
+from dq_runner.datafiles.options import Options, bare_name
+from dq_runner.engines import Scratch
+from dq_runner.engines.quoting import one_file
 
 Row = tuple[int, Sequence[str | None], str | None]
 """Its line, its cells, and what is wrong with it as a whole."""
@@ -53,7 +54,7 @@ def stage(reading: Reading, rows: Iterable[Row], names: Sequence[str]) -> str:
         for line, cells, fault in islice(rows, reading.limit):
             longest = max(longest, file.write(encode({"l": line, "c": cells, "f": fault}) + "\n"))
     cells_sql = "".join(f", c[{index + 1}] as c{index}" for index in range(len(names)))
-    reading.scratch.link.execute(
+    reading.scratch.execute(
         f"create table {table} as select l as dq_line, f as dq_fault{cells_sql} from read_json({one_file(path)}, "
         "format = 'newline_delimited', columns = {l: 'bigint', c: 'varchar[]', f: 'varchar'}, "
         f"hive_partitioning = false, maximum_object_size = {max(2**22, 4 * longest)})"
@@ -67,7 +68,7 @@ def filled(cells: Sequence[str | None]) -> list[str]:
 
 
 def matches(cells: Sequence[str | None], names: Sequence[str]) -> int:
-    return len(set(map(fold, filled(cells))) & set(map(fold, names)))
+    return len(set(map(bare_name, filled(cells))) & set(map(bare_name, names)))
 
 
 def find_header(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> int:
@@ -112,11 +113,11 @@ def tidy_names(found: Sequence[str], expected: Sequence[str]) -> list[str]:
     """Distinct names, spelt as expected where only case, spaces and punctuation differ."""
     found = [" ".join(name.replace("\ufeff", "").split()) if name not in expected else name for name in found]
     exact = {name.lower() for name in found}
-    spellings = {fold(name): name for name in reversed(expected) if name.lower() not in exact}
+    spellings = {bare_name(name): name for name in reversed(expected) if name.lower() not in exact}
     cases = {name.lower(): name for name in reversed(expected)}
     names: dict[str, str] = {}
     for number, name in enumerate(found, 1):
-        wanted = name = cases.get(name.lower()) or spellings.get(fold(name), name) or f"field_{number}"
+        wanted = name = cases.get(name.lower()) or spellings.get(bare_name(name), name) or f"field_{number}"
         copy = 1
         while name.lower() in names:
             copy += 1

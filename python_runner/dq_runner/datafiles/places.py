@@ -1,6 +1,5 @@
 """From an address to its files: folders, globs, gzip and zip, here or in a store."""
 
-import codecs
 import glob
 import gzip
 import io
@@ -16,9 +15,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dq_runner.datafiles.options import Options, library
-from dq_runner.datafiles.scratch import Scratch
+from dq_runner.engines import Scratch
 from dq_runner.errors import DqError, choices
-from dq_runner.files import filesystem, is_remote
+from dq_runner.files import filesystem, is_remote, text_stream
 
 _FORMATS = {
     name: kind
@@ -36,15 +35,6 @@ _FORMATS = {
 _MAGIC = {b"PAR1": "parquet", b"SQLite format 3": "sqlite", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    stray = error.object[error.start : error.end]
-    return "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in stray), error.end
-
-
-codecs.register_error("dq-windows-1252", _as_windows_1252)
-
-
 @dataclass(frozen=True, slots=True)
 class File:
     name: str
@@ -60,30 +50,15 @@ class File:
     def local(self, scratch: Scratch) -> Path:
         if self.path:
             return self.path
-        copy = scratch.folder / scratch.new_name()
+        copy = scratch.new_file()
         with self.open() as stream, copy.open("wb") as target:
             shutil.copyfileobj(stream, target, 2**22)
         return copy
 
-    def encoding(self, options: Options) -> str:
-        """A byte-order mark says more than a rule file does."""
-        start = self.start(4)
-        if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if b"\0" in start[:2]:
-            return "utf-16-be" if start[0] == 0 else "utf-16-le"
-        if start.startswith(codecs.BOM_UTF8) or (options.encoding or "utf").startswith(("utf", "ascii")):
-            return "utf-8-sig"
-        return str(options.encoding)
-
     @contextmanager
     def text(self, options: Options) -> Iterator[io.TextIOWrapper]:
-        """What is not UTF-8 is read as Windows-1252, byte by byte, since files get joined from both."""
-        encoding = self.encoding(options)
         with self.open() as stream:
-            yield io.TextIOWrapper(stream, encoding, "dq-windows-1252" if encoding == "utf-8-sig" else "strict", "")
+            yield text_stream(stream, self.start(4), options.encoding)
 
     def format(self, stated: str | None, options: Options) -> str:
         """Its first bytes decide; between the text formats, what was stated and then its name."""

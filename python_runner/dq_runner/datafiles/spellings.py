@@ -1,6 +1,6 @@
 """The ways in which a value of each type is written, as SQL that gives the value, or null if the text is not one.
 
-DuckDB's casts alone are too willing: they round 1.5 to an integer and read 01-02-03 as a day in the year 1.
+Casts alone are too willing: they round 1.5 to an integer and read 01-02-03 as a day in the year 1.
 """
 
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from dq_runner.datafiles.options import Options
 from dq_runner.engines.quoting import text
+from dq_runner.engines.types import read_type
 
 VALUE = "\0"
 """Stands for the column in a spelling's SQL."""
@@ -33,13 +34,9 @@ def _when(pattern: str, value: str, then: str) -> str:
     return f"when regexp_full_match({value}, {text(pattern)}) then {then}"
 
 
-def is_number(kind: str) -> bool:
-    return bool(re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)", kind))
-
-
 def _number(kind: str, mark: str, is_guess: bool) -> Spelling:
     """A guess takes no leading zero, plus sign or space, nor more digits than it can keep: those are codes."""
-    scale = 0 if "INT" in kind else int(found[1]) if (found := re.search(r",\s*(\d+)\)", kind)) else None
+    scale = 0 if read_type(kind).kind == "integer" else read_type(kind).scale
     fraction = r"\d*" if scale is None else rf"\d{{0,{scale}}}0*"
     group = "," if mark == "." else "."
     if is_guess:
@@ -115,9 +112,9 @@ def _orders(options: Options) -> list[str]:
 
 def declared(kind: str, options: Options) -> list[Spelling]:
     """The rival spellings of a type."""
-    if is_number(kind):
+    if read_type(kind).is_number:
         return [_number(kind, mark, False) for mark in options.decimal or ".,"]
-    if kind == "DATE" or kind.startswith("TIMESTAMP"):
+    if read_type(kind).is_date_or_timestamp:
         return [_moment(kind, order, options) for order in _orders(options)]
     if kind == "BOOLEAN":
         return [_boolean("true|t|yes|y|1", "false|f|no|n|0")]

@@ -6,14 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq_runner.connections import Connection
-from dq_runner.datafiles.options import fold
-from dq_runner.datafiles.scratch import Scratch, open_scratch, settings
+from dq_runner.datafiles.options import bare_name
+from dq_runner.engines import Scratch, open_scratch
 from dq_runner.errors import DqError
 from dq_runner.rules import PRE, DataFile, Link, Subject
 
 Located = tuple[Subject, Connection | None]
-SCRATCH = "files"
-"""The name of every scratch database's connection."""
 
 
 @contextmanager
@@ -28,14 +26,12 @@ def staged(located: Sequence[Located]) -> Iterator[tuple[list[Located], list[str
         for indexes in groups.values():
             scratch = stack.enter_context(open_scratch())
             loader = _Loader(scratch, [located[index][0] for index in indexes], notices.append)
-            target = {"type": "duckdb", "path": str(scratch.database), "config_options": settings()}
-            database = Connection(SCRATCH, target | {"settings": {"TimeZone": "UTC"}})
             for index in indexes:
                 try:
-                    opened[index] = loader.open(*located[index]), database
+                    opened[index] = loader.open(*located[index]), scratch.connection
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error)), None
-            scratch.link.close()
+            scratch.close()
         yield opened, notices
 
 
@@ -43,7 +39,7 @@ def _words(subject: Subject) -> str:
     """All that a subject's rules and transformations say, to be searched for the names of tables and columns."""
     rules = [*subject.rules, *(subject.pipeline.screens if subject.pipeline else ())]
     said = [[(rule.fields, rule.parameters, rule.where) for rule in rules], subject.where]
-    return fold(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
+    return bare_name(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
 
 
 class _Loader:
@@ -73,16 +69,16 @@ class _Loader:
             raise DqError(f"{path}: has no table {table}. It has: {', '.join(tables.values()) or 'none'}.")
         words = _words(subject)
         words += "".join(
-            fold(one.table) for one in (subject.sql.links if subject.sql else ()) if fold(one.name) in words
+            bare_name(one.table) for one in (subject.sql.links if subject.sql else ()) if bare_name(one.name) in words
         )
         files = {name: DataFile(str(path), "sqlite", {"table": name}) for name in tables.values()}
         for name, data in files.items():
-            if fold(name) in words:
+            if bare_name(name) in words:
                 self._load(data, name)
         return files[tables[table.lower()]]
 
     def _link(self, link: Link, subject: Subject, connection: Connection | None) -> Link:
-        is_used = fold(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()
+        is_used = bare_name(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()
         if link.data and is_used and not (connection and link.table.lower() in self._tables):
             is_measured = any(other.data == link.data for other in self._subjects)
             if (fault := self._load(link.data, link.table)) and not is_measured:
@@ -99,7 +95,7 @@ class _Loader:
                 data,
                 table,
                 names=[name for subject in own for rule in subject.rules for name in rule.fields],
-                matters=lambda name: fold(name) in self._words,
+                matters=lambda name: bare_name(name) in self._words,
                 is_cleaned_later=any(step.stage == PRE for one in own if one.pipeline for step in one.pipeline.steps),
             )
             self._tables[table.lower()] = data, loaded.fault

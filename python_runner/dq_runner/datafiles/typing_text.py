@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from dq_runner.datafiles import spellings
 from dq_runner.datafiles.options import Options
-from dq_runner.datafiles.scratch import Scratch
 from dq_runner.datafiles.spellings import TRIMMED, VALUE, Spelling
+from dq_runner.engines import Scratch
 from dq_runner.engines.quoting import quoted, text
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
 
 SAMPLE_ROWS = 2000
@@ -52,10 +53,10 @@ class Chooser:
         first = f"{values} limit {SAMPLE_ROWS}"
         if column.declared:
             # Whether 1.500 is a fraction is settled first, or an integer type would make thousands of it.
-            kind = "DOUBLE" if spellings.is_number(column.declared) else column.declared
+            kind = "DOUBLE" if read_type(column.declared).is_number else column.declared
             column.rivals = spellings.declared(kind, self._options(column))
         elif not whole:
-            sample = [value.strip() for (value,) in self.scratch.link.execute(first).fetchall()]
+            sample = [value.strip() for (value,) in self.scratch.rows(first)]
             column.rivals = spellings.guesses(sample, self._options(column), column.is_text)
         if not column.rivals:
             return
@@ -97,14 +98,14 @@ class Chooser:
         """A place and a value that the two best spellings read differently."""
         one, other = column.best[0], self._rival(column)
         assert other
-        if spellings.is_number(one.type):
+        if read_type(one.type).is_number:
             # A point is a decimal point, unless the file is one of those that are saved with decimal commas.
             marks = [",", "."] if self.has_semicolons or one.option != "decimal=." else [","]
             suspect = " or ".join(f"contains({column.sql}, {text(mark)})" for mark in marks)
         else:
             suspect = f"not regexp_matches({column.sql}, '^[0-9]{{4}}')"
         differ = f"{one.of(column.sql)} is distinct from {other.of(column.sql)}"
-        if spellings.is_number(one.type) and not self.has_semicolons and column.best[0].option != "decimal=.":
+        if read_type(one.type).is_number and not self.has_semicolons and column.best[0].option != "decimal=.":
             point = next((rival for rival in column.best if rival.option == "decimal=."), None)
             if point and not self.scratch.row(f"select 1 from {self.rows} where contains({column.sql}, ',') limit 1"):
                 column.best = [point]

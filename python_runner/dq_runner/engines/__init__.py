@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dq_runner.engines.base import Engine
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.duckdb import DuckDb
+from dq_runner.engines.duckdb.scratch import SCRATCH, Scratch, open_scratch
 from dq_runner.engines.postgres import Postgres
 from dq_runner.engines.spark import Spark
 from dq_runner.engines.warehouses import BigQuery, Databricks, Redshift, Snowflake, Trino
@@ -18,11 +19,14 @@ __all__ = [
     "DEFAULT_SCHEMA_IN_JINJA",
     "ENGINES",
     "MEMORY",
+    "SCRATCH",
     "Connection",
     "Engine",
+    "Scratch",
     "engine_named",
     "engine_of",
     "open_engine",
+    "open_scratch",
 ]
 
 ENGINES: dict[str, type[Engine]] = {

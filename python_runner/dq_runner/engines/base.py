@@ -4,11 +4,14 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from dq_runner.engines import quoting
 from dq_runner.engines.connection import Connection
 from dq_runner.errors import DqError
+
+if TYPE_CHECKING:
+    from dq_runner.engines.writer import Writer
 
 T = TypeVar("T")
 Cause = Literal["statement", "data", "timeout", "connection"]
@@ -204,6 +207,9 @@ class Engine:
 
     def cause_of(self, error: BaseException) -> Cause:
         return "statement"
+
+    def writer(self) -> "Writer":
+        raise DqError(f"split works on PostgreSQL, DuckDB and Spark, not {self.name}. In dbt, use dq.accepted.")
 
     # What the database holds.
 

@@ -78,11 +78,6 @@ class MacroHost:
                 self.engine.cancel()
                 raise
 
-    @contextmanager
-    def transaction(self) -> Iterator[Any]:
-        with self.engine.transaction():
-            yield self.engine.add_query("select 1")[1]
-
     def _ended(self, work: Callable[[], Any]) -> Any:
         try:
             return work()

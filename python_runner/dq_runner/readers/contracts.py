@@ -12,7 +12,7 @@ from typing import Any
 
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.source import Notification, ReadOptions, RuleSource
 from dq_runner.rules import Citation, DataFile, Rule, Subject, TableName
 
@@ -44,19 +44,19 @@ def misplaced(
     `read` has the items that were read, so an anchor counts as read through its alias. `free` names the keys under
     which anything may stand, and `home` says where rules belong.
     """
-    seen, holders, skipped = {id(item) for item, _ in read}, set(map(fold, keys)), set(map(fold, free))
+    seen, holders, skipped = {id(item) for item, _ in read}, set(map(bare_key, keys)), set(map(bare_key, free))
 
     def search(value: Any) -> Iterator[Rule]:
         if id(value) in seen or not isinstance(value, dict | list):
             return
         seen.add(id(value))
         for key, inner in value.items() if isinstance(value, dict) else (("", item) for item in value):
-            if fold(key) in holders and isinstance(inner, list):
+            if bare_key(key) in holders and isinstance(inner, list):
                 if any(isinstance(item, dict) and id(item) not in seen for item in inner):
                     line = getattr(value, "lines", {}).get(key, top.line)
                     text = f"the rules under `{key}` stand where they are not run. Move them {home}."
                     yield unreadable("misplaced", "", f"{top.file}, line {line}: {text}")
-            elif fold(key) not in skipped:
+            elif bare_key(key) not in skipped:
                 yield from search(inner)
 
     return list(search(top.map))

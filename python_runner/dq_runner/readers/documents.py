@@ -87,13 +87,13 @@ def read_mapping(path: Path) -> Map:
 def parse_documents(text: str, where: object) -> list[Any]:
     if text.lstrip().startswith(("{", "[")):
         # JSON may indent with tabs and spell an emoji as two escapes; YAML may do neither.
-        text = _expand_indents(text, 1)
+        text = _without_tabs(text)
         text = _SURROGATES.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
     try:
         return _Builder(where).build(text)
     except yaml.YAMLError as error:
-        if tab := _INDENT.search(text):
-            return _with_tabs(text, where, text.count("\n", 0, tab.start()) + 1)
+        if _INDENT.search(text):
+            return parse_documents(_without_tabs(text), where)
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         cause = getattr(error, "problem", None) or "it holds a control character"
@@ -104,25 +104,10 @@ def parse_documents(text: str, where: object) -> list[Any]:
         ) from None
 
 
-def _expand_indents(text: str, width: int) -> str:
-    return _INDENT.sub(lambda found: found[0].expandtabs(width), text)
-
-
-def _with_tabs(text: str, where: object, line: int) -> list[Any]:
-    """YAML forbids indenting with tabs, but editors do it. It is read if every usual tab width gives the same.
-
-    An editor leaves no run of spaces that a tab could fill, so a run in an indent rules out the widths up to its own.
-    """
-    longest = max(map(len, re.findall(r"^\t*( *)[^\s#]", text, re.MULTILINE)), default=0)
-    readings = []
-    for width in [width for width in (2, 4, 8) if width > longest] or (2, 4, 8):
-        try:
-            readings.append(_Builder(where).build(_expand_indents(text, width)))
-        except (yaml.YAMLError, DqError):
-            continue
-    if len({re.sub(r"(\s|\\n)+", " ", repr(reading)) for reading in readings}) != 1:
-        raise DqError(f"{where}, line {line}: is indented with tabs, whose width is not clear. Indent with spaces.")
-    return readings[0]
+def _without_tabs(text: str) -> str:
+    """YAML forbids indenting with tabs, but editors do it. They leave no run of spaces that a tab could fill."""
+    longest = max(map(len, re.findall(r"^\t*-?( *)[^\s#]", text, re.MULTILINE)), default=0)
+    return _INDENT.sub(lambda indent: indent[0].expandtabs(2 if longest < 2 else 4 if longest < 4 else 8), text)
 
 
 def _scalar(event: Any) -> Any:

@@ -13,16 +13,16 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 _NUMBER = re.compile(r"[-+]?(\d{1,99}\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 
 
-def fold(key: str) -> str:
+def bare_key(key: str) -> str:
     """Keys match in any letter case, with or without underscores."""
     return re.sub(r"[\s_-]", "", key).lower()
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known name of which this looks like a misspelling."""
-    names = {fold(name): name for name in known}
-    near = get_close_matches(fold(word), names, n=1, cutoff=0.75)
-    near += [name for name in names if sorted(name) == sorted(fold(word))]
+    names = {bare_key(name): name for name in known}
+    near = get_close_matches(bare_key(word), names, n=1, cutoff=0.75)
+    near += [name for name in names if sorted(name) == sorted(bare_key(word))]
     return names[near[0]] if near else None
 
 
@@ -58,26 +58,26 @@ class Entry:
         self.map: dict[str, Any] = value or {}
         self._keys: dict[str, str] = {}
         for key in self.map:
-            twin = self._keys.setdefault(fold(key), key)
+            twin = self._keys.setdefault(bare_key(key), key)
             if twin != key and self.map[twin] is None:
-                self._keys[fold(key)] = key
+                self._keys[bare_key(key)] = key
             elif twin != key and self.map[key] is not None:
                 raise self.problem(f"`{twin}` and `{key}` are the same key. Keep one of them", key)
 
     def place(self, key: str | None = None) -> str:
         lines = self.map.lines if key and isinstance(self.map, Map) else {}
-        return f"{self.file}, line {lines.get(self._keys.get(fold(key), key), self.line) if key else self.line}"
+        return f"{self.file}, line {lines.get(self._keys.get(bare_key(key), key), self.line) if key else self.line}"
 
     def problem(self, text: str, key: str | None = None) -> DqError:
         return DqError(f"{self.place(key)}: {text.removesuffix('.')}{'' if text.endswith('?') else '.'}")
 
     def has(self, key: str) -> bool:
         """Whether the key is written, even with no value."""
-        return fold(key) in self._keys
+        return bare_key(key) in self._keys
 
     def get(self, *keys: str) -> Any:
         """The value of the first of these keys that is set."""
-        values = (self.map[self._keys[fold(key)]] for key in keys if self.has(key))
+        values = (self.map[self._keys[bare_key(key)]] for key in keys if self.has(key))
         return next((value for value in values if value is not None), None)
 
     def text(self, *keys: str) -> str | None:
@@ -97,10 +97,10 @@ class Entry:
 
     def word(self, key: str, known: Iterable[str]) -> str | None:
         """One of the known words, in its right spelling."""
-        given, words = self.text(key), {fold(word): word for word in known}
-        if given is not None and fold(given) not in words:
+        given, words = self.text(key), {bare_key(word): word for word in known}
+        if given is not None and bare_key(given) not in words:
             raise self.problem(f"`{key}` is '{given}', which is unknown. {choices(given, words.values())}", key)
-        return given and words[fold(given)]
+        return given and words[bare_key(given)]
 
     def flag(self, key: str, default: bool = False) -> bool:
         given = self.text(key)
@@ -141,7 +141,7 @@ class Entry:
 
     def child(self, key: str) -> "Entry":
         lines = self.map.lines if isinstance(self.map, Map) else {}
-        return Entry(self.get(key), self.file, lines.get(self._keys.get(fold(key), key), self.line), f"`{key}`")
+        return Entry(self.get(key), self.file, lines.get(self._keys.get(bare_key(key), key), self.line), f"`{key}`")
 
     def items(self, key: str) -> Iterator[tuple[Any, int]]:
         """Each item of a list with its line. A lone value counts as a list of one."""
@@ -157,9 +157,9 @@ class Entry:
     def strays(self, known: Iterable[str]) -> list[tuple[str, str | None]]:
         """For each unknown key, a sentence that names it, and the known key that it looks like."""
         known = list(known)
-        folded, found = set(map(fold, known)), []
+        folded, found = set(map(bare_key, known)), []
         for key in self.map:
-            if fold(key) not in folded:
+            if bare_key(key) not in folded:
                 near = nearest(key, known)
                 hint = f" Did you mean '{near}'?" if near else ""
                 found.append((f"{self.place(key)}: the key `{key}` is unknown.{hint}", near))

@@ -5,15 +5,13 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.readers.documents import read_documents
-from dq_runner.readers.formats import DBT, detect
-from dq_runner.readers.hop.project import PROJECT_FILE, VERSIONS_FOLDER
+from dq_runner.readers.formats import FOR_FOLDERS, detect
+from dq_runner.readers.hop.project import VERSIONS_FOLDER
 
 
 def rule_addresses(folder: Path) -> dict[str, str]:
     """The RULES arguments that a folder or a file stands for, each with its format."""
-    if (folder / "dbt_project.yml").is_file():
-        return {str(folder): DBT}
-    if folder.is_file() or (folder / PROJECT_FILE).is_file() or (folder / "metadata" / "data-catalog").is_dir():
+    if folder.is_file() or any((folder / marker).exists() for marker in ("dbt_project.yml", *FOR_FOLDERS.markers)):
         return {str(folder): detect(folder)}
     found, has_records = {}, False
     for parent, folders, names in os.walk(folder):
@@ -23,7 +21,7 @@ def rule_addresses(folder: Path) -> dict[str, str]:
                 found[str(path)] = name
             else:
                 has_records = has_records or path.suffix.lower() == ".json"
-    return found or ({str(folder): "hop"} if has_records else {})
+    return found or ({str(folder): FOR_FOLDERS.name} if has_records else {})
 
 
 def _format(path: Path) -> str | None:

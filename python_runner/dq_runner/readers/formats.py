@@ -6,37 +6,30 @@ from pathlib import Path
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote, local_copy
+from dq_runner.readers import dataplex, hop, lakelogic, odcs
 from dq_runner.readers.contracts import from_address
 from dq_runner.readers.documents import read_documents
-from dq_runner.readers.entries import fold
-from dq_runner.readers.source import ReadOptions, RuleSource
+from dq_runner.readers.entries import bare_key
+from dq_runner.readers.source import Format, ReadOptions, RuleSource
 
-READERS = {
-    "hop": "hop.catalog",
-    "odcs": "odcs.contract",
-    "lakelogic": "lakelogic.contract",
-    "dataplex": "dataplex.spec",
-}
-"""Each format, and the module in this package whose `read(path, options)` reads it."""
+READERS: dict[str, Format] = {reader.FORMAT.name: reader.FORMAT for reader in (hop, odcs, lakelogic, dataplex)}
 DBT = "dbt"
 """A dbt project has no reader: dbt itself runs its tests."""
-_TELLING_KEYS = {
-    "odcs": {"apiversion", "schema", "slaproperties"},
-    "lakelogic": {"model", "quality", "transformations"},
-    "dataplex": {"rules", "dataqualityspec", "rowfilter", "samplingpercent"},
-}
+FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
+"""The reader of any folder that is no dbt project."""
+_FLAGS = {"groups": "--group", "rule_sets": "--rule-set", "server": "--server"}
 
 
 def detect(path: Path) -> str:
     if path.is_dir():
-        return DBT if (path / "dbt_project.yml").is_file() else "hop"
-    keys = {fold(key) for document in read_documents(path) if isinstance(document, dict) for key in document}
-    for name, telling in _TELLING_KEYS.items():
-        if keys & telling:
-            return name
+        return DBT if (path / "dbt_project.yml").is_file() else FOR_FOLDERS.name
+    keys = {bare_key(key) for document in read_documents(path) if isinstance(document, dict) for key in document}
+    for reader in READERS.values():
+        if keys & set(map(bare_key, reader.keys)):
+            return reader.name
+    lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)
     raise DqError(
-        f"{path}: is not a format that dq reads: it has no `apiVersion` or `schema` (ODCS), no `model` or `quality` "
-        "(LakeLogic) and no `rules` (Dataplex). Check the file, or name its format with --input-format."
+        f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."
     )
 
 
@@ -48,23 +41,19 @@ def read_all(
     for address in dict.fromkeys(addresses):
         try:
             path = local_copy(address)
-            if path.name in ("dbt_project.yml", "project-config.json"):
+            if path.name in ("dbt_project.yml", *FOR_FOLDERS.markers):
                 path = path.parent
             name = input_format or detect(path)
+            for owner, option in ((reader, option) for reader in READERS.values() for option in reader.options):
+                if getattr(options, option) and name != owner.name and (name, option) != (DBT, "server"):
+                    raise DqError(f"{address}: {_FLAGS[option]} is for {owner.title} only. Leave it out.")
             if name == DBT:
                 projects.append(path)
                 continue
-            if name != "hop" and (options.groups or options.rule_sets):
-                raise DqError(f"{address}: --group and --rule-set are for Hop projects. Leave them out.")
-            if name != "odcs" and options.server:
-                raise DqError(f"{address}: --server is for ODCS contracts. Name the database with --connect.")
-            sources.append(import_module(f"{__package__}.{READERS[name]}").read(path, options))
-            if is_remote(address):
-                sources[-1] = from_address(sources[-1], path, address)
+            source = import_module(READERS[name].module).read(path, options)
+            sources.append(from_address(source, path, address) if is_remote(address) else source)
         except DqError as error:
             problems += error.problems
-    if projects and (options.groups or options.rule_sets):
-        problems.append(f"{projects[0]}: --group and --rule-set are for Hop projects. Leave them out.")
     if problems:
         raise DqError(*problems)
     return sources, projects

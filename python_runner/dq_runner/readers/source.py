@@ -9,6 +9,22 @@ from dq_runner.rules import Subject
 
 
 @dataclass(frozen=True, slots=True)
+class Format:
+    """How a reader's input is recognised. Each reader's package has one, as `FORMAT`."""
+
+    name: str
+    title: str
+    module: str
+    """Its `read(path, options)` reads the format. It is imported only then."""
+    keys: tuple[str, ...] = ()
+    """A file with one of these top-level keys is of this format."""
+    markers: tuple[str, ...] = ()
+    """A folder that holds one of these paths is of this format."""
+    options: tuple[str, ...] = ()
+    """The fields of `ReadOptions` that mean something to this format alone."""
+
+
+@dataclass(frozen=True, slots=True)
 class Notification:
     """Whom a rule file wants told about a run, and when."""
 

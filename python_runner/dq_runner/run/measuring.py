@@ -67,13 +67,11 @@ def _measure(
 
 def _settings(subject: Subject, options: ScanOptions, past: Mapping[str, Any]) -> dict[str, Any]:
     """What the macro `measure` takes beside the subject itself."""
-    # Dataplex applies its sample and its increment to every rule.
-    is_dataplex = bool(subject.contract and subject.contract.standard == "Dataplex")
     file = subject.data and subject.data.path
     return {
         "profile": asdict(options.profile),
         "past": {**past, **past.get("subjects", {}).get(subject.key, {})},
-        "scan_scope": asdict(options.less) | {"for_every_rule": is_dataplex, "file": file},
+        "scan_scope": asdict(options.less) | {"for_every_rule": subject.scope_covers_every_rule, "file": file},
         "dry_run": options.dry_run,
         "show_rows": options.show_rows,
         "reopen": options.reopens_quarantine,

@@ -1,8 +1,9 @@
-"""Column types from Hop, dbt, ODCS and the engines in one form, and when two of them are the same."""
+"""A column's type as a catalog keeps it, in Hop's terms, and how two of them differ."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from dq_runner.engines.types import is_same_name, read_type
 
 UNBOUNDED = 9_999_999
 """The length of large text, which is the number that Hop uses for it."""
@@ -12,40 +13,18 @@ HOP_TYPES[9] = "Timestamp"
 HOP_CODES = {name: code for code, name in HOP_TYPES.items()}
 _KIN = {"BigNumber": "Number", "Date": "Timestamp"}
 _ANY_SHAPE = ("json", "jsonb", "variant")
-_LARGE_TEXT = ("text", "clob", "nclob", "ntext", "longtext", "mediumtext")
-_SQL: dict[str, tuple[str, tuple[str, ...]]] = {  # usual name: Hop's type, other names
-    "varchar": ("String", ("character varying", "char varying", "nvarchar", "varchar2", "nvarchar2", "string")),
-    "char": ("String", ("character", "bpchar", "nchar")),
-    "uuid": ("String", ("uniqueidentifier",)),
-    "json": ("String", ()),
-    "jsonb": ("String", ()),
-    "tinyint": ("Integer", ("int1",)),
-    "smallint": ("Integer", ("int2", "int16", "short", "smallserial", "serial2")),
-    "integer": ("Integer", ("int", "int4", "int32", "signed", "serial", "serial4", "mediumint")),
-    "bigint": ("Integer", ("int8", "int64", "long", "bigserial", "serial8")),
-    "hugeint": ("Integer", ("int128",)),
-    "utinyint": ("Integer", ()),
-    "usmallint": ("Integer", ()),
-    "uinteger": ("Integer", ()),
-    "ubigint": ("Integer", ()),
-    "numeric": ("Number", ("decimal", "dec", "number", "bignumeric")),
-    "money": ("Number", ()),
-    "real": ("Number", ("float4",)),
-    "double precision": ("Number", ("double", "float8", "float64")),
-    "float": ("Number", ()),
-    "boolean": ("Boolean", ("bool", "logical")),
-    "date": ("Date", ()),
-    "time": ("Date", ("time without time zone",)),
-    "timetz": ("Date", ("time with time zone",)),
-    "timestamp": ("Timestamp", ("timestamp without time zone", "datetime", "datetime2", "timestamp_ntz")),
-    "timestamptz": ("Timestamp", ("timestamp with time zone", "timestamp_tz", "timestamp_ltz", "datetimeoffset")),
-    "bytea": ("Binary", ("blob", "binary", "varbinary", "bytes")),
+_HOP_TYPE_OF_KIND = {
+    "integer": "Integer",
+    "decimal": "Number",
+    "float": "Number",
+    "boolean": "Boolean",
+    "binary": "Binary",
 }
-_USUAL = {other: name for name, (_, others) in _SQL.items() for other in (name, *others)}
-_USUAL |= dict.fromkeys(_LARGE_TEXT, "varchar") | {f"timestamp_{unit}": "timestamp" for unit in ("s", "ms", "us", "ns")}
+_HOP_TYPE_OF_KIND |= dict.fromkeys(("date", "time", "timetz"), "Date") | dict.fromkeys(
+    ("timestamp", "timestamptz"), "Timestamp"
+)
 _DIGITS = {"tinyint": 3, "smallint": 4, "integer": 9, "bigint": 18, "hugeint": 38}
 _DIGITS |= {"utinyint": 3, "usmallint": 5, "uinteger": 10, "ubigint": 20}
-_PARAMETERS = re.compile(r"\(\s*(\d+|max)(?:\s+(?:char|byte))?\s*(?:,\s*(-?\d+)\s*)?\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +35,8 @@ class ColumnType:
     sql: str | None = None
     length: int | None = None
     scale: int | None = None
+    second_digits: int | None = None
+    """The digits that a time has after the second."""
 
     @property
     def family(self) -> str | None:
@@ -70,6 +51,8 @@ class ColumnType:
         name = (self.sql if exact else None) or self.hop or "no type"
         if self.length == UNBOUNDED:
             return "text" if name == "varchar" else f"{name}(unbounded)"
+        if exact and self.second_digits is not None:
+            return f"{name}({self.second_digits})"
         if self.length is None or not self.is_sized or (name == self.sql and self.hop == "Integer"):
             return name
         scale = f",{self.scale}" if self.family == "Number" and self.scale else ""
@@ -79,24 +62,17 @@ class ColumnType:
 @lru_cache(maxsize=4096)
 def from_sql(text: str) -> ColumnType:
     """A type as SQL writes it. One that is not known here is text to Hop, and keeps its own name."""
-    text = " ".join(text.lower().replace('"', "").split())
-    if not text:
+    if not text.strip():
         return ColumnType()
-    if array := re.fullmatch(r"(.+?)\s*(?:\[\d*\]| array)|array\s*<(.+)>", text):
-        return ColumnType("String", from_sql(array[1] or array[2]).label(exact=True) + "[]")
-    parameters = _PARAMETERS.search(text)
-    bare = " ".join(_PARAMETERS.sub(" ", text).split()).removeprefix("pg_catalog.")
-    if (name := _USUAL.get(bare)) is None:
-        return ColumnType("String", re.sub(r"\s*([(),<>])\s*", r"\1", text))
-    length = scale = None
-    if name in _DIGITS:
-        length, scale = _DIGITS[name], 0
-    elif bare in _LARGE_TEXT:
-        length = UNBOUNDED
-    elif parameters and name in ("varchar", "char", "numeric"):
-        length = UNBOUNDED if parameters[1] == "max" else min(int(parameters[1]), UNBOUNDED)
-        scale = int(parameters[2] or 0) if name == "numeric" else None
-    return ColumnType(_SQL[name][0], name, length, scale)
+    kind = read_type(text)
+    hop = _HOP_TYPE_OF_KIND.get(kind.kind, "String")
+    if kind.name in _DIGITS:
+        return ColumnType(hop, kind.name, _DIGITS[kind.name], 0)
+    if kind.name == "text":
+        return ColumnType(hop, "varchar", UNBOUNDED)
+    if hop in ("Date", "Timestamp"):
+        return ColumnType(hop, kind.name, second_digits=kind.size)
+    return ColumnType(hop, kind.name, kind.size and min(kind.size, UNBOUNDED), kind.scale)
 
 
 def size(value: object) -> int | None:
@@ -118,7 +94,7 @@ def from_hop(code: object, native: str | None, length: object, scale: object) ->
     stated, stated_scale = size(length) or None, size(scale)
     if own.length == UNBOUNDED and (stated is None or stated >= 65_535):
         stated = UNBOUNDED
-    return ColumnType(hop, own.sql, stated or own.length, own.scale if stated_scale is None else stated_scale)
+    return replace(own, hop=hop, length=stated or own.length, scale=own.scale if stated_scale is None else stated_scale)
 
 
 def band(digits: int) -> int:
@@ -128,13 +104,9 @@ def band(digits: int) -> int:
 
 def logical_type(kind: ColumnType) -> str:
     """The class of a type, by its name in ODCS."""
-    sql = kind.sql or ""
-    if sql == "array" or sql.endswith("[]") or re.match(r"(vector|list)\b", sql):
-        return "array"
-    if re.match(r"(object|struct|map|record|hstore)\b", sql):
-        return "object"
-    if sql in ("time", "timetz"):
-        return "time"
+    own = read_type(kind.sql).kind if kind.sql else ""
+    if own in ("array", "object", "time", "timetz"):
+        return own.removesuffix("tz")
     return {"BigNumber": "number", "Binary": "string"}.get(kind.hop or "", str(kind.hop).lower())
 
 
@@ -158,7 +130,9 @@ def differences(expected: ColumnType, actual: ColumnType, *, exact: bool, live: 
         names = {expected.sql, actual.sql}
         lengthless_text = live and names == {"char", "varchar"} and actual.length is None
         either_float = "float" in names and names < {"float", "real", "double precision"}
-        if len(names) > 1 and not lengthless_text and not either_float:
+        digits = [6 if kind.second_digits is None else kind.second_digits for kind in (expected, actual)]
+        is_other_precision = sizes and digits[0] != digits[1] and not (live and expected.second_digits is None)
+        if is_other_precision or not (is_same_name(expected.sql, actual.sql) or lengthless_text or either_float):
             return [f"type expected {expected.label(exact=True)} → actual {actual.label(exact=True)}"]
     elif expected.family != actual.family:
         if exact and live and (expected.family, actual.family) == ("Number", "Integer"):

@@ -15,7 +15,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_bytes, write_text
 from dq_runner.login import current_user
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.writing import locked, rewrite
+from dq_runner.schema.edits.writing import editing, rewrite
 from dq_runner.schema.records import Record
 
 INDEX, MANIFEST, SEAL = "versions.json", "manifest.json", "dq-seal.json"
@@ -140,7 +140,7 @@ class VersionStore:
             snapshot.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise DqError(f"{snapshot.parent}: cannot be made ({error.strerror}). Check the permissions.") from None
-        with locked(snapshot.parent):
+        with editing(snapshot.parent):
             if tag in self._entries():
                 raise DqError(f"Version {tag} exists, and a tag never changes. Choose another tag.")
             try:

@@ -2,27 +2,27 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_runner.datafiles.places import format_of
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote
 from dq_runner.readers.contracts import beside
+from dq_runner.rules import TableName
 
 FORMATS = ("parquet", "csv", "json", "delta")
 _LONGEST_NAME = 63
-"""PostgreSQL cuts a longer one in silence, so two tables could become one."""
+"""A database may cut a longer one in silence, so two tables could become one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    schema: str | None
-    name: str
+    name: TableName
     mode: str
 
     def __str__(self) -> str:
-        return f"table:{self.schema}.{self.name}" if self.schema else f"table:{self.name}"
+        return f"table:{self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,22 +75,23 @@ def _short_hash(text: str, length: int) -> str:
 
 def quarantine_beside(table: Table, mode: str) -> Table:
     """NAME_quarantine. A name too long for that is cut, and gets a hash of the whole to keep it apart."""
-    name = f"{table.name}_quarantine"
+    own = table.name.name
+    name = f"{own}_quarantine"
     if len(name.encode()) > _LONGEST_NAME:
-        tail = f"_{_short_hash(table.name, 8)}_quarantine"
-        name = table.name.encode()[: _LONGEST_NAME - len(tail)].decode(errors="ignore") + tail
-    return Table(table.schema, name, mode)
+        tail = f"_{_short_hash(own, 8)}_quarantine"
+        name = own.encode()[: _LONGEST_NAME - len(tail)].decode(errors="ignore") + tail
+    return Table(replace(table.name, name=name), mode)
 
 
 def read_destination(given: str, stated: str | None, mode: str, *, has_database: bool, for_people: bool) -> Destination:
     """A bare name is a table if there is a database to hold it."""
     named = format_of(given)
-    is_bare = re.fullmatch(r"\w+(\.\w+)?", given) and not (named or stated or Path(given).exists())
+    is_bare = re.fullmatch(r"\w+(\.\w+){0,2}", given) and not (named or stated or Path(given).exists())
     if given.startswith("table:") or (is_bare and (has_database or "." in given)):
-        schema, _, name = (part.strip('"') for part in given.removeprefix("table:").rpartition("."))
-        if not name or len(name.encode()) > _LONGEST_NAME:
+        name = TableName.parse(given.removeprefix("table:"))
+        if len(name.name.encode()) > _LONGEST_NAME:
             raise DqError(f"{given}: a table's name must have 1 to {_LONGEST_NAME} bytes. Choose another.")
-        return Table(schema or None, name, mode)
+        return Table(name, mode)
     kind = {"jsonl": "json", "ndjson": "json"}.get((stated or "").lower(), (stated or "").lower()) or named
     if kind and kind not in FORMATS:
         raise DqError(f"{given}: dq does not write {kind}. {choices(kind, FORMATS)}")

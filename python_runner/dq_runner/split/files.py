@@ -13,19 +13,19 @@ from typing import Any
 
 from dq_runner.datafiles.options import Options, library
 from dq_runner.datafiles.places import delta_storage, store
-from dq_runner.datafiles.scratch import Scratch
-from dq_runner.engines.quoting import quoted, text
+from dq_runner.engines import Scratch
+from dq_runner.engines.quoting import parquet_rows, quoted, text
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.split.destinations import Files, Load
-from dq_runner.split.transfer import rows_of, to_parquet
 
 Commit = Callable[[], None]
 _PART = re.compile(r"part-[0-9a-f]{20}-[0-9a-f]{14}\.(parquet|csv|jsonl)")
 
 
 @dataclass(frozen=True, slots=True)
-class Writer:
+class FileWriter:
     scratch: Scratch
     options: Options
     load: Load
@@ -82,13 +82,13 @@ class Writer:
                 return None
         made = self._formatted(place, rows)
         if is_added:
-            old = self.scratch.folder / self.scratch.new_name()
+            old = self.scratch.new_file()
             system.get_file(path, str(old))
             made = self._joined(place, old, made)
         noted = {"loads": loads | {self.load.key: self.load.digest}, "before": loads, "size": made.stat().st_size}
         draft, notes = self._draft(system, path, made), []
         for state in (noted, noted | {"before": {}, "size": None}):
-            (note := self.scratch.folder / self.scratch.new_name()).write_text(json.dumps(state))
+            (note := self.scratch.new_file()).write_text(json.dumps(state))
             notes.append(self._draft(system, ledger, note))
 
         def commit() -> None:
@@ -113,24 +113,26 @@ class Writer:
     def _formatted(self, place: Files, rows: Path) -> Path:
         if place.format in (None, "parquet"):
             return rows
-        made, items = self.scratch.folder / self.scratch.new_name(), []
-        for name, kind in self.scratch.columns(rows_of(rows)).items():
+        made, items = self.scratch.new_file(), []
+        for name, kind in self.scratch.columns(parquet_rows(rows)).items():
             value = quoted(name)
-            if place.format == "csv" and (kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))):
+            if place.format == "csv" and read_type(kind).is_nested:
                 value = f"to_json({value})"
             if place.format == "csv" and place.for_people:
                 value = rf"regexp_replace({value}, '^(''*[-=+@\t\r])', '''\1')" if kind == "VARCHAR" else value
                 name = re.sub(r"^('*[-=+@])", r"'\1", name)
             items.append(f"{value} as {quoted(name)}")
         tabs = f", delimiter {text(chr(9))}" if place.address.lower().endswith((".tsv", ".tab")) else ""
-        query = f"select {', '.join(items)} from ({rows_of(rows)})"
-        self.scratch.link.execute(f"copy ({query}) to {text(made)} (format {place.format}{tabs})")
+        query = f"select {', '.join(items)} from ({parquet_rows(rows)})"
+        self.scratch.execute(f"copy ({query}) to {text(made)} (format {place.format}{tabs})")
         return made
 
     def _joined(self, place: Files, old: Path, new: Path) -> Path:
         if place.format == "parquet":
-            both = self.scratch.folder / self.scratch.new_name()
-            to_parquet(self.scratch.link, f"{rows_of(old)} union all by name {rows_of(new)}", both)
+            both = self.scratch.new_file()
+            self.scratch.writer().export(
+                f"{parquet_rows(old)} union all by name {parquet_rows(new)}", both, self.scratch
+            )
             return both
         with old.open("r+b") as target, new.open("rb") as source:
             first = target.readline().removeprefix(codecs.BOM_UTF8).strip()
@@ -155,7 +157,7 @@ class Writer:
             noted = delta.CommitProperties(custom_metadata={"dq_load": self.load.key, "dq_digest": self.load.digest})
             delta.write_deltalake(
                 place.address,
-                self.scratch.link.sql(rows_of(rows)).to_arrow_reader(2**16),
+                self.scratch.to_arrow(parquet_rows(rows)),
                 mode=place.mode,
                 schema_mode="overwrite" if place.mode == "overwrite" else "merge",
                 storage_options=storage,

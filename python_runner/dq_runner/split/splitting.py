@@ -2,29 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
 
 from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.datafiles.options import Options, read_options
 from dq_runner.datafiles.places import would_read
-from dq_runner.datafiles.scratch import Scratch, first_line, open_scratch
-from dq_runner.datafiles.staging import SCRATCH
+from dq_runner.engines import SCRATCH, Engine, engine_of, open_engine, open_scratch
+from dq_runner.engines.quoting import parquet_rows
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.macro_host.host import MacroHost, open_host
 from dq_runner.macro_host.requests import in_own_sql, request
 from dq_runner.report import Report, Split, SubjectReport
-from dq_runner.rules import DATASET, Quarantine, Subject
-from dq_runner.split import transfer
+from dq_runner.rules import DATASET, Pipeline, Quarantine, Subject, TableName
 from dq_runner.split.destinations import Destination, Files, Load, Table, quarantine_beside, read_destination
-from dq_runner.split.files import Writer
-from dq_runner.split.spark_tables import staging
-from dq_runner.split.tables import write_tables
+from dq_runner.split.files import Commit, FileWriter
+from dq_runner.split.tables import prepare_table
 
 _SIDES = ("quarantine", "good")
 """In the order in which they are published: good rows never appear without the others being kept."""
@@ -61,7 +57,7 @@ class Plan:
 def plan(subject: Subject, source: Connection | None, options: SplitOptions, connections: Connections) -> Plan:
     """Settles the destinations, before any row is read."""
     stated = subject.pipeline.quarantine if subject.pipeline else Quarantine()
-    source = source if source and source.engine != "sqlite" else None
+    source = source if source and not source.is_data_file else None
     has_database = bool(source or options.into or connections.given or connections.target)
     mode, places = options.quarantine_mode or options.write_mode or stated.write_mode, dict[str, Destination]()
     if options.good:
@@ -81,40 +77,63 @@ def plan(subject: Subject, source: Connection | None, options: SplitOptions, con
         raise DqError(
             "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
         )
-    if len({_real(str(place)).lower() for place in places.values()}) < len(places):
-        raise DqError("--good and --quarantine name the same place. Give each its own.")
     database = None
     if any(isinstance(place, Table) for place in places.values()):
         if options.into and (is_address(options.into) or "." in options.into):  # a new file may have any ending
             database = from_url("into", options.into)
         else:
             database = source if source and not options.into else connections.resolve(options.into)
-    engines = {connection.engine for connection in (source, database) if connection}
-    for engine in engines - {"postgres", "duckdb", "spark"}:
-        raise DqError(f"split works on PostgreSQL, DuckDB and Spark, not {engine}. In dbt, use dq.accepted.")
-    if "spark" in engines and (source != database or any(isinstance(place, Files) for place in places.values())):
-        raise DqError(
-            "On Spark, split reads a table and writes tables of the same connection, so that no row passes through the "
-            "driver. Give --good and --quarantine as table:SCHEMA.NAME, and no --into or --data."
-        )
+    writers = [engine_of(connection).writer() for connection in (source, database) if connection]
+    has_files = any(isinstance(place, Files) for place in places.values())
+    for writer in writers:
+        if writer.keeps_rows_inside and (source != database or has_files):
+            raise DqError(
+                f"On {writer.engine.name.title()}, split reads a table and writes tables of the same connection, so that no row "
+                "passes through the driver. Give --good and --quarantine as table:SCHEMA.NAME, and no --into or --data."
+            )
     storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
-    for side, place in places.items():
+    for place in places.values():
         if isinstance(place, Files) and subject.data and _overlaps(place, _real(subject.data.path), storage):
             raise DqError(
                 f"{place}: shares files with the input {subject.data.path}, so rows would be lost or read again. "
                 "Choose a place outside it or, to release rows, give --data the same address as --quarantine."
             )
-        if _is_input(place, subject, source, database) and (place.mode == "append" or side == "good"):
-            advice = (
-                "Pass --quarantine-mode overwrite to keep only the rows that still fail"
-                if side != "good"
-                else "Choose another"
+    identities = _identities(subject, source, database, places)
+    if len(places) > 1 and identities["good"] == identities["quarantine"]:
+        raise DqError("--good and --quarantine name the same place. Give each its own.")
+    if identities["input"] == identities.get("good", ()):
+        raise DqError(f"{places['good']}: is the input too. Choose another.")
+    is_release = identities["input"] == identities.get("quarantine", ())
+    if is_release:
+        place = places["quarantine"]
+        if isinstance(place, Table) and source != database:
+            raise DqError(f"{place}: is the input too. To release its rows, leave out --into.")
+        if place.mode == "append":
+            raise DqError(
+                f"{place}: is the input too. Pass --quarantine-mode overwrite to keep only the rows that still fail."
             )
-            raise DqError(f"{place}: is the input too. {advice}.")
-        if _is_input(place, subject, source, database) and (subject.where or "good" not in places):
+        if subject.where or "good" not in places:
             raise DqError(f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no --where.")
-    is_release = any(_is_input(place, subject, source, database) for place in places.values())
     return Plan(places, database, options, storage, is_release)
+
+
+def _identities(
+    subject: Subject, source: Connection | None, database: Connection | None, places: Mapping[str, Destination]
+) -> dict[str, Hashable]:
+    """Something for the input and for each side that is equal only where two of them are one place."""
+    found: dict[str, Hashable] = {
+        side: _real(place.address) for side, place in places.items() if isinstance(place, Files)
+    }
+    found["input"] = subject.data and _real(subject.data.path)
+    tables = {side: place.name for side, place in places.items() if isinstance(place, Table)}
+    if database and (not database.file or database.file.exists()):
+        with open_engine(database) as engine:
+            found |= {side: engine.writer().identity(name) for side, name in tables.items()}
+    if source and tables and not subject.error:
+        with open_host(source) as host:
+            own = in_own_sql(subject, host)
+            found["input"] = host.engine.writer().identity(TableName(own.database, own.schema, str(own.table)))
+    return {side: str(name).lower() for side, name in tables.items()} | found
 
 
 def _real(address: str) -> str:
@@ -134,106 +153,66 @@ def _overlaps(place: Files, data: str, options: Options) -> bool:
     return bool(is_a_load) or would_read(data, f"{address}/part-0.{ending}", options)
 
 
-def _is_input(place: Destination, subject: Subject, source: Connection | None, database: Connection | None) -> bool:
-    if isinstance(place, Files):
-        return bool(subject.data and _real(subject.data.path) == _real(place.address))
-    if not source or source != database:
-        return False
-    default = source.default_schema or {"postgres": "public", "spark": "default"}.get(source.engine, "main")
-    return f"{place.schema or default}.{place.name}".lower() == f"{subject.schema or default}.{subject.table}".lower()
-
-
 def split(
     subject: Subject, source: Connection, measured: SubjectReport, run: Report, todo: Plan, name: str | None
 ) -> Split:
     """`name` is the id under which a retry of this load will come."""
     tables = {side: place for side, place in todo.places.items() if isinstance(place, Table)}
-    if source.engine == "spark":
-        with open_host(source, writable=True) as session, staging(session, tables) as stage:
-            totals, counts = stage.take(_queries(subject, session, run))
-            outcome = _outcome(subject, measured, totals[0], counts, todo)
-            if outcome.closed_by:
-                return outcome
-            held = stage.publish(Load.of(subject.key, name, totals, counts), is_release=todo.is_release)
-            return replace(outcome, already_written=tuple(map(str, held)))
-    with open_scratch() as scratch, ExitStack() as cleanup:
-        is_direct = bool(tables) and source == todo.database and source.name != SCRATCH
-        files = {side: scratch.folder / f"{side}.parquet" for side in _SIDES}
-        with ExitStack() as sessions:
-            session = sessions.enter_context(open_host(source, writable=is_direct))
-            queries = _queries(subject, session, run)
-            exported = {side: path for side, path in files.items() if not (is_direct and side in tables)}
-            with _explained(f"{subject.key}: its rows cannot be split", source, todo):
-                totals, counts = _take(session, queries, exported, scratch)
-            outcome = _outcome(subject, measured, totals[0], counts, todo)
-            if outcome.closed_by:
-                return outcome
-            load, commits = Load.of(subject.key, name, totals, counts), {}
-            for side in _SIDES:
-                if isinstance(place := todo.places.get(side), Files):
-                    with _explained(f"{place}: cannot be written", source, todo):
-                        commits[place] = Writer(scratch, todo.storage, load, cleanup).prepare(place, files[side])
-            skipped: list[Destination] = [place for place, commit in commits.items() if commit is None]
-            if todo.is_release and isinstance(good := todo.places["good"], Files) and (first := commits.pop(good)):
-                with _explained(f"{good}: cannot be written", source, todo):
-                    first()
-            if todo.database:
-                if not is_direct:
-                    sessions.close()
-                    session = sessions.enter_context(open_host(todo.database, writable=True))
-                with _explained(f"{' and '.join(map(str, tables.values()))}: cannot be written", todo.database, todo):
-                    rows = {place: _held(session, side, exported.get(side), scratch) for side, place in tables.items()}
-                    skipped += write_tables(session, rows, load, run.run_id)
-        for place, commit in commits.items():
-            with _explained(f"{place}: cannot be written", source, todo):
+    is_direct = bool(tables) and source == todo.database and source.name != SCRATCH
+    with open_scratch() as scratch, ExitStack() as drafts, ExitStack() as database:
+        host = database.enter_context(open_host(source, writable=is_direct))
+        queries, writer = _queries(subject, host, run), host.engine.writer()
+        files = {side: scratch.new_file() for side in todo.places if not (is_direct and side in tables)}
+        with _explained(f"{subject.key}: its rows cannot be split", host.engine, todo):
+            database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
+            if is_direct:
+                queries = writer.stage(queries, writer.resolve(next(iter(tables.values())).name))
+            totals = tuple(map(int, host.engine.rows(queries["totals"])[0]))
+            for side, path in files.items():
+                writer.export(queries[side], path, scratch)
+            counts = {
+                side: scratch.writer().count(parquet_rows(files[side]))
+                if side in files
+                else writer.count(queries[side])
+                for side in _SIDES
+            }
+        outcome = _outcome(subject, measured, totals[0], counts, todo)
+        if outcome.closed_by:
+            return outcome
+        if todo.database and not is_direct:
+            database.close()
+            writer = database.enter_context(open_engine(todo.database, writable=True)).writer()
+            database.enter_context(writer.transaction())
+        load, commits = Load.of(subject.key, name, totals, counts), dict[Destination, Commit | None]()
+        for place, side in (
+            (todo.places[side], side) for side in _SIDES[:: -1 if todo.is_release else 1] if side in todo.places
+        ):
+            with _explained(f"{place}: cannot be written", writer.engine, todo):
+                if isinstance(place, Files):
+                    commits[place] = FileWriter(scratch, todo.storage, load, drafts).prepare(place, files[side])
+                else:
+                    rows = writer.receive(files[side], scratch) if side in files else queries[side]
+                    commits[place] = prepare_table(writer, place, rows, load, run.run_id)
+        # Nothing that is done to a table shows before the transaction ends.
+        for place, commit in sorted(commits.items(), key=lambda item: isinstance(item[0], Files)):
+            with _explained(f"{place}: cannot be written", writer.engine, todo):
+                if isinstance(place, Files) and todo.is_release and place == todo.places["quarantine"]:
+                    database.close()
                 commit() if commit else None
-        return replace(outcome, already_written=tuple(map(str, skipped)))
+        with _explained("The tables cannot be written", writer.engine, todo):
+            database.close()
+    return replace(outcome, already_written=tuple(str(place) for place, commit in commits.items() if commit is None))
 
 
-def _queries(subject: Subject, session: MacroHost, run: Report) -> dict[str, Any]:
-    asked = request(in_own_sql(subject, session), session.connection) | {"reopen": True}
-    queries: dict[str, Any] = session.call("plan_split", asked, _labels(subject, run))
-    if queries["problems"]:
-        raise DqError(*queries["problems"])
-    return queries
-
-
-def _labels(subject: Subject, run: Report) -> dict[str, Any]:
-    lakelogic = None
-    if subject.pipeline and subject.contract and subject.contract.standard == "LakeLogic":
-        categories = {rule.id: rule.category for rule in (*subject.rules, *subject.pipeline.screens)}
-        lakelogic = {"categories": categories, "reasons": subject.pipeline.quarantine.include_error_reason}
-    return {"run_id": run.run_id, "at": run.started_at, "lakelogic": lakelogic}
-
-
-def _take(
-    session: MacroHost, queries: Mapping[str, str], files: Mapping[str, Path], scratch: Scratch
-) -> tuple[tuple[int, int], dict[str, int]]:
-    """Reads both sides from one snapshot: into their files or, where they have none, into temporary tables."""
-    columns, counts = {side: session.call("describe", queries[side]) for side in files}, {}
-    with session.transaction() as cursor:
-        cursor.execute(queries["totals"])
-        count, digest = cursor.fetchall()[0]
-        for side in _SIDES:
-            if side not in files:
-                cursor.execute(f"create temporary table dq_{side} as {queries[side]}")
-                cursor.execute(f"select count(*) from dq_{side}")
-                counts[side] = cursor.fetchall()[0][0]
-            elif session.connection.engine == "postgres":
-                counts[side] = transfer.from_postgres(cursor, queries[side], columns[side], files[side], scratch)
-            else:
-                counts[side] = transfer.from_duckdb(cursor, queries[side], columns[side], files[side])
-    return (int(count), int(digest)), counts
-
-
-def _held(session: MacroHost, side: str, file: Path | None, scratch: Scratch) -> str:
-    """A query by which the database that is written reads one side."""
-    if file and session.connection.engine == "duckdb":
-        return transfer.rows_of(file)
-    if file:
-        with session.transaction() as cursor:
-            transfer.into_postgres(cursor, f"dq_{side}", file, scratch)
-    return f"select * from dq_{side}"
+def _queries(subject: Subject, host: MacroHost, run: Report) -> dict[str, str]:
+    """For the good rows, the quarantined ones, and the input's totals."""
+    pipeline = subject.pipeline or Pipeline()
+    categories = {rule.id: rule.category for rule in (*subject.rules, *pipeline.screens)}
+    labels = {"run_id": run.run_id, "at": run.started_at, "categories": categories} | asdict(pipeline.quarantine)
+    planned = host.call("plan_split", request(in_own_sql(subject, host), host.connection) | {"reopen": True}, labels)
+    if planned["problems"]:
+        raise DqError(*planned["problems"])
+    return {name: planned[name] for name in (*_SIDES, "totals")}
 
 
 def _outcome(subject: Subject, measured: SubjectReport, total: int, counts: Mapping[str, int], todo: Plan) -> Split:
@@ -259,11 +238,11 @@ def _outcome(subject: Subject, measured: SubjectReport, total: int, counts: Mapp
 
 
 @contextmanager
-def _explained(what: str, connection: Connection, todo: Plan) -> Iterator[None]:
+def _explained(what: str, engine: Engine, todo: Plan) -> Iterator[None]:
     try:
         yield
     except DqError:
         raise
     except Exception as error:  # each driver and each store's library has exceptions of its own
-        cause = todo.storage.redact(connection.redact(first_line(error)))
+        cause = todo.storage.redact(engine.explain(error).partition("\n")[0].rstrip("."))
         raise DqError(f"{what} ({cause}). Put that right and run it again: nothing is appended twice.") from error

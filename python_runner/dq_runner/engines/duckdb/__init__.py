@@ -11,6 +11,7 @@ from typing import Any
 from dq_runner.engines.base import Cause, Engine, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.dbt_process import LOCK
+from dq_runner.engines.duckdb.writer import DuckDbWriter
 from dq_runner.errors import DqError
 
 _PLAIN_KEYS = {"type", "schema", "path", "config_options", "settings"}
@@ -24,7 +25,9 @@ _CAUSES: dict[str, Cause] = {
 }
 _DESCRIBE = """
 select c.schema_name, c.table_name, c.table_oid in (select table_oid from duckdb_tables()),
-  list([c.column_name, if(c.data_type = 'FLOAT', 'real', c.data_type), c.data_type] order by c.column_index),
+  list([c.column_name, if(c.data_type = 'FLOAT', 'real', c.data_type),
+        coalesce((select min(t.type_name) from duckdb_types() t where not t.internal
+                  and c.data_type = 'ENUM(''' || array_to_string(t.labels, ''', ''') || ''')'), c.data_type)] order by c.column_index),
   coalesce((select list(row(k.constraint_name, k.constraint_column_names, k.schema_name, k.referenced_table,
                             k.referenced_column_names))
             from duckdb_constraints() k
@@ -116,6 +119,9 @@ class DuckDb(Engine):
 
     def _cancel(self, handle: Any) -> None:
         handle.interrupt()
+
+    def writer(self) -> DuckDbWriter:
+        return DuckDbWriter(self)
 
     def cause_of(self, error: BaseException) -> Cause:
         return _CAUSES.get(type(root_cause(error)).__name__, "statement")

@@ -7,6 +7,7 @@ from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, T, TableDescription
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.postgres.writer import PostgresWriter
 from dq_runner.errors import DqError
 
 _IDLE = 0
@@ -116,6 +117,9 @@ class Postgres(Engine):
                 return answer
             self.end_transaction()
         raise DqError("it was replaced three times while it was being read. Measure it when its load has ended")
+
+    def writer(self) -> PostgresWriter:
+        return PostgresWriter(self)
 
     def cause_of(self, error: BaseException) -> Cause:
         """The dialect catches PostgreSQL's own errors in SQL, so one that gets here has cost the connection."""

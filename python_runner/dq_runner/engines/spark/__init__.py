@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, T
+from dq_runner.engines.spark.writer import SparkWriter
 
 
 class Spark(Engine):
@@ -85,6 +86,9 @@ class Spark(Engine):
         """Without dbt's heading, and without Spark's stack and its advice on statements that dq does not send."""
         message = re.sub(r"^Runtime Error\s+", "", super().explain(error))
         return re.split(r" Verify the spelling|\n\tat ", message, maxsplit=1)[0]
+
+    def writer(self) -> SparkWriter:
+        return SparkWriter(self)
 
     def cause_of(self, error: BaseException) -> Cause:
         if isinstance(error, TimeoutError):

@@ -71,6 +71,7 @@ def _subject(key: str, scan: Entry, spec: Entry, options: ReadOptions, notices: 
         origin=str(spec.file),
         sample=percent if percent < 100 else None,
         asset=table.name or None,
+        scope_covers_every_rule=True,
         contract=Contract("Dataplex", str(spec.file), fingerprint(scan.map), name, scan.label("displayName")),
         sql=ForeignSql("bigquery", table_names=options.table_names, where=spec.text("rowFilter")),
     )

@@ -9,7 +9,7 @@ from typing import Any
 from dq_runner.errors import DqError
 from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out, mapped_table, misplaced, unreadable
 from dq_runner.readers.documents import plain, read_mapping
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.lakelogic import dataset_rules, row_rules
 from dq_runner.readers.lakelogic.steps import read_steps
 from dq_runner.readers.source import ReadOptions, RuleSource
@@ -108,8 +108,8 @@ def _declared_type(field: Entry) -> str | None:
 def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, str], options: ReadOptions) -> Subject:
     """With its `source`; failing that, its server's files; failing those, the table of the dataset's name."""
     source, server = top.child("source"), top.child("server")
-    holder = source if source.get("path") or fold(server.label("type") or "") != "local" else server
-    address, kind = _fill(holder.text("path") or "", options.variables), fold(holder.label("type") or "")
+    holder = source if source.get("path") or bare_key(server.label("type") or "") != "local" else server
+    address, kind = _fill(holder.text("path") or "", options.variables), bare_key(holder.label("type") or "")
     if source.get("query") or kind in ("database", "api", "stream", "dlt"):
         return replace(subject, origin=f"{subject.origin} (dq does not run a source of type {kind or 'query'})")
     if address and kind != "table" and not address.startswith("table:"):
@@ -135,7 +135,7 @@ def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
     for entry in top.children("links"):
         entry.only(("name", "path", "type", "table", "broadcast", "columns", "filter", "query", "description"))
         name, address = entry.need("name"), _fill(entry.text("table", "path") or "", options.variables)
-        is_table = entry.get("table") or address.startswith("table:") or fold(entry.text("type") or "") == "table"
+        is_table = entry.get("table") or address.startswith("table:") or bare_key(entry.text("type") or "") == "table"
         is_mapped = name.lower() in map(str.lower, options.table_names)
         parts = address.removeprefix("table:").split(".") if is_table and address and not is_mapped else [name]
         table = mapped_table(parts, options.table_names)
@@ -154,13 +154,17 @@ def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices:
     target, table = _fill(entry.text("target", "location") or "", variables), entry.text("table")
     if target.startswith("table:"):
         target, table = "", target.removeprefix("table:")
+    has_reasons = entry.flag("include_error_reason", True)
     return Quarantine(
         enabled=entry.flag("enabled", True),
         target=beside(path, target) if target else None,
         table=table and _fill(table, variables),
         format=entry.text("format"),
         write_mode=entry.word("write_mode", ("append", "overwrite")) or "append",
-        include_error_reason=entry.flag("include_error_reason", True),
+        errors_column="_lakelogic_errors" if has_reasons else None,
+        categories_column="_lakelogic_categories" if has_reasons else None,
+        wording="[{phase}] Rule failed: {id} ({test})",
+        constants={"quarantine_state": "active", "quarantine_reprocessed": False},
         fail_on_quarantine=entry.flag("fail_on_quarantine"),
         strict_notifications=entry.flag("strict_notifications"),
     )

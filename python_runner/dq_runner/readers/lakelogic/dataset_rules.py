@@ -7,7 +7,7 @@ from typing import Any
 
 from dq_runner.errors import DqError
 from dq_runner.readers.contracts import unreadable
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.lakelogic.entries import LABELS, kind_of, labelled, placed, read_list
 from dq_runner.rules import DATASET, Rule
 
@@ -19,7 +19,7 @@ def read(top: Entry, quality: Entry, notices: list[str]) -> list[Rule]:
     rules = read_list(quality, "dataset_rules", "quality", partial(_rules, notices=notices))
     key = top.names("primary_key")
     unique = [{field.lower() for field in rule.fields} for rule in rules if rule.type == "UNIQUE"]
-    keeps_history = fold(top.child("materialization").label("strategy") or "") == "scd2"
+    keeps_history = bare_key(top.child("materialization").label("strategy") or "") == "scd2"
     if key and {field.lower() for field in key} not in unique and not keeps_history:
         rules.append(placed(labelled(_unique(key), "unique", Entry(None, top.file, top.line)), "primary_key"))
     blocking = "BLOCKING" if quality.flag("fail_pipeline_on_dataset_error") else "WARNING"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Element:
         """Why no rule can read its values as a column."""
         if any(part.is_item for part in self.lineage):
             return "dq does not check the items of an array or map. Write a SQL rule that unnests them"
-        if fold(self.entry.label("semanticType") or "") == "measure":
+        if bare_key(self.entry.label("semanticType") or "") == "measure":
             return "the property is a measure, not a stored column. Write a SQL rule for it"
         return None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import UNREADABLE, refused
-from dq_runner.readers.entries import Entry, as_number, as_value, fold
+from dq_runner.readers.entries import Entry, as_number, as_value, bare_key
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.quality import derived_id
 from dq_runner.rules import Citation, Rule
@@ -121,7 +121,7 @@ def _options(element: Element) -> Iterator[Rule]:
             yield replace(rule(key, f"{key[:3].upper()}_LENGTH"), parameters={key[:3]: length})
     if pattern := options.text("pattern"):
         yield rule("pattern", "REGEX", pattern=pattern, match_mode="FIND")
-    if (name := options.text("format")) and fold(element.entry.label("logicalType") or "string") == "string":
+    if (name := options.text("format")) and bare_key(element.entry.label("logicalType") or "string") == "string":
         found = rule("format", "REGEX", pattern=_FORMATS.get(name.lower()))
         yield found if name.lower() in _FORMATS else replace(found, skip=f"dq has no check for the format {name}.")
     for key in _BOUNDS:
@@ -189,7 +189,7 @@ def latencies(top: Entry, tables: Sequence[Element]) -> dict[str, list[Rule]]:
     found: dict[str, list[Rule]] = {}
     for index, (item, line) in enumerate(top.items("slaProperties")):
         entry = Entry(item if isinstance(item, dict) else None, top.file, line)
-        if fold(entry.label("property") or "") not in ("latency", "ly", "freshness"):
+        if bare_key(entry.label("property") or "") not in ("latency", "ly", "freshness"):
             continue
         for reference in (entry.label("element") or top.label("slaDefaultElement") or "").split(","):
             table, rule = tables[0], _rule(tables[0], "latency", "FRESHNESS", entry)

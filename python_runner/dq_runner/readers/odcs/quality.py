@@ -8,7 +8,7 @@ from typing import Any
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import UNREADABLE, refused
 from dq_runner.readers.documents import parse_documents, plain
-from dq_runner.readers.entries import Entry, as_number, as_text, fold
+from dq_runner.readers.entries import Entry, as_number, as_text, bare_key
 from dq_runner.readers.odcs import expressif
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.servers import Server
@@ -79,7 +79,7 @@ def _labelled(rule: Rule, citation: Citation, entry: Entry, element: Element) ->
         name=entry.label("name"),
         description=entry.label("description"),
         dimension=entry.label("dimension"),
-        severity=_SEVERITIES.get(fold(severity or ""), "BLOCKING"),
+        severity=_SEVERITIES.get(bare_key(severity or ""), "BLOCKING"),
         origin=entry.place(),
         citation=replace(
             citation,
@@ -106,7 +106,7 @@ def _read(rule: Rule, entry: Entry, element: Element, server: Server) -> Rule:
             fields=() if element.obstacle else rule.fields,
             parameters={"sql": query} | _expectation(entry),
         )
-    if kind == "custom" and fold(entry.need("engine")) not in ("dq", "expressif"):
+    if kind == "custom" and bare_key(entry.need("engine")) not in ("dq", "expressif"):
         return replace(
             rule, type="CUSTOM", skip=f"The rule is for the engine {entry.need('engine')}, which dq does not run."
         )
@@ -114,7 +114,7 @@ def _read(rule: Rule, entry: Entry, element: Element, server: Server) -> Rule:
         raise entry.problem(element.obstacle)
     if kind == "library":
         return _library(rule, entry, element)
-    if fold(entry.need("engine")) == "dq":
+    if bare_key(entry.need("engine")) == "dq":
         return _own(rule, entry, element)
     return expressif.read(rule, _implementation(entry), entry)
 
@@ -173,7 +173,7 @@ def _name(found: re.Match[str], entry: Entry, element: Element, server: Server) 
 
 def _library(rule: Rule, entry: Entry, element: Element) -> Rule:
     written, names = entry.need("metric", "rule"), {name: name for name in _METRICS} | _OLD_METRICS
-    metric = next((metric for name, metric in names.items() if fold(name) == fold(written)), None)
+    metric = next((metric for name, metric in names.items() if bare_key(name) == bare_key(written)), None)
     if metric is None:
         key = "metric" if entry.has("metric") else "rule"
         raise entry.problem(f"the metric '{written}' is not in the ODCS library. {choices(written, _METRICS)}", key)
@@ -184,7 +184,7 @@ def _library(rule: Rule, entry: Entry, element: Element) -> Rule:
     if arguments.map and not _METRICS[metric]:
         raise entry.problem(f"{metric} takes no `arguments`. Take them out", "arguments")
     arguments.only(_METRICS[metric])
-    must_be = limits(entry) or {"equal_to": 0} if fold(written) == "validvalues" else _needed_limits(entry)
+    must_be = limits(entry) or {"equal_to": 0} if bare_key(written) == "validvalues" else _needed_limits(entry)
     if metric == "rowCount":
         if in_percent:
             raise entry.problem("rowCount cannot be a percentage. Take `unit` out", "unit")
@@ -233,10 +233,10 @@ def _own(rule: Rule, entry: Entry, element: Element) -> Rule:
     """A rule of one of our own types, written as an item of `dq.rules`. An operator limits its failing rows."""
     own = _implementation(entry)
     labels = ("type", "field", "fields", "columnname", "where", "severity", "dimension", "id", "name", "description")
-    parameters = {key: plain(value) for key, value in own.map.items() if fold(key) not in labels}
+    parameters = {key: plain(value) for key, value in own.map.items() if bare_key(key) not in labels}
     if must_be := limits(entry):
         parameters |= {"must_be": must_be} | (
-            {"unit": "percent"} if fold(entry.text("unit") or "") == "percent" else {}
+            {"unit": "percent"} if bare_key(entry.text("unit") or "") == "percent" else {}
         )
     severity = own.text("severity")
     return replace(

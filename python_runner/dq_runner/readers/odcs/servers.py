@@ -10,7 +10,7 @@ from dq_runner.connections import Connection, from_url
 from dq_runner.engines.postgres.urls import postgres
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import beside
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.standard import Standard
 from dq_runner.rules import DataFile
@@ -78,7 +78,7 @@ class Server:
 
     @property
     def kind(self) -> str:
-        kind, scheme = fold(self.text("type") or ""), (self.text("endpointUrl") or "").partition("://")[0].lower()
+        kind, scheme = bare_key(self.text("type") or ""), (self.text("endpointUrl") or "").partition("://")[0].lower()
         if kind == "custom" and (scheme or self.text("path", "location")):
             return scheme if scheme in _DIALECTS else "local"
         return kind

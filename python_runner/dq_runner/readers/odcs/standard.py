@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
-from dq_runner.readers.entries import Entry, fold
+from dq_runner.readers.entries import Entry, bare_key
 
 OPERATORS = (
     *("mustBe", "mustNotBe", "mustBeGreaterThan", "mustBeGreaterOrEqualTo", "mustBeLessThan"),
@@ -67,7 +67,7 @@ class Standard:
         found = re.fullmatch(r"v?3(?:\.(\d{1,3}))?(?:\.\w+)?", (written or "v3.2").strip().lower())
         if not found:
             raise top.problem(f"`apiVersion` is {written}, but dq reads ODCS 3.0 to 3.2. Convert it", "apiVersion")
-        if fold(top.text("kind") or "DataContract") != "datacontract":
+        if bare_key(top.text("kind") or "DataContract") != "datacontract":
             raise top.problem(
                 f"`kind` is {top.text('kind')}, not DataContract. Check that it is the right file", "kind"
             )

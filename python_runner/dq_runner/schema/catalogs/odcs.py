@@ -31,7 +31,7 @@ _AS_SQL = {"time": "time", "array": "array", "vector": "array", "object": "objec
 
 def _spelt(item: Declared, key: str) -> str:
     """The key as this mapping spells it, so that an edit adds no second spelling."""
-    return next((own for own in item if entries.fold(own) == entries.fold(key)), key)
+    return next((own for own in item if entries.bare_key(own) == entries.bare_key(key)), key)
 
 
 def _get(item: Declared, key: str) -> Any:
@@ -43,7 +43,7 @@ def _name(item: Declared) -> str:
 
 
 def _is_stored(column: Declared) -> bool:
-    return entries.fold(str(_get(column, "semanticType"))) != "measure"
+    return entries.bare_key(str(_get(column, "semanticType"))) != "measure"
 
 
 class OdcsCatalog(Catalog):

@@ -1,52 +1,30 @@
 """Replacing a file in its own encoding, one writer at a time."""
 
-import codecs
-import os
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.files import read_text, write_bytes
-
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_held: set[tuple[int, Path]] = set()
+from dq_runner.files import locked, read_text, write_bytes
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other runs from changing files in a folder meanwhile. It leaves no lock file behind."""
-    claim = (threading.get_ident(), folder.resolve())
-    if sys.platform == "win32" or claim in _held:
-        yield
-        return
-    import fcntl
-
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        _held.add(claim)
-        yield
-    finally:
-        _held.discard(claim)
-        os.close(handle)
+def editing(folder: Path) -> AbstractContextManager[None]:
+    """Keeps other runs from changing files in a folder meanwhile."""
+    return locked(folder.resolve() / ".dq-lock")
 
 
 def rewrite(path: Path, change: Callable[[str], str]) -> bool:
     """Replaces a file's text atomically, and says whether it differs."""
     path = path.resolve()
-    with locked(path.parent):
-        old = read_text(path)
+    with editing(path.parent):
+        old, data = read_text(path), path.read_bytes()
         if (new := change(old)) == old:
             return False
-        data = path.read_bytes()
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        encodings = [_MARKS[mark]] if mark else ["utf-8", "cp1252", "utf-16-le", "utf-16-be"]
-        encoding = next(name for name in encodings if mark + old.encode(name, "replace") == data)
+        encoding = json.detect_encoding(data)
+        encoding = "cp1252" if encoding == "utf-8" and old.encode() != data else encoding
         try:
-            write_bytes(path, mark + new.encode(encoding), replace=True)
+            write_bytes(path, new.encode(encoding), replace=True)
         except UnicodeEncodeError:
             raise DqError(f"{path}: its encoding, {encoding}, cannot hold the new text. Save it as UTF-8.") from None
         return True

@@ -11,7 +11,7 @@ from pathlib import Path
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes, write_text
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.edits.writing import locked, rewrite
+from dq_runner.schema.edits.writing import editing, rewrite
 from dq_runner.schema.edits.xml_text import set_children
 from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
 from dq_runner.schema.remediation.plan import Plan, Scope, Target, make_plan
@@ -52,7 +52,7 @@ def remediate(
     if not (isinstance(catalog, HopCatalog) and catalog.knows_usage):
         raise DqError("Remediation widens the models of a Hop resource definition group, and there is none here.")
     folder = (into or catalog.home / "workflows" / "schema-remediation") / name
-    with locked(catalog.home):
+    with editing(catalog.home):
         if folder.exists():
             raise DqError(f"{folder}: exists, and is never replaced. Remove it or choose another --name.")
         plan = make_plan(catalog, Scope(subjects, fields, offline, tables_created_automatically, dialect, parallel))

@@ -1,0 +1,84 @@
+"""A DuckDB database in a temporary folder. Rows pass through it on disk, so their number is not bound by memory."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from dq_runner.engines.connection import Connection
+from dq_runner.engines.duckdb import DuckDb
+from dq_runner.errors import DqError
+
+SCRATCH = "files"
+"""The name of every scratch database's connection."""
+
+
+class Scratch(DuckDb):
+    def __init__(self, folder: Path) -> None:
+        megabytes = os.environ.get("DQ_FILE_MEMORY_MB", "512")
+        if not megabytes.isdecimal() or int(megabytes) < 64:
+            raise DqError("DQ_FILE_MEMORY_MB must be a whole number of megabytes, 64 or more. Correct it.")
+        threads = max(1, min(os.cpu_count() or 1, int(megabytes) // 250))  # each thread needs some memory
+        self._target = {
+            "type": "duckdb",
+            "path": str(folder / "dq_files.duckdb"),
+            "config_options": {
+                "autoinstall_known_extensions": False,
+                "memory_limit": f"{megabytes}MB",
+                "threads": threads,
+            },
+            "settings": {"TimeZone": "UTC", "enable_progress_bar": "false"},
+        }
+        super().__init__(Connection(SCRATCH, self._target), writable=True)
+        self.folder, self._numbers = folder, count()
+
+    def close(self) -> None:
+        """Lets `connection` be opened like any other. The folder stays until the end of `open_scratch`."""
+        self._close_handles()
+
+    def new_name(self) -> str:
+        return f"dq_part_{next(self._numbers)}"
+
+    def new_file(self) -> Path:
+        return self.folder / self.new_name()
+
+    def row(self, query: str) -> Any:
+        return next(iter(self.rows(query)), None)
+
+    def columns(self, query: str) -> dict[str, str]:
+        return {name: kind for name, kind, *_ in self.rows(f"describe {query}")}
+
+    def own_spelling(self, name: str, kind: str) -> str:
+        """The declared type of a column, as `columns` would give it."""
+        try:
+            return str(self.connect().sqltype(kind))
+        except Exception:
+            raise DqError(
+                f"The column {name} is declared as '{kind}', which is no type of DuckDB's. Correct it."
+            ) from None
+
+    @staticmethod
+    def is_out_of_memory(error: BaseException) -> bool:
+        return type(error).__name__ == "OutOfMemoryException"
+
+    def from_arrow(self, batches: Any, limit: int | None = None) -> str:
+        """The name of a new table with the rows of an Arrow stream."""
+        rows, table = self.connect().from_arrow(batches), self.new_name()
+        (rows.limit(limit) if limit else rows).create(table)
+        return table
+
+    def to_arrow(self, query: str) -> Any:
+        return self.connect().sql(query).to_arrow_reader(2**16)
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory(prefix="dq-") as folder:
+        scratch = Scratch(Path(folder))
+        try:
+            yield scratch
+        finally:
+            scratch.close()

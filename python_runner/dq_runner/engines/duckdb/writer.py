@@ -1,0 +1,62 @@
+"""Loads DuckDB tables. One process at a time may write to a database file, so no further lock is needed."""
+
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dq_runner.engines.quoting import parquet_rows, quoted, text
+from dq_runner.engines.types import read_type
+from dq_runner.engines.writer import Column, Writer, staged_name
+from dq_runner.rules import TableName
+
+if TYPE_CHECKING:
+    from dq_runner.engines.duckdb.scratch import Scratch
+
+
+class DuckDbWriter(Writer):
+    def resolve(self, table: TableName) -> TableName:
+        """A name of two parts is in a schema of the current database, unless only a database has that first name."""
+        ((database, schema),) = self.engine.rows("select current_database(), current_schema()")
+        others = {name.lower() for name in self.engine.databases() if name != database}
+        if not table.database and (table.schema or "").lower() in others:
+            return TableName(table.schema, "main", table.name)
+        return TableName(
+            table.database or database, table.schema or self.engine.connection.default_schema or schema, table.name
+        )
+
+    def identity(self, table: TableName) -> Hashable:
+        table = self.resolve(table)
+        files = self.engine.rows(
+            f"select path from duckdb_databases() where lower(database_name) = lower({text(table.database)})"
+        )
+        file = Path(files[0][0]).resolve() if files and files[0][0] else table.database
+        return file, f"{table.schema}.{table.name}".lower()
+
+    def columns(self, query: str) -> list[Column]:
+        described = self.engine.rows(f"describe {query}")
+        return [Column(name, kind, read_type("real" if kind == "FLOAT" else kind)) for name, kind, *_ in described]
+
+    def table_columns(self, table: TableName) -> list[Column] | None:
+        wanted = ", ".join(f"lower({text(part)})" for part in (table.database, table.schema, table.name))
+        found = (
+            f"from duckdb_columns() where (lower(database_name), lower(schema_name), lower(table_name)) = ({wanted})"
+        )
+        return self.columns(self.name(table)) if self.count(found) else None
+
+    def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
+        """A temporary table ends with its connection, and each split has its own."""
+        names = {key: staged_name() for key in queries}
+        for key, query in queries.items():
+            self.engine.execute(f"create temporary table {names[key]} as {query}")
+        return {key: f"select * from {name}" for key, name in names.items()}
+
+    def export(self, query: str, path: Path, scratch: "Scratch") -> None:
+        """Parquet has no integer of 128 bits, and DuckDB would write one as a float."""
+        items = [
+            f"{quoted(one.name)}{'::decimal(38, 0)' if one.type.name.endswith('hugeint') else ''} as {quoted(one.name)}"
+            for one in self.columns(query)
+        ]
+        self.engine.execute(f"copy (select {', '.join(items)} from ({query})) to {text(path)} (format parquet)")
+
+    def receive(self, path: Path, scratch: "Scratch") -> str:
+        return parquet_rows(path)

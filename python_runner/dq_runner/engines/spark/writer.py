@@ -1,0 +1,119 @@
+"""Loads Spark tables from a Spark table. The rows stay on the cluster, and nothing here needs a transaction.
+
+A table notes its loads in its own properties. An append is announced there beforehand with the row counts before and
+after, by which a retry tells whether it happened.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from dq_runner.engines.types import read_type
+from dq_runner.engines.writer import Column, LoadRecord, Writer, staged_name
+from dq_runner.errors import DqError
+from dq_runner.rules import TableName
+
+_LOAD, _PENDING = "dq.load.", "dq.pending"
+
+
+class SparkWriter(Writer):
+    keeps_rows_inside = True
+    text_type, instant_type = "string", "timestamp"
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._staged: list[str] = []
+        try:
+            yield
+        finally:
+            for name in self._staged:
+                with suppress(Exception):
+                    self.engine.execute(f"drop table if exists {name}")
+
+    def resolve(self, table: TableName) -> TableName:
+        ((catalog,),) = self.engine.rows("select current_catalog()")
+        return TableName(
+            table.database or catalog, table.schema or self.engine.connection.default_schema or "default", table.name
+        )
+
+    def columns(self, query: str) -> list[Column]:
+        """Spark's `timestamp` is an instant."""
+        names = {"timestamp": "timestamptz", "float": "real"}
+        described = self.engine.rows(f"describe query {query}")
+        return [Column(name, kind, read_type(names.get(kind, kind))) for name, kind, *_ in described]
+
+    def table_columns(self, table: TableName) -> list[Column] | None:
+        self.create_schema(table)
+        listed = self.engine.rows(f"show tables in {self.name(replace(table, name=''))}")
+        names = {name.lower() for _, name, is_temporary in listed if not is_temporary}
+        return self.columns(f"select * from {self.name(table)}") if table.name.lower() in names else None
+
+    def without(self, value: str, pattern: str) -> str:
+        return f"regexp_replace({value}, {self.engine.literal(pattern)}, '')"
+
+    def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
+        self.create_schema(beside)
+        names = {key: self.name(replace(beside, name=staged_name())) for key in queries}
+        for key, query in queries.items():
+            self._staged.append(names[key])
+            self.engine.execute(f"create table {names[key]} using parquet as {query}")
+        return {key: f"select * from {name}" for key, name in names.items()}
+
+    def append(self, table: TableName, rows: str, load: LoadRecord) -> None:
+        self._insert("into", table, rows, load, self.count(f"select * from {self.name(table)}"))
+
+    def overwrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
+        """The table may be the quarantine that is being released, so after a failure its staged rows are kept."""
+        self._forget_loads(table)
+        try:
+            self._insert("overwrite", table, rows, load, 0)
+        except Exception as error:
+            kept = [name for name in self._staged if name in rows]
+            self._staged = [name for name in self._staged if name not in kept]
+            cause = self.engine.explain(error).rstrip(".")
+            raise DqError(
+                f"{table}: cannot be written: {cause}. The rows that belong in it are kept in {kept[0]}."
+            ) from error
+
+    def _insert(self, how: str, table: TableName, rows: str, load: LoadRecord, before: int) -> None:
+        name, after = self.name(table), before + self.count(rows)
+        given = {column.name for column in self.columns(rows)}
+        values = [
+            self.engine.quote(one.name) if one.name in given else "null"
+            for one in self.columns(f"select * from {name}")
+        ]
+        self._set(table, {_PENDING: f"{load.key} {load.digest} {before} {after}" if how == "into" else ""})
+        self.engine.execute(f"insert {how} table {name} select {', '.join(values)} from ({rows})")
+        if (now := self.count(f"select * from {name}")) != after:
+            raise DqError(f"{table}: has {now} rows where {after} were expected. Let one job at a time write to it.")
+        self._set(table, {_PENDING: "", _LOAD + load.key: load.digest})
+
+    def loads(self, table: TableName) -> dict[str, LoadRecord]:
+        """An append that was cut off is first found to have happened or not."""
+        name = self.name(table)
+        if pending := self._properties(table).get(_PENDING):
+            key, digest, before, after = pending.split()
+            self.engine.execute(f"refresh table {name}")
+            if (now := str(self.count(f"select * from {name}"))) not in (before, after):
+                raise DqError(
+                    f"{table}: an earlier split was cut off while it took the table from {before} rows to {after}, and it has "
+                    f"{now}. Nothing was written. Remove that load's rows, then run: alter table {name} unset tblproperties ('{_PENDING}')"
+                )
+            self._set(table, {_PENDING: ""} | ({_LOAD + key: digest} if now == after else {}))
+        noted = {
+            key.removeprefix(_LOAD): digest for key, digest in self._properties(table).items() if key.startswith(_LOAD)
+        }
+        return {key: LoadRecord(key, digest, "") for key, digest in noted.items()}
+
+    def _forget_loads(self, table: TableName) -> None:
+        if self.table_columns(table) and (keys := [key for key in self._properties(table) if key.startswith(_LOAD)]):
+            self.engine.execute(
+                f"alter table {self.name(table)} unset tblproperties ({', '.join(map(self.engine.literal, keys))})"
+            )
+
+    def _properties(self, table: TableName) -> dict[str, str]:
+        return dict(self.engine.rows(f"show tblproperties {self.name(table)}"))
+
+    def _set(self, table: TableName, properties: Mapping[str, str]) -> None:
+        pairs = ", ".join(" = ".join(map(self.engine.literal, pair)) for pair in properties.items())
+        self.engine.execute(f"alter table {self.name(table)} set tblproperties ({pairs})")
