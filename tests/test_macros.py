@@ -1,5 +1,8 @@
 """The runner's way of loading and compiling macros, held against dbt's."""
 
+import re
+from pathlib import Path
+
 import jinja2
 import pytest
 from dbt_common.clients.jinja import extract_toplevel_blocks
@@ -50,3 +53,11 @@ def test_damaged_code_in_the_cache_is_made_again(tmp_path, monkeypatch):
     path = cache.entry("test", "key")
     path.write_bytes(path.read_bytes().replace(b"a < b", b"a > b"))
     assert value("'a < b'") == "a < b"
+
+
+def test_no_macro_takes_the_name_of_one_of_dbts_own():
+    """dbt looks some of its macros up by name in every package, and would call dq's in place of its own."""
+    from dbt.include.global_project import PACKAGE_PATH
+
+    own = {name for file in Path(PACKAGE_PATH).rglob("*.sql") for name in re.findall(r"macro (\w+)", file.read_text())}
+    assert own & sources().keys() == {"generate_schema_name"}

@@ -6,9 +6,9 @@ import psycopg
 import pytest
 import sqlglot
 
+from dq_runner.engines.ddl import DIALECTS
 from dq_runner.errors import DqError
 from dq_runner.schema import remediate, tag_version
-from dq_runner.schema.remediation.ddl import DIALECTS
 from tests.schema.projects import field, found, snapshot
 from tests.support import dq_run, write_json
 

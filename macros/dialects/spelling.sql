@@ -14,7 +14,7 @@
     {{ return(dq.dialect().limit % count) }}
 {% endmacro %}
 
-{% macro concat(texts) %}
+{% macro concatenated(texts) %}
     {% set whole, joint = dq.dialect().concat %}
     {{ return(whole % texts | join(joint)) }}
 {% endmacro %}

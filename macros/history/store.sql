@@ -75,7 +75,7 @@
     {% endif %}
 {% endmacro %}
 
-{% macro create_schema(place) %}
+{% macro create_history_schema(place) %}
     {% if not dq.statement_rows("select 1 from information_schema.schemata where schema_name = " ~ dq.literal(place.schema)
         ~ " and catalog_name = " ~ (dq.literal(place.database) if place.database else "current_database()")) %}
         {% do dq.run_statement("create schema if not exists " ~ dq.history_prefix(place)[:-1]) %}
@@ -90,7 +90,7 @@
 
 {% macro create_tables(place, found) %}
     {% set h, is_old = dq.history_prefix(place), found.version < dq.history_version() %}
-    {% do dq.create_schema(place) if not found.columns else none %}
+    {% do dq.create_history_schema(place) if not found.columns else none %}
     {% for table in dq.history_tables() if table not in found.columns or is_old %}
         {% if table in found.columns %}
             {% for column in dq.history_columns(table) if column.name not in found.columns[table] %}
@@ -175,7 +175,7 @@
 
 {#- SQL for a text cut to a length. The hash in the mark keeps long keys apart. -#}
 {% macro fitted(text, length) %}
-    {% set cut = dq.concat(["substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'"]) %}
+    {% set cut = dq.concatenated(["substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'"]) %}
     {{ return(text if length < 64 else "case when " ~ dq.dialect().length % text ~ " > " ~ length ~ " then " ~ cut ~ " else " ~ text ~ " end") }}
 {% endmacro %}
 

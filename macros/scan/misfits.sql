@@ -54,7 +54,7 @@
     {% if not (rule.misfit or "").startswith("dq_misfit:") %}
         {{ return(none) }}
     {% endif %}
-    {{ return("dq_place" if rule.fields else dq.concat(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)"])) }}
+    {{ return("dq_place" if rule.fields else dq.concatenated(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)"])) }}
 {% endmacro %}
 
 {#- A result with the first places of its misfits and, if the request has `show_rows`, that many failing rows: their

@@ -7,7 +7,7 @@
         {% do parts.append("', '") if parts else none %}
         {% do parts.append(dq.segment_label(subject, field, rule.parameters.group_by | length > 1)) if field else none %}
     {% endfor %}
-    {% do rule.update(segment=dq.concat(parts) if parts else none) %}
+    {% do rule.update(segment=dq.concatenated(parts) if parts else none) %}
 {% endmacro %}
 
 {#- Segments are told apart by their labels alone. So a label is free of its column's collation, and a text that could be
@@ -18,7 +18,7 @@
         {{ return("coalesce(" ~ text ~ ", '(null)')") }}
     {% endif %}
     {% set text = sql.binary_order % text %}
-    {% set quoted = dq.concat(["'\"'", "replace(" ~ text ~ ", '\"', '\"\"')", "'\"'"]) %}
+    {% set quoted = dq.concatenated(["'\"'", "replace(" ~ text ~ ", '\"', '\"\"')", "'\"'"]) %}
     {% set doubts = [text ~ " = '(null)'", text ~ " like '\"%'"] + ([text ~ " like '%, %'"] if is_one_of_several else []) %}
     {{ return("case when " ~ doubts | join(" or ") ~ " then " ~ quoted ~ " else coalesce(" ~ text ~ ", '(null)') end") }}
 {% endmacro %}

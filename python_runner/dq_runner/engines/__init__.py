@@ -44,6 +44,11 @@ ENGINES: dict[str, type[Engine]] = {
 MEMORY = Connection("memory", {"type": "duckdb", "path": ":memory:"})
 """An empty database, for macros that need an engine but no table."""
 
+USUAL_DIALECT = "postgres"
+"""SQLGlot's dialect for SQL whose engine is not known, and for spelling a type."""
+CASELESS_DIALECT = "duckdb"
+"""One that matches names in any letter case, quoted or not."""
+
 DEFAULT_SCHEMA_IN_JINJA = "'main' if target.type == 'duckdb' else 'public'"
 """For a dbt source that dq writes, when the rule file names no schema."""
 

@@ -141,6 +141,11 @@ class Engine:
         answer: tuple[Any, Any] = self.adapter.add_query(statement, auto_begin=False)
         return answer
 
+    def for_macros(self, name: str) -> Any:
+        """What a dialect asks of dbt's `adapter` by this name."""
+        self.connect()
+        return self.add_query if name == "add_query" else getattr(self.adapter, name)
+
     def execute(self, statement: str) -> None:
         self.add_query(statement)
 

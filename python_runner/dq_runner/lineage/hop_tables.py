@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
+from dq_runner.engines import USUAL_DIALECT
 from dq_runner.lineage.graph import (
     DERIVED_VIA_BV,
     DERIVED_VIA_SQL,
@@ -101,7 +102,7 @@ class HopLineage:
         if sql := self._sql(model):
             from dq_runner.lineage.sql import Query
 
-            query = Query.parse(sql, "postgres")
+            query = Query.parse(sql, USUAL_DIALECT)
             self.queries[model.key] = query = query if query.tree else Query.parse(sql, "tsql")
             parts = query.table_names() if query.tree else [(word,) for word in re.findall(r"\w+", sql)]
             yield from (key for name in parts if (key := self._sql_table(name, model)))

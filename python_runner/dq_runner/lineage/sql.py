@@ -11,6 +11,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
+from dq_runner.engines import CASELESS_DIALECT, USUAL_DIALECT
 from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table
 from dq_runner.schema.types import ColumnType, from_sql
 
@@ -83,9 +84,12 @@ class _Resolver:
                 node.set(part, value)
         for column in tree.find_all(exp.Column):
             column.meta["written"] = True
-        # DuckDB's rules match names in any letter case, quoted or not.
         self.tree = qualify(
-            tree, dialect="duckdb", schema=schema, validate_qualify_columns=False, allow_partial_qualification=True
+            tree,
+            dialect=CASELESS_DIALECT,
+            schema=schema,
+            validate_qualify_columns=False,
+            allow_partial_qualification=True,
         )
         self.scopes = {id(scope.expression): scope for scope in traverse_scope(self.tree)}
         self.known: dict[tuple[int, int], list[_Origin]] = {}
@@ -116,7 +120,7 @@ class _Resolver:
     def _stated(query: Any, position: int) -> ColumnType:
         value = query.selects[position].unalias() if position < len(query.selects) else None
         if isinstance(value, exp.Cast):
-            return from_sql(value.to.sql("postgres"))
+            return from_sql(value.to.sql(USUAL_DIALECT))
         return ColumnType("String") if isinstance(value, exp.Literal) and value.is_string else ColumnType()
 
     def _output(self, query: Any, position: int) -> list[_Origin]:

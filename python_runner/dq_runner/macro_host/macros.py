@@ -59,7 +59,7 @@ class _Adapter:
     """Stands for `adapter`, and passes on what it does not answer itself."""
 
     def __init__(self, engine: Engine, macros: Macros) -> None:
-        self._engine, self._macros, self.add_query = engine, macros, engine.add_query
+        self._engine, self._macros = engine, macros
 
     def type(self) -> str:
         return self._engine.name
@@ -69,8 +69,7 @@ class _Adapter:
         return getattr(self._macros, next(filter(sources().__contains__, names), f"default__{name}"))
 
     def __getattr__(self, name: str) -> Any:
-        self._engine.connect()
-        return getattr(self._engine.adapter, name)
+        return self._engine.for_macros(name)
 
 
 class _Modules:

@@ -24,7 +24,7 @@
     {% call dq.history_transaction() %}
         {% set found = dq.stored_columns(place, "schema_harvest") %}
         {% if not found and place.create %}
-            {% do dq.create_schema(place) %}
+            {% do dq.create_history_schema(place) %}
         {% endif %}
         {% for table, declared in dq.harvest_tables().items() %}
             {% set name, columns = dq.history_prefix(place) ~ table, dq.declared_columns(declared) %}

@@ -68,7 +68,7 @@ def remediate(
 
 
 def _files(name: str, plan: Plan, changes: Sequence[str]) -> dict[str, str]:
-    from dq_runner.schema.remediation.ddl import comment
+    from dq_runner.engines.ddl import comment
 
     files, actions = {}, []
     connections = list(dict.fromkeys(section.connection for section in plan.sections))

@@ -19,7 +19,7 @@ from dq_runner.schema.target_axis import Lag
 from dq_runner.schema.types import ColumnType, is_narrower, widest
 
 if TYPE_CHECKING:
-    from dq_runner.schema.remediation.ddl import Ddl
+    from dq_runner.engines.ddl import Ddl
 
 _ORDER = {"HUB": 0, "LINK": 1, "SATELLITE": 2}
 
@@ -136,7 +136,7 @@ def _widen_models(plan: Plan) -> None:
 
 
 def _dialect(catalog: HopCatalog, connection: str, given: str | None) -> "Ddl":
-    from dq_runner.schema.remediation.ddl import Ddl
+    from dq_runner.engines.ddl import Ddl
 
     try:
         return Ddl(given or catalog.named_connection(connection or None).engine)
@@ -149,6 +149,8 @@ def _dialect(catalog: HopCatalog, connection: str, given: str | None) -> "Ddl":
 def _statements(
     plan: Plan, lag: Lag, widened: dict[str, Field], graph: Graph, present: dict[str, Lag]
 ) -> tuple[str, ...]:
+    from dq_runner.schema.remediation.columns import ddl_column  # imports SQLGlot, which takes a while
+
     ddl, shape = plan.dialects[lag.connection], graph.tables[lag.model.key].shape
 
     def name_of(table: Lag) -> str:
@@ -165,8 +167,15 @@ def _statements(
         ]
         links = [(own, name_of(parent), parent.fields[0].name) for own, parent in parents]
         links = links if keyed and lag.model.flag("generateForeignKeys") else []
-        found.append(ddl.create(name_of(lag), lag.fields, shape.primary_key if keyed else (), links))
-    found += [ddl.add(name_of(lag), column) for column in lag.absent]
+        found.append(
+            ddl.create(
+                name_of(lag),
+                [ddl_column(one.name, one.type) for one in lag.fields],
+                shape.primary_key if keyed else (),
+                links,
+            )
+        )
+    found += [ddl.add(name_of(lag), ddl_column(column.name, column.type)) for column in lag.absent]
     for column in lag.fields if lag.missing else lag.absent:
         if not column.type.hop:
             plan.notices.append(
@@ -178,11 +187,11 @@ def _statements(
         has = live.get(name)
         if has and (
             has.type.family != column.type.family
-            or (ddl.dialect != "postgres" and not is_narrower(has.type, column.type))
+            or (not ddl.widens_only_if_narrower and not is_narrower(has.type, column.type))
         ):
             continue
-        kind = widest(column.type, has.type) if has and ddl.dialect != "postgres" else column.type
-        found.append(ddl.widen(name_of(lag), Field(has.name if has else column.name, kind), exact=bool(has)))
+        kind = widest(column.type, has.type) if has and not ddl.widens_only_if_narrower else column.type
+        found.append(ddl.widen(name_of(lag), ddl_column(has.name if has else column.name, kind), exact=bool(has)))
     for needs, has in lag.mistyped:
         plan.notices.append(
             f"{lag.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.label()}. "
