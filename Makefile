@@ -22,6 +22,7 @@ demo: setup
 # DuckDB, PostgreSQL and the browser.
 test: setup
 	@sh .ci/ensure-postgres
+	@sh .ci/ensure-pgbouncer
 	@sh .ci/ensure-s3
 	@sh .ci/ensure-browser
 	$(PYTEST) -m "not slow" $(PYTEST_ARGS)

@@ -167,3 +167,26 @@ def test_counts_failing_rows_and_reasons_agree(tmp_path, database):
         assert all(reasons for _, reasons in bad)
         both = f"select * from good{seed} union all select id, a, b, s, t from bad{seed} order by id"
         assert database.rows(both) == database.rows(f"select * from t{seed} order by id"), seed
+
+
+def test_a_merge_a_taken_key_and_a_new_column(database, tmp_path):
+    database.execute(
+        *create("first", "id integer, note text", [(1, "old"), (2, "old")]),
+        *create("second", "id integer, note text, more integer", [(2, "new", 7), (3, "new", 8)]),
+        *create("third", "id integer, note text, more integer", [(3, "late", 9), (4, "late", 9)]),
+    )
+    fields = [{"name": "id", "required": True}, {"name": "note", "pii": True, "masking": "partial"}]
+    rules = contract(tmp_path, model={"fields": fields}, quality={})
+    for table, choice in (
+        ("first", {}),
+        ("second", {"write_mode": "merge"}),
+        ("third", {"on_existing_key": "quarantine"}),
+    ):
+        split(rules, on(database, table=table, key=("id",)), good="table:good", on_drift="add", **choice)
+    assert database.rows("select * from good order by id") == [
+        (1, "o*d", None),
+        (2, "n*w", 7),
+        (3, "n*w", 8),
+        (4, "l**e", 9),
+    ]
+    assert database.rows("select id, note, more from good_quarantine") == [(3, "late", 9)]

@@ -22,6 +22,7 @@
         "json_member": "to_json(%s)[%s]",
         "json_text": "(select coalesce(json_value(dq_json), nullif(to_json_string(dq_json), 'null')) from unnest([%s]) as dq_json)",
         "epoch": "(unix_micros(%s) / 1000000)",
+        "as_instant": "cast(%s as timestamp)",
         "instant": "timestamp '%s'",
         "moment": "datetime '%s'",
         "in_zone": "datetime(%(value)s, %(zone)s)",

@@ -15,11 +15,13 @@
     ) %}
 
     {#- Text. `texts` holds the spellings of a kind or type that a cast gets wrong. `exact_text` guards trailing blanks, and
-        `binary_order` takes a collation off. `length` counts characters. `concat` is (the whole, what joins the parts). -#}
+        `binary_order` takes a collation off. `length` counts characters. `concat` is (the whole, what joins the parts).
+        `without` takes every match of a pattern out of a text, and `sha256` is a text's hash in hexadecimal. -#}
     {% do fragments.update(
         as_text="cast(%s as varchar)", float_as_text=none, texts={}, exact_text="%s", binary_order="%s", text_bytes=none,
         length="length(%s)", concat=("%s", " || "), position="position(%(part)s in %(text)s)",
         trim="trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))", pattern_trial=none,
+        without=none, sha256=none,
     ) %}
 
     {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null if that does
@@ -34,6 +36,7 @@
     {#- Times. An `instant` has a zone and a `moment` has none. -#}
     {% do fragments.update(
         now="current_timestamp", instant="timestamp with time zone '%s'", moment="timestamp '%s'", nanosecond_types=[],
+        as_instant="cast(%s as timestamp with time zone)",
         in_zone="(%(value)s at time zone %(zone)s)", from_zone="(%(value)s at time zone %(zone)s)",
         seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
     ) %}

@@ -29,6 +29,8 @@
             ~ "from %(table)s limit 1) on columns(*) into name name value kinds) order by 2, 1",
         "text_bytes": "encode(%s)",
         "text_list": "list_filter([%s], lambda item: item is not null)",
+        "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
+        "sha256": "sha256(%s)",
         "row_hash": "hash(%s)",
         "renames_first_column": true,
         "tells_causes": true,

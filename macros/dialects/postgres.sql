@@ -45,6 +45,8 @@
             ~ "and (c.relkind = 'p' or not c.relhassubclass) group by i.indexrelid having bool_and(a.atttypid = "
             ~ "any(cast('{int2, int4, int8, uuid, date, timestamp, timestamptz}' as regtype[])))",
         "text_list": "array_remove(cast(array[%s] as text[]), null)",
+        "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
+        "sha256": "encode(sha256(convert_to(%s, 'UTF8')), 'hex')",
         "row_hash": "hashtextextended(cast(row(%s) as text), 0)",
         "sorts_in_scan": false,
         "types": {"text": "text", "double": "double precision", "timestamp": "timestamp"},

@@ -16,6 +16,7 @@
         "days_between": "datediff(%s, %s)",
         "in_zone": "timestampadd(microsecond, unix_micros(from_utc_timestamp(%(value)s, %(zone)s)), " ~ origin ~ ")",
         "from_zone": "to_utc_timestamp(timestamp_micros(timestampdiff(microsecond, " ~ origin ~ ", %(value)s)), %(zone)s)",
+        "as_instant": "cast(%s as timestamp_ltz)",
         "instant": "timestamp_ltz '%s'",
         "moment": "timestamp_ntz '%s'",
         "nth_smallest": "try_element_at(array_sort(collect_list(%(value)s)), cast(greatest(%(position)s, 1) as int))",
@@ -34,6 +35,8 @@
         "as_json": "to_json(%s)",
         "text_as_json": "%s",
         "text_list": "array_compact(array(%s))",
+        "without": "regexp_replace(%(text)s, %(pattern)s, '')",
+        "sha256": "sha2(%s, 256)",
         "row_hash": "cast(xxhash64(to_json(struct(%s), map('timeZone', 'UTC', 'timestampFormat', 'y-M-d H:m:s.SSSSSS', "
             ~ "'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))) as decimal(38, 0))",
         "types": {"text": "string", "double": "double", "timestamp": "timestamp_ntz"},

@@ -13,6 +13,7 @@
         "decimal": "decimal '%s'",
         "percentile": none,
         "epoch": "to_unixtime(%s)",
+        "as_instant": "cast(%s as timestamp(6) with time zone)",
         "instant": "timestamp '%s'",
         "in_zone": "cast(at_timezone(%(value)s, %(zone)s) as timestamp(6))",
         "from_zone": "with_timezone(%(value)s, %(zone)s)",

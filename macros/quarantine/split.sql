@@ -1,22 +1,7 @@
-{#- The runner's way in: `split_rows` for a request as `measure` takes it, with `totals`, a query for the number of
-    input rows and a hash of them that ignores their order. The hash takes in a quarantine's own columns, so that a
-    release is never taken for the load that set the same rows aside, or for an earlier release. -#}
-{% macro plan_split(request, run) %}
-    {% set input = dq.open_request(request) %}
-    {% set pipeline = request.pipeline %}
-    {% set rules = dq.read_rules(request.rules + (pipeline.screens if pipeline else [])) %}
-    {% set split = dq.split_rows(dq.open_pipeline(input, pipeline), rules, dict(pipeline, screens=[]) if pipeline else none, run) %}
-    {% if not split.problems %}
-        {% set input = dq.open_request(dict(request, reopen=false)) %}
-        {% set hash = input.dialect.row_hash % input.columns.values() | join(", ", attribute="sql") %}
-        {% do split.update(totals="select count(*) as n, coalesce(sum(" ~ hash ~ "), 0) as digest from " ~ input["from"]) %}
-    {% endif %}
-    {{ return(split) }}
-{% endmacro %}
-
-{#- Gives {good, quarantine}, two queries that part the subject's rows between them, or {problems}.
+{#- Gives {good, quarantine}, two queries that part the subject's rows between them, or {problems}. `good_rows` are the
+    good ones as a subject.
     A row is quarantined by the blocking row rules of stages 0 and 1; those of stage 2 speak of the whole table.
-    `run` is {run_id, at} and, from the runner, the rules' `categories` and the fields of its `Quarantine`. -#}
+    `run` is {run_id, at} and, from the runner, what its macro `plan_split` lists. -#}
 {% macro split_rows(subject, rules, pipeline, run) %}
     {% if subject.error %}
         {{ return({"problems": [subject.error]}) }}
@@ -38,11 +23,13 @@
         {{ return({"problems": problems | unique | list or [good.error]}) }}
     {% endif %}
     {% set columns = dq.quarantine_columns(subject, parts) %}
-    {% set selects = [] %}
-    {% for rows, screens in parts | selectattr(1) | list or parts[:1] %}
-        {% do selects.append(dq.quarantine_part(rows, screens, columns, run)) %}
+    {% set selects, filled = [], parts | selectattr(1) | list or parts[:1] %}
+    {% for rows, screens in filled %}
+        {% do selects.append(dq.quarantine_part(rows, screens, columns, run) ~ (dq.in_file_order(rows) if loop.length == 1 else "")) %}
     {% endfor %}
-    {{ return({"problems": [], "good": "select * from " ~ good["from"], "quarantine": selects | join("\nunion all\n")}) }}
+    {{ return({"problems": [], "good": "select * from " ~ good["from"], "good_rows": good,
+        "row_rules": (rules + (subject.set_aside[1] if subject.set_aside else [])) | selectattr("shape", "eq", "row") | map(attribute="id") | list,
+        "quarantine": selects | join("\nunion all\n")}) }}
 {% endmacro %}
 
 {#- A condition that raises an error on some row says nothing about that row, so the rows cannot be split by it. -#}
@@ -62,10 +49,10 @@
     lost one of them to a transformation. One whose type differs between parts has no `type`, and becomes text. -#}
 {% macro quarantine_columns(subject, parts) %}
     {% set columns = {} %}
-    {% set first = dq.own_columns(subject) | map(attribute="name") | map("lower") | list %}
+    {% set first = dq.data_columns(subject) | map(attribute="name") | map("lower") | list %}
     {% for rows, screens in [(subject, true)] + parts if screens %}
         {% set is_whole = not first | reject("in", rows.columns | map("lower") | list) | list %}
-        {% for column in dq.own_columns(rows) if column.name | lower in first or not is_whole %}
+        {% for column in dq.data_columns(rows) if column.name | lower in first or not is_whole %}
             {% set known = columns.setdefault(column.name | lower, dict(column)) %}
             {% do known.update(type=none) if known.type != column.type else none %}
         {% endfor %}
@@ -74,35 +61,72 @@
 {% endmacro %}
 
 {% macro quarantine_part(subject, rules, columns, run) %}
-    {% set sql, own, items = subject.dialect, {}, [] %}
+    {% set sql, own, values = subject.dialect, {}, {} %}
     {% for column in dq.own_columns(subject) %}
-        {% do own.update({column.name | lower: column}) %}
+        {% do own.update({column.name | lower: dq.as_written(subject, column, run.get("as_written", {}).get("quarantine", {}))}) %}
     {% endfor %}
     {% for name, column in columns.items() %}
-        {% set value = own[name].sql if name in own else "cast(null as " ~ column.type ~ ")" if column.type else "null" %}
-        {% do items.append((value if column.type else sql.as_text % value) ~ " as " ~ column.sql) %}
+        {% set value = own[name] if name in own else "cast(null as " ~ column.type ~ ")" if column.type else "null" %}
+        {% do values.update({column.name: value if column.type else sql.as_text % value}) %}
     {% endfor %}
-    {% set marks, flags, reasons, categories = ["*"], [], [], [] %}
+    {% set flags, tests = dq.failure_flags(subject, rules) %}
+    {% set reasons, categories = [], [] %}
     {% for rule in rules %}
-        {% set flag = dq.unused_name(subject, "dq_fails_" ~ loop.index) %}
         {% set category = "schema" if rule.misfit else run.get("categories", {}).get(rule.id) or "unclassified" %}
-        {% do marks.append("coalesce((" ~ rule.fails ~ "), true) as " ~ flag) %}
-        {% do flags.append(flag) %}
-        {% do reasons.append("case when " ~ flag ~ " then " ~ dq.reason(subject, rule, run) ~ " end") %}
-        {% do categories.append("case when " ~ flag ~ " then " ~ dq.literal(category) ~ " end") %}
+        {% do reasons.append("case when " ~ tests[loop.index0] ~ " then " ~ dq.reason(subject, rule, run) ~ " end") %}
+        {% do categories.append("case when " ~ tests[loop.index0] ~ " then " ~ dq.literal(category) ~ " end") %}
     {% endfor %}
-    {% set none_listed = [dq.literal(none)] %}
+    {% set marks, items = dq.quarantine_marks(subject, reasons, categories, run), [] %}
+    {% for name, value in values.items() if name not in marks %}
+        {% do items.append(value ~ " as " ~ dq.identifier(name)) %}
+    {% endfor %}
+    {% for name, value in marks.items() %}
+        {% do items.append(value ~ " as " ~ name) %}
+    {% endfor %}
+    {{ return("select " ~ items | join(", ") ~ "\nfrom (select " ~ (["*"] + flags) | join(",\n  ") ~ "\n  from " ~ subject["from"]
+        ~ ") as dq_rows\nwhere " ~ (tests or ["false"]) | join(" or ")) }}
+{% endmacro %}
+
+{#- Gives the select items that say which rules a row fails, and for each rule the test that reads its answer there.
+    A query may have only so many columns, so on a very wide table several rules share one text of 0s and 1s. -#}
+{% macro failure_flags(subject, rules) %}
+    {% set room = [1650 - subject.columns | length, 1] | max %}
+    {% set flags, tests = [], [] %}
+    {% for group in rules | batch((rules | length + room - 1) // room or 1) %}
+        {% set flag, digits = dq.unused_name(subject, "dq_fails_" ~ loop.index), [] %}
+        {% for rule in group %}
+            {% do digits.append("case when coalesce((" ~ rule.fails ~ "), true) then '1' else '0' end") %}
+            {% do tests.append(flag if loop.length == 1 else "substr(" ~ flag ~ ", " ~ loop.index ~ ", 1) = '1'") %}
+        {% endfor %}
+        {% do flags.append(("coalesce((" ~ group[0].fails ~ "), true)" if group | length == 1 else dq.concatenated(digits)) ~ " as " ~ flag) %}
+    {% endfor %}
+    {{ return((flags, tests)) }}
+{% endmacro %}
+
+{#- The columns that a quarantine adds to a row, as {name: SQL}. One that was there before keeps its first run and time. -#}
+{% macro quarantine_marks(subject, reasons, categories, run) %}
+    {% set sql, marks = subject.dialect, {} %}
     {% for name, listed in ((run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories)) if name %}
-        {% do items.append(sql.text_list % (listed or none_listed) | join(", ") ~ " as " ~ name) %}
+        {% do marks.update({name: sql.text_list % (listed or [dq.literal(none)]) | join(", ")}) %}
     {% endfor %}
     {% for name, value in run.get("constants", {}).items() %}
-        {% do items.append((sql.as_text % dq.literal(value) if value is string else value | lower) ~ " as " ~ name) %}
+        {% do marks.update({name: sql.as_text % dq.literal(value) if value is string else value | lower}) %}
     {% endfor %}
-    {% do items.append(dq.unread_values(subject) ~ " as _dq_unread") %}
-    {% do items.append(sql.as_text % dq.literal(run.run_id) ~ " as _dq_run_id") %}
-    {% do items.append(sql.moment % dq.utc_text(run.at) ~ " as _dq_quarantined_at") %}
-    {{ return("select " ~ items | join(", ") ~ "\nfrom (select " ~ marks | join(",\n  ") ~ "\n  from " ~ subject["from"]
-        ~ ") as dq_rows\nwhere " ~ (flags or ["false"]) | join(" or ")) }}
+    {% do marks.update(
+        _dq_unread=dq.unread_values(subject),
+        _dq_run_id=dq.carried(subject, "run", sql.as_text % dq.literal(run.run_id)),
+        _dq_quarantined_at=dq.carried(subject, "time", sql.moment % dq.utc_text(run.at)),
+    ) %}
+    {% if run.get("has_origin") %}
+        {% do marks.update(
+            _dq_source_file=dq.carried(subject, "file", sql.as_text % dq.literal(run.file)),
+            _dq_source_line=dq.carried(subject, "line", "cast(null as bigint)"),
+        ) %}
+    {% endif %}
+    {% if run.get("has_load_id") %}
+        {% do marks.update(_dq_load_id=dq.carried(subject, "load", sql.as_text % dq.literal(run.load_id))) %}
+    {% endif %}
+    {{ return(marks) }}
 {% endmacro %}
 
 {#- SQL for the words that a row gets for breaking a rule. -#}

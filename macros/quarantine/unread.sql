@@ -13,18 +13,26 @@
 
 {#- Quarantined rows as they come back: without the quarantine's own columns. A null that stands for a text in
     `_dq_unread` is no repair, so such a row stays a misfit until it has a value or `_dq_unread` is emptied. A repeat
-    stays too, until its reasons are emptied: the row that it repeats is not among these. -#}
-{% macro reopened(subject) %}
+    stays too, until its reasons are emptied: the row that it repeats is not among these.
+    With `carries`, a row's first run, time and origin go along with it. -#}
+{% macro reopened(subject, carries=false) %}
     {% if subject.error or "_dq_quarantined_at" not in subject.columns %}
         {{ return(subject) }}
     {% endif %}
     {% set added = ["_dq_errors", "_dq_unread", "_dq_run_id", "_dq_quarantined_at", "_lakelogic_errors",
-        "_lakelogic_categories", "quarantine_state", "quarantine_reprocessed"] %}
+        "_lakelogic_categories", "quarantine_state", "quarantine_reprocessed", "_dq_source_file", "_dq_source_line", "_dq_load_id",
+        "dq_carried_file", "dq_carried_line"] %}
     {% set columns = subject.columns.values() | rejectattr("name", "in", added) | list %}
     {% set items, unread = columns | map(attribute="sql") | list, subject.dialect.as_text % "_dq_unread" %}
     {% set tests = [dq.fill(subject.dialect.position, {"part": dq.literal('"*":'), "text": unread}) ~ " > 0"] %}
     {% for column in columns %}
         {% do tests.append(column.sql ~ " is null and " ~ dq.fill(subject.dialect.position, {"part": dq.literal(tojson(column.name) ~ ":"), "text": unread}) ~ " > 0") %}
+    {% endfor %}
+    {% for what, name, kind in (
+        ("run", "_dq_run_id", none), ("time", "_dq_quarantined_at", "timestamp"), ("load", "_dq_load_id", none),
+        ("file", "_dq_source_file", none), ("line", "_dq_source_line", "integer"),
+    ) if carries and name in subject.columns and kind in (none, subject.columns[name].kind) %}
+        {% do items.append((name if kind else subject.dialect.as_text % name) ~ " as dq_carried_" ~ what) %}
     {% endfor %}
     {% set uncast = {"dq_unread": (none, "earlier")} if "_dq_unread" in subject.columns else {} %}
     {% do items.append("case when " ~ tests | join(" or ") ~ " then " ~ unread ~ " end as dq_unread") if uncast else none %}

@@ -96,14 +96,17 @@ def read_json(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
 
 
 @contextmanager
-def locked(lock_file: Path, seconds: float = -1) -> Iterator[None]:
-    """Waits for whoever else holds the lock, for at most `seconds`. The lock file is removed afterwards."""
+def locked(lock_file: Path, seconds: float = -1) -> Iterator[bool]:
+    """Waits for whoever else holds the lock, for at most `seconds`. The lock file is removed afterwards.
+
+    A thread may take a lock that it holds already, and is then given False.
+    """
     from filelock import FileLock
 
     lock = FileLock(lock_file, is_singleton=True)
     with lock.acquire(seconds):
         try:
-            yield
+            yield lock.lock_counter == 1
         finally:
             if lock.lock_counter == 1:
                 with suppress(OSError):

@@ -149,7 +149,21 @@ class DataFile:
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
     types: Mapping[str, str] = field(default_factory=dict)
-    """The declared columns, with their SQL types."""
+    """The declared columns, with their SQL types. A DECIMAL without a size is a number with any digits."""
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedFile:
+    """What a split needs to know about a subject whose files have been loaded into a table."""
+
+    carrying_table: str
+    """The same rows with further columns, whose names start with `dq_carried_`: their file, their line, and texts."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """For each column whose type was guessed, the column that has its text wherever that is not the value's own."""
+    plain_numbers: tuple[str, ...] = ()
+    """Those of them that hold numbers with a decimal point."""
+    missing_columns: tuple[str, ...] = ()
+    """The declared columns that a file lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,15 +240,47 @@ class Quarantine:
 
 
 @dataclass(frozen=True, slots=True)
+class Mask:
+    method: str
+    """hash, redact, partial or nullify."""
+    template: str | None = None
+    """For partial: text with {first1} to {first9}, {last1} to {last9} and {domain}."""
+    salt: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Materialization:
+    """What a contract wants done with good rows. The options of `split` win over it."""
+
+    write_mode: str = "append"
+    target: str | None = None
+    format: str | None = None
+    masks: Mapping[str, Mask] = field(default_factory=dict)
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    """Further columns, each with what it holds: file, run or time."""
+    on_drift: str | None = None
+    undeclared: str = "allow"
+    """What becomes of a column that the contract does not declare: allow, drop or stop."""
+    notices: tuple[str, ...] = ()
+    refusals: tuple[str, ...] = ()
+    """A sentence for each thing that it asks for and dq cannot do."""
+    target_refusals: tuple[str, ...] = ()
+    """Those that count only if the rows go to the contract's own target."""
+    source_refusals: tuple[str, ...] = ()
+    """Those that count only if all of the contract's own source is read."""
+
+
+@dataclass(frozen=True, slots=True)
 class Pipeline:
     """What happens to a table's rows around its rules."""
 
     steps: tuple[Step, ...] = ()
     types: Mapping[str, str] = field(default_factory=dict)
-    """Columns that are cast if they come as text: to integer, float, boolean, date or timestamp."""
+    """Columns that are cast if they come as text: to integer, float, decimal(P,S), boolean, date, timestamp or timestamptz."""
     screens: tuple[Rule, ...] = ()
     """Row rules that were not selected, but still decide which rows are good."""
     quarantine: Quarantine = field(default_factory=Quarantine)
+    materialization: Materialization = field(default_factory=Materialization)
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,6 +315,9 @@ class Subject:
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
     primary_key: tuple[str, ...] = ()
+    column_types: Mapping[str, str] = field(default_factory=dict)
+    """The types that the columns are declared to have in a database, as the rule file spells them."""
+    loaded_file: LoadedFile | None = None
     scope_covers_every_rule: bool = False
     """Whether a sample or an increment applies even to the rules that would otherwise read the whole table."""
     database: str | None = None

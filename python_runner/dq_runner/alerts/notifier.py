@@ -21,6 +21,14 @@ class Notifier:
             services(route)
         self._routes, self._mail_server = routes, mail_server
 
+    def include(self, notifications: Sequence[Notification]) -> None:
+        """Has a rule file's own routes hear of a failure too."""
+        usable = [own for own in notifications if own.addresses or (own.emails and self._mail_server)]
+        for route in (from_notification(own, self._mail_server or "") for own in usable):
+            with suppress(DqError):
+                services(route)
+                self._routes = [*self._routes, route]
+
     def tell_of_failure(self, error: DqError) -> list[str]:
         message = Message("dq: the run failed", "\n".join(error.problems), "failure")
         listening = [route for route in self._routes if {"failure", "completion"} & set(route.when)]
@@ -32,11 +40,11 @@ class Notifier:
         """If history cannot be read, nothing is held back: a repeat is better than silence."""
         routes = [
             *self._routes,
-            *(from_notification(own, self._mail_server or "") for own in notifications if own.emails),
+            *(from_notification(own, self._mail_server or "") for own in notifications if own.emails or own.addresses),
         ]
         remembering = [route.name for route in routes if route.hold_unchanged or route.announce_recovery]
         told = _told(history, remembering) if remembering and isinstance(history, HistoryStore) else []
-        failures, rows = [], list[dict[str, Any]]()
+        failures, rows = [own.problem for own in notifications if own.problem], list[dict[str, Any]]()
         for route in routes:
             own = {
                 (row["subject_key"], row["rule_id"], row["field_name"]): row
@@ -47,7 +55,7 @@ class Notifier:
                 rows += _notes(route, recoveries(route, report, own))
             if not (message := compose(route, report, own)):
                 continue
-            if route not in self._routes and not self._mail_server:
+            if route.to[0].startswith("?to="):
                 failures.append(
                     f"The mail for {route.name} was not sent. Pass --mail-server mailto://HOST?from=ADDRESS."
                 )

@@ -102,12 +102,14 @@ def _route(entry: Any, where: str, variables: Mapping[str, str]) -> Route:
 
 
 def from_notification(notification: Notification, mail_server: str) -> Route:
-    """Dataplex's triggers. Its score trigger fires below the target, and scores have two decimals."""
+    """A rule file's own triggers. A score trigger fires below the target, and scores have two decimals."""
     recipients = quote(",".join(notification.emails), safe="@,")
     return Route(
         f"the notification of {', '.join(notification.subjects)}",
-        (f"{mail_server}{'&' if '?' in mail_server else '?'}to={recipients}",),
-        when=("failure",) * notification.on_error + ("completion",) * notification.on_end,
+        notification.addresses or (f"{mail_server}{'&' if '?' in mail_server else '?'}to={recipients}",),
+        when=("findings",) * notification.on_findings
+        + ("failure",) * notification.on_error
+        + ("completion",) * notification.on_end,
         score_at_most=None if notification.score_below is None else notification.score_below - 0.001,
         subjects=notification.subjects,
     )

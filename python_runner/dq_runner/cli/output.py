@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -25,8 +26,10 @@ output_options = bundle(
 
 
 def show_report(report: Report, given: dict[str, Any]) -> None:
-    """Errors and notices go to stderr as well, unless they are already on the user's screen in the table."""
-    text = render(report, given["format"])
+    """Errors and notices go to stderr, unless the table that holds them goes to the same screen or log."""
+    is_table_on_stdout = given["format"] == "text" and not given["output"]
+    is_told = is_table_on_stdout and _share_a_place()
+    text = render(replace(report, notices=()) if is_table_on_stdout and not is_told else report, given["format"])
     if given["output"]:
         write_text(given["output"], click.unstyle(text), replace=False)
     else:
@@ -35,7 +38,7 @@ def show_report(report: Report, given: dict[str, Any]) -> None:
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
             raise DqError(f"The report cannot be written ({error.strerror}). Check where stdout goes.") from None
-    if given["output"] or given["format"] != "text" or not sys.stdout.isatty():
+    if not is_told:
         errors: dict[str, list[str]] = {}
         for key, result in report.entries():
             if result.status == "error":
@@ -44,6 +47,14 @@ def show_report(report: Report, given: dict[str, Any]) -> None:
             click.echo(plain(f"Note: {notice}"), err=True)
         for message, (first, *others) in errors.items():
             click.echo(plain(f"Error: {first}{f' and {len(others)} more' if others else ''}: {message}"), err=True)
+
+
+def _share_a_place() -> bool:
+    """Whether a reader of stdout sees stderr too."""
+    try:
+        return sys.stdout.isatty() or os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
 
 
 @contextmanager

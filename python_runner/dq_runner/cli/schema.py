@@ -44,6 +44,13 @@ def schema() -> None:
 @schema.command()
 @shared.validation_options
 @shared.failure_option
+@option(
+    "--data",
+    multiple=True,
+    metavar="[NAME=]FILE",
+    help="Compare this file in place of the source's own table or files.",
+)
+@option("--data-option", multiple=True, metavar="K=V", help="How files are written, such as skip=2.")
 @option("--impact/--no-impact", default=True, help="Name what each issue affects downstream. On by default.")
 @option("--format", "form", type=_FORMS, default="text", help="How the report is printed.")
 @option("--output", metavar="FILE", help="Write the report to a new file in place of printing it.")

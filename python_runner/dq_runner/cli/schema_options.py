@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from dq_runner.cli.options import Words, bundle, connection_options, connections, option, variable_options, variables
+from dq_runner.cli.options import (
+    Words,
+    bundle,
+    connection_options,
+    connections,
+    option,
+    pairs,
+    variable_options,
+    variables,
+)
+from dq_runner.datafiles.options import refuse_unknown
 from dq_runner.schema import CatalogSpec, FailureSeverity, History, Mode, ValidationOptions
 from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
 
@@ -89,5 +99,7 @@ def validation(options: dict[str, Any]) -> ValidationOptions:
         subjects=options["subject"],
         impact=options.get("impact", True),
         history=history(options),
+        data=options.get("data", ()),
+        data_options=refuse_unknown(pairs("--data-option", options.get("data_option", ()))),
         **{key: options[key] for key in ("baseline", "target_version", "harvest_run", "parallel", *checks)},
     )

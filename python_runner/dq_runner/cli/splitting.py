@@ -8,14 +8,14 @@ import click
 
 from dq_runner import api
 from dq_runner.cli.measuring import conclude, judged_options, measure_options, notifying
-from dq_runner.cli.options import option
+from dq_runner.cli.options import Words, option
 from dq_runner.cli.output import progress_bar, show_report
 from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
+from dq_runner.gating.verdict import DISPOSITIONS
+from dq_runner.run.loading import LoadFailed
 from dq_runner.split.destinations import FORMATS
-from dq_runner.split.splitting import SplitOptions
-
-_MODES = click.Choice(["append", "overwrite"])
+from dq_runner.split.planning import CHOICES, SplitOptions
 
 
 def _share(given: str | None) -> float | None:
@@ -35,20 +35,51 @@ def _share(given: str | None) -> float | None:
 @option("--quarantine", metavar="PLACE", help="For the others.  [default: the contract's, or beside a --good table]")
 @option("--good-format", type=click.Choice(FORMATS), help="[default: by the file's name, else parquet]")
 @option("--quarantine-format", type=click.Choice(FORMATS), help="[default: by the file's name, else parquet]")
-@option("--write-mode", type=_MODES, help="For both places.  [default: append]")
-@option("--quarantine-mode", type=_MODES, help="For the quarantine alone.")
+@option(
+    "--write-mode",
+    type=click.Choice(CHOICES["write_mode"]),
+    help="For both places, but merge is for the good rows alone. It goes by --key.  [default: the contract's, else append]",
+)
+@option("--quarantine-mode", type=click.Choice(CHOICES["quarantine_mode"]), help="For the quarantine alone.")
 @option("--into", metavar="NAME|URL", help="The database of the tables to write.  [default: the subject's]")
 @option("--max-quarantined", metavar="SHARE", help="Close the gate above this share of bad rows, such as 5%.")
 @option("--csv-for-people", is_flag=True, help="Keep spreadsheets from running formulas in the good rows' CSV too.")
+@option(
+    "--disposition",
+    type=Words(DISPOSITIONS),
+    help="Which broken rules about the whole table stop the split.  [default: none do]",
+)
+@option("--on-drift", type=click.Choice(CHOICES["on_drift"]), help="What to do about a new, missing or renamed column.")
+@option(
+    "--on-existing-key",
+    type=click.Choice(CHOICES["on_existing_key"]),
+    help="What to do with a row whose key is among the good rows already.  [default: load]",
+)
+@option(
+    "--on-resent",
+    type=click.Choice(CHOICES["on_resent"]),
+    help="What to do with rows that were loaded under another --load-id.  [default: load]",
+)
+@option("--provenance", is_flag=True, help="Give the good rows their load's id and their file, in two more columns.")
+@option("--release", is_flag=True, help="Read the quarantine, and move the rows that now pass to the good rows.")
 @judged_options
 def split(rules: tuple[str, ...], **given: Any) -> int:
     """Write the good rows to one place, and the others with their reasons to another.
 
-    Only blocking row rules quarantine. Exit status: 0 the rows were written, 1 the limit or the contract closed the
+    Only blocking row rules quarantine. Exit status: 0 the rows were written, 1 a limit, a rule or the contract closed the
     gate, 2 there is no trustworthy verdict.
     """
     options = measure_options(given)
-    names = ("good", "quarantine", "good_format", "quarantine_format", "write_mode", "quarantine_mode", "into")
+    names: tuple[str, ...] = (
+        "good",
+        "quarantine",
+        "good_format",
+        "quarantine_format",
+        "write_mode",
+        "quarantine_mode",
+        "into",
+    )
+    names += ("disposition", "on_drift", "on_existing_key", "on_resent", "provenance", "release")
     places = replace(
         SplitOptions(**{name: given[name] for name in names}),
         max_share=_share(given["max_quarantined"]),
@@ -59,7 +90,11 @@ def split(rules: tuple[str, ...], **given: Any) -> int:
         refuse_existing(given["output"])
     with notifying(given) as notifier:
         with progress_bar() as progress:
-            run = api.split(rules, places, options, progress)
+            try:
+                run = api.split(rules, places, options, progress)
+            except LoadFailed as failure:
+                notifier.include(failure.notifications)
+                raise
         show_report(run.report, given)
     outcome = run.report.subjects[0].split
     if outcome and (given["output"] or given["format"] != "text"):

@@ -1,5 +1,6 @@
 """Excel and SQLite, where each cell has a type of its own whatever its column is said to be."""
 
+import html
 import re
 import sqlite3
 import zipfile
@@ -54,13 +55,18 @@ def read_excel(file: File, reading: Reading) -> Part:
     fractions = set[int]()
 
     def rows_of(name: str) -> Iterator[Row]:
-        sheet, errors = book.get_sheet_by_name(name), _error_cells(path, book.sheet_names.index(name))
-        left = sheet.start[1] if sheet.start else 0
-        for line, values in islice(enumerate(sheet.iter_rows() if sheet.start else (), 1), options.skip, None):
-            cells = [cell or None for cell in _texts(values, options.decimal, fractions)]
-            for column, error in errors.get(line, ()):
-                cells[column - left] = error
-            yield line, cells, None
+        sheet, unread = book.get_sheet_by_name(name), _unread_cells(path, book.sheet_names.index(name))
+        left, bottom = (sheet.start[1], sheet.end[0] + 1) if sheet.start else (0, 0)
+        below: Iterator[list[Any]] = ([] for _ in range(bottom, max(unread, default=0)))
+        for line, values in islice(
+            enumerate(chain(sheet.iter_rows() if sheet.start else (), below), 1), options.skip, None
+        ):
+            cells, fault = [cell or None for cell in _texts(values, options.decimal, fractions)], None
+            for column, content in unread.get(line, ()):
+                cells += [None] * (column - left + 1 - len(cells))
+                cells[max(column - left, 0)] = content
+                fault = f"a formula has no saved result: {content}" if content.startswith("=") else fault
+            yield line, cells, fault
 
     heads = {
         name: list(islice(rows_of(name), parts.HEAD_ROWS))
@@ -77,17 +83,18 @@ def read_excel(file: File, reading: Reading) -> Part:
     if options.header and options.skip is None and (found := parts.find_header(head, reading.names)) != start:
         start = found
         parts.note_title(reading, place, heads[name][start][0])
+    parts.refuse_unclear_header(heads[name], start, reading, f"{file.name}, sheet {name}: row")
     names = parts.header_names(head[start:], reading)
     margin = next(n for n in range(len(names)) if any(filled(cells[n : n + 1]) for cells in head[start:]))
 
     def fitted() -> Iterator[Row]:
-        for line, cells, _ in islice(rows_of(name), start + options.header, None):
+        for line, cells, fault in islice(rows_of(name), start + options.header, None):
             beyond = filled([*cells[:margin], *cells[len(names) :]])
             if filled(cells):
                 yield (
                     line,
                     cells[margin : len(names)],
-                    f"cells beyond the header: {', '.join(filled(cells))}" if beyond else None,
+                    f"cells beyond the header: {', '.join(filled(cells))}" if beyond else fault,
                 )
 
     fractions.clear()
@@ -95,8 +102,11 @@ def read_excel(file: File, reading: Reading) -> Part:
     return Part(place, names[margin:], query, points=frozenset(names[n] for n in fractions if margin <= n < len(names)))
 
 
-def _error_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
-    """The cells such as #N/A of an .xlsx sheet, by row. The workbook's library gives them as empty."""
+def _unread_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
+    """The cells of an .xlsx sheet that hold an error such as #N/A, or a formula without a result, by row.
+
+    The workbook's library gives them as empty.
+    """
     found: dict[int, list[tuple[int, str]]] = {}
     if not zipfile.is_zipfile(path):
         return found
@@ -108,10 +118,13 @@ def _error_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = next(link.get("Target", "") for link in links if link.get("Id") == wanted)
         content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    for cell in re.finditer(rb'<c ([^>]*\bt="e"[^>]*)(?<!/)>(.*?)</c>', content, re.DOTALL):
-        if (at := re.search(rb'\br="([A-Z]+)(\d+)"', cell[1])) and (value := re.search(rb"<v>(.*?)</v>", cell[2])):
+    for cell in re.finditer(rb"<c ([^>]*)(?<!/)>(?=<f[ >/]|<v>#)(.*?)</c>", content, re.DOTALL):
+        at, value = re.search(rb'\br="([A-Z]+)(\d+)"', cell[1]), re.search(rb"<v>([^<]+)</v>", cell[2])
+        is_empty_text = b't="str"' in cell[1] and b"<v" in cell[2]
+        if at and (b't="e"' in cell[1] if value else not is_empty_text):
             column = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(at[1]))) - 1
-            found.setdefault(int(at[2]), []).append((column, value[1].decode()))
+            shown = value[1] if value else b"=" + re.sub(rb"<[^>]*>", b"", cell[2])
+            found.setdefault(int(at[2]), []).append((column, html.unescape(shown.decode())))
     return found
 
 

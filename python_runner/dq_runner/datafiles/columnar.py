@@ -2,12 +2,15 @@
 
 import glob
 import re
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from dq_runner.datafiles.options import library
-from dq_runner.datafiles.parts import Part, Reading
+from dq_runner.datafiles.parts import ANY_DIGITS, Part, Reading
 from dq_runner.datafiles.places import File, delta_storage, store
+from dq_runner.engines import Scratch
 from dq_runner.engines.quoting import one_file, quoted, text
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
@@ -23,12 +26,33 @@ def _part(reading: Reading, name: str, source: str, line: str, more: dict[str, s
 
 def read_parquet(file: File, reading: Reading) -> Part:
     """Folders such as year=2024 below the address are columns too."""
-    source = f"read_parquet({one_file(file.local(reading.scratch))}, hive_partitioning = false)"
+    path, wide = _without_wide_decimals(file, reading.scratch)
+    source = f"read_parquet({one_file(path)}, hive_partitioning = false)"
     partitions = {
         unquote(name): "null::varchar" if value in ("__HIVE_DEFAULT_PARTITION__", "NULL") else text(unquote(value))
         for name, value in re.findall(r"([^/=]+)=([^/]*)/", file.name)
     }
-    return _part(reading, file.name, source, "file_row_number + 1", partitions)
+    part = _part(reading, file.name, source, "file_row_number + 1", partitions)
+    return replace(part, types=dict.fromkeys(wide, ANY_DIGITS))
+
+
+def _without_wide_decimals(file: File, scratch: Scratch) -> tuple[Path, list[str]]:
+    """A copy in which the decimals of more than 38 digits are text, as they would be read as floats, and their names."""
+    path = file.local(scratch)
+    wide = [name for (name,) in scratch.rows(f"select name from parquet_schema({one_file(path)}) where precision > 38")]
+    if not wide:
+        return path, wide
+    arrow, parquet = library("pyarrow", "delta"), library("pyarrow.parquet", "delta")
+    rows, copy = parquet.ParquetFile(path), scratch.new_file()
+    if not set(wide) <= set(rows.schema_arrow.names):
+        raise DqError(f"{file.name}: has a decimal of more than 38 digits inside a nested column. Save that as text.")
+    schema = arrow.schema(
+        [field.with_type(arrow.string()) if field.name in wide else field for field in rows.schema_arrow]
+    )
+    with parquet.ParquetWriter(copy, schema) as writer:
+        for batch in rows.iter_batches():
+            writer.write_batch(batch.cast(schema))
+    return copy, wide
 
 
 def _from_batches(reading: Reading, name: str, batches: Any) -> Part:
@@ -39,8 +63,12 @@ def _from_batches(reading: Reading, name: str, batches: Any) -> Part:
 def read_delta(address: str, reading: Reading) -> Part:
     options = reading.options
     table = library("deltalake", "delta").DeltaTable(address, options.version, delta_storage(address, options))
-    scanner = table.to_pyarrow_dataset().scanner(batch_readahead=1, fragment_readahead=1)
-    return _from_batches(reading, address, scanner.to_reader())
+    return _from_batches(reading, address, delta_rows(table))
+
+
+def delta_rows(table: Any) -> Any:
+    """An Arrow stream. Of deltalake's readers, only its query engine knows deletion vectors and column mapping."""
+    return library("deltalake", "delta").QueryBuilder().register("rows", table).execute('select * from "rows"')
 
 
 def read_iceberg(address: str, reading: Reading) -> Part:

@@ -14,7 +14,7 @@ from dq_runner.datafiles.places import File
 from dq_runner.engines.quoting import one_file, text
 from dq_runner.errors import DqError
 
-_LONGEST_CELL = 2**23
+_LONGEST_CELL, _LONGEST_LINE = 2**23, 2**25
 _QUARANTINE_MARK = "_dq_quarantined_at"
 
 
@@ -58,7 +58,10 @@ def read(file: File, reading: Reading) -> Part:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     options = reading.options
     with file.text(options) as stream:
-        lines, encoding = list(islice(stream, (options.skip or 0) + parts.HEAD_ROWS)), stream.encoding
+        lines, encoding = (
+            list(islice(file.lines(stream, _LONGEST_LINE), (options.skip or 0) + parts.HEAD_ROWS)),
+            stream.encoding,
+        )
     if lines and "\0" in lines[0]:
         raise DqError(f"{file.name}: is not text. Check the file, or state its format.")
     hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # as Excel writes it
@@ -66,6 +69,7 @@ def read(file: File, reading: Reading) -> Part:
     dialect, head, start = _sniff(lines, skip, hint[1] if hint else options.delimiter, reading)
     if not any(filled(cells) for _, cells, _ in head):
         raise DqError(f"{file.name}: is empty, without even a header. Check what wrote it.")
+    parts.refuse_unclear_header(head, start, reading, f"{file.name}: line")
     if any(filled(cells) for _, cells, _ in head[:start]):
         parts.note_title(reading, f"{file.name}, line", head[start][0])
     names = parts.header_names([cells for _, cells, _ in head[start:]], reading)
@@ -74,7 +78,7 @@ def read(file: File, reading: Reading) -> Part:
     query = _read_regular(file, reading, dialect, names) if is_plain and not reading.limit and len(names) > 1 else None
     if query is None:
         with file.text(options) as stream:
-            rows = (row for row in dialect.rows(stream, skip) if row[0] >= first)
+            rows = (row for row in dialect.rows(file.lines(stream, _LONGEST_LINE), skip) if row[0] >= first)
             query = parts.stage(reading, _fitted(rows, len(names), dialect), names)
     if _QUARANTINE_MARK in names:  # our own file, whose formulas were made text for spreadsheets
         bare = ", ".join(rf"regexp_replace(c{n}, '^''(''*[-=+@\t\r])', '\1') as c{n}" for n in range(len(names)))

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 
 from dq_runner.datafiles import cells, columnar, delimited, json_rows, places
 from dq_runner.datafiles.options import Options, read_options, unknown
-from dq_runner.datafiles.parts import Part, Reading, tidy_names
+from dq_runner.datafiles.parts import ANY_DIGITS, Part, Reading, tidy_names
 from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
 from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError, first_line
-from dq_runner.rules import DataFile
+from dq_runner.rules import DataFile, LoadedFile
 
 _FILE_READERS = {
     "csv": delimited.read,
@@ -28,6 +28,7 @@ _FILE_READERS = {
 }
 _TABLE_READERS = {"delta": columnar.read_delta, "iceberg": columnar.read_iceberg}
 _MISFIT = "dq_misfit:"
+_ORIGIN = ("dq_carried_file", "dq_carried_line")
 FileColumn = tuple[str, str | None, list[str]]
 """A name, the stored type if the format has types, and otherwise a sample of the values."""
 
@@ -37,6 +38,7 @@ class Loaded:
     notices: Sequence[str]
     fault: str | None
     """Where the first row that could not be read is, and why."""
+    file: LoadedFile
 
 
 def load(
@@ -47,42 +49,88 @@ def load(
     names: Sequence[str] = (),
     matters: Callable[[str], bool] = lambda name: True,
     is_cleaned_later: bool = False,
+    for_split: bool = False,
 ) -> Loaded:
     """`names` are columns that are expected besides the declared ones. If the rows are cleaned before they are cast,
-    a column with a value that does not fit its declared type stays text."""
+    a column with a value that does not fit its declared type stays text. A split needs what `LoadedFile` describes."""
     options = read_options(data.options)
     reading = Reading(scratch, options, list(dict.fromkeys([*data.types, *names])))
     reading.notices.extend(f"{data.path}: the file option '{key}' is not applied." for key in unknown(data.options))
     with _explained(data.path, options):
-        parts = _parts(data, reading)
+        parts = _with_exact_numbers(scratch, _parts(data, reading))
         rows, stored = _unite(scratch, parts, data.types)
-        types = {name: kind for part in parts for name, kind in part.types.items()}
-        types |= {name: _scratch_type(scratch, name, kind) for name, kind in data.types.items()}
-        texts = {name for part in parts for name in (part.names if part.is_typed else part.texts)}
-        columns = [
-            Column(name, _text_of(name, options), types.get(name), name in texts, is_cleaned_later or name not in types)
-            for name, kind in stored.items()
-            if (kind == "VARCHAR" or _is_recast(kind, types.get(name))) and types.get(name) != "VARCHAR"
-            if name in types or not all(part.is_typed for part in parts)
-        ]
-        points = {name for part in parts for name in part.points}
-        for column in columns:
-            if column.name in points or read_type(stored[column.name]).is_number:
-                commas = f"select 1 from {rows} where contains({column.sql}, ',') limit 1"
-                column.has_points = options.decimal != "," or not scratch.row(commas)
         chooser = Chooser(scratch, rows, options, any(part.has_semicolons for part in parts), matters)
-        items = {name: quoted(name) for name in stored}
-        items |= {
-            name: _text_of(name, options) for name, kind in stored.items() if "VARCHAR" in (kind, types.get(name))
-        }
+        columns, items = _columns(chooser, parts, stored, data.types, is_cleaned_later)
+        guessed = [column for column in columns if for_split and not column.declared]
+        texts = {column.name: f"dq_carried_text_{number}" for number, column in enumerate(guessed)}
+        items |= {name: name for name in _ORIGIN if for_split}
+        made, fault = scratch.new_name() if for_split else quoted(table), None
         if all(part.is_typed for part in parts) and not columns:
             selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in items.items())
-            scratch.execute(f"create view {quoted(table)} as select {selected} from ({_union(parts)})")
-            return Loaded(reading.notices, None)
-        fault = _convert(chooser, columns, items, quoted(table))
+            scratch.execute(f"create view {made} as select {selected} from ({_union(parts)})")
+        else:
+            fault = _convert(chooser, columns, items, texts, made)
         if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
             _refuse_borrowed_marks(chooser, columns, parts)
-        return Loaded(reading.notices, fault)
+        texts = {column.name: texts[column.name] for column in guessed if column.chosen}
+        if for_split:
+            carried = ", ".join([*_ORIGIN, *texts.values()])
+            scratch.execute(f"create view {quoted(table)} as select * exclude ({carried}) from {made}")
+    plain = tuple(one.name for one in guessed if one.chosen and one.chosen.option == "decimal=.")
+    # A JSON file leaves out the keys that are null, so one without rows lacks nothing.
+    missing = [name for name in data.types for part in parts if part.names and name not in part.names]
+    return Loaded(reading.notices, fault, LoadedFile(made, texts, plain, tuple(dict.fromkeys(missing))))
+
+
+def _columns(
+    chooser: Chooser,
+    parts: Sequence[Part],
+    stored: Mapping[str, str],
+    declared: Mapping[str, str],
+    is_cleaned_later: bool,
+) -> tuple[list[Column], dict[str, str]]:
+    """The columns whose text is to be given a type, and SQL for every column as it stands."""
+    scratch, options = chooser.scratch, chooser.options
+    own = {name: kind for part in parts for name, kind in part.types.items()}
+    wide = {name for name, kind in own.items() if kind == ANY_DIGITS}
+    types = {name: _scratch_type(scratch, name, kind) for name, kind in (own | dict(declared)).items()}
+    texts = {name for part in parts for name in (part.names if part.is_typed else part.texts)}
+    columns = [
+        Column(
+            name,
+            _text_of(name, options),
+            types.get(name),
+            is_text=name in texts,
+            must_fit=is_cleaned_later or name not in types or (name in wide and types[name] == "DOUBLE"),
+            is_declared_float=read_type(declared.get(name, "text")).kind == "float",
+        )
+        for name, kind in stored.items()
+        if (kind == "VARCHAR" or _is_recast(kind, types.get(name))) and types.get(name) != "VARCHAR"
+        if name in types or not all(part.is_typed for part in parts)
+    ]
+    points = wide | {name for part in parts for name in part.points}
+    for column in columns:
+        if column.name in points or read_type(stored[column.name]).is_number:
+            commas = f"select 1 from {chooser.rows} where contains({column.sql}, ',') limit 1"
+            column.has_points = options.decimal != "," or not scratch.row(commas)
+    as_text = {name for name, kind in stored.items() if "VARCHAR" in (kind, types.get(name))}
+    return columns, {name: _text_of(name, options) if name in as_text else quoted(name) for name in stored}
+
+
+def _with_exact_numbers(scratch: Scratch, parts: list[Part]) -> list[Part]:
+    """Joining a file with floats to one with integers or decimals would round those, so they are joined as text."""
+    if len(parts) == 1:
+        return parts
+    kinds: dict[str, set[str]] = {}
+    for part in parts:
+        for name, kind in zip(part.names, list(scratch.columns(part.query).values())[2:], strict=True):
+            kinds.setdefault(name, set()).add(read_type(kind).kind)
+    mixed = {name for name, found in kinds.items() if "float" in found and found & {"integer", "decimal"}}
+    for index, part in enumerate(parts):
+        if casts := [f"c{n}::varchar as c{n}" for n, name in enumerate(part.names) if name in mixed]:
+            query = f"select * replace ({', '.join(casts)}) from ({part.query})"
+            parts[index] = replace(part, query=query, types={**part.types, **dict.fromkeys(mixed, ANY_DIGITS)})
+    return parts
 
 
 def _refuse_borrowed_marks(chooser: Chooser, columns: Sequence[Column], parts: Sequence[Part]) -> None:
@@ -163,7 +211,8 @@ def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]
 
 def _union(parts: Sequence[Part]) -> str:
     selects = [
-        f"select {text(part.place + ' ')} || dq_line as dq_place, dq_fault"
+        f"select {text(part.place + ' ')} || dq_line as dq_place, dq_fault, "
+        + f"{text(part.file)} as dq_carried_file, dq_line as dq_carried_line"
         + "".join(f", c{index} as {quoted(name)}" for index, name in enumerate(part.names))
         + f" from ({part.query})"
         for part in parts
@@ -178,19 +227,21 @@ def _union(parts: Sequence[Part]) -> str:
 def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """A view of the rows of all files, and the types of its own columns."""
     present = {name for part in parts for name in part.names}
-    for name in {"dq_place", "dq_fault"} & present:
-        raise DqError(f"{parts[0].place.rpartition(',')[0]}: dq keeps the column name {name} for itself. Rename it.")
+    for name in {"dq_place", "dq_fault", *_ORIGIN} & present:
+        raise DqError(f"{parts[0].file}: dq keeps the column name {name} for itself. Rename it.")
     absent = [name for name in declared if name not in present and all(part.is_sparse for part in parts)]
     if not present and not absent:
-        raise DqError(f"{parts[0].place.rpartition(',')[0]}: holds no rows, so its columns are not known. Check it.")
+        raise DqError(f"{parts[0].file}: holds no rows, so its columns are not known. Check it.")
     view, more = scratch.new_name(), "".join(f", null::varchar as {quoted(name)}" for name in absent)
     scratch.execute(f"create temporary view {view} as select *{more} from ({_union(parts)})")
-    return view, scratch.columns(f"select * exclude (dq_place, dq_fault) from {view}")
+    return view, scratch.columns(f"select * exclude (dq_place, dq_fault, {', '.join(_ORIGIN)}) from {view}")
 
 
 def _scratch_type(scratch: Scratch, name: str, kind: str) -> str:
-    """A bare `numeric` has no fixed scale in the databases that the word comes from."""
-    return "DOUBLE" if kind.lower() in ("numeric", "decimal", "number", "float") else scratch.own_spelling(name, kind)
+    """A number without a size, or with one past any decimal's, is a double unless that would round it."""
+    declared = read_type(kind)
+    is_unsized = declared.name == "float" or (declared.name == "numeric" and (declared.size or 39) > 38)
+    return "DOUBLE" if is_unsized else scratch.own_spelling(name, kind)
 
 
 def _is_recast(stored: str, declared: str | None) -> bool:
@@ -209,7 +260,9 @@ def _text_of(name: str, options: Options) -> str:
     return f"case when trim({value}) not in ({nulls}) then {value} end" if nulls else value
 
 
-def _convert(chooser: Chooser, columns: list[Column], items: Mapping[str, str], table: str) -> str | None:
+def _convert(
+    chooser: Chooser, columns: list[Column], items: Mapping[str, str], texts: Mapping[str, str], table: str
+) -> str | None:
     """Spellings are chosen by the first rows. Where later rows do not fit, they are chosen again by all."""
     scratch, has_changed = chooser.scratch, True
     for column in columns:
@@ -217,7 +270,7 @@ def _convert(chooser: Chooser, columns: list[Column], items: Mapping[str, str], 
     chooser.choose(columns)
     while has_changed:
         typed = [column for column in columns if column.chosen]
-        marks = _write(chooser, typed, items, table)
+        marks = _write(chooser, typed, items, texts, table)
         counts = dict(
             zip(
                 marks,
@@ -241,8 +294,10 @@ def _convert(chooser: Chooser, columns: list[Column], items: Mapping[str, str], 
     return f"{place}: {kinds.get(found[0], 'the row is malformed')}"
 
 
-def _write(chooser: Chooser, typed: Sequence[Column], items: Mapping[str, str], table: str) -> list[str]:
-    """Gives the names of the columns that hold what did not fit."""
+def _write(
+    chooser: Chooser, typed: Sequence[Column], items: Mapping[str, str], texts: Mapping[str, str], table: str
+) -> list[str]:
+    """Gives the names of the columns that hold what did not fit. `texts` names those that keep a value's spelling."""
     values = {column.name: f"dq_value_{n}" for n, column in enumerate(typed)}
     casts = "".join(f", {column.chosen.of(column.sql)} as {values[column.name]}" for column in typed if column.chosen)
     misfits = {_MISFIT: "dq_fault"} | {
@@ -250,7 +305,10 @@ def _write(chooser: Chooser, typed: Sequence[Column], items: Mapping[str, str], 
         f"case when {one.is_present} then {one.sql} end end"
         for one in typed
     }
-    selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in {**items, **values, **misfits}.items())
+    written = {
+        texts[one.name]: f"nullif({one.sql}, cast({values[one.name]} as varchar))" for one in typed if one.name in texts
+    }
+    selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in {**items, **values, **written, **misfits}.items())
     place = f"case when coalesce({', '.join(map(quoted, misfits))}) is not null then dq_place end"
     chooser.scratch.execute(
         f"create or replace table {table} as select * exclude (dq_place), {place} as dq_place "

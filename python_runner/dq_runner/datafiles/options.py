@@ -23,6 +23,8 @@ class Options:
     date_order: str | None = None
     date_format: str | None = None
     null_values: tuple[str, ...] = ()
+    records: str | None = None
+    """The key of a JSON document's list of rows."""
     sheet: str | None = None
     table: str | None = None
     include: str | None = None

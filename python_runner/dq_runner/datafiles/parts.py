@@ -1,6 +1,7 @@
 """One file's rows as they were written, before any text is given a type."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,13 @@ from itertools import islice
 from dq_runner.datafiles.options import Options, bare_name
 from dq_runner.engines import Scratch
 from dq_runner.engines.quoting import one_file
+from dq_runner.errors import DqError
 
 Row = tuple[int, Sequence[str | None], str | None]
 """Its line, its cells, and what is wrong with it as a whole."""
 HEAD_ROWS = 200
+ANY_DIGITS = "DECIMAL"
+"""The type of numbers that a file holds exactly, and that are handed on as text so that they stay so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +49,23 @@ class Part:
     points: frozenset[str] = frozenset()
     """The columns with fractions that a program wrote, in which a point never sets off thousands."""
 
+    @property
+    def file(self) -> str:
+        return re.sub(r"(, (sheet|table) .*)?, \w+$", "", self.place)
+
 
 def stage(reading: Reading, rows: Iterable[Row], names: Sequence[str]) -> str:
     """Puts rows into a table and gives the query of a `Part`. `names` may grow while the rows are read."""
     table = reading.scratch.new_name()
     path, encode, longest = reading.scratch.folder / table, json.JSONEncoder(ensure_ascii=False).encode, 0
-    with path.open("w", encoding="utf-8", errors="replace") as file:
+    with path.open("wb") as file:
         for line, cells, fault in islice(rows, reading.limit):
-            longest = max(longest, file.write(encode({"l": line, "c": cells, "f": fault}) + "\n"))
+            try:
+                data = encode({"l": line, "c": cells, "f": fault}).encode()
+            except UnicodeEncodeError:
+                fault = f"an escape stands for half of a character: {json.dumps(cells)}"
+                data = encode({"l": line, "c": cells, "f": fault}).encode(errors="replace")
+            longest = max(longest, file.write(data + b"\n"))
     cells_sql = "".join(f", c[{index + 1}] as c{index}" for index in range(len(names)))
     reading.scratch.execute(
         f"create table {table} as select l as dq_line, f as dq_fault{cells_sql} from read_json({one_file(path)}, "
@@ -90,6 +103,23 @@ def find_header(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> i
             has_words = all(any(map(str.isalpha, cell)) for cell in filled(row)[:2])
             return index if has_words else first
     return first
+
+
+def refuse_unclear_header(rows: Sequence[Row], start: int, reading: Reading, place: str) -> None:
+    """With no expected name to go by, a header is believed only if no other row looks as much like one."""
+    counts = [len(filled(cells)) for _, cells, _ in rows]
+    if reading.options.skip is not None or not reading.options.header or matches(rows[start][1], reading.names):
+        return
+    last = max(index for index, count in enumerate(counts) if count)
+    table = next(
+        (index for index in range(start, last) if all(count != 1 for count in counts[index:]) and counts[index]), start
+    )
+    rival = start - 1 if start and counts[start - 1] > 1 else table if counts[start] == 1 else start
+    if rival != start:
+        first, second = sorted((rows[start][0], rows[rival][0]))
+        raise DqError(
+            f"{place} {first} or {second} could be the header. Say which with the option skip={first - 1} or skip={second - 1}."
+        )
 
 
 def header_names(rows: Sequence[Sequence[str | None]], reading: Reading) -> list[str]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from dq_runner.datafiles.options import Options, library
 from dq_runner.engines import Scratch
@@ -59,6 +59,15 @@ class File:
     def text(self, options: Options) -> Iterator[io.TextIOWrapper]:
         with self.open() as stream:
             yield text_stream(stream, self.start(4), options.encoding)
+
+    def lines(self, stream: IO[str], longest: int) -> Iterator[str]:
+        """No more of a line is read than the limit, so a small archive cannot fill the memory."""
+        for number, line in enumerate(iter(partial(stream.readline, longest + 1), ""), 1):
+            if len(line) > longest:
+                raise DqError(
+                    f"{self.name}, line {number}: is longer than the limit of {longest // 2**20} MB. Check the file."
+                )
+            yield line
 
     def format(self, stated: str | None, options: Options) -> str:
         """Its first bytes decide; between the text formats, what was stated and then its name."""

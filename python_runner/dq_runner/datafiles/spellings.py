@@ -4,6 +4,7 @@ Casts alone are too willing: they round 1.5 to an integer and read 01-02-03 as a
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_runner.datafiles.options import Options
@@ -13,7 +14,8 @@ from dq_runner.engines.types import read_type
 VALUE = "\0"
 """Stands for the column in a spelling's SQL."""
 TRIMMED = rf"regexp_replace({VALUE}, '^[\s\x{{a0}}]+|[\s\x{{a0}}]+$', '', 'g')"
-_CLOCK = r"\d\d?:\d\d(:\d\d([.]\d+)?)?"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.]\d{1,6}0*)?)?"
+"""A timestamp keeps six digits after the second."""
 _ISO = rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)?)?"
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
@@ -32,6 +34,11 @@ class Spelling:
 
 def _when(pattern: str, value: str, then: str) -> str:
     return f"when regexp_full_match({value}, {text(pattern)}) then {then}"
+
+
+def significant_digits(number: str) -> str:
+    """SQL for the digits of a number or its text, without its exponent and the zeros at either end."""
+    return f"trim(regexp_replace(cast({number} as varchar), '[eE].*|[^0-9]', '', 'g'), '0')"
 
 
 def _number(kind: str, mark: str, is_guess: bool) -> Spelling:
@@ -59,11 +66,18 @@ def _number(kind: str, mark: str, is_guess: bool) -> Spelling:
         _when(plain, VALUE, f"try_cast({direct} as {kind})"),
         _when(f"{plain}|{grouped}", signed, f"try_cast(replace({digits}, ',', '.') as {kind})"),
     ]
+    if read_type(kind).kind == "decimal":
+        value = f"try_cast(replace({TRIMMED}, ',', '.') as {kind})"
+        exact = f"case when {significant_digits(value)} = {significant_digits(VALUE)} then {value} end"
+        cases.append(_when(rf"[-+]?\d+([{mark}]\d*)?[eE][-+]?\d+", TRIMMED, exact))
     return Spelling(kind, f"case {' '.join(cases)} end", f"decimal={mark}")
 
 
-def _moment(kind: str, order: str, options: Options) -> Spelling:
-    """A time with an offset is moved to UTC. A date takes no time but midnight."""
+def _moment(kind: str, order: str, options: Options, short_years: bool) -> Spelling:
+    """A time with an offset is moved to UTC. A date takes no time but midnight.
+
+    `short_years` allows dates such as 31/01/24, in which nothing but the order tells the year from the day.
+    """
 
     def formats(*dates: str) -> str:
         return str([date + clock for date in dates for clock in _CLOCKS])
@@ -80,7 +94,7 @@ def _moment(kind: str, order: str, options: Options) -> Spelling:
         _when(rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK} (UTC|[+-]\d\d:?\d\d)", TRIMMED, zoned.replace(VALUE, joined)),
         _when(r"(19|20)\d{6}", TRIMMED, f"try_strptime({TRIMMED}, '%Y%m%d')"),
         _when(r"\d{4} .*", spaced, f"try_strptime({spaced}, {formats('%Y %m %d')})"),
-        _when(r"\d\d? \d\d? \d\d( .*)?", spaced, f"try_strptime({spaced}, {formats(short)})"),
+        _when(r"\d\d? \d\d? \d\d( .*)?", spaced, f"try_strptime({spaced}, {formats(short)})" if short_years else "null"),
         _when(r"(\d\d? \pL+|\pL+ \d\d?) \d{4}( .*)?", spaced, f"try_strptime({spaced}, {formats(*_NAMED_MONTHS)})"),
         _when(r"\d\d? \pL+ \d\d( .*)?", spaced, f"try_strptime({spaced}, {formats('%d %b %y')})"),
     ]  # fmt: skip
@@ -89,6 +103,9 @@ def _moment(kind: str, order: str, options: Options) -> Spelling:
         cases.append(_when(r"\d\d? \d\d? \d{4}( .*)?", spaced, f"try_strptime({spaced}, {long})"))
     if order == "mdy" and not options.date_order:  # nobody writes the month first with dots
         cases.insert(3, _when(r"\d\d?[.].*", TRIMMED, "null"))
+    if order == "ymd" and not options.date_order:  # nor the year first with anything but dashes
+        cases.insert(3, _when(r"\d\d?[./ ].*", TRIMMED, "null"))
+    cases.insert(3, _when(r".*:\d\d[.]\d{6}0*[1-9].*", VALUE, "null"))
     moment = f"case {' '.join(cases)} end"
     if options.date_format:
         moment = f"coalesce(try_strptime({TRIMMED}, {text(options.date_format)})::timestamp, case {cases[0]} end)"
@@ -106,16 +123,21 @@ def _boolean(yes: str, no: str) -> Spelling:
     )
 
 
-def _orders(options: Options) -> list[str]:
-    return [options.date_order or "dmy"] if options.date_order or options.date_format else ["dmy", "mdy"]
+def _moments(kind: str, options: Options, sample: Sequence[str]) -> list[Spelling]:
+    """Among dates that start with their year, 24-01-31 is a slip and not a day in 2031. Alone, it may be either."""
+    if options.date_order or options.date_format:
+        return [_moment(kind, options.date_order or "dmy", options, True)]
+    short_years = not any(re.match(r"\d{4}[-/.]", value) for value in sample)
+    may_be_year_first = short_years and any(re.match(r"\d\d-\d\d-\d\d\b", value) for value in sample)
+    return [_moment(kind, order, options, short_years) for order in ("dmy", "mdy", "ymd")[: 2 + may_be_year_first]]
 
 
-def declared(kind: str, options: Options) -> list[Spelling]:
-    """The rival spellings of a type."""
+def declared(kind: str, options: Options, sample: Sequence[str]) -> list[Spelling]:
+    """The rival spellings of a type, for a column that starts with these values."""
     if read_type(kind).is_number:
         return [_number(kind, mark, False) for mark in options.decimal or ".,"]
     if read_type(kind).is_date_or_timestamp:
-        return [_moment(kind, order, options) for order in _orders(options)]
+        return _moments(kind, options, sample)
     if kind == "BOOLEAN":
         return [_boolean("true|t|yes|y|1", "false|f|no|n|0")]
     if kind == "TIME":
@@ -137,5 +159,5 @@ def guesses(sample: list[str], options: Options, is_text: bool) -> list[Spelling
         has_zone = any(re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", value) for value in sample)
         has_clock = any(":" in value for value in sample)
         kinds = ["TIMESTAMP WITH TIME ZONE"] if has_zone else ["TIMESTAMP"] if has_clock else ["DATE", "TIMESTAMP"]
-        found += [_moment(kind, order, options) for kind in kinds for order in _orders(options)]
+        found += [spelling for kind in kinds for spelling in _moments(kind, options, sample)]
     return found

@@ -1,21 +1,32 @@
 """Loads the subjects that lie in files or in SQLite into scratch databases, which the macros then read like any other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection
 from dq_runner.datafiles.options import bare_name
+from dq_runner.datafiles.warehouse import Warehouse
 from dq_runner.engines import Scratch, open_scratch
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
 from dq_runner.rules import PRE, DataFile, Link, Subject
 
+if TYPE_CHECKING:
+    from dq_runner.datafiles.loading import Loaded
+
 Located = tuple[Subject, Connection | None]
+
+_READ_AS = {"integer": "BIGINT", "float": "DOUBLE", "decimal": "DECIMAL", "text": "VARCHAR", "uuid": "VARCHAR"}
+_READ_AS |= {kind: kind.upper() for kind in ("boolean", "date", "time", "timestamp", "timestamptz")}
 
 
 @contextmanager
-def staged(located: Sequence[Located]) -> Iterator[tuple[list[Located], list[str]]]:
+def staged(
+    located: Sequence[Located], warehouse: Warehouse | None = None, *, for_split: bool = False
+) -> Iterator[tuple[list[Located], list[str]]]:
     """The same subjects, each with a database or an `error`, and notices. One contract's tables share a database."""
     groups: dict[object, list[int]] = {}
     for index, (subject, connection) in enumerate(located):
@@ -25,14 +36,17 @@ def staged(located: Sequence[Located]) -> Iterator[tuple[list[Located], list[str
     with ExitStack() as stack:
         for indexes in groups.values():
             scratch = stack.enter_context(open_scratch())
-            loader = _Loader(scratch, [located[index][0] for index in indexes], notices.append)
+            loader = _Loader(scratch, [located[index][0] for index in indexes], notices.append, for_split)
             for index in indexes:
                 try:
-                    opened[index] = loader.open(*located[index]), scratch.connection
+                    subject, connection = located[index]
+                    if warehouse and not connection:
+                        subject = warehouse.with_other_tables(subject, loader.measured, scratch)
+                    opened[index] = loader.open(subject, connection), scratch.connection
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error)), None
             scratch.close()
-        yield opened, notices
+        yield opened, list(dict.fromkeys(notices))
 
 
 def _words(subject: Subject) -> str:
@@ -42,22 +56,44 @@ def _words(subject: Subject) -> str:
     return bare_name(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
 
 
+def reading_types(general: Mapping[str, str], physical: Mapping[str, str]) -> dict[str, str]:
+    """The types in which a file's columns are read. A physical type says more of a number or a time than a general one."""
+    types = dict(general)
+    for name, spelling in physical.items():
+        declared, known = read_type(spelling or "text"), read_type(general[name]) if name in general else None
+        if known:
+            is_time = known.is_date_or_timestamp and declared.kind in ("timestamp", "timestamptz")
+            is_finer = is_time or (known.is_number and declared.is_number and known.size is None)
+        if spelling and (is_finer if known else declared.kind in _READ_AS):
+            is_sized = declared.name in ("numeric", "ubigint", "hugeint")
+            types[name] = str(declared) if is_sized else _READ_AS[declared.kind]
+    return types
+
+
 class _Loader:
-    def __init__(self, scratch: Scratch, subjects: Sequence[Subject], note: Callable[[str], None]) -> None:
+    def __init__(
+        self, scratch: Scratch, subjects: Sequence[Subject], note: Callable[[str], None], for_split: bool
+    ) -> None:
         self._scratch, self._subjects, self._note = scratch, subjects, note
+        self._for_split, self.measured = for_split, [subject.data.path for subject in subjects if subject.data]
         self._words = "".join(map(_words, subjects))
-        self._tables: dict[str, tuple[DataFile, str | None]] = {}
-        """What each table was loaded from, and its first fault."""
+        self._tables: dict[str, tuple[DataFile, Loaded]] = {}
+        """What each table was loaded from, and how that went."""
 
     def open(self, subject: Subject, connection: Connection | None) -> Subject:
         table = subject.table or subject.asset or subject.key.rpartition("/")[2]
         data = subject.data or self._in_sqlite(subject, table, Path(connection.address if connection else ""))
         while self._tables.get(table.lower(), (data,))[0] != data:
             table += "_"
-        self._load(data, table)
+        file = self._load(data, table).file
         links = tuple(self._link(link, subject, connection) for link in subject.sql.links) if subject.sql else ()
         return replace(
-            subject, table=table, schema=None, database=None, sql=subject.sql and replace(subject.sql, links=links)
+            subject,
+            loaded_file=file if self._for_split else None,
+            table=table,
+            schema=None,
+            database=None,
+            sql=subject.sql and replace(subject.sql, links=links),
         )
 
     def _in_sqlite(self, subject: Subject, table: str, path: Path) -> DataFile:
@@ -81,24 +117,35 @@ class _Loader:
         is_used = bare_name(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()
         if link.data and is_used and not (connection and link.table.lower() in self._tables):
             is_measured = any(other.data == link.data for other in self._subjects)
-            if (fault := self._load(link.data, link.table)) and not is_measured:
+            if (fault := self._load(link.data, link.table).fault) and not is_measured:
                 raise DqError(f"The table {link.name} cannot serve as a reference: {fault}. Correct it there.")
         return replace(link, schema=None, database=None)
 
-    def _load(self, data: DataFile, table: str) -> str | None:
+    def _load(self, data: DataFile, table: str) -> "Loaded":
         from dq_runner.datafiles.loading import load
 
         if table.lower() not in self._tables:
             own = [subject for subject in self._subjects if subject.data == data]
+            types = reading_types(data.types, own[0].column_types if own else {})
             loaded = load(
                 self._scratch,
-                data,
+                replace(data, types=types),
                 table,
-                names=[name for subject in own for rule in subject.rules for name in rule.fields],
+                names=[
+                    *(name for subject in own for name in subject.column_types),
+                    *(name for subject in own for rule in subject.rules for name in rule.fields),
+                ],
                 matters=lambda name: bare_name(name) in self._words,
                 is_cleaned_later=any(step.stage == PRE for one in own if one.pipeline for step in one.pipeline.steps),
+                for_split=self._for_split,
             )
-            self._tables[table.lower()] = data, loaded.fault
+            steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))
+            missing = tuple(name for name in loaded.file.missing_columns if bare_name(name) not in steps)
+            self._tables[table.lower()] = data, replace(loaded, file=replace(loaded.file, missing_columns=missing))
+            if missing:
+                self._note(
+                    f"{Path(data.path).name}: lacks the declared column{'s' * (len(missing) > 1)} {', '.join(missing)}."
+                )
             for notice in loaded.notices:
                 self._note(notice)
         return self._tables[table.lower()][1]

@@ -23,6 +23,8 @@ class Column:
     is_text: bool
     must_fit: bool
     """Whether one value that does not fit leaves the whole column text."""
+    is_declared_float: bool = False
+    sample: list[str] = field(default_factory=list)
     has_points: bool = False
     """Whether its decimal mark is known to be the point."""
     best: list[Spelling] = field(default_factory=list)
@@ -51,13 +53,14 @@ class Chooser:
         """Counts the values that each spelling fits: among the first ones, or in the whole column."""
         values = f"select {column.sql} as v from {self.rows} where {column.is_present} and dq_fault is null"
         first = f"{values} limit {SAMPLE_ROWS}"
+        if not whole and not (column.declared and read_type(column.declared).is_number):
+            column.sample = [value.strip() for (value,) in self.scratch.rows(first)]
         if column.declared:
             # Whether 1.500 is a fraction is settled first, or an integer type would make thousands of it.
             kind = "DOUBLE" if read_type(column.declared).is_number else column.declared
-            column.rivals = spellings.declared(kind, self._options(column))
+            column.rivals = spellings.declared(kind, self._options(column), column.sample)
         elif not whole:
-            sample = [value.strip() for (value,) in self.scratch.rows(first)]
-            column.rivals = spellings.guesses(sample, self._options(column), column.is_text)
+            column.rivals = spellings.guesses(column.sample, self._options(column), column.is_text)
         if not column.rivals:
             return
         counts = ", ".join(f"coalesce(sum(n) filter ({rival.of('v')} is not null), 0)" for rival in column.rivals)
@@ -85,8 +88,38 @@ class Chooser:
                         raise DqError(_ambiguous(column, rival, *dispute))
                     column.chosen = None
             if column.chosen and column.declared:
-                exact = spellings.declared(column.declared, self._options(column))
+                exact = spellings.declared(column.declared, self._options(column), column.sample)
                 column.chosen = next(one for one in exact if one.option == column.chosen.option)
+            if column.chosen and read_type(column.chosen.type).kind == "float":
+                column.chosen = self._without_rounding(column, column.chosen)
+
+    def _without_rounding(self, column: Column, as_float: Spelling) -> Spelling | None:
+        """A column in which a float would round some number is read as a decimal. None leaves it text."""
+        written, value, mark = spellings.significant_digits("v"), as_float.of("v"), str(as_float.option)[-1]
+        kept = [spellings.significant_digits("n")]
+        if column.is_declared_float:  # some programs print a float with more digits than it takes to tell it apart
+            kept.append(
+                spellings.significant_digits(f"printf('%.*e', least(greatest(length({written}) - 1, 0), 99), n)")
+            )
+        values = f"select {column.sql} as v from {self.rows} where dq_fault is null"
+        is_long = f"length(v) > {15 if as_float.type == 'DOUBLE' else 6} or contains(v, 'e') or contains(v, 'E')"
+        is_respelt = f"v is distinct from try_cast(v as {as_float.type})::varchar"
+        suspects = f"select v, {value} as n from ({values}) where case when {is_long} then {is_respelt} end"
+        if not self.scratch.row(f"select 1 from ({suspects}) where {written} not in ({', '.join(kept)}) limit 1"):
+            return as_float
+        exponent = "coalesce(try_cast(regexp_extract(v, '[eE]([-+]?[0-9]+)', 1) as integer), 0)"
+        sizes = (
+            f"select length(rtrim(regexp_extract(v, '[{mark}]([0-9]*)', 1), '0')) - {exponent} as scale, "
+            f"length(printf('%.0f', abs(n))) as whole from (select v, {value} as n from ({values})) where n is not null"
+        )
+        whole, scale = self.scratch.row(
+            f"select max(whole) filter (whole <= 38), max(scale) filter (scale <= 38) from ({sizes})"
+        )
+        kind = f"DECIMAL(38,{min(max(scale or 0, 9), 38 - (whole or 1))})"
+        (decimal,) = spellings.declared(kind, replace(self.options, decimal=mark), ())
+        decimal = replace(decimal, sql=f"case when {as_float.sql} is not null then {decimal.sql} end")
+        misfit = f"select 1 from ({values}) where {value} is not null and {decimal.of('v')} is null limit 1"
+        return None if column.must_fit and self.scratch.row(misfit) else decimal
 
     def _options(self, column: Column) -> Options:
         return replace(self.options, decimal=".") if column.has_points else self.options

@@ -36,11 +36,12 @@ _SYNONYMS = {
     "bytea": "blob, varbinary, bytes",
     "uuid": "uniqueidentifier",
     "timestamp": "timestampntz, datetime2, timestamp_s, timestamp_ms, timestamp_us, timestamp_ns",
-    "timestamptz": "timestamp with time zone, timestampltz, timestamp_tz, datetimeoffset",
+    "time": "time_ns",
+    "timestamptz": "timestamp with time zone, timestamptz_ns, timestampltz, timestamp_tz, datetimeoffset",
 }
 """SQLGlot's own names, and the spellings that it does not know."""
 _USUAL = {name: name for name in _KINDS} | {one: name for name, all in _SYNONYMS.items() for one in all.split(", ")}
-_DIGITS_OF_A_SECOND = {"timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9}
+_DIGITS_OF_A_SECOND = {"timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9, "timestamptz_ns": 9, "time_ns": 9}
 _SIZE = re.compile(r" ?\( ?(\d+|max)(?: (?:char|byte))? ?(?:, ?(-?\d+) ?)?\)")
 
 

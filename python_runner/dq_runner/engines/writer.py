@@ -10,7 +10,7 @@ Rows are always given as a query. Between databases they travel as Parquet files
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from uuid import uuid4
 
 from dq_runner.engines.base import Engine
 from dq_runner.engines.types import SqlType
+from dq_runner.errors import DqError
 from dq_runner.rules import TableName
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Column:
     """Its type, as a cast in this engine writes it."""
     type: SqlType
     """For a domain, the type beneath it."""
+    has_default: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class LoadRecord:
     """From the load's id or, without one, from the rows."""
     digest: str
     """From the rows and from how many went to each side."""
-    run_id: str
+    run_id: str = ""
 
 
 class Writer(ABC):
@@ -67,6 +69,10 @@ class Writer(ABC):
         """Equal for any two names of one table, over any two connections."""
         return self.engine.connection.address, self.name(self.resolve(table)).lower()
 
+    def tables_behind(self, table: TableName) -> set[Hashable]:
+        """The identities of the table and of all those that hold its rows, as behind a view."""
+        return {self.identity(table)}
+
     def name(self, table: TableName) -> str:
         return ".".join(self.engine.quote(part) for part in (table.database, table.schema, table.name) if part)
 
@@ -84,13 +90,22 @@ class Writer(ABC):
         """SQL for a text without any of the matches of a regular expression."""
         return f"regexp_replace({value}, {self.engine.literal(pattern)}, '', 'g')"
 
+    def as_instant(self, value: str) -> str:
+        """SQL for a time without a zone as one in UTC, whatever the server's own zone is."""
+        return f"(cast({value} as timestamp) at time zone 'UTC')"
+
+    def spelling(self, kind: SqlType) -> str | None:
+        """How a new table's column of this type is declared; None if the engine has no type that surely holds it."""
+        is_shared = kind.kind not in ("array", "object", "other") and kind.name not in ("money", "jsonb")
+        return None if not is_shared or (kind.name == "numeric" and (kind.size or 39) > 38) else str(kind)
+
     @abstractmethod
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         """Runs the queries on one state of the database. Gives, under the same keys, queries for the rows that they found."""
 
     def export(self, query: str, path: Path, scratch: "Scratch") -> None:
         """Writes a Parquet file. A value that Parquet cannot hold is written as its text."""
-        raise NotImplementedError
+        raise DqError(f"rows do not leave {self.engine.name}")
 
     def receive(self, path: Path, scratch: "Scratch") -> str:
         """A query for the rows of a Parquet file."""
@@ -117,11 +132,49 @@ class Writer(ABC):
         self.engine.execute(f"delete from {self.name(table)}")
         self.append(table, rows, load)
 
+    def merge(self, table: TableName, rows: str, key: Sequence[str], load: LoadRecord) -> None:
+        """Rows are updated in place, so they keep their other columns and whatever refers to them."""
+        quote, name = self.engine.quote, self.name(table)
+        same_key = " and ".join(f"dq_there.{quote(one)} = dq_new.{quote(one)}" for one in key)
+        if others := [
+            f"{quote(one.name)} = dq_new.{quote(one.name)}" for one in self.columns(rows) if one.name not in key
+        ]:
+            self.engine.execute(
+                f"update {name} as dq_there set {', '.join(others)} from ({rows}) as dq_new where {same_key}"
+            )
+        self.append(
+            table,
+            f"select * from ({rows}) as dq_new where not exists (select 1 from {name} as dq_there where {same_key})",
+            load,
+        )
+
+    def row_addresses(self, table: TableName) -> str:
+        """A query that is staged with the rows of a release, and by which `remove` knows the rows that were read."""
+        return f"select 1 as n from {self.name(table)}"
+
+    def remove(self, table: TableName, addresses: str) -> int:
+        """Deletes the rows that were read, and gives how many of them were still there."""
+        found = self.count(f"select 1 from {self.name(table)}")
+        self.engine.execute(f"delete from {self.name(table)}")
+        return found
+
+    def replace_read_rows(self, table: TableName, addresses: str, rows: str, load: LoadRecord) -> None:
+        """Ends a release. The table goes on remembering its loads, so that a retry of one brings no row back."""
+        if self.remove(table, addresses) != self.count(addresses):
+            raise DqError(f"table:{table}: was changed while its rows were being released. Run the release again.")
+        self.append(table, rows, load)
+
+    def add_column(self, table: TableName, column: Column) -> None:
+        self.engine.execute(
+            f"alter table {self.name(table)} add column {self.engine.quote(column.name)} {column.spelling}"
+        )
+
     def loads(self, table: TableName) -> dict[str, LoadRecord]:
         found = self.engine.rows(f"select load_key, digest, run_id from {self._loads_of(table)}")
         return {row[0]: LoadRecord(*row) for row in found}
 
     def _note_load(self, table: TableName, load: LoadRecord) -> None:
+        self.engine.execute(f"delete from {self._loads_of(table)} and load_key = {self.engine.literal(load.key)}")
         values = ", ".join(map(self.engine.literal, (table.name, load.key, load.digest, load.run_id)))
         self.engine.execute(
             f"insert into {self._loads_table(table)} (table_name, load_key, digest, run_id) values ({values})"

@@ -86,7 +86,7 @@ class Places:
             return self.connections.resolve(name, [source.connection for source in self.sources])
         if self.projects:
             return target_of(self.projects[0])
-        for connection in subjects:
+        for connection in [*subjects, self.connections.given.get(None)]:  # a file has no database of its own
             if connection and connection.can_keep_tables:
                 return connection
         raise DqError(

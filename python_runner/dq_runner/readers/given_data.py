@@ -35,6 +35,12 @@ def bare_subject(address: str) -> Subject:
     return Subject(name, table=name)
 
 
+def in_place_of(own: DataFile | None, address: str, types: Mapping[str, str]) -> DataFile:
+    """A file that is written as the rule file's own are."""
+    kept = {key: value for key, value in (own.options if own else {}).items() if key not in _OF_THE_PLACE}
+    return DataFile(address, None, kept, own.types if own else types)
+
+
 def with_data(
     subjects: Sequence[Subject], files: Mapping[str | None, str], options: Mapping[str, str]
 ) -> list[Subject]:
@@ -49,8 +55,7 @@ def with_data(
     ) -> DataFile | None:
         known.update(lowered := [name.lower() for name in names if name])
         if address := next((files[name] for name in lowered if name in files), default):
-            kept = {key: value for key, value in (own.options if own else {}).items() if key not in _OF_THE_PLACE}
-            own = DataFile(address, None, kept, own.types if own else types)
+            own = in_place_of(own, address, types)
         return own and replace(own, options={**own.options, **options})
 
     found = []

@@ -35,6 +35,13 @@ class Notification:
     on_error: bool = False
     """When the run itself fails, whatever the data is like."""
     on_end: bool = False
+    addresses: tuple[str, ...] = field(default=(), repr=False)
+    """Those of apprise, which hold secrets."""
+    on_findings: bool = False
+    is_for_loads: bool = False
+    """Whether it is sent by `split` alone."""
+    problem: str | None = None
+    """Why it cannot be sent."""
 
 
 @dataclass(frozen=True, slots=True)

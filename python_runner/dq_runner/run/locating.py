@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dq_runner.connections import Connection
 from dq_runner.datafiles.staging import Located
+from dq_runner.datafiles.warehouse import Warehouse
 from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of
 from dq_runner.history.store import HistoryStore
@@ -39,6 +40,10 @@ class Work:
     @property
     def notifications(self) -> tuple[Notification, ...]:
         return tuple(notification for source in self.sources for notification in source.notifications)
+
+    def warehouse(self, deadline: float | None = None) -> Warehouse:
+        """Where the other tables are that the rules of a file name."""
+        return Warehouse(self.options.connections, list(named_files(self.options.data).values()), deadline)
 
     @property
     def has_strict_notifications(self) -> bool:

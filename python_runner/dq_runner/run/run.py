@@ -41,7 +41,11 @@ def run(
     budget = Budget.starting_now(options.timeout, options.statement_timeout)
 
     work = find_work(rules, options.for_locating)
-    load = into and loading.plan_load(work, into, scan, options.connections)
+    if into:
+        loading.refuse_several(work)
+    if into and into.release:
+        options = loading.reading_the_quarantine(work, into, options)
+        work = find_work(rules, options.for_locating)
     projects = [project_at(folder, options) for folder in work.project_folders]
     environment = environment_of(options.history, options.connections, projects)
     places = Places(options.history, options.connections, options.read.variables, work.sources, projects, environment)
@@ -50,13 +54,23 @@ def run(
 
     report = test_projects(report, projects, work, past, budget, tell)
     refuse_nothing_selected(work, report)
-    with staged(work.located) as (opened, notices):
+    with (
+        loading.planned_load(work, into, scan, budget.deadline) as load,
+        staged(work.located, work.warehouse(budget.deadline), for_split=bool(load)) as (opened, notices),
+    ):
         measured = measure_subjects(opened, replace(scan, reopens_quarantine=bool(load)), past, budget, tell)
         report = recording.add_measured(report, work, measured, notices)
-        report = loading.split_rows(report, opened[0], load, options.run_id) if load else report
+        try:
+            report = (
+                loading.split_rows(report, work, opened[0], load, options.run_id, budget.deadline) if load else report
+            )
+        except loading.LoadFailed as failure:
+            recording.record(failure.report, work, places, is_dry_run=False)
+            raise
 
     report, history, failures = recording.record(report, work, places, is_dry_run=options.dry_run)
-    return Run(report, history, work.notifications, failures, work.has_strict_notifications)
+    notifications = tuple(one for one in work.notifications if load or not one.is_for_loads)
+    return Run(report, history, notifications, failures, work.has_strict_notifications)
 
 
 def saved_run(address: str, options: MeasureOptions) -> Run:

@@ -93,6 +93,13 @@ class ValidationOptions:
     parallel: int = DEFAULT_PARALLEL
     harvest_run: str | None = None
     history: History = History()
+    data: Sequence[str] = ()
+    """[NAME=]FILE items, each compared in place of a source's own table or files."""
+    data_options: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.data and self.mode != Mode.LIVE_SOURCE and not self.check_sources:
+            raise DqError(f"--mode {self.mode} looks at no source, so --data would be ignored. Add --check-sources.")
 
 
 @contextmanager

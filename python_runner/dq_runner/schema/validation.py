@@ -198,7 +198,12 @@ class Validation:
         records = {key: self.contract[key] for key in self.keys if key in self.contract}
         yield from filter(None, (self._missing(key, Axis.SOURCES, compared) for key in self.keys))
         layouts = {key: record.layout for key, record in records.items()}
-        yield from self._discovered(layouts, discover(self.catalog, records, self.options.parallel), compared, False)
+        yield from self._discovered(
+            layouts,
+            discover(self.catalog, records, self.options.parallel, self.options.data, self.options.data_options),
+            compared,
+            False,
+        )
 
     def _harvested(self, run: harvest_store.StoredRun, compared: str) -> Iterator[Issue]:
         discovered = {}

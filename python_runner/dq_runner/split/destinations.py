@@ -2,16 +2,20 @@
 
 import hashlib
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_runner.datafiles.places import format_of
+from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote
 from dq_runner.readers.contracts import beside
 from dq_runner.rules import TableName
 
 FORMATS = ("parquet", "csv", "json", "delta")
+RELEASE = "release-"
+"""What the key starts with under which a quarantine notes a release."""
 _LONGEST_NAME = 63
 """A database may cut a longer one in silence, so two tables could become one."""
 
@@ -42,23 +46,36 @@ Destination = Table | Files
 
 
 @dataclass(frozen=True, slots=True)
-class Load:
+class Load(LoadRecord):
     """One subject's rows, as a destination remembers them."""
 
-    key: str
-    """From the load's id or, without one, from the rows."""
-    digest: str
-    """From the rows and from how many went to each side."""
-    name: str | None
+    name: str | None = None
+    other_form: LoadRecord | None = None
+    """The record that the same load has if it was written while its declared decimals were still read as floats."""
 
     @classmethod
-    def of(cls, subject: str, name: str | None, totals: object, counts: object) -> "Load":
-        key = _short_hash(repr((subject, name or _short_hash(str(totals), 14))), 20)
-        return cls(key, _short_hash(str((totals, counts)), 14), name)
+    def of(
+        cls, subject: str, name: str | None, totals: Sequence[int], counts: Mapping[str, int], run_id: str
+    ) -> "Load":
+        """`totals` are the number of input rows, their hash, and their hash in the other form."""
 
-    def is_among(self, digest: str | None, place: object) -> bool:
-        """Whether it was written, given what the destination holds under its key."""
-        if digest not in (None, self.digest):
+        def record(count_and_hash: tuple[int, int]) -> tuple[str, str]:
+            key = _short_hash(repr((subject, name or _short_hash(str(count_and_hash), 14))), 20)
+            return key, _short_hash(str((count_and_hash, counts)), 14)
+
+        return cls(*record((totals[0], totals[1])), run_id, name, LoadRecord(*record((totals[0], totals[2]))))
+
+    def with_moved_rows(self, count: int) -> "Load":
+        """For a quarantine that also gets this many rows whose keys were taken."""
+        return replace(self, digest=_short_hash(f"{self.digest} {count}", 14), other_form=None) if count else self
+
+    def as_release(self) -> "Load":
+        return replace(self, key=RELEASE + _short_hash(self.key + self.digest, 20), other_form=None)
+
+    def is_among(self, loads: Mapping[str, LoadRecord], place: object) -> bool:
+        """Whether it was written. Its key with another digest is an error."""
+        found = [loads[form.key].digest == form.digest for form in self._forms if form.key in loads]
+        if found and not any(found):
             held = (
                 f"the load {self.name}, and its rows or rules have" if self.name else "these rows, and the rules have"
             )
@@ -66,7 +83,17 @@ class Load:
                 f"{place}: already holds {held} changed since. Nothing was written. Split the quarantine to release "
                 "rows, pass a new --load-id to add them all, or --write-mode overwrite to replace what is there."
             )
-        return digest is not None
+        return bool(found)
+
+    def is_noted_in(self, loads: Mapping[str, LoadRecord]) -> bool:
+        return any(form.key in loads for form in self._forms)
+
+    def has_rows_of(self, other: LoadRecord) -> bool:
+        return any(form.digest == other.digest for form in self._forms)
+
+    @property
+    def _forms(self) -> list[LoadRecord]:
+        return [self, self.other_form] if self.other_form else [self]
 
 
 def _short_hash(text: str, length: int) -> str:

@@ -1,167 +1,219 @@
-"""Writes files, folders and Delta tables. Each is made ready under a hidden name, and then put in its place."""
+"""A single file or a folder as a destination. Each file is made ready under a hidden name, and then put in its place."""
 
-import codecs
+import hashlib
 import json
 import re
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dq_runner.datafiles.options import Options, library
-from dq_runner.datafiles.places import delta_storage, store
+from dq_runner.datafiles.options import Options
+from dq_runner.datafiles.places import find_files, store
 from dq_runner.engines import Scratch
-from dq_runner.engines.quoting import parquet_rows, quoted, text
-from dq_runner.engines.types import read_type
+from dq_runner.engines.writer import Column, LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
-from dq_runner.split.destinations import Files, Load
+from dq_runner.split import formats
+from dq_runner.split.destinations import RELEASE, Files
+from dq_runner.split.keys import has_key_in
+from dq_runner.split.stores import Change, Commit, Rows, Store
 
-Commit = Callable[[], None]
-_PART = re.compile(r"part-[0-9a-f]{20}-[0-9a-f]{14}\.(parquet|csv|jsonl)")
+_PART = re.compile(r"part-([0-9a-f]{20})-([0-9a-f]{14})\.(parquet|csv|jsonl)")
 
 
-@dataclass(frozen=True, slots=True)
-class FileWriter:
-    scratch: Scratch
-    options: Options
-    load: Load
-    cleanup: ExitStack
+class FileStore(Store):
+    """What the kinds of destination that lie in files have in common."""
 
-    def prepare(self, place: Files, rows: Path) -> Commit | None:
-        """What is left to do to publish the rows of a Parquet file; None if the load is there already."""
-        system, path = store(place.address, self.options)
-        is_delta = system.isdir(f"{path}/_delta_log")
-        if is_delta and place.format not in (None, "delta"):
-            raise DqError(f"{place}: is a Delta table, not a folder of {place.format} files. Choose another place.")
-        if place.is_folder and system.isfile(path):
-            raise DqError(f"{place}: is a file, not a folder. Choose another place.")
-        if is_delta or place.format == "delta":
-            return self._delta(place, rows, is_delta)
-        if not is_remote(place.address):
-            system.makedirs(path if place.is_folder else path.rpartition("/")[0] or "/", exist_ok=True)
-        return (self._folder if place.is_folder else self._file)(place, rows, system, path)
+    place: Files
 
-    def _folder(self, place: Files, rows: Path, system: Any, path: str) -> Commit | None:
-        """A load is one file, named after it. Overwriting removes no file that a split did not write."""
-        listed = system.ls(path, detail=False) if system.exists(path) else []
-        names = [name for one in listed if _PART.fullmatch(name := one.rpartition("/")[2])]
-        ending = {"json": "jsonl"}.get(place.format or "", place.format or "parquet")
-        found = next((name[26:40] for name in names if name.startswith(f"part-{self.load.key}-")), None)
-        if place.mode == "append" and self.load.is_among(found, place):
-            return None
-        own = f"part-{self.load.key}-{self.load.digest}.{ending}"
-        draft = self._draft(system, f"{path}/{own}", self._formatted(place, rows))
+    def __init__(self, place: Files, options: Options, scratch: Scratch, cleanup: ExitStack) -> None:
+        self.place, self.writer, self._options, self._scratch, self._cleanup = (
+            place,
+            scratch.writer(),
+            options,
+            scratch,
+            cleanup,
+        )
+        self._system, self._path = store(place.address, options)
+        self._format = formats.of(place, scratch)
+        self.keeps_types = isinstance(self._format, formats.Parquet)
+        self.read_state: Mapping[str, str] = {}
+        """For a release, what `state` gave before the rows were read."""
+        self._folder = self._path if place.is_folder else self._path.rpartition("/")[0]
+        # Several destinations may share a folder, so a draft's name says whose it is.
+        self._drafts = ".dq-" + hashlib.sha256(self._path[len(self._folder) :].encode()).hexdigest()[:8] + "-"
 
-        def commit() -> None:
-            """The new rows first take the place of an old file, so a folder of one file never shows both or none."""
-            old = names if place.mode == "overwrite" else []
-            first = next((name for name in old if name.endswith(ending)), own) if not is_remote(place.address) else own
-            system.mv(draft, f"{path}/{first}")
-            for name in old:
-                if name != first:
-                    system.rm_file(f"{path}/{name}")
-            if first != own:
-                system.mv(f"{path}/{first}", f"{path}/{own}")
+    def state(self) -> dict[str, str]:
+        """The files that a release would read, each with something that changes when the file does."""
+        if not self._system.exists(self._path):
+            return {}
+        paths = [f"{self._folder}/{file.name}" for file in find_files(self.place.address, None, self._options)]
+        return {path: self._system.ukey(path) for path in paths}
 
-        return commit
+    def clear_drafts(self) -> None:
+        """Those of runs that were killed. One that does not say whose it is can only be from version 0.1."""
+        for name in self._names():
+            if re.fullmatch(rf"({re.escape(self._drafts)}|\.dq-)[0-9a-f]{{32}}\.tmp", name):
+                self._system.rm_file(f"{self._folder}/{name}")
 
-    def _file(self, place: Files, rows: Path, system: Any, path: str) -> Commit | None:
-        """The loads in a single file are listed in a hidden one beside it. That is written first, with the size that
-        the file will have, so a run that dies between the two is seen for what it was."""
-        folder, _, name = path.rpartition("/")
-        ledger, loads = f"{folder}/.{name}.dq-loads", dict[str, str]()
-        is_added = place.mode == "append" and system.exists(path) and system.size(path) > 0
-        if place.mode == "append" and system.exists(path) and system.exists(ledger):
-            noted = json.loads(system.cat_file(ledger))
-            loads = noted["loads"] if noted["size"] in (None, system.size(path)) else noted["before"]
-            if self.load.is_among(loads.get(self.load.key), place):
-                return None
-        made = self._formatted(place, rows)
-        if is_added:
-            old = self.scratch.new_file()
-            system.get_file(path, str(old))
-            made = self._joined(place, old, made)
-        noted = {"loads": loads | {self.load.key: self.load.digest}, "before": loads, "size": made.stat().st_size}
-        draft, notes = self._draft(system, path, made), []
-        for state in (noted, noted | {"before": {}, "size": None}):
-            (note := self.scratch.new_file()).write_text(json.dumps(state))
-            notes.append(self._draft(system, ledger, note))
-
-        def commit() -> None:
-            for source, target in ((notes[0], ledger), (draft, path), (notes[1], ledger)):
-                system.mv(source, target)
-
-        return commit
-
-    def _draft(self, system: Any, path: str, made: Path) -> str:
-        draft = f"{path.rpartition('/')[0]}/.dq-{uuid.uuid4().hex}.tmp"
+    def publish(self, made: Path | Mapping[str, Any], path: str) -> Commit:
+        """Copies a file, or writes JSON, to a draft. Gives what puts that draft in its place."""
+        draft = f"{self._folder}/{self._drafts}{uuid.uuid4().hex}.tmp"
 
         def discard() -> None:
             with suppress(OSError):
-                system.rm_file(draft)
+                self._system.rm_file(draft)
 
-        self.cleanup.callback(discard)
-        system.put_file(str(made), draft)
-        if "file" in system.protocol and Path(path).is_file():
+        self._cleanup.callback(discard)
+        if isinstance(made, Path):
+            self._system.put_file(str(made), draft)
+        else:
+            self._system.pipe_file(draft, json.dumps(made).encode())
+        if not is_remote(self.place.address) and Path(path).is_file():
             shutil.copymode(path, draft)
-        return draft
+        return lambda: self._system.mv(draft, path)
 
-    def _formatted(self, place: Files, rows: Path) -> Path:
-        if place.format in (None, "parquet"):
-            return rows
-        made, items = self.scratch.new_file(), []
-        for name, kind in self.scratch.columns(parquet_rows(rows)).items():
-            value = quoted(name)
-            if place.format == "csv" and read_type(kind).is_nested:
-                value = f"to_json({value})"
-            if place.format == "csv" and place.for_people:
-                value = rf"regexp_replace({value}, '^(''*[-=+@\t\r])', '''\1')" if kind == "VARCHAR" else value
-                name = re.sub(r"^('*[-=+@])", r"'\1", name)
-            items.append(f"{value} as {quoted(name)}")
-        tabs = f", delimiter {text(chr(9))}" if place.address.lower().endswith((".tsv", ".tab")) else ""
-        query = f"select {', '.join(items)} from ({parquet_rows(rows)})"
-        self.scratch.execute(f"copy ({query}) to {text(made)} (format {place.format}{tabs})")
-        return made
+    def _names(self) -> list[str]:
+        listed = self._system.ls(self._folder, detail=False) if self._system.exists(self._folder) else []
+        return sorted(one.rpartition("/")[2] for one in listed)
 
-    def _joined(self, place: Files, old: Path, new: Path) -> Path:
-        if place.format == "parquet":
-            both = self.scratch.new_file()
-            self.scratch.writer().export(
-                f"{parquet_rows(old)} union all by name {parquet_rows(new)}", both, self.scratch
-            )
-            return both
-        with old.open("r+b") as target, new.open("rb") as source:
-            first = target.readline().removeprefix(codecs.BOM_UTF8).strip()
-            if first != source.readline().strip() if place.format == "csv" else not first.endswith(b"}"):
-                raise DqError(f"{place}: has other columns or another layout than these rows. Choose another file.")
-            target.seek(-1, 2)
-            target.write(b"" if target.read(1) == b"\n" else b"\n")
-            shutil.copyfileobj(source, target)
-        return old
+    def _local(self, path: str) -> Path:
+        if not is_remote(self.place.address):
+            return Path(path)
+        self._system.get_file(path, str(copy := self._scratch.new_file()))
+        return copy
 
-    def _delta(self, place: Files, rows: Path, exists: bool) -> Commit | None:
-        """The load is noted in the commit, and holds until a later one overwrites the table."""
-        delta, storage = library("deltalake", "delta"), delta_storage(place.address, self.options)
-        if exists and place.mode == "append":
-            for entry in delta.DeltaTable(place.address, storage_options=storage).history():
-                if entry.get("dq_load") == self.load.key and self.load.is_among(entry.get("dq_digest"), place):
-                    return None
-                if entry.get("operationParameters", {}).get("mode") == "Overwrite":
-                    break
+    def _read_json(self, path: str) -> Any:
+        return json.loads(self._system.cat_file(path)) if self._system.exists(path) else {}
+
+    def _without_keys_of(self, change: Change, path: str) -> Path | None:
+        """The rows of a Parquet file whose keys the change does not bring. None if that is all of them."""
+        old = Rows.in_file(self._local(path), self._scratch)
+        kept = old.derived(
+            f"select * from ({old.query}) as dq_rows where not {has_key_in(old, change.rows, change.key)}"
+        )
+        return None if kept.count() == old.count() else kept.as_file(self._scratch)
+
+
+class SingleFile(FileStore):
+    """Its loads are listed in a hidden file beside it. That is written first, with the size that the file will have, so a
+    run that dies between the two is seen for what it was."""
+
+    @property
+    def takes_new_columns(self) -> bool:  # type: ignore[override]
+        return not isinstance(self._format, formats.Csv)
+
+    @property
+    def _ledger(self) -> str:
+        return f"{self._folder}/.{self._path.rpartition('/')[2]}.dq-loads"
+
+    def _has_content(self) -> bool:
+        return bool(self._system.exists(self._path) and self._system.size(self._path))
+
+    def columns(self) -> list[Column] | None:
+        return self._format.columns(self._local(self._path)) if self._has_content() else None
+
+    def rows(self) -> str | None:
+        return self._format.rows([self._local(self._path)]) if self._has_content() else None
+
+    def loads(self) -> dict[str, LoadRecord]:
+        if not self._system.exists(self._path) or not (noted := self._read_json(self._ledger)):
+            return {}
+        loads = noted["loads"] if noted["size"] in (None, self._system.size(self._path)) else noted["before"]
+        return {key: LoadRecord(key, digest) for key, digest in loads.items()}
+
+    def prepare(self, change: Change) -> Commit:
+        if change.mode in ("append", "merge") and self._has_content():
+            kept = self._without_keys_of(change, self._path) if change.mode == "merge" else None
+            made = self._format.joined(kept or self._local(self._path), change.rows)
+        else:
+            made = self._format.written(change.rows)
+        before = {key: load.digest for key, load in self.loads().items()}
+        loads = ({} if change.mode == "overwrite" else before) | {change.load.key: change.load.digest}
+        steps = [
+            self.publish({"loads": loads, "before": before, "size": made.stat().st_size}, self._ledger),
+            self.publish(made, self._path),
+            self.publish({"loads": loads, "before": {}, "size": None}, self._ledger),
+        ]
+        return lambda: _in_order(steps)
+
+
+class Folder(FileStore):
+    """A load is one file, named after it. The loads whose files a release has removed are listed in a hidden file."""
+
+    @property
+    def _ledger(self) -> str:
+        return f"{self._path}/.dq-loads"
+
+    def _parts(self) -> list[str]:
+        return [f"{self._path}/{name}" for name in self._names() if _PART.fullmatch(name)]
+
+    def _own_parts(self) -> list[str]:
+        return [path for path in self._parts() if path.endswith(self._format.ending)]
+
+    def columns(self) -> list[Column] | None:
+        """Those of the newest file."""
+        paths = [path for path in self._own_parts() if self._system.size(path)]
+        return self._format.columns(self._local(max(paths, key=self._system.modified))) if paths else None
+
+    def rows(self) -> str | None:
+        paths = [self._local(path) for path in self._own_parts() if self._system.size(path)]
+        return self._format.rows(paths) if paths else None
+
+    def loads(self) -> dict[str, LoadRecord]:
+        named = {found[1]: found[2] for name in self._names() if (found := _PART.fullmatch(name))}
+        return {key: LoadRecord(key, digest) for key, digest in (self._read_json(self._ledger) | named).items()}
+
+    def prepare(self, change: Change) -> Commit:
+        """Overwriting removes no file that a split did not write, and a release none that it did not read."""
+        load, made = change.load, self._format.written(change.rows)
+        own, steps, old = (
+            f"{self._path}/part-{load.key.removeprefix(RELEASE)}-{load.digest}.{self._format.ending}",
+            [],
+            [],
+        )
+        if change.mode == "merge":
+            steps = [
+                self.publish(kept, path) for path in self._own_parts() if (kept := self._without_keys_of(change, path))
+            ]
+        elif change.mode == "release":
+            loads = {key: one.digest for key, one in self.loads().items()} | {load.key: load.digest}
+            steps, old = [self.publish(loads, self._ledger)], list(self.read_state)
+        elif change.mode == "overwrite":
+            old = [*self._parts(), self._ledger]
+        # The new rows first take the place of an old file, so a folder of one file never shows both or none.
+        is_swapped = change.mode == "overwrite" and not is_remote(self.place.address)
+        first = next((path for path in old if is_swapped and path.endswith(self._format.ending)), own)
+        steps.append(self.publish(made, first))
 
         def commit() -> None:
-            noted = delta.CommitProperties(custom_metadata={"dq_load": self.load.key, "dq_digest": self.load.digest})
-            delta.write_deltalake(
-                place.address,
-                self.scratch.to_arrow(parquet_rows(rows)),
-                mode=place.mode,
-                schema_mode="overwrite" if place.mode == "overwrite" else "merge",
-                storage_options=storage,
-                commit_properties=noted,
-            )
+            _in_order(steps)
+            for path in old:
+                if path != first and self._system.exists(path):
+                    self._system.rm_file(path)
+            if first != own:
+                self._system.mv(first, own)
 
         return commit
+
+
+def _in_order(steps: list[Commit]) -> None:
+    for step in steps:
+        step()
+
+
+def open_files(place: Files, options: Options, scratch: Scratch, cleanup: ExitStack) -> FileStore:
+    """`cleanup` discards the drafts that were not published."""
+    from dq_runner.split.delta import DeltaTable
+
+    system, path = store(place.address, options)
+    is_delta = system.isdir(f"{path}/_delta_log")
+    if is_delta and place.format not in (None, "delta"):
+        raise DqError(f"{place}: is a Delta table, not a folder of {place.format} files. Choose another place.")
+    if place.is_folder and system.isfile(path):
+        raise DqError(f"{place}: is a file, not a folder. Choose another place.")
+    kind = DeltaTable if is_delta or place.format == "delta" else Folder if place.is_folder else SingleFile
+    return kind(place, options, scratch, cleanup)

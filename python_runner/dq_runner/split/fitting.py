@@ -14,7 +14,7 @@ def fitted(writer: Writer, rows: str, targets: Mapping[str, Column], place: obje
     quote, items, checks = writer.engine.quote, [], {}
     for column in writer.columns(rows):
         if target := targets.get(column.name):
-            stored = _stored(writer, column, target)
+            stored = stored_value(writer, column, target)
             items.append(f"{stored} as {quote(target.name)}")
             if column.spelling != target.spelling:
                 checks[column.name] = (
@@ -28,18 +28,32 @@ def fitted(writer: Writer, rows: str, targets: Mapping[str, Column], place: obje
             for (value,) in writer.engine.rows(shown):
                 raise DqError(
                     f"{place}: its column {targets[name].name} is {targets[name].spelling}, which would change the value "
-                    f"'{value[:200]}'. Nothing was written. Change the column's type, or declare the field's."
+                    f"'{value[:200]}'. Nothing was written. Change the column's type, or the field's declared one."
                 )
     return f"select {', '.join(items)} from ({rows}) as dq_rows"
 
 
-def _stored(writer: Writer, column: Column, target: Column) -> str:
+def stored_value(writer: Writer, column: Column, target: Column) -> str:
+    """SQL for what the target gets for the column's value."""
     value = writer.engine.quote(column.name)
     if column.spelling == target.spelling:
         return value
     if column.type.kind == "float" and target.type.kind in ("decimal", "float") and target.type.name != "money":
         value = f"cast({value} as {writer.text_type})"  # a direct cast would cut digits off, or make some up
+    if target.type.kind == "timestamptz":
+        value = _instant(writer, column)
     return f"cast({value} as {target.spelling})"
+
+
+def _instant(writer: Writer, column: Column) -> str:
+    """A time without an offset is in UTC."""
+    value = writer.engine.quote(column.name)
+    if column.type.kind == "timestamptz":
+        return value
+    if column.type.kind != "text":
+        return writer.as_instant(value)
+    has_offset = f"{writer.without(value, _ISO + ' *$')} <> ''"
+    return f"case when {has_offset} then cast({value} as {writer.instant_type}) else {writer.as_instant(value)} end"
 
 
 def _is_changed(writer: Writer, column: Column, target: Column, stored: str) -> str:
@@ -61,6 +75,8 @@ def _is_changed(writer: Writer, column: Column, target: Column, stored: str) -> 
         return "true"  # it would come back as another instant in another time zone
     if kind == "json" or (source.kind, kind) == ("text", "boolean"):
         return "false"  # the cast takes the whole value or fails
+    if kind == "timestamptz" and source.kind in ("date", "timestamp"):
+        return f"{stored} <> {_instant(writer, column)} or {writer.without(as_text(value), '[.][0-9]{7}')} <> {as_text(value)}"
     if source.kind != "text":
         return f"{as_text(f'cast({stored} as {column.spelling})')} <> {as_text(value)}"
     if target.type.is_number:
@@ -69,6 +85,7 @@ def _is_changed(writer: Writer, column: Column, target: Column, stored: str) -> 
     if target.type.is_date_or_timestamp or kind == "time":
         # Any other spelling would be read by the server's own settings.
         unread = writer.without(value, _ISO + (_OFFSET if kind == "timestamptz" else "") + " *$")
-        whole = "time" if kind == "time" else writer.instant_type
-        return f"{unread} <> '' or cast({stored} as {whole}) <> cast({value} as {whole})"
+        widest = "time" if kind == "time" else writer.instant_type
+        exact = _instant(writer, column) if kind == "timestamptz" else f"cast({value} as {widest})"
+        return f"case when {unread} = '' then cast({stored} as {widest}) <> {exact} else true end"
     return " <> ".join(writer.without(f"lower({sql})", "[-\"' {}()]") for sql in (as_text(stored), value))

@@ -1,248 +1,200 @@
-"""Has the macros part a measured subject's rows, checks that none is lost, and publishes both sides."""
+"""Parts a measured subject's rows, checks that none is lost, and has both sides published."""
 
-import os
-import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from dq_runner.connections import Connection, Connections, from_url, is_address
-from dq_runner.datafiles.options import Options, read_options
-from dq_runner.datafiles.places import would_read
-from dq_runner.engines import SCRATCH, Engine, engine_of, open_engine, open_scratch
-from dq_runner.engines.quoting import parquet_rows
+from dq_runner.engines import SCRATCH, Connection, Scratch, open_engine, open_scratch
+from dq_runner.engines.cancelling import Watch, cancellable
+from dq_runner.engines.writer import Writer
 from dq_runner.errors import DqError
-from dq_runner.files import is_remote
-from dq_runner.macro_host.host import MacroHost, open_host
-from dq_runner.macro_host.requests import in_own_sql, request
-from dq_runner.report import Report, Split, SubjectReport
-from dq_runner.rules import DATASET, Pipeline, Quarantine, Subject, TableName
-from dq_runner.split.destinations import Destination, Files, Load, Table, quarantine_beside, read_destination
-from dq_runner.split.files import Commit, FileWriter
-from dq_runner.split.tables import prepare_table
+from dq_runner.macro_host.host import open_host
+from dq_runner.report import Report, Result, Split
+from dq_runner.rules import Pipeline, Subject
+from dq_runner.split.destinations import Files, Load, Table
+from dq_runner.split.drift import Drift
+from dq_runner.split.files import FileStore, open_files
+from dq_runner.split.locks import locked_files
+from dq_runner.split.planning import Plan, SplitOptions, explained
+from dq_runner.split.publishing import Publisher
+from dq_runner.split.queries import Queries, plan_queries
+from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules
+from dq_runner.split.stores import Rows, Store
+from dq_runner.split.tables import TableStore
 
-_SIDES = ("quarantine", "good")
-"""In the order in which they are published: good rows never appear without the others being kept."""
-
-
-@dataclass(frozen=True, slots=True)
-class SplitOptions:
-    good: str | None = None
-    quarantine: str | None = None
-    good_format: str | None = None
-    quarantine_format: str | None = None
-    write_mode: str | None = None
-    quarantine_mode: str | None = None
-    into: str | None = None
-    """The connection, by name or address, that holds the tables to write."""
-    max_share: float | None = None
-    """The largest share of the rows, from 0 to 1, that may be quarantined."""
-    csv_for_people: bool = False
-    storage: Mapping[str, str] = field(default_factory=dict)
-    """File options, of which those about S3 count."""
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    places: Mapping[str, Destination]
-    database: Connection | None
-    """Where the tables among them are."""
-    options: SplitOptions
-    storage: Options
-    is_release: bool
-    """Whether the quarantine is the input. It is then replaced last, as it holds the only copy of the good rows."""
-
-
-def plan(subject: Subject, source: Connection | None, options: SplitOptions, connections: Connections) -> Plan:
-    """Settles the destinations, before any row is read."""
-    stated = subject.pipeline.quarantine if subject.pipeline else Quarantine()
-    source = source if source and not source.is_data_file else None
-    has_database = bool(source or options.into or connections.given or connections.target)
-    mode, places = options.quarantine_mode or options.write_mode or stated.write_mode, dict[str, Destination]()
-    if options.good:
-        places["good"] = read_destination(
-            options.good,
-            options.good_format,
-            options.write_mode or "append",
-            has_database=has_database,
-            for_people=options.csv_for_people,
-        )
-    if given := options.quarantine or (stated.table and f"table:{stated.table}") or stated.target:
-        kind = options.quarantine_format or (None if options.quarantine else stated.format)
-        places["quarantine"] = read_destination(given, kind, mode, has_database=has_database, for_people=True)
-    elif isinstance(good := places.get("good"), Table):
-        places["quarantine"] = quarantine_beside(good, mode)
-    elif stated.enabled or not places:
-        raise DqError(
-            "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
-        )
-    database = None
-    if any(isinstance(place, Table) for place in places.values()):
-        if options.into and (is_address(options.into) or "." in options.into):  # a new file may have any ending
-            database = from_url("into", options.into)
-        else:
-            database = source if source and not options.into else connections.resolve(options.into)
-    writers = [engine_of(connection).writer() for connection in (source, database) if connection]
-    has_files = any(isinstance(place, Files) for place in places.values())
-    for writer in writers:
-        if writer.keeps_rows_inside and (source != database or has_files):
-            raise DqError(
-                f"On {writer.engine.name.title()}, split reads a table and writes tables of the same connection, so that no row "
-                "passes through the driver. Give --good and --quarantine as table:SCHEMA.NAME, and no --into or --data."
-            )
-    storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
-    for place in places.values():
-        if isinstance(place, Files) and subject.data and _overlaps(place, _real(subject.data.path), storage):
-            raise DqError(
-                f"{place}: shares files with the input {subject.data.path}, so rows would be lost or read again. "
-                "Choose a place outside it or, to release rows, give --data the same address as --quarantine."
-            )
-    identities = _identities(subject, source, database, places)
-    if len(places) > 1 and identities["good"] == identities["quarantine"]:
-        raise DqError("--good and --quarantine name the same place. Give each its own.")
-    if identities["input"] == identities.get("good", ()):
-        raise DqError(f"{places['good']}: is the input too. Choose another.")
-    is_release = identities["input"] == identities.get("quarantine", ())
-    if is_release:
-        place = places["quarantine"]
-        if isinstance(place, Table) and source != database:
-            raise DqError(f"{place}: is the input too. To release its rows, leave out --into.")
-        if place.mode == "append":
-            raise DqError(
-                f"{place}: is the input too. Pass --quarantine-mode overwrite to keep only the rows that still fail."
-            )
-        if subject.where or "good" not in places:
-            raise DqError(f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no --where.")
-    return Plan(places, database, options, storage, is_release)
-
-
-def _identities(
-    subject: Subject, source: Connection | None, database: Connection | None, places: Mapping[str, Destination]
-) -> dict[str, Hashable]:
-    """Something for the input and for each side that is equal only where two of them are one place."""
-    found: dict[str, Hashable] = {
-        side: _real(place.address) for side, place in places.items() if isinstance(place, Files)
-    }
-    found["input"] = subject.data and _real(subject.data.path)
-    tables = {side: place.name for side, place in places.items() if isinstance(place, Table)}
-    if database and (not database.file or database.file.exists()):
-        with open_engine(database) as engine:
-            found |= {side: engine.writer().identity(name) for side, name in tables.items()}
-    if source and tables and not subject.error:
-        with open_host(source) as host:
-            own = in_own_sql(subject, host)
-            found["input"] = host.engine.writer().identity(TableName(own.database, own.schema, str(own.table)))
-    return {side: str(name).lower() for side, name in tables.items()} | found
-
-
-def _real(address: str) -> str:
-    return address.rstrip("/") if is_remote(address) else os.path.realpath(address)
-
-
-def _overlaps(place: Files, data: str, options: Options) -> bool:
-    """Whether the input, without being the place, takes in files that are written there."""
-    address = _real(place.address)
-    if address == data:
-        return False
-    if not place.is_folder:
-        return would_read(data, address, options)
-    folder, _, name = data.rpartition("/")
-    ending = {"json": "jsonl", "csv": "csv"}.get(place.format or "", "parquet")
-    is_a_load = fnmatchcase(address, folder) and re.match(r"part-[0-9a-f]*[-*?]", name)
-    return bool(is_a_load) or would_read(data, f"{address}/part-0.{ending}", options)
-
-
-def split(
-    subject: Subject, source: Connection, measured: SubjectReport, run: Report, todo: Plan, name: str | None
-) -> Split:
-    """`name` is the id under which a retry of this load will come."""
-    tables = {side: place for side, place in todo.places.items() if isinstance(place, Table)}
-    is_direct = bool(tables) and source == todo.database and source.name != SCRATCH
-    with open_scratch() as scratch, ExitStack() as drafts, ExitStack() as database:
-        host = database.enter_context(open_host(source, writable=is_direct))
-        queries, writer = _queries(subject, host, run), host.engine.writer()
-        files = {side: scratch.new_file() for side in todo.places if not (is_direct and side in tables)}
-        with _explained(f"{subject.key}: its rows cannot be split", host.engine, todo):
-            database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
-            if is_direct:
-                queries = writer.stage(queries, writer.resolve(next(iter(tables.values())).name))
-            totals = tuple(map(int, host.engine.rows(queries["totals"])[0]))
-            for side, path in files.items():
-                writer.export(queries[side], path, scratch)
-            counts = {
-                side: scratch.writer().count(parquet_rows(files[side]))
-                if side in files
-                else writer.count(queries[side])
-                for side in _SIDES
-            }
-        outcome = _outcome(subject, measured, totals[0], counts, todo)
-        if outcome.closed_by:
-            return outcome
-        if todo.database and not is_direct:
-            database.close()
-            writer = database.enter_context(open_engine(todo.database, writable=True)).writer()
-            database.enter_context(writer.transaction())
-        load, commits = Load.of(subject.key, name, totals, counts), dict[Destination, Commit | None]()
-        for place, side in (
-            (todo.places[side], side) for side in _SIDES[:: -1 if todo.is_release else 1] if side in todo.places
-        ):
-            with _explained(f"{place}: cannot be written", writer.engine, todo):
-                if isinstance(place, Files):
-                    commits[place] = FileWriter(scratch, todo.storage, load, drafts).prepare(place, files[side])
-                else:
-                    rows = writer.receive(files[side], scratch) if side in files else queries[side]
-                    commits[place] = prepare_table(writer, place, rows, load, run.run_id)
-        # Nothing that is done to a table shows before the transaction ends.
-        for place, commit in sorted(commits.items(), key=lambda item: isinstance(item[0], Files)):
-            with _explained(f"{place}: cannot be written", writer.engine, todo):
-                if isinstance(place, Files) and todo.is_release and place == todo.places["quarantine"]:
-                    database.close()
-                commit() if commit else None
-        with _explained("The tables cannot be written", writer.engine, todo):
-            database.close()
-    return replace(outcome, already_written=tuple(str(place) for place, commit in commits.items() if commit is None))
-
-
-def _queries(subject: Subject, host: MacroHost, run: Report) -> dict[str, str]:
-    """For the good rows, the quarantined ones, and the input's totals."""
-    pipeline = subject.pipeline or Pipeline()
-    categories = {rule.id: rule.category for rule in (*subject.rules, *pipeline.screens)}
-    labels = {"run_id": run.run_id, "at": run.started_at, "categories": categories} | asdict(pipeline.quarantine)
-    planned = host.call("plan_split", request(in_own_sql(subject, host), host.connection) | {"reopen": True}, labels)
-    if planned["problems"]:
-        raise DqError(*planned["problems"])
-    return {name: planned[name] for name in (*_SIDES, "totals")}
-
-
-def _outcome(subject: Subject, measured: SubjectReport, total: int, counts: Mapping[str, int], todo: Plan) -> Split:
-    good, bad = counts["good"], counts["quarantine"]
-    if not (subject.pipeline and subject.pipeline.steps) and not good + bad == total == measured.row_count:
-        raise DqError(
-            f"{subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured.row_count} that were "
-            "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
-        )
-    stated, limit = subject.pipeline.quarantine if subject.pipeline else Quarantine(), todo.options.max_share
-    of_all = {rule.id for rule in subject.rules if rule.stage >= DATASET}
-    aborting = [result.rule_id for result in measured.results if result.status == "fail" and result.rule_id in of_all]
-    closed_by = None
-    if bad and limit is not None and bad / (good + bad) > limit:
-        closed_by = f"{100 * bad / (good + bad):.4g}% of the rows are bad, and the limit is {100 * limit:.4g}%"
-    elif bad and (stated.fail_on_quarantine or not stated.enabled):
-        setting = "fail_on_quarantine" if stated.enabled else "quarantine.enabled: false"
-        closed_by = f"there are bad rows, and the contract has {setting}"
-    elif aborting:
-        closed_by = f"{', '.join(aborting)} failed, and the contract has fail_pipeline_on_dataset_error"
-    places = [str(todo.places[side]) if side in todo.places else None for side in ("good", "quarantine")]
-    return Split(total, good, bad, total - good - bad, places[0], places[1], closed_by)
+__all__ = ["SplitOptions", "holding_input", "load_result", "split"]
 
 
 @contextmanager
-def _explained(what: str, engine: Engine, todo: Plan) -> Iterator[None]:
-    try:
-        yield
-    except DqError:
-        raise
-    except Exception as error:  # each driver and each store's library has exceptions of its own
-        cause = todo.storage.redact(engine.explain(error).partition("\n")[0].rstrip("."))
-        raise DqError(f"{what} ({cause}). Put that right and run it again: nothing is appended twice.") from error
+def holding_input(plan: Plan, deadline: float | None) -> Iterator[Plan]:
+    """A release holds the locks on its files from before it reads them. Any other split takes them when it writes."""
+    if not plan.is_release:
+        yield plan
+        return
+    with locked_files(plan, deadline):
+        if isinstance(place := plan.places["quarantine"], Files):
+            with open_scratch() as scratch, ExitStack() as drafts, explained(f"{place}: cannot be read", plan):
+                plan = replace(plan, read_state=open_files(place, plan.storage, scratch, drafts).state())
+        yield plan
+
+
+def split(
+    subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None, deadline: float | None
+) -> Report:
+    """The report of the one subject, with its split. `name` is the id under which a retry of this load will come."""
+    with locked_files(plan, deadline):
+        return cancellable(partial(_split, subject, source, run, plan, name), deadline)
+
+
+def load_result(rule_id: str, status: str, message: str, failed_rows: int | None = None) -> Result:
+    """A finding about the load itself, which history and alerts then treat like any other."""
+    dimension = "schema" if rule_id == "load_columns" else "uniqueness" if status == "fail" else None
+    return Result(
+        rule_id,
+        "LOAD",
+        None,
+        "BLOCKING",
+        dimension,
+        "fail" if status == "fail" else "error",
+        failed_rows=failed_rows,
+        message=message,
+    )
+
+
+def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None, watch: Watch) -> Report:
+    with open_scratch() as scratch:
+        watch.engines.append(scratch)
+        work = _Split(subject, run, plan, name, scratch, watch)
+        try:
+            with ExitStack() as drafts, ExitStack() as database:
+                work.do(source, drafts, database)
+        except GateClosed as closed:
+            work.outcome = replace(work.outcome, closed_by=str(closed))
+            work.results += [load_result(closed.rule_id, "fail", str(closed))] if closed.rule_id else []
+    (measured,) = run.subjects
+    subjects = (replace(measured, split=work.outcome, results=(*measured.results, *work.results)),)
+    return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices])))
+
+
+@dataclass(slots=True)
+class _Split:
+    subject: Subject
+    run: Report
+    plan: Plan
+    name: str | None
+    scratch: Scratch
+    watch: Watch
+    outcome: Split = field(init=False)
+    notices: list[str] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+    def do(self, source: Connection, drafts: ExitStack, database: ExitStack) -> None:
+        """Closing `database` commits the tables."""
+        plan, subject = self.plan, self.subject
+        is_direct = source == plan.database and source.name != SCRATCH
+        files = self._open_files(drafts)
+        host = database.enter_context(open_host(source, writable=is_direct))
+        self.watch.engines.append(host.engine)
+        queries, writer = (
+            plan_queries(subject, host, self.run, plan, self.name, self._text_columns(files)),
+            host.engine.writer(),
+        )
+        with explained(f"{subject.key}: its rows cannot be split", plan, host.engine):
+            database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
+            staged = self._staged(writer, queries.sql) if is_direct else queries.sql
+            sides, load = self._read(writer, staged, is_direct)
+        self._judge(queries)
+        if not is_direct:
+            database.close()
+        stores: dict[str, Store] = dict(files)
+        if plan.database:
+            if not is_direct:
+                writer = database.enter_context(open_engine(plan.database, writable=True)).writer()
+                self.watch.engines.append(writer.engine)
+                database.enter_context(writer.transaction())
+            for side, place in plan.places.items():  # the good rows' first, as many loads may share one quarantine
+                if isinstance(place, Table):
+                    with explained(f"{place}: cannot be written", plan, writer.engine):
+                        stores[side] = TableStore(place, writer, staged.get("addresses", ""))
+        publisher = Publisher(plan, stores, queries.columns, load, self.scratch, self.notices)
+        publisher.decide(sides)
+        self._count_taken_keys(publisher.taken_keys)
+        publisher.write(self.watch.start_committing, database.close)
+        self.outcome = replace(self.outcome, already_written=tuple(publisher.already_written))
+
+    def _open_files(self, drafts: ExitStack) -> dict[str, FileStore]:
+        stores = {}
+        for side, place in self.plan.places.items():
+            if isinstance(place, Files):
+                with explained(f"{place}: cannot be written", self.plan):
+                    stores[side] = store = open_files(place, self.plan.storage, self.scratch, drafts)
+                    store.clear_drafts()
+                    store.read_state = self.plan.read_state
+                    if place.mode == "release" and store.state() != store.read_state:
+                        raise DqError(
+                            f"{place}: was changed while its rows were being released. Run the release again."
+                        )
+        return stores
+
+    def _text_columns(self, files: Mapping[str, FileStore]) -> dict[str, list[str]]:
+        found = {side: list(names) for side, names in self.plan.text_columns.items()}
+        for side, store in files.items():
+            if store.keeps_types and store.place.mode != "overwrite" and self.subject.loaded_file:
+                with explained(f"{store.place}: cannot be written", self.plan):
+                    found[side] = [column.name for column in store.columns() or () if column.type.kind == "text"]
+        return found
+
+    def _staged(self, writer: Writer, queries: Mapping[str, str]) -> dict[str, str]:
+        """A side that goes nowhere is only counted."""
+        tables = [writer.resolve(place.name) for place in self.plan.places.values() if isinstance(place, Table)]
+        wanted = {
+            name: query if name in (*self.plan.places, "totals") else f"select 1 as n from ({query}) as dq_rows"
+            for name, query in queries.items()
+        }
+        if self.plan.is_release:
+            wanted["addresses"] = writer.row_addresses(tables[-1])
+        return writer.stage(wanted, tables[0])
+
+    def _read(self, writer: Writer, queries: Mapping[str, str], is_direct: bool) -> tuple[dict[str, Rows], Load]:
+        """Both sides, from one state of the input. Rows that stay in their database are never written to a file."""
+        totals, sides = [int(number) for number in writer.engine.rows(queries["totals"])[0]], {}
+        for side in ("quarantine", "good"):
+            sides[side], place = Rows(writer, queries[side]), self.plan.places.get(side)
+            if place and not (is_direct and isinstance(place, Table)):
+                sides[side] = Rows.in_file(sides[side].as_file(self.scratch), self.scratch)
+        counts = {side: rows.count() for side, rows in sides.items()}
+        good, bad, measured = counts["good"], counts["quarantine"], self.run.subjects[0].row_count
+        has_steps = self.subject.pipeline and self.subject.pipeline.steps
+        # What others have added to a quarantine since it was measured is released as well.
+        if not has_steps and not good + bad == totals[0] == (totals[0] if self.plan.is_release else measured):
+            raise DqError(
+                f"{self.subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured} that were "
+                "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
+            )
+        places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
+        self.outcome = Split(totals[0], good, bad, totals[0] - good - bad, places[0], places[1])
+        load = Load.of(self.subject.key, self.name, totals, counts, self.run.run_id)
+        return {side: sides[side] for side in self.plan.places}, load
+
+    def _judge(self, queries: Queries) -> None:
+        wanted, drift = (self.subject.pipeline or Pipeline()).materialization, queries.columns.drift
+        judge_counts(self.subject, self.outcome, self.plan.options)
+        self.notices += judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
+        if drift.new and wanted.undeclared == "stop" and not self.plan.options.on_drift:
+            raise GateClosed(
+                f"{Drift(drift.new)}, and the contract takes none that it does not declare", "load_columns"
+            )
+        if drift.missing and not self.subject.loaded_file:
+            self.notices.append(f"{self.subject.key}: {Drift(missing=drift.missing)}, though declared.")
+        self.notices += wanted.notices
+
+    def _count_taken_keys(self, count: int) -> None:
+        if count:
+            good, bad = self.outcome.good_rows - count, self.outcome.quarantined_rows + count
+            self.outcome = replace(self.outcome, good_rows=good, quarantined_rows=bad)
+            rows = "1 row has a key" if count == 1 else f"{count:,} rows have a key"
+            self.results.append(
+                load_result("key_is_new", "fail", f"{rows} that is already in {self.outcome.good}", count)
+            )
+            judge_counts(self.subject, self.outcome, self.plan.options)

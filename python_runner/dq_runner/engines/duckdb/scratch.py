@@ -1,16 +1,19 @@
 """A DuckDB database in a temporary folder. Rows pass through it on disk, so their number is not bound by memory."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.duckdb import DuckDb
 from dq_runner.errors import DqError
+from dq_runner.files import locked
 
 SCRATCH = "files"
 """The name of every scratch database's connection."""
@@ -76,9 +79,14 @@ class Scratch(DuckDb):
 
 @contextmanager
 def open_scratch() -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="dq-") as folder:
-        scratch = Scratch(Path(folder))
-        try:
-            yield scratch
-        finally:
-            scratch.close()
+    """The folder's lock shows that its run is alive. Those of runs that were killed are removed."""
+    home = Path(tempfile.gettempdir())
+    for lock in home.glob("dq-scratch-*.lock"):
+        with suppress(OSError), locked(lock, 0) as is_new:
+            if is_new:
+                shutil.rmtree(lock.with_suffix(""))
+    folder = home / f"dq-scratch-{uuid4().hex}"
+    with locked(folder.with_suffix(".lock")), ExitStack() as cleanup:
+        folder.mkdir(mode=0o700)
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield cleanup.enter_context(closing(Scratch(folder)))

@@ -1,5 +1,7 @@
 """Loads DuckDB tables. One process at a time may write to a database file, so no further lock is needed."""
 
+import json
+import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,9 +34,20 @@ class DuckDbWriter(Writer):
         file = Path(files[0][0]).resolve() if files and files[0][0] else table.database
         return file, f"{table.schema}.{table.name}".lower()
 
+    def tables_behind(self, table: TableName) -> set[Hashable]:
+        found = {self.identity(table)}
+        if self.table_columns(table := self.resolve(table)):
+            plan = self.engine.rows(f"explain (format json) from {self.name(table)}")[0][1]
+            for name in re.findall(r'"Table": (".*")', plan):
+                found.add(self.identity(TableName.parse(json.loads(name))))
+        return found
+
     def columns(self, query: str) -> list[Column]:
         described = self.engine.rows(f"describe {query}")
-        return [Column(name, kind, read_type("real" if kind == "FLOAT" else kind)) for name, kind, *_ in described]
+        return [
+            Column(name, kind, read_type("real" if kind == "FLOAT" else kind), default is not None)
+            for name, kind, _, _, default, _ in described
+        ]
 
     def table_columns(self, table: TableName) -> list[Column] | None:
         wanted = ", ".join(f"lower({text(part)})" for part in (table.database, table.schema, table.name))
@@ -51,12 +64,22 @@ class DuckDbWriter(Writer):
         return {key: f"select * from {name}" for key, name in names.items()}
 
     def export(self, query: str, path: Path, scratch: "Scratch") -> None:
-        """Parquet has no integer of 128 bits, and DuckDB would write one as a float."""
-        items = [
-            f"{quoted(one.name)}{'::decimal(38, 0)' if one.type.name.endswith('hugeint') else ''} as {quoted(one.name)}"
-            for one in self.columns(query)
-        ]
+        items = [f"{self._exported(query, column, scratch)} as {quoted(column.name)}" for column in self.columns(query)]
         self.engine.execute(f"copy (select {', '.join(items)} from ({query})) to {text(path)} (format parquet)")
+
+    def _exported(self, query: str, column: Column, scratch: "Scratch") -> str:
+        """A column whose type Parquet lacks is tried there, and goes as text unless all its values come back the same."""
+        name, kind = quoted(column.name), column.type
+        is_huge = kind.name.endswith("hugeint")
+        if kind.name == "varchar[]" or not (is_huge or kind.is_nested or kind.kind in ("timetz", "other")):
+            return name
+        value, trial = f"try_cast({name} as decimal(38, 0))" if is_huge else name, scratch.new_file()
+        digest = f"select sum(hash(cast({name} as varchar))) from "
+        if "INTERVAL" not in column.spelling or not self.count(f"from ({query}) where contains({name}::varchar, '-')"):
+            self.engine.execute(f"copy (select {value} as {name} from ({query})) to {text(trial)} (format parquet)")
+            if self.engine.rows(f"{digest} ({query})") == self.engine.rows(f"{digest} ({parquet_rows(trial)})"):
+                return value
+        return f"cast({name} as varchar)"
 
     def receive(self, path: Path, scratch: "Scratch") -> str:
         return parquet_rows(path)

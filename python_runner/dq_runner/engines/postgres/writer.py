@@ -1,13 +1,15 @@
 """Loads PostgreSQL tables. Locks, settings and staged rows all end with the transaction, so a pooler may be between."""
 
-from collections.abc import Hashable, Iterator, Mapping
+import json
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dq_runner.engines.quoting import one_file, parquet_rows, quoted, text
-from dq_runner.engines.types import read_type
+from dq_runner.engines.types import SqlType, read_type
 from dq_runner.engines.writer import Column, Writer, staged_name
 from dq_runner.errors import DqError
 from dq_runner.rules import TableName
@@ -16,15 +18,19 @@ if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch
 
 _TABLES = "pg_class as c join pg_namespace as n on n.oid = c.relnamespace"
+_EXACT_TEXT = "set local DateStyle = 'ISO'; set local extra_float_digits = 1; set local IntervalStyle = 'postgres'"
+"""Under these settings a value's text says all of it, and reads the same on another server."""
 _SHARED_KINDS = ("boolean", "date", "timestamp", "timestamptz")
 """The kinds that both PostgreSQL and the scratch database have, under these names."""
 _OWN_TYPES = {"integer": "bigint", "float": "double precision", "json": "json"}
-_UNSIGNED = {
+_WIDER = {
     "tinyint": "smallint",
     "utinyint": "smallint",
     "usmallint": "integer",
     "uinteger": "bigint",
     "ubigint": "numeric",
+    "hugeint": "numeric",
+    "uhugeint": "numeric",
 }
 
 
@@ -55,10 +61,23 @@ class PostgresWriter(Writer):
         return TableName(None, *(found[0] if found else (schema or current or "public", table.name)))
 
     def identity(self, table: TableName) -> Hashable:
+        return self._server(), self.resolve(table)
+
+    def _server(self) -> Hashable:
         """A server has many addresses, but one moment at which it started."""
-        return *self.engine.rows(
-            "select extract(epoch from pg_postmaster_start_time()), current_database()"
-        ), self.resolve(table)
+        return self.engine.rows("select extract(epoch from pg_postmaster_start_time()), current_database()")[0]
+
+    def tables_behind(self, table: TableName) -> set[Hashable]:
+        table = self.resolve(table)
+        plans = (
+            self.engine.rows(f"explain (verbose, format json) select from {self.name(table)}")
+            if self.table_columns(table)
+            else []
+        )
+        names = re.findall(r'"Relation Name": ("(?:[^"\\]|\\.)*"), "Schema": ("(?:[^"\\]|\\.)*")', json.dumps(plans))
+        scanned = {TableName(None, json.loads(schema), json.loads(name)) for name, schema in names}
+        server = self._server()
+        return {(server, one) for one in {table, *scanned}}
 
     def columns(self, query: str) -> list[Column]:
         described = self.engine.add_query(f"select * from ({query}) as dq_rows limit 0")[1].description
@@ -75,8 +94,21 @@ class PostgresWriter(Writer):
     def table_columns(self, table: TableName) -> list[Column] | None:
         for found in self.engine.describe_tables(table.schema, [table.name]):
             if (found.schema, found.name) == (table.schema, table.name):
-                return [Column(name, declared, read_type(base)) for name, base, declared in found.columns]
+                filled = self.engine.rows(
+                    f"select attname from pg_attribute where (atthasdef or attidentity <> '') and attrelid = ({self._oid(table)})"
+                )
+                return [Column(name, own, read_type(base), (name,) in filled) for name, base, own in found.columns]
         return None
+
+    def _oid(self, table: TableName) -> str:
+        """From the catalog itself, since what a connection has cached of it is stale after waiting for a lock."""
+        names = ", ".join(map(self.engine.literal, (table.schema or "", table.name)))
+        return f"select c.oid from {_TABLES} where (n.nspname, c.relname) = ({names})"
+
+    def spelling(self, kind: SqlType) -> str | None:
+        return (
+            str(kind) if kind.name in ("numeric", "money", "jsonb") else _WIDER.get(kind.name) or super().spelling(kind)
+        )
 
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         """The parts of one statement share a snapshot."""
@@ -84,13 +116,13 @@ class PostgresWriter(Writer):
         for key, query in queries.items():
             self.engine.execute(f"create temporary table {names[key]} on commit drop as {query} with no data")
         inserts = [f"{name}_filled as (insert into {name} {queries[key]})" for key, name in names.items()]
-        self.engine.execute(f"with {', '.join(inserts)} select")
+        self.engine.execute(f"with {', '.join(inserts)} select; {_EXACT_TEXT}")
         return {key: f"select * from {name}" for key, name in names.items()}
 
     def export(self, query: str, path: Path, scratch: "Scratch") -> None:
         columns, dump = self.columns(query), scratch.new_file()
         items = [f"to_json({quoted(one.name)})" if _is_reasons(one) else quoted(one.name) for one in columns]
-        self.engine.execute("set local DateStyle = 'ISO'; set local extra_float_digits = 1")
+        self.engine.execute(_EXACT_TEXT)
         with dump.open("wb") as file:
             # The first column keeps a row of one null from being an empty line.
             rows = f"select 0, {', '.join(items)} from ({query}) as dq_rows"
@@ -102,36 +134,48 @@ class PostgresWriter(Writer):
             f"read_csv({one_file(dump)}, auto_detect = false, header = true, delim = ',', quote = '\"', escape = '\"', "
             f"columns = {cells}, allow_quoted_nulls = false, new_line = '\\n', max_line_size = {2**23})"
         )
-        typed = [
-            f"c{n}::{_exported_type(one, f'c{n}', source, scratch)} as {quoted(one.name)}"
-            for n, one in enumerate(columns, 1)
-        ]
+        kinds = _exported_types(columns, source, scratch)
+        typed = [f"c{n}::{kinds[n]} as {quoted(one.name)}" for n, one in enumerate(columns, 1)]
         scratch.writer().export(f"select {', '.join(typed)} from {source}", path, scratch)
         dump.unlink()
 
     def receive(self, path: Path, scratch: "Scratch") -> str:
         table, dump, rows = staged_name(), scratch.new_file(), parquet_rows(path)
-        columns = {quoted(one.name): _received(one) for one in scratch.writer().columns(rows)}
+        columns = {quoted(one.name): _received(one, rows, scratch) for one in scratch.writer().columns(rows)}
         values = ", ".join(value for _, value in columns.values())
         scratch.execute(
             f"copy (select {values} from ({rows})) to {text(dump)} (format csv, header false, force_quote *)"
         )
         definitions = ", ".join(f"{name} {spelling}" for name, (spelling, _) in columns.items())
-        self.engine.execute(f"create temporary table {table} ({definitions}) on commit drop")
+        self.engine.execute(f"create temporary table {table} ({definitions}) on commit drop; {_EXACT_TEXT}")
         with dump.open("rb") as file:
             self.engine.connect().cursor().copy_expert(f"copy {table} from stdin (format csv, encoding 'utf8')", file)
         dump.unlink()
         return f"select * from {table}"
 
+    def row_addresses(self, table: TableName) -> str:
+        """A row that is changed gets another address."""
+        return f"select tableoid as dq_table, ctid as dq_row from {self.name(table)}"
+
+    def remove(self, table: TableName, addresses: str) -> int:
+        deletion = f"delete from {self.name(table)} where (tableoid, ctid) in ({addresses}) returning 1"
+        return int(self.engine.rows(f"with dq_removed as ({deletion}) select count(*) from dq_removed")[0][0])
+
     def lock(self, table: TableName) -> None:
-        """A lock on the name, since the table may not exist yet."""
+        """It also waits here for a lock that something else has on the table, and so not while it holds up other loads."""
+        self._lock_name(table)
+        if self.engine.rows(f"{self._oid(table)} and c.relkind in ('r', 'p')"):
+            self.engine.execute(f"lock table {self.name(table)} in row exclusive mode")
+
+    def _lock_name(self, table: TableName) -> None:
+        """The table need not exist."""
         self.engine.execute(
             f"select pg_advisory_xact_lock(hashtextextended({self.engine.literal(f'dq {self.name(table)}')}, 0))"
         )
 
     def create_schema(self, table: TableName) -> None:
         """`if not exists` fails beside another creation, and without the right to create."""
-        self.lock(replace(table, name=""))
+        self._lock_name(replace(table, name=""))
         if not self.engine.rows(f"select from pg_namespace where nspname = {self.engine.literal(table.schema or '')}"):
             super().create_schema(table)
 
@@ -145,28 +189,39 @@ def _is_reasons(column: Column) -> bool:
     )
 
 
-def _exported_type(column: Column, cell: str, source: str, scratch: "Scratch") -> str:
-    """A type that the scratch database lacks stays text, as does a numeric column that none of its decimals holds."""
-    kind = column.type.kind
-    if column.type.name != "numeric":
-        return (
+def _exported_types(columns: Sequence[Column], source: str, scratch: "Scratch") -> dict[int, str]:
+    """By the number of its cell. A column stays text if the scratch database lacks its type, or a value such as 44 BC."""
+    kinds, questions = {}, {}
+    for n, column in enumerate(columns, 1):
+        kind = column.type.kind
+        kinds[n] = (
             "json::varchar[]"
             if _is_reasons(column)
             else kind
             if kind in _SHARED_KINDS
             else _OWN_TYPES.get(kind, "varchar")
         )
-    whole, scale, is_special = scratch.row(
-        f"select max(length(ltrim(split_part({cell}, '.', 1), '-0'))), max(length(split_part({cell}, '.', 2))), "
-        f"bool_or(contains(lower({cell}), 'n')) from {source}"
+        if column.type.name == "numeric":
+            whole, scale = f"length(ltrim(split_part(c{n}, '.', 1), '-0'))", f"length(split_part(c{n}, '.', 2))"
+            questions[n] = f"bool_or(contains(lower(c{n}), 'n')), max({whole}), max({scale})"
+        elif column.type.is_date_or_timestamp:
+            questions[n] = f"bool_or(suffix(c{n}, 'BC') or try_cast(c{n} as {kind}) is null and c{n} is not null), 0, 0"
+    answers = (
+        scratch.row(f"select {', '.join(f'row({one})' for one in questions.values())} from {source}")
+        if questions
+        else ()
     )
-    scale = max(scale or 0, 9) if column.type.scale is None else column.type.scale
-    return (
-        "varchar" if is_special or (whole or 0) + scale > 38 else f"decimal({min(column.type.size or 38, 38)}, {scale})"
-    )
+    for n, (is_odd, whole_digits, found_scale) in zip(questions, answers, strict=True):
+        declared = columns[n - 1].type
+        digits = max(found_scale or 0, 9) if declared.scale is None else declared.scale
+        if is_odd or (whole_digits or 0) + digits > 38:
+            kinds[n] = "varchar"
+        elif declared.name == "numeric":
+            kinds[n] = f"decimal({max(min(declared.size or 38, 38), digits)}, {digits})"
+    return kinds
 
 
-def _received(column: Column) -> tuple[str, str]:
+def _received(column: Column, rows: str, scratch: "Scratch") -> tuple[str, str]:
     """PostgreSQL's type for a column of the scratch database, and SQL there for the text that COPY takes."""
     kind, value = column.type, quoted(column.name)
     if kind.name == "varchar[]":
@@ -175,7 +230,12 @@ def _received(column: Column) -> tuple[str, str]:
     if kind.kind == "binary":
         return "bytea", rf"'\x' || hex({value})"
     if kind.is_nested or kind.kind == "json":
-        return "jsonb", f"to_json({value})"
+        return "jsonb", f"to_json({value})" if kind.is_nested else value
+    if (kind.size or 0) > 6 and not kind.is_number and kind.kind != "text":
+        has_nanoseconds = scratch.row(
+            f"select 1 from ({rows}) where regexp_matches({value}::varchar, '[.][0-9]{{7}}') limit 1"
+        )
+        return "text" if has_nanoseconds else kind.name, value
     if kind.kind in ("text", "other") and kind.name != "interval":
         return "text", value
-    return _UNSIGNED.get(kind.name, str(kind)), value
+    return _WIDER.get(kind.name, str(kind)), value

@@ -4,11 +4,11 @@ A table notes its loads in its own properties. An append is announced there befo
 after, by which a retry tells whether it happened.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from dq_runner.engines.types import read_type
+from dq_runner.engines.types import SqlType, read_type
 from dq_runner.engines.writer import Column, LoadRecord, Writer, staged_name
 from dq_runner.errors import DqError
 from dq_runner.rules import TableName
@@ -51,6 +51,13 @@ class SparkWriter(Writer):
     def without(self, value: str, pattern: str) -> str:
         return f"regexp_replace({value}, {self.engine.literal(pattern)}, '')"
 
+    def as_instant(self, value: str) -> str:
+        return f"cast(concat(cast(cast({value} as timestamp_ntz) as string), 'Z') as timestamp)"
+
+    def spelling(self, kind: SqlType) -> str | None:
+        own = {"timestamptz": "timestamp", "smallint": "smallint", "integer": "int", "bigint": "bigint", "date": "date"}
+        return super().spelling(kind) if kind.name == "numeric" else own.get(kind.name)
+
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         self.create_schema(beside)
         names = {key: self.name(replace(beside, name=staged_name())) for key in queries}
@@ -63,8 +70,37 @@ class SparkWriter(Writer):
         self._insert("into", table, rows, load, self.count(f"select * from {self.name(table)}"))
 
     def overwrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
-        """The table may be the quarantine that is being released, so after a failure its staged rows are kept."""
         self._forget_loads(table)
+        self._insert("overwrite", table, rows, load, 0)
+
+    def merge(self, table: TableName, rows: str, key: Sequence[str], load: LoadRecord) -> None:
+        """Plain Spark tables take no MERGE, so the table is written again."""
+        quote, given = self.engine.quote, {column.name for column in self.columns(rows)}
+        same_key = " and ".join(f"dq_there.{quote(one)} = dq_new.{quote(one)}" for one in key)
+        values = [
+            f"if(dq_new.{quote(key[0])} is null, dq_there.{quote(one.name)}, dq_new.{quote(one.name)}) as {quote(one.name)}"
+            if one.name in given
+            else f"dq_there.{quote(one.name)}"
+            for one in self.table_columns(table) or ()
+        ]
+        merged = (
+            f"select {', '.join(values)} from {self.name(table)} as dq_there full join ({rows}) as dq_new on {same_key}"
+        )
+        self._rewrite(table, self.stage({"merged": merged}, table)["merged"], load)
+
+    def row_addresses(self, table: TableName) -> str:
+        return f"select count(*) as n from {self.name(table)}"
+
+    def replace_read_rows(self, table: TableName, addresses: str, rows: str, load: LoadRecord) -> None:
+        self.engine.execute(f"refresh table {self.name(table)}")
+        if self.engine.rows(addresses) != self.engine.rows(self.row_addresses(table)):
+            raise DqError(
+                f"table:{table}: was changed while its rows were being released. Let one job at a time write to it."
+            )
+        self._rewrite(table, rows, load)
+
+    def _rewrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
+        """The staged rows are then the only other copy of the table's, so after a failure they are kept."""
         try:
             self._insert("overwrite", table, rows, load, 0)
         except Exception as error:
@@ -72,7 +108,7 @@ class SparkWriter(Writer):
             self._staged = [name for name in self._staged if name not in kept]
             cause = self.engine.explain(error).rstrip(".")
             raise DqError(
-                f"{table}: cannot be written: {cause}. The rows that belong in it are kept in {kept[0]}."
+                f"table:{table}: cannot be written: {cause}. The rows that belong in it are kept in {' and '.join(kept)}."
             ) from error
 
     def _insert(self, how: str, table: TableName, rows: str, load: LoadRecord, before: int) -> None:
@@ -103,7 +139,7 @@ class SparkWriter(Writer):
         noted = {
             key.removeprefix(_LOAD): digest for key, digest in self._properties(table).items() if key.startswith(_LOAD)
         }
-        return {key: LoadRecord(key, digest, "") for key, digest in noted.items()}
+        return {key: LoadRecord(key, digest) for key, digest in noted.items()}
 
     def _forget_loads(self, table: TableName) -> None:
         if self.table_columns(table) and (keys := [key for key in self._properties(table) if key.startswith(_LOAD)]):

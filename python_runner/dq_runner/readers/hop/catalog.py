@@ -149,7 +149,12 @@ def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: 
     lifecycle = "PRE_UPDATE" if record.type.upper() in ("", "DV_SOURCE", "UNKNOWN") else "POST_UPDATE"
     subject = Subject(key, tuple(rules), lifecycle=lifecycle, origin=str(path))
     document, table = read_json(path), record.physical_table
-    subject = replace(subject, types=data_files.declared_types(document), primary_key=data_files.primary_key(document))
+    subject = replace(
+        subject,
+        types=data_files.declared_types(document),
+        column_types=data_files.source_types(document),
+        primary_key=data_files.primary_key(document),
+    )
     has_table = table is not None and bool(table.table_name.strip())
     try:
         is_file = not has_table or str((document.get("dvSource") or {}).get("sourceType")) in (

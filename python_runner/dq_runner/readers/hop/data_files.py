@@ -7,7 +7,7 @@ from typing import Any
 from dq_runner.files import is_remote
 from dq_runner.rules import DataFile
 
-_TYPES = {1: "DOUBLE", 2: "VARCHAR", 3: "TIMESTAMP", 4: "BOOLEAN", 5: "BIGINT", 6: "DOUBLE", 9: "TIMESTAMP"}
+_TYPES = {1: "DOUBLE", 2: "VARCHAR", 3: "TIMESTAMP", 4: "BOOLEAN", 5: "BIGINT", 6: "DECIMAL", 9: "TIMESTAMP"}
 _NAMES = {"number": 1, "string": 2, "date": 3, "boolean": 4, "integer": 5, "bignumber": 6, "timestamp": 9}
 _ICEBERG = {
     "catalogUri": "catalog_uri",
@@ -39,6 +39,15 @@ def declared_types(record: Mapping[str, Any]) -> dict[str, str]:
         elif number in _TYPES:
             types[str(field["name"])] = _TYPES[number]
     return types
+
+
+def source_types(record: Mapping[str, Any]) -> dict[str, str]:
+    """Every column, with "" for one whose `sourceDataType` is no database's type but one of Hop's own, such as Number."""
+    written = {str(field["name"]): str(field.get("sourceDataType") or "") for field in _fields(record)}
+    return {
+        name: "" if kind.lower() in _NAMES and kind[0].isupper() and not kind.isupper() else kind
+        for name, kind in written.items()
+    }
 
 
 def primary_key(record: Mapping[str, Any]) -> tuple[str, ...]:

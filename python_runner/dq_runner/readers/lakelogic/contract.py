@@ -11,6 +11,7 @@ from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out
 from dq_runner.readers.documents import plain, read_mapping
 from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.lakelogic import dataset_rules, row_rules
+from dq_runner.readers.lakelogic.loading import read_materialization, read_notifications
 from dq_runner.readers.lakelogic.steps import read_steps
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.rules import Contract, DataFile, ForeignSql, Link, Pipeline, Quarantine, Subject
@@ -28,11 +29,12 @@ _QUARANTINE_OTHER = ("include_error_reason", "strict_notifications", "notificati
 _TYPES = {
     "VARCHAR": (None, "string text char varchar json"),
     "BIGINT": ("integer", "tinyint byte smallint short int integer int32 bigint long int64"),
-    "DOUBLE": ("float", "float float32 real double float64 number decimal numeric"),
+    "DOUBLE": ("float", "float float32 real double float64"),
+    "DECIMAL": ("float", "number decimal numeric"),
     "BOOLEAN": ("boolean", "boolean bool"),
     "DATE": ("date", "date"),
     "TIMESTAMP": ("timestamp", "timestamp datetime timestamp_ntz"),
-    "TIMESTAMPTZ": ("timestamp", "timestamp_tz"),
+    "TIMESTAMPTZ": ("timestamptz", "timestamp_tz timestamptz timestampwithtimezone"),
 }
 """Each SQL type, with the kind that text is cast to and the model's names for it."""
 _PLACEHOLDER = re.compile(r"\$?\{(\w+)\}")
@@ -62,7 +64,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         ]
     notices += [
         f"{top.place(key)}: `{key}` is not applied; only the contract's rules are."
-        for key in ("schema_policy", "logic", "external_logic")
+        for key in ("logic", "external_logic")
         if top.get(key)
     ]
     names = [_fill(name, options.variables) for name in (top.text("dataset"), info.label("table_name")) if name]
@@ -75,6 +77,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         origin=str(path),
         asset=name,
         types=declared,
+        column_types={field.need("name"): _column_type(field) for field in fields if field.get("name")},
         primary_key=tuple(key for key in (keys if isinstance(keys, list) else [keys]) if isinstance(key, str)),
         contract=Contract(
             "LakeLogic",
@@ -87,11 +90,17 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         sql=ForeignSql("duckdb", ("source", *names), _links(top, path, options), options.table_names),
         pipeline=Pipeline(
             steps=tuple(steps),
-            types={name: cast for name, kind in declared.items() if (cast := _TYPES.get(kind, ("float",))[0])},
+            types={name: cast for name, kind in declared.items() if (cast := _TYPES.get(kind, (kind.lower(),))[0])},
             quarantine=_quarantine(top.child("quarantine"), path, options.variables, notices),
+            materialization=read_materialization(top, fields, lambda text: _fill(text, options.variables)),
         ),
     )
-    return as_source([_located(subject, top, names, declared, options)], options, notices)
+    return as_source(
+        [_located(subject, top, names, declared, options)],
+        options,
+        notices,
+        read_notifications(subject.key, top.child("quarantine")),
+    )
 
 
 def _fill(text: str, variables: Mapping[str, str]) -> str:
@@ -103,6 +112,12 @@ def _declared_type(field: Entry) -> str | None:
     if exact := re.fullmatch(r"(?:decimal|numeric)(\(\d+(,\d+)?\))", written):
         return f"DECIMAL{exact[1]}"
     return next((kind for kind, (_, names) in _TYPES.items() if written.partition("(")[0] in names.split()), None)
+
+
+def _column_type(field: Entry) -> str:
+    """LakeLogic gives `int` and `float` 64 bits, and reads `json` as text."""
+    written = (field.label("type") or "").lower()
+    return "" if written in ("int", "integer", "float", "json", "char", "number") else written
 
 
 def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, str], options: ReadOptions) -> Subject:
@@ -149,8 +164,6 @@ def _links(top: Entry, path: Path, options: ReadOptions) -> tuple[Link, ...]:
 def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices: list[str]) -> Quarantine:
     if slips := entry.sift(_QUARANTINE_OTHER, _QUARANTINE, notices):
         raise DqError(*slips)
-    if entry.get("notifications"):
-        notices.append(f"{entry.place('notifications')}: these notifications are not sent. Pass --notify or --alerts.")
     target, table = _fill(entry.text("target", "location") or "", variables), entry.text("table")
     if target.startswith("table:"):
         target, table = "", target.removeprefix("table:")

@@ -28,7 +28,7 @@ _DIALECTS |= {
 _TYPES = {
     "string": "VARCHAR",
     "integer": "BIGINT",
-    "number": "DOUBLE",
+    "number": "DECIMAL",
     "boolean": "BOOLEAN",
     "date": "DATE",
     "timestamp": "TIMESTAMP",
@@ -57,6 +57,13 @@ def declared_types(table: Element) -> dict[str, str]:
         child.physical_name: _TYPES[kind]
         for child in table.children
         if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle
+    }
+
+
+def physical_types(table: Element) -> dict[str, str]:
+    """Every column, with "" for one that has no `physicalType`."""
+    return {
+        child.physical_name: child.entry.label("physicalType") or "" for child in table.children if not child.obstacle
     }
 
 

@@ -9,7 +9,7 @@ from dq_runner.errors import DqError
 from dq_runner.files import locked, read_text, write_bytes
 
 
-def editing(folder: Path) -> AbstractContextManager[None]:
+def editing(folder: Path) -> AbstractContextManager[bool]:
     """Keeps other runs from changing files in a folder meanwhile."""
     return locked(folder.resolve() / ".dq-lock")
 

@@ -1,12 +1,13 @@
 """The live layouts of many sources: one query per schema, several at a time, and each failure on its own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
 from dq_runner.connections import Connection
-from dq_runner.errors import DqError
+from dq_runner.errors import DqError, choices
+from dq_runner.readers.given_data import in_place_of, named_files
 from dq_runner.readers.hop.data_files import data_file
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.live import database, files
@@ -56,8 +57,30 @@ def find_tables(addresses: Mapping[str, Address], parallel: int) -> dict[str, da
     return found
 
 
-def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Discovery]:
-    """`records` say what is expected. Where a source is comes from its working record, if it has one."""
+def _given_files(records: Records, data: Sequence[str]) -> dict[str, str]:
+    """For each source that `--data` names, the address that stands in for it."""
+    names = {name.lower(): key for key in records for name in (key, key.rpartition("/")[2])}
+    given = {}
+    for name, address in named_files(data).items():
+        if name is None and len(records) != 1:
+            raise DqError(
+                f"--data FILE stands for one source, but {len(records)} are selected. Add --subject, or use NAME=FILE."
+            )
+        if name and name not in names:
+            raise DqError(f"--data {name}=...: no selected source has that name. {choices(name, names)}")
+        given[names[name] if name else next(iter(records))] = address
+    return given
+
+
+def discover(
+    catalog: Catalog,
+    records: Records,
+    parallel: int,
+    data: Sequence[str] = (),
+    data_options: Mapping[str, str] | None = None,
+) -> dict[str, Discovery]:
+    """`records` say what is expected. Where a source is comes from `data`, or else from its working record if it has one."""
+    given = _given_files(records, data)
     found: dict[str, Discovery] = {}
     addresses: dict[str, Address] = {}
     connections: dict[str, Connection] = {}
@@ -65,9 +88,10 @@ def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Dis
 
     def read_files(key: str, record: Record) -> None:
         try:
-            data = data_file(record.document, catalog.home, partial(catalog.resolve, where=record.path))
-            if data:
-                found[key] = Discovery("OK", files.describe(data, records[key].layout))
+            own = data_file(record.document, catalog.home, partial(catalog.resolve, where=record.path))
+            if file := in_place_of(own, given[key], {}) if key in given else own:
+                file = replace(file, options={**file.options, **(data_options or {})})
+                found[key] = Discovery("OK", files.describe(file, records[key].layout))
             else:
                 reason = f"This {record.source_type} source has no table or file that dq can read"
                 found[key] = Discovery("UNSUPPORTED", None, reason)
@@ -77,7 +101,7 @@ def discover(catalog: Catalog, records: Records, parallel: int) -> dict[str, Dis
     for key, expected in records.items():
         record = catalog.working.get(key, expected)
         table, kind = record.section("physicalTable"), record.source_type
-        if kind == "DATABASE" and table.get("tableName"):
+        if kind == "DATABASE" and table.get("tableName") and key not in given:
             try:
                 schema, name = (
                     catalog.resolve(str(table.get(k) or ""), record.path) for k in ("schemaName", "tableName")

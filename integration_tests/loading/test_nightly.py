@@ -1,0 +1,181 @@
+"""What a nightly load needs: keys across loads, drift, provenance, and a file checked against the warehouse."""
+
+import re
+import shlex
+
+import pytest
+
+from dq_runner.errors import DqError
+from integration_tests.files.support import measure, options, split
+from integration_tests.formats.support import odcs, outcomes, write
+from integration_tests.loading.support import POSITIVE, ids, lakelogic, lines, place_options, rows_in, typed_contract
+from tests import hop
+from tests.support import ROOT, dq_run
+
+
+def test_the_documented_week(tmp_path, postgres):
+    page = (ROOT / "docs/nightly-load.md").read_text()
+    for name, content in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(content)
+    for name, content in re.findall(r"(?m)^\| `(\w+\.csv)` \| (`.*?`) \|", page):
+        lines(tmp_path / name, *re.findall("`(.*?)`", content))
+    runs = []
+    for language, block in re.findall(r"```(sh|sql)\n(.*?)```", page, re.DOTALL):
+        if language == "sql":
+            postgres.execute(block)
+        elif block.startswith("dq-run"):
+            words = shlex.split(block.replace("\\\n", " ").replace("$WAREHOUSE", postgres.url))[1:]
+            runs.append(dq_run(*words, cwd=tmp_path))
+
+    assert [run.status for run in runs] == [0, 1, 1, 1, 0, 0, 0], [run.err for run in runs]
+    printed = " ".join(" ".join(run.out + run.err for run in runs).split())
+    for shown in re.findall(r"```text\n(.*?)```", page, re.DOTALL):
+        assert " ".join(shown.split()).partition(" ...")[0] in printed
+    assert postgres.rows(
+        "select id, cast(amount as text), channel, _dq_load_id, _dq_source_file from clean.orders order by id"
+    ) == [
+        (1, "10.00", None, "mon", "mon.csv"),
+        (2, "20.50", None, "mon", "mon.csv"),
+        (3, "30.00", "web", "thu", "thu.csv"),
+        (4, "40.00", "shop", "fri", "fri.csv"),
+    ]
+    assert postgres.rows(
+        "select id, _dq_load_id, _dq_source_file, _dq_source_line, _dq_errors from clean.orders_quarantine"
+    ) == [(2, "fri", "fri.csv", 2, ["key_is_new: its key (id) is already in table:clean.orders"])]
+    stops = "select rule_id from dv_ops.quality_finding where rule_id in ('not_empty', 'load_resent', 'load_columns') order by 1"
+    assert postgres.rows(stops) == [("load_columns",), ("load_resent",), ("not_empty",)]
+
+
+def test_merge_and_keys_that_the_table_refuses(tmp_path, database):
+    database.execute("create table good (id int primary key, note text, mine text default 'kept')")
+    rules, data = lakelogic(tmp_path), tmp_path / "in.csv"
+
+    def load(*rows, **more):
+        return split(
+            rules, options(lines(data, "id,note", *rows), database.url, key=("id",)), good="table:good", **more
+        )
+
+    load("1,old", "2,old")
+    database.execute("update good set mine = 'changed' where id = 2")
+    with pytest.raises(DqError, match=r'(\(id\)=\(2\)|"id: 2").*--write-mode merge'):
+        load("2,new", "3,new")
+    with pytest.raises(DqError, match="several good rows have the key id = 3"):
+        load("3,a", "3,b", write_mode="merge")
+    load("2,new", "3,new", write_mode="merge")
+    assert database.rows("select * from good order by id") == [
+        (1, "old", "kept"),
+        (2, "new", "changed"),
+        (3, "new", "kept"),
+    ]
+
+
+@pytest.mark.parametrize(("good", "bad"), [("good.csv", "delta_bad"), ("delta", "bad.csv")])
+def test_a_taken_key_is_quarantined_and_stays_as_it_came(tmp_path, good, bad):
+    rules, good, bad = (
+        lakelogic(tmp_path, ["amount double"], [POSITIVE], primary_key=["id"]),
+        tmp_path / good,
+        tmp_path / bad,
+    )
+    places = place_options("good", good) | place_options("quarantine", bad) | {"on_existing_key": "quarantine"}
+    split(rules, options(lines(tmp_path / "a.csv", "id,amount", "1,1")), **places)
+    second = options(lines(tmp_path / "b.csv", "id,amount", "1,5", "2,1", "3,-1"), run_id="second")
+    assert split(rules, second, **places).quarantined_rows == 2
+    assert len(split(rules, second, **places).already_written) == 2
+
+    def origins():
+        return sorted(
+            [
+                str(row[name])
+                for name in ("id", "_dq_run_id", "_dq_source_file", "_dq_source_line", "_dq_quarantined_at")
+            ]
+            for row in rows_in(bad)
+        )
+
+    before = origins()
+    assert [row[:4] for row in before] == [["1", "second", "b.csv", "2"], ["3", "second", "b.csv", "4"]]
+    split(lakelogic(tmp_path, ["amount double"], primary_key=["id"]), options(), release=True, **places)
+    assert (ids(good), origins()) == ([1, 2, 3], before[:1])
+
+
+def test_a_renamed_column(tmp_path, database):
+    database.execute("create table good (id int, note text, loaded_at timestamp default current_timestamp)")
+    rules, given = lakelogic(tmp_path), options(lines(tmp_path / "in.csv", "id,remark", "1,a"), database.url)
+    failed = dq_run(
+        "split", rules, "--data", tmp_path / "in.csv", "--good", "table:good", "--persist", *database.arguments
+    )
+    assert (failed.status, "has no column remark. The rows lack its note." in failed.err) == (2, True)
+    assert database.rows("select status from dv_ops.quality_result where rule_id = 'load_written'") == [("error",)]
+    closed = split(rules, given, good="table:good", on_drift="stop").closed_by
+    assert closed.startswith("the column remark is new and the column note is missing (renamed?)")
+    split(rules, given, good="table:good", on_drift="ignore")
+    split(
+        rules, options(lines(tmp_path / "in.csv", "id,remark", "2,b"), database.url), good="table:good", on_drift="add"
+    )
+    assert database.rows("select id, note, remark from good order by id") == [(1, None, None), (2, None, "b")]
+
+
+def test_a_csv_file_gets_a_new_column(tmp_path):
+    rules, places = (
+        lakelogic(tmp_path),
+        {"good": tmp_path / "good.csv", "quarantine": tmp_path / "bad.csv", "on_drift": "add"},
+    )
+    for header, row in (("id,price", "1,250.10"), ("price,id", "250.1,2"), ("id,note", "3,a")):
+        split(rules, options(lines(tmp_path / "in.csv", header, row)), **places)
+    assert (tmp_path / "good.csv").read_text() == "id,price,note\n1,250.10,\n2,250.1,\n3,,a\n"
+
+
+def test_a_file_is_checked_against_the_warehouse(tmp_path, database):
+    database.execute(
+        "create schema ref",
+        "create table ref.customers as select 7 as id, 'x' as secret",
+        "create table ref.orders as select 1 as id, 5 as amount",
+        "create table customers as select 8 as id",
+    )
+    data = lines(tmp_path / "in.csv", "id,customer,amount", "1,7,5", "2,8,1", "3,9,0")
+    hop.record(
+        tmp_path / "rules",
+        "orders",
+        hop.rule("known", "REFERENCES", "customer", to="ref.customers", to_field="id"),
+        hop.rule("bare", "REFERENCES", "customer", to="customers", to_field="id", to_where="id > 0"),
+        hop.rule("same", "RECONCILE", "amount", to="ref.orders", compare="sum"),
+    )
+    found = outcomes(measure(tmp_path / "rules", data, connect=database.url))
+    assert (found["known"], found["bare"], found["same"][0]) == (("fail", 2), ("fail", 2), "fail")
+
+    link = {"name": "known", "table": "ref.customers"}
+    rule = {"referential_integrity": {"field": "customer", "reference": "known", "key": "id"}}
+    split(lakelogic(tmp_path, rules=[rule], links=[link]), options(data, database.url), good="table:good")
+    assert database.rows("select id from good") == [(1,)]
+
+    customer = {"name": "customer", "relationships": [{"to": "customers.id"}]}
+    contract = write(
+        tmp_path,
+        "c.yaml",
+        odcs({"name": "orders", "properties": [customer]}, {"name": "customers", "properties": [{"name": "id"}]}),
+    )
+    gate = dq_run(
+        "gate", contract, "--implied", "--subject", "orders", "--data", data, "--format", "json", *database.arguments
+    )
+    assert (
+        gate.status,
+        [one["failed_rows"] for one in gate.json["subjects"][0]["results"] if one["type"] == "REFERENCES"],
+    ) == (1, [2])
+
+
+def test_the_schema_gate_takes_a_file(tmp_path):
+    contract = typed_contract(tmp_path, amount="number")
+    same, other = (
+        dq_run("schema", "validate", contract, "--data", lines(tmp_path / "in.csv", header, "1,2.5"))
+        for header in ("id,amount", "id,total")
+    )
+    assert (same.status, "amount" in same.out, "amount" in other.out, "FIELD_ADDED" in other.out) == (
+        0,
+        False,
+        True,
+        True,
+    )
+
+
+def test_an_unreadable_file_is_said_to_be_so_once(tmp_path):
+    done = dq_run("gate", lakelogic(tmp_path, ["amount double"], [POSITIVE]), "--data", lines(tmp_path / "in.csv"))
+    assert (done.status, done.out.count("is empty"), done.err.count("is empty")) == (2, 1, 1)

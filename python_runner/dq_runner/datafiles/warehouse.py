@@ -1,0 +1,104 @@
+"""Checks a file against a database: the other tables that its rules name are copied to where the file is loaded."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from dq_runner.connections import Connections
+from dq_runner.datafiles.options import bare_name
+from dq_runner.engines import Connection, Scratch, open_engine
+from dq_runner.engines.cancelling import Watch, cancellable
+from dq_runner.engines.quoting import parquet_rows, quoted
+from dq_runner.errors import DqError, first_line
+from dq_runner.readers.contracts import mapped_table
+from dq_runner.rules import ForeignSql, Link, Rule, Subject, TableName
+
+
+@dataclass(frozen=True, slots=True)
+class Warehouse:
+    connections: Connections
+    given_files: Collection[str]
+    """The addresses of `--data`, which win over any table."""
+    deadline: float | None = None
+
+    def with_other_tables(self, subject: Subject, measured: Collection[str], scratch: Scratch) -> Subject:
+        """The subject with its rules and links pointed at copies. `measured` are the files that this run loads anyway."""
+        connection = self._connection(subject)
+        if connection is None:
+            return subject
+        foreign, pipeline = subject.sql or ForeignSql(), subject.pipeline
+        rules = [*subject.rules, *(pipeline.screens if pipeline else ())]
+        sql = bare_name(
+            repr([[(one.where, {**one.parameters, "to": ""}) for one in rules], pipeline and pipeline.steps])
+        )
+        named = {str(rule.parameters.get("to")).lower() for rule in rules}
+        words = sql + bare_name(repr([rule.fields for rule in rules]))
+
+        def copy(table: TableName, columns_in: str | None) -> str | None:
+            table = table if table.schema else TableName(subject.database, subject.schema, table.name)
+            return cancellable(partial(_copy, connection, table, columns_in, scratch), self.deadline)
+
+        def linked(link: Link) -> Link:
+            """A link's own file stands, unless it is only the contract's stand-in for a table that the database has."""
+            is_in_sql = bare_name(link.name) in sql
+            has_file = link.data and (pipeline or link.data.path in (*self.given_files, *measured))
+            if has_file or not (is_in_sql or link.name.lower() in named):
+                return link
+            table = TableName(link.database, link.schema, link.table)
+            name = copy(table, None if is_in_sql or link.where or link.query else words)
+            return replace(link, table=name, data=None) if name else link
+
+        own = {name.lower() for name in (*foreign.own_names, subject.table or "") if "." not in name}
+        known = own | {link.name.lower() for link in foreign.links}
+
+        def pointed(rule: Rule) -> Rule:
+            to = rule.parameters.get("to")
+            if rule.error or rule.skip or not isinstance(to, str) or to.lower() in known or "(" in to:
+                return rule
+            table = mapped_table(TableName.parse(to).parts, foreign.table_names)
+            if name := copy(table, words):
+                return replace(rule, parameters={**rule.parameters, "to": quoted(name)})
+            return replace(
+                rule, error=f"There is no table {table} in {connection.address}. Check its name and --connect."
+            )
+
+        return replace(
+            subject,
+            rules=tuple(map(pointed, subject.rules)),
+            sql=subject.sql and replace(foreign, links=tuple(map(linked, foreign.links))),
+            pipeline=pipeline and replace(pipeline, screens=tuple(map(pointed, pipeline.screens))),
+        )
+
+    def _connection(self, subject: Subject) -> Connection | None:
+        if self.connections.given or self.connections.target:
+            with suppress(DqError):  # the connections that were given are for something else
+                return self.connections.resolve(subject.connection)
+        return None
+
+
+def _copy(
+    connection: Connection, table: TableName, columns_in: str | None, scratch: Scratch, watch: Watch
+) -> str | None:
+    """The name of the copy, or None if there is no such table. With `columns_in`, only the columns in that text are copied."""
+    if connection.is_data_file or (connection.file and not connection.file.exists()):
+        return None
+    with open_engine(connection) as engine:
+        watch.engines += [engine, scratch]
+        try:
+            writer = engine.writer()
+            table = writer.resolve(table if table.database in engine.databases() else replace(table, database=None))
+            if (columns := writer.table_columns(table)) is None:
+                return None
+            name = f"{table.schema}.{table.name}"
+            copied = scratch.writer().table_columns(scratch.writer().resolve(TableName(None, None, name))) or []
+            wanted = [one.name for one in columns if columns_in is None or bare_name(one.name) in columns_in]
+            if not copied or not set(wanted) <= {one.name for one in copied}:
+                wanted = list(dict.fromkeys([*wanted, *(one.name for one in copied)])) or [columns[0].name]
+                path = scratch.new_file()
+                writer.export(f"select {', '.join(map(engine.quote, wanted))} from {writer.name(table)}", path, scratch)
+                scratch.execute(f"create or replace view {quoted(name)} as {parquet_rows(path)}")
+        except Exception as error:
+            cause = connection.redact(first_line(error))
+            raise DqError(f"The table {table} cannot be copied to be compared with a file: {cause}.") from error
+    return name

@@ -1,0 +1,51 @@
+"""The reasons for which a split writes nothing although it could."""
+
+from dataclasses import replace
+
+from dq_runner.errors import DqError
+from dq_runner.gating.verdict import Verdict
+from dq_runner.report import Report, Split
+from dq_runner.rules import DATASET, Pipeline, Subject
+from dq_runner.split.planning import SplitOptions
+
+
+class GateClosed(DqError):
+    """Ends the transaction with nothing written. `rule_id` names a finding that no rule has reported."""
+
+    def __init__(self, reason: str, rule_id: str | None = None) -> None:
+        super().__init__(reason)
+        self.rule_id = rule_id
+
+
+def judge_counts(subject: Subject, outcome: Split, options: SplitOptions) -> None:
+    good, bad, stated = outcome.good_rows, outcome.quarantined_rows, (subject.pipeline or Pipeline()).quarantine
+    if bad and options.max_share is not None and bad / (good + bad) > options.max_share:
+        raise GateClosed(
+            f"{100 * bad / (good + bad):.4g}% of the rows are bad, and the limit is {100 * options.max_share:.4g}%"
+        )
+    if bad and (stated.fail_on_quarantine or not stated.enabled):
+        setting = "fail_on_quarantine" if stated.enabled else "quarantine.enabled: false"
+        raise GateClosed(f"there are bad rows, and the contract has {setting}")
+
+
+def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], options: SplitOptions) -> list[str]:
+    """A rule about the whole table sets no row aside, so all that it can do is stop the split. Gives notices."""
+    (measured,) = run.subjects
+    of_all = {rule.id for rule in subject.rules if rule.stage >= DATASET}
+    if aborting := [one.rule_id for one in measured.results if one.status == "fail" and one.rule_id in of_all]:
+        raise GateClosed(f"{', '.join(aborting)} failed, and the contract has fail_pipeline_on_dataset_error")
+    broken = [
+        result.rule_id
+        for result in measured.results
+        if result.is_finding and result.rule_id not in row_rules
+        if not Verdict(
+            replace(run, subjects=(replace(measured, results=(result,)),)), options.disposition or "FAIL_ON_BLOCKING"
+        )
+    ]
+    if broken and options.disposition:
+        raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {options.disposition}")
+    if broken and not options.release:
+        return [
+            f"{', '.join(broken)} failed, but that does not stop a split. Pass --disposition FAIL_ON_BLOCKING to make it."
+        ]
+    return []
