@@ -27,10 +27,11 @@ test: setup
 	@sh .ci/ensure-browser
 	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
 
-# Spark, the stand-ins for other warehouses, large data and installs.
+# Spark, the stand-ins for other warehouses, other versions of dbt, large data and installs.
 test-slow: setup
 	@sh .ci/ensure-postgres
 	@sh .ci/ensure-java
+	@sh .ci/ensure-dbt
 	$(PYTEST) -m slow $(PYTEST_ARGS)
 
 test-all: test test-slow

@@ -1,7 +1,7 @@
 name: dq
 version: "0.1.0"
 config-version: 2
-require-dbt-version: [">=1.10.8", "<2.0.0"]
+require-dbt-version: [">=1.10.8", "<3.0.0"]
 
 macro-paths: [macros]
 model-paths: [models]

@@ -1,19 +1,14 @@
 """An ordinary dbt project that installs the package, and ways to run dbt on it."""
 
-import io
 import json
-import os
-from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import yaml
 
 from dq_runner import api
-from dq_runner.engines.dbt_process import exclusive_dbt
-from tests.support import BIN, ROOT, Run, environment, run
+from tests.support import BIN, ROOT, environment, invoke_dbt, run
 
 
 @dataclass
@@ -52,7 +47,7 @@ class DbtProject:
         self.write("models/sources.yml", {"sources": [source]})
 
     def dbt(self, *arguments, env=None):
-        """Runs dbt in this process, through its programmatic API. That spares it its imports and compiling its macros."""
+        """Runs dbt in this process, which is several times as quick as starting it."""
         return self._results_of(self._invoke, arguments, env)
 
     def dbt_process(self, *arguments, env=None):
@@ -72,20 +67,8 @@ class DbtProject:
         return run(*self.command, *arguments, cwd=self.folder, env=env)
 
     def _invoke(self, arguments, env):
-        from dbt.cli.main import dbtRunner
-        from dbt_common.tests import enable_test_caching
-
-        enable_test_caching()  # as dbt's own test fixtures do, so that each macro's text is parsed once
         places = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
-        with (
-            chdir(self.folder),
-            patch.dict(os.environ, environment(env), clear=True),
-            redirect_stdout(io.StringIO()) as log,
-            exclusive_dbt(),
-        ):
-            done = dbtRunner().invoke([*arguments, *places])
-        assert "Traceback" not in log.getvalue(), log.getvalue()
-        return Run(2 if done.exception else 0 if done.success else 1, log.getvalue(), "")
+        return invoke_dbt([*arguments, *places], self.folder, environment(env))
 
 
 class InProcessProject(DbtProject):

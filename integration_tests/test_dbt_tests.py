@@ -5,6 +5,7 @@ import json
 import pytest
 
 from integration_tests.dbt_project import DbtProject, generic
+from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST
 from integration_tests.engines import counting_passes
 from integration_tests.rule_cases import create
 from tests.support import dq_run
@@ -253,6 +254,8 @@ def test_the_others_go_on_when_the_scanning_node_dies(duck, tmp_path):
     project.sources(
         {"texts": [fatal, *(generic(f"length_{n}", "dq.max_length", column_name="x", max=n) for n in range(6))]}
     )
+
+    project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
 
     gate = dq_run("gate", project.folder, "--format", "json")
 

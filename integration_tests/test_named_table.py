@@ -11,6 +11,7 @@ from dq_runner.connections import from_url
 from dq_runner.engines.postgres import Postgres
 from dq_runner.macro_host import host
 from integration_tests.dbt_project import generic
+from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST
 from tests import hop
 from tests.support import dq_run
 
@@ -201,6 +202,7 @@ def test_under_dbt_a_rule_takes_all_its_numbers_from_one_statement(postgres, tmp
     rules = [{"type": "min_distinct", "field": "a", "min_ratio": 1, "id": "distinct"}]
     rules += [{"type": "reconcile", "to": "t", "id": "itself"}]
     project.sources({"t": [generic("rules", "dq.rules", rules=rules)]})
+    project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
     results = measured(project.folder).results
     assert (results["distinct"]["status"], results["itself"]["status"]) == ("fail", "pass")
     assert round((1 - results["distinct"]["value"]) * results["distinct"]["evaluated_rows"]) == 5

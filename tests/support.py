@@ -1,12 +1,13 @@
 """Helpers for both test suites: running the commands, and the outside samples beside the checkout."""
 
 import gc
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -16,6 +17,9 @@ import pytest
 from click.testing import CliRunner
 
 from dq_runner import cli
+from dq_runner.dbt import command
+from dq_runner.dbt.command import run_process
+from dq_runner.engines.dbt_process import exclusive_dbt
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -64,24 +68,51 @@ class Run:
 
 def environment(extra=None):
     own = {key: value for key, value in os.environ.items() if not key.startswith(("DQ_", "DBT_", "PG"))}
-    return own | {"DO_NOT_TRACK": "1", "DQ_TRACEBACK": "1", "DQ_STRICT_MACROS": "1", "COLUMNS": "200"} | (extra or {})
+    own |= {"DO_NOT_TRACK": "1", "DQ_DBT": str(BIN / "dbt"), "DQ_TRACEBACK": "1", "DQ_STRICT_MACROS": "1"}
+    return own | {"COLUMNS": "200"} | (extra or {})
 
 
-def run(*command, cwd=None, env=None):
+def run(*words, cwd=None, env=None):
     done = subprocess.run(
-        [str(part) for part in command], cwd=cwd, env=environment(env), capture_output=True, text=True, timeout=600
+        [str(part) for part in words], cwd=cwd, env=environment(env), capture_output=True, text=True, timeout=600
     )
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
     return Run(done.returncode, done.stdout, done.stderr)
 
 
+def invoke_dbt(arguments, folder, variables):
+    """Runs dbt in this process, through its programmatic API. That spares it its imports and compiling its macros."""
+    from dbt.cli.main import dbtRunner
+    from dbt_common.tests import enable_test_caching
+
+    enable_test_caching()  # as dbt's own test fixtures do, so that each macro's text is parsed once
+    with (
+        chdir(folder),
+        patch.dict(os.environ, variables, clear=True),
+        redirect_stdout(io.StringIO()) as log,
+        exclusive_dbt(),
+    ):
+        done = dbtRunner().invoke(list(arguments))
+    assert "Traceback" not in log.getvalue(), log.getvalue()
+    return Run(2 if done.exception else 0 if done.success else 1, log.getvalue(), "")
+
+
+def _run_dbt_here(words, folder, variables, seconds):
+    """Stands in for the child process in which dq-run would start this same dbt."""
+    if seconds or Path(words[0]).parent != BIN:
+        return run_process(words, folder, variables, seconds)
+    done = invoke_dbt(words[1:], folder, variables)
+    return command.Finished(done.status, done.out)
+
+
 def dq_run(*arguments, cwd=None, env=None):
-    """Runs `dq-run` in this process, which takes a fraction of the time that starting it would."""
+    """Runs `dq-run` in this process, which takes a fraction of the time that starting it would. So does any dbt."""
     on_terminate = signal.getsignal(signal.SIGTERM)
     with (
         chdir(cwd or "."),
         patch.dict(os.environ, environment(env), clear=True),
         patch.object(sys, "argv", ["dq-run", *map(str, arguments)]),
+        patch.object(command, "run_process", _run_dbt_here),
         CliRunner().isolation() as streams,
     ):
         try:

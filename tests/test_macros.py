@@ -23,6 +23,22 @@ def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
     assert all(compiled(name, source, {}).name == name for name, source in by_dbt.items())
 
 
+def test_the_package_avoids_what_dbt_2_reads_in_another_way():
+    """Some of these it refuses. Others, such as 0 <= x <= 1, quietly give another result."""
+    environment, found = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"]), []
+    for file in FOLDERS[0].rglob("*.sql"):
+        tree = environment.parse(re.sub(r"\{% (end)?test\b", r"{% \1macro", file.read_text()))
+        faults = [node for node in tree.find_all(jinja2.nodes.Compare) if len(node.ops) > 1]
+        for call in tree.find_all(jinja2.nodes.Call):
+            name, first = getattr(call.node, "attr", None), call.args[0] if call.args else None
+            takes_pairs = isinstance(first, jinja2.nodes.Call) and getattr(first.node, "name", None) == "zip"
+            is_bad_update = name == "update" and first and (call.kwargs or call.dyn_kwargs or takes_pairs)
+            if is_bad_update or name in ("fullmatch", "finditer") or (name == "setdefault" and len(call.args) == 1):
+                faults.append(call)
+        found += [f"{file.name}:{node.lineno}" for node in faults]
+    assert found == []
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

@@ -16,6 +16,11 @@ def cases_for(database):
     return {name: case for name, case in CASES.items() if database.gaps.keys().isdisjoint(case.needs)}
 
 
+def cases_for_dbt(database):
+    """Under dbt a misspelt parameter stops the parse, which integration_tests/dbt_projects tests."""
+    return {name: case for name, case in cases_for(database).items() if name != "misspelt parameter"}
+
+
 def load_cases(database, cases):
     database.execute(PARENTS)
     database.create_for_reading({IDS[name]: (case.columns, case.rows) for name, case in cases.items()})

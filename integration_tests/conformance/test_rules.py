@@ -2,7 +2,16 @@
 
 import pytest
 
-from integration_tests.conformance.cases import IDS, as_dbt_test, cases_for, check_on, load_cases, write_catalog
+from integration_tests.conformance.cases import (
+    IDS,
+    as_dbt_test,
+    cases_for,
+    cases_for_dbt,
+    check_on,
+    load_cases,
+    write_catalog,
+)
+from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST
 from integration_tests.rule_cases import CASES, ERROR_CASES
 from tests.support import dq_run
 
@@ -24,7 +33,7 @@ def by_runner(loaded, tmp_path_factory):
 
 
 def cases_under_dbt(database):
-    cases = cases_for(database)
+    cases = cases_for_dbt(database)
     return {name: case for name, case in cases.items() if not database.is_slow or name in CASES_FOR_SLOW_ENGINES}
 
 
@@ -34,6 +43,7 @@ def by_dbt(loaded, tmp_path_factory):
     project = loaded.project(tmp_path_factory.mktemp("project"))
     project.sources(tests)
     if loaded.url:
+        project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
         return dq_run("measure", project.folder, "--format", "json").results
     # dq-run starts dbt in another process, which cannot reach this database. So dbt runs here, and stores its results.
     if reason := loaded.gaps.get("history"):
@@ -52,7 +62,7 @@ def test_a_case_under_the_runner(name, loaded, by_runner):
 @pytest.mark.parametrize("name", EVERY_CASE)
 def test_a_case_under_dbt(name, loaded, by_dbt):
     if name not in cases_under_dbt(loaded):
-        pytest.skip("a dbt node is slow on this engine, so only every sixth case runs under dbt")
+        pytest.skip("it stops dbt's parse, or the engine is one on which only every sixth case runs under dbt")
     check_on(loaded, name, by_dbt[IDS[name]])
 
 

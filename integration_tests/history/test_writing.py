@@ -261,9 +261,7 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
     database.execute("create view mine as select * from dv_ops.quality_rule_status")
     builds = [project.dbt("build"), project.dbt("build", "--full-refresh")]
 
-    assert {
-        node["status"] for build in builds for name, node in build.nodes.items() if name.startswith("quality_")
-    } == {"success"}
+    assert [name for build in builds for name in build.nodes if name.startswith("quality_")] == []
     assert counts(database, "run", "result", "format") == [3, 5, 1]
     assert database.rows("select rule_id, field_name, rows_failed from mine order by 1") == [
         ("berth", "Berth", 40),
@@ -316,7 +314,7 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (2, True, 0)
     assert duck.rows(
         "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"
-    ) == [("7", "prod", "runner"), (None, "trial", "dbt")]
+    ) == [("7", "prod", "runner"), (None, "trial", "runner")]
 
 
 def test_a_repeated_run_id_is_skipped_and_another_file_ends_no_finding(duck, tmp_path):

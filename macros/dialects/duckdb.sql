@@ -81,18 +81,24 @@
         {% do dq.run_statement("reset max_execution_time") if timeout else none %}
         {{ return({"rows": rows}) }}
     {% endif %}
-    {% set kind, message, zone = dq.statement_rows("select p ->> 'error_type', p ->> 'error_message', current_setting('TimeZone') "
+    {% set kind, message, zone, can_limit = dq.statement_rows("select p ->> 'error_type', p ->> 'error_message', current_setting('TimeZone'), "
+        ~ ("exists (select 1 from duckdb_settings() where name = 'max_execution_time') " if timeout else "false ")
         ~ "from (select json_serialize_plan(" ~ dq.literal(query) ~ ") as p)")[0] %}
-    {% if kind in ("parser", "binder", "catalog", "syntax", "mismatch type") %}
+    {% if kind in ("parser", "binder", "catalog", "syntax", "mismatch type", "invalid input") %}
         {{ return({"error": message, "cause": "statement"}) }}
     {% endif %}
-    {% set settings = [(limit, "reset max_execution_time")] if timeout else [] %}
+    {#- DuckDB has a time limit since 2.0, and the project's dbt may bring an older one. -#}
+    {% set settings = [(limit, "reset max_execution_time")] if can_limit else [] %}
     {% if zone not in ("UTC", "Etc/UTC") %}
         {% do settings.append(("set session TimeZone = 'UTC'", "set session TimeZone = " ~ dq.literal(zone))) %}
     {% endif %}
-    {% do dq.run_statement(settings | join("; ", attribute=0)) if settings else none %}
+    {% if dq.is_dbt_2() %}
+        {#- There a setting lasts only as long as one call. -#}
+        {{ return({"rows": dq.statement_rows((settings | map(attribute=0) | list + [query]) | join("; "))}) }}
+    {% endif %}
+    {% do dq.run_statement(settings | map(attribute=0) | join("; ")) if settings else none %}
     {% set rows = dq.statement_rows(query) %}
-    {% do dq.run_statement(settings | join("; ", attribute=1)) if settings else none %}
+    {% do dq.run_statement(settings | map(attribute=1) | join("; ")) if settings else none %}
     {{ return({"rows": rows}) }}
 {% endmacro %}
 
@@ -103,10 +109,10 @@
     {% if parts | length != 2 %}
         {{ return(parts) }}
     {% elif "database" not in memory %}
-        {% do memory.update(database=dq.statement_rows("select current_database(), list(lower(database_name)) from duckdb_databases()")[0]) %}
+        {% do memory.update(database=dq.statement_rows("select current_database(), string_agg(lower(database_name), '/') from duckdb_databases()")[0]) %}
     {% endif %}
     {% set current, attached = memory.database %}
-    {% set is_schema = parts[0] | lower in attached and (parts[1] is none or dq.statement_rows("select 1 from duckdb_schemas() where "
+    {% set is_schema = parts[0] | lower in attached.split("/") and (parts[1] is none or dq.statement_rows("select 1 from duckdb_schemas() where "
         ~ "database_name = current_database() and lower(schema_name) = " ~ dq.literal(parts[0] | lower))) %}
     {{ return([current] + parts if is_schema else parts) }}
 {% endmacro %}

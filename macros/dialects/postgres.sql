@@ -141,7 +141,7 @@
 
 {#- The query runs in a read-only subtransaction, inside a block that catches its failure. So it can write nothing, and its failure
     ends neither the transaction nor the dbt node. Unless the whole transaction is read-only, the subtransaction is then rolled back.
-    The server's zone and styles have no say in a verdict. Compiling a scan's many small expressions just in time costs more than it saves. -#}
+    The server's zone and styles have no say in a verdict, unless the runner is standing in for dbt. Compiling a scan's many small expressions just in time costs more than it saves. -#}
 {% macro postgres_guarded(query, timeout, row_security) %}
     {% set tag = "dq_" ~ local_md5(query)[:12] %}
     {% if timeout %}
@@ -154,8 +154,10 @@
         begin
             begin
                 perform set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true),
-                    set_config('row_security', '{{ row_security }}', true), set_config('TimeZone', 'UTC', true),
-                    set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '1', true);
+                    set_config('row_security', '{{ row_security }}', true);
+                {%- if dq_keeps_zone is not defined %}
+                perform set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '1', true);
+                {%- endif %}
                 execute ${{ tag }}_query$select coalesce(json_agg(dq_row), '[]') from (
 {{ query }}
                 ) as dq_row${{ tag }}_query$ into answer;

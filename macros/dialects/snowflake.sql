@@ -53,7 +53,7 @@
     {% for column in dq.cursor(query ~ " limit 0").description %}
         {% set kind, type = types[column[1]] or ("other", "another type") %}
         {% do columns.append({
-            "name": column[0] | lower if modules.re.fullmatch(dq.dialect().own_names, column[0] | lower) else column[0],
+            "name": column[0] | lower if dq.match_whole(dq.dialect().own_names, column[0] | lower) else column[0],
             "kind": "integer" if type == "number" and not column[5] else kind,
             "type": "number(%s, %s)" % (column[4], column[5]) if type == "number" else type,
         }) %}

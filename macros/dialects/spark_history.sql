@@ -38,7 +38,7 @@
 
 {#- {write id: format}, from the catalog alone. A writer reads no file, so none that is being replaced or pruned can stop it. -#}
 {% macro log_writes(place) %}
-    {% set listed = dq.statement_rows("show partitions " ~ dq.history_prefix(place) ~ "quality_log") | join(" ", attribute=0) %}
+    {% set listed = dq.statement_rows("show partitions " ~ dq.history_prefix(place) ~ "quality_log") | map(attribute=0) | join(" ") %}
     {{ return(dict(modules.re.findall("write_id=(\\w+)/format=(\\d+)", listed))) }}
 {% endmacro %}
 
@@ -55,7 +55,7 @@
     {% elif definitions %}
         {% do dq.run_statement("alter table " ~ h ~ "quality_log add columns (" ~ definitions | join(", ") ~ ")") %}
     {% endif %}
-    {% set is_replaced = 0 < found.version < dq.history_version() %}
+    {% set is_replaced = found.version > 0 and found.version < dq.history_version() %}
     {% for name in dq.history_tables() | list + dq.history_views() if is_replaced or name not in found.columns %}
         {% do dq.run_statement(("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as "
             ~ (dq[name](h) if name in dq.history_views() else "select " ~ dq.history_columns(name) | join(", ", attribute="name")

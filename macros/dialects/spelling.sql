@@ -39,7 +39,7 @@
 {% macro identifier(name) %}
     {% set sql, name = dq.dialect(), name | string %}
     {% set mark = sql.name_mark %}
-    {% if sql.own_names and modules.re.fullmatch(sql.own_names, name) %}
+    {% if sql.own_names and dq.match_whole(sql.own_names, name) %}
         {{ return(mark ~ name | upper ~ mark) }}
     {% endif %}
     {{ return(mark ~ (name.translate(sql.name_escapes) if sql.name_escapes else name.replace(mark, mark ~ mark)) ~ mark) }}

@@ -2,6 +2,7 @@
     watermarks: {key: (value, the rows that had it)}}.
     Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
     from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since.
+    A value is not in order if one of dbt's own tests failed on its table in that run.
     Of several runs with one `as_of`, the last counts. -#}
 {% macro read_past(place, as_of, learners) %}
     {% set past, h, sql = {}, dq.history_prefix(place), dq.dialect() %}
@@ -40,20 +41,24 @@
                 from {{ h }}quality_decision where kind in ('accept', 'restart') group by 1, 2, 3, 4
             ) as d on d.quality_run_id = r.quality_run_id and d.subject_key = r.subject_key and d.rule_id = r.rule_id
                 and coalesce(d.field_name, '') = coalesce(r.field_name, '')
-            where (r.status in ('pass', 'skip') and r.excess is null) or d.kind is not null
+            left join (
+                select distinct quality_run_id, subject_key from {{ h }}quality_result
+                where {{ chosen }} and rule_type = 'DBT_TEST' and status = 'fail' and not acknowledged
+            ) as failed on failed.quality_run_id = r.quality_run_id and failed.subject_key = r.subject_key
+            where (r.status in ('pass', 'skip') and r.excess is null and failed.subject_key is null) or d.kind is not null
         ), ranked as (
             select *, row_number() over ({{ series }}) as position,
                 count(case when decision = 'restart' then 1 end) over ({{ series }} rows between unbounded preceding and 1 preceding) as restarts
             from decided where rerun = 1
         )
         select subject_key, rule_id, coalesce(field_name, ''), metric_key,
-            {{ sql.as_double % (sql.epoch % (dq.fill(sql.from_zone, {"value": "as_of", "zone": "'UTC'"}))) }}, value, runs_ago
+            {{ sql.as_double % (sql.epoch % dq.fill(sql.from_zone, {"value": "as_of", "zone": "'UTC'"})) }}, value, runs_ago, decision
         from ranked where position <= {{ dq.longest_baseline() }} and restarts = 0
         order by position desc
     {% endset %}
-    {% for key, rule, field, metric, at, value, runs_ago in dq.statement_rows(query) %}
+    {% for key, rule, field, metric, at, value, runs_ago, decision in dq.statement_rows(query) %}
         {% set points = past.setdefault(key, {"points": {}, "acks": {}}).points.setdefault((rule, field, metric), []) %}
-        {% do points.append({"at": at, "value": value, "runs_ago": runs_ago}) %}
+        {% do points.append({"at": at, "value": value, "runs_ago": runs_ago, "restarts": decision == "restart"}) %}
     {% endfor %}
     {{ return(past) }}
 {% endmacro %}

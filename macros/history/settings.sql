@@ -9,13 +9,24 @@
     {{ return(var("dq_" ~ name, false) | string | lower in ("true", "y", "yes", "1")) }}
 {% endmacro %}
 
+{#- Where history is, with the environment that this target's runs are kept under. -#}
 {% macro history_place() %}
-    {% set place = {
+    {% set place, memory = dq.history_location(), dq.memory() %}
+    {% if execute and dq.setting("environment") is none %}
+        {% if "environment" not in memory %}
+            {% set own = {"schema": target.schema, "database": target.database if place.database else none} %}
+            {% do memory.update(environment=dq.target_environment(place, graph, own)) %}
+        {% endif %}
+        {% do place.update(environment=memory.environment) %}
+    {% endif %}
+    {{ return(place) }}
+{% endmacro %}
+
+{% macro history_location() %}
+    {{ return({
         "schema": dq.history_schema(), "database": var("dq_history_database", none),
         "environment": dq.setting("environment", target.name), "create": var("dq_create_history", true) | lower != "false",
-    } %}
-    {#- The runner's options go before the project's vars. -#}
-    {{ return(dict(place, **(graph.get("dq_past") or {}).get("place", {}))) }}
+    }) }}
 {% endmacro %}
 
 {% macro history_schema() %}
@@ -27,29 +38,19 @@
     {{ dq.history_schema() if node.resource_type == "model" else target.schema }}
 {%- endmacro %}
 
-{#- The body of each history model. The macros own the tables and views, since the runner has no models, so a model
-    has them made, tells dbt that they are there, and then adds no rows. -#}
+{#- The body of each history model. The macros own the tables and views, since the runner has no models. So a model is
+    ephemeral and hidden: it is there for `ref()`, costs a build no node, and has the tables made if they are missing.
+    dbt 2 runs even an ephemeral model as a node, so there they are off. -#}
 {% macro history_model() %}
-    {% set is_derived = model.name in dq.history_views() %}
-    {% set is_view = is_derived or dq.history_is_log() %}
     {% if not execute %}
-        {% do config(enabled=dq.is_on("history"), database=var("dq_history_database", none), tags=["dq_history"]) %}
-        {% do config(materialized="dq_history_view") if is_view else config(materialized="incremental", incremental_strategy="append", full_refresh=false) %}
+        {% do config(enabled=dq.is_on("history") and not dq.is_dbt_2(), materialized="ephemeral", tags=["dq_history"], docs={"show": false}) %}
         {{ return("") }}
     {% endif %}
-    {% set place = dq.history_place() %}
+    {% set place = dq.history_location() %}
     {% if flags.WHICH in ("run", "build", "retry") %}
         {% call dq.once("history") %}
             {% call dq.writing_history(place) %}{% endcall %}
         {% endcall %}
-        {% do adapter.cache_added(this.incorporate(type="view" if is_view else "table")) %}
     {% endif %}
-    {{ return(dq[model.name](dq.history_prefix(place)) if is_derived else "select * from " ~ this ~ " where false") }}
+    {{ return("select * from " ~ dq.history_prefix(place) ~ model.name) }}
 {% endmacro %}
-
-{#- The model's body has had the view made. dbt's own way drops a view, and with it its grants and the views on top of it,
-    which a build of any target would do to the history that all of them share. -#}
-{% materialization dq_history_view, default %}
-    {% call noop_statement("main", "OK") %}{{ sql }}{% endcall %}
-    {{ return({"relations": [this.incorporate(type="view")]}) }}
-{% endmaterialization %}

@@ -1,7 +1,8 @@
 {#- The views of how things stand now. Each macro takes what goes before a table's name; models/views.yml documents them. -#}
 
 {#- A rule is current until a run that had all of its subject's rules no longer has it. The two sides of a load may have
-    different rules, so one that is broken on either side takes a run of the same side. -#}
+    different rules, so one that is broken on either side takes a run of the same side. A run in a dbt project may have had all
+    the tests of only some kinds, which it then names in `rule_keys`: see `gather_subjects`. -#}
 {% macro quality_rule_status(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
     with ordered as (
@@ -20,14 +21,15 @@
         from ordered
         group by environment, subject_key, rule_id, field_name
     ), complete as (
-        select d.environment, s.subject_key, max(d.started_at) as measured_at,
+        select d.environment, s.subject_key, kinds.kind, max(d.started_at) as measured_at,
             max(case when p.lifecycle = 'PRE_UPDATE' then d.started_at end) as before_at,
             max(case when p.lifecycle = 'POST_UPDATE' then d.started_at end) as after_at
         from {{ h }}quality_subject_detail as s
         join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
         join {{ h }}quality_profile_subject as p on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
-        where s.has_all_rules
-        group by d.environment, s.subject_key
+        cross join (select 'DBT_TEST' as kind union all select 'DBT_FRESHNESS' union all select 'dq') as kinds
+        where s.has_all_rules or replace(s.rule_keys, kinds.kind || ':all', '') <> s.rule_keys
+        group by d.environment, s.subject_key, kinds.kind
     )
     select rules.environment, rules.subject_key, r.rule_id, r.field_name, r.rule_type, r.severity, r.dimension, r.status,
         rules.status_since, rules.previous_status, case when r.status in ('fail', 'warn', 'error') then rules.broken_since end as broken_since,
@@ -37,6 +39,7 @@
     join {{ h }}quality_result as r on r.quality_run_id = rules.quality_run_id and r.result_seq = rules.result_seq
     join {{ h }}quality_profile_subject as p on p.quality_run_id = r.quality_run_id and p.subject_key = r.subject_key
     left join complete on complete.environment = rules.environment and complete.subject_key = rules.subject_key
+        and complete.kind = case when r.rule_type in ('DBT_TEST', 'DBT_FRESHNESS') then r.rule_type else 'dq' end
     where rules.last_run_at >= coalesce(case
         when r.status in ('pass', 'skip') then complete.measured_at
         when p.lifecycle = 'PRE_UPDATE' then complete.before_at

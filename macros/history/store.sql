@@ -42,19 +42,30 @@
     waiting. If anything fails or the process dies, the database rolls all of it back. A log has no transactions:
     there each `append_rows` is whole by itself. -#}
 {% macro writing_history(place) %}
-    {% set block = caller %}
-    {% call dq.history_transaction() %}
-        {% do dq.migrate_history(place, dq.inspect_history(place)) %}
-        {% do block() %}
-    {% endcall %}
+    {% do dq.begin_history() %}
+    {% do dq.migrate_history(place, dq.inspect_history(place)) %}
+    {% do dq.send_held_statements(keep_holding=true) %}
+    {% do caller() %}
+    {% do dq.commit_history() %}
 {% endmacro %}
 
 {% macro history_transaction() %}
-    {% set begin = dq.dialect().begin_history %}
-    {% do dq.require_history_support() %}
-    {% do dq.run_statement(begin) if begin else none %}
+    {% do dq.begin_history() %}
     {% do caller() %}
-    {% do dq.run_statement("commit") if begin else none %}
+    {% do dq.commit_history() %}
+{% endmacro %}
+
+{% macro begin_history() %}
+    {% do dq.require_history_support() %}
+    {% if dq.dialect().begin_history %}
+        {% do dq.hold_statements(dq.dialect().begin_history) if dq.is_dbt_2() else dq.run_statement(dq.dialect().begin_history) %}
+    {% endif %}
+{% endmacro %}
+
+{% macro commit_history() %}
+    {% if dq.dialect().begin_history %}
+        {% do dq.send_held_statements() if dq.is_dbt_2() else dq.run_statement("commit") %}
+    {% endif %}
 {% endmacro %}
 
 {#- Brings any older format, or none, up to this one. Formats only grow: missing tables and columns are added, and the
@@ -200,7 +211,7 @@
 
 {% macro utc_text(moment) %}
     {% set moment = modules.datetime.datetime.fromisoformat((moment | string).replace("Z", "+00:00")) %}
-    {{ return((moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")) }}
+    {{ return((moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")[:26]) }}
 {% endmacro %}
 
 {#- The rows of a query as mappings. -#}

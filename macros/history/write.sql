@@ -33,7 +33,7 @@
     {% set errors, levels, seen = [], [], {} %}
     {% for subject in report.subjects %}
         {% if subject.key not in seen %}
-            {% do seen.setdefault(subject.key) %}
+            {% do seen.setdefault(subject.key, none) %}
             {% for table, added in dq.subject_rows(report, subject, at).items() %}
                 {% do rows[table].extend(added) %}
             {% endfor %}

@@ -1,15 +1,15 @@
 {#- The rules of a test node as entries, from its arguments. `type` is RULES for dq.rules; `node` gives a
-    hand-written test its id and description, and `where` is dbt's config of that name. -#}
-{% macro node_entries(node, type, arguments, where) %}
+    hand-written test its id and description, `where` is dbt's config of that name, and `sets` the var dq_rule_sets. -#}
+{% macro node_entries(node, type, arguments, where, sets) %}
     {% set own = dict(arguments) %}
     {% for key in ("model", "lifecycle", "subject", "incremental", "look_back") %}
         {% do own.pop(key, none) %}
     {% endfor %}
     {% if type == "RULES" %}
-        {% set entries = dq.listed_entries(own) %}
+        {% set entries = dq.listed_entries(own, sets) %}
     {% else %}
         {% set severity = own.pop("rule_severity", none) %}
-        {% set entries = [dict(own, type=type, id=own.get("id") or node.name, severity=severity, description=node.description or none)] %}
+        {% set entries = [dict(own, type=type, id=own.get("id") or node.name, severity=severity, description=node.get("description") or none)] %}
     {% endif %}
     {% for entry in entries if where and entry is mapping %}
         {% do entry.update(where="(" ~ entry.where ~ "\n) and (" ~ where ~ "\n)" if entry.get("where") else where) %}
@@ -19,32 +19,39 @@
 
 {#- An entry may be a JSON string, the form for text that dbt must not render. An entry without a field takes the
     column that the test is written under. A rule of the table's own wins over one with the same id in a set. -#}
-{% macro listed_entries(arguments) %}
+{% macro listed_entries(arguments, sets) %}
     {% set entries = [] %}
     {% for entry in dq.as_list(arguments.pop("rules", none)) %}
         {% set entry = fromjson(entry, entry) if entry is string else entry %}
         {% do entries.append(dict(entry) if entry is mapping else entry) %}
     {% endfor %}
-    {% set own_ids = entries | select("mapping") | map(attribute="id") | select | list %}
+    {% set own_ids = [] %}
+    {% for entry in entries if entry is mapping and entry.get("id") %}
+        {% do own_ids.append(entry.id) %}
+    {% endfor %}
     {% for use in dq.as_list(arguments.pop("rule_sets", none)) %}
-        {% do entries.extend(dq.rule_set_entries(use) | rejectattr("id", "in", own_ids) | list) %}
+        {% for entry in dq.rule_set_entries(use, sets) if entry.get("id") not in own_ids %}
+            {% do entries.append(entry) %}
+        {% endfor %}
     {% endfor %}
     {% set column = arguments.pop("column_name", none) %}
     {% for entry in entries if column and entry is mapping and not (entry.get("field") or entry.get("fields")) %}
         {% do entry.update(field=column) %}
     {% endfor %}
     {% for key in arguments %}
-        {% do entries.append({"id": key, "error": "dq.rules has no argument '" ~ key ~ "'. "
-            ~ dq.suggest_name(key, ["rules", "rule_sets", "lifecycle", "subject", "incremental", "look_back"])}) %}
+        {% do entries.append({"id": key, "error": "dq.rules has no argument '" ~ key ~ "'. " ~ dq.suggest_name(key, dq.list_arguments())}) %}
     {% endfor %}
     {{ return(entries or [{"id": "rules", "error": "dq.rules has no rules. List them under `rules`, or name `rule_sets`."}]) }}
 {% endmacro %}
 
+{% macro list_arguments() %}
+    {{ return(["rules", "rule_sets", "lifecycle", "subject", "incremental", "look_back"]) }}
+{% endmacro %}
+
 {#- `use` is a set's name, or a mapping of `name` and of what overrides each of its rules, such as `field`. -#}
-{% macro rule_set_entries(use) %}
+{% macro rule_set_entries(use, sets) %}
     {% set overrides = dict(use) if use is mapping else {"name": use} %}
     {% set name = overrides.pop("name", "") | string %}
-    {% set sets = var("dq_rule_sets", {}) %}
     {% if sets is not mapping or not sets.get(name) %}
         {{ return([{"id": name, "error": "The var dq_rule_sets has no rule set '" ~ name ~ "'. " ~ dq.suggest_name(name, sets if sets is mapping else [])}]) }}
     {% endif %}
@@ -52,7 +59,7 @@
     {% for entry in dq.as_list(sets[name]) %}
         {% set entry = dict(entry, **overrides) if entry is mapping else {"error": "A rule of the set " ~ name ~ " is not a mapping with a `type`."} %}
         {#- dbt renders no var, so a table named with ref() or source() is resolved here. -#}
-        {% if entry.get("to") is string and modules.re.fullmatch("(ref|source)\\([\\w\\s'\",.=-]+\\)", entry.to) %}
+        {% if entry.get("to") is string and dq.match_whole("(ref|source)\\([\\w\\s'\",.=-]+\\)", entry.to) %}
             {% do entry.update(to=render("{{ " ~ entry.to ~ " }}")) %}
         {% endif %}
         {% do entries.append(entry) %}

@@ -1,26 +1,80 @@
-{#- The on-run-end hook: gathers what the dq tests recorded into a report, and stores it if history is on.
-    Without dq tests in the run it does nothing. It always gives dbt an empty statement. -#}
+{#- The on-run-end hook: with history on, it stores every data test and freshness check of the run. When the runner has
+    started dbt, it prints the dq tests' records for the runner instead. It always gives dbt an empty statement. -#}
 {% macro finish_run(results) %}
-    {% set outcomes = [] %}
-    {% for outcome in results if outcome.node.resource_type == "test" and outcome.status != "skipped" and dq.is_dq_test(outcome.node) %}
-        {% do outcomes.append(outcome) %}
-    {% endfor %}
-    {% if not execute or not outcomes or flags.WHICH not in ("test", "build", "retry") %}
+    {% set lent = dq.lent_past() if execute else none %}
+    {% if not execute or (lent is none and not dq.is_on("history")) %}
         {{ return("") }}
     {% endif %}
-    {% set subjects = dq.gather_subjects(outcomes) %}
-    {% do dq.memory().update(subjects=subjects) %}
-    {% if not dq.is_on("history") or dq.lent_past() is not none %}
-        {{ return("") }}
-    {% elif invocation_args_dict.get("empty") or invocation_args_dict.get("sample") %}
-        {% do log("dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.", info=true) %}
-        {{ return("") }}
+    {% set records = dq.records_of(results) %}
+    {% if lent is not none %}
+        {% do print("dq-records: " ~ tojson(records)) %}
     {% endif %}
+    {% if records and dq.is_on("history") and (lent is none or lent.dbt_stores) %}
+        {% if dq.partial_build() %}
+            {% do log("dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.", info=true) %}
+        {% else %}
+            {% do dq.store_run(records) %}
+        {% endif %}
+    {% endif %}
+    {{ return("") }}
+{% endmacro %}
 
-    {% set place, lifecycles = dq.history_place(), subjects | map(attribute="lifecycle") | unique | list %}
-    {% set lifecycle = dq.setting("lifecycle", "") | upper %}
-    {% for subject in subjects if lifecycle %}
-        {% do subject.update(lifecycle=lifecycle) %}
+{#- The record of each data test and freshness check that ran, by its unique id. -#}
+{% macro records_of(results) %}
+    {% set records, repeated = {}, dq.repeated_test_names(graph.nodes) %}
+    {% for outcome in results if outcome.status | string != "skipped" %}
+        {% set id, status = outcome.node.unique_id, outcome.status | string %}
+        {% if id.startswith("source.") and flags.WHICH in ("freshness", "source") %}
+            {% set checked = {"status": {"error": "fail", "runtime error": "error"}.get(status, status), "age": outcome.age,
+                "message": dq.without_values(outcome.message)} %}
+            {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
+        {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
+            {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated)}) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(records) }}
+{% endmacro %}
+
+{% macro repeated_test_names(nodes) %}
+    {% set seen, repeated = {}, [] %}
+    {% for node in nodes.values() if node.resource_type == "test" and node.config.get("enabled") is not false %}
+        {% do repeated.append(node.name) if seen.setdefault(node.name, node.unique_id) != node.unique_id else none %}
+    {% endfor %}
+    {{ return(repeated) }}
+{% endmacro %}
+
+{#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two stands. -#}
+{% macro test_record(node, outcome, repeated_names) %}
+    {% set status, own, id = outcome.status | string, dq.memory().nodes.get(node.unique_id), dq.tested_node(node, graph.sources) %}
+    {% set said = dq.without_values(outcome.message) %}
+    {% if own %}
+        {% do dq.record_table(own.record, own.subject, dq.profile_settings()) %}
+        {% for result in own.record.results if result.status == "error" and not own.record.finished %}
+            {% do result.update(message=result.message ~ " " ~ said) %}
+        {% endfor %}
+        {% if status not in ("error", "fail") or own.record.results | selectattr("status", "in", (status, "error")) | list %}
+            {{ return(own.record) }}
+        {% endif %}
+    {% endif %}
+    {% set record = dq.other_test_record(node, graph.nodes.get(id) or graph.sources.get(id) or node, {
+        "status": status, "message": said, "evaluated_rows": none, "hides_rows": false, "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
+        "failures": outcome.failures if outcome.failures and status != "error" else none if dq.show_thresholds(node.config) else 0,
+    }, dq.node_past(id, [], false), repeated_names) %}
+    {{ return(dict(own.record, results=own.record.results + record.results) if own else dict(record, finished=not dq.is_rule(node))) }}
+{% endmacro %}
+
+{#- Whether a test is one of the package's, or a singular test that calls dq.test_rules. -#}
+{% macro is_rule(node) %}
+    {{ return((node.get("test_metadata") or {}).get("namespace") == "dq" or "macro.dq.test_rules" in (node.depends_on.get("macros") or [])) }}
+{% endmacro %}
+
+{% macro store_run(records) %}
+    {% set subjects, place = dq.gather_subjects(records, graph), dq.history_place() %}
+    {% set lifecycles, lifecycle = subjects | map(attribute="lifecycle") | unique | list, dq.setting("lifecycle", "") | upper %}
+    {% set results = [] %}
+    {% for subject in subjects %}
+        {% do subject.update(lifecycle=lifecycle or subject.lifecycle) %}
+        {% do results.extend(subject.results) %}
     {% endfor %}
     {% set report = {
         "run_id": dq.setting("run_id", invocation_id) | string, "environment": place.environment, "started_by": "dbt", "subjects": subjects,
@@ -28,67 +82,26 @@
         "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none), "labels": var("dq_labels", {}),
         "started_at": run_started_at, "finished_at": dq.utc_now(), "as_of": dq.setting("as_of"),
     } %}
-    {% set findings = subjects | sum(attribute="results", start=[]) | selectattr("status", "in", ("fail", "warn")) | list | length %}
-    {% set gates = outcomes | map(attribute="node.config.severity") | map("lower") | select("eq", "error") | list %}
-    {% set alert = {
-        "mode": "FAIL_ON_BLOCKING" if gates else "ALERT_ONLY", "summary": "dbt " ~ flags.WHICH ~ ": " ~ dq.show_count(findings, "finding"),
-        "failed": outcomes | selectattr("status", "in", ("fail", "error")) | list | length > 0,
-    } if findings and dq.is_on("ops_table") and (not gates or dq.is_on("alert_on_gate_failure")) else none %}
-    {% if not dq.write_run(place, report, alert) %}
+    {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
         {% do log("dq: the run " ~ report.run_id ~ " is already in history, and was not stored again.", info=true) %}
     {% endif %}
     {% if dq.is_on("publish") %}
         {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}
     {% endif %}
-    {{ return("") }}
 {% endmacro %}
 
-{% macro is_dq_test(node) %}
-    {{ return("dq" in node.tags or (node.test_metadata and node.test_metadata.namespace == "dq")) }}
-{% endmacro %}
-
-{#- One entry for each subject. A rule that both a measuring and a gating node hold stands once. -#}
-{% macro gather_subjects(outcomes) %}
-    {% set subjects, ran = {}, set(outcomes | map(attribute="node.unique_id")) %}
-    {#- The tables that have a dq test which did not run. Of a generated pair, either node stands for both. -#}
-    {% set ran_twins = set(outcomes | map(attribute="node.name") | map("replace", "dq_measure_", "dq_gate_")) %}
-    {% set partly = set([]) %}
-    {% for node in graph.nodes.values() if node.resource_type == "test" and node.unique_id not in ran and dq.is_dq_test(node)
-        and not (node.name.startswith(("dq_measure_", "dq_gate_")) and node.name.replace("dq_measure_", "dq_gate_") in ran_twins) %}
-        {% do partly.update(node.depends_on.nodes) %}
+{#- The row for quality_alert, if the var dq_ops_table asks for one. A run whose tests all only warn gates nothing. -#}
+{% macro alert_of(records, results) %}
+    {% set findings, gates, stops = results | selectattr("status", "in", ("fail", "warn")) | list | length, [], [] %}
+    {% for id, record in records.items() %}
+        {% set can_fail = id not in graph.nodes or graph.nodes[id].config.severity | lower == "error" %}
+        {% do gates.append(id) if can_fail else none %}
+        {% for result in record.results if result.status == "error" or (can_fail and result.status == "fail" and not result.get("acknowledged")) %}
+            {% do stops.append(id) %}
+        {% endfor %}
     {% endfor %}
-    {% for outcome in outcomes | sort(attribute="node.unique_id") %}
-        {% set record = dq.checked_record(outcome) %}
-        {% set subject = subjects.setdefault(record.subject, {
-            "key": record.subject, "row_count": none, "results": [], "lifecycle": record.lifecycle, "table": none, "where": none,
-            "profile": [], "has_all_rules": true,
-        }) %}
-        {% do subject.results.extend(record.results | reject("in", subject.results) | list) %}
-        {% do subject.update(has_all_rules=subject.has_all_rules and record.finished and record.tested not in partly) %}
-        {% set table = record.table or {} %}
-        {% if table.numbers and subject.row_count is none %}
-            {% do subject.update(row_count=table.numbers.get("count(*)"), profile=dq.read_profile(table, dq.profile_settings())) %}
-        {% endif %}
-        {% do subject.update(table=subject.table or dq.table_name(table)) %}
-    {% endfor %}
-    {{ return(subjects.values() | sort(attribute="key") | list) }}
-{% endmacro %}
-
-{#- A node's record, held against dbt's own status for the node: the worse of the two stands. A node without a record
-    died before it made one, or is a test of the user's own with the tag dq. -#}
-{% macro checked_record(outcome) %}
-    {% set node, status = outcome.node, outcome.status | string %}
-    {% set tested = node.attached_node or node.depends_on.nodes | first or node.unique_id %}
-    {% set record = dq.memory().nodes.get(node.unique_id) or {"subject": tested, "lifecycle": "AD_HOC", "results": [], "finished": false} %}
-    {% set said = (outcome.message or "The test passed.").split() | join(" ") %}
-    {#- The engine's words may quote a row's value. -#}
-    {% set said = modules.re.sub("['\"].*['\"]", "...", said) if record.results or "Compilation Error" not in said else said %}
-    {% for result in record.results if result.status == "error" and not record.finished %}
-        {% do result.update(message=result.message ~ " " ~ said) %}
-    {% endfor %}
-    {% if not record.results or (status in ("error", "fail") and not record.results | selectattr("status", "in", (status, "error")) | list) %}
-        {% set rule = dq.read_rules([{"id": node.name, "type": "DBT_TEST", "severity": node.config.severity, "error": said}])[0] %}
-        {% do record.results.append(dict(dq.judge({}, rule), status=status, excess=outcome.failures)) %}
-    {% endif %}
-    {{ return(record) }}
+    {{ return({
+        "mode": "FAIL_ON_BLOCKING" if gates else "ALERT_ONLY", "failed": stops | length > 0,
+        "summary": "dbt " ~ flags.WHICH ~ ": " ~ dq.show_count(findings, "finding"),
+    } if findings and dq.is_on("ops_table") and (not gates or dq.is_on("alert_on_gate_failure")) else none) }}
 {% endmacro %}

@@ -1,15 +1,37 @@
-{#- What the runner has read from history for this invocation, as {subjects, now, error}; none under plain dbt.
-    When it is there, the runner also stores the run. A project's own history goes before one that the user did not ask for. -#}
+{#- What the runner has read from history for the tests that it left to dbt, as {subjects, now, error, dbt_stores}; none
+    under plain dbt. It comes as JSON in the variables DQ_PAST_0, DQ_PAST_1 and so on, since one holds only 128 kB. -#}
 {% macro lent_past() %}
-    {% set lent = graph.get("dq_past") %}
-    {{ return(none if lent and lent.is_unasked and dq.is_on("history") else lent) }}
+    {% set memory = dq.memory() %}
+    {% if "lent" not in memory %}
+        {% set pieces = [] %}
+        {% for position in range(env_var("DQ_PAST_PIECES", "0") | int) %}
+            {% do pieces.append(env_var("DQ_PAST_" ~ position)) %}
+        {% endfor %}
+        {% do memory.update(lent=dq.from_plain_json(fromjson(pieces | join)) if pieces else none) %}
+    {% endif %}
+    {{ return(memory.lent) }}
+{% endmacro %}
+
+{#- JSON has no times and no keys of several parts, so the runner writes them as {"$time": ...} and {"$pairs": [...]}. -#}
+{% macro from_plain_json(value) %}
+    {% if value is mapping and "$time" in value %}
+        {{ return(modules.datetime.datetime.fromisoformat(value["$time"])) }}
+    {% elif value is mapping and "$pairs" in value %}
+        {% set mapping = {} %}
+        {% for key, item in value["$pairs"] %}
+            {% set key = key if key is string else (key[0], key[1]) if key | length == 2 else (key[0], key[1], key[2]) %}
+            {% do mapping.update({key: dq.from_plain_json(item)}) %}
+        {% endfor %}
+        {{ return(mapping) }}
+    {% endif %}
+    {{ return(value) }}
 {% endmacro %}
 
 {#- What history knows of a node's subject. Acknowledgements are read once, and earlier values only for a subject
     that has a rule which learns from them, or an increment. -#}
 {% macro node_past(key, rules, is_incremental) %}
     {% set lent = dq.lent_past() %}
-    {% if lent is not none %}
+    {% if lent is not none and not lent.dbt_stores %}
         {{ return(dict(lent, **lent.subjects.get(key, {}))) }}
     {% elif not dq.is_on("history") %}
         {{ return({}) }}

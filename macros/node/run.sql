@@ -13,59 +13,55 @@
         {% endif %}
         {{ return("") }}
     {% elif flags.WHICH not in ("test", "build", "retry") %}
-        {{ return("select 1 as dq_failures, 1 as dq_blocking, 'Not measured: dq reads data under dbt test and dbt build only.' as dq_message") }}
+        {{ return("select 1 as dq_failures, 1 as dq_blocking, 1 as blocking_finding, "
+            ~ "'Not measured: dq reads data under dbt test and dbt build only.' as dq_message") }}
     {% endif %}
 
     {#- dbt compiles a macro in every thread that finds it not yet compiled, so one node goes ahead of the others. -#}
     {% set first = [] %}
     {% call dq.once(("plan",)) %}{% do first.append(dq.plan_node(relation, arguments, type)) %}{% endcall %}
-    {{ return(dq.measure_node(type, *(first[0] if first else dq.plan_node(relation, arguments, type)))) }}
+    {% set test = first[0] if first else dq.plan_node(relation, arguments, type) %}
+    {% do dq.scan_for_node(test) %}
+    {% do dq.judge_node(test) %}
+    {{ return(dq.outcome_sql(test)) }}
 {% endmacro %}
 
+{#- The test's record goes into the invocation's memory, from which `finish_run` gathers the results. -#}
 {% macro plan_node(relation, arguments, type) %}
     {% set subject, where = dq.node_subject(relation) %}
-    {% set severity = "WARNING" if model.config.severity | lower == "warn" else "BLOCKING" %}
-    {% set rules = dq.read_rules(dq.node_entries(model, type, arguments, where), severity) + (dq.cast_rules(subject) if type == "RULES" else []) %}
-    {% set record = dq.record_node(arguments) %}
-    {% do record.update(table=subject) %}
-    {% set unsafe = dq.unsafe_config() %}
-    {% for rule in rules %}
-        {% do rule.problems.extend([unsafe] | select) %}
-        {% do record.results.append(dq.judge(subject, dict(rule, problems=["The rule was not evaluated."]))) %}
-    {% endfor %}
-    {% set scan_scope = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}
-    {% set past = dq.node_past(record.subject, rules, scan_scope.incremental) %}
-    {{ return((subject, rules, record, past, dq.plan_scopes(subject, rules, scan_scope, past))) }}
+    {% set test = dq.open_test(model, dq.tested_node(model, graph.sources), subject, type, arguments, where, var("dq_rule_sets", {})) %}
+    {% do dq.memory().nodes.update({model.unique_id: dict(record=test.record, subject=subject)}) %}
+    {% set past = dq.node_past(test.record.subject, test.rules, test.scope.incremental) %}
+    {% do dq.plan_test(test, dq.with_forerunners(past, test, graph.nodes)) %}
+    {{ return(test) }}
 {% endmacro %}
 
-{% macro measure_node(type, subject, rules, record, past, groups) %}
-    {% set profile = dq.profile_settings() %}
-    {% if subject.is_shared and not subject.error and (profile.full or groups[0][1] | selectattr("numbers") | list) %}
+{% macro scan_for_node(test) %}
+    {% set subject, profile, on_whole_table = test.subject, dq.profile_settings(), test.groups[0][1] %}
+    {% if subject.is_shared and not subject.error and (profile.full or on_whole_table | selectattr("numbers") | list) %}
         {% call dq.once(subject.source) %}
-            {% do dq.scan(subject, groups[0][1] + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
+            {% do dq.scan(subject, on_whole_table + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
             {% do dq.count_values(subject, profile) %}
         {% endcall %}
     {% endif %}
-    {% for rows, own in groups %}
+    {% for rows, own in test.groups %}
         {% do dq.scan(rows, own) %}
     {% endfor %}
+{% endmacro %}
 
-    {#- Rules with queries of their own come last: a failure that ends the node then hides the least. -#}
+{#- Rules with queries of their own come last: a failure that ends the node then hides the least. -#}
+{% macro judge_node(test) %}
     {% for has_queries in (false, true) %}
-        {% for rule in rules %}
+        {% for rule in test.rules %}
             {% if (rule.queries | length > 0 and not rule.problems) == has_queries %}
                 {% do dq.node_queries(rule.subject, rule) if has_queries else none %}
-                {% set result = record.results[loop.index0] %}
-                {% do result.update(dq.with_rows(dq.judge(rule.subject, rule, past), rule)) %}
-                {% if type != "RULES" %}
-                    {% do dq.apply_thresholds(subject, result) %}
-                {% endif %}
-                {% do dq.announce(record, result) %}
+                {% do dq.judge_test_rule(test, loop.index0, {"show_rows": 0}) %}
+                {% do dq.excuse_missing_rows(rule, test.record.results[loop.index0]) %}
+                {% do dq.announce(test.record, test.record.results[loop.index0]) %}
             {% endif %}
         {% endfor %}
     {% endfor %}
-    {% do record.update(finished=true) %}
-    {{ return(dq.outcome_sql(subject, rules, record, type == "RULES")) }}
+    {% do test.record.update(finished=true) %}
 {% endmacro %}
 
 {% macro node_queries(subject, rule) %}
@@ -79,20 +75,27 @@
     {% endfor %}
 {% endmacro %}
 
-{#- Opens this node's entry in the invocation's memory, from which `finish_run` gathers the results. -#}
-{% macro record_node(arguments) %}
-    {% set record = {
-        "subject": arguments.get("subject") or dq.tested_node(), "lifecycle": dq.node_lifecycle(arguments),
-        "tested": dq.tested_node(), "results": [], "finished": false,
-    } %}
-    {% do dq.memory().nodes.update({model.unique_id: record}) %}
-    {{ return(record) }}
+{#- dbt's option under which models are built from none or some of the rows, if one was given. -#}
+{% macro partial_build() %}
+    {{ return("--empty" if invocation_args_dict.get("empty") or flags.EMPTY else "--sample" if invocation_args_dict.get("sample") else none) }}
+{% endmacro %}
+
+{#- In such a build, a rule that needs the whole table is skipped. It has still been run, so a misspelt column is an error. -#}
+{% macro excuse_missing_rows(rule, result) %}
+    {% set option = dq.partial_build() %}
+    {% set needs_all_rows = rule.type != "SCHEMA" and (rule.shape != "row" or rule.type == "REFERENCES" or result.evaluated_rows == 0) %}
+    {% set was_judged = result.status != "error" or result.evaluated_rows == 0 %}
+    {% if option and needs_all_rows and was_judged and not (rule.shape == "row" and result.status == "pass") %}
+        {% do result.update(status="skip", message="The rule needs the table's rows, and " ~ option ~ " leaves them out.") %}
+        {% do result.pop("dbt_failures", none) %}
+    {% endif %}
 {% endmacro %}
 
 {#- Logs a finding as a sentence, once however many nodes hold the rule. -#}
 {% macro announce(record, result) %}
+    {% set acknowledged = result.get("acknowledged") %}
     {% set line = "dq " ~ result.status | upper ~ " " ~ record.subject ~ (" " ~ result.field if result.field else "")
-        ~ " [" ~ result.rule_id ~ "]: " ~ result.message ~ (" (acknowledged: " ~ result.acknowledged.comment ~ ")" if result.acknowledged else "") %}
+        ~ " [" ~ result.rule_id ~ "]: " ~ result.message ~ (" (acknowledged: " ~ acknowledged.comment ~ ")" if acknowledged else "") %}
     {% if result.status in ("fail", "warn", "skip") and dq.memory().setdefault("announced", {}).setdefault(line, model.unique_id) == model.unique_id %}
         {% do log(line, info=true) %}
     {% endif %}

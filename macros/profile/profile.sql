@@ -7,7 +7,7 @@
         {% do patterns.append(modules.re.escape(name | string).replace("\\*", ".*")) %}
     {% endfor %}
     {% set columns = [] %}
-    {% for column in dq.own_columns(subject) if not modules.re.fullmatch("(?is)" ~ patterns | join("|"), column.name) %}
+    {% for column in dq.own_columns(subject) if not dq.match_whole("(?is)" ~ patterns | join("|"), column.name) %}
         {% do columns.append(column) %}
     {% endfor %}
     {{ return(columns) }}

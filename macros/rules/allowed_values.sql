@@ -51,7 +51,7 @@
             {% do literals.append(literal) if field.kind not in ("integer", "decimal") or dq.can_hold(field, value | string) else none %}
         {% elif word in not_finite %}
             {% do words.append(not_finite[word]) %}
-        {% elif modules.re.fullmatch(misspelt, value | string | trim) %}
+        {% elif dq.match_whole(misspelt, value | string | trim) %}
             {% do rule.problems.append("The value " ~ value ~ " cannot be read for " ~ field.name ~ ", which is of type " ~ field.type ~ ". Write it "
                 ~ ("with a point for decimals and no other separator." if is_numeric else "year first, such as 2024-01-31.")) %}
         {% endif %}

@@ -22,7 +22,7 @@
         {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
     {% elif rule.columns and not (p.metric or p.expression) %}
         {% do rule.problems.append("ANOMALY on a field needs `metric`, such as null_ratio, distinct or mean.") %}
-    {% elif p.deviations <= 0 or p.min_history < 3 or not [p.min_history, least_window] | max <= p.window <= dq.longest_baseline() %}
+    {% elif p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max or p.window > dq.longest_baseline() %}
         {% do rule.problems.append("ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
             ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them.") %}
     {% else %}
@@ -33,7 +33,7 @@
 
 {% macro judge_anomaly(rule, n) %}
     {% set p = rule.parameters %}
-    {% set points = dq.baseline(rule)[-p.window:] %}
+    {% set points = dq.last_items(dq.baseline(rule), p.window) %}
     {% set weekday = rule.past.now // 86400 % 7 if points else none %}
     {% set groups = {} %}
     {% for point in points %}

@@ -16,7 +16,7 @@
     {% set field, sql, zone = rule.columns[0], subject.dialect, dq.literal(rule.parameters.timezone) %}
     {% if field.kind not in ("date", "timestamp", "timestamptz") %}
         {% do rule.problems.append("FRESHNESS needs a date or timestamp, but " ~ field.name ~ " is of type " ~ field.type ~ ". Name another field, or cast it in a view.") %}
-    {% elif rule.parameters.timezone not in modules.pytz.all_timezones_set %}
+    {% elif not dq.is_time_zone(rule.parameters.timezone) %}
         {% do rule.problems.append("`timezone` is " ~ rule.parameters.timezone ~ ", but must be a name such as Europe/Paris.") %}
     {% endif %}
     {% set now = sql.now if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": sql.now, "zone": zone}) %}

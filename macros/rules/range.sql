@@ -28,7 +28,7 @@
     {% elif not dq.are_numbers(limits) %}
         {% set passes = dq.within_bounds(subject, rule, field, subject.dialect.binary_order % dq.as_text(subject, field)) %}
         {% set date = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ].*)?" %}
-        {% if modules.re.fullmatch(date, limits.values() | first | string) %}
+        {% if dq.match_whole(date, limits.values() | first | string) %}
             {% set passes, unlike = passes ~ " and " ~ dq.matches(dq.as_text(subject, field), date, true, true), ", or not a date like 2024-01-31" %}
         {% endif %}
     {% else %}

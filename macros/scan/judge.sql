@@ -22,7 +22,7 @@
         {% do n.update({name: subject.numbers[sql]}) %}
     {% endfor %}
     {% for names, sql in rule.queries.items() %}
-        {% do n.update(zip(names.split(), subject.numbers[sql])) %}
+        {% do n.update(dict(zip(names.split(), subject.numbers[sql]))) %}
     {% endfor %}
     {% for name, count in n.items() if name.startswith("fault_") and count %}
         {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
@@ -48,7 +48,7 @@
         {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
         {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
     {% endfor %}
-    {% do result.update(verdict, coverage=dq.coverage(rule, past), **(rule.watermark or {})) %}
+    {% do result.update(dict(verdict, coverage=dq.coverage(rule, past), **(rule.watermark or {}))) %}
     {% do dq.mark_scope(rule, result) if rule.scope else none %}
     {% if result.status in ("fail", "warn") %}
         {% do result.setdefault("excess", dq.excess(result)) %}

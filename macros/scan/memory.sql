@@ -10,8 +10,8 @@
     to the next node. Either way the caller must check afterwards that what it needs is there. -#}
 {% macro once(key) %}
     {% set claims = dq.memory().claims %}
-    {% if not dq.dialect().pause %}
-        {#- With no way to wait, the later nodes go on at once. -#}
+    {% if not dq.dialect().pause or dq.is_dbt_2() %}
+        {#- With no way to wait, or to see that the first node has died, the later nodes go on at once. -#}
         {% set mine = {} %}
         {% do caller() if claims.setdefault(key, mine) is sameas mine else none %}
     {% elif key not in claims or not claims[key].done %}

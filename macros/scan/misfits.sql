@@ -67,7 +67,7 @@
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
         {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}
-        {% do result.update(message=result.message ~ " (" ~ places | join("; ", attribute=0) ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
+        {% do result.update(message=result.message ~ " (" ~ places | map(attribute=0) | join("; ") ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
     {% endif %}
     {% if not request.get("show_rows") %}
         {{ return(result) }}

@@ -88,7 +88,7 @@
 {#- Gives SQL for whether a text is a value of the type just as it stands, and SQL for that value. A time with an offset is
     moved to UTC, and one without is taken to be in UTC. -#}
 {% macro text_cast(sql, text, type) %}
-    {% set size = modules.re.fullmatch("decimal\\((\\d+)(?:,(\\d+))?\\)", type) %}
+    {% set size = dq.match_whole("decimal\\((\\d+)(?:,(\\d+))?\\)", type) %}
     {% if size and (size.group(1) | int <= 38 or sql.as_exact) %}
         {% set scale = (size.group(2) or 0) | int %}
         {% set pattern = "[+-]?0*[0-9]{0," ~ (size.group(1) | int - scale) ~ "}([.][0-9]{0," ~ scale ~ "}0*)?" %}

@@ -82,7 +82,7 @@
           dialect        the engine's fragments
           columns        {name: column}, each {name, sql, kind, type, nested} and, once asked, `is_comparable`
           error          why it cannot be read, and `cause`, as `attempt` gives it -#}
-    {% do subject.update({"from": none}, source=none, parts=none, name=none, alias=none, prefix="", dialect=none, columns={}, error=none, cause=none) %}
+    {% do subject.update(dict({"from": none}, source=none, parts=none, name=none, alias=none, prefix="", dialect=none, columns={}, error=none, cause=none)) %}
 
     {#- How it came about.
           table          the subject that it was narrowed from, by the SQL `table_filter`; `scope` is that filter as it was written

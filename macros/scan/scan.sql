@@ -19,9 +19,9 @@
     {% for rule in rules if rule.numbers and not rule.problems %}
         {% set known = subject.segments.get(rule.segment, {"known": ()}).known if rule.segment else subject.numbers %}
         {% for aggregate in rule.numbers.values() if aggregate not in known and aggregate not in subject.errors %}
-            {% do wanted.setdefault(aggregate) %}
-            {% do filters.setdefault(none if rule.faults or rule.segment else rule.filter) %}
-            {% do segments.setdefault(rule.segment) if rule.segment else none %}
+            {% do wanted.setdefault(aggregate, none) %}
+            {% do filters.setdefault(none if rule.faults or rule.segment else rule.filter, none) %}
+            {% do segments.setdefault(rule.segment, none) if rule.segment else none %}
         {% endfor %}
     {% endfor %}
     {% set tail = "" if none in filters else " where " ~ filters | join(" or ") %}
@@ -55,7 +55,7 @@
         {#- For an empty table, Spark leaves out even the row of totals. -#}
         {{ return(none if answer.rows else dq.read_statement(subject, dq.plain_statement(subject, statement.aggregates, ""))) }}
     {% elif answer.rows %}
-        {% do subject.numbers.update(zip(statement.aggregates, answer.rows[0][1:])) %}
+        {% do subject.numbers.update(dict(zip(statement.aggregates, answer.rows[0][1:]))) %}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
@@ -75,15 +75,13 @@
 {% endmacro %}
 
 {% macro halve(subject, aggregates, tail) %}
-    {% set pending = [aggregates] %}
-    {% for group in pending %}
-        {% set failure = dq.read_statement(subject, dq.plain_statement(subject, group, tail)) %}
-        {% if failure and (group | length == 1 or failure.cause in ("timeout", "connection")) %}
-            {% do subject.errors.update(dict.fromkeys(group, failure.error)) %}
-        {% elif failure %}
-            {% do pending.extend([group[:(group | length) // 2], group[(group | length) // 2:]]) %}
-        {% endif %}
-    {% endfor %}
+    {% set failure, half = dq.read_statement(subject, dq.plain_statement(subject, aggregates, tail)), (aggregates | length) // 2 %}
+    {% if failure and (not half or failure.cause in ("timeout", "connection")) %}
+        {% do subject.errors.update(dict.fromkeys(aggregates, failure.error)) %}
+    {% elif failure %}
+        {% do dq.halve(subject, aggregates[:half], tail) %}
+        {% do dq.halve(subject, aggregates[half:], tail) %}
+    {% endif %}
 {% endmacro %}
 
 {#- Runs one of a rule's own queries, unless its row is known. With no row, its one value is null. -#}

@@ -89,7 +89,8 @@
         {% set centre = (share + z * z / (2 * n)) / (1 + z * z / n) %}
         {% set reach = z * (share * (1 - share) / n + z * z / (4 * n * n)) ** 0.5 / (1 + z * z / n) %}
         {% do result.update(interval=(centre - reach if failed else 0, centre + reach if failed < n else 1)) %}
-        {% set words = words ~ "; of all rows, %.3g%% to %.3g%% with 95%% confidence" % (100 * result.interval[0], 100 * result.interval[1]) %}
+        {% set words = words ~ "; of all rows, " ~ dq.significant(100 * result.interval[0], 3) ~ "% to "
+            ~ dq.significant(100 * result.interval[1], 3) ~ "% with 95% confidence" %}
     {% endif %}
     {% do result.update(scope=rule.scope, message=result.message ~ " (in " ~ words ~ ")") %}
 {% endmacro %}

@@ -44,14 +44,14 @@
 {% macro store_segments(subject, statement, rows) %}
     {% set width = statement.segments | length %}
     {% set is_cut = rows | length > width * dq.most_segments() + 1 %}
-    {% do subject.numbers.update(zip(statement.aggregates, rows[0][width + 1:])) if rows else none %}
+    {% do subject.numbers.update(dict(zip(statement.aggregates, rows[0][width + 1:]))) if rows else none %}
     {% for segment in statement.segments if width == 1 or not is_cut %}
-        {% set kept = subject.segments.setdefault(segment, {"known": set([]), "rows": {}}) %}
+        {% set kept = subject.segments.setdefault(segment, {"known": {}, "rows": {}}) %}
         {% set place = statement.segments.index(segment) + 1 %}
         {% for row in rows[1:] if row[place] is not none %}
-            {% do kept.rows.setdefault(row[place], {}).update(zip(statement.aggregates, row[width + 1:])) %}
+            {% do kept.rows.setdefault(row[place], {}).update(dict(zip(statement.aggregates, row[width + 1:]))) %}
         {% endfor %}
-        {% do kept.known.update(statement.aggregates) %}
+        {% do kept.known.update(dict.fromkeys(statement.aggregates)) %}
     {% endfor %}
 {% endmacro %}
 

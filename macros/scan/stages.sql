@@ -13,7 +13,8 @@
         {% set rows = groups[-1][0] %}
         {% if stage and not rows.error and not broken and (state.steps or is_no_filter) %}
             {% do groups.append((dq.apply_steps(dq.good_rows(rows, state.screens), state.steps), [])) %}
-            {% set state.screens, state.steps = [], [] %}
+            {% set state.screens = [] %}
+            {% set state.steps = [] %}
         {% endif %}
         {% set rows, screens = groups[-1][0], state.screens %}
         {% for rule in all %}

@@ -111,7 +111,7 @@
             or (n["upper"] if dq.number(n["upper"]) is none else n["lower"])) }}
     {% elif rule.statistic == "stddev" and dq.number(n.value) is not none %}
         {#- A root has no exact form, and the digits past these are the engine's rounding. -#}
-        {{ return(("%.13g" % dq.number(n.value)) | float) }}
+        {{ return(dq.significant(dq.number(n.value), 13) | float) }}
     {% endif %}
     {{ return(n.value) }}
 {% endmacro %}

@@ -63,7 +63,7 @@
 {% macro name_parts(text) %}
     {% set part = '"(?:[^"]|"")+"|`[^`]+`|[^\\s."`()]+' %}
     {% set text = text | string | trim %}
-    {% if not modules.re.fullmatch("(?:" ~ part ~ ")(?:\\.(?:" ~ part ~ ")){0,2}", text) %}
+    {% if not dq.match_whole("(?:" ~ part ~ ")(?:\\.(?:" ~ part ~ ")){0,2}", text) %}
         {{ return(none) }}
     {% endif %}
     {% set parts = [] %}

@@ -3,7 +3,7 @@
     {% if value is not float %}
         {{ return(value | string) }}
     {% endif %}
-    {{ return("%.15g" % value if value | abs >= 1000000 else "%.8g" % value) }}
+    {{ return(dq.significant(value, 15 if value | abs >= 1000000 else 8)) }}
 {% endmacro %}
 
 {% macro show_count(count, noun) %}

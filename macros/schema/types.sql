@@ -3,7 +3,7 @@
     {% set others = subject.dialect.type_synonyms %}
     {% set casts = {} %}
     {% for name in names %}
-        {% if modules.re.fullmatch('(?:[\\w\\s,.()\\[\\]<>]|"[^"]*")+', name) and name.count("(") == name.count(")") %}
+        {% if dq.match_whole('(?:[\\w\\s,.()\\[\\]<>]|"[^"]*")+', name) and name.count("(") == name.count(")") %}
             {% do casts.update({name: "cast(null as " ~ others.get(name | trim | lower, name) ~ ") as c" ~ loop.index}) %}
         {% else %}
             {% do rule.problems.append("The data_type '" ~ name ~ "' is not the name of a type. Correct it.") %}

@@ -23,8 +23,9 @@
 {% endmacro %}
 
 {% macro can_hold(field, number) %}
-    {% set (before, after), (numerator, denominator) = dq.digits_of(field), dq.fraction(number) %}
-    {{ return((after is none or numerator * 10 ** after % denominator == 0) and (before is none or numerator | abs < denominator * 10 ** before)) }}
+    {% set before, after = dq.digits_of(field) %}
+    {% set whole, decimals = (dq.decimal_text(number).lstrip("-0") ~ ".").split(".")[:2] %}
+    {{ return((after is none or decimals | length <= after) and (before is none or whole | length <= before)) }}
 {% endmacro %}
 
 {#- SQL that is true for a text which can be cast to a number without an error. -#}

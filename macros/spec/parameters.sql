@@ -18,7 +18,7 @@
         {% if number is not none %}{{ return(dq.exact_number(value) if kind == "amount" else number) }}{% endif %}
         {% set wanted = "a number, with a point for decimals" %}
     {% elif kind == "ratio" %}
-        {% if number is not none and 0 <= number <= 1 %}{{ return(dq.exact_number(value)) }}{% endif %}
+        {% if number is not none and number >= 0 and number <= 1 %}{{ return(dq.exact_number(value)) }}{% endif %}
         {% set wanted = "a number from 0 to 1, such as 0.05 for 5%" %}
     {% elif kind == "boolean" %}
         {% if text | lower in ("true", "y", "yes", "false", "n", "no") %}{{ return(text | lower in ("true", "y", "yes")) }}{% endif %}
@@ -39,9 +39,9 @@
         {% set wanted = "a list of one or more plain values" %}
     {% elif kind == "tolerance" %}
         {% set percent = dq.exact_number(text[:-1] | trim ~ "e-2") if text and text.endswith("%") else none %}
-        {% if percent is not none and 0 <= dq.number(percent) <= 1 %}{{ return({"share": percent}) }}{% endif %}
+        {% if percent is not none and dq.number(percent) >= 0 and dq.number(percent) <= 1 %}{{ return({"share": percent}) }}{% endif %}
         {% if number is integer and number >= 0 %}{{ return({"rows": number}) }}{% endif %}
-        {% if number is float and 0 <= number < 1 %}{{ return({"share": dq.exact_number(value)}) }}{% endif %}
+        {% if number is float and number >= 0 and number < 1 %}{{ return({"share": dq.exact_number(value)}) }}{% endif %}
         {% set wanted = "a whole number of rows, a share below 1 such as 0.01, or a percentage such as '1%'" %}
     {% elif kind == "change" %}
         {% set is_percent = text and text.endswith("%") %}
@@ -51,7 +51,7 @@
     {% elif kind == "duration" %}
         {% set units = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
             "d": 86400, "day": 86400, "w": 604800, "week": 604800} %}
-        {% set found = modules.re.fullmatch("(\\d+(?:\\.\\d+)?) *([a-z]+?)(?:(?<=[a-z]{2})s)?", text | lower) %}
+        {% set found = dq.match_whole("(\\d+(?:\\.\\d+)?) *([a-z]+?)(?:(?<=[a-z]{2})s)?", text | lower) %}
         {% if found and found.group(2) in units %}{{ return(dq.number(found.group(1)) * units[found.group(2)]) }}{% endif %}
         {% set wanted = "a number and a unit, such as '90 minutes', '12h' or '2 days'" %}
     {% elif kind == "mapping" %}

@@ -22,7 +22,7 @@
         {% for item in argument %}
             {% do parts.append(dq.predicate(subject, rule, item)) %}
         {% endfor %}
-        {{ return(("(" ~ parts | join(joints[name][0], attribute=0) ~ ")", "(" ~ parts | join(joints[name][1], attribute=1) ~ ")")) }}
+        {{ return(("(" ~ parts | map(attribute=0) | join(joints[name][0]) ~ ")", "(" ~ parts | map(attribute=1) | join(joints[name][1]) ~ ")")) }}
     {% endif %}
     {% set field = rule.columns[0] %}
     {% set argument = "null" if argument is none else argument | lower if argument is boolean else argument %}

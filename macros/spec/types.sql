@@ -45,7 +45,7 @@
         {% set types = dq.rule_types() %}
         {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"), "if_empty": (["fail", "error"], none)} %}
         {% for type in types.values() %}
-            {% do type.update(dict({"parameters": {}, "needs": [], "of_value": false, "learns": false}, **type), spellings={}, defaults={}) %}
+            {% do type.update(dict({"parameters": {}, "needs": [], "of_value": false, "learns": false, "spellings": {}, "defaults": {}}, **type)) %}
             {% set segmented = {"group_by": "list"} if type.shape != "query" and not type.learns else {} %}
             {% for name, declared in dict(dict(type.parameters, **segmented), **(for_rows if type.shape == "row" else {})).items() %}
                 {% set kind, default = (declared, none) if declared is string else declared %}
@@ -54,6 +54,7 @@
             {% endfor %}
         {% endfor %}
         {% do memory.update(types=types) %}
+        {{ return(types) }}
     {% endif %}
     {{ return(memory.types) }}
 {% endmacro %}

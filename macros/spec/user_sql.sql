@@ -7,12 +7,13 @@
     {% set re = modules.re %}
     {% set quoted = "(?<![\\w$])[eE]'(?:[^'\\\\]|\\\\.|'')*'|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`|(?<![\\w$])\\$(\\w*)\\$.*?\\$\\1\\$" %}
     {% if dq.dialect().apostrophe != "''" %}
-        {% set quoted = "'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`()" %}
+        {% set quoted = "'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`" %}
     {% endif %}
     {% set kept, code = [], [] %}
-    {% for found in re.finditer("(?s)" ~ quoted ~ "|(--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/)|(\\w[\\w$]*|\\s+|.)", text | string) %}
-        {% do kept.append(" " if found.group(2) else found.group(0)) %}
-        {% do code.append(" " if found.group(2) else found.group(3) or "?") %}
+    {% for token in dq.pieces_of("(?s)" ~ quoted ~ "|--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/|\\w[\\w$]*|\\s+|.", text | string) %}
+        {% set is_comment, is_quoted = token.startswith(("--", "/*")), token | length > 1 and (token[-1] in "'\"`" or token[0] == "$") %}
+        {% do kept.append(" " if is_comment else token) %}
+        {% do code.append(" " if is_comment else "?" if is_quoted else token) %}
     {% endfor %}
     {% set code = code | join | lower | trim %}
     {% set text = kept | join | trim %}

@@ -22,13 +22,13 @@
         {% if is_finer and field.type not in subject.dialect.nanosecond_types %}
             {{ return(none) }}
         {% elif field.kind == "time" %}
-            {% set found = modules.re.fullmatch(clock, text) %}
+            {% set found = dq.match_whole(clock, text) %}
             {{ return("time '" ~ text ~ ("'" if found.group(1) else ":00'") if found else none) }}
         {% endif %}
-        {% set found = modules.re.fullmatch(
+        {% set found = dq.match_whole(
             "(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)(?:[T ](" ~ clock ~ ") ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?)?", text) %}
         {% set year, month, day = found.groups()[:3] | map("int") if found else (0, 0, 0) %}
-        {% if not (year and 1 <= month <= 12 and 1 <= day <= 31)
+        {% if not (year and month in range(1, 13) and day in range(1, 32))
             or (modules.datetime.date(year, month, 1) + modules.datetime.timedelta(day - 1)).month != month %}
             {{ return(none) }}
         {% endif %}

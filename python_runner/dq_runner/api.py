@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dq_runner.connections import Connections
+from dq_runner.dbt.project import DbtOptions
 from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
@@ -19,6 +20,7 @@ from dq_runner.suggest.trial import suggest
 
 __all__ = [
     "Connections",
+    "DbtOptions",
     "HistoryOptions",
     "MeasureOptions",
     "ProfileOptions",

@@ -89,7 +89,10 @@ def _split(item: str) -> tuple[str | None, str]:
     return (named[1].strip(), named[2]) if named else (None, item)
 
 
-def read_target(path: Path, name: str | None, profile_name: str | None = None) -> Connection | None:
+def read_target(
+    path: Path, name: str | None, profile_name: str | None = None, fill_in: Callable[[Any], dict[str, Any]] = dict
+) -> Connection | None:
+    """`fill_in` may render some of a target's Jinja. dbt renders the rest."""
     import yaml
 
     try:
@@ -98,7 +101,8 @@ def read_target(path: Path, name: str | None, profile_name: str | None = None) -
             profile: (target, settings)
             for profile, body in profiles.items()
             for target, settings in (body.get("outputs") or {}).items()
-            if target.lower() == (name or _rendered(path, {"target": body.get("target", "default")})["target"]).lower()
+            if target.lower()
+            == (name or _rendered(path, fill_in({"target": body.get("target", "default")}))["target"]).lower()
         }
     except (yaml.YAMLError, AttributeError, OSError):
         raise DqError(f"{path}: is not a valid dbt profiles file. Run `dbt debug` to see why.") from None
@@ -107,7 +111,7 @@ def read_target(path: Path, name: str | None, profile_name: str | None = None) -
     if len(candidates) > 1:
         raise DqError(f"{path}: the profiles {', '.join(candidates)} all fit. Set DBT_PROFILE to the one to use.")
     for target, raw in candidates.values():
-        return from_target(target, _rendered(path, raw), path)
+        return from_target(target, _rendered(path, fill_in(raw)), path)
     return None
 
 

@@ -15,7 +15,8 @@ STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 # The keys of the JSON report. A field that is not listed here stays out of it.
 _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
-    scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows""".split()  # noqa: SIM905
+    scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
+    dbt_unique_id""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys""".split()  # noqa: SIM905
 _REPORT_KEYS = [
@@ -77,6 +78,8 @@ class Result:
     citation: Citation | None = None
     failing_rows: Sequence[Mapping[str, str | None]] | None = None
     """If they were asked for, a few of them: their key and the rule's fields, as text."""
+    dbt_unique_id: str | None = None
+    """In a dbt project, the test that holds the rule."""
 
     @property
     def is_finding(self) -> bool:

@@ -15,6 +15,7 @@ COMMANDS: dict[str, str] = {
     "demo": "demonstrating",
     "measure": "measuring",
     "gate": "measuring",
+    "test": "testing",
     "generate": "generating",
     "profile": "profiling",
     "suggest": "profiling",

@@ -10,8 +10,8 @@ import click
 from dq_runner import api
 from dq_runner.alerts.notifier import Notifier
 from dq_runner.alerts.routes import read_routes
+from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
-from dq_runner.cli import selecting
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
 from dq_runner.datafiles.options import refuse_unknown
@@ -24,6 +24,7 @@ from dq_runner.history.runs import record_alert
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES
+from dq_runner.run.projects import NothingChanged
 from dq_runner.writers.text import dry_run_script
 
 rule_options = bundle(
@@ -62,6 +63,8 @@ run_options = bundle(
 
 judged_options = bundle(
     run_options,
+    dbt_options.all_tests_option,
+    dbt_options.test_options,
     option("--profile", is_flag=True, help="Also profile every column, in the same scan."),
     option("--incremental", metavar="FIELD", help="Judge only the rows past the last stored run's watermark."),
     option("--look-back", metavar="SPAN", help="Also judge rows this far before it, such as 2h, or a number."),
@@ -96,6 +99,7 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         **selecting.read_options(given),
     )
     rules = api.MeasureOptions(read, input_format=given["input_format"], table=given["table"], where=given["where"])
+    rules = replace(rules, dbt=dbt_options.read_dbt_options(given))
     if "connect" in given:
         rules = replace(rules, connections=shared.connections(given))
     if "data" in given:
@@ -146,6 +150,8 @@ def notifying(given: dict[str, Any]) -> Iterator[Notifier]:
     notifier = Notifier(read_routes(given["notify"], given["alerts"], shared.variables(given)), given["mail_server"])
     try:
         yield notifier
+    except NothingChanged:
+        raise
     except DqError as error:
         for failure in notifier.tell_of_failure(error):
             click.echo(f"Note: {failure}", err=True)
@@ -163,6 +169,17 @@ def conclude(run: api.Run, notifier: Notifier, given: dict[str, Any], unstored: 
         raise DqError("No verdict: an alert could not be delivered, and --strict-notifications is set.")
 
 
+def show_dry_run(rules: tuple[str, ...], options: api.MeasureOptions) -> int:
+    planned = api.measure(rules, replace(options, dry_run=True))
+    click.echo(dry_run_script(planned))
+    for notice in planned.notices:
+        click.echo(f"Note: {notice}", err=True)
+    errors = [(key, result) for key, result in planned.entries() if result.status == "error"]
+    if errors:
+        raise DqError(*(f"{key} [{result.rule_id}]: {result.message}" for key, result in errors))
+    return 0
+
+
 @click.command()
 @click.argument("rules", nargs=-1, required=True)
 @judged_options
@@ -174,15 +191,7 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     exit status at 0; it is 2 when a rule could not be evaluated.
     """
     if dry_run:
-        planned = api.measure(rules, replace(measure_options(given), dry_run=True))
-        click.echo(dry_run_script(planned))
-        if problems := [
-            f"{key} [{result.rule_id}]: {result.message}"
-            for key, result in planned.entries()
-            if result.status == "error"
-        ]:
-            raise DqError(*problems)
-        return 0
+        return show_dry_run(rules, measure_options(given))
     with notifying(given) as notifier:
         run = run_rules(rules, measure_options(given), given)
         show_report(run.report, given)
@@ -213,7 +222,12 @@ def gate(rules: tuple[str, ...], **given: Any) -> int:
     """
     if bool(rules) == bool(given["report"]):
         raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")
-    listed, options = read_sinks(given["alert_sinks"]), measure_options(given)
+    return judge(rules, measure_options(given), given)
+
+
+def judge(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[str, Any]) -> int:
+    """Measures, or reads --report; shows the report, sends the alerts, and gives the exit status."""
+    listed = read_sinks(given["alert_sinks"])
     with notifying(given) as notifier:
         run = run_rules(rules, options, given) if rules else api.saved_run(given["report"], options)
         verdict = api.gate(run.report, given["disposition"])

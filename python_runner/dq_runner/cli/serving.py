@@ -10,6 +10,7 @@ from urllib.parse import quote
 import click
 
 from dq_runner import api
+from dq_runner.cli import dbt_options
 from dq_runner.cli import options as shared
 from dq_runner.cli.options import option
 from dq_runner.errors import DqError
@@ -26,6 +27,8 @@ _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results an
 @option("--implied", is_flag=True, help="Also run what a contract's schema and service levels imply.")
 @option("--server", metavar="NAME", help="The server of an ODCS contract to read from.")
 @option("--map-table", multiple=True, metavar="FROM=TO", help="Read project.dataset[.table] as schema[.table].")
+@dbt_options.all_tests_option
+@dbt_options.program_options
 @shared.connection_options
 @shared.history_options
 @shared.variable_options
@@ -81,4 +84,4 @@ def _options(given: dict[str, Any]) -> api.MeasureOptions:
     history = api.HistoryOptions(
         connection=given["history"], schema=given["history_schema"], environment=given["environment"]
     )
-    return api.MeasureOptions(read, shared.connections(given), history=history)
+    return api.MeasureOptions(read, shared.connections(given), history=history, dbt=dbt_options.read_dbt_options(given))

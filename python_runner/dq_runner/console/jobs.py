@@ -18,14 +18,14 @@ _ONE_AT_A_TIME = threading.Lock()
 _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
-def prepare(*, with_dbt: bool) -> None:
+def prepare() -> None:
     """Starts the server that jobs are forked from, which spares each of them its imports."""
     os.environ["DO_NOT_TRACK"] = "1"
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
         own = [__name__, "dq_runner.workspace", "dq_runner.run.failing_rows", "sqlglot"]
-        forkserver.set_forkserver_preload(own + ["dbt.cli.main"] * with_dbt)
+        forkserver.set_forkserver_preload(own)
         forkserver.ensure_running()
 
 

@@ -25,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(workspace: Workspace, access: Access, listening: socket.socket, on_ready: Callable[[], None]) -> None:
     logging.getLogger("waitress").setLevel(logging.ERROR)
-    jobs.prepare(with_dbt=workspace.is_dbt)
+    jobs.prepare()
     app = create_app(workspace, access, listening.getsockname()[1])
     server = create_server(app, sockets=[listening], threads=8, ident="dq", max_request_body_size=2**22)
     try:

@@ -1,21 +1,41 @@
-"""Runs the dq tests of a user's dbt project, and collects what the macros recorded."""
+"""A user's dbt project: where it is, what is asked of it, and the database that its profile names."""
 
-import json
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir, contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections, read_target
-from dq_runner.engines.dbt_process import exclusive_dbt
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
-from dq_runner.macro_host import cache
-from dq_runner.report import Result, SubjectReport
+
+
+@dataclass(frozen=True, slots=True)
+class DbtOptions:
+    """dbt's own options, for the dbt projects among the rules."""
+
+    all_tests: bool = False
+    """Whether to run every test, as `dq-run test` does, when nothing is selected. Otherwise only dq's are run."""
+    select: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    selector: str | None = None
+    state: Path | None = None
+    defer: bool = False
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    flags: Mapping[str, str] = field(default_factory=dict)
+    """dbt's flags by their names in lower case, such as {"store_failures": "true"}."""
+    manifest: Path | None = None
+    """A manifest.json to use in place of a parse."""
+    program: str | None = None
+    """The dbt to start, if not the one on the PATH."""
+    writes_artifacts: bool = False
+    """Whether to leave run_results.json and manifest.json in the project's target folder."""
+
+    @property
+    def has_selection(self) -> bool:
+        return bool(self.select or self.exclude or self.selector)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,128 +43,69 @@ class Project:
     folder: Path
     connections: Connections = field(default_factory=Connections)
     variables: Mapping[str, Any] = field(default_factory=dict)
+    """The vars of the command line."""
     threads: int | None = None
-    settings: Mapping[str, str | None] = field(default_factory=dict)
-    """For the package's hook, by the names of `dq.setting`."""
+    options: DbtOptions = field(default_factory=DbtOptions)
+
+    def declared_variables(self) -> Mapping[str, Any]:
+        """The vars of dbt_project.yml or, since dbt 1.12, of vars.yml."""
+        documents = (read_yaml(self.folder / name) for name in ("dbt_project.yml", "vars.yml"))
+        return next((document["vars"] for document in documents if document.get("vars")), {})
 
 
-Invoke = Callable[..., Any]
+def dbt_variable(name: str) -> str | None:
+    """One of dbt's environment variables, which since 1.11 may also start with DBT_ENGINE_."""
+    return os.environ.get(f"DBT_ENGINE_{name.upper()}") or os.environ.get(f"DBT_{name.upper()}")
 
 
-@contextmanager
-def opened(project: Project) -> Iterator[tuple[Any, Invoke]]:
-    """The parsed manifest, and a function that runs a dbt command on it and gives the command's result.
-
-    Each run has a target path of its own, so that runs in one folder do not disturb each other or the user's.
-    """
-    folder = project.folder.resolve()
-    if project.connections.given:
-        raise DqError(f"{project.folder}: a dbt project connects through its profile. Use --target, not --connect.")
-    shared = ["--project-dir", str(folder), "--vars", json.dumps(dict(project.variables))]
-    shared += ["--log-level", "none", "--log-level-file", "none", "--no-use-colors", "--no-write-json"]
-    if project.connections.profiles_dir:
-        shared += ["--profiles-dir", str(project.connections.profiles_dir.resolve())]
-    if project.connections.target:
-        shared += ["--target", project.connections.target]
-    settings = {f"DQ_{name.upper()}": value for name, value in project.settings.items() if value}
-    with exclusive_dbt(settings), tempfile.TemporaryDirectory(prefix="dq-") as target, chdir(folder):
-        from dbt.cli.main import dbtRunner
-
-        shared += ["--target-path", target, "--log-path", target]
-        parsed, kept = Path(target, "partial_parse.msgpack"), cache.entry("projects", str(folder))
-        if earlier := next(filter(Path.is_file, (kept, Path("target", parsed.name))), None):
-            shutil.copy(earlier, parsed)
-
-        def invoke(*arguments: str, manifest: Any = None, callbacks: Any = None) -> Any:
-            outcome = dbtRunner(manifest, callbacks).invoke([*arguments, *shared])
-            if isinstance(outcome.exception, KeyboardInterrupt):
-                raise outcome.exception
-            if outcome.exception or outcome.result is None:
-                raise DqError(
-                    f"{project.folder}: dbt {arguments[0]} failed: {' '.join(str(outcome.exception).split())}"
-                )
-            return outcome.result
-
-        manifest = invoke("parse")
-        if parsed.is_file():
-            cache.store(kept, parsed.read_bytes())
-        yield manifest, lambda *arguments, **more: invoke(*arguments, manifest=manifest, **more)
-
-
-def _is_dq_test(node: Any) -> bool:
-    namespace = getattr(getattr(node, "test_metadata", None), "namespace", None)
-    return node.resource_type == "test" and (namespace == "dq" or "dq" in node.tags)
-
-
-def _tests_a_disabled_node(test: Any, manifest: Any) -> bool:
-    name = (getattr(test, "file_key_name", None) or "").partition(".")[2]
-    off = (node for nodes in manifest.disabled.values() for node in nodes)
-    return any(
-        node.unique_id == getattr(test, "attached_node", None)
-        or name in (node.name, getattr(node, "source_name", None))
-        for node in off
-    )
-
-
-def run_tests(
-    project: Project, on_node: Callable[[str], None] = lambda name: None, past: Mapping[str, Any] | None = None
-) -> list[SubjectReport]:
-    """With `past`, the tests judge by that and the project's hook stores nothing."""
-
-    def progress(event: Any) -> None:
-        if event.info.name == "LogTestResult":
-            on_node(event.data.name)
-
-    with opened(project) as (manifest, invoke):
-        tests = {key: node for key, node in manifest.nodes.items() if _is_dq_test(node)}
-        # dbt turns a test off when a table that it names is disabled or missing. Only its own table's being off is meant.
-        dropped = [tests.pop(key) for key, node in list(tests.items()) if not node.config.enabled]
-        if lost := [node for node in dropped if not _tests_a_disabled_node(node, manifest)]:
-            raise DqError(
-                *(
-                    f"{node.original_file_path}: the test {node.name} names a table that is missing or disabled. Correct it."
-                    for node in lost
-                )
-            )
-        if not tests:
-            return []
-        manifest.flat_graph["dq_past"] = past
-        # dbt drops the tags of a test whose name another package also uses, so those are selected by name.
-        untagged = [".".join(node.fqn) for node in tests.values() if "dq" not in node.tags]
-        threads = ["--threads", str(project.threads)] if project.threads else []
-        selection = ["--select", "tag:dq,resource_type:test", *untagged, "--indirect-selection", "empty"]
-        run = invoke("test", *selection, *threads, callbacks=[progress])
-    problems = [
-        f"{project.folder}: {outcome.node.name} failed: {' '.join(str(outcome.message).split())}"
-        for outcome in run.results
-        if outcome.node.unique_id not in tests and outcome.status == "error"
-    ]
-    ran = {outcome.node.unique_id for outcome in run.results if outcome.status != "skipped"}
-    gathered = [memory["subjects"] for memory in manifest.flat_graph.get("dq", {}).values() if "subjects" in memory]
-    if problems or not gathered or tests.keys() - ran:
-        raise DqError(*problems or [f"{project.folder}: dbt did not finish the dq tests. Run `dbt test` to see why."])
-    return [
-        SubjectReport(**subject | {"results": tuple(Result(**result) for result in subject["results"])})
-        for subject in gathered[-1]
-    ]
+def profiles_file(project: Project) -> Path | None:
+    given = project.connections.profiles_dir or dbt_variable("profiles_dir")
+    folders = [Path(given)] if given else [project.folder, Path.home() / ".dbt"]
+    return next((file for folder in folders if (file := folder / "profiles.yml").is_file()), None)
 
 
 def target_of(project: Project) -> Connection:
     """The database that the project's tests run on."""
-    config = read_yaml(project.folder / "dbt_project.yml")
-    given = project.connections.profiles_dir or os.environ.get("DBT_PROFILES_DIR")
-    folders = [Path(given)] if given else [project.folder, Path.home() / ".dbt"]
-    for path in (file for folder in folders if (file := folder / "profiles.yml").is_file()):
-        name = project.connections.target or os.environ.get("DBT_TARGET")
-        if found := read_target(path, name, os.environ.get("DBT_PROFILE") or config.get("profile")):
+    if path := profiles_file(project):
+        name = project.connections.target or dbt_variable("target")
+        profile = dbt_variable("profile") or read_yaml(project.folder / "dbt_project.yml").get("profile")
+        profile = _filled_in(project, {"profile": profile})["profile"]
+        if found := read_target(path, name, profile, lambda settings: _filled_in(project, settings)):
             return found.seen_from(project.folder)
     raise DqError(f"{project.folder}: its target is in no profiles.yml. Check --profiles-dir and --target.")
 
 
-def variable_of(project: Project, name: str) -> Any:
-    """A var as it was given, or as dbt_project.yml has it if that takes no Jinja."""
-    value = project.variables.get(name, (read_yaml(project.folder / "dbt_project.yml").get("vars") or {}).get(name))
-    return None if "{{" in str(value) else value
+def _filled_in(project: Project, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings with `env_var` and `var` filled in, which spares importing dbt. Any other Jinja is left for dbt's renderer."""
+    if "{{" not in str(settings) and "{%" not in str(settings):
+        return dict(settings)
+    from jinja2 import TemplateError
+
+    from dq_runner.dbt.templates import NeedsDbt, render_value
+
+    def env_var(name: str, default: Any = None) -> Any:
+        if name not in os.environ and is_in_dotenv(project, name):
+            raise DqError(f"{project.folder}: its profile takes {name} from .env, which only dbt reads. Export it.")
+        return os.environ[name] if default is None else os.environ.get(name, default)
+
+    def var(name: str, *default: Any) -> Any:
+        return project.variables[name] if name in project.variables else default[0]
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, str):
+            with suppress(LookupError, ValueError, SyntaxError, TemplateError, NeedsDbt):
+                return render_value(value, {"env_var": env_var, "var": var})
+        if isinstance(value, dict):
+            return {key: filled(item) for key, item in value.items()}
+        return [filled(item) for item in value] if isinstance(value, list) else value
+
+    return {key: filled(value) for key, value in settings.items()}
+
+
+def is_in_dotenv(project: Project, name: str) -> bool:
+    """dbt 1.12 and 2 take variables from the project's .env file."""
+    path = project.folder / ".env"
+    return path.is_file() and name in read_text(path)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -152,7 +113,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        document = yaml.safe_load(read_text(path)) if path.is_file() else None
+        document = yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if path.is_file() else None
     except yaml.YAMLError as error:
         raise DqError(f"{path}: is not valid YAML ({' '.join(str(error).split())}). Correct it first.") from None
     return document if isinstance(document, dict) else {}

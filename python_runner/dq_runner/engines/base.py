@@ -218,6 +218,10 @@ class Engine:
 
     # What the database holds.
 
+    def session_is_in_utc(self) -> bool:
+        """Whether `in_utc` would change nothing."""
+        return True
+
     def databases(self) -> list[str]:
         """The databases that a name of three parts can reach, as far as the engine lists them."""
         return []

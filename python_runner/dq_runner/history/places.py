@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from dq_runner.connections import Connection, Connections, from_url, is_address
-from dq_runner.dbt.project import Project, target_of, variable_of
+from dq_runner.dbt.project import Project, target_of
+from dq_runner.dbt.settings import Settings
 from dq_runner.errors import DqError
 from dq_runner.history.store import HistoryStore
 from dq_runner.readers.source import RuleSource
@@ -26,6 +27,8 @@ class HistoryOptions:
     """Whether row values that a profile holds are stored too."""
     found: HistoryStore | None = None
     """The history itself, from a caller that has looked it up already."""
+    is_the_projects: bool = False
+    """Whether it is a dbt project's var dq_history that asks for the run to be stored."""
 
     @property
     def is_named(self) -> bool:
@@ -44,7 +47,7 @@ def environment_of(options: HistoryOptions, connections: Connections, projects: 
         return options.environment
     for project in projects:
         with suppress(DqError):  # dbt will say what is wrong with the profile
-            return str(variable_of(project, "dq_environment") or target_of(project).name)
+            return str(Settings(project).package_variable("dq_environment") or target_of(project).name)
     return connections.target or "default"
 
 
@@ -65,7 +68,7 @@ class Places:
         listed = next((source.history for source in self.sources if source.history and ask_catalog and not name), None)
         schemas = [
             self.options.schema,
-            *(variable_of(project, "dq_history_schema") for project in self.projects),
+            *(Settings(project).package_variable("dq_history_schema") for project in self.projects),
             variable("QUALITY_HISTORY_SCHEMA", self.variables, self.sources),
             listed and listed[1],
             "dv_ops",
@@ -74,7 +77,9 @@ class Places:
             connection = self._connection(name or (listed and listed[0]) or None, subjects)
         except DqError as error:
             return error
-        database = variable_of(self.projects[0], "dq_history_database") if self.projects and not name else None
+        database = (
+            Settings(self.projects[0]).package_variable("dq_history_database") if self.projects and not name else None
+        )
         return HistoryStore(
             connection, str(next(filter(None, schemas))), self.environment, self.options.create, database
         )

@@ -33,8 +33,6 @@ def recall(
         "subjects": {},
         "now": datetime.fromisoformat(as_of).timestamp(),
         "is_kept": options.persist,
-        "is_unasked": not options.is_named,
-        "place": {key: value for key in ("environment", "schema") if (value := getattr(options, key))},
     }
     if not options.is_named and (isinstance(history, DqError) or subjects == []):
         return past, ()
@@ -137,7 +135,8 @@ def _publish(
             "measured_at": report.started_at,
         }
         for s in report.subjects
-        if s.has_all_rules and all(result.coverage == "whole" for result in s.results)
+        if (s.has_all_rules or "dq:all" in (s.rule_keys or ""))
+        and all(result.coverage == "whole" for result in s.results)
     ]
     batches: dict[Connection, list[dict[str, Any]]] = {}
     for status in own if latest is None else latest:

@@ -1,4 +1,4 @@
-"""What would be worked out again at each start, kept on disk: compiled macros, and the parse of a dbt project.
+"""What would be worked out again at each start, kept on disk: compiled macros.
 
 Entries are keyed by their input and by the versions of what made them, so a stale one is never found, and any may be deleted.
 They are code, so they live in the user's own cache folder and never in a project.

@@ -44,7 +44,12 @@ class MacroHost:
         from dq_runner.macro_host.macros import Macros
 
         self.engine, self.connection, self.budget = engine, engine.connection, Budget()
-        self._macros = Macros(engine, dq_try=self._try, dq_time_left=lambda: self.budget.seconds_left())
+        self._macros = Macros(
+            engine,
+            dq_try=self._try,
+            **({} if engine.in_utc else {"dq_keeps_zone": True}),
+            dq_time_left=lambda: self.budget.seconds_left(),
+        )
 
     @cached_property
     def databases(self) -> list[str]:
@@ -60,14 +65,20 @@ class MacroHost:
 
     def read(self, macro: str, *arguments: Any) -> Any:
         """As `call`, for a macro that reads users' tables: all of its queries see one state of them."""
-        return self._ended(lambda: self.engine.on_one_snapshot(lambda: self.call_in_transaction(macro, *arguments)))
+        return self._on_one_snapshot(self.call_in_transaction, macro, *arguments)
 
     def read_each(self, macro: str, requests: Sequence[Any], threads: int) -> Iterator[tuple[int, Any | DqError]]:
         """Calls `read` for each request, and gives each index with its outcome as it ends."""
+        return self.each(lambda request: self.call_in_transaction(macro, request), requests, threads)
+
+    def each(
+        self, work: Callable[[Any], Any], requests: Sequence[Any], threads: int
+    ) -> Iterator[tuple[int, Any | DqError]]:
+        """As `read_each`, for a function that reads through `call_in_transaction`."""
         with ThreadPoolExecutor(threads) as pool:
             try:
                 futures = {
-                    pool.submit(contextvars.copy_context().run, self.read, macro, request): index
+                    pool.submit(contextvars.copy_context().run, self._on_one_snapshot, work, request): index
                     for index, request in enumerate(requests)
                 }
                 for future in as_completed(futures):
@@ -77,6 +88,9 @@ class MacroHost:
                 self.budget = Budget(deadline=0)
                 self.engine.cancel()
                 raise
+
+    def _on_one_snapshot(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        return self._ended(lambda: self.engine.on_one_snapshot(lambda: work(*arguments)))
 
     def _ended(self, work: Callable[[], Any]) -> Any:
         try:
@@ -95,8 +109,9 @@ class MacroHost:
 
 
 @contextmanager
-def open_host(connection: Connection, *, writable: bool = False) -> Iterator[MacroHost]:
-    with open_engine(connection, writable=writable, in_utc=True) as engine:
+def open_host(connection: Connection, *, writable: bool = False, in_utc: bool = True) -> Iterator[MacroHost]:
+    """Rules are judged in UTC. Only a dbt test that is not dq's runs in the zone that dbt's own session would have."""
+    with open_engine(connection, writable=writable, in_utc=in_utc) as engine:
         host = MacroHost(engine)
         host.call("dialect")  # refuses an engine for which there is none
         yield host

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 
 from dq_runner.connections import Connections
+from dq_runner.dbt.project import DbtOptions
 from dq_runner.history.places import HistoryOptions
 from dq_runner.readers.source import ReadOptions
 
@@ -109,6 +110,7 @@ class MeasureOptions:
     """How many failing rows of each rule the report holds."""
     key: tuple[str, ...] = ()
     """The columns by which those are shown, if not the declared key."""
+    dbt: DbtOptions = field(default_factory=DbtOptions)
 
     @property
     def for_locating(self) -> LocateOptions:

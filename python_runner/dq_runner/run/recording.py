@@ -43,6 +43,9 @@ def recall_past(report: Report, work: Work, places: Places, less: ReadLess) -> t
     past, notices = recall(history, places.options, report, None if needs_all else work.subjects)
     given = work.options
     past["instead"] = {"table": given.table or ", ".join(Path(file).name for file in given.data), "where": given.where}
+    # A project's history may be in a warehouse for which only the project's own dbt has the adapter.
+    past["dbt_stores"] = places.options.is_the_projects and "error" in past
+    notices = () if past["dbt_stores"] else notices
     if less.incremental and not places.options.persist:
         notices += ("This run is not stored, so it moves no watermark. Add --persist.",)
     return report.with_notices(notices), past
@@ -63,7 +66,7 @@ def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport], 
 
 
 def record(
-    report: Report, work: Work, places: Places, *, is_dry_run: bool
+    report: Report, work: Work, places: Places, *, is_stored: bool
 ) -> tuple[Report, HistoryStore | DqError, tuple[str, ...]]:
     """Ends the report, and stores and publishes it if that was asked for. Gives it, its history, and what failed."""
     report = replace(report, finished_at=_now())
@@ -75,7 +78,7 @@ def record(
     }
     history = places.find([*read_from.values(), *(connection for _, connection in work.located)])
     notices: list[str] = []
-    failures = () if is_dry_run else keep(history, places.options, report, read_from, places.projects, notices.append)
+    failures = keep(history, places.options, report, read_from, places.projects, notices.append) if is_stored else ()
     return report.with_notices([*notices, *failures]), history, failures
 
 

@@ -11,11 +11,10 @@ from dq_runner.history.store import HistoryStore
 from dq_runner.macro_host.host import Budget
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
-from dq_runner.run import loading, recording
+from dq_runner.run import loading, project_history, projects, recording
 from dq_runner.run.locating import find_history, find_work, refuse_nothing_selected
 from dq_runner.run.measuring import measure_subjects
 from dq_runner.run.options import MeasureOptions, Progress
-from dq_runner.run.projects import project_at, test_projects
 from dq_runner.split.splitting import SplitOptions
 
 
@@ -46,13 +45,18 @@ def run(
     if into and into.release:
         options = loading.reading_the_quarantine(work, into, options)
         work = find_work(rules, options.for_locating)
-    projects = [project_at(folder, options) for folder in work.project_folders]
-    environment = environment_of(options.history, options.connections, projects)
-    places = Places(options.history, options.connections, options.read.variables, work.sources, projects, environment)
-    report = recording.start_report(options.for_report, work.sources, environment)
+    parsed = projects.parse_projects(work.project_folders, options)
+    dbt_projects = [one.project for one in parsed]
+    environment = environment_of(options.history, options.connections, dbt_projects)
+    places = Places(
+        options.history, options.connections, options.read.variables, work.sources, dbt_projects, environment
+    )
+    places = project_history.with_project_history(places, parsed)
+    report = recording.start_report(options.for_report, work.sources, places.environment)
+    report = project_history.with_project_labels(report, parsed, places, options.run_id)
     report, past = recording.recall_past(report, work, places, scan.less)
 
-    report = test_projects(report, projects, work, past, budget, tell)
+    report = projects.test_projects(report, parsed, work, scan, past, budget, tell)
     refuse_nothing_selected(work, report)
     with (
         loading.planned_load(work, into, scan, budget.deadline) as load,
@@ -65,10 +69,12 @@ def run(
                 loading.split_rows(report, work, opened[0], load, options.run_id, budget.deadline) if load else report
             )
         except loading.LoadFailed as failure:
-            recording.record(failure.report, work, places, is_dry_run=False)
+            recording.record(failure.report, work, places, is_stored=True)
             raise
 
-    report, history, failures = recording.record(report, work, places, is_dry_run=options.dry_run)
+    is_stored = not (options.dry_run or past["dbt_stores"])
+    report, history, failures = recording.record(report, work, places, is_stored=is_stored)
+    report = report.with_notices(project_history.record_project_alert(report, parsed, places) if is_stored else ())
     notifications = tuple(one for one in work.notifications if load or not one.is_for_loads)
     return Run(report, history, notifications, failures, work.has_strict_notifications)
 

@@ -126,5 +126,6 @@ def dry_run_script(report: Report) -> str:
     lines = []
     for subject in report.subjects:
         lines.append(f"-- {plain(subject.key)}: {scans(len(subject.statements or ()))}")
+        lines += [plain(f"--   {one.rule_id}: {one.message}") for one in subject.results if one.dbt_unique_id]
         lines += [f"{statement};\n" for statement in subject.statements or ()]
     return "\n".join([*lines, f"-- {scans(sum(len(subject.statements or ()) for subject in report.subjects))} in all"])

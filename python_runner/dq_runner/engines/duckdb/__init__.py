@@ -126,6 +126,9 @@ class DuckDb(Engine):
     def cause_of(self, error: BaseException) -> Cause:
         return _CAUSES.get(type(root_cause(error)).__name__, "statement")
 
+    def session_is_in_utc(self) -> bool:
+        return self.rows("select current_setting('TimeZone')")[0][0] in ("UTC", "Etc/UTC")
+
     def databases(self) -> list[str]:
         return [name for (name,) in self.rows("select database_name from duckdb_databases() where not internal")]
 

@@ -125,6 +125,10 @@ class Postgres(Engine):
         """The dialect catches PostgreSQL's own errors in SQL, so one that gets here has cost the connection."""
         return "connection"
 
+    def session_is_in_utc(self) -> bool:
+        zone, style = self.rows("select current_setting('TimeZone'), current_setting('DateStyle')")[0]
+        return zone in ("UTC", "Etc/UTC", "GMT") and style.startswith("ISO")
+
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         query = _DESCRIBE.format(
             schema=self.literal(schema) if schema else "null",

@@ -1,0 +1,71 @@
+"""Times `dq-run test` beside `dbt test` on the plain dbt projects of the workloads w1 and w2, and prints a Markdown table.
+
+    python benchmarks/dbt_projects.py --dsn postgresql://bench@localhost:5432/bench
+    python benchmarks/dbt_projects.py --duckdb bench.duckdb
+
+Both start from a warm parse, and every test's status and count must agree. The schema dq_bench of the database is
+replaced. Run it on a quiet machine.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from speed import BIN, Bench, Timing
+
+
+def outcomes(project: Path) -> dict[str, tuple[str, int | None]]:
+    path = project / "target/run_results.json"
+    results = json.loads(path.read_text())["results"]
+    path.unlink()
+    return {result["unique_id"]: (result["status"], result["failures"]) for result in results}
+
+
+def compare(bench: Bench, workload: str) -> bool:
+    """Prints the table for one workload, and says whether the commands agree."""
+    project = bench.out / workload / "dbt"
+    env = {"BENCH_ENGINE": bench.target["type"], "BENCH_DUCKDB": bench.address}
+    commands = {
+        "dbt test": [BIN / "dbt", "test"],
+        "dq-run test": [BIN / "dq-run", "test"],
+        "dq-run test --manifest": [BIN / "dq-run", "test", "--manifest", "target/manifest.json"],
+    }
+    subprocess.run([BIN / "dbt", "parse", "--quiet"], cwd=project, env=bench.env | env, check=True)
+    bench.timed(workload, commands["dq-run test --manifest"], project, **env)  # brings the tables into memory
+    timings: dict[str, Timing] = {}
+    for name, command in commands.items():
+        timing = bench.fastest(lambda command=command: bench.timed(workload, command, project, **env))
+        timings[name] = timing | {"outcomes": outcomes(project)}
+    stock = timings["dbt test"]
+    print(f"| {workload} | Seconds | Times as fast | Passes | Results |\n|---|---|---|---|---|")
+    for name, run in timings.items():
+        same = "as dbt's" if run["outcomes"] == stock["outcomes"] else "DIFFERENT"
+        print(
+            f"| {name} | {run['wall_s']:.1f} | {stock['wall_s'] / run['wall_s']:.1f} | {run['passes'] or ''} | {same} |"
+        )
+    print(flush=True)
+    return all(run["outcomes"] == stock["outcomes"] for run in timings.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--dsn")
+    target.add_argument("--duckdb", type=Path)
+    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
+    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
+    parser.add_argument("--keep", type=Path, help="write the projects to this folder, and leave them there")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments, (arguments.keep or Path(scratch)).resolve())
+        bench.script("workload.py", "--out", bench.out, "--rows", arguments.rows, "--tables", arguments.tables)
+        agreed = [compare(bench, name) for name in ("w1", "w2") if (bench.out / name).is_dir()]
+    sys.exit(0 if all(agreed) else "dq-run test and dbt test disagree.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""The package and the runner with other versions of dbt than the runner's own."""
+
+import random
+
+import pytest
+
+from integration_tests.conformance.cases import IDS, as_dbt_test, cases_for_dbt, check_on, load_cases
+from integration_tests.dbt_project import DbtProject
+from integration_tests.dbt_projects import random_tests
+from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST, dq_test, on_dbt, run_results
+from tests.support import dq_run
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("version", ["1.10", "1.12", "2"])
+def test_the_rule_cases(duck, tmp_path, version):
+    project, cases = on_dbt(version, DbtProject(tmp_path, duck)), cases_for_dbt(duck)
+    load_cases(duck, cases)
+    project.sources({IDS[name]: [as_dbt_test(IDS[name], case.rule)] for name, case in cases.items()})
+    project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
+
+    run = dq_run("measure", project.folder, "--all-tests", "--dbt", *project.command, "--format", "json")
+
+    assert f"{len(cases)} in dbt" in run.err
+    results = run.results
+    for name in cases:
+        check_on(duck, name, results[IDS[name]])
+
+
+@pytest.mark.parametrize("version", ["1.12", "2"])
+def test_the_runner_agrees_on_random_tests(duck, tmp_path, version):
+    project, pick = on_dbt(version, DbtProject(tmp_path, duck)), random.Random(version)
+    duck.execute(*random_tests.table_statements(pick))
+    project.write("macros/tests.sql", random_tests.MACROS)
+    project.sources(random_tests.random_tests(pick, 100))
+    project.dbt("test")
+    by_dbt = run_results(project)
+
+    run = dq_test(project, "--dbt", *project.command, "--select", "source:raw")
+
+    assert (len(by_dbt), run_results(project)) == (100, by_dbt)
+    assert "0 in dbt" in run.err

@@ -1,0 +1,68 @@
+"""Turns tests' outcomes into the subjects of a report, by the macros that the package's hook uses too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dq_runner.dbt.manifest import Manifest
+from dq_runner.dbt.outcomes import Outcome
+from dq_runner.engines import MEMORY, engine_of
+from dq_runner.macro_host.host import MacroHost
+from dq_runner.report import Result, SubjectReport
+
+_MOST_COLUMNS = 8
+
+
+def subjects_of(outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any]) -> list[SubjectReport]:
+    macros = MacroHost(engine_of(MEMORY))  # it is never opened: these macros send no statement
+    records = {outcome.test["unique_id"]: _record(outcome, manifest, past, macros) for outcome in outcomes}
+    statements: dict[str, dict[str, None]] = {}
+    for outcome in outcomes:
+        statements.setdefault(records[outcome.test["unique_id"]]["subject"], {}).update(
+            dict.fromkeys(outcome.statements)
+        )
+    return [
+        SubjectReport(
+            **subject
+            | {"results": tuple(Result(**one) for one in subject["results"]), "profile": tuple(subject["profile"])},
+            engine=manifest.metadata.get("adapter_type"),
+            statements=list(statements[subject["key"]]) or None,
+        )
+        for subject in macros.call("gather_subjects", records, manifest.graph())
+    ]
+
+
+def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], macros: MacroHost) -> Mapping[str, Any]:
+    if outcome.record:
+        return outcome.record
+    tested = manifest.tested(outcome.test)
+    is_from_dbt = outcome.dbt_result is not None and outcome.status == "error"
+    found = {
+        name: getattr(outcome, name)
+        for name in ("status", "failures", "evaluated_rows", "failed_rows_sql", "hides_rows")
+    }
+    found["message"] = macros.call("without_values", outcome.message) if is_from_dbt else outcome.message
+    known = {"acks": {}, **past.get("subjects", {}).get(tested["unique_id"], {})}
+    record = macros.call("other_test_record", outcome.test, tested, found, known, manifest.repeated_test_names)
+    return {**record, "row_count": outcome.row_count}
+
+
+def lacks_rows(result: Result) -> bool:
+    return bool(result.is_finding and result.failed_rows_sql and result.failing_rows is None)
+
+
+def with_failing_rows(subject: SubjectReport, host: MacroHost, limit: int, key: Sequence[str]) -> SubjectReport:
+    """Adds the first failing rows to each finding: a table's rows by their key and the test's fields, others whole."""
+
+    def shown(result: Result) -> Result:
+        answer = host.read("first_rows", result.failed_rows_sql, limit, None) if lacks_rows(result) else {}
+        if not answer.get("rows"):
+            return result
+        columns = answer["columns"]
+        named = {name.lower() for name in (*(key or columns[:1]), *(result.field or "").split(", "))}
+        is_of_table = result.field and result.evaluated_rows is not None
+        kept = [name for name in columns if name.lower() in named] if is_of_table else columns[:_MOST_COLUMNS]
+        rows = [dict(zip(columns, row, strict=True)) for row in answer["rows"]]
+        return replace(result, failing_rows=[{name: row[name] for name in kept} for row in rows])
+
+    return replace(subject, results=tuple(map(shown, subject.results)))

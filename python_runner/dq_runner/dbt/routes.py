@@ -1,0 +1,169 @@
+"""Decides how each test runs: in its table's shared scan, as a query of its own, or in dbt.
+
+Whatever cannot be shown to come out as it would in dbt is left to dbt.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from dq_runner.dbt.counts import Formula, formula_of
+from dq_runner.dbt.manifest import Node, holds_rules, is_rule
+from dq_runner.dbt.parsing import Parsed
+from dq_runner.dbt.rendering import RULES_MARK, Relation, Rendered, Renderer
+from dq_runner.dbt.templates import NeedsDbt
+from dq_runner.engines import Engine
+from dq_runner.macro_host.macros import sources
+
+_THRESHOLD = re.compile(r"\s*(=|!=|<>|<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*")
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_HOW_DBT_RUNS_A_TEST = re.compile(r"(\w+__)?(get_test_sql|get_limit_subquery_sql|statement|materialization_test_\w+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Scanned:
+    """A test whose count comes from the shared scan of `table`."""
+
+    test: Node
+    rendered: Rendered
+    table: str
+    formula: Formula
+
+
+@dataclass(frozen=True, slots=True)
+class RuleTest:
+    """One of dq's own tests, which the macros measure in the shared scan of `table`."""
+
+    test: Node
+    rendered: Rendered
+    table: str
+    where: str | None
+    arguments: Mapping[str, Any]
+    rule_sets: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Queried:
+    """A test whose SQL runs as it is, over the runner's connection."""
+
+    test: Node
+    rendered: Rendered
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class LeftToDbt:
+    test: Node
+    reason: str
+    """It completes "The test ..."."""
+
+
+Route = Scanned | RuleTest | Queried | LeftToDbt
+
+
+def meets_threshold(count: int, threshold: str) -> bool:
+    """Whether `count` meets a `warn_if` or `error_if` of a test that shares a scan."""
+    ((comparison, limit),) = _THRESHOLD.findall(threshold)
+    return _OPERATORS[comparison](count, Decimal(limit))
+
+
+def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engine: Engine) -> list[Route]:
+    for_all, for_rules = _project_obstacle(parsed, engine), _rules_obstacle(parsed)
+
+    def route(test: Node) -> Route:
+        if reason := for_all or _config_obstacle(test, parsed) or (for_rules if holds_rules(test) else None):
+            return LeftToDbt(test, reason)
+        try:
+            rendered = renderer.arguments(test) if is_rule(test) else renderer.test(test)
+            if not (is_rule(test) or rendered.rule_type):
+                return _sql_test(test, rendered, engine)
+            return LeftToDbt(test, for_rules) if for_rules else _rule_test(test, rendered, renderer)
+        except NeedsDbt as needs:
+            return LeftToDbt(test, str(needs))
+
+    return [route(test) for test in tests]
+
+
+def _project_obstacle(parsed: Parsed, engine: Engine) -> str | None:
+    if parsed.settings.is_set("favor_state"):
+        return "runs under --favor-state"
+    for macro in parsed.manifest.macros.values():
+        # An adapter's own materialization only labels the session. Its own wording of the SQL would be another matter.
+        is_stock = macro["package_name"] == "dbt" or (
+            macro["package_name"] == f"dbt_{engine.name}" and macro["name"].startswith("materialization")
+        )
+        if not is_stock and _HOW_DBT_RUNS_A_TEST.fullmatch(macro["name"]):
+            return f"is run by {macro['package_name']}'s own {macro['name']}"
+    return None
+
+
+def _rules_obstacle(parsed: Parsed) -> str | None:
+    """The runner measures with its own copy of the macros, so the project must not have replaced any of them."""
+    own, is_like_dbt_test = sources(), parsed.project.options.all_tests
+    overriding = {parsed.manifest.project_name, *parsed.settings.dispatch_order("dq")} - {"dq"}
+    for macro in parsed.manifest.macros.values():
+        name, package = macro["name"], macro["package_name"]
+        if package in overriding and "__" in name and f"default__{name.partition('__')[2]}" in own:
+            return f"uses {package}'s own {name}"
+        if is_like_dbt_test and package == "dq" and name in own and own[name].split() != macro["macro_sql"].split():
+            return "comes from another version of the dq package than the runner's"
+    return None
+
+
+def _config_obstacle(test: Node, parsed: Parsed) -> str | None:
+    if test["resource_type"] == "unit_test":
+        return "is a unit test"
+    config = test["config"]
+    stores = config.get("store_failures")
+    if stores or (stores is None and parsed.settings.is_set("store_failures")):
+        return "stores its failures"
+    return "has a sql_header" if config.get("sql_header") else None
+
+
+def _sql_test(test: Node, rendered: Rendered, engine: Engine) -> Scanned | Queried:
+    config, tables = test["config"], set(rendered.tables)
+    if "".join(config["fail_calc"].lower().split()) != "count(*)":
+        return Queried(test, rendered, "has a fail_calc of its own")
+    if not all(_THRESHOLD.fullmatch(config[key]) for key in ("warn_if", "error_if")):
+        return Queried(test, rendered, "has a threshold that is not a plain comparison")
+    if not (config.get("limit") is None or (isinstance(config["limit"], int) and config["limit"] >= 0)):
+        return Queried(test, rendered, "has a limit that is not a plain number")
+    if len(tables) != 1 or not engine.sql_dialect:
+        return Queried(test, rendered, "does not read exactly one table, once")
+    formula = formula_of(rendered.sql, table := tables.pop(), engine.sql_dialect)
+    return Queried(test, rendered, formula) if isinstance(formula, str) else Scanned(test, rendered, table, formula)
+
+
+def _rule_test(test: Node, rendered: Rendered, renderer: Renderer) -> RuleTest:
+    if rendered.rule_type and rendered.sql.strip() != RULES_MARK:
+        raise NeedsDbt("has SQL of its own around a dq test")
+    rendered.rule_type = rendered.rule_type or test["test_metadata"]["name"].upper()
+    rule_sets = renderer.rule_sets(test, rendered)
+    arguments = {"column_name": None} | _with_names_as_text(rendered.arguments)
+    source = str(arguments.pop("model"))
+    for table in rendered.tables:
+        wrapped = re.fullmatch(
+            rf"\s*\(select \* from {re.escape(table)} where (.*)\) dbt_subquery\s*", source, re.DOTALL
+        )
+        if wrapped or source.strip() == table:
+            return RuleTest(test, rendered, table, wrapped[1] if wrapped else None, arguments, rule_sets)
+    raise NeedsDbt("reads its table through the project's own get_where_subquery or ref")
+
+
+def _with_names_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_names_as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_names_as_text(item) for item in value]
+    return str(value) if isinstance(value, Relation) else value

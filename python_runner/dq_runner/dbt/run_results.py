@@ -1,0 +1,79 @@
+"""Writes run_results.json as `dbt test` would, for `dbt retry`, `result:` selectors and the tools that read it."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.parsing import Parsed
+from dq_runner.dbt.project import profiles_file
+from dq_runner.errors import DqError
+from dq_runner.files import write_text
+
+_SCHEMA = "https://schemas.getdbt.com/dbt/run-results/v6.json"
+
+
+def write_run_results(parsed: Parsed, outcomes: Sequence[Outcome], started_at: datetime) -> None:
+    now, folder = datetime.now(UTC), parsed.settings.target_path
+    version = parsed.manifest.metadata["dbt_version"]
+    document = {
+        "metadata": {
+            "dbt_schema_version": _SCHEMA,
+            "dbt_version": version,
+            "generated_at": _stamp(now),
+            "invocation_id": parsed.manifest.metadata.get("invocation_id") or str(uuid.uuid4()),
+            "invocation_started_at": _stamp(started_at),
+            "env": {},
+        },
+        "results": [outcome.dbt_result or _result(outcome, started_at, now) for outcome in outcomes],
+        "elapsed_time": (now - started_at).total_seconds(),
+        "args": _arguments(parsed),
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DqError(f"{folder}: cannot be made ({error.strerror}). Give another with --target-path.") from None
+    write_text(str(folder / "run_results.json"), json.dumps(document), replace=True)
+
+
+def _arguments(parsed: Parsed) -> dict[str, Any]:
+    """The options from which `dbt retry` puts the command together again."""
+    project, options, profiles = parsed.project, parsed.project.options, profiles_file(parsed.project)
+    stated = {
+        "project_dir": str(project.folder.resolve()),
+        "profiles_dir": profiles and str(profiles.parent.resolve()),
+        "target": project.connections.target,
+        "threads": project.threads,
+        "selector": options.selector,
+        "defer": options.defer,
+        "defer_state": options.state and str(options.state.resolve()),
+        **{name: True for name in ("store_failures", "warn_error", "favor_state") if name in options.flags},
+    }
+    always = {"which": "test", "select": options.select, "exclude": options.exclude, "vars": project.variables}
+    return json.loads(json.dumps(always | {name: value for name, value in stated.items() if value}, default=str))  # type: ignore[no-any-return]
+
+
+def _result(outcome: Outcome, started_at: datetime, now: datetime) -> dict[str, Any]:
+    failures, message = 0 if outcome.status == "pass" else outcome.failures, outcome.message
+    if outcome.status in ("fail", "warn"):
+        threshold = outcome.test["config"]["error_if" if outcome.status == "fail" else "warn_if"]
+        message = f"Got {failures} result{'s' * (failures != 1)}, configured to {outcome.status} if {threshold}"
+    return {
+        "unique_id": outcome.test["unique_id"],
+        "status": outcome.status,
+        "failures": failures,
+        "message": message,
+        "timing": [{"name": "execute", "started_at": _stamp(started_at), "completed_at": _stamp(now)}],
+        "thread_id": "dq-run",
+        "execution_time": outcome.seconds,
+        "adapter_response": {},
+        "compiled": outcome.sql is not None,
+        "compiled_code": outcome.sql,
+        "relation_name": None,
+    }
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")

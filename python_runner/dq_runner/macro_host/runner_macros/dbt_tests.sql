@@ -1,0 +1,100 @@
+{#- Measures the dq tests of one table of a dbt project in one scan, without dbt.
+    `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates for the scan.
+    Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message, sql, record}. -#}
+{% macro measure_tests(request, nodes) %}
+    {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested, request.prefix), [], [] %}
+    {% for given in request.tests %}
+        {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets) %}
+        {% set past = dict(request.past, **request.past.subjects.get(test.record.subject, {})) %}
+        {% do dq.plan_test(test, dq.with_forerunners(past, test, nodes)) %}
+        {% do tests.append(test) %}
+        {% do on_whole_table.extend(test.groups[0][1]) %}
+    {% endfor %}
+    {% set scans = [] if subject.error else [(subject, on_whole_table, request.also + dq.plan_profile(subject, request.profile))] %}
+    {% for test in tests if not subject.error %}
+        {% for rows, own in test.groups[1:] %}
+            {% do scans.append((rows, own, [])) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(dq.planned_tests(subject, tests, scans, request) if request.dry_run else dq.measured_tests(subject, tests, scans, request)) }}
+{% endmacro %}
+
+{% macro measured_tests(subject, tests, scans, request) %}
+    {% for rows, own, also in scans %}
+        {% do dq.scan(rows, own, also) %}
+        {% do dq.count_values(rows, request.profile) if loop.first else none %}
+    {% endfor %}
+    {% set outcomes = [] %}
+    {% for test in tests %}
+        {% for rule in test.rules %}
+            {% for query in rule.queries.values() if not rule.problems %}
+                {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
+            {% endfor %}
+            {% do dq.judge_test_rule(test, loop.index0, request) %}
+        {% endfor %}
+        {% do test.record.update(finished=true) %}
+        {% do dq.record_table(test.record, subject, request.profile) %}
+        {% do outcomes.append(dict(dq.as_dbt_would_say(test), record=test.record)) %}
+    {% endfor %}
+    {{ return({"tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": []}) }}
+{% endmacro %}
+
+{% macro as_dbt_would_say(test) %}
+    {% set outcome, config = dq.test_outcome(test), test.node.config %}
+    {% set failures = outcome.failures if config.fail_calc.startswith(dq.failures_column()) else outcome.broken | length %}
+    {% set reached = {"error": outcome.errors | join("\n")} if outcome.errors else dq.status_by_thresholds(config, failures, outcome.blocking > 0) %}
+    {% if "error" in reached %}
+        {% do dq.add_node_result(test, "error", reached.error) if not outcome.errors else none %}
+        {{ return({"status": "error", "message": reached.error}) }}
+    {% elif reached.status == "fail" and not test.record.results | selectattr("status", "eq", "fail") | list %}
+        {% do dq.add_node_result(test, "fail", dq.show_count(failures, "rule") ~ " broken" ~ dq.show_thresholds(config)) %}
+    {% endif %}
+    {{ return({"status": reached.status, "failures": failures}) }}
+{% endmacro %}
+
+{#- A list's thresholds may fail the test when none of its rules fails. The report must not be kinder than dbt. -#}
+{% macro add_node_result(test, status, message) %}
+    {% set result = dq.other_result(test.node.name, "DBT_TEST", test.node, status) %}
+    {% do test.record.results.append(dict(result, message=message, excess=1, finding_keys="thresholds")) %}
+{% endmacro %}
+
+{% macro planned_tests(subject, tests, scans, request) %}
+    {% set rules, outcomes = [], [] %}
+    {% for test in tests %}
+        {% for rule, result in zip(test.rules, test.record.results) %}
+            {% do result.update(status="error" if rule.problems else "skip", message=rule.problems | unique | join(" ") or "It shares its table's scan.") %}
+        {% endfor %}
+        {% do rules.extend(test.rules) %}
+        {% do outcomes.append({"status": "skip", "record": test.record}) %}
+    {% endfor %}
+    {{ return({"tests": outcomes, "numbers": {}, "hides_rows": false, "statements": dq.planned_statements(subject, rules, scans, request.profile)}) }}
+{% endmacro %}
+
+{#- By the engine's estimate. `table` is a relation's name as dbt writes it. -#}
+{% macro is_large_table(table) %}
+    {% set parts, sql = dq.name_parts(table), dq.dialect() %}
+    {{ return(parts is not none and sql.few_values is string and parts[-1] in dq.large_tables({"dialect": sql, "prefix": ""})) }}
+{% endmacro %}
+
+{#- Whether counting distinct values would take more from a scan of this table than a query of its own costs. -#}
+{% macro sorting_slows_scan(table) %}
+    {{ return(not dq.dialect().sorts_in_scan and dq.is_large_table(table)) }}
+{% endmacro %}
+
+{#- The columns by which to group a large table's scan, as {name: [its SQL, what else must be equal within a group]}.
+    `gains` says how many aggregates each column alone decides, by its name as an unquoted one would be read. -#}
+{% macro group_keys(table, gains) %}
+    {% set subject, keys, by_column, spelt = dq.open_relation(table, "dq_table"), {}, {}, {} %}
+    {% for name in subject.columns if not subject.error %}
+        {% set given = name if name in gains else name | lower %}
+        {% do spelt.update({name: given}) %}
+        {% do by_column.update({name: gains[given]}) if given in gains and (given == name or given not in subject.columns) else none %}
+    {% endfor %}
+    {% for name in (dq.columns_to_group(subject, by_column) if by_column else []) %}
+        {% set column = subject.columns[name] %}
+        {#- A collation may put texts that differ into one group. -#}
+        {% set is_collated = subject.dialect.text_bytes and column.kind == "text" %}
+        {% do keys.update({spelt[name]: [column.sql] + ([subject.dialect.text_bytes % column.sql] if is_collated else [])}) %}
+    {% endfor %}
+    {{ return(keys) }}
+{% endmacro %}
