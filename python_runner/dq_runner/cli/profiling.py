@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dq_runner import api
+from dq_runner.cli import dbt_options
 from dq_runner.cli import options as shared
 from dq_runner.cli.measuring import measure_options, rule_options, run_options, run_rules
 from dq_runner.cli.options import option
@@ -40,11 +41,15 @@ def profile(rules: tuple[str, ...], **given: Any) -> int:
 @rule_options
 @shared.connection_options
 @shared.data_options
+@dbt_options.selection_options
 @option("--exclude", multiple=True, metavar="COLUMN", help="Propose nothing for this column; * is any text.")
 @click.option("--format", "--to", "to", type=click.Choice(["dbt", "hop", "odcs"]), default="dbt", show_default=True)
 @click.option("--output", "-o", metavar="FILE", help="Write the rules to this new file.")
 def suggest(rules: tuple[str, ...], to: str, **given: Any) -> int:
-    """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence."""
+    """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence.
+
+    For a dbt project, it proposes tests for the models, or for what --select names.
+    """
     from dq_runner.suggest.formats import FORMATS
 
     if given["output"]:

@@ -13,11 +13,41 @@ from dq_runner.generate.nodes import inert_entry, inert_text
 from dq_runner.rules import Rule, Subject
 from dq_runner.writers import odcs_contract
 
+_DBT_NODE = re.compile(r"(model|seed|snapshot|source)\.\w+\.(.+)")
+
+
+def _test_of(subject: Subject) -> dict[str, Any]:
+    return {"dq.rules": {"arguments": {"rules": [inert_entry(rule.entry()) for rule in subject.rules]}}}
+
+
+def _as_nodes(subjects: Sequence[Subject]) -> str:
+    """Tests for a dbt project's own tables, each under the key by which dbt knows its kind."""
+    sections: dict[str, dict[str, dict[str, Any]]] = {}
+    for subject in subjects:
+        kind, _, name = subject.key.split(".", 2)
+        name, _, rest = name.partition(".")
+        entry = sections.setdefault(f"{kind}s", {}).setdefault(name, {"name": name})
+        tests = {"data_tests": [_test_of(subject)]}
+        if kind == "source":
+            entry.setdefault("tables", []).append({"name": rest, **tests})
+        elif rest:
+            entry.setdefault("versions", []).append({"v": int(rest[1:]) if rest[1:].isdigit() else rest[1:], **tests})
+        else:
+            entry.update(tests)
+    moves = [f"#   {subject.asset}: {subject.origin}\n" for subject in subjects if subject.origin]
+    note = (
+        "# dbt takes one description of each table, so move these tests into the file that has it:\n" if moves else ""
+    )
+    document = {"version": 2} | {key: list(entries.values()) for key, entries in sections.items()}
+    return note + "".join(moves) + yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=120)
+
 
 def as_dbt(subjects: Sequence[Subject]) -> str:
+    if all(subject.asset and not subject.contract and _DBT_NODE.fullmatch(subject.key) for subject in subjects):
+        return _as_nodes(subjects)
     sources: dict[str | None, list[dict[str, Any]]] = {}
     for subject in subjects:
-        test = {"dq.rules": {"arguments": {"rules": [inert_entry(rule.entry()) for rule in subject.rules]}}}
+        test = _test_of(subject)
         sources.setdefault(subject.schema, []).append({"name": inert_text(str(subject.table)), "data_tests": [test]})
     default = {"name": "main", "schema": "{{ " + DEFAULT_SCHEMA_IN_JINJA + " }}"}
     listed = [

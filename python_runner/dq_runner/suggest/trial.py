@@ -1,9 +1,11 @@
 """Profiles subjects, proposes rules for them, and tries those on the same data."""
 
 from collections.abc import Sequence
+from contextlib import chdir
 from dataclasses import replace
 
 from dq_runner.datafiles.staging import Located, staged
+from dq_runner.dbt.parsing import Parsed
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import Budget
 from dq_runner.readers.formats import refuse_unmatched
@@ -12,6 +14,8 @@ from dq_runner.rules import Subject
 from dq_runner.run.locating import locate, read_sources
 from dq_runner.run.measuring import measure_subjects
 from dq_runner.run.options import MeasureOptions, Progress, ScanOptions
+from dq_runner.run.projects import parse_projects
+from dq_runner.suggest.projects import is_tested_already, tables_of
 from dq_runner.suggest.proposals import MOST_CATEGORIES, propose
 
 
@@ -20,13 +24,29 @@ def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | 
     options = replace(options, read=replace(options.read, keep_empty=True))
     sources, projects = read_sources(rules, options.for_locating)
     if projects:
-        raise DqError(f"{projects[0]}: suggest takes a table, not a dbt project. Use --table with --profiles-dir.")
+        if sources or len(projects) > 1:
+            raise DqError(f"{projects[0]}: suggest takes a dbt project on its own. Leave out the other rules.")
+        return _for_project(parse_projects(projects, options)[0], options, progress)
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
     located = [
         (replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options.for_locating)
     ]
     with staged(located) as (opened, _):
         return _tried(opened, options, progress)
+
+
+def _for_project(parsed: Parsed, options: MeasureOptions, progress: Progress | None) -> list[Subject]:
+    """What the project's tests already check is not proposed again."""
+    located = tables_of(
+        replace(parsed, project=replace(parsed.project, folder=parsed.project.folder.resolve())), options.read
+    )
+    with chdir(parsed.project.folder):  # a view may read files by relative paths
+        subjects = _tried(located, options, progress)
+    subjects = [
+        replace(one, rules=tuple(rule for rule in one.rules if not is_tested_already(rule, one, parsed)))
+        for one in subjects
+    ]
+    return [subject for subject in subjects if subject.rules]
 
 
 def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progress | None) -> list[Subject]:
@@ -44,7 +64,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
         (
             replace(
                 subject,
-                rules=tuple(propose(profile)),
+                rules=tuple(propose(profile, subject.table or "")),
                 kinds={column["field"]: column["kind"] for column in profile.profile},
                 schema=subject.schema or (place.default_schema if place else None),
             ),
