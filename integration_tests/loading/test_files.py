@@ -64,7 +64,7 @@ def test_a_declared_column_that_the_file_lacks_is_noted_once(tmp_path):
         assert measure(rules, path).notices == (f"{path.name}: lacks the declared column note.",)
 
 
-@pytest.mark.parametrize("gap", ["", "\n"], ids=["one line", "a record to a line"])
+@pytest.mark.parametrize("gap", ["", "\n", "\r"], ids=["one line", "a record to a line", "old line ends"])
 def test_records_inside_a_document(tmp_path, gap):
     records = f",{gap}".join(f'{{"id": {n}}}' for n in (1, 2, 3))
     path = lines(tmp_path / "in.json", f'{{"meta": {{"count": 3}}, "data": [{records}], "errors": []}}')

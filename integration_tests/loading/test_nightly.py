@@ -162,6 +162,14 @@ def test_a_file_is_checked_against_the_warehouse(tmp_path, database):
     ) == (1, [2])
 
 
+def test_another_given_file_wins_over_the_warehouse(tmp_path, duck):
+    duck.execute("create table customers as select 7 as id")
+    hop.record(tmp_path / "rules", "orders", hop.rule("known", "REFERENCES", "id", to="customers"))
+    hop.record(tmp_path / "rules", "customers", hop.rule("has_id", "NOT_NULL", "id"))
+    files = [f"{name}={lines(tmp_path / f'{name}.csv', 'id,note', '8,a')}" for name in ("orders", "customers")]
+    assert dq_run("gate", tmp_path / "rules", "--data", files[0], "--data", files[1], *duck.arguments).status == 0
+
+
 def test_the_schema_gate_takes_a_file(tmp_path):
     contract = typed_contract(tmp_path, amount="number")
     same, other = (

@@ -118,6 +118,7 @@ def test_runs_at_once(tmp_path, postgres, rules):
 def test_a_table_that_was_emptied_gets_its_rows_again(tmp_path, database, rules):
     given = options(orders(tmp_path / "in.csv", (1, 1), (2, 1), (3, -1)), database.url)
     split(rules, given, good="table:good")
+    split(rules, options(None, database.url), good="table:good", release=True)
     database.execute("truncate good", "truncate good_quarantine")
     assert split(rules, given, good="table:good").already_written == ()
     assert (ids_in(database, "good"), ids_in(database, "good_quarantine")) == ([1, 2], [3])
@@ -171,6 +172,18 @@ def test_a_retry_clears_what_a_killed_run_left(tmp_path, rules):
     assert list(tmp_path.rglob("*.tmp"))
     split(rules, options(data), **places)
     assert (sorted(path.name for path in tmp_path.rglob(".*")), ids(tmp_path / "good")) == ([".bad.csv.dq-loads"], [1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", range(1, 16, 2))
+def test_a_release_that_is_killed_is_finished_by_the_next_split(tmp_path, rules, relaxed, moment):
+    places = {"good": tmp_path / "good", "quarantine": tmp_path / "bad"}
+    split(rules, options(orders(tmp_path / "a.csv", (1, -1), (2, -2))), **places)
+    killed = status(start(relaxed, places | {"release": True}, dies_at=moment))
+    split(rules, options(orders(tmp_path / "b.csv", (3, -1))), **places)
+    split(relaxed, options(), release=True, **places)
+    assert (killed, ids(tmp_path / "good"), ids(tmp_path / "bad")) == (-signal.SIGKILL, [1, 3], [2])
+    assert [path.name for path in tmp_path.rglob(".*")] == [".dq-loads"]
 
 
 KINDS = [("table", "table"), ("folder", "folder"), ("delta", "delta"), ("table", "rows.csv"), ("folder", "table")]

@@ -66,6 +66,27 @@ def test_declared_types_keep_their_values_and_make_the_columns(tmp_path, databas
     assert database.rows("select _dq_unread from new_quarantine") == [('{"price": "1.239"}',)]
 
 
+def test_types_that_were_declared_for_another_engine(tmp_path, database):
+    declared = {
+        "long": ("string VARCHAR(16777216)", "abc"),
+        "letters": ("string char", "abc"),
+        "approx": ("number float", "0.123456789012"),
+        "counted": ("integer NUMBER(38,0)", "12"),
+        "small": ("integer tinyint", "12"),
+        "clock": ("time time(3)", "10:00:00.123"),
+        "seen": ("timestamp TIMESTAMP_NTZ(9)", "2024-01-01 10:00:00.123456"),
+        "raw": ("string binary", "abc"),
+        "odd": ("string geography", "abc"),
+    }
+    data = lines(
+        tmp_path / "in.csv", ",".join(["id", *declared]), ",".join(["1", *(value for _, value in declared.values())])
+    )
+    rules = typed_contract(tmp_path, **{name: kind for name, (kind, _) in declared.items()})
+    split(rules, options(data, database.url), good="table:good")
+    texts = ", ".join(f"cast({name} as text)" for name in declared)
+    assert database.rows(f"select {texts} from good") == [tuple(value for _, value in declared.values())]
+
+
 def test_text_in_a_table_is_cast_exactly(tmp_path, database):
     in_zone(database, "America/New_York")
     database.execute(
@@ -109,6 +130,7 @@ ON_POSTGRES = [
     ("1.239", "money", None),
     ("1.25", "money", "$1.25"),
     ("cast('abcd' as text)", "varchar(3)", None),
+    ("cast('a  ' as text)", "char(3)", "a"),
     ("cast('01/02/2024' as text)", "date", None),
     ("cast('now' as text)", "timestamptz", None),
     ("array[1.239]", "numeric(5, 2)[]", None),

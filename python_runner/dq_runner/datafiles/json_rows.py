@@ -112,7 +112,7 @@ def read(file: File, reading: Reading) -> Part:
 
 def _is_lines(stream: TextIO) -> bool:
     """Whether it is no array, and one of the first lines is a whole object at the margin."""
-    start = stream.read(_BLOCK).lstrip()
+    start = stream.read(_BLOCK).lstrip().replace("\r", "\n")
     if start.startswith("[") or re.match(r'\{\s*"[^\n]*\[[ \t\r]*\n', start):
         return False
     try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection
 from dq_runner.datafiles.options import bare_name
-from dq_runner.datafiles.warehouse import Warehouse
+from dq_runner.datafiles.warehouse import Warehouse, table_for
 from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
@@ -36,12 +36,13 @@ def staged(
     with ExitStack() as stack:
         for indexes in groups.values():
             scratch = stack.enter_context(open_scratch())
-            loader = _Loader(scratch, [located[index][0] for index in indexes], notices.append, for_split)
+            subjects = [located[index][0] for index in indexes]
+            loader = _Loader(scratch, subjects, notices.append, for_split)
             for index in indexes:
                 try:
                     subject, connection = located[index]
                     if warehouse and not connection:
-                        subject = warehouse.with_other_tables(subject, loader.measured, scratch)
+                        subject = warehouse.with_other_tables(subject, subjects, scratch)
                     opened[index] = loader.open(subject, connection), scratch.connection
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error)), None
@@ -75,13 +76,13 @@ class _Loader:
         self, scratch: Scratch, subjects: Sequence[Subject], note: Callable[[str], None], for_split: bool
     ) -> None:
         self._scratch, self._subjects, self._note = scratch, subjects, note
-        self._for_split, self.measured = for_split, [subject.data.path for subject in subjects if subject.data]
+        self._for_split = for_split
         self._words = "".join(map(_words, subjects))
         self._tables: dict[str, tuple[DataFile, Loaded]] = {}
         """What each table was loaded from, and how that went."""
 
     def open(self, subject: Subject, connection: Connection | None) -> Subject:
-        table = subject.table or subject.asset or subject.key.rpartition("/")[2]
+        table = table_for(subject)
         data = subject.data or self._in_sqlite(subject, table, Path(connection.address if connection else ""))
         while self._tables.get(table.lower(), (data,))[0] != data:
             table += "_"

@@ -15,6 +15,11 @@ from dq_runner.readers.contracts import mapped_table
 from dq_runner.rules import ForeignSql, Link, Rule, Subject, TableName
 
 
+def table_for(subject: Subject) -> str:
+    """The name under which a subject's file is loaded."""
+    return subject.table or subject.asset or subject.key.rpartition("/")[2]
+
+
 @dataclass(frozen=True, slots=True)
 class Warehouse:
     connections: Connections
@@ -22,8 +27,8 @@ class Warehouse:
     """The addresses of `--data`, which win over any table."""
     deadline: float | None = None
 
-    def with_other_tables(self, subject: Subject, measured: Collection[str], scratch: Scratch) -> Subject:
-        """The subject with its rules and links pointed at copies. `measured` are the files that this run loads anyway."""
+    def with_other_tables(self, subject: Subject, beside: Collection[Subject], scratch: Scratch) -> Subject:
+        """The subject with its rules and links pointed at copies. The subjects `beside` it are files too, and win over tables."""
         connection = self._connection(subject)
         if connection is None:
             return subject
@@ -34,6 +39,8 @@ class Warehouse:
         )
         named = {str(rule.parameters.get("to")).lower() for rule in rules}
         words = sql + bare_name(repr([rule.fields for rule in rules]))
+
+        measured = [one.data.path for one in beside if one.data]
 
         def copy(table: TableName, columns_in: str | None) -> str | None:
             table = table if table.schema else TableName(subject.database, subject.schema, table.name)
@@ -50,7 +57,7 @@ class Warehouse:
             return replace(link, table=name, data=None) if name else link
 
         own = {name.lower() for name in (*foreign.own_names, subject.table or "") if "." not in name}
-        known = own | {link.name.lower() for link in foreign.links}
+        known = own | {name.lower() for name in (*(link.name for link in foreign.links), *map(table_for, beside))}
 
         def pointed(rule: Rule) -> Rule:
             to = rule.parameters.get("to")

@@ -96,8 +96,15 @@ class Writer(ABC):
 
     def spelling(self, kind: SqlType) -> str | None:
         """How a new table's column of this type is declared; None if the engine has no type that surely holds it."""
-        is_shared = kind.kind not in ("array", "object", "other") and kind.name not in ("money", "jsonb")
-        return None if not is_shared or (kind.name == "numeric" and (kind.size or 39) > 38) else str(kind)
+        if kind.name in ("numeric", "varchar", "char"):
+            return (
+                str(kind)
+                if kind.size and kind.size <= (38 if kind.is_number else 65_535) and (kind.scale or 0) >= 0
+                else None
+            )
+        if kind.kind in ("array", "object", "binary", "other") or kind.name in ("money", "jsonb", "float"):
+            return None
+        return str(kind) if kind.name == "timestamp" else kind.name
 
     @abstractmethod
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:

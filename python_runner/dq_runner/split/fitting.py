@@ -69,6 +69,8 @@ def _is_changed(writer: Writer, column: Column, target: Column, stored: str) -> 
 
     if source.is_number and target.type.is_number:
         return f"{digits(stored)} <> {digits(value)}"
+    if target.type.name == "char":  # to which blanks at the end mean nothing
+        return f"rtrim({as_text(stored)}) <> rtrim({as_text(value)})"
     if kind == "text":
         return f"{as_text(stored)} <> {as_text(value)}"
     if source.kind == "timestamptz" and kind != "timestamptz":

@@ -128,7 +128,8 @@ class Csv(_Text):
         for column in rows.columns:
             value = f"to_json({quoted(column.name)})" if column.type.is_nested else quoted(column.name)
             if self._place.for_people and column.spelling == "VARCHAR":
-                value = rf"regexp_replace({value}, '^(''*[-=+@\t\r])', '''\1')"
+                is_number = f"regexp_full_match({value}, '-[0-9]+([.][0-9]+)?')"
+                value = rf"if({is_number}, {value}, regexp_replace({value}, '^(''*[-=+@\t\r])', '''\1'))"
             items.append(f"{value} as {quoted(column.name)}")
         return f"select {', '.join(items)} from ({rows.query})"
 

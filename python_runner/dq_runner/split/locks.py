@@ -43,10 +43,12 @@ def locked_files(plan: Plan, deadline: float | None) -> Iterator[None]:
             with explained(f"{place}: cannot be written", plan):
                 held.enter_context(_locked(place, deadline))
         for place in places:
-            with explained(f"{place}: an earlier release cannot be finished", plan):
+            with explained(f"{place}: cannot be written", plan):
                 system, path = store(place.address, plan.storage)
                 if system.exists(_hidden(place, path, "release")):
                     cancellable(partial(_finish_release, plan, place), deadline)
+                elif system.exists(rows := _hidden(place, path, "release-rows")):
+                    system.rm_file(rows)
         yield
 
 

@@ -45,6 +45,8 @@ class Publisher:
     already_written: list[str] = field(default_factory=list)
     taken_keys: int = 0
     """How many good rows went to the quarantine because the destination has their key."""
+    was_emptied: bool = False
+    """Whether the good rows' place had this load, and has no rows now."""
 
     def decide(self, sides: Mapping[str, Rows]) -> None:
         """Settles what each place gets."""
@@ -118,6 +120,7 @@ class Publisher:
         if not rows.count() or (isinstance(store, Folder) and store.place.mode == "append"):  # its file is its note
             return self.load.is_among(loads, store.place)
         if (there := store.rows()) is None or not writer.count(f"select 1 from ({there}) as dq_there limit 1"):
+            self.was_emptied = True
             return False
         self.load.is_among(loads, store.place)
         is_complete = writer.count(there) >= rows.count() or bool(key)
@@ -134,12 +137,17 @@ class Publisher:
         return True
 
     def _holds_bad_rows(self, store: Store, rows: Rows, load: Load) -> bool:
-        """Bad rows are there to be repaired and released, so only an empty quarantine that saw no release gets them again."""
+        """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
+        moved them to the good rows."""
         if store.place.mode != "append" or not load.is_noted_in(loads := store.loads()):
             return False
-        if rows.count() and not any(key.startswith(RELEASE) for key in loads) and not isinstance(store, Folder):
-            there = store.rows()
-            if there is None or not store.writer.count(f"select 1 from ({there}) as dq_there limit 1"):
+        may_be_released = any(key.startswith(RELEASE) for key in loads) and not self.was_emptied
+        if rows.count() and not may_be_released and not isinstance(store, Folder):  # whose file is its note
+            if (there := store.rows()) is None:
+                return False
+            run = loads[load.key].run_id if load.key in loads else ""
+            of_run = f"where _dq_run_id = {store.writer.engine.literal(run)}" if run else ""
+            if not store.writer.count(f"select 1 from ({there}) as dq_there {of_run} limit 1"):
                 return False
         return load.is_among(loads, store.place)
 

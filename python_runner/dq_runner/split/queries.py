@@ -18,8 +18,6 @@ from dq_runner.split.keys import MARK
 from dq_runner.split.planning import Plan
 from dq_runner.split.publishing import Columns
 
-_PROVENANCE = {"_dq_load_id": "load", "_dq_source_file": "file"}
-
 
 @dataclass(frozen=True, slots=True)
 class Queries:
@@ -58,7 +56,8 @@ def plan_queries(
         "file": subject.data and PurePosixPath(subject.data.path).name,
         "categories": {rule.id: rule.category for rule in (*subject.rules, *pipeline.screens)},
         "masks": {name.lower(): asdict(mask) for name, mask in wanted.masks.items()},
-        "provenance": {**(_PROVENANCE if plan.options.provenance else {}), **wanted.provenance},
+        "provenance": dict(wanted.provenance),
+        "wants_provenance": plan.options.provenance,
         "as_written": _as_written(subject, plan, text_columns),
         "declared": list(declared) if wanted.undeclared == "drop" else None,
         "derived": [name for step in pipeline.steps for name in step.rename.values()],

@@ -106,9 +106,9 @@ class PostgresWriter(Writer):
         return f"select c.oid from {_TABLES} where (n.nspname, c.relname) = ({names})"
 
     def spelling(self, kind: SqlType) -> str | None:
-        return (
-            str(kind) if kind.name in ("numeric", "money", "jsonb") else _WIDER.get(kind.name) or super().spelling(kind)
-        )
+        if kind.name in ("numeric", "money", "jsonb", "time", "timestamptz"):
+            return str(kind)
+        return _WIDER.get(kind.name) or super().spelling(kind)
 
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         """The parts of one statement share a snapshot."""

@@ -5,10 +5,12 @@
     {% set table, pipeline = dq.open_request(dict(request, reopen=false)), request.pipeline %}
     {% set input = dq.reopened(table, carries=true) %}
     {% set is_quarantine = "_dq_quarantined_at" in table.columns %}
+    {% set had_provenance = is_quarantine and "_dq_load_id" in table.columns %}
     {% set run = dict(
         run,
+        provenance=dict({"_dq_load_id": "load", "_dq_source_file": "file"} if had_provenance or run.wants_provenance else {}, **run.provenance),
         has_origin="_dq_source_file" in table.columns if is_quarantine else run.file is not none,
-        has_load_id="_dq_load_id" in run.provenance or (is_quarantine and "_dq_load_id" in table.columns),
+        has_load_id=had_provenance or run.wants_provenance,
         file=none if is_quarantine else run.file,
     ) %}
     {% set input = dq.without_carried(input) if pipeline and dq.compares_whole_rows(pipeline.steps) else input %}
