@@ -33,7 +33,8 @@ def test_a_command_is_well_formed(words, tmp_path, monkeypatch):
 
 
 def test_the_commands_on_the_demo(tmp_path):
-    assert dq_run("demo", cwd=tmp_path).status == 0
+    demo = dq_run("demo", cwd=tmp_path)
+    assert (demo.status, "have app = 'ios' and version = '4.2', where 100% fail" in demo.err) == (0, True)
     on_demo = [words for words in LINES if "dq-demo" in " ".join(words) and words[0] not in ("schedule", "serve")]
     runs = [(words[0], dq_run(*words, cwd=tmp_path)) for words in on_demo]
     assert len(runs) >= 8

@@ -17,6 +17,7 @@
         "as_decimal": "cast(%s as bignumeric)",
         "decimal": "bignumeric '%s'",
         "wide_integer": "cast(%s as bignumeric)",
+        "random": "rand()",
         "is_nan": {"float": "is_nan(%s)"},
         "percentile": none,
         "json_member": "to_json(%s)[%s]",

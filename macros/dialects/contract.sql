@@ -57,7 +57,7 @@
     {% do fragments.update(
         as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
         grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true, compares_other_types=false,
-        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none,
+        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none, random="random()",
     ) %}
 
     {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in

@@ -7,6 +7,7 @@
         "own_names": "__dbt__cte__\\w+|dq_(member|unread|uncast_\\d+)|_dq_\\w+|_lakelogic_\\w+|quarantine_(state|reprocessed)",
         "binary_order": "collate(%s, '')",
         "trusts_keys": true,
+        "random": "uniform(0e0, 1e0, random())",
         "is_nan": {"float": "%s = 'NaN'"},
         "statistics": {"mean": "avg(cast(%(value)s as double))"},
         "json_member": "get(%s, %s)",

@@ -24,7 +24,7 @@
     ] | string %}
     {% set keys = [] %}
     {% for segment in result.get("segments") or [{"segment": ""}] %}
-        {% do keys.append(local_md5(described ~ segment.segment)[:10]) %}
+        {% do keys.append(local_md5(described ~ segment.segment ~ (result.get("metric") or "") ~ (result.get("segment") or ""))[:10]) %}
     {% endfor %}
     {{ return(keys | join(" ")) }}
 {% endmacro %}

@@ -34,6 +34,7 @@
     so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline. -#}
 {% macro metric_key(subject, rule, past) %}
     {% set rows = dq.normalised_filter([rule.where or "", subject.scope or "", past.get("instead", {}).get("table") or ""] | join("|")) %}
+    {% set rows = rows ~ [rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by")] | select | join if rule.shape == "metric" else rows %}
     {{ return(local_md5([rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows] | join("|"))[:16]) }}
 {% endmacro %}
 

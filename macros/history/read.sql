@@ -1,12 +1,13 @@
 {#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}},
-    watermarks: {key: (value, the rows that had it)}}.
+    watermarks: {key: (value, the rows that had it)}, buckets: as `stored_buckets` takes them}.
     Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
     from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since.
     A value is not in order if one of dbt's own tests failed on its table in that run.
     Of several runs with one `as_of`, the last counts. -#}
 {% macro read_past(place, as_of, learners) %}
     {% set past, h, sql = {}, dq.history_prefix(place), dq.dialect() %}
-    {% if not dq.inspect_history(place).version %}
+    {% set found = dq.inspect_history(place) %}
+    {% if not found.version %}
         {{ return(past) }}
     {% endif %}
     {% set environment = "environment = " ~ dq.literal(place.environment) %}
@@ -24,6 +25,7 @@
     {% for key, watermark_key, watermark, rows in dq.statement_rows(dq.watermarks_query(h, chosen)) %}
         {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: (watermark, rows)}) %}
     {% endfor %}
+    {% do dq.read_stored_buckets(past, h, chosen) if "quality_bucket" in found.columns else none %}
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
     {% set query %}
         with measured as (

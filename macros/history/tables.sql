@@ -31,6 +31,8 @@
             lower_limit double, upper_limit double, baseline double, excess double, metric_key 16, expected text, message text,
             failed_rows_sql text, acknowledged boolean, scope 16, watermark_key 16, watermark text, watermark_rows bigint,
             coverage text, finding_keys text",
+        "quality_bucket": run ~ "bucket_seq* bigint, environment text, measured_at timestamp, subject_key 512, rule_id text, metric_key 16,
+            bucket bigint, bucket_start timestamp, field_name text, metrics_json text, verdict 16",
         "quality_decision": "decision_id* 64, decided_at timestamp, decided_by text, environment text, kind 16, subject_key 512,
             rule_id text, field_name text, quality_run_id 64, comment text, expires_at timestamp, severity 16, excess double,
             coverage text, finding_keys text",

@@ -29,7 +29,7 @@
         "as_of": dq.utc_text(report.as_of) if report.as_of else at,
     } %}
     {% set rows = {"quality_result": [], "quality_finding": [], "quality_profile_subject": [], "quality_subject_detail": [],
-        "quality_profile_field": [], "quality_field_detail": []} %}
+        "quality_profile_field": [], "quality_field_detail": [], "quality_bucket": []} %}
     {% set errors, levels, seen = [], [], {} %}
     {% for subject in report.subjects %}
         {% if subject.key not in seen %}
@@ -56,6 +56,12 @@
                 watermark_rows=result.get("watermark_rows"), coverage=result.get("coverage", "whole"), finding_keys=result.get("finding_keys"),
                 acknowledged=true if result.get("acknowledged") else false,
             )) %}
+            {% for bucket in result.get("buckets") or [] %}
+                {% do rows.quality_bucket.append(dict(
+                    bucket, quality_run_id=id, bucket_seq=rows.quality_bucket | length, environment=report.environment, measured_at=at,
+                    subject_key=subject.key, rule_id=result["rule_id"], metric_key=result["metric_key"],
+                )) %}
+            {% endfor %}
             {% if result["status"] == "error" %}
                 {% do errors.append((subject.key ~ " [" ~ result.rule_id ~ "]: " ~ result.message) | truncate(1000, true, " [shortened]")) %}
             {% elif result["status"] in ("fail", "warn") %}

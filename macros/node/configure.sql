@@ -15,14 +15,14 @@
     {% if (dq.is_on("history") or dq.lists_a_warning(type, entries)) and (model.get("config") or {}).get("error_if") in (none, "!= 0") %}
         {% do config(error_if=dq.blocking_test()) %}
     {% endif %}
-    {% if (arguments.get("rule_severity") or "") | upper in ("WARNING", "WARN", "INFO") %}
+    {% if (arguments.get("rule_severity") or types.get(type, {}).get("severity") or "") | upper in ("WARNING", "WARN", "INFO") %}
         {% do config(severity="warn") %}
     {% endif %}
 {% endmacro %}
 
 {% macro lists_a_warning(type, entries) %}
     {% for entry in entries if type == "RULES" %}
-        {% if entry.get("by_engine") or (entry.get("severity") or "BLOCKING") | string | trim | upper not in ("BLOCKING", "ERROR") %}
+        {% if entry.get("by_engine") or (entry.get("severity") or ("WARNING" if entry.get("type") | string | upper == "MONITOR" else "BLOCKING")) | string | trim | upper not in ("BLOCKING", "ERROR") %}
             {{ return(true) }}
         {% endif %}
     {% endfor %}

@@ -13,7 +13,7 @@
             "key": record.subject, "row_count": none, "results": [], "lifecycle": record.lifecycle, "table": none, "where": none,
             "profile": [], "has_all_rules": true, "rule_keys": none,
         }) %}
-        {% for result in record.results %}
+        {% for result in record.results + record.get("further", []) %}
             {% set earlier = seen.setdefault((record.subject, result.rule_id, result.field), []) %}
             {% if dict(result, dbt_unique_id=none) not in earlier %}
                 {% do earlier.append(dict(result, dbt_unique_id=none)) %}

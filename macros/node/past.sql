@@ -19,7 +19,7 @@
     {% elif value is mapping and "$pairs" in value %}
         {% set mapping = {} %}
         {% for key, item in value["$pairs"] %}
-            {% set key = key if key is string else (key[0], key[1]) if key | length == 2 else (key[0], key[1], key[2]) %}
+            {% set key = key if key is string or key is number else (key[0], key[1]) if key | length == 2 else (key[0], key[1], key[2]) %}
             {% do mapping.update({key: dq.from_plain_json(item)}) %}
         {% endfor %}
         {{ return(mapping) }}

@@ -57,7 +57,9 @@
                 {% do dq.node_queries(rule.subject, rule) if has_queries else none %}
                 {% do dq.judge_test_rule(test, loop.index0, {"show_rows": 0}) %}
                 {% do dq.excuse_missing_rows(rule, test.record.results[loop.index0]) %}
-                {% do dq.announce(test.record, test.record.results[loop.index0]) %}
+                {% for result in [test.record.results[loop.index0]] + test.record.further %}
+                    {% do dq.announce(test.record, result) %}
+                {% endfor %}
             {% endif %}
         {% endfor %}
     {% endfor %}

@@ -3,10 +3,12 @@
 {% macro open_test(node, tested, subject, type, arguments, where, sets) %}
     {% set severity = "WARNING" if node.config.severity | lower == "warn" else "BLOCKING" %}
     {% set rules = dq.read_rules(dq.node_entries(node, type, arguments, where, sets), severity) %}
+    {#- The node of a monitor warns unless its config says otherwise, and then so does its rule. -#}
+    {% do rules[0].update(severity=severity) if type == "MONITOR" and not arguments.get("rule_severity") else none %}
     {% set rules = rules + (dq.cast_rules(subject) if type == "RULES" else []) %}
     {% set record = {
         "subject": arguments.get("subject") or tested, "tested": tested, "lifecycle": dq.node_lifecycle(node, arguments),
-        "results": [], "finished": false, "table": dq.table_name(subject), "row_count": none, "profile": [],
+        "results": [], "further": [], "finished": false, "table": dq.table_name(subject), "row_count": none, "profile": [],
     } %}
     {% set unsafe = dq.unsafe_config(node.config) %}
     {% for rule in rules %}
@@ -30,6 +32,9 @@
     {% if test.type != "RULES" %}
         {% do dq.apply_thresholds(test.node.config, result) %}
     {% endif %}
+    {% for further in result.pop("further", []) %}
+        {% do test.record.further.append(dict(further, dbt_unique_id=test.node.unique_id, status=result.status)) %}
+    {% endfor %}
 {% endmacro %}
 
 {#- Adds the row count and the profile that the scan of the test's table has measured. -#}

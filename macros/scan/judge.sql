@@ -1,4 +1,5 @@
-{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error.
+{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error. A rule that has
+    several findings gives the others in `further`.
     `past` is what history knows of the subject: see `read_past`. -#}
 {% macro judge(subject, rule, past={}) %}
     {% set result = {
@@ -32,13 +33,27 @@
     {% if rule.metric %}
         {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule, past)) %}
     {% endif %}
-    {% set verdict = dq.verdict_on(rule, n) %}
+    {% set verdict = dq.judge_series(rule) if rule.calendar and rule.shape == "metric" else dq.verdict_on(rule, n) %}
     {% set verdict = dq.judge_segments(subject, rule, verdict) if rule.segment else verdict %}
     {% if subject.partial and verdict.get("passed", verdict.get("status") == "skip") and statements | select("in", subject.partial) | list %}
-        {{ return(dict(result, message="This login sees only part of the table, because row-level security hides rows from it. "
-            ~ "The rule holds on that part (" ~ verdict.message ~ "), which says nothing of the rest. "
-            ~ "Use a login that sees every row, or test a view whose owner does.")) }}
-    {% elif "passed" in verdict %}
+        {{ return(dict(result, message=dq.hidden_rows_message(verdict.message))) }}
+    {% endif %}
+    {% set further = [] %}
+    {% for other in verdict.pop("further", []) %}
+        {% do further.append(dq.with_verdict(dict(result), subject, rule, dict(other, metric_key=rule.metric_key), past)) %}
+    {% endfor %}
+    {% set result = dq.with_verdict(result, subject, rule, verdict, past) %}
+    {{ return(dict(result, further=further) if further else result) }}
+{% endmacro %}
+
+{% macro hidden_rows_message(message) %}
+    {{ return("This login sees only part of the table, because row-level security hides rows from it. The rule holds on that part ("
+        ~ message ~ "), which says nothing of the rest. Use a login that sees every row, or test a view whose owner does.") }}
+{% endmacro %}
+
+{#- Completes a result. A verdict without `passed` or a `status` leaves it in error. -#}
+{% macro with_verdict(result, subject, rule, verdict, past) %}
+    {% if "passed" in verdict %}
         {% set broken = "fail" if rule.severity == "BLOCKING" else "warn" %}
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
         {% do result.update(failed_rows_sql=subject.prefix ~ rule.failing if rule.failing else none) %}

@@ -14,11 +14,18 @@
         {% do rule.update(filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")) %}
     {% endif %}
     {% do dq.plan_segments(subject, rule) if rule.parameters.get("group_by") else none %}
+    {% set is_series = rule.shape == "metric" and (rule.segment or rule.parameters.get("time_field")) and dq.known_types()[rule.type].learns %}
+    {% if is_series %}
+        {#- As for segments, every number is then an aggregate. -#}
+        {% do rule.update(calendar=dq.open_calendar(subject, rule), segment=rule.segment or "''") %}
+    {% endif %}
     {% if not rule.problems %}
         {% do rule.update(field=rule.columns | join(", ", attribute="name") or none) %}
         {% do rule.update(dq["plan_" ~ rule.type | lower](subject, rule) or {}) %}
     {% endif %}
-    {% if not rule.problems %}
+    {% if is_series and not rule.problems %}
+        {% do dq.plan_series(subject, rule) %}
+    {% elif not rule.problems %}
         {% if rule.shape == "row" %}
             {% do dq.plan_rows(subject, rule) %}
         {% endif %}

@@ -63,10 +63,14 @@
           statistic      min, mean and so on; `is_temporal` is true if it is of a date or time
           metric         what a rule that learns follows; `metric_key` tells its series in `past`, which is what history knows
           compare, other   RECONCILE's way of comparing, and the other table's name
+          calendar       its buckets of time, if it is judged by those or by segments that learn: see `open_calendar`
+          statements     queries of many rows, which its judge then runs; `watched` is the columns or numbers that they give
+          suspects       for a monitor's findings, {field: {fails, judged}}: SQL for the odd rows, and for their bucket
           expect         what SQL_ASSERTION's query must give
           changes, declared   SCHEMA's differences, and how many columns are declared -#}
     {% do rule.update(
         what=none, limits=none, statistic=none, is_temporal=false, metric=none, metric_key=none, past={}, compare=none, other=none,
+        calendar=none, statements=[], watched=none, suspects={},
         expect=none, changes=none, declared=none,
     ) %}
     {{ return(rule) }}

@@ -8,6 +8,9 @@
       file                     the file that the table was loaded from -#}
 {% macro plan_scopes(subject, rules, scan_scope, past, pipeline=none) %}
     {% set scan_scope = dict({"incremental": none, "look_back": none, "sample": none, "seed": 1, "for_every_rule": false, "unsampled": none, "file": none}, **scan_scope) %}
+    {% for rule in rules %}
+        {% do rule.update(past=past) %}
+    {% endfor %}
     {% if subject.error or pipeline or rules | selectattr("stage") | list or not (scan_scope.incremental or scan_scope.sample or scan_scope.unsampled) %}
         {{ return(dq.plan_stages(subject, rules, pipeline)) }}
     {% endif %}

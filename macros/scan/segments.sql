@@ -103,7 +103,7 @@
         {{ return({"message": "Some failing rows are in none of the segments: the table changed while it was read, or the engine takes "
             ~ "unlike texts for equal. Run it again, or group by a field without a collation."}) }}
     {% endif %}
-    {% set broken, judged, sizes = [], [], [] %}
+    {% set broken, judged = [], [] %}
     {% for label, numbers in rows | dictsort(true) if numbers[rule.numbers.in_segment] %}
         {% set n = {} %}
         {% for name, sql in rule.numbers.items() %}
@@ -114,20 +114,26 @@
         {% endif %}
         {% set verdict = dq.verdict_on(rule, n) %}
         {% do judged.append(label) %}
-        {% do sizes.append(dq.segment_excess(verdict)) if not verdict.get("passed") else none %}
+        {% do broken.append((label, verdict)) if not verdict.get("passed") else none %}
+    {% endfor %}
+    {{ return(dq.verdict_on_segments(rule, whole, judged | length, broken) if judged else whole) }}
+{% endmacro %}
+
+{#- `failed` is [(label, its verdict)], out of `judged` segments. -#}
+{% macro verdict_on_segments(rule, whole, judged, failed) %}
+    {% set broken, sizes = [], [] %}
+    {% for label, verdict in failed %}
+        {% do sizes.append(dq.segment_excess(verdict)) %}
         {% do broken.append({
             "segment": label, "value": verdict.value, "evaluated_rows": verdict.get("evaluated_rows"),
             "failed_rows": verdict.get("failed_rows"), "message": verdict.message,
-        }) if not verdict.get("passed") else none %}
+        }) %}
     {% endfor %}
-    {% if not judged %}
-        {{ return(whole) }}
-    {% endif %}
     {% set lines = [] %}
     {% for segment in broken[:3] %}
         {% do lines.append(segment.segment ~ ": " ~ segment.message) %}
     {% endfor %}
-    {% set head = broken | length ~ " of " ~ dq.show_count(judged | length, "segment") ~ " by " ~ rule.parameters.group_by | join(", ")
+    {% set head = broken | length ~ " of " ~ dq.show_count(judged, "segment") ~ " by " ~ rule.parameters.group_by | join(", ")
         ~ (" fails" if broken | length == 1 else " fail") %}
     {{ return(dict(
         whole, passed=not broken, segments=broken, value=broken | length, limits={"at_most": 0},

@@ -31,7 +31,7 @@
     {% set type = types.get(name) or {} %}
     {% set fields = entry.get("fields") or entry.get("field") or entry.get("column_name") or [] %}
     {% set fields = (fields if fields is sequence and fields is not string else [fields]) | map("string") | list %}
-    {% set given_severity = (entry.get("severity") or severity) | string | trim | upper %}
+    {% set given_severity = (entry.get("severity") or type.get("severity") or severity) | string | trim | upper %}
     {% set rule = dq.blank_rule() %}
     {% do rule.update({
         "result_key": entry.get("result_key"),

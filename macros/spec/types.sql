@@ -6,6 +6,7 @@
       needs       the parameters of which at least one must be given
       of_value    true if a row passes by nothing but its one field's value
       learns      true if it is judged against history
+      severity    its default, if that is not BLOCKING
     They are listed because, while dbt parses a test, a macro can only call what it names. -#}
 {% macro rule_types() %}
     {{ return({
@@ -33,6 +34,7 @@
         "ANOMALY": dq.type_anomaly(),
         "SQL_ASSERTION": dq.type_sql_assertion(),
         "RECONCILE": dq.type_reconcile(),
+        "MONITOR": dq.type_monitor(),
         "SCHEMA": dq.type_schema(),
     }) }}
 {% endmacro %}
@@ -51,6 +53,9 @@
                 {% set kind, default = (declared, none) if declared is string else declared %}
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}
+            {% endfor %}
+            {% for name, declared in (dq.series_parameters() if type.learns and type.shape == "metric" else {}).items() %}
+                {% do type.spellings.update({name.replace("_", ""): (name, declared if declared is string else declared[0])}) %}
             {% endfor %}
         {% endfor %}
         {% do memory.update(types=types) %}

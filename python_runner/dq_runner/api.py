@@ -13,7 +13,7 @@ from dq_runner.readers.selection import refuse_empty
 from dq_runner.readers.source import ReadOptions
 from dq_runner.report import Report
 from dq_runner.run.locating import find_history, subjects_of
-from dq_runner.run.options import MeasureOptions, ProfileOptions, Progress, ReadLess
+from dq_runner.run.options import MeasureOptions, MonitorOptions, ProfileOptions, Progress, ReadLess
 from dq_runner.run.run import Run, run, saved_run
 from dq_runner.split.splitting import SplitOptions
 from dq_runner.suggest.trial import suggest
@@ -23,6 +23,7 @@ __all__ = [
     "DbtOptions",
     "HistoryOptions",
     "MeasureOptions",
+    "MonitorOptions",
     "ProfileOptions",
     "Progress",
     "ReadLess",

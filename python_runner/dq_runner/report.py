@@ -16,6 +16,7 @@ STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
+    metric segment explanation
     dbt_unique_id""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys""".split()  # noqa: SIM905
@@ -80,6 +81,16 @@ class Result:
     """If they were asked for, a few of them: their key and the rule's fields, as text."""
     dbt_unique_id: str | None = None
     """In a dbt project, the test that holds the rule."""
+    metric: str | None = None
+    """What a monitor found unusual, such as volume or null_share."""
+    segment: str | None = None
+    """The category that a monitor's finding is about."""
+    explanation: Mapping[str, Any] | None = None
+    """If it was asked for: `segments`, `since`, `upstream`, `downstream` and `owners`."""
+    buckets: Sequence[Mapping[str, Any]] = ()
+    """What a monitor measured, for history to keep."""
+    audience: Mapping[str, Sequence[str]] | None = None
+    """The `owners`, `groups` and `tags` of its table, by which alerts are routed."""
 
     @property
     def is_finding(self) -> bool:

@@ -261,6 +261,8 @@ class Materialization:
     on_drift: str | None = None
     undeclared: str = "allow"
     """What becomes of a column that the contract does not declare: allow, drop or stop."""
+    owners: tuple[str, ...] = ()
+    """The team that its contract names."""
     notices: tuple[str, ...] = ()
     refusals: tuple[str, ...] = ()
     """A sentence for each thing that it asks for and dq cannot do."""
@@ -322,5 +324,7 @@ class Subject:
     """Whether a sample or an increment applies even to the rules that would otherwise read the whole table."""
     database: str | None = None
     """None stands for the connection's default database."""
+    owners: tuple[str, ...] = ()
+    """The team that its contract names."""
     notices: tuple[str, ...] = ()
     """What a reader of the report should know about where the table was looked for."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from dq_runner.alerts.routes import Route
 from dq_runner.report import Report, Result, score, worst
+from dq_runner.writers.explanations import explained_message
 from dq_runner.writers.text import plain
 
 Entry = tuple[str, Result]
@@ -81,7 +82,10 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         return None
     tables = list(dict.fromkeys(key for key, _ in [*errors, *news, *recovered] or entries))
     about = tables[0] if len(tables) == 1 else f"{len(tables)} tables"
-    lines = [f"{result.status.upper()} {_place(key, result)}: {result.message}" for key, result in [*errors, *news]]
+    lines = [
+        f"{result.status.upper()} {_place(key, result)}: {explained_message(result)}"
+        for key, result in [*errors, *news]
+    ]
     lines += [f"RECOVERED {_place(key, result)}: {result.message}" for key, result in recovered]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES} more."]

@@ -29,17 +29,27 @@ class Route:
     dimensions: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     severities: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
     hold_unchanged: bool = False
     announce_recovery: bool = False
 
     def covers(self, key: str, result: Result) -> bool:
         """Each filter that is set must match, by any of its patterns and in any letter case."""
+        audience = result.audience or {}
         labels = (
             (self.subjects, [key, re.split(r"[/.]", key)[-1]]),
             (self.fields, (result.field or "").split(", ")),
             (self.dimensions, [result.dimension or ""]),
             (self.rules, [result.rule_id]),
             (self.severities, [result.severity]),
+            (
+                self.owners,
+                [part for owner in audience.get("owners", ()) for part in (owner, *re.split(" <|, |>", owner))],
+            ),
+            (self.groups, audience.get("groups", ())),
+            (self.tags, audience.get("tags", ())),
         )
         return all(
             any(name == pattern or fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns for name in names)

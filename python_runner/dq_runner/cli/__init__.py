@@ -16,6 +16,7 @@ COMMANDS: dict[str, str] = {
     "measure": "measuring",
     "gate": "measuring",
     "test": "testing",
+    "monitor": "monitoring",
     "generate": "generating",
     "profile": "profiling",
     "suggest": "profiling",

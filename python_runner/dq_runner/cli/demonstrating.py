@@ -12,6 +12,8 @@ import click
 from dq_runner import api
 from dq_runner.cli.output import output_options, progress_bar, show_report
 from dq_runner.demo import write_past, write_shop
+from dq_runner.demo.payments import monitor_payments
+from dq_runner.writers import text
 
 
 @click.command()
@@ -24,6 +26,8 @@ def demo(folder: Path, days: int, **given: Any) -> int:
     with progress_bar() as progress:
         report = write_past(folder, days, progress)
     show_report(report, given)
+    monitored = text.render(monitor_payments(folder))
+    click.echo(f"\nThe table payments has no rules. The monitor finds this in it:\n\n{monitored}", err=True, nl=False)
     verdict, name = api.gate(report), shlex.quote(str(folder))
     command = "dq-run" if shutil.which("dq-run") or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
     extra = "" if find_spec("flask") else ", once the extra `console` is installed"

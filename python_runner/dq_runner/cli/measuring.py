@@ -81,6 +81,9 @@ judged_options = bundle(
     option(
         "--key", multiple=True, metavar="COLUMN", help="Show those rows by this column.  [default: the declared key]"
     ),
+    option(
+        "--explain", is_flag=True, help="Say where each finding's rows lie, since when, and who owns what it feeds."
+    ),
     option("--notify", multiple=True, metavar="URL", help="Send findings and failures to this apprise address."),
     option("--alerts", metavar="FILE", help="A YAML file of alert routes."),
     option("--mail-server", metavar="URL", help="The mailto:// address that sends a rule file's own notifications."),
@@ -109,6 +112,7 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         return rules
     return replace(
         rules,
+        explain=given.get("explain", False),
         show_rows=given.get("show_rows") or 0,
         key=given.get("key", ()),
         lifecycle=given["lifecycle"],
@@ -229,7 +233,7 @@ def judge(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[str, 
     """Measures, or reads --report; shows the report, sends the alerts, and gives the exit status."""
     listed = read_sinks(given["alert_sinks"])
     with notifying(given) as notifier:
-        run = run_rules(rules, options, given) if rules else api.saved_run(given["report"], options)
+        run = run_rules(rules, options, given) if not given["report"] else api.saved_run(given["report"], options)
         verdict = api.gate(run.report, given["disposition"])
         show_report(run.report, given)
     sinks = verdict.sinks(listed, given["alert_on_gate_failure"])

@@ -30,6 +30,7 @@ class RuleSettings:
     show_rows: int = 0
     key: Sequence[str] = ()
     dry_run: bool = False
+    explain: bool = False
 
 
 @dataclass(slots=True)

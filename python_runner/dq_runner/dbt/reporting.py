@@ -66,3 +66,18 @@ def with_failing_rows(subject: SubjectReport, host: MacroHost, limit: int, key: 
         return replace(result, failing_rows=[{name: row[name] for name in kept} for row in rows])
 
     return replace(subject, results=tuple(map(shown, subject.results)))
+
+
+def lacks_explanation(result: Result, subject: SubjectReport) -> bool:
+    """Whether it is a finding of one of dbt's own tests, with failing rows that are among all of its table's."""
+    has_rows = result.is_finding and result.failed_rows and result.failed_rows_sql and subject.table
+    return bool(has_rows and result.explanation is None and result.evaluated_rows == subject.row_count is not None)
+
+
+def with_explanations(subject: SubjectReport, host: MacroHost) -> SubjectReport:
+    def explained(result: Result) -> Result:
+        if not lacks_explanation(result, subject):
+            return result
+        return replace(result, explanation=host.read("explain_query", subject.table, result.document()))
+
+    return replace(subject, results=tuple(map(explained, subject.results)))

@@ -82,6 +82,9 @@ def with_current_acks(report: Report, history: HistoryStore | DqError | None) ->
 
 def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
     document = report.document()
+    for subject, written in zip(report.subjects, document["subjects"], strict=True):
+        for result, row in zip(subject.results, written["results"], strict=True):
+            row["buckets"] = result.buckets
     for subject in document["subjects"] if not options.keep_values else ():
         subject["profile"] = [
             {**field, "top_values": None, **({"min": None, "max": None} if field["kind"] == "text" else {})}

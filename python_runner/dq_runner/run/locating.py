@@ -18,6 +18,7 @@ from dq_runner.readers.source import Notification, RuleSource
 from dq_runner.report import Report
 from dq_runner.rules import Subject, TableName, both
 from dq_runner.run.measuring import default_dimensions
+from dq_runner.run.monitoring import monitored_subjects
 from dq_runner.run.options import LocateOptions, MeasureOptions
 from dq_runner.run.projects import project_at
 
@@ -66,6 +67,9 @@ def read_sources(rules: Sequence[str], options: LocateOptions) -> tuple[list[Rul
     """Without rule files, the table that `options` name is a subject without rules."""
     if rules:
         return read_all(rules, options.read, options.input_format)
+    if options.monitor:
+        monitored = monitored_subjects(options.monitor, options)
+        return [RuleSource(monitored, keys=tuple(subject.key for subject in monitored))], []
     if options.data:
         files = named_files(options.data).items()
         subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)

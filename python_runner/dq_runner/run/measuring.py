@@ -73,6 +73,7 @@ def _settings(subject: Subject, options: ScanOptions, past: Mapping[str, Any]) -
         "past": {**past, **past.get("subjects", {}).get(subject.key, {})},
         "scan_scope": asdict(options.less) | {"for_every_rule": subject.scope_covers_every_rule, "file": file},
         "dry_run": options.dry_run,
+        "explain": options.explain,
         "show_rows": options.show_rows,
         "reopen": options.reopens_quarantine,
     } | ({"key": options.key} if options.key else {})
@@ -81,11 +82,13 @@ def _settings(subject: Subject, options: ScanOptions, past: Mapping[str, Any]) -
 def _report(subject: Subject, answer: dict[str, Any]) -> SubjectReport:
     results = []
     for key, rule in rules_by_key(subject.rules).items():
+        further = answer["results"][key].pop("further", ())
         result = Result(**answer["results"][key], citation=rule.citation)
         if result.status == "error" and rule.origin and rule.origin not in result.message and not answer["error"]:
             result = replace(result, message=f"{result.message} (In {rule.origin}.)")
-        results.append(result)
+        results += [result, *(Result(**found, citation=rule.citation) for found in further)]
     results += [Result(**found) for found in answer["cast_results"]]
+    results = [replace(one, audience={"owners": subject.owners}) for one in results] if subject.owners else results
     return SubjectReport(
         subject.key,
         answer["row_count"],

@@ -37,6 +37,22 @@ class ReadLess:
 
 
 @dataclass(frozen=True, slots=True)
+class MonitorOptions:
+    """Tables to monitor in place of rule files, and the parameters of their rule MONITOR."""
+
+    tables: tuple[str, ...] = ()
+    schema: str | None = None
+    time_field: str | None = None
+    """None stands for each table's only date or timestamp."""
+    bucket: str = "day"
+    sensitivity: str = "normal"
+    look_back: int = 2
+    exclude: tuple[str, ...] = ()
+    values: str = "findings"
+    """Where a category may be named: none, findings, or history too."""
+
+
+@dataclass(frozen=True, slots=True)
 class LocateOptions:
     """Which rules are read, and where their tables are. The fields are those of `MeasureOptions`, as in the next two."""
 
@@ -47,6 +63,7 @@ class LocateOptions:
     where: str | None
     data: tuple[str, ...]
     data_options: Mapping[str, str] = field(repr=False)
+    monitor: MonitorOptions | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +89,7 @@ class ScanOptions:
     dry_run: bool = False
     show_rows: int = 0
     key: tuple[str, ...] = ()
+    explain: bool = False
     reopens_quarantine: bool = False
     """Whether rows that come from a quarantine are judged without its own columns."""
 
@@ -111,6 +129,9 @@ class MeasureOptions:
     key: tuple[str, ...] = ()
     """The columns by which those are shown, if not the declared key."""
     dbt: DbtOptions = field(default_factory=DbtOptions)
+    monitor: MonitorOptions | None = None
+    explain: bool = False
+    """Whether each finding gets an `explanation`, which reads its table again."""
 
     @property
     def for_locating(self) -> LocateOptions:
@@ -122,4 +143,4 @@ class MeasureOptions:
 
     @property
     def for_scan(self) -> ScanOptions:
-        return ScanOptions(self.threads, self.profile, self.less, self.dry_run, self.show_rows, self.key)
+        return ScanOptions(self.threads, self.profile, self.less, self.dry_run, self.show_rows, self.key, self.explain)

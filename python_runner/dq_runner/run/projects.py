@@ -101,7 +101,7 @@ def _test_project(
     }
     for_hook = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
     for_hook["lifecycle"] = None if report.lifecycle == "AD_HOC" else report.lifecycle
-    rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run)
+    rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run, scan.explain)
     steps = testing.Testing(parsed, rules, budget, for_hook, lambda name: progress(name, len(tests)))
     outcomes = steps.run(tests)
     subjects = reporting.subjects_of(outcomes, parsed.manifest, past)
@@ -109,6 +109,12 @@ def _test_project(
         with steps.connected() as host:
             if not isinstance(host, DqError):
                 subjects = [reporting.with_failing_rows(one, host, scan.show_rows, scan.key) for one in subjects]
+    if scan.explain and any(
+        reporting.lacks_explanation(one, subject) for subject in subjects for one in subject.results
+    ):
+        with steps.connected() as host:
+            if not isinstance(host, DqError):
+                subjects = [reporting.with_explanations(one, host) for one in subjects]
     if options.writes_artifacts and not scan.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)

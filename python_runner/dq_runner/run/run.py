@@ -11,7 +11,7 @@ from dq_runner.history.store import HistoryStore
 from dq_runner.macro_host.host import Budget
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
-from dq_runner.run import loading, project_history, projects, recording
+from dq_runner.run import explaining, loading, project_history, projects, recording
 from dq_runner.run.locating import find_history, find_work, refuse_nothing_selected
 from dq_runner.run.measuring import measure_subjects
 from dq_runner.run.options import MeasureOptions, Progress
@@ -73,6 +73,10 @@ def run(
             raise
 
     is_stored = not (options.dry_run or past["dbt_stores"])
+    manifests = [one.manifest for one in parsed]
+    report = explaining.add_owners(report, manifests)
+    if options.explain:
+        report = explaining.explain(report, manifests, places.find([connection for _, connection in work.located]))
     report, history, failures = recording.record(report, work, places, is_stored=is_stored)
     report = report.with_notices(project_history.record_project_alert(report, parsed, places) if is_stored else ())
     notifications = tuple(one for one in work.notifications if load or not one.is_for_loads)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dq_runner.report import STATUSES, Report, Result, SubjectReport, score, scores_by
 from dq_runner.writers import pages
+from dq_runner.writers.explanations import explained_message
 from dq_runner.writers.pages import Cell
 from dq_runner.writers.text import WORDS, plain
 
@@ -74,7 +75,14 @@ def _table(results: Sequence[Result]) -> pages.Table:
             Cell(plain(result.field or ""), aside=result.dimension),
             _failing(result),
             Cell(
-                plain("; ".join([result.message, *(f"row {row}" for row in result.shown_rows)])),
+                plain(
+                    "; ".join(
+                        [
+                            explained_message(result),
+                            *(f"row {row}" for row in result.shown_rows),
+                        ]
+                    )
+                ),
                 query=result.failed_rows_sql if result.failed_rows else None,
             ),
         )

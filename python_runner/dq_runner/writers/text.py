@@ -8,6 +8,7 @@ from datetime import datetime
 import click
 
 from dq_runner.report import STATUSES, Report, Result, SubjectReport
+from dq_runner.writers.explanations import explanation_lines
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
 WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
@@ -33,7 +34,7 @@ def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
             note = " (info)" if first.is_finding and first.severity == "INFO" else ""
             note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
             rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.message + note)))
-            rows += [("", "", "", plain(f"  {line}")) for line in first.shown_rows]
+            rows += [("", "", "", plain(f"  {line}")) for line in (*explanation_lines(first), *first.shown_rows)]
     return rows
 
 

@@ -24,18 +24,23 @@
         {% do dq.scan(rows, own, also) %}
         {% do dq.count_values(rows, request.profile) if loop.first else none %}
     {% endfor %}
-    {% set outcomes = [] %}
+    {% set outcomes, judged = [], [] %}
     {% for test in tests %}
         {% for rule in test.rules %}
             {% for query in rule.queries.values() if not rule.problems %}
                 {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
             {% endfor %}
             {% do dq.judge_test_rule(test, loop.index0, request) %}
+            {% do judged.append((rule, test.record.results[loop.index0])) %}
+        {% endfor %}
+        {% for result in test.record.further %}
+            {% do judged.append((test.rules | selectattr("id", "eq", result.rule_id) | first, result)) %}
         {% endfor %}
         {% do test.record.update(finished=true) %}
         {% do dq.record_table(test.record, subject, request.profile) %}
         {% do outcomes.append(dict(dq.as_dbt_would_say(test), record=test.record)) %}
     {% endfor %}
+    {% do dq.explain_results(judged) if request.explain else none %}
     {{ return({"tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": []}) }}
 {% endmacro %}
 

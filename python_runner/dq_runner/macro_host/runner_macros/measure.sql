@@ -11,15 +11,17 @@
         {% do dq.scan(rows, own, also) %}
         {% do dq.count_values(rows, profile) if loop.first else none %}
     {% endfor %}
-    {% set results, cast_results = {}, [] %}
+    {% set results, cast_results, judged = {}, [], [] %}
     {% for rule in rules %}
         {% for query in rule.queries.values() if not rule.problems %}
             {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
         {% set result = dq.with_rows(dq.judge(rule.subject, rule, request.past), rule, request) %}
         {% do result.update(scope="sample") if request.sample and rule.subject is not sameas request.scan_scope.get("unsampled") else none %}
+        {% do judged.append((rule, result)) %}
         {% do cast_results.append(result) if rule.result_key is none else results.update({rule.result_key: result}) %}
     {% endfor %}
+    {% do dq.explain_results(judged) if request.get("explain") else none %}
     {% do cast_results.extend(dq.judge_set_aside(subject, request)) %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
@@ -30,7 +32,7 @@
 {% endmacro %}
 
 {#- The subject, its planned rules, and its scans as [(rows, their rules, further aggregates)]. The rows are counted unless
-    that alone would have the whole table read. -#}
+    that alone would have the whole table read, as when every rule has a filter or reads buckets of time. -#}
 {% macro plan_request(request) %}
     {% set subject = dq.open_pipeline(dq.open_request(request), request.pipeline) %}
     {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
@@ -41,7 +43,8 @@
     {% set scans = [] %}
     {% for rows, own in groups if not rows.error %}
         {% do rows.update(scope=request.where) %}
-        {% set counted = ["count(*)"] if own or not rules | selectattr("scope") | list else [] %}
+        {% set reads_part = own and not own | rejectattr("statements") | rejectattr("where") | list and not request.reopen %}
+        {% set counted = ["count(*)"] if (own or not rules | selectattr("scope") | list) and not reads_part else [] %}
         {% do scans.append((rows, own, counted + dq.plan_profile(rows, request.profile) if loop.first else [])) %}
     {% endfor %}
     {{ return((subject, rules, scans)) }}
@@ -56,6 +59,7 @@
     {% do statements.extend([dq.values_query(subject, profile)] | select) if not subject.error else none %}
     {% for rule in rules if not rule.problems %}
         {% do statements.extend(rule.queries.values() | reject("eq", dq.nothing_to_count())) %}
+        {% do statements.extend(rule.statements) %}
         {% do statements.append(dq.segment_failures_query(rule.subject, rule)) if rule.segment and rule.queries else none %}
     {% endfor %}
     {{ return(statements | unique(case_sensitive=true) | list) }}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dq_runner.errors import DqError
 from dq_runner.readers.contracts import as_source, fingerprint, left_out, mapped_table, misplaced, unreadable
@@ -61,6 +62,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 column_types=physical_types(table),
                 primary_key=tuple(one.physical_name for one in table.children if one.entry.get("primaryKey") is True),
                 contract=contract,
+                owners=_team(top.get("team")),
                 sql=ForeignSql(
                     dialect=server.dialect,
                     own_names=(table.name, table.physical_name, link.table, *_dotted_names(link)),
@@ -85,6 +87,21 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
             f" Until then, {' and '.join(f'`{key}`' for key in keys)} {'are' if keys[1:] else 'is'} not enforced."
         )
     return replace(as_source(subjects, options, notices), connection=server.connection)
+
+
+def _team(team: Any) -> tuple[str, ...]:
+    """The team's name and its present members. Before version 3.1 the team is the list of members itself."""
+    members = team.get("members") if isinstance(team, dict) else team
+    present = (
+        [one for one in members if isinstance(one, dict) and not one.get("dateOut")]
+        if isinstance(members, list)
+        else []
+    )
+    names = [
+        team.get("name") if isinstance(team, dict) else None,
+        *(one.get("username") or one.get("name") for one in present),
+    ]
+    return tuple(str(name) for name in names if name)
 
 
 def _dotted_names(link: Link) -> tuple[str, str]:

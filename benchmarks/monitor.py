@@ -1,0 +1,49 @@
+"""Scores the monitor, with its default settings and no history, on the cases that incidents.py wrote.
+
+python benchmarks/incidents.py incidents1.duckdb --seed 1
+python benchmarks/monitor.py incidents1.duckdb
+"""
+
+import argparse
+from collections import Counter
+from datetime import datetime, time, timedelta
+
+import duckdb
+
+from dq_runner import api
+from dq_runner.report import Result
+
+
+def findings(database: str, case: str, as_of: datetime) -> list[Result]:
+    wanted = api.MonitorOptions(tables=(f"cases.{case}",))
+    report = api.measure(
+        [], api.MeasureOptions(connections=api.Connections.parse([database]), as_of=as_of, monitor=wanted)
+    )
+    if report.doubt:
+        raise SystemExit(f"{case}: {report.results[0].message}")
+    return [result for result in report.results if result.is_finding]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("databases", nargs="+")
+    counts = Counter[str]()
+    for database in parser.parse_args().databases:
+        with duckdb.connect(database, read_only=True) as connection:
+            cases = connection.execute("select name, day, kind, columns from truth order by kind, day").fetchall()
+        for case, day, kind, columns in cases:
+            found = findings(database, case, datetime.combine(day + timedelta(1), time()))
+            is_named = bool(found and found[0].field in columns)
+            counts.update(
+                incidents=bool(kind), found=bool(kind and found), clean=not kind, alarms=bool(found and not kind),
+                with_column=bool(columns), named=is_named,
+            )  # fmt: skip
+            if bool(found) != bool(kind) or (columns and not is_named):
+                print(f"{case} {day} {kind or 'clean'} {columns}: {found[0].message if found else 'nothing found'}")
+    print(f"Incidents found: {counts['found']} of {counts['incidents']}")
+    print(f"Clean days with an alarm: {counts['alarms']} of {counts['clean']}")
+    print(f"First finding names a right column: {counts['named']} of {counts['with_column']}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+{#- ANOMALY and the deltas with `time_field` or `group_by`. With a time field, the earlier values are the table's own earlier buckets.
+    With `group_by`, each segment is a series of its own; without a time field, its earlier values are kept in `quality_bucket`. -#}
+
+{#- The parameters that these types have beside their own. A rule holds them only if it states them, since all that a rule holds is
+    in the keys of its stored findings. -#}
+{% macro series_parameters() %}
+    {{ return({"time_field": "text", "bucket": (["hour", "day", "week"], none), "group_by": "list"}) }}
+{% endmacro %}
+
+{#- Moves a planned rule's numbers into one statement that measures them for each bucket and segment. -#}
+{% macro plan_series(subject, rule) %}
+    {% if rule.queries %}
+        {% do rule.problems.append("With `time_field` or `group_by`, " ~ rule.type ~ " cannot have `where` beside an expression. Move the filter into its aggregates.") %}
+        {{ return(none) }}
+    {% endif %}
+    {% set calendar, label = rule.calendar, rule.segment or "''" %}
+    {% set rows = dq.rows_from_bucket(subject, rule, calendar.get("oldest")) %}
+    {% do rule.update(
+        statements=["select " ~ rows.bucket ~ " as dq_bucket, " ~ subject.dialect.as_text % label ~ " as dq_label, count(*) as n"
+            ~ dq.numbered(rule.numbers.values()) ~ "\nfrom " ~ rows["from"] ~ "\ngroup by 1, 2" ~ dq.limit(dq.most_series_points() + 1)],
+        watched=rule.numbers | list, numbers={}, segment=none,
+    ) %}
+{% endmacro %}
+
+{% macro most_series_points() %}
+    {{ return(60000) }}
+{% endmacro %}
+
+{% macro judge_series(rule) %}
+    {% set calendar, answer = rule.calendar, dq.attempt(rule.subject, rule.statements[0]) %}
+    {% if "error" in answer %}
+        {{ return({"message": "The rule could not be evaluated: " ~ answer.error ~ "."}) }}
+    {% endif %}
+    {% set series = {} if rule.parameters.get("group_by") else {"": {}} %}
+    {% for row in answer.rows %}
+        {% do series.setdefault(row[1], {}).update({row[0]: dict(zip(rule.watched, row[3:]))}) %}
+    {% endfor %}
+    {% set stored = dq.stored_segments(rule) if not calendar.field else {} %}
+    {% if answer.rows | length > dq.most_series_points() or series | length > dq.most_segments() %}
+        {{ return({"message": "`group_by` gives too many segments. Group by a field with fewer values."}) }}
+    {% endif %}
+    {% set verdicts, now = {}, {} %}
+    {% for label in (series | list + stored | list) | unique(case_sensitive=true) | sort %}
+        {% set own = series.get(label, {}) %}
+        {% set points = dq.bucket_points(rule, own) if calendar.field else stored.get(label, []) %}
+        {% set past = dict(rule.past, points={(rule.id, rule.field or "", rule.metric_key): points}) %}
+        {% if calendar.field %}
+            {% do past.update(now=calendar.newest * calendar.seconds + calendar.offset, is_kept=true, error=none) %}
+        {% endif %}
+        {% set verdict = dq["judge_" ~ rule.type | lower](dict(rule, past=past), own.get(calendar.newest) or dq.numbers_of_no_rows(rule)) %}
+        {% do verdicts.update({label: verdict}) %}
+        {% do now.update({label: {"value": verdict.get("value"), "passed": verdict.get("passed", true)}}) %}
+    {% endfor %}
+    {% set verdict = dq.verdict_on_series(rule, verdicts) %}
+    {% if answer.hides_rows and verdict.get("passed", true) %}
+        {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}
+    {% endif %}
+    {% do verdict.update(message=dq.show_bucket(calendar, calendar.newest) ~ ", " ~ verdict.message) if calendar.field else none %}
+    {{ return(verdict if calendar.field else dict(verdict, buckets=dq.buckets_to_store(rule, {calendar.newest: dq.labelled(now)}, verdict))) }}
+{% endmacro %}
+
+{#- The field name "" is the bucket's own row, so a segment's starts with a mark. -#}
+{% macro labelled(segments) %}
+    {% set bucket = {"": {"rows": 1}} %}
+    {% for label, metrics in segments.items() %}
+        {% do bucket.update({"=" ~ label: metrics}) %}
+    {% endfor %}
+    {{ return(bucket) }}
+{% endmacro %}
+
+{% macro numbers_of_no_rows(rule) %}
+    {% set numbers = {} %}
+    {% for name in rule.watched %}
+        {% do numbers.update({name: 0 if name in ("rows", "present", "distinct") else none}) %}
+    {% endfor %}
+    {{ return(numbers) }}
+{% endmacro %}
+
+{#- A series' earlier buckets as `baseline` gives points. A count is 0 in a bucket without rows, once the series has begun. -#}
+{% macro bucket_points(rule, buckets) %}
+    {% set calendar, points = rule.calendar, [] %}
+    {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest) if number in buckets or rule.metric in ("row_count", "distinct") %}
+        {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
+        {% do points.append({"at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number}) if value is not none else none %}
+    {% endfor %}
+    {{ return(points) }}
+{% endmacro %}
+
+{#- {label: its points} from earlier runs, without the values that failed and were not accepted. A segment that was accepted as
+    gone is forgotten. -#}
+{% macro stored_segments(rule) %}
+    {% set stored, series = dq.stored_buckets(rule), {} %}
+    {% set numbers = stored.buckets | select("lt", rule.calendar.newest) | sort | list %}
+    {% for number in numbers %}
+        {% set decision, age = stored.verdicts.get(number), loop.revindex %}
+        {% do series.clear() if decision == "restart" else none %}
+        {% for name, point in stored.buckets[number].items() if name and (point.passed or decision in ("accept", "restart")) %}
+            {% do series.pop(name[1:], none) if not point.value and not point.passed
+                else series.setdefault(name[1:], []).append({"at": number / 1000000, "value": point.value, "runs_ago": age}) if point.value is number else none %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(series) }}
+{% endmacro %}
+
+{% macro verdict_on_series(rule, verdicts) %}
+    {% if not rule.parameters.get("group_by") %}
+        {{ return(verdicts[""]) }}
+    {% endif %}
+    {% set judged, broken = [], [] %}
+    {% for label, verdict in verdicts.items() %}
+        {% if "passed" not in verdict and verdict.get("status") != "skip" %}
+            {{ return(verdict) }}
+        {% endif %}
+        {% do judged.append(label) if "passed" in verdict else none %}
+        {% do broken.append((label, verdict)) if not verdict.get("passed", true) else none %}
+    {% endfor %}
+    {% if not judged %}
+        {{ return({"status": "skip", "awaits_history": true, "metric_key": rule.metric_key, "message": "no segment has enough earlier values yet"}) }}
+    {% endif %}
+    {% set verdict, waiting = dq.verdict_on_segments(rule, {"metric_key": rule.metric_key}, judged | length, broken), verdicts | length - judged | length %}
+    {{ return(dict(verdict, message=verdict.message ~ (" (" ~ waiting ~ " more awaiting history)" if waiting else ""))) }}
+{% endmacro %}

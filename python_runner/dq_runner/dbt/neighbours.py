@@ -1,0 +1,65 @@
+"""What a dbt project builds a table from, what it builds from the table, and who owns those."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dq_runner.dbt.manifest import Manifest, Node
+
+_BUILT = ("model", "snapshot", "seed", "source", "exposure")
+
+
+class Neighbours:
+    def __init__(self, manifest: Manifest) -> None:
+        listed = {**manifest.nodes, **manifest.sources, **(manifest.document.get("exposures") or {})}
+        self._nodes = {key: node for key, node in listed.items() if key.partition(".")[0] in _BUILT}
+        self._groups = {group["name"]: group for group in (manifest.document.get("groups") or {}).values()}
+        self._parents: dict[str, list[str]] = {}
+        self._children: dict[str, list[str]] = {}
+        for key, node in self._nodes.items():
+            for parent in (node.get("depends_on") or {}).get("nodes") or ():
+                self._parents.setdefault(key, []).append(parent)
+                self._children.setdefault(parent, []).append(key)
+
+    def upstream(self, key: str) -> list[str]:
+        return _reached(key, self._parents)
+
+    def downstream(self, key: str) -> list[str]:
+        return _reached(key, self._children)
+
+    def owners(self, key: str) -> list[str]:
+        """From an exposure's `owner`, `meta.owner` and the owner of the node's group."""
+        node = self._nodes.get(key) or {}
+        config = node.get("config") or {}
+        metas = (config.get("meta"), node.get("meta"), node.get("source_meta"))
+        stated = [node.get("owner"), *((meta or {}).get("owner") for meta in metas)]
+        stated.append(self._groups.get(_group(node), {}).get("owner"))
+        return list(dict.fromkeys(name for owner in stated for name in _names(owner)))
+
+    def audience(self, key: str) -> dict[str, Sequence[str]] | None:
+        """None if the project has no such table."""
+        if (node := self._nodes.get(key)) is None:
+            return None
+        return {"owners": self.owners(key), "groups": [*filter(None, [_group(node)])], "tags": node.get("tags") or []}
+
+
+def _group(node: Node) -> str | None:
+    return node.get("group") or (node.get("config") or {}).get("group")
+
+
+def _names(owner: Any) -> list[str]:
+    """An owner is a name, a list of them, or a mapping with a `name` and an `email`."""
+    if isinstance(owner, Mapping):
+        name, addresses = owner.get("name"), ", ".join(_names(owner.get("email")))
+        return [f"{name} <{addresses}>" if name and addresses else name or addresses] if name or addresses else []
+    return [name for one in owner for name in _names(one)] if isinstance(owner, list) else [str(owner)] if owner else []
+
+
+def _reached(start: str, links: Mapping[str, Sequence[str]]) -> list[str]:
+    """The nearest first."""
+    found = dict.fromkeys([start])
+    waiting = [start]
+    for key in waiting:
+        fresh = [other for other in dict.fromkeys(links.get(key, ())) if other not in found]
+        found |= dict.fromkeys(fresh)
+        waiting += fresh
+    return waiting[1:]
