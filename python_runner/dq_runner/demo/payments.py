@@ -12,7 +12,8 @@ from dq_runner.report import Report
 _PAYMENTS = """
 create or replace table payments as
 select paid_on, app, version, method,
-       case when not (paid_on = current_date - 1 and app = 'ios' and version = '4.2') then 500 + hash(day, n, 4) % 9000 end::integer as cents
+       case when not (paid_on = current_date - 1 and app = 'ios' and version = '4.2')
+            then 500 + hash(day, n, 4) % 9000 end::integer as cents
 from (
     select day, n, current_date - day::integer as paid_on,
            ['ios', 'ios', 'android', 'web'][1 + (hash(day, n, 1) % 4)::integer] as app,
