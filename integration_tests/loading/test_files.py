@@ -59,8 +59,9 @@ def test_a_formula_without_a_result_is_a_finding(tmp_path):
 
 
 def test_a_declared_column_that_the_file_lacks_is_noted_once(tmp_path):
-    rules = lakelogic(tmp_path, ["note string"])
-    for path in (lines(tmp_path / "in.csv", "id,x", "1,2"), lines(tmp_path / "in.jsonl", '{"id": 1}')):
+    files = lines(tmp_path / "in.csv", "id,x", "1,2"), lines(tmp_path / "in.jsonl", '{"id": 1}')
+    for path, field in zip(files, ({"name": "note"}, "note string"), strict=True):
+        rules = lakelogic(tmp_path, [field])
         assert measure(rules, path).notices == (f"{path.name}: lacks the declared column note.",)
 
 

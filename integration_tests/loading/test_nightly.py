@@ -97,21 +97,21 @@ def test_a_taken_key_is_quarantined_and_stays_as_it_came(tmp_path, good, bad):
     assert (ids(good), origins()) == ([1, 2, 3], before[:1])
 
 
-def test_a_renamed_column(tmp_path, database):
-    database.execute("create table good (id int, note text, loaded_at timestamp default current_timestamp)")
-    rules, given = lakelogic(tmp_path), options(lines(tmp_path / "in.csv", "id,remark", "1,a"), database.url)
+def test_a_renamed_column(tmp_path, postgres):
+    postgres.execute("create table good (id int, note text, loaded_at timestamp default current_timestamp)")
+    rules, given = lakelogic(tmp_path), options(lines(tmp_path / "in.csv", "id,remark", "1,a"), postgres.url)
     failed = dq_run(
-        "split", rules, "--data", tmp_path / "in.csv", "--good", "table:good", "--persist", *database.arguments
+        "split", rules, "--data", tmp_path / "in.csv", "--good", "table:good", "--persist", *postgres.arguments
     )
     assert (failed.status, "has no column remark. The rows lack its note." in failed.err) == (2, True)
-    assert database.rows("select status from dv_ops.quality_result where rule_id = 'load_written'") == [("error",)]
+    assert postgres.rows("select status from dv_ops.quality_result where rule_id = 'load_written'") == [("error",)]
     closed = split(rules, given, good="table:good", on_drift="stop").closed_by
     assert closed.startswith("the column remark is new and the column note is missing (renamed?)")
     split(rules, given, good="table:good", on_drift="ignore")
     split(
-        rules, options(lines(tmp_path / "in.csv", "id,remark", "2,b"), database.url), good="table:good", on_drift="add"
+        rules, options(lines(tmp_path / "in.csv", "id,remark", "2,b"), postgres.url), good="table:good", on_drift="add"
     )
-    assert database.rows("select id, note, remark from good order by id") == [(1, None, None), (2, None, "b")]
+    assert postgres.rows("select id, note, remark from good order by id") == [(1, None, None), (2, None, "b")]
 
 
 def test_a_csv_file_gets_a_new_column(tmp_path):

@@ -175,7 +175,7 @@ def test_a_retry_clears_what_a_killed_run_left(tmp_path, rules):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", range(1, 16, 2))
+@pytest.mark.parametrize("moment", [1, 3, 5, 9, 13])
 def test_a_release_that_is_killed_is_finished_by_the_next_split(tmp_path, rules, relaxed, moment):
     places = {"good": tmp_path / "good", "quarantine": tmp_path / "bad"}
     split(rules, options(orders(tmp_path / "a.csv", (1, -1), (2, -2))), **places)

@@ -273,7 +273,7 @@ def write_source(kind, rows, folder, databases):
 
 @pytest.mark.parametrize(
     ("source", "destinations"),
-    [(source, DESTINATIONS[n : n + 1]) for n, source in enumerate(SOURCES)]
+    [("csv", ["postgres"]), ("xlsx", ["delta"]), ("postgres", ["good.jsonl"])]
     + [pytest.param(source, DESTINATIONS, marks=pytest.mark.slow) for source in SOURCES],
     ids=lambda given: given if isinstance(given, str) else given[0] if len(given) == 1 else "all",
 )

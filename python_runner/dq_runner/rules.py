@@ -163,7 +163,7 @@ class LoadedFile:
     plain_numbers: tuple[str, ...] = ()
     """Those of them that hold numbers with a decimal point."""
     missing_columns: tuple[str, ...] = ()
-    """The declared columns that a file lacks."""
+    """The expected columns that a file lacks."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -148,13 +148,14 @@ def _values(stream: TextIO, name: str) -> Iterator[_Record]:
         try:
             record, end = _DECODER.raw_decode(buffer, at)
         except json.JSONDecodeError as error:
-            if len(buffer) < _LARGEST and (more := stream.read(max(_BLOCK, len(buffer) - at))):
+            waiting = len(buffer) - at
+            if more := stream.read(min(max(_BLOCK, waiting), _LARGEST - waiting)):
                 buffer, at = buffer[at:] + more, 0
                 continue
             if at == len(buffer) and not depth:
                 return
             where = line + buffer.count("\n", at, error.pos)
-            if len(buffer) >= _LARGEST:
+            if waiting >= _LARGEST:
                 raise DqError(
                     f"{name}, line {line}: starts a value that does not end within the limit of {_LARGEST // 2**20} MB. "
                     "Check the file, or save it as JSON Lines."

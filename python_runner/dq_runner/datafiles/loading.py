@@ -78,7 +78,7 @@ def load(
             scratch.execute(f"create view {quoted(table)} as select * exclude ({carried}) from {made}")
     plain = tuple(one.name for one in guessed if one.chosen and one.chosen.option == "decimal=.")
     # A JSON file leaves out the keys that are null, so one without rows lacks nothing.
-    missing = [name for name in data.types for part in parts if part.names and name not in part.names]
+    missing = [name for name in reading.names for part in parts if part.names and name not in part.names]
     return Loaded(reading.notices, fault, LoadedFile(made, texts, plain, tuple(dict.fromkeys(missing))))
 
 

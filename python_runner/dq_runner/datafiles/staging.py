@@ -141,7 +141,10 @@ class _Loader:
                 for_split=self._for_split,
             )
             steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))
-            missing = tuple(name for name in loaded.file.missing_columns if bare_name(name) not in steps)
+            declared = {*types, *(name for subject in own for name in subject.column_types)}
+            missing = tuple(
+                name for name in loaded.file.missing_columns if name in declared and bare_name(name) not in steps
+            )
             self._tables[table.lower()] = data, replace(loaded, file=replace(loaded.file, missing_columns=missing))
             if missing:
                 self._note(
