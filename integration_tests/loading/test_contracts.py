@@ -73,6 +73,18 @@ def test_what_cannot_be_applied_is_refused(tmp_path, named, more):
         split(lakelogic(tmp_path, **more), given, good=tmp_path / "good", quarantine=tmp_path / "bad")
 
 
+def test_a_row_keeps_its_line_and_spelling_through_transformations(tmp_path):
+    steps = [
+        {"deduplicate": {"on": ["id"], "sort_by": ["amount"]}},
+        {"select": {"columns": ["id", "amount", "version"]}},
+    ]
+    rules = lakelogic(tmp_path, ["amount int"], [POSITIVE], transformations=steps)
+    data = lines(tmp_path / "in.csv", "id,amount,version,note", "3,1,1.10,a", "1,1,1.2,b", "1,2,1.20,c", "2,-1,1.0,d")
+    split(rules, options(data), good=tmp_path / "good.csv", quarantine=tmp_path / "bad")
+    assert (tmp_path / "good.csv").read_text() == "id,amount,version\n3,1,1.10\n1,2,1.20\n"
+    assert [(row["id"], row["_dq_source_line"]) for row in rows_in(tmp_path / "bad")] == [(2, 5)]
+
+
 def test_undeclared_columns_are_dropped_or_stop_the_load(tmp_path):
     given = options(lines(tmp_path / "in.csv", "id,note", "1,a"))
     places = place_options("good", tmp_path / "good") | {"quarantine": tmp_path / "bad"}

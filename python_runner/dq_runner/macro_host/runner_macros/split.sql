@@ -39,7 +39,7 @@
 {#- Whether further columns could change which rows these transformations keep. -#}
 {% macro compares_whole_rows(steps) %}
     {% set queries = steps | map(attribute="query") | select | join(" ") %}
-    {{ return(modules.re.search("(?i)\\b(distinct|union|except|intersect|all|columns|row_number)\\b", queries) is not none) }}
+    {{ return(modules.re.search("(?i)\\b(distinct|union|except|intersect|all|columns)\\b", queries) is not none) }}
 {% endmacro %}
 
 {% macro without_carried(subject) %}
