@@ -1,3 +1,4 @@
+import json
 import sys
 
 import pytest
@@ -6,7 +7,7 @@ import yaml
 from dq_runner.schema import CatalogSpec, ValidationOptions, acknowledge, tag_version, trace_lineage, validate_schema
 from integration_tests.dbt_project import DbtProject, generic
 from tests.schema.projects import affected, found, snapshot
-from tests.support import dq_run, run
+from tests.support import dq_run, run, write_json
 
 SOURCES = """\
 # The shop's raw data
@@ -107,6 +108,25 @@ def test_dropping_a_source_column_names_exactly_the_downstream_columns(project):
     )
     assert {".".join(filter(None, (e["table"], e["column"]))): e["confidence"] for e in email["impact"]} == EMAIL
     assert (done.json["notices"], snapshot(project.folder)) == ([], before)
+
+
+def test_a_renamed_column_breaks_its_models_although_it_is_not_declared(project, tmp_path):
+    manifest = json.loads((project.folder / "target/manifest.json").read_text())
+    for source in manifest["sources"].values():
+        source["columns"] = {"id": source["columns"]["id"]}
+    spec = CatalogSpec(project.folder, manifest=write_json(tmp_path / "manifest.json", manifest))
+    why = {
+        issue.field: issue.why.split()[0]
+        for issue in validate_schema(spec).issues
+        if issue.subject.endswith("customers")
+    }
+    assert why == {"first_name": "Models", "Berth": "Models", "email": "Models", "fax": "Nothing"}
+    assert validate_schema(spec).status == "WARNING"
+
+    project.database.execute("alter table customers rename email to mail")
+
+    (issue,) = [issue for issue in validate_schema(spec).issues if issue.severity == "BLOCKING"]
+    assert (issue.id, issue.subject.endswith("customers"), affected(issue)) == ("MAPPING_BROKEN|email|", True, EMAIL)
 
 
 def test_a_column_that_is_only_filtered_on_breaks_its_models(project, spec):

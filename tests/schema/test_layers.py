@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dq_runner.errors import DqError
-from dq_runner.schema import tag_version, trace_lineage
+from dq_runner.schema import ValidationOptions, acknowledge, tag_version, trace_lineage
 from tests.schema.projects import affected
 from tests.support import dq_run, run, write_json
 
@@ -124,3 +124,31 @@ def test_offline_modes_import_neither_dbt_nor_a_driver(layered):
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.err.splitlines()}
         assert (done.status, "sqlglot" in imported) == (1, True)
         assert not {name for name in imported if name.startswith(("dbt", "duckdb", "psycopg"))}
+
+
+def test_joins_and_lookups_are_steps_in_both_directions(layered):
+    role = "<dimensionTableName>d_client</dimensionTableName><foreignKeyColumn>client_key</foreignKeyColumn>"
+    layered.edit_model(
+        "shop.hdm",
+        "<measures>",
+        f"<dimension_roles><dimension_role>{role}</dimension_role></dimension_roles><measures>",
+    )
+    for start, end, step in (
+        ("hub_client", "d_client", ("hub_client.client_hk", "d_client", "SQL_REFERENCE")),
+        ("d_client", "f_credit", ("d_client.id", "f_credit.client_key", "LOOKUP")),
+    ):
+        for steps in (trace_lineage(layered.spec, start).downstream, trace_lineage(layered.spec, end).upstream):
+            assert step in [(str(one.start), str(one.end), one.confidence) for one in steps]
+
+
+def test_an_acknowledgement_does_not_cover_a_later_issue_with_its_id(shop):
+    shop.change("clients", "surname", length="60")
+    tag_version(shop.spec, "v1")
+    options = ValidationOptions("WORKING_VS_VERSION", "v1")
+    acknowledge(shop.spec, "MODEL_ATTRIBUTE_NARROWER|surname", "Being widened", options)
+    assert shop.validate("WORKING_VS_VERSION", baseline="v1").status == "PASS"
+
+    shop.edit_model("shop.hdv", "<length>50</length>", "<length>60</length>")
+    shop.change("clients", "surname", length="80")
+    tag_version(shop.spec, "v2")
+    assert shop.validate("WORKING_VS_VERSION", baseline="v2").status == "CRITICAL_BLOCKED"

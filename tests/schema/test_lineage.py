@@ -6,6 +6,7 @@ from dq_runner.lineage.sql import Query
 from dq_runner.schema import trace_lineage
 from dq_runner.schema.records import Record
 from dq_runner.schema.target_axis import target_tables
+from dq_runner.schema.tracing import trace_in
 from dq_runner.schema.types import differences
 from tests.schema.projects import affected
 from tests.support import dq_run
@@ -33,6 +34,12 @@ QUERIES = {
     "select l.v from a, lateral (select a.x as v) l": {"v": "a.x"},
     "select x.city as city from a": {"city": "a.x"},
     "select s.a.x from s.a": {"x": "a.x"},
+    "select x.abs() as p, a.id.abs().round() as q from a": {"p": "a.x", "q": "a.id"},
+    "select to_json(t) as j from b t": {"j": "b.id b.y"},
+    "select row(t.*) as j from (select y from b) t": {"j": "b.y"},
+    "select v * 2 as w, k from b unpivot (v for k in (id, y))": {"w": "b.id b.y", "k": ""},
+    "with u as (unpivot b on y into name k value v) select * from u": {"id": "b.id", "k": "", "v": "b.y"},
+    "select p.one from b pivot (sum(y) for id in (1 as one, 2 as two)) as p": {"one": "b.id b.y"},
     "select u.*, b.y from unknown u join b on true": {"y": "b.y"},
     "with recursive r as (select x as n from a union all select n + y from r, b) select n from r": {"n": "a.x b.y"},
 }
@@ -54,11 +61,45 @@ def test_columns_of_a_query(sql, expected):
         ("with s as (select * from a) select 1 as one from s where x > 0", {"a.x"}),
         ("with s as (select id, x from a) select id from s", {"a.id", "a.x"}),
         ("select y from a join b using (id)", {"a.id", "b.id", "b.y"}),
+        ("select * exclude (y) from b", {"b.y"}),
+        ("with s as (select t.* replace (1 as y) from b t) select 1 as one from s", {"b.y"}),
+        ("with s as (select * from b union all select 1, 2) select 1 as one from s", {"b.id", "b.y"}),
+        ("select 1 as one from b t where to_json(t) is not null", {"b.id", "b.y"}),
+        ("select id from a, b", {"a.id", "b.id"}),
+        ("select #2 as second from b", {"b.None"}),
         ("select columns('x.*') from a", {"a.None"}),
     ],
 )
 def test_what_a_query_names_without_selecting_it(sql, expected):
     assert {f"{read.table}.{read.column}" for read in _shape(sql).uses} == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("with s as (select * from b) select total from s", ("total",)),
+        ("select y from b t where t.total > 0", ("total",)),
+        ("select * exclude (total) from b", ("total",)),
+        ("select total from b, unknown", ()),
+        ("select y + 1 as z, z * 2 as w, rowid, util.f(y) as f from b where z > 0 order by w", ()),
+        ("select y as z from b group by z having z > 0 qualify rank() over (order by z) = 1", ()),
+        ("select [e for e in y] as l, list_transform(y, v -> v + 1) as m, y.part, count(*) as n from b", ()),
+        ("select (select max(x) from a where a.id = y) as top, e from b, unnest(y) as u(e)", ()),
+        ("with recursive r as (select y as n from b union all select n + 1 from r) select n from r", ()),
+    ],
+)
+def test_names_that_no_input_has(sql, expected):
+    assert _shape(sql).missing == expected
+
+
+def test_each_step_is_there_in_both_directions(retail):
+    catalog = retail.spec.open()
+    graph = catalog.graph(catalog.working)
+    traced = {table: trace_in(graph, table.key) for table in graph.tables.values()}
+    down = {step for table, found in traced.items() for step in found.downstream if step.start.table is table}
+    assert down == {step for table, found in traced.items() for step in found.upstream if step.end.table is table}
+    pairs = {(step.start.table.name, step.end.table.name) for step in down}
+    assert {("lnk_order", "f_orders"), ("lnk_order", "d_orders_junk"), ("d_customer", "f_orders")} <= pairs
 
 
 def test_only_unchanged_values_count_as_copied():

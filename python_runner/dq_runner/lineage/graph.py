@@ -14,6 +14,7 @@ SOURCE, EXPOSURE = "SOURCE", "EXPOSURE"
 DIRECT, EXPLICIT_MAP, HASH_INPUT = "DIRECT", "EXPLICIT_MAP", "HASH_INPUT"
 DERIVED_VIA_BV, DERIVED_VIA_SQL = "DERIVED_VIA_BV", "DERIVED_VIA_SQL"
 SQL_REFERENCE, TABLE_LEVEL = "SQL_REFERENCE", "TABLE_LEVEL"
+LOOKUP = "LOOKUP"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Shape:
     primary_key: tuple[str, ...] = ()
     references: tuple[tuple[str, str], ...] = ()
     """Foreign keys: a column, and the key of the table whose primary key it holds."""
+    is_partial: bool = False
+    """The table may have more columns than these."""
+    missing: tuple[str, ...] = ()
+    """The names that its SQL reads and that none of its inputs has, although all their columns are known."""
 
 
 class Table:
@@ -65,6 +70,17 @@ class Table:
     @cached_property
     def columns(self) -> dict[str, Column]:
         return {fold(column.name): column for column in self.shape.columns}
+
+    @cached_property
+    def reading(self) -> dict[tuple[str, str | None], list[tuple[str | None, Input]]]:
+        """By the table and column that is read, the own columns that it feeds. None stands for a table as a whole."""
+        found: dict[tuple[str, str | None], list[tuple[str | None, Input]]] = {}
+        for column in self.shape.columns:
+            for read in column.inputs:
+                found.setdefault((read.table, fold(read.column or "")), []).append((column.name, read))
+        for read in self.shape.uses:
+            found.setdefault((read.table, read.column and fold(read.column)), [(None, read)])
+        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +105,7 @@ class Graph:
     def __init__(self, tables: Iterable[Table] = ()) -> None:
         self.tables = {table.key: table for table in tables}
         self.notices: list[str] = []
+        self._is_vague: dict[str, bool] = {}
 
     def clear(self) -> None:
         """Tables refer back to their graph, so only this frees a large one without a run of the collector."""
@@ -103,26 +120,53 @@ class Graph:
                 readers.setdefault(key, []).append(table)
         return readers
 
-    def _after(self, place: Place, whole: bool) -> Iterator[Step]:
-        """The next steps. With `whole`, nothing is known of the column; without, a bare table ends the walk."""
+    @staticmethod
+    def _steps(place: Place, reader: Table, whole: bool) -> list[Step]:
+        """The steps from a place into a table that reads it. Both directions of a walk are made of these.
+
+        With `whole`, nothing is known of the column; without, a bare table leads nowhere.
+        """
+        if whole or reader.layer == EXPOSURE:
+            return [Step(place, Place(reader, None), TABLE_LEVEL)]
         key, name = place.table.key, fold(place.column or "")
-        for reader in self._readers.get(key, ()):
-            if whole or reader.layer == EXPOSURE:
-                yield Step(place, Place(reader, None), TABLE_LEVEL)
-            elif name:
-                steps = [
-                    Step(place, Place(reader, column.name), read.confidence, read.copied)
-                    for column in reader.shape.columns
-                    for read in column.inputs
-                    if read.table == key and fold(read.column or "") == name
-                ]
-                yield from steps
-                for read in reader.shape.uses:
-                    if read.table == key and (read.column is None or (fold(read.column) == name and not steps)):
-                        yield Step(place, Place(reader, None), read.confidence)
+        reads = [*reader.reading.get((key, name), ()), *reader.reading.get((key, None), ())] if name else []
+        return [Step(place, Place(reader, column), read.confidence, read.copied) for column, read in reads]
+
+    def _after(self, place: Place, whole: bool) -> Iterator[Step]:
+        for reader in self._readers.get(place.table.key, ()):
+            yield from self._steps(place, reader, whole)
+
+    def _into(self, reader: Table) -> Iterator[Step]:
+        for table in (self.tables[key] for key in dict.fromkeys(reader.reads) if key in self.tables):
+            for place in self.places_of(table):
+                yield from self._steps(place, reader, place.column is None)
+
+    def places_of(self, table: Table) -> list[Place]:
+        """Its columns, and the table as a whole if they are unknown or it is unknown what feeds them."""
+        whole = [Place(table, None)] if self._vague(table) else []
+        return [*(Place(table, column.name) for column in table.shape.columns), *whole]
+
+    def _vague(self, table: Table) -> bool:
+        if table.key not in self._is_vague:
+            self._is_vague[table.key] = False  # ends a circle
+            self._is_vague[table.key] = (
+                not table.shape.columns
+                or any(read.column is None for read in table.shape.uses)
+                or any(self._vague(self.tables[key]) for key in table.reads if key in self.tables)
+            )
+        return self._is_vague[table.key]
 
     def is_read(self, key: str, column: str) -> bool:
         return key in self.tables and any(self._after(Place(self.tables[key], column), False))
+
+    def sources_of(self, key: str) -> list[str]:
+        """The keys of the sources that a table is built from, nearest first."""
+        found = [key]
+        for own in found:
+            found += [
+                read for read in dict.fromkeys(self.tables[own].reads) if read in self.tables and read not in found
+            ]
+        return [own for own in found[1:] if self.tables[own].layer == SOURCE]
 
     def downstream(self, key: str, column: str | None, *, copies_only: bool = False) -> list[Step]:
         """Every step away from a column, or from a whole table, nearest first."""
@@ -141,24 +185,29 @@ class Graph:
         return list(found)
 
     def upstream(self, key: str, column: str | None) -> list[Step]:
-        """Every step that leads to a column, or to a whole table, nearest first."""
-        found: dict[Step, None] = {}
-        queue = deque([Place(self.tables[key], column)])
+        """Every step that leads to a column, or into a table in any way, nearest first."""
+        into: dict[Table, list[Step]] = {}
+
+        def before(place: Place) -> list[Step]:
+            if place.table not in into:
+                into[place.table] = list(self._into(place.table))
+            name = fold(place.column or "")
+            return [
+                s
+                for s in into[place.table]
+                if s.confidence == TABLE_LEVEL or (name and fold(s.end.column or "") == name)
+            ]
+
+        table = self.tables[key]
+        found = dict.fromkeys(before(Place(table, column)) if column else self._into(table))
+        queue = deque(dict.fromkeys(step.start for step in found))
         seen = set(queue)
         while queue:
-            place = queue.popleft()
-            if place.column is None:
-                reads = [Input(read, None, TABLE_LEVEL) for read in place.table.reads]
-            else:
-                known = place.table.columns.get(fold(place.column))
-                reads = [*(known.inputs if known else ()), *(u for u in place.table.shape.uses if u.column is None)]
-            for read in reads:
-                if read.table in self.tables:
-                    start = Place(self.tables[read.table], read.column)
-                    found[Step(start, place, read.confidence, read.copied)] = None
-                    if start not in seen:
-                        seen.add(start)
-                        queue.append(start)
+            for step in before(queue.popleft()):
+                found[step] = None
+                if step.start not in seen:
+                    seen.add(step.start)
+                    queue.append(step.start)
         return list(found)
 
     def impact(self, key: str, columns: Iterable[str | None]) -> tuple[Impact, ...]:

@@ -14,6 +14,7 @@ from dq_runner.lineage.graph import (
     DIRECT,
     EXPLICIT_MAP,
     HASH_INPUT,
+    LOOKUP,
     SQL_REFERENCE,
     TABLE_LEVEL,
     Column,
@@ -60,6 +61,8 @@ class HopLineage:
         self.graph, self.cards = graph, SourceCards(project)
         self.named: dict[str, list[ModelTable]] = {}
         self.queries: dict[str, Query] = {}
+        self.inputs: dict[str, tuple[str, ...]] = {}
+        """What each table takes its rows from, which leaves out the dimensions that it looks up."""
         for model in models:
             for name in {fold(model.name), fold(model.table_name)}:
                 self.named.setdefault(name, []).append(model)
@@ -68,9 +71,10 @@ class HopLineage:
         for model in self.models:
             if not model.is_alias:
                 shape = partial(self._shape, model)
-                self.graph.tables[model.key] = Table(
-                    model.key, model.layer, model.table_name, self._reads(model), shape
-                )
+                self.inputs[model.key] = tuple(self._reads(model))
+                looked_up = [found.key for role in _roles(model) if (found := self._looked_up(role, model))]
+                reads = (*self.inputs[model.key], *looked_up)
+                self.graph.tables[model.key] = Table(model.key, model.layer, model.table_name, reads, shape)
 
     def _find(self, name: str, near: ModelTable, *, follow: bool = True) -> ModelTable | None:
         """The table of that name, in the same file if there is one. With `follow`, never an alias."""
@@ -236,7 +240,7 @@ class HopLineage:
 
     def _selected(self, model: ModelTable) -> Shape:
         """What the table's query, record definition or date generator offers."""
-        tables, reads = self.graph.tables, self.graph.tables[model.key].reads
+        tables, reads = self.graph.tables, self.inputs[model.key]
         if model.key in self.queries:
             shape = self.queries[model.key].shape(
                 lambda parts: tables.get(self._sql_table(parts, model) or ""),
@@ -276,12 +280,12 @@ class HopLineage:
         for role in (*element.findall("dimension_roles/*"), *element.findall("dimension_refs/*")):
             column = taken(text(role, "foreignKeyColumn"), text(role, "sourceFieldName"))
             if text(role, "skipDimensionLookup") != "Y" or text(role, "truncateToDateKey") == "Y":
-                looked_up = tuple(replace(read, copied=False) for read in column.inputs)
+                looked_up = tuple(replace(read, copied=False) for read in column.inputs) + self._lookup(role, model)
                 column = Column(column.name, looked_up, self._key_type(text(role, "dimensionTableName"), model))
             columns.append(column)
         for role in element.findall("junk_dimension_roles/*"):
             kind = self._key_type(text(role, "junkDimensionTableName"), model)
-            columns.append(Column(text(role, "foreignKeyColumn"), (), kind))
+            columns.append(Column(text(role, "foreignKeyColumn"), self._lookup(role, model), kind))
         for role in element.findall("range_dimension_roles/*"):
             banded = tuple(replace(read, copied=False) for read in taken(text(role, "sourceFieldName")).inputs)
             columns.append(Column(text(role, "targetFieldName"), banded, ColumnType("String")))
@@ -295,10 +299,32 @@ class HopLineage:
         consulted = [replace(read, confidence=SQL_REFERENCE, copied=False) for n in dates for read in taken(n).inputs]
         return Shape(tuple(columns), (*selected.uses, *consulted))
 
+    def _looked_up(self, role: Element, model: ModelTable) -> ModelTable | None:
+        """The dimension in which a role finds its key. One that skips the lookup, or computes a date's key, has none."""
+        if "Y" in (text(role, "skipDimensionLookup"), text(role, "truncateToDateKey")):
+            return None
+        found = self._find(text(role, "dimensionTableName") or text(role, "junkDimensionTableName"), model)
+        return None if found is model else found
+
+    def _lookup(self, role: Element, model: ModelTable) -> tuple[Input, ...]:
+        """The dimension's own key, which is stored, and the natural keys by which it is found."""
+        if not (dimension := self._looked_up(role, model)):
+            return ()
+        names = [column.name for column in self.graph.tables[dimension.key].shape.columns[:1]]
+        names += texts(dimension.element, "natural_keys/natural_key/fieldName") + texts(
+            dimension.element, "key_fields/key_field/fieldName"
+        )
+        return tuple(Input(dimension.key, name, LOOKUP) for name in dict.fromkeys(names))
+
     def _key_type(self, name: str, near: ModelTable) -> ColumnType:
         dimension = self._find(name, near)
         first = self.graph.tables[dimension.key].shape.columns[:1] if dimension else ()
         return self.graph.type_of(dimension.key, first[0].name) if dimension and first else ColumnType()
+
+
+def _roles(model: ModelTable) -> list[Element]:
+    paths = ("dimension_roles/*", "dimension_refs/*", "junk_dimension_roles/*") if model.layer == "DM" else ()
+    return [role for path in paths for role in model.element.findall(path)]
 
 
 def _merged(columns: Iterable[Column]) -> tuple[Column, ...]:

@@ -13,10 +13,14 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from dq_runner.engines import CASELESS_DIALECT, USUAL_DIALECT
 from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table
+from dq_runner.lineage.rewriting import MAY_BE_NO_COLUMN, in_plain_form
 from dq_runner.schema.types import ColumnType, from_sql
 
 _UNKNOWN = "dq unknown column"
 """Stands in for the columns of a table that nothing declares, so that `*` can still be expanded."""
+_NO_COLUMNS = """rowid ctid xmin xmax tableoid filename _partitiontime _partitiondate _table_suffix _file_name _metadata user
+    current_role current_schema sysdate level rownum year quarter month week day hour minute second millisecond epoch""".split()  # noqa: SIM905
+"""Names that SQL may use like a column's, although no table lists them."""
 _Origin = tuple[str, str, bool]
 """A table's key, a column, and whether the value is passed on unchanged."""
 
@@ -35,7 +39,8 @@ class Query:
             trees = [tree for tree in sqlglot.parse(sql, read=known) if tree and not isinstance(tree, exp.Semicolon)]
         except (SqlglotError, RecursionError):
             return cls(None)
-        return cls(trees[0] if len(trees) == 1 and isinstance(trees[0], exp.Query) else None)
+        tree = in_plain_form(trees[0]) if len(trees) == 1 else None
+        return cls(tree if isinstance(tree, exp.Query) else None)
 
     def table_names(self) -> list[tuple[str, ...]]:
         try:
@@ -77,7 +82,8 @@ class _Resolver:
             if table:
                 self.tables[stand_in] = table
                 self.spelling = {name: column.name for name, column in columns.items()} | self.spelling
-            schema[stand_in] = dict.fromkeys((f'"{name}"' for name in columns or [_UNKNOWN]), "text")
+            names = [*columns, _UNKNOWN] if not (table and columns) or table.shape.is_partial else list(columns)
+            schema[stand_in] = dict.fromkeys((f'"{name}"' for name in names), "text")
             if not node.alias:
                 node.set("alias", exp.TableAlias(this=node.this.copy()))
             for part, value in (("this", exp.to_identifier(stand_in)), ("db", None), ("catalog", None)):
@@ -102,12 +108,68 @@ class _Resolver:
                 inputs = (Input(key, read, rate(key), same) for key, read, same in self._output(root, position))
                 columns.append(Column(self.spelling.get(name, name), tuple(inputs), self._stated(root, position)))
         uses = [Input(key, name, SQL_REFERENCE) for key, name, _ in self._references()]
-        opaque = self.tree.find(exp.Columns, exp.Pivot) or any(
-            select.is_star for select in self.tree.find_all(exp.Select)
+        unresolved = list(self._unresolved())
+        # A name that cannot be placed may be a column of any table that has more columns than are known.
+        uses += [
+            Input(t.key, name, SQL_REFERENCE)
+            for name, _ in unresolved
+            for t in self.tables.values()
+            if name in t.columns
+        ]
+        is_opaque = (
+            self.tree.find(exp.Columns, exp.Pivot, exp.PositionalColumn)
+            or any(
+                not isinstance(star.parent, exp.Count) and not isinstance(star.parent, exp.Column)
+                for star in self.tree.find_all(exp.Star)
+            )
+            or any(select.is_star for select in self.tree.find_all(exp.Select))
         )
-        if opaque:
+        if is_opaque:
             uses += [Input(table.key, None, TABLE_LEVEL) for table in self.tables.values()]
-        return Shape(tuple(columns), tuple(dict.fromkeys(uses)))
+        missing = tuple(dict.fromkeys(self.spelling.get(name, name) for name, is_sure in unresolved if is_sure))
+        is_partial = bool(is_opaque) or _UNKNOWN in self._names(root)
+        return Shape(
+            tuple(columns), tuple(dict.fromkeys(uses)), is_partial=is_partial, missing=() if is_opaque else missing
+        )
+
+    def _offered(self, source: Any) -> list[str]:
+        """The names of the columns of something in a `from`."""
+        if isinstance(source, exp.Table) and (table := self.tables.get(source.name)):
+            names = [*source.alias_column_names, *list(table.columns)[len(source.alias_column_names) :]]
+            return [*names, _UNKNOWN] if table.shape.is_partial or not names else names
+        if isinstance(source, Scope) and isinstance(source.expression, exp.Query):
+            return self._names(source.expression)
+        return [_UNKNOWN]
+
+    def _unresolved(self) -> Iterator[tuple[str, bool]]:
+        """Each name that the text reads and that nothing in reach is known to have, and whether it surely is a missing column."""
+        for scope in (scope for scope in self.scopes.values() if isinstance(scope.expression, exp.Select)):
+            reach = _in_reach(scope)
+            for column in scope.find_all(exp.Column):
+                is_qualified = column.table in reach
+                name = column.name if is_qualified or not column.table else column.table
+                offered = [
+                    own
+                    for source in ([reach[column.table]] if is_qualified else reach.values())
+                    for own in self._offered(source)
+                ]
+                clause = column.find_ancestor(exp.Select, exp.Order, exp.Group, exp.Having, exp.Qualify, exp.Distinct)
+                is_output = (
+                    not is_qualified and not isinstance(clause, exp.Select) and name in self._names(scope.expression)
+                )
+                if column.meta.get("written") and not (
+                    column.is_star or is_output or name in reach or (is_qualified and name in offered)
+                ):
+                    is_doubtful = column.meta.get(MAY_BE_NO_COLUMN) or column.find_ancestor(
+                        exp.Comprehension, exp.Lambda
+                    )
+                    yield name, not (is_doubtful or name in (*offered, *_NO_COLUMNS) or _UNKNOWN in offered)
+
+    def _whole_row(self, node: Any, scope: Scope) -> Iterator[_Origin]:
+        """What `to_json(t)` or `row(t.*)` reads: every column of t."""
+        name = node.table if node.is_star else "" if node.args.get("table") else node.name
+        for column in self._offered(source) if (source := _in_reach(scope).get(name)) else ():
+            yield from ((key, read, False) for key, read, _ in self._column(exp.column(column, name), scope))
 
     def _names(self, query: Any) -> list[str]:
         query = query.unnest()
@@ -143,7 +205,9 @@ class _Resolver:
 
     def _value(self, value: Any, scope: Scope) -> Iterator[_Origin]:
         for node in value.walk(prune=lambda node: isinstance(node, exp.Select | exp.SetOperation)):
-            if isinstance(node, exp.Column):
+            if _is_row(node):
+                yield from self._whole_row(node, scope)
+            elif isinstance(node, exp.Column):
                 yield from ((key, name, same and _passes(node, value)) for key, name, same in self._column(node, scope))
             elif isinstance(node, exp.Select | exp.SetOperation):
                 for position in range(len(node.selects)):
@@ -179,13 +243,34 @@ class _Resolver:
             yield from self.known[memo]
 
     def _references(self) -> Iterator[_Origin]:
-        """What the text names, which is all but the columns that `*` brings along."""
+        """What the text names, which is all but the columns that `*` brings along. Those count too where their
+        number matters: in a union, under `distinct`, or under a list of new names."""
         for scope in self.scopes.values():
             selected = scope.expression.selects if isinstance(scope.expression, exp.Select) else ()
             projected = {id(select.unalias()) for select in selected}
+            parent = scope.expression.parent
+            by_position = isinstance(parent, exp.SetOperation) and not parent.args.get("by_name")
+            needs_all = by_position or scope.outer_columns or scope.expression.args.get("distinct")
             for column in scope.columns:
-                if column.meta.get("written") or id(column) not in projected:
+                if column.meta.get("written") or needs_all or id(column) not in projected:
                     yield from self._column(column, scope)
+            for node in filter(_is_row, scope.find_all(exp.Column, exp.TableColumn)):
+                yield from self._whole_row(node, scope)
+
+
+def _in_reach(scope: Scope) -> dict[str, Any]:
+    """What a name in this scope can be a column of, by alias."""
+    outer = (
+        _in_reach(scope.parent)
+        if scope.parent and (scope.is_subquery or scope.is_udtf or scope.can_be_correlated)
+        else {}
+    )
+    return outer | {name: source for name, (_, source) in scope.selected_sources.items()} | dict(scope.lateral_sources)
+
+
+def _is_row(node: Any) -> bool:
+    """Whether a node may stand for a whole row."""
+    return isinstance(node, exp.TableColumn) or (isinstance(node, exp.Column) and (node.is_star or not node.table))
 
 
 def _passes(column: Any, value: Any) -> bool:

@@ -29,6 +29,13 @@ class Axis(StrEnum):
 
 BLOCKING, WARNING, INFO = SEVERITIES
 
+EXTENT_KEY = "acknowledgedExtent"
+"""Where an acknowledgement keeps its issue's `extent`."""
+_ID_LACKS_DETAIL = ("MODEL_ATTRIBUTE_NARROWER", "TARGET_DDL_REQUIRED")
+_ALREADY_LOADED = (
+    "Models load this field although it is not declared. Refresh the record or tag a new version to accept it."
+)
+
 WHY = {
     "FIELD_ADDED": "Nothing loads this field yet. Refresh the record or tag a new version to accept it.",
     "FIELD_REMOVED": "No model uses this field, but the contract promises it. Restore it, or accept the new layout.",
@@ -52,6 +59,12 @@ WHY = {
     "VERSION_TAMPERED": "A comparison with a changed version proves nothing. Restore its files from version control, "
     "or tag a new one.",
 }
+
+
+def title_of(issue_id: str) -> str:
+    """An issue's id in words: "Field added (nickname)"."""
+    kind, field, *_ = [*issue_id.split("|"), ""]
+    return kind.replace("_", " ").capitalize().replace("ddl", "DDL") + (f" ({field})" if field else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +93,8 @@ class Issue:
     impact: tuple[Impact, ...] = ()
     acknowledgement: str | None = None
     """The comment with which it was accepted."""
+    is_loaded: bool = False
+    """Of a field that is not declared: models read it all the same."""
 
     @property
     def id(self) -> str:
@@ -88,7 +103,22 @@ class Issue:
 
     @property
     def why(self) -> str:
-        return WHY[self.kind]
+        return _ALREADY_LOADED if self.is_loaded else WHY[self.kind]
+
+    @property
+    def title(self) -> str:
+        return title_of(self.id)
+
+    @property
+    def extent(self) -> str | None:
+        """What an acknowledgement must note beside the id, to cover this issue and no later or graver one with that id."""
+        if self.kind in _ID_LACKS_DETAIL and self.signature != "ddl-check-failed":
+            return f"{self.severity}: {self.found}"
+        return self.severity if self.kind == "FIELD_TYPE_CHANGED" and self.severity != BLOCKING else None
+
+    def is_within(self, acknowledged_extent: object) -> bool:
+        """An acknowledgement that noted no extent covers every issue with its id."""
+        return acknowledged_extent in (None, self.extent)
 
     @property
     def acknowledged(self) -> bool:

@@ -31,11 +31,16 @@ class Lineage:
 def trace_lineage(spec: CatalogSpec, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
     """`name` is `table.column` or `table`, where a source counts as a table."""
     catalog = spec.open()
-    graph = catalog.graph(catalog.working)
-    starts = _places(graph, name)
-    up = [step for at in starts for step in graph.upstream(at.table.key, at.column)] if upstream else []
-    down = [step for at in starts for step in graph.downstream(at.table.key, at.column)] if downstream else []
-    return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), tuple(dict.fromkeys(catalog.notices)))
+    return trace_in(catalog.graph(catalog.working), name, upstream=upstream, downstream=downstream)
+
+
+def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
+    starts, is_table = _places(graph, name)
+    ends = dict.fromkeys(Place(at.table, None) for at in starts) if is_table else starts
+    up = [step for at in ends for step in graph.upstream(at.table.key, at.column)] if upstream else []
+    origins = [at for end in ends for at in graph.places_of(end.table)] if is_table else starts
+    down = [step for at in origins for step in graph.downstream(at.table.key, at.column)] if downstream else []
+    return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), tuple(dict.fromkeys(graph.notices)))
 
 
 def list_tables(spec: CatalogSpec) -> list[tuple[str, str]]:
@@ -44,14 +49,17 @@ def list_tables(spec: CatalogSpec) -> list[tuple[str, str]]:
     return list(dict.fromkeys((table.layer, table.name) for table in catalog.graph(catalog.working).tables.values()))
 
 
-def _places(graph: Graph, name: str) -> tuple[Place, ...]:
+def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:
+    """The places that a name stands for, and whether it is a table's."""
     for table_name, column in ((name, ""), name.rpartition(".")[::2]):
         tables = [table for table in graph.tables.values() if fold(table_name) in (fold(table.name), fold(table.key))]
         tables = tables or [t for t in graph.tables.values() if fold(t.name).endswith(f".{fold(table_name)}")]
         if tables and not column:
-            return tuple(at for t in tables for at in [Place(t, c.name) for c in t.shape.columns] or [Place(t, None)])
+            return tuple(
+                at for t in tables for at in [Place(t, c.name) for c in t.shape.columns] or [Place(t, None)]
+            ), True
         if found := [Place(t, t.columns[fold(column)].name) for t in tables if fold(column) in t.columns]:
-            return tuple(found)
+            return tuple(found), False
         if tables:
             raise DqError(f"{tables[0].name} has no column '{column}'. {choices(column, tables[0].columns)}")
     known = [table.name for table in graph.tables.values()]

@@ -8,7 +8,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
 from dq_runner.schema.compare import changes
-from dq_runner.schema.issues import Issue
+from dq_runner.schema.issues import EXTENT_KEY, Issue
 from dq_runner.schema.live.discovery import DEFAULT_PARALLEL, discover
 from dq_runner.schema.request import CatalogSpec, ValidationOptions
 from dq_runner.schema.validation import Validation, strictness
@@ -62,10 +62,15 @@ def acknowledge(
         "comment": comment.strip(),
         "acknowledgedAt": int(time.time() * 1000),
         "acknowledgedBy": by or current_user(),
-    }
+    } | ({EXTENT_KEY: issue.extent} if issue.extent else {})
 
     def add(listed: Acknowledgements) -> Acknowledgements:
-        amended = [known | entry if known.get("issueId") == issue.id else known for known in listed]
+        amended = [
+            {key: value for key, value in known.items() if key != EXTENT_KEY} | entry
+            if known.get("issueId") == issue.id
+            else known
+            for known in listed
+        ]
         return amended if any(known.get("issueId") == issue.id for known in listed) else [*listed, entry]
 
     catalog.amend_acknowledgements(issue.subject, add)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.lineage.graph import DIRECT, SOURCE, Graph
+from dq_runner.lineage.graph import DIRECT, Graph
 from dq_runner.rules import SEVERITIES
 from dq_runner.schema import target_axis
 from dq_runner.schema.catalogs.base import Catalog, select
@@ -15,6 +15,7 @@ from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.compare import Strictness, changes
 from dq_runner.schema.issues import (
     BLOCKING,
+    EXTENT_KEY,
     WARNING,
     Axis,
     FailureSeverity,
@@ -28,6 +29,7 @@ from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.request import CatalogSpec, ValidationOptions, without_collector
+from dq_runner.schema.undeclared import missing_columns, with_live_columns
 
 _RUN_VARIABLE = "${DV_SCHEMA_HARVEST_RUN_ID}"
 WORKING = "the working catalog"
@@ -99,6 +101,9 @@ class Validation:
 
     @cached_property
     def graph(self) -> Graph:
+        return self._declared_graph()
+
+    def _declared_graph(self) -> Graph:
         return self.catalog.graph(self.contract, self.expected, self.actual)
 
     def _impact(self, key: str, *columns: str | None) -> tuple[Impact, ...]:
@@ -160,7 +165,11 @@ class Validation:
     def _with_acknowledgement(self, issue: Issue) -> Issue:
         for entry in self.catalog.acknowledgements(issue.subject):
             if str(entry.get("issueId")).lower() == issue.id.lower() and str(entry.get("comment") or "").strip():
-                return replace(issue, acknowledgement=str(entry["comment"]))
+                if issue.is_within(entry.get(EXTENT_KEY)):
+                    return replace(issue, acknowledgement=str(entry["comment"]))
+                self.notices.append(
+                    f"{issue.title} in {issue.subject} has changed since it was acknowledged, so it counts again."
+                )
         return issue
 
     def _whole(self, kind: str, key: str, axis: Axis, compared: str, found: str) -> Issue:
@@ -178,9 +187,16 @@ class Validation:
     def _drift(self, key: str, old: Layout, new: Layout, how: Strictness, axis: Axis, compared: str) -> Iterator[Issue]:
         for change in changes(old, new, how, lambda field: self.is_mapped(key, field)):
             impact = self._impact(key, *change.columns)
-            yield Issue(
+            issue = Issue(
                 change.kind, change.severity, key, change.field, change.signature, axis, compared, change.found, impact
             )
+            is_loaded = (
+                change.kind == "FIELD_ADDED"
+                and how.exact
+                and self.catalog.knows_usage
+                and self.is_mapped(key, change.field or "")
+            )
+            yield replace(issue, is_loaded=is_loaded)
 
     def _against_version(self) -> Iterator[Issue]:
         compared = f"{_label(self.expected_tag)} against {_label(self.actual_tag)}"
@@ -216,10 +232,22 @@ class Validation:
                 discovered[key] = run.discovered.get(key, Discovery("UNAVAILABLE", None, "It is not in this harvest"))
         yield from self._discovered(run.expected, discovered, compared, True)
 
+    def _read_but_missing(self, discovered: Mapping[str, Discovery], compared: str) -> Iterator[Issue]:
+        """SQL models may read any column of a source, declared or not, so from here on the lineage has the live ones too."""
+        if not (self.catalog.exact and self.catalog.knows_usage):
+            return
+        live = {key: [field.name for field in found.layout.fields] for key, found in discovered.items() if found.layout}
+        self.graph = with_live_columns(self._declared_graph(), live)
+        for key, name, mended in missing_columns(self.graph, live, self._declared_graph):
+            found = f"{name} is read by a model, but the source has no such column"
+            impact = mended.impact(key, [name]) if self.options.impact else ()
+            yield Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, impact)
+
     def _discovered(
         self, expected: Mapping[str, Layout], discovered: Mapping[str, Discovery], compared: str, foreign_keys: bool
     ) -> Iterator[Issue]:
-        undeclared = []
+        undeclared, broken = [], list(self._read_but_missing(discovered, compared))
+        yield from broken
         for key, live in discovered.items():
             layout = expected.get(key, Layout(()))
             if live.layout is None:
@@ -229,7 +257,7 @@ class Validation:
             else:
                 how = strictness(self.catalog, self.actual.get(key), live=True, foreign_keys=foreign_keys)
                 yield from self._drift(key, layout, live.layout, how, Axis.SOURCES, compared)
-        if undeclared and len(undeclared) == len(discovered):
+        if undeclared and len(undeclared) == len(discovered) and not broken:
             raise DqError("No source declares its columns, so nothing was compared. `dq-run schema refresh` adds them.")
         if undeclared:
             self.notices.append(f"Only the existence of {', '.join(undeclared)} was checked: no columns are declared.")
@@ -252,7 +280,7 @@ class Validation:
         graph, keys = catalog.graph(self.contract), set(self.keys)
         lags, owners = [], {}
         for lag in target_axis.target_tables(catalog, graph):
-            feeding = [s.start.table.key for s in graph.upstream(lag.model.key, None) if s.start.table.layer == SOURCE]
+            feeding = graph.sources_of(lag.model.key)
             if not self.options.subjects or keys.intersection(feeding):
                 lags.append(lag)
                 owners[lag.model.key] = next(iter(feeding), f"table/{fold(lag.table)}")

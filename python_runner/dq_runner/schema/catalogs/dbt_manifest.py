@@ -4,14 +4,15 @@ import csv
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections
+from dq_runner.dbt.command import find_program
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.files import read_json
@@ -23,7 +24,6 @@ Node = Mapping[str, Any]
 _LAYERS = {"model": "MODEL", "snapshot": "SNAPSHOT", "seed": "SEED"}
 _DIALECTS = {"sqlserver": "tsql", "synapse": "tsql"}
 _MAX_MANIFEST = 2**31
-_DBT = "import gc; gc.set_threshold(100_000); from dbt.cli.main import cli; cli()"
 
 
 class DbtProject:
@@ -73,7 +73,7 @@ class DbtProject:
             flags += ["--project-dir", str(self.home), "--quiet", "--no-use-colors", "--write-json"]
             flags += ["--no-send-anonymous-usage-stats", "--vars", json.dumps(dict(self.variables))]
             flags += ["--target", self.connections.target] if self.connections.target else []
-            call = [sys.executable, "-c", _DBT, command, *arguments, *flags]
+            call = [find_program(os.environ.get("DQ_DBT")), command, *arguments, *flags]
             done = subprocess.run(call, cwd=self.home, capture_output=True, text=True, stdin=subprocess.DEVNULL)
             if done.returncode:
                 reason = " ".join((done.stdout + done.stderr).partition("Traceback")[0].split())
@@ -92,6 +92,7 @@ class DbtProject:
         if failure:
             graph.notices.append(f"Lineage is by table, as the models could not be compiled. {failure}")
         nodes = {key: node for key, node in manifest["nodes"].items() if node["resource_type"] in _LAYERS}
+        nodes = {key: node for key, node in nodes.items() if node.get("package_name") != "dq"}  # history's own models
         lineage = _Lineage(graph, {**manifest["sources"], **nodes}, source_keys, manifest["metadata"], not failure)
         for key, source in manifest["sources"].items():
             if key not in source_keys:
@@ -116,7 +117,7 @@ class DbtProject:
 
 
 def _declared(node: Node) -> Shape:
-    return Shape(tuple(Column(name.strip('"`')) for name in node.get("columns") or ()))
+    return Shape(tuple(Column(name.strip('"`')) for name in node.get("columns") or ()), is_partial=True)
 
 
 class _Lineage:
@@ -154,13 +155,14 @@ class _Lineage:
                 self.graph.notices.append(
                     f"{node['name']} has no SQL that can be resolved, so its lineage is by table."
                 )
-            return Shape(_declared(node).columns, tuple(Input(t.key, None, TABLE_LEVEL) for t in tables.values()))
+            return replace(_declared(node), uses=tuple(Input(t.key, None, TABLE_LEVEL) for t in tables.values()))
         seen = {by_name[name].key for name in query.table_names() if name in by_name}
         inlined = {key for key in tables if self.nodes[key]["config"].get("materialized") == "ephemeral"}
         unseen = [
             Input(t.key, None, TABLE_LEVEL) for key, t in tables.items() if t.key not in seen and key not in inlined
         ]
-        return Shape(shape.columns, (*shape.uses, *unseen))
+        is_partial = shape.is_partial or node["resource_type"] == "snapshot"  # dbt adds columns of its own to one
+        return replace(shape, uses=(*shape.uses, *unseen), is_partial=is_partial)
 
 
 def meta(node: Node) -> Node:
