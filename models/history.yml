@@ -7,7 +7,7 @@ models:
   - {name: quality_finding, description: "Hop's. A row for each broken rule."}
   - {name: quality_alert, description: "Hop's. A row for each run that the sink ops_table announced."}
   - {name: quality_run_detail, description: "A run's environment, labels and times. `as_of` is the time that its data stands for."}
-  - {name: quality_subject_detail, description: "The table behind a subject in a run, its filter and sample, whether all its rules ran, and their fingerprints."}
+  - {name: quality_subject_detail, description: "The table behind a subject in a run, its filter and sample, whether all its rules ran, their fingerprints, its origin, series and set age."}
   - {name: quality_field_detail, description: "A profiled column's type, mean and standard deviation."}
   - name: quality_result
     description: A row for every rule of every run, passed or not.
@@ -21,14 +21,19 @@ models:
       - {name: metric_key, description: "Values are compared only with earlier ones of the same key."}
       - {name: failed_rows_sql, description: "A query for the failing rows, as the table is now."}
   - {name: quality_bucket, description: "What a monitor measured of each hour, day or week, for each column. Categories are hashed. `verdict` is flagged or passed."}
-  - {name: quality_decision, description: "Acknowledgements, their revocations, and values accepted into a baseline."}
+  - {name: quality_decision, description: "Acknowledgements, their revocations, values accepted into a baseline, and retired subjects."}
   - {name: quality_notification, description: "What each alert route has been told, so that it is not told twice."}
   - {name: quality_format, description: "The format versions that this history has had."}
 
   - name: quality_subject_status
     description: How each subject stands, from the latest result of each of its rules.
     columns:
-      - {name: is_trusted, description: "No rule fails or is in error, and not all were skipped. An acknowledged failure still counts against it."}
+      - {name: is_trusted, description: "No rule fails or is in error, and not all were skipped. An acknowledged failure still counts against it. Null if it is retired."}
+      - {name: trust, description: "trusted, stale, broken, unknown (every rule was skipped) or retired."}
+      - {name: stale_at, description: "When its least recent result is too old, by its own rhythm or a set age. `is_stale` says that this has passed."}
+      - {name: is_retired, description: "A full run no longer had it, or someone retired it."}
+      - {name: gate, description: "closed while a blocking finding is not acknowledged, no verdict while a rule is in error or all are skipped, else open."}
+      - {name: acknowledged, description: "The open findings that an acknowledgement covers."}
       - {name: since, description: "If trusted, the first run after the last failure; if not, when the oldest open failure began."}
       - {name: score, description: "The percentage of rules that passed, skipped ones left out."}
       - {name: on_some_rows, description: "The rules that last passed on a sample, an increment or other chosen rows, and not on the whole table."}
@@ -39,8 +44,9 @@ models:
       - {name: trust_changed_at, description: "When it last began, or ceased, to fail or be in error."}
       - {name: previous_status, description: "Its status one run earlier."}
   - name: quality_open_findings
-    description: The rules that are broken or in error now.
+    description: The rules that are broken or in error now, with a row for each named series in which one is broken.
     columns:
+      - {name: row_filter, description: "The filter of the run that last saw it, as it was typed."}
       - {name: first_seen, description: "The first run since the rule last held."}
       - {name: is_acknowledged, description: "An acknowledgement is in force, and the finding is no worse than it was then."}
   - {name: quality_acknowledgements, description: "The acknowledgements that are not revoked or expired, and whose rule has not passed since."}

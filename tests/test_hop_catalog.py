@@ -3,6 +3,7 @@ import json
 import pytest
 
 from dq_runner.errors import DqError
+from dq_runner.readers.folders import rule_addresses
 from dq_runner.readers.formats import read_all, refuse_unmatched
 from dq_runner.readers.source import ReadOptions
 from tests import hop
@@ -164,3 +165,24 @@ def test_connections_of_the_project(catalog):
     assert connection("D") is None
     with pytest.raises(DqError, match="Pass --connect C=URL"):
         connection("C")
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ({"ruleId": "present", "severityOverride": "BLOCKING"}, "twice, as WARNING and as BLOCKING"),
+        ({"ruleId": "present", "enabled": False}, "twice, enabled and disabled"),
+        ({"ruleId": "pair", "fieldNameOverride": "z"}, "the field override 'z' cannot stand for them"),
+    ],
+)
+def test_a_binding_that_could_have_no_effect_is_refused(second, said, tmp_path):
+    rules = [hop.rule("present", "NOT_NULL", "x", "WARNING"), hop.rule("pair", "UNIQUE", fields="x, y")]
+    hop.record(hop.project(tmp_path, basics=rules), "t", {"ruleSetName": "basics"}, {"ruleSetName": "basics"} | second)
+    ((subject,),) = [source.subjects for source in read_all([str(tmp_path)], ReadOptions())[0]]
+    assert [said in rule.error for rule in subject.rules if rule.error] == [True]
+
+
+def test_unrelated_yaml_beside_rule_files_is_ignored(tmp_path):
+    (tmp_path / "mkdocs.yml").write_text("site_name: x\nextensions:\n  - emoji: !!python/name:material.emoji\n")
+    (tmp_path / "broken.yaml").write_text("apiVersion: v3.0.2\nschema: [")
+    assert rule_addresses(tmp_path) == {str(tmp_path / "broken.yaml"): "unreadable"}

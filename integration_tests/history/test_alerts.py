@@ -215,3 +215,41 @@ def test_scheduled_runs_never_overlap_and_outlive_a_failure(duck, tmp_path):
     assert (schedule.status, schedule.err.count("ended with status 2"), first[2]) == (2, 2, "schedule")
     assert first[1] < second[0]
     assert "names no time" in dq_run("schedule", tmp_path, "--cron", "61 * * * *").err
+
+
+@pytest.mark.parametrize("flawed", ["id,x\n1,n/a\n2,3\n", "id,x\n1,2,3,4\n2,3\n"], ids=["a value", "a row"])
+def test_what_could_not_be_read_recovers_and_is_news_again(flawed, webhook, tmp_path):
+    fields = [{"name": name, "hopType": 5} for name in ("id", "x")]
+    hop.record(tmp_path / "rules", "t", hop.rule("some", "MIN_ROW_COUNT", min="1"), dvSource={"fields": fields})
+    route = {"to": webhook.url, "hold_unchanged": True, "announce_recovery": True}
+    (tmp_path / "routes.yaml").write_text(yaml.safe_dump({"routes": [route]}))
+    for text in (flawed, flawed, "id,x\n1,2\n", "id,x\n1,2\n", flawed):
+        (tmp_path / "t.csv").write_text(text)
+        dq_run(
+            "gate",
+            "rules",
+            "--data",
+            "t.csv",
+            "--history",
+            "h.duckdb",
+            "--persist",
+            "--alerts",
+            "routes.yaml",
+            cwd=tmp_path,
+        )
+    assert [post["title"].split(" in ")[0] for _, post in webhook.posts] == [
+        "dq: 1 finding",
+        "dq: 1 recovered",
+        "dq: 1 finding",
+    ]
+
+
+@pytest.mark.parametrize("limit", [160, 1000, 2000])
+def test_a_message_fits_its_service_and_counts_the_rest(limit, webhook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", limit)
+    results = tuple(Result(f"rule-{n}", "NOT_NULL", "x", "BLOCKING", None, "fail", message="m" * 60) for n in range(40))
+    report = Report("run", (SubjectReport("t", 1, results),))
+    assert Notifier(read_routes([webhook.url], None, {})).tell(report, DqError("none")) == []
+    ((_, post),) = webhook.posts
+    assert len(post["title"] + post["message"]) <= limit
+    assert f"... and {40 - post['message'].count('FAIL t x')} more." in post["message"]

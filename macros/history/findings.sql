@@ -1,19 +1,5 @@
 {#- When one result may speak for another: a pass for an earlier finding, an acknowledgement or alert for a later one. -#}
 
-{#- A filter or a table's name without the dates and numbers in it, which move on with each load. -#}
-{% macro normalised_filter(text) %}
-    {{ return(modules.re.sub("('[^'\\d]*')|'[^']*'|\\b\\d[\\d.]*|(?<=_)\\d{4,}|[\\s()]", "\\1", text or "") | lower) }}
-{% endmacro %}
-
-{#- The rows that a result speaks of. A pass ends a finding only if it is `whole` or has the finding's coverage.
-    The runner tells of its --table and --where in `past.instead`. -#}
-{% macro coverage(rule, past) %}
-    {% set instead = past.get("instead") or {"table": none, "where": none} %}
-    {{ return((rule.scope or ("rows" if instead.table or instead.where else "whole"))
-        ~ (" of " ~ dq.normalised_filter(instead.table) if instead.table else "")
-        ~ (" where " ~ dq.normalised_filter(instead.where) if instead.where else "")) }}
-{% endmacro %}
-
 {#- What a finding is, apart from its size: a word for each failing segment, or one for the table. Sizes compare only
     under the same rule, on the same kind of rows, and on the same side of the limits. -#}
 {% macro finding_keys(rule, result) %}
@@ -29,12 +15,21 @@
     {{ return(keys | join(" ")) }}
 {% endmacro %}
 
-{#- The acknowledgement that covers a finding, or none: it must be the same one, no further beyond its limit, and no more severe. -#}
-{% macro acknowledgement(result, past) %}
-    {% set ack = past.get("acks", {}).get((result.rule_id, result.field or "")) %}
-    {% set order = ["INFO", "WARNING", "BLOCKING"] %}
-    {% if not ack or result.excess > ack.excess or order.index(result.severity) > order.index(ack.severity)
-        or not set(result.finding_keys.split()).issubset(ack.finding_keys.split()) %}
+{#- Whether a finding is one that was acknowledged or announced before: the same one, no further beyond its limit, and no more
+    severe. Both have `finding_keys`, `excess` and `severity`. -#}
+{% macro is_known_finding(result, known) %}
+    {% set order, keys = ["INFO", "WARNING", "BLOCKING"], (known.finding_keys or "").split() %}
+    {{ return((result.excess or 0) <= (known.excess or 0) and order.index(result.severity) <= order.index(known.severity)
+        and not (result.finding_keys or "").split() | reject("in", keys) | list) }}
+{% endmacro %}
+
+{#- The acknowledgement that covers a finding, or none. Given the rule, one that format 1 of history tied to a file's name serves too. -#}
+{% macro acknowledgement(result, past, rule=none) %}
+    {% set ack = past.get("acks", {}).get((result.rule_id, result.field or "", dq.series_name(result.get("coverage")))) %}
+    {% if ack and rule and ack.coverage != result.coverage and dq.current_coverage(ack.coverage) == result.coverage %}
+        {% set result = dict(result, finding_keys=dq.finding_keys(rule, dict(result, coverage=ack.coverage))) %}
+    {% endif %}
+    {% if not ack or not dq.is_known_finding(result, ack) %}
         {{ return(none) }}
     {% endif %}
     {{ return({
@@ -49,7 +44,8 @@
 {%- endmacro %}
 
 {% macro ends_finding(r, d) -%}
-    {{ dq.same_rule(r, d) }} and {{ r }}.status = 'pass' and {{ r }}.coverage in ('whole', {{ d }}.coverage)
+    {{ dq.same_rule(r, d) }} and {{ r }}.status = 'pass'
+        and {{ dq.current_coverage_sql(r ~ ".coverage") }} in ('whole', {{ dq.current_coverage_sql(d ~ ".coverage") }})
 {%- endmacro %}
 
 {#- SQL that is true for a stored result that could close a gate. -#}
@@ -57,22 +53,25 @@
     (status = 'error' or (status in ('fail', 'warn') and severity <> 'INFO' and not acknowledged))
 {%- endmacro %}
 
-{#- The results, less each pass or skip that came while a finding on other rows was still open. A finding that did not hold
-    the watermark back is in no later increment, so only the whole table speaks for it. -#}
+{#- The results, less each pass or skip that came while a finding on other rows was still open. `ended_at` is when a finding
+    was ended by a pass on its own series or on the whole table. A finding that did not hold the watermark back is in no later
+    increment, so only the whole table speaks for it. -#}
 {% macro telling_results(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
+    {% set never = dq.dialect().moment % "9999-01-01 00:00:00" %}
     select * from (
         select *,
-            max(case when status in ('fail', 'warn')
-                then least(coalesce(all_held_at, never), coalesce(case when is_passed_over then null else own_held_at end, never)) end)
-                over ({{ rule }} order by measured_at) as open_until
+            max(case when status in ('fail', 'warn') then coalesce(ended_at, {{ never }}) end) over ({{ rule }} order by measured_at) as open_until
         from (
-            select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
-                scope = 'increment' and not {{ dq.holds_watermark() }} as is_passed_over,
-                {{ dq.dialect().moment % "9999-01-01 00:00:00" }} as never, max(measured_at) over ({{ rule }}) as last_run_at,
-                min(case when status in ('pass', 'skip') and coverage = 'whole' then measured_at end)
-                    over ({{ rule }} order by measured_at desc) as all_held_at,
-                min(case when status = 'pass' then measured_at end) over ({{ rule }}, coverage order by measured_at desc) as own_held_at
+            select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, coverage,
+                max(measured_at) over ({{ rule }}) as last_run_at,
+                case when status in ('fail', 'warn') then least(
+                    min(case when status in ('pass', 'skip') and coverage = 'whole' then measured_at end)
+                        over ({{ rule }} order by measured_at desc),
+                    case when scope = 'increment' and not {{ dq.holds_watermark() }} then null
+                        else min(case when status = 'pass' then measured_at end)
+                            over ({{ rule }}, {{ dq.current_coverage_sql("coverage") }} order by measured_at desc) end
+                ) end as ended_at
             from {{ h }}quality_result
         ) as results
     ) as results

@@ -30,17 +30,18 @@
     {{ return(value if value is number else none) }}
 {% endmacro %}
 
-{#- Values are compared only with those measured in the same way. A filter counts without its dates and numbers,
-    so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline. -#}
-{% macro metric_key(subject, rule, past) %}
-    {% set rows = dq.normalised_filter([rule.where or "", subject.scope or "", past.get("instead", {}).get("table") or ""] | join("|")) %}
-    {% set rows = rows ~ [rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by")] | select | join if rule.shape == "metric" else rows %}
-    {{ return(local_md5([rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows] | join("|"))[:16]) }}
-{% endmacro %}
-
-{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. -#}
+{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. A series of files
+    goes on from the values that format 1 of history kept under the file's name, unless it has been restarted since. -#}
 {% macro baseline(rule) %}
-    {{ return(rule.past.get("points", {}).get((rule.id, rule.field or "", rule.metric_key), [])) }}
+    {% set known, earlier = rule.past.get("points", {}), [] %}
+    {% set points = known.get((rule.id, rule.field or "", rule.metric_key), []) %}
+    {% set old_key = dq.metric_key(rule.subject, rule, rule.past, true) if dq.rows_instead(rule.past).files else rule.metric_key %}
+    {% if old_key != rule.metric_key and not points | selectattr("restarts") | list %}
+        {% for point in known.get((rule.id, rule.field or "", old_key), []) %}
+            {% do earlier.append(dict(point, runs_ago=point.runs_ago + (points[0].runs_ago if points else 0))) %}
+        {% endfor %}
+    {% endif %}
+    {{ return(dq.last_items(earlier + points, dq.longest_baseline())) }}
 {% endmacro %}
 
 {% macro longest_baseline() %}

@@ -6,7 +6,7 @@
             {% for comment, statement in dq.table_comment(status.table) %}
                 {% set kept = modules.re.sub("(^|\\n)dq: \\w+, [^\\n]* UTC$", "", comment or "") %}
                 {% set line = "dq: " ~ status.status ~ ", " ~ ("" if status.score is none else "score " ~ dq.show_number(status.score) ~ ", ")
-                    ~ dq.utc_text(status.measured_at)[:16] ~ " UTC" %}
+                    ~ (status.skipped ~ " skipped, " if status.get("skipped") else "") ~ dq.utc_text(status.measured_at)[:16] ~ " UTC" %}
                 {% do dq.run_statement(statement[0] ~ dq.literal(kept ~ "\n" ~ line if kept else line) ~ statement[1]) %}
             {% endfor %}
         {% endfor %}

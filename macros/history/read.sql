@@ -1,4 +1,4 @@
-{#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field): {...}},
+{#- What history knows that bears on a run, by subject key: {points: {(rule, field, metric): [...]}, acks: {(rule, field, series): {...}},
     watermarks: {key: (value, the rows that had it)}, buckets: as `stored_buckets` takes them}.
     Watermarks and earlier values are read only for `learners`, a list of subject keys, or for every subject if that is none. They come
     from this environment, from before `as_of`, and from runs in which the value was in order or was accepted since.
@@ -12,7 +12,7 @@
     {% endif %}
     {% set environment = "environment = " ~ dq.literal(place.environment) %}
     {% for ack in dq.query_rows("select * from (" ~ dq.quality_acknowledgements(h) ~ ") as acks where " ~ environment) %}
-        {% do past.setdefault(ack.subject_key, {"points": {}, "acks": {}}).acks.update({(ack.rule_id, ack.field_name or ""): ack}) %}
+        {% do past.setdefault(ack.subject_key, {"points": {}, "acks": {}}).acks.update({(ack.rule_id, ack.field_name or "", ack.series or ""): ack}) %}
     {% endfor %}
     {% if learners == [] %}
         {{ return(past) }}

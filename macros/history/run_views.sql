@@ -1,4 +1,4 @@
-{#- The views of run after run. Each macro takes what goes before a table's name; models/views.yml documents them. -#}
+{#- The views of run after run. Each macro takes what goes before a table's name; models/history.yml documents them. -#}
 
 {% macro quality_scores(h) %}
     {% set levels = {"overall": [], "subject": ["subject_key"], "field": ["subject_key", "field_name"], "dimension": ["dimension"],
@@ -18,9 +18,11 @@
 
 {% macro quality_trends(h) %}
     select environment, subject_key, rule_id, field_name, rule_type, as_of, measured_at, status, value,
-        value - lag(value) over (partition by environment, subject_key, rule_id, field_name order by as_of, measured_at) as change,
+        value - lag(value) over (
+            partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by as_of, measured_at) as change,
         lower_limit, upper_limit, baseline, rows_evaluated, rows_failed,
-        {{ dq.dialect().as_double % "rows_failed" }} / nullif(rows_evaluated, 0) as failed_share, quality_run_id
+        {{ dq.dialect().as_double % "rows_failed" }} / nullif(rows_evaluated, 0) as failed_share, quality_run_id,
+        nullif({{ dq.series_name_sql("coverage") }}, '') as series
     from {{ h }}quality_result
 {% endmacro %}
 

@@ -5,6 +5,18 @@
     {{ return(value if value is not none else (execute and env_var("DQ_" ~ name | upper, "")) or default) }}
 {% endmacro %}
 
+{#- The var dq_stale_after in seconds: 0 for `auto`, and none if it is not set. -#}
+{% macro stale_after_setting() %}
+    {% set text = (dq.setting("stale_after") or "") | string | lower | replace(" ", "") %}
+    {% if text in ("", "auto") %}
+        {{ return(0 if text else none) }}
+    {% elif not dq.match_whole("[1-9][0-9]{0,4}(m|minutes?|h|hours?|d|days?|w|weeks?)", text) %}
+        {% do exceptions.raise_compiler_error("dq_stale_after is '" ~ text ~ "'. Give a span such as 36h or 7d, or auto.") %}
+    {% endif %}
+    {% set unit = modules.re.sub("[0-9]", "", text) %}
+    {{ return(text.replace(unit, "") | int * {"m": 60, "h": 3600, "d": 86400, "w": 604800}[unit[0]]) }}
+{% endmacro %}
+
 {% macro is_on(name) %}
     {{ return(var("dq_" ~ name, false) | string | lower in ("true", "y", "yes", "1")) }}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {#- The version of the history format. Raise it with any change to the tables or views, and see `migrate_history`. -#}
 {% macro history_version() %}
-    {{ return(1) }}
+    {{ return(2) }}
 {% endmacro %}
 
 {#- The history tables, as {name: columns}. A column is "name type", where a number is a varchar of that length, and a
@@ -23,7 +23,7 @@
         "quality_run_detail": run ~ "environment text, started_at timestamp, finished_at timestamp, as_of timestamp,
             started_by 16, labels_json text",
         "quality_subject_detail": run ~ "subject_key* 512, table_name text, row_filter text, sample_percent double,
-            has_all_rules boolean, rule_keys text",
+            has_all_rules boolean, rule_keys text, origin 16, series text, stale_after bigint",
         "quality_field_detail": run ~ "subject_key* 512, field_name* 255, data_type text, mean double, stddev double",
         "quality_result": run ~ "result_seq* bigint, environment text, measured_at timestamp, as_of timestamp, subject_key 512,
             rule_id text, rule_name text, description text, rule_type 64, field_name text, severity 16, dimension text, status 16,

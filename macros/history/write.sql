@@ -12,6 +12,7 @@
         "summary": alert.summary,
     }]}) if alert else none %}
     {% call dq.writing_history(place) %}
+        {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run[0].measured_at)) %}
         {% for table in writes %}
             {% set key = table ~ " " ~ id %}
             {% do is_new.update({table: local_md5(key) not in dq.log_writes(place) if dq.dialect().keeps_log
@@ -107,7 +108,8 @@
         )],
         "quality_subject_detail": [dict(
             key, table_name=subject.table, row_filter=subject.where, sample_percent=sample, has_all_rules=subject.has_all_rules,
-            rule_keys=subject.get("rule_keys"),
+            rule_keys=subject.get("rule_keys"), origin=subject.get("origin") or "",
+            series=report.get("series"), stale_after=report.get("stale_after"),
         )],
         "quality_profile_field": fields,
         "quality_field_detail": details,

@@ -73,7 +73,7 @@
     {% set lifecycles, lifecycle = subjects | map(attribute="lifecycle") | unique | list, dq.setting("lifecycle", "") | upper %}
     {% set results = [] %}
     {% for subject in subjects %}
-        {% do subject.update(lifecycle=lifecycle or subject.lifecycle) %}
+        {% do subject.update(lifecycle=lifecycle or subject.lifecycle, origin=dq.project_origin(project_name)) %}
         {% do results.extend(subject.results) %}
     {% endfor %}
     {% set report = {
@@ -81,6 +81,7 @@
         "lifecycle": lifecycle or (lifecycles[0] if lifecycles | length == 1 else "AD_HOC"),
         "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none), "labels": var("dq_labels", {}),
         "started_at": run_started_at, "finished_at": dq.utc_now(), "as_of": dq.setting("as_of"),
+        "series": dq.setting("series"), "stale_after": dq.stale_after_setting(), "inventory": dq.project_inventory(records, graph, project_name),
     } %}
     {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
         {% do log("dq: the run " ~ report.run_id ~ " is already in history, and was not stored again.", info=true) %}

@@ -50,3 +50,30 @@
     {% endfor %}
     {{ return(unrun) }}
 {% endmacro %}
+
+{#- What lets a full run retire the subjects that its project has lost, as `retirements_by` takes it; none for any other run.
+    A run is full if it had all of the dq tests or, in a project without any, all data tests. -#}
+{% macro project_inventory(records, project, name) %}
+    {% set unrun, keys, own_tests, prefixes = dq.unrun_tests(records, project), {}, [], [] %}
+    {% for id, record in records.items() %}
+        {% do keys.update({record.subject: true}) %}
+        {% do own_tests.append(id) if id in project.nodes and dq.is_rule(project.nodes[id]) else none %}
+        {% if not record.finished %}
+            {{ return(none) }}
+        {% endif %}
+    {% endfor %}
+    {% for key, kinds in unrun.items() %}
+        {% if "dq" in kinds or ("DBT_TEST" in kinds and not own_tests) %}
+            {{ return(none) }}
+        {% endif %}
+        {% do keys.update({key: true}) %}
+    {% endfor %}
+    {% for kind in ("model", "source", "seed", "snapshot", "test") %}
+        {% do prefixes.append(kind ~ "." ~ name ~ ".") %}
+    {% endfor %}
+    {{ return({"origins": [dq.project_origin(name)], "prefixes": prefixes, "keys": keys | list}) }}
+{% endmacro %}
+
+{% macro project_origin(name) %}
+    {{ return(local_md5("dbt project " ~ name)[:16]) }}
+{% endmacro %}

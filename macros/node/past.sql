@@ -45,7 +45,8 @@
         {% endcall %}
     {% endif %}
     {% set read = known[learners] if learners in known else dq.read_past(dq.history_place(), as_of, learners | list) %}
-    {{ return(dict(read.get(key, {}), is_kept=true, now=modules.datetime.datetime.fromisoformat(as_of ~ "+00:00").timestamp())) }}
+    {{ return(dict(read.get(key, {}), is_kept=true, instead={"series": dq.setting("series")},
+        now=modules.datetime.datetime.fromisoformat(as_of ~ "+00:00").timestamp())) }}
 {% endmacro %}
 
 {#- How `read_profile` is to treat columns under dbt. -#}

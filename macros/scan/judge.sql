@@ -68,7 +68,7 @@
     {% if result.status in ("fail", "warn") %}
         {% do result.setdefault("excess", dq.excess(result)) %}
         {% do result.update(finding_keys=dq.finding_keys(rule, result)) %}
-        {% do result.update(acknowledged=dq.acknowledgement(result, past)) %}
+        {% do result.update(acknowledged=dq.acknowledgement(result, past, rule)) %}
     {% endif %}
     {{ return(result) }}
 {% endmacro %}

@@ -62,9 +62,9 @@ def split(
     return run(_listed(rules), options or MeasureOptions(), progress, places)
 
 
-def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING") -> Verdict:
+def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING", *, fail_on_skipped: bool = False) -> Verdict:
     """Whether a load may go on: see `Verdict.is_open` and `Verdict.exit_status`."""
-    return Verdict(report, disposition)
+    return Verdict(report, disposition, fail_on_skipped)
 
 
 def generate(rules: Addresses, into: Path, options: MeasureOptions | None = None) -> list[str]:

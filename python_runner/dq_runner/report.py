@@ -19,7 +19,7 @@ _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows fa
     metric segment explanation
     dbt_unique_id""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
-    error split statements rule_keys""".split()  # noqa: SIM905
+    error split statements rule_keys origin""".split()  # noqa: SIM905
 _REPORT_KEYS = [
     "run_id",
     "lifecycle",
@@ -32,6 +32,8 @@ _REPORT_KEYS = [
     "environment",
     "as_of",
     "started_by",
+    "series",
+    "stale_after",
 ]
 
 
@@ -120,6 +122,14 @@ def score(results: Iterable[Result]) -> float | None:
     return round(100 * counts["pass"] / judged, 2) if judged else None
 
 
+def score_text(results: Sequence[Result]) -> str:
+    """The score, with the number of rules that it leaves out: "100 (30 of 35 rules skipped)". Empty if there is none."""
+    points, skipped = score(results), sum(result.status == "skip" for result in results)
+    if points is None:
+        return ""
+    return f"{points:g}" + (f" ({skipped} of {len(results)} rules skipped)" if skipped else "")
+
+
 def scores_by(results: Iterable[Result], label: Literal["dimension", "field"]) -> dict[str, dict[str, Any]]:
     """The status and the score of each dimension or field that has a rule."""
     groups: dict[str, list[Result]] = {}
@@ -195,6 +205,8 @@ class SubjectReport:
     """The fingerprint of each rule that was run, if they came from a rule file."""
     notices: tuple[str, ...] = ()
     """They are told among the report's own."""
+    origin: str | None = None
+    """A digest that stands for the rule files or the project that it came from."""
 
     def document(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _SUBJECT_KEYS}
@@ -203,6 +215,24 @@ class SubjectReport:
         own["contract"] = self.contract and asdict(self.contract)
         own |= {"dimensions": scores_by(self.results, "dimension"), "fields": scores_by(self.results, "field")}
         return own | summary | {"results": [result.document() for result in self.results]}
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """What a full run's rule files hold. History retires the other subjects that came from the same `origins`."""
+
+    origins: tuple[str, ...]
+    prefixes: tuple[str, ...]
+    """How the keys of their subjects start."""
+    keys: tuple[str, ...]
+
+    def beside(self, other: "Inventory | None") -> "Inventory":
+        """That of a run which read both."""
+        return (
+            Inventory(self.origins + other.origins, self.prefixes + other.prefixes, self.keys + other.keys)
+            if other
+            else self
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,6 +252,11 @@ class Report:
     as_of: str | None = None
     """The time that the data stands for, if that is not when it was measured."""
     started_by: str = "runner"
+    series: str | None = None
+    """The name that was given to the rows measured, such as one store's."""
+    stale_after: int | None = None
+    """The age in seconds at which its subjects go stale; 0 goes back to their own rhythm."""
+    inventory: Inventory | None = None
 
     def with_notices(self, notices: Iterable[str]) -> "Report":
         return replace(self, notices=(*self.notices, *notices))
@@ -263,5 +298,6 @@ class Report:
         """The JSON report."""
         head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
         own = {name: getattr(self, name) for name in _REPORT_KEYS}
+        own["inventory"] = self.inventory and asdict(self.inventory)
         summary = {"score": self.score, "counts": self.counts, "dimensions": scores_by(self.results, "dimension")}
         return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

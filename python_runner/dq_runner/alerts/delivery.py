@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any
 
-from dq_runner.alerts.messages import Message
+from dq_runner.alerts.messages import Entry, Message
 from dq_runner.alerts.routes import Route
 from dq_runner.errors import DqError
 
@@ -33,19 +33,28 @@ def services(route: Route) -> list[tuple[str, Any]]:
     return found
 
 
-def deliver(route: Route, message: Message) -> list[str]:
-    """Gives a sentence for each address that did not take the message."""
-    pending = services(route)
+def _fitted(message: Message, service: Any) -> tuple[str, str, list[Entry]]:
+    """The title and the body within the service's limits, and the entries that they name.
+
+    Some services have no title, and some count it against the body, so the body always leaves room for it.
+    """
+    server = service[0]
+    title = message.title[: server.title_maxlen or server.body_maxlen // 3]
+    return title, *message.within(server.body_maxlen - len(title) - 2, server.body_max_line_count)
+
+
+def deliver(route: Route, message: Message) -> tuple[list[str], list[Entry]]:
+    """Gives a sentence for each address that did not take the message, and the entries that every address was told of."""
+    pending = [(label, service, *_fitted(message, service)) for label, service in services(route)]
+    named = min((entries for *_, entries in pending), key=len)
     for pause in (0, *PAUSES):
         time.sleep(pause)
         pending = [
-            (label, service)
-            for label, service in pending
-            if not service.notify(title=message.title, body=message.body, notify_type=message.level, body_format="text")
+            (label, service, title, body, entries)
+            for label, service, title, body, entries in pending
+            if not service.notify(title=title, body=body, notify_type=message.level, body_format="text")
         ]
         if not pending:
-            break
-    return [
-        f"The alert to {label} was not delivered in {len(PAUSES) + 1} tries. Check the address and its server."
-        for label, _ in pending
-    ]
+            return [], named
+    said = f"was not delivered in {len(PAUSES) + 1} tries. Check the address and its server."
+    return [f"The alert to {label} {said}" for label, *_ in pending], []

@@ -1,39 +1,74 @@
 """What a route is told of a run, given what it was told before."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from dq_runner.alerts.routes import Route
-from dq_runner.report import Report, Result, score, worst
+from dq_runner.engines import MEMORY, engine_of
+from dq_runner.macro_host.host import MacroHost
+from dq_runner.report import Report, Result, score, score_text, worst
 from dq_runner.writers.explanations import explained_message
 from dq_runner.writers.text import plain
 
 Entry = tuple[str, Result]
-Told = Mapping[tuple[str, str, str | None], Mapping[str, Any]]
-"""A route's last notification of each subject, rule and field."""
+Told = Mapping[tuple[str, str, str | None], Sequence[Mapping[str, Any]]]
+"""A route's last notification of each subject, rule and field, in each named series; oldest first."""
 _MOST_LINES = 40
+_LONGEST_LINE = 600
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
     title: str
-    body: str
+    lines: tuple[tuple[str, Entry | None], ...]
+    """Worst first, each with the finding or recovery that it names."""
     level: str
     """failure, warning or success."""
-    entries: tuple[Entry, ...] = ()
-    """The findings and recoveries that it names."""
+    ending: str = ""
+    """What follows the lines, however many of them fit."""
+
+    def within(self, size: int, most_lines: int = 0) -> tuple[str, list[Entry]]:
+        """The body in at most `size` characters and `most_lines` lines, with the entries that it names."""
+        room = most_lines - self.ending.count("\n") - 2 if most_lines else _MOST_LINES
+        texts = [plain(text)[: min(_LONGEST_LINE, max(size // 3, 60))] for text, _ in self.lines]
+        for ending in (self.ending, "") if room > 0 else ("",):
+            for count in range(min(len(texts), _MOST_LINES, max(room, 1)), 0 if ending and texts else -1, -1):
+                more = [f"... and {len(texts) - count} more."] if count < len(texts) else []
+                body = "\n".join([*texts[:count], *more, ending]).strip()
+                if len(body) <= size:
+                    return body, [entry for _, entry in self.lines[:count] if entry]
+        return f"{len(texts)} more."[:size], []
 
 
-def _is_old_news(result: Result, told: Mapping[str, Any] | None) -> bool:
-    if (
-        told is None
-        or told["has_passed_since"]
-        or (told["status"], told["severity"]) != (result.status, result.severity)
-    ):
+def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]]) -> bool:
+    """The macro that holds a finding against its acknowledgement decides this too. A finding about a load is of that load alone."""
+    if result.type == "LOAD":
         return False
-    is_same = set((result.finding_keys or "").split()) <= set((told["finding_keys"] or "").split())
-    return is_same and bool((result.excess or 0) <= (told["excess"] or 0))
+    finding = {name: getattr(result, name) for name in ("finding_keys", "excess", "severity")}
+    return any(
+        last["status"] == result.status
+        and not last["has_passed_since"]
+        and _macros().call("is_known_finding", finding, last)
+        for last in _unanswered(told)
+    )
+
+
+@cache
+def _macros() -> MacroHost:
+    return MacroHost(engine_of(MEMORY))  # it is never opened: that macro sends no statement
+
+
+def _unanswered(told: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """The findings that no recovery has followed. One of the whole table answers those of every series."""
+    findings: list[Mapping[str, Any]] = []
+    for last in told:
+        if last["status"] != "pass":
+            findings.append(last)
+        elif last["coverage"] == "whole":
+            findings.clear()
+    return findings
 
 
 def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
@@ -42,10 +77,11 @@ def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
         (key, result)
         for key, result in report.entries()
         if result.status == "pass"
-        and (last := told.get((key, result.rule_id, result.field)))
-        and last["status"] != "pass"
-        and result.coverage in ("whole", last["coverage"])
         and route.covers(key, result)
+        and any(
+            result.coverage in ("whole", last["current_coverage"])
+            for last in _unanswered(told.get((key, result.rule_id, result.field), ()))
+        )
     ]
 
 
@@ -54,7 +90,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
     entries = [(key, result) for key, result in report.entries() if route.covers(key, result)]
     if not entries:
         return None
-    before = [told.get((key, result.rule_id, result.field)) for key, result in entries]
+    before = [told.get((key, result.rule_id, result.field), ()) for key, result in entries]
     errors = [entry for entry in entries if entry[1].status == "error"]
     findings = [entry for entry in entries if entry[1].is_finding and not entry[1].acknowledged]
     news = [
@@ -82,30 +118,40 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         return None
     tables = list(dict.fromkeys(key for key, _ in [*errors, *news, *recovered] or entries))
     about = tables[0] if len(tables) == 1 else f"{len(tables)} tables"
-    lines = [
-        f"{result.status.upper()} {_place(key, result)}: {explained_message(result)}"
-        for key, result in [*errors, *news]
-    ]
-    lines += [f"RECOVERED {_place(key, result)}: {result.message}" for key, result in recovered]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES} more."]
-    if held := len(findings) - len(news):
-        lines.append(f"{held} more already announced, and no worse.")
     facts = {
         "Status": worst(results),
-        "Score": points,
+        "Score": score_text(results),
         "Environment": report.environment,
+        "Series": report.series,
         "Load": report.load_id,
         "Run": report.run_id,
     }
-    lines += ["", *(f"{name}: {value}" for name, value in facts.items() if value is not None)]
+    ending = [f"{held} more already announced, and no worse."] if (held := len(findings) - len(news)) else []
+    ending += ["", *(plain(f"{name}: {value}")[:_LONGEST_LINE] for name, value in facts.items() if value)]
+    news.sort(key=lambda entry: entry[1].status != "fail")
     return Message(
         plain(f"dq: {', '.join(reasons)} in {about}"),
-        "\n".join(plain(line)[:600] for line in lines).strip(),
+        (
+            *((line, None) for line in _error_lines(errors)),
+            *((_line(entry[1].status.upper(), entry), entry) for entry in news),
+            *((_line("RECOVERED", entry), entry) for entry in recovered),
+        ),
         {"error": "failure", "fail": "failure", "warn": "warning"}.get(worst(results), "success"),
-        (*news, *recovered)[: max(0, _MOST_LINES - len(errors))],
+        "\n".join(ending),
     )
 
 
-def _place(key: str, result: Result) -> str:
-    return f"{key}{f' {result.field}' if result.field else ''} [{result.rule_id}]"
+def _error_lines(errors: Sequence[Entry]) -> list[str]:
+    """Rules that share one error, as when a table is missing, share one line."""
+    groups: dict[tuple[str, str], list[Entry]] = {}
+    for entry in errors:
+        groups.setdefault((entry[0], entry[1].message), []).append(entry)
+    return [
+        _line("ERROR", entries[0]) if len(entries) == 1 else f"ERROR {key} [{len(entries)} rules]: {message}"
+        for (key, message), entries in groups.items()
+    ]
+
+
+def _line(word: str, entry: Entry) -> str:
+    key, result = entry
+    return f"{word} {key}{f' {result.field}' if result.field else ''} [{result.rule_id}]: {explained_message(result)}"

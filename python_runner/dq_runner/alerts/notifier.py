@@ -30,9 +30,9 @@ class Notifier:
                 self._routes = [*self._routes, route]
 
     def tell_of_failure(self, error: DqError) -> list[str]:
-        message = Message("dq: the run failed", "\n".join(error.problems), "failure")
+        message = Message("dq: the run failed", tuple((problem, None) for problem in error.problems), "failure")
         listening = [route for route in self._routes if {"failure", "completion"} & set(route.when)]
-        return [failure for route in listening for failure in deliver(route, message)]
+        return [failure for route in listening for failure in deliver(route, message)[0]]
 
     def tell(
         self, report: Report, history: HistoryStore | DqError, notifications: Sequence[Notification] = ()
@@ -46,11 +46,9 @@ class Notifier:
         told = _told(history, remembering) if remembering and isinstance(history, HistoryStore) else []
         failures, rows = [own.problem for own in notifications if own.problem], list[dict[str, Any]]()
         for route in routes:
-            own = {
-                (row["subject_key"], row["rule_id"], row["field_name"]): row
-                for row in told
-                if row["route"] == route.name
-            }
+            own: dict[tuple[str, str, str | None], list[dict[str, Any]]] = {}
+            for row in (row for row in told if row["route"] == route.name):
+                own.setdefault((row["subject_key"], row["rule_id"], row["field_name"]), []).append(row)
             if not route.announce_recovery:  # noted all the same, so that a finding which comes back is news
                 rows += _notes(route, recoveries(route, report, own))
             if not (message := compose(route, report, own)):
@@ -61,12 +59,12 @@ class Notifier:
                 )
                 continue
             try:
-                failed = deliver(route, message)
+                failed, named = deliver(route, message)
             except DqError as error:
-                failed = list(error.problems)
+                failed, named = list(error.problems), []
             failures += failed
-            if route.name in remembering and not failed:
-                rows += _notes(route, message.entries)
+            if route.name in remembering:
+                rows += _notes(route, named)
         return failures + (_remember(history, report, rows) if rows else [])
 
 
@@ -83,7 +81,7 @@ def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
 
 def _told(history: HistoryStore, routes: list[str]) -> list[dict[str, Any]]:
     with suppress(DqError), history.open_existing() as opened:
-        return opened.select("last_notifications", {"environment": history.environment, "route": routes})
+        return opened.select("last_notifications", {"environment": history.environment, "route": routes}, "notified_at")
     return []
 
 

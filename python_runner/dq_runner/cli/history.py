@@ -11,7 +11,7 @@ from dq_runner.cli import options as shared
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, show_report
 from dq_runner.history import browse
-from dq_runner.history.decisions import Finding, decide
+from dq_runner.history.decisions import Finding, decide, retire
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import HistoryStore
 from dq_runner.readers.source import ReadOptions
@@ -25,6 +25,7 @@ finding_options = bundle(
     click.option("--rule", "--id", "rule", required=True, metavar="ID", help="The rule's id."),
     click.option("--subject", metavar="KEY", help="Its subject, if the id is not enough."),
     click.option("--field", metavar="NAME", help="Its field, if the id and subject are not enough."),
+    click.option("--series", metavar="NAME", help="Its series, if the rule is broken in several."),
     click.option("--comment", default="", help="Why."),
     option("--by", metavar="NAME", help="Who decides.  [default: your login]"),
 )
@@ -65,6 +66,7 @@ def list_runs(**given: Any) -> None:
         "Measured (UTC)": "measured_at",
         "Status": "status",
         "Score": "score",
+        "Skipped": "skipped",
         "Findings": "finding_count",
         "Subjects": "subject_count",
         "Lifecycle": "lifecycle",
@@ -95,7 +97,7 @@ def show(**given: Any) -> None:
 @place_options
 def ack(expires: datetime | None, revoke: bool, **given: Any) -> None:
     """Acknowledge a finding: it stays visible, and closes no gate unless it gets worse."""
-    finding = Finding(given["rule"], given["subject"], given["field"])
+    finding = Finding(given["rule"], given["subject"], given["field"], series=given["series"])
     row = decide(find(given), "revoke" if revoke else "ack", finding, given["comment"], expires, given["by"])
     until = f", until {expires:%Y-%m-%d %H:%M} UTC" if expires else ""
     said = "Revoked the acknowledgement of {}." if revoke else "Acknowledged {}" + until + "."
@@ -109,10 +111,20 @@ def ack(expires: datetime | None, revoke: bool, **given: Any) -> None:
 @place_options
 def accept(restart: bool, **given: Any) -> None:
     """Accept a value that failed against history, so that it joins the baseline."""
-    finding = Finding(given["rule"], given["subject"], given["field"], given["run"])
+    finding = Finding(given["rule"], given["subject"], given["field"], given["run"], given["series"])
     row = decide(find(given), "restart" if restart else "accept", finding, given["comment"], by=given["by"])
     outcome = "starts the baseline anew" if restart else "is now part of the baseline"
     click.echo(f"The value {row['value']:.15g} of {row['subject_key']} [{row['rule_id']}] {outcome}.")
+
+
+@history.command("retire")
+@click.option("--subject", required=True, metavar="KEY", help="Its key, or its name.")
+@click.option("--comment", default="", help="Why.")
+@option("--by", metavar="NAME", help="Who decides.  [default: your login]")
+@place_options
+def retire_subject(**given: Any) -> None:
+    """Take a subject out of the scores and open findings. Its history stays, and measuring it brings it back."""
+    click.echo(f"Retired {retire(find(given), given['subject'], given['comment'], given['by'])}.")
 
 
 @history.command()

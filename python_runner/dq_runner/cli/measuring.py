@@ -51,6 +51,12 @@ run_options = bundle(
     option("--label", multiple=True, metavar="K=V", help="A label to keep with the run."),
     option("--as-of", type=shared.Moment(), help="The date or time that the data stands for, if not now."),
     option("--started-by", default="runner", hidden=True),
+    option(
+        "--series", metavar="NAME", help="Name the rows measured, so that they have their own baselines and findings."
+    ),
+    option(
+        "--stale-after", type=shared.Age(), help="The age at which these subjects go stale.  [default: by their rhythm]"
+    ),
     option("--persist", is_flag=True, help="Store the run in history."),
     shared.history_options,
     option("--no-create-history", is_flag=True, help="Never create or alter the history tables."),
@@ -124,6 +130,8 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         statement_timeout=given["statement_timeout"],
         as_of=given["as_of"],
         started_by=given["started_by"],
+        series=given["series"],
+        stale_after=given["stale_after"],
         history=HistoryOptions(
             persist=given["persist"],
             connection=given["history"],
@@ -215,6 +223,7 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     show_default=True,
     help="What closes it.",
 )
+@option("--fail-on-skipped", is_flag=True, help="Also close it if any rule was skipped.")
 @option("--alert-sinks", default="log", show_default=True, metavar="LIST", help="log, ops_table, or both.")
 @option("--alert-on-gate-failure", is_flag=True, help="Use ops_table under a FAIL_ON disposition too.")
 @judged_options
@@ -234,7 +243,7 @@ def judge(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[str, 
     listed = read_sinks(given["alert_sinks"])
     with notifying(given) as notifier:
         run = run_rules(rules, options, given) if not given["report"] else api.saved_run(given["report"], options)
-        verdict = api.gate(run.report, given["disposition"])
+        verdict = api.gate(run.report, given["disposition"], fail_on_skipped=given["fail_on_skipped"])
         show_report(run.report, given)
     sinks = verdict.sinks(listed, given["alert_on_gate_failure"])
     for line in [*(alert_lines(verdict) if "log" in sinks else []), f"{verdict.summary}."]:

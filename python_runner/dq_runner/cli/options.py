@@ -29,6 +29,11 @@ class Words(click.Choice[str]):
         return str(choice).upper().replace("-", "_")
 
 
+def _span(value: Any) -> timedelta | None:
+    span = re.fullmatch(r"(\d{1,5}) *(m|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip().lower())
+    return timedelta(minutes=int(span[1]) * {"m": 1, "h": 60, "d": 1440, "w": 10080}[span[2][0]]) if span else None
+
+
 class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in later versions of click
     """A date or time in ISO 8601, in UTC unless it has an offset; or, with a `direction`, a span such as 7d from now."""
 
@@ -38,10 +43,8 @@ class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in late
         self.direction = direction
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        span = re.fullmatch(r"(\d{1,5}) *(m|minutes?|h|hours?|d|days?|w|weeks?)", str(value).strip().lower())
-        if span and self.direction:
-            minutes = {"m": 1, "h": 60, "d": 1440, "w": 10080}[span[2][0]]
-            return datetime.now(UTC) + self.direction * timedelta(minutes=int(span[1]) * minutes)
+        if self.direction and (span := _span(value)) is not None:
+            return datetime.now(UTC) + self.direction * span
         try:
             moment = datetime.fromisoformat(str(value).strip().replace("/", "-"))
         except ValueError:
@@ -54,7 +57,21 @@ class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in late
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+class Age(click.ParamType):  # type: ignore[type-arg]  # generic only in later versions of click
+    """A span such as 36h, or `auto`, which is read as no time at all."""
+
+    name = "span"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
+        if str(value).strip().lower() == "auto":
+            return timedelta()
+        return _span(value) or self.fail(
+            f"'{value}' is not understood. Give a span such as 36h or 7d, or auto.", param, ctx
+        )
+
+
 _NEVER_EMPTY = {
+    "--series",
     *("--connect", "--connection-env", "--profiles-dir", "--target", "--server", "--data", "--table", "--where"),
     *("--rule-set", "--var-file", "--history", "--baseline", "--target-version", "--harvest-run"),
     *("--good", "--quarantine", "--into", "--max-quarantined"),

@@ -8,12 +8,15 @@ from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome
 from dq_runner.engines import MEMORY, engine_of
 from dq_runner.macro_host.host import MacroHost
-from dq_runner.report import Result, SubjectReport
+from dq_runner.report import Inventory, Result, SubjectReport
 
 _MOST_COLUMNS = 8
 
 
-def subjects_of(outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any]) -> list[SubjectReport]:
+def subjects_of(
+    outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any]
+) -> tuple[list[SubjectReport], Inventory | None]:
+    """Also gives what the project holds, if these outcomes are of a full run."""
     macros = MacroHost(engine_of(MEMORY))  # it is never opened: these macros send no statement
     records = {outcome.test["unique_id"]: _record(outcome, manifest, past, macros) for outcome in outcomes}
     statements: dict[str, dict[str, None]] = {}
@@ -21,15 +24,19 @@ def subjects_of(outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[s
         statements.setdefault(records[outcome.test["unique_id"]]["subject"], {}).update(
             dict.fromkeys(outcome.statements)
         )
-    return [
+    name = manifest.metadata.get("project_name")
+    full = macros.call("project_inventory", records, manifest.graph(), name)
+    subjects = [
         SubjectReport(
             **subject
             | {"results": tuple(Result(**one) for one in subject["results"]), "profile": tuple(subject["profile"])},
             engine=manifest.metadata.get("adapter_type"),
             statements=list(statements[subject["key"]]) or None,
+            origin=macros.call("project_origin", name),
         )
         for subject in macros.call("gather_subjects", records, manifest.graph())
     ]
+    return subjects, Inventory(**{part: tuple(listed) for part, listed in full.items()}) if full else None
 
 
 def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], macros: MacroHost) -> Mapping[str, Any]:

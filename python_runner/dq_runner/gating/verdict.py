@@ -29,6 +29,7 @@ def level(finding: Result) -> str:
 class Verdict:
     report: Report
     disposition: str
+    fail_on_skipped: bool = False
 
     def __post_init__(self) -> None:
         if self.disposition not in DISPOSITIONS:
@@ -48,6 +49,8 @@ class Verdict:
         """0 open, 1 closed, 2 no trustworthy verdict. An error outranks a finding, under ALERT_ONLY too."""
         if self.report.doubt:
             return 2
+        if self.fail_on_skipped and self.report.counts["skip"]:
+            return 1
         closing = DISPOSITIONS[self.disposition]
         return int(any(level(result) in closing and not result.acknowledged for _, result in self.findings))
 
@@ -73,4 +76,7 @@ class Verdict:
             findings += f", of which {acknowledged} acknowledged"
         if doubt := self.report.doubt:
             return f"No verdict: {doubt}; {findings}"
+        if skipped := self.report.counts["skip"]:
+            findings += f"; {skipped} of {len(self.report.results)} rules skipped"
+            findings += ", which --fail-on-skipped does not allow" if self.fail_on_skipped else ""
         return f"Gate {'open' if self.is_open else 'closed'} under {self.disposition}; {findings}"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from dq_runner.errors import DqError, choices
 from dq_runner.history.browse import names
-from dq_runner.history.store import HistoryStore, Row
+from dq_runner.history.store import HistoryStore, Opened, Row
 from dq_runner.login import current_user
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
@@ -21,6 +21,8 @@ class Finding:
     field: str | None = None
     run_id: str | None = None
     """The run whose value is accepted, if not the latest."""
+    series: str | None = None
+    """The series' name; empty for the rows that have none. None takes any."""
 
 
 def decide(
@@ -38,18 +40,7 @@ def decide(
     if expires_at and expires_at <= now:
         raise DqError("--expires is in the past. Give a later time, or a span such as 7d.")
     with history.open_existing(writable=True) as opened:
-        view = (
-            "quality_acknowledgements"
-            if kind == "revoke"
-            else "quality_result"
-            if finding.run_id
-            else "quality_rule_status"
-        )
-        wanted = {"quality_run_id": finding.run_id} if finding.run_id else {}
-        exact = {"subject_key": [finding.subject], "rule_id": [finding.rule_id]}
-        # A whole key spares the view all other subjects.
-        rows = opened.call("select_narrowed", view, exact) if finding.subject and not wanted else []
-        row = _only(rows or opened.select(view, wanted), kind, finding, history)
+        row = _only(_candidates(opened, kind, finding), kind, finding, history)
         if kind in ("accept", "restart") and (row["metric_key"] is None or row["value"] is None):
             raise DqError(
                 f"{finding.rule_id} has no value that it learns from, so there is nothing to accept. Use `history ack`."
@@ -60,16 +51,52 @@ def decide(
         if kind == "ack" and not row["finding_keys"]:
             raise DqError(f"{finding.rule_id} is no dq rule, so it cannot be acknowledged. Lower its severity in dbt.")
         about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
-        decision = {key: row[key] for key in (*about, "coverage", "finding_keys")} | {
-            "decision_id": str(uuid.uuid4()),
-            "kind": kind,
-            "comment": comment,
-            "decided_by": by or current_user(),
-            "decided_at": opened.host.call("utc_text", now.isoformat()),
-            "expires_at": expires_at and opened.host.call("utc_text", expires_at.isoformat()),
-        }
-        opened.call("append_history", "quality_decision", [decision])
+        decision = {key: row[key] for key in (*about, "coverage", "finding_keys")}
+        expiry = expires_at and opened.host.call("utc_text", expires_at.isoformat())
+        _append(opened, decision | {"kind": kind, "comment": comment, "expires_at": expiry}, by)
     return row
+
+
+def retire(history: HistoryStore, subject: str, comment: str = "", by: str | None = None) -> str:
+    """`subject` is a key or the end of one. Gives the whole key."""
+    with history.open_existing(writable=True) as opened:
+        known = {row["subject_key"]: row for row in opened.view("quality_subject_status")}
+        keys = [subject] if subject in known else [key for key in known if names(subject, key)]
+        if not keys:
+            raise DqError(f"History has no subject '{subject}' in {history.environment}. {choices(subject, known)}")
+        if len(keys) > 1:
+            raise DqError(f"'{subject}' fits {', '.join(sorted(keys)[:8])}. Give the whole key.")
+        if not known[keys[0]]["is_retired"]:
+            about = {"environment": history.environment, "subject_key": keys[0]}
+            _append(opened, about | {"kind": "retire", "comment": comment}, by)
+    return keys[0]
+
+
+def _append(opened: Opened, decision: Row, by: str | None) -> None:
+    now = opened.host.call("utc_now")
+    stamp = {"decision_id": str(uuid.uuid4()), "decided_by": by or current_user(), "decided_at": now}
+    opened.call("append_history", "quality_decision", [decision | stamp])
+
+
+def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
+    """The results or acknowledgements, of any environment, among which the one that is meant must be."""
+    if finding.run_id and kind != "revoke":
+        results = opened.select("quality_result", {"quality_run_id": finding.run_id})
+        return [row | {"series": opened.host.call("series_name", row["coverage"])} for row in results]
+
+    def rows_of(view: str, wanted: dict[str, list[str]]) -> list[Row]:
+        rows: list[Row] = opened.call("select_narrowed", view, wanted)
+        return rows
+
+    view = "quality_acknowledgements" if kind == "revoke" else "quality_rule_status"
+    # A whole key spares the view all other subjects.
+    wanted = {"subject_key": [finding.subject or ""], "rule_id": [finding.rule_id]}
+    if not (finding.subject and (rows := rows_of(view, wanted))):
+        wanted, rows = {"rule_id": [finding.rule_id]}, rows_of(view, {})
+    if kind == "revoke":
+        return rows
+    others = [row for row in rows if row["rule_id"] != finding.rule_id or row["status"] in ("pass", "skip")]
+    return [*others, *rows_of("quality_open_findings", wanted)]
 
 
 def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) -> Row:
@@ -84,6 +111,7 @@ def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) 
         if row["environment"] == history.environment
         and names(finding.subject or row["subject_key"], row["subject_key"])
         and (finding.field is None or finding.field.lower() == (row["field_name"] or "").lower())
+        and finding.series in (None, row["series"] or "")
     ]
     fitting = [row for row in fitting if row.get("status") in ("fail", "warn")] or fitting
     if len(fitting) == 1:
@@ -91,6 +119,7 @@ def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) 
     places = "; ".join(
         f"--environment {row['environment']} --subject {row['subject_key']}"
         + (f" --field {row['field_name']}" if row["field_name"] else "")
+        + (f" --series '{row['series'] or ''}'" if any(other["series"] for other in named) else "")
         for row in (fitting or named)[:8]
     )
     raise DqError(

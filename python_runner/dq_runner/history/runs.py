@@ -11,7 +11,7 @@ from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
-from dq_runner.history.store import HistoryStore
+from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macro_host.host import open_host
 from dq_runner.report import Report, Result, score, worst
 from dq_runner.rules import Subject
@@ -22,9 +22,15 @@ def _cause(error: DqError) -> str:
 
 
 def recall(
-    history: HistoryStore | DqError, options: HistoryOptions, report: Report, subjects: Sequence[Subject] | None
+    history: HistoryStore | DqError,
+    options: HistoryOptions,
+    report: Report,
+    subjects: Sequence[Subject] | None,
+    cast_subjects: Sequence[str] = (),
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The past that the macros judge by, and any notices. With `subjects` None, all that is known of any.
+
+    `cast_subjects` are the keys of those whose values are cast to their types, as a file's are.
 
     If it cannot be read, no finding counts as acknowledged and the rules that need it are in error.
     """
@@ -44,12 +50,19 @@ def recall(
                 types = {subject.key: list({rule.type for rule in subject.rules}) for subject in subjects or ()}
                 learners = None if subjects is None else opened.host.call("learners", types)
                 past["subjects"] = opened.call("read_past", as_of, learners)
+                _recall_cast_findings(opened, [] if report.filters else cast_subjects, past["subjects"])
     except DqError as error:
         past["error"] = f"{_cause(error)}."
         return past, (
             f"History cannot be read, so no finding counts as acknowledged: {past['error']}",
         ) * options.is_named
     return past, ()
+
+
+def _recall_cast_findings(opened: Opened, keys: Sequence[str], known: dict[str, Any]) -> None:
+    if keys and (version := opened.call("inspect_history")["version"]):
+        for row in opened.host.call("open_cast_findings", {**opened.place, "version": version}, keys):
+            known.setdefault(row["subject_key"], {}).setdefault("cast_findings", []).append(row)
 
 
 def with_current_acks(report: Report, history: HistoryStore | DqError | None) -> Report:
@@ -135,6 +148,7 @@ def _publish(
             "table": s.table,
             "status": worst(s.results),
             "score": score(s.results),
+            "skipped": sum(result.status == "skip" for result in s.results),
             "measured_at": report.started_at,
         }
         for s in report.subjects

@@ -1,12 +1,16 @@
-"""How all subjects stand now, and what their last runs changed."""
+"""How all subjects stand now, and what their last runs changed. The macro `subject_statuses` decides whom to trust."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from dq_runner.history.store import HistoryStore, Opened, Row
 from dq_runner.report import STATUSES
+
+DAYS = 14
+"""How far back the tables are shown day by day."""
+TRUST_ORDER = ("broken", "stale", "unknown", "trusted", "retired")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,40 +20,42 @@ class Standing:
     overall: Row | None = None
     dimensions: list[Row] = field(default_factory=list)
     subjects: list[Row] = field(default_factory=list)
-    """Worst first. Each also has `previous_status`, `broken_dimensions`, `rule_keys`, and the numbers of rules that are
-    `acknowledged` and that last passed only `on_some_rows`."""
+    """From that view, worst first, but without `since`. Each also has `previous_status`, `broken_dimensions` and `rule_keys`."""
     changes: list[Row] = field(default_factory=list)
     """The rules whose status their subject's last run changed, worst first."""
     environments: list[str] = field(default_factory=list)
     """All that history has runs of."""
     stamp: Any = None
+    pasts: dict[str, tuple[object, Row]] = field(default_factory=dict)
+    """What `with_past` has read of each subject, and for which state of it."""
+    answers: dict[object, list[Row]] = field(default_factory=dict)
+    """What else has been read of this state of history."""
+
+
+def utc_now() -> datetime:
+    """As history has its times: in UTC, without a zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def standing(history: HistoryStore, known: Standing | None = None) -> Standing:
-    """`known` is an earlier answer, which is given again if history has not changed since."""
+    """`known` is an earlier answer, which is given again if history has not changed and no subject has gone stale since."""
     with history.open_existing() as opened:
-        stamp = opened.call("history_stamp")
-        if known and known.stamp == stamp:
+        stamp, now = opened.call("history_stamp"), utc_now()
+        fresh = [row for row in known.subjects if row["stale_at"] and not row["is_stale"]] if known else []
+        if known and known.stamp == stamp and all(row["stale_at"] > now for row in fresh):
             return known
         keys, rows = measured_rules(opened), opened.call("standing")
-        acknowledgements = opened.select("quality_acknowledgements", {"environment": history.environment})
         environments = opened.call("history_environments")
     levels: dict[str, list[Row]] = {}
     for row in rows:
         levels.setdefault(row["level"], []).append(row)
     earlier = {row["subject_key"]: row["status"] for row in levels.get("earlier", ())}
-    acknowledged = Counter(row["subject_key"] for row in acknowledgements)
     broken: dict[str, set[str]] = {}
     for row in levels.get("subject_dimension", ()):
         broken.setdefault(row["subject_key"], set()).add(row["dimension"])
     for row in levels.get("subject", ()):
         key = row["subject_key"]
-        row.update(
-            previous_status=earlier.get(key),
-            broken_dimensions=broken.get(key, set()),
-            acknowledged=acknowledged[key],
-            rule_keys=keys.get(key),
-        )
+        row.update(previous_status=earlier.get(key), broken_dimensions=broken.get(key, set()), rule_keys=keys.get(key))
     return Standing(
         next((row for row in levels["overall"] if row["rules"]), None),
         sorted(levels.get("dimension", ()), key=lambda row: row["dimension"]),
@@ -57,7 +63,55 @@ def standing(history: HistoryStore, known: Standing | None = None) -> Standing:
         sorted(levels.get("change", ()), key=worst_first),
         environments,
         stamp,
+        dict(known.pasts) if known else {},
     )
+
+
+def last_days(count: int = DAYS) -> list[date]:
+    return [utc_now().date() - timedelta(days=ago) for ago in range(count - 1, -1, -1)]
+
+
+def with_past(history: HistoryStore, known: Standing, rows: Sequence[Row]) -> list[Row]:
+    """These subjects, each with its `since` and the tally of each of its last `days`.
+
+    That takes a subject's whole history, so it is read for these alone, and again only after their next run.
+    """
+    days, oldest_run = last_days(), known.stamp and known.stamp[2]
+    states = {row["subject_key"]: (row["last_run_at"], row["trust"], days[0], oldest_run) for row in known.subjects}
+    keys = [row["subject_key"] for row in rows if row["subject_key"] in states]
+    if unread := [key for key in keys if known.pasts.get(key, (None,))[0] != states[key]]:
+        with history.open_existing() as opened:
+            since = {
+                row["subject_key"]: row["since"] for row in opened.view("quality_subject_status", subject_key=unread)
+            }
+            tallies = opened.call("daily_tallies", days[0].isoformat(), unread)
+        read: dict[str, Row] = {key: {"since": since.get(key), "days": {}} for key in unread}
+        for tally in tallies:
+            read[tally["subject_key"]]["days"][tally["day"]] = tally
+        known.pasts.update({key: (states[key], past) for key, past in read.items()})
+    blank: Row = {"since": None, "days": {}}
+    return [known.pasts.get(row["subject_key"], (None, blank))[1] | row for row in rows]
+
+
+def daily_scores(history: HistoryStore, known: Standing) -> list[Row]:
+    """The tally of each of the last 30 days that had a run, without the retired subjects."""
+    first = last_days(30)[0]
+    if first not in known.answers:
+        retired = [row["subject_key"] for row in known.subjects if row["trust"] == "retired"]
+        with history.open_existing() as opened:
+            known.answers[first] = opened.call("daily_tallies", first.isoformat(), None, retired)
+    return known.answers[first]
+
+
+def open_findings(history: HistoryStore, known: Standing) -> list[Row]:
+    """From `quality_open_findings`."""
+    if "findings" not in known.answers:
+        keys = [row["subject_key"] for row in known.subjects if row["status"] in ("error", "fail", "warn")]
+        if not keys:
+            return []
+        with history.open_existing() as opened:
+            known.answers["findings"] = opened.view("quality_open_findings", subject_key=keys)
+    return known.answers["findings"]
 
 
 def measured_rules(opened: Opened, subject: str | None = None) -> dict[str, set[str]]:
@@ -76,10 +130,19 @@ def measured_rules(opened: Opened, subject: str | None = None) -> dict[str, set[
 def held_to_files(row: Row, declared: Sequence[str] | None) -> Row:
     """A subject's status, given the fingerprints of the rules in its files, or None if those cannot be read. History
     cannot vouch for a rule that it never saw as it is now."""
+    if row["trust"] == "retired":
+        return row
     missing = max(len(declared or ()) - row["rules"], 0)
     unseen = 0 if row["rule_keys"] is None else len(set(declared or ()) - row["rule_keys"])
     reasons = {"unmeasured": missing, "edited": max(unseen - missing, 0), "is_unreadable": declared is None}
-    doubt = {"status": "incomplete", "is_trusted": False, "since": None, "score": None}
+    doubt = {
+        "status": "incomplete",
+        "trust": "unknown",
+        "gate": None,
+        "is_trusted": False,
+        "since": None,
+        "score": None,
+    }
     return row | reasons | (doubt if any(reasons.values()) and row["status"] in ("pass", "warn") else {})
 
 

@@ -32,6 +32,13 @@ class Opened:
         rows: list[Row] = self.call("select_history", name, wanted, order, limit)
         return rows
 
+    def view(self, name: str, level: str | None = None, **wanted: Sequence[str]) -> list[Row]:
+        """A view's rows in this environment, as today's macros define it, from the stored rows that have the `wanted` values."""
+        rows: list[Row] = self.call(
+            "select_narrowed", name, {"environment": [self.place["environment"]], **wanted}, level
+        )
+        return rows
+
 
 @dataclass(frozen=True, slots=True)
 class HistoryStore:
@@ -63,6 +70,6 @@ class HistoryStore:
         if self.is_unwritten_file:
             raise absent
         with self.open(writable=writable) as opened:
-            if not opened.call("inspect_history")["version"]:
+            if not (version := opened.call("inspect_history")["version"]):
                 raise absent
-            yield opened
+            yield Opened(opened.host, {**opened.place, "version": version})

@@ -17,23 +17,23 @@ class SubjectPast:
     status: Row | None
     """From `quality_subject_status`, with the `rule_keys` of `measured_rules`."""
     rules: list[Row]
-    """From `quality_rule_status`, worst first. Each has its `finding` from `quality_open_findings`, if it is one, and its
-    `acknowledgement`, if one is in force."""
+    """From `quality_rule_status`, worst first. A rule that is broken in several named series has a row for each.
+    Each has its `finding` from `quality_open_findings`, if it is one, and its `acknowledgement`, if one is in force."""
     runs: list[Row]
     """Newest first, each with this subject's own status, score and `row_count`."""
     trends: dict[RuleKey, list[Row]]
     """From `quality_trends`, oldest first."""
     profile: list[Row]
+    decisions: list[Row]
+    """From `quality_decision`, newest first."""
 
 
 def rule_key(row: Row) -> RuleKey:
     return row["rule_id"], row["field_name"] or ""
 
 
-def _view(opened: Opened, view: str, key: str, level: str | None = None, **more: list[str]) -> list[Row]:
-    wanted = {"subject_key": [key], "environment": [opened.place["environment"]], **more}
-    rows: list[Row] = opened.call("select_narrowed", view, wanted, level)
-    return rows
+def _view(opened: Opened, view: str, key: str, **more: list[str]) -> list[Row]:
+    return opened.view(view, None, subject_key=[key], **more)
 
 
 def _status(opened: Opened, key: str) -> Row | None:
@@ -46,24 +46,41 @@ def subject_status(history: HistoryStore, key: str) -> Row | None:
         return _status(opened, key)
 
 
-def current_result(history: HistoryStore, key: str, rule: RuleKey) -> Row | None:
+def _rules(opened: Opened, key: str, **more: list[str]) -> list[Row]:
+    statuses = {rule_key(row): row for row in _view(opened, "quality_rule_status", key, **more)}
+    rows = [row | {"finding": None} for row in statuses.values() if row["status"] in ("pass", "skip")]
+    if broken := sorted({row["rule_id"] for row in statuses.values() if row["status"] not in ("pass", "skip")}):
+        for finding in _view(opened, "quality_open_findings", key, rule_id=broken):
+            own = {"measured_at": finding["last_seen"], "broken_since": finding["first_seen"], "finding": finding}
+            rows.append(statuses.get(rule_key(finding), {}) | finding | own)
+    acks = {(rule_key(row), row["series"]): row for row in _view(opened, "quality_acknowledgements", key, **more)}
+    return sorted(
+        (row | {"acknowledgement": acks.get((rule_key(row), row["series"]))} for row in rows), key=worst_first
+    )
+
+
+def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]:
+    """The rows that `SubjectPast.rules` has of one rule."""
     with history.open_existing() as opened:
-        rows = _view(opened, "quality_rule_status", key, rule_id=[rule[0]])
-    return next((row for row in rows if rule_key(row) == rule), None)
+        return [row for row in _rules(opened, key, rule_id=[rule[0]]) if rule_key(row) == rule]
+
+
+def decisions(history: HistoryStore, limit: int) -> list[Row]:
+    """The newest decisions on any subject."""
+    with history.open_existing() as opened:
+        return opened.select("quality_decision", {"environment": history.environment}, "decided_at desc", limit)
 
 
 def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     with history.open_existing() as opened:
-        rules = sorted(_view(opened, "quality_rule_status", key), key=worst_first)
-        status = _status(opened, key)
-        findings = {rule_key(row): row for row in _view(opened, "quality_open_findings", key)}
-        acknowledgements = {rule_key(row): row for row in _view(opened, "quality_acknowledgements", key)}
+        rules, status = _rules(opened, key), _status(opened, key)
+        decided = opened.select(
+            "quality_decision", {"environment": history.environment, "subject_key": key}, "decided_at desc"
+        )
         sizes = {row["quality_run_id"]: row["row_count"] for row in opened.call("newest_runs", LAST_RUNS, 0, key)}
         runs = _view(opened, "listed_runs", key, quality_run_id=list(sizes))
         points = _view(opened, "quality_trends", key, quality_run_id=list(sizes))
         profile = opened.call("latest_profile", key, list(sizes))
-    for row in rules:
-        row.update(finding=findings.get(rule_key(row)), acknowledgement=acknowledgements.get(rule_key(row)))
     trends: dict[RuleKey, list[Row]] = {}
     for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
         trends.setdefault(rule_key(point), []).append(point)
@@ -72,7 +89,9 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
         run | {"row_count": sizes[run["quality_run_id"]]} | ({} if run["rules"] else {"status": None}) for run in runs
     ]
     runs.sort(key=lambda run: run["measured_at"], reverse=True)
-    return SubjectPast(status, rules, runs, trends, [row | {"top_values": _top_values(row)} for row in profile])
+    return SubjectPast(
+        status, rules, runs, trends, [row | {"top_values": _top_values(row)} for row in profile], decided
+    )
 
 
 def _top_values(row: Row) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """What a folder holds: a dbt project, a Hop project or catalog, or rule files."""
 
 import os
+import re
 from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.readers.documents import read_documents
-from dq_runner.readers.formats import FOR_FOLDERS, detect
+from dq_runner.readers.entries import bare_key
+from dq_runner.readers.formats import FOR_FOLDERS, READERS, detect
 from dq_runner.readers.hop.project import VERSIONS_FOLDER
 
 
@@ -25,12 +27,26 @@ def rule_addresses(folder: Path) -> dict[str, str]:
 
 
 def _format(path: Path) -> str | None:
-    """None for a file of another kind. YAML that cannot be read counts as a rule file, so that its reader says why."""
+    """None for a file of another kind. One that cannot be read counts if it looks like a rule file, so that its reader says why."""
     try:
         read_documents(path)
     except DqError:
-        return None if path.suffix.lower() == ".json" and ".odcs" not in path.suffixes else "unreadable"
+        return "unreadable" if _looks_like_rules(path) else None
     try:
         return detect(path)
     except DqError:
         return None
+
+
+def _looks_like_rules(path: Path) -> bool:
+    """By its name, or by a key at the start of a line that tells one of the formats."""
+    if ".odcs" in path.suffixes or path.suffix.lower() == ".json":
+        return ".odcs" in path.suffixes
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            keys = re.findall(
+                r"^[\"']?([\w-]+)[\"']?\s*:", file.read(2**20).replace("\0", "").lstrip("\ufffd"), re.MULTILINE
+            )
+    except OSError:
+        return True
+    return any(bare_key(key) in map(bare_key, reader.keys) for key in keys for reader in READERS.values())

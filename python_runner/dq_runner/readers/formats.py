@@ -1,6 +1,7 @@
 """Tells the format of a RULES argument, and hands it to its reader."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -51,7 +52,8 @@ def read_all(
                 projects.append(path)
                 continue
             source = import_module(READERS[name].module).read(path, options)
-            sources.append(from_address(source, path, address) if is_remote(address) else source)
+            source = from_address(source, path, address) if is_remote(address) else source
+            sources.append(replace(source, address=address if is_remote(address) else str(path.resolve())))
         except DqError as error:
             problems += error.problems
     if problems:

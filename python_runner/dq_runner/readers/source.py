@@ -90,3 +90,5 @@ class RuleSource:
     """The value that the source itself gives a variable."""
     history: tuple[str | None, str | None] | None = None
     """The connection and schema at which the source lists history tables."""
+    address: str = ""
+    """The RULES argument itself."""

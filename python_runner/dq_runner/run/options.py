@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from dq_runner.connections import Connections
 from dq_runner.dbt.project import DbtOptions
@@ -77,6 +77,8 @@ class ReportOptions:
     labels: Mapping[str, str]
     as_of: datetime | None
     started_by: str
+    series: str | None
+    stale_after: timedelta | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,10 @@ class MeasureOptions:
     monitor: MonitorOptions | None = None
     explain: bool = False
     """Whether each finding gets an `explanation`, which reads its table again."""
+    series: str | None = None
+    """A name for the rows measured. Each series has its own baselines, findings and acknowledgements."""
+    stale_after: timedelta | None = None
+    """The age at which the subjects go stale, from this run on. Zero goes back to their own rhythm."""
 
     @property
     def for_locating(self) -> LocateOptions:

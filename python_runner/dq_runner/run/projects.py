@@ -17,7 +17,7 @@ from dq_runner.macro_host.host import Budget
 from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.readers.selection import select_results, unmatched
 from dq_runner.readers.source import ReadOptions
-from dq_runner.report import Report, SubjectReport
+from dq_runner.report import Inventory, Report, SubjectReport
 from dq_runner.run.options import MeasureOptions, Progress, ScanOptions
 
 if TYPE_CHECKING:
@@ -67,7 +67,11 @@ def test_projects(
     keys += [key for parsed in projects for test in parsed.selected if (key := _subject_key(test, parsed.manifest))]
     tested: list[SubjectReport] = []
     for parsed, (tests, notices) in zip(projects, chosen, strict=True):
-        subjects, summary = _test_project(parsed, tests, report, scan, past, budget, progress) if tests else ([], [])
+        subjects, summary, held = (
+            _test_project(parsed, tests, report, scan, past, budget, progress) if tests else ([], [], None)
+        )
+        if held and not (read.is_scoped or read.filters):
+            report = replace(report, inventory=held.beside(report.inventory))
         _refuse_empty_selection(parsed, tests, notices)
         report = report.with_notices([*parsed.notices, *notices, *summary])
         for subject in subjects:
@@ -89,7 +93,7 @@ def _test_project(
     past: Mapping[str, Any],
     budget: Budget,
     progress: Progress,
-) -> tuple[list[SubjectReport], list[str]]:
+) -> tuple[list[SubjectReport], list[str], Inventory | None]:
     from dq_runner.dbt import reporting, run_results, state, testing
     from dq_runner.dbt.measuring import RuleSettings
 
@@ -104,7 +108,7 @@ def _test_project(
     rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run, scan.explain)
     steps = testing.Testing(parsed, rules, budget, for_hook, lambda name: progress(name, len(tests)))
     outcomes = steps.run(tests)
-    subjects = reporting.subjects_of(outcomes, parsed.manifest, past)
+    subjects, held = reporting.subjects_of(outcomes, parsed.manifest, past)
     if scan.show_rows and any(reporting.lacks_rows(result) for subject in subjects for result in subject.results):
         with steps.connected() as host:
             if not isinstance(host, DqError):
@@ -119,7 +123,7 @@ def _test_project(
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
     is_told = options.all_tests or options.has_selection
-    return subjects, [testing.summary(outcomes, is_dry_run=scan.dry_run)] if is_told else []
+    return subjects, [testing.summary(outcomes, is_dry_run=scan.dry_run)] if is_told else [], held
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from dq_runner.report import Report, SubjectReport
 from dq_runner.rules import Rule
 from dq_runner.run.locating import Work
 from dq_runner.run.options import ReadLess, ReportOptions
+from dq_runner.run.origins import inventory, origins
 
 
 def start_report(options: ReportOptions, sources: Sequence[RuleSource], environment: str) -> Report:
@@ -31,6 +32,9 @@ def start_report(options: ReportOptions, sources: Sequence[RuleSource], environm
         environment=environment,
         as_of=options.as_of.replace(tzinfo=options.as_of.tzinfo or UTC).isoformat() if options.as_of else None,
         started_by=options.started_by,
+        series=options.series,
+        stale_after=None if options.stale_after is None else int(options.stale_after.total_seconds()),
+        inventory=inventory(sources, options.read),
     )
 
 
@@ -40,9 +44,11 @@ def recall_past(report: Report, work: Work, places: Places, less: ReadLess) -> t
         raise DqError("--run-id is longer than the 64 characters that history takes. Shorten it.")
     history = places.find([connection for _, connection in work.located])
     needs_all = less.incremental or work.project_folders
-    past, notices = recall(history, places.options, report, None if needs_all else work.subjects)
+    cast = [subject.key for subject in work.subjects if subject.data or subject.pipeline]
+    past, notices = recall(history, places.options, report, None if needs_all else work.subjects, cast)
     given = work.options
-    past["instead"] = {"table": given.table or ", ".join(Path(file).name for file in given.data), "where": given.where}
+    files = ", ".join(Path(file).name for file in given.data)
+    past["instead"] = {"table": given.table, "files": files, "where": given.where, "series": report.series}
     # A project's history may be in a warehouse for which only the project's own dbt has the adapter.
     past["dbt_stores"] = places.options.is_the_projects and "error" in past
     notices = () if past["dbt_stores"] else notices
@@ -53,11 +59,13 @@ def recall_past(report: Report, work: Work, places: Places, less: ReadLess) -> t
 
 def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport], notices: Sequence[str]) -> Report:
     """Each subject is marked with the rules that it was measured by, so that history can tell when they change."""
+    origin_of = origins(work.sources, work.options.read)
     marked = [
         replace(
             found,
             has_all_rules=bool(found.results) and not report.filters,
             rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
+            origin=origin_of.get(subject.key),
         )
         for subject, found in zip(work.subjects, measured, strict=True)
     ]

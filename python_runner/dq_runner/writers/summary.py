@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dq_runner.report import STATUSES, Report, Result, SubjectReport, score, scores_by
+from dq_runner.report import STATUSES, Report, Result, SubjectReport, score, score_text, scores_by
 from dq_runner.writers import pages
 from dq_runner.writers.explanations import explained_message
 from dq_runner.writers.pages import Cell
@@ -25,7 +25,7 @@ def _status(status: str) -> Cell:
 
 def _head(report: Report) -> list[pages.Block]:
     total = len(report.results)
-    scored = "" if report.score is None else f" Score {report.score:g}."
+    scored = "" if report.score is None else f" Score {score_text(report.results)}."
     doubt = f" No verdict: {report.doubt}." if report.doubt else ""
     banner = f"{report.status.upper()}: {total} rule{'s' * (total != 1)}, {_tally(report.results)}.{scored}{doubt}"
     facts = {

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import click
 
-from dq_runner.report import STATUSES, Report, Result, SubjectReport
+from dq_runner.report import STATUSES, Report, Result, SubjectReport, score_text
 from dq_runner.writers.explanations import explanation_lines
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
@@ -74,7 +74,7 @@ def render(report: Report) -> str:
         lines += [plain(subject.split.summary), ""] if subject.split else []
     total = len(report.results)
     counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
-    score = "" if report.score is None else f" Score {report.score:g}."
+    score = "" if report.score is None else f" Score {score_text(report.results)}."
     head = click.style(report.status.upper(), fg=_COLOURS[report.status], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]
     if total:

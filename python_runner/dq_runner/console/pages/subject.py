@@ -84,7 +84,7 @@ def decision() -> ResponseReturnValue:
     form, history = request.form, workspace().history
     key, rule, field = form["key"], form["rule"], form["field"]
     kind = next((kind for kind in get_args(Kind) if kind == form["kind"]), None) or abort(400)
-    current = stored.current_result(history, key, (rule, field))
+    current = next(iter(stored.current_results(history, key, (rule, field))), None)
     if kind != "revoke" and (not current or current["quality_run_id"] != form["run"]):
         abort(409, "A newer run has come in since you opened this finding, so nothing was done. Look at it again.")
     days = form.get("days", 0, type=int)

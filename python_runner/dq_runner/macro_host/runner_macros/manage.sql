@@ -19,7 +19,7 @@
 
 {#- Every run, Hop's too, which have no environment and no score. -#}
 {% macro listed_runs(h) %}
-    select run.*, d.environment, d.finished_at, d.as_of, d.started_by, d.labels_json, s.score, s.rules,
+    select run.*, d.environment, d.finished_at, d.as_of, d.started_by, d.labels_json, s.score, s.rules, s.skipped,
         coalesce(s.status, case when not run.success then 'error' when run.blocking_count > 0 then 'fail'
             when run.finding_count > 0 then 'warn' when d.environment is null then 'pass' else 'skip' end) as status
     from {{ h }}quality_run as run
@@ -28,15 +28,31 @@
         on s.quality_run_id = run.quality_run_id
 {% endmacro %}
 
-{#- What each route was last told of each rule, and whether the rule has passed since. -#}
+{#- What each route was last told of each rule in each named series, and whether the rule has passed since. -#}
 {% macro last_notifications(h) %}
-    select d.*, {{ dq.has_recovered(h, "d") }} as has_passed_since
+    select d.*, {{ dq.has_recovered(h, "d") }} as has_passed_since, {{ dq.current_coverage_sql("d.coverage") }} as current_coverage
     from (
         select *, notified_at as decided_at,
-            row_number() over (partition by environment, route, subject_key, rule_id, field_name order by notified_at desc) as position
+            row_number() over (
+                partition by environment, route, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by notified_at desc) as position
         from {{ h }}quality_notification
     ) as d
     where position = 1
+{% endmacro %}
+
+{#- The rules about values that could not be read, for which these subjects have a finding open or announced. Such a rule is
+    there only while a file has such values, so `mended_casts` gives it the pass that ends the finding. -#}
+{% macro open_cast_findings(place, subjects) %}
+    {% set chosen = {"environment": dq.one_of([place.environment]), "subject_key": dq.one_of(subjects)} %}
+    {% set is_cast = "(rule_id in ('row_format', 'row_repaired', 'row_repeated') or rule_id = field_name || '_type')" %}
+    {% set own = " where " ~ chosen.items() | map("join", " ") | join(" and ") ~ " and " ~ is_cast %}
+    {% set h, found = dq.history_prefix(place), [] %}
+    {% if dq.statement_rows("select 1 from " ~ h ~ "quality_result" ~ own ~ " and dimension = 'schema'" ~ dq.limit(1)) %}
+        {% do found.extend(dq.query_rows("with " ~ dq.narrowed_tables(place, dict(chosen, dimension="= 'schema'"))
+            ~ " select subject_key, rule_id, field_name, null as coverage from (" ~ dq.quality_open_findings("dq_") ~ ") as findings" ~ own)) %}
+    {% endif %}
+    {{ return(found + dq.query_rows("select subject_key, rule_id, field_name, current_coverage as coverage from (" ~ dq.last_notifications(h)
+        ~ ") as told" ~ own ~ " and status <> 'pass' and not has_passed_since")) }}
 {% endmacro %}
 
 {% macro append_history(place, table, rows) %}
@@ -60,10 +76,10 @@
         ) as runs
         where position > {{ (keep or 0) | int }}
         and quality_run_id not in (
-            select s.quality_run_id from {{ h }}quality_rule_status as s
+            select s.quality_run_id from {{ h }}quality_open_findings as s
             join (select environment, subject_key, max(measured_at) as measured_at from {{ h }}quality_result group by 1, 2) as newest
                 on newest.environment = s.environment and newest.subject_key = s.subject_key
-            where s.status in ('fail', 'warn', 'error') and s.measured_at < newest.measured_at
+            where s.last_seen < newest.measured_at
         )
         {% if before %}and measured_at < {{ dq.dialect().moment % dq.utc_text(before) }}{% endif %}
         {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}

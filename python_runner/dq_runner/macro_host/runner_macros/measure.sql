@@ -23,12 +23,28 @@
     {% endfor %}
     {% do dq.explain_results(judged) if request.get("explain") else none %}
     {% do cast_results.extend(dq.judge_set_aside(subject, request)) %}
+    {% do cast_results.extend(dq.mended_casts(subject, request, results.values() | list + cast_results)) %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
         "row_count": subject.numbers.get("count(*)"), "results": results, "cast_results": cast_results, "seconds": seconds, "statements": statements,
         "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject),
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}
+{% endmacro %}
+
+{#- A pass for each of `open_cast_findings` that these rows, all of which could be read, no longer have. -#}
+{% macro mended_casts(subject, request, results) %}
+    {% set mended, coverage = {}, dq.coverage(dq.blank_rule(), request.past) %}
+    {% set rows = subject.numbers.get("count(*)") %}
+    {% for finding in request.past.get("cast_findings", []) if not (subject.error or request.dry_run or rows is none)
+        and finding.rule_id not in results | map(attribute="rule_id") and (coverage == "whole" or finding.coverage in (none, coverage)) %}
+        {% do mended.update({finding.rule_id: {
+            "rule_id": finding.rule_id, "type": "ROW_CONDITION", "field": finding.field_name, "severity": "BLOCKING", "dimension": "schema",
+            "status": "pass", "evaluated_rows": rows, "failed_rows": 0, "value": 0, "coverage": coverage,
+            "message": "every " ~ ("value" if finding.field_name else "row") ~ " can be read again",
+        }}) %}
+    {% endfor %}
+    {{ return(mended.values() | list) }}
 {% endmacro %}
 
 {#- The subject, its planned rules, and its scans as [(rows, their rules, further aggregates)]. The rows are counted unless

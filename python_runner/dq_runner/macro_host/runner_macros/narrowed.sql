@@ -2,22 +2,23 @@
 
 {#- A stand-in for each table, as items of a `with`. `conditions` is {column: SQL}, and each applies to the tables that
     have its column. A view's macro reads them when it is given the prefix `dq_`. -#}
-{% macro narrowed_tables(h, conditions) %}
+{% macro narrowed_tables(place, conditions) %}
     {% set items = [] %}
     {% for table, declared in dq.history_tables().items() %}
         {% set columns = modules.re.findall("(?:^|,)\\s*(\\w+)", declared) %}
         {% set own = conditions.items() | selectattr(0, "in", columns) | map("join", " ") | join(" and ") %}
-        {% do items.append("dq_" ~ table ~ " as (select * from " ~ h ~ table ~ (" where " ~ own if own else "") ~ ")") %}
+        {#- A retirement is of no one rule, and holds for all. -#}
+        {% set own = "(" ~ own ~ ") or kind = 'retire'" if own and table == "quality_decision" else own %}
+        {% do items.append("dq_" ~ table ~ " as (select * from " ~ dq.stored_table(place, table) ~ " as stored" ~ (" where " ~ own if own else "") ~ ")") %}
     {% endfor %}
     {{ return(items | join(",\n")) }}
 {% endmacro %}
 
-{% macro one_of(values) %}
-    {% set literals = [] %}
-    {% for value in values or [none] %}
-        {% do literals.append(dq.literal(value)) %}
-    {% endfor %}
-    {{ return("in (" ~ literals | join(", ") ~ ")") }}
+{#- A table with today's columns. A history that has only been read since the upgrade still lacks those that format 2 added. -#}
+{% macro stored_table(place, table) %}
+    {% set name, text = dq.history_prefix(place) ~ table, dq.dialect().as_text % "null" %}
+    {{ return("(select *, " ~ text ~ " as origin, " ~ text ~ " as series, cast(null as bigint) as stale_after from " ~ name ~ ")"
+        if table == "quality_subject_detail" and place.get("version") == 1 else name) }}
 {% endmacro %}
 
 {#- The rows of a view, if history held only the rows whose columns have one of the `wanted` values. -#}
@@ -26,7 +27,7 @@
     {% for column, values in wanted.items() %}
         {% do conditions.update({column: dq.one_of(values)}) %}
     {% endfor %}
-    {{ return(dq.query_rows("with " ~ dq.narrowed_tables(dq.history_prefix(place), conditions) ~ " select * from ("
+    {{ return(dq.query_rows("with " ~ dq.narrowed_tables(place, conditions) ~ " select * from ("
         ~ dq[view]("dq_") ~ ") as narrowed" ~ (" where level = " ~ dq.literal(level) if level else ""))) }}
 {% endmacro %}
 
@@ -43,6 +44,43 @@
         {% endif %}
         where d.environment is null or d.environment = {{ dq.literal(place.environment) }}
         order by run.measured_at desc, run.quality_run_id limit {{ limit | int }} offset {{ offset | int }}
+    {% endset %}
+    {{ return(dq.query_rows(query)) }}
+{% endmacro %}
+
+{#- For each day since `first_day`, the tally of the last result that each rule had on it: by subject for those that are named,
+    or else over all that are not `left_out`. -#}
+{% macro daily_tallies(place, first_day, subjects=none, left_out=[]) %}
+    {% set day, subject = "cast(measured_at as date)", ", subject_key" if subjects is not none else "" %}
+    {% set query %}
+        select day{{ subject }}, {{ dq.tally_columns() }}
+        from (
+            select {{ day }} as day, subject_key, status,
+                rank() over (partition by {{ day }}, subject_key, rule_id, field_name order by measured_at desc) as position
+            from {{ dq.history_prefix(place) }}quality_result
+            where environment = {{ dq.literal(place.environment) }} and measured_at >= {{ dq.dialect().moment % dq.utc_text(first_day) }}
+            {% if subjects is not none %}and subject_key {{ dq.one_of(subjects) }}{% endif %}
+            {% if left_out %}and subject_key not {{ dq.one_of(left_out) }}{% endif %}
+        ) as results
+        where position = 1
+        group by day{{ subject }} order by day
+    {% endset %}
+    {{ return(dq.query_rows(query)) }}
+{% endmacro %}
+
+{#- The first subjects of each of these runs, worst first. -#}
+{% macro subjects_of_runs(place, runs, most) %}
+    {% set h = dq.history_prefix(place) %}
+    {% set query %}
+        select quality_run_id, subject_key from (
+            select p.quality_run_id, p.subject_key, row_number() over (
+                partition by p.quality_run_id order by case when f.subject_key is null then 1 else 0 end, p.subject_key) as position
+            from {{ h }}quality_profile_subject as p
+            left join (select distinct quality_run_id, subject_key from {{ h }}quality_finding where quality_run_id {{ dq.one_of(runs) }}) as f
+                on f.quality_run_id = p.quality_run_id and f.subject_key = p.subject_key
+            where p.quality_run_id {{ dq.one_of(runs) }}
+        ) as ranked
+        where position <= {{ most | int }} order by position
     {% endset %}
     {{ return(dq.query_rows(query)) }}
 {% endmacro %}

@@ -41,15 +41,18 @@
 
 {#- Stand-ins for the tables, as `narrowed_tables` gives them, with each subject's results from its horizon on. The runs are
     looked up first and then named, which lets the database pass over all the others. -#}
-{% macro deciding_tables(h, environment) %}
+{% macro deciding_tables(place) %}
+    {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set runs = dq.one_of(dq.query_rows("with " ~ dq.horizons(h, environment) ~ " select distinct s.quality_run_id from dq_subject_runs as s"
         ~ " join dq_recent as z on z.subject_key = s.subject_key and s.started_at >= z.since") | map(attribute="quality_run_id") | list) %}
-    {% set partly = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_result where coverage <> 'whole' and quality_run_id " ~ runs)
+    {% set partly = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_result where coverage <> 'whole' and quality_run_id " ~ runs
+        ~ " union select subject_key from " ~ dq.stored_table(place, "quality_subject_detail") ~ " as named where series is not null")
         | map(attribute="subject_key") | list %}
     {% set or_partly = " or subject_key " ~ dq.one_of(partly) if partly else "" %}
     {% for table in ("quality_subject_detail", "quality_profile_subject") -%}
         dq_{{ table }} as (select * from {{ h }}{{ table }} where quality_run_id {{ runs }}{{ or_partly }}),
     {% endfor %}
+    dq_quality_decision as (select * from {{ h }}quality_decision),
     dq_quality_run_detail as (select * from {{ h }}quality_run_detail), {{ dq.horizons("dq_", environment) }}, dq_quality_result as (
         select r.* from {{ h }}quality_result as r join dq_recent as z on z.subject_key = r.subject_key
         where r.environment = {{ environment }}
@@ -57,8 +60,8 @@
     )
 {% endmacro %}
 
-{#- Rows by `level`: overall, dimension, subject, `earlier` (a subject before its last run), `subject_dimension`, and
-    `change` (a rule whose status that run changed). -#}
+{#- Rows by `level`: overall, dimension, `earlier` (a subject before its last run), `subject_dimension`, `change` (a rule whose
+    status that run changed), and `subject`, which has the columns of `quality_subject_status` but for `since`. -#}
 {% macro standing(place) %}
     {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set no_text = dq.dialect().as_text % "null" %}
@@ -70,7 +73,6 @@
     {% set levels = {
         "overall": ("dq_rules", []),
         "dimension": ("dq_rules where dimension is not null", ["dimension"]),
-        "subject": ("dq_rules", ["subject_key"]),
         "subject_dimension": ("dq_rules where dimension is not null and status in ('fail', 'warn', 'error')", ["subject_key", "dimension"]),
         "earlier": ("(select subject_key, measured_at, on_some_rows, case when is_latest then previous_status else status end as status"
             ~ " from dq_rules) as earlier where status is not null", ["subject_key"]),
@@ -78,19 +80,25 @@
             ["subject_key", "rule_id", "field_name", "previous_status"]),
     } %}
     {% set query %}
-        with {{ dq.deciding_tables(h, environment) }}, dq_rules as (
+        with {{ dq.deciding_tables(place) }}, dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
                 {{ dq.passed_on_some_rows() }} as on_some_rows,
                 measured_at = max(measured_at) over (partition by subject_key) as is_latest
-            from ({{ dq.quality_rule_status("dq_") }}) as statuses
+            from dq_statuses
         )
+        select 'subject' as level, {{ dq.dialect().as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension, {{ no_text }} as rule_id,
+            {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at, on_some_rows,
+            status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale, gate, acknowledged, last_run_at
+        from ({{ dq.subject_statuses("dq_", "dq_statuses", h, dq.stored_table(place, "quality_subject_detail")) }}) as subjects
+        where environment = {{ environment }}
         {% for level, (rows, keys) in levels.items() %}
+            union all
             select '{{ level }}' as level,
                 {% for key in ("subject_key", "dimension", "rule_id", "field_name", "previous_status") -%}
                     {{ dq.dialect().as_text % key if key in keys else no_text }} as {{ key }},
                 {% endfor %}
-                max(measured_at) as measured_at, count(on_some_rows) as on_some_rows, {{ dq.tally_columns() }}
-            from {{ rows }} {{ "group by " ~ keys | join(", ") if keys }} {{ "union all" if not loop.last }}
+                max(measured_at) as measured_at, count(on_some_rows) as on_some_rows, {{ dq.tally_columns() }}, null, null, null, null, null, null
+            from {{ rows }} {{ "group by " ~ keys | join(", ") if keys }}
         {% endfor %}
     {% endset %}
     {{ return(dq.query_rows(query)) }}
@@ -122,9 +130,9 @@
 
 {#- What was last measured of each column of a subject: its last full profile, or else what its last run's rules measured. -#}
 {% macro latest_profile(place, subject, runs) %}
-    {% set h, chosen = dq.history_prefix(place), {"subject_key": dq.one_of([subject]), "quality_run_id": dq.one_of(runs)} %}
+    {% set chosen = {"subject_key": dq.one_of([subject]), "quality_run_id": dq.one_of(runs)} %}
     {% set query %}
-        with {{ dq.narrowed_tables(h, chosen) }}, dq_fullest as (
+        with {{ dq.narrowed_tables(place, chosen) }}, dq_fullest as (
             select f.quality_run_id, run.measured_at
             from dq_quality_profile_field as f join dq_quality_run as run on run.quality_run_id = f.quality_run_id
             group by f.quality_run_id, run.measured_at

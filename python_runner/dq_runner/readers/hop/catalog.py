@@ -1,6 +1,7 @@
 """The rules that a Hop catalog binds to its records."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -54,11 +55,19 @@ class _Record(Lenient):
     name: str = ""
     type: str = ""
     physical_table: _Table | None = None
+    physical_file: dict[str, Any] | None = None
+    physical_iceberg_table: dict[str, Any] | None = None
     quality_rules: list[Any] = Field(default_factory=list)
 
 
 def _unreadable(rule_id: str, error: DqError | str) -> Rule:
     return Rule(rule_id, "UNKNOWN", error=" ".join(str(error).splitlines()))
+
+
+def _bound_twice(rule: Rule, how: str, path: Path) -> Rule:
+    on = f" on {', '.join(rule.fields)}" if rule.fields else ""
+    fix = "Keep one binding of it. To treat one rule of a set differently, bind the set's rules one by one."
+    return replace(rule, error=rule.error or f"{path.name} binds '{rule.id}'{on} twice, {how}. {fix}")
 
 
 class _Bindings:
@@ -88,10 +97,32 @@ class _Bindings:
                     rules.append(
                         replace(rule, error=f"Two different rules have the id '{rule.id}'. Give each its own.")
                     )
+                elif twin.where != rule.where:
+                    rules.append(
+                        replace(
+                            rule,
+                            error=f"Two rules with different filters have the id '{rule.id}'. Give each its own.",
+                        )
+                    )
+                elif twin.severity.upper() != rule.severity.upper():
+                    rules[rules.index(twin)] = _bound_twice(twin, f"as {twin.severity} and as {rule.severity}", path)
+        for rule in self._switched_off(record, path):
+            for index, twin in enumerate(rules):
+                if rule.id and (twin.id, twin.fields) == (rule.id, rule.fields):
+                    rules[index] = _bound_twice(twin, "enabled and disabled", path)
         for name in extra_sets:
             taken = {rule.id for rule in rules} - {""}
             rules += [rule for rule in self._bound({"ruleSetName": name}, path, name) if rule.id not in taken]
         return rules
+
+    def _switched_off(self, record: _Record, path: Path) -> Iterator[Rule]:
+        """The library rules that a disabled binding names one by one. It would not stop another binding from running them."""
+        for raw in record.quality_rules:
+            with suppress(DqError):
+                binding = validate(_Binding, raw, path)
+                if not binding.enabled and binding.rule_id.strip() and not binding.inline_rule:
+                    origin, rules = self._library(binding, path)
+                    yield from (self._rule(rule, binding, origin) for rule in rules)
 
     def _bound(self, raw: Any, path: Path, place: str) -> Iterator[Rule]:
         try:
@@ -139,6 +170,12 @@ class _Bindings:
             return replace(bare, error=str(error))
         # Hop has no place of its own for these three, so they are written among the parameters.
         fields = [name.strip() for name in str(parameters.pop("fields", None) or "").split(",") if name.strip()]
+        if binding.field_name_override.strip() and len(fields) > 1:
+            said = (
+                f"The rule has the fields {', '.join(fields)}, so the field override '{field}' cannot stand for them."
+            )
+            return replace(bare, error=f"{said} Remove the override, or add a rule for those fields.")
+        fields = [] if binding.field_name_override.strip() else fields
         where, dimension = parameters.pop("where", None) or None, parameters.pop("dimension", None) or None
         return replace(
             bare, fields=tuple(fields or filter(None, [field])), parameters=parameters, where=where, dimension=dimension
@@ -237,7 +274,7 @@ def read(folder: Path, options: ReadOptions) -> RuleSource:
         if isinstance(record, DqError):
             subjects.append(Subject(key, (_unreadable("record", record),), error=str(record)))
         elif (rules := bindings.of_record(record, path, options.rule_sets)) or (
-            options.keep_empty and record.physical_table
+            options.keep_empty and (record.physical_table or record.physical_file or record.physical_iceberg_table)
         ):
             subjects.append(_subject(project, key, record, path, rules))
     operations = [
