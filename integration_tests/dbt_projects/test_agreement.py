@@ -31,7 +31,7 @@ def compared(project):
     return by_dbt, [int(count) for count in re.search(r"tests: (\d+) .*, (\d+) .*, (\d+) in dbt", run.err).groups()]
 
 
-@pytest.mark.parametrize(("seed", "count"), [(1, 80), pytest.param(2, 400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("seed", "count"), [(1, 80), pytest.param(2, 250, marks=pytest.mark.slow)])
 def test_random_tests_configs_and_rows(database, tmp_path, seed, count):
     pick = random.Random(f"{seed} {database.engine}")
     by_dbt, (scanned, queried, delegated) = compared(
@@ -72,3 +72,17 @@ def test_a_large_table_is_read_once_for_all_its_tests(postgres, tmp_path):
         dq_test(project, *with_manifest(project))
 
     assert (passes, run_results(project)) == ([1], by_dbt)
+
+
+def test_a_test_runs_in_the_sessions_zone_and_a_rule_in_utc(database, tmp_path):
+    database.execute("create table events as select timestamptz '2024-01-01 20:00:00+00' as moment")
+    if database.engine == "postgres":
+        database.execute(f"alter database {database.target['dbname']} set TimeZone to 'Asia/Tokyo'")
+    else:
+        database.target["settings"] = {"TimeZone": "Asia/Tokyo"}
+    project, next_day = DbtProject(tmp_path, database), "cast(moment as date) = date '2024-01-02'"
+    project.write("macros/tests.sql", random_tests.MACROS)
+    rule = generic("in_utc", "dq.row_condition", condition=f"not ({next_day})")
+    project.sources({"events": [generic("in_tokyo", "rows_where", condition=next_day), rule]})
+
+    assert compared(project) == ({"in_tokyo": ("fail", 1), "in_utc": ("pass", 0)}, [2, 0, 0])

@@ -77,7 +77,7 @@ def project(new_database, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tested(project):
-    run = dq_process("test", project.folder, "--format", "json", "--show-rows", "5", "--persist")
+    run = dq_test(project, "--format", "json", "--show-rows", "5", "--persist")
     run.artifact, run.outcomes = (
         json.loads((project.folder / "target/run_results.json").read_text()),
         run_results(project),
@@ -87,7 +87,7 @@ def tested(project):
 
 def test_every_kind_of_test_gets_dbts_verdict(project, tested):
     assert (tested.status, tested.outcomes) == (1, EXPECTED)
-    assert "10 tests: 4 in their table's shared scan, 2 as queries of their own, 4 in dbt." in tested.err
+    assert "10 tests: 4 in their table's shared scan, 2 as a query each, 4 in dbt." in tested.err
     assert project.database.rows("select price from main_dbt_test__audit.kept") == [(9,)]
 
 
@@ -180,7 +180,7 @@ def test_selection_vars_and_flags_are_dbts(project, tested):
         project, "-s", "cheap", "named", "once", "--exclude", "test_name:unique", "--vars", "{top: 9}", "--warn-error"
     )
     assert (chosen.status, run_results(project)) == (1, {"cheap": ("fail", 1), "named": ("fail", 2)})
-    misspelt = dq_test(project, "--select", "ordres", "--persist")
+    misspelt = dq_process("test", project.folder, "--select", "ordres", "--persist")
     assert (misspelt.status, "Nothing was selected" in misspelt.err) == (2, True)
 
 
@@ -236,3 +236,10 @@ def test_hooks_run_once_and_in_their_order(duck, tmp_path, hooks, expected, in_d
     assert run_results(project) == {name: ("fail", count) for name, count in expected.items()}
     assert f"{in_dbt} in dbt" in run.err
     assert duck.scalar("select count(*) from orders") == (0 if "on-run-end" in hooks else 5)
+
+
+def test_the_manifest_of_another_target_is_refused(project, tested, tmp_path):
+    target = project.database.target | {"schema": "anna"}
+    (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "dev", "outputs": {"dev": target}}}))
+    run = dq_run("test", project.folder, *with_manifest(project), "--profiles-dir", tmp_path)
+    assert (run.status, "was parsed for the schema main" in run.err) == (2, True)

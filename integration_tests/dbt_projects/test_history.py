@@ -84,8 +84,7 @@ def test_a_failing_test_of_dbts_ends_trust_and_teaches_no_baseline(duck, tmp_pat
     }
 
 
-@pytest.mark.parametrize("version", versions("1.12"))  # dbt 2 has no `source freshness` yet
-def test_freshness_is_recorded_and_no_partial_run_ends_another_kinds_finding(duck, tmp_path, version):
+def test_freshness_is_recorded_and_no_partial_run_ends_another_kinds_finding(duck, tmp_path, version=None):
     project = shop(
         duck,
         tmp_path,

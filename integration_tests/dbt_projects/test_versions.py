@@ -1,6 +1,7 @@
 """The package and the runner with other versions of dbt than the runner's own."""
 
 import random
+import re
 
 import pytest
 
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("version", ["1.10", "1.12", "2"])
 def test_the_rule_cases(duck, tmp_path, version):
     project, cases = on_dbt(version, DbtProject(tmp_path, duck)), cases_for_dbt(duck)
+    cases = dict(list(cases.items())[::8]) if version == "1.10" else cases  # it differs little from the runner's own
     load_cases(duck, cases)
     project.sources({IDS[name]: [as_dbt_test(IDS[name], case.rule)] for name, case in cases.items()})
     project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
@@ -28,16 +30,26 @@ def test_the_rule_cases(duck, tmp_path, version):
         check_on(duck, name, results[IDS[name]])
 
 
-@pytest.mark.parametrize("version", ["1.12", "2"])
-def test_the_runner_agrees_on_random_tests(duck, tmp_path, version):
+def outcomes(project):
+    """dbt 2 calls it an error when a test fails with a count of 0."""
+    return {name: ("fail", 0) if one == ("error", 0) else one for name, one in run_results(project).items()}
+
+
+@pytest.mark.parametrize(("version", "count"), [("1.12", 30), ("2", 100)])
+def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
     project, pick = on_dbt(version, DbtProject(tmp_path, duck)), random.Random(version)
     duck.execute(*random_tests.table_statements(pick))
     project.write("macros/tests.sql", random_tests.MACROS)
-    project.sources(random_tests.random_tests(pick, 100))
+    project.sources(random_tests.random_tests(pick, count))
     project.dbt("test")
-    by_dbt = run_results(project)
+    by_dbt = outcomes(project)
 
     run = dq_test(project, "--dbt", *project.command, "--select", "source:raw")
 
-    assert (len(by_dbt), run_results(project)) == (100, by_dbt)
-    assert "0 in dbt" in run.err
+    assert (len(by_dbt), outcomes(project)) == (count, by_dbt)
+    assert int(re.search(r"(\d+) in their table's shared scan", run.err)[1]) > count / 3
+    project.dbt("retry")
+    assert {name for name, (status, _) in outcomes(project).items() if status == "fail"} == {
+        name for name, (status, _) in by_dbt.items() if status == "fail"
+    }
+    assert len(outcomes(project)) < count

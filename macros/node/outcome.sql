@@ -41,7 +41,7 @@
 {% macro test_outcome(test) %}
     {% set errors, broken, blocking, config = [], [], [], test.node.config %}
     {% for result in test.record.results %}
-        {% set count = result.pop("dbt_failures", none) or dq.failure_count(result) %}
+        {% set count = result.pop("dbt_failures") if "dbt_failures" in result else dq.failure_count(result) %}
         {% set is_acknowledged = result.get("acknowledged") %}
         {% if result.status == "error" %}
             {% do errors.append("dq ERROR " ~ test.record.subject ~ " [" ~ result.rule_id ~ "]: " ~ result.message) %}

@@ -30,8 +30,11 @@ class Finished:
 
     @property
     def complaint(self) -> str:
-        """dbt's last words, on one line."""
-        words = re.sub(r"\x1b\[[\d;]*m|^\d\d:\d\d:\d\d|^dq-\w+: .*", "", self.output, flags=re.MULTILINE).split()
+        """dbt's last words, on one line. What it says of a broken profile can quote a password, so that is left out."""
+        if "Credentials in profile" in self.output:
+            return "its profile is not valid; `dbt debug` says why."
+        said = self.output.partition("Traceback (most")[0]
+        words = re.sub(r"\x1b\[[\d;]*m|^\d\d:\d\d:\d\d|^dq-\w+: .*", "", said, flags=re.MULTILINE).split()
         return " ".join(words)[-1500:] or f"it ended with status {self.status}"
 
 
@@ -116,6 +119,12 @@ def find_program(given: str | None) -> str:
         missing = f"--dbt {given}: there is no such program" if given else "There is no dbt on the PATH"
         raise DqError(f"{missing}. Give the path of the project's dbt with --dbt, such as .venv/bin/dbt.")
     return str(Path(found).absolute())
+
+
+def is_runners_own(given: str | None) -> bool:
+    """Whether the dbt that would be started is in the runner's environment, and so has the same libraries."""
+    found = shutil.which(given or "dbt")
+    return found is None or Path(found).parent.resolve() == Path(sys.executable).parent.resolve()
 
 
 @contextmanager

@@ -55,7 +55,8 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
 
 def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
     options = parsed.project.options
-    if len(tests) == len(parsed.selected) and not parsed.has_added_tests:
+    is_dbts_selection = (options.all_tests or options.has_selection) and not parsed.has_added_tests
+    if is_dbts_selection and len(tests) == len(parsed.selected):
         arguments = selection_arguments(options)
     else:
         # What a selector would read as its own syntax becomes a wildcard. A test that this selects as well is ignored.

@@ -223,7 +223,8 @@ def _in_batches(formulas: list[Formula]) -> list[list[Formula]]:
 
 def _filter_of(route: Scanned) -> tuple[str, ...]:
     """The test's `where` config as the formula has it: the first condition of each of its aggregates."""
-    return route.formula.aggregates[0].conditions[:1] if route.test["config"].get("where") else ()
+    is_applied = route.test["config"].get("where") and "dbt_subquery" in route.rendered.sql
+    return route.formula.aggregates[0].conditions[:1] if is_applied else ()
 
 
 def _rows_of(route: Scanned) -> Formula:

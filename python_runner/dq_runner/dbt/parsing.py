@@ -96,14 +96,27 @@ def _tests_among(listed: frozenset[str], manifest: Manifest) -> list[Node]:
 
 
 def _check_given(manifest: Manifest, project: Project, settings: Settings) -> tuple[str, ...]:
-    """Refuses the manifest of another project or engine, and gives a notice if it may be out of date."""
+    """Refuses the manifest of another project or target, and gives a notice if it may be out of date."""
     path, engine = manifest.path, manifest.metadata.get("adapter_type")
     if (name := read_yaml(project.folder / "dbt_project.yml").get("name")) != manifest.project_name:
         raise DqError(f"{path}: is the manifest of {manifest.project_name}, not of {name}. Check --manifest.")
     if settings.target.get("type", engine) != engine:
         raise DqError(f"{path}: was parsed for {engine}, but the target is {settings.target['type']}. Check --target.")
+    if schema := _other_target_schema(manifest, settings):
+        raise DqError(f"{path}: was parsed for the schema {schema}, which is not this target's. Check --target.")
     newer = _changed_since(path, _project_files(project.folder))
     return (f"{newer} has changed since {path} was written. The tests are the manifest's.",) if newer else ()
+
+
+def _other_target_schema(manifest: Manifest, settings: Settings) -> str | None:
+    """The manifest does not name its target. But unless the project names schemas its own way, its tests' schema tells."""
+    if "schema" not in settings.target or f"macro.{manifest.project_name}.generate_schema_name" in manifest.macros:
+        return None
+    for test in manifest.data_tests.values():
+        schema, suffix, _ = test["schema"].rpartition("_dbt_test__audit")
+        if suffix and test["package_name"] == manifest.project_name:
+            return str(schema) if schema != settings.target["schema"] else None
+    return None
 
 
 def _parse_without_loss(dbt: Dbt, settings: Settings, arguments: Sequence[str]) -> tuple[str, Manifest]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from dq_runner.dbt.command import is_runners_own
 from dq_runner.dbt.counts import Formula, formula_of
 from dq_runner.dbt.manifest import Node, holds_rules, is_rule
 from dq_runner.dbt.parsing import Parsed
@@ -29,6 +30,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _HOW_DBT_RUNS_A_TEST = re.compile(r"(\w+__)?(get_test_sql|get_limit_subquery_sql|statement|materialization_test_\w+)")
+_STANDARD_WORDS = frozenset(
+    """all and any as between by else exists filter from having in join not on or over select then union using values when where
+    count sum min max avg stddev stddev_samp stddev_pop bool_and bool_or row_number rank lag lead coalesce nullif cast
+    decimal numeric varchar length lower upper trim abs round extract regexp_matches""".split()  # noqa: SIM905
+)
+"""What may stand before a parenthesis and means the same in every version of an engine."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +87,7 @@ def meets_threshold(count: int, threshold: str) -> bool:
 
 def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engine: Engine) -> list[Route]:
     for_all, for_rules = _project_obstacle(parsed, engine), _rules_obstacle(parsed)
+    may_differ = engine.connection.file is not None and not is_runners_own(parsed.project.options.program)
 
     def route(test: Node) -> Route:
         if reason := for_all or _config_obstacle(test, parsed) or (for_rules if holds_rules(test) else None):
@@ -87,12 +95,21 @@ def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engin
         try:
             rendered = renderer.arguments(test) if is_rule(test) else renderer.test(test)
             if not (is_rule(test) or rendered.rule_type):
+                if may_differ and (function := _unusual_function(rendered.query)):
+                    return LeftToDbt(
+                        test, f"calls {function}, and the project's dbt may hold another version of the engine"
+                    )
                 return _sql_test(test, rendered, engine)
             return LeftToDbt(test, for_rules) if for_rules else _rule_test(test, rendered, renderer)
         except NeedsDbt as needs:
             return LeftToDbt(test, str(needs))
 
     return [route(test) for test in tests]
+
+
+def _unusual_function(sql: str) -> str | None:
+    """An embedded engine is a library of whichever program opens the file, and its rarer functions change between versions."""
+    return next((name for name in re.findall(r"(\w+)\s*\(", sql.lower()) if name not in _STANDARD_WORDS), None)
 
 
 def _project_obstacle(parsed: Parsed, engine: Engine) -> str | None:

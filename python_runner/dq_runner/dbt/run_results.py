@@ -45,6 +45,7 @@ def _arguments(parsed: Parsed) -> dict[str, Any]:
         "project_dir": str(project.folder.resolve()),
         "profiles_dir": profiles and str(profiles.parent.resolve()),
         "target": project.connections.target,
+        "command": not parsed.manifest.metadata["dbt_version"].startswith("1.") and "test",  # dbt 2 requires it
         "threads": project.threads,
         "selector": options.selector,
         "defer": options.defer,
