@@ -233,3 +233,16 @@ def test_acknowledgements(database, tmp_path):
     assert gate(3) == (1, "fail")
     decide(history, "ack", finding, "until it is mended")
     assert [gate(nulls) for nulls in (0, 1)] == [(0, "pass"), (1, "fail")]
+
+
+@pytest.mark.needs("history")
+def test_trust_in_a_named_series_and_after_retirement(database, tmp_path):
+    database.execute("create table t as select cast(null as int) as x")
+    gone = hop.record(tmp_path, "gone", hop.rule("present", "NOT_NULL", "x"), table="t")
+    hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"))
+    measure(tmp_path, database, series="north")
+    gone.unlink()
+    measure(tmp_path, database, series="north")
+    status = "select trust, gate, is_stale from dv_ops.quality_subject_status order by subject_key"
+    assert database.rows(status) == [("retired", None, False), ("broken", "closed", False)]
+    assert database.rows("select series from dv_ops.quality_open_findings") == [("north",)]

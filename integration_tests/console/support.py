@@ -45,7 +45,7 @@ def table(page, name, *columns):
     rows = page.locator(f"#{name} tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.cells].map(c => c.textContent))"
     )
-    cells = [[" ".join(re.sub("^[✓▲✕!◐○\N{EN DASH}]", "", cell.strip()).split()) for cell in row] for row in rows]
+    cells = [[" ".join(re.sub("^[✓▲✕!◐○◷\N{EN DASH}]", "", cell.strip()).split()) for cell in row] for row in rows]
     return [tuple(row[column] for column in columns) if columns else tuple(row) for row in cells]
 
 

@@ -19,6 +19,7 @@ PAGES = [
     "/",
     f"/subject?{ORDERS}",
     f"{FINDING}&rows=1",
+    "/findings",
     "/runs",
     "/rules",
     f"/rules/subject?{ORDERS}",
@@ -67,7 +68,8 @@ def test_a_subject(console, visit):
     images = page.locator("figure img")
     assert images.count() == 8
     page.wait_for_function("image => image.naturalWidth > 0", arg=images.first.element_handle())
-    fixed, learned = (page.request.get(image.get_attribute("src")).text() for image in (images.first, images.last))
+    usual = page.locator("figure", has_text="usual-volume").locator("img")
+    fixed, learned = (page.request.get(image.get_attribute("src")).text() for image in (images.first, usual))
     assert re.findall(r'id="(band|fail|warn)"', fixed) == ["fail"]
     assert re.findall(r'id="(band|fail|warn)"', learned) == ["band", "warn"]
 
@@ -86,7 +88,7 @@ def test_failing_rows_come_on_request_and_by_the_stored_query(console, visit):
 def test_runs(console, visit):
     page = visit(console, "analyst")
     press(page, "Runs")
-    assert table(page, "runs", 0, 2, 3, 4)[0] == ("Fail", "81.2%", "3", "3")
+    assert table(page, "runs", 0, 2, 3, 4)[0] == ("Fail", "81.25%", "customers, orders, products", "3")
     assert len(table(page, "runs")) == 11
 
     page.locator("#runs a").nth(5).click()
@@ -161,12 +163,12 @@ def test_every_route_holds_its_role(role, console, shop, visit):
     """Whatever is added to the application is refused here until this test names who may have it."""
     open_to = {
         None: {"GET /sign-in", "POST /sign-in", "GET /static/x"},
-        "viewer": {"GET /", "GET /subject"},
+        "viewer": {"GET /", "GET /subject", "GET /scores.svg"},
         "analyst": {
             f"GET /{path}"
             for path in ("result", "chart/x.svg", "runs", "run", "rules", "rules/subject", "schema", "lineage")
         }
-        | {"GET /schema/remediation"},
+        | {"GET /schema/remediation", "GET /findings", "GET /result/rows.csv"},
     }
     allowed = set().union(*list(open_to.values())[: list(open_to).index(role) + 1])
     routes = create_app(Workspace(shop, api.MeasureOptions()), Access.of({}, ()), 0).url_map.iter_rules()

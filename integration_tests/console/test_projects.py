@@ -1,5 +1,6 @@
 """The console on each kind of project, and how it starts and stops."""
 
+import os
 import socket
 import sys
 import time
@@ -87,7 +88,7 @@ def test_a_folder_of_contracts_with_hostile_text(tmp_path, visit):
         assert is_text(MARKUP, "<u>rows&?#", "<i>n</i>")
         press(page, "Overview")
         assert is_text(MARKUP, "<u>rows&?#")
-        page.locator("#subjects a").click()
+        page.locator("#subjects tbody a").click()
         press(page, "See rules")
         assert is_text(MARKUP, "edits the rules of a Hop catalog only")
         page.go_back()
@@ -112,18 +113,26 @@ def test_a_dbt_project(duck, tmp_path, visit):
     with serving(tmp_path) as console:
         page = visit(console)
         assert "Environment dev" in text(page, ".head")
-        page.locator("#subjects a").click()
+        page.locator("#subjects tbody a").click()
         for name in ("present", "Show failing rows"):
             press(page, name)
         assert table(page, "rows") == [("2", "null")]
 
         press(page, "Rules")
-        page.locator("#subjects a").click()
+        page.locator("#subjects tbody a").click()
         assert "which the console does not edit" in text(page, ".card")
         press(page, "Test measure")
         assert table(page, "results-1", 0, 1) == [("Fail", "present")]
         assert duck.scalar("select count(*) from dv_ops.quality_run") == 1
-        page.goto("/lineage?name=raw.t")
+        page.goto("/")
+        page.locator("#subjects tbody a").click()
+        press(page, "See lineage")
+        assert page.locator(".box title").all_text_contents() == ["raw.t", "doubled"]
+        # With a profile that dbt cannot read, and the same size and time, only what the console has kept can answer.
+        before = (profile := tmp_path / "profiles.yml").stat()
+        profile.write_text("[" * before.st_size)
+        os.utime(profile, ns=(before.st_atime_ns, before.st_mtime_ns))
+        press(page, "doubled")
         assert page.locator(".box title").all_text_contents() == ["raw.t", "doubled"]
 
 

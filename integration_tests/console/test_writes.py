@@ -55,8 +55,11 @@ def test_acknowledge_and_revoke(console, shop, visit):
     assert page.request.get("/").text().count("2 acknowledged") == 1
 
     press(page, "Revoke")
+    assert not closes_the_gate(shop)
+    press(page, "Yes, revoke it")
 
     assert (page.locator("blockquote").count(), closes_the_gate(shop)) == (0, True)
+    assert table(page, "decisions", 1, 2) == [("night shift", "Revoked"), ("night shift", "Acknowledged")]
 
 
 def test_a_finding_is_not_acknowledged_unseen(console, shop, visit):
@@ -70,7 +73,12 @@ def test_a_finding_is_not_acknowledged_unseen(console, shop, visit):
 
     assert stored(shop, "select rule_id from dv_ops.quality_decision") == [("email-shape",)]
     page.goto(f"/result?{ORDERS}&rule=amount-range&field=amount&rows=1")
-    assert (len(table(page, "rows")), "The first 100 rows" in text(page, "#failing")) == (100, True)
+    assert (len(table(page, "rows")), "Page 1" in text(page, "#failing")) == (100, True)
+    first = table(page, "rows", 0)
+    press(page, "Next →")
+    assert len({*first, *table(page, "rows", 0)}) == 200
+    download = page.request.get(page.get_by_role("link", name="Download as CSV").get_attribute("href"))
+    assert len(download.text().splitlines()) == 1 + stored(shop, "select count(*) from orders")[0][0]
 
 
 def test_measure_now_and_accept_a_value(console, shop, visit):
@@ -146,8 +154,6 @@ def test_accept_suggestions(console, shop, record, visit):
     press(page, "Suggest rules")
     record.write_text(record.read_text() + "\n")
     assert press(page, "Accept the chosen").status == 409
-    page.go_back()
-    page.reload()
 
     for rule in ("not-empty", "order_id-present"):
         page.get_by_label(rule, exact=True).check()
@@ -168,7 +174,10 @@ def test_acknowledge_tag_and_remediate(console, shop, visit):
     assert "1 blocking, 0 warnings" in text(page, "#standing")
     assert MARKUP in text(page, "#detail")
     press(page, "Revoke")
+    page.locator("#confirm").get_by_label("Your name").fill("day shift")
+    press(page, "Yes, revoke it")
     assert "1 blocking, 1 warning" in text(page, "#standing")
+    assert table(page, "decisions", 1, 2, 5) == [("day shift", "Field added (currency)", "revoked")]
 
     page.get_by_label("New tag").fill("v2")
     page.get_by_label("Description").fill(MARKUP)

@@ -8,6 +8,7 @@ import pytest
 from dq_runner import api
 from dq_runner.history.decisions import Finding, decide
 from dq_runner.history.standing import standing
+from dq_runner.history.subject import subject_past
 from dq_runner.report import Report, Result, SubjectReport
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import by_id, fill, history_of, measure
@@ -154,6 +155,8 @@ def test_a_released_history_is_read_as_it_is_and_then_migrated(released):
         ("fail", "open", 1),
         ("pass", "open", 0),
     ]
+
+    assert subject_past(history, "odcs/shop/orders").status["trust"] == "broken"
 
     assert released.run("gate", CONTRACT, *WAREHOUSE, *HISTORY, "--persist", "--strict-history").status == 0
 

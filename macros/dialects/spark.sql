@@ -55,7 +55,7 @@
 
 {#- {name: type} of the char(n) columns of the table that a query reads whole. Only the table's own description tells them from strings. -#}
 {% macro spark_padded_columns(query) %}
-    {% set table = modules.re.match("(?:select \\* from \\(?)+((?:`(?:[^`]|``)+`\\.?)+)", query) %}
+    {% set table = modules.re.match("(?:select \\* from \\(?)+((?:`(?:[^`]|``)+`\\.)*`(?:[^`]|``)+`)(?![.`])", query) %}
     {% set padded = {} %}
     {% for row in (dq.statement_rows("describe table " ~ table.group(1)) if table else []) if (row[1] or "").startswith("char(") %}
         {% do padded.update({row[0]: row[1]}) %}

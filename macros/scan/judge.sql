@@ -102,7 +102,7 @@
         ~ (" is " if 1 in (failed, evaluated) else " are ") ~ words %}
     {% set verdict = {
         "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
-        "message": message, "expected": "no row is " ~ words, "limits": {"at_most": 0},
+        "message": message, "expected": "every row is " ~ words[4:] if words.startswith("not ") else "no row is " ~ words, "limits": {"at_most": 0},
     } %}
     {% set tolerance = rule.parameters.tolerance %}
     {% if rule.parameters.must_be %}

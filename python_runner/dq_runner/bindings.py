@@ -1,5 +1,6 @@
 """Edits the rules that a Hop record binds. Whatever an edit does not name stays in the file as it was."""
 
+import difflib
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -78,14 +79,25 @@ def _listed(document: Mapping[str, Any]) -> list[Any]:
     return list(_get(document, "qualityRules") or ())
 
 
+def read_library(project: HopProject) -> dict[str, list[dict[str, Any]]]:
+    """The rules of each rule set, as they are written."""
+
+    def described(rule: Any) -> dict[str, Any]:
+        texts = {
+            key: str(_get(rule, key) or "").strip() for key in ("id", "type", "fieldName", "severity", "description")
+        }
+        return texts | {"parameters": given if isinstance(given := _get(rule, "parameters"), dict) else {}}
+
+    files = project.metadata_files(RULE_SETS).items()
+    return {name: list(map(described, _get(read_json(file), "rule") or ())) for name, file in files}
+
+
 def read_bindings(project: HopProject, key: str) -> RecordRules | None:
     """None if the catalog has no such record."""
     if (path := record_path(project, key)) is None:
         return None
-    text, library = read_text(path), {}
-    for name, file in project.metadata_files(RULE_SETS).items():
-        ids = [str(_get(rule, "id") or "").strip() for rule in _get(read_json(file), "rule") or ()]
-        library[name] = [rule_id for rule_id in ids if rule_id]
+    text = read_text(path)
+    library = {name: [rule["id"] for rule in rules if rule["id"]] for name, rules in read_library(project).items()}
     fields = tuple(field.name for field in Record(key, str(path)).layout.fields)
     return RecordRules(path, _revision(text), tuple(map(_binding, _listed(json.loads(text)))), library, fields)
 
@@ -103,6 +115,14 @@ def draft_bindings(
     """The `qualityRules` that `save_bindings` would write, or None if it would change nothing."""
     listed = _listed(_unchanged(record, revision, read_text(record.path)))
     return None if (new := _edited(listed, record, edited, added)) == listed else new
+
+
+def changed_lines(record: RecordRules, draft: list[Any]) -> list[str]:
+    """What saving a draft would change in the record's file, as the lines of a unified diff."""
+    text = read_text(record.path)
+    document = json.loads(text)
+    new = json_text.patch(text, document | {_spelt(document, "qualityRules"): draft})
+    return list(difflib.unified_diff(text.splitlines(), new.splitlines(), lineterm="", n=4))[2:]
 
 
 def _edited(

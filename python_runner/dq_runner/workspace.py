@@ -1,5 +1,7 @@
 """A folder of rules with its history and its catalogs, for a program that stays open on it."""
 
+import copy
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner import api
-from dq_runner.bindings import RecordRules, read_bindings
+from dq_runner.bindings import RecordRules, read_bindings, read_library
 from dq_runner.errors import DqError
 from dq_runner.history.standing import Standing, held_to_files, standing
 from dq_runner.history.store import HistoryStore, NoHistory, Row
@@ -20,6 +22,9 @@ from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import Subject
 from dq_runner.run.locating import locate
 from dq_runner.schema import CatalogSpec
+
+_CATALOG_FILES = (".json", ".yaml", ".yml", ".sql", ".py", ".csv", ".hdv", ".hbv", ".hdm", ".hsm", ".xml")
+_NO_CATALOG_FOLDERS = ("target", "logs", "node_modules", "venv")
 
 
 class Workspace:
@@ -38,6 +43,38 @@ class Workspace:
         self._standing: Standing | None = None
         self._subjects: tuple[object, dict[str, Subject]] | None = None
         self._declared: tuple[object, dict[str, list[str]]] | None = None
+        self._others: dict[str, Workspace] = {}
+        self.home = self
+        """The workspace in the environment that it was opened in, which is the only one that it can measure."""
+
+    def in_environment(self, name: str) -> "Workspace":
+        """A view of the same folder and history, with the runs of another environment."""
+        if name == self.home.history.environment:
+            return self.home
+        if name not in self._others:
+            other = copy.copy(self.home)
+            other._history, other._standing = replace(self.home.history, environment=name), None
+            self._others[name] = other
+        return self._others[name]
+
+    @property
+    def can_measure(self) -> bool:
+        return self.has_rules and self.home == self
+
+    @property
+    def environments(self) -> list[str]:
+        """Those that history had when it was last read, and the workspace's own."""
+        known = self.home._standing.environments if self.home._standing else []
+        return sorted({*known, self.home.history.environment}) if known else []
+
+    def advice(self) -> str | None:
+        """What to do about contracts that state no rule of their own."""
+        with suppress(DqError):
+            if not (self.is_hop or self.is_dbt or self.options.read.implied or self._fingerprints()):
+                implied = self._read(replace(self.options.read, implied=True))
+                if any(subject.rules for subject in implied.values()):
+                    return "These contracts state no quality rule. Start the console with --implied to take rules from their schemas."
+        return None
 
     @property
     def rules(self) -> list[str]:
@@ -49,6 +86,8 @@ class Workspace:
             try:
                 self._history = api.find_history(self.rules, self.options)
             except DqError as error:
+                if advice := self.advice():
+                    raise DqError(advice) from None
                 # Unless it is named, history is in the first subject's database, so what hides that is the cause.
                 sources, _ = read_all(self.rules, self.options.read)
                 located = () if self.options.history.connection else locate(sources, self.options.for_locating)
@@ -70,7 +109,7 @@ class Workspace:
         except DqError as error:
             return [held_to_files(row, None) for row in measured], error.problems
         rows = [held_to_files(row, declared.pop(row["subject_key"], [])) for row in measured]
-        return [*rows, *({"subject_key": key, "status": "unmeasured"} for key in declared)], ()
+        return [*rows, *({"subject_key": key, "status": "unmeasured", "trust": "unknown"} for key in declared)], ()
 
     def _fingerprints(self) -> dict[str, list[str]]:
         """Those of each subject that has rules."""
@@ -98,8 +137,27 @@ class Workspace:
         except OSError:
             return object()  # unlike any other, so that the reader says what is wrong
 
-    def subject(self, key: str) -> Subject | None:
-        return self._read(replace(self.options.read, subjects=(key,))).get(key)
+    def catalog_stamp(self) -> int:
+        """Changes with any file that a catalog or its lineage is read from."""
+        found = []
+        for parent, folders, names in os.walk(self.folder if self.folder.is_dir() else self.folder.parent):
+            folders[:] = sorted(
+                name for name in folders if not name.startswith(".") and name not in _NO_CATALOG_FOLDERS
+            )
+            for name in (name for name in sorted(names) if name.endswith(_CATALOG_FILES) and not name.startswith(".")):
+                with suppress(OSError):
+                    found.append((parent, name, (stat := Path(parent, name).stat()).st_mtime_ns, stat.st_size))
+        return hash(tuple(found))
+
+    def subject(self, key: str, draft: list[Any] | None = None) -> Subject | None:
+        """A `draft` stands in for its bindings."""
+        return self._read(
+            replace(self.options.read, subjects=(key,), drafts={} if draft is None else {key: draft})
+        ).get(key)
+
+    def library(self) -> dict[str, list[dict[str, Any]]]:
+        """The rules of each of Hop's rule sets."""
+        return read_library(self._hop_project()) if self.is_hop else {}
 
     def _read(self, options: ReadOptions) -> dict[str, Subject]:
         sources, _ = read_all(self.rules, replace(options, keep_empty=True))

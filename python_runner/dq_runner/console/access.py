@@ -2,11 +2,12 @@
 
 import hmac
 import secrets
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from flask import Response, abort, current_app, g, redirect, request, session
 from flask.typing import ResponseReturnValue
@@ -16,6 +17,7 @@ from dq_runner.errors import DqError
 View = TypeVar("View", bound=Callable[..., Any])
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SHORTEST_TOKEN = 16
+SIGN_IN_SECONDS = 12 * 3600
 
 
 class Role(IntEnum):
@@ -25,11 +27,25 @@ class Role(IntEnum):
     EDITOR = 3
 
 
+@dataclass(slots=True)
+class SignIn:
+    """It is kept by the console, and the cookie only names it, so no copy of the cookie outlives it."""
+
+    role: Role
+    ends_at: float
+    name: str = ""
+    """The name that was last typed with a decision."""
+    environment: str | None = None
+    drafts: dict[str, Any] = field(default_factory=dict)
+    """By subject, the form of the edits that were tested or reviewed and not yet saved."""
+
+
 @dataclass(frozen=True, slots=True)
 class Access:
     tokens: Mapping[Role, str]
     hosts: frozenset[str]
     """The names by which a browser may address the console."""
+    sign_ins: dict[str, SignIn] = field(default_factory=dict)
 
     @classmethod
     def of(cls, variables: Mapping[str, str], hosts: tuple[str, ...]) -> "Access":
@@ -62,11 +78,22 @@ def needs(role: Role) -> Callable[[View], View]:
 
 
 def sign_in(token: str) -> None:
-    role = current_app.config["ACCESS"].role_of(token)
+    """Takes a token, or the whole link that holds one."""
+    access: Access = current_app.config["ACCESS"]
+    in_link = parse_qs(token.partition("?")[2].split(" ")[0]).get("token", [""])[0]
+    role = access.role_of(token) or access.role_of(in_link)
     if not role:
         abort(401, "That token is not one of this console's. Its tokens change each time it starts.")
+    sign_out()
+    for name in [name for name, own in list(access.sign_ins.items()) if own.ends_at <= time.time()]:
+        access.sign_ins.pop(name, None)
+    session["sign_in"] = name = secrets.token_urlsafe(24)
+    access.sign_ins[name] = SignIn(role, time.time() + SIGN_IN_SECONDS)
+
+
+def sign_out() -> None:
+    current_app.config["ACCESS"].sign_ins.pop(session.get("sign_in"), None)
     session.clear()
-    session["role"] = int(role)
 
 
 def admit() -> ResponseReturnValue | None:
@@ -82,7 +109,8 @@ def admit() -> ResponseReturnValue | None:
         sign_in(request.args["token"])
         rest = urlencode([item for item in request.args.items(multi=True) if item[0] != "token"])
         return redirect((request.path if request.endpoint else "/") + (f"?{rest}" if rest else ""))
-    g.role = Role(session.get("role", 0))
+    g.sign_in = current_app.config["ACCESS"].sign_ins.get(session.get("sign_in"))
+    g.role = g.sign_in.role if g.sign_in and g.sign_in.ends_at > time.time() else Role.NOBODY
     if request.endpoint == "static":
         return None
     view = current_app.view_functions.get(request.endpoint or "")

@@ -4,18 +4,20 @@ import os
 import secrets
 import sys
 import traceback
-from datetime import datetime
-from typing import Any
 
 from flask import Flask, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
+from werkzeug.local import LocalProxy
 
+from dq_runner.console import repeats, words
 from dq_runner.console.access import Access, Role, admit
-from dq_runner.console.pages import lineage, overview, rules, runs, schema, signing, subject
+from dq_runner.console.pages import findings, lineage, overview, result, rules, runs, schema, signing, subject
 from dq_runner.console.shared import here_with
+from dq_runner.console.shared import workspace as chosen_workspace
 from dq_runner.errors import DqError
+from dq_runner.schema.issues import title_of
 from dq_runner.workspace import Workspace
 from dq_runner.writers.text import plain
 
@@ -42,12 +44,18 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     )
     app.before_request(admit)
     CSRFProtect(app)
+    app.before_request(overview.choose_environment)
+    app.before_request(repeats.answer_repeat)
+    app.after_request(repeats.note_outcome)
+    app.teardown_request(repeats.release)
     app.after_request(_with_headers)
     app.register_error_handler(Exception, _problem_page)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=workspace, zip=zip)
-    app.jinja_env.filters.update(number=_number, moment=_moment)
-    for module in (signing, overview, subject, runs, rules, schema, lineage):
+    app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=LocalProxy(chosen_workspace), zip=zip)
+    app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way)
+    app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
+    app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of)
+    for module in (signing, overview, findings, subject, result, runs, rules, schema, lineage):
         app.register_blueprint(module.pages)
     return app
 
@@ -78,13 +86,3 @@ def _problem_page(error: Exception) -> ResponseReturnValue:
             problems = ["The statuses cannot be read just now. The console's own terminal says why."]
     page = "sign_in.html" if status == 401 else "problem.html"
     return render_template(page, title=title, problems=list(filter(None, problems))), status
-
-
-def _number(value: Any) -> str:
-    if not isinstance(value, int | float):
-        return "" if value is None else str(value)
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e18 else f"{value:,.6g}"
-
-
-def _moment(value: datetime | None) -> str:
-    return f"{value:%Y-%m-%d %H:%M}" if value else ""

@@ -2,12 +2,13 @@
 
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from flask import current_app, flash, request, url_for
+from flask import current_app, flash, g, request, url_for
 
+from dq_runner.history.store import Row
 from dq_runner.workspace import Workspace
 
 Item = TypeVar("Item")
@@ -15,13 +16,21 @@ PAGE_SIZE = 100
 
 
 def workspace() -> Workspace:
-    found: Workspace = current_app.config["WORKSPACE"]
-    return found
+    """The workspace, in the environment that this sign-in has chosen."""
+    own: Workspace = current_app.config["WORKSPACE"]
+    return own.in_environment(g.sign_in.environment) if g.get("role") and g.sign_in.environment else own
+
+
+def decider() -> str:
+    """The name that was typed with a decision, which the sign-in's next form then offers."""
+    g.sign_in.name = name = request.form.get("by", "").strip()[:200]
+    return name
 
 
 def tell(text: str) -> None:
     """A line for the top of the next page. It travels in the cookie, which is small."""
-    flash(text if len(text) < 500 else text[:500] + "…")
+    g.said = text if len(text) < 500 else text[:500] + "…"
+    flash(g.said)
 
 
 def here_with(**changed: Any) -> str:
@@ -55,12 +64,33 @@ class Kept(Generic[Item]):
         self._items: dict[str, Item] = {}
 
     def add(self, item: Item) -> str:
-        name = secrets.token_hex(8)
+        self.claim(name := secrets.token_hex(8), item)
+        return name
+
+    def claim(self, name: str, item: Item) -> Item:
+        """Keeps the item under a name of the caller's, unless that is taken. Gives whichever has the name."""
         with self._lock:
-            self._items[name] = item
+            kept = self._items.setdefault(name, item)
             if len(self._items) > self._size:
                 del self._items[next(iter(self._items))]
-        return name
+        return kept
 
     def get(self, name: str) -> Item | None:
         return self._items.get(name)
+
+    def forget(self, name: str) -> None:
+        with self._lock:
+            self._items.pop(name, None)
+
+    def items(self) -> list[tuple[str, Item]]:
+        with self._lock:
+            return list(self._items.items())
+
+
+def sorted_as_asked(rows: Sequence[Row], columns: Mapping[str, Callable[[Row], Any]]) -> list[Row]:
+    """By the column that the argument `sort` names, descending if a minus is before it. Rows without a value come last."""
+    asked = request.args.get("sort", "")
+    if not (value_of := columns.get(asked.removeprefix("-"))):
+        return list(rows)
+    known = sorted((row for row in rows if value_of(row) is not None), key=value_of, reverse=asked.startswith("-"))
+    return [*known, *(row for row in rows if value_of(row) is None)]

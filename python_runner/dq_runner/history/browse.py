@@ -52,6 +52,23 @@ def run_summary(
     return run, scores, [_result(row) for row in rows]
 
 
+def run_findings(history: HistoryStore, run_id: str, limit: int) -> list[Row]:
+    """A run's results that are broken or in error, worst first."""
+    with history.open_existing() as opened:
+        wanted = {"quality_run_id": [run_id], "status": ["error", "fail", "warn"]}
+        return opened.select("quality_result", wanted, "status, result_seq", limit)
+
+
+def subject_keys(run: Row) -> list[str]:
+    """As many of a run's subjects as its own row has room for."""
+    try:
+        return [
+            key for key in json.loads(run["subjects_json"] or "[]") if isinstance(key, str) and key != "[shortened]"
+        ]
+    except (ValueError, TypeError):  # Hop cuts long JSON off
+        return []
+
+
 def names(given: str, key: str) -> bool:
     """Whether a subject's key is this one, or ends in this name."""
     return key == given or key.endswith((f"/{given}", f".{given}"))

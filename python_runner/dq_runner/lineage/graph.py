@@ -57,6 +57,13 @@ class Table:
         self.key, self.layer, self.name, self.reads, self._shape = key, layer, name, tuple(reads), shape
         self._busy = False
 
+    @classmethod
+    def of(cls, key: str, layer: str, name: str, reads: Iterable[str], shape: Shape) -> "Table":
+        """A table whose columns are known already."""
+        table = cls(key, layer, name, reads, lambda: shape)
+        table.shape = shape
+        return table
+
     @cached_property
     def shape(self) -> Shape:
         if self._busy:

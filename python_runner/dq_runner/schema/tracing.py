@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.errors import DqError, choices
-from dq_runner.lineage.graph import Graph, Place, Step
+from dq_runner.lineage.graph import Graph, Place, Shape, Step, Table
 from dq_runner.schema.records import fold
 from dq_runner.schema.request import CatalogSpec
 
@@ -47,6 +47,22 @@ def list_tables(spec: CatalogSpec) -> list[tuple[str, str]]:
     """The layer and the name of each source and table that has lineage to trace."""
     catalog = spec.open()
     return list(dict.fromkeys((table.layer, table.name) for table in catalog.graph(catalog.working).tables.values()))
+
+
+Outline = tuple[list[tuple[str, str, str, tuple[str, ...], Shape]], list[str]]
+"""A whole graph as plain values, which can be sent to another process: its tables and its notices."""
+
+
+def outline(spec: CatalogSpec) -> Outline:
+    catalog = spec.open()
+    graph = catalog.graph(catalog.working)
+    return [(one.key, one.layer, one.name, one.reads, one.shape) for one in graph.tables.values()], graph.notices
+
+
+def graph_of(found: Outline) -> Graph:
+    graph = Graph(Table.of(*table) for table in found[0])
+    graph.notices = found[1]
+    return graph
 
 
 def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:

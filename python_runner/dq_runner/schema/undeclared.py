@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
+from dq_runner.lineage.graph import SOURCE, Column, Graph, Table
 from dq_runner.schema.records import fold
 
 
@@ -16,12 +16,8 @@ def with_live_columns(graph: Graph, live: Mapping[str, Sequence[str]]) -> Graph:
         if table.layer == SOURCE:
             added = tuple(Column(name) for name in live.get(key, ()) if fold(name) not in table.columns)
             shape = replace(table.shape, columns=table.shape.columns + added, is_partial=key not in live)
-            graph.tables[key] = Table(key, SOURCE, table.name, (), _constant(shape))
+            graph.tables[key] = Table.of(key, SOURCE, table.name, (), shape)
     return graph
-
-
-def _constant(shape: Shape) -> Callable[[], Shape]:
-    return lambda: shape
 
 
 def missing_columns(

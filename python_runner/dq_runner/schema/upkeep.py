@@ -1,10 +1,12 @@
 """What changes a catalog, on request: tagging, acknowledging and refreshing. And reading its versions."""
 
+import json
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dq_runner.errors import DqError, choices
+from dq_runner.files import read_json, write_text
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
 from dq_runner.schema.compare import changes
@@ -13,6 +15,8 @@ from dq_runner.schema.live.discovery import DEFAULT_PARALLEL, discover
 from dq_runner.schema.request import CatalogSpec, ValidationOptions
 from dq_runner.schema.validation import Validation, strictness
 from dq_runner.schema.versions import Version
+
+_REVOCATIONS = "revocations.json"
 
 
 def tag_version(spec: CatalogSpec, tag: str, *, description: str = "", by: str | None = None) -> Version:
@@ -82,15 +86,32 @@ def list_acknowledgements(spec: CatalogSpec) -> dict[str, Acknowledgements]:
     return {subject: catalog.acknowledgements(subject) for subject in catalog.acknowledged_subjects()}
 
 
-def revoke(spec: CatalogSpec, issue_id: str, subjects: Sequence[str] = ()) -> tuple[str, str]:
-    """Removes an acknowledgement, whether or not its issue remains. Returns the subject and the whole id."""
+def revoke(spec: CatalogSpec, issue_id: str, subjects: Sequence[str] = (), *, by: str | None = None) -> tuple[str, str]:
+    """Removes an acknowledgement, whether or not its issue remains. Returns the subject and the whole id.
+
+    With `by`, who revoked it is noted for `list_revocations`.
+    """
     catalog = spec.open(writable=True)
     known = [
         (key, str(a.get("issueId"))) for key in catalog.acknowledged_subjects() for a in catalog.acknowledgements(key)
     ]
     subject, whole = _one(issue_id, known, subjects, "acknowledgement of")
     catalog.amend_acknowledgements(subject, lambda listed: [a for a in listed if a.get("issueId") != whole])
+    if by is not None:
+        entry = {
+            "subject": subject,
+            "issueId": whole,
+            "revokedAt": int(time.time() * 1000),
+            "revokedBy": by or current_user(),
+        }
+        text = json.dumps({"revocations": [*list_revocations(spec), entry]}, indent=2)
+        write_text(catalog.store.folder / _REVOCATIONS, text + "\n", replace=True)
     return subject, whole
+
+
+def list_revocations(spec: CatalogSpec) -> Acknowledgements:
+    path = spec.open().store.folder / _REVOCATIONS
+    return list(read_json(path).get("revocations") or ()) if path.exists() else []
 
 
 @dataclass(frozen=True, slots=True)

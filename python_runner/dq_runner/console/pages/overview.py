@@ -1,13 +1,44 @@
-"""All subjects by status."""
+"""All subjects: whether each can be trusted, and how that has gone."""
 
 from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, time
+from typing import Any
 
-from flask import Blueprint, g, render_template, request
+from flask import Blueprint, Response, abort, g, render_template, request
 
+from dq_runner.console import charts
 from dq_runner.console.access import Role, needs
-from dq_runner.console.shared import paged, workspace
+from dq_runner.console.shared import paged, sorted_as_asked, workspace
+from dq_runner.history.standing import TRUST_ORDER, daily_scores, last_days, with_past
+from dq_runner.history.store import Row
 
 pages = Blueprint("overview", __name__)
+STATES = ("error", "fail", "stale", "warn", "incomplete", "skip", "unmeasured", "pass", "retired")
+_TABLES_ON_A_PAGE = 50
+_COLUMNS: dict[str, Callable[[Row], Any]] = {
+    "status": lambda row: STATES.index(row["state"]),
+    "subject": lambda row: row["subject_key"].lower(),
+    "score": lambda row: row.get("score"),
+    "trust": lambda row: TRUST_ORDER.index(row["trust"]),
+    "since": lambda row: row.get("since"),
+    "gate": lambda row: row.get("gate"),
+    "measured": lambda row: row.get("last_run_at"),
+}
+
+
+def state_of(row: Row) -> str:
+    """A subject's status as the pages show it: a pass that is too old, or of a retired subject, is not shown as one."""
+    return str(row["trust"] if row["trust"] in ("stale", "retired") else row["status"])
+
+
+def choose_environment() -> None:
+    """Any page takes the argument `environment`, which then holds for the sign-in."""
+    if g.role and request.method == "GET" and (name := request.args.get("environment")):
+        workspace().home.standing()
+        if name not in workspace().environments:
+            abort(404, "History has no run of that environment.")
+        g.sign_in.environment = name
 
 
 @pages.get("/")
@@ -15,6 +46,7 @@ pages = Blueprint("overview", __name__)
 def show() -> str:
     standing = workspace().standing()
     subjects, problems = workspace().statuses(standing.subjects)
+    subjects = sorted((row | {"state": state_of(row)} for row in subjects), key=_COLUMNS["status"])
     words, status, dimension = (request.args.get(name, "") for name in ("q", "status", "dimension"))
     turned = [row for row in standing.subjects if row["previous_status"] not in (None, row["status"])]
     changes = standing.changes if g.role >= Role.ANALYST else turned
@@ -23,16 +55,32 @@ def show() -> str:
         row
         for row in subjects
         if all(word in row["subject_key"].lower() for word in words.lower().split())
-        and status in ("", row["status"])
+        and (row["state"] == status if status else row["state"] != "retired")
         and (not dimension or dimension in row.get("broken_dimensions", ()))
         and (not request.args.get("changed") or row["subject_key"] in changed)
     ]
-    keys = {row["subject_key"] for row in chosen}
+    if request.args.get("sort", "").endswith("since"):
+        chosen = with_past(workspace().history, standing, chosen)
+    page, keys = paged(sorted_as_asked(chosen, _COLUMNS), _TABLES_ON_A_PAGE), {row["subject_key"] for row in chosen}
     return render_template(
         "overview.html",
         standing=standing,
-        counts=Counter(row["status"] for row in subjects),
-        page=paged(chosen),
+        states=STATES,
+        counts=Counter(row["state"] for row in subjects),
+        trusted=sum(row["trust"] == "trusted" for row in subjects),
+        closed=sum(row.get("gate") in ("closed", "no verdict") for row in subjects),
+        page=page,
+        rows=with_past(workspace().history, standing, page.items),
+        days=last_days(),
         changes=[row for row in changes if row["subject_key"] in keys],
         problems=problems if g.role >= Role.ANALYST else (),
+        advice=None if any(row["state"] != "retired" for row in subjects) else workspace().advice(),
     )
+
+
+@pages.get("/scores.svg")
+@needs(Role.VIEWER)
+def scores() -> Response:
+    days = daily_scores(workspace().history, workspace().standing())
+    points = [{"as_of": datetime.combine(row["day"], time()), "value": row["score"], "status": "pass"} for row in days]
+    return Response(charts.draw(points or abort(404), "percent"), mimetype="image/svg+xml", headers=charts.POLICY)

@@ -1,8 +1,10 @@
 """Stored runs, and new ones: a measure, a test measure that stores nothing, and a search for suggestions."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -10,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from dq_runner import api
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import Job
-from dq_runner.console.shared import Kept, Page, page_number, paged, workspace
+from dq_runner.console.shared import Kept, Page, page_number, paged, tell, workspace
 from dq_runner.history import browse
 from dq_runner.history.standing import worst_first
 from dq_runner.history.store import NoHistory
@@ -19,6 +21,7 @@ from dq_runner.rules import Rule
 
 pages = Blueprint("runs", __name__)
 _RUNS_ON_A_PAGE = 20
+_MOST_FINDINGS = 100
 _TITLES = {"measure": "Measure", "test": "Test measure", "suggest": "Suggestions"}
 
 
@@ -38,6 +41,12 @@ class Started:
 
 
 started: Kept[Started] = Kept(30)
+_STARTING = threading.Lock()
+
+
+def under_way() -> list[tuple[str, Started]]:
+    """The measures that are running or waiting, with their names."""
+    return [(name, own) for name, own in started.items() if own.kind == "measure" and not own.job.done.is_set()]
 
 
 @pages.get("/runs")
@@ -48,6 +57,7 @@ def listing() -> str:
         runs = browse.newest_runs(workspace().history, _RUNS_ON_A_PAGE + 1, (number - 1) * _RUNS_ON_A_PAGE)
     except NoHistory:
         runs = []
+    runs = [run | {"keys": browse.subject_keys(run)} for run in runs]
     return render_template("runs.html", page=Page(runs[:_RUNS_ON_A_PAGE], number, len(runs) > _RUNS_ON_A_PAGE))
 
 
@@ -59,7 +69,9 @@ def show() -> str:
     if run is None:
         abort(404, "History has no such run. It may have been pruned.")
     results.sort(key=lambda result: STATUSES.index(result.status))
-    return render_template("run.html", run=run, key=key, page=paged(sorted(subjects, key=worst_first)), results=results)
+    findings = [] if key else browse.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
+    page = paged(sorted(subjects, key=worst_first))
+    return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings)
 
 
 @pages.post("/jobs")
@@ -73,19 +85,26 @@ def start() -> ResponseReturnValue:
 def begin(
     kind: str, key: str | None, options: api.MeasureOptions, unsaved: Sequence[tuple[str, str]] = ()
 ) -> ResponseReturnValue:
-    job = Job(partial(api.suggest if kind == "suggest" else api.run, workspace().rules, options), is_run=True)
-    job.done.wait(2)
-    return redirect(url_for("runs.follow", name=started.add(Started(kind, key, job, unsaved))))
+    if not workspace().can_measure:
+        abort(409, "The console measures its own environment only. Switch back to that one first.")
+    with _STARTING:
+        name = next((name for name, own in under_way() if (own.kind, own.key) == (kind, key)), None)
+        if name:
+            tell("This measure is under way already, so no second one was started.")
+        else:
+            job = Job(partial(api.suggest if kind == "suggest" else api.run, workspace().rules, options), is_run=True)
+            name = started.add(Started(kind, key, job, unsaved))
+    started_as(name).job.done.wait(2)
+    return redirect(url_for("runs.follow", name=name))
 
 
 def started_as(name: str) -> Started:
     return started.get(name) or abort(404, "The console no longer has this job. Start it again.")
 
 
-@pages.get("/jobs/<name>")
-def follow(name: str) -> ResponseReturnValue:
+def _about(name: str) -> dict[str, Any]:
     own = started_as(name)
-    shown = {
+    return {
         "title": _TITLES[own.kind],
         "name": name,
         "key": own.key,
@@ -93,15 +112,30 @@ def follow(name: str) -> ResponseReturnValue:
         "job": own.job,
         "unsaved": own.unsaved,
     }
+
+
+def suggestions_page(name: str, problems: Sequence[str] = (), chosen: Sequence[int] = ()) -> str:
+    own = started_as(name)
+    subject = own.key and workspace().subject(own.key)
+    present = {(rule.type, rule.fields) for rule in subject.rules} if subject else set()
+    shown = {
+        "rules": own.suggestions,
+        "present": present,
+        "record": workspace().bindings(own.key or ""),
+        "chosen": chosen,
+    }
+    return render_template("suggestions.html", problems=problems, **shown, **_about(name))
+
+
+@pages.get("/jobs/<name>")
+def follow(name: str) -> ResponseReturnValue:
+    own, shown = started_as(name), _about(name)
     if not own.job.done.wait(1):
         return render_template("job.html", is_running=True, **shown), {"Refresh": "1"}
     if own.job.problems:
         return render_template("job.html", problems=own.job.problems, **shown)
     if own.kind == "suggest":
-        subject = own.key and workspace().subject(own.key)
-        present = {(rule.type, rule.fields) for rule in subject.rules} if subject else set()
-        record = workspace().bindings(own.key or "")
-        return render_template("suggestions.html", rules=own.suggestions, present=present, record=record, **shown)
+        return suggestions_page(name)
     run: api.Run = own.job.answer
     subjects = sorted(run.report.subjects, key=lambda subject: STATUSES.index(worst(subject.results)))
     return render_template(

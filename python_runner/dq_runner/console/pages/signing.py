@@ -1,9 +1,11 @@
 """Signing in with a token that is typed, and out."""
 
-from flask import Blueprint, redirect, render_template, request, session, url_for
+import re
+
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from dq_runner.console.access import Role, needs, sign_in
+from dq_runner.console.access import Role, needs, sign_in, sign_out
 
 pages = Blueprint("signing", __name__)
 
@@ -14,11 +16,13 @@ def enter() -> ResponseReturnValue:
     if request.method != "POST":
         return render_template("sign_in.html", problems=[])
     sign_in(request.form.get("token", ""))
-    return redirect(url_for("overview.show"))
+    wanted = request.form.get("next", "")
+    is_own_page = re.fullmatch(r"/(?![/\\])[^\x00-\x20]*", wanted)
+    return redirect(wanted if is_own_page else url_for("overview.show"))
 
 
 @pages.post("/sign-out")
 @needs(Role.VIEWER)
 def leave() -> ResponseReturnValue:
-    session.clear()
+    sign_out()
     return redirect(url_for("signing.enter"))

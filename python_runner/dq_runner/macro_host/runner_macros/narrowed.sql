@@ -4,7 +4,7 @@
     have its column. A view's macro reads them when it is given the prefix `dq_`. -#}
 {% macro narrowed_tables(place, conditions) %}
     {% set items = [] %}
-    {% for table, declared in dq.history_tables().items() %}
+    {% for table, declared in dq.history_tables().items() if table != "quality_bucket" or place.get("version") != 1 %}
         {% set columns = modules.re.findall("(?:^|,)\\s*(\\w+)", declared) %}
         {% set own = conditions.items() | selectattr(0, "in", columns) | map("join", " ") | join(" and ") %}
         {#- A retirement is of no one rule, and holds for all. -#}
@@ -24,6 +24,10 @@
 {#- The rows of a view, if history held only the rows whose columns have one of the `wanted` values. -#}
 {% macro select_narrowed(place, view, wanted, level=none) %}
     {% set conditions = {} %}
+    {% if wanted.get("subject_key", []) | length > 1 and dq.dialect().for_long_statements %}
+        {#- As in `standing`: the planner takes the stand-ins for small, and would join those of many subjects in loops. -#}
+        {% do dq.run_statement(dq.dialect().for_long_statements) %}
+    {% endif %}
     {% for column, values in wanted.items() %}
         {% do conditions.update({column: dq.one_of(values)}) %}
     {% endfor %}
@@ -64,23 +68,6 @@
         ) as results
         where position = 1
         group by day{{ subject }} order by day
-    {% endset %}
-    {{ return(dq.query_rows(query)) }}
-{% endmacro %}
-
-{#- The first subjects of each of these runs, worst first. -#}
-{% macro subjects_of_runs(place, runs, most) %}
-    {% set h = dq.history_prefix(place) %}
-    {% set query %}
-        select quality_run_id, subject_key from (
-            select p.quality_run_id, p.subject_key, row_number() over (
-                partition by p.quality_run_id order by case when f.subject_key is null then 1 else 0 end, p.subject_key) as position
-            from {{ h }}quality_profile_subject as p
-            left join (select distinct quality_run_id, subject_key from {{ h }}quality_finding where quality_run_id {{ dq.one_of(runs) }}) as f
-                on f.quality_run_id = p.quality_run_id and f.subject_key = p.subject_key
-            where p.quality_run_id {{ dq.one_of(runs) }}
-        ) as ranked
-        where position <= {{ most | int }} order by position
     {% endset %}
     {{ return(dq.query_rows(query)) }}
 {% endmacro %}

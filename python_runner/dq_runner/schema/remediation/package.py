@@ -14,7 +14,7 @@ from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.edits.writing import editing, rewrite
 from dq_runner.schema.edits.xml_text import set_children
 from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
-from dq_runner.schema.remediation.plan import Plan, Scope, Target, make_plan
+from dq_runner.schema.remediation.plan import Plan, Scope, Section, Target, make_plan
 from dq_runner.schema.remediation.workflow import SqlAction, workflow_xml
 from dq_runner.schema.request import CatalogSpec
 from dq_runner.writers import pages
@@ -30,6 +30,9 @@ class Package:
     tables: tuple[str, ...]
     """Those that have DDL."""
     notices: tuple[str, ...]
+    sections: tuple[Section, ...] = ()
+    """The statements for each table, without what the script puts around them."""
+    model_files: tuple[Path, ...] = ()
 
 
 def remediate(
@@ -63,7 +66,14 @@ def remediate(
         if files and not dry_run:
             _write(folder, files, plan)
     return Package(
-        folder, files, changes, tuple(plan.targets), tuple(s.table for s in plan.sections), tuple(plan.notices)
+        folder,
+        files,
+        changes,
+        tuple(plan.targets),
+        tuple(s.table for s in plan.sections),
+        tuple(plan.notices),
+        tuple(plan.sections),
+        tuple(plan.edits),
     )
 
 

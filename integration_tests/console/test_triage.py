@@ -1,0 +1,188 @@
+"""A morning at the console: repeated clicks, mistakes in forms, going back, and a phone."""
+
+import re
+
+import pytest
+
+from integration_tests.console.support import SHOP, press, serving, table, text
+from integration_tests.console.test_writes import ORDERS, fresh_shop, stored  # noqa: F401
+from integration_tests.formats.support import odcs, write
+from tests import hop
+from tests.support import dq_run
+
+pytestmark = pytest.mark.slow
+FINDING = f"/result?{ORDERS}&rule=amount-range&field=amount"
+
+
+def send_twice(page, button):
+    """As a double click does: two requests at once, of which the browser shows the second's answer."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=button, exact=True).dblclick(no_wait_after=True, delay=30)
+    page.wait_for_selector("main:not(:has(#running)) ~ footer", timeout=120_000)
+
+
+def test_a_double_click_acts_once(console, shop, visit):
+    page = visit(console)
+    page.goto(f"/rules/subject?{ORDERS}")
+    page.get_by_label("Severity override of amount-range").select_option("WARNING")
+    send_twice(page, "Save")
+    assert text(page, "[role=status]").startswith("Saved orders.json.")
+    page.goto("/schema")
+    page.get_by_label("New tag").fill("v2")
+    send_twice(page, "Tag the working catalog")
+    assert " as v2, with 3 records." in text(page, "[role=status]")
+    page.goto("/schema/remediation?name=wider")
+    assert "models/" in text(page, "#model-files")
+    send_twice(page, "Write the package and edit the models")
+    assert text(page, "[role=status]").startswith("Wrote ")
+    page.goto(f"/subject?{ORDERS}")
+    send_twice(page, "Measure now")
+    assert stored(shop, "select count(*) from dv_ops.quality_run_detail where started_by = 'console'") == [(1,)]
+
+    page.goto(f"/rules/subject?{ORDERS}")
+    press(page, "Suggest rules")
+    suggestions = page.url
+    for said in ("Added order_id-present.", "The record has order_id-present already."):
+        page.goto(suggestions)
+        page.get_by_label("order_id-present", exact=True).check()
+        send_twice(page, "Accept the chosen")
+        assert text(page, "[role=status]").startswith(said)
+
+
+def test_a_binding_is_checked_shown_and_kept_before_it_is_saved(console, shop, visit):
+    page, record = visit(console), shop / f"catalog/{SHOP}/orders.json"
+    before = record.read_text()
+    page.goto(f"/rules/subject?{ORDERS}")
+    assert "required" in page.text_content("#library")
+    page.get_by_label("Rule of the new binding").select_option(label="basics / required")
+    for field, said in (("", "needs a field"), ("amuont", "Did you mean 'amount'?")):
+        page.get_by_label("Field override of the new binding").fill(field)
+        assert (press(page, "Save").status, said in text(page, "#binding-new")) == (422, True)
+
+    page.get_by_label("Field override of the new binding").fill("amount")
+    press(page, "Review changes")
+    assert '"fieldNameOverride": "amount"' in "".join(page.locator(".diff .added").all_inner_texts())
+    page.get_by_label("Remove amount-range").check()
+    press(page, "Test measure")
+    page.go_back()
+    assert (page.get_by_label("Remove amount-range").is_checked(), record.read_text()) == (True, before)
+    press(page, "Discard")
+    assert not page.get_by_label("Remove amount-range").is_checked()
+
+
+def test_the_schema_page_uses_what_it_shows(console, shop, visit):
+    page = visit(console)
+    page.goto("/schema?mode=WORKING_VS_VERSION")
+    assert ("Choose one as the Baseline" in text(page, "form [role=alert]"), "--" in text(page, "[role=alert]")) == (
+        True,
+        False,
+    )
+    page.get_by_label("New tag").fill("v1")
+    assert (press(page, "Tag the working catalog").status, page.get_by_label("New tag").input_value()) == (422, "v1")
+    assert dq_run("schema", "tag", shop, "v2").status == 0
+
+    page.goto("/schema?mode=VERSION_VS_VERSION&baseline=v1&target_version=v2")
+    page.select_option("[name=mode]", "LIVE_SOURCE")
+    press(page, "Validate")
+    assert "version v1 against the live sources" in text(page, "#standing")
+
+    page.goto("/schema?mode=LIVE_SOURCE&check_models=1&tables_created_automatically=1")
+    press(page, "Field added")
+    stored(shop, "alter table products drop currency")
+    page.reload()
+    assert table(page, "issues", 1) == [("Model attribute narrower",)]
+    press(page, "Preview the remedy")
+    assert (page.get_by_label("Loads create missing tables").is_checked(), "CREATE" in text(page, "#statements")) == (
+        True,
+        False,
+    )
+
+
+def test_forgetting_a_baseline_is_confirmed_and_leaves_a_trace(console, shop, visit):
+    stored(shop, "delete from orders where order_id > 300")
+    dq_run("gate", shop, "--subject", "orders", "--persist")
+    page = visit(console)
+    page.goto(f"/result?{ORDERS}&rule=usual-volume")
+    press(page, "Accept it and forget earlier ones")
+    assert stored(shop, "select count(*) from dv_ops.quality_decision where kind = 'restart'") == [(0,)]
+    page.locator("#confirm").get_by_label("Your name").fill("night shift")
+    press(page, "Yes, forget them")
+    press(page, "Findings")
+    assert table(page, "decisions", 1, 2)[0] == ("night shift", "Restarted the baseline")
+
+
+def test_the_morning_on_a_phone(console, shop, visit):
+    dq_run("gate", shop, "--subject", "products", "--persist", "--environment", "dev")
+    page = visit(console, None, viewport={"width": 390, "height": 700})
+    page.goto(FINDING)
+    page.get_by_label("Token").fill(f"{console.address}/?token={console.tokens['editor']}")
+    press(page, "Sign in")
+    assert text(page, "h1") == "amount-range"
+
+    press(page, "Findings")
+    assert table(page, "findings", 2, 3) == [("orders", "blocking"), ("orders", "blocking"), ("customers", "warning")]
+    assert table(page, "findings", 4)[1] == ("2 days",)
+    assert all(cell.is_visible() for cell in page.locator("#findings tbody tr").last.locator("td, th").all())
+    assert page.locator("#findings tbody th").first.bounding_box()["width"] > 200
+
+    press(page, "Overview")
+    assert table(page, "subjects", 4, 6) == [("Not trusted", "closed"), ("Trusted", "open"), ("Trusted", "open")]
+    assert page.locator("#days tbody tr").first.locator(".fail").count() == 3
+    press(page, "Table")
+    assert table(page, "subjects", 1) == [(f"{SHOP}/{name}",) for name in ("customers", "orders", "products")]
+    press(page, "dev")
+    assert (table(page, "subjects", 0), page.get_by_role("button", name="Measure all now").count()) == (
+        [("Not measured",)] * 2 + [("Pass",)],
+        0,
+    )
+
+    page.goto("/lineage?name=revenue")
+    press(page, "DM f_revenue.revenue")
+    page.wait_for_function("document.querySelector('.box.focus').getBoundingClientRect().right <= 390")
+
+
+def test_contracts_each_have_their_own_tags_and_are_told_of_implied_rules(tmp_path, visit):
+    for name in ("first", "second"):
+        properties = [{"name": "id", "logicalType": "integer", "required": True}]
+        write(tmp_path, f"{name}.odcs.yaml", odcs({"name": name, "properties": properties}, id=name))
+    with serving(tmp_path) as console:
+        page = visit(console)
+        assert "Start the console with --implied" in text(page, "[role=alert]")
+        for name in ("Schema", "second.odcs.yaml"):
+            press(page, name)
+        page.get_by_label("New tag").fill("v1")
+        press(page, "Tag the working catalog")
+        assert text(page, "[role=status]") == "Tagged second.odcs.yaml as v1, with 1 record."
+
+
+def test_a_file_source_with_a_duplicate_and_then_without_rules(tmp_path, visit):
+    (tmp_path / "rows.csv").write_text("id,note,day\n1,first,2020-01-01\n2,alone,2020-01-01\n1,=again,2020-01-01\n")
+    rules = [hop.rule("key", "UNIQUE", "id", count="extra"), hop.rule("fresh", "FRESHNESS", "day", maxAge="1d")]
+    file = {
+        "physicalTable": None,
+        "physicalFile": {"folder": str(tmp_path / "rows.csv")},
+        "dvSource": {"sourceType": "CSV"},
+    }
+    hop.record(tmp_path / "rules", "rows", *rules, **file)
+    with serving(tmp_path / "rules", "--history", tmp_path / "history.duckdb") as console:
+        page = visit(console)
+        for name in ("Measure all now", "Findings", "fresh"):
+            press(page, name)
+        assert re.search(r">[\d,]+ days<", page.request.get(page.get_attribute(".chart", "src")).text())
+        for name in ("Findings", "key", "Show failing rows"):
+            press(page, name)
+        assert sorted(table(page, "rows", 0, 1)) == [("1", "=again"), ("1", "first")]
+        assert (
+            "1,'=again,"
+            in page.request.get(page.get_by_role("link", name="Download as CSV").get_attribute("href")).text()
+        )
+
+        page.goto(f"/rules/subject?key={SHOP}/rows")
+        for rule in ("key", "fresh"):
+            page.get_by_label(f"Enable {rule}").uncheck()
+        for name in ("Save", "Rules"):
+            press(page, name)
+        assert table(page, "subjects", 2) == [("0",)]
+        page.locator("#subjects tbody a").click()
+        press(page, "Suggest rules")
+        assert ("id-present",) in table(page, "suggestions", 0)

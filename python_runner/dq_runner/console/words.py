@@ -1,0 +1,69 @@
+"""Numbers, times and problems as the pages say them."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from dq_runner.history.standing import utc_now
+from dq_runner.history.store import Row
+
+SPANS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+_IN_FORM_WORDS = {
+    r"VERSION_VS_VERSION compares two tags\..*": "To compare two versions, choose both a Baseline and an Other version.",
+    r"Pass --baseline;.*": "Choose one as the Baseline, or tag one below.",
+    r"An acknowledgement needs a comment\..*": "An acknowledgement needs a reason. Say why it may stand.",
+    r"choose another --name": "choose another package name",
+    r"--check-targets (needs .*\.) Leave it out\.": r"Target databases \1 Untick it.",
+    r"Pass --history NAME or --history URL": "Start the console with --history",
+    r"Use `history ack`": "Acknowledge it instead",
+    r", or pass --manifest": "",
+    r"\b([Pp])ass (--(?:connect|history|var|server|profiles-dir|target))\b": r"Start the console with \2",
+}
+
+
+def in_form_words(problem: str) -> str:
+    """A problem that names an option of the command line, with the field that stands for it here."""
+    for pattern, words in _IN_FORM_WORDS.items():
+        problem = re.sub(pattern, words, problem)
+    return problem.replace(", or Start the", ", or start the")
+
+
+def number(value: Any) -> str:
+    if not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e18 else f"{value:,.6g}"
+
+
+def moment(value: datetime | None) -> str:
+    return f"{value:%Y-%m-%d %H:%M}" if value else ""
+
+
+def span(seconds: float, digits: int = 1) -> str:
+    """In the largest unit that it has one of: "1.5 days"."""
+    size, name = next((pair for pair in SPANS if abs(seconds) >= pair[0]), SPANS[-1])
+    amount = round(seconds / size, digits) if digits else int(seconds / size)
+    return f"{amount:,g} {name}{'s' * (amount != 1)}" if seconds else "0"
+
+
+def age(value: datetime | None) -> str:
+    seconds = (utc_now() - value).total_seconds() if value else None
+    return "" if seconds is None else "under a minute" if seconds < 60 else span(seconds, 0)
+
+
+def unit_of(rule: Row) -> str:
+    """What a rule's value and limits are in: `seconds`, `share` (of 1), `percent`, or nothing."""
+    message, expected = rule["message"] or "", rule["expected"] or ""
+    if rule["rule_type"] in ("FRESHNESS", "DBT_FRESHNESS"):
+        return "seconds"
+    if "% of all rows)" in message:
+        return "percent"
+    is_share = re.fullmatch(r"(at \w+ |between [\d.e-]+% and )[\d.e-]+%", expected) or message.startswith(
+        "the null ratio"
+    )
+    return "share" if is_share or rule["rule_type"].startswith("NULL_RATIO") else ""
+
+
+def in_unit(value: float | None, unit: str) -> str:
+    if value is None or not unit:
+        return number(value)
+    return span(value) if unit == "seconds" else f"{value * (100 if unit == 'share' else 1):,.4g}%"
