@@ -29,7 +29,8 @@
 {#- The test's record goes into the invocation's memory, from which `finish_run` gathers the results. -#}
 {% macro plan_node(relation, arguments, type) %}
     {% set subject, where = dq.node_subject(relation) %}
-    {% set test = dq.open_test(model, dq.tested_node(model, graph.sources), subject, type, arguments, where, var("dq_rule_sets", {})) %}
+    {% set tested = dq.tested_node(model, graph.sources) %}
+    {% set test = dq.open_test(model, graph.nodes.get(tested) or graph.sources[tested], subject, type, arguments, where, var("dq_rule_sets", {})) %}
     {% do dq.memory().nodes.update({model.unique_id: dict(record=test.record, subject=subject)}) %}
     {% set past = dq.node_past(test.record.subject, test.rules, test.scope.incremental) %}
     {% do dq.plan_test(test, dq.with_forerunners(past, test, graph.nodes)) %}

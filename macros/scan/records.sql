@@ -67,11 +67,12 @@
           statements     queries of many rows, which its judge then runs; `watched` is the columns or numbers that they give
           suspects       for a monitor's findings, {field: {fails, judged}}: SQL for the odd rows, and for their bucket
           expect         what SQL_ASSERTION's query must give
-          changes, declared   SCHEMA's differences, and how many columns are declared -#}
+          changes, declared   SCHEMA's differences, and how many columns are declared
+          declared_columns    what SCHEMA holds the table to: the columns of the dbt node under test -#}
     {% do rule.update(
         what=none, limits=none, statistic=none, is_temporal=false, metric=none, metric_key=none, past={}, compare=none, other=none,
         calendar=none, statements=[], watched=none, suspects={},
-        expect=none, changes=none, declared=none,
+        expect=none, changes=none, declared=none, declared_columns=[],
     ) %}
     {{ return(rule) }}
 {% endmacro %}

@@ -12,8 +12,7 @@
 {% endmacro %}
 
 {% macro plan_schema(subject, rule) %}
-    {% set id = dq.tested_node() %}
-    {% set declared = (graph.sources.get(id) or graph.nodes[id]).columns.values() | list %}
+    {% set declared = rule.declared_columns %}
     {% if not declared %}
         {% do rule.problems.append(subject.name ~ " declares no columns. List them under `columns`, each with its `data_type`.") %}
         {{ return(none) }}

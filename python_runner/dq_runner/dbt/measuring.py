@@ -188,7 +188,7 @@ class Measurer:
         tests = [
             {
                 "node": route.test,
-                "tested": self.manifest.tested(route.test)["unique_id"],
+                "tested": self.manifest.tested(route.test),
                 "type": route.rendered.rule_type,
                 "arguments": route.arguments,
                 "where": route.where,

@@ -2,7 +2,7 @@
     `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates for the scan.
     Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message, sql, record}. -#}
 {% macro measure_tests(request, nodes) %}
-    {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested, request.prefix), [], [] %}
+    {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix), [], [] %}
     {% for given in request.tests %}
         {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets) %}
         {% set past = dict(request.past, **request.past.subjects.get(test.record.subject, {})) %}
