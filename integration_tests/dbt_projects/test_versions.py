@@ -6,7 +6,7 @@ import re
 import pytest
 
 from integration_tests.conformance.cases import IDS, as_dbt_test, cases_for_dbt, check_on, load_cases
-from integration_tests.dbt_project import DbtProject
+from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.dbt_projects import random_tests
 from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST, dq_test, on_dbt, run_results
 from tests.support import dq_run
@@ -53,3 +53,15 @@ def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
         name for name, (status, _) in by_dbt.items() if status == "fail"
     }
     assert len(outcomes(project)) < count
+
+
+def test_an_anomaly_is_judged_by_history_on_dbt_2(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck, vars={"dq_history": True}))
+    project.sources({"loaded": [generic("steady", "dq.anomaly", metric="row_count", min_history=3)]})
+    statuses = []
+    for rows in (100, 102, 98, 101, 300):
+        duck.execute(f"create or replace table loaded as select * from range({rows})")
+        statuses.append(project.dbt("test").outcome("steady")[0])
+
+    assert statuses == [*["pass"] * 4, "fail"]
+    assert duck.scalar("select count(*) from dv_ops.quality_result where status = 'skip'") == 3

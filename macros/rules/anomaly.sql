@@ -52,7 +52,7 @@
     {% do limits.update({"at_least": centre - reach} if p.direction != "up" else {}) %}
     {% do limits.update({"at_most": centre + reach} if p.direction != "down" else {}) %}
     {#- The words give the band to three digits of its width, unless that would move it past the value. -#}
-    {% set digits, rounded = 2 - ("%e" % reach).partition("e")[2] | int, {} %}
+    {% set digits, rounded = 2 - dq.power_of_ten(reach), {} %}
     {% for operator, limit in limits.items() %}
         {% do rounded.update({operator: limit | round(digits)}) %}
     {% endfor %}

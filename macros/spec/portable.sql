@@ -18,13 +18,20 @@
     {% elif value == 0 or value - value != 0 %}
         {{ return("0" if value == 0 else value | string | lower) }}
     {% endif %}
-    {#- dbt 2 has neither %g nor %e, and writes every float in plain digits. -#}
-    {% set whole, decimals = ((value | abs | float | string) ~ ".").split(".")[:2] %}
-    {% set power = whole | length - 1 if whole != "0" else decimals.lstrip("0") | length - decimals | length - 1 %}
+    {% set power = dq.power_of_ten(value) %}
     {% set is_plain = power >= -4 and power < digits %}
     {% set shown = ("%." ~ (digits - 1 - (power if is_plain else 0)) ~ "f") % (value / 10.0 ** (0 if is_plain else power)) %}
     {% set shown = shown.rstrip("0").rstrip(".") if "." in shown else shown %}
     {{ return(shown if is_plain else shown ~ ("e-" if power < 0 else "e+") ~ ("0" if power | abs < 10 else "") ~ power | abs) }}
+{% endmacro %}
+
+{#- The exponent of a finite number in scientific notation. dbt 2 has neither %g nor %e, and writes every float in plain digits. -#}
+{% macro power_of_ten(value) %}
+    {% if not dq.is_dbt_2() %}
+        {{ return(("%e" % value).partition("e")[2] | int) }}
+    {% endif %}
+    {% set whole, decimals = ((value | abs | float | string) ~ ".").split(".")[:2] %}
+    {{ return(whole | length - 1 if whole != "0" or not value else decimals.lstrip("0") | length - decimals | length - 1) }}
 {% endmacro %}
 
 {% macro is_dbt_2() %}
