@@ -16,9 +16,9 @@ FINDING = f"/result?{ORDERS}&rule=amount-range&field=amount"
 
 def send_twice(page, button):
     """As a double click does: two requests at once, of which the browser shows the second's answer."""
-    with page.expect_navigation():
-        page.get_by_role("button", name=button, exact=True).dblclick(no_wait_after=True, delay=30)
-    page.wait_for_selector("main:not(:has(#running)) ~ footer", timeout=120_000)
+    page.get_by_role("button", name=button, exact=True).dblclick(no_wait_after=True, delay=10)
+    page.wait_for_selector(".banner[role=status], #results-1, [role=alert]")
+    page.wait_for_selector("main:not(:has(#running)) ~ footer")
 
 
 def test_a_double_click_acts_once(console, shop, visit):
@@ -92,7 +92,7 @@ def test_the_schema_page_uses_what_it_shows(console, shop, visit):
     page.reload()
     assert table(page, "issues", 1) == [("Model attribute narrower",)]
     press(page, "Preview the remedy")
-    assert (page.get_by_label("Loads create missing tables").is_checked(), "CREATE" in text(page, "#statements")) == (
+    assert (page.get_by_label("Loads create missing tables").is_checked(), "CREATE" in text(page, "#preview")) == (
         True,
         False,
     )

@@ -122,6 +122,9 @@ def test_a_renamed_column_breaks_its_models_although_it_is_not_declared(project,
     }
     assert why == {"first_name": "Models", "Berth": "Models", "email": "Models", "fax": "Nothing"}
     assert validate_schema(spec).status == "WARNING"
+    assert [str(step.start) for step in trace_lineage(spec, "stg_customers.email_address").upstream] == [
+        "raw.customers.email"
+    ]
 
     project.database.execute("alter table customers rename email to mail")
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from dq_runner.readers.folders import rule_addresses
 from dq_runner.readers.formats import DBT, read_all
 from dq_runner.readers.hop import groups
 from dq_runner.readers.hop.catalog import RULE_SETS
-from dq_runner.readers.hop.project import PROJECT_FILE, HopProject, record_files
+from dq_runner.readers.hop.project import PROJECT_FILE, VERSIONS_FOLDER, HopProject, record_files
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import Subject
 from dq_runner.run.locating import locate
@@ -139,8 +140,13 @@ class Workspace:
 
     def catalog_stamp(self) -> int:
         """Changes with any file that a catalog or its lineage is read from."""
-        found = []
-        for parent, folders, names in os.walk(self.folder if self.folder.is_dir() else self.folder.parent):
+        found, one_file = [], [(str(self.folder.parent), list[str](), [self.folder.name])]
+        walked = (
+            os.walk(self.folder)
+            if self.folder.is_dir()
+            else chain(one_file, os.walk(self.folder.parent / VERSIONS_FOLDER))
+        )
+        for parent, folders, names in walked:
             folders[:] = sorted(
                 name for name in folders if not name.startswith(".") and name not in _NO_CATALOG_FOLDERS
             )

@@ -54,7 +54,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=LocalProxy(chosen_workspace), zip=zip)
     app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way)
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
-    app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of)
+    app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of, short_name=words.short_name)
     for module in (signing, overview, findings, subject, result, runs, rules, schema, lineage):
         app.register_blueprint(module.pages)
     return app

@@ -87,7 +87,7 @@ def _plot(axes: Any, points: Sequence[Row], unit: str) -> None:
             min(0, *shown) / size, max(shown) / size
         )
         axes.set_yticks([step * size for step in steps])
-    axes.yaxis.set_major_formatter(lambda value, position: _tick(value, unit))
+    axes.yaxis.set_major_formatter(lambda value, position: _tick(float(value), unit))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", color=_INK, alpha=0.18)
     axes.margins(x=0.03, y=0.12)

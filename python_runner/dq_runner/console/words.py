@@ -28,6 +28,11 @@ def in_form_words(problem: str) -> str:
     return problem.replace(", or Start the", ", or start the")
 
 
+def short_name(key: str) -> str:
+    """A subject's key without its namespace, or without the kind and project that dbt puts before a name."""
+    return re.sub(r"^(model|source|seed|snapshot|test)\.\w+\.(?=.)", "", key.rpartition("/")[2])
+
+
 def number(value: Any) -> str:
     if not isinstance(value, int | float):
         return "" if value is None else str(value)

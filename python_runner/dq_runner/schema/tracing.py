@@ -1,12 +1,14 @@
 """The lineage of one column or table, found by name."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.lineage.graph import Graph, Place, Shape, Step, Table
 from dq_runner.schema.records import fold
 from dq_runner.schema.request import CatalogSpec
+from dq_runner.schema.undeclared import with_read_columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +32,13 @@ class Lineage:
 
 def trace_lineage(spec: CatalogSpec, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
     """`name` is `table.column` or `table`, where a source counts as a table."""
+    return trace_in(_graph(spec), name, upstream=upstream, downstream=downstream)
+
+
+def _graph(spec: CatalogSpec) -> Graph:
     catalog = spec.open()
-    return trace_in(catalog.graph(catalog.working), name, upstream=upstream, downstream=downstream)
+    new_graph = partial(catalog.graph, catalog.working)
+    return with_read_columns(new_graph) if catalog.exact else new_graph()
 
 
 def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
@@ -54,8 +61,7 @@ Outline = tuple[list[tuple[str, str, str, tuple[str, ...], Shape]], list[str]]
 
 
 def outline(spec: CatalogSpec) -> Outline:
-    catalog = spec.open()
-    graph = catalog.graph(catalog.working)
+    graph = _graph(spec)
     return [(one.key, one.layer, one.name, one.reads, one.shape) for one in graph.tables.values()], graph.notices
 
 
