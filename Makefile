@@ -5,7 +5,7 @@ export DO_NOT_TRACK = 1
 # Without its bytecode, each start of dbt takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-slow test-all lint constraints
+.PHONY: setup docs demo test test-slow test-all lint constraints
 
 setup: .venv/ready
 
@@ -45,3 +45,7 @@ lint: setup
 # Pins what pyproject.toml now asks for, keeping the pins that still fit.
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml --output-file constraints.txt
+
+# Writes the reference of commands and rule parameters from the code.
+docs: setup
+	$(BIN)/python docs/write_reference.py

@@ -1,6 +1,7 @@
 """The docs' commands: each must be one that dq-run takes, and those on the demo are run."""
 
 import re
+import runpy
 import shlex
 import sys
 
@@ -12,9 +13,11 @@ from dq_runner.demo import write_shop
 from tests.support import BIN, ROOT, dq_run, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLLOWED_STEP_BY_STEP = ("tutorial.md", "gate-a-load.md", "schema-change.md")
 LINES = [
     shlex.split(line.removesuffix(" || true"), comments=True)[1:]
     for page in PAGES
+    if page.name not in FOLLOWED_STEP_BY_STEP
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
     for line in block.replace("\\\n", " ").splitlines()
     if line.startswith("dq-run ")
@@ -54,7 +57,7 @@ def test_the_ci_recipe_writes_each_report_and_judges_no_old_one(tmp_path):
 
 def test_links_lead_somewhere():
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor and path.is_file() else []
@@ -64,6 +67,20 @@ def test_links_lead_somewhere():
                 broken.append((page.name, target, anchor))
     assert broken == []
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_reference_is_what_the_code_gives():
+    writer = runpy.run_path(ROOT / "docs/write_reference.py")
+    outdated = [page for page in writer["PAGES"] if (ROOT / "docs" / page).read_text() != writer["text_of"](page)]
+    assert outdated == [], "Run `make docs`."
+
+
+def test_help_starts_with_an_example_and_the_common_options():
+    shown = dq_run("gate", "--help").out
+    places = [
+        shown.index(part) for part in ("dq-run gate orders", "Common options:", "--connect [", "History:", "--load-id")
+    ]
+    assert places == sorted(places)
 
 
 def test_the_python_example(tmp_path):

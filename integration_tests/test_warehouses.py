@@ -14,7 +14,7 @@ from tests import hop
 
 pytestmark = pytest.mark.slow
 
-REFUSALS = {stand_ins.NO_PERCENTILES: "no aggregate for an exact", stand_ins.NO_MEMBERS: "dq does not reach into x"}
+REFUSALS = {stand_ins.NO_MEMBERS: "dq does not reach into x"}
 """The gaps that are dq's own, and what its error says of each."""
 
 

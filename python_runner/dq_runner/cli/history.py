@@ -51,9 +51,11 @@ def history() -> None:
 @history.command("list")
 @click.option("--subject", metavar="KEY", help="Only the runs that measured this subject.")
 @click.option("--load-id", metavar="ID", help="Only the runs of this load.")
-@click.option("--lifecycle", type=shared.Words(LIFECYCLES))
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
-@click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--lifecycle", type=shared.Words(LIFECYCLES), help="Only the runs of this lifecycle.")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most runs to list.")
+@click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="How the list is printed."
+)
 @place_options
 def list_runs(**given: Any) -> None:
     """List runs, newest first."""

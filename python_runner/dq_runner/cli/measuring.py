@@ -12,6 +12,7 @@ from dq_runner.alerts.notifier import Notifier
 from dq_runner.alerts.routes import read_routes
 from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
+from dq_runner.cli.help import Sectioned
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
 from dq_runner.datafiles.options import refuse_unknown
@@ -45,7 +46,13 @@ run_options = bundle(
     shared.data_options,
     option("--threads", type=click.IntRange(1, 64), help="Tables measured at once.  [default: 4]"),
     selecting.budget_options,
-    option("--lifecycle", type=shared.Words(LIFECYCLES), default="AD_HOC", show_default=True, help="When in a load."),
+    option(
+        "--lifecycle",
+        type=shared.Words(LIFECYCLES),
+        default="AD_HOC",
+        show_default=True,
+        help="The run's place in a load.",
+    ),
     option("--load-id", metavar="ID", help="Ties together the runs of one load."),
     option("--run-id", metavar="ID", help="The run's id, in place of a new UUID."),
     option("--label", multiple=True, metavar="K=V", help="A label to keep with the run."),
@@ -73,11 +80,19 @@ judged_options = bundle(
     dbt_options.test_options,
     option("--profile", is_flag=True, help="Also profile every column, in the same scan."),
     option("--incremental", metavar="FIELD", help="Judge only the rows past the last stored run's watermark."),
-    option("--look-back", metavar="SPAN", help="Also judge rows this far before it, such as 2h, or a number."),
+    option(
+        "--look-back", metavar="SPAN", help="Also judge rows this far before the watermark, such as 2h, or a number."
+    ),
     option(
         "--sample", type=click.FloatRange(0, 100, min_open=True), metavar="PERCENT", help="Judge a sample of the rows."
     ),
-    option("--seed", type=click.IntRange(0, 2**31 - 1), default=1, show_default=True, help="Picks the sample."),
+    option(
+        "--seed",
+        type=click.IntRange(0, 2**31 - 1),
+        default=1,
+        show_default=True,
+        help="The same seed picks the same sample.",
+    ),
     option(
         "--show-rows",
         type=click.IntRange(0, 1000),
@@ -85,7 +100,10 @@ judged_options = bundle(
         help="Put N failing rows of each rule into the report.",
     ),
     option(
-        "--key", multiple=True, metavar="COLUMN", help="Show those rows by this column.  [default: the declared key]"
+        "--key",
+        multiple=True,
+        metavar="COLUMN",
+        help="Identify failing rows by this column.  [default: the declared key]",
     ),
     option(
         "--explain", is_flag=True, help="Say where each finding's rows lie, since when, and who owns what it feeds."
@@ -192,7 +210,7 @@ def show_dry_run(rules: tuple[str, ...], options: api.MeasureOptions) -> int:
     return 0
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("rules", nargs=-1, required=True)
 @judged_options
 @click.option("--dry-run", is_flag=True, help="Print the SQL and the number of scans, and measure nothing.")
@@ -201,6 +219,9 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
 
     RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
     exit status at 0; it is 2 when a rule could not be evaluated.
+
+    \b
+    dq-run measure orders.odcs.yaml --data orders.csv --format html --output report.html
     """
     if dry_run:
         return show_dry_run(rules, measure_options(given))
@@ -213,7 +234,7 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     return 0
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("rules", nargs=-1)
 @option("--report", metavar="FILE", help="Judge this saved JSON report and measure nothing.")
 @option(
@@ -221,17 +242,29 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     type=shared.Words(DISPOSITIONS),
     default="FAIL_ON_BLOCKING",
     show_default=True,
-    help="What closes it.",
+    help="Which findings close the gate.",
 )
-@option("--fail-on-skipped", is_flag=True, help="Also close it if any rule was skipped.")
-@option("--alert-sinks", default="log", show_default=True, metavar="LIST", help="log, ops_table, or both.")
-@option("--alert-on-gate-failure", is_flag=True, help="Use ops_table under a FAIL_ON disposition too.")
+@option("--fail-on-skipped", is_flag=True, help="Also close the gate if any rule was skipped.")
+@option(
+    "--alert-sinks",
+    default="log",
+    show_default=True,
+    metavar="LIST",
+    help="Where findings are noted: log (stderr), ops_table (history), or both.",
+)
+@option(
+    "--alert-on-gate-failure", is_flag=True, help="Write to ops_table also when the disposition can close the gate."
+)
 @judged_options
 def gate(rules: tuple[str, ...], **given: Any) -> int:
     """Decide whether a load may go on.
 
     Measures RULES, or reads --report. Exit status: 0 the gate is open, 1 it is closed, 2 there is no trustworthy
     verdict.
+
+    \b
+    dq-run gate orders.odcs.yaml --connect postgresql://me@localhost/shop
+    dq-run gate orders.odcs.yaml --data orders.csv --show-rows 5
     """
     if bool(rules) == bool(given["report"]):
         raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")

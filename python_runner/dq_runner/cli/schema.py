@@ -134,7 +134,12 @@ def versions(**options: Any) -> int:
 @schema.command()
 @shared.catalog_options
 @click.argument("name", metavar="TABLE[.COLUMN]")
-@option("--direction", type=click.Choice(["upstream", "downstream", "both"], case_sensitive=False), default="both")
+@option(
+    "--direction",
+    type=click.Choice(["upstream", "downstream", "both"], case_sensitive=False),
+    default="both",
+    help="Which way to walk.",
+)
 @shared.format_option
 def lineage(**options: Any) -> None:
     """Show where a column comes from and where it goes."""

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from dq_runner import api
+from dq_runner.cli.help import Sectioned
 from dq_runner.cli.measuring import conclude, judged_options, measure_options, notifying
 from dq_runner.cli.options import Words, option
 from dq_runner.cli.output import progress_bar, show_report
@@ -29,7 +30,7 @@ def _share(given: str | None) -> float | None:
     return share
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("rules", nargs=-1, required=True)
 @option("--good", metavar="PLACE", help="For the good rows: a file, a folder or table:SCHEMA.NAME.")
 @option("--quarantine", metavar="PLACE", help="For the others.  [default: the contract's, or beside a --good table]")
@@ -68,6 +69,9 @@ def split(rules: tuple[str, ...], **given: Any) -> int:
 
     Only blocking row rules quarantine. Exit status: 0 the rows were written, 1 a limit, a rule or the contract closed the
     gate, 2 there is no trustworthy verdict.
+
+    \b
+    dq-run split orders.odcs.yaml --data orders.csv --good good.parquet --quarantine bad.csv --disposition FAIL_ON_BLOCKING
     """
     options = measure_options(given)
     names: tuple[str, ...] = (

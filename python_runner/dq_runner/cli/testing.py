@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from dq_runner.cli import dbt_options
+from dq_runner.cli.help import Sectioned
 from dq_runner.cli.measuring import gate, judge, measure_options, show_dry_run
 from dq_runner.run.projects import NothingChanged
 
@@ -19,7 +20,7 @@ _FOR_RULE_FILES = {
 _TAKE_SEVERAL = {"--select", "-s", "--exclude"}
 
 
-class _TakesDbtsSpelling(click.Command):
+class _TakesDbtsSpelling(Sectioned):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """dbt reads `--select a b` as two selections, and `-t` as `--target`."""
         spelt: list[str] = []
@@ -42,6 +43,9 @@ def test(project: Path | None, project_dir: Path | None, dry_run: bool, **given:
 
     The tests of one table share one scan. PROJECT is the current folder if none is given, and gets
     target/run_results.json. Exit status: 0 the gate is open, 1 a test fails, 2 there is no trustworthy verdict.
+
+    \b
+    dq-run test --select orders+ --target prod
     """
     unset = {one.name: () if one.multiple else None for one in gate.params if one.name in _FOR_RULE_FILES}
     options = measure_options(unset | given | {"all_tests": True, "input_format": "dbt", "exclude": ()})
