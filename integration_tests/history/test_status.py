@@ -6,12 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dq_runner import api
+from dq_runner.console.access import Access, Role
+from dq_runner.console.app import create_app
 from dq_runner.history.decisions import Finding, decide
 from dq_runner.history.standing import standing
 from dq_runner.history.subject import subject_past
 from dq_runner.report import Report, Result, SubjectReport
+from dq_runner.workspace import Workspace
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.history.support import by_id, fill, history_of, measure
+from integration_tests.history.support import by_id, fill, history_of, measure, options
 from integration_tests.released.shop import CONTRACT, HISTORY, WAREHOUSE, Shop
 from tests import hop
 from tests.support import dq_run
@@ -57,7 +60,7 @@ def test_a_full_run_retires_its_own_lost_subjects(database, tmp_path):
     assert database.scalar("select count(*) from dv_ops.quality_decision") == 3
 
 
-def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database):
+def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database, tmp_path):
     hours_ago = {
         "daily, long ago": ([4872, 4848, 4824, 4800], "stale"),
         "daily, one run missed": ([100, 76, 52, 40], "trusted"),
@@ -77,6 +80,13 @@ def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database):
             opened.call("write_run", replace(report, stale_after=3600 if hour == 5 else None).document())
     assert trust(database) == {key: word for key, (_, word) in hours_ago.items()}
     assert database.scalar("select count(*) from dv_ops.quality_subject_status where is_trusted and is_stale") == 5
+
+    access = Access.of({}, ())
+    browser = create_app(Workspace(tmp_path, options(database, {"connection": database.url})), access, 0).test_client()
+    overview = browser.get(f"/?token={access.tokens[Role.VIEWER]}", follow_redirects=True).text
+    assert [overview.count(f'class="trust {word}">{word.capitalize()}') for word in ("stale", "trusted")] == [5, 4]
+    page = browser.get("/subject?key=once, long ago").text
+    assert ("too old to say" in page, "Trusted" in page) == (True, False)
 
 
 def test_files_are_one_series_whatever_their_names(duck, tmp_path):
