@@ -123,7 +123,7 @@ def stored(project, name, columns="*"):
 
 
 OUTCOMES = {
-    "limited": ("fail", 40),  # G21
+    "limited": ("fail", 40),
     "under_both": ("pass", 0),
     "between": ("warn", 40),
     "over_both": ("fail", 40),
@@ -141,12 +141,12 @@ OUTCOMES = {
     "no_set": ("error", None),
     "slow": ("error", None),
     "part_broken": ("error", None),
-    "braces": ("fail", 3),  # G07
-    "berth": ("fail", 1),  # G02
-    "filtered": ("fail", 1),  # G20
+    "braces": ("fail", 3),
+    "berth": ("fail", 1),
+    "filtered": ("fail", 1),
     "to_ephemeral": ("fail", 2),
     "set_with_ref": ("fail", 1),
-    "ephemeral": ("fail", 1),  # G22
+    "ephemeral": ("fail", 1),
     "ephemeral_rows": ("pass", 0),
     "on_seed": ("fail", 1),
     "on_snapshot": ("fail", 1),
@@ -178,7 +178,7 @@ def test_stored_failures_are_the_real_rows(project, built):
     assert stored(project, "stored_pass", "x") == []
 
 
-def test_long_names_keep_their_failures_apart(project, built):  # G03
+def test_long_names_keep_their_failures_apart(project, built):
     nodes = json.loads((project.folder / "target/manifest.json").read_text())["nodes"].values()
     aliases = [
         node["alias"]

@@ -19,7 +19,7 @@ PRESENT = hop.rule("present", "NOT_NULL", "x")
 
 def test_subjects_on_several_connections(postgres, duck, new_database, tmp_path):
     other = new_database("postgres")
-    postgres.execute('create schema "Port"', *create('"Port"."ShipLog"', "x integer", [None]))  # G01
+    postgres.execute('create schema "Port"', *create('"Port"."ShipLog"', "x integer", [None]))
     duck.execute(*create("b", "x integer", [None, None]))
     other.execute(*create("lower_c", "x integer", [None, None, None, 1]))
     catalog = hop.project(tmp_path)

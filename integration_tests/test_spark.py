@@ -22,7 +22,7 @@ def project(spark, new_database, tmp_path_factory):
     return SparkProject(tmp_path_factory.mktemp("project"), "default")
 
 
-def test_any_column_type_survives_a_profile(spark, project):  # G17
+def test_any_column_type_survives_a_profile(spark, project):
     spark.sql(
         "create table odd using parquet as select * from values (map('a', 1), named_struct('a', 1), array(1), true, x'00', 'b', 2.5),"
         " (null, null, null, null, null, null, null) as t (m, s, a, b, y, w, n)"
@@ -55,7 +55,7 @@ def test_a_column_in_double_quotes_is_not_taken_for_a_text(spark, project, tmp_p
     assert (text.status, text.failed_rows) == ("fail", 1)
 
 
-def test_a_contract_and_a_selection_of_nothing(spark, project):  # G01, G29, G30
+def test_a_contract_and_a_selection_of_nothing(spark, project):
     spark.sql(
         "create view ShipLog as select x as portCode, x as `order`, x as `net kg` from values (1), (1), (null) as t (x)"
     )

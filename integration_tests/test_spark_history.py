@@ -43,7 +43,7 @@ def three(run_id):
     return report(run_id, *(Result(name, "RANGE", "x", "BLOCKING", None, "pass") for name in "abc"))
 
 
-def test_runs_that_start_together_both_land(spark, project):  # G27
+def test_runs_that_start_together_both_land(spark, project):
     history = history_in(project, "together")
     for ids, expected in (("abc", [3, 9]), ("def", [6, 18])):
         with history.open(writable=True) as opened:
@@ -53,7 +53,7 @@ def test_runs_that_start_together_both_land(spark, project):  # G27
         assert counts(spark, "together", "run", "result") == expected
 
 
-def test_a_large_run_is_stored_whole_or_not_at_all(spark, project, monkeypatch):  # G25
+def test_a_large_run_is_stored_whole_or_not_at_all(spark, project, monkeypatch):
     results = [Result(f"rule-{n}", "RANGE", "x", "BLOCKING", None, "fail", message="m" * 300) for n in range(3000)]
     results[7] = replace(results[7], message="é" * 200_000)
     broken = [*results[:-1], replace(results[-1], null_rows="no number")]

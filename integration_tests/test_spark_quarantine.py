@@ -38,7 +38,7 @@ def tables(spark, schema):
     return {name: spark.table(f"{schema}.{name}").count() for name in names}
 
 
-def test_models(spark, project):  # G11
+def test_models(spark, project):
     rules = [
         {"type": "ROW_CONDITION", "id": "order", "condition": "`hi end` > lo"},
         {"type": "UNIQUE", "id": "once", "field": "hi end"},

@@ -94,7 +94,7 @@ def test_help_and_saved_reports_never_import_dbt(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["measure", ".", "--subject", "ordres"], "nothing was selected by it. Did you mean 'orders'?"),  # G30
+        (["measure", ".", "--subject", "ordres"], "nothing was selected by it. Did you mean 'orders'?"),
         (["measure", "hop/empty"], "Nothing was selected"),
         (["measure", "here", "there"], "here: there is no such file or folder. Check the path.\nError: there:"),
         (["measure", ".", "--output", "taken.txt"], "taken.txt: exists, and is never replaced"),

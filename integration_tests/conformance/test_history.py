@@ -24,7 +24,7 @@ THREE = [PRESENT, hop.rule("rows", "MIN_ROW_COUNT"), hop.rule("small", "RANGE", 
 MARKS = "it's 5% \\ $$ :x ;\né ${env:HOME}"
 
 
-def test_a_table_from_failure_to_trust(database, tmp_path):  # G06, G09, G13, G19
+def test_a_table_from_failure_to_trust(database, tmp_path):
     database.execute(
         *create(
             "t", "id integer, big integer, x integer", [(0, 2147483647, 0), (1, 2147483647, None), (2, 2147483647, 2)]
@@ -94,6 +94,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):  # G06, G09, G13, G1
     assert counts(database, "result", "finding", "decision", "notification") == [3, 0, 0, 1]
 
 
+@pytest.mark.needs("many runs")
 def test_status_since_and_retired_rules(database, tmp_path):
     def status():
         ((trusted, since, rules),) = database.rows("select is_trusted, since, rules from dv_ops.quality_subject_status")
@@ -121,6 +122,7 @@ def test_status_since_and_retired_rules(database, tmp_path):
     assert database.comment_on("t") == f"Ours\ndq: pass, score 100, {runs[-1].started_at[:16].replace('T', ' ')} UTC"
 
 
+@pytest.mark.needs("many runs")
 def test_list_show_and_prune(database, tmp_path):
     hop.record(tmp_path, "t", PRESENT)
     for name, nulls in (("a1", 1), ("b2", 0), ("c3", 1), ("d4", 1)):
@@ -158,6 +160,7 @@ def test_list_show_and_prune(database, tmp_path):
         assert dq_run("history", "prune", "--history", database.url, "--yes").status == 2
 
 
+@pytest.mark.needs("many runs")
 def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     fill(database, 9, nulls=1)
     fill(database, 9, table="clean")
@@ -235,7 +238,7 @@ def test_acknowledgements(database, tmp_path):
     assert [gate(nulls) for nulls in (0, 1)] == [(0, "pass"), (1, "fail")]
 
 
-@pytest.mark.needs("history")
+@pytest.mark.needs("many runs")
 def test_trust_in_a_named_series_and_after_retirement(database, tmp_path):
     database.execute("create table t as select cast(null as int) as x")
     gone = hop.record(tmp_path, "gone", hop.rule("present", "NOT_NULL", "x"), table="t")

@@ -25,7 +25,8 @@ def statuses(results):
     return "".join(result.status[0] for result in results)
 
 
-def test_the_current_value_and_failed_ones_stay_out_of_the_baseline(database, tmp_path):  # G28
+@pytest.mark.needs("many runs")
+def test_the_current_value_and_failed_ones_stay_out_of_the_baseline(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ANOMALY", deviations="3", minChange="0"))
 
     results = replay(tmp_path, database, [100, 102, 98, 101, 99, 130, 130, 130, 101], step=0.01)
@@ -36,6 +37,7 @@ def test_the_current_value_and_failed_ones_stay_out_of_the_baseline(database, tm
     assert results[5].message.startswith("the row count is 130; expected at least 93.3")
 
 
+@pytest.mark.needs("many runs")
 def test_deltas(database, tmp_path):
     rules = [
         hop.rule("rows", "ROW_COUNT_DELTA", maxChange="10%"),
@@ -73,6 +75,7 @@ def test_trend_and_restart(duck, tmp_path):
     assert [message[-9:] for message in again] == ["and has 1", "and has 1", "and has 2"]
 
 
+@pytest.mark.needs("many runs")
 def test_other_metrics_and_bad_settings(database, tmp_path):
     fill(database, 4, nulls=1)
     good = {"null_count": 1, "null_ratio": 0.25, "distinct": 3, "sum": 9, "median": 3}
@@ -90,7 +93,7 @@ def test_other_metrics_and_bad_settings(database, tmp_path):
     } | dict.fromkeys([*bad, "no-limit"], ("error", None))
 
 
-def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):  # G28
+def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ANOMALY", deviations="3", minChange="0", seasonality="none"))
     fill(database, 100)
     first = measure(tmp_path, database, as_of=day(0))

@@ -16,7 +16,7 @@ UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 
 
 @pytest.mark.needs("json")
-def test_any_column_type_survives(database):  # G17
+def test_any_column_type_survives(database):
     columns = "j json, a integer[], b boolean, u uuid, y bytea, i interval, d date, z timestamptz, f double precision"
     filled = ('{"a": 1}', Sql("array[1, 2]"), True, UUID, "abc", "1 day", "2024-01-31", "2024-01-31 01:00:00+01", NAN)
     database.execute(*create("t", columns, [filled, (None,) * 9]))

@@ -52,7 +52,7 @@ def test_a_sample(database, tmp_path):
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Pacific/Auckland", "America/Los_Angeles"])
-def test_freshness_is_the_same_in_every_zone(database, zone, tmp_path):  # G19
+def test_freshness_is_the_same_in_every_zone(database, zone, tmp_path):
     then = f"{datetime.now(UTC) - timedelta(minutes=90):%F %T}"
     database.create_for_reading({"t": ("x timestamp with time zone, y timestamp", [(f"{then}+00:00", then)])})
     rules = [hop.rule(f"{field}{age}", "FRESHNESS", field, maxAge=age) for field in "xy" for age in ("1h", "2h")]

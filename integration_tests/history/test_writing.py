@@ -25,7 +25,7 @@ THREE = [PRESENT, hop.rule("rows", "MIN_ROW_COUNT"), hop.rule("small", "RANGE", 
 MARKS = "it's 5% \\ $$ :x ;\né"
 
 
-def test_texts_and_numbers_read_back_unchanged(database, tmp_path):  # G06, G13, G09, G19
+def test_texts_and_numbers_read_back_unchanged(database, tmp_path):
     database.execute(
         *create("t", "x integer, y varchar(40)", [(2147483647, MARKS)] * 2), *create("empty", "x integer", [])
     )
@@ -66,7 +66,7 @@ def test_texts_and_numbers_read_back_unchanged(database, tmp_path):  # G06, G13,
     assert timedelta(0) < database.scalar("select measured_at from dv_ops.quality_run") - before < timedelta(minutes=30)
 
 
-def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch):  # G25
+def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch):
     results = [
         Result(f"rule-{n}" + "x" * 200, "RANGE", "x", "BLOCKING", None, "fail", message="m" * 300) for n in range(3000)
     ]
@@ -90,7 +90,7 @@ def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch
     assert json.loads(database.scalar("select subjects_json from dv_ops.quality_run"))[-1] == "[shortened]"
 
 
-def test_runs_that_start_together_both_land(postgres, tmp_path):  # G27
+def test_runs_that_start_together_both_land(postgres, tmp_path):
     fill(postgres, 3)
     hop.record(tmp_path, "t", *THREE)
     waiting = "select count(*) from pg_stat_activity where wait_event = 'advisory' and datname = current_database()"
@@ -142,7 +142,7 @@ def test_a_write_that_fails_midway_leaves_nothing_and_the_verdict_alone(database
     assert counts(database, "run", "result") == [1, 3]
 
 
-def test_a_locked_duckdb_history_gets_a_clear_message(duck, postgres, tmp_path):  # G27
+def test_a_locked_duckdb_history_gets_a_clear_message(duck, postgres, tmp_path):
     fill(postgres, 3)
     hop.record(tmp_path, "t", PRESENT)
     with duck.connect():
@@ -242,7 +242,7 @@ def test_the_sink_ops_table_stores_a_saved_report_once(duck, tmp_path):
     assert counts(duck, "run", "finding") == [1, 1]
 
 
-def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
+def test_the_hook_under_dbt(database, tmp_path):
     project = DbtProject(tmp_path, database, vars={"dq_history": True, "dq_profile": True, "dq_publish": True})
     project.write("models/fleeting.sql", "{{ config(materialized='ephemeral') }} select 1 as x union all select null")
     project.write("models/one.sql", 'select cast(null as varchar) as "Berth" from generate_series(1, 40)')
@@ -275,7 +275,7 @@ def test_the_hook_under_dbt(database, tmp_path):  # G02, G21, G22, G23, G24
 
 
 @pytest.mark.slow
-def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):  # G26
+def test_the_hook_costs_the_same_in_a_large_project(duck, tmp_path):
     statements = []
     for models in (1, 1000):
         project = DbtProject(

@@ -139,7 +139,7 @@ def test_a_column_that_is_only_filtered_on_breaks_its_models(project, spec):
     assert [str(step.start) for step in trace_lineage(spec, "mailing.tier").upstream] == ["tiers.tier"]
 
 
-def test_two_names_for_one_type_are_no_drift(project, spec):  # G02, G18
+def test_two_names_for_one_type_are_no_drift(project, spec):
     assert found(validate_schema(spec)) == []
     project.database.execute("alter table customers alter id type text")
     (issue,) = validate_schema(spec).issues
@@ -227,7 +227,7 @@ def _declared(name, columns, identifier="ships", config=None, **arguments):
     return {"name": name, "identifier": identifier, "columns": listed, "data_tests": tests}
 
 
-def test_the_generic_test(database, tmp_path):  # G02, G18, G22
+def test_the_generic_test(database, tmp_path):
     database.execute(
         'create table ships (id integer, "Berth" character varying(20), seen timestamp with time zone, '
         "kg numeric(9,2), tags integer[], note text)"

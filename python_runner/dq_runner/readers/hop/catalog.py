@@ -77,23 +77,28 @@ class _Bindings:
         self._project = project
         self._rule_set = cache(self._read_rule_set)
 
-    def _read_rule_set(self, name: str) -> tuple[Path, list[_Rule]]:
+    def _read_rule_set(self, name: str) -> tuple[Path, dict[str, list[_Rule]]]:
+        """The set's file, and its rules by their id. All of them are under the empty id."""
         path, document = self._project.metadata(RULE_SETS, name)
         rules = validate(_RuleSet, document, path).rule
         if not rules:
             raise DqError(f"{path}: has no rules under the key `rule`. Add some, or unbind the set.")
-        return path, rules
+        by_id: dict[str, list[_Rule]] = {}
+        for rule in rules:
+            by_id.setdefault(rule.id.strip(), []).append(rule)
+        return path, by_id | {"": rules}
 
     def of_record(self, record: _Record, path: Path, extra_sets: tuple[str, ...]) -> list[Rule]:
         rules: list[Rule] = []
+        places: dict[tuple[str, tuple[str, ...]], int] = {}
         for index, binding in enumerate(record.quality_rules):
             for rule in self._bound(binding, path, f"qualityRules[{index}]"):
-                twin = next(
-                    (other for other in rules if rule.id and (other.id, other.fields) == (rule.id, rule.fields)), None
-                )
-                if twin is None:
+                place = places.setdefault((rule.id, rule.fields), len(rules)) if rule.id else len(rules)
+                if place == len(rules):
                     rules.append(rule)
-                elif (twin.type, twin.parameters) != (rule.type, rule.parameters):
+                    continue
+                twin = rules[place]
+                if (twin.type, twin.parameters) != (rule.type, rule.parameters):
                     rules.append(
                         replace(rule, error=f"Two different rules have the id '{rule.id}'. Give each its own.")
                     )
@@ -105,11 +110,10 @@ class _Bindings:
                         )
                     )
                 elif twin.severity.upper() != rule.severity.upper():
-                    rules[rules.index(twin)] = _bound_twice(twin, f"as {twin.severity} and as {rule.severity}", path)
+                    rules[place] = _bound_twice(twin, f"as {twin.severity} and as {rule.severity}", path)
         for rule in self._switched_off(record, path):
-            for index, twin in enumerate(rules):
-                if rule.id and (twin.id, twin.fields) == (rule.id, rule.fields):
-                    rules[index] = _bound_twice(twin, "enabled and disabled", path)
+            if (bound := places.get((rule.id, rule.fields))) is not None:
+                rules[bound] = _bound_twice(rules[bound], "enabled and disabled", path)
         for name in extra_sets:
             taken = {rule.id for rule in rules} - {""}
             rules += [rule for rule in self._bound({"ruleSetName": name}, path, name) if rule.id not in taken]
@@ -144,10 +148,10 @@ class _Bindings:
             raise DqError("The binding has neither inlineRule nor ruleSetName. Give one of them.")
         origin, rules = self._rule_set(self._project.resolve(binding.rule_set_name.strip(), path))
         wanted = self._project.resolve(binding.rule_id.strip(), path)
-        chosen = [rule for rule in rules if wanted in ("", rule.id.strip())]
+        chosen = rules.get(wanted)
         if not chosen:
             raise DqError(
-                f"The rule set {origin.stem} has no rule '{wanted}'. {choices(wanted, (rule.id for rule in rules))}"
+                f"The rule set {origin.stem} has no rule '{wanted}'. {choices(wanted, (rule.id for rule in rules['']))}"
             )
         return origin, chosen
 
