@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from dq_runner.macro_host.sources import sources
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.rule_cases import create
 from tests.support import BIN, ROOT, run
@@ -48,7 +49,9 @@ def test_the_demo_runs(origin, repository, tmp_path):
     uv("venv", "--python", sys.executable, tmp_path / "env")
     uv("pip", "install", "--python", tmp_path / "env", "--constraint", ROOT / "constraints.txt", requirement)
 
-    demo = run(tmp_path / "env/bin/dq-run", "demo", "--days", "1", cwd=tmp_path)
+    demo = run(
+        tmp_path / "env/bin/dq-run", "demo", "--days", "1", cwd=tmp_path, env={"DQ_CACHE_DIR": str(tmp_path / "cache")}
+    )
 
     assert demo.status == 0, demo.err
     assert "3 of 998 rows are outside 0 to 1000" in demo.out
@@ -56,9 +59,10 @@ def test_the_demo_runs(origin, repository, tmp_path):
     assert demo.err.endswith(" serve dq-demo\n")
     (installed,) = tmp_path.glob("env/lib/*/site-packages/dq_runner")
     package = {name for name in files_in(repository) if name.startswith(("macros/", "models/", "dbt_project.yml"))}
-    assert files_in(installed) == files_in(repository / "python_runner/dq_runner") | {
-        f"package/{name}" for name in package
-    }
+    compiled = {name for name in files_in(installed) if name.startswith("macro_host/compiled/")}
+    source = files_in(repository / "python_runner/dq_runner")
+    assert files_in(installed) == source | compiled | {f"package/{name}" for name in package}
+    assert (len(compiled), (tmp_path / "cache").exists()) == (len(set(sources().values())), False)
 
     serve = run(tmp_path / "env/bin/dq-run", "serve", "dq-demo", cwd=tmp_path)
     assert (serve.status, "needs the extra `console`" in serve.err) == (2, True)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from dq_runner.macro_host.macros import FOLDERS
+from dq_runner.macro_host.sources import FOLDERS
 from tests.support import ROOT
 
 RUNNER = ROOT / "python_runner/dq_runner"

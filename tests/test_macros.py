@@ -9,7 +9,7 @@ from dbt_common.clients.jinja import extract_toplevel_blocks
 
 from dq_runner.macro_host import cache
 from dq_runner.macro_host.compiler import compiled
-from dq_runner.macro_host.macros import FOLDERS, sources
+from dq_runner.macro_host.sources import FOLDERS, sources
 
 
 def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
@@ -63,10 +63,10 @@ def test_damaged_code_in_the_cache_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_folder", lambda: tmp_path)
 
     def value(source):
-        return eval(cache.remembered("test", "key", lambda: compile(source, "<test>", "eval")))
+        return eval(cache.remembered("key", lambda: compile(source, "<test>", "eval")))
 
     assert (value("'a < b'"), value("'not asked for'")) == ("a < b", "a < b")
-    path = cache.entry("test", "key")
+    (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes().replace(b"a < b", b"a > b"))
     assert value("'a < b'") == "a < b"
 

@@ -17,7 +17,7 @@ from dq_runner.dbt.parsing import Parsed
 from dq_runner.dbt.rendering import RULES_MARK, Relation, Rendered, Renderer
 from dq_runner.dbt.templates import NeedsDbt
 from dq_runner.engines import Engine
-from dq_runner.macro_host.macros import sources
+from dq_runner.macro_host.sources import sources
 
 _THRESHOLD = re.compile(r"\s*(=|!=|<>|<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*")
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {

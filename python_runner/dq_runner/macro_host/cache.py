@@ -1,7 +1,7 @@
-"""What would be worked out again at each start, kept on disk: compiled macros.
+"""Compiled macros on disk: those that were shipped with dq, and any others in the user's cache.
 
 Entries are keyed by their input and by the versions of what made them, so a stale one is never found, and any may be deleted.
-They are code, so they live in the user's own cache folder and never in a project.
+They are code, so the cache is in the user's own folder and never in a project.
 """
 
 import hashlib
@@ -17,6 +17,9 @@ from types import CodeType
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes
 
+SHIPPED = Path(__file__).with_name("compiled") / str(sys.implementation.cache_tag)
+"""Filled by the build. It serves if that had the same Python and Jinja, and a macro has not been edited since."""
+
 
 @cache
 def _folder() -> Path:
@@ -25,25 +28,26 @@ def _folder() -> Path:
     return Path(root).absolute() / str(sys.implementation.cache_tag)
 
 
-def entry(kind: str, key: str) -> Path:
-    return _folder() / kind / hashlib.sha256(key.encode()).hexdigest()[:32]
+def _name(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
-def store(path: Path, data: bytes) -> None:
-    """A cache that cannot be written costs time and nothing else."""
-    with suppress(DqError, OSError):
-        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_bytes(path, data, replace=True)
-
-
-def remembered(kind: str, key: str, make: Callable[[], CodeType]) -> CodeType:
-    path = entry(kind, key)
-    with suppress(Exception):  # absent, unreadable or damaged
-        kept = path.read_bytes()
-        # Damaged code may well load, and would then run as another macro.
-        if kept[:32] == hashlib.sha256(kept[32:]).digest() and isinstance(code := marshal.loads(kept[32:]), CodeType):
-            return code
-    code = make()
+def store(folder: Path, key: str, code: CodeType) -> None:
     data = marshal.dumps(code)
-    store(path, hashlib.sha256(data).digest() + data)
+    write_bytes(folder / _name(key), hashlib.sha256(data).digest() + data, replace=True)
+
+
+def remembered(key: str, make: Callable[[], CodeType]) -> CodeType:
+    for folder in (SHIPPED, _folder()):
+        with suppress(Exception):  # absent, unreadable or damaged
+            kept = (folder / _name(key)).read_bytes()
+            # Damaged code may well load, and would then run as another macro.
+            if kept[:32] == hashlib.sha256(kept[32:]).digest() and isinstance(
+                code := marshal.loads(kept[32:]), CodeType
+            ):
+                return code
+    code = make()
+    with suppress(DqError, OSError):  # a cache that cannot be written costs time and nothing else
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        store(_folder(), key, code)
     return code

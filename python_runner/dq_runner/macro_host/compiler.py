@@ -4,7 +4,8 @@ The macros are the package's own and users' text reaches them only as values, so
 """
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined, Template, __version__, nodes
 from jinja2.compiler import CodeGenerator, Frame
 
-from dq_runner.macro_host.cache import remembered
+from dq_runner.macro_host.cache import SHIPPED, remembered, store
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 
@@ -85,13 +86,20 @@ if os.environ.get("DQ_STRICT_MACROS"):  # for the tests, so that a mistyped key 
 
 @cache
 def _template(source: str) -> Template:
-    code = remembered("runner", _maker() + source, lambda: _ENVIRONMENT.compile(source))
+    code = remembered(_maker() + source, lambda: _ENVIRONMENT.compile(source))
     return Template.from_code(_ENVIRONMENT, code, _ENVIRONMENT.make_globals({}))
 
 
 @cache
 def _maker() -> str:
     return __version__ + Path(__file__).read_text(encoding="utf-8")
+
+
+def ship(sources: Iterable[str]) -> None:
+    """Compiles the macros into dq's own folder. The build calls this: see hatch_build.py."""
+    shutil.rmtree(SHIPPED, ignore_errors=True)
+    for source in sources:
+        store(SHIPPED, _maker() + source, _ENVIRONMENT.compile(source))
 
 
 def compiled(name: str, source: str, context: Mapping[str, Any]) -> Any:

@@ -4,27 +4,14 @@ import datetime
 import hashlib
 import json
 import re
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from dq_runner import package_files
 from dq_runner.engines import Engine
 from dq_runner.errors import DqError
 from dq_runner.macro_host.compiler import compiled
-
-FOLDERS = (package_files.ROOT / "macros", Path(__file__).with_name("runner_macros"))
-"""The second holds the macros that only the runner uses, which no dbt project should have to parse."""
-_MACRO = re.compile(r"^\{%-? macro (\w+)\(.*?\{%-? endmacro -?%\}", re.DOTALL | re.MULTILINE)
-
-
-@cache
-def sources() -> dict[str, str]:
-    """Each macro's text, by its name."""
-    files = sorted(file for folder in FOLDERS for file in folder.rglob("*.sql"))
-    return {found[1]: found[0] for file in files for found in _MACRO.finditer(file.read_text(encoding="utf-8"))}
+from dq_runner.macro_host.sources import sources
 
 
 class Macros:
