@@ -139,3 +139,19 @@ def test_keys_that_are_not_enforced_are_named(tmp_path):
         said.count("`required` and `primaryKey` are not enforced"),
         said.count("Pass --disposition"),
     ) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("choice", [{"write_mode": "merge"}, {"on_existing_key": "quarantine"}])
+def test_a_key_that_its_mask_blurs_is_refused(tmp_path, choice):
+    data, good = lines(tmp_path / "a.csv", "id,email", "1,ann@example.org"), tmp_path / "good.parquet"
+
+    def load(method):
+        rules = lakelogic(tmp_path, [{"name": "email", "pii": True, "masking": method}], primary_key=["email"])
+        split(rules, options(data), good=good, quarantine=tmp_path / "bad.csv", **choice)
+
+    for method in ("redact", "partial", "nullify"):
+        with pytest.raises(DqError, match=f"its key column email is masked by {method}"):
+            load(method)
+    assert not good.exists()
+    load("hash")
+    assert ids(good) == [1]

@@ -152,6 +152,12 @@ def _key(
         )
     if not (key := [name.strip() for names in given for name in names.split(",")] or subject.primary_key):
         raise DqError(f"{subject.key}: declares no key by which to match rows with those in {good}. Pass --key COLUMN.")
+    for name, mask in (subject.pipeline or Pipeline()).materialization.masks.items():
+        if mask.method != "hash" and name.lower() in map(str.lower, key):
+            raise DqError(
+                f"{subject.key}: its key column {name} is masked by {mask.method}, so different keys would look alike in "
+                f"{good}. Mask it by hash, or pass another --key."
+            )
     return key
 
 
