@@ -155,3 +155,23 @@ def test_a_key_that_its_mask_blurs_is_refused(tmp_path, choice):
     assert not good.exists()
     load("hash")
     assert ids(good) == [1]
+
+
+@pytest.mark.parametrize(
+    ("header", "column", "more"),
+    [
+        ("id,contact", "contact", {}),
+        ("id,email,EMAIL", "email_2", {}),
+        ("id,email", "contact", {"transformations": [{"phase": "post", "rename": {"from": "email", "to": "contact"}}]}),
+    ],
+)
+def test_a_masked_field_does_not_escape_under_another_name(tmp_path, header, column, more):
+    fields, good = [{"name": "email", "type": "string", "pii": True, "masking": "redact"}], tmp_path / "good.csv"
+    data = options(lines(tmp_path / "a.csv", header, "1" + ",ann@example.org" * header.count(",")))
+    places = {"good": good, "quarantine": tmp_path / "bad.csv"}
+    with pytest.raises(DqError, match=f"the column {column} may hold email, which the contract masks"):
+        split(lakelogic(tmp_path, fields, **more), data, **places)
+    assert not good.exists()
+    if not more:
+        split(lakelogic(tmp_path, fields), data, on_drift="ignore", **places)
+        assert rows_in(good) == [{"id": "1"} | ({"email": "***REDACTED***"} if column == "email_2" else {})]

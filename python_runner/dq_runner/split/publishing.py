@@ -31,6 +31,8 @@ class Columns:
     drift: Drift
     """From the declared columns."""
     on_drift: str | None
+    in_doubt: Mapping[str, str]
+    """The unmasked columns that may hold a masked field under another name, each with that field."""
 
 
 @dataclass(slots=True)
@@ -96,6 +98,13 @@ class Publisher:
         if drift and choice == "stop":
             raise GateClosed(f"{drift}. Pass --on-drift ignore or add to load the rows all the same", "load_columns")
         rows, notices = settle_drift(rows, store, drift, choice, _is_replaced(store) or store.columns() is None)
+        for name in (column.name for column in rows.columns if column.name in self.columns.in_doubt):
+            field_name = self.columns.in_doubt[name]
+            raise DqError(
+                f"{store.place}: the column {name} may hold {field_name}, which the contract masks, and it would be written "
+                f"in clear text. Nothing was written. Name it {field_name}, declare it as a field of its own, or leave it "
+                "out with unknown_fields: drop."
+            )
         self.notices += notices
         self.changes["good"] = Change(rows, self.load, mode, key, self.columns.declared)
         return False

@@ -1,7 +1,7 @@
 """Has the macros write the queries that part a subject's rows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -82,10 +82,24 @@ def plan_queries(
         for name, kind in subject.column_types.items()
         if kind and name not in wanted.masks
     }
-    columns = Columns(
-        read, planned["added_columns"], types, Drift(new, missing), plan.options.on_drift or wanted.on_drift
-    )
+    on_drift, in_doubt = plan.options.on_drift or wanted.on_drift, _escaped_masks(pipeline, written, declared, new)
+    columns = Columns(read, planned["added_columns"], types, Drift(new, missing), on_drift, in_doubt)
     return Queries({name: planned[name] for name in ("quarantine", "good", "totals")}, planned["row_rules"], columns)
+
+
+def _escaped_masks(
+    pipeline: Pipeline, written: Sequence[str], declared: Collection[str], new: Sequence[str]
+) -> dict[str, str]:
+    """The undeclared columns that may be a masked field: renamed by the sender or a transformation, or named twice in a file."""
+    found, present = dict[str, str](), {name.lower() for name in written}
+    renamed = [name for step in pipeline.steps for name in step.rename.values() if name.lower() not in declared]
+    for masked in pipeline.materialization.masks:
+        if masked.lower() in present:
+            suspects = [name for name in new if re.fullmatch(rf"(?i){re.escape(masked)}_\d+", name)]
+        else:
+            suspects = [*new, *renamed]
+        found |= dict.fromkeys(suspects, masked)
+    return found
 
 
 def _was_read_as_float(subject: Subject, name: str, physical: str) -> bool:
