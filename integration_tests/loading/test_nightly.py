@@ -187,3 +187,20 @@ def test_the_schema_gate_takes_a_file(tmp_path):
 def test_an_unreadable_file_is_said_to_be_so_once(tmp_path):
     done = dq_run("gate", lakelogic(tmp_path, ["amount double"], [POSITIVE]), "--data", lines(tmp_path / "in.csv"))
     assert (done.status, done.out.count("is empty"), done.err.count("is empty")) == (2, 1, 1)
+
+
+def test_a_retry_counts_the_keys_that_were_taken_at_first(tmp_path):
+    rules, good, bad = lakelogic(tmp_path, primary_key=["id"]), tmp_path / "good.parquet", tmp_path / "bad.csv"
+    places = {"good": good, "quarantine": bad, "on_existing_key": "quarantine"}
+    split(rules, options(lines(tmp_path / "a.csv", "id", "1", "2")), **places)
+    second = options(lines(tmp_path / "b.csv", "id", "1", "2", "3"))
+    tries = [split(rules, second, **places) for _ in range(2)]
+    assert [(one.good_rows, one.quarantined_rows, len(one.already_written)) for one in tries] == [(1, 2, 0), (1, 2, 2)]
+    assert (ids(good), ids(bad)) == ([1, 2, 3], [1, 2])
+
+    lines(bad, bad.read_text().splitlines()[0])
+    with pytest.raises(DqError, match="no longer holds this load"):
+        split(rules, second, **places)
+    bad.unlink()
+    with pytest.raises(DqError, match="no longer holds this load"):
+        split(rules, second, **places)

@@ -67,7 +67,18 @@ class Load(LoadRecord):
 
     def with_moved_rows(self, count: int) -> "Load":
         """For a quarantine that also gets this many rows whose keys were taken."""
-        return replace(self, digest=_short_hash(f"{self.digest} {count}", 14), other_form=None) if count else self
+        return replace(self, digest=self._digest_with(count), other_form=None) if count else self
+
+    def moved_rows_noted_in(self, loads: Mapping[str, LoadRecord], at_most: int) -> int | None:
+        """The count that `with_moved_rows` had when a quarantine noted this load. None if it has no such note."""
+        if any(form.key in loads and loads[form.key].digest == form.digest for form in self._forms):
+            return 0
+        if not (noted := loads.get(self.key)):
+            return None
+        return next((count for count in range(1, at_most + 1) if self._digest_with(count) == noted.digest), None)
+
+    def _digest_with(self, moved_rows: int) -> str:
+        return _short_hash(f"{self.digest} {moved_rows}", 14)
 
     def as_release(self) -> "Load":
         return replace(self, key=RELEASE + _short_hash(self.key + self.digest, 20), other_form=None)

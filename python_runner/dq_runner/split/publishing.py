@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from dq_runner.engines import Scratch
 from dq_runner.engines.types import SqlType
+from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.split import keys
 from dq_runner.split.destinations import RELEASE, Load
@@ -61,10 +62,10 @@ class Publisher:
         if not quarantine:
             return
         with self._writing("quarantine"):
+            if has_good and self.plan.options.on_existing_key == "quarantine" and not self.plan.is_release:
+                self.taken_keys = self._taken_at_first(quarantine, sides["good"].count())
             load = self.load.as_release() if self.plan.is_release else self.load.with_moved_rows(self.taken_keys)
-            # Which keys were taken can no longer be told once the good rows are in.
-            is_unknown = has_good and self.plan.options.on_existing_key == "quarantine" and not self.plan.is_release
-            if is_unknown or self._holds_bad_rows(quarantine, sides["quarantine"], load):
+            if (has_good and self.taken_keys) or self._holds_bad_rows(quarantine, sides["quarantine"], load):
                 self.already_written.insert(0, str(quarantine.place))
                 return
             rows = sides["quarantine"].moved_to(quarantine.writer, self.scratch)
@@ -109,6 +110,18 @@ class Publisher:
         self.changes["good"] = Change(rows, self.load, mode, key, self.columns.declared)
         return False
 
+    def _taken_at_first(self, quarantine: Store, passed: int) -> int:
+        """How many keys were taken when this load was first written. Once its good rows are in, only the quarantine can tell."""
+        loads = quarantine.loads()
+        count = self.load.moved_rows_noted_in(loads, passed) if passed else 0
+        if count is None or (count and not self._has_rows_left(quarantine, loads)):
+            raise DqError(
+                f"{quarantine.place}: no longer holds this load, though {self.stores['good'].place} does, so dq cannot "
+                "tell which of its keys were taken. Nothing was written. Pass the quarantine of the first try, or remove "
+                "the load's good rows and pass a new --load-id."
+            )
+        return count
+
     def _check_resent(self, store: Store, has_rows: bool) -> None:
         if not has_rows or self.plan.is_release or self.load.is_noted_in(loads := store.loads()):
             return
@@ -146,19 +159,21 @@ class Publisher:
         return True
 
     def _holds_bad_rows(self, store: Store, rows: Rows, load: Load) -> bool:
-        """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
-        moved them to the good rows."""
         if store.place.mode != "append" or not load.is_noted_in(loads := store.loads()):
             return False
+        return (not rows.count() or self._has_rows_left(store, loads)) and load.is_among(loads, store.place)
+
+    def _has_rows_left(self, store: Store, loads: Mapping[str, LoadRecord]) -> bool:
+        """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
+        moved them to the good rows."""
         may_be_released = any(key.startswith(RELEASE) for key in loads) and not self.was_emptied
-        if rows.count() and not may_be_released and not isinstance(store, Folder):  # whose file is its note
-            if (there := store.rows()) is None:
-                return False
-            run = loads[load.key].run_id if load.key in loads else ""
-            of_run = f"where _dq_run_id = {store.writer.engine.literal(run)}" if run else ""
-            if not store.writer.count(f"select 1 from ({there}) as dq_there {of_run} limit 1"):
-                return False
-        return load.is_among(loads, store.place)
+        if may_be_released or isinstance(store, Folder):  # whose file is its note
+            return True
+        if (there := store.rows()) is None:
+            return False
+        run = loads[self.load.key].run_id if self.load.key in loads else ""
+        of_run = f"where _dq_run_id = {store.writer.engine.literal(run)}" if run else ""
+        return bool(store.writer.count(f"select 1 from ({there}) as dq_there {of_run} limit 1"))
 
     def write(self, start_committing: Callable[[], None], commit_tables: Commit) -> None:
         """The quarantine shows its rows first, so good rows never appear without the others being kept. A release goes the
