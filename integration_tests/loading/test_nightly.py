@@ -204,3 +204,21 @@ def test_a_retry_counts_the_keys_that_were_taken_at_first(tmp_path):
     bad.unlink()
     with pytest.raises(DqError, match="no longer holds this load"):
         split(rules, second, **places)
+
+
+def test_a_key_is_found_behind_its_apostrophe(tmp_path):
+    rules, good, bad = (
+        lakelogic(tmp_path, ["phone string"], primary_key=["phone"]),
+        tmp_path / "g.csv",
+        tmp_path / "b.csv",
+    )
+    places = {"good": good, "quarantine": bad, "on_existing_key": "quarantine", "csv_for_people": True}
+    split(rules, options(lines(tmp_path / "a.csv", "id,phone", "1,+44 20")), **places)
+    split(
+        rules,
+        options(lines(tmp_path / "c.csv", "id,phone,note", "2,+44 20,x", "3,'+44 20,x")),
+        on_drift="add",
+        **places,
+    )
+    assert [(row["id"], row["phone"]) for row in rows_in(good)] == [("1", "'+44 20"), ("3", "''+44 20")]
+    assert ids(bad) == [2]

@@ -94,6 +94,13 @@ class Csv(_Text):
         return [re.sub(r"^'('*[-=+@])", r"\1", name) for name in names] if self._place.for_people else names
 
     def rows(self, paths: Sequence[Path]) -> str:
+        """Without the apostrophes that guard a spreadsheet, so that a key equals the one that was written."""
+        cells = self._stored_cells(paths)
+        if not self._place.for_people:
+            return cells
+        return rf"select regexp_replace(columns(*), '^''(''*[-=+@\t\r])', '\1') from ({cells})"
+
+    def _stored_cells(self, paths: Sequence[Path]) -> str:
         return " union all by name ".join(
             f"select * from read_csv({one_file(path)}, auto_detect = false, header = true, delim = {text(self._delimiter)}, "
             f"quote = '\"', escape = '\"', allow_quoted_nulls = false, hive_partitioning = false, "
@@ -116,7 +123,7 @@ class Csv(_Text):
         if not targets or b"\0" in header:
             raise self._other_layout()
         if len(targets) < len(rows.columns):
-            return self._with_header(f"{self.rows([old])} union all by name {cells}")
+            return self._with_header(f"{self._stored_cells([old])} union all by name {cells}")
         given = {target.name: quoted(name) for name, target in targets.items()}
         ordered = f"select {', '.join(given.get(column.name, 'null') for column in there)} from ({cells})"
         line_end = "\\r\\n" if header.endswith(b"\r\n") else "\\n"
