@@ -222,3 +222,21 @@ def test_a_key_is_found_behind_its_apostrophe(tmp_path):
     )
     assert [(row["id"], row["phone"]) for row in rows_in(good)] == [("1", "'+44 20"), ("3", "''+44 20")]
     assert ids(bad) == [2]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [("good.csv", "bad.csv"), ("good.jsonl", "bad.csv"), ("good.csv", "bad.jsonl")]
+)
+def test_text_is_still_text_when_it_is_released(tmp_path, good, bad):
+    texts = {"size": "1,5", "seats": "1,234,567", "label": "31.01.2024", "flag": "TRUE", "version": "1.10"}
+    data = lines(
+        tmp_path / "a.csv",
+        ",".join(["id,amount", *texts]),
+        "1,1" + ",none" * len(texts),
+        "2,-1" + "".join(f',"{text}"' for text in texts.values()),
+    )
+    places = {"good": tmp_path / good, "quarantine": tmp_path / bad}
+    split(lakelogic(tmp_path, ["amount int"], [POSITIVE]), options(data), **places)
+    split(lakelogic(tmp_path, ["amount int"]), options(), release=True, **places)
+    released = rows_in(tmp_path / good)[1]
+    assert {name: released[name] for name in texts} == texts

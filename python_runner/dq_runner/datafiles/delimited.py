@@ -15,7 +15,6 @@ from dq_runner.engines.quoting import one_file, text
 from dq_runner.errors import DqError
 
 _LONGEST_CELL, _LONGEST_LINE = 2**23, 2**25
-_QUARANTINE_MARK = "_dq_quarantined_at"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,12 +79,14 @@ def read(file: File, reading: Reading) -> Part:
         with file.text(options) as stream:
             rows = (row for row in dialect.rows(file.lines(stream, _LONGEST_LINE), skip) if row[0] >= first)
             query = parts.stage(reading, _fitted(rows, len(names), dialect), names)
-    if _QUARANTINE_MARK in names:  # our own file, whose formulas were made text for spreadsheets
+    if parts.QUARANTINE_MARK in names:  # our own file, whose formulas were made text for spreadsheets
         bare = ", ".join(rf"regexp_replace(c{n}, '^''(''*[-=+@\t\r])', '\1') as c{n}" for n in range(len(names)))
         query = f"select dq_line, dq_fault, {bare} from ({query})"
         names = [re.sub(r"^'('*[-=+@])", r"\1", name) for name in names]
     has_semicolons = dialect.delimiter == ";" and len(names) > 1
-    points = frozenset(names if _QUARANTINE_MARK in names and not has_semicolons and options.decimal == "," else ())
+    points = frozenset(
+        names if parts.QUARANTINE_MARK in names and not has_semicolons and options.decimal == "," else ()
+    )
     return Part(f"{file.name}, line", names, query, has_semicolons=has_semicolons, points=points)
 
 
@@ -140,7 +141,7 @@ def _read_regular(file: File, reading: Reading, dialect: _Dialect, names: Sequen
             f"create table {table} as from read_csv({one_file(path)}, auto_detect = false, header = {bool(header)}, "
             f"delim = {text(dialect.delimiter)}, quote = {text(dialect.quote)}, escape = {text(dialect.quote)}, "
             f"columns = {dict.fromkeys(cells, 'varchar')}, strict_mode = true, compression = 'none', "
-            f"hive_partitioning = false, allow_quoted_nulls = {_QUARANTINE_MARK not in names}, buffer_size = {2**23})"
+            f"hive_partitioning = false, allow_quoted_nulls = {parts.QUARANTINE_MARK not in names}, buffer_size = {2**23})"
         )
         if scratch.row(f"select count(*) from {table}")[0] + header != _count_lines(path):
             scratch.execute(f"drop table {table}")

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from dq_runner.datafiles import cells, columnar, delimited, json_rows, places
+from dq_runner.datafiles import cells, columnar, delimited, json_rows, places, spellings
 from dq_runner.datafiles.options import Options, read_options, unknown
-from dq_runner.datafiles.parts import ANY_DIGITS, Part, Reading, tidy_names
+from dq_runner.datafiles.parts import ANY_DIGITS, QUARANTINE_MARK, Part, Reading, tidy_names
 from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
 from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.quoting import quoted, text
@@ -59,7 +59,9 @@ def load(
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         rows, stored = _unite(scratch, parts, data.types)
-        chooser = Chooser(scratch, rows, options, any(part.has_semicolons for part in parts), matters)
+        has_semicolons = any(part.has_semicolons for part in parts)
+        is_own = QUARANTINE_MARK in stored and not has_semicolons and _has_own_times(scratch, rows)
+        chooser = Chooser(scratch, rows, options, has_semicolons, matters, is_own)
         columns, items = _columns(chooser, parts, stored, data.types, is_cleaned_later)
         guessed = [column for column in columns if for_split and not column.declared]
         texts = {column.name: f"dq_carried_text_{number}" for number, column in enumerate(guessed)}
@@ -80,6 +82,12 @@ def load(
     # A JSON file leaves out the keys that are null, so one without rows lacks nothing.
     missing = [name for name in reading.names for part in parts if part.names and name not in part.names]
     return Loaded(reading.notices, fault, LoadedFile(made, texts, plain, tuple(dict.fromkeys(missing))))
+
+
+def _has_own_times(scratch: Scratch, rows: str) -> bool:
+    """Whether a quarantine's times are as dq wrote them. A spreadsheet that saves the file spells them, and all else, its own way."""
+    is_own = f"regexp_full_match(cast({QUARANTINE_MARK} as varchar), {text(spellings.OWN)})"
+    return not scratch.row(f"select 1 from {rows} where not {is_own} limit 1")
 
 
 def _columns(

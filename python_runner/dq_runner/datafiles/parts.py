@@ -15,6 +15,8 @@ from dq_runner.errors import DqError
 Row = tuple[int, Sequence[str | None], str | None]
 """Its line, its cells, and what is wrong with it as a whole."""
 HEAD_ROWS = 200
+QUARANTINE_MARK = "_dq_quarantined_at"
+"""The column by which a quarantine is known."""
 ANY_DIGITS = "DECIMAL"
 """The type of numbers that a file holds exactly, and that are handed on as text so that they stay so."""
 

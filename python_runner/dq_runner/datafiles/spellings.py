@@ -5,7 +5,7 @@ Casts alone are too willing: they round 1.5 to an integer and read 01-02-03 as a
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dq_runner.datafiles.options import Options
 from dq_runner.engines.quoting import text
@@ -17,6 +17,8 @@ TRIMMED = rf"regexp_replace({VALUE}, '^[\s\x{{a0}}]+|[\s\x{{a0}}]+$', '', 'g')"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.]\d{1,6}0*)?)?"
 """A timestamp keeps six digits after the second."""
 _ISO = rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK}(Z|[+-]\d\d(:?\d\d)?)?)?"
+OWN = r"true|false|-?\d+([.]\d+)?([eE][-+]?\d+)?|\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d([.]\d+)?)?([+-]\d\d(:\d\d)?)?)?"
+"""How dq itself writes the values that are not text."""
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
@@ -30,6 +32,9 @@ class Spelling:
 
     def of(self, column: str) -> str:
         return self.sql.replace(VALUE, column)
+
+    def only_own(self) -> "Spelling":
+        return replace(self, sql=f"case {_when(OWN, VALUE, self.sql)} end")
 
 
 def _when(pattern: str, value: str, then: str) -> str:

@@ -48,6 +48,8 @@ class Chooser:
     has_semicolons: bool
     matters: Callable[[str], bool]
     """Whether anything depends on how an undeclared column is read."""
+    is_own_file: bool = False
+    """Whether dq wrote the rows. An undeclared column with a value that dq would spell otherwise was text, and stays so."""
 
     def weigh(self, column: Column, whole: bool = False) -> None:
         """Counts the values that each spelling fits: among the first ones, or in the whole column."""
@@ -61,6 +63,8 @@ class Chooser:
             column.rivals = spellings.declared(kind, self._options(column), column.sample)
         elif not whole:
             column.rivals = spellings.guesses(column.sample, self._options(column), column.is_text)
+            if self.is_own_file:
+                column.rivals = [rival.only_own() for rival in column.rivals]
         if not column.rivals:
             return
         counts = ", ".join(f"coalesce(sum(n) filter ({rival.of('v')} is not null), 0)" for rival in column.rivals)

@@ -140,9 +140,14 @@ class _Split:
     def _text_columns(self, files: Mapping[str, FileStore]) -> dict[str, list[str]]:
         found = {side: list(names) for side, names in self.plan.text_columns.items()}
         for side, store in files.items():
-            if store.keeps_types and store.place.mode != "overwrite" and self.subject.loaded_file:
-                with explained(f"{store.place}: cannot be written", self.plan):
-                    found[side] = [column.name for column in store.columns() or () if column.type.kind == "text"]
+            if store.place.mode == "overwrite" or not self.subject.loaded_file:
+                continue
+            with explained(f"{store.place}: cannot be written", self.plan):
+                columns = store.columns() if store.keeps_types else None
+                # A quarantine CSV does not say whether 12 was a number or a text, and the good rows' JSON does.
+                if self.plan.is_release and side == "good" and store.place.format == "json" and (rows := store.rows()):
+                    columns = store.writer.columns(rows)
+            found[side] = [column.name for column in columns or () if column.type.kind == "text"]
         return found
 
     def _staged(self, writer: Writer, queries: Mapping[str, str]) -> dict[str, str]:
