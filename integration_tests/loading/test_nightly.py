@@ -240,3 +240,18 @@ def test_text_is_still_text_when_it_is_released(tmp_path, good, bad):
     split(lakelogic(tmp_path, ["amount int"]), options(), release=True, **places)
     released = rows_in(tmp_path / good)[1]
     assert {name: released[name] for name in texts} == texts
+
+
+@pytest.mark.parametrize("bad", ["bad.csv", "bad"])
+def test_a_retry_brings_no_released_row_back_into_an_overwritten_quarantine(tmp_path, bad):
+    good, bad, data = (
+        tmp_path / "good.csv",
+        tmp_path / bad,
+        options(lines(tmp_path / "a.csv", "id,amount", "1,1", "2,-1")),
+    )
+    strict, lax = lakelogic(tmp_path, ["amount int"], [POSITIVE]), lakelogic(tmp_path, ["amount int"], name="lax.yaml")
+    places = {"good": good, "quarantine": f"{bad}{'' if bad.suffix else '/'}", "quarantine_mode": "overwrite"}
+    split(strict, data, **places)
+    split(lax, options(), release=True, **places)
+    split(strict, data, **places)
+    assert (ids(good), ids(bad)) == ([1, 2], [])

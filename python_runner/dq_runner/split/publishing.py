@@ -65,7 +65,11 @@ class Publisher:
             if has_good and self.plan.options.on_existing_key == "quarantine" and not self.plan.is_release:
                 self.taken_keys = self._taken_at_first(quarantine, sides["good"].count())
             load = self.load.as_release() if self.plan.is_release else self.load.with_moved_rows(self.taken_keys)
-            if (has_good and self.taken_keys) or self._holds_bad_rows(quarantine, sides["quarantine"], load):
+            # Overwriting it in a retry would bring back the rows that have been released since.
+            is_kept = has_good or quarantine.place.mode == "append"
+            if (has_good and self.taken_keys) or (
+                is_kept and self._holds_bad_rows(quarantine, sides["quarantine"], load)
+            ):
                 self.already_written.insert(0, str(quarantine.place))
                 return
             rows = sides["quarantine"].moved_to(quarantine.writer, self.scratch)
@@ -159,7 +163,7 @@ class Publisher:
         return True
 
     def _holds_bad_rows(self, store: Store, rows: Rows, load: Load) -> bool:
-        if store.place.mode != "append" or not load.is_noted_in(loads := store.loads()):
+        if store.place.mode == "release" or not load.is_noted_in(loads := store.loads()):
             return False
         return (not rows.count() or self._has_rows_left(store, loads)) and load.is_among(loads, store.place)
 
