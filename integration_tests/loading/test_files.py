@@ -119,3 +119,13 @@ def test_the_widest_table_with_many_rules(tmp_path, postgres):
     hop.record(tmp_path / "rules", "t", *(hop.rule(f"r{n}", "NOT_NULL", f"c{n}") for n in range(100)))
     split(tmp_path / "rules", options(None, postgres.url), good=tmp_path / "good", quarantine=tmp_path / "bad")
     assert (ids(tmp_path / "good"), rows_in(tmp_path / "bad")[0]["_dq_errors"]) == ([1], ["r7: null", "r99: null"])
+
+
+def test_no_file_gets_a_second_encoding(tmp_path):
+    good, saved = tmp_path / "good.csv", "id,name\n1,Zoë\n".encode("cp1252")
+    good.write_bytes(saved)
+    places = {"good": good, "quarantine": tmp_path / "bad.csv"}
+    with pytest.raises(DqError, match="is not in UTF-8"):
+        split(lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id,name", "2,René")), **places)
+    split(lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id,name", "3,Ann")), **places)
+    assert good.read_bytes() == saved + b"3,Ann\n"

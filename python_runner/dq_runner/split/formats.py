@@ -70,6 +70,11 @@ class _Text(Format):
         return made
 
     def _appended(self, old: Path, new: Path) -> Path:
+        if not _is_text_in(new, "ascii") and not _is_text_in(old, "utf-8"):
+            raise DqError(
+                f"{self._place}: is not in UTF-8, so the new rows' letters would be garbled in it. Nothing was written. "
+                "Save it as UTF-8, or choose another file."
+            )
         shutil.copyfile(old, both := self._scratch.new_file())
         with both.open("r+b") as target, new.open("rb") as source:
             target.seek(-1, 2)
@@ -168,6 +173,16 @@ class JsonLines(_Text):
             if not file.readline().removeprefix(codecs.BOM_UTF8).strip().endswith(b"}"):
                 raise self._other_layout()
         return self._appended(old, self.written(rows))
+
+
+def _is_text_in(path: Path, encoding: str) -> bool:
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            while file.read(2**20):
+                pass
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _json_value(column: Column) -> str:
