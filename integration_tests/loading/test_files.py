@@ -129,3 +129,12 @@ def test_no_file_gets_a_second_encoding(tmp_path):
         split(lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id,name", "2,René")), **places)
     split(lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id,name", "3,Ann")), **places)
     assert good.read_bytes() == saved + b"3,Ann\n"
+
+
+def test_rows_go_to_the_file_behind_a_link(tmp_path):
+    real, link = lines(tmp_path / "real.csv", "id", "1"), tmp_path / "link.csv"
+    link.symlink_to(real)
+    split(
+        lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id", "2")), good=link, quarantine=tmp_path / "bad.csv"
+    )
+    assert (link.is_symlink(), real.read_text()) == (True, "id\n1\n2\n")

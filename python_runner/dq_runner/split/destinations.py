@@ -136,4 +136,7 @@ def read_destination(given: str, stated: str | None, mode: str, *, has_database:
     if given.lower().endswith((".gz", ".zip")) or (named and kind != named):
         raise DqError(f"{given}: its name does not fit the format {kind or 'parquet'}. Choose another.")
     is_folder = kind == "delta" or not named or given.endswith("/") or (not is_remote(given) and Path(given).is_dir())
-    return Files(beside(Path("here"), given).rstrip("/"), kind, mode, is_folder, for_people)
+    address = beside(Path("here"), given).rstrip("/")
+    if not is_folder and not is_remote(given) and Path(address).is_symlink():
+        address = str(Path(address).resolve())  # renaming a draft would replace the link, and leave its file as it was
+    return Files(address, kind, mode, is_folder, for_people)
