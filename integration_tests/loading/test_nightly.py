@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from dq_runner import api
 from dq_runner.errors import DqError
 from integration_tests.files.support import measure, options, split
 from integration_tests.formats.support import odcs, outcomes, write
@@ -255,3 +256,13 @@ def test_a_retry_brings_no_released_row_back_into_an_overwritten_quarantine(tmp_
     split(lax, options(), release=True, **places)
     split(strict, data, **places)
     assert (ids(good), ids(bad)) == ([1, 2], [])
+
+
+def test_a_changed_type_in_a_folder_is_noted(tmp_path):
+    places = api.SplitOptions(good=f"{tmp_path}/good/", quarantine=f"{tmp_path}/bad/")
+    notices = [
+        api.split([str(lakelogic(tmp_path))], places, options(lines(tmp_path / "a.csv", "id,size", row))).report.notices
+        for row in ("1,10", "2,1.5")
+    ]
+    assert [len(some) for some in notices] == [0, 1]
+    assert "the column size is DOUBLE in this load and BIGINT in the one before" in notices[1][0]

@@ -42,6 +42,17 @@ def find_drift(rows: Rows, store: Store, own: Collection[str], expected: Drift, 
     return Drift(tuple(new), tuple({name.lower(): name for name in (*unfilled, *expected.missing)}.values()))
 
 
+def changed_types(rows: Rows, store: Store) -> list[str]:
+    """Notices for a folder, whose files each keep their own types. A reader that goes by the first file may round the others."""
+    there = matching(rows.columns, store.columns() or [])
+    return [
+        f"{store.place}: the column {column.name} is {column.spelling} in this load and {earlier.spelling} in the one "
+        "before. Declare its type, or join the files by name when you read them."
+        for column in rows.columns
+        if (earlier := there.get(column.name)) and earlier.spelling != column.spelling
+    ]
+
+
 def settle_drift(
     rows: Rows, store: Store, drift: Drift, choice: str | None, is_new_place: bool
 ) -> tuple[Rows, list[str]]:

@@ -10,7 +10,7 @@ from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.split import keys
 from dq_runner.split.destinations import RELEASE, Load
-from dq_runner.split.drift import Drift, find_drift, settle_drift
+from dq_runner.split.drift import Drift, changed_types, find_drift, settle_drift
 from dq_runner.split.files import FileStore, Folder
 from dq_runner.split.fitting import stored_value
 from dq_runner.split.locks import note_release
@@ -111,6 +111,8 @@ class Publisher:
                 "out with unknown_fields: drop."
             )
         self.notices += notices
+        if isinstance(store, Folder) and store.keeps_types and mode != "overwrite":
+            self.notices += changed_types(rows, store)
         self.changes["good"] = Change(rows, self.load, mode, key, self.columns.declared)
         return False
 
