@@ -37,7 +37,7 @@ def test_each_incident_is_one_finding_that_names_its_cause(database):
         database.execute(f"create view case{number} as select * from orders union all select * from day{number}")
     results = monitored(database, *(f"--table=case{number}" for number in range(len(kinds))))
     expected = [("warn", *DAMAGE[damage][1]) if damage else ("pass", None, None, None) for damage in kinds]
-    assert json.dumps(told(results)).lower() == json.dumps(expected).lower()
+    assert json.dumps(told(results)).lower() == json.dumps(expected).lower(), results[0]["message"]
     assert results[1]["message"].lower().startswith("store east has no rows on 14 june 2024; it usually has 1")
 
 

@@ -12,7 +12,7 @@ import sqlglot
 
 from integration_tests.dbt_project import InProcessProject
 from integration_tests.engines.database import DatabaseInProcess, machine_in_zone
-from integration_tests.rule_cases import Sql
+from integration_tests.rule_cases import Sql, create
 from tests.support import absent, dq_run
 
 SETTINGS = {
@@ -113,9 +113,11 @@ class Spark(DatabaseInProcess):
     def create_for_reading(self, tables):
         """Views, which take no Spark job to make. Only a table keeps a column's type char(n)."""
         for name, table in tables.items():
-            super().create_for_reading({name: table}) if " char(" in table[0] else create_view(
-                self.session, name, *table
-            )
+            if " char(" in table[0]:
+                for statement in create(name, *table):
+                    self.session.sql(statement)
+            else:
+                create_view(self.session, name, *table)
 
     def tables(self, schema=None):
         listed = self.native_rows(f"show tables in {schema or self.default_schema}")
@@ -164,6 +166,9 @@ SPELLINGS = [
     (r"current_timestamp at time zone 'UTC'", "convert_timezone('UTC', localtimestamp())"),
     (r"\{'a': (\w+)\}", r"named_struct('a', \1)"),
     ("double precision", "double"),
+    (r"as varchar\(\d+\)", "as string"),
+    (r"as timestamp\)", "as timestamp_ntz)"),
+    ("as timestamp with time zone", "as timestamp_ltz"),
 ]
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from dq_runner.engines import Engine
 from dq_runner.errors import DqError
 from dq_runner.schema import (
     ValidationOptions,
@@ -9,7 +10,6 @@ from dq_runner.schema import (
     refresh_records,
     tag_version,
 )
-from dq_runner.schema.live import database as live_database
 from integration_tests.schema.support import acknowledge_all, validate_in_mode
 from tests.schema.projects import SHOP_TABLES, field, found, snapshot
 from tests.support import dq_run
@@ -136,8 +136,8 @@ def test_one_catalog_query_per_schema(shop, crm, monkeypatch, parallel):
         table = {"databaseMetaName": "CRM", "schemaName": "FAR" if number % 2 else "", "tableName": f"t{number}"}
         shop.write_source(f"t{number}", [field("id", "Integer")], physicalTable=table)
         shop.edit_model("shop.hdv", "</recordSources>", f"<recordSource>t{number}</recordSource></recordSources>")
-    queries, run = [], live_database.Session.run
-    monkeypatch.setattr(live_database.Session, "run", lambda *call: (queries.append(call[1]), run(*call)))
+    queries, rows = [], Engine.rows
+    monkeypatch.setattr(Engine, "rows", lambda *call: queries.append(call[1]) or rows(*call))
     report = shop.validate(parallel=parallel)
     assert (report.subject_count, found(report), len(queries)) == (22, [], 2)
     with pytest.raises(DqError, match="from 1 to 64"):

@@ -116,7 +116,11 @@
         {% set bucket = buckets[row[0]] %}
         {% do bucket[""].update(rows=row[1]) %}
         {% for name, metrics, start in layout %}
-            {% do bucket.update({name: dict(zip(metrics, row[start:start + metrics | length]))}) %}
+            {% do bucket.update({name: {}}) %}
+            {#- A driver may give an average as a decimal, which does not mix with floats. -#}
+            {% for metric, value in zip(metrics, row[start:start + metrics | length]) %}
+                {% do bucket[name].update({metric: value if value is none or value is integer else value | float}) %}
+            {% endfor %}
         {% endfor %}
     {% endfor %}
     {% set names, hashes = dq.may_be_categories(rule.watched) | map(attribute="name") | list, {} %}

@@ -32,7 +32,7 @@
         {% set ordered = sql.in_utc % x if column.kind == "timestamptz" else x if column.kind in ("date", "time", "timestamp") else none %}
     {% endif %}
     {% for end in ("min", "max") if ordered %}
-        {% do aggregates.update({end: dq.as_text(subject, dict(column, sql=end ~ "(" ~ ordered ~ ")"))}) %}
+        {% do aggregates.update({end: dq.as_text(subject, dict(column, sql=end ~ "(" ~ ordered ~ ")", kind=column.kind | replace("timestamptz", "timestamp")))}) %}
     {% endfor %}
     {{ return(aggregates) }}
 {% endmacro %}

@@ -19,7 +19,7 @@ from dq_runner.split.locks import locked_files
 from dq_runner.split.planning import Plan, SplitOptions, explained
 from dq_runner.split.publishing import Publisher
 from dq_runner.split.queries import Queries, plan_queries
-from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules
+from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules, without_table_rules
 from dq_runner.split.stores import Rows, Store
 from dq_runner.split.tables import TableStore
 
@@ -72,7 +72,7 @@ def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: 
         except GateClosed as closed:
             work.outcome = replace(work.outcome, closed_by=str(closed))
             work.results += [load_result(closed.rule_id, "fail", str(closed))] if closed.rule_id else []
-    (measured,) = run.subjects
+    (measured,) = work.run.subjects
     subjects = (replace(measured, split=work.outcome, results=(*measured.results, *work.results)),)
     return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices])))
 
@@ -185,6 +185,8 @@ class _Split:
     def _judge(self, queries: Queries) -> None:
         wanted, drift = (self.subject.pipeline or Pipeline()).materialization, queries.columns.drift
         judge_counts(self.subject, self.outcome, self.plan.options)
+        if self.plan.options.release:
+            self.run = without_table_rules(self.run, queries.row_rules)
         self.notices += judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
         if drift.new and wanted.undeclared == "stop" and not self.plan.options.on_drift:
             raise GateClosed(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
-from dq_runner.report import Report, Split
+from dq_runner.report import Report, Result, Split
 from dq_runner.rules import DATASET, Pipeline, Subject
 from dq_runner.split.planning import SplitOptions
 
@@ -28,6 +28,19 @@ def judge_counts(subject: Subject, outcome: Split, options: SplitOptions) -> Non
         raise GateClosed(f"there are bad rows, and the contract has {setting}")
 
 
+def without_table_rules(run: Report, row_rules: list[str]) -> Report:
+    """A rule such as "at least 100 rows" is about a whole load, and says nothing of the few rows that a release reads."""
+    (measured,) = run.subjects
+    reason = "a release reads only quarantined rows, so a rule about the whole table does not apply"
+    results = tuple(
+        one
+        if one.rule_id in row_rules or one.status in ("error", "skip")
+        else Result(one.rule_id, one.type, one.field, one.severity, one.dimension, "skip", message=reason)
+        for one in measured.results
+    )
+    return replace(run, subjects=(replace(measured, results=results),))
+
+
 def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], options: SplitOptions) -> list[str]:
     """A rule about the whole table sets no row aside, so all that it can do is stop the split. Gives notices."""
     (measured,) = run.subjects
@@ -44,7 +57,7 @@ def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], optio
     ]
     if broken and options.disposition:
         raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {options.disposition}")
-    if broken and not options.release:
+    if broken:
         return [
             f"{', '.join(broken)} failed, but that does not stop a split. Pass --disposition FAIL_ON_BLOCKING to make it."
         ]
