@@ -16,7 +16,7 @@ from integration_tests.rule_cases import create
 from tests.support import dq_process, dq_run
 
 FEATURES = {
-    *("history", "many runs", "samples", "schema gate", "split", "split with files"),
+    *("history", "many runs", "own SQL in UTC", "samples", "schema gate", "split", "split with files"),
     *(
         "collations",
         "json",

@@ -80,6 +80,7 @@ class Spark(DatabaseInProcess):
     engine = "spark"
     gaps = {
         "many runs": "storing a run or reading a status takes Spark many seconds, so this test would take minutes",
+        "own SQL in UTC": "a time in the user's own SQL is in the zone of Spark's session",
         "schema gate": "the schema gate does not read Spark",
         "split with files": "on Spark, split reads and writes only tables",
         "row updates": "Spark cannot update or delete the rows of a Parquet table",

@@ -72,3 +72,9 @@
     {% endif %}
     {{ return(dict(rows, bucket="cast(floor((" ~ seconds ~ " - " ~ calendar.offset ~ ") / " ~ calendar.seconds ~ ".0) as bigint)") if field else rows) }}
 {% endmacro %}
+
+{#- How many buckets lie between two that are alike. Until there are two weeks of hours, an hour is like the same hour of any day. -#}
+{% macro season_of(rule, buckets) %}
+    {% set season = rule.calendar.season %}
+    {{ return(24 if season > 24 and buckets | length < 2 * season else season) }}
+{% endmacro %}

@@ -19,13 +19,11 @@
 {% endmacro %}
 
 {% macro find_signals(rule, buckets) %}
-    {% set season, newest = rule.calendar.season, buckets[-1][1] %}
+    {% set season, newest = dq.season_of(rule, buckets), buckets[-1][1] %}
     {% set limits, points, signals, volumes = dq.alarm_limits(rule.parameters.sensitivity, newest), [], [], [] %}
     {% for number, bucket in buckets %}
         {% do volumes.append((number, bucket[""].rows, none)) %}
     {% endfor %}
-    {#- Until there are two weeks of hours, an hour is like the same hour of any day. -#}
-    {% set season = 24 if season > 24 and buckets | length < 2 * season else season %}
     {#- The volume is one metric, and is the likeliest to matter, so it has a budget of its own. -#}
     {% set own_limits = dict(limits, score=dq.alarm_limits(rule.parameters.sensitivity, {}).score + 0.7) %}
     {% set found = dq.surprise(volumes, {"name": "count"}, season, own_limits.score) %}

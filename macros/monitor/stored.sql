@@ -51,6 +51,17 @@
     {{ return(labels) }}
 {% endmacro %}
 
+{#- Adds to each bucket the rows that those before it led one to expect, which the console draws beside the rows that came. -#}
+{% macro note_expected_rows(rule, buckets) %}
+    {% set volumes = [] %}
+    {% for number, bucket in buckets %}
+        {% do volumes.append((number, bucket[""].rows, none)) %}
+    {% endfor %}
+    {% for expected in dq.forecasts(volumes, dq.season_of(rule, buckets), 0, true) %}
+        {% do buckets[loop.index0][1][""].update(expected_rows=expected) %}
+    {% endfor %}
+{% endmacro %}
+
 {% macro buckets_to_store(rule, buckets, verdict) %}
     {% set rows, calendar = [], rule.calendar %}
     {% for number, bucket in buckets.items() %}

@@ -33,6 +33,7 @@
         {{ return({"message": "The table could not be monitored: " ~ measured.error ~ "."}) }}
     {% endif %}
     {% set buckets = dq.learnable_buckets(rule, measured.buckets) %}
+    {% do dq.note_expected_rows(rule, buckets) %}
     {% set verdict = dq.judge_buckets(rule, buckets, measured.labels) %}
     {% if measured.hides_rows and verdict.get("passed", true) %}
         {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 from dq_runner.history.standing import measured_rules, worst_first
@@ -63,6 +64,29 @@ def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]
     """The rows that `SubjectPast.rules` has of one rule."""
     with history.open_existing() as opened:
         return [row for row in _rules(opened, key, rule_id=[rule[0]]) if rule_key(row) == rule]
+
+
+def bucket_volumes(history: HistoryStore, key: str, rule: Row) -> list[Row]:
+    """A monitor's last buckets, oldest first, shaped like rows of `quality_trends`: the rows that came, and those expected."""
+    wanted = {
+        "environment": history.environment,
+        "subject_key": key,
+        "metric_key": rule["metric_key"],
+        "field_name": "",
+    }
+    with history.open_existing() as opened:
+        rows = opened.select("quality_bucket", wanted, "measured_at desc", 2000)
+    points: dict[int, Row] = {}
+    for row in reversed(rows):  # a bucket that was read again has its later count, and keeps its verdict
+        metrics, earlier = json.loads(row["metrics_json"]), points.get(row["bucket"], {})
+        points[row["bucket"]] = {
+            "as_of": row["bucket_start"] or row["measured_at"],
+            "value": metrics["rows"],
+            "baseline": metrics.get("expected_rows", earlier.get("baseline")),
+            "status": {"flagged": "warn", "passed": "pass"}.get(row["verdict"], earlier.get("status")),
+        }
+    since_first_rows = dropwhile(lambda point: not point["value"], map(points.__getitem__, sorted(points)))
+    return list(since_first_rows)[-100:]
 
 
 def decisions(history: HistoryStore, limit: int) -> list[Row]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, get_args
@@ -12,6 +13,7 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
+from dq_runner import api
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.subject import chart_address, points_of
@@ -22,6 +24,7 @@ from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
 from dq_runner.history.store import Row
 from dq_runner.run.failing_rows import FailingRows, failing_rows
+from dq_runner.writers.explanations import explanation_lines
 
 pages = Blueprint("result", __name__)
 _read: Kept[tuple[str, FailingRows]] = Kept(8)
@@ -56,6 +59,17 @@ def _failing(rule: Row) -> tuple[str, FailingRows]:
     return _read.add((rule["failed_rows_sql"], rows)), rows
 
 
+def _explanation(key: str, rule: Row) -> list[str]:
+    """Measures the subject again, without storing the run."""
+    if not workspace().can_measure or key not in workspace().subjects():
+        raise DqError("The console cannot measure this table. Add --explain to the command that does.")
+    options = replace(workspace().run_options(key, persist=False), explain=True)
+    for result in apart(partial(api.measure, workspace().rules, options)).results:
+        if (result.rule_id, result.field or "") == stored.rule_key(rule):
+            return [f"{result.message}.", *(explanation_lines(result) or ["No cause stands out."] * result.is_finding)]
+    raise DqError("The rule files no longer have this rule.")
+
+
 @pages.get("/result")
 @needs(Role.ANALYST)
 def show(problems: Sequence[str] = ()) -> str:
@@ -69,6 +83,14 @@ def show(problems: Sequence[str] = ()) -> str:
             shown |= {"reading": name, "rows": rows, "page": paged(rows.rows)}
         except DqError as error:
             shown["row_problems"] = error.problems
+    if request.args.get("explain"):
+        try:
+            shown["explanation"] = _explanation(key, rule)
+        except DqError as error:
+            shown["explanation_problems"] = error.problems
+    if rule["rule_type"] == "MONITOR" and rule["metric_key"]:
+        volumes = stored.bucket_volumes(workspace().history, key, rule)
+        shown["bucket_chart"] = chart_address(volumes, rule | {"message": "", "expected": ""})
     points, decided = points_of(past, rule), [row for row in past.decisions if stored.rule_key(row) == own]
     accepted = [row["kind"] for row in decided if row["quality_run_id"] == rule["quality_run_id"]]
     return render_template(
