@@ -11,12 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import psycopg
+
+from dq_runner.readers.formats import read_all
+from dq_runner.readers.source import ReadOptions
 
 BASES = {  # what grows: (rows of each table, rules of each table, tables)
     "rows": (1_000_000, 20, 1),
@@ -25,9 +29,13 @@ BASES = {  # what grows: (rows of each table, rules of each table, tables)
 }
 
 
+def connected(address: str) -> closing[Any]:
+    return closing(psycopg.connect(address, autocommit=True) if "://" in address else duckdb.connect(address))
+
+
 def load(address: str, rows: int, tables: int) -> None:
     is_server = "://" in address
-    with closing(psycopg.connect(address, autocommit=True) if is_server else duckdb.connect(address)) as connection:
+    with connected(address) as connection:
         connection.execute("drop schema if exists dq_scaling cascade; create schema dq_scaling")
         for table in range(tables):
             name = f"dq_scaling.t{table}"
@@ -45,18 +53,22 @@ def rule(number: int) -> dict[str, Any]:
     return {"id": str(number), "type": "ROW_CONDITION", "parameters": {"condition": condition}}
 
 
+def write_record(catalog: str, table: int, rules: int) -> None:
+    record = {
+        "namespace": "scaling",
+        "name": f"t{table}",
+        "physicalTable": {"databaseMetaName": "DB", "schemaName": "dq_scaling", "tableName": f"t{table}"},
+        "qualityRules": [{"inlineRule": rule(number)} for number in range(rules)],
+    }
+    Path(catalog, f"t{table}.json").write_text(json.dumps(record))
+
+
 def seconds(address: str, rows: int, rules: int, tables: int) -> float:
     """The faster of two runs."""
     load(address, rows, tables)
     with tempfile.TemporaryDirectory() as catalog:
         for table in range(tables):
-            record = {
-                "namespace": "scaling",
-                "name": f"t{table}",
-                "physicalTable": {"databaseMetaName": "DB", "schemaName": "dq_scaling", "tableName": f"t{table}"},
-                "qualityRules": [{"inlineRule": rule(number)} for number in range(rules)],
-            }
-            Path(catalog, f"t{table}.json").write_text(json.dumps(record))
+            write_record(catalog, table, rules)
         command = [sys.executable, "-m", "dq_runner", "measure", catalog, "--connect", address, "--format", "json"]
         taken = []
         for _ in range(2):
@@ -67,6 +79,25 @@ def seconds(address: str, rows: int, rules: int, tables: int) -> float:
     if counts != [list(range(rules))] * tables:
         sys.exit("dq gave a wrong count.")
     return min(taken)
+
+
+def profile_seconds(address: str, columns: int) -> float:
+    """`dq-run profile` of 1,000 rows, the faster of two runs."""
+    cells = ", ".join(f"cast(n % {2 + column % 50} as integer) as c{column}" for column in range(columns))
+    with connected(address) as connection:
+        connection.execute("drop table if exists dq_scaling.wide")
+        connection.execute(f"create table dq_scaling.wide as select {cells} from generate_series(1, 1000) as s (n)")
+    command = [sys.executable, "-m", "dq_runner", "profile", "--table", "dq_scaling.wide", "--connect", address]
+    return min(
+        timeit.repeat(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL), number=1, repeat=2)
+    )
+
+
+def reading_seconds(rules: int) -> float:
+    """Reading a Hop record with that many rules, and measuring nothing."""
+    with tempfile.TemporaryDirectory() as catalog:
+        write_record(catalog, 0, rules)
+        return min(timeit.repeat(lambda: read_all([catalog], ReadOptions()), number=1, repeat=3))
 
 
 def main() -> None:
@@ -80,6 +111,10 @@ def main() -> None:
             small = seconds(address, *base)
             large = seconds(address, *(size * 10 if index == position else size for index, size in enumerate(base)))
             print(f"| {what} | {base[position]:,} | {small:.1f} | {large:.1f} | {large / small:.1f} |", flush=True)
+        small, large = profile_seconds(address, 160), profile_seconds(address, 1600)
+        print(f"| columns to profile | 160 | {small:.1f} | {large:.1f} | {large / small:.1f} |", flush=True)
+    small, large = reading_seconds(800), reading_seconds(8000)
+    print(f"| rules to read | 800 | {small:.3f} | {large:.3f} | {large / small:.1f} |")
 
 
 if __name__ == "__main__":

@@ -71,3 +71,12 @@ def test_each_common_kind_of_column(database):
         ("timestamptz", 0, 2000),
     ]  # fmt: skip
     assert (subject.profile[0]["mean"], subject.profile[5]["max"]) == (999.5, "999.5")
+
+
+def test_each_column_of_a_wide_table_has_its_own_values(database):
+    columns = ", ".join(f"c{number} integer" for number in range(23))
+    database.execute(*create("t", columns, [tuple(min(row, number) for number in range(23)) for row in range(23)]))
+
+    profiled = dq_run("profile", "--table", "t", *database.arguments, "--format", "json")
+
+    assert [field["distinct"] for field in profiled.json["subjects"][0]["profile"]] == list(range(1, 24))

@@ -68,8 +68,7 @@
                 from (
                     select *, sum(n) over (partition by dq_column, dq_value) as dq_total
                     from (
-                        select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column, {% call dq.binary_text(subject) %}case {{ index }}
-                            {%- for column in columns %} when {{ loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end{% endcall %} as dq_value,
+                        select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column, {{ subject.dialect.binary_order % dq.text_of_column(subject, columns, index) }} as dq_value,
                             count(*) as n
                         from ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %})
                             as {{ dq.unused_name(subject, "dq_columns") }}
@@ -84,10 +83,6 @@
             and (dq_kinds <= 200{% for column in columns %}{{ " or dq_column = " ~ loop.index0 if column.kind == "text" }}{% endfor %})
     {%- endset %}
     {{ return(query) }}
-{% endmacro %}
-
-{% macro binary_text(subject) %}
-    {{- subject.dialect.binary_order % caller() -}}
 {% endmacro %}
 
 {% macro hashed(value) %}

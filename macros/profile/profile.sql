@@ -58,8 +58,7 @@
             select *, count(*) over (partition by dq_column) as kinds,
                 row_number() over (partition by dq_column order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place
             from (
-                select {{ index }} as dq_column, case {{ index }}
-                    {%- for column in columns %} when {{ loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end as dq_value,
+                select {{ index }} as dq_column, {{ dq.text_of_column(subject, columns, index) }} as dq_value,
                     count(*) as n
                 from {{ subject["from"] }}
                 cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
@@ -72,6 +71,17 @@
     {%- endset %}
     {{ return(query) }}
 {% endmacro %}
+
+{#- SQL for the text of the column whose place among `columns` is `index`, counted from `first`. A long list is halved again and
+    again, so that a row of a wide table is not tried against every place. -#}
+{% macro text_of_column(subject, columns, index, first=0) -%}
+    {%- set half = (columns | length) // 2 -%}
+    {%- if half > 4 -%}
+        case when {{ index }} < {{ first + half }} then {{ dq.text_of_column(subject, columns[:half], index, first) }} else {{ dq.text_of_column(subject, columns[half:], index, first + half) }} end
+    {%- else -%}
+        case {{ index }}{% for column in columns %} when {{ first + loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end
+    {%- endif -%}
+{%- endmacro %}
 
 {% macro count_values(subject, settings) %}
     {% set query = dq.values_query(subject, settings) %}
