@@ -1,7 +1,6 @@
 """The table of cases for every rule type. Each runs on every engine, under `dbt test` and under the runner.
 
-A case names the columns and rows of its own table, a rule, and the expected result. A name that starts with a code
-such as G04 is a fault that users of similar tools have met.
+A case names the columns and rows of its own table, a rule, and the expected result.
 """
 
 import json
@@ -81,21 +80,21 @@ ROW_CASES = {
     "limits on the count": Case(INT, TEN, rule("not_null", must_be={"greater_than": 2}), "fail", 2, 10, 2),
     "limits in percent": Case(INT, TEN, rule("not_null", must_be={"outside": [5, 20]}, unit="percent"), "pass", 2, 10, 20),
     **{
-        f"G01 {kind} on {name}": Case(ODD_NAMES, ODD_ROWS, rule(kind, name), "fail", failed, evaluated)
+        f"{kind} on {name}": Case(ODD_NAMES, ODD_ROWS, rule(kind, name), "fail", failed, evaluated)
         for name in ("portCode", "order", "net kg", 'a"b')
         for kind, failed, evaluated in (("not_null", 1, 3), ("unique", 2, 2))
     },
-    "G04 quotes and commas": Case(
+    "quotes and commas": Case(
         TEXT, ["o'clock", "a,b", 'say "hi"', "a", "b"], rule("allowed_values", values=["o'clock", "a,b", 'say "hi"']), "fail", 2, 5
     ),
-    "G05 backslash": Case(TEXT, ["d'or", "d'or", "x\\ny", "dor"], rule("allowed_values", values=["d'or", "x\\ny"]), "fail", 1, 4),
-    "G06 marks": Case(TEXT, ["it's 5% \\ $$ :x ;\né", "a"], rule("allowed_values", values=["it's 5% \\ $$ :x ;\né"]), "fail", 1, 2),
-    "G07 braces in data": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=["6"]), "fail", 3, 4),
-    "G07 braces in a rule": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=BRACES), "fail", 1, 4),
+    "backslash": Case(TEXT, ["d'or", "d'or", "x\\ny", "dor"], rule("allowed_values", values=["d'or", "x\\ny"]), "fail", 1, 4),
+    "marks": Case(TEXT, ["it's 5% \\ $$ :x ;\né", "a"], rule("allowed_values", values=["it's 5% \\ $$ :x ;\né"]), "fail", 1, 2),
+    "braces in data": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=["6"]), "fail", 3, 4),
+    "braces in a rule": Case(TEXT, [*BRACES, "6"], rule("allowed_values", values=BRACES), "fail", 1, 4),
     "named class": Case(TEXT, ["a1", "a", ":"], rule("regex", pattern="[[:alpha:]][[:digit:]&&]"), "fail", 2, 3),
     "a dollar is the end": Case(TEXT, ["a", "a\n"], rule("regex", pattern="a$", match_mode="FIND"), "fail", 1, 2),
-    "G07 a call in a rule": Case(TEXT, ["env_var('HOME')"], rule("allowed_values", values=["env_var('HOME')"]), "pass", 0, 1),
-    "G10 null in the list": Case(INT, [4, 7, None, 9], rule("allowed_values", values=[4, 7, None]), "fail", 1, 3),
+    "a call in a rule": Case(TEXT, ["env_var('HOME')"], rule("allowed_values", values=["env_var('HOME')"]), "pass", 0, 1),
+    "null in the list": Case(INT, [4, 7, None, 9], rule("allowed_values", values=[4, 7, None]), "fail", 1, 3),
     "only null in the list": Case(INT, [4, None], rule("allowed_values", values=[None]), "fail", 1, 1),
     "Hop's list": Case(TEXT, ["M", "F", "U", "X", " M", "m", None], rule("allowed_values", values=" M, F;U |X,,"), "fail", 2, 6),
     "nulls barred": Case(TEXT, ["M", "X", None], rule("allowed_values", values="M", nullAllowed="N"), "fail", 2, 3, 2, "null or not one of M"),
@@ -115,9 +114,9 @@ ROW_CASES = {
     "fraction on integers": Case(INT, [1, 2], rule("range", min=1.5), "fail", 1, 2),
     "beyond a double's digits": Case("x bigint", [2**53, 2**53 + 1], rule("range", max=str(2**53)), "fail", 1, 2),
     "single float at its bound": Case("x real", [0.1], rule("range", min=0.1, max=0.1), "pass", 0, 1, needs=("single floats",)),
-    "G14 NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2),
-    "G14 NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2),
-    "G14 NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2),
+    "NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2),
+    "NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2),
+    "NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2),
     "numeric NaN": Case("x numeric", [2, Sql("'NaN'")], rule("range", min=1), "fail", 1, 2, needs=("numeric NaN",)),
     "numbers in text": Case(TEXT, ["9", " 10 ", "11", "ten", "", "1e999", "NaN"], rule("range", min=1, max=10), "fail", 5, 7),
     "dates in text": Case(TEXT, ["2024-02-01", "2024-02-01 10:00", "2023-12-31", "31.01.2020", "n/a", "2024-13-01"], rule("range", min="2024-01-01"), "fail", 4, 6, says="not a date like"),
@@ -128,10 +127,10 @@ ROW_CASES = {
     "time range": Case("x time", ["08:00:00", "18:00:00"], rule("range", max="17:00"), "fail", 1, 2, needs=("time of day",)),
     "empty string": Case(TEXT, ["", " ", "a", None], rule("not_empty_string"), "fail", 1, 3),
     "trim trims": Case(TEXT, ["", " ", "\t\n", "a", None], rule("not_empty_string", trim="true"), "fail", 3, 4),
-    "G15 anchored": Case(TEXT, ["QX41", "qx41", "zzz", None], rule("regex", pattern="^[A-Z]{2}[0-9]{2}$"), "fail", 2, 3),
-    "G15 whole value": Case(TEXT, ["a1b"], rule("regex", pattern="[0-9]"), "fail", 1, 1),
-    "G15 find": Case(TEXT, ["a1b", "ab"], rule("regex", pattern="[0-9]", matchMode="find"), "fail", 1, 2),
-    "G16 backslashes": Case(TEXT, ["123.4", "555.0", "123x4", "ddd.d"], rule("regex", pattern=r"^\d{3}\.\d$"), "fail", 2, 4),
+    "anchored": Case(TEXT, ["QX41", "qx41", "zzz", None], rule("regex", pattern="^[A-Z]{2}[0-9]{2}$"), "fail", 2, 3),
+    "whole value": Case(TEXT, ["a1b"], rule("regex", pattern="[0-9]"), "fail", 1, 1),
+    "find": Case(TEXT, ["a1b", "ab"], rule("regex", pattern="[0-9]", matchMode="find"), "fail", 1, 2),
+    "backslashes": Case(TEXT, ["123.4", "555.0", "123x4", "ddd.d"], rule("regex", pattern=r"^\d{3}\.\d$"), "fail", 2, 4),
     "alternatives are whole": Case(TEXT, ["NLD", "DE", "XDE"], rule("regex", pattern="NL|DE"), "fail", 2, 3),
     "any case": Case(TEXT, ["nl", "NL", "x", None], rule("regex", pattern="nl", caseSensitive="false", nullAllowed="false"), "fail", 2, 4),
     "inline flag": Case(TEXT, ["nl", "NL", "x"], rule("regex", pattern="(?i)nl"), "fail", 1, 3),
@@ -144,7 +143,7 @@ ROW_CASES = {
     "min length": Case(TEXT, ["", "é", "éé", None], rule("min_length", min=2), "fail", 2, 3),
     "max length": Case(TEXT, ["éé", "abc", None], rule("max_length", max="2"), "fail", 1, 2),
     "max length of zero": Case(TEXT, ["", "a"], rule("max_length", max=0), "fail", 1, 2),
-    "G11 unknown fails": Case(PAIR, [(1, 5), (5, 1), (1, None)], table_rule("row_condition", condition="y > x"), "fail", 2, 3),
+    "unknown fails": Case(PAIR, [(1, 5), (5, 1), (1, None)], table_rule("row_condition", condition="y > x"), "fail", 2, 3),
     "condition leaves nulls out": Case(INT, [1, -1, None], rule("row_condition", condition="x > 0", null_allowed=True), "fail", 1, 2),
     "condition with a comment": Case(INT, [1, -1], table_rule("row_condition", condition="x > 0 -- it's; (fine"), "fail", 1, 2),
     "condition with a subquery": Case(INT, [1, 5], table_rule("row_condition", condition="x in (select id from parents)"), "fail", 1, 2),
@@ -184,19 +183,19 @@ ROW_CASES = {
 }  # fmt: skip
 
 METRIC_CASES = {
-    "G09 row count": Case(INT, [], table_rule("min_row_count"), "fail", None, 0, 0, "the row count is 0; expected at least 1"),
-    "G09 null ratio": Case(INT, [], rule("null_ratio_max", maxRatio="0.1"), "pass", 0, 0, 0),
-    "G09 distinct ratio": Case(INT, [], rule("min_distinct", min_ratio=0.9), "fail", None, 0, 0),
+    "row count": Case(INT, [], table_rule("min_row_count"), "fail", None, 0, 0, "the row count is 0; expected at least 1"),
+    "null ratio": Case(INT, [], rule("null_ratio_max", maxRatio="0.1"), "pass", 0, 0, 0),
+    "distinct ratio": Case(INT, [], rule("min_distinct", min_ratio=0.9), "fail", None, 0, 0),
     "row count at its min": Case(INT, [1, None], table_rule("min_row_count", min=2), "pass", None, 2, 2),
     "row count over its max": Case(INT, [1], table_rule("max_row_count", max=0), "fail", None, 1, 1),
-    "G12 ratio over": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.2), "fail", 1, 4, 0.25),
-    "G12 ratio at": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.25), "pass", 1, 4, 0.25),
+    "ratio over": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.2), "fail", 1, 4, 0.25),
+    "ratio at": Case(INT, [1, 2, 3, None], rule("null_ratio_max", max_ratio=0.25), "pass", 1, 4, 0.25),
     "ratio of zero": Case(INT, [1, None], rule("null_ratio_max", maxRatio=0), "fail", 1, 2, 0.5),
     "min distinct": Case(TEXT, ["a", "a", "", None], rule("min_distinct", min=3), "fail", None, 3, 2),
     "max distinct": Case(TEXT, ["a", "A", "", None], rule("max_distinct", max="3"), "pass", None, 3, 3),
     "count and ratio": Case(INT, [1, 1, 1, 2], rule("min_distinct", min=2, min_ratio=0.6), "fail", None, 4, 0.5),
-    "G13 mean": Case(INT, [2147483647] * 2, rule("statistic", statistic="mean", min=2147483647), "pass", None, 2, 2147483647),
-    "G13 sum": Case(INT, [2000000000, 2000000000, 1000000000], rule("statistic", statistic="sum", max=0), "fail", None, 3, 5000000000),
+    "mean": Case(INT, [2147483647] * 2, rule("statistic", statistic="mean", min=2147483647), "pass", None, 2, 2147483647),
+    "sum": Case(INT, [2000000000, 2000000000, 1000000000], rule("statistic", statistic="sum", max=0), "fail", None, 3, 5000000000),
     "sum beyond 64 bits": Case("x bigint", [2**62] * 3, rule("statistic", statistic="sum", max=0), "fail", None, 3, 3 * 2**62),
     "exact sum": Case(MONEY, [0.1, 0.2], rule("statistic", statistic="sum", min=0.3, max=0.3), "pass", None, 2, 0.3),
     "min, strictly": Case(INT, [1, 2], rule("statistic", statistic="MIN", min=1, strict_min=True), "fail", None, 2, 1),
@@ -210,11 +209,11 @@ METRIC_CASES = {
     "latest date": Case(DATE, ["2024-01-31"], rule("statistic", statistic="max", min="2024-02-01"), "fail", None, 1, "2024-01-31"),
     "table condition": Case(PAIR, [(1, 2), (3, 4)], table_rule("table_condition", condition="sum(x) < sum(y)"), "pass", None, 2, True),
     "unknown table condition": Case(INT, [], table_rule("table_condition", condition="sum(x) >= 0"), "fail", None, 0, False),
-    "G08 no rows": Case(ZONED, [], rule("freshness", max_age="1 day"), "fail", None, 0, None, "no timestamp was found"),
-    "G08 all null": Case(ZONED, [None, None], rule("freshness", max_age="1d"), "fail", None, 0, None, "no timestamp was found"),
-    "G08 all filtered": Case(ZONED, [ago("1 minute")], rule("freshness", max_age="1 day", where="1 = 0"), "fail", None, 0, None, "no timestamp was found"),
-    "G19 stale": Case(ZONED, [ago("90 minutes")], rule("freshness", max_age="1 hour"), "fail", None, 1, says="expected at most 1 hour"),
-    "G19 fresh": Case(ZONED, [ago("90 minutes")], rule("freshness", maxAge="2 hours"), "pass", None, 1),
+    "no rows": Case(ZONED, [], rule("freshness", max_age="1 day"), "fail", None, 0, None, "no timestamp was found"),
+    "all null": Case(ZONED, [None, None], rule("freshness", max_age="1d"), "fail", None, 0, None, "no timestamp was found"),
+    "all filtered": Case(ZONED, [ago("1 minute")], rule("freshness", max_age="1 day", where="1 = 0"), "fail", None, 0, None, "no timestamp was found"),
+    "stale": Case(ZONED, [ago("90 minutes")], rule("freshness", max_age="1 hour"), "fail", None, 1, says="expected at most 1 hour"),
+    "fresh": Case(ZONED, [ago("90 minutes")], rule("freshness", maxAge="2 hours"), "pass", None, 1),
     "no zone is UTC, stale": Case(NAIVE, [naive_ago("90 minutes")], rule("freshness", max_age="60 min"), "fail", None, 1),
     "no zone is UTC, fresh": Case(NAIVE, [naive_ago("90 minutes")], rule("freshness", max_age="2h"), "pass", None, 1),
     "local time": Case(NAIVE, [naive_ago("90 minutes", "Asia/Tokyo")], rule("freshness", max_age="1h", timezone="Asia/Tokyo"), "fail", None, 1),
@@ -224,7 +223,7 @@ METRIC_CASES = {
 }  # fmt: skip
 
 QUERY_CASES = {
-    "no rows": Case(INT, [1, -1, -2], assertion("select * from ${schemaTable} t where t.x < 0;"), "fail", 2, None, 2),
+    "an assertion that finds rows": Case(INT, [1, -1, -2], assertion("select * from ${schemaTable} t where t.x < 0;"), "fail", 2, None, 2),
     "with": Case(INT, [1], assertion("/* ok */ WITH a as (select x from ${schemaTable}) select * from a where x < 0"), "pass", 0),
     "words in text are free": Case(TEXT, ["delete; from"], assertion("select * from ${schemaTable} where replace(x, 'a', 'b') = 'delete; from'"), "fail", 1),
     "true": Case(INT, [1], assertion("select count(*) = 1, 5 from ${schemaTable}", expect="ONE_ROW_TRUE"), "pass", value=True),
@@ -246,7 +245,7 @@ QUERY_CASES = {
 }  # fmt: skip
 
 FILTER_CASES = {
-    f"G20 {entry['type']} with a filter": Case(STATE, SWITCHED, entry | {"where": ON}, *expected)
+    f"{entry['type']} with a filter": Case(STATE, SWITCHED, entry | {"where": ON}, *expected)
     for entry, *expected in [
         (rule("not_null"), "pass", 0, 2),
         (rule("allowed_values", values=[1]), "fail", 1, 2),

@@ -89,7 +89,7 @@ def test_what_stops_a_write_is_named(spark, project):
     assert not spark.catalog.databaseExists("unmade")
 
 
-def test_the_hook_and_the_models_under_dbt(spark, tmp_path):  # G02, G07, G20 to G24, G26
+def test_the_hook_and_the_models_under_dbt(spark, tmp_path):
     project = SparkProject(tmp_path, "built", vars={"dq_history": True, "dq_history_schema": "ops", "dq_profile": True})
     project.write("models/fleeting.sql", "{{ config(materialized='ephemeral') }} select 1 as x union all select null")
     project.write("models/one.sql", "select cast(null as string) as `Berth`, '{' || '{ 2*3 }}' as y, id from range(40)")

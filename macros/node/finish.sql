@@ -1,15 +1,15 @@
 {#- The on-run-end hook: with history on, it stores every data test and freshness check of the run. When the runner has
     started dbt, it prints the dq tests' records for the runner instead. It always gives dbt an empty statement. -#}
 {% macro finish_run(results) %}
-    {% set lent = dq.lent_past() if execute else none %}
-    {% if not execute or (lent is none and not dq.is_on("history")) %}
+    {% set injected = dq.injected_history() if execute else none %}
+    {% if not execute or (injected is none and not dq.is_on("history")) %}
         {{ return("") }}
     {% endif %}
     {% set records = dq.records_of(results) %}
-    {% if lent is not none %}
+    {% if injected is not none %}
         {% do print("dq-records: " ~ tojson(records)) %}
     {% endif %}
-    {% if records and dq.is_on("history") and (lent is none or lent.dbt_stores) %}
+    {% if records and dq.is_on("history") and (injected is none or injected.dbt_stores) %}
         {% if dq.partial_build() %}
             {% do log("dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.", info=true) %}
         {% else %}

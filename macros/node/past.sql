@@ -1,15 +1,15 @@
 {#- What the runner has read from history for the tests that it left to dbt, as {subjects, now, error, dbt_stores}; none
     under plain dbt. It comes as JSON in the variables DQ_PAST_0, DQ_PAST_1 and so on, since one holds only 128 kB. -#}
-{% macro lent_past() %}
+{% macro injected_history() %}
     {% set memory = dq.memory() %}
-    {% if "lent" not in memory %}
+    {% if "injected" not in memory %}
         {% set pieces = [] %}
         {% for position in range(env_var("DQ_PAST_PIECES", "0") | int) %}
             {% do pieces.append(env_var("DQ_PAST_" ~ position)) %}
         {% endfor %}
-        {% do memory.update(lent=dq.from_plain_json(fromjson(pieces | join)) if pieces else none) %}
+        {% do memory.update(injected=dq.from_plain_json(fromjson(pieces | join)) if pieces else none) %}
     {% endif %}
-    {{ return(memory.lent) }}
+    {{ return(memory.injected) }}
 {% endmacro %}
 
 {#- JSON has no times and no keys of several parts, so the runner writes them as {"$time": ...} and {"$pairs": [...]}. -#}
@@ -30,9 +30,9 @@
 {#- What history knows of a node's subject. Acknowledgements are read once, and earlier values only for a subject
     that has a rule which learns from them, or an increment. -#}
 {% macro node_past(key, rules, is_incremental) %}
-    {% set lent = dq.lent_past() %}
-    {% if lent is not none and not lent.dbt_stores %}
-        {{ return(dict(lent, **lent.subjects.get(key, {}))) }}
+    {% set injected = dq.injected_history() %}
+    {% if injected is not none and not injected.dbt_stores %}
+        {{ return(dict(injected, **injected.subjects.get(key, {}))) }}
     {% elif not dq.is_on("history") %}
         {{ return({}) }}
     {% endif %}

@@ -72,7 +72,7 @@
     {% set flags, tests = dq.failure_flags(subject, rules) %}
     {% set reasons, categories = [], [] %}
     {% for rule in rules %}
-        {% set category = "schema" if rule.misfit else run.get("categories", {}).get(rule.id) or "unclassified" %}
+        {% set category = "schema" if rule.cast_error else run.get("categories", {}).get(rule.id) or "unclassified" %}
         {% do reasons.append("case when " ~ tests[loop.index0] ~ " then " ~ dq.reason(subject, rule, run) ~ " end") %}
         {% do categories.append("case when " ~ tests[loop.index0] ~ " then " ~ dq.literal(category) ~ " end") %}
     {% endfor %}
@@ -132,11 +132,11 @@
 {#- SQL for the words that a row gets for breaking a rule. -#}
 {% macro reason(subject, rule, run) %}
     {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
-    {% set place = dq.misfit_place(subject, rule) %}
+    {% set place = dq.cast_error_place(subject, rule) %}
     {% set tail = " || ' (' || " ~ place ~ " || ')'" if place else "" %}
     {% set terms = {
         "id": rule.id, "problem": words, "phase": "post" if rule.stage else "pre",
-        "test": rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.misfit else words,
+        "test": rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.cast_error else words,
     } %}
     {{ return(dq.literal(run.get("wording", "{id}: {problem}").format(**terms)) ~ tail) }}
 {% endmacro %}

@@ -12,7 +12,7 @@
 {% endmacro %}
 
 {#- Quarantined rows as they come back: without the quarantine's own columns. A null that stands for a text in
-    `_dq_unread` is no repair, so such a row stays a misfit until it has a value or `_dq_unread` is emptied. A repeat
+    `_dq_unread` is no repair, so such a row stays a cast error until it has a value or `_dq_unread` is emptied. A repeat
     stays too, until its reasons are emptied: the row that it repeats is not among these.
     With `carries`, a row's first run, time and origin go along with it. -#}
 {% macro reopened(subject, carries=false) %}

@@ -4,7 +4,7 @@
         {{ return(subject) }}
     {% endif %}
     {% set steps = pipeline.steps | rejectattr("stage") | list %}
-    {% set input = dq.without_misfits(subject) if steps and subject.uncast and not subject.error else subject %}
+    {% set input = dq.without_cast_errors(subject) if steps and subject.uncast and not subject.error else subject %}
     {% set rows = dq.apply_steps(input, steps) %}
     {{ return(rows if rows.error else dict(dq.cast_text(rows, pipeline.types), set_aside=input.get("set_aside"))) }}
 {% endmacro %}

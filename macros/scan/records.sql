@@ -52,10 +52,10 @@
           nulls          what becomes of a row with a null: seen, ignored or fail
           fails          SQL that is true for a failing row, with the filter and the nulls taken in
           by_value       that condition, if it can be evaluated once for each value
-          misfit         for a rule about values that could not be cast, the column that holds them; `wording` is its `broken` -#}
+          cast_error     for a rule about values that could not be cast, the column that holds them; `wording` is its `broken` -#}
     {% do rule.update(
         passes=none, broken=none, sees_nulls=false, needs_join=false, windowed=false, tally=none, nulls=none, fails=none, by_value=none,
-        misfit=none, wording=none,
+        cast_error=none, wording=none,
     ) %}
 
     {#- What a type's plan leaves for its judge.

@@ -15,7 +15,7 @@
         {% if subject.dialect.alias_hides_column and name | lower in subject.columns | map("lower") %}
             {% do subject.update({"alias": "dq_table", "from": source ~ " as dq_table"}) %}
         {% endif %}
-        {% do subject.update(uncast=dq.file_misfits(subject)) if "dq_place" in subject.columns else none %}
+        {% do subject.update(uncast=dq.file_cast_errors(subject)) if "dq_place" in subject.columns else none %}
     {% endif %}
     {{ return(subject) }}
 {% endmacro %}

@@ -68,7 +68,7 @@ def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
 
 
 def _environment(briefing: Briefing) -> dict[str, str]:
-    """As the macro `lent_past` reads it."""
+    """As the macro `injected_history` reads it."""
     text = json.dumps(
         _as_plain_json(briefing.past), default=lambda value: float(value) if isinstance(value, Decimal) else str(value)
     )

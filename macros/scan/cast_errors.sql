@@ -1,6 +1,6 @@
 {#- The plugin keeps what it could not read in columns of its own. Gives them in the form of a subject's `uncast`:
     {column: (the field, its type)}, where a column about the whole row has no field, and dq_place no type either. -#}
-{% macro file_misfits(subject) %}
+{% macro file_cast_errors(subject) %}
     {% set found = {} %}
     {% for name in subject.columns if name.startswith("dq_misfit:") %}
         {% set column = subject.columns.get(name[10:]) %}
@@ -10,7 +10,7 @@
     {{ return(dict(found, dq_place=(none, none)) if found else {}) }}
 {% endmacro %}
 
-{#- The subject's columns without those that hold misfits. -#}
+{#- The subject's columns without those that hold cast errors. -#}
 {% macro own_columns(subject) %}
     {{ return(subject.columns.values() | rejectattr("name", "in", subject.uncast or {}) | list) }}
 {% endmacro %}
@@ -25,14 +25,14 @@
     {% for name, (field, type) in (subject.uncast or {}).items() if type %}
         {% set id, wording = (field ~ "_type", "not a valid " ~ type) if field else whole[type] %}
         {% set entry = {"id": id, "type": "ROW_CONDITION", "field": field, "dimension": "schema", "condition": dq.identifier(name) ~ " is null"} %}
-        {% do rules.append(dict(dq.read_rules([entry])[0], wording=wording, misfit=name)) %}
+        {% do rules.append(dict(dq.read_rules([entry])[0], wording=wording, cast_error=name)) %}
     {% endfor %}
     {{ return(rules) }}
 {% endmacro %}
 
-{#- A transformation may drop the columns that hold misfits, so their rows are set aside ahead of it. Gives the
+{#- A transformation may drop the columns that hold cast errors, so their rows are set aside ahead of it. Gives the
     other rows, whose `set_aside` is (the subject, its planned rules). -#}
-{% macro without_misfits(subject) %}
+{% macro without_cast_errors(subject) %}
     {% set rules = dq.cast_rules(subject) %}
     {% do dq.plan_stages(subject, rules) %}
     {{ return(dict(dq.good_rows(subject, rules), set_aside=(subject, rules))) }}
@@ -49,21 +49,21 @@
     {{ return(results) }}
 {% endmacro %}
 
-{#- SQL for where in its file a misfit stands. What follows the colon in a row's fault is its values. -#}
-{% macro misfit_place(subject, rule) %}
-    {% if not (rule.misfit or "").startswith("dq_misfit:") %}
+{#- SQL for where in its file a cast error stands. What follows the colon in a row's fault is its values. -#}
+{% macro cast_error_place(subject, rule) %}
+    {% if not (rule.cast_error or "").startswith("dq_misfit:") %}
         {{ return(none) }}
     {% endif %}
-    {{ return("dq_place" if rule.fields else dq.concatenated(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.misfit) ~ ", ':', 1)"])) }}
+    {{ return("dq_place" if rule.fields else dq.concatenated(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.cast_error) ~ ", ':', 1)"])) }}
 {% endmacro %}
 
-{#- A result with the first places of its misfits and, if the request has `show_rows`, that many failing rows: their
+{#- A result with the first places of its cast errors and, if the request has `show_rows`, that many failing rows: their
     key and the rule's fields, as text. The key is the request's, or else the first column. -#}
 {% macro with_rows(result, rule, request={}) %}
     {% if not result.failed_rows or not rule.failing %}
         {{ return(result) }}
     {% endif %}
-    {% set subject, place = rule.subject, dq.misfit_place(rule.subject, rule) %}
+    {% set subject, place = rule.subject, dq.cast_error_place(rule.subject, rule) %}
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
         {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}
@@ -81,8 +81,8 @@
     {% endfor %}
     {% set key = key | select | list or dq.own_columns(rows)[:1] %}
     {% for column in key + (rule.columns if is_own else []) if column.name not in shown %}
-        {% set is_misfit = rule.misfit and column.name in rule.fields %}
-        {% do shown.update({column.name: dq.identifier(rule.misfit) if is_misfit else dq.as_text(rows, column)}) %}
+        {% set is_cast_error = rule.cast_error and column.name in rule.fields %}
+        {% do shown.update({column.name: dq.identifier(rule.cast_error) if is_cast_error else dq.as_text(rows, column)}) %}
         {% do order.append(dq.as_key(rows, column)) %}
     {% endfor %}
     {% set items = [] %}
