@@ -43,8 +43,10 @@
     exists (select 1 from {{ h }}quality_result as r where {{ dq.ends_finding("r", d) }} and r.measured_at > {{ d }}.decided_at)
 {%- endmacro %}
 
+{#- SQL that is true when the result `r` is a pass that speaks for `d`. A monitor's pass names no column, and speaks for all. -#}
 {% macro ends_finding(r, d) -%}
-    {{ dq.same_rule(r, d) }} and {{ r }}.status = 'pass'
+    {{ dq.same_subject(r, d) }} and {{ r }}.rule_id = {{ d }}.rule_id and {{ r }}.status = 'pass'
+        and (coalesce({{ r }}.field_name, '') = coalesce({{ d }}.field_name, '') or {{ r }}.rule_type = 'MONITOR')
         and {{ dq.current_coverage_sql(r ~ ".coverage") }} in ('whole', {{ dq.current_coverage_sql(d ~ ".coverage") }})
 {%- endmacro %}
 

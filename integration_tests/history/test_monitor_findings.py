@@ -1,0 +1,26 @@
+"""A monitor's findings name a column, and its pass names none. History must still treat them as one rule's."""
+
+from tests.support import dq_run
+
+DAYS = (
+    "create table t as select date '2024-06-01' + cast(n // 200 as integer) as day, n % 200 as place, 'a@b' as email "
+    "from range(4000) as numbers (n)"
+)
+
+
+def monitor(duck, day, *more):
+    """The exit status of a stored run that judges that day of June."""
+    arguments = ("--table", "t", "--persist", "--disposition", "FAIL_ON_WARNINGS", "--as-of", f"2024-06-{day + 1}")
+    return dq_run("monitor", *duck.arguments, *arguments, *more).status
+
+
+def acknowledge(duck):
+    done = dq_run("history", "ack", "--history", duck.url, "--rule", "monitor", "--comment", "Known")
+    assert done.status == 0, done.err
+
+
+def test_a_pass_ends_the_acknowledgement_of_a_columns_finding(duck):
+    duck.execute(DAYS, "update t set email = null where day in ('2024-06-15', '2024-06-16', '2024-06-18')")
+    assert monitor(duck, 15) == 1
+    acknowledge(duck)
+    assert [monitor(duck, day) for day in (16, 17, 18)] == [0, 0, 1]
