@@ -3,8 +3,8 @@
 from tests.support import dq_run
 
 DAYS = (
-    "create table t as select date '2024-06-01' + cast(n // 200 as integer) as day, n % 200 as place, 'a@b' as email "
-    "from range(4000) as numbers (n)"
+    "create table t as select date '2024-06-01' + cast(floor(n / 200.0) as integer) as day, n % 200 as place, 'a@b' as email "
+    "from generate_series(0, 3999) as numbers (n)"
 )
 
 
@@ -24,3 +24,12 @@ def test_a_pass_ends_the_acknowledgement_of_a_columns_finding(duck):
     assert monitor(duck, 15) == 1
     acknowledge(duck)
     assert [monitor(duck, day) for day in (16, 17, 18)] == [0, 0, 1]
+
+
+def test_a_pass_on_some_rows_does_not_end_a_finding_on_the_whole_table(database):
+    database.execute(DAYS, "update t set email = null where day = '2024-06-15' and place < 100")
+    statuses, open_fields = [], []
+    for day, more in ((15, ()), (15, ("--where", "place >= 100")), (16, ())):
+        statuses.append(monitor(database, day, *more))
+        open_fields.append(database.rows("select field_name from dv_ops.quality_open_findings"))
+    assert (statuses, open_fields) == ([1, 0, 0], [[("email",)], [("email",)], []])

@@ -3,17 +3,21 @@
 {#- A rule is current until a run that had all of its subject's rules no longer has it. The two sides of a load may have
     different rules, so one that is broken on either side takes a run of the same side. A run in a dbt project may have had all
     the tests of only some kinds, which it then names in `rule_keys`: see `gather_subjects`.
-    Retiring a subject ends all of its rules. A rule stands as its latest result has it, or its latest finding that is still open. -#}
+    Retiring a subject ends all of its rules. A rule stands as its latest result has it, or its latest finding that is still open.
+    A monitor has a result for a column only while that has a finding, so a run on some rows must not end a finding on the whole table. -#}
 {% macro quality_rule_status(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
+    {% set any_field = "partition by environment, subject_key, rule_id" %}
     with ordered as (
-        select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, last_run_at,
+        select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, coverage, last_run_at,
             row_number() over ({{ rule }}
                 order by case when ended_at > measured_at then 1 else 0 end, measured_at desc, case status when 'pass' then 1 else 0 end, result_seq) as position,
             lag(status) over ({{ rule }} order by measured_at, case status when 'pass' then 0 else 1 end, result_seq desc) as earlier_status
         from ({{ dq.telling_results(h) }}) as results
     ), rules as (
         select environment, subject_key, max(last_run_at) as last_run_at,
+            max(max(last_run_at)) over ({{ any_field }}) as any_field_run_at,
+            max(max(case when coverage = 'whole' and status <> 'error' then measured_at end)) over ({{ any_field }}) as any_field_whole_at,
             max(case when position = 1 then quality_run_id end) as quality_run_id,
             max(case when position = 1 then result_seq end) as result_seq,
             max(case when position = 1 then earlier_status end) as previous_status,
@@ -45,7 +49,8 @@
     left join ({{ dq.retirements(h) }}) as retired on retired.environment = rules.environment and retired.subject_key = rules.subject_key
     left join complete on complete.environment = rules.environment and complete.subject_key = rules.subject_key
         and complete.kind = case when r.rule_type in ('DBT_TEST', 'DBT_FRESHNESS') then r.rule_type else 'dq' end
-    where rules.last_run_at >= coalesce(case
+    where case when r.rule_type = 'MONITOR' and r.status in ('fail', 'warn') and r.coverage = 'whole' and r.measured_at >= rules.any_field_whole_at
+        then rules.any_field_run_at else rules.last_run_at end >= coalesce(case
         when r.status in ('pass', 'skip') then complete.measured_at
         when p.lifecycle = 'PRE_UPDATE' then complete.before_at
         when p.lifecycle = 'POST_UPDATE' then complete.after_at
