@@ -33,3 +33,10 @@ def test_a_pass_on_some_rows_does_not_end_a_finding_on_the_whole_table(database)
         statuses.append(monitor(database, day, *more))
         open_fields.append(database.rows("select field_name from dv_ops.quality_open_findings"))
     assert (statuses, open_fields) == ([1, 0, 0], [[("email",)], [("email",)], []])
+
+
+def test_a_filtered_monitor_has_stored_buckets_of_its_own(duck):
+    duck.execute(DAYS, "update t set email = null where day = '2024-06-15'")
+    assert monitor(duck, 14) == 0
+    assert [monitor(duck, day, "--where", "place >= 100") for day in (15, 16)] == [1, 0]
+    assert [monitor(duck, day, "--where", "place < 100", "--environment", "new") for day in (14, 15)] == [0, 1]

@@ -50,8 +50,10 @@
     `by_file_name` gives the key as format 1 of history had it. -#}
 {% macro metric_key(subject, rule, past, by_file_name=false) %}
     {% set instead = dq.rows_instead(past) %}
+    {#- A monitor asks for its key while it is planned, before its subject has a `scope`. -#}
+    {% set filter = subject.table_filter if rule.type == "MONITOR" else subject.scope %}
     {% set rows = dq.normalised_filter(rule.where) ~ "|series " ~ instead.series if instead.series
-        else dq.normalised_filter([rule.where or "", subject.scope or "", instead.table or (by_file_name and instead.files) or ""] | join("|"))
+        else dq.normalised_filter([rule.where or "", filter or "", instead.table or (by_file_name and instead.files) or ""] | join("|"))
             ~ ("a file" if instead.files and not (instead.table or by_file_name) else "") %}
     {% set rows = rows ~ [rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by")] | select | join if rule.shape == "metric" else rows %}
     {{ return(local_md5([rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows] | join("|"))[:16]) }}
