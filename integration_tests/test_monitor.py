@@ -65,6 +65,15 @@ def test_hours_are_compared_with_the_same_hour(duck):
     )
 
 
+@pytest.mark.parametrize("value", ["NaN", "Infinity"])
+def test_numbers_that_are_not_finite_are_a_finding(value, database):
+    database.execute(
+        "create table t as select date '2024-06-14' - cast(n % 20 as integer) as day, "
+        f"case when n % 40 = 0 then cast('{value}' as float8) else 1.5 end as amount from generate_series(0, 3999) as g (n)"
+    )
+    assert told(monitored(database, "--table", "t")) == [("warn", "amount", "not_finite_share", None)]
+
+
 def test_the_time_field_must_be_named_if_there_are_two(duck):
     duck.execute("create table t (created_at timestamp, shipped_on date)")
     done = dq_run("monitor", *duck.arguments, "--table", "t")

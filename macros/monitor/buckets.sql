@@ -4,8 +4,12 @@
 {#- {metric: SQL for the rows that count towards that share of a column's values}. -#}
 {% macro share_conditions(subject, column) %}
     {% set sql, text = subject.dialect, dq.as_text(subject, column) %}
-    {% if column.kind != "text" %}
-        {{ return({"zero": column.sql ~ " = 0", "negative": column.sql ~ " < 0"} if column.kind in ("integer", "decimal", "float") else {}) }}
+    {% if column.kind in ("integer", "decimal", "float") %}
+        {% set conditions = {"zero": column.sql ~ " = 0", "negative": column.sql ~ " < 0"} %}
+        {#- These are the values that `finite_value` keeps out of the level and the spread. -#}
+        {{ return(conditions if column.kind == "integer" else dict(conditions, not_finite="not (abs(" ~ column.sql ~ ") < 1e150)")) }}
+    {% elif column.kind != "text" %}
+        {{ return({}) }}
     {% endif %}
     {% set conditions = {"empty": sql.length % text ~ " = 0", "digits": dq.matches(text, "[0-9]", false, true)} %}
     {% for metric, other in (("lower_case", "upper(" ~ text ~ ")"), ("upper_case", "lower(" ~ text ~ ")"), ("padded", sql.trim % text)) %}

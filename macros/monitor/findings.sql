@@ -173,6 +173,7 @@
         {% set words = {
             "null": "is null", "zero": "is 0", "negative": "is negative", "empty": "is empty", "padded": "starts or ends with white space",
             "lower_case": "has lower-case letters", "upper_case": "has upper-case letters", "digits": "has digits",
+            "not_finite": "is NaN, infinite or beyond 1e150",
         }[metric[:-6]] %}
         {{ return(field ~ " " ~ words ~ " in " ~ dq.show_share(signal.value) ~ " of the rows" ~ when ~ "; usually in " ~ dq.show_share(signal.expected)) }}
     {% endif %}

@@ -56,7 +56,7 @@
     {% if not now.present or filled | length < 5 %}
         {{ return(signals) }}
     {% endif %}
-    {% for metric in ("zero", "negative", "empty", "padded", "lower_case", "upper_case", "digits") if metric in now %}
+    {% for metric in ("zero", "negative", "not_finite", "empty", "padded", "lower_case", "upper_case", "digits") if metric in now %}
         {% set counts = [] %}
         {% for number, metrics, rows in filled if metric in metrics %}
             {% do counts.append((number, metrics[metric], metrics.present)) %}
