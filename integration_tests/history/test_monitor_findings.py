@@ -40,3 +40,15 @@ def test_a_filtered_monitor_has_stored_buckets_of_its_own(duck):
     assert monitor(duck, 14) == 0
     assert [monitor(duck, day, "--where", "place >= 100") for day in (15, 16)] == [1, 0]
     assert [monitor(duck, day, "--where", "place < 100", "--environment", "new") for day in (14, 15)] == [0, 1]
+
+
+def test_an_acknowledgement_covers_neither_a_far_larger_change_nor_the_opposite_one(duck):
+    duck.execute(
+        DAYS,
+        "delete from t where day in ('2024-06-15', '2024-06-16') and place >= 110 or day = '2024-06-17' and place >= 5",
+        "insert into t select * from t where day = '2024-06-18' and place < 160",
+        "alter table t drop column place",
+    )
+    assert monitor(duck, 15) == 1
+    acknowledge(duck)
+    assert [monitor(duck, day) for day in (16, 17, 18)] == [0, 1, 1]

@@ -3,7 +3,8 @@
 {#- What a finding is, apart from its size: a word for each failing segment, or one for the table. Sizes compare only
     under the same rule, on the same kind of rows, and on the same side of the limits. -#}
 {% macro finding_keys(rule, result) %}
-    {% set is_low = result.value is number and result.get("lower_limit") is number and result.value < result.lower_limit %}
+    {% set lower = result.get("baseline" if rule.type == "MONITOR" else "lower_limit") %}
+    {% set is_low = result.value is number and lower is number and result.value < lower %}
     {% set described = [
         rule.type, rule.parameters | dictsort | rejectattr(0, "eq", "where") | list, dq.normalised_filter(rule.where), result.coverage, is_low,
         rule.subject.words if rule.scope == "sample" else "",

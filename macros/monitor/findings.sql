@@ -31,13 +31,19 @@
         {% do findings.append({
             "passed": false, "field": cause.field, "metric": cause.metric, "segment": dq.shown_value(rule, cause, labels), "evaluated_rows": rows,
             "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, rule.suspects[cause.field].fails) if odd else none,
-            "value": cause.mean if is_level else cause.value, "baseline": cause.usual_mean if is_level else cause.expected, "excess": 1,
+            "value": cause.mean if is_level else cause.value, "baseline": cause.usual_mean if is_level else cause.expected,
+            "excess": dq.doublings(cause.size),
             "message": dq.show_signal(rule, cause, labels, " " ~ when) ~ (". Also: " ~ sentences | join(". ") if sentences else "")
                 ~ (". And " ~ (symptoms | length - 4) ~ " more" if symptoms | length > 4 else ""),
         }) %}
     {% endfor %}
     {{ return(dict(findings[0], further=findings[1:]) if findings else dict(measured, passed=true, message="the "
         ~ dq.show_count(rows, "row") ~ " " ~ when ~ (" looks" if rows == 1 else " look") ~ " like those of the " ~ dq.show_count(earlier, "earlier " ~ noun))) }}
+{% endmacro %}
+
+{#- A signal's size in steps that double, from 1. A finding counts as worse when it is a step further, and so not with each day's noise. -#}
+{% macro doublings(size) %}
+    {{ return(1 + (dq.ln([size, 1] | max) / dq.ln(2)) | int) }}
 {% endmacro %}
 
 {#- SQL for the rows that a signal is about, or none if they cannot be picked out. -#}
