@@ -30,6 +30,8 @@ NOT_SHARED = [
     "select a from $ group by a having sum(b) > 1",
     "select count(*) from $ where a having my_aggregate(b) > count(*)",
     "select count(*) from $ having count(*) over () > 1",
+    "select * from (select x as y, l from $) as t where len(list_filter(l, x -> x > y)) > 0",
+    "select * from (select 'a ' as padded, a from $) as t where padded <> a",
     "with recursive t as (select * from $) select * from t",
 ]
 

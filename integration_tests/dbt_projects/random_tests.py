@@ -64,6 +64,7 @@ OTHER_SQL = [
     "select 1 as one from $table having 1 = 1",
     "select * from (select count(*) as n from $table) as r where n > 2 and n < 9",
     "select size from $table order by size",
+    "select * from (select 'a ' as padded, word from $table) as r where padded <> cast(word as char(3))",
 ]
 BROKEN_SQL = [
     "select nope from $table where size is null",

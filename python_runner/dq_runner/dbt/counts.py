@@ -165,6 +165,11 @@ def _is_plain(sql: str, dialect: str) -> bool:
     return is_count or isinstance(tree, exp.Column | exp.Literal | exp.Boolean | exp.Null)
 
 
+def _is_text_constant(sql: str, dialect: str) -> bool:
+    """As a column it is text. Written into a comparison it takes the other side's type, which may ignore case or padding."""
+    return expression_of(sql, dialect).unnest().is_string
+
+
 def _has_aggregate(sql: str, dialect: str) -> bool:
     return expression_of(sql, dialect).find(exp.AggFunc) is not None
 
@@ -181,10 +186,14 @@ def _resolved(sql: str, columns: dict[str, str] | None, alias: str | None, diale
             edits += [(qualifier.meta["start"], qualifier.meta["end"], TABLE)] if qualifier else []
         elif (meaning := columns.get(name_of(name, dialect))) is None:
             raise NotSimple(f"uses {name.name}, which its source does not select")
+        elif _is_text_constant(meaning, dialect):
+            raise NotSimple(f"selects the constant {name.name}, which could take another type in a shared scan")
         else:
             edits.append(((qualifier or name).meta["start"], name.meta["end"], f"({meaning})"))
     # A name that SQLGlot did not take for a column would be left to mean the table's column of that name.
     renamed = {name.lower() for name, meaning in (columns or {}).items() if _column_name(meaning, dialect) != name}
+    if renamed and expression_of(sql, dialect).find(exp.Lambda, exp.Comprehension):
+        raise NotSimple("has a lambda, whose variable could hide a column of the table")
     for token in tokens_of(sql, dialect) if renamed else ():
         is_replaced = any(start <= token.start <= end for start, end, _ in edits)
         if token.text.lower() in renamed and token.token_type != TokenType.STRING and not is_replaced:
