@@ -32,6 +32,8 @@ NOT_SHARED = [
     "select count(*) from $ having count(*) over () > 1",
     "select * from (select x as y, l from $) as t where len(list_filter(l, x -> x > y)) > 0",
     "select * from (select 'a ' as padded, a from $) as t where padded <> a",
+    "select a / b from $ where a / b2 > 1",
+    "select my_aggregate(a) from $ where b = 'my_aggregate(a)'",
     "with recursive t as (select * from $) select * from t",
 ]
 

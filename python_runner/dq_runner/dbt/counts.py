@@ -206,11 +206,16 @@ def _resolved(sql: str, columns: dict[str, str] | None, alias: str | None, diale
 def _formula(layer: _Layer, dialect: str) -> Formula:
     conditions = layer.row_conditions + layer.group_conditions
     # What is computed and never looked at could still fail, or change the number of rows, as unnest() does.
-    if not all(any(sql in condition for condition in conditions) for sql in layer.computed):
+    if not all(any(_is_part_of(sql, one, dialect) for one in conditions) for sql in layer.computed):
         raise NotSimple("selects an expression that it does not filter on")
     if layer.grain == "row":
         return Formula((Aggregate("count", None, conditions),))
     return _formula_of_values(layer, dialect) if layer.grain == "value" else _formula_of_table(layer, dialect)
+
+
+def _is_part_of(sql: str, condition: str, dialect: str) -> bool:
+    """Its text is not enough: `a / b` is no part of `a / b2 > 1`."""
+    return sql in condition and expression_of(sql, dialect) in expression_of(condition, dialect).walk()
 
 
 def _formula_of_values(layer: _Layer, dialect: str) -> Formula:
