@@ -34,6 +34,7 @@ NOT_SHARED = [
     "select * from (select 'a ' as padded, a from $) as t where padded <> a",
     "select a / b from $ where a / b2 > 1",
     "select my_aggregate(a) from $ where b = 'my_aggregate(a)'",
+    "select a from $ group by all having count(*) > 1",
     "with recursive t as (select * from $) select * from t",
 ]
 

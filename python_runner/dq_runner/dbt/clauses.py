@@ -115,6 +115,8 @@ class _Reader:
         if tokens and tokens[0].token_type == TokenType.WITH:
             tokens, known = self._after_common_tables(tokens, known)
         clauses = self._clauses(tokens)
+        if any(token.token_type == TokenType.ALL for token in clauses.get(TokenType.GROUP_BY, ())):
+            raise NotSimple("has GROUP BY ALL")
         listed = clauses[TokenType.SELECT]
         is_distinct = listed[0].token_type == TokenType.DISTINCT
         listed = listed[is_distinct:]
