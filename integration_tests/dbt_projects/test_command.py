@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from dq_runner.dbt.project import Project
+from dq_runner.dbt.settings import Settings
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.dbt_projects.support import dq_test, run_results, with_manifest
 from integration_tests.rule_cases import create
@@ -243,3 +245,11 @@ def test_the_manifest_of_another_target_is_refused(project, tested, tmp_path):
     (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "dev", "outputs": {"dev": target}}}))
     run = dq_run("test", project.folder, *with_manifest(project), "--profiles-dir", tmp_path)
     assert (run.status, "was parsed for the schema main" in run.err) == (2, True)
+
+
+def test_flags_in_the_profile_are_heeded(tmp_path, monkeypatch):
+    monkeypatch.setenv("DBT_PROFILES_DIR", str(tmp_path))
+    (tmp_path / "dbt_project.yml").write_text("{name: shop, profile: shop}")
+    (tmp_path / "profiles.yml").write_text("config: {warn_error_options: {error: [LogTestResult]}}")
+    settings = Settings(Project(tmp_path))
+    assert (settings.is_set("warn_error_options"), settings.is_set("warn_error")) == (True, False)

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.project import Project, dbt_variable, is_in_dotenv, read_yaml, target_of
+from dq_runner.dbt.project import Project, dbt_variable, is_in_dotenv, profiles_file, read_yaml, target_of
 from dq_runner.dbt.templates import JINJA_GLOBALS, NeedsDbt, StandIn, render_text, render_value
 from dq_runner.errors import DqError
 
@@ -34,9 +35,17 @@ class Settings:
             return self._project.folder / "target"
 
     def is_set(self, flag: str) -> bool:
-        """Whether one of dbt's flags is on or has a value, from the command line, a variable or dbt_project.yml."""
-        value = self._given_flag(flag) or (self._document.get("flags") or {}).get(flag)
+        """Whether one of dbt's flags is on or has a value, from the command line, a variable or the project's files."""
+        value = self._given_flag(flag) or self._declared_flags.get(flag)
         return bool(value) and str(value).lower() not in ("false", "f", "no", "n", "off", "0")
+
+    @cached_property
+    def _declared_flags(self) -> Mapping[str, Any]:
+        """Those of dbt_project.yml, or else of their older place, the `config` block of profiles.yml."""
+        flags = self._document.get("flags")
+        if not flags and (profiles := profiles_file(self._project)):
+            flags = read_yaml(profiles).get("config")
+        return flags if isinstance(flags, dict) else {}
 
     def _given_flag(self, flag: str) -> str | None:
         return self._project.options.flags.get(flag) or dbt_variable(flag)
