@@ -253,3 +253,9 @@ def test_flags_in_the_profile_are_heeded(tmp_path, monkeypatch):
     (tmp_path / "profiles.yml").write_text("config: {warn_error_options: {error: [LogTestResult]}}")
     settings = Settings(Project(tmp_path))
     assert (settings.is_set("warn_error_options"), settings.is_set("warn_error")) == (True, False)
+
+
+def test_a_retry_keeps_what_turns_a_warning_into_a_failure(project, tested):
+    strict = "{error: [LogTestResult]}"
+    dq_test(project, *with_manifest(project), "--subject", "fleeting", "--warn-error-options", strict)
+    assert json.loads((project.folder / "target/run_results.json").read_text())["args"]["warn_error_options"] == strict

@@ -49,6 +49,7 @@ def _arguments(parsed: Parsed) -> dict[str, Any]:
         "threads": project.threads,
         "selector": options.selector,
         "defer": options.defer,
+        "warn_error_options": options.flags.get("warn_error_options"),
         "defer_state": options.state and str(options.state.resolve()),
         **{name: True for name in ("store_failures", "warn_error", "favor_state") if name in options.flags},
     }
