@@ -259,3 +259,12 @@ def test_a_retry_keeps_what_turns_a_warning_into_a_failure(project, tested):
     strict = "{error: [LogTestResult]}"
     dq_test(project, *with_manifest(project), "--subject", "fleeting", "--warn-error-options", strict)
     assert json.loads((project.folder / "target/run_results.json").read_text())["args"]["warn_error_options"] == strict
+
+
+def test_the_projects_own_rule_for_storing_failures_is_left_to_dbt(project, tested, tmp_path):
+    manifest = json.loads((project.folder / "target/manifest.json").read_text())
+    own = manifest["macros"]["macro.dbt.should_store_failures"] | {"package_name": "shop"}
+    manifest["macros"]["macro.shop.should_store_failures"] = own
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    planned = dq_run("test", project.folder, "--manifest", tmp_path / "manifest.json", "--dry-run")
+    assert "named: It is left to dbt, since it is run by shop's own should_store_failures." in planned.out

@@ -29,7 +29,9 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_HOW_DBT_RUNS_A_TEST = re.compile(r"(\w+__)?(get_test_sql|get_limit_subquery_sql|statement|materialization_test_\w+)")
+_HOW_DBT_RUNS_A_TEST = re.compile(
+    r"(\w+__)?(get_test_sql|get_limit_subquery_sql|should_store_failures|statement|materialization_test_\w+)"
+)
 _STANDARD_WORDS = frozenset(
     """all and any as between by else exists filter from having in join not on or over select then union using values when where
     count sum min max avg stddev stddev_samp stddev_pop bool_and bool_or row_number rank lag lead coalesce nullif cast
