@@ -29,10 +29,10 @@ def test_a_pass_ends_the_acknowledgement_of_a_columns_finding(duck):
 def test_a_pass_on_some_rows_does_not_end_a_finding_on_the_whole_table(database):
     database.execute(DAYS, "update t set email = null where day = '2024-06-15' and place < 100")
     statuses, open_fields = [], []
-    for day, more in ((15, ()), (15, ("--where", "place >= 100")), (16, ())):
+    for day, more in ((15, ()), (15, ("--where", "place >= 50")), (15, ("--where", "place >= 100")), (16, ())):
         statuses.append(monitor(database, day, *more))
         open_fields.append(database.rows("select field_name from dv_ops.quality_open_findings"))
-    assert (statuses, open_fields) == ([1, 0, 0], [[("email",)], [("email",)], []])
+    assert (statuses, open_fields) == ([1, 1, 0, 0], [[("email",)]] * 3 + [[]])
 
 
 def test_a_filtered_monitor_has_stored_buckets_of_its_own(duck):

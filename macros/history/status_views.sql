@@ -8,6 +8,7 @@
 {% macro quality_rule_status(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
     {% set any_field = "partition by environment, subject_key, rule_id" %}
+    {% set whole_at = "max(case when coverage = 'whole' and status <> 'error' then measured_at end)" %}
     with ordered as (
         select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, coverage, last_run_at,
             row_number() over ({{ rule }}
@@ -17,7 +18,7 @@
     ), rules as (
         select environment, subject_key, max(last_run_at) as last_run_at,
             max(max(last_run_at)) over ({{ any_field }}) as any_field_run_at,
-            max(max(case when coverage = 'whole' and status <> 'error' then measured_at end)) over ({{ any_field }}) as any_field_whole_at,
+            {{ whole_at }} as whole_at, max({{ whole_at }}) over ({{ any_field }}) as any_field_whole_at,
             max(case when position = 1 then quality_run_id end) as quality_run_id,
             max(case when position = 1 then result_seq end) as result_seq,
             max(case when position = 1 then earlier_status end) as previous_status,
@@ -49,7 +50,7 @@
     left join ({{ dq.retirements(h) }}) as retired on retired.environment = rules.environment and retired.subject_key = rules.subject_key
     left join complete on complete.environment = rules.environment and complete.subject_key = rules.subject_key
         and complete.kind = case when r.rule_type in ('DBT_TEST', 'DBT_FRESHNESS') then r.rule_type else 'dq' end
-    where case when r.rule_type = 'MONITOR' and r.status in ('fail', 'warn') and r.coverage = 'whole' and r.measured_at >= rules.any_field_whole_at
+    where case when r.rule_type = 'MONITOR' and r.status in ('fail', 'warn') and rules.whole_at >= rules.any_field_whole_at
         then rules.any_field_run_at else rules.last_run_at end >= coalesce(case
         when r.status in ('pass', 'skip') then complete.measured_at
         when p.lifecycle = 'PRE_UPDATE' then complete.before_at
