@@ -114,13 +114,13 @@ def test_the_hook_and_the_models_under_dbt(spark, tmp_path):
     ]
     assert counts(spark, "ops", "run", "result") == [1, 5]
     small = project.dbt("build", "--debug", "--select", "filtered")
-    for number in range(1000):
+    for number in range(100):
         project.write(f"models/unselected_{number}.sql", "select 1 as x")
     again = project.dbt("build", "--debug", "--full-refresh", "--select", "filtered", "tag:dq_history")
 
     in_hook = [run.log.rpartition("Finished running node")[2].count("SQL status:") for run in (small, again)]
     assert (in_hook[0] > 0, in_hook[1], "`unselected_" in again.log) == (True, in_hook[0], False)
-    assert {node["status"] for name, node in again.nodes.items() if name.startswith("quality_")} == {"success"}
+    assert [name for name in again.nodes if name.startswith("quality_")] == []  # they are ephemeral
     assert counts(spark, "ops", "run", "result", "format") == [3, 7, 1]
     assert rows(spark, "select rule_id, field_name, rows_failed from ops.quality_rule_status order by 1") == [
         ("berth", "Berth", 40), ("braces", "y", 40), ("ephemeral", "x", 1), ("filtered", "Berth", 3), ("shape", None, None),

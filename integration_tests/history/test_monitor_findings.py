@@ -52,3 +52,13 @@ def test_an_acknowledgement_covers_neither_a_far_larger_change_nor_the_opposite_
     assert monitor(duck, 15) == 1
     acknowledge(duck)
     assert [monitor(duck, day) for day in (16, 17, 18)] == [0, 1, 1]
+
+
+def test_each_named_series_learns_from_its_own_buckets(duck):
+    duck.execute(DAYS)
+    statuses = [
+        monitor(duck, day, "--where", f"place < {rows}", "--series", f"first {rows}")
+        for day, rows in ((15, 200), (16, 40), (16, 200))
+    ]
+    assert statuses == [0, 0, 0]
+    assert duck.scalar("select count(distinct metric_key) from dv_ops.quality_bucket") == 2

@@ -14,6 +14,7 @@ _SHARED_WITH_GATE = {
     *("connect", "connection_env", "profiles_dir", "target", "data", "data_option", "where", "as_of", "exclude", "values"),
     *("threads", "timeout", "statement_timeout", "load_id", "run_id", "label", "started_by", "lifecycle", "explain"),
     *("persist", "history", "history_schema", "environment", "no_create_history", "strict_history", "publish"),
+    *("series", "stale_after"),
     *("format", "output", "notify", "alerts", "strict_notifications", "disposition"),
 }  # fmt: skip
 
