@@ -100,3 +100,19 @@ def test_planning_sets_no_key_that_is_not_declared(duck):
             (rule,) = host.call("read_rules", [case.rule])
             host.call("plan_scopes", subject, [rule], {}, {})
             assert (rule.keys(), subject.keys()) == (of_rules, of_subjects), name
+
+
+def test_a_limit_is_not_rounded_to_a_float_columns_type(database, tmp_path):
+    database.execute(
+        "create table t (r real, d double precision)",
+        "insert into t values (16777216, 1), (0.1234567, '0.30000000000000004'), ('NaN', 'Infinity'), (null, null)",
+    )
+    rules = (
+        hop.rule("real_below", "RANGE", "r", min="16777217"),
+        hop.rule("real_at", "RANGE", "r", min="0.1234567", max="16777216"),
+        hop.rule("real_listed", "ALLOWED_VALUES", "r", values="16777217,0.1234567,NaN"),
+        hop.rule("double_below", "RANGE", "d", min="1.00000000000000000001"),
+        hop.rule("double_above", "RANGE", "d", max="0.99999999999999999999"),
+        hop.rule("double_listed", "ALLOWED_VALUES", "d", values="1,0.30000000000000004"),
+    )
+    assert outcomes(results_of(database, tmp_path, *rules)) == [("fail", rows) for rows in (3, 1, 1, 2, 2, 1)]

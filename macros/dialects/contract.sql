@@ -26,10 +26,11 @@
 
     {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null if that does
         not fit. `wide_integer` leaves room for a sum. `is_nan` goes by a column's kind. `statistics` holds a profile's "mean",
-        and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an aggregate. -#}
+        and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an aggregate.
+        With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float. -#}
     {% do fragments.update(
         as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none, float_as_decimal=none,
-        wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
+        wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={}, prints_floats_exactly=false,
         nth_smallest=none, percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
     ) %}
 

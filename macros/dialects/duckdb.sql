@@ -11,6 +11,7 @@
         "epoch": "epoch(%s)",
         "nth_smallest": "list_sort(list(%(value)s), 'asc', 'nulls last')[%(position)s]",
         "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as varchar)"),
+        "prints_floats_exactly": true,
         "wide_integer": "cast(%s as hugeint)",
         "nanosecond_types": ["TIMESTAMP_NS"],
         "compares_other_types": true,

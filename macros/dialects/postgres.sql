@@ -10,6 +10,7 @@
         "json_text": "(%s #>> '{}')",
         "has_members": "%s is distinct from null",
         "as_decimal": "cast(%s as numeric)",
+        "prints_floats_exactly": true,
         "wide_integer": "cast(%s as numeric)",
         "as_exact": "cast(%s as numeric)",
         "float_as_decimal": "case when abs(%(value)s) < 'Infinity' then cast(cast(%(value)s as text) as numeric) end",

@@ -43,11 +43,13 @@
     {% set is_numeric = field.kind in ("integer", "decimal", "float") %}
     {% set misspelt = "[+-]?\\d+([.,' ]\\d+)+" if is_numeric else "(?!00)(\\d\\d?[-/. ]\\w{1,9}[-/. ]\\d{2,4}|\\d{4}\\.\\d\\d?\\.\\d\\d?|\\d{8})\\b.*" %}
     {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
-    {% set literals, words = [], [] %}
+    {% set literals, words, other_tests = [], [], [] %}
     {% for value in values %}
         {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
         {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
-        {% if literal is not none %}
+        {% if literal is not none and dq.float_may_round(subject, field, value | string) %}
+            {% do other_tests.append(dq.compared(subject, field, field.sql, "=", value | string)) %}
+        {% elif literal is not none %}
             {% do literals.append(literal) if field.kind not in ("integer", "decimal") or dq.can_hold(field, value | string) else none %}
         {% elif word in not_finite %}
             {% do words.append(not_finite[word]) %}
@@ -57,5 +59,6 @@
         {% endif %}
     {% endfor %}
     {% set test = (dq.exactly(subject, dq.as_text(subject, field)) if is_text else field.sql) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false" %}
-    {{ return("(" ~ test ~ " or lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ "))" if words else test) }}
+    {% do other_tests.append("lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ ")") if words else none %}
+    {{ return("(" ~ ([test] + other_tests) | join(" or ") ~ ")" if other_tests else test) }}
 {% endmacro %}

@@ -4,7 +4,11 @@
     An engine compares two decimals in one type of 38 digits, or else as floats, so the bound is first fitted to the column. -#}
 {% macro compared(subject, field, value, operator, bound) %}
     {% set literal = dq.typed_literal(subject, field, bound) %}
-    {% if literal is none or field.kind not in ("integer", "decimal") or dq.can_hold(field, bound) %}
+    {% if literal is not none and dq.float_may_round(subject, field, bound) %}
+        {#- Only the float that the bound was rounded to can be misjudged. Its text decides. -#}
+        {{ return("case when " ~ value ~ " <> " ~ literal ~ " then " ~ value ~ " " ~ operator ~ " " ~ literal
+            ~ " else " ~ dq.text_compared(subject, dict(field, sql=value), operator, bound) ~ " end") }}
+    {% elif literal is none or field.kind not in ("integer", "decimal") or dq.can_hold(field, bound) %}
         {{ return(none if literal is none else value ~ " " ~ operator ~ " " ~ literal) }}
     {% elif operator == "=" %}
         {{ return("false") }}
@@ -14,6 +18,15 @@
         {{ return(value ~ " " ~ operator ~ " " ~ dq.typed_literal(subject, field, fitted)) }}
     {% endif %}
     {{ return(value ~ " is not null" if operator.startswith("<") != fitted.startswith("-") else "false") }}
+{% endmacro %}
+
+{#- Whether the field is a float, and the number has more significant digits than that type is sure to keep. -#}
+{% macro float_may_round(subject, field, number) %}
+    {% if field.kind != "float" or not subject.dialect.prints_floats_exactly %}
+        {{ return(false) }}
+    {% endif %}
+    {% set kept = 15 if "double" in field.type | lower else 6 %}
+    {{ return(dq.decimal_text(number).replace(".", "").strip("-0") | length > kept) }}
 {% endmacro %}
 
 {#- The most digits that an integer or decimal column has (before the point, after it). Either is none if its type does not say. -#}
