@@ -116,3 +116,18 @@ def test_a_limit_is_not_rounded_to_a_float_columns_type(database, tmp_path):
         hop.rule("double_listed", "ALLOWED_VALUES", "d", values="1,0.30000000000000004"),
     )
     assert outcomes(results_of(database, tmp_path, *rules)) == [("fail", rows) for rows in (3, 1, 1, 2, 2, 1)]
+
+
+def test_a_key_is_not_rounded_to_the_other_tables_float(database, tmp_path):
+    database.execute(
+        "create table t (id bigint, price decimal(38, 20), share real)",
+        "insert into t values (9007199254740993, 1.00000000000000000001, 0.1), (9007199254740992, 0.1, 'NaN')",
+        "insert into t values (0, -100, 0), (null, null, null)",
+        "create table parents (x double precision)",
+        "insert into parents values (9007199254740992), (1), (0.1), ('-0'), (-100), ('NaN')",
+    )
+    rules = [hop.rule(name, "REFERENCES", name, to="parents", to_field="x") for name in ("id", "price", "share")]
+    rules.append(hop.rule("keys", "RECONCILE", "id", to="parents", to_field="x", compare="keys"))
+    results = results_of(database, tmp_path, *rules)
+    assert outcomes(results)[:3] == [("fail", 1), ("fail", 1), ("pass", 0)]
+    assert results["keys"]["value"] == 6  # The odd id and the null here; 1, 0.1, -100 and NaN there.

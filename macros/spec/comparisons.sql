@@ -57,14 +57,18 @@
     {% if not wanted %}
         {{ return(value ~ " " ~ operator ~ " " ~ limit) }}
     {% endif %}
-    {% set digits = sql.binary_order % ("regexp_replace(replace(regexp_replace(regexp_replace(" ~ text
-        ~ ", '[eE].*', ''), '^[^1-9]+', ''), '.', ''), '[0 ]+$', '')") %}
+    {% set digits = sql.binary_order % dq.bare_digits(text) %}
     {% set by_size = {"<": ">", ">": "<"}.get(operator[0], "=") ~ operator[1:] if plain.startswith("-") else operator %}
     {#- On the other side of a power of ten, 999... lies below 1 and 100... above 9. -#}
     {% set across = {"1": ("9", "<"), "9": ("1", ">")}.get(wanted[0]) %}
     {{ return("case when " ~ value ~ " <> " ~ limit ~ " then " ~ value ~ " " ~ operator ~ " " ~ limit
         ~ (" when " ~ digits ~ " like '" ~ across[0] ~ "%' then " ~ (by_size[0] == across[1]) | lower if across else "")
         ~ " else " ~ digits ~ " " ~ by_size ~ " '" ~ wanted ~ "' end") }}
+{% endmacro %}
+
+{#- SQL for the digits of a number's text, without its sign, point, exponent and outer zeros. -#}
+{% macro bare_digits(text) %}
+    {{ return("regexp_replace(replace(regexp_replace(regexp_replace(" ~ text ~ ", '[eE].*', ''), '^[^1-9]+', ''), '.', ''), '[0 ]+$', '')") }}
 {% endmacro %}
 
 {#- Two fields' values in forms that are equal when the values are. Numbers go by their value and times by their instant, where a
@@ -75,11 +79,21 @@
         {{ return((dq.in_utc(subject, own), dq.in_utc(other, theirs))) }}
     {% elif kinds.issubset(["integer", "decimal"]) and not sql.as_exact and dq.share_no_decimal_type(own, theirs) %}
         {{ return((dq.shortest_digits(subject, own), dq.shortest_digits(other, theirs))) }}
+    {% elif "float" in kinds and kinds.issubset(["integer", "decimal", "float"]) and own.type != theirs.type and sql.prints_floats_exactly %}
+        {{ return((dq.number_as_key(subject, own), dq.number_as_key(other, theirs))) }}
     {% elif kinds.issubset(["integer", "decimal", "float"]) or kinds.issubset(["date", "timestamp"])
         or (kinds | length == 1 and own.kind != "json" and (own.kind != "other" or own.type == theirs.type)) %}
         {{ return((dq.as_key(subject, own), dq.as_key(other, theirs))) }}
     {% endif %}
     {{ return((sql.exact_text % dq.as_text(subject, own), sql.exact_text % dq.as_text(other, theirs))) }}
+{% endmacro %}
+
+{#- A number as a text that equals another's only if both print as the same decimal. An engine would compare a float with any
+    other number as floats, which makes neighbouring keys equal. So the text holds the nearest double, and then all the digits.
+    Adding 0 turns -0 into 0. -#}
+{% macro number_as_key(subject, field) %}
+    {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
+    {{ return("(" ~ sql.as_text % (sql.as_double % text ~ " + 0") ~ " || ' ' || " ~ dq.bare_digits(text) ~ ")") }}
 {% endmacro %}
 
 {% macro in_utc(subject, field) %}
