@@ -246,3 +246,15 @@ def test_a_faulty_url_is_refused_without_its_password(address, tmp_path):
     hop.record(tmp_path, "t", FILLED)
     done = dq_run("measure", tmp_path, "--connect", address)
     assert (done.status, "Connection default" in done.err, "hu" in done.err) == (2, True, False)
+
+
+def test_another_tables_database_that_is_not_there_is_told_of(postgres, tmp_path):
+    postgres.execute("create table t as select 1 as a")
+    known = {"type": "references", "field": "a", "to": "other.public.t"}
+    table = {"name": "t", "quality": [{"id": "known", "type": "custom", "engine": "dq", "implementation": known}]}
+    document = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
+    document["schema"] = [table]
+    (tmp_path / "shop.yaml").write_text(yaml.safe_dump(document))
+    assert measured(tmp_path / "shop.yaml", *postgres.arguments).json["notices"] == [
+        "odcs/shop/t: this connection has no database other, so its default database was read."
+    ]

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from dq_runner import api
+from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.macro_host.macros import Macros
 from dq_runner.readers.formats import read_all
@@ -126,7 +127,8 @@ def test_generated_sql_is_each_engines_own(tmp_path):
     entries = yaml.safe_load(written.read_text())["sources"][0]["tables"][0]["data_tests"][0]["dq.rules"]["arguments"]
 
     def mark(engine):
-        return Macros(None, [engine]).read_rules(entries["rules"])[0]["p"]["condition"].partition("net kg")[2][0]
+        rules = Macros(engine_named(engine)).read_rules(entries["rules"])
+        return rules[0]["parameters"]["condition"].partition("net kg")[2][0]
 
     engines = [
         path.stem for path in (ROOT / "macros/dialects").iterdir() if f"{path.stem}__dialect(" in path.read_text()

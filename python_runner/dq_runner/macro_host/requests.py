@@ -10,6 +10,7 @@ from dq_runner.errors import DqError
 from dq_runner.macro_host.host import MacroHost
 from dq_runner.macro_host.sql_guard import guarded
 from dq_runner.macro_host.translate import has_foreign_sql, translated
+from dq_runner.readers.contracts import mapped_table
 from dq_runner.rules import ForeignSql, Rule, Subject
 
 
@@ -43,10 +44,17 @@ def _within_reach(
     typed = [name.partition(".")[0].strip('"') for name in foreign.table_names.values() if name.count(".") == 2]
     reachable = {name.lower() for name in (*databases, *typed, *foreign.given_databases)}
     subject = replace(subject, sql=replace(foreign, reachable_databases=frozenset(reachable)))
-    if not subject.database or subject.database.lower() in reachable:
-        return subject
-    notice = f"{subject.key}: this connection has no database {subject.database}, so its default database was read."
-    return replace(subject, database=None, notices=(notice,) if is_ambiguous or len(databases) > 1 else ())
+    others = [to for rule in subject.rules if isinstance(to := rule.parameters.get("to"), str) and '"' not in to]
+    named = [mapped_table(to.split("."), foreign.table_names).database for to in others]
+    is_own_absent = subject.database is not None and subject.database.lower() not in reachable
+    if is_own_absent and (is_ambiguous or len(databases) > 1):
+        named.insert(0, subject.database)
+    notices = tuple(
+        f"{subject.key}: this connection has no database {name}, so its default database was read."
+        for name in dict.fromkeys(named)
+        if name and name.lower() not in reachable
+    )
+    return replace(subject, database=None if is_own_absent else subject.database, notices=subject.notices + notices)
 
 
 def rules_by_key(rules: Sequence[Rule]) -> dict[str, Rule]:
