@@ -27,7 +27,7 @@ def write_run_results(parsed: Parsed, outcomes: Sequence[Outcome], started_at: d
             "invocation_started_at": _stamp(started_at),
             "env": {},
         },
-        "results": [outcome.dbt_result or _result(outcome, started_at, now) for outcome in outcomes],
+        "results": [outcome.dbt_result or _result(outcome, started_at, now, version) for outcome in outcomes],
         "elapsed_time": (now - started_at).total_seconds(),
         "args": _arguments(parsed),
     }
@@ -57,8 +57,10 @@ def _arguments(parsed: Parsed) -> dict[str, Any]:
     return json.loads(json.dumps(always | {name: value for name, value in stated.items() if value}, default=str))  # type: ignore[no-any-return]
 
 
-def _result(outcome: Outcome, started_at: datetime, now: datetime) -> dict[str, Any]:
-    failures, message = 0 if outcome.status == "pass" else outcome.failures, outcome.message
+def _result(outcome: Outcome, started_at: datetime, now: datetime, version: str) -> dict[str, Any]:
+    failures, message = outcome.failures, outcome.message
+    if outcome.status == "pass":  # only dbt 2 tells how many failures lay within the thresholds
+        failures = 0 if version.startswith("1.") else failures or 0
     if outcome.status in ("fail", "warn"):
         threshold = outcome.test["config"]["error_if" if outcome.status == "fail" else "warn_if"]
         message = f"Got {failures} result{'s' * (failures != 1)}, configured to {outcome.status} if {threshold}"
