@@ -108,8 +108,3 @@
         {% do dq.run_statement("alter table " ~ log ~ " drop if exists " ~ batch | join(", ")) %}
     {% endfor %}
 {% endmacro %}
-
-{#- The dialect's `keeps_log`, for the time when dbt parses a model and no dialect may be asked yet. -#}
-{% macro history_is_log() %}
-    {{ return(target.type == "spark") }}
-{% endmacro %}
