@@ -5,6 +5,7 @@ A case names the columns and rows of its own table, a rule, and the expected res
 
 import json
 from dataclasses import dataclass
+from datetime import date
 
 ANY = object()
 
@@ -355,6 +356,8 @@ def literal(value):
         return value
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
+    if type(value) is date:
+        return f"date '{value}'"
     return "null" if value is None else str(value)
 
 

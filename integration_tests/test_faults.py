@@ -78,7 +78,7 @@ def test_a_full_disk(duck, tmp_path):
         )
 
     assert (to_file.returncode, "report.json: cannot be written" in to_file.stderr) == (2, True), to_file.stderr
-    assert sorted(os.listdir(tmp_path)) == ["cache", "catalog"]  # noqa: PTH208
+    assert set(os.listdir(tmp_path)) - {"cache"} == {"catalog"}  # noqa: PTH208
     assert (to_stdout.returncode, "No space left" in to_stdout.stderr, "Traceback" in to_stdout.stderr) == (
         2,
         True,

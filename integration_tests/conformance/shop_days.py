@@ -2,8 +2,6 @@
 
 from datetime import date, timedelta
 
-from integration_tests.rule_cases import Sql
-
 COLUMNS = "ordered_on date, id bigint, store varchar(20), cents bigint, email varchar(40), is_gift boolean"
 STORES = {"north": 40, "south": 30, "east": 18, "west": 12}
 LAST_DAY = date(2024, 6, 14)
@@ -23,7 +21,7 @@ def day_of_orders(random, day, usual_rows, first_id=0):
     expected = usual_rows * (0.5 if day.weekday() > 4 else 1)
     return [
         (
-            Sql(f"date '{day}'"),
+            day,
             first_id + number,
             random.choices(list(STORES), STORES.values())[0],
             int(random.lognormvariate(8, 1)),

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from integration_tests.conformance.shop_days import COLUMNS, DAMAGE, LAST_DAY, day_of_orders, orders
-from integration_tests.rule_cases import Sql, create
+from integration_tests.rule_cases import create
 from tests import hop
 from tests.support import dq_run
 
@@ -66,7 +66,7 @@ def test_history_spares_old_buckets_and_keeps_an_incident_out_until_it_is_accept
 def test_deltas_and_anomalies_take_a_time_field_and_segments(database, tmp_path):
     stores = [(store, number) for store in ("east", "west") for number in range(5)]
     rows = [
-        (Sql(f"date '{LAST_DAY - timedelta(ago)}'"), 1, store, 100 + number, None, False)
+        (LAST_DAY - timedelta(ago), 1, store, 100 + number, None, False)
         for ago in range(23)
         for store, number in stores
     ]
