@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from integration_tests.conformance.cases import IDS, as_dbt_test, cases_for_dbt,
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.dbt_projects import random_tests
 from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST, dq_test, on_dbt, run_results
+from integration_tests.rule_cases import check
 from tests.support import dq_run
 
 pytestmark = pytest.mark.slow
@@ -26,8 +28,32 @@ def test_the_rule_cases(duck, tmp_path, version):
 
     assert f"{len(cases)} in dbt" in run.err
     results = run.results
+    # On the older DuckDB of dbt 2 a condition that raises ends its node, so the message is DuckDB's.
+    raising = ("condition that raises", "filter that raises") if version == "2" else ()
+    for name in raising:
+        check(replace(cases.pop(name), says="Could not convert string"), results[IDS[name]], count_rows=None)
     for name in cases:
         check_on(duck, name, results[IDS[name]])
+
+
+def test_a_filtered_condition_is_judged_on_its_own_rows_by_the_older_duckdb_of_dbt_2(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck))
+    duck.execute("create table numbers as select n, n % 3 as part, (n * 7) % 10 as digit from range(10000) as t (n)")
+    parts = range(3)
+    project.sources(
+        {
+            "numbers": [
+                generic(f"part_{part}", "dq.row_condition", {"where": f"part = {part}"}, condition="digit < n % 7")
+                for part in parts
+            ]
+        }
+    )
+
+    run = project.dbt("test")
+
+    assert [run.outcome(f"part_{part}") for part in parts] == [
+        ("fail", sum(n * 7 % 10 >= n % 7 for n in range(part, 10000, 3))) for part in parts
+    ]
 
 
 def outcomes(project):

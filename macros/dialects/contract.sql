@@ -64,7 +64,11 @@
     {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in
         the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one state of it under
         the runner. `pause` lets a dbt node wait. -#}
-    {% do fragments.update(catches_errors=false, tells_causes=false, null_on_error=none, reads_one_snapshot=false, pause=none) %}
+    {% do fragments.update(catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none) %}
+
+    {#- `null_on_error` makes an expression null where it would raise. It is used on rows only if the query
+        `null_on_error_is_sound` gives 1. -#}
+    {% do fragments.update(null_on_error=none, null_on_error_is_sound="select 1") %}
 
     {#- Queries of the engine's catalog, which can only make a plan faster. -#}
     {% do fragments.update(large_tables=none, few_values=none, enforced_keys=none) %}

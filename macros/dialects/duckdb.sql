@@ -1,3 +1,4 @@
+{#- Before DuckDB 2.0, try() inside a CASE or a filter can give another row's value, so it is not used on rows there. -#}
 {% macro duckdb__dialect() %}
     {{ return({
         "binary_order": '(%s collate "binary")',
@@ -19,6 +20,7 @@
         "type_synonyms": dq.postgres__dialect().type_synonyms,
         "pause": "select sleep_ms(cast(1000 * %s as bigint))",
         "null_on_error": "try(%s)",
+        "null_on_error_is_sound": "select cast(not regexp_matches(version(), '^v[01][.]') as integer)",
         "samples": ["%(table)s tablesample bernoulli(%(percent)s percent) repeatable (%(seed)s)"],
         "item_count": "json_array_length(%s)",
         "distinct_item_count": "len(list_distinct(cast(json_extract(%s, '$[*]') as varchar[])))",

@@ -55,13 +55,23 @@
             {{ return("coalesce((" ~ dq.windows_within(checked.tokens, rule.filter) ~ "), false)") }}
         {% endif %}
     {% elif subject.dialect.null_on_error and dq_try is not defined
-        and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", "")) %}
+        and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", ""))
+        and dq.can_catch_errors_by_row() %}
         {% set caught = subject.dialect.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
         {% do rule.faults.append(("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null") %}
         {{ return("coalesce(" ~ caught ~ ", false)") }}
     {% endif %}
     {% do rule.update(may_raise=true) %}
     {{ return(is_true) }}
+{% endmacro %}
+
+{#- Whether this version of the engine can be trusted with `null_on_error` on the rows of a table. It is asked once. -#}
+{% macro can_catch_errors_by_row() %}
+    {% set memory = dq.memory() %}
+    {% if "catches_errors_by_row" not in memory %}
+        {% do memory.update(catches_errors_by_row=dq.statement_rows(dq.dialect().null_on_error_is_sound)[0][0] == 1) %}
+    {% endif %}
+    {{ return(memory.catches_errors_by_row) }}
 {% endmacro %}
 
 {#- A condition whose windows do not reach across a row filter, which becomes the first key of each partition.
