@@ -7,11 +7,12 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from functools import cache
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template, __version__, nodes
-from jinja2.compiler import CodeGenerator, Frame
+from jinja2.compiler import CodeGenerator, Frame, MacroRef
 
 from dq_runner.macro_host.cache import SHIPPED, remembered, store
 
@@ -25,7 +26,28 @@ def _returned(node: nodes.Node) -> nodes.Expr | None:
 
 
 class _Generator(CodeGenerator):
-    """Writes `return(x)` as Python's own, where dbt raises an exception, and calls a function without looking it over."""
+    """Writes plain Python for what the macros do most: `return(x)`, calling a macro, and reading a key of a mapping."""
+
+    def macro_def(self, macro_ref: MacroRef, frame: Frame) -> None:
+        """A function, in place of Jinja's object that matches arguments to parameters on every call."""
+        names = [argument.name for argument in macro_ref.node.args]
+        is_plain = not (macro_ref.accesses_caller or macro_ref.accesses_kwargs or macro_ref.accesses_varargs)
+        if is_plain and isinstance(macro_ref.node, nodes.Macro) and not any(map(iskeyword, names)):
+            self.write(f"lambda {''.join(f'{name}=missing, ' for name in names)}*, _run=macro: _run({', '.join(names)})")
+        else:
+            super().macro_def(macro_ref, frame)
+
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        """Jinja looks for an attribute and then for a key. The way that will succeed is mostly known here."""
+        key, is_macro = node.attr, isinstance(node.node, nodes.Name) and node.node.name == "dq"
+        if is_macro or key in _DICT_ATTRIBUTES:
+            self.write("(getattr(_owner := ")
+            self.visit(node.node, frame)
+            self.write(f", {key!r}, None) or environment.getattr(_owner, {key!r}))")
+        else:
+            self.write(f"(_owner[{key!r}] if type(_owner := ")
+            self.visit(node.node, frame)
+            self.write(f") is dict and {key!r} in _owner else environment.getattr(_owner, {key!r}))")
 
     def _write_return(self, node: nodes.Node, frame: Frame) -> bool:
         if (value := _returned(node)) is not None:
@@ -71,12 +93,6 @@ class _Generator(CodeGenerator):
 
 class _Environment(Environment):
     code_generator_class = _Generator
-
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        """Jinja's answer, without an AttributeError on the way to each key of a mapping."""
-        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
-            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
-        return super().getattr(obj, attribute)
 
 
 _ENVIRONMENT = _Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
