@@ -27,10 +27,12 @@ test: setup
 	@sh .ci/ensure-browser
 	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
 
-# Spark, the stand-ins for other warehouses, other versions of dbt, large data and installs.
+# Spark, MariaDB, the warehouses, other versions of dbt, large data and installs.
 test-slow: setup
 	@sh .ci/ensure-postgres
 	@sh .ci/ensure-java
+	@sh .ci/ensure-mariadb
+	@sh .ci/ensure-warehouses
 	@sh .ci/ensure-dbt
 	$(PYTEST) -m slow $(PYTEST_ARGS)
 
@@ -46,6 +48,6 @@ lint: setup
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml --output-file constraints.txt
 
-# Writes the reference of commands and rule parameters from the code.
+# Writes the reference of commands, rule parameters and engines' gaps from the code.
 docs: setup
 	$(BIN)/python docs/write_reference.py

@@ -1,8 +1,10 @@
-"""Writes the reference of commands and of rule parameters from the code: `make docs`."""
+"""Writes the reference of commands, rule parameters and engines' gaps from the code: `make docs`."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +105,27 @@ def parameters_page() -> Iterator[str]:
             yield f"| `{key}` | {takes} | {shown(declared['defaults'].get(key))} |"
 
 
-PAGES: dict[str, Callable[[], Iterator[str]]] = {"commands.md": commands_page, "rule-parameters.md": parameters_page}
+def engines_page() -> Iterator[str]:
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    engines = import_module("integration_tests.engines").ENGINES
+    yield "# What is tested on each engine\n"
+    yield "One suite of tests runs on every engine. `make docs` writes this page from what the tests declare."
+    yield "[Warehouses](warehouses.md) says what an emulator or a stand-in can show.\n"
+    yield "| Engine | The suite runs on |\n|---|---|"
+    for name, kind in engines.items():
+        yield f"| {name} | {kind.tested_on} |"
+    yield "\nA test that needs one of these is left out on that engine. Some are limits of dq, and others of the engine or the test."
+    yield "\n| Engine | Gap | Why |\n|---|---|---|"
+    for name, kind in engines.items():
+        for feature, reason in sorted(kind.gaps.items()):
+            yield f"| {name} | {feature} | {reason} |"
+
+
+PAGES: dict[str, Callable[[], Iterator[str]]] = {
+    "commands.md": commands_page,
+    "rule-parameters.md": parameters_page,
+    "engine-gaps.md": engines_page,
+}
 
 
 def text_of(page: str) -> str:

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 import pytest
 
 from integration_tests import engines
+from integration_tests.engines import servers
+from integration_tests.engines.mysql import mysql_server
 from integration_tests.engines.spark import start as start_spark
 
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
@@ -22,6 +24,30 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def postgres_port():
     with engines.postgres_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def mysql_port():
+    with mysql_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def trino_port():
+    with servers.trino_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def snowflake_port():
+    with servers.snowflake_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def bigquery_port():
+    with servers.bigquery_server() as port:
         yield port
 
 

@@ -61,6 +61,7 @@ TEN = [*range(1, 9), None, None]
 ON = "state = 'on'"
 SWITCHED = [(1, "on"), (8, "on"), (9, "off"), (None, "off"), (1, "off"), (7, None)]
 PARENTS = "create table parents as select * from (values (1, 'a', 10.10), (2, 'b', 20.20), (null, 'c', null)) as t (id, code, amount)"
+PARENT_ROWS = [(1, "a", "10.10"), (2, "b", "20.20"), (None, "c", None)]
 ODD_NAMES = '"portCode" integer, "order" integer, "net kg" integer, "a""b" integer'
 ODD_ROWS = [(1, 1, 1, 1), (1, 1, 1, 1), (None, None, None, None)]
 CASELESS = "x text collate nocase"
@@ -115,9 +116,9 @@ ROW_CASES = {
     "fraction on integers": Case(INT, [1, 2], rule("range", min=1.5), "fail", 1, 2),
     "beyond a double's digits": Case("x bigint", [2**53, 2**53 + 1], rule("range", max=str(2**53)), "fail", 1, 2),
     "single float at its bound": Case("x real", [0.1], rule("range", min=0.1, max=0.1), "pass", 0, 1, needs=("single floats",)),
-    "NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2),
-    "NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2),
-    "NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2),
+    "NaN, min": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1), "fail", 1, 2, needs=("NaN",)),
+    "NaN, max": Case(DOUBLE, [2.0, NAN, None], rule("range", max=9), "fail", 1, 2, needs=("NaN",)),
+    "NaN, both": Case(DOUBLE, [2.0, NAN, None], rule("range", min=1, max=9), "fail", 1, 2, needs=("NaN",)),
     "numeric NaN": Case("x numeric", [2, Sql("'NaN'")], rule("range", min=1), "fail", 1, 2, needs=("numeric NaN",)),
     "numbers in text": Case(TEXT, ["9", " 10 ", "11", "ten", "", "1e999", "NaN"], rule("range", min=1, max=10), "fail", 5, 7),
     "dates in text": Case(TEXT, ["2024-02-01", "2024-02-01 10:00", "2023-12-31", "31.01.2020", "n/a", "2024-13-01"], rule("range", min="2024-01-01"), "fail", 4, 6, says="not a date like"),
@@ -147,7 +148,7 @@ ROW_CASES = {
     "unknown fails": Case(PAIR, [(1, 5), (5, 1), (1, None)], table_rule("row_condition", condition="y > x"), "fail", 2, 3),
     "condition leaves nulls out": Case(INT, [1, -1, None], rule("row_condition", condition="x > 0", null_allowed=True), "fail", 1, 2),
     "condition with a comment": Case(INT, [1, -1], table_rule("row_condition", condition="x > 0 -- it's; (fine"), "fail", 1, 2),
-    "condition with a subquery": Case(INT, [1, 5], table_rule("row_condition", condition="x in (select id from parents)"), "fail", 1, 2),
+    "condition with a subquery": Case(INT, [1, 5], table_rule("row_condition", condition="x in (select id from parents)"), "fail", 1, 2, needs=("bare names",)),
     "condition with a window": Case(INT, [1, 2, 4], table_rule("row_condition", condition="x = row_number() over (order by x)"), "fail", 1, 3),
     "a window ends at the filter": Case(
         "x integer, state varchar(9)", [(7, "on"), (7, "off"), (8, "on"), (8, "on")],
@@ -156,11 +157,11 @@ ROW_CASES = {
     "windows without a partition end there too": Case(
         "x integer, state varchar(9)", [(1, "on"), (0, "off"), (2, "on"), (9, None)],
         table_rule("row_condition", where=ON, condition="x = row_number() over (order by x) and count(*) over () = 2 "
-                   "and 3 in (select count(*) over () from parents)"), "pass", 0, 2,
+                   "and 3 in (select count(*) over () from parents)"), "pass", 0, 2, needs=("bare names", "nested queries"),
     ),
     "forbidden NaN and infinity": Case(
         "x double precision", [1, Sql("cast('NaN' as double precision)"), Sql("cast('-Infinity' as double precision)"), -1],
-        rule("allowed_values", forbidden=["NaN", "-inf", "N/A", "-1"]), "fail", 3, 4,
+        rule("allowed_values", forbidden=["NaN", "-inf", "N/A", "-1"]), "fail", 3, 4, needs=("NaN",),
     ),
     "filter guards the condition": Case(
         "x varchar(9), state varchar(9)", [("1", "on"), ("-1", "on"), ("no", "off")],
@@ -206,7 +207,7 @@ METRIC_CASES = {
     "percentile": Case(INT, [*range(1, 12)], rule("statistic", statistic="percentile", percentile=0.9, max=9), "fail", None, 11, 10),
     "count": Case(INT, TEN, table_rule("statistic", statistic="count", must_be={"not_equal_to": 10}), "fail", None, 10, 10),
     "statistic of nothing": Case(INT, [None], rule("statistic", statistic="sum", min=0), "fail", None, 0, None, "too few values"),
-    "statistic of NaN": Case(DOUBLE, [1, NAN], rule("statistic", statistic="mean", min=0), "fail", None, 2),
+    "statistic of NaN": Case(DOUBLE, [1, NAN], rule("statistic", statistic="mean", min=0), "fail", None, 2, needs=("NaN",)),
     "latest date": Case(DATE, ["2024-01-31"], rule("statistic", statistic="max", min="2024-02-01"), "fail", None, 1, "2024-01-31"),
     "table condition": Case(PAIR, [(1, 2), (3, 4)], table_rule("table_condition", condition="sum(x) < sum(y)"), "pass", None, 2, True),
     "unknown table condition": Case(INT, [], table_rule("table_condition", condition="sum(x) >= 0"), "fail", None, 0, False),
@@ -265,7 +266,15 @@ FILTER_CASES = {
         (rule("max_distinct", max=2), "pass", None, 2, 2),
         (rule("statistic", statistic="median", max=4), "fail", None, 2, 4.5),
         (table_rule("table_condition", condition="sum(x) = 9"), "pass", None, 2, True),
-        (assertion("with a as (select * from ${schemaTable} t) select * from a where x > 5"), "fail", 1),
+        (
+            assertion("with a as (select * from ${schemaTable} t) select * from a where x > 5"),
+            "fail",
+            1,
+            ANY,
+            ANY,
+            "",
+            ("nested queries",),
+        ),
         (table_rule("reconcile", to="parents", to_where="id is not null"), "pass", None, 2, 0),
     ]
 }

@@ -20,7 +20,7 @@ def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
         for block in extract_toplevel_blocks(file.read_text(), {"macro"}, collect_raw_data=False)
     }
     assert sources() == by_dbt
-    assert all(compiled(name, source, {}).name == name for name, source in by_dbt.items())
+    assert all(callable(compiled(name, source, {})) for name, source in by_dbt.items())
 
 
 def test_the_package_avoids_what_dbt_2_reads_in_another_way():

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from dq_runner.generate.nodes import inert_entry
 from integration_tests.dbt_project import generic
-from integration_tests.engines.stand_ins import StandIn
 from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, check
 from tests import hop
 
@@ -34,8 +33,8 @@ def write_catalog(folder, cases):
 
 def check_on(database, name, result):
     case = CASES[name]
-    if isinstance(database, StandIn):
-        # A stand-in's errors are in DuckDB's words, and Snowflake gives names in upper case.
+    if database.is_emulated:
+        # Its errors are in DuckDB's words, and Snowflake gives names in upper case.
         case = replace(case, says="" if name in ERROR_CASES else case.says.lower())
         result = result | {"message": result["message"].lower()}
     check(case, result, lambda query: len(database.native_rows(query)))

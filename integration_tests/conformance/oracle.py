@@ -55,7 +55,7 @@ TYPES = {
     "long decimal": ColumnType("decimal(38, 2)", "number", around("12345678901234567.89", "1e30", step="0.01")),
     "fine decimal": ColumnType("decimal(38, 18)", "number", around(1, "0.1", -10, step="1e-18")),
     "double": ColumnType("double precision", "number", ["0.1", "0.2", "-0.3", "0.3", "1000.5", "0.30000000000000004", "0"]),
-    "infinite": ColumnType("double precision", "number", ["Infinity", "-Infinity", "NaN", "1.5", "-2"]),
+    "infinite": ColumnType("double precision", "number", ["Infinity", "-Infinity", "NaN", "1.5", "-2"], ("NaN",)),
     "digits": ColumnType("varchar(60)", "text number", [*around(2**53, "-1", "0.1", step="1e-20"), "1e2", "0", "0100.0"]),
     "json number": ColumnType("json", "text number", around(2**53, "-1", "0.1", step="1e-20"), ("json members",), ".v"),
     "date": ColumnType("date", "time", [date(2024, 3, day) for day in (9, 10, 11)]),

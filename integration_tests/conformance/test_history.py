@@ -29,8 +29,10 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
         *create(
             "t", "id integer, big integer, x integer", [(0, 2147483647, 0), (1, 2147483647, None), (2, 2147483647, 2)]
         ),
-        "comment on table t is 'Ours'",
     )
+    publishing = ["--publish"] * ("publishing" not in database.gaps)
+    if publishing:
+        database.execute("comment on table t is 'Ours'")
     hop.record(
         tmp_path,
         "t",
@@ -54,7 +56,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     assert findings == [("present", True, MARKS)]
     assert (first.status, gate("second", "PRE_UPDATE").status) == (1, 0)
     database.execute("insert into t values (3, 2147483647, 3)")
-    third = gate("third", "POST_UPDATE", "--publish").results["present"]
+    third = gate("third", "POST_UPDATE", *publishing).results["present"]
     assert (third["status"], third["scope"], third["evaluated_rows"]) == ("pass", "increment", 1)
 
     shown = browse.show_run(history, "first")
@@ -66,27 +68,29 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     times.append(datetime.fromisoformat(shown.started_at).replace(tzinfo=None))
     assert [before < time < datetime.now(UTC).replace(tzinfo=None) for time in times] == [True] * 4
     # A pass on an increment does not end the finding on the whole table.
-    assert database.comment_on("t").startswith("Ours\ndq: fail, score 66.67, ")
+    assert not publishing or database.comment_on("t").startswith("Ours\ndq: fail, score 66.67, ")
     compared = database.rows("select pre_status, post_status, rows_added from dv_ops.quality_load_comparison")
     assert compared == [("fail", "pass", 1)]
     ((source, dimensions, rows_passed),) = database.rows(
         "select data_source, job_dimension_result, rule_rows_passed from dv_ops.quality_dataplex_export "
         "where data_quality_job_id = 'first' and rule_name = 'present'"
     )
-    dimensions = json.loads(dimensions) if isinstance(dimensions, str) else dimensions
-    assert (source["table_id"], dimensions["COMPLETENESS"]["passed"], rows_passed) == ("t", False, 2)
+    source, dimensions = (json.loads(one) if isinstance(one, str) else one for one in (source, dimensions))
+    assert (source["table_id"].lower(), dimensions["COMPLETENESS"]["passed"], rows_passed) == ("t", False, 2)
 
     with history.open() as opened:  # what the console asks
         assert opened.call("history_stamp")[0] == 3
         overall = [(row["status"], row["rules"]) for row in opened.call("standing") if row["level"] == "overall"]
         assert overall == [("fail", 3)]
 
+    if "pruning" in database.gaps:
+        return
     database.execute("drop table t", *create("t", "id integer, big integer, x integer", [(0, 1, 1)]))
     fourth = gate("fourth", "AD_HOC")
     with history.open(writable=True) as opened:
         subject = fourth.json["subjects"][0]["key"]
         note = {"environment": "default", "subject_key": subject, "notified_at": "2020-01-01 00:00:00"}
-        note |= {"field_name": "x", "coverage": "whole"}
+        note |= {"field_name": fourth.results["ratio"]["field"], "coverage": "whole"}
         told = [note | {"rule_id": name, "notification_seq": n} for n, name in enumerate(("ratio", "other"))]
         opened.call("append_history", "quality_notification", told)
     assert browse.prune(history, None, 1, None, remove=True) == 3
@@ -187,7 +191,7 @@ def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     assert [run(lifecycle="PRE_UPDATE")[0], run(lifecycle="POST_UPDATE")[0]] == [False, True]
 
 
-@pytest.mark.needs("row updates")
+@pytest.mark.needs("row updates", "many runs")
 def test_rows_behind_the_watermark_keep_their_finding_open(database, tmp_path):
     fill(database, 0)
     database.execute("alter table t add id integer", "insert into t values (1, 1)")
@@ -208,7 +212,7 @@ def test_rows_behind_the_watermark_keep_their_finding_open(database, tmp_path):
     assert run("update t set x = 3 where id = 3", field=None) == ("pass", True, 0)
 
 
-@pytest.mark.needs("row updates")
+@pytest.mark.needs("history tables", "many runs")
 def test_acknowledgements(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"), hop.rule("rows", "MIN_ROW_COUNT"))
     history, finding = history_of(database), Finding("present")
@@ -238,7 +242,7 @@ def test_acknowledgements(database, tmp_path):
     assert [gate(nulls) for nulls in (0, 1)] == [(0, "pass"), (1, "fail")]
 
 
-@pytest.mark.needs("many runs")
+@pytest.mark.needs("quick statuses", "quick history")
 def test_trust_in_a_named_series_and_after_retirement(database, tmp_path):
     database.execute("create table t as select cast(null as int) as x")
     gone = hop.record(tmp_path, "gone", hop.rule("present", "NOT_NULL", "x"), table="t")

@@ -93,6 +93,7 @@ def test_other_metrics_and_bad_settings(database, tmp_path):
     } | dict.fromkeys([*bad, "no-limit"], ("error", None))
 
 
+@pytest.mark.needs("quick history")
 def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ANOMALY", deviations="3", minChange="0", seasonality="none"))
     fill(database, 100)

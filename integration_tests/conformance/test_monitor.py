@@ -20,7 +20,7 @@ def monitored(database, *more, as_of=NEXT_DAY):
 
 
 def told(results):
-    return [(one["status"], one["field"], one["metric"], one["segment"]) for one in results]
+    return [(one["status"], one["field"] and one["field"].lower(), one["metric"], one["segment"]) for one in results]
 
 
 def add(database, rows):
@@ -41,7 +41,7 @@ def test_each_incident_is_one_finding_that_names_its_cause(database):
     assert results[1]["message"].lower().startswith("store east has no rows on 14 june 2024; it usually has 1")
 
 
-@pytest.mark.needs("history")
+@pytest.mark.needs("history", "quick history")
 def test_history_spares_old_buckets_and_keeps_an_incident_out_until_it_is_accepted(database):
     random, keep = Random(3), ("--table", "orders", "--persist", "--history", database.url or "SHOP")
     database.execute(*create("orders", COLUMNS, orders(random, 400, days=15)))
@@ -87,7 +87,7 @@ def test_deltas_and_anomalies_take_a_time_field_and_segments(database, tmp_path)
     )
 
 
-@pytest.mark.needs("history", "row updates")
+@pytest.mark.needs("history", "row updates", "many runs")
 def test_a_segment_is_compared_with_its_own_earlier_runs(database, tmp_path):
     database.execute("create table t as select 'a' as part from generate_series(1, 100) union all select 'b'")
     hop.record(tmp_path, "t", hop.rule("parts", "ROW_COUNT_DELTA", group_by="part", max_change="10%"))

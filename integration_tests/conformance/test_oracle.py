@@ -7,7 +7,6 @@ import pytest
 
 from integration_tests.conformance import oracle
 from integration_tests.conformance.cases import as_hop_rule
-from integration_tests.engines.stand_ins import StandIn
 from tests import hop
 
 KIN = {
@@ -44,8 +43,8 @@ def random_table(random, type_name, name):
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_every_rule_on_every_type_agrees_with_the_oracle(seed, database, tmp_path):
-    if isinstance(database, StandIn):
-        pytest.skip("a stand-in has DuckDB's types and arithmetic, not its warehouse's")
+    if database.is_emulated:
+        pytest.skip("an emulator or a stand-in has DuckDB's types and arithmetic, not its warehouse's")
     if database.is_slow and seed > 1:
         pytest.skip("one seed is enough where each query takes so long")
     random, tables, expected = Random(seed), {}, {}

@@ -15,7 +15,7 @@ from tests.support import dq_run
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 
 
-@pytest.mark.needs("json")
+@pytest.mark.needs("json", "rare types")
 def test_any_column_type_survives(database):
     columns = "j json, a integer[], b boolean, u uuid, y bytea, i interval, d date, z timestamptz, f double precision"
     filled = ('{"a": 1}', Sql("array[1, 2]"), True, UUID, "abc", "1 day", "2024-01-31", "2024-01-31 01:00:00+01", NAN)
@@ -29,7 +29,7 @@ def test_any_column_type_survives(database):
     assert [field.get("min") for field in profile] == [None] * 6 + ["2024-01-31", "2024-01-31 00:00:00", None]
 
 
-@pytest.mark.needs("history")
+@pytest.mark.needs("history", "quick history")
 def test_figures_and_what_stays_out_of_history(database, tmp_path):
     rows = [(1, "b", "s1"), (2, "b", "s2"), (6, "Abc", "s3"), (None, "", "s4"), (None, None, "s5")]
     database.execute(*create("t", "n integer, word varchar(9), secret_code varchar(9)", rows))
@@ -44,7 +44,7 @@ def test_figures_and_what_stays_out_of_history(database, tmp_path):
         1, 1, 3, "", "b", 0, 3, [["b", 2], ["", 1], ["Abc", 1]],
     ]  # fmt: skip
     assert database.rows(
-        "select field_name, exact_distinct_count, max_value, top_values_json from dv_ops.quality_profile_field order by 1"
+        "select lower(field_name), exact_distinct_count, max_value, top_values_json from dv_ops.quality_profile_field order by 1"
     ) == [
         ("n", 3, "6", None),
         ("word", 3, None, None),
@@ -66,8 +66,9 @@ def test_each_common_kind_of_column(database):
     database.execute(MIXED)
     given = options(database, {"persist": False}, table="mixed", profile=api.ProfileOptions(full=True, values=True))
     (subject,) = api.measure([], given).subjects
+    flag = "integer" if "booleans" in database.gaps else "boolean"
     assert [(field["kind"], field["nulls"], field["distinct"]) for field in subject.profile] == [
-        ("integer", 0, 2000), ("integer", 0, 4), ("integer", 1, 1999), ("text", 0, 3), ("boolean", 0, 2), ("float", 0, 2000),
+        ("integer", 0, 2000), ("integer", 0, 4), ("integer", 1, 1999), ("text", 0, 3), (flag, 0, 2), ("float", 0, 2000),
         ("timestamptz", 0, 2000),
     ]  # fmt: skip
     assert (subject.profile[0]["mean"], subject.profile[5]["max"]) == (999.5, "999.5")

@@ -59,6 +59,7 @@ def test_a_case_under_the_runner(name, loaded, by_runner):
     check_on(loaded, name, by_runner[IDS[name]])
 
 
+@pytest.mark.needs("dbt")
 @pytest.mark.parametrize("name", EVERY_CASE)
 def test_a_case_under_dbt(name, loaded, by_dbt):
     if name not in cases_under_dbt(loaded):
@@ -71,6 +72,7 @@ def test_the_runner_measured_each_case_and_wrote_nothing(loaded, by_runner):
     assert_nothing_was_written(loaded)
 
 
+@pytest.mark.needs("dbt")
 def test_dbt_measured_each_case_and_wrote_nothing(loaded, by_dbt):
     assert len(by_dbt) == len(cases_under_dbt(loaded))
     assert_nothing_was_written(loaded)

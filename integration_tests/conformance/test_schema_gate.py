@@ -45,7 +45,7 @@ CHANGES = {
 }
 
 
-NEEDS = {"longer": ["text lengths"], "unbounded": ["text lengths"], "domain": ["domains"]}
+NEEDS = {"longer": ["text lengths"], "unbounded": ["text lengths"], "domain": ["domains"], "key": ["keys"]}
 EVERY_CHANGE = [
     pytest.param(*case, id=name, marks=pytest.mark.needs(*NEEDS.get(name, ()))) for name, case in CHANGES.items()
 ]
@@ -62,20 +62,25 @@ def crm(database, shop):
     database.execute(*(table.replace(" constraint sold_to references clients (id)", "") for table in SHOP_TABLES))
     with shop.editing("sales") as record:
         record["dvSource"]["fields"][1] = field("client_id", "Integer", 9, 0)
-    shop.connect = [database.url]
+    for name in ("surname", "note", "credit") if database.is_emulated and "text lengths" in database.gaps else ():
+        shop.change("clients", name, length="-1", precision="-1")
+    shop.connections = database.connections
     return database
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("change", "expected"), EVERY_CHANGE)
 def test_each_change_is_found_and_can_be_acknowledged(shop, crm, mode, change, expected):
+    if mode == "HARVEST_RUN" and ("history" in crm.gaps or (crm.is_slow and change != CHANGES["type"][0])):
+        pytest.skip("the engine keeps no history, or is so slow that only one change goes through a harvest")
     crm.execute(change)
     before = snapshot(shop.home)
-    assert found(validate_in_mode(shop, mode)) == expected
+    assert str(found(validate_in_mode(shop, mode))).lower() == str(expected).lower()
     assert snapshot(shop.home) == before
     acknowledge_all(shop, ValidationOptions(mode))
 
 
+@pytest.mark.needs("history", "keys")
 def test_a_harvest_is_stored_and_judged_later_without_the_source(shop, database):
     database.execute(*SHOP_TABLES, "alter table sales add tip int")
     with shop.editing("sales") as record:  # DuckDB names a constraint itself

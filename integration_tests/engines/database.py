@@ -28,6 +28,20 @@ FEATURES = {
         "single floats",
     ),
     *("struct members", "time of day", "text lengths", "domains", "row updates", "constraints"),
+    *(
+        "dbt",
+        "NaN",
+        "booleans",
+        "keys",
+        "history tables",
+        "bare names",
+        "publishing",
+        "rare types",
+        "quick statuses",
+        "pruning",
+        "quick history",
+        "nested queries",
+    ),
 }
 """What a test can name in `@pytest.mark.needs(...)`, and an engine in its `gaps`."""
 
@@ -43,6 +57,9 @@ class Database:
     gaps: ClassVar[dict[str, str]] = {}
     """The features that the engine lacks, each with the reason. A test that needs one is skipped."""
     is_slow: ClassVar[bool] = False
+    tested_on: ClassVar[str] = "a real server"
+    is_emulated: ClassVar[bool] = False
+    """Whether it is DuckDB inside, with DuckDB's types and arithmetic."""
 
     @classmethod
     def empty(cls, folder, fixture):
@@ -111,7 +128,7 @@ class DatabaseInProcess(Database):
     is_slow = True
 
     def __post_init__(self):
-        profile = {"target": "SHOP", "outputs": {"SHOP": self.target}}
+        profile = {"target": "SHOP", "outputs": {"SHOP": self.target, "CRM": dict(self.target)}}
         (self.folder / "profiles.yml").write_text(yaml.safe_dump({"shop": profile}))
 
     @property

@@ -10,6 +10,7 @@ from integration_tests.engines.database import Database
 
 class DuckDB(Database):
     engine = "duckdb"
+    tested_on = "the real library"
     gaps = {
         "numeric NaN": "DuckDB's decimals have no NaN",
         "text lengths": "DuckDB does not keep the length of a varchar",

@@ -78,8 +78,10 @@ class Spark(DatabaseInProcess):
     session: object
 
     engine = "spark"
+    tested_on = "a real local session"
     gaps = {
         "many runs": "storing a run or reading a status takes Spark many seconds, so this test would take minutes",
+        "quick statuses": "reading a status takes Spark many seconds",
         "own SQL in UTC": "a time in the user's own SQL is in the zone of Spark's session",
         "schema gate": "the schema gate does not read Spark",
         "split with files": "on Spark, split reads and writes only tables",

@@ -1,49 +1,58 @@
-"""dbt adapters that stand in for warehouses which no test can reach.
+"""dbt adapters that stand in for Databricks and Redshift, which have no emulator.
 
 Each parses a statement with SQLGlot in its warehouse's dialect, has DuckDB run the translation, and answers in the shape of the
 real adapter. That checks syntax, dispatch and dq's logic. It cannot show what the real service accepts.
 """
 
+import multiprocessing
+import os
 import re
+import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import duckdb
 import sqlglot
-from dbt.adapters.base import AdapterPlugin, BaseRelation, available
+from dbt.adapters.base import AdapterPlugin, BaseRelation
 from dbt.adapters.contracts.connection import AdapterResponse, Credentials
-from dbt.adapters.contracts.relation import Policy
 from dbt.adapters.sql import SQLAdapter, SQLConnectionManager
 from dbt_common.exceptions import DbtDatabaseError
 from sqlglot import exp
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
+from integration_tests.engines import servers, spark
 from integration_tests.engines.database import DatabaseInProcess
+from integration_tests.engines.warehouses import NO_MEMBERS, NO_SAMPLES, WAREHOUSE_GAPS
 
-ENGINES = ("snowflake", "bigquery", "databricks", "redshift", "trino")
+ENGINES = ("databricks", "redshift")
 PARENTS = {"redshift": ["postgres"], "databricks": ["spark"]}
 TYPES = {  # DuckDB's type, and what the driver of each engine says for it
-    "VARCHAR": (2, "STRING", "string", 1043, "varchar(40)"),
-    "BOOLEAN": (13, "BOOLEAN", "boolean", 16, "boolean"),
-    "INTEGER|BIGINT|HUGEINT": (0, "INT64", "bigint", 20, "bigint"),
-    "DECIMAL.*": (0, "NUMERIC", "decimal(20,2)", 1700, "decimal(20, 2)"),
-    "FLOAT": (1, "FLOAT64", "float", 700, "real"),
-    "DOUBLE": (1, "FLOAT64", "double", 701, "double"),
-    "DATE": (3, "DATE", "date", 1082, "date"),
-    "TIME": (12, "TIME", "time", 1083, "time(3)"),
-    "TIMESTAMP": (8, "DATETIME", "timestamp_ntz", 1114, "timestamp(3)"),
-    "TIMESTAMP WITH TIME ZONE": (7, "TIMESTAMP", "timestamp", 1184, "timestamp(3) with time zone"),
-    "JSON": (5, "JSON", "variant", 4000, "json"),
-    ".*": (10, "ARRAY<STRING>", "array<string>", 4000, "array(varchar)"),
+    "VARCHAR": ("string", 1043),
+    "BOOLEAN": ("boolean", 16),
+    "INTEGER|BIGINT|HUGEINT": ("bigint", 20),
+    "DECIMAL.*": ("decimal(20,2)", 1700),
+    "FLOAT": ("float", 700),
+    "DOUBLE": ("double", 701),
+    "DATE": ("date", 1082),
+    "TIME": ("time", 1083),
+    "TIMESTAMP": ("timestamp_ntz", 1114),
+    "TIMESTAMP WITH TIME ZONE": ("timestamp", 1184),
+    "JSON": ("variant", 4000),
+    ".*": ("array<string>", 4000),
+}
+CATALOG = {  # where the warehouse describes itself, and where DuckDB does
+    "show schemas": "select schema_name from information_schema.schemata",
+    "svv_columns": "information_schema.columns",
+    "full_data_type": "data_type",
 }
 FUNCTIONS = [  # those that SQLGlot leaves as they are, by their manuals
-    "nan() as 'nan'::double",
+    "current_catalog() as 'memory'",
     "btrim(text, marks) as trim(text, marks)",
     "json_serialize(value) as value::varchar",
     "timestamp_micros(n) as make_timestamptz(n)",
-    "farm_fingerprint(text) as (hash(text) >> 1)::bigint",
 ]
 
 
@@ -60,7 +69,6 @@ class Warehouse:
             self.database.execute(f"create macro {definition}")
 
     def translated(self, statement):
-        self.statements.append(statement)
         try:
             (tree,) = sqlglot.parse(statement, dialect=self.engine)
             if isinstance(tree, exp.Command):
@@ -68,8 +76,6 @@ class Warehouse:
         except sqlglot.errors.SqlglotError as error:
             self.unparsed.append((statement, str(error)))
             raise
-        if self.engine == "snowflake":
-            tree = normalize_identifiers(tree, dialect="snowflake")
         return tree.transform(self.in_duckdb, copy=False).sql("duckdb", unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
     def in_duckdb(self, node):
@@ -81,24 +87,33 @@ class Warehouse:
         if isinstance(node, exp.Collate) and node.expression.name in ("", "case_sensitive"):
             text = node.this.transform(self.in_duckdb)
             return exp.paren(exp.Collate(this=exp.paren(text), expression=exp.to_identifier("binary", quoted=True)))
+        if isinstance(node, exp.Cast) and node.to.sql("redshift") == "SUPER":
+            return exp.Anonymous(this="to_json", expressions=[node.this])
+        if isinstance(node, exp.Anonymous) and node.name.lower() == "object":
+            node.set("this", "json_object")
+        if isinstance(node, exp.Mul) and node.right.sql().upper() == "INTERVAL '1' MICROSECOND":
+            return exp.Anonymous(this="to_microseconds", expressions=[node.left.transform(self.in_duckdb)])
         if isinstance(node, exp.TableSample):
             node.set("method", exp.var("bernoulli"))
         return node
 
     def run(self, statement):
         """The rows, and the columns as a cursor describes them."""
+        self.statements.append(statement)
         if statement.startswith(("describe table ", "show catalogs")):  # DuckDB has no padded text, and one catalog
             return [], []
         query = statement.removeprefix("describe query ")
+        for own, duckdbs in CATALOG.items():
+            query = query.replace(own, duckdbs)
         with self.database.cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'")
             cursor.execute(self.translated(query))
-            columns = [self.column(n, name, str(kind)) for n, (name, kind, *_) in enumerate(cursor.description)]
-            return (cursor.fetchall() if query == statement else [(*one[:2], None) for one in columns]), columns
+            columns = [self.column(name, str(kind)) for name, kind, *_ in cursor.description]
+            return (
+                cursor.fetchall() if not statement.startswith("describe") else [(*one[:2], None) for one in columns]
+            ), columns
 
-    def column(self, position, name, kind):
-        if self.engine in ("bigquery", "trino") and re.search(r"[(']|^\d", name):
-            name = f"f{position}_"
+    def column(self, name, kind):
         code = next(codes for pattern, codes in TYPES.items() if re.fullmatch(pattern, kind))[
             ENGINES.index(self.engine)
         ]
@@ -152,29 +167,18 @@ def install(engine, folder):
 
     @dataclass(frozen=True, eq=False, repr=False)
     class Relation(BaseRelation):
-        quote_character: str = "`" if engine in ("bigquery", "databricks") else '"'
-        quote_policy: Policy = field(default_factory=lambda: Policy(*[engine != "snowflake"] * 3))
+        quote_character: str = "`" if engine == "databricks" else '"'
 
     class Adapter(SQLAdapter):
         ConnectionManager = Connections
         date_function = classmethod(lambda cls: "now()")
         list_relations_without_caching = list_schemas = lambda self, place: []
 
-    class WithoutCursor(Adapter):
-        @available
-        def add_query(self, *arguments, **named):
-            raise NotImplementedError("`add_query` is not implemented for this adapter!")
-
-        @available
-        def get_column_schema_from_query(self, sql):
-            return [SimpleNamespace(name=name, data_type=kind) for name, kind, *_ in WAREHOUSES[engine].run(sql)[1]]
-
     Adapter.Relation = Relation
     (folder / "dbt_project.yml").write_text(f"name: dbt_{engine}\nversion: 1.0.0\nconfig-version: 2\n")
     module = sys.modules[f"dbt.adapters.{engine}"] = ModuleType(engine)
     sys.modules[f"dbt.adapters.{engine}.__version__"] = SimpleNamespace(version="1.10.0")
-    adapter = WithoutCursor if engine == "bigquery" else Adapter
-    module.Plugin = AdapterPlugin(adapter, Login, str(folder), PARENTS.get(engine), f"dbt_{engine}")
+    module.Plugin = AdapterPlugin(Adapter, Login, str(folder), PARENTS.get(engine), f"dbt_{engine}")
     return WAREHOUSES[engine]
 
 
@@ -182,10 +186,11 @@ def install(engine, folder):
 class StandIn(DatabaseInProcess):
     warehouse: Warehouse
 
-    gaps = {
-        "history": "dq keeps no history on this warehouse",
-        "split": "split does not work on this warehouse",
-        "schema gate": "the schema gate does not read this warehouse",
+    tested_on = "a stand-in"
+    is_emulated = True
+    gaps = WAREHOUSE_GAPS | {
+        "publishing": "the stand-in has no catalog of comments",
+        "text lengths": "the stand-in keeps no lengths of text",
         "long decimals": "the stand-in describes every decimal alike",
         "blank padding": "the stand-in has no padded text",
         "numeric NaN": "the stand-in's decimals have no NaN",
@@ -206,32 +211,18 @@ class StandIn(DatabaseInProcess):
     def native_rows(self, query):
         return self.warehouse.run(query)[0]
 
+    @contextmanager
+    def recording(self):
+        self.warehouse.statements = []
+        yield self.warehouse.statements
+
 
 NOT_TRANSLATED = "SQLGlot does not translate this warehouse's functions for it"
-NO_MEMBERS = "dq does not reach into a column's members on this warehouse"
-NO_SAMPLES = "dq takes no sample on this warehouse"
-
-
-class Snowflake(StandIn):
-    engine = "snowflake"
-    gaps = StandIn.gaps | {
-        "single floats": "Snowflake has only doubles",
-        "json members": NOT_TRANSLATED,
-        "struct members": NOT_TRANSLATED,
-    }
-
-
-class BigQuery(StandIn):
-    engine = "bigquery"
-    gaps = StandIn.gaps | {
-        "single floats": "BigQuery has only doubles",
-        "json members": NOT_TRANSLATED,
-        "struct members": NOT_TRANSLATED,
-    }
 
 
 class Databricks(StandIn):
     engine = "databricks"
+    tested_on = "a stand-in; the rule cases also on Spark 3.5"
     gaps = StandIn.gaps | {
         "time of day": "Databricks has no type for a time of day",
         "json members": NOT_TRANSLATED,
@@ -244,9 +235,39 @@ class Redshift(StandIn):
     gaps = StandIn.gaps | {"json members": NO_MEMBERS, "struct members": NO_MEMBERS, "samples": NO_SAMPLES}
 
 
-class Trino(StandIn):
-    engine = "trino"
-    gaps = Redshift.gaps | {"collations": "Trino has no collations"}
+class OlderSpark:
+    """Takes the place of a `Warehouse`, and has Spark 3.5 run each statement as it is."""
+
+    def __init__(self, link):
+        self.link, self.lock = link, threading.Lock()
+
+    def run(self, statement):
+        with self.lock:
+            self.link.send(statement)
+            answer = self.link.recv()
+        if isinstance(answer, str):
+            raise duckdb.Error(answer)
+        return answer
+
+    sql = run
 
 
-KINDS = (Snowflake, BigQuery, Databricks, Redshift, Trino)
+@contextmanager
+def databricks_on_spark(folder):
+    """The stand-in for Databricks, on the Spark that Databricks 16.4 LTS is built on."""
+    python, (ours, theirs) = servers.installed("spark-3.5") / "bin/python", multiprocessing.Pipe()
+    command = [python, "-P", Path(__file__).with_name("run_spark.py"), str(theirs.fileno())]
+    variables = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": str(python)}
+    with subprocess.Popen(command, cwd=folder, env=variables, pass_fds=[theirs.fileno()]):
+        theirs.close()
+        try:
+            ours.send(spark.SETTINGS | {"spark.sql.ansi.enabled": "true"})
+            install("databricks", folder)
+            WAREHOUSES["databricks"] = warehouse = OlderSpark(ours)
+            target = {"type": "databricks", "database": "spark_catalog", "schema": "default", "threads": 1}
+            yield Databricks(None, target, folder, warehouse)
+        finally:
+            ours.send(None)
+
+
+KINDS = (Databricks, Redshift)

@@ -1,5 +1,5 @@
 {#- BigQuery's timestamp is an instant, and its datetime has no zone. A table's alias hides a column of the same name.
-    Its TABLESAMPLE takes no seed, so a sample goes by each row's hash. -#}
+    Its TABLESAMPLE takes no seed, so a sample goes by each row's hash. It cannot sleep, but any query takes a moment and this one is free. -#}
 {% macro bigquery__dialect() %}
     {{ return({
         "name_mark": "`",
@@ -30,7 +30,7 @@
         "from_zone": "timestamp(%(value)s, %(zone)s)",
         "seconds": "interval %s second",
         "days_between": "date_diff(%s, %s, day)",
-        "types": {"timestamp": "datetime"},
+        "types": {"text": "string", "double": "float64", "bigint": "int64", "boolean": "bool", "timestamp": "datetime"},
         "groups_expressions": false,
         "has_nameless_columns": true,
         "samples": ["%(table)s where abs(mod(farm_fingerprint('%(seed)s' || to_json_string(%(alias)s)), 1000000)) < %(percent)s * 10000"],
@@ -38,6 +38,17 @@
         "text_as_json": "parse_json(%s)",
         "item_count": "array_length(json_query_array(%s))",
         "text_list": "array(select dq_item from unnest([%s]) as dq_item with offset as dq_place where dq_item is not null order by dq_place)",
+        "as_integer": "cast(%s as int64)",
+        "correlation": "equality",
+        "has_cursor": false,
+        "pause": "select %s",
+        "history": "log",
+        "log_options": " cluster by log_table, subject_key",
+        "plus_seconds": "datetime_add(%(moment)s, interval %(seconds)s second)",
+        "text_part": "split(%(text)s, %(separator)s)[safe_ordinal(%(number)s)]",
+        "struct": ("struct(%s)", "%(value)s as %(name)s"),
+        "json_object": ("json_object(%s)", "'%(name)s', (%(value)s)"),
+        "json_map": "parse_json('{' || string_agg(to_json_string(%(name)s) || ':' || to_json_string(%(value)s), ',') || '}')",
     }) }}
 {% endmacro %}
 
@@ -60,7 +71,18 @@
     {{ return(columns.values() | list) }}
 {% endmacro %}
 
-{#- The adapter has no cursor. -#}
-{% macro bigquery__fetch(query, timeout) %}
-    {{ return({"rows": adapter.execute(query, fetch=true)[1].rows | map("list") | list}) }}
+{#- A session has no dataset of its own, and a view no project. So a name that lacks them gets the target's. -#}
+{% macro bigquery__unambiguous_name(parts) %}
+    {% set login = adapter.config.credentials %}
+    {{ return(parts if parts[0].startswith("__dbt__cte__") else [login.database, login.schema][:3 - parts | length] + parts) }}
+{% endmacro %}
+
+{% macro bigquery__has_schema(place) %}
+    {{ return(adapter.check_schema_exists(place.database or adapter.config.credentials.database, place.schema)) }}
+{% endmacro %}
+
+{#- Each dataset has its own INFORMATION_SCHEMA. -#}
+{% macro bigquery__listed_columns(place, prefix) %}
+    {{ return(dq.statement_rows("select table_name, column_name from " ~ dq.history_prefix(place) ~ "INFORMATION_SCHEMA.COLUMNS where table_name like "
+        ~ dq.literal(prefix ~ "%")) if dq.has_schema(place) else []) }}
 {% endmacro %}

@@ -31,13 +31,13 @@
     {% do fragments.update(
         as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none, float_as_decimal=none,
         wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={}, prints_floats_exactly=false,
-        nth_smallest=none, percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
+        as_integer="cast(%s as bigint)", nth_smallest=none, percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
     ) %}
 
-    {#- Times. An `instant` has a zone and a `moment` has none. -#}
+    {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, unless a dialect gives it. -#}
     {% do fragments.update(
         now="current_timestamp", instant="timestamp with time zone '%s'", moment="timestamp '%s'", nanosecond_types=[],
-        as_instant="cast(%s as timestamp with time zone)",
+        as_instant="cast(%s as timestamp with time zone)", in_utc=none,
         in_zone="(%(value)s at time zone %(zone)s)", from_zone="(%(value)s at time zone %(zone)s)",
         seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
     ) %}
@@ -51,33 +51,56 @@
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
-        `samples` are tried in turn. `groups_expressions` is false where grouping sets take only columns.
+        `samples` are tried in turn. `grouping_sets` may be none, and `groups_expressions` is false where they take only columns.
         `sorts_in_scan` is false where an aggregate that sorts would make the whole scan serial.
         `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and false to go by text.
-        `trusts_keys` is true if the planner relies on declared keys that are not enforced. -#}
+        `trusts_keys` is true if the planner relies on declared keys that are not enforced. `correlation` says by which conditions
+        a subquery may refer to the query around it, wherever it stands: "any", "equality" or none. -#}
     {% do fragments.update(
         as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
         grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true, compares_other_types=false,
-        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none, random="random()",
+        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none, random="random()", correlation="any",
+    ) %}
+
+    {#- For an engine with loose types. `ambiguous_marks` is {mark: advice} for what users' SQL may not hold, as its meaning goes by
+        the server's settings. `text_key` stands for a text of any length in a grouping or a join. `printable_float` is a float in a
+        type that prints all of it. `boolean_integer` is the integer type that stands for boolean. `is_no_date` is true of a value
+        such as 0000-00-00. `instant_at_offset` is for literals that take no offset. `keeps_order` ends a subquery whose ORDER BY
+        would otherwise be dropped. With `hashes_texts`, `row_hash` is given each column's text. -#}
+    {% do fragments.update(
+        ambiguous_marks={}, text_key=none, printable_float=none, boolean_integer=none, is_no_date=none, instant_at_offset=none,
+        keeps_order=none, hashes_texts=false,
     ) %}
 
     {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in
         the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one state of it under
-        the runner. `pause` lets a dbt node wait. -#}
-    {% do fragments.update(catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none) %}
+        the runner. `pause` lets a dbt node wait. `has_cursor` is false if the dbt adapter shows none, and `first_line` goes
+        before each statement. -#}
+    {% do fragments.update(catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="") %}
 
     {#- `null_on_error` makes an expression null where it would raise. It is used on rows only if the query
         `null_on_error_is_sound` gives 1. -#}
     {% do fragments.update(null_on_error=none, null_on_error_is_sound="select 1") %}
 
-    {#- Queries of the engine's catalog, which can only make a plan faster. -#}
-    {% do fragments.update(large_tables=none, few_values=none, enforced_keys=none) %}
-
-    {#- History needs `begin_history`, or else `keeps_log` and the operations of spark_history.sql. `history_index` is the
-        statement that indexes results, and `for_long_statements` sets the planner up for the console's overview. -#}
+    {#- The engine's catalog. The three queries can only make a plan faster. -#}
     {% do fragments.update(
-        begin_history=none, keeps_log=false, history_index=none, for_long_statements=none, comment_of=none,
-        json_rows=none, json_cell=none, struct=none, json_object=none, json_map=none,
+        current_database="current_database()", has_catalog_in_each_database=false, drop_schema="drop schema %s cascade",
+        large_tables=none, few_values=none, enforced_keys=none,
+    ) %}
+
+    {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log", which needs
+        no transactions. `history_index` is the statement that indexes results, `log_options` ends the one that creates a log, and
+        `for_long_statements` sets the planner up for the console's overview. -#}
+    {% do fragments.update(
+        history=none, begin_history=none, json_rows=none, json_cell=none, history_index=none, log_options="",
+        for_long_statements=none, comment_of=none,
+    ) %}
+
+    {#- For history's views. `struct` and `json_object` are (the whole, a member), and `json_map` is an aggregate.
+        `text_part` counts from 1. -#}
+    {% do fragments.update(
+        struct=none, json_object=none, json_map=none, text_part="split_part(%(text)s, %(separator)s, %(number)s)",
+        plus_seconds="(%(moment)s + %(seconds)s * interval '1' second)",
     ) %}
     {{ return(fragments) }}
 {% endmacro %}
@@ -89,7 +112,7 @@
         {% set sql = dict(dq.default_fragments(), **adapter.dispatch("dialect", "dq")()) %}
         {% do sql.update(
             float_as_text=sql.float_as_text or "regexp_replace(" ~ sql.as_text ~ ", '[.]0$', '')",
-            in_utc=dq.fill(sql.in_zone, {"value": "%s", "zone": "'UTC'"}),
+            in_utc=sql.in_utc or dq.fill(sql.in_zone, {"value": "%s", "zone": "'UTC'"}),
         ) %}
         {% do memory.update(dialect=sql) %}
     {% endif %}
@@ -100,7 +123,7 @@
     {% set engine = adapter.type() %}
     {% do exceptions.raise_compiler_error(
         "dq has no dialect for " ~ engine ~ ". Define " ~ engine ~ "__dialect, " ~ engine ~ "__matches and "
-        ~ engine ~ "__describe (and " ~ engine ~ "__fetch, if its adapter has no cursor) in your project, after the model of dq's "
+        ~ engine ~ "__describe in your project, after the model of dq's "
         ~ "macros/dialects/trino.sql, and put your project first in the dispatch order for dq."
     ) %}
 {% endmacro %}
@@ -158,15 +181,32 @@
     {{ return(parts) }}
 {% endmacro %}
 
-{#- A query for the table and the column name of each column of the tables at `place` whose names start with `prefix`. -#}
-{% macro stored_columns_query(place, prefix) %}
-    {{ return(adapter.dispatch("stored_columns_query", "dq")(place, prefix)) }}
+{#- Whether the schema of a `place` exists. -#}
+{% macro has_schema(place) %}
+    {% set place = dict(place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none) %}
+    {{ return(adapter.dispatch("has_schema", "dq")(place)) }}
 {% endmacro %}
 
-{% macro default__stored_columns_query(place, prefix) %}
-    select table_name, column_name from information_schema.columns
-    where table_catalog = {{ dq.literal(place.database) if place.database else "current_database()" }}
-      and table_schema = {{ dq.literal(place.schema) }} and table_name like {{ dq.literal(prefix ~ "%") }}
+{% macro default__has_schema(place) %}
+    {{ return(dq.statement_rows("select 1 from " ~ dq.catalog_view(place, "schemata", "catalog_name")
+        ~ " and schema_name = " ~ dq.literal(place.schema)) | length > 0) }}
+{% endmacro %}
+
+{#- (table, column) for each column of the tables and views at `place` whose names start with `prefix`. -#}
+{% macro listed_columns(place, prefix) %}
+    {{ return(adapter.dispatch("listed_columns", "dq")(place, prefix)) }}
+{% endmacro %}
+
+{% macro default__listed_columns(place, prefix) %}
+    {{ return(dq.statement_rows("select table_name, column_name from " ~ dq.catalog_view(place, "columns", "table_catalog")
+        ~ " and table_schema = " ~ dq.literal(place.schema) ~ " and table_name like " ~ dq.literal(prefix ~ "%"))) }}
+{% endmacro %}
+
+{#- A view of information_schema, with the start of a WHERE that keeps it to the place's database. -#}
+{% macro catalog_view(place, view, database_column) %}
+    {% set sql = dq.dialect() %}
+    {{ return((dq.identifier(place.database) ~ "." if place.database and sql.has_catalog_in_each_database else "") ~ "information_schema." ~ view
+        ~ " where " ~ database_column ~ " = " ~ (dq.literal(place.database) if place.database else sql.current_database)) }}
 {% endmacro %}
 
 {#- [(a table's comment, what goes before and after a new one to set it)]; empty if there is no such table. -#}
@@ -175,9 +215,13 @@
 {% endmacro %}
 
 {% macro default__table_comment(name) %}
+    {% if not dq.dialect().comment_of %}
+        {% do exceptions.raise_compiler_error("dq writes no comments on " ~ adapter.type() ~ ". Turn publishing off, and read quality_subject_status.") %}
+    {% endif %}
     {% set database, schema, table = ([none, none] + dq.name_parts(name))[-3:] %}
     {% for kind, comment in dq.statement_rows(dq.fill(dq.dialect().comment_of, {
-        "name": dq.literal(name), "database": dq.literal(database), "schema": dq.literal(schema), "table": dq.literal(table),
+        "catalog": dq.identifier(database) ~ "." if database else "", "name": dq.literal(name), "database": dq.literal(database),
+        "schema": dq.literal(schema), "table": dq.literal(table),
     })) %}
         {{ return([(comment, ("comment on " ~ kind ~ " " ~ name ~ " is ", ""))]) }}
     {% endfor %}

@@ -1,6 +1,13 @@
-{#- dbt takes Spark's macros for the rest. A SQL warehouse calls no Java, and has no dynamic partitions for history's log. -#}
+{#- dbt takes Spark's macros for the rest. A SQL warehouse calls no Java, so a node waits by asking for nothing in particular.
+    Its tables are Delta's, which can be appended to, updated and deleted from. -#}
 {% macro databricks__dialect() %}
     {{ return(dict(
-        dq.spark__dialect(), instant="timestamp '%s'", pause=none, pattern_trial=none, keeps_log=false, tells_causes=false, trusts_keys=true,
+        dq.spark__dialect(), instant="timestamp '%s'", pause="select %s", pattern_trial=none, tells_causes=false, trusts_keys=true,
+        history="log", has_catalog_in_each_database=true, current_database="current_catalog()",
     )) }}
+{% endmacro %}
+
+{#- Unity Catalog keeps the names of schemas in lower case. -#}
+{% macro databricks__listed_columns(place, prefix) %}
+    {{ return(dq.default__listed_columns(dict(place, schema=place.schema | lower), prefix)) }}
 {% endmacro %}

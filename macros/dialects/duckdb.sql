@@ -37,12 +37,13 @@
         "row_hash": "hash(%s)",
         "renames_first_column": true,
         "tells_causes": true,
+        "history": "tables",
         "begin_history": "begin",
         "json_rows": "(select unnest(from_json(%s, '[[\"VARCHAR\"]]')) as dq_row) as dq_rows",
         "json_cell": "dq_row[%s + 1]",
-        "struct": ("struct_pack(%s)", '"%s" := %s'),
-        "json_object": "json_object(%s)",
-        "json_map": "json_group_object(%s, %s)",
+        "struct": ("struct_pack(%s)", '"%(name)s" := %(value)s'),
+        "json_object": ("json_object(%s)", "'%(name)s', %(value)s"),
+        "json_map": "json_group_object(%(name)s, %(value)s)",
         "comment_of": "select kind, comment from (select 'table' as kind, database_name, schema_name, table_name as name, comment "
             ~ "from duckdb_tables() union all select 'view', database_name, schema_name, view_name, comment from duckdb_views()) "
             ~ "where (lower(database_name), lower(schema_name), lower(name)) = (lower(coalesce(%(database)s, current_database())), "

@@ -53,15 +53,16 @@
         "types": {"text": "text", "double": "double precision", "timestamp": "timestamp"},
         "renames_first_column": true,
         "tells_causes": true,
+        "history": "tables",
         "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")
             ~ "select pg_advisory_xact_lock(hashtext('dq history'))",
         "history_index": "create index on %s (subject_key, measured_at)",
         "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; set local enable_nestloop = off; set local work_mem = '64MB'",
         "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",
         "json_cell": "(dq_row ->> %s)",
-        "struct": ("jsonb_build_object(%s)", "'%s', %s"),
-        "json_object": "jsonb_build_object(%s)",
-        "json_map": "jsonb_object_agg(%s, %s)",
+        "struct": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
+        "json_object": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
+        "json_map": "jsonb_object_agg(%(name)s, %(value)s)",
         "comment_of": "select case relkind when 'v' then 'view' when 'm' then 'materialized view' when 'f' then 'foreign table' "
             ~ "else 'table' end, obj_description(oid, 'pg_class') from pg_class where oid = to_regclass(%(name)s)",
     }) }}
@@ -212,13 +213,16 @@
 {% endmacro %}
 
 {#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
-{% macro postgres__stored_columns_query(place, prefix) %}
+{% macro postgres__listed_columns(place, prefix) %}
     {% if place.database and place.database != dq.statement_rows("select current_database()")[0][0] %}
         {% do exceptions.raise_compiler_error("dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches "
             ~ "only its own database. Remove the var, and use `dq-run --persist --history URL`.") %}
     {% endif %}
-    select c.relname, a.attname from pg_catalog.pg_class as c
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    where n.nspname = {{ dq.literal(place.schema) }} and c.relname like {{ dq.literal(prefix ~ "%") }} and c.relkind in ('r', 'p', 'v', 'f')
+    {% set query %}
+        select c.relname, a.attname from pg_catalog.pg_class as c
+        join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+        join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+        where n.nspname = {{ dq.literal(place.schema) }} and c.relname like {{ dq.literal(prefix ~ "%") }} and c.relkind in ('r', 'p', 'v', 'f')
+    {% endset %}
+    {{ return(dq.statement_rows(query)) }}
 {% endmacro %}

@@ -18,6 +18,18 @@
         "instant": "cast('%s' as timestamptz)",
         "seconds": "interval '%s seconds'",
         "text_list": "array(%s)",
+        "text_as_json": "json_parse(%s)",
+        "correlation": none,
+        "types": {"text": "varchar(max)", "double": "double precision", "timestamp": "timestamp"},
+        "history": "log",
+        "log_options": " sortkey (log_table, subject_key)",
+        "plus_seconds": "dateadd(second, cast(%(seconds)s as integer), %(moment)s)",
+        "struct": ("object(%s)", "'%(name)s', %(value)s"),
+        "json_object": ("object(%s)", "'%(name)s', %(value)s"),
+        "json_map": "json_parse('{' || listagg(json_serialize(cast(%(name)s as super)) || ':' || json_serialize(%(value)s), ',') || '}')",
+        "comment_of": "select case c.relkind when 'v' then 'view' else 'table' end, d.description from pg_class as c "
+            ~ "join pg_namespace as n on n.oid = c.relnamespace left join pg_description as d on d.objoid = c.oid and d.objsubid = 0 "
+            ~ "where n.nspname = coalesce(%(schema)s, current_schema()) and c.relname = %(table)s",
     }) }}
 {% endmacro %}
 
@@ -31,8 +43,8 @@
     {{ return(dq.postgres__describe(query, {4000: ("json", "super")})) }}
 {% endmacro %}
 
-{% macro redshift__stored_columns_query(place, prefix) %}
-    {{ return(dq.default__stored_columns_query(place, prefix)) }}
+{% macro redshift__listed_columns(place, prefix) %}
+    {{ return(dq.default__listed_columns(place, prefix)) }}
 {% endmacro %}
 
 {% macro redshift__fetch(query, timeout) %}

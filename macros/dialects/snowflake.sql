@@ -11,7 +11,7 @@
         "is_nan": {"float": "%s = 'NaN'"},
         "statistics": {"mean": "avg(cast(%(value)s as double))"},
         "json_member": "get(%s, %s)",
-        "json_text": "cast(%s as varchar)",
+        "json_text": "cast(strip_null_value(%s) as varchar)",
         "epoch": "(date_part(epoch_microsecond, %s) / 1000000)",
         "instant": "to_timestamp_tz('%s')",
         "moment": "to_timestamp_ntz('%s')",
@@ -26,6 +26,16 @@
         "item_count": "array_size(%s)",
         "distinct_item_count": "array_size(array_distinct(%s))",
         "text_list": "array_construct_compact(%s)",
+        "correlation": none,
+        "pause": "select system$wait(cast(1000 * %s as integer), 'MILLISECONDS')",
+        "has_catalog_in_each_database": true,
+        "history": "log",
+        "plus_seconds": "dateadd(second, %(seconds)s, %(moment)s)",
+        "struct": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
+        "json_object": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
+        "json_map": "object_agg(%(name)s, cast(%(value)s as variant))",
+        "comment_of": "select case table_type when 'VIEW' then 'view' when 'MATERIALIZED VIEW' then 'materialized view' else 'table' end, comment "
+            ~ "from %(catalog)sinformation_schema.tables where table_schema = coalesce(%(schema)s, current_schema()) and table_name = %(table)s",
     }) }}
 {% endmacro %}
 

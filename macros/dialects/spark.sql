@@ -1,5 +1,5 @@
 {#- Spark 4. Its timestamp is an instant, and timestamp_ntz has no zone. Going between them by microseconds since 1970 keeps the
-    session's zone out of it. A cast to string drops a collation. -#}
+    session's zone out of it; timestampadd takes no number so large before Spark 4. A cast to string drops a collation. -#}
 {% macro spark__dialect() %}
     {% set origin = "timestamp_ntz '1970-01-01 00:00:00'" %}
     {{ return({
@@ -14,7 +14,7 @@
         "member": "%s[%s]",
         "epoch": "(unix_micros(%s) / 1000000)",
         "days_between": "datediff(%s, %s)",
-        "in_zone": "timestampadd(microsecond, unix_micros(from_utc_timestamp(%(value)s, %(zone)s)), " ~ origin ~ ")",
+        "in_zone": "(" ~ origin ~ " + unix_micros(from_utc_timestamp(%(value)s, %(zone)s)) * interval 1 microsecond)",
         "from_zone": "to_utc_timestamp(timestamp_micros(timestampdiff(microsecond, " ~ origin ~ ", %(value)s)), %(zone)s)",
         "as_instant": "cast(%s as timestamp_ltz)",
         "instant": "timestamp_ltz '%s'",
@@ -23,7 +23,7 @@
         "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as string)"),
         "texts": {
             "char": "rtrim(cast(%(value)s as string))",
-            "timestamptz": "(cast(timestampadd(microsecond, unix_micros(%(value)s), " ~ origin ~ ") as string) || '+00')",
+            "timestamptz": "(cast(" ~ origin ~ " + unix_micros(%(value)s) * interval 1 microsecond as string) || '+00')",
         },
         "pause": "select reflect('java.lang.Thread', 'sleep', cast(1000 * %s as bigint))",
         "tells_causes": true,
@@ -40,10 +40,10 @@
         "row_hash": "cast(xxhash64(to_json(struct(%s), map('timeZone', 'UTC', 'timestampFormat', 'y-M-d H:m:s.SSSSSS', "
             ~ "'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))) as decimal(38, 0))",
         "types": {"text": "string", "double": "double", "timestamp": "timestamp_ntz"},
-        "keeps_log": true,
-        "struct": ("named_struct(%s)", "'%s', %s"),
-        "json_object": "named_struct(%s)",
-        "json_map": "map_from_entries(collect_list(struct(%s, %s)))",
+        "history": "spark_log",
+        "struct": ("named_struct(%s)", "'%(name)s', %(value)s"),
+        "json_object": ("named_struct(%s)", "'%(name)s', %(value)s"),
+        "json_map": "map_from_entries(collect_list(struct(%(name)s, %(value)s)))",
     }) }}
 {% endmacro %}
 
@@ -73,6 +73,22 @@
     {% for name, type in dq.statement_rows("describe query " ~ query) | map("list") | map("batch", 2) | map("first") %}
         {% set type = padded.get(name, type) if type == "string" else type %}
         {% do columns.append({"name": name, "kind": kinds.get(type.partition("(")[0].split()[0], "other"), "type": type}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{% macro spark__has_schema(place) %}
+    {% set schemas = dq.statement_rows("show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")) %}
+    {{ return(place.schema | lower in schemas | map("first") | map("trim", "`") | map("lower")) }}
+{% endmacro %}
+
+{#- Spark has no information_schema. -#}
+{% macro spark__listed_columns(place, prefix) %}
+    {% set columns, h = [], dq.history_prefix(place) %}
+    {% for row in (dq.statement_rows("show tables in " ~ h[:-1]) if dq.has_schema(place) else []) if row[1].startswith(prefix) and not row[2] %}
+        {% for column in dq.describe("select * from " ~ h ~ dq.identifier(row[1])) %}
+            {% do columns.append((row[1], column.name)) %}
+        {% endfor %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

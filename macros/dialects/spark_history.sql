@@ -1,24 +1,20 @@
 {#- History on Spark, whose Parquet tables have no transactions, no delete, and lose rows when two jobs append at once.
-    All rows are in one table, quality_log, and history's tables are views of it. Each write is one file in a partition of its
+    As in history/in_log.sql, history's tables are views of one table, quality_log. Each write is one file in a partition of its
     own. Spark stages that apart from other writes and then adds it to the catalog, so it is there whole or not at all. -#}
 
-{#- {name: type} of the columns of all tables together. -#}
-{% macro log_columns() %}
-    {% set types = {"log_table": "string"} %}
-    {% for table in dq.history_tables() %}
-        {% for column in dq.history_columns(table) %}
-            {% do types.setdefault(column.name, "string" if column.length else column.type) %}
-        {% endfor %}
+{% macro spark_log_columns() %}
+    {% set types = {} %}
+    {% for name, type in dq.log_columns(dq.history_tables()).items() %}
+        {% do types.update({name: dq.dialect().types.get(type, type)}) %}
     {% endfor %}
     {{ return(types) }}
 {% endmacro %}
 
 {#- The tables and views that are there. Only the log's columns are listed. -#}
-{% macro inspect_log(place) %}
+{% macro inspect_spark_log(place) %}
     {% set h, columns = dq.history_prefix(place), {} %}
-    {% set schemas = dq.statement_rows("show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")) %}
-    {% if place.schema | lower not in schemas | map("first") | map("trim", "`") | map("lower") %}
-        {{ return({}) }}
+    {% if not dq.has_schema(place) %}
+        {{ return({"columns": {}, "version": 0}) }}
     {% endif %}
     {% set names = dq.statement_rows("show tables in " ~ h[:-1]) | map(attribute=1) | list %}
     {% set views = dq.statement_rows("show views in " ~ h[:-1]) | map(attribute=1) | list %}
@@ -33,7 +29,12 @@
         {% do dq.run_statement("refresh table " ~ h ~ "quality_log") %}
         {% do columns.update(quality_log=dq.describe("select * from " ~ h ~ "quality_log") | map(attribute="name") | list) %}
     {% endif %}
-    {{ return(columns) }}
+    {% set formats = dq.log_writes(place).values() | map("int") | list if "quality_format" in columns else [] %}
+    {{ return({"columns": columns, "version": ([0] + formats) | max}) }}
+{% endmacro %}
+
+{% macro is_stored_in_spark_log(place, table, run_id) %}
+    {{ return(local_md5(table ~ " " ~ run_id) in dq.log_writes(place)) }}
 {% endmacro %}
 
 {#- {write id: format}, from the catalog alone. A writer reads no file, so none that is being replaced or pruned can stop it. -#}
@@ -43,9 +44,9 @@
 {% endmacro %}
 
 {#- `format` is the dynamic partition, without which Spark would stage all writes in one folder. -#}
-{% macro create_log(place, found) %}
+{% macro create_spark_log(place, found) %}
     {% set h, definitions = dq.history_prefix(place), [] %}
-    {% for name, type in dq.log_columns().items() if name not in found.columns.get("quality_log", []) %}
+    {% for name, type in dq.spark_log_columns().items() if name not in found.columns.get("quality_log", []) %}
         {% do definitions.append(name ~ " " ~ type) %}
     {% endfor %}
     {% if "quality_log" not in found.columns %}
@@ -58,15 +59,14 @@
     {% set is_replaced = found.version > 0 and found.version < dq.history_version() %}
     {% for name in dq.history_tables() | list + dq.history_views() if is_replaced or name not in found.columns %}
         {% do dq.run_statement(("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as "
-            ~ (dq[name](h) if name in dq.history_views() else "select " ~ dq.history_columns(name) | join(", ", attribute="name")
-            ~ " from " ~ h ~ "quality_log where log_table = '" ~ name ~ "'")) %}
+            ~ (dq[name](h) if name in dq.history_views() else dq.rows_in_log(h ~ "quality_log", name, dq.history_tables()[name]))) %}
     {% endfor %}
 {% endmacro %}
 
 {#- Writes {table: rows} as one. A second write under the same key takes the first one's place. The rows reach Spark
     in temporary views, which keeps each statement short. -#}
-{% macro write_log(place, tables, key) %}
-    {% set texts, parts, types, cells = [], [], dq.log_columns(), [] %}
+{% macro append_to_spark_log(place, tables, key) %}
+    {% set texts, parts, types, cells = [], [], dq.spark_log_columns(), [] %}
     {% for table, rows in tables.items() %}
         {% for row in rows %}
             {% do texts.append(dict(row, log_table=table)) %}
@@ -89,20 +89,20 @@
 {% endmacro %}
 
 {% macro replace_write(place, id, format, query) %}
-    {% set names = dq.log_columns() | join(", ") %}
+    {% set names = dq.spark_log_columns() | join(", ") %}
     {% do dq.run_statement("insert overwrite table " ~ dq.history_prefix(place) ~ "quality_log partition (write_id = " ~ dq.literal(id) ~ ", format) ("
         ~ names ~ ", format) select /*+ repartition(1) */ " ~ names ~ ", " ~ format ~ " from (" ~ query ~ ")") %}
 {% endmacro %}
 
-{#- Removes the rows of these tables that meet a condition, in which the table is `gone`. A write that has other rows too is made anew. -#}
-{% macro delete_from_log(place, tables, condition) %}
+{#- Removes the rows of these tables that meet a condition. A write that has other rows too is made anew. -#}
+{% macro delete_from_spark_log(place, tables, condition) %}
     {% set log = dq.history_prefix(place) ~ "quality_log" %}
-    {% set doomed = "log_table in ('" ~ tables | join("', '") ~ "') and " ~ condition %}
+    {% set doomed = "log_table in ('" ~ tables | join("', '") ~ "') and (" ~ condition ~ ")" %}
     {% set emptied = [] %}
     {% for id, format, is_emptied in dq.statement_rows("select write_id, format, every(dq_goes) from (select write_id, format, coalesce(" ~ doomed ~ ", false) as dq_goes from "
-        ~ log ~ " as gone) group by 1, 2 having some(dq_goes)") %}
+        ~ log ~ ") group by 1, 2 having some(dq_goes)") %}
         {% do emptied.append("partition (write_id = " ~ dq.literal(id) ~ ", format = " ~ format ~ ")") if is_emptied
-            else dq.replace_write(place, id, format, "select * from " ~ log ~ " as gone where write_id = " ~ dq.literal(id) ~ " and not (" ~ doomed ~ ")") %}
+            else dq.replace_write(place, id, format, "select * from " ~ log ~ " where write_id = " ~ dq.literal(id) ~ " and not (" ~ doomed ~ ")") %}
     {% endfor %}
     {% for batch in emptied | batch(200) %}
         {% do dq.run_statement("alter table " ~ log ~ " drop if exists " ~ batch | join(", ")) %}

@@ -45,6 +45,31 @@
     {{ return(mark ~ (name.translate(sql.name_escapes) if sql.name_escapes else name.replace(mark, mark ~ mark)) ~ mark) }}
 {% endmacro %}
 
+{#- On an engine that reads unquoted names in upper case, these go from a name in lower case to the one that is stored, and back. -#}
+{% macro as_stored(name) %}
+    {{ return(name | upper if dq.dialect().fold == "upper" and dq.match_whole("[a-z_][a-z0-9_]*", name) else name) }}
+{% endmacro %}
+
+{% macro as_written_plainly(name) %}
+    {{ return(name | lower if dq.dialect().fold == "upper" and dq.match_whole("[A-Z_][A-Z0-9_]*", name) else name) }}
+{% endmacro %}
+
+{#- SQL for the number of seconds from 1970 to a timestamp that is in UTC and has no zone. -#}
+{% macro seconds_since_1970(moment) %}
+    {% set sql = dq.dialect() %}
+    {{ return(sql.as_double % (sql.epoch % dq.fill(sql.from_zone, {"value": moment, "zone": "'UTC'"}))) }}
+{% endmacro %}
+
+{#- SQL for a struct or a JSON object, as `kind` says, from {member: SQL}. -#}
+{% macro composite(kind, members) %}
+    {% set whole, member = dq.dialect()[kind] %}
+    {% set listed = [] %}
+    {% for name, value in members.items() %}
+        {% do listed.append(dq.fill(member, {"name": name, "value": value})) %}
+    {% endfor %}
+    {{ return(whole % listed | join(", ")) }}
+{% endmacro %}
+
 {#- `float_as_decimal` for an engine whose decimals have 38 digits, given a float's text. A float of 0.01 or more prints with at
     most 18 decimals, and so does a smaller one that prints short. The top leaves room to add up a billion of them. -#}
 {% macro short_float_as_decimal(text) %}

@@ -1,9 +1,9 @@
 {#- Every statement goes through one of these two. Neither opens a transaction of dbt's. Nor do they pay for an agate
-    table, except under dbt 2, which shows no cursor. -#}
+    table, except where dbt shows no cursor. -#}
 
 {#- The rows of a statement, as lists or, with `as_mappings`, as {column: value}. -#}
 {% macro statement_rows(statement, as_mappings=false) %}
-    {% if dq.is_dbt_2() %}
+    {% if dq.is_dbt_2() or not dq.dialect().has_cursor %}
         {% set table, rows = adapter.execute(statement, auto_begin=false, fetch=true)[1], [] %}
         {% for row in table.rows %}
             {% do rows.append(dict(zip(table.column_names, row)) if as_mappings else row | list) %}
@@ -14,7 +14,10 @@
     {% if not as_mappings %}
         {{ return(cursor.fetchall()) }}
     {% endif %}
-    {% set names, rows = cursor.description | map("first") | list, [] %}
+    {% set names, rows = [], [] %}
+    {% for column in cursor.description %}
+        {% do names.append(dq.as_written_plainly(column[0])) %}
+    {% endfor %}
     {% for row in cursor.fetchall() %}
         {% do rows.append(dict(zip(names, row))) %}
     {% endfor %}
@@ -22,7 +25,7 @@
 {% endmacro %}
 
 {% macro run_statement(statement) %}
-    {% if not dq.is_dbt_2() %}
+    {% if not dq.is_dbt_2() and dq.dialect().has_cursor %}
         {% do dq.cursor(statement) %}
     {% elif dq.memory().get("held") %}
         {% do dq.memory().held.append(statement) %}
@@ -50,7 +53,7 @@
         {% do exceptions.raise_compiler_error("Under dbt 2, dq's tests run only on DuckDB. On " ~ adapter.type()
             ~ ", run them with `dq-run test`, which measures them itself, or with dbt 1.") %}
     {% endif %}
-    {{ return(adapter.add_query(statement, auto_begin=false)[1]) }}
+    {{ return(adapter.add_query(dq.dialect().first_line ~ statement, auto_begin=false)[1]) }}
 {% endmacro %}
 
 {#- dbt's connection for the node that is running. -#}

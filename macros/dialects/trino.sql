@@ -1,7 +1,12 @@
 {#- Trino casts a float to text with an exponent, rounds a mean to the scale of its column, and passes over NaN in max.
-    Its samples take no seed, so they would differ from query to query. -#}
+    Its samples take no seed, so they would differ from query to query. It compiles each row of a VALUES, so history's rows
+    travel as JSON. Its dbt adapter takes a line with -- anywhere in it for a comment, and a backslash for an escape. -#}
 {% macro trino__dialect() %}
+    {% set json_object = ("cast(map_from_entries(array[%s]) as json)", "row(cast('%(name)s' as varchar), cast(%(value)s as json))") %}
     {{ return({
+        "first_line": "/* dq */\n",
+        "backslash_text": "U&'%s'",
+        "escapes": {"\\\\": "\\005C"},
         "float_as_text": "regexp_replace(nullif(format('%%s', %s), 'null'), '[.]0$', '')",
         "texts": dict(dict.fromkeys(("json", "array", "map", "row"), "json_format(cast(%(value)s as json))"),
             varbinary="to_hex(%(value)s)", char="rtrim(cast(%(value)s as varchar), ' ')"),
@@ -18,13 +23,26 @@
         "in_zone": "cast(at_timezone(%(value)s, %(zone)s) as timestamp(6))",
         "from_zone": "with_timezone(%(value)s, %(zone)s)",
         "days_between": "(-date_diff('day', %s, %s))",
-        "types": {"timestamp": "timestamp(6)"},
+        "types": {"text": "varchar", "timestamp": "timestamp(6)"},
         "groups_expressions": false,
         "has_nameless_columns": true,
         "as_json": "cast(%s as json)",
         "text_as_json": "json_parse(%s)",
         "item_count": "json_array_length(%s)",
         "text_list": "filter(array[%s], dq_item -> dq_item is not null)",
+        "has_catalog_in_each_database": true,
+        "current_database": "current_catalog",
+        "history": "log",
+        "json_rows": "(select dq_row from unnest(cast(json_parse(%s) as array(array(varchar)))) as dq_rows (dq_row)) as dq_rows",
+        "json_cell": "dq_row[%s + 1]",
+        "plus_seconds": "date_add('second', %(seconds)s, %(moment)s)",
+        "struct": json_object,
+        "json_object": json_object,
+        "json_map": "cast(map_agg(%(name)s, %(value)s) as json)",
+        "comment_of": "select case t.table_type when 'VIEW' then 'view' else 'table' end, c.comment from %(catalog)sinformation_schema.tables as t "
+            ~ "left join system.metadata.table_comments as c on c.catalog_name = coalesce(%(database)s, current_catalog) "
+            ~ "and c.schema_name = coalesce(%(schema)s, current_schema) and c.table_name = %(table)s "
+            ~ "where t.table_schema = coalesce(%(schema)s, current_schema) and t.table_name = %(table)s",
     }) }}
 {% endmacro %}
 

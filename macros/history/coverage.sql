@@ -28,7 +28,8 @@
 {% endmacro %}
 
 {% macro series_name_sql(coverage) -%}
-    case when {{ coverage }} like '% in series %' then split_part({{ coverage }}, ' in series ', 2) else '' end
+    case when {{ coverage }} like '% in series %'
+        then {{ dq.fill(dq.dialect().text_part, {"text": coverage, "separator": "' in series '", "number": "2"}) }} else '' end
 {%- endmacro %}
 
 {#- Format 1 of history put a file's name into the coverage. These give a stored coverage as it is written now. -#}

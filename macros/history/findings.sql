@@ -39,10 +39,21 @@
     }) }}
 {% endmacro %}
 
-{#- SQL that is true when the rule of the decision or notification `d` has passed since. -#}
-{% macro has_recovered(h, d) -%}
-    exists (select 1 from {{ h }}quality_result as r where {{ dq.ends_finding("r", d) }} and r.measured_at > {{ d }}.decided_at)
-{%- endmacro %}
+{#- A query for those of the decisions or notifications in the query `rows` whose rule has not passed since their `time`. -#}
+{% macro without_later_pass(h, rows, time) %}
+    {{ return(dq.without_result(h, rows, [dq.ends_finding("r", "d") ~ " and r.measured_at > d." ~ time])) }}
+{% endmacro %}
+
+{#- A query for the rows `d` of the query `rows` for which no result `r` meets any of the conditions. -#}
+{% macro without_result(h, rows, conditions) %}
+    {% set query = namespace(text=rows) %}
+    {% for condition in conditions %}
+        {% set query.text = "select d.* from (" ~ query.text ~ ") as d " ~ (
+            "where not exists (select 1 from " ~ h ~ "quality_result as r where " ~ condition ~ ")" if dq.dialect().correlation == "any"
+            else "left join " ~ h ~ "quality_result as r on " ~ condition ~ " where r.subject_key is null") %}
+    {% endfor %}
+    {{ return(query.text) }}
+{% endmacro %}
 
 {#- SQL that is true when the result `r` is a pass that speaks for `d`. A monitor's pass names no column, and speaks for all. -#}
 {% macro ends_finding(r, d) -%}
@@ -62,20 +73,26 @@
 {% macro telling_results(h) %}
     {% set rule = "partition by environment, subject_key, rule_id, field_name" %}
     {% set never = dq.dialect().moment % "9999-01-01 00:00:00" %}
+    {% set is_finding = "status in ('fail', 'warn')" %}
+    {#- Of the results of one moment, a finding sees the passes, and a pass sees the findings. -#}
+    {% set findings_first = "case when " ~ is_finding ~ " then 0 else 1 end" %}
+    {% set so_far = "rows between unbounded preceding and current row" %}
+    {% set from_the_end = "order by measured_at desc, " ~ findings_first ~ " desc " ~ so_far %}
     select * from (
-        select *,
-            max(case when status in ('fail', 'warn') then coalesce(ended_at, {{ never }}) end) over ({{ rule }} order by measured_at) as open_until
+        select *, max(case when {{ is_finding }} then coalesce(ended_at, {{ never }}) end)
+            over ({{ rule }} order by measured_at, {{ findings_first }} {{ so_far }}) as open_until
         from (
-            select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, coverage,
-                max(measured_at) over ({{ rule }}) as last_run_at,
-                case when status in ('fail', 'warn') then least(
+            select *, case when {{ is_finding }} then {{ dq.extreme("least", ["whole_pass_at", "own_pass_at"]) }} end as ended_at
+            from (
+                select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status, coverage,
+                    max(measured_at) over ({{ rule }}) as last_run_at,
                     min(case when status in ('pass', 'skip') and coverage = 'whole' then measured_at end)
-                        over ({{ rule }} order by measured_at desc),
+                        over ({{ rule }} {{ from_the_end }}) as whole_pass_at,
                     case when scope = 'increment' and not {{ dq.holds_watermark() }} then null
                         else min(case when status = 'pass' then measured_at end)
-                            over ({{ rule }}, {{ dq.current_coverage_sql("coverage") }} order by measured_at desc) end
-                ) end as ended_at
-            from {{ h }}quality_result
+                            over ({{ rule }}, {{ dq.current_coverage_sql("coverage") }} {{ from_the_end }}) end as own_pass_at
+                from {{ h }}quality_result
+            ) as results
         ) as results
     ) as results
     where status not in ('pass', 'skip') or open_until is null or open_until <= measured_at

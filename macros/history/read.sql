@@ -54,13 +54,13 @@
             from decided where rerun = 1
         )
         select subject_key, rule_id, coalesce(field_name, ''), metric_key,
-            {{ sql.as_double % (sql.epoch % dq.fill(sql.from_zone, {"value": "as_of", "zone": "'UTC'"})) }}, value, runs_ago, decision
+            {{ dq.seconds_since_1970("as_of") }}, value, runs_ago, decision
         from ranked where position <= {{ dq.longest_baseline() }} and restarts = 0
         order by position desc
     {% endset %}
     {% for key, rule, field, metric, at, value, runs_ago, decision in dq.statement_rows(query) %}
         {% set points = past.setdefault(key, {"points": {}, "acks": {}}).points.setdefault((rule, field, metric), []) %}
-        {% do points.append({"at": at, "value": value, "runs_ago": runs_ago, "restarts": decision == "restart"}) %}
+        {% do points.append({"at": at | float, "value": value | float, "runs_ago": runs_ago, "restarts": decision == "restart"}) %}
     {% endfor %}
     {{ return(past) }}
 {% endmacro %}

@@ -22,7 +22,7 @@
             max(case when position = 1 then quality_run_id end) as quality_run_id,
             max(case when position = 1 then result_seq end) as result_seq,
             max(case when position = 1 then earlier_status end) as previous_status,
-            max(case when earlier_status is distinct from status then measured_at end) as status_since,
+            max(case when coalesce(earlier_status, '') <> status then measured_at end) as status_since,
             max(case when status in ('fail', 'warn', 'error') and coalesce(earlier_status, 'pass') in ('pass', 'skip') then measured_at end) as broken_since,
             max(case when (status in ('fail', 'error')) <> coalesce(earlier_status in ('fail', 'error'), false) then measured_at end) as trust_changed_at
         from ordered
@@ -68,11 +68,12 @@
     at `h` gives the whole history's prefix in `whole`, and its `quality_subject_detail` in `details`. -#}
 {% macro subject_statuses(h, rules, whole, details) %}
     {% set sql, holds = dq.dialect(), "s.status in ('pass', 'warn')" %}
-    {% set stale_at = "(s.least_recent_at + runs.stale_after)" %}
-    {% set is_stale = stale_at ~ " < " ~ sql.in_utc % "current_timestamp" %}
+    {% set stale_at = dq.fill(sql.plus_seconds, {"moment": "s.least_recent_at", "seconds": "runs.stale_after"}) %}
+    {% set is_stale = stale_at ~ " < " ~ sql.in_utc % sql.now %}
     {% set is_retired = "s.subject_key is null" %}
     select runs.environment, runs.subject_key, {{ holds }} as is_trusted,
-        case when {{ is_retired }} then retired.retired_at when {{ holds }} then greatest(clean.since, s.mended_at) else s.failing_since end as since,
+        case when {{ is_retired }} then retired.retired_at when {{ holds }} then {{ dq.extreme("greatest", ["clean.since", "s.mended_at"]) }}
+            else s.failing_since end as since,
         coalesce(s.status, 'skip') as status, s.score, coalesce(s.measured_at, runs.last_run_at) as measured_at,
         {% for name in ("rules", "passed", "warned", "failed", "errors", "skipped", "on_some_rows") %}coalesce(s.{{ name }}, 0) as {{ name }}, {% endfor %}
         case when {{ is_retired }} then 'retired' when s.status in ('fail', 'error') then 'broken' when s.status = 'skip' then 'unknown'
@@ -109,16 +110,16 @@
     where s.subject_key is not null or retired.retired_at > runs.last_run_at
 {% endmacro %}
 
-{#- Each subject's last run, and how long a result of it stays fresh: the age that was last set for it, or else twice the second
+{#- Each subject's last run, and for how many seconds its results stay fresh: the age that was last set for it, or else twice the second
     longest pause between its last 50 runs. That allows for weekends, and forgets a single outage. It is at least 36 hours,
     and 35 days until there are three runs. -#}
 {% macro subject_rhythms(h, details) %}
-    {% set subject, seconds = "partition by environment, subject_key", dq.dialect().seconds %}
+    {% set subject = "partition by environment, subject_key" %}
     select environment, subject_key, max(started_at) as last_run_at,
         coalesce(
-            nullif(max(case when started_at = age_set_at then stale_after end), 0) * {{ seconds % 1 }},
-            max(case when pause_rank = 2 and pause is not null then greatest(pause * 2, {{ seconds % (36 * 3600) }}) end),
-            {{ seconds % (35 * 86400) }}
+            nullif(max(case when started_at = age_set_at then stale_after end), 0),
+            max(case when pause_rank = 2 and pause is not null then greatest({{ dq.dialect().as_integer % "round(pause * 2)" }}, {{ 36 * 3600 }}) end),
+            {{ 35 * 86400 }}
         ) as stale_after
     from (
         select *, row_number() over ({{ subject }} order by pause desc nulls last) as pause_rank
@@ -126,9 +127,9 @@
             select environment, subject_key, started_at, stale_after,
                 max(case when stale_after is not null then started_at end) over ({{ subject }}) as age_set_at,
                 case when row_number() over ({{ subject }} order by started_at desc) < 50
-                    then started_at - lead(started_at) over ({{ subject }} order by started_at desc) end as pause
+                    then started - lead(started) over ({{ subject }} order by started_at desc) end as pause
             from (
-                select d.environment, s.subject_key, d.started_at, s.stale_after
+                select d.environment, s.subject_key, d.started_at, s.stale_after, {{ dq.seconds_since_1970("d.started_at") }} as started
                 from {{ details }} as s join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
             ) as runs
         ) as paused
@@ -144,11 +145,21 @@
 {% macro tally_columns() %}
     case max(case status when 'error' then 4 when 'fail' then 3 when 'warn' then 2 when 'pass' then 1 else 0 end)
         when 4 then 'error' when 3 then 'fail' when 2 then 'warn' when 1 then 'pass' else 'skip' end as status,
-    {{ dq.dialect().as_double % "round(100.0 * count(case when status = 'pass' then 1 end) / nullif(count(case when status <> 'skip' then 1 end), 0), 2)" }} as score,
+    floor({{ dq.dialect().as_double % "10000 * count(case when status = 'pass' then 1 end)" }}
+        / nullif(count(case when status <> 'skip' then 1 end), 0) + 0.5) / 100 as score,
     count(*) as rules
     {%- for status, name in (("pass", "passed"), ("warn", "warned"), ("fail", "failed"), ("error", "errors"), ("skip", "skipped")) %},
     count(case when status = '{{ status }}' then 1 end) as {{ name }}
     {%- endfor %}
+{% endmacro %}
+
+{#- SQL for the `least` or `greatest` of the values that are not null. Engines differ in what those functions make of a null. -#}
+{% macro extreme(function, values) %}
+    {% set operands = [] %}
+    {% for value in values %}
+        {% do operands.append("coalesce(" ~ (values[loop.index0:] + values[:loop.index0]) | join(", ") ~ ")") %}
+    {% endfor %}
+    {{ return(function ~ "(" ~ operands | join(", ") ~ ")") }}
 {% endmacro %}
 
 {% macro same_subject(first, second) -%}
@@ -163,16 +174,18 @@
 {#- An acknowledgement holds until it is revoked or expires, or its rule passes: a recurrence is a new problem. Each named series
     has its own. -#}
 {% macro quality_acknowledgements(h) %}
+    {% set standing %}
+        select * from (
+            select *, row_number() over (
+                partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by decided_at desc) as position
+            from {{ h }}quality_decision
+            where kind in ('ack', 'revoke')
+        ) as decisions
+        where position = 1 and kind = 'ack' and (expires_at is null or expires_at > {{ dq.dialect().in_utc % dq.dialect().now }})
+    {% endset %}
     select environment, subject_key, rule_id, field_name, comment, decided_by as acknowledged_by, decided_at as acknowledged_at,
         expires_at, severity, excess, coverage, finding_keys, quality_run_id, nullif({{ dq.series_name_sql("coverage") }}, '') as series
-    from (
-        select *, row_number() over (
-            partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by decided_at desc) as position
-        from {{ h }}quality_decision
-        where kind in ('ack', 'revoke')
-    ) as d
-    where position = 1 and kind = 'ack' and not {{ dq.has_recovered(h, "d") }}
-      and (expires_at is null or expires_at > {{ dq.dialect().in_utc % "current_timestamp" }})
+    from ({{ dq.without_later_pass(h, standing, "decided_at") }}) as acks
 {% endmacro %}
 
 {% macro quality_open_findings(h) %}
@@ -185,6 +198,16 @@
     {% set shared = "environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status, measured_at, rows_failed, message,
         failed_rows_sql, quality_run_id, acknowledged, coverage, finding_keys, excess, metric_key, value, expected" %}
     {% set finding = "partition by environment, subject_key, rule_id, field_name, " ~ dq.series_name_sql("coverage") %}
+    {% set broken_in_series %}
+        select f.* from {{ h }}quality_result as f
+        join {{ rules }} as broken on {{ dq.same_rule("broken", "f") }} and broken.status in ('fail', 'warn', 'error')
+            and (f.coverage like '% in series %' or broken.series is not null and broken.status <> 'error')
+        where f.status in ('fail', 'warn')
+    {% endset %}
+    {% set unended = dq.without_result(h, broken_in_series, [
+        dq.same_rule("r", "d") ~ " and r.measured_at > d.measured_at and r.status in ('pass', 'skip') and r.coverage = 'whole'",
+        dq.ends_finding("r", "d") ~ " and r.measured_at > d.measured_at and (d.scope <> 'increment' or (d.severity <> 'INFO' and not d.acknowledged))",
+    ]) %}
     select s.environment, s.subject_key, s.rule_id, s.field_name, s.rule_type, s.severity, s.dimension, s.status,
         s.first_seen, s.measured_at as last_seen, s.rows_failed, s.message, s.failed_rows_sql,
         a.comment is not null as is_acknowledged, a.comment, a.acknowledged_by, a.expires_at, s.quality_run_id,
@@ -197,20 +220,7 @@
         select {{ shared }}, first_seen from (
             select *, min(measured_at) over ({{ finding }}) as first_seen,
                 row_number() over ({{ finding }} order by measured_at desc, result_seq) as position
-            from (
-                select f.* from {{ h }}quality_result as f
-                join {{ rules }} as broken on {{ dq.same_rule("broken", "f") }} and broken.status in ('fail', 'warn', 'error')
-                    and (f.coverage like '% in series %' or broken.series is not null and broken.status <> 'error')
-                where f.status in ('fail', 'warn')
-            ) as f
-            where not exists (
-                select 1 from {{ h }}quality_result as r
-                where {{ dq.same_rule("r", "f") }} and r.measured_at > f.measured_at and r.status in ('pass', 'skip') and r.coverage = 'whole'
-            ) and not exists (
-                select 1 from {{ h }}quality_result as r
-                where {{ dq.ends_finding("r", "f") }} and r.measured_at > f.measured_at
-                  and (f.scope <> 'increment' or (f.severity <> 'INFO' and not f.acknowledged))
-            )
+            from ({{ unended }}) as unended
         ) as in_series
         where position = 1
     ) as s

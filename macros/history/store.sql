@@ -2,13 +2,20 @@
 {% macro history_prefix(place) %}
     {% set quoted = [] %}
     {% for part in dq.unambiguous_name(([place.database] if place.database else []) + [place.schema, none])[:-1] %}
-        {% do quoted.append(dq.identifier(part) ~ ".") %}
+        {% do quoted.append(dq.identifier(dq.as_stored(part)) ~ ".") %}
     {% endfor %}
     {{ return(quoted | join) }}
 {% endmacro %}
 
+{#- An operation of the way in which this engine keeps history, which its fragment `history` names: see in_tables.sql and in_log.sql.
+    The operations are inspect, create, is_stored_in, append_to and delete_from. -#}
+{% macro history_store(operation) %}
+    {% do dq.require_history_support() %}
+    {{ return(dq[operation ~ "_" ~ dq.dialect().history]) }}
+{% endmacro %}
+
 {% macro require_history_support() %}
-    {% if not (dq.dialect().begin_history or dq.dialect().keeps_log) %}
+    {% if not dq.dialect().history %}
         {% do exceptions.raise_compiler_error("dq keeps no history on " ~ adapter.type()
             ~ ". Run it with dq-run, and give --history a PostgreSQL or DuckDB database.") %}
     {% endif %}
@@ -16,24 +23,20 @@
 
 {#- What is there, as {columns: {table or view: its columns}, version}. Tables that Hop made alone are version 0. -#}
 {% macro inspect_history(place) %}
-    {% do dq.require_history_support() %}
-    {% set in_log = dq.dialect().keeps_log %}
-    {% set columns = dq.inspect_log(place) if in_log else dq.stored_columns(place, "quality") %}
-    {% set version = 0 if "quality_format" not in columns
-        else ([0] + dq.log_writes(place).values() | map("int") | list) | max if in_log
-        else dq.statement_rows("select max(version) from " ~ dq.history_prefix(place) ~ "quality_format")[0][0] or 0 %}
-    {% if version > dq.history_version() %}
-        {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ " has format " ~ version
+    {% set found = dq.history_store("inspect")(place) %}
+    {% if found.version > dq.history_version() %}
+        {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ " has format " ~ found.version
             ~ ", but this dq knows only up to " ~ dq.history_version() ~ ". Upgrade dq.") %}
     {% endif %}
-    {{ return({"columns": columns, "version": version}) }}
+    {{ return(found) }}
 {% endmacro %}
 
 {#- {table or view: its columns} for those at the place whose names start with `prefix`. -#}
 {% macro stored_columns(place, prefix) %}
     {% set columns = {} %}
-    {% for table, column in dq.statement_rows(dq.stored_columns_query(place, prefix)) %}
-        {% do columns.setdefault(table, []).append(column) %}
+    {% set place = dict(place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none) %}
+    {% for table, column in dq.listed_columns(place, dq.as_stored(prefix)) %}
+        {% do columns.setdefault(dq.as_written_plainly(table), []).append(dq.as_written_plainly(column)) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
@@ -78,7 +81,7 @@
             else " has the older format " ~ found.version) ~ ", and creating it is turned off. Run once with it on, under a role that may.") %}
     {% endif %}
     {% if place.create %}
-        {% do dq.create_log(place, found) if dq.dialect().keeps_log else dq.create_tables(place, found) %}
+        {% do dq.history_store("create")(place, found) %}
     {% endif %}
     {% if is_old %}
         {% set now = dq.utc_now() %}
@@ -87,74 +90,19 @@
 {% endmacro %}
 
 {% macro create_history_schema(place) %}
-    {% if not dq.statement_rows("select 1 from information_schema.schemata where schema_name = " ~ dq.literal(place.schema)
-        ~ " and catalog_name = " ~ (dq.literal(place.database) if place.database else "current_database()")) %}
+    {% if not dq.has_schema(place) %}
         {% do dq.run_statement("create schema if not exists " ~ dq.history_prefix(place)[:-1]) %}
     {% endif %}
 {% endmacro %}
 
-{#- `columns` are as `declared_columns` gives them. -#}
-{% macro create_table(name, columns) %}
-    {% do dq.run_statement("create table " ~ name ~ " (" ~ columns | join(", ", attribute="definition")
-        ~ ", primary key (" ~ columns | selectattr("is_key") | join(", ", attribute="name") ~ "))") %}
-{% endmacro %}
-
-{% macro create_tables(place, found) %}
-    {% set h, is_old = dq.history_prefix(place), found.version < dq.history_version() %}
-    {% do dq.create_history_schema(place) if not found.columns else none %}
-    {% for table in dq.history_tables() if table not in found.columns or is_old %}
-        {% if table in found.columns %}
-            {% for column in dq.history_columns(table) if column.name not in found.columns[table] %}
-                {% do dq.run_statement("alter table " ~ h ~ table ~ " add column " ~ column.definition) %}
-            {% endfor %}
-        {% else %}
-            {% do dq.create_table(h ~ table, dq.history_columns(table)) %}
-            {% if table == "quality_result" and dq.dialect().history_index %}
-                {#- Without it, each acknowledgement and each question about one subject reads every result. -#}
-                {% do dq.run_statement(dq.dialect().history_index % (h ~ table)) %}
-            {% endif %}
-        {% endif %}
-    {% endfor %}
-    {#- In a database that is named like the schema, a view can name the tables beside it only by their bare names. -#}
-    {% set within = "" if not place.database and h != dq.identifier(place.schema) ~ "." else h %}
-    {% for view in dq.history_views() if is_old or view not in found.columns %}
-        {% do dq.run_statement("create or replace view " ~ h ~ view ~ " as " ~ dq[view](within)) %}
-    {% endfor %}
-{% endmacro %}
-
 {#- Adds {table: rows}. `key` tells this write from every other. -#}
 {% macro append_rows(place, tables, key) %}
-    {% if dq.dialect().keeps_log %}
-        {{ return(dq.write_log(place, tables, key)) }}
-    {% endif %}
-    {% for table, rows in tables.items() if rows %}
-        {% do dq.insert_rows(dq.history_prefix(place) ~ table, dq.history_columns(table), rows) %}
-    {% endfor %}
+    {% do dq.history_store("append_to")(place, tables, key) %}
 {% endmacro %}
 
-{#- Removes the rows that meet a condition, in which each of the tables is called `gone`. -#}
+{#- Removes the rows of these tables that meet a condition. -#}
 {% macro delete_rows(place, tables, condition) %}
-    {% if dq.dialect().keeps_log %}
-        {{ return(dq.delete_from_log(place, tables, condition)) }}
-    {% endif %}
-    {% for table in tables %}
-        {% do dq.run_statement("delete from " ~ dq.history_prefix(place) ~ table ~ " as gone where " ~ condition) %}
-    {% endfor %}
-{% endmacro %}
-
-{#- Appends rows, given as mappings, in statements of under a megabyte. They travel as one JSON literal, which spares a
-    macro call for each value. Text that is too long for its column, or for any, ends in a mark that says so. -#}
-{% macro insert_rows(table, columns, rows) %}
-    {% set sql, cells = dq.dialect(), [] %}
-    {% for column in columns %}
-        {% set cell = sql.json_cell % loop.index0 %}
-        {% do cells.append(dq.fitted(cell, column.length) if column.length else "cast(" ~ cell ~ " as " ~ column.type ~ ")") %}
-    {% endfor %}
-    {% set names = columns | map(attribute="name") | list %}
-    {% for json in dq.json_chunks(rows, dict.fromkeys(names)) %}
-        {% do dq.run_statement("insert into " ~ table ~ " (" ~ names | join(", ") ~ ") select "
-            ~ cells | join(", ") ~ " from " ~ sql.json_rows % dq.literal(json)) %}
-    {% endfor %}
+    {% do dq.history_store("delete_from")(place, tables, condition) %}
 {% endmacro %}
 
 {#- Rows as JSON arrays of bounded size. Given `blank`, a row without values, each is a list in that order; else an object. -#}
@@ -184,12 +132,6 @@
     {{ return(arrays) }}
 {% endmacro %}
 
-{#- SQL for a text cut to a length. The hash in the mark keeps long keys apart. -#}
-{% macro fitted(text, length) %}
-    {% set cut = dq.concatenated(["substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'"]) %}
-    {{ return(text if length < 64 else "case when " ~ dq.dialect().length % text ~ " > " ~ length ~ " then " ~ cut ~ " else " ~ text ~ " end") }}
-{% endmacro %}
-
 {#- A list or mapping as JSON of at most 4,000 characters. Items that do not fit make way for a mark. -#}
 {% macro bounded_json(value) %}
     {% set kept, size = [], namespace(characters=40) %}
@@ -214,7 +156,13 @@
     {{ return((moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")[:26]) }}
 {% endmacro %}
 
-{#- The rows of a query as mappings. -#}
+{#- The rows of a query on history, as mappings. History has no decimals, but without a cursor dbt gives doubles as such. -#}
 {% macro query_rows(query) %}
-    {{ return(dq.statement_rows(query, as_mappings=true)) }}
+    {% set rows = dq.statement_rows(query, as_mappings=true) %}
+    {% for row in rows if not dq.dialect().has_cursor %}
+        {% for name, value in row.items() if value is number and value is not integer and value is not boolean %}
+            {% do row.update({name: value | float}) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(rows) }}
 {% endmacro %}

@@ -1,7 +1,7 @@
 {#- Stores a report, in the shape of the JSON report, whole and once: a run id that is already there is skipped.
     `alert`, if given, is {mode, failed, summary}. Gives whether the run was new. -#}
 {% macro write_run(place, report, alert=none) %}
-    {% set h, id, is_new = dq.history_prefix(place), report.run_id, {} %}
+    {% set id, is_new = report.run_id, {} %}
     {% if id | length > 64 %}
         {% do exceptions.raise_compiler_error("The run id is longer than the 64 characters that history takes. Shorten it.") %}
     {% endif %}
@@ -14,10 +14,8 @@
     {% call dq.writing_history(place) %}
         {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run[0].measured_at)) %}
         {% for table in writes %}
-            {% set key = table ~ " " ~ id %}
-            {% do is_new.update({table: local_md5(key) not in dq.log_writes(place) if dq.dialect().keeps_log
-                else not dq.statement_rows("select 1 from " ~ h ~ table ~ " where quality_run_id = " ~ dq.literal(id))}) %}
-            {% do dq.append_rows(place, writes[table], key) if is_new[table] else none %}
+            {% do is_new.update({table: not dq.history_store("is_stored_in")(place, table, id)}) %}
+            {% do dq.append_rows(place, writes[table], table ~ " " ~ id) if is_new[table] else none %}
         {% endfor %}
     {% endcall %}
     {{ return(is_new.quality_run) }}

@@ -63,14 +63,14 @@
         {% set start = dq.bucket_start(calendar, bucket).strftime("%Y-%m-%d" if field.kind == "date" else "%Y-%m-%d %H:%M:%S") %}
         {% do tests.append(field.sql ~ " " ~ operator ~ " " ~ dq.typed_literal(subject, field, start)) %}
     {% endfor %}
-    {% set rows = {"first": first, "bucket": "cast(" ~ calendar.newest ~ " as bigint)", "filter": tests | join(" and ") or "1 = 1"} %}
+    {% set rows = {"first": first, "bucket": sql.as_integer % calendar.newest, "filter": tests | join(" and ") or "1 = 1"} %}
     {% do rows.update({"from": subject["from"] ~ (" where " ~ rows.filter if tests else "")}) %}
     {% if field and field.kind == "date" %}
         {% set seconds = "86400.0 * " ~ sql.days_between % (field.sql, "date '1970-01-01'") %}
     {% elif field %}
         {% set seconds = sql.epoch % (field.sql if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": field.sql, "zone": "'UTC'"})) %}
     {% endif %}
-    {{ return(dict(rows, bucket="cast(floor((" ~ seconds ~ " - " ~ calendar.offset ~ ") / " ~ calendar.seconds ~ ".0) as bigint)") if field else rows) }}
+    {{ return(dict(rows, bucket=sql.as_integer % ("floor((" ~ seconds ~ " - " ~ calendar.offset ~ ") / " ~ calendar.seconds ~ ".0)")) if field else rows) }}
 {% endmacro %}
 
 {#- How many buckets lie between two that are alike. Until there are two weeks of hours, an hour is like the same hour of any day. -#}

@@ -120,7 +120,7 @@
     {% if run.get("has_origin") %}
         {% do marks.update(
             _dq_source_file=dq.carried(subject, "file", sql.as_text % dq.literal(run.file)),
-            _dq_source_line=dq.carried(subject, "line", "cast(null as bigint)"),
+            _dq_source_line=dq.carried(subject, "line", sql.as_integer % "null"),
         ) %}
     {% endif %}
     {% if run.get("has_load_id") %}

@@ -44,7 +44,9 @@
     {% set misspelt = "[+-]?\\d+([.,' ]\\d+)+" if is_numeric else "(?!00)(\\d\\d?[-/. ]\\w{1,9}[-/. ]\\d{2,4}|\\d{4}\\.\\d\\d?\\.\\d\\d?|\\d{8})\\b.*" %}
     {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
     {% set literals, words, other_tests = [], [], [] %}
-    {% for value in values %}
+    {% set is_flag = field.type == subject.dialect.boolean_integer %}
+    {% for given in values %}
+        {% set value = {"true": 1, "false": 0}.get(dq.typed_literal(subject, {"kind": "boolean"}, given), given) if is_flag else given %}
         {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
         {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
         {% if literal is not none and dq.float_may_round(subject, field, value | string) %}

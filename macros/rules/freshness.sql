@@ -27,7 +27,7 @@
     {% else %}
         {% set age = sql.epoch % sql.now ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})) %}
     {% endif %}
-    {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": "cast(ceil(" ~ age ~ ") as bigint)"}}) }}
+    {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": sql.as_integer % ("ceil(" ~ age ~ ")")}}) }}
 {% endmacro %}
 
 {% macro judge_freshness(rule, n) %}

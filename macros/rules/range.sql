@@ -24,6 +24,8 @@
         {#- Engines sort NaN above every number, so only a range without a top lets it through. -#}
         {% if p.max is none and field.kind in subject.dialect.is_nan %}
             {% set passes = passes ~ " and not " ~ subject.dialect.is_nan[field.kind] % field.sql %}
+        {% elif subject.dialect.is_no_date and field.kind in ("date", "timestamp", "timestamptz") %}
+            {% set passes = passes ~ " and not (" ~ dq.fill(subject.dialect.is_no_date, {"value": field.sql}) ~ ")" %}
         {% endif %}
     {% elif not dq.are_numbers(limits) %}
         {% set passes = dq.within_bounds(subject, rule, field, subject.dialect.binary_order % dq.as_text(subject, field)) %}

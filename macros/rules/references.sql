@@ -19,23 +19,48 @@
     {% if not other %}
         {{ return(none) }}
     {% endif %}
+    {#- A test is (the row's own value, what follows it in a comparison with the other row, where %s is that value again). -#}
     {% set alias, items, tests = dq.unused_name(subject, "dq_other"), other["keys"] | list, [] %}
     {% for own, theirs in other.pairs %}
-        {% do tests.append(alias ~ "." ~ other.key_names[loop.index0] ~ " = " ~ own) %}
+        {% do tests.append((own, " = " ~ alias ~ "." ~ other.key_names[loop.index0])) %}
     {% endfor %}
     {% set at = dq.find_field(subject, rule.parameters.at, rule) if rule.parameters.at else none %}
-    {% for name, operator in (("valid_from", ">="), ("valid_to", "<=")) if at %}
+    {% for name in ("valid_from", "valid_to") if at %}
         {% set end, end_name = dq.find_field(other.table, rule.parameters[name], rule), dq.unused_name(subject, "dq_" ~ name) %}
         {% if end %}
             {% set own, theirs = (dq.in_utc(subject, at), dq.in_utc(other.table, end)) if at.kind != end.kind else (at.sql, end.sql) %}
             {% set limit = alias ~ "." ~ end_name %}
             {% do items.append(theirs ~ " as " ~ end_name) %}
-            {% do tests.append(own ~ " " ~ operator ~ " " ~ (limit if name == "valid_from" else "coalesce(" ~ limit ~ ", " ~ own ~ ")")) %}
+            {% do tests.append((own, " >= " ~ limit if name == "valid_from" else " <= coalesce(" ~ limit ~ ", %s)")) %}
         {% endif %}
     {% endfor %}
+    {% set other_rows = "(select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias %}
     {{ return({
-        "passes": "exists (select 1 from (select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias ~ " where " ~ tests | join(" and ") ~ ")",
+        "passes": "exists (select 1 from " ~ other_rows ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")" if subject.dialect.correlation
+            else dq.is_among_matches(subject, tests, other_rows, other.key_names if not at else none),
         "needs_join": true,
         "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name") ~ (" at their " ~ rule.parameters.at if rule.parameters.at else ""),
     }) }}
+{% endmacro %}
+
+{% macro all_hold(tests, values) %}
+    {% set conditions = [] %}
+    {% for value in values %}
+        {% do conditions.append(value ~ tests[loop.index0][1].replace("%s", value)) %}
+    {% endfor %}
+    {{ return(conditions | join(" and ")) }}
+{% endmacro %}
+
+{#- The same answer from a subquery that does not refer to the row. Where the tests are all equalities, that lists the other table's
+    `key_names`. Otherwise it lists the subject's own values that have a match, which takes another pass over the subject. -#}
+{% macro is_among_matches(subject, tests, other_rows, key_names) %}
+    {% set values, items, names = tests | map("first") | list, [], [] %}
+    {% for value in values %}
+        {% do names.append(dq.unused_name(subject, "dq_own" ~ loop.index)) %}
+        {% do items.append(value ~ " as " ~ names[-1]) %}
+    {% endfor %}
+    {% set matches = "select " ~ key_names | join(", ") ~ " from " ~ other_rows if key_names
+        else "select " ~ names | join(", ") ~ " from (select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as dq_own join "
+            ~ other_rows ~ " on " ~ dq.all_hold(tests, names) %}
+    {{ return("coalesce((" ~ values | join(", ") ~ ") in (" ~ matches ~ "), false)") }}
 {% endmacro %}

@@ -30,7 +30,9 @@
     {% elif rule.where and "${schemaTable}" not in p.sql %}
         {% do rule.problems.append("The rule has a row filter, but its SQL does not read ${schemaTable}. Use that in place of the table's name.") %}
     {% endif %}
-    {% set query = checked.text %}
+    {% set is_ordered = modules.re.search("\\border\\s+by\\b", checked.code) and not modules.re.search("\\b(limit|fetch|offset)\\b[^()]*$", checked.code) %}
+    {% set ending = subject.dialect.keeps_order or "" if is_ordered else "" %}
+    {% set query = checked.text ~ ending %}
     {% if is_cut %}
         {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
     {% endif %}
@@ -59,7 +61,7 @@
         {% set query = "select null as dq_cell" ~ range(columns | length) | join(", null as dq_cell")
             ~ " from (select 1 as n) as dq_names where false union all select * from (" ~ query ~ ") as dq_given" %}
     {% endif %}
-    {% set cell = subject.dialect.as_text % first.sql if first.kind == "float" else dq.as_text(subject, first) %}
+    {% set cell = subject.dialect.as_text % dq.printable(subject, first, first.sql) if first.kind == "float" else dq.as_text(subject, first) %}
     {{ return("select " ~ cell ~ " as n from (" ~ query ~ ") as dq_rows") }}
 {% endmacro %}
 

@@ -33,7 +33,7 @@
         "windowed": true,
         "sees_nulls": sees_nulls,
         "tally": dq.nothing_to_count() if not sees_nulls and dq.is_enforced_key(subject, rule.columns)
-            else "select cast(coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0) as bigint) as n from (" ~ groups ~ ") as dq_groups",
+            else "select " ~ subject.dialect.as_integer % ("coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0)") ~ " as n from (" ~ groups ~ ") as dq_groups",
         "broken": dq.repeat_words() if is_extra else "not unique",
     }) }}
 {% endmacro %}

@@ -4,7 +4,7 @@
     {% if name in subject.columns %}
         {{ return(subject.columns[name]) }}
     {% endif %}
-    {% set path = dq.name_parts(name) or name.split(".") %}
+    {% set path = dq.name_parts(name, as_written=true) or name.split(".") %}
     {% for wanted in (name, path[0]) %}
         {% set found = [subject.columns[wanted]] if wanted in subject.columns else [] %}
         {% for column in subject.columns.values() if wanted not in subject.columns and column.name | lower | trim == wanted | lower | trim %}
@@ -74,10 +74,21 @@
     plans by declared keys that it does not enforce, and could answer from those, so it is not shown the bare column. -#}
 {% macro as_key(subject, field) %}
     {% if field.kind == "json" or (field.kind == "other" and not dq.is_comparable(subject, field)) %}
-        {{ return(dq.as_text(subject, field)) }}
+        {{ return(dq.text_key(subject, dq.as_text(subject, field)) if subject.dialect.text_key else dq.as_text(subject, field)) }}
     {% endif %}
     {% set value = "case when " ~ field.sql ~ " is not null then " ~ field.sql ~ " end" if subject.dialect.trusts_keys else field.sql %}
-    {{ return(subject.dialect.exact_text % value if field.kind == "text" else value) }}
+    {{ return(dq.text_key(subject, value) if field.kind == "text" else value) }}
+{% endmacro %}
+
+{% macro text_key(subject, text) %}
+    {% set sql, exact = subject.dialect, subject.dialect.exact_text % text %}
+    {{ return(dq.fill(sql.text_key, {"text": exact}) if sql.text_key else exact) }}
+{% endmacro %}
+
+{#- `value`, of the field's type, in a form whose text says all of it. -#}
+{% macro printable(subject, field, value) %}
+    {% set widened = subject.dialect.printable_float if field.kind == "float" else none %}
+    {{ return(dq.fill(widened, {"value": value}) if widened else value) }}
 {% endmacro %}
 
 {#- Whether the engine can group and sort a type that dq knows nothing of, such as an interval, an array or a point. -#}

@@ -6,8 +6,7 @@
 {% endmacro %}
 
 {#- Runs the caller's block in the first node that asks for `key`. Later nodes wait until that node has finished
-    the block or has died, which Jinja cannot catch but which shows in its connection: dbt closes it, or hands it
-    to the next node. Either way the caller must check afterwards that what it needs is there. -#}
+    the block or has died, which Jinja cannot catch. Either way the caller must check afterwards that what it needs is there. -#}
 {% macro once(key) %}
     {% set claims = dq.memory().claims %}
     {% if not dq.dialect().pause or dq.is_dbt_2() %}
@@ -15,20 +14,26 @@
         {% set mine = {} %}
         {% do caller() if claims.setdefault(key, mine) is sameas mine else none %}
     {% elif key not in claims or not claims[key].done %}
-        {% set connection = dq.node_connection() %}
-        {% set mine = {"connection": connection, "node": connection.name, "done": false} %}
+        {% set mine = {"node": dq.once.node, "connection": dq.node_connection() if dq.dialect().has_cursor else none, "done": false} %}
+        {% do mine.update(signs=dq.signs_of_life(mine)) %}
         {% set owner = claims.setdefault(key, mine) %}
         {% if owner is sameas mine %}
             {% do caller() %}
-            {% do mine.update(done=true, connection=none) %}
+            {% do mine.update(done=true) %}
         {% else %}
             {% for turn in range(100000) %}
-                {% set held = owner.connection %}
-                {% if not held or held.state != "open" or held.name != owner.node or owner.node == mine.node %}
+                {% if owner.done or dq.signs_of_life(owner) != owner.signs or owner.signs[0] == mine.signs[0] %}
                     {% break %}
                 {% endif %}
                 {% do dq.run_statement(dq.dialect().pause % ([0.01 * (turn + 1), 0.25] | min)) %}
             {% endfor %}
         {% endif %}
     {% endif %}
+{% endmacro %}
+
+{#- What changes when a node ends. dbt closes its connection or hands it to the next node, but some adapters keep it open and one
+    shows none. dbt also gives the node another status, except an ephemeral model that is compiled within another node. -#}
+{% macro signs_of_life(claim) %}
+    {% set connection, info = claim.connection, claim.node.node_info %}
+    {{ return((connection.name, connection.state, info.node_status) if connection else (info.unique_id, info.node_status)) }}
 {% endmacro %}

@@ -99,7 +99,7 @@
         {% set is_kept = dq.significant_digits(sql.as_text % value) ~ " = " ~ dq.significant_digits(text) if sql.without else "true" %}
         {{ return(("case when " ~ fits ~ " then length(" ~ text ~ ") <= 15 or " ~ is_kept ~ " when " ~ text ~ " is not null then false end", value)) }}
     {% elif type == "integer" %}
-        {{ return((dq.matches(text, "[+-]?[0-9]{1,18}([.]0*)?", true, false), "cast(" ~ sql.as_decimal % text ~ " as bigint)")) }}
+        {{ return((dq.matches(text, "[+-]?[0-9]{1,18}([.]0*)?", true, false), sql.as_integer % (sql.as_decimal % text))) }}
     {% elif type == "boolean" %}
         {{ return((dq.matches(text, "true|false|t|f|yes|no|y|n|1|0", true, false), "lower(" ~ text ~ ") in ('true', 't', 'yes', 'y', '1')")) }}
     {% endif %}

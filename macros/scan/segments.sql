@@ -29,6 +29,9 @@
 
 {#- The whole table's numbers come first, in a row whose labels are all null. -#}
 {% macro segment_statement(subject, aggregates, segments) %}
+    {% if not subject.dialect.grouping_sets %}
+        {{ return({"aggregates": aggregates, "segments": segments, "sql": dq.union_of_segments(subject, aggregates, segments)}) }}
+    {% endif %}
     {% set keys, items = [], ["*"] %}
     {% for segment in segments if not subject.dialect.groups_expressions %}
         {% do keys.append(dq.unused_name(subject, "dq_segment" ~ loop.index)) %}
@@ -39,6 +42,21 @@
         ~ "\nfrom " ~ rows ~ "\ngroup by " ~ subject.dialect.grouping_sets % (keys or segments) | join("), (")
         ~ "\norder by 1 desc, " ~ range(2, segments | length + 2) | join(" nulls first, ") ~ " nulls first"
         ~ dq.limit(segments | length * dq.most_segments() + 2)}) }}
+{% endmacro %}
+
+{#- The same rows on an engine without grouping sets, at the price of a pass for each `group_by`. Its nulls must sort first. -#}
+{% macro union_of_segments(subject, aggregates, segments) %}
+    {% set selects = [] %}
+    {% for own in [none] + segments %}
+        {% set labels = [] %}
+        {% for segment in segments %}
+            {% do labels.append(segment if segment == own else "null") %}
+        {% endfor %}
+        {% do selects.append("select count(*) as n" ~ dq.numbered(labels + aggregates) ~ "\nfrom " ~ subject["from"]
+            ~ (" group by " ~ loop.index if own else "")) %}
+    {% endfor %}
+    {{ return(selects | join("\nunion all\n") ~ "\norder by 1 desc, " ~ range(2, segments | length + 2) | join(", ")
+        ~ dq.limit(segments | length * dq.most_segments() + 2)) }}
 {% endmacro %}
 
 {% macro store_segments(subject, statement, rows) %}

@@ -31,9 +31,9 @@
         {% do numbers.update(value=sql.as_text % ("stddev_samp(" ~ dq.distance_from_any(subject, rule, field) ~ ")")) %}
         {% do plan.update(may_raise=true) %}
     {% elif sorts %}
-        {% do dq.plan_percentile(subject, rule, plan, value) %}
+        {% do dq.plan_percentile(subject, rule, plan, dq.printable(subject, field, value)) %}
     {% else %}
-        {% do numbers.update(value=sql.as_text % dq.aggregate(subject, statistic, field, value)) %}
+        {% do numbers.update(value=sql.as_text % dq.aggregate(subject, statistic, field, dq.printable(subject, field, value))) %}
     {% endif %}
     {{ return(plan) }}
 {% endmacro %}

@@ -59,8 +59,9 @@
     {{ return(quoted | join(".") or none) }}
 {% endmacro %}
 
-{#- The parts of a dotted name, each quoted or bare; none if the text is something else. -#}
-{% macro name_parts(text) %}
+{#- The parts of a dotted name, each quoted or bare; none if the text is something else. A bare part is in the case
+    that the engine reads it in, unless it is wanted `as_written`. -#}
+{% macro name_parts(text, as_written=false) %}
     {% set part = '"(?:[^"]|"")+"|`[^`]+`|[^\\s."`()]+' %}
     {% set text = text | string | trim %}
     {% if not dq.match_whole("(?:" ~ part ~ ")(?:\\.(?:" ~ part ~ ")){0,2}", text) %}
@@ -69,7 +70,7 @@
     {% set parts = [] %}
     {% for found in modules.re.findall(part, text) %}
         {% do parts.append(found[1:-1].replace('""', '"') if found[0] in '"`'
-            else found | upper if dq.dialect().fold == "upper" and not found.startswith("__dbt__cte__") else found) %}
+            else found | upper if dq.dialect().fold == "upper" and not (as_written or found.startswith("__dbt__cte__")) else found) %}
     {% endfor %}
     {{ return(parts) }}
 {% endmacro %}

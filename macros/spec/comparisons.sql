@@ -85,7 +85,7 @@
         or (kinds | length == 1 and own.kind != "json" and (own.kind != "other" or own.type == theirs.type)) %}
         {{ return((dq.as_key(subject, own), dq.as_key(other, theirs))) }}
     {% endif %}
-    {{ return((sql.exact_text % dq.as_text(subject, own), sql.exact_text % dq.as_text(other, theirs))) }}
+    {{ return((dq.text_key(subject, dq.as_text(subject, own)), dq.text_key(other, dq.as_text(other, theirs)))) }}
 {% endmacro %}
 
 {#- A number as a text that equals another's only if both print as the same decimal. An engine would compare a float with any
@@ -93,7 +93,7 @@
     Adding 0 turns -0 into 0. -#}
 {% macro number_as_key(subject, field) %}
     {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
-    {{ return("(" ~ sql.as_text % (sql.as_double % text ~ " + 0") ~ " || ' ' || " ~ dq.bare_digits(text) ~ ")") }}
+    {{ return("(" ~ dq.concatenated([sql.as_text % (sql.as_double % text ~ " + 0"), "' '", dq.bare_digits(text)]) ~ ")") }}
 {% endmacro %}
 
 {% macro in_utc(subject, field) %}

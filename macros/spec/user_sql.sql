@@ -28,6 +28,9 @@
     {% for token in kept if token[0] == '"' and dq.dialect().name_mark != '"' and token[1:-1] | lower in columns | map("lower") %}
         {% do mistaken.append("has " ~ token ~ ", which is a text on " ~ adapter.type() ~ ". Write `" ~ token[1:-1] ~ "` for the column, or '" ~ token[1:-1] ~ "' for the text") %}
     {% endfor %}
+    {% for mark, advice in dq.dialect().ambiguous_marks.items() if mark in code %}
+        {% do mistaken.append("has " ~ mark ~ ", which could be misread on " ~ adapter.type() ~ ". " ~ advice) %}
+    {% endfor %}
     {% set objection = "is empty" if not code
         else "holds a second statement; keep one, with no semicolon inside it" if ";" in code
         else "has a quote or comment that is not closed, or a comment within a comment" if re.search("['\"`]|/\\*|\\*/", code)

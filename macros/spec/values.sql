@@ -35,7 +35,7 @@
         {% set date = "%04d-%02d-%02d" % (year, month, day) %}
         {% set moment = date ~ " " ~ (found.group(4) or "00:00") ~ ("" if found.group(5) else ":00") %}
         {% set offset = found.group(6) if found.group(6) not in (none, "Z", "UTC") else "+00" %}
-        {% set instant = subject.dialect.instant % (moment ~ offset[:3] ~ ":" ~ (offset[3:].lstrip(":") or "00")) %}
+        {% set instant = dq.instant_literal(subject.dialect, moment, offset[:3], offset[3:].lstrip(":") or "00") %}
         {% if is_finer %}
             {{ return("cast('" ~ moment ~ "' as " ~ field.type ~ ")" if offset == "+00" else none) }}
         {% endif %}
@@ -44,6 +44,14 @@
             else subject.dialect.moment % moment if found.group(4) else "date '" ~ date ~ "'") }}
     {% endif %}
     {{ return(dq.literal(value)) }}
+{% endmacro %}
+
+{#- `hours` has the offset's sign. -#}
+{% macro instant_literal(sql, moment, hours, minutes) %}
+    {% if not sql.instant_at_offset %}
+        {{ return(sql.instant % (moment ~ hours ~ ":" ~ minutes)) }}
+    {% endif %}
+    {{ return(dq.fill(sql.instant_at_offset, {"moment": moment, "minutes": hours[0] ~ (hours[1:] | int * 60 + minutes | int)})) }}
 {% endmacro %}
 
 {#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. Without a `value`, the field is

@@ -38,10 +38,12 @@ def affected(issue):
 class Project:
     def __init__(self, home, catalog, sources):
         self.home, self.catalog, self.sources, self.connect = home, catalog, sources, []
+        self.connections = None
+        """For a database that has no URL to put in `connect`."""
 
     @property
     def spec(self):
-        return CatalogSpec(self.home, connections=Connections.parse(self.connect))
+        return CatalogSpec(self.home, connections=self.connections or Connections.parse(self.connect))
 
     def validate(self, mode="LIVE_SOURCE", **options):
         return validate_schema(self.spec, ValidationOptions(mode, **options))

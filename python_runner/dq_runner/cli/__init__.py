@@ -25,6 +25,7 @@ COMMANDS: dict[str, str] = {
     "schedule": "scheduling",
     "schema": "schema",
     "serve": "serving",
+    "check-engine": "checking",
 }
 """Each command, and the module in this package that defines a function of the same name."""
 
@@ -36,7 +37,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        module = import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
 

@@ -11,6 +11,7 @@ from dq_runner.engines.base import Engine
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.duckdb import DuckDb
 from dq_runner.engines.duckdb.scratch import SCRATCH, Scratch, open_scratch
+from dq_runner.engines.mysql import MySql
 from dq_runner.engines.postgres import Postgres
 from dq_runner.engines.spark import Spark
 from dq_runner.engines.warehouses import BigQuery, Databricks, Redshift, Snowflake, Trino
@@ -32,6 +33,7 @@ __all__ = [
 ENGINES: dict[str, type[Engine]] = {
     "duckdb": DuckDb,
     "postgres": Postgres,
+    "mysql": MySql,
     "spark": Spark,
     "databricks": Databricks,
     "snowflake": Snowflake,

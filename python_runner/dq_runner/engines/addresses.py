@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.mysql import urls as mysql_urls
 from dq_runner.engines.postgres import urls
 from dq_runner.errors import DqError
 
@@ -16,14 +17,17 @@ def is_address(given: str) -> bool:
 
 
 def from_url(name: str, url: str, base: Path = Path()) -> Connection:
-    """`postgresql://…`, or the path of a DuckDB or SQLite file, which is taken from `base`."""
+    """`postgresql://…`, `mysql://…`, or the path of a DuckDB or SQLite file, which is taken from `base`."""
     scheme, separator, rest = url.strip().removeprefix("jdbc:").partition("://")
     if separator and scheme.lower().partition("+")[0] in ("postgres", "postgresql"):
         return urls.from_url(name, rest)
+    if separator and scheme.lower().partition("+")[0] in mysql_urls.SCHEMES:
+        return mysql_urls.from_url(name, rest)
     if separator and scheme.lower() not in ("duckdb", "sqlite"):
         raise DqError(
-            f"Connection {name}: {scheme}:// is not an address dq reads. Give postgresql://user@host:port/database "
-            "or the path of a DuckDB or SQLite file; reach another engine through a dbt target (--profiles-dir)."
+            f"Connection {name}: {scheme}:// is not an address dq reads. Give postgresql://user@host:port/database, "
+            "mysql://user@host:port/database or the path of a DuckDB or SQLite file; "
+            "reach another engine through a dbt target (--profiles-dir)."
         )
     if not separator and re.search(r":[^/\\]*@|password *=", url):  # not shown, as it may hold a password
         raise DqError(
@@ -43,6 +47,8 @@ def from_target(name: str, target: Mapping[str, Any], where: object) -> Connecti
     settings = dict(target)
     if "type" not in settings:
         raise DqError(f"{where}: the target {name} has no `type`. Add it.")
+    if settings["type"] in mysql_urls.SCHEMES:
+        return mysql_urls.from_target(name, settings)
     if settings["type"] == "postgres":
         aliases = {"database": "dbname", "pass": "password"}
         settings = {aliases.get(key, key): value for key, value in settings.items()}

@@ -23,7 +23,7 @@ class TableDescription:
     schema: str
     name: str
     is_table: bool
-    """False for a view, which can have no keys."""
+    """False where there are no keys to compare: for a view, and on a warehouse, which does not enforce them."""
     columns: list[tuple[str, str, str]]
     """Each column's name, its type, and its type as it was declared, which may name a domain."""
     keys: list[tuple[str, list[str], str | None, str | None, list[str]]]
@@ -44,6 +44,8 @@ class Engine:
     """Whether a table's name keeps its letter case without quotes."""
     limits_unsized_types = True
     """Whether `varchar` or `numeric` without a size still has a limit."""
+    has_one_integer_type = False
+    """Whether smallint, integer and bigint are names of one type, so that a column does not say which was declared."""
 
     def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
         self.connection, self.writable, self.in_utc = connection, writable, in_utc
@@ -214,7 +216,10 @@ class Engine:
         return "statement"
 
     def writer(self) -> "Writer":
-        raise DqError(f"split works on PostgreSQL, DuckDB and Spark, not {self.name}. In dbt, use dq.accepted.")
+        raise DqError(
+            f"split cannot load {self.name}, where it could not lock a table and write both sides as one. "
+            "In dbt, use dq.accepted and dq.quarantined."
+        )
 
     # What the database holds.
 
@@ -228,7 +233,7 @@ class Engine:
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         """The tables and views of these names, in any letter case. Without a schema, those that a bare name finds."""
-        raise DqError(f"Connection {self.connection.name} is {self.name}; the schema gate reads PostgreSQL and DuckDB.")
+        raise DqError(f"Connection {self.connection.name} is {self.name}, whose tables the schema gate cannot read.")
 
 
 def root_cause(error: BaseException) -> BaseException:

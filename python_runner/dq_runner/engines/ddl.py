@@ -11,7 +11,7 @@ from sqlglot import exp
 from dq_runner.engines import quoting
 from dq_runner.errors import DqError, choices
 
-DIALECTS = ("postgres", "duckdb", "mysql", "tsql", "snowflake", "redshift", "oracle", "bigquery", "databricks")
+DIALECTS = ("postgres", "duckdb", "mysql", "tsql", "snowflake", "redshift", "oracle", "bigquery", "databricks", "trino")
 _OTHER_NAMES = {"postgresql": "postgres", "greenplum": "postgres", "mariadb": "mysql", "singlestore": "mysql"}
 _OTHER_NAMES |= {"mssql": "tsql", "mssqlnative": "tsql", "sqlserver": "tsql", "googlebigquery": "bigquery"}
 

@@ -1,31 +1,115 @@
-"""The engines that are opened by their dbt adapter alone, and differ from the defaults only in small ways."""
+"""The engines that are opened by their dbt adapter alone."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
 
-from dq_runner.engines.base import Engine
+from dq_runner.engines.base import Engine, TableDescription
 
 
-class Redshift(Engine):
+class Warehouse(Engine):
     has_many_databases = True
+    limits_unsized_types = False
+    column_type = "data_type"
+    """SQL for a column's type with its size, in information_schema."""
+    usual_types: tuple[tuple[str, str], ...] = ()
+    """Patterns for the types that `read_type` would take for others, each with what it should be given."""
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+    def cancel(self) -> None:
+        """The adapter stops the statements of every thread but this one, each in its service's own way."""
+        with suppress(Exception):
+            self.adapter.cancel_open_connections()
+
+    def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
+        schema = schema or self.adapter.config.credentials.schema
+        listed = ", ".join(self.literal(name.lower()) for name in names)
+        tables: dict[tuple[str, str], TableDescription] = {}
+        for own_schema, table, column, declared in self.rows(
+            f"select table_schema, table_name, column_name, {self.column_type} from {self._columns_view(schema)} "
+            f"where lower(table_schema) = {self.literal(schema.lower())} and lower(table_name) in ({listed}) "
+            "order by ordinal_position"
+        ):
+            usual = declared.lower()
+            for pattern, spelling in self.usual_types:
+                usual = re.sub(f"^{pattern}$", spelling, usual)
+            found = tables.setdefault((own_schema, table), TableDescription(own_schema, table, False, [], []))
+            found.columns.append((column, usual, declared))
+        return list(tables.values())
+
+    def _columns_view(self, schema: str) -> str:
+        return "information_schema.columns"
 
 
-class Snowflake(Engine):
-    has_many_databases = True
+def _sized(text_type: str, decimal_type: str) -> str:
+    return (
+        f"case when data_type in ({text_type}) and character_maximum_length is not null "
+        "then data_type || '(' || cast(character_maximum_length as varchar) || ')' "
+        f"when data_type in ({decimal_type}) and numeric_precision is not null then data_type || '(' "
+        "|| cast(numeric_precision as varchar) || ',' || cast(numeric_scale as varchar) || ')' else data_type end"
+    )
+
+
+class Redshift(Warehouse):
+    column_type = _sized("'character varying', 'character'", "'numeric'")
+    usual_types = (("super", "json"),)
+
+    def _columns_view(self, schema: str) -> str:
+        """information_schema leaves out external tables and late-binding views."""
+        return "svv_columns"
+
+
+class Snowflake(Warehouse):
+    has_one_integer_type = True
+    column_type = _sized("'TEXT'", "'NUMBER'")
+    usual_types = (
+        (r"text\((16777216|134217728)\)", "text"),
+        (r"text(\(\d+\))", r"varchar\1"),
+        (r"number\(38,0\)", "bigint"),  # what every type of integer is stored as
+        ("float", "double"),
+        ("timestamp_ntz", "timestamp"),
+        ("timestamp_ltz", "timestamptz"),
+        ("variant", "json"),
+    )
 
     def stored_name(self, name: str) -> str:
         """A name in lower case was most likely created without quotes, and so is kept in upper case."""
         return name.upper() if re.fullmatch(r"[a-z_][a-z0-9_]*", name) else name
 
 
-class BigQuery(Engine):
-    has_many_databases = has_exact_table_names = True
+class BigQuery(Warehouse):
+    has_exact_table_names = has_one_integer_type = True
+    usual_types = (
+        ("int64", "bigint"),
+        ("timestamp", "timestamptz"),
+        ("datetime", "timestamp"),
+        ("numeric", "numeric(38,9)"),
+        ("bignumeric", "numeric(76,38)"),
+        (r"bignumeric(\(.*)", r"numeric\1"),
+    )
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        """The adapter has no cursor."""
+        return [tuple(row) for row in self.for_macros("execute")(query, fetch=True)[1].rows]
 
-class Databricks(Engine):
-    has_many_databases = True
+    def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
+        project = self.adapter.config.credentials.database
+        is_missing = schema and not self.for_macros("check_schema_exists")(project, schema)
+        return [] if is_missing else super().describe_tables(schema, names)
+
+    def _columns_view(self, schema: str) -> str:
+        return f"{self.quote(self.adapter.config.credentials.database)}.{self.quote(schema)}.INFORMATION_SCHEMA.COLUMNS"
+
+
+class Databricks(Warehouse):
+    column_type = "full_data_type"
+    usual_types = (("timestamp", "timestamptz"), ("timestamp_ntz", "timestamp"), ("float", "real"), ("variant", "json"))
 
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
@@ -34,8 +118,9 @@ class Databricks(Engine):
         return [row[0] for row in self.rows("show catalogs")]
 
 
-class Trino(Engine):
-    has_many_databases = True
+class Trino(Warehouse):
+    def literal(self, text: str) -> str:
+        return Engine.literal(self, text)
 
     def explain(self, error: BaseException) -> str:
         """The client wraps the engine's words in quotes, and a report would leave them all out as a row's value."""

@@ -52,6 +52,8 @@ class LoadRecord:
 class Writer(ABC):
     keeps_rows_inside = False
     """Whether rows can only be written to tables of the connection that they are read from."""
+    takes_rows = True
+    """False for an engine that rows are only read from."""
     text_type, instant_type = "text", "timestamptz"
 
     def __init__(self, engine: Engine) -> None:

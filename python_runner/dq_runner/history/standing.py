@@ -57,7 +57,7 @@ def standing(history: HistoryStore, known: Standing | None = None) -> Standing:
         key = row["subject_key"]
         row.update(previous_status=earlier.get(key), broken_dimensions=broken.get(key, set()), rule_keys=keys.get(key))
     return Standing(
-        next((row for row in levels["overall"] if row["rules"]), None),
+        next(iter(levels.get("overall", ())), None),
         sorted(levels.get("dimension", ()), key=lambda row: row["dimension"]),
         sorted(levels.get("subject", ()), key=worst_first),
         sorted(levels.get("change", ()), key=worst_first),

@@ -33,7 +33,9 @@ class _Generator(CodeGenerator):
         names = [argument.name for argument in macro_ref.node.args]
         is_plain = not (macro_ref.accesses_caller or macro_ref.accesses_kwargs or macro_ref.accesses_varargs)
         if is_plain and isinstance(macro_ref.node, nodes.Macro) and not any(map(iskeyword, names)):
-            self.write(f"lambda {''.join(f'{name}=missing, ' for name in names)}*, _run=macro: _run({', '.join(names)})")
+            self.write(
+                f"lambda {''.join(f'{name}=missing, ' for name in names)}*, _run=macro: _run({', '.join(names)})"
+            )
         else:
             super().macro_def(macro_ref, frame)
 

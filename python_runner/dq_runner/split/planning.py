@@ -119,6 +119,11 @@ def plan(
 ) -> Plan:
     places, database = choose_places(subject, source, options, connections)
     source = source if source and not source.is_data_file else None
+    if database and not engine_of(database).writer().takes_rows:
+        raise DqError(
+            f"split reads {database.engine} but writes no tables there. Pass --into with another database, or give "
+            "--good and --quarantine as files."
+        )
     for writer in [engine_of(connection).writer() for connection in (source, database) if connection]:
         if writer.keeps_rows_inside and (source != database or any(isinstance(one, Files) for one in places.values())):
             raise DqError(

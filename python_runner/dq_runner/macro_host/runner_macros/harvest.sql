@@ -18,28 +18,39 @@
 
 {#- Stores {table: rows} whole or not at all. `place` is as for history. -#}
 {% macro write_harvest(place, rows) %}
-    {% if not dq.dialect().begin_history %}
-        {% do exceptions.raise_compiler_error("dq keeps no harvests on " ~ adapter.type() ~ ". Give --history another database.") %}
-    {% endif %}
+    {% do dq.require_harvest_support() %}
+    {% set h, tables = dq.history_prefix(place), dq.harvest_tables() %}
     {% call dq.history_transaction() %}
         {% set found = dq.stored_columns(place, "schema_harvest") %}
-        {% if not found and place.create %}
-            {% do dq.create_history_schema(place) %}
-        {% endif %}
-        {% for table, declared in dq.harvest_tables().items() %}
-            {% set name, columns = dq.history_prefix(place) ~ table, dq.declared_columns(declared) %}
-            {% if table not in found and not place.create %}
-                {% do exceptions.raise_compiler_error(name ~ " does not exist. Run once without --no-create-history.") %}
-            {% elif table not in found %}
-                {% do dq.create_table(name, columns) %}
-            {% endif %}
-            {% do dq.insert_rows(name, columns, rows.get(table, [])) %}
+        {% for table in tables if table not in found and not place.create %}
+            {% do exceptions.raise_compiler_error(h ~ table ~ " does not exist. Run once without --no-create-history.") %}
         {% endfor %}
+        {% if dq.dialect().history == "log" %}
+            {% if found.get("schema_harvest_run") and "schema_harvest_log" not in found %}
+                {% do exceptions.raise_compiler_error(h ~ "schema_harvest_run was not made by dq, which needs that name for a view on "
+                    ~ adapter.type() ~ ". Give history another schema.") %}
+            {% endif %}
+            {% do dq.make_log(place, "schema_harvest_log", tables, found) %}
+            {% do dq.write_log(h ~ "schema_harvest_log", tables, rows) %}
+        {% else %}
+            {% do dq.create_history_schema(place) if not found else none %}
+            {% for table, declared in tables.items() %}
+                {% do dq.create_table(h ~ table, dq.declared_columns(declared)) if table not in found else none %}
+                {% do dq.insert_rows(h ~ table, dq.declared_columns(declared), rows.get(table, [])) %}
+            {% endfor %}
+        {% endif %}
     {% endcall %}
+{% endmacro %}
+
+{% macro require_harvest_support() %}
+    {% if dq.dialect().history not in ("tables", "log") %}
+        {% do exceptions.raise_compiler_error("dq keeps no harvests on " ~ adapter.type() ~ ". Give --history another database.") %}
+    {% endif %}
 {% endmacro %}
 
 {#- {table: its rows} of the harvest with that id or, without one, of the group's latest. Empty if there are no such tables. -#}
 {% macro read_harvest(place, group, run_id) %}
+    {% do dq.require_harvest_support() %}
     {% set prefix, found = dq.history_prefix(place), dq.stored_columns(place, "schema_harvest") %}
     {% if ["schema_harvest_run", "schema_harvest_subject", "schema_harvest_field"] | reject("in", found) | list %}
         {{ return({}) }}

@@ -9,10 +9,10 @@
         {% for value in ([values] if values is string else values) %}
             {% do literals.append(dq.literal(value)) %}
         {% endfor %}
-        {% do conditions.append(dq.identifier(column) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false") %}
+        {% do conditions.append(dq.identifier(dq.as_stored(column)) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false") %}
     {% endfor %}
     {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
-    {{ return(dq.query_rows("select * from " ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(name))
+    {{ return(dq.query_rows("select * from " ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(dq.as_stored(name)))
         ~ (" where " ~ conditions | join(" and ") if conditions else "") ~ (" order by " ~ order if order else "")
         ~ (dq.limit(limit | int) if limit else ""))) }}
 {% endmacro %}
@@ -30,14 +30,18 @@
 
 {#- What each route was last told of each rule in each named series, and whether the rule has passed since. -#}
 {% macro last_notifications(h) %}
-    select d.*, {{ dq.has_recovered(h, "d") }} as has_passed_since, {{ dq.current_coverage_sql("d.coverage") }} as current_coverage
-    from (
-        select *, notified_at as decided_at,
-            row_number() over (
+    {% set last %}
+        select * from (
+            select *, row_number() over (
                 partition by environment, route, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by notified_at desc) as position
-        from {{ h }}quality_notification
-    ) as d
-    where position = 1
+            from {{ h }}quality_notification
+        ) as notifications
+        where position = 1
+    {% endset %}
+    select told.*, unended.notified_at is null as has_passed_since, {{ dq.current_coverage_sql("told.coverage") }} as current_coverage
+    from ({{ last }}) as told
+    left join ({{ dq.without_later_pass(h, last, "notified_at") }}) as unended
+        on unended.notified_at = told.notified_at and unended.notification_seq = told.notification_seq
 {% endmacro %}
 
 {#- The rules about values that could not be read, for which these subjects have a finding open or announced. Such a rule is
@@ -92,15 +96,29 @@
         {% for row in dq.statement_rows(doomed) %}
             {% do ids.append(dq.literal(row[0])) %}
         {% endfor %}
-        {% if ids %}
-            {% do dq.delete_rows(place, ["quality_decision"], "kind = 'ack' and " ~ dq.has_recovered(h, "gone")) %}
-            {% do dq.delete_rows(place, ["quality_notification"], "exists (select 1 from " ~ h ~ "quality_result as r where "
-                ~ dq.ends_finding("r", "gone") ~ " and r.measured_at > gone.notified_at and r.quality_run_id in (" ~ ids | join(", ") ~ "))") %}
-        {% endif %}
+        {% do dq.forget_ended(place, doomed) if ids else none %}
         {% set of_runs = dq.history_tables() | reject("in", ("quality_decision", "quality_notification", "quality_format")) | list %}
         {% for batch in ids | batch(2000) %}
             {% do dq.delete_rows(place, of_runs, "quality_run_id in (" ~ batch | join(", ") ~ ")") %}
         {% endfor %}
     {% endcall %}
     {{ return(ids | length) }}
+{% endmacro %}
+
+{#- Removes the acknowledgements that a pass has ended, and the notifications that one of the `doomed` runs has. -#}
+{% macro forget_ended(place, doomed) %}
+    {% set h, notifications = dq.history_prefix(place), [] %}
+    {% set to_passes = " as d join " ~ h ~ "quality_result as r on " ~ dq.ends_finding("r", "d") %}
+    {% set acks = dq.statement_rows("select distinct d.decision_id from " ~ h ~ "quality_decision" ~ to_passes
+        ~ " and r.measured_at > d.decided_at where d.kind = 'ack'") | map("first") | list %}
+    {% for at, number in dq.statement_rows("select distinct d.notified_at, d.notification_seq from " ~ h ~ "quality_notification" ~ to_passes
+        ~ " and r.measured_at > d.notified_at where r.quality_run_id in (" ~ doomed ~ ")") %}
+        {% do notifications.append("(notified_at = " ~ dq.dialect().moment % dq.utc_text(at) ~ " and notification_seq = " ~ number ~ ")") %}
+    {% endfor %}
+    {% for batch in acks | batch(2000) %}
+        {% do dq.delete_rows(place, ["quality_decision"], "decision_id " ~ dq.one_of(batch)) %}
+    {% endfor %}
+    {% for batch in notifications | batch(200) %}
+        {% do dq.delete_rows(place, ["quality_notification"], batch | join(" or ")) %}
+    {% endfor %}
 {% endmacro %}

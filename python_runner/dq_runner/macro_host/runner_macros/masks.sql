@@ -17,12 +17,13 @@
 {#- j***@example.org for an address, ***-***-0123 for what has seven digits or more, and otherwise J****n. -#}
 {% macro partly_shown(text) %}
     {% set domain, digits = dq.without(text, "(?s)^.*@"), dq.without(text, "[^0-9]") %}
+    {% set length, domain_length = dq.dialect().length % text, dq.dialect().length % domain %}
     {% set sql -%}
-        case when length({{ text }}) - length({{ domain }}) > 2 then left({{ text }}, 1) || '***@' || {{ domain }}
-        when length({{ text }}) > length({{ domain }}) then '***@' || {{ domain }}
+        case when {{ length }} - {{ domain_length }} > 2 then left({{ text }}, 1) || '***@' || {{ domain }}
+        when {{ length }} > {{ domain_length }} then '***@' || {{ domain }}
         when length({{ digits }}) >= 7 then '***-***-' || right({{ digits }}, 4)
-        when length({{ text }}) > 2 then left({{ text }}, 1) || repeat('*', length({{ text }}) - 2) || right({{ text }}, 1)
-        else repeat('*', length({{ text }})) end
+        when {{ length }} > 2 then left({{ text }}, 1) || repeat('*', {{ length }} - 2) || right({{ text }}, 1)
+        else repeat('*', {{ length }}) end
     {%- endset %}
     {{ return(sql) }}
 {% endmacro %}

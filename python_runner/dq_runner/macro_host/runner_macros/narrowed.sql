@@ -47,9 +47,9 @@
             join {{ h }}quality_profile_subject as p on p.quality_run_id = run.quality_run_id and p.subject_key = {{ dq.literal(subject) }}
         {% endif %}
         where d.environment is null or d.environment = {{ dq.literal(place.environment) }}
-        order by run.measured_at desc, run.quality_run_id limit {{ limit | int }} offset {{ offset | int }}
+        order by run.measured_at desc, run.quality_run_id{{ dq.limit(limit | int + offset | int) }}
     {% endset %}
-    {{ return(dq.query_rows(query)) }}
+    {{ return(dq.query_rows(query)[offset | int:]) }}
 {% endmacro %}
 
 {#- For each day since `first_day`, the tally of the last result that each rule had on it: by subject for those that are named,

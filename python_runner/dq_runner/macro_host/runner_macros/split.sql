@@ -55,8 +55,9 @@
 {% macro input_totals(subject, once_floats) %}
     {% set sql, exact, rounded = subject.dialect, [], [] %}
     {% for column in subject.columns.values() if column.name not in dq.carried_columns(subject) %}
-        {% do exact.append(column.sql) %}
-        {% do rounded.append(sql.as_double % (sql.as_text % column.sql) if column.name in once_floats and column.kind == "decimal" else column.sql) %}
+        {% set value = dq.as_text(subject, column) if sql.hashes_texts else column.sql %}
+        {% do exact.append(value) %}
+        {% do rounded.append(sql.as_double % (sql.as_text % column.sql) if column.name in once_floats and column.kind == "decimal" else value) %}
     {% endfor %}
     {{ return("select count(*) as n, coalesce(sum(" ~ sql.row_hash % exact | join(", ") ~ "), 0) as digest, coalesce(sum("
         ~ sql.row_hash % rounded | join(", ") ~ "), 0) as other_digest from " ~ subject["from"]) }}

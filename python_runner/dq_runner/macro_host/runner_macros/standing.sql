@@ -7,7 +7,7 @@
         select * from (select count(*) as runs, max(measured_at) as newest, min(measured_at) as oldest from {{ h }}quality_run) as runs
         cross join (
             select count(*) as decisions, max(decided_at) as decided,
-                count(case when expires_at <= {{ dq.dialect().in_utc % "current_timestamp" }} then 1 end) as expired
+                count(case when expires_at <= {{ dq.dialect().in_utc % dq.dialect().now }} then 1 end) as expired
             from {{ h }}quality_decision
         ) as decisions
     {% endset %}
@@ -19,6 +19,11 @@
     open, so a subject that has such a result since is read from its start. -#}
 {% macro horizons(h, environment) %}
     {% set start = dq.dialect().moment % "1900-01-01 00:00:00" %}
+    {% set horizons = ["coalesce(max(case when has_all_rules and position = 2 then started_at end), " ~ start ~ ")"] %}
+    {% for side in ("PRE_UPDATE", "POST_UPDATE") %}
+        {% do horizons.append("coalesce(max(case when has_all_rules and lifecycle = '" ~ side ~ "' then started_at end), "
+            ~ "min(case when lifecycle = '" ~ side ~ "' then started_at end))") %}
+    {% endfor %}
     dq_subject_runs as (
         select s.subject_key, d.started_at, s.has_all_rules, p.lifecycle,
             dense_rank() over (partition by s.subject_key, s.has_all_rules order by d.started_at desc) as position, s.quality_run_id
@@ -27,13 +32,7 @@
         join {{ h }}quality_profile_subject as p on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
         where d.environment = {{ environment }}
     ), dq_recent as (
-        select subject_key, least(
-            coalesce(max(case when has_all_rules and position = 2 then started_at end), {{ start }})
-            {%- for side in ("PRE_UPDATE", "POST_UPDATE") %},
-            coalesce(max(case when has_all_rules and lifecycle = '{{ side }}' then started_at end),
-                min(case when lifecycle = '{{ side }}' then started_at end))
-            {%- endfor %}
-        ) as since
+        select subject_key, {{ dq.extreme("least", horizons) }} as since
         from dq_subject_runs
         group by subject_key
     )
@@ -46,8 +45,8 @@
     {% set runs = dq.one_of(dq.query_rows("with " ~ dq.horizons(h, environment) ~ " select distinct s.quality_run_id from dq_subject_runs as s"
         ~ " join dq_recent as z on z.subject_key = s.subject_key and s.started_at >= z.since") | map(attribute="quality_run_id") | list) %}
     {% set partly = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_result where coverage <> 'whole' and quality_run_id " ~ runs
-        ~ " union select subject_key from " ~ dq.stored_table(place, "quality_subject_detail") ~ " as named where series is not null")
-        | map(attribute="subject_key") | list %}
+        ~ " union all select distinct subject_key from " ~ dq.stored_table(place, "quality_subject_detail") ~ " as named where series is not null")
+        | map(attribute="subject_key") | unique(case_sensitive=true) | list %}
     {% set or_partly = " or subject_key " ~ dq.one_of(partly) if partly else "" %}
     {% for table in ("quality_subject_detail", "quality_profile_subject") -%}
         dq_{{ table }} as (select * from {{ h }}{{ table }} where quality_run_id {{ runs }}{{ or_partly }}),
@@ -70,15 +69,16 @@
             planner does best to join them as written, and not in loops. -#}
         {% do dq.run_statement(dq.dialect().for_long_statements) %}
     {% endif %}
+    {#- Each level's rows and keys. One pass serves them all, since a warehouse works out a `with` again wherever it is named. -#}
     {% set levels = {
-        "overall": ("dq_rules", []),
-        "dimension": ("dq_rules where dimension is not null", ["dimension"]),
-        "subject_dimension": ("dq_rules where dimension is not null and status in ('fail', 'warn', 'error')", ["subject_key", "dimension"]),
-        "earlier": ("(select subject_key, measured_at, on_some_rows, case when is_latest then previous_status else status end as status"
-            ~ " from dq_rules) as earlier where status is not null", ["subject_key"]),
-        "change": ("dq_rules where is_latest and status <> coalesce(previous_status, case when status = 'skip' then status else 'pass' end)",
+        "overall": ("true", []),
+        "dimension": ("dimension is not null", ["dimension"]),
+        "subject_dimension": ("dimension is not null and status in ('fail', 'warn', 'error')", ["subject_key", "dimension"]),
+        "earlier": ("(previous_status is not null or not is_latest)", ["subject_key"]),
+        "change": ("is_latest and status <> coalesce(previous_status, case when status = 'skip' then status else 'pass' end)",
             ["subject_key", "rule_id", "field_name", "previous_status"]),
     } %}
+    {% set keys = ["subject_key", "dimension", "rule_id", "field_name", "previous_status"] %}
     {% set query %}
         with {{ dq.deciding_tables(place) }}, dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
@@ -91,15 +91,18 @@
             status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale, gate, acknowledged, last_run_at
         from ({{ dq.subject_statuses("dq_", "dq_statuses", h, dq.stored_table(place, "quality_subject_detail")) }}) as subjects
         where environment = {{ environment }}
-        {% for level, (rows, keys) in levels.items() %}
-            union all
-            select '{{ level }}' as level,
-                {% for key in ("subject_key", "dimension", "rule_id", "field_name", "previous_status") -%}
-                    {{ dq.dialect().as_text % key if key in keys else no_text }} as {{ key }},
+        union all
+        select level, {{ keys | join(", ") }}, max(measured_at), count(on_some_rows), {{ dq.tally_columns() }}, null, null, null, null, null, null
+        from (
+            select level, measured_at, on_some_rows, case when level = 'earlier' and is_latest then previous_status else status end as status
+                {% for key in keys %}
+                    , case {% for level, (rows, own) in levels.items() if key in own %}when level = '{{ level }}' then {{ dq.dialect().as_text % key }} {% endfor %}end as {{ key }}
                 {% endfor %}
-                max(measured_at) as measured_at, count(on_some_rows) as on_some_rows, {{ dq.tally_columns() }}, null, null, null, null, null, null
-            from {{ rows }} {{ "group by " ~ keys | join(", ") if keys }}
-        {% endfor %}
+            from dq_rules
+            cross join ({% for level in levels %}select {{ dq.dialect().as_text % dq.literal(level) }} as level{{ " union all " if not loop.last }}{% endfor %}) as levels
+            where case level {% for level, (rows, own) in levels.items() %}when '{{ level }}' then {{ rows }} {% endfor %}end
+        ) as levelled
+        group by level, {{ keys | join(", ") }}
     {% endset %}
     {{ return(dq.query_rows(query)) }}
 {% endmacro %}
@@ -136,7 +139,7 @@
             select f.quality_run_id, run.measured_at
             from dq_quality_profile_field as f join dq_quality_run as run on run.quality_run_id = f.quality_run_id
             group by f.quality_run_id, run.measured_at
-            order by count(f.exact_distinct_count) = count(*) and count(f.null_count) = count(*) desc, run.measured_at desc
+            order by case when count(f.exact_distinct_count) = count(*) and count(f.null_count) = count(*) then 0 else 1 end, run.measured_at desc
             limit 1
         )
         select f.*, d.data_type, d.mean, d.stddev, fullest.measured_at

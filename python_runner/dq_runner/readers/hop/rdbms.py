@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from dq_runner.connections import Connection, from_url
+from dq_runner.engines.mysql.urls import mysql
 from dq_runner.engines.postgres.urls import postgres
 from dq_runner.errors import DqError
 from dq_runner.readers.hop.project import HopProject
@@ -35,11 +36,13 @@ def connection(project: HopProject, name: str) -> Connection | None:
     if plugin in ("DUCKDB", "SQLITE"):
         file = url.removeprefix(f"jdbc:{plugin.lower()}:") or database
         return Connection(name, from_url(name, file, Path(project.variables["PROJECT_HOME"])).settings, schema or None)
-    if plugin not in ("POSTGRESQL", "GREENPLUM") and not url.startswith("jdbc:postgresql:"):
+    is_mysql = plugin in ("MYSQL", "MARIADB") or url.startswith(("jdbc:mysql:", "jdbc:mariadb:"))
+    if not is_mysql and plugin not in ("POSTGRESQL", "GREENPLUM") and not url.startswith("jdbc:postgresql:"):
         raise DqError(f"{path}: dq cannot use Hop's connections of type {plugin}. {override}")
     settings = dict(from_url(name, url).settings) if url else {"host": host, "port": port, "dbname": database}
     login = {"user": user, "password": _reveal(password, project, path)}
-    return postgres(name, schema or None, **(settings | {key: value for key, value in login.items() if value}))
+    settings |= {key: value for key, value in login.items() if value}
+    return (mysql if is_mysql else postgres)(name, schema or None, **settings)
 
 
 def _reveal(password: str, project: HopProject, path: Path) -> str:

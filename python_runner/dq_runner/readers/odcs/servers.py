@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dq_runner.connections import Connection, from_url
+from dq_runner.engines.mysql.urls import mysql
 from dq_runner.engines.postgres.urls import postgres
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import beside
@@ -17,7 +18,8 @@ from dq_runner.rules import DataFile
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _FILES = ("local", "s3", "azure", "gcs", "sftp")
-_DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql"} | dict.fromkeys(_FILES, "duckdb")
+_DIALECTS = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "tsql", "synapse": "tsql"}
+_DIALECTS |= dict.fromkeys(_FILES, "duckdb")
 _DIALECTS |= {
     name: name
     for name in (
@@ -125,12 +127,13 @@ class Server:
         folder = Path(str(self.entry.file)).parent
         if self.doubt:
             raise DqError(self.doubt)
-        if self.dialect in ("postgres", "duckdb", "sqlite") and not self.files:
+        if self.dialect in ("postgres", "duckdb", "sqlite", "mysql") and not self.files:
             if url := self.filled("endpointUrl"):
                 return from_url(name, url, folder)
-            if self.dialect == "postgres":
+            if self.dialect in ("postgres", "mysql"):
+                connection = postgres if self.dialect == "postgres" else mysql
                 settings = {key: self.filled(key) for key in ("host", "port")}
-                return postgres(name, self.filled("schema"), dbname=self.filled("database"), **settings)
+                return connection(name, self.filled("schema"), dbname=self.filled("database"), **settings)
             if file := self.filled("database", "path"):
                 return from_url(name, f"{self.dialect}://{file}", folder)
         raise self.entry.problem(

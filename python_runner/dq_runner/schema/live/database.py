@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from dq_runner.engines import Connection, Engine, open_engine
 from dq_runner.engines.base import TableDescription
 from dq_runner.schema.records import Field, ForeignKey, Layout
-from dq_runner.schema.types import UNBOUNDED, from_sql
+from dq_runner.schema.types import UNBOUNDED, ColumnType, from_sql
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,8 @@ def _layout(engine: Engine, table: TableDescription) -> Layout:
         kind = from_sql(base)
         if not engine.limits_unsized_types and kind.length is None and kind.sql in ("varchar", "char", "numeric"):
             kind = replace(kind, length=UNBOUNDED)
+        elif engine.has_one_integer_type and kind.hop == "Integer":
+            kind = ColumnType(kind.hop)
         fields.append(Field(name, kind, native))
     primary_key = next((tuple(names) for _, names, _, parent, _ in table.keys if not parent), ())
     links = [

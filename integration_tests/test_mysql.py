@@ -1,0 +1,124 @@
+"""What is particular to MySQL and MariaDB. The suite in conformance/ runs on them too."""
+
+import json
+from decimal import Decimal
+
+import duckdb
+import pytest
+import yaml
+
+from tests import hop
+from tests.support import dq_run, write_json
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def mysql(new_database):
+    return new_database("mysql")
+
+
+def outcomes(done):
+    return {name: (result["status"], result["failed_rows"]) for name, result in done.results.items()}
+
+
+def measured(mysql, catalog, *rules):
+    hop.record(catalog, "t", *rules)
+    return dq_run("measure", catalog, *mysql.arguments, "--format", "json")
+
+
+def test_text_is_compared_exactly_whatever_its_collation(mysql, tmp_path):
+    mysql.run(
+        "create table t (x varchar(9), y varchar(9) character set latin1)",
+        "insert into t values ('e', 'e'), ('E', 'E'), ('e ', 'e '), ('é', 'é')",
+        "create table parents as select 'e' as x",
+    )
+    rules = [
+        hop.rule(f"{kind} {field}", kind, field, **parameters)
+        for field in "xy"
+        for kind, parameters in {
+            "ALLOWED_VALUES": {"values": ["e"]},
+            "UNIQUE": {},
+            "MAX_LENGTH": {"max": 1},
+            "REGEX": {"pattern": "e"},
+            "REFERENCES": {"to": "parents", "toField": "x"},
+        }.items()
+    ]
+    assert [failed for _, failed in outcomes(measured(mysql, tmp_path, *rules)).values()] == [3, 0, 1, 3, 3] * 2
+
+
+def test_zero_dates_unsigned_integers_and_loose_casts(mysql, tmp_path):
+    mysql.run(
+        "set sql_mode = 'ALLOW_INVALID_DATES'",
+        "create table t (day date, n bigint unsigned, word text)",
+        "insert into t values ('0000-00-00', 18446744073709551615, 'n/a'), ('2024-02-30', 18446744073709551614, '1'), "
+        "('2024-01-01', 0, '2')",
+    )
+    done = measured(
+        mysql,
+        tmp_path,
+        hop.rule("day", "RANGE", "day", max="2030-01-01"),
+        hop.rule("n", "RANGE", "n", max="18446744073709551614"),
+        hop.rule("sum", "STATISTIC", "n", statistic="sum", max="36893488147419103228"),
+        hop.rule("cast", "ROW_CONDITION", condition="word >= 0"),
+        hop.rule("bars", "ROW_CONDITION", condition="n > 0 || n = 0"),
+    )
+    assert outcomes(done) == {
+        "day": ("fail", 2),
+        "n": ("fail", 1),
+        "sum": ("fail", None),
+        "cast": ("error", None),
+        "bars": ("error", None),
+    }
+    assert "Write OR, or concat()" in done.results["bars"]["message"]
+
+
+def test_a_split_to_files_and_to_another_database_keeps_every_value(mysql, postgres, tmp_path):
+    mysql.run(
+        "create table t (id bigint unsigned, price decimal(30, 10), f float, seen datetime(6), note text)",
+        "insert into t values (18446744073709551615, 12345678901234567890.0123456789, 16777216, "
+        "'2024-03-10 02:30:00.000001', 'a\\\\b \"é\" '), (null, 1, 1, null, null)",
+    )
+    hop.record(tmp_path / "rules", "t", hop.rule("present", "NOT_NULL", "id"))
+    split = ("split", tmp_path / "rules", *mysql.arguments)
+
+    to_files = dq_run(*split, "--good", tmp_path / "good.parquet", "--quarantine", tmp_path / "bad.parquet")
+    to_tables = dq_run(*split, "--into", postgres.url, "--good", "good", "--quarantine", "bad")
+    to_itself = dq_run(*split, "--good", "good", "--quarantine", "bad")
+
+    assert (to_files.status, to_tables.status, to_itself.status) == (0, 0, 2), (to_files, to_tables)
+    query = "select id, price, cast(f as double precision), cast(seen as text), note from {}"
+    expected = [
+        (2**64 - 1, Decimal("12345678901234567890.0123456789"), 16777216, "2024-03-10 02:30:00.000001", 'a\\b "é" ')
+    ]
+    assert duckdb.sql(query.format(f"'{tmp_path}/good.parquet'")).fetchall() == expected
+    assert postgres.rows(query.format("good")) == expected
+    assert postgres.rows("select _dq_errors from bad") == [(["present: null"],)]
+    assert "writes no tables there" in to_itself.err
+
+
+def test_a_connection_of_hop_and_a_server_of_a_contract(mysql, tmp_path):
+    mysql.run("create table t as select null + 1 as x")
+    port, name = mysql.target["port"], mysql.default_schema
+    hop.record(hop.project(tmp_path / "hop"), "t", hop.rule("present", "NOT_NULL", "x"))
+    login = {"hostname": "127.0.0.1", "port": str(port), "databaseName": name, "username": "root"}
+    write_json(tmp_path / "hop/metadata/rdbms/SHOP.json", {"name": "SHOP", "rdbms": {"MYSQL": login}})
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
+    contract["servers"] = [{"server": "prod", "type": "mysql", "host": "127.0.0.1", "port": port, "database": name}]
+    contract["schema"] = [{"name": "t", "properties": [{"name": "x", "required": True}]}]
+    (tmp_path / "shop.odcs.yaml").write_text(yaml.safe_dump(contract))
+
+    for rules in ("hop", "shop.odcs.yaml"):
+        done = dq_run("measure", tmp_path / rules, "--implied", "--format", "json", env={"MYSQL_USER": "root"})
+        assert ("fail", 1) in outcomes(done).values(), json.dumps(done.json)
+
+
+def test_a_time_limit_and_a_wrong_password(mysql, tmp_path):
+    mysql.run("create table t as select 1 as x")
+    slow = hop.rule("slow", "SQL_ASSERTION", sql="select 1 from t where sleep(30) = 7", queryTimeoutSeconds=1)
+    assert "time limit" in measured(mysql, tmp_path, slow).results["slow"]["message"]
+
+    refused = dq_run("gate", tmp_path, "--connect", mysql.url.replace("root", "root:hunter2"))
+
+    assert (refused.status, "Access denied" in refused.out + refused.err) == (2, True)
+    assert "hunter2" not in refused.out + refused.err

@@ -1,0 +1,70 @@
+"""PyMySQL, with a cursor that takes a warning for an error. Only an engine that connects imports this module."""
+
+from typing import Any
+
+import pymysql
+from pymysql.constants import FIELD_TYPE, FLAG
+
+_HARMLESS_WARNINGS = (1052, 1287, 1681, 3719)
+"""An alias that is named like a column, and three warnings of deprecated syntax."""
+_BINARY_CHARACTER_SET = 63
+_INTEGERS = {
+    FIELD_TYPE.TINY: "tinyint",
+    FIELD_TYPE.SHORT: "smallint",
+    FIELD_TYPE.INT24: "mediumint",
+    FIELD_TYPE.LONG: "int",
+    FIELD_TYPE.LONGLONG: "bigint",
+}
+_OTHER_TYPES = {
+    FIELD_TYPE.YEAR: ("integer", "year"),
+    FIELD_TYPE.FLOAT: ("float", "float"),
+    FIELD_TYPE.DOUBLE: ("float", "double"),
+    FIELD_TYPE.DATE: ("date", "date"),
+    FIELD_TYPE.TIME: ("time", "time"),
+    FIELD_TYPE.DATETIME: ("timestamp", "datetime"),
+    FIELD_TYPE.TIMESTAMP: ("timestamptz", "timestamp"),
+    FIELD_TYPE.JSON: ("json", "json"),
+    FIELD_TYPE.BIT: ("other", "bit"),
+    FIELD_TYPE.GEOMETRY: ("other", "geometry"),
+    FIELD_TYPE.NULL: ("text", "text"),
+}
+
+
+class Warned(pymysql.DataError):
+    """The server went on with a value of its own, as when it reads the text 'n/a' as the number 0."""
+
+
+def raise_warnings(handle: Any) -> None:
+    for _, code, message in handle.show_warnings():
+        if code not in _HARMLESS_WARNINGS:
+            raise Warned(code, message)
+
+
+class StrictCursor(pymysql.cursors.Cursor):
+    def execute(self, query: str, args: Any = None) -> int:
+        count = super().execute(query, args)
+        if self.warning_count:
+            raise_warnings(self.connection)
+        return count
+
+    def fetchall(self) -> Any:
+        return list(super().fetchall())
+
+    def described_columns(self) -> list[dict[str, str]]:
+        """The name, kind and type of each column. The usual `description` does not tell a text from bytes."""
+        result: Any = self._result  # type: ignore[attr-defined]
+        return [dict(zip(("name", "kind", "type"), (one.name, *_type(one)), strict=True)) for one in result.fields]
+
+
+def _type(field: Any) -> tuple[str, str]:
+    is_unsigned = bool(field.flags & FLAG.UNSIGNED)
+    if field.type_code == FIELD_TYPE.TINY and field.length == 1:
+        return "integer", "tinyint(1)"
+    if field.type_code in _INTEGERS:
+        return "integer", _INTEGERS[field.type_code] + " unsigned" * is_unsigned
+    if field.type_code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
+        digits = field.length - (not is_unsigned) - (field.scale > 0)  # the length counts the sign and the point
+        return "decimal", f"decimal({digits},{field.scale})"
+    if field.type_code in _OTHER_TYPES:
+        return _OTHER_TYPES[field.type_code]
+    return ("other", "blob") if field.charsetnr == _BINARY_CHARACTER_SET else ("text", "text")
