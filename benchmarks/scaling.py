@@ -14,6 +14,7 @@ import time
 import timeit
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import duckdb
@@ -100,6 +101,49 @@ def reading_seconds(rules: int) -> float:
         return min(timeit.repeat(lambda: read_all([catalog], ReadOptions()), number=1, repeat=3))
 
 
+def history_seconds(dsn: str, runs: int) -> float:
+    """The server's time for a stored, incremental run of 20 rules and an ANOMALY on 100,000 rows, after that many daily runs."""
+    load(dsn, 100_000, 1)
+    with tempfile.TemporaryDirectory() as catalog, connected(dsn) as connection:
+        write_record(catalog, 0, 0)
+        record = json.loads(Path(catalog, "t0.json").read_text())
+        rules = [{"id": str(n), "type": "RANGE", "fieldName": "id", "parameters": {"min": str(-n)}} for n in range(20)]
+        record["qualityRules"] = [{"inlineRule": one} for one in (*rules, {"id": "usual", "type": "ANOMALY"})]
+        Path(catalog, "t0.json").write_text(json.dumps(record))
+        command = [sys.executable, "-m", "dq_runner", "gate", catalog, "--connect", dsn, "--incremental", "id"]
+        command += ["--persist", "--strict-history", "--history-schema", "dq_scaling"]
+
+        def busy_so_far() -> float:
+            time.sleep(0.5)  # a backend reports as it exits
+            query = "select active_time / 1000 from pg_stat_database where datname = current_database()"
+            return float(connection.execute(query).fetchone()[0])
+
+        def run() -> float:
+            before = busy_so_far()
+            subprocess.run(command, check=True, capture_output=True)
+            return busy_so_far() - before
+
+        run()
+        repeat_the_run(connection, runs - 1)
+        return median(run() for _ in range(5))
+
+
+def repeat_the_run(connection: Any, days: int) -> None:
+    """Stores history's one run again for each of so many earlier days."""
+    for table in ("run", "run_detail", "subject_detail", "profile_subject", "profile_field", "field_detail", "result"):
+        name = f"dq_scaling.quality_{table}"
+        cells = [
+            "quality_run_id || day"
+            if column.name == "quality_run_id"
+            else column.name + " - day * interval '1 day'" * (column.type_display == "timestamp")
+            for column in connection.execute(f"select * from {name} limit 0").description
+        ]
+        earlier = f"from {name}, generate_series(1, {days}) as day order by day desc"
+        connection.execute(f"insert into {name} select {', '.join(cells)} {earlier}")
+        connection.execute(f"vacuum analyze {name}")
+    connection.execute("select pg_stat_force_next_flush()")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--dsn")
@@ -113,6 +157,9 @@ def main() -> None:
             print(f"| {what} | {base[position]:,} | {small:.1f} | {large:.1f} | {large / small:.1f} |", flush=True)
         small, large = profile_seconds(address, 160), profile_seconds(address, 1600)
         print(f"| columns to profile | 160 | {small:.1f} | {large:.1f} | {large / small:.1f} |", flush=True)
+    if dsn:
+        small, large = history_seconds(dsn, 365), history_seconds(dsn, 3650)
+        print(f"| runs in history, by the server's time | 365 | {small:.3f} | {large:.3f} | {large / small:.1f} |")
     small, large = reading_seconds(800), reading_seconds(8000)
     print(f"| rules to read | 800 | {small:.3f} | {large:.3f} | {large / small:.1f} |")
 

@@ -4,7 +4,8 @@
     python benchmarks/speed.py --duckdb bench.duckdb
 
 workload.py loads the workloads, and peers.py runs the other tools. The schema dq_bench of the database is replaced.
-Run it on a quiet machine.
+Run it on a quiet machine, with the Python of an environment into which dq was installed as a user would: only then are
+its macros shipped compiled.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -108,6 +110,20 @@ class Bench:
         ]
         return timing | {"mismatches": self.harness["grade"](found, self.tables(workload))}
 
+    def write_project(self, folder: Path, packages: list[dict[str, str]], files: dict[str, str]) -> None:
+        """Writes a dbt project, and parses it."""
+        target = self.target | {"schema": "dq_bench", "threads": 4}
+        settings = {
+            "dbt_project.yml": {"name": "bench", "profile": "bench"},
+            "profiles.yml": {"bench": {"target": "t", "outputs": {"t": target}}},
+            "packages.yml": {"packages": packages},
+        }
+        for name, text in (files | {name: yaml.safe_dump(content) for name, content in settings.items()}).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        for step in ("deps", "parse"):
+            subprocess.run([BIN / "dbt", step, "--quiet"], cwd=folder, env=self.env, check=True)
+
     def as_dbt_tests(self) -> Timing:
         """w1 as 40 hand-written tests, parsed beforehand as the stock tests are."""
         (table,), folder = self.tables("w1"), self.out / "dq_tests"
@@ -120,21 +136,8 @@ class Bench:
             }
             for name, rule in table["rules"].items()
         ]
-        files = {
-            "dbt_project.yml": {"name": "bench", "profile": "bench"},
-            "profiles.yml": {
-                "bench": {"target": "t", "outputs": {"t": self.target | {"schema": "dq_bench", "threads": 4}}}
-            },
-            "packages.yml": {"packages": [{"local": str(ROOT)}]},
-            "models/sources.yml": {
-                "sources": [{"name": "dq_bench", "tables": [{"name": table["table"], "data_tests": tests}]}]
-            },
-        }
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(yaml.safe_dump(content))
-        for step in ("deps", "parse"):
-            subprocess.run([BIN / "dbt", step, "--quiet"], cwd=folder, env=self.env, check=True)
+        sources = {"sources": [{"name": "dq_bench", "tables": [{"name": table["table"], "data_tests": tests}]}]}
+        self.write_project(folder, [{"local": str(ROOT)}], {"models/sources.yml": yaml.safe_dump(sources)})
         timing = self.fastest(lambda: self.timed("w1", [BIN / "dbt", "test"], folder))
         results = json.loads((folder / "target/run_results.json").read_text())["results"]
         found = [
@@ -172,6 +175,33 @@ class Bench:
         )
         part = seconds_after("insert into dq_bench.orders select * from dq_bench.new", "drop table dq_bench.new")
         return f"The server is busy for {whole:.2f} s on all of w1 and {part:.2f} s on 1% new rows: {part / whole:.3f} times."
+
+    def peers(self, workload: str, names: str, runs: int) -> dict[str, Timing]:
+        printed = self.script("peers.py", self.out, "--only", names, "--workloads", workload, "--runs", runs)
+        return {PEERS.get(name, name): run for name, run in json.loads(printed)["results"][workload].items()}
+
+    def against_the_scan(self) -> str:
+        """The machine's speed drifts, so the two take turns."""
+        ratios = [
+            self.runner("w1")["wall_s"] / self.peers("w1", "floor", 1)[PEERS["floor"]]["wall_s"] for _ in range(5)
+        ]
+        return f"On w1, dq-run takes {median(ratios):.2f} times as long as the hand-written scan: the median of five pairs."
+
+    def cost_of_the_package(self) -> str:
+        """`dbt build` of one model and no test, from a warm parse, with the package installed and without it."""
+        folders = [self.out / name for name in ("with_dq", "without_dq")]
+        for folder, packages in zip(folders, ([{"local": str(ROOT)}], []), strict=True):
+            self.write_project(folder, packages, {"models/one.sql": "select 1 as id"})
+
+        def seconds(folder: Path) -> float:
+            start = time.perf_counter()
+            subprocess.run([BIN / "dbt", "build", "--quiet"], cwd=folder, env=self.env, check=True)
+            return time.perf_counter() - start
+
+        ratio = median(seconds(folders[0]) / seconds(folders[1]) for _ in range(9))
+        return (
+            f"With the package installed, dbt builds one model in {ratio:.2f} times the time: the median of nine pairs."
+        )
 
     def own(self, workload: str) -> dict[str, Timing]:
         self.runner(workload)  # leaves Python's bytecode, as an install would, and the table in memory
@@ -218,13 +248,11 @@ def main() -> None:
             timings = bench.own(workload)
             wrong = wrong or any(run["mismatches"] for run in timings.values())
             if arguments.peers:
-                peers = bench.script(
-                    "peers.py", out, "--only", arguments.peers, "--workloads", workload, "--runs", arguments.runs
-                )
-                timings |= {PEERS.get(name, name): run for name, run in json.loads(peers)["results"][workload].items()}
+                timings |= bench.peers(workload, arguments.peers, arguments.runs)
             print(table(workload, timings), end="\n\n", flush=True)
             if workload == "w1" and arguments.dsn:
-                print(bench.increment(), end="\n\n", flush=True)
+                print(bench.against_the_scan(), bench.increment(), sep="\n", end="\n\n", flush=True)
+        print(bench.cost_of_the_package())
     sys.exit("dq gave a wrong count." if wrong else 0)
 
 

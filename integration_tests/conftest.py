@@ -45,8 +45,9 @@ def snowflake_port():
         yield port
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def bigquery_port():
+    """The emulator gets slower with each table that it holds, and starts in two seconds."""
     with servers.bigquery_server() as port:
         yield port
 

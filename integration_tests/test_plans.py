@@ -54,8 +54,13 @@ def test_grouping_by_value_gives_the_plain_counts_whatever_the_statistics_say(da
     database.execute(*create("grouped", columns, rows[:1] * 8000))
     if database.engine == "postgres":
         database.execute("alter table grouped set (autovacuum_enabled = false)")
+        for table in ("grouped", "plain_rows"):  # for the plan that does not read such a column
+            database.execute(f"alter table {table} add filled int not null default 1")
     database.execute("analyze grouped", "delete from grouped", "insert into grouped select * from plain_rows")
     rules = [random_rule(rng, f"r{number}") for number in range(60)]
+    if database.engine == "postgres":
+        database.execute("create or replace view plain as select * from plain_rows")
+        rules += [hop.rule("filled", "NOT_NULL", "filled"), hop.rule("one", "RANGE", "filled", max="0")]
     for table in ("grouped", "plain"):
         hop.record(tmp_path, table, *rules)
 
@@ -256,6 +261,27 @@ def test_a_key_that_the_engine_enforces_is_not_counted_again(postgres, tmp_path)
         subject.results[0].rule_id: (results[subject.results[0].rule_id].failed_rows, len(subject.statements) == 1)
         for subject in planned.subjects
     } == {name: case[3:] for name, case in KEYS.items()}
+
+
+def test_a_column_that_the_engine_keeps_from_being_null_is_not_read(postgres, tmp_path):
+    tables = ("enforced", "parent", "seen_through")
+    for name in tables[:2]:
+        postgres.execute(
+            f"create table {name} (a int not null, b int)",
+            f"insert into {name} select n, nullif(n, 1) from generate_series(1, 6000) as n",
+        )
+    postgres.execute(
+        "create table child () inherits (parent); alter table child alter a drop not null; insert into child values (null, 1)",
+        "create view seen_through as select e.a, e.b from generate_series(0, 6000) as n left join enforced as e on e.a = n",
+        "analyze",
+    )
+    for name in tables:
+        hop.record(tmp_path, name, hop.rule("a", "NOT_NULL", "a"), hop.rule("b", "NOT_NULL", "b"))
+
+    planned, measured = (measure(tmp_path, postgres, UNSTORED, dry_run=dry_run).subjects for dry_run in (True, False))
+
+    assert ['"a"' in subject.statements[0] for subject in planned] == [False, True, True]
+    assert [[result.failed_rows for result in subject.results] for subject in measured] == [[0, 1], [1, 1], [1, 2]]
 
 
 def test_increments_by_time_under_dbt(database, tmp_path):

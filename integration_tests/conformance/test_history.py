@@ -24,6 +24,7 @@ THREE = [PRESENT, hop.rule("rows", "MIN_ROW_COUNT"), hop.rule("small", "RANGE", 
 MARKS = "it's 5% \\ $$ :x ;\né ${env:HOME}"
 
 
+@pytest.mark.needs("whole story")
 def test_a_table_from_failure_to_trust(database, tmp_path):
     database.execute(
         *create(

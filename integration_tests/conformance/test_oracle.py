@@ -64,5 +64,5 @@ def test_every_rule_on_every_type_agrees_with_the_oracle(seed, database, tmp_pat
         for key, (rule, (passes, failed), rows) in expected.items()
         if (results[key]["status"], results[key]["failed_rows"]) != ("pass" if passes else "fail", failed)
     ]
-    assert wrong == []
+    assert wrong == [], wrong
     assert {passes for _, (passes, _), _ in expected.values()} == {True, False}

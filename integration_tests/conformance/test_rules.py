@@ -46,7 +46,7 @@ def by_dbt(loaded, tmp_path_factory):
         project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
         return dq_run("measure", project.folder, "--format", "json").results
     # dq-run starts dbt in another process, which cannot reach this database. So dbt runs here, and stores its results.
-    if reason := loaded.gaps.get("history"):
+    if reason := loaded.gaps.get("history") or loaded.gaps.get("quick history"):
         pytest.skip(f"dbt's results are read from history, and {reason}")
     project.dbt("test", "--vars", "{dq_history: true, dq_run_id: cases}")
     return dq_run(

@@ -41,6 +41,7 @@ FEATURES = {
         "pruning",
         "quick history",
         "nested queries",
+        "whole story",
     ),
 }
 """What a test can name in `@pytest.mark.needs(...)`, and an engine in its `gaps`."""

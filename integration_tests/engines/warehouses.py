@@ -288,6 +288,7 @@ class BigQuery(Mirrored):
         "blank padding": "it does not pad text",
         "quick history": SLOW_VIEWS,
         "text lengths": "the emulator keeps no lengths of text",
+        "whole story": "the longest test of history takes the emulator minutes, so two dbt builds stand for it",
         "bare names": "a table in your own SQL needs its dataset",
         "publishing": "dq writes no descriptions there",
         "long decimals": "the emulator's decimals have fewer digits than BigQuery's",

@@ -15,11 +15,12 @@
     ) %}
 
     {#- Text. `texts` holds the spellings of a kind or type that a cast gets wrong. `exact_text` guards trailing blanks, and
-        `binary_order` takes a collation off. `length` counts characters. `concat` is (the whole, what joins the parts).
+        `binary_order` takes a collation off. `length` counts characters, and `byte_length`, where it is given, is much quicker.
+        `concat` is (the whole, what joins the parts).
         `without` takes every match of a pattern out of a text, and `sha256` is a text's hash in hexadecimal. -#}
     {% do fragments.update(
         as_text="cast(%s as varchar)", float_as_text=none, texts={}, exact_text="%s", binary_order="%s", text_bytes=none,
-        length="length(%s)", concat=("%s", " || "), position="position(%(part)s in %(text)s)",
+        length="length(%s)", byte_length=none, concat=("%s", " || "), position="position(%(part)s in %(text)s)",
         trim="trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))", pattern_trial=none,
         without=none, sha256=none,
     ) %}
@@ -82,17 +83,18 @@
         `null_on_error_is_sound` gives 1. -#}
     {% do fragments.update(null_on_error=none, null_on_error_is_sound="select 1") %}
 
-    {#- The engine's catalog. The three queries can only make a plan faster. -#}
+    {#- The engine's catalog. The four queries can only make a plan faster. -#}
     {% do fragments.update(
         current_database="current_database()", has_catalog_in_each_database=false, drop_schema="drop schema %s cascade",
-        large_tables=none, few_values=none, enforced_keys=none,
+        large_tables=none, few_values=none, enforced_keys=none, never_null=none,
     ) %}
 
     {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log", which needs
-        no transactions. `history_index` is the statement that indexes results, `log_options` ends the one that creates a log, and
+        no transactions. `history_indexes` is {the format that added them: statements that index results},
+        `log_options` ends the one that creates a log, and
         `for_long_statements` sets the planner up for the console's overview. -#}
     {% do fragments.update(
-        history=none, begin_history=none, json_rows=none, json_cell=none, history_index=none, log_options="",
+        history=none, begin_history=none, json_rows=none, json_cell=none, history_indexes={}, log_options="",
         for_long_statements=none, comment_of=none,
     ) %}
 

@@ -45,6 +45,10 @@
             ~ "and i.indisunique and i.indisvalid and i.indimmediate and i.indpred is null and i.indexprs is null "
             ~ "and (c.relkind = 'p' or not c.relhassubclass) group by i.indexrelid having bool_and(a.atttypid = "
             ~ "any(cast('{int2, int4, int8, uuid, date, timestamp, timestamptz}' as regtype[])))",
+        "never_null": "select a.attname from pg_attribute as a join pg_class as c on c.oid = a.attrelid where c.oid = to_regclass(%s) "
+            ~ "and a.attnotnull and a.attnum > 0 and c.relkind = 'r' and not c.relhassubclass and not exists "
+            ~ "(select 1 from pg_constraint as k where k.conrelid = c.oid and k.contype = 'n' and not k.convalidated)",
+        "byte_length": "octet_length(%s)",
         "text_list": "array_remove(cast(array[%s] as text[]), null)",
         "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
         "sha256": "encode(sha256(convert_to(%s, 'UTF8')), 'hex')",
@@ -56,7 +60,13 @@
         "history": "tables",
         "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")
             ~ "select pg_advisory_xact_lock(hashtext('dq history'))",
-        "history_index": "create index on %s (subject_key, measured_at)",
+        "history_indexes": {
+            1: ["create index on %s (subject_key, measured_at)"],
+            2: [
+                "create index on %s (subject_key) where metric_key is not null",
+                "create index on %s (subject_key) where status in ('fail', 'warn', 'error')",
+            ],
+        },
         "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; set local enable_nestloop = off; set local work_mem = '64MB'",
         "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",
         "json_cell": "(dq_row ->> %s)",

@@ -32,11 +32,13 @@
             {% endfor %}
         {% else %}
             {% do dq.create_table(h ~ table, dq.history_columns(table)) %}
-            {% if table == "quality_result" and dq.dialect().history_index %}
-                {#- Without it, each acknowledgement and each question about one subject reads every result. -#}
-                {% do dq.run_statement(dq.dialect().history_index % (h ~ table)) %}
-            {% endif %}
         {% endif %}
+    {% endfor %}
+    {#- Without these, each acknowledgement and each question about one subject reads every result. -#}
+    {% for version, statements in dq.dialect().history_indexes.items() if version > found.version or "quality_result" not in found.columns %}
+        {% for statement in statements %}
+            {% do dq.run_statement(statement % (h ~ "quality_result")) %}
+        {% endfor %}
     {% endfor %}
     {#- In a database that is named like the schema, a view can name the tables beside it only by their bare names. -#}
     {% set within = "" if not place.database and h != dq.identifier(place.schema) ~ "." else h %}

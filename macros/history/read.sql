@@ -29,7 +29,8 @@
     {% set series = "partition by subject_key, rule_id, field_name, metric_key order by as_of desc, measured_at desc" %}
     {% set query %}
         with measured as (
-            select *, dense_rank() over (partition by subject_key, rule_id, field_name, metric_key order by as_of desc) as runs_ago
+            select quality_run_id, subject_key, rule_id, field_name, metric_key, as_of, measured_at, status, excess, value,
+                dense_rank() over (partition by subject_key, rule_id, field_name, metric_key order by as_of desc) as runs_ago
             from {{ h }}quality_result
             where {{ chosen }} and metric_key is not null and value is not null
               and as_of < {{ sql.moment % dq.utc_text(as_of) }}
@@ -68,17 +69,18 @@
 {#- A watermark is that of the last stored run that judged all of its subject's rows and left nothing that could close a gate,
     so that a rerun after a failure sees the same rows. -#}
 {% macro watermarks_query(h, chosen) %}
-    select subject_key, watermark_key, watermark, watermark_rows from (
-        select *, row_number() over (partition by subject_key, watermark_key order by measured_at desc) as position
-        from (
-            select subject_key, watermark_key, watermark, watermark_rows, measured_at,
-                max(case when {{ dq.holds_watermark() }} then 1 else 0 end)
-                    over (partition by quality_run_id, subject_key) as is_held
-            from {{ h }}quality_result where {{ chosen }}
-        ) as results
-        where is_held = 0 and watermark is not null
-    ) as ranked
-    where position = 1
+    {% set unheld %}
+        from (select * from {{ h }}quality_result where {{ chosen }} and watermark is not null) as r
+        left join (select distinct quality_run_id, subject_key from {{ h }}quality_result where {{ chosen }} and {{ dq.holds_watermark() }}) as held
+            on held.quality_run_id = r.quality_run_id and held.subject_key = r.subject_key
+    {% endset %}
+    select distinct r.subject_key, r.watermark_key, r.watermark, r.watermark_rows {{ unheld }}
+    join (
+        select r.subject_key, r.watermark_key, max(r.measured_at) as measured_at {{ unheld }}
+        where held.subject_key is null
+        group by r.subject_key, r.watermark_key
+    ) as latest on latest.subject_key = r.subject_key and latest.watermark_key = r.watermark_key and latest.measured_at = r.measured_at
+    where held.subject_key is null
 {% endmacro %}
 
 {#- The keys of the subjects, given as {key: its rule types}, that have a rule which learns from history. -#}

@@ -11,8 +11,10 @@
 {% endmacro %}
 
 {% macro plan_max_length(subject, rule) %}
+    {% set sql, text, limit = subject.dialect, dq.as_text(subject, rule.columns[0]), " <= " ~ rule.parameters.max %}
+    {% set fits = sql.length % text ~ limit %}
     {{ return({
-        "passes": subject.dialect.length % dq.as_text(subject, rule.columns[0]) ~ " <= " ~ rule.parameters.max,
+        "passes": "(" ~ sql.byte_length % text ~ limit ~ " or " ~ fits ~ ")" if sql.byte_length else fits,
         "broken": "longer than " ~ dq.show_count(rule.parameters.max, "character"),
     }) }}
 {% endmacro %}

@@ -24,7 +24,7 @@
         {#- A collation may put texts that differ into one group. -#}
         {% do exact.append(subject.dialect.text_bytes % keys[-1]) if subject.dialect.text_bytes and subject.columns[name].kind == "text" else none %}
     {% endfor %}
-    {% for aggregate in aggregates %}
+    {% for aggregate in dq.shortened(subject, aggregates) %}
         {% set name, test = tests.get(aggregate, (none, none)) %}
         {% do inner.append(aggregate ~ " as dq_n" ~ loop.index) if name not in chosen and aggregate != "count(*)" else none %}
         {% do outer.append("cast(coalesce(sum(" ~ ("case when " ~ test ~ " then dq_rows end" if name in chosen

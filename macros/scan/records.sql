@@ -102,7 +102,8 @@
           errors         {aggregate or query: why it failed}
           partial        {aggregate or query: true} where the login was shown only some of the rows
           segments       {segment: {known: its aggregates, rows: {label: their numbers}}}
-          counted        for a profile, {column: {distinct, top_values}} -#}
-    {% do subject.update(numbers={}, errors={}, partial={}, segments={}, counted={}) %}
+          counted        for a profile, {column: {distinct, top_values}}
+          full_counts    once asked, the aggregates that must equal count(*) -#}
+    {% do subject.update(numbers={}, errors={}, partial={}, segments={}, counted={}, full_counts=none) %}
     {{ return(subject) }}
 {% endmacro %}

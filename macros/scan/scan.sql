@@ -34,7 +34,27 @@
 {% endmacro %}
 
 {% macro plain_statement(subject, aggregates, tail) %}
-    {{ return({"sql": "select count(*) as n" ~ dq.numbered(aggregates) ~ "\nfrom " ~ subject["from"] ~ tail, "aggregates": aggregates}) }}
+    {{ return({"sql": "select count(*) as n" ~ dq.numbered(dq.shortened(subject, aggregates)) ~ "\nfrom " ~ subject["from"] ~ tail, "aggregates": aggregates}) }}
+{% endmacro %}
+
+{#- The aggregates, with count(*) for the count of a column that the engine keeps from being null, which then need not be read.
+    Only a large table is worth the look at the catalog. -#}
+{% macro shortened(subject, aggregates) %}
+    {% if not subject.dialect.never_null or not subject.parts or subject.parts[-1] not in dq.large_tables(subject) %}
+        {{ return(aggregates) }}
+    {% endif %}
+    {% if subject.full_counts is none %}
+        {% set is_table = subject.source == dq.table_name(subject) %}
+        {% do subject.update(full_counts=[]) %}
+        {% for row in (dq.attempt(subject, subject.dialect.never_null % dq.literal(subject.source)).rows or [] if is_table else []) %}
+            {% do subject.full_counts.append("count(" ~ dq.identifier(row[0]) ~ ")") %}
+        {% endfor %}
+    {% endif %}
+    {% set items = [] %}
+    {% for aggregate in aggregates %}
+        {% do items.append("count(*)" if aggregate in subject.full_counts else aggregate) %}
+    {% endfor %}
+    {{ return(items) }}
 {% endmacro %}
 
 {#- Further items of a select list, named by position. -#}

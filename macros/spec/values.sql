@@ -11,7 +11,7 @@
         {% endif %}
         {#- With an exponent, engines would read it as a float. -#}
         {% set plain = text if text.isdigit() else dq.decimal_text(text) %}
-        {{ return(subject.dialect.decimal % plain if "." in plain else plain) }}
+        {{ return(subject.dialect.decimal % plain if "." in plain or plain | length > 18 else plain) }}
     {% elif field.kind == "boolean" %}
         {{ return("true" if text | lower in ("true", "t", "yes", "y", "1")
             else "false" if text | lower in ("false", "f", "no", "n", "0") else none) }}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from dq_runner.engines.base import Engine, TableDescription
@@ -121,6 +121,12 @@ class Databricks(Warehouse):
 class Trino(Warehouse):
     def literal(self, text: str) -> str:
         return Engine.literal(self, text)
+
+    def _through_adapter(self, target: dict[str, Any]) -> AbstractContextManager[None]:
+        return super()._through_adapter(target | {"timezone": "UTC"} if self.in_utc else target)
+
+    def session_is_in_utc(self) -> bool:
+        return self.connection.settings.get("timezone") == "UTC"
 
     def explain(self, error: BaseException) -> str:
         """The client wraps the engine's words in quotes, and a report would leave them all out as a row's value."""

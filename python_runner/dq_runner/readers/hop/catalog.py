@@ -122,6 +122,8 @@ class _Bindings:
     def _switched_off(self, record: _Record, path: Path) -> Iterator[Rule]:
         """The library rules that a disabled binding names one by one. It would not stop another binding from running them."""
         for raw in record.quality_rules:
+            if isinstance(raw, dict) and raw.get("inlineRule"):  # which spares most bindings a second validation
+                continue
             with suppress(DqError):
                 binding = validate(_Binding, raw, path)
                 if not binding.enabled and binding.rule_id.strip() and not binding.inline_rule:
