@@ -1,8 +1,8 @@
 """The engines that are opened by their dbt adapter alone."""
 
 import re
-from collections.abc import Collection
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dq_runner.engines.base import Engine, TableDescription
@@ -122,8 +122,10 @@ class Trino(Warehouse):
     def literal(self, text: str) -> str:
         return Engine.literal(self, text)
 
-    def _through_adapter(self, target: dict[str, Any]) -> AbstractContextManager[None]:
-        return super()._through_adapter(target | {"timezone": "UTC"} if self.in_utc else target)
+    @contextmanager
+    def _through_adapter(self, target: dict[str, Any]) -> Iterator[None]:
+        with super()._through_adapter(target | {"timezone": "UTC"} if self.in_utc else target):
+            yield
 
     def session_is_in_utc(self) -> bool:
         return self.connection.settings.get("timezone") == "UTC"
