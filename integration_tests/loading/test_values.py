@@ -302,3 +302,27 @@ def test_awkward_values_from_each_source_to_each_destination(tmp_path, new_datab
             found = [[row[name] for name in ("id", *AWKWARD)] for row in rows_in(tmp_path / destination)]
         arrived = {str(row[0]): [meaning(*pair) for pair in zip(AWKWARD, row[1:], strict=True)] for row in found}
         assert (done.quarantined_rows, len(found), arrived) == (0, len(rows), expected), destination
+
+
+def test_a_trigger_that_drops_a_row_stops_the_load_and_one_that_moves_it_to_a_child_table_does_not(tmp_path, postgres):
+    rules, data = typed_contract(tmp_path), lines(tmp_path / "in.csv", "id", "1", "2", "3")
+    postgres.execute(
+        """create table picky (id int);
+        create table parent (id int);
+        create table child () inherits (parent);
+        insert into parent values (7), (8), (9);
+        create function drop_two() returns trigger language plpgsql as $$ begin return nullif(new, row(2)::picky); end $$;
+        create function move() returns trigger language plpgsql as $$ begin insert into child values (new.id); return null; end $$;
+        create trigger dropping before insert on picky for each row execute function drop_two();
+        create trigger moving before insert on parent for each row execute function move()"""
+    )
+    with pytest.raises(DqError, match="kept 2 of the 3 rows that it was sent"):
+        split(rules, options(data, postgres.url), good="table:picky")
+    assert postgres.rows("select count(*) from picky") == [(0,)]
+
+    assert split(rules, options(data, postgres.url), good="table:parent").good_rows == 3
+    assert postgres.rows("select id from child order by id") == [(1,), (2,), (3,)]
+
+    postgres.execute("create rule deaf as on insert to child do instead nothing")
+    with pytest.raises(DqError, match="kept 0 of the 1 rows that it was sent"):
+        split(rules, options(lines(tmp_path / "next.csv", "id", "4"), postgres.url), good="table:parent")

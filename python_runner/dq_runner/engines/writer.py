@@ -133,8 +133,11 @@ class Writer(ABC):
 
     def append(self, table: TableName, rows: str, load: LoadRecord) -> None:
         names = ", ".join(self.engine.quote(column.name) for column in self.columns(rows))
-        self.engine.execute(f"insert into {self.name(table)} ({names}) {rows}")
+        self._insert_all(table, names, rows)
         self._note_load(table, load)
+
+    def _insert_all(self, table: TableName, names: str, rows: str) -> None:
+        self.engine.execute(f"insert into {self.name(table)} ({names}) {rows}")
 
     def overwrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
         self._forget_loads(table)

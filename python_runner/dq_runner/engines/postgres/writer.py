@@ -153,6 +153,18 @@ class PostgresWriter(Writer):
         dump.unlink()
         return f"select * from {table}"
 
+    def _insert_all(self, table: TableName, names: str, rows: str) -> None:
+        """A trigger or a rule can drop a row without an error. One that sends it to a child table has not lost it."""
+        name, sent = self.name(table), self.count(rows)
+        kept = self.engine.add_query(f"insert into {name} ({names}) {rows}")[1].rowcount
+        if kept < sent and self.engine.rows(f"{self._oid(table)} and c.relkind = 'r' and c.relhassubclass"):
+            kept = self.count(f"select from {name} where age(xmin) <= 0")
+        if kept < sent:
+            raise DqError(
+                f"table:{table}: kept {kept} of the {sent} rows that it was sent, as a trigger or rule on it drops the "
+                "others. Nothing was written. Add a blocking rule that quarantines such rows, or change the trigger."
+            )
+
     def row_addresses(self, table: TableName) -> str:
         """A row that is changed gets another address."""
         return f"select tableoid as dq_table, ctid as dq_row from {self.name(table)}"
