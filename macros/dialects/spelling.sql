@@ -35,6 +35,15 @@
     {{ return((sql.backslash_text if has_backslash else "'%s'") % (escaped.text if escaped else text)) }}
 {% endmacro %}
 
+{#- SQL for the end of a condition: `in (...)`. -#}
+{% macro one_of(values) %}
+    {% set literals = [] %}
+    {% for value in values or [none] %}
+        {% do literals.append(dq.literal(value)) %}
+    {% endfor %}
+    {{ return("in (" ~ literals | join(", ") ~ ")") }}
+{% endmacro %}
+
 {#- Every name reaches SQL through this macro. dbt's own quoting lets a quote mark in a name through. -#}
 {% macro identifier(name) %}
     {% set sql, name = dq.dialect(), name | string %}

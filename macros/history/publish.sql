@@ -15,13 +15,12 @@
 
 {#- The latest status of a report's subjects, over all of their rules and not only those of that run. -#}
 {% macro latest_statuses(place, report) %}
-    {% set tables, keys, statuses = {}, [], [] %}
+    {% set tables, statuses = {}, [] %}
     {% for subject in report.subjects %}
         {% do tables.update({subject.key: subject.table}) %}
-        {% do keys.append(dq.literal(subject.key)) %}
     {% endfor %}
     {% for row in dq.query_rows("select * from " ~ dq.history_prefix(place) ~ "quality_subject_status where environment = "
-        ~ dq.literal(report.environment) ~ " and subject_key in (" ~ keys | join(", ") ~ ")") %}
+        ~ dq.literal(report.environment) ~ " and subject_key " ~ dq.one_of(tables)) %}
         {% do statuses.append(dict(row, table=tables[row.subject_key])) %}
     {% endfor %}
     {{ return(statuses) }}

@@ -17,11 +17,7 @@
     {% if learners == [] %}
         {{ return(past) }}
     {% endif %}
-    {% set keys = [] %}
-    {% for key in learners or [] %}
-        {% do keys.append(dq.literal(key)) %}
-    {% endfor %}
-    {% set chosen = environment ~ (" and subject_key in (" ~ keys | join(", ") ~ ")" if keys else "") %}
+    {% set chosen = environment ~ (" and subject_key " ~ dq.one_of(learners) if learners else "") %}
     {% for key, watermark_key, watermark, rows in dq.statement_rows(dq.watermarks_query(h, chosen)) %}
         {% do past.setdefault(key, {"points": {}, "acks": {}}).setdefault("watermarks", {}).update({watermark_key: (watermark, rows)}) %}
     {% endfor %}

@@ -42,12 +42,3 @@
     {% endfor %}
     {{ return(decisions) }}
 {% endmacro %}
-
-{#- SQL for the end of a condition: `in (...)`. -#}
-{% macro one_of(values) %}
-    {% set literals = [] %}
-    {% for value in values or [none] %}
-        {% do literals.append(dq.literal(value)) %}
-    {% endfor %}
-    {{ return("in (" ~ literals | join(", ") ~ ")") }}
-{% endmacro %}

@@ -72,11 +72,10 @@
 {% endmacro %}
 
 {% macro unknown_parameters(entry, name, type) %}
-    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine") %}
-    {% set problems = [] %}
+    {% set labels, problems = dq.entry_labels(), [] %}
     {% for key, value in entry.items() if key not in labels and value is not none and value != ""
         and (key | string).replace("_", "").strip().lower() not in type.spellings %}
-        {% do problems.append(name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])) %}
+        {% do problems.append(dq.no_such_parameter(name, type, key)) %}
     {% endfor %}
     {{ return(problems) }}
 {% endmacro %}

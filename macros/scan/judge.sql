@@ -58,11 +58,7 @@
         {% do result.update(status="pass" if verdict.pop("passed") else broken) %}
         {% do result.update(failed_rows_sql=subject.prefix ~ rule.failing if rule.failing else none) %}
     {% endif %}
-    {% for operator, limit in verdict.pop("limits", {}).items() if operator != "outside" and dq.nearest(limit) is number %}
-        {% set limit = dq.nearest(limit) %}
-        {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
-        {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
-    {% endfor %}
+    {% do result.update(dq.outer_limits(verdict.pop("limits", {}))) %}
     {% do result.update(dict(verdict, coverage=dq.coverage(rule, past), **(rule.watermark or {}))) %}
     {% do dq.mark_scope(rule, result) if rule.scope else none %}
     {% if result.status in ("fail", "warn") %}
@@ -70,6 +66,17 @@
         {% do result.update(finding_keys=dq.finding_keys(rule, result)) %}
         {% do result.update(acknowledged=dq.acknowledgement(result, past, rule)) %}
     {% endif %}
+    {{ return(result) }}
+{% endmacro %}
+
+{#- A verdict's limits as a result holds them: `lower_limit` and `upper_limit`, where it has such. -#}
+{% macro outer_limits(limits) %}
+    {% set result = {} %}
+    {% for operator, limit in limits.items() if operator != "outside" and dq.nearest(limit) is number %}
+        {% set limit = dq.nearest(limit) %}
+        {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
+        {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
+    {% endfor %}
     {{ return(result) }}
 {% endmacro %}
 

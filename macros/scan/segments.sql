@@ -100,14 +100,7 @@
 
 {#- How far one segment lies beyond its limits, as `excess` has it for a table. -#}
 {% macro segment_excess(verdict) %}
-    {% set limits = verdict.get("limits", {}) %}
-    {% set bounds = {"value": verdict.value} %}
-    {% for side, operators in (("lower_limit", ("at_least", "greater_than", "equal_to")), ("upper_limit", ("at_most", "less_than", "equal_to"))) %}
-        {% for operator in operators if dq.nearest(limits.get(operator)) is number %}
-            {% do bounds.update({side: dq.nearest(limits[operator])}) %}
-        {% endfor %}
-    {% endfor %}
-    {{ return(verdict.get("excess") or dq.excess(bounds)) }}
+    {{ return(verdict.get("excess") or dq.excess(dict(dq.outer_limits(verdict.get("limits", {})), value=verdict.value))) }}
 {% endmacro %}
 
 {#- Changes the verdict on the whole table into one on its segments: it is broken if any of them is. A segment that the

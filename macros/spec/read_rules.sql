@@ -24,8 +24,17 @@
     {{ return(entry) }}
 {% endmacro %}
 
+{#- The keys that any entry may have beside its type's parameters. -#}
+{% macro entry_labels() %}
+    {{ return(("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine", "result_key")) }}
+{% endmacro %}
+
+{% macro no_such_parameter(name, type, key) %}
+    {{ return(name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])) }}
+{% endmacro %}
+
 {% macro read_rule(entry, types, severity) %}
-    {% set labels = ("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine", "result_key") %}
+    {% set labels = dq.entry_labels() %}
     {% set entry = dq.on_this_engine(entry) if entry.get("by_engine") is mapping else entry %}
     {% set name = (entry.get("type") or "") | string | trim | upper %}
     {% set type = types.get(name) or {} %}
@@ -73,7 +82,7 @@
             {% do stated.append(parameter[0]) %}
             {% do rule.parameters.update({parameter[0]: dq.read_parameter(rule, key, value, parameter[1])}) %}
         {% else %}
-            {% do rule.problems.append(name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])) %}
+            {% do rule.problems.append(dq.no_such_parameter(name, type, key)) %}
         {% endif %}
     {% endfor %}
     {% if type.needs and not stated | select("in", type.needs) | list %}

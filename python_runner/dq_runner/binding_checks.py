@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from dq_runner.engines import MEMORY, engine_of
 from dq_runner.errors import choices
-from dq_runner.macro_host.host import MacroHost
+from dq_runner.macro_host.host import without_database
 from dq_runner.rules import Rule
 
 
 @cache
 def _types() -> dict[str, Any]:
-    declared: dict[str, Any] = MacroHost(engine_of(MEMORY)).call("rule_types")
+    declared: dict[str, Any] = without_database().call("rule_types")
     return declared
 
 

@@ -23,5 +23,13 @@ def choices(given: str, known: Iterable[str]) -> str:
     return f"Known: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."
 
 
+def missing_extra(needer: str, extra: str) -> DqError:
+    """dq is on no package index, so the advice names the places that it can be installed from."""
+    return DqError(
+        f"{needer} needs the extra `{extra}`. Install dq again from its clone or wheel, with that among the extras: "
+        f"uv tool install --force '.[{extra}]', or the same with pipx or pip."
+    )
+
+
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

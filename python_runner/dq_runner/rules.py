@@ -261,8 +261,6 @@ class Materialization:
     on_drift: str | None = None
     undeclared: str = "allow"
     """What becomes of a column that the contract does not declare: allow, drop or stop."""
-    owners: tuple[str, ...] = ()
-    """The team that its contract names."""
     notices: tuple[str, ...] = ()
     refusals: tuple[str, ...] = ()
     """A sentence for each thing that it asks for and dq cannot do."""

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from dq_runner.alerts.routes import Route
-from dq_runner.engines import MEMORY, engine_of
-from dq_runner.macro_host.host import MacroHost
+from dq_runner.macro_host.host import without_database
 from dq_runner.report import Report, Result, score, score_text, worst
 from dq_runner.writers.explanations import explained_message
 from dq_runner.writers.text import plain
@@ -50,14 +48,9 @@ def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]]) -> bool:
     return any(
         last["status"] == result.status
         and not last["has_passed_since"]
-        and _macros().call("is_known_finding", finding, last)
+        and without_database().call("is_known_finding", finding, last)
         for last in _unanswered(told)
     )
-
-
-@cache
-def _macros() -> MacroHost:
-    return MacroHost(engine_of(MEMORY))  # it is never opened: that macro sends no statement
 
 
 def _unanswered(told: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:

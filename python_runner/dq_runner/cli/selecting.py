@@ -10,15 +10,19 @@ from dq_runner.readers.selection import FILTERS
 
 _SECONDS = click.FloatRange(0, 24 * 86400, min_open=True)
 
+contract_options = bundle(
+    option("--implied", is_flag=True, help="Also run what a contract's schema and service levels imply."),
+    option("--server", metavar="NAME", help="The server of an ODCS contract to read from."),
+    option("--map-table", multiple=True, metavar="FROM=TO", help="Read project.dataset[.table] as schema[.table]."),
+)
+
 options = bundle(
     option("--id", multiple=True, metavar="ID", help="Only the rule with this id."),
     option("--asset", multiple=True, metavar="NAME", help="Only the rules of this table, as its rule file names it."),
     option("--field", multiple=True, metavar="PATH", help="Only the rules on this field. Needs --asset."),
     option("--type", multiple=True, metavar="TYPE", help="Only this type of rule: library, sql, NOT_NULL..."),
     option("--dimension", multiple=True, metavar="NAME", help="Only the rules of this dimension."),
-    option("--implied", is_flag=True, help="Also run what a contract's schema and service levels imply."),
-    option("--server", metavar="NAME", help="The server of an ODCS contract to read from."),
-    option("--map-table", multiple=True, metavar="FROM=TO", help="Read project.dataset[.table] as schema[.table]."),
+    contract_options,
 )
 
 budget_options = bundle(

@@ -10,10 +10,10 @@ from urllib.parse import quote
 import click
 
 from dq_runner import api
-from dq_runner.cli import dbt_options
+from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
 from dq_runner.cli.options import option
-from dq_runner.errors import DqError
+from dq_runner.errors import DqError, missing_extra
 from dq_runner.writers.text import plain
 
 _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results and rows", "VIEWER": "sees statuses"}
@@ -24,9 +24,7 @@ _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results an
 @option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes any free port.")
 @option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @option("--allow-host", multiple=True, metavar="NAME", help="Another name by which browsers reach the console.")
-@option("--implied", is_flag=True, help="Also run what a contract's schema and service levels imply.")
-@option("--server", metavar="NAME", help="The server of an ODCS contract to read from.")
-@option("--map-table", multiple=True, metavar="FROM=TO", help="Read project.dataset[.table] as schema[.table].")
+@selecting.contract_options
 @dbt_options.all_tests_option
 @dbt_options.program_options
 @shared.connection_options
@@ -39,10 +37,7 @@ def serve(folder: Path, port: int, host: str, allow_host: tuple[str, ...], **giv
     start, unless DQ_EDITOR_TOKEN, DQ_ANALYST_TOKEN and DQ_VIEWER_TOKEN give them.
     """
     if not all(map(find_spec, ("flask", "flask_wtf", "matplotlib", "waitress"))):
-        raise DqError(
-            "The console needs the extra `console`. Install dq's clone or wheel again with it: "
-            "pip install '.[console]', or pip install 'PATH.whl[console]'"
-        )
+        raise missing_extra("The console", "console")
     from dq_runner.console import server
     from dq_runner.console.access import LOOPBACK, Access
     from dq_runner.workspace import Workspace

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from importlib import import_module
 from typing import Any
 
-from dq_runner.errors import DqError, choices
+from dq_runner.errors import DqError, choices, missing_extra
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,4 +117,4 @@ def library(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise DqError(f"The library {module} is not installed. Run: pip install 'dbt-dq[{extra}]'") from None
+        raise missing_extra("This file", extra) from None

@@ -6,8 +6,7 @@ from typing import Any
 
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome
-from dq_runner.engines import MEMORY, engine_of
-from dq_runner.macro_host.host import MacroHost
+from dq_runner.macro_host.host import MacroHost, without_database
 from dq_runner.report import Inventory, Result, SubjectReport
 
 _MOST_COLUMNS = 8
@@ -17,7 +16,7 @@ def subjects_of(
     outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any]
 ) -> tuple[list[SubjectReport], Inventory | None]:
     """Also gives what the project holds, if these outcomes are of a full run."""
-    macros = MacroHost(engine_of(MEMORY))  # it is never opened: these macros send no statement
+    macros = without_database()
     records = {outcome.test["unique_id"]: _record(outcome, manifest, past, macros) for outcome in outcomes}
     statements: dict[str, dict[str, None]] = {}
     for outcome in outcomes:

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
-from dq_runner.engines import Connection, Engine, open_engine
+from dq_runner.engines import MEMORY, Connection, Engine, engine_of, open_engine
 from dq_runner.errors import DqError
 
 
@@ -115,3 +115,9 @@ def open_host(connection: Connection, *, writable: bool = False, in_utc: bool = 
         host = MacroHost(engine)
         host.call("dialect")  # refuses an engine for which there is none
         yield host
+
+
+@cache
+def without_database() -> MacroHost:
+    """A host for the macros that send no statement. Its database is never opened."""
+    return MacroHost(engine_of(MEMORY))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from dq_runner.datafiles.staging import Located
+from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
@@ -40,9 +41,7 @@ def reading_the_quarantine(work: Work, into: SplitOptions, options: MeasureOptio
     if isinstance(place := places["quarantine"], Files):
         return replace(options, data=(place.address, *options.data))
     assert database
-    table = ".".join(
-        '"' + part.replace('"', '""') + '"' if not part.isidentifier() else part for part in place.name.parts
-    )
+    table = ".".join(part if part.isidentifier() else quoted(part) for part in place.name.parts)
     connections = replace(
         options.connections, given={**options.connections.given, work.subjects[0].connection: database}
     )

@@ -7,7 +7,7 @@ from typing import Any
 from dq_runner.connections import MEMORY, Connection
 from dq_runner.datafiles.staging import Located
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import Budget, MacroHost, open_host
+from dq_runner.macro_host.host import Budget, MacroHost, open_host, without_database
 from dq_runner.macro_host.requests import in_own_sql, request, rules_by_key
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Subject
@@ -41,8 +41,7 @@ def measure_subjects(
 
 def default_dimensions() -> dict[str, str]:
     """Each rule type's dimension, as the macros declare it."""
-    with open_host(MEMORY) as host:
-        return {name: declared["dimension"] for name, declared in host.call("rule_types").items()}
+    return {name: declared["dimension"] for name, declared in without_database().call("rule_types").items()}
 
 
 def _measure(

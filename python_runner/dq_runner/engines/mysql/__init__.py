@@ -10,7 +10,7 @@ from typing import Any
 from dq_runner.engines.base import Cause, Engine, T, TableDescription, root_cause
 from dq_runner.engines.mysql import catalog, urls
 from dq_runner.engines.mysql.writer import MySqlWriter
-from dq_runner.errors import DqError
+from dq_runner.errors import DqError, missing_extra
 
 _SESSION = (
     # The server's own mode could change what quotes, backslashes and empty texts mean, or pick any row for an aggregate.
@@ -48,9 +48,7 @@ class MySql(Engine):
     @contextmanager
     def _driver(self) -> Iterator[None]:
         if not find_spec("pymysql"):
-            raise DqError(
-                f"Connection {self.connection.name} needs the library PyMySQL. Run: pip install 'dbt-dq[mysql]'"
-            )
+            raise missing_extra(f"Connection {self.connection.name}", "mysql")
         try:
             yield
         finally:

@@ -5,11 +5,7 @@
     {% set h = dq.history_prefix(place) %}
     {% set conditions = [] %}
     {% for column, values in wanted.items() %}
-        {% set literals = [] %}
-        {% for value in ([values] if values is string else values) %}
-            {% do literals.append(dq.literal(value)) %}
-        {% endfor %}
-        {% do conditions.append(dq.identifier(dq.as_stored(column)) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false") %}
+        {% do conditions.append(dq.identifier(dq.as_stored(column)) ~ " " ~ dq.one_of([values] if values is string else values)) %}
     {% endfor %}
     {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
     {{ return(dq.query_rows("select * from " ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(dq.as_stored(name)))

@@ -1,10 +1,7 @@
 """A dbt project's manifest, and the lineage in its compiled models. dbt runs as a child process, if at all."""
 
 import csv
-import json
 import os
-import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections
-from dq_runner.dbt.command import find_program
-from dq_runner.dbt.project import Project, target_of
+from dq_runner.dbt.command import started
+from dq_runner.dbt.project import DbtOptions, Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.files import read_json
 from dq_runner.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
@@ -36,11 +33,6 @@ class DbtProject:
     @cached_property
     def settings(self) -> Node:
         return read_mapping(self.home / "dbt_project.yml")
-
-    @cached_property
-    def profiles_dir(self) -> Path:
-        own = self.home if (self.home / "profiles.yml").is_file() else Path.home() / ".dbt"
-        return Path(self.connections.profiles_dir or os.environ.get("DBT_PROFILES_DIR") or own).resolve()
 
     def connection(self, name: str | None) -> Connection:
         """What `--connect` gives for that name or by default, and otherwise the project's own target."""
@@ -68,23 +60,13 @@ class DbtProject:
 
     def _run(self, command: str, *arguments: str) -> Node:
         """Everything that dbt writes goes to a temporary folder, so the project stays as it is."""
-        with tempfile.TemporaryDirectory(prefix="dq-") as folder:
-            flags = ["--target-path", folder, "--log-path", folder, "--profiles-dir", str(self.profiles_dir)]
-            flags += ["--project-dir", str(self.home), "--quiet", "--no-use-colors", "--write-json"]
-            flags += ["--no-send-anonymous-usage-stats", "--vars", json.dumps(dict(self.variables))]
-            flags += ["--target", self.connections.target] if self.connections.target else []
-            call = [find_program(os.environ.get("DQ_DBT")), command, *arguments, *flags]
-            done = subprocess.run(call, cwd=self.home, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-            if done.returncode:
-                reason = " ".join((done.stdout + done.stderr).partition("Traceback")[0].split())
-                # What dbt says of a broken profile can quote a value from it.
-                reason = (
-                    "its profile is not valid; `dbt debug` says why."
-                    if "Credentials in profile" in reason
-                    else reason[:600]
-                )
+        options = DbtOptions(program=os.environ.get("DQ_DBT"))
+        with started(Project(self.home, self.connections, self.variables, options=options)) as dbt:
+            finished = dbt.run(command, *arguments)
+            if finished.status:
+                reason = finished.complaint
                 raise DqError(f"`dbt {command}` failed in {self.home}: {reason} Correct that, or pass --manifest.")
-            return read_json(Path(folder, "manifest.json"), _MAX_MANIFEST)
+            return read_json(dbt.artifacts / "manifest.json", _MAX_MANIFEST)
 
     def add_models(self, graph: Graph, source_keys: Mapping[str, str]) -> None:
         """`source_keys` gives the graph's table for those of dbt's sources that are under contract."""
