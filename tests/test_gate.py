@@ -122,7 +122,7 @@ def test_urls():
     assert given.resolve("a b").address.endswith("/x=y.duckdb")
     for url in (
         "postgresql://me:top/secret@db/shop",
-        "mysql://me:secret@db/shop",
+        "oracle://me:secret@db/shop",
         "postgres//me:secret@db/shop",
         "host=db password=secret",
     ):

@@ -89,7 +89,7 @@ def tested(project):
 
 def test_every_kind_of_test_gets_dbts_verdict(project, tested):
     assert (tested.status, tested.outcomes) == (1, EXPECTED)
-    assert "10 tests: 4 in their table's shared scan, 2 as a query each, 4 in dbt." in tested.err
+    assert "10 tests: 4 in their table's shared scan, 2 in queries of their own, 4 in dbt." in tested.err
     assert project.database.rows("select price from main_dbt_test__audit.kept") == [(9,)]
 
 

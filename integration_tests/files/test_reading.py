@@ -225,3 +225,50 @@ def test_partition_folders_hold_nulls_and_escapes(tmp_path):
         rows = "from (values (1, null), (2, 'a b/c')) as t(id, k)"
         scratch.execute(f"copy ({rows}) to '{tmp_path}/p' (format parquet, partition_by k)")
     assert sorted(_rows(tmp_path / "p", {"id": "bigint", "k": "varchar"})) == [(1, None), (2, "a b/c")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,-5\n2,-5\nid,amount\n3,7\n",
+        "Orders\n\n1,-5\n\nid,amount\n3,7\n",
+        "1,\nid,amount\n3,\n",
+        "1\n2\nid\n3\n",
+    ],
+)
+def test_rows_above_the_header_are_not_taken_for_a_title(tmp_path, content):
+    above = content.splitlines().index("id,amount" if "," in content else "id")
+    with pytest.raises(DqError, match=f"looks like a row of the table.* skip={above}"):
+        loaded(tmp_path / "o.csv", content, {"id": "BIGINT"})
+    assert [row[0] for row in loaded(tmp_path / "o.csv", content, {"id": "BIGINT"}, skip=above)[1]] == [3]
+
+
+def test_rows_above_a_sheets_header_are_not_taken_for_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ([1, -5], ["id", "amount"], [3, 7]):
+        book.active.append(row)
+    book.save(tmp_path / "o.xlsx")
+    with pytest.raises(DqError, match="row 1 looks like a row of the table"):
+        loaded(tmp_path / "o.xlsx", types={"id": "BIGINT"})
+
+
+def notes(path, content, types):
+    path.write_text(content)
+    with open_scratch() as scratch:
+        return [text.partition(": ")[2] for text in load(scratch, DataFile(str(path), None, {}, types), "t").notices]
+
+
+def test_a_second_column_of_one_name_cannot_hide_values_from_a_rule(tmp_path):
+    path, types = tmp_path / "o.csv", {"amount": "BIGINT"}
+    with pytest.raises(DqError, match="columns 2 and 3 are both named amount, and their values differ"):
+        notes(path, "id,amount, Amount\n1,1,-5\n", types)
+    renamed = ["two columns are named amount, so the later one is read as amount_2."]
+    assert notes(path, "id,amount,amount\n1,1,1\n", types) == renamed
+    assert notes(path, "id,amount,amount\n1,1,-5\n", {}) == renamed
+    assert notes(path, "id,amount,amount_2\n1,1,-5\n", types) == []
+
+
+def test_a_word_for_null_among_numbers_is_pointed_out(tmp_path):
+    assert notes(tmp_path / "o.csv", "mass,region,none\n3750,NA,NA\nNA,EU,NA\n", {}) == [
+        "'NA' stands among the numbers of mass, so they are read as text. If it means null, pass --data-option 'null_values=NA'."
+    ]

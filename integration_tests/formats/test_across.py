@@ -135,7 +135,7 @@ def test_generated_sql_is_each_engines_own(tmp_path):
     ]
     assert {engine: mark(engine) for engine in engines if engine != "default"} == {
         **dict.fromkeys(("duckdb", "postgres", "snowflake", "redshift", "trino"), '"'),
-        **dict.fromkeys(("spark", "databricks", "bigquery"), "`"),
+        **dict.fromkeys(("spark", "databricks", "bigquery", "mysql"), "`"),
     }
 
 

@@ -14,7 +14,7 @@
     {% elif earlier < dq.fewest_buckets(rule) %}
         {{ return(dict(measured, status="skip", awaits_history=true, message="the table has " ~ dq.show_count(rows, "row") ~ " " ~ when
             ~ "; the monitor needs " ~ dq.show_count(dq.fewest_buckets(rule), "earlier " ~ noun) ~ " to learn from, and has " ~ earlier
-            ~ ("" if calendar.field or rule.past.get("is_kept") else ". This run is not stored, so it adds none"))) }}
+            ~ ("" if calendar.field or rule.past.get("is_kept") else ". This run is not stored, so it adds none; turn history on, with --persist or dq_history"))) }}
     {% endif %}
     {% set findings = [] %}
     {% for cause, symptoms in dq.incidents(dq.find_signals(rule, buckets) if rows else []) %}
@@ -69,8 +69,8 @@
     {% if not calendar.field %}
         {{ return("the table is empty; it had rows in earlier runs" if filled else none) }}
     {% elif not filled %}
-        {{ return("no row has a " ~ calendar.field.name ~ " in the " ~ dq.show_count(calendar.newest - calendar.oldest + 1, calendar.size)
-            ~ " that end " ~ dq.show_bucket(calendar, calendar.newest)) }}
+        {{ return("no row has its " ~ calendar.field.name ~ " in the " ~ dq.show_count(calendar.newest - calendar.oldest + 1, calendar.size)
+            ~ " that end " ~ dq.show_bucket(calendar, calendar.newest) ~ "; to judge an earlier time, set --as-of or dq_as_of") }}
     {% endif %}
     {% set season, alike = [calendar.season, 24 if filled[-1] - filled[0] < 336 else 168] | min, {} %}
     {% for number, bucket in buckets if number <= filled[-1] %}

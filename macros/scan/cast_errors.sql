@@ -18,7 +18,7 @@
 {#- A blocking rule for each way in which something was lost in reading or casting. -#}
 {% macro cast_rules(subject) %}
     {% set whole = {
-        "row": ("row_format", "malformed"), "earlier": ("row_repaired", "still without what _dq_unread holds"),
+        "row": ("row_format", "malformed"), "earlier": ("row_repaired", "not yet repaired; fill in the fields that _dq_unread names"),
         "repeat": ("row_repeated", "still marked as " ~ dq.repeat_words() ~ "; once its key is new, empty its list of errors"),
     } %}
     {% set rules = [] %}

@@ -26,7 +26,7 @@ def choices(given: str, known: Iterable[str]) -> str:
 def missing_extra(needer: str, extra: str) -> DqError:
     """dq is on no package index, so the advice names the places that it can be installed from."""
     return DqError(
-        f"{needer} needs the extra `{extra}`. Install dq again from its clone or wheel, with that among the extras: "
+        f"{needer} needs the extra `{extra}`. Install dq again from its clone or wheel, with that and any others that you use: "
         f"uv tool install --force '.[{extra}]', or the same with pipx or pip."
     )
 

@@ -56,13 +56,20 @@ def suggest(rules: tuple[str, ...], to: str, **given: Any) -> int:
     if given["output"]:
         refuse_existing(given["output"])
     options = replace(measure_options(given), profile=api.ProfileOptions(exclude=given["exclude"]))
+    notes: list[str] = []
     with progress_bar() as progress:
-        subjects = api.suggest(rules, options, progress)
+        subjects = api.suggest(rules, options, progress, notes.append)
+    if any(subject.data and subject.data.options for subject in subjects):
+        notes.append("The file was read with options that the rules do not hold. Pass --data-option to `gate` too.")
+    if to == "dbt" and any(subject.data for subject in subjects):
+        notes.append("These are tests for a dbt project. For a file that `gate` and `split` read, pass --format odcs.")
     text = FORMATS[to](subjects)
     if given["output"]:
         write_text(given["output"], text, replace=False)
     else:
         click.echo(text, nl=False)
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
     click.echo(
         f"Proposed {sum(len(subject.rules) for subject in subjects)} rules, which all pass on this data.", err=True
     )

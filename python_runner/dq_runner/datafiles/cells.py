@@ -84,6 +84,7 @@ def read_excel(file: File, reading: Reading) -> Part:
         start = found
         parts.note_title(reading, place, heads[name][start][0])
     parts.refuse_unclear_header(heads[name], start, reading, f"{file.name}, sheet {name}: row")
+    parts.refuse_rows_above_header(heads[name], start, f"{file.name}, sheet {name}: row")
     names = parts.header_names(head[start:], reading)
     margin = next(n for n in range(len(names)) if any(filled(cells[n : n + 1]) for cells in head[start:]))
 

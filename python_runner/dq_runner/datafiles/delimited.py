@@ -70,6 +70,7 @@ def read(file: File, reading: Reading) -> Part:
         raise DqError(f"{file.name}: is empty, without even a header. Check what wrote it.")
     parts.refuse_unclear_header(head, start, reading, f"{file.name}: line")
     if any(filled(cells) for _, cells, _ in head[:start]):
+        parts.refuse_rows_above_header(head, start, f"{file.name}: line")
         parts.note_title(reading, f"{file.name}, line", head[start][0])
     names = parts.header_names([cells for _, cells, _ in head[start:]], reading)
     first = head[start][0] + options.header

@@ -5,12 +5,13 @@ A row that cannot be read as it stands is kept, and the table then has further c
 row as a whole, and `dq_place` with the file and line of either.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from dq_runner.datafiles import cells, columnar, delimited, json_rows, places, spellings
-from dq_runner.datafiles.options import Options, read_options, unknown
+from dq_runner.datafiles.options import Options, bare_name, read_options, unknown
 from dq_runner.datafiles.parts import ANY_DIGITS, QUARANTINE_MARK, Part, Reading, tidy_names
 from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
 from dq_runner.engines import Scratch, open_scratch
@@ -28,6 +29,7 @@ _FILE_READERS = {
 }
 _TABLE_READERS = {"delta": columnar.read_delta, "iceberg": columnar.read_iceberg}
 _MISFIT = "dq_misfit:"
+_NULL_WORDS = {"NA", "N/A", "n/a", "NULL", "null", "None", "\\N"}
 _ORIGIN = ("dq_carried_file", "dq_carried_line")
 FileColumn = tuple[str, str | None, list[str]]
 """A name, the stored type if the format has types, and otherwise a sample of the values."""
@@ -72,6 +74,7 @@ def load(
             scratch.execute(f"create view {made} as select {selected} from ({_union(parts)})")
         else:
             fault = _convert(chooser, columns, items, texts, made)
+        _note_null_words(columns, data.path, reading)
         if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
             _refuse_borrowed_marks(chooser, columns, parts)
         texts = {column.name: texts[column.name] for column in guessed if column.chosen}
@@ -209,12 +212,45 @@ def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]
     expected = list(reading.names) if respell else []
     for index, part in enumerate(parts):
         names = tidy_names(part.names, expected)
+        _check_repeated_names(part, names, reading)
         new = dict(zip(part.names, names, strict=True))
         types = {new[name]: kind for name, kind in part.types.items()}
         texts, points = (frozenset(map(new.__getitem__, some)) for some in (part.texts, part.points))
         parts[index] = replace(part, names=names, texts=texts, types=types, points=points)
         expected += [name for name in names if name not in expected]
     return parts
+
+
+def _check_repeated_names(part: Part, names: Sequence[str], reading: Reading) -> None:
+    """A rule would read only the first of two columns of one name. `names` are the distinct ones that they were given."""
+    places = {name.lower(): index for index, name in enumerate(names)}
+    for index, (written, name) in enumerate(zip(part.names, names, strict=True)):
+        stem, _, copy = name.rpartition("_")
+        first = places.get(stem.lower()) if copy.isdecimal() else None
+        if first is None or not written.strip() or bare_name(written) != bare_name(part.names[first]):
+            continue
+        differ = f"select 1 from ({part.query}) where c{first}::varchar is distinct from c{index}::varchar limit 1"
+        if names[first].lower() in map(str.lower, reading.names) and reading.scratch.row(differ):
+            raise DqError(
+                f"{part.file}: columns {first + 1} and {index + 1} are both named {names[first]}, and their values differ. Rename one."
+            )
+        reading.notices.append(
+            f"{part.file}: two columns are named {names[first]}, so the later one is read as {name}."
+        )
+
+
+def _note_null_words(columns: Sequence[Column], address: str, reading: Reading) -> None:
+    """R and many exports write a word for null, which leaves a column of numbers as text."""
+    found: dict[str, list[str]] = {}
+    for column in columns:
+        words = {value for value in column.sample if not re.fullmatch(r"-?[\d.,]+", value)}
+        if not column.declared and len(words) == 1 and words < set(column.sample) and words <= _NULL_WORDS:
+            found.setdefault(words.pop(), []).append(column.name)
+    reading.notices.extend(
+        f"{address}: '{word}' stands among the numbers of {', '.join(names)}, so they are read as text. "
+        f"If it means null, pass --data-option 'null_values={word}'."
+        for word, names in found.items()
+    )
 
 
 def _union(parts: Sequence[Part]) -> str:

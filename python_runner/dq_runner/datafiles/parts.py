@@ -124,6 +124,26 @@ def refuse_unclear_header(rows: Sequence[Row], start: int, reading: Reading, pla
         )
 
 
+def refuse_rows_above_header(rows: Sequence[Row], start: int, place: str) -> None:
+    """A title above the header is left out. A row that sorting or joining files has put there must not be."""
+
+    def shape(cells: Sequence[str | None]) -> tuple[tuple[int, bool], ...]:
+        """Which cells are filled, and whether with letters."""
+        return tuple((n, any(map(str.isalpha, cell))) for n, cell in enumerate(cells) if cell and not cell.isspace())
+
+    header = rows[start][1]
+    usual = {shape(cells) for _, cells, _ in rows[start + 1 :] if len(cells) >= len(header)}
+    is_set_apart = not filled(rows[start - 1][1])
+    for line, cells, _ in rows[:start]:
+        own = shape(cells)
+        is_title = not own or (is_set_apart and own == ((0, True),))
+        if not is_title and (own in usual or len(own) > max(len(filled(header)) / 2, 1)):
+            raise DqError(
+                f"{place} {line} looks like a row of the table, but stands above the header, at {rows[start][0]}. "
+                f"Move the header to the top. If what is above it is no data, set the option skip={rows[start][0] - 1}."
+            )
+
+
 def header_names(rows: Sequence[Sequence[str | None]], reading: Reading) -> list[str]:
     """From rows that start at the header. Columns at the right with neither a name nor a value do not count."""
     if not reading.options.header:

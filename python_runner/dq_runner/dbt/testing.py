@@ -159,6 +159,8 @@ def _for_the_hooks(routes: Sequence[Route]) -> LeftToDbt:
 
 def summary(outcomes: Sequence[Outcome], *, is_dry_run: bool) -> str:
     ways = Counter(outcome.way for outcome in outcomes)
-    counted = f"{ways['scan']} in their table's shared scan, {ways['query']} as a query each, {ways['dbt']} in dbt"
+    counted = (
+        f"{ways['scan']} in their table's shared scan, {ways['query']} in queries of their own, {ways['dbt']} in dbt"
+    )
     why = " --dry-run says why." if not is_dry_run and ways["scan"] < len(outcomes) else ""
     return f"{len(outcomes)} test{'s' * (len(outcomes) != 1)}: {counted}.{why}"

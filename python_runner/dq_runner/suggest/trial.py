@@ -1,6 +1,6 @@
 """Profiles subjects, proposes rules for them, and tries those on the same data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from dataclasses import replace
 
@@ -19,8 +19,14 @@ from dq_runner.suggest.projects import is_tested_already, tables_of
 from dq_runner.suggest.proposals import MOST_CATEGORIES, propose
 
 
-def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None) -> list[Subject]:
-    """The subjects with proposed rules in place of their own. A proposal is kept only if it passes on the data."""
+def suggest(
+    rules: Sequence[str],
+    options: MeasureOptions,
+    progress: Progress | None = None,
+    note: Callable[[str], None] = lambda text: None,
+) -> list[Subject]:
+    """The subjects with proposed rules in place of their own. A proposal is kept only if it passes on the data.
+    `note` is told how a file was read, such as which sheet."""
     options = replace(options, read=replace(options.read, keep_empty=True))
     sources, projects = read_sources(rules, options.for_locating)
     if projects:
@@ -31,7 +37,9 @@ def suggest(rules: Sequence[str], options: MeasureOptions, progress: Progress | 
     located = [
         (replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options.for_locating)
     ]
-    with staged(located) as (opened, _):
+    with staged(located) as (opened, notices):
+        for notice in notices:
+            note(notice)
         return _tried(opened, options, progress)
 
 
