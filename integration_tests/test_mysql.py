@@ -122,3 +122,77 @@ def test_a_time_limit_and_a_wrong_password(mysql, tmp_path):
 
     assert (refused.status, "Access denied" in refused.out + refused.err) == (2, True)
     assert "hunter2" not in refused.out + refused.err
+
+
+def test_a_small_number_is_no_year_and_bytes_are_no_text(mysql, tmp_path):
+    mysql.run(
+        "create table t (y year, code varbinary(9))", "insert into t values (2024, 'BAD'), (1999, 'a'), (1999, 'b')"
+    )
+    done = measured(
+        mysql,
+        tmp_path,
+        hop.rule("small", "RANGE", "y", max="50"),
+        hop.rule("listed", "ALLOWED_VALUES", "y", values=[24, 1999]),
+        hop.rule("years", "UNIQUE", "y", count="extra"),
+        hop.rule("known", "REFERENCES", "y", to="t", toField="y"),
+        hop.rule("forbidden", "ALLOWED_VALUES", "code", forbidden=["BAD"]),
+        hop.rule("length", "MIN_LENGTH", "code", min=2),
+        hop.rule("codes", "UNIQUE", "code"),
+    )
+    assert list(outcomes(done).values()) == [
+        *[("fail", 3), ("fail", 1), ("fail", 1), ("pass", 0)],
+        *[("error", None), ("error", None), ("pass", 0)],
+    ]
+    assert "code holds bytes" in done.results["length"]["message"]
+
+
+def test_segments_that_differ_late_in_a_long_text_stay_apart(mysql, tmp_path):
+    mysql.run(
+        "create table t as select concat(repeat('x', 1100), 'a') as x union all select concat(repeat('x', 1100), 'b')"
+    )
+    rules = hop.rule("rows", "MIN_ROW_COUNT", min=2, groupBy="x"), hop.rule("kinds", "MAX_DISTINCT", "x", max=9)
+    assert measured(mysql, tmp_path, *rules).results["rows"]["message"].startswith("2 of 2 segments")
+
+
+def test_a_zero_date_is_in_every_increment_and_in_no_bucket(mysql, tmp_path):
+    mysql.run("create table t (day datetime, x int)", "insert into t values ('2024-01-02 10:00', 1)")
+    hop.record(tmp_path / "rules", "t", hop.rule("present", "NOT_NULL", "x"))
+    gate = ("gate", tmp_path / "rules", *mysql.arguments, "--incremental", "day", "--format", "json")
+    gate += ("--persist", "--history", tmp_path / "history.duckdb")
+    assert outcomes(dq_run(*gate)) == {"present": ("pass", 0)}
+    mysql.run("set sql_mode = ''", "insert into t values ('0000-00-00', null), ('2024-01-00', 1)")
+    assert outcomes(dq_run(*gate)) == {"present": ("fail", 1)}
+
+    watched = dq_run("monitor", *mysql.arguments, "--table", "t", "--as-of", "2024-01-03", "--format", "json")
+    assert [(one["status"], one["evaluated_rows"]) for one in watched.results.values()] == [("skip", 1)]
+
+
+def test_the_schema_gate_takes_mysqls_own_names_of_types(mysql, tmp_path):
+    types = {"a": "timestamp", "b": "tinyint(1)", "c": "year", "d": "int"}
+    mysql.run(f"create table t ({', '.join(f'{name} {kind}' for name, kind in types.items())})")
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
+    contract["schema"] = [
+        {"name": "t", "properties": [{"name": name, "physicalType": kind} for name, kind in types.items()]}
+    ]
+    (tmp_path / "t.yaml").write_text(yaml.safe_dump(contract))
+    validate = ("schema", "validate", tmp_path / "t.yaml", *mysql.arguments)
+    assert dq_run(*validate).status == 0
+    mysql.run("alter table t modify c date")
+    changed = dq_run(*validate)
+    assert (changed.status, changed.out.count("BLOCKING FIELD_TYPE_CHANGED")) == (1, 1)
+
+
+def test_a_split_says_that_it_leaves_out_an_invisible_column(mysql, tmp_path):
+    mysql.run("create table t (y year, secret text invisible)", "insert into t (y, secret) values (2024, 's')")
+    hop.record(tmp_path / "rules", "t", hop.rule("recent", "RANGE", "y", min="2000"))
+    done = dq_run(
+        "split",
+        tmp_path / "rules",
+        *mysql.arguments,
+        "--good",
+        tmp_path / "good.csv",
+        "--quarantine",
+        tmp_path / "bad.csv",
+    )
+    assert (tmp_path / "good.csv").read_text().split() == ["y", "2024"]
+    assert "Invisible columns are not written: secret" in done.out + done.err

@@ -81,3 +81,11 @@ def test_each_column_of_a_wide_table_has_its_own_values(database):
     profiled = dq_run("profile", "--table", "t", *database.arguments, "--format", "json")
 
     assert [field["distinct"] for field in profiled.json["subjects"][0]["profile"]] == list(range(1, 24))
+
+
+def test_the_ends_of_a_column_take_in_huge_numbers(postgres):
+    postgres.execute(
+        "create table t as select cast(f as double precision) as f from unnest('{0.5,1e200,-1e308,NaN}'::text[]) as f"
+    )
+    (field,) = dq_run("profile", "--table", "t", *postgres.arguments, "--format", "json").json["subjects"][0]["profile"]
+    assert (float(field["min"]), float(field["max"]), field["mean"]) == (-1e308, 1e200, 0.5)

@@ -2,7 +2,7 @@
 
     The usual collations ignore letter case, accents and trailing blanks, so every text is given one that ignores nothing.
     The server sorts and partitions by a text's first kilobyte and cannot index a long one, so a long key goes by its hash.
-    It prints only six digits of a float. A TIMESTAMP is an instant, and the session is in UTC.
+    It takes a small number beside a YEAR for a year of two digits. It prints only six digits of a float. A TIMESTAMP is an instant, and the session is in UTC.
     It keeps no history: `begin_history` serves `dq-run check-engine` alone. -#}
 {% macro mysql__dialect(collation="utf8mb4_0900_bin") %}
     {% set as_text = "(cast(%s as char character set utf8mb4) collate " ~ collation ~ ")" %}
@@ -55,6 +55,9 @@
         "epoch": "(timestampdiff(microsecond, timestamp '1970-01-01 00:00:00', %s) * 0.000001)",
         "is_no_date": "case when month(%(value)s) = 0 or dayofmonth(%(value)s) = 0 then true else dayofmonth(%(value)s) "
             ~ "> dayofmonth(last_day(concat(left(cast(%(value)s as char), 8), '01'))) end",
+        "zero_date": "'0000-00-00'",
+        "beside_literal": {"year": "(%s + 0)"},
+        "hexadecimal_types": ["blob", "geometry"],
         "json_member": "json_extract(%s, concat('$.', json_quote(%s)))",
         "json_text": "json_unquote(nullif(" ~ as_text ~ ", 'null'))",
         "as_json": "%s",

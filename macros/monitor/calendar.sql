@@ -63,6 +63,7 @@
         {% set start = dq.bucket_start(calendar, bucket).strftime("%Y-%m-%d" if field.kind == "date" else "%Y-%m-%d %H:%M:%S") %}
         {% do tests.append(field.sql ~ " " ~ operator ~ " " ~ dq.typed_literal(subject, field, start)) %}
     {% endfor %}
+    {% do tests.append("not (" ~ dq.fill(sql.is_no_date, {"value": field.sql}) ~ ")") if field and sql.is_no_date else none %}
     {% set rows = {"first": first, "bucket": sql.as_integer % calendar.newest, "filter": tests | join(" and ") or "1 = 1"} %}
     {% do rows.update({"from": subject["from"] ~ (" where " ~ rows.filter if tests else "")}) %}
     {% if field and field.kind == "date" %}

@@ -23,11 +23,12 @@
             min_length="min(" ~ sql.length % text ~ ")", max_length="max(" ~ sql.length % text ~ ")") %}
         {% set ordered = sql.binary_order % text if settings["values"] else none %}
     {% elif column.kind in ("integer", "decimal", "float") %}
-        {#- NaN and infinity would swallow every other value. -#}
+        {#- NaN and infinity would swallow every other value, and the square of a huge one would overflow. -#}
         {% set ordered = x if column.kind == "integer" else "case when abs(" ~ x ~ ") < 1e150 then " ~ x ~ " end" %}
         {% do aggregates.update(mean=sql.as_text % dq.fill(sql.statistics.get("mean", "avg(%(value)s)"),
             {"value": sql.as_double % ordered if column.kind == "float" else ordered}),
             stddev=sql.as_text % ("stddev_samp(" ~ sql.as_double % ordered ~ ")")) %}
+        {% set ordered = "case when abs(" ~ x ~ ") <= 1.7976931348623157e308 then " ~ x ~ " end" if column.kind == "float" else ordered %}
     {% else %}
         {% set ordered = sql.in_utc % x if column.kind == "timestamptz" else x if column.kind in ("date", "time", "timestamp") else none %}
     {% endif %}

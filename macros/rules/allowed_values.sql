@@ -60,7 +60,8 @@
                 ~ ("with a point for decimals and no other separator." if is_numeric else "year first, such as 2024-01-31.")) %}
         {% endif %}
     {% endfor %}
-    {% set test = (dq.exactly(subject, dq.as_text(subject, field)) if is_text else field.sql) ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false" %}
+    {% set own = dq.exactly(subject, dq.judged_text(subject, rule, field)) if is_text else subject.dialect.beside_literal.get(field.type, "%s") % field.sql %}
+    {% set test = own ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false" %}
     {% do other_tests.append("lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ ")") if words else none %}
     {{ return("(" ~ ([test] + other_tests) | join(" or ") ~ ")" if other_tests else test) }}
 {% endmacro %}

@@ -35,5 +35,5 @@
     {% if known.get(pattern) %}
         {% do rule.problems.append("The pattern " ~ pattern ~ " is invalid: " ~ known[pattern] ~ ". Check its brackets and backslashes.") %}
     {% endif %}
-    {{ return(dq.matches(dq.as_text(subject, field), pattern, whole, case_sensitive)) }}
+    {{ return(dq.matches(dq.judged_text(subject, rule, field), pattern, whole, case_sensitive)) }}
 {% endmacro %}

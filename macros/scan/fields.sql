@@ -64,6 +64,13 @@
     {{ return(dq.fill(own, {"value": field.sql}) if own else (sql.float_as_text if field.kind == "float" else sql.as_text) % field.sql) }}
 {% endmacro %}
 
+{#- The same for a rule that judges the text itself. -#}
+{% macro judged_text(subject, rule, field) %}
+    {% set problem = field.name ~ " holds bytes, and this rule is about text. Use ROW_CONDITION, or convert the column in a view." %}
+    {% do rule.problems.append(problem) if field.type in subject.dialect.hexadecimal_types and problem not in rule.problems else none %}
+    {{ return(dq.as_text(subject, field)) }}
+{% endmacro %}
+
 {#- A text in the form in which it equals only the same characters, whatever its collation. What it is compared with
     needs only the dialect's `exact_text`. -#}
 {% macro exactly(subject, text) %}

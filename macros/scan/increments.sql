@@ -45,7 +45,8 @@
     {% set start = last ~ " - " ~ (sql.seconds % (back | int) if is_time else back) if back else last %}
     {#- More rows may come with the watermark's own value. The last date is always read again. -#}
     {% set again = field.kind == "date" or rows_now != rows_at_mark %}
-    {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ start ~ " or " ~ field.sql ~ " is null)" %}
+    {% set has_no_value = field.sql ~ " is null" ~ (" or " ~ field.sql ~ " = " ~ sql.zero_date if is_time and sql.zero_date else "") %}
+    {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ start ~ " or " ~ has_no_value ~ ")" %}
     {{ return(dict(
         increment, filter=filter, rows=dq.derived(subject, dq.rows_where(subject, filter), "The increment cannot be read"),
         words="the rows with " ~ field.name ~ (" from " if again else " past ") ~ mark ~ (", less " ~ scan_scope.look_back if back else ""),

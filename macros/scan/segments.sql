@@ -7,7 +7,8 @@
         {% do parts.append("', '") if parts else none %}
         {% do parts.append(dq.segment_label(subject, field, rule.parameters.group_by | length > 1)) if field else none %}
     {% endfor %}
-    {% do rule.update(segment=dq.concatenated(parts) if parts else none) %}
+    {% set label = dq.concatenated(parts) if parts else none %}
+    {% do rule.update(segment=dq.text_key(subject, label) if label and subject.dialect.text_key else label) %}
 {% endmacro %}
 
 {#- Segments are told apart by their labels alone. So a label is free of its column's collation, and a text that could be

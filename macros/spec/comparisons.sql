@@ -3,7 +3,7 @@
 {#- `value`, of the field's type, against a user's `bound` by one of = < <= > >=. None if the bound is not of that type.
     An engine compares two decimals in one type of 38 digits, or else as floats, so the bound is first fitted to the column. -#}
 {% macro compared(subject, field, value, operator, bound) %}
-    {% set literal = dq.typed_literal(subject, field, bound) %}
+    {% set literal, value = dq.typed_literal(subject, field, bound), subject.dialect.beside_literal.get(field.get("type"), "%s") % value %}
     {% if literal is not none and dq.float_may_round(subject, field, bound) %}
         {#- Only the float that the bound was rounded to can be misjudged. Its text decides. -#}
         {{ return("case when " ~ value ~ " <> " ~ literal ~ " then " ~ value ~ " " ~ operator ~ " " ~ literal

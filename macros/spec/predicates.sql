@@ -34,7 +34,7 @@
 {% endmacro %}
 
 {% macro text_test(subject, rule, field, name, argument) %}
-    {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
+    {% set sql, text = subject.dialect, dq.judged_text(subject, rule, field) %}
     {% set own, lower, upper = sql.binary_order % text, sql.binary_order % ("lower(" ~ text ~ ")"), sql.binary_order % ("upper(" ~ text ~ ")") %}
     {% if name == "is" %}
         {{ return({

@@ -75,6 +75,10 @@ class Writer(ABC):
         """The identities of the table and of all those that hold its rows, as behind a view."""
         return {self.identity(table)}
 
+    def hidden_columns(self, table: TableName) -> list[str]:
+        """The table's columns that `select *` leaves out."""
+        return []
+
     def name(self, table: TableName) -> str:
         return ".".join(self.engine.quote(part) for part in (table.database, table.schema, table.name) if part)
 

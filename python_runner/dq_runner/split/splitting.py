@@ -11,7 +11,7 @@ from dq_runner.engines.writer import Writer
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import open_host
 from dq_runner.report import Report, Result, Split
-from dq_runner.rules import Pipeline, Subject
+from dq_runner.rules import Pipeline, Subject, TableName
 from dq_runner.split.destinations import Files, Load, Table
 from dq_runner.split.drift import Drift
 from dq_runner.split.files import FileStore, open_files
@@ -102,6 +102,10 @@ class _Split:
         )
         with explained(f"{subject.key}: its rows cannot be split", plan, host.engine):
             database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
+            if hidden := writer.hidden_columns(TableName(subject.database, subject.schema, str(subject.table))):
+                self.notices.append(
+                    f"Invisible columns are not written: {', '.join(hidden)}. To keep them, split a view that selects them."
+                )
             staged = self._staged(writer, queries.sql) if is_direct else queries.sql
             sides, load = self._read(writer, staged, is_direct)
         self._judge(queries)

@@ -54,7 +54,9 @@ def describe_tables(engine: Engine, schema: str | None, names: Collection[str]) 
 
 def _add_columns(engine: Engine, table: TableDescription, where: str) -> None:
     query = f"select column_name, cast(column_type as char) from information_schema.columns {where} order by ordinal_position"
-    table.columns.extend((name, usual_spelling(kind), kind) for name, kind in engine.rows(query))
+    table.columns.extend(
+        (name, usual_spelling(kind), kind.replace("year(4)", "year")) for name, kind in engine.rows(query)
+    )
 
 
 def _add_keys(engine: Engine, table: TableDescription, where: str) -> None:

@@ -41,6 +41,12 @@ class MySqlWriter(Writer):
         table = table if table.name in found else replace(table, name=min(found))
         return self.columns(f"select * from {self.name(table)}")
 
+    def hidden_columns(self, table: TableName) -> list[str]:
+        table = self.resolve(table)
+        shown = {column.name for column in self.table_columns(table) or ()}
+        described = self.engine.describe_tables(table.schema, [table.name])
+        return [name for one in described if one.name == table.name for name, *_ in one.columns if name not in shown]
+
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         raise NotImplementedError("Only a destination stages rows.")
 

@@ -12,6 +12,7 @@ from dq_runner.readers.hop.data_files import data_file
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.live import database, files
 from dq_runner.schema.records import Layout, Record, Records, fold
+from dq_runner.schema.types import from_sql
 
 DEFAULT_PARALLEL = 8
 
@@ -116,7 +117,7 @@ def discover(
     _each(jobs, parallel)
     for key, live in find_tables(addresses, parallel).items():
         if isinstance(live, database.LiveTable):
-            found[key] = Discovery("OK", _with_domains(live.layout, records[key].layout))
+            found[key] = Discovery("OK", _as_declared(live.layout, records[key].layout))
         else:
             address = addresses[key]
             name = ".".join(filter(None, (address.schema, address.table)))
@@ -125,10 +126,12 @@ def discover(
     return {key: found[key] for key in records}
 
 
-def _with_domains(live: Layout, expected: Layout) -> Layout:
-    """A contract may name a column's domain in place of the type beneath it."""
-    named = {(fold(f.name), fold(f.native)): f.type for f in expected.fields if f.type.sql == fold(f.native)}
-    named = {key: kind for key, kind in named.items() if kind.hop == "String" and kind.length is None}
+def _as_declared(live: Layout, expected: Layout) -> Layout:
+    """A type that is declared just as the database spells it is the same, even if dq knows it by another name.
+    So it is with a PostgreSQL domain, and with MySQL's `year`."""
+    named = {
+        (fold(f.name), fold(f.native)): f.type for f in expected.fields if f.native and f.type == from_sql(f.native)
+    }
     return replace(
         live, fields=tuple(replace(f, type=named.get((fold(f.name), fold(f.native)), f.type)) for f in live.fields)
     )
