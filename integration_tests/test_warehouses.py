@@ -109,6 +109,20 @@ def test_a_contracts_own_database_is_judged(engine, new_database, tmp_path):
     assert re.sub('["`]', "", done.json["subjects"][0]["table"]).lower() == f"{raw.target[key]}.shop.orders"
 
 
+def test_connections_do_not_pile_up_dbts_behavior_flags(new_database, tmp_path):
+    from dbt.adapters.base.impl import DEFAULT_BASE_BEHAVIOR_FLAGS
+
+    database = new_database("snowflake")
+    database.execute("create table orders as select 1 as id")
+    hop.record(tmp_path / "catalog", "orders", hop.rule("present", "NOT_NULL", "id"))
+    before = list(DEFAULT_BASE_BEHAVIOR_FLAGS)
+
+    (result,) = database.project(tmp_path / "project").measure(tmp_path / "catalog").results
+
+    assert result.status == "pass"
+    assert before == DEFAULT_BASE_BEHAVIOR_FLAGS
+
+
 def test_a_statement_on_trino_can_be_cancelled(new_database):
     database, errors = new_database("trino"), []
     numbers = "unnest(sequence(1, 10000))"

@@ -13,6 +13,7 @@ LOCK = threading.RLock()
 def exclusive_dbt() -> Iterator[None]:
     """On the way out, every connection is closed and DuckDB's file is released."""
     os.environ["DO_NOT_TRACK"] = "1"
+    from dbt.adapters.base.impl import DEFAULT_BASE_BEHAVIOR_FLAGS
     from dbt.adapters.factory import reset_adapters
     from dbt_common.context import set_invocation_context
     from dbt_common.events.event_manager_client import cleanup_event_logger
@@ -21,9 +22,13 @@ def exclusive_dbt() -> Iterator[None]:
         set_invocation_context(os.environ)
         cleanup_event_logger()
         reset_adapters()
+        # Each new adapter adds its own flags to this list, and inspects the stack for every flag in it. Left to grow, the
+        # list would make each connection of a long-lived process, such as the console, slower than the one before.
+        common_flags = list(DEFAULT_BASE_BEHAVIOR_FLAGS)
         try:
             yield
         finally:
+            DEFAULT_BASE_BEHAVIOR_FLAGS[:] = common_flags
             reset_adapters()
             if duckdb := sys.modules.get("dbt.adapters.duckdb.connections"):
                 duckdb.DuckDBConnectionManager.close_all_connections()
