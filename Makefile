@@ -30,6 +30,7 @@ test: setup
 # Spark, MariaDB, the warehouses, other versions of dbt, large data and installs.
 test-slow: setup
 	@sh .ci/ensure-postgres
+	@sh .ci/ensure-browser
 	@sh .ci/ensure-java
 	@sh .ci/ensure-mariadb
 	@sh .ci/ensure-warehouses

@@ -1,5 +1,6 @@
 import gc
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import pytest
 
@@ -19,6 +20,13 @@ def pytest_collection_modifyitems(items):
             assert feature in engines.FEATURES, f"{item.nodeid} needs '{feature}', which is not in engines.FEATURES"
             if engine and (reason := engines.ENGINES[engine].gaps.get(feature)):
                 item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def adapters_open_quickly():
+    """A new dbt adapter inspects the whole stack to label each of its flags, which under pytest takes up to a second."""
+    with patch("dbt_common.behavior_flags.BehaviorFlagRendered._default_source", return_value="dbt"):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ def test_two_dbt_builds(engine, new_database, tmp_path):
     first = project.dbt("build")
     fill(database, 20)
     with database.recording() as statements:
-        second = project.dbt("build")
+        second = project.dbt("build", "--threads", "1")  # threads that start together can repeat a statement
 
     assert (first.status, second.status, second.outcome("steady")) == (0, 1, ("fail", 1)), second.log
     status = database.rows("select trust, gate, rules, passed, failed, score from dv_ops.quality_subject_status")
