@@ -83,6 +83,15 @@ def test_each_column_of_a_wide_table_has_its_own_values(database):
     assert [field["distinct"] for field in profiled.json["subjects"][0]["profile"]] == list(range(1, 24))
 
 
+@pytest.mark.needs("collations")
+def test_one_columns_collation_does_not_merge_anothers_values(database):
+    database.create_for_reading({"t": ("loose text collate nocase, plain varchar(9)", [("a", "a"), ("A", "A")])})
+
+    profiled = dq_run("profile", "--table", "t", *database.arguments, "--format", "json")
+
+    assert [field["distinct"] for field in profiled.json["subjects"][0]["profile"]] == [2, 2]
+
+
 def test_the_ends_of_a_column_take_in_huge_numbers(postgres):
     postgres.execute(
         "create table t as select cast(f as double precision) as f from unnest('{0.5,1e200,-1e308,NaN}'::text[]) as f"

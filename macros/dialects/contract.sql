@@ -44,11 +44,13 @@
     ) %}
 
     {#- Nested values. `has_members` tells a struct whose members are null from one that is null itself. An engine that would
-        round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that for numbers alone. -#}
+        round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that for numbers alone.
+        `items_as_rows` gives a row for each item of a list; two of them in one select give their items side by side. -#}
     {% do fragments.update(
         member=none, has_members="%s is not null", json_member=none, json_text=none, quote_json_numbers=none,
         json_numbers_as_text=none,
         as_json=none, text_as_json=none, item_count=none, distinct_item_count=none, member_count=none, text_list=none,
+        items_as_rows=none,
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.

@@ -31,6 +31,7 @@
         "few_values": "select name, kinds + 1 as kinds from (unpivot (select cast(stats(columns([%(columns)s])).approx_unique as bigint) "
             ~ "from %(table)s limit 1) on columns(*) into name name value kinds) order by 2, 1",
         "text_bytes": "encode(%s)",
+        "items_as_rows": "unnest([%s])",
         "text_list": "list_filter([%s], lambda item: item is not null)",
         "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
         "sha256": "sha256(%s)",

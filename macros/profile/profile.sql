@@ -53,17 +53,12 @@
     {% if not columns %}
         {{ return(none) }}
     {% endif %}
-    {% set index = dq.unused_name(subject, "dq_column") %}
     {% set query -%}
         select dq_column, substr(dq_value, 1, 500) as dq_value, n, kinds from (
             select *, count(*) over (partition by dq_column) as kinds,
                 row_number() over (partition by dq_column order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place
             from (
-                select {{ index }} as dq_column, {{ dq.text_of_column(subject, columns, index) }} as dq_value,
-                    count(*) as n
-                from {{ subject["from"] }}
-                cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
-                group by 1, 2
+                select dq_column, dq_value, count(*) as n from ({{ dq.cells_query(subject, columns) }}) as dq_cells group by 1, 2
             ) as dq_counted
             where dq_value is not null
         ) as dq_ranked
@@ -72,6 +67,23 @@
     {%- endset %}
     {{ return(query) }}
 {% endmacro %}
+
+{#- A row for each cell: its column's place among `columns`, and its text. The texts lose their collations, or one column's
+    would hold for all. A join costs each cell the width of its row, so an engine that can unnest lists does that. -#}
+{% macro cells_query(subject, columns) -%}
+    {%- set unnest, index, texts = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column"), [] -%}
+    {%- if unnest -%}
+        {%- for column in columns -%}
+            {%- do texts.append(subject.dialect.binary_order % dq.as_text(subject, column)) -%}
+        {%- endfor -%}
+        select {{ unnest % range(columns | length) | join(", ") }} as dq_column, {{ unnest % texts | join(", ") }} as dq_value
+        from {{ subject["from"] }}
+    {%- else -%}
+        select {{ index }} as dq_column, {{ subject.dialect.binary_order % dq.text_of_column(subject, columns, index) }} as dq_value
+        from {{ subject["from"] }}
+        cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
+    {%- endif -%}
+{%- endmacro %}
 
 {#- SQL for the text of the column whose place among `columns` is `index`, counted from `first`. A long list is halved again and
     again, so that a row of a wide table is not tried against every place. -#}
