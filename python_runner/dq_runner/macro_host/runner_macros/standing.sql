@@ -59,6 +59,14 @@
     )
 {% endmacro %}
 
+{#- A pass of any age can have ended an acknowledgement, so these stand-ins keep every result of the subjects that had one. -#}
+{% macro acknowledged_tables(h) %}
+    {% set subjects = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_decision where kind = 'ack'") | map(attribute="subject_key") | list %}
+    dq_whole_quality_result as (select * from {{ h }}quality_result where subject_key {{ dq.one_of(subjects) }}),
+    dq_whole_quality_decision as (select * from {{ h }}quality_decision),
+    dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail)
+{% endmacro %}
+
 {#- Rows by `level`: overall, dimension, `earlier` (a subject before its last run), `subject_dimension`, `change` (a rule whose
     status that run changed), and `subject`, which has the columns of `quality_subject_status` but for `since`. -#}
 {% macro standing(place) %}
@@ -80,7 +88,7 @@
     } %}
     {% set keys = ["subject_key", "dimension", "rule_id", "field_name", "previous_status"] %}
     {% set query %}
-        with {{ dq.deciding_tables(place) }}, dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
+        with {{ dq.deciding_tables(place) }}, {{ dq.acknowledged_tables(h) }}, dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
                 {{ dq.passed_on_some_rows() }} as on_some_rows,
                 measured_at = max(measured_at) over (partition by subject_key) as is_latest
@@ -89,7 +97,7 @@
         select 'subject' as level, {{ dq.dialect().as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension, {{ no_text }} as rule_id,
             {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at, on_some_rows,
             status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale, gate, acknowledged, last_run_at
-        from ({{ dq.subject_statuses("dq_", "dq_statuses", h, dq.stored_table(place, "quality_subject_detail")) }}) as subjects
+        from ({{ dq.subject_statuses("dq_", "dq_statuses", "dq_whole_", dq.stored_table(place, "quality_subject_detail")) }}) as subjects
         where environment = {{ environment }}
         union all
         select level, {{ keys | join(", ") }}, max(measured_at), count(on_some_rows), {{ dq.tally_columns() }}, null, null, null, null, null, null
