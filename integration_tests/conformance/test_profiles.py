@@ -92,6 +92,23 @@ def test_one_columns_collation_does_not_merge_anothers_values(database):
     assert [field["distinct"] for field in profiled.json["subjects"][0]["profile"]] == [2, 2]
 
 
+@pytest.mark.parametrize("quick_engine", ["duckdb", "postgres"])
+def test_a_column_that_cannot_be_read_is_named(quick_engine, new_database):
+    database = new_database(quick_engine)
+    database.execute(*create("t", "id integer, code text", [(1, "1"), (2, "x")]))
+    database.execute("create view v as select id, cast(code as integer) as number from t")
+    view = ("--table", "v", *database.arguments)
+
+    profiled, suggested = dq_run("profile", *view, "--format", "json"), dq_run("suggest", *view)
+
+    assert [(field["field"], field["nulls"], "error" in field) for field in profiled.json["subjects"][0]["profile"]] == [
+        ("id", 0, True), ("number", None, True),
+    ]  # fmt: skip
+    for done in (profiled, suggested):
+        assert (done.status, "v: number could not be profiled" in done.err) == (2, True)
+    assert dq_run("profile", *view, "--exclude", "number").status == 0
+
+
 def test_the_ends_of_a_column_take_in_huge_numbers(postgres):
     postgres.execute(
         "create table t as select cast(f as double precision) as f from unnest('{0.5,1e200,-1e308,NaN}'::text[]) as f"

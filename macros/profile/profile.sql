@@ -103,8 +103,9 @@
     {% endif %}
     {% set answer, columns = dq.attempt(subject, query), dq.profiled_columns(subject, settings) %}
     {% set counted = {} %}
-    {% for column in columns if "error" not in answer %}
-        {% do counted.update({column.name: {"distinct": 0, "top_values": [] if settings["values"] else none}}) %}
+    {% for column in columns %}
+        {% do counted.update({column.name: {"error": answer.error} if "error" in answer
+            else {"distinct": 0, "top_values": [] if settings["values"] else none}}) %}
     {% endfor %}
     {% for index, value, count, kinds in answer.rows or [] %}
         {% set found = counted[columns[index].name] %}
@@ -113,15 +114,19 @@
     {% do subject.update(counted=counted) %}
 {% endmacro %}
 
-{#- A metric that was not measured, or that the engine could not take, is left out. -#}
+{#- A metric that was not measured, or that the engine could not take, is left out. In a full profile, a column whose values
+    could not be counted has an `error` that says why. -#}
 {% macro read_profile(subject, settings) %}
     {% set rows, profile = subject.numbers.get("count(*)"), [] %}
-    {% for column in dq.profiled_columns(subject, settings) if rows is not none and "count(" ~ column.sql ~ ")" in subject.numbers %}
-        {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": subject.numbers["count(" ~ column.sql ~ ")"]} %}
+    {% for column in dq.profiled_columns(subject, settings) if rows is not none and ("count(" ~ column.sql ~ ")" in subject.numbers
+        or settings.full and "count(" ~ column.sql ~ ")" in subject.errors) %}
+        {% set values, error = subject.numbers.get("count(" ~ column.sql ~ ")"), subject.errors.get("count(" ~ column.sql ~ ")") %}
+        {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": values} %}
         {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
             {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
         {% endfor %}
-        {% do profile.append(dict(field, nulls=rows - field["values"], **subject.counted.get(column.name, {}))) %}
+        {% do field.update(subject.counted.get(column.name, {}), nulls=none if values is none else rows - values) %}
+        {% do profile.append(dict(field, error=error) if values is none else field) %}
     {% endfor %}
     {{ return(profile) }}
 {% endmacro %}

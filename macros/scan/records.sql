@@ -102,7 +102,7 @@
           errors         {aggregate or query: why it failed}
           partial        {aggregate or query: true} where the login was shown only some of the rows
           segments       {segment: {known: its aggregates, rows: {label: their numbers}}}
-          counted        for a profile, {column: {distinct, top_values}}
+          counted        for a profile, {column: {distinct, top_values} or {error}}
           full_counts    once asked, the aggregates that must equal count(*) -#}
     {% do subject.update(numbers={}, errors={}, partial={}, segments={}, counted={}, full_counts=none) %}
     {{ return(subject) }}

@@ -208,6 +208,15 @@ class SubjectReport:
     origin: str | None = None
     """A digest that stands for the rule files or the project that it came from."""
 
+    @property
+    def profile_problem(self) -> str | None:
+        """Why the profile is not complete. A column that could not be read at all is the likeliest cause."""
+        failed = [column for column in self.profile if "error" in column]
+        if unread := [column for column in failed if column["values"] is None]:
+            names = ", ".join(column["field"] for column in unread)
+            return f"{self.key}: {names} could not be profiled: {unread[0]['error']}. Mend that, or use --exclude."
+        return f"{self.key}: its distinct values could not be counted: {failed[0]['error']}." if failed else None
+
     def document(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _SUBJECT_KEYS}
         summary = {"status": worst(self.results), "score": score(self.results)}

@@ -30,6 +30,7 @@ def profile(rules: tuple[str, ...], **given: Any) -> int:
     run = run_rules(rules, replace(options, read=replace(options.read, keep_empty=True), profile=wanted), given)
     show_report(run.report, given)
     problems = [subject.error for subject in run.report.subjects if subject.error and not subject.results]
+    problems += [subject.profile_problem for subject in run.report.subjects if subject.profile_problem]
     if run.report.counts["error"]:
         problems.append(f"{run.report.doubt}.")
     if problems or (run.failures and given["strict_history"]):

@@ -66,7 +66,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
     profiles = measure(
         located, ScanOptions(profile=replace(options.profile, full=True, values=True, top=MOST_CATEGORIES))
     )
-    if problems := [report.error for report in profiles if report.error]:
+    if problems := [problem for report in profiles if (problem := report.error or report.profile_problem)]:
         raise DqError(*problems)
     proposed = [
         (

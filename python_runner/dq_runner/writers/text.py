@@ -98,7 +98,7 @@ def columns(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str
 
 def _profile(subject: SubjectReport) -> list[str]:
     """Nothing unless the columns were profiled in full."""
-    if not any("distinct" in field for field in subject.profile):
+    if not any("distinct" in field or "error" in field for field in subject.profile):
         return []
 
     def short(text: str | None) -> str | None:
@@ -115,7 +115,8 @@ def _profile(subject: SubjectReport) -> list[str]:
         for field in subject.profile
     ]
     titles = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
-    return [*(f"  {line}" for line in columns(titles, rows)), ""]
+    problems = [f"Note: {plain(subject.profile_problem)}"] if subject.profile_problem else []
+    return [*(f"  {line}" for line in columns(titles, rows)), *problems, ""]
 
 
 def dry_run_script(report: Report) -> str:
