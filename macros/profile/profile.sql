@@ -125,7 +125,8 @@
         {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
             {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
         {% endfor %}
-        {% do field.update(subject.counted.get(column.name, {}), nulls=none if values is none else rows - values) %}
+        {% do field.update(nulls=none if values is none else rows - values) %}
+        {% do field.update(subject.counted.get(column.name, {})) %}
         {% do profile.append(dict(field, error=error) if values is none else field) %}
     {% endfor %}
     {{ return(profile) }}
