@@ -72,7 +72,7 @@
                 from (
                     select *, sum(n) over (partition by dq_column, dq_value) as dq_total
                     from (
-                        select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column, {{ subject.dialect.binary_order % dq.text_of_column(subject, columns, index) }} as dq_value,
+                        select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column, {{ dq.text_at(dq.column_texts(subject, columns), index) }} as dq_value,
                             count(*) as n
                         from ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %})
                             as {{ dq.unused_name(subject, "dq_columns") }}

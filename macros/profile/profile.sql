@@ -68,31 +68,37 @@
     {{ return(query) }}
 {% endmacro %}
 
-{#- A row for each cell: its column's place among `columns`, and its text. The texts lose their collations, or one column's
-    would hold for all. A join costs each cell the width of its row, so an engine that can unnest lists does that. -#}
+{#- SQL for each column's text, to be gathered in one column. The texts lose their collations, or one column's would hold for all. -#}
+{% macro column_texts(subject, columns) %}
+    {% set texts = [] %}
+    {% for column in columns %}
+        {% do texts.append(subject.dialect.binary_order % dq.as_text(subject, column)) %}
+    {% endfor %}
+    {{ return(texts) }}
+{% endmacro %}
+
+{#- A row for each cell: its column's place among `columns`, and its text. A join costs each cell the width of its row, so an
+    engine that can unnest lists does that. -#}
 {% macro cells_query(subject, columns) -%}
-    {%- set unnest, index, texts = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column"), [] -%}
+    {%- set unnest, index, texts = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column"), dq.column_texts(subject, columns) -%}
     {%- if unnest -%}
-        {%- for column in columns -%}
-            {%- do texts.append(subject.dialect.binary_order % dq.as_text(subject, column)) -%}
-        {%- endfor -%}
         select {{ unnest % range(columns | length) | join(", ") }} as dq_column, {{ unnest % texts | join(", ") }} as dq_value
         from {{ subject["from"] }}
     {%- else -%}
-        select {{ index }} as dq_column, {{ subject.dialect.binary_order % dq.text_of_column(subject, columns, index) }} as dq_value
+        select {{ index }} as dq_column, {{ dq.text_at(texts, index) }} as dq_value
         from {{ subject["from"] }}
         cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
     {%- endif -%}
 {%- endmacro %}
 
-{#- SQL for the text of the column whose place among `columns` is `index`, counted from `first`. A long list is halved again and
+{#- SQL for the one of `texts` whose place is `index`, counted from `first`. A long list is halved again and
     again, so that a row of a wide table is not tried against every place. -#}
-{% macro text_of_column(subject, columns, index, first=0) -%}
-    {%- set half = (columns | length) // 2 -%}
+{% macro text_at(texts, index, first=0) -%}
+    {%- set half = (texts | length) // 2 -%}
     {%- if half > 4 -%}
-        case when {{ index }} < {{ first + half }} then {{ dq.text_of_column(subject, columns[:half], index, first) }} else {{ dq.text_of_column(subject, columns[half:], index, first + half) }} end
+        case when {{ index }} < {{ first + half }} then {{ dq.text_at(texts[:half], index, first) }} else {{ dq.text_at(texts[half:], index, first + half) }} end
     {%- else -%}
-        case {{ index }}{% for column in columns %} when {{ first + loop.index0 }} then {{ dq.as_text(subject, column) }}{% endfor %} end
+        case {{ index }}{% for text in texts %} when {{ first + loop.index0 }} then {{ text }}{% endfor %} end
     {%- endif -%}
 {%- endmacro %}
 
@@ -118,16 +124,18 @@
     could not be counted has an `error` that says why. -#}
 {% macro read_profile(subject, settings) %}
     {% set rows, profile = subject.numbers.get("count(*)"), [] %}
-    {% for column in dq.profiled_columns(subject, settings) if rows is not none and ("count(" ~ column.sql ~ ")" in subject.numbers
-        or settings.full and "count(" ~ column.sql ~ ")" in subject.errors) %}
-        {% set values, error = subject.numbers.get("count(" ~ column.sql ~ ")"), subject.errors.get("count(" ~ column.sql ~ ")") %}
-        {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": values} %}
-        {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
-            {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
-        {% endfor %}
-        {% do field.update(nulls=none if values is none else rows - values) %}
-        {% do field.update(subject.counted.get(column.name, {})) %}
-        {% do profile.append(dict(field, error=error) if values is none else field) %}
+    {% for column in dq.profiled_columns(subject, settings) if rows is not none %}
+        {% set count = "count(" ~ column.sql ~ ")" %}
+        {% if count in subject.numbers or (settings.full and count in subject.errors) %}
+            {% set values = subject.numbers.get(count) %}
+            {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": values} %}
+            {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
+                {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
+            {% endfor %}
+            {% do field.update(nulls=none if values is none else rows - values) %}
+            {% do field.update(subject.counted.get(column.name, {})) %}
+            {% do profile.append(dict(field, error=subject.errors.get(count)) if values is none else field) %}
+        {% endif %}
     {% endfor %}
     {{ return(profile) }}
 {% endmacro %}
