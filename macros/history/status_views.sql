@@ -65,7 +65,8 @@
 {% endmacro %}
 
 {#- The one definition of trust. `rules` names rows of `quality_rule_status`. A caller that has left old results out of the tables
-    at `h` gives the whole history's prefix in `whole`, and its `quality_subject_detail` in `details`. -#}
+    at `h` gives the whole history's prefix in `whole`, and its `quality_subject_detail` in `details`.
+    Of the results at `whole`, only those of subjects that have had an acknowledgement are read. -#}
 {% macro subject_statuses(h, rules, whole, details) %}
     {% set sql, holds = dq.dialect(), "s.status in ('pass', 'warn')" %}
     {% set stale_at = dq.fill(sql.plus_seconds, {"moment": "s.least_recent_at", "seconds": "runs.stale_after"}) %}
