@@ -8,9 +8,8 @@ import sys
 import pytest
 
 import dq_runner
-from dq_runner.cli import dq_run as commands
 from dq_runner.demo import write_shop
-from tests.support import BIN, ROOT, dq_run, run
+from tests.support import BIN, ROOT, dq_run, parse_command, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FOLLOWED_STEP_BY_STEP = ("tutorial.md", "gate-a-load.md", "schema-change.md")
@@ -25,14 +24,8 @@ LINES = [
 
 
 @pytest.mark.parametrize("words", LINES, ids=" ".join)
-def test_a_command_is_well_formed(words, tmp_path, monkeypatch):
-    (tmp_path / "shop").mkdir()
-    (tmp_path / "dq-demo").mkdir()
-    monkeypatch.chdir(tmp_path)
-    command, rest = commands, list(words)
-    while hasattr(command, "get_command"):
-        command = command.get_command(None, rest.pop(0))
-    assert any(command.make_context("dq-run", rest).params.values())
+def test_a_command_is_well_formed(words):
+    assert any(parse_command(words).values())
 
 
 def test_the_commands_on_the_demo(tmp_path):

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,6 +127,17 @@ def dq_run(*arguments, cwd=None, env=None):
         out, err = (stream.getvalue().decode() for stream in streams[:2])
     assert "Traceback" not in out + err, out + err
     return Run(ended.value.code, out, err)
+
+
+def parse_command(words):
+    """The parameters that `dq-run` makes of these words, in a folder that has the docs' examples. Nothing is run."""
+    command, rest = cli.dq_run, list(words)
+    while hasattr(command, "get_command"):
+        command = command.get_command(None, rest.pop(0))
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name in ("shop", "dq-demo"):
+            Path(name).mkdir()
+        return command.make_context("dq-run", rest).params
 
 
 def dq_process(*arguments, cwd=None, env=None):

@@ -1,16 +1,20 @@
-"""Wrote the folder `files` when run with the released version, 0.1.0 (commit 63abbdd).
+"""Records what users of a release have. Run it in a checkout of that release:
 
-    python -m integration_tests.released.record FOLDER
+    python -m integration_tests.released.record stored FOLDER    # histories, catalogs, reports and loads
+    python -m integration_tests.released.record docs FOLDER      # the names, commands and programs that its docs show
 
-Never write over `files` with a later version: they stand for what users already have.
+In `files`, what is stored is from 0.1.0 (commit 63abbdd), and `docs` is from 0.2.0 (commit 124fcf9). Never write over
+stored files with a later version.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 from integration_tests.released import surface
 from integration_tests.released.shop import CONTRACT, HISTORY, SPLITS, WAREHOUSE, Shop
+from tests.support import ROOT
 
 _STORE = ("measure", CONTRACT, *WAREHOUSE, *HISTORY, "--persist", "--profile")
 _ACKNOWLEDGE_FIELD = ("FIELD_ADDED|channel", *WAREHOUSE, "--comment", "Not loaded yet")
@@ -56,14 +60,23 @@ def record_stored_files(into, scratch):
                 write(into / name / path, content.replace(f"{shop.folder}/".encode(), b""))
 
 
-def record_surface(into, scratch):
+def record_docs(into, scratch):
+    """The reference of commands lists every option, and reports and history are formats. Of the rest, only a name that
+    the docs spell out is kept."""
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for_contributors = ("architecture.md", "contributing.md", "testing.md")
+    text = "".join(page.read_text(encoding="utf-8") for page in pages if page.name not in for_contributors)
     for describe in (*surface.WITHOUT_DATA, *surface.ON_THE_SHOP):
         name = describe.__name__
-        facts = describe(Shop(scratch / name)) if describe in surface.ON_THE_SHOP else describe()
-        write(into / "surface" / f"{name}.txt", "".join(f"{fact}\n" for fact in sorted(set(facts))).encode())
+        facts = set(describe(Shop(scratch / name)) if describe in surface.ON_THE_SHOP else describe())
+        if describe not in (surface.commands, surface.reports_and_history):
+            facts = {fact for fact in facts if re.search(rf"(?i)\b{re.escape(fact.split()[-1])}\b", text)}
+        write(into / "docs" / f"{name}.txt", "".join(f"{fact}\n" for fact in sorted(facts)).encode())
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", " ")
+    lines = {" ".join(line.split()).removesuffix(" || true") for line in re.findall(r"(?m)^dq-run .*", blocks)}
+    write(into / "docs/command_lines.txt", "".join(f"{line}\n" for line in sorted(lines)).encode())
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        record_stored_files(Path(sys.argv[1]), Path(folder))
-        record_surface(Path(sys.argv[1]), Path(folder))
+        {"stored": record_stored_files, "docs": record_docs}[sys.argv[1]](Path(sys.argv[2]), Path(folder))

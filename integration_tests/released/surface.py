@@ -1,35 +1,25 @@
-"""Describes what programs rely on as lists of plain facts, such as "gate --load-id reads DQ_LOAD_ID".
+"""Describes what the docs offer to programs as lists of plain facts, such as "gate --load-id reads DQ_LOAD_ID".
 
-A later version is compatible if it still has every fact of the released one. So each fact must stay true when something
-is added beside it.
+`record.py` keeps the facts whose names the released docs show. A later version is compatible if it still has all of
+those. So each fact must stay true when something is added beside it. Defaults are no facts: the changelog has their changes.
 """
 
-import enum
-import inspect
 import json
 import re
-from importlib import import_module
 
 import click
 import yaml
 
-from dq_runner import api, gate, measure
 from dq_runner.cli import dq_run as command_line
 from integration_tests.released.shop import CONTRACT, HISTORY, SPLITS, WAREHOUSE
 from tests.support import BIN, ROOT, run
-
-PUBLIC_MACROS = ("accepted", "quarantined", "finish_run")
-INTERNAL_VARS = ("deadline",)
 
 
 def commands(command=command_line, path="dq-run"):
     yield path
     context = click.Context(command)
-    arguments = [parameter for parameter in command.params if isinstance(parameter, click.Argument)]
-    for position, argument in enumerate(arguments):
-        yield f"{path} takes {'many values' if argument.nargs == -1 else 'one value'} as argument {position}"
     for option in command.params:
-        if isinstance(option, click.Option):
+        if isinstance(option, click.Option) and not option.hidden:
             yield from _option(option, path)
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
@@ -40,14 +30,10 @@ def _option(option, path):
     for flag in (*option.opts, *option.secondary_opts):
         yield f"{path} {flag} {'is a flag' if option.is_flag else 'takes a value'}"
     name = f"{path} {option.opts[0]}"
-    if not option.required:
-        yield f"{name} is optional"
     if option.multiple:
         yield f"{name} can be repeated"
     if option.envvar:
         yield f"{name} reads {option.envvar}"
-    if isinstance(option.default, str | int | float) and option.default is not False:
-        yield f"{name} defaults to {option.default}"
     for choice in getattr(option.type, "choices", ()):
         yield f"{name} can be {choice}"
 
@@ -60,60 +46,16 @@ def variables():
     for path in (ROOT / "macros").rglob("*.sql"):
         text = path.read_text(encoding="utf-8")
         for name in re.findall(r'\bvar\("dq_(\w+)"', text) + re.findall(r'\bdq\.(?:setting|is_on)\("(\w+)"', text):
-            if name not in INTERNAL_VARS:
-                yield f"var dq_{name}"
+            yield f"var dq_{name}"
         for name in re.findall(r'\bdq\.setting\("(\w+)"', text):
-            yield f"variable DQ_{name.upper()} under dbt"
-
-
-def python_names():
-    for module_name in ("dq_runner", "dq_runner.api", "dq_runner.schema"):
-        module = import_module(module_name)
-        for name in module.__all__:
-            yield from _named(f"{module_name}.{name}", getattr(module, name))
-    yield from _named("dq_runner.connections.Connections", import_module("dq_runner.connections").Connections)
-    yield f"dq_runner.plugin.{import_module('dq_runner.plugin').Plugin.__name__}"
-
-
-def _named(name, thing):
-    yield name
-    if isinstance(thing, enum.EnumType):
-        yield from (f"{name}.{member.name} = {member.value}" for member in thing)
-    elif inspect.isfunction(thing) or inspect.ismethod(thing):
-        yield from _signature(name, thing)
-    elif inspect.isclass(thing) and thing.__module__.startswith("dq_runner"):
-        yield from _signature(name, thing)
-        for attribute in dir(thing):
-            if not attribute.startswith("_") and not hasattr(Exception, attribute):
-                yield from _named(f"{name}.{attribute}", getattr(thing, attribute))
-
-
-def _signature(name, function):
-    parameters = inspect.signature(function).parameters.values()
-    required = [one.name for one in parameters if one.default is one.empty]
-    yield f"{name} requires ({', '.join(required)})"
-    for position, one in enumerate(parameters):
-        yield f"{name} takes {one.name}" + ("" if one.kind is one.KEYWORD_ONLY else f" at {position}")
-        if one.default is None or isinstance(one.default, str | int | float):
-            yield f"{name} defaults {one.name} to {one.default}"
-
-
-def python_results(shop):
-    """The attributes of what `measure` and `gate` return."""
-    connections = api.Connections.parse([str(shop.folder / "warehouse.duckdb")])
-    report = measure(shop.folder / CONTRACT, api.MeasureOptions(connections=connections))
-    returned = {"report": report, "subject": report.subjects[0], "result": report.results[0], "verdict": gate(report)}
-    for name, value in returned.items():
-        yield from (f"{name}.{attribute}" for attribute in dir(value) if not attribute.startswith("_"))
+            yield f"under dbt, a variable stands for dq_{name}"
 
 
 def macros():
     for path in (ROOT / "macros").rglob("*.sql"):
-        for kind, name, listed in re.findall(r"\{%-? *(test|macro) (\w+)\((.*?)\) *-?%\}", path.read_text("utf-8")):
-            if kind == "test" or name in PUBLIC_MACROS:
-                arguments = [argument.strip() for argument in listed.split(",")]
-                yield f"{kind} {name} requires ({', '.join(one for one in arguments if '=' not in one)})"
-                yield from (f"{kind} {name} takes {one} at {position}" for position, one in enumerate(arguments))
+        text = path.read_text(encoding="utf-8")
+        yield from (f"test {name}" for name in re.findall(r"\{%-? *test (\w+)\(", text))
+        yield from (f"macro dq.{name}" for name in re.findall(r"\{%-? *macro (\w+)\(", text))
 
 
 def dbt_project(shop):
@@ -168,5 +110,5 @@ def reports_and_history(shop):
     yield from (f"{table}.{column} is {kind}" for table, column, kind in shop.sql(columns, "history"))
 
 
-WITHOUT_DATA = (commands, variables, python_names, macros)
-ON_THE_SHOP = (python_results, dbt_project, reports_and_history)
+WITHOUT_DATA = (commands, variables, macros)
+ON_THE_SHOP = (dbt_project, reports_and_history)

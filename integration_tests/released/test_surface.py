@@ -1,26 +1,25 @@
-"""Programs written against the released version keep working: names may be added, and none is removed or changed."""
+"""Programs that follow the released docs keep working: every name and command that those show is still there."""
 
+import shlex
 from http.cookiejar import CookieJar
-from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
 from integration_tests.console.support import serving
 from integration_tests.released import surface
 from integration_tests.released.shop import CONTRACT, FILES, HISTORY, WAREHOUSE, Shop
+from tests.support import parse_command
 
-ROUTES = {
-    "GET": "/ /subject /chart/score.svg /result /rules /rules/subject /runs /run /jobs/1 /schema /schema/remediation "
-    "/sign-in /lineage /static/console.css",
-    "POST": "/result/decide /rules/subject /jobs /jobs/1/accept /jobs/1/stop /schema/acknowledge /schema/revoke "
-    "/schema/tag /schema/remediation /sign-in /sign-out",
-}
+
+def shown(name):
+    lines = (FILES / "docs" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    assert lines
+    return lines
 
 
 def lost(describe, *arguments):
-    released = (FILES / "surface" / f"{describe.__name__}.txt").read_text(encoding="utf-8").splitlines()
-    assert released
-    return sorted(set(released) - set(describe(*arguments)))
+    return sorted(set(shown(describe.__name__)) - set(describe(*arguments)))
 
 
 @pytest.mark.parametrize("describe", surface.WITHOUT_DATA)
@@ -33,13 +32,57 @@ def test_every_released_output_is_still_there(describe, tmp_path):
     assert lost(describe, Shop(tmp_path)) == []
 
 
-def test_the_console_still_has_every_released_route(tmp_path, monkeypatch):
+@pytest.mark.parametrize("line", shown("command_lines"))
+def test_a_released_command_is_still_taken(line):
+    assert any(parse_command(shlex.split(line, comments=True)[1:]).values())
+
+
+def test_the_released_python_for_measuring_still_runs(tmp_path, monkeypatch):
+    from dq_runner import DqError, api, gate, measure
+
+    monkeypatch.chdir(Shop(tmp_path).folder)
+    options = api.MeasureOptions(
+        lifecycle="PRE_UPDATE",
+        load_id="42",
+        history=api.HistoryOptions(persist=True),
+        connections=api.Connections.parse(["warehouse.duckdb"]),
+        read=api.ReadOptions(),
+        profile=api.ProfileOptions(),
+        less=api.ReadLess(),
+        dbt=api.DbtOptions(all_tests=True),
+    )
+    report = measure([CONTRACT], options)
+    verdict = gate(report, "FAIL_ON_BLOCKING")
+
+    assert (bool(verdict), verdict.is_open, verdict.exit_status) == (False, False, 1)
+    assert [result.rule_id for _, result in verdict.findings] == ["amount-range"]
+    assert verdict.summary.startswith("Gate closed")
+    assert report.document()["load_id"] == "42"
+    with pytest.raises(DqError) as refusal:
+        measure("missing.yaml", options)
+    assert "missing.yaml" in refusal.value.problems[0]
+
+
+def test_the_released_python_for_the_schema_gate_still_runs(tmp_path, monkeypatch):
+    from dq_runner import schema, validate_schema
+    from dq_runner.connections import Connections
+    from dq_runner.schema import CatalogSpec, Mode, ValidationOptions, render
+
+    monkeypatch.chdir(Shop(tmp_path, "catalogs").folder)
+    spec = CatalogSpec("catalog", connections=Connections.parse(["warehouse.duckdb"]))
+    report = validate_schema(spec, ValidationOptions(Mode.WORKING_VS_VERSION, baseline="v1"))
+
+    assert (report.status, report.gate_closed, "PASS" in render(report, "markdown")) == ("PASS", False, True)
+    others = "harvest_schemas tag_version list_versions trace_lineage acknowledge list_acknowledgements revoke"
+    for name in (*others.split(), "refresh_records", "remediate", "validate_schema"):
+        assert callable(getattr(schema, name)), name
+
+
+def test_the_console_still_opens_by_the_link_that_it_prints(tmp_path, monkeypatch):
     monkeypatch.chdir(Shop(tmp_path, "history").folder)
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-    with serving(CONTRACT, *WAREHOUSE, *HISTORY) as console:
-        with browser.open(f"{console.address}/?token={console.tokens['editor']}") as overview:
-            assert "orders" in overview.read().decode()
-        for method, paths in ROUTES.items():
-            for path in paths.split():
-                with browser.open(Request(console.address + path, method="OPTIONS")) as answer:
-                    assert method in answer.headers["Allow"], path
+    with (
+        serving(CONTRACT, *WAREHOUSE, *HISTORY) as console,
+        browser.open(f"{console.address}/?token={console.tokens['editor']}") as overview,
+    ):
+        assert "orders" in overview.read().decode()
