@@ -10,6 +10,7 @@ from importlib import import_module
 import click
 
 from dq_runner.errors import DqError
+from dq_runner.limits import INTERRUPTED, watching
 
 COMMANDS: dict[str, str] = {
     "demo": "demonstrating",
@@ -56,12 +57,13 @@ def main() -> None:
     gc.set_threshold(100_000)  # importing dbt makes many objects and no garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cancels queries as Ctrl-C does
     try:
-        status = dq_run.main(prog_name="dq-run", standalone_mode=False)
+        with watching(owns_process=True):
+            status = dq_run.main(prog_name="dq-run", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         status = 2
-    except click.Abort:
-        click.echo("Interrupted: there is no verdict.", err=True)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo(INTERRUPTED, err=True)
         status = 2
     except DqError as error:
         for problem in error.problems:

@@ -11,6 +11,7 @@ from dq_runner.datafiles.options import Options, bare_name
 from dq_runner.engines import Scratch
 from dq_runner.engines.quoting import one_file
 from dq_runner.errors import DqError
+from dq_runner.limits import check_time
 
 Row = tuple[int, Sequence[str | None], str | None]
 """Its line, its cells, and what is wrong with it as a whole."""
@@ -61,7 +62,9 @@ def stage(reading: Reading, rows: Iterable[Row], names: Sequence[str]) -> str:
     table = reading.scratch.new_name()
     path, encode, longest = reading.scratch.folder / table, json.JSONEncoder(ensure_ascii=False).encode, 0
     with path.open("wb") as file:
-        for line, cells, fault in islice(rows, reading.limit):
+        for count, (line, cells, fault) in enumerate(islice(rows, reading.limit)):
+            if count % 1000 == 0:
+                check_time()
             try:
                 data = encode({"l": line, "c": cells, "f": fault}).encode()
             except UnicodeEncodeError:

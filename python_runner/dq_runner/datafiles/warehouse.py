@@ -3,12 +3,10 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from dq_runner.connections import Connections
 from dq_runner.datafiles.options import bare_name
 from dq_runner.engines import Connection, Scratch, open_engine
-from dq_runner.engines.cancelling import Watch, cancellable
 from dq_runner.engines.quoting import parquet_rows, quoted
 from dq_runner.errors import DqError, first_line
 from dq_runner.readers.contracts import mapped_table
@@ -25,7 +23,6 @@ class Warehouse:
     connections: Connections
     given_files: Collection[str]
     """The addresses of `--data`, which win over any table."""
-    deadline: float | None = None
 
     def with_other_tables(self, subject: Subject, beside: Collection[Subject], scratch: Scratch) -> Subject:
         """The subject with its rules and links pointed at copies. The subjects `beside` it are files too, and win over tables."""
@@ -44,7 +41,7 @@ class Warehouse:
 
         def copy(table: TableName, columns_in: str | None) -> str | None:
             table = table if table.schema else TableName(subject.database, subject.schema, table.name)
-            return cancellable(partial(_copy, connection, table, columns_in, scratch), self.deadline)
+            return _copy(connection, table, columns_in, scratch)
 
         def linked(link: Link) -> Link:
             """A link's own file stands, unless it is only the contract's stand-in for a table that the database has."""
@@ -84,14 +81,11 @@ class Warehouse:
         return None
 
 
-def _copy(
-    connection: Connection, table: TableName, columns_in: str | None, scratch: Scratch, watch: Watch
-) -> str | None:
+def _copy(connection: Connection, table: TableName, columns_in: str | None, scratch: Scratch) -> str | None:
     """The name of the copy, or None if there is no such table. With `columns_in`, only the columns in that text are copied."""
     if connection.is_data_file or (connection.file and not connection.file.exists()):
         return None
     with open_engine(connection) as engine:
-        watch.engines += [engine, scratch]
         try:
             writer = engine.writer()
             table = writer.resolve(table if table.database in engine.databases() else replace(table, database=None))

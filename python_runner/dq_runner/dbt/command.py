@@ -8,17 +8,20 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dq_runner.dbt.project import Project, profiles_file
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes
+from dq_runner.limits import budget
 
 PARTIAL_PARSE = "partial_parse.msgpack"
-_SECONDS_TO_STOP = 20
+_SECONDS_TO_STOP = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,8 @@ class Finished:
     @property
     def complaint(self) -> str:
         """dbt's last words, on one line. What it says of a broken profile can quote a password, so that is left out."""
+        if self.was_stopped:
+            return "the time of --timeout ran out. Allow more time."
         if "Credentials in profile" in self.output:
             return "its profile is not valid; `dbt debug` says why."
         said = self.output.partition("Traceback (most")[0]
@@ -46,13 +51,35 @@ class Dbt:
     """The target path of this run alone, so that runs in one folder do not disturb each other."""
 
     def run(
-        self, *arguments: str, environment: Mapping[str, str] | None = None, seconds: float | None = None
+        self, *arguments: str, environment: Mapping[str, str] | None = None, is_stuck: Callable[[], bool] | None = None
     ) -> Finished:
+        """dbt is stopped when the run's time is over, or when `is_stuck` says so."""
+        deadline = budget().deadline
+
+        def must_stop() -> bool:
+            return (deadline is not None and time.monotonic() > deadline) or bool(is_stuck and is_stuck())
+
         command = [self.program, *arguments, *self._shared_arguments()]
         flags = {f"DBT_{name.upper()}": value for name, value in self.project.options.flags.items()}
         plain_output = {"DBT_PRINT": "true", "DBT_WRITE_JSON": "true", "NO_COLOR": "1", "PYTHONUTF8": "1"}
         variables = {"DO_NOT_TRACK": "1", **os.environ, **flags, **plain_output, **(environment or {})}
-        return run_process(command, self.project.folder, variables, seconds)
+        return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
+
+    def events(self) -> Iterator[Mapping[str, Any] | None]:
+        """Each event in dbt's log as it is written, and None whenever there is no further one yet."""
+        log = self.artifacts / "dbt.log"
+        while not log.exists():
+            yield None
+        with log.open("rb") as file:
+            line = b""
+            while True:
+                line += file.readline()
+                if not line.endswith(b"\n"):
+                    yield None
+                    continue
+                with suppress(ValueError):  # a line that is no event
+                    yield json.loads(line)
+                line = b""
 
     def publish(self, name: str, folder: Path) -> None:
         """Puts an artifact where dbt would have left it. A project that cannot be written to goes without."""
@@ -65,7 +92,7 @@ class Dbt:
         project = self.project
         arguments = ["--project-dir", str(project.folder.resolve()), "--target-path", str(self.artifacts)]
         arguments += ["--quiet", "--log-format", "text", "--log-path", str(self.artifacts)]
-        arguments += ["--log-level-file", "error"]
+        arguments += ["--log-level-file", "info", "--log-format-file", "json"]
         if profiles := profiles_file(project):
             arguments += ["--profiles-dir", str(profiles.parent.resolve())]
         if project.connections.target:
@@ -75,8 +102,10 @@ class Dbt:
         return arguments
 
 
-def run_process(command: Sequence[str], folder: Path, variables: Mapping[str, str], seconds: float | None) -> Finished:
-    """After `seconds`, or when dq-run is interrupted, dbt is interrupted too, and cancels its queries."""
+def run_process(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], must_stop: Callable[[], bool] | None
+) -> Finished:
+    """When `must_stop` says so, or when dq-run is interrupted, dbt is interrupted too, and cancels its queries."""
     try:
         child = subprocess.Popen(
             command,
@@ -91,13 +120,14 @@ def run_process(command: Sequence[str], folder: Path, variables: Mapping[str, st
     except OSError as error:
         raise DqError(f"{command[0]} cannot be started ({error.strerror}). Check --dbt.") from None
     try:
-        output, _ = child.communicate(timeout=seconds)
-    except subprocess.TimeoutExpired:
-        return Finished(2, _stop(child), was_stopped=True)
+        while not (must_stop and must_stop()):
+            with suppress(subprocess.TimeoutExpired):
+                output, _ = child.communicate(timeout=0.1 if must_stop else None)
+                return Finished(child.returncode, output)
     except KeyboardInterrupt:
         _stop(child)
         raise
-    return Finished(child.returncode, output)
+    return Finished(2, _stop(child), was_stopped=True)
 
 
 def _stop(child: "subprocess.Popen[str]") -> str:
@@ -105,9 +135,10 @@ def _stop(child: "subprocess.Popen[str]") -> str:
     try:
         return child.communicate(timeout=_SECONDS_TO_STOP)[0]
     except subprocess.TimeoutExpired:
+        return ""
+    finally:
         child.kill()
         child.wait()
-        return ""
 
 
 def find_program(given: str | None) -> str:

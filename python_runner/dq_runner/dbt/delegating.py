@@ -2,22 +2,26 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.command import Finished, started
-from dq_runner.dbt.manifest import Node
+from dq_runner.dbt.manifest import Node, is_dq_test
 from dq_runner.dbt.outcomes import Outcome
 from dq_runner.dbt.parsing import Parsed, reuse_last_parse, selection_arguments
 from dq_runner.errors import DqError
+from dq_runner.limits import budget
 
 _RECORDS = re.compile(r"dq-records: (\{.*\})$", re.MULTILINE)
 _PIECE = 100_000
 """The characters in one environment variable. Linux takes at most 128 kB."""
+_SECONDS_TO_COMPILE = 1
+"""What a test in dbt may take beside its query."""
 _STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "fail": "fail"}
 
 
@@ -30,16 +34,49 @@ class Briefing:
     """Further vars, for dq's tests. They cost dbt a full parse."""
     settings: Mapping[str, str | None]
     """By the names of the macro `setting`, for a run that the package's hook stores."""
-    seconds: float | None = None
+
+
+@dataclass(slots=True)
+class _SlowTests:
+    """Follows dbt's log to find the tests that have run for longer than a statement may. dq's own keep to that themselves."""
+
+    events: Iterator[Mapping[str, Any] | None]
+    ids: Collection[str]
+    seconds: float
+    started: dict[str, float] = field(default_factory=dict)
+    found: list[str] = field(default_factory=list)
+
+    def __call__(self) -> bool:
+        while event := next(self.events):
+            node = event.get("data", {}).get("node_info", {})
+            if node.get("unique_id") in self.ids:
+                self.started.setdefault(node["unique_id"], time.monotonic())
+                if node.get("node_finished_at"):
+                    del self.started[node["unique_id"]]
+        limit = self.seconds + _SECONDS_TO_COMPILE
+        self.found = [key for key, started in self.started.items() if time.monotonic() - started > limit]
+        return bool(self.found)
 
 
 def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> list[Outcome]:
-    project = replace(parsed.project, variables={**parsed.project.variables, **briefing.variables})
+    """Only all of dbt can be stopped. So after a test that takes too long, the others are run again."""
+    project, seconds = (
+        replace(parsed.project, variables={**parsed.project.variables, **briefing.variables}),
+        budget().statement_seconds,
+    )
     with started(project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
+        slow = _SlowTests(dbt.events(), {test["unique_id"] for test in tests if not is_dq_test(test)}, seconds or 0)
         finished = dbt.run(
-            "test", *_arguments(parsed, tests), environment=_environment(briefing), seconds=briefing.seconds
+            "test", *_arguments(parsed, tests), environment=_environment(briefing), is_stuck=slow if seconds else None
         )
+        if slow.found:
+            message = f"The test was cancelled at the time limit of {seconds:g} s. Make it faster, or raise the limit."
+            stopped = [
+                Outcome(test, "dbt", "error", message=message) for test in tests if test["unique_id"] in slow.found
+            ]
+            others = [test for test in tests if test["unique_id"] not in slow.found]
+            return stopped + (run_in_dbt(parsed, others, briefing) if others else [])
         results = {
             result["unique_id"]: result for result in _read(dbt.artifacts / "run_results.json").get("results", ())
         }

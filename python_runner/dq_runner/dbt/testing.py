@@ -16,20 +16,25 @@ from dq_runner.dbt.project import target_of
 from dq_runner.dbt.rendering import Renderer
 from dq_runner.dbt.routes import LeftToDbt, Queried, Route, RuleTest, Scanned, plan_routes
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import Budget, MacroHost, open_host
+from dq_runner.limits import budget, time_limits
+from dq_runner.macro_host.host import MacroHost, open_host
 
 
 @dataclass(frozen=True, slots=True)
 class Testing:
     parsed: Parsed
     rules: RuleSettings
-    budget: Budget
     hook_settings: Mapping[str, str | None]
     """The run's id, environment and so on, in case the package's hook has to store it."""
     progress: Callable[[str], None]
 
     def run(self, tests: Sequence[Node]) -> list[Outcome]:
         """The outcome of each test, in the order given."""
+        stated = self.parsed.settings.package_variable("dq_statement_timeout")
+        with time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None)):
+            return self._run(tests)
+
+    def _run(self, tests: Sequence[Node]) -> list[Outcome]:
         with self.connected() as host:
             routes, hooks = self._plan(tests, host)
         outcomes: list[Outcome] = []
@@ -56,16 +61,9 @@ class Testing:
                     raise DqError("its tables exist only while dbt runs")
                 stack.enter_context(chdir(project.folder))  # a view may read files by relative paths
                 host = stack.enter_context(open_host(target, in_utc=in_utc))
-                host.budget = self._budget()
             except DqError as error:
                 host = error
             yield host
-
-    def _budget(self) -> Budget:
-        stated = self.parsed.settings.package_variable("dq_statement_timeout")
-        return replace(
-            self.budget, statement_seconds=self.budget.statement_seconds or (float(stated) if stated else None)
-        )
 
     def _plan(self, tests: Sequence[Node], host: MacroHost | DqError) -> tuple[list[Route], Hooks]:
         if isinstance(host, DqError):
@@ -129,10 +127,9 @@ class Testing:
         has_own_keys = any("subject" in str(test.get("test_metadata") or test["raw_code"]) for test in rule_tests)
         known = {key: one for key, one in self.rules.past.get("subjects", {}).items() if has_own_keys or key in keys}
         past = {"dbt_stores": False, **self.rules.past, "subjects": known}
-        variables = self._profile_variables() | self.budget.variables() if rule_tests else {}
+        variables = self._profile_variables() | budget().variables() if rule_tests else {}
         settings = self.hook_settings if past["dbt_stores"] else {}
-        seconds = replace(self.budget, statement_seconds=None).seconds_left()
-        return run_in_dbt(self.parsed, tests, Briefing(past, variables, settings, seconds))
+        return run_in_dbt(self.parsed, tests, Briefing(past, variables, settings))
 
     def _profile_variables(self) -> dict[str, Any]:
         profile = self.rules.profile

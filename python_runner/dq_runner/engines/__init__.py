@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from dq_runner.engines.base import Engine
 from dq_runner.engines.connection import Connection
-from dq_runner.engines.duckdb import DuckDb
+from dq_runner.engines.duckdb import DuckDb, is_unwritten
 from dq_runner.engines.duckdb.scratch import SCRATCH, Scratch, open_scratch
 from dq_runner.engines.mysql import MySql
 from dq_runner.engines.postgres import Postgres
@@ -26,6 +26,7 @@ __all__ = [
     "Scratch",
     "engine_named",
     "engine_of",
+    "is_unwritten",
     "open_engine",
     "open_scratch",
 ]

@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from dq_runner.engines import quoting
 from dq_runner.engines.connection import Connection
 from dq_runner.errors import DqError
+from dq_runner.limits import starting_up, waiting
 
 if TYPE_CHECKING:
     from dq_runner.engines.writer import Writer
@@ -93,7 +95,8 @@ class Engine:
     def opened(self) -> Iterator[Self]:
         with self._driver():
             try:
-                self._start()
+                with starting_up():
+                    self._start()
             except Exception as error:
                 cause = " ".join(self.explain(error).split()).removeprefix("Database Error ").rstrip(".")
                 where = f"Connection {self.connection.name} ({self.connection.address})"
@@ -127,7 +130,8 @@ class Engine:
     def connect(self) -> Any:
         """The calling thread's DB-API connection."""
         if getattr(self._local, "handle", None) is None:
-            self._local.handle = self._connect()
+            with waiting(is_statement=False):
+                self._local.handle = self._connect()
             self._handles.append(self._local.handle)
         return self._local.handle
 
@@ -138,10 +142,17 @@ class Engine:
     # Statements. They raise the driver's own errors, which `explain` and `cause_of` make sense of.
 
     def add_query(self, statement: str, auto_begin: bool = False) -> tuple[Any, Any]:
-        """Sends a statement as a dbt adapter would, and gives (a connection, the cursor). It is for the macros."""
-        self.connect()
-        answer: tuple[Any, Any] = self.adapter.add_query(statement, auto_begin=False)
-        return answer
+        """Sends a statement as a dbt adapter would, and gives (None, the cursor). It is for the macros."""
+        with self.cancellable():
+            return None, self._send(statement)
+
+    def _send(self, statement: str) -> Any:
+        """Gives the cursor."""
+        return self.adapter.add_query(statement, auto_begin=False)[1]
+
+    def cancellable(self) -> AbstractContextManager[None]:
+        """Whatever the block asks of this thread's connection ends on a signal and at the time limits."""
+        return waiting(partial(self._cancel, self.connect()))
 
     def for_macros(self, name: str) -> Any:
         """What a dialect asks of dbt's `adapter` by this name."""
@@ -152,7 +163,8 @@ class Engine:
         self.add_query(statement)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return [tuple(row) for row in self.add_query(query)[1].fetchall()]
+        with self.cancellable():  # some engines do the work only when the rows are fetched
+            return [tuple(row) for row in self._send(query).fetchall()]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from dq_runner.engines.base import Engine, TableDescription
@@ -19,10 +19,9 @@ class Warehouse(Engine):
     def literal(self, text: str) -> str:
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
-    def cancel(self) -> None:
+    def _cancel(self, handle: Any) -> None:
         """The adapter stops the statements of every thread but this one, each in its service's own way."""
-        with suppress(Exception):
-            self.adapter.cancel_open_connections()
+        self.adapter.cancel_open_connections()
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         schema = schema or self.adapter.config.credentials.schema

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.connections import Connection
+from dq_runner.engines import is_unwritten
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import MacroHost, open_host
 
@@ -54,7 +55,7 @@ class HistoryStore:
 
     @property
     def is_unwritten_file(self) -> bool:
-        return self.connection.file is not None and not self.connection.file.exists()
+        return self.connection.file is not None and is_unwritten(self.connection.file)
 
     @contextmanager
     def open(self, *, writable: bool = False) -> Iterator[Opened]:

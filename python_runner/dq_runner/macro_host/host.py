@@ -5,50 +5,27 @@ connection's secrets stay in memory.
 """
 
 import contextvars
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 from dq_runner.engines import MEMORY, Connection, Engine, engine_of, open_engine
 from dq_runner.errors import DqError
-
-
-@dataclass(frozen=True, slots=True)
-class Budget:
-    deadline: float | None = None
-    """The `time.monotonic()` after which no query may run."""
-    statement_seconds: float | None = None
-
-    @classmethod
-    def starting_now(cls, seconds: float | None, statement_seconds: float | None) -> "Budget":
-        return cls(None if seconds is None else time.monotonic() + seconds, statement_seconds)
-
-    def seconds_left(self) -> float | None:
-        """How long the next query may take."""
-        limits = [self.statement_seconds, None if self.deadline is None else self.deadline - time.monotonic()]
-        return min((limit for limit in limits if limit is not None), default=None)
-
-    def variables(self) -> dict[str, float]:
-        """The budget as the vars that the macros heed under dbt."""
-        deadline = None if self.deadline is None else time.time() + self.deadline - time.monotonic()
-        stated = {"dq_deadline": deadline, "dq_statement_timeout": self.statement_seconds}
-        return {name: value for name, value in stated.items() if value is not None}
+from dq_runner.limits import TimedOut, budget, limited_by_the_engine, waiting
 
 
 class MacroHost:
     def __init__(self, engine: Engine) -> None:
         from dq_runner.macro_host.macros import Macros
 
-        self.engine, self.connection, self.budget = engine, engine.connection, Budget()
+        self.engine, self.connection, self._is_stopped = engine, engine.connection, False
         self._macros = Macros(
             engine,
             dq_try=self._try,
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
-            dq_time_left=lambda: self.budget.seconds_left(),
+            dq_time_left=lambda: 0 if self._is_stopped else budget().seconds_left(),
         )
 
     @cached_property
@@ -85,8 +62,10 @@ class MacroHost:
                     yield futures[future], future.exception() or future.result()
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
-                self.budget = Budget(deadline=0)
-                self.engine.cancel()
+                self._is_stopped = True
+                with waiting(self.engine.cancel, is_statement=False):
+                    self.engine.cancel()
+                    pool.shutdown()
                 raise
 
     def _on_one_snapshot(self, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -95,6 +74,8 @@ class MacroHost:
     def _ended(self, work: Callable[[], Any]) -> Any:
         try:
             return work()
+        except TimedOut:
+            raise
         except Exception as error:
             raise DqError(self.engine.explain(error)) from error
         finally:
@@ -103,7 +84,10 @@ class MacroHost:
     def _try(self, fetch: Callable[[str, float | None], Any], query: str, seconds: float | None) -> Any:
         """Jinja has no `try`, so the macro `attempt` is given this one."""
         try:
-            return self.engine.within(seconds, lambda: fetch(query, seconds))
+            with limited_by_the_engine(seconds), self.engine.cancellable():
+                return self.engine.within(seconds, lambda: fetch(query, seconds))
+        except TimedOut as error:
+            return {"error": str(error), "cause": "timeout"}
         except Exception as error:
             return {"error": self.engine.explain(error), "cause": self.engine.cause_of(error)}
 

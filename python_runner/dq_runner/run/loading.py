@@ -49,9 +49,7 @@ def reading_the_quarantine(work: Work, into: SplitOptions, options: MeasureOptio
 
 
 @contextmanager
-def planned_load(
-    work: Work, into: SplitOptions | None, scan: ScanOptions, deadline: float | None
-) -> Iterator[Plan | None]:
+def planned_load(work: Work, into: SplitOptions | None, scan: ScanOptions) -> Iterator[Plan | None]:
     if into is None or not work.located:
         yield None
         return
@@ -64,20 +62,18 @@ def planned_load(
         given.data or given.table or given.where
     ):
         raise DqError(*refusals)
-    plan = planning.plan(subject, source, into, given.connections, scan.key, deadline)
-    with splitting.holding_input(plan, deadline) as plan:
+    plan = planning.plan(subject, source, into, given.connections, scan.key)
+    with splitting.holding_input(plan) as plan:
         yield plan
 
 
-def split_rows(
-    report: Report, work: Work, located: Located, plan: Plan, given_run_id: str | None, deadline: float | None
-) -> Report:
+def split_rows(report: Report, work: Work, located: Located, plan: Plan, given_run_id: str | None) -> Report:
     """The report with its split. Nothing is written if the report allows no verdict."""
     (subject, source), (measured,) = located, report.subjects
     if source is None or report.doubt:
         return report
     try:
-        return splitting.split(subject, source, report, plan, report.load_id or given_run_id, deadline)
+        return splitting.split(subject, source, report, plan, report.load_id or given_run_id)
     except DqError as error:
         # What follows the cause may quote a row's value, which history is not to hold.
         cause = re.split(r" \(| the value '| the key ", str(error), maxsplit=1)[0].rstrip(".")

@@ -42,9 +42,10 @@ class Work:
     def notifications(self) -> tuple[Notification, ...]:
         return tuple(notification for source in self.sources for notification in source.notifications)
 
-    def warehouse(self, deadline: float | None = None) -> Warehouse:
+    @property
+    def warehouse(self) -> Warehouse:
         """Where the other tables are that the rules of a file name."""
-        return Warehouse(self.options.connections, list(named_files(self.options.data).values()), deadline)
+        return Warehouse(self.options.connections, list(named_files(self.options.data).values()))
 
     @property
     def has_strict_notifications(self) -> bool:

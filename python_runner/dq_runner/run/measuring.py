@@ -7,7 +7,7 @@ from typing import Any
 from dq_runner.connections import MEMORY, Connection
 from dq_runner.datafiles.staging import Located
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import Budget, MacroHost, open_host, without_database
+from dq_runner.macro_host.host import MacroHost, open_host, without_database
 from dq_runner.macro_host.requests import in_own_sql, request, rules_by_key
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Subject
@@ -15,7 +15,7 @@ from dq_runner.run.options import Progress, ScanOptions
 
 
 def measure_subjects(
-    located: Sequence[Located], options: ScanOptions, past: Mapping[str, Any], budget: Budget, progress: Progress
+    located: Sequence[Located], options: ScanOptions, past: Mapping[str, Any], progress: Progress
 ) -> list[SubjectReport]:
     """A report for each subject, in the order given. One that has no connection has an `error` that says why.
 
@@ -27,7 +27,6 @@ def measure_subjects(
 
     def measure_on(connection: Connection, subjects: Mapping[int, Subject]) -> dict[int, SubjectReport]:
         with open_host(connection) as host:
-            host.budget = budget
             return _measure(host, subjects, options, past, lambda key: progress(key, len(located)))
 
     reports: dict[int, SubjectReport] = {}

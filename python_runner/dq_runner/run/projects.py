@@ -13,7 +13,6 @@ from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_r
 from dq_runner.dbt.parsing import Parsed, parse
 from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import Budget
 from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.readers.selection import select_results, unmatched
 from dq_runner.readers.source import ReadOptions
@@ -58,7 +57,6 @@ def test_projects(
     work: "Work",
     scan: ScanOptions,
     past: Mapping[str, Any],
-    budget: Budget,
     progress: Progress,
 ) -> Report:
     """The report with the selected results of these projects' tests."""
@@ -68,7 +66,7 @@ def test_projects(
     tested: list[SubjectReport] = []
     for parsed, (tests, notices) in zip(projects, chosen, strict=True):
         subjects, summary, held = (
-            _test_project(parsed, tests, report, scan, past, budget, progress) if tests else ([], [], None)
+            _test_project(parsed, tests, report, scan, past, progress) if tests else ([], [], None)
         )
         if held and not (read.is_scoped or read.filters):
             report = replace(report, inventory=held.beside(report.inventory))
@@ -91,7 +89,6 @@ def _test_project(
     report: Report,
     scan: ScanOptions,
     past: Mapping[str, Any],
-    budget: Budget,
     progress: Progress,
 ) -> tuple[list[SubjectReport], list[str], Inventory | None]:
     from dq_runner.dbt import reporting, run_results, state, testing
@@ -106,7 +103,7 @@ def _test_project(
     for_hook = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
     for_hook["lifecycle"] = None if report.lifecycle == "AD_HOC" else report.lifecycle
     rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run, scan.explain)
-    steps = testing.Testing(parsed, rules, budget, for_hook, lambda name: progress(name, len(tests)))
+    steps = testing.Testing(parsed, rules, for_hook, lambda name: progress(name, len(tests)))
     outcomes = steps.run(tests)
     subjects, held = reporting.subjects_of(outcomes, parsed.manifest, past)
     if scan.show_rows and any(reporting.lacks_rows(result) for subject in subjects for result in subject.results):

@@ -8,7 +8,7 @@ from dq_runner.errors import DqError
 from dq_runner.history.places import Places, environment_of
 from dq_runner.history.runs import keep, with_current_acks
 from dq_runner.history.store import HistoryStore
-from dq_runner.macro_host.host import Budget
+from dq_runner.limits import time_limits
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
 from dq_runner.run import explaining, loading, project_history, projects, recording
@@ -36,9 +36,12 @@ def run(
     rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None, into: SplitOptions | None = None
 ) -> Run:
     """Finds the tables, recalls what history knows of them, measures, splits if asked to, and records the run."""
-    scan, tell = options.for_scan, progress or (lambda name, total: None)
-    budget = Budget.starting_now(options.timeout, options.statement_timeout)
+    with time_limits(options.timeout, options.statement_timeout):
+        return _run(rules, options, progress or (lambda name, total: None), into)
 
+
+def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: SplitOptions | None) -> Run:
+    scan = options.for_scan
     work = find_work(rules, options.for_locating)
     if into:
         loading.refuse_several(work)
@@ -56,18 +59,16 @@ def run(
     report = project_history.with_project_labels(report, parsed, places, options.run_id)
     report, past = recording.recall_past(report, work, places, scan.less)
 
-    report = projects.test_projects(report, parsed, work, scan, past, budget, tell)
+    report = projects.test_projects(report, parsed, work, scan, past, tell)
     refuse_nothing_selected(work, report)
     with (
-        loading.planned_load(work, into, scan, budget.deadline) as load,
-        staged(work.located, work.warehouse(budget.deadline), for_split=bool(load)) as (opened, notices),
+        loading.planned_load(work, into, scan) as load,
+        staged(work.located, work.warehouse, for_split=bool(load)) as (opened, notices),
     ):
-        measured = measure_subjects(opened, replace(scan, reopens_quarantine=bool(load)), past, budget, tell)
+        measured = measure_subjects(opened, replace(scan, reopens_quarantine=bool(load)), past, tell)
         report = recording.add_measured(report, work, measured, notices)
         try:
-            report = (
-                loading.split_rows(report, work, opened[0], load, options.run_id, budget.deadline) if load else report
-            )
+            report = loading.split_rows(report, work, opened[0], load, options.run_id) if load else report
         except loading.LoadFailed as failure:
             recording.record(failure.report, work, places, is_stored=True)
             raise

@@ -9,6 +9,7 @@ from dq_runner.datafiles.options import library
 from dq_runner.datafiles.places import delta_storage
 from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, LoadRecord
+from dq_runner.limits import waiting
 from dq_runner.split.destinations import RELEASE
 from dq_runner.split.files import FileStore
 from dq_runner.split.fitting import fitted
@@ -86,7 +87,11 @@ class DeltaTable(FileStore):
             )
             merger.when_matched_update(values).when_not_matched_insert(values).execute()
 
-        return merge if change.mode == "merge" and self._table and change.rows.count() else write
+        def commit() -> None:
+            with waiting(is_statement=False):
+                merge() if change.mode == "merge" and self._table and change.rows.count() else write()
+
+        return commit
 
     def _new_column(self, column: Column) -> Column:
         """What Delta makes of a type that it has only in part is learnt from an empty table."""

@@ -8,17 +8,15 @@ it, and otherwise discards the note.
 import hashlib
 import json
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from dq_runner.datafiles.places import store
 from dq_runner.engines import Scratch, open_engine, open_scratch
-from dq_runner.engines.cancelling import Watch, cancellable
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, locked
+from dq_runner.limits import budget
 from dq_runner.split.destinations import Destination, Files, Load
 from dq_runner.split.files import FileStore, open_files
 from dq_runner.split.planning import Plan, explained, real_address
@@ -33,7 +31,7 @@ def _hidden(place: Files, path: str, what: str) -> str:
 
 
 @contextmanager
-def locked_files(plan: Plan, deadline: float | None) -> Iterator[None]:
+def locked_files(plan: Plan) -> Iterator[None]:
     """They are always taken in one order, and before any database is opened, so two splits never wait for each other."""
     places = sorted(
         (one for one in plan.places.values() if isinstance(one, Files)), key=lambda one: real_address(one.address)
@@ -41,19 +39,19 @@ def locked_files(plan: Plan, deadline: float | None) -> Iterator[None]:
     with ExitStack() as held:
         for place in places:
             with explained(f"{place}: cannot be written", plan):
-                held.enter_context(_locked(place, deadline))
+                held.enter_context(_locked(place))
         for place in places:
             with explained(f"{place}: cannot be written", plan):
                 system, path = store(place.address, plan.storage)
                 if system.exists(_hidden(place, path, "release")):
-                    cancellable(partial(_finish_release, plan, place), deadline)
+                    _finish_release(plan, place)
                 elif system.exists(rows := _hidden(place, path, "release-rows")):
                     system.rm_file(rows)
         yield
 
 
 @contextmanager
-def _locked(place: Files, deadline: float | None) -> Iterator[None]:
+def _locked(place: Files) -> Iterator[None]:
     """A store such as S3 has no locks, so only the runs on this machine are kept apart there."""
     address = real_address(place.address)
     if is_remote(address):
@@ -66,7 +64,7 @@ def _locked(place: Files, deadline: float | None) -> Iterator[None]:
     with ExitStack() as held:
         held.callback(_remove_if_empty, lock.parent) if is_new_folder else None
         try:
-            held.enter_context(locked(lock, -1 if deadline is None else max(deadline - time.monotonic(), 0)))
+            held.enter_context(locked(lock, -1 if (left := budget().run_seconds_left()) is None else max(left, 0)))
         except TimeoutError:
             raise DqError(
                 f"{place}: another split was still writing it when the time of --timeout ran out. Nothing was written."
@@ -104,17 +102,16 @@ def _name_of(place: Destination) -> str:
     return real_address(place.address) if isinstance(place, Files) else str(place)
 
 
-def _finish_release(plan: Plan, place: Files, watch: Watch) -> None:
+def _finish_release(plan: Plan, place: Files) -> None:
     system, path = store(place.address, plan.storage)
     paths = [_hidden(place, path, what) for what in ("release", "release-rows")]
     note = json.loads(system.cat_file(paths[0]))
     with open_scratch() as scratch, ExitStack() as cleanup:
         has_begun = (
             not note["first"]
-            or note["first"][1] in _other_store(plan, place, note["first"][0], scratch, cleanup, watch).loads()
+            or note["first"][1] in _other_store(plan, place, note["first"][0], scratch, cleanup).loads()
         )
         last = open_files(place, plan.storage, scratch, cleanup)
-        watch.start_committing()
         if has_begun and (note["mode"] == "release" or note["key"] not in last.loads()):
             system.get_file(paths[1], str(rows := scratch.new_file()))
             last.read_state = note["read"]
@@ -125,13 +122,12 @@ def _finish_release(plan: Plan, place: Files, watch: Watch) -> None:
         system.rm_file(one)
 
 
-def _other_store(plan: Plan, place: Files, name: str, scratch: Scratch, cleanup: ExitStack, watch: Watch) -> Store:
+def _other_store(plan: Plan, place: Files, name: str, scratch: Scratch, cleanup: ExitStack) -> Store:
     for other in plan.places.values():
         if _name_of(other) == name and isinstance(other, Files):
             return open_files(other, plan.storage, scratch, cleanup)
         if _name_of(other) == name and plan.database and not isinstance(other, Files):
-            watch.engines.append(engine := cleanup.enter_context(open_engine(plan.database, writable=True)))
-            writer = engine.writer()
+            writer = cleanup.enter_context(open_engine(plan.database, writable=True)).writer()
             cleanup.enter_context(writer.transaction())
             return TableStore(other, writer)
     raise DqError(

@@ -12,9 +12,9 @@ from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.datafiles.options import Options, read_options
 from dq_runner.datafiles.places import would_read
 from dq_runner.engines import Engine, engine_of, open_engine
-from dq_runner.engines.cancelling import Watch, cancellable
 from dq_runner.errors import DqError, choices, first_line
 from dq_runner.files import is_remote
+from dq_runner.limits import TimedOut
 from dq_runner.macro_host.host import open_host
 from dq_runner.macro_host.requests import in_own_sql
 from dq_runner.rules import Pipeline, Subject, TableName
@@ -115,7 +115,6 @@ def plan(
     options: SplitOptions,
     connections: Connections,
     key: Sequence[str],
-    deadline: float | None,
 ) -> Plan:
     places, database = choose_places(subject, source, options, connections)
     source = source if source and not source.is_data_file else None
@@ -139,7 +138,7 @@ def plan(
             )
     planned = Plan(places, database, options, storage, _key(subject, places, options, key))
     with explained("The destinations cannot be looked up", planned):
-        planned = cancellable(partial(_with_lookups, planned, subject, source), deadline)
+        planned = _with_lookups(planned, subject, source)
     return _as_release(planned, subject, source) if planned.is_release else planned
 
 
@@ -166,7 +165,7 @@ def _key(
     return key
 
 
-def _with_lookups(planned: Plan, subject: Subject, source: Connection | None, watch: Watch) -> Plan:
+def _with_lookups(planned: Plan, subject: Subject, source: Connection | None) -> Plan:
     """Asks the engines which of the input and the two sides are one place, and which columns the tables have."""
     places, database, text_columns = planned.places, planned.database, {}
     tables = {side: place.name for side, place in places.items() if isinstance(place, Table)}
@@ -176,7 +175,6 @@ def _with_lookups(planned: Plan, subject: Subject, source: Connection | None, wa
     own["input"], behind["input"] = subject.data and real_address(subject.data.path), set()
     if database and (not database.file or database.file.exists()):
         with open_engine(database) as engine:
-            watch.engines.append(engine)
             writer = engine.writer()
             for side, name in tables.items():
                 is_replaced = places[side].mode != "append"
@@ -185,7 +183,6 @@ def _with_lookups(planned: Plan, subject: Subject, source: Connection | None, wa
                 text_columns[side] = [column.name for column in columns if column.type.kind == "text"]
     if source and tables and not subject.error:
         with open_host(source) as host:
-            watch.engines.append(host.engine)
             located, writer = in_own_sql(subject, host), host.engine.writer()
             name = TableName(located.database, located.schema, str(located.table))
             own["input"] = writer.identity(name)
@@ -237,6 +234,8 @@ def explained(what: str, todo: Plan, engine: Engine | None = None) -> Iterator[N
     """Puts any library's failure into words. An engine's detail names the key or the row that it refused."""
     try:
         yield
+    except TimedOut as error:
+        raise DqError(f"{what}. {error} Nothing was written.") from None
     except DqError:
         raise
     except Exception as error:  # each driver and each store's library has exceptions of its own

@@ -1,6 +1,6 @@
 """Writes both sides of a split, each once. Everything here happens under the destinations' locks."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
@@ -8,6 +8,7 @@ from dq_runner.engines import Scratch
 from dq_runner.engines.types import SqlType
 from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
+from dq_runner.limits import check_time, uninterrupted
 from dq_runner.split import keys
 from dq_runner.split.destinations import RELEASE, Load
 from dq_runner.split.drift import Drift, changed_types, find_drift, settle_drift
@@ -181,7 +182,7 @@ class Publisher:
         of_run = f"where _dq_run_id = {store.writer.engine.literal(run)}" if run else ""
         return bool(store.writer.count(f"select 1 from ({there}) as dq_there {of_run} limit 1"))
 
-    def write(self, start_committing: Callable[[], None], commit_tables: Commit) -> None:
+    def write(self, commit_tables: Commit) -> None:
         """The quarantine shows its rows first, so good rows never appear without the others being kept. A release goes the
         other way round, since the quarantine then holds the only copy of both."""
         order = [side for side in ("quarantine", "good")[:: -1 if self.plan.is_release else 1] if side in self.changes]
@@ -201,10 +202,11 @@ class Publisher:
             assert isinstance(store, FileStore)
             leave, remove = note_release(store, self.changes[last], first, self.plan, self.scratch)
             steps = [(last, leave), *steps, (last, commits[last]), (last, remove)]
-        start_committing()
-        for side, step in steps:
-            with self._writing(side):
-                step()
+        check_time()
+        with uninterrupted():
+            for side, step in steps:
+                with self._writing(side):
+                    step()
 
     def _writing(self, side: str) -> AbstractContextManager[None]:
         store = self.stores[side]

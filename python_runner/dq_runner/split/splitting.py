@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from dq_runner.engines import SCRATCH, Connection, Scratch, open_engine, open_scratch
-from dq_runner.engines.cancelling import Watch, cancellable
 from dq_runner.engines.writer import Writer
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import open_host
@@ -27,24 +25,22 @@ __all__ = ["SplitOptions", "holding_input", "load_result", "split"]
 
 
 @contextmanager
-def holding_input(plan: Plan, deadline: float | None) -> Iterator[Plan]:
+def holding_input(plan: Plan) -> Iterator[Plan]:
     """A release holds the locks on its files from before it reads them. Any other split takes them when it writes."""
     if not plan.is_release:
         yield plan
         return
-    with locked_files(plan, deadline):
+    with locked_files(plan):
         if isinstance(place := plan.places["quarantine"], Files):
             with open_scratch() as scratch, ExitStack() as drafts, explained(f"{place}: cannot be read", plan):
                 plan = replace(plan, read_state=open_files(place, plan.storage, scratch, drafts).state())
         yield plan
 
 
-def split(
-    subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None, deadline: float | None
-) -> Report:
+def split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None) -> Report:
     """The report of the one subject, with its split. `name` is the id under which a retry of this load will come."""
-    with locked_files(plan, deadline):
-        return cancellable(partial(_split, subject, source, run, plan, name), deadline)
+    with locked_files(plan):
+        return _split(subject, source, run, plan, name)
 
 
 def load_result(rule_id: str, status: str, message: str, failed_rows: int | None = None) -> Result:
@@ -62,10 +58,9 @@ def load_result(rule_id: str, status: str, message: str, failed_rows: int | None
     )
 
 
-def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None, watch: Watch) -> Report:
+def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None) -> Report:
     with open_scratch() as scratch:
-        watch.engines.append(scratch)
-        work = _Split(subject, run, plan, name, scratch, watch)
+        work = _Split(subject, run, plan, name, scratch)
         try:
             with ExitStack() as drafts, ExitStack() as database:
                 work.do(source, drafts, database)
@@ -84,7 +79,6 @@ class _Split:
     plan: Plan
     name: str | None
     scratch: Scratch
-    watch: Watch
     outcome: Split = field(init=False)
     notices: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
@@ -95,7 +89,6 @@ class _Split:
         is_direct = source == plan.database and source.name != SCRATCH
         files = self._open_files(drafts)
         host = database.enter_context(open_host(source, writable=is_direct))
-        self.watch.engines.append(host.engine)
         queries, writer = (
             plan_queries(subject, host, self.run, plan, self.name, self._text_columns(files)),
             host.engine.writer(),
@@ -115,7 +108,6 @@ class _Split:
         if plan.database:
             if not is_direct:
                 writer = database.enter_context(open_engine(plan.database, writable=True)).writer()
-                self.watch.engines.append(writer.engine)
                 database.enter_context(writer.transaction())
             for side, place in plan.places.items():  # the good rows' first, as many loads may share one quarantine
                 if isinstance(place, Table):
@@ -124,7 +116,7 @@ class _Split:
         publisher = Publisher(plan, stores, queries.columns, load, self.scratch, self.notices)
         publisher.decide(sides)
         self._count_taken_keys(publisher.taken_keys)
-        publisher.write(self.watch.start_committing, database.close)
+        publisher.write(database.close)
         self.outcome = replace(self.outcome, already_written=tuple(publisher.already_written))
 
     def _open_files(self, drafts: ExitStack) -> dict[str, FileStore]:

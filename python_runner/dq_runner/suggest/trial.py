@@ -7,7 +7,6 @@ from dataclasses import replace
 from dq_runner.datafiles.staging import Located, staged
 from dq_runner.dbt.parsing import Parsed
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import Budget
 from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.report import SubjectReport
 from dq_runner.rules import Subject
@@ -61,7 +60,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
     tell = progress or (lambda name, total: None)
 
     def measure(subjects: Sequence[Located], scan: ScanOptions) -> list[SubjectReport]:
-        return measure_subjects(subjects, scan, {}, Budget(), lambda key, total: tell(key, 2 * len(located)))
+        return measure_subjects(subjects, scan, {}, lambda key, total: tell(key, 2 * len(located)))
 
     profiles = measure(
         located, ScanOptions(profile=replace(options.profile, full=True, values=True, top=MOST_CATEGORIES))

@@ -13,7 +13,10 @@ from dq_runner.engines.connection import Connection
 from dq_runner.engines.dbt_process import LOCK
 from dq_runner.engines.duckdb.writer import DuckDbWriter
 from dq_runner.errors import DqError
+from dq_runner.files import locked
+from dq_runner.limits import check_time
 
+_HEADER_BYTES = 3 * 4096
 _PLAIN_KEYS = {"type", "schema", "path", "config_options", "settings"}
 _CAUSES: dict[str, Cause] = {
     "InterruptException": "timeout",
@@ -36,6 +39,16 @@ from duckdb_columns() c
 where c.database_name = current_database() and lower(c.schema_name) = lower({schema}) and lower(c.table_name) in ({names})
 group by c.schema_name, c.table_name, c.table_oid
 """
+
+
+def is_unwritten(file: Path) -> bool:
+    """Whether a database file is not there, or ends within its headers and so holds nothing."""
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(_HEADER_BYTES)
+    except OSError:
+        return not file.exists()
+    return not start or (len(start) < _HEADER_BYTES and start[8:12] == b"DUCK")
 
 
 class DuckDb(Engine):
@@ -81,12 +94,27 @@ class DuckDb(Engine):
             raise DqError(f"DQ_LOCK_SECONDS is '{given}'. Give a number of seconds") from None
         while True:
             try:
-                self.connect()
+                with self._without_stillborn_file():
+                    self.connect()
                 return
             except Exception as error:
                 if "Could not set lock" not in str(error) or not time.monotonic() < deadline:
                     raise
+            check_time()
             time.sleep(random.uniform(0.02, 0.1))
+
+    @contextmanager
+    def _without_stillborn_file(self) -> Iterator[None]:
+        """A full disk can leave a new database without its headers, and DuckDB then never opens it again. The lock keeps
+        this from being taken for a file that another run is just creating."""
+        file = self.connection.file
+        if not (file and self.writable and file.parent.is_dir() and is_unwritten(file)):
+            yield
+            return
+        with locked(file.with_name(f".{file.name}.dq-lock")):
+            if is_unwritten(file):
+                file.resolve().unlink(missing_ok=True)
+            yield
 
     def _connect(self) -> Any:
         """In DuckDB a cursor is a connection of its own, so it is the cursor that a thread keeps."""
@@ -106,10 +134,10 @@ class DuckDb(Engine):
             cursor.execute(f"set {name} = {self.literal(value)}")
         return cursor
 
-    def add_query(self, statement: str, auto_begin: bool = False) -> tuple[Any, Any]:
+    def _send(self, statement: str) -> Any:
         cursor = self.connect()
         cursor.execute(statement)
-        return None, cursor
+        return cursor
 
     def _rollback(self) -> None:
         import duckdb

@@ -70,7 +70,8 @@ class Scratch(DuckDb):
     def from_arrow(self, batches: Any, limit: int | None = None) -> str:
         """The name of a new table with the rows of an Arrow stream."""
         rows, table = self.connect().from_arrow(batches), self.new_name()
-        (rows.limit(limit) if limit else rows).create(table)
+        with self.cancellable():
+            (rows.limit(limit) if limit else rows).create(table)
         return table
 
     def to_arrow(self, query: str) -> Any:

@@ -81,10 +81,10 @@ class MySql(Engine):
             handle.query("set session default_regex_flags = '', optimizer_switch = 'subquery_cache=off'")
         return handle
 
-    def add_query(self, statement: str, auto_begin: bool = False) -> tuple[Any, Any]:
+    def _send(self, statement: str) -> Any:
         cursor = self.connect().cursor()
         cursor.execute(statement)
-        return None, cursor
+        return cursor
 
     def _rollback(self) -> None:
         self._local.handle.rollback()

@@ -82,7 +82,7 @@ class MySqlWriter(Writer):
         from dq_runner.engines.mysql.driver import raise_warnings
 
         handle, longest = self.engine.connect(), 0
-        with handle.cursor(SSCursor) as cursor, dump.open("w", encoding="ascii") as file:
+        with self.engine.cancellable(), handle.cursor(SSCursor) as cursor, dump.open("w", encoding="ascii") as file:
             cursor.execute(query)
             names = [f"c{number}" for number in range(len(cursor.description))]
             for row in cursor:

@@ -97,14 +97,14 @@ class Postgres(Engine):
         names = re.findall(r'"(?:[^"]|"")*"|[^,\s]+', listed)
         return ", ".join(name if re.fullmatch('".+"', name) else self.quote(name.lower()) for name in names)
 
-    def add_query(self, statement: str, auto_begin: bool = False) -> tuple[Any, Any]:
+    def _send(self, statement: str) -> Any:
         """Every statement is in a transaction. A writer's sees what others commit, as it must after waiting for a lock."""
         handle = self.connect()
         if handle.info.transaction_status == _IDLE:
             self._begin("read committed" if self.writable else "repeatable read")
         cursor = handle.cursor()
         cursor.execute(statement)
-        return None, cursor
+        return cursor
 
     def _rollback(self) -> None:
         if self._local.handle.info.transaction_status != _IDLE:

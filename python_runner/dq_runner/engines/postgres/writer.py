@@ -1,12 +1,13 @@
 """Loads PostgreSQL tables. Locks, settings and staged rows all end with the transaction, so a pooler may be between."""
 
+import io
 import json
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dq_runner.engines.quoting import one_file, parquet_rows, quoted, text
 from dq_runner.engines.types import SqlType, read_type
@@ -32,6 +33,16 @@ _WIDER = {
     "hugeint": "numeric",
     "uhugeint": "numeric",
 }
+
+
+class _Dump(io.BufferedWriter):
+    """COPY writes one row at a time, and the scratch database must be told how long a row can be."""
+
+    longest_row = 0
+
+    def write(self, row: Any) -> int:
+        self.longest_row = max(self.longest_row, len(row))
+        return super().write(row)
 
 
 class PostgresWriter(Writer):
@@ -123,7 +134,7 @@ class PostgresWriter(Writer):
         columns, dump = self.columns(query), scratch.new_file()
         items = [f"to_json({quoted(one.name)})" if _is_reasons(one) else quoted(one.name) for one in columns]
         self.engine.execute(_EXACT_TEXT)
-        with dump.open("wb") as file:
+        with _Dump(io.FileIO(dump, "wb")) as file, self.engine.cancellable():
             # The first column keeps a row of one null from being an empty line.
             rows = f"select 0, {', '.join(items)} from ({query}) as dq_rows"
             self.engine.connect().cursor().copy_expert(
@@ -132,7 +143,7 @@ class PostgresWriter(Writer):
         cells = {f"c{n}": "varchar" for n in range(len(columns) + 1)}
         source = (
             f"read_csv({one_file(dump)}, auto_detect = false, header = true, delim = ',', quote = '\"', escape = '\"', "
-            f"columns = {cells}, allow_quoted_nulls = false, new_line = '\\n', max_line_size = {2**23})"
+            f"columns = {cells}, allow_quoted_nulls = false, new_line = '\\n', max_line_size = {max(file.longest_row + 2, 2**23)})"
         )
         kinds = _exported_types(columns, source, scratch)
         typed = [f"c{n}::{kinds[n]} as {quoted(one.name)}" for n, one in enumerate(columns, 1)]
@@ -148,7 +159,7 @@ class PostgresWriter(Writer):
         )
         definitions = ", ".join(f"{name} {spelling}" for name, (spelling, _) in columns.items())
         self.engine.execute(f"create temporary table {table} ({definitions}) on commit drop; {_EXACT_TEXT}")
-        with dump.open("rb") as file:
+        with dump.open("rb") as file, self.engine.cancellable():
             self.engine.connect().cursor().copy_expert(f"copy {table} from stdin (format csv, encoding 'utf8')", file)
         dump.unlink()
         return f"select * from {table}"

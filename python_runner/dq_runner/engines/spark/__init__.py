@@ -78,7 +78,7 @@ class Spark(Engine):
             timer.cancel()
             context._jsc.clearJobGroup()
 
-    def cancel(self) -> None:
+    def _cancel(self, handle: Any) -> None:
         if context := self._context():
             context.cancelAllJobs()
 
