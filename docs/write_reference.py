@@ -31,6 +31,7 @@ KINDS = {
     "duration": "a span such as `2 days`",
     "relation": "a table's name, or in dbt a `ref()` or `source()`",
     "mapping": "a mapping",
+    "mappings": "a list of mappings",
 }
 FIELDS = {"none": "no field", "one": "one field", "some": "one or more fields", "any": "fields, or none"}
 

@@ -216,7 +216,7 @@ def test_the_runner_agrees_with_dbt(project, built):
     results = {result["rule_id"]: result for subject in gate.json["subjects"] for result in subject["results"]}
     single = OUTCOMES.keys() & results.keys()
     assert gate.status == 2
-    assert len(single) == 19
+    assert len(single) == 21
     assert {name: results[name]["status"] for name in single} == {name: OUTCOMES[name][0] for name in single}
     assert (results["still-seen"]["status"], results["bad-sql"]["status"]) == ("fail", "error")
     assert (results["berth"]["field"], results["limited"]["failed_rows"]) == ("Berth", 40)
@@ -269,7 +269,7 @@ def test_exit_statuses_for_a_dbt_project(duck, tmp_path):
     duck.execute(*create("few", "x integer", [1, None]))
     project = DbtProject(tmp_path, duck)
     project.sources({"few": [generic("stock", "not_null", column_name="x")]})
-    nothing = dq_run("gate", project.folder)
+    nothing = dq_run("gate", project.folder, "--no-all-tests")
     project.sources({"few": [generic("present", "dq.not_null", column_name="x")]})
     project.write("models/off.sql", "{{ config(enabled=false) }} select 1 as x")
     project.write("models/off.yml", {"models": [listed("off", generic("unwanted", "dq.not_null", column_name="x"))]})

@@ -82,17 +82,18 @@ def contract(folder, server):
 )
 def test_a_contracts_own_database_is_judged(server, two_databases, tmp_path):
     done = measured(contract(tmp_path, server), *two_databases)
-    assert {name: one["status"] for name, one in done.results.items()} == {"filled": "fail", "known": "fail"}
+    assert {name: one["status"] for name, one in done.results.items()} == {
+        "ORDERS_columns": "pass",
+        "filled": "fail",
+        "known": "fail",
+    }
     assert done.json["subjects"][0]["table"] == '"RAW"."S1"."ORDERS"'
 
 
-def test_a_database_that_is_not_there_is_told_of(two_databases, tmp_path):
+def test_a_database_that_is_not_there_is_an_error(two_databases, tmp_path):
     server = {"type": "snowflake", "account": "a", "database": "PROD", "schema": "S1"}
     done = measured(contract(tmp_path, server), *two_databases)
-    assert (done.json["status"], done.json["subjects"][0]["table"]) == ("pass", '"S1"."ORDERS"')
-    assert done.json["notices"] == [
-        "odcs/shop/ORDERS: this connection has no database PROD, so its default database was read."
-    ]
+    assert (done.json["status"], done.json["subjects"][0]["table"]) == ("error", '"PROD"."S1"."ORDERS"')
 
 
 @pytest.mark.parametrize(
@@ -248,13 +249,11 @@ def test_a_faulty_url_is_refused_without_its_password(address, tmp_path):
     assert (done.status, "Connection default" in done.err, "hu" in done.err) == (2, True, False)
 
 
-def test_another_tables_database_that_is_not_there_is_told_of(postgres, tmp_path):
+def test_another_tables_database_that_is_not_there_is_an_error(postgres, tmp_path):
     postgres.execute("create table t as select 1 as a")
     known = {"type": "references", "field": "a", "to": "other.public.t"}
     table = {"name": "t", "quality": [{"id": "known", "type": "custom", "engine": "dq", "implementation": known}]}
     document = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
     document["schema"] = [table]
     (tmp_path / "shop.yaml").write_text(yaml.safe_dump(document))
-    assert measured(tmp_path / "shop.yaml", *postgres.arguments).json["notices"] == [
-        "odcs/shop/t: this connection has no database other, so its default database was read."
-    ]
+    assert measured(tmp_path / "shop.yaml", *postgres.arguments).results["known"]["status"] == "error"

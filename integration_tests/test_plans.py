@@ -124,8 +124,7 @@ def test_segments(database, tmp_path):
         "broken": ("error", []),
     }
     assert (
-        results["seen"].message
-        == "1 of 3 segments by country fails. DE: 1 of 2 rows is null (50%); expected at most 5%"
+        results["seen"].detail == "1 of 3 segments by country fails. DE: 1 of 2 rows is null (50%); expected at most 5%"
     )
 
 

@@ -56,7 +56,7 @@ def test_suggested_rules_pass_on_their_data_and_catch_flaws(database, tmp_path):
 
     (tmp_path / "proposed.odcs.yaml").write_text(FORMATS["odcs"](subjects))
     by_contract = measure(tmp_path / "proposed.odcs.yaml", database, {"persist": False})
-    assert (by_contract.counts["fail"], by_contract.counts["pass"]) == (1, len(subjects[0].rules) - 1)
+    assert (by_contract.counts["fail"], by_contract.counts["pass"]) == (1, len(subjects[0].rules))  # and its columns
 
     project = DbtProject(tmp_path / "dbt", database)
     project.write("models/proposed.yml", as_dbt(subjects))

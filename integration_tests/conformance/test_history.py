@@ -62,7 +62,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
 
     shown = browse.show_run(history, "first")
     assert [(one.rule_id, one.status, one.value, one.evaluated_rows) for one in shown.results] == [
-        ("present", "fail", 1, 3), ("mean", "pass", 2147483647, 3), ("ratio", "pass", 0, 0),
+        ("present", "fail", 1, 3), ("mean", "pass", 2147483647, 3), ("ratio", "skip", None, 0),
     ]  # fmt: skip
     assert (shown.labels, by_id(shown)["mean"].description) == ({"note": MARKS}, MARKS)
     times = [time for (time,) in database.rows("select measured_at from dv_ops.quality_run")]

@@ -38,7 +38,7 @@ def test_each_incident_is_one_finding_that_names_its_cause(database):
     results = monitored(database, *(f"--table=case{number}" for number in range(len(kinds))))
     expected = [("warn", *DAMAGE[damage][1]) if damage else ("pass", None, None, None) for damage in kinds]
     assert json.dumps(told(results)).lower() == json.dumps(expected).lower(), results[0]["message"]
-    assert results[1]["message"].lower().startswith("store east has no rows on 14 june 2024; it usually has 1")
+    assert results[1]["detail"].lower().startswith("store east has no rows on 14 june 2024; it usually has 1")
 
 
 @pytest.mark.needs("history", "quick history")
@@ -98,6 +98,6 @@ def test_a_segment_is_compared_with_its_own_earlier_runs(database, tmp_path):
 
     assert [run(), run()] == [("skip", []), ("pass", [])]
     database.execute("delete from t where part = 'b'")
-    assert [run(), run()] == [("fail", ["b"])] * 2
+    assert [run(), run()] == [("fail", ["(a segment that is gone, #92eb5f)"])] * 2
     assert dq_run("history", "accept", "--history", database.url, "--rule", "parts").status == 0
     assert run() == ("pass", [])

@@ -46,7 +46,7 @@ def test_figures_and_what_stays_out_of_history(database, tmp_path):
     assert database.rows(
         "select lower(field_name), exact_distinct_count, max_value, top_values_json from dv_ops.quality_profile_field order by 1"
     ) == [
-        ("n", 3, "6", None),
+        ("n", 3, None, None),
         ("word", 3, None, None),
     ]
     assert [text for text in ("Abc", "s1", "s5") if f'"{text}"' in json.dumps(hidden.document())] == []

@@ -27,8 +27,7 @@ def test_a_retry_adds_nothing_and_what_is_refused_writes_nothing(database, tmp_p
     hop.record(tmp_path, "t", hop.rule("order", "ROW_CONDITION", condition="hi > lo"))
 
     assert "the limit is 50%" in split(tmp_path, on(database), good="table:narrow", max_share=0.5).closed_by
-    with pytest.raises(DqError, match="has no column hi"):
-        split(tmp_path, on(database), good="table:narrow")
+    assert "the column hi is new" in split(tmp_path, on(database), good="table:narrow").closed_by
     assert (database.tables(), database.rows("select * from narrow")) == ({"t", "narrow"}, [])
 
     first, retry = (split(tmp_path, on(database), good="table:clean.good") for _ in range(2))
@@ -101,8 +100,9 @@ def test_a_table_changes_no_value_in_silence(tmp_path, database):
         ("b", "zip text, amount decimal(9, 0)", "1234.5"),
     ):
         database.execute(f"create table {name} (id int, {kinds}, day date, note text)")
-        with pytest.raises(DqError, match=f"would change the value '{value}'"):
+        with pytest.raises(DqError, match="would change a value") as refused:
             split(rules, given, good=f"table:{name}")
+        assert value in refused.value.detail
     database.execute("create table c (id int, zip int, amount decimal(9, 2), day date, note uuid)")
     split(
         rules,

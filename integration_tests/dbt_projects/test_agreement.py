@@ -25,8 +25,9 @@ def compared(project):
     by_dbt = run_results(project)
     run = dq_test(project, *with_manifest(project), "--format", "json")
     assert run_results(project) == by_dbt
+    judged_nothing = {name for name, result in run.results.items() if "Nothing was evaluated" in result["message"]}
     assert {name: result["status"] for name, result in run.results.items()} == {
-        name: one[0] for name, one in by_dbt.items()
+        name: "skip" if name in judged_nothing and one[0] == "pass" else one[0] for name, one in by_dbt.items()
     }
     return by_dbt, [int(count) for count in re.search(r"tests: (\d+) .*, (\d+) .*, (\d+) in dbt", run.err).groups()]
 

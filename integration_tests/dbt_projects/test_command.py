@@ -138,9 +138,9 @@ def test_dbt_retries_what_failed(project, tested):
 
 
 def test_gate_says_what_it_leaves_out(project, tested):
-    gate = dq_run("gate", project.folder, *with_manifest(project))
+    gate = dq_run("gate", project.folder, *with_manifest(project), "--no-all-tests")
     assert gate.status == 2
-    assert "10 tests that are not dq's were left out. Add --all-tests" in gate.err
+    assert "10 tests that are not dq's were left out" in gate.err
 
 
 def test_only_the_subject_is_read_and_a_finding_can_be_acknowledged(project, tested):

@@ -94,7 +94,7 @@ def test_freshness_is_recorded_and_no_partial_run_ends_another_kinds_finding(duc
     load(duck, [1, 1])
     project.dbt("source", "freshness")
     project.dbt("build")
-    gate = dq_run("gate", project.folder, *with_manifest(project))
+    gate = dq_run("gate", project.folder, *with_manifest(project), "--no-all-tests")
 
     assert (gate.status, "2 tests that are not dq's were left out" in gate.err) == (0, True)
     assert duck.scalar("select count(*) from dv_ops.quality_run") == 3

@@ -33,7 +33,13 @@ RULES = [
     {"name": "zip_size", "sql": "length(zip) = 3", "severity": "warning"},
     {"name": "early", "sql": "day < date '2024-04-01'"},
 ]
-FOUND = {"id_required": ("fail", 1), "positive": ("fail", 1), "zip_size": ("warn", 1), "early": ("fail", 1)}
+FOUND = {
+    "columns": ("pass", 0),
+    "id_required": ("fail", 1),
+    "positive": ("fail", 1),
+    "zip_size": ("warn", 1),
+    "early": ("fail", 1),
+}
 
 
 def contract(folder, name="orders.yaml", **more):

@@ -203,7 +203,7 @@ def test_a_stored_fraction_never_becomes_thousands(tmp_path, options):
 def test_one_file_does_not_settle_the_decimal_mark_of_an_unlike_one(tmp_path):
     (tmp_path / "a.csv").write_text("a;b\n2,5;y\n")
     (tmp_path / "b.csv").write_text("a,b\n1.234,x\n")
-    with pytest.raises(DqError, match=r"b\.csv, line 2: '1\.234' .* ambiguous"):
+    with pytest.raises(DqError, match=r"b\.csv, line 2: .* ambiguous"):
         _rows(tmp_path, {"a": "double"})
 
 

@@ -91,14 +91,14 @@ def test_reading(store, tmp_path):
 def test_splitting(store, tmp_path):
     rules, data = contract(tmp_path, quarantine={"target": "s3://lake/bad"}), save(tmp_path / "in.csv")
     for load in ("a", "a", "b"):
-        split(rules, options(data, load_id=load), good="s3://lake/good.csv")
-        split(rules, options(data, load_id=load), good="s3://lake/delta", good_format="delta")
+        split(rules, options(data, load_id=load), good="s3://lake/good.csv", on_resent="load")
+        split(rules, options(data, load_id=load), good="s3://lake/delta", good_format="delta", on_resent="load")
     store.get_file("lake/good.csv", str(tmp_path / "good.csv"))
     assert read(tmp_path / "good.csv") == [ROWS[0], ROWS[0], ROWS[2], ROWS[2]]
     table = deltalake.DeltaTable("s3://lake/delta", storage_options={"AWS_ALLOW_HTTP": "true"})
     assert sorted(table.to_pyarrow_table()["id"].to_pylist()) == [1, 1, 3, 3]
     assert [measure(rules, f"s3://lake/{name}").subjects[0].row_count for name in ("delta", "bad")] == [4, 4]
-    split(rules, options(data), good="s3://lake/good.csv", write_mode="overwrite")
+    split(rules, options(data), good="s3://lake/good.csv", write_mode="overwrite", quarantine_mode="overwrite")
     assert len(store.find("lake/bad")) == 1
     with pytest.raises(DqError, match="cannot be written"):
         split(rules, options(data), good="s3://lake/x.csv", storage={"access_key": KEY, "secret_key": "wrong"})

@@ -53,12 +53,13 @@ def test_append_retry_and_overwrite(tmp_path, place):
     assert split(rules, options(data), **places).already_written == ()
     assert len(split(rules, options(data), **places).already_written) == 2
     assert ids() == [1, 3]
-    split(rules, options(data, load_id="next"), **places)
+    assert "got the same rows" in split(rules, options(data, load_id="next"), **places).closed_by
+    split(rules, options(data, load_id="next"), on_resent="load", **places)
     assert ids() == [1, 1, 3, 3]
     save(data, ROWS[:2])
     with pytest.raises(DqError, match="already holds the load next"):
         split(rules, options(data, load_id="next"), **places)
-    split(rules, options(data), write_mode="overwrite", **places)
+    split(rules, options(data), write_mode="overwrite", quarantine_mode="overwrite", **places)
     assert (ids(), read(tmp_path / "bad/*.parquet", "id")) == ([1], [(2,)])
     assert not list(tmp_path.rglob("*.tmp"))
 
@@ -89,8 +90,8 @@ def test_a_csv_quarantine_is_safe_to_open_and_can_be_released(tmp_path):
         split(rules, options(bad), good=good, quarantine=bad)
     before = bad.read_text()
     deltalake.write_deltalake(tmp_path / "other", pyarrow.table({"note": [1]}))
-    with pytest.raises(DqError, match="cannot be written"):
-        split(rules, options(bad), good=tmp_path / "other", quarantine=bad, quarantine_mode="overwrite")
+    with pytest.raises(DqError, match=r"cannot be written|would change a value"):
+        split(rules, options(bad), good=tmp_path / "other", quarantine=bad, quarantine_mode="overwrite", on_drift="add")
     assert bad.read_text() == before
     split(rules, options(bad), good=good, quarantine=bad, quarantine_mode="overwrite")
     assert read(good, "id, note") == [(1, "=1+1")]
@@ -116,7 +117,7 @@ def test_rows_that_a_relaxed_rule_lets_through_are_not_lost(tmp_path):
     places = {"good": good, "quarantine": bad, "quarantine_mode": "overwrite"}
     split(contract(tmp_path), options(data), **places)
     split(contract(tmp_path), options(bad), **places)
-    relaxed = contract(tmp_path, quality={})
+    relaxed = contract(tmp_path, quality={"row_rules": [{"name": "positive", "sql": "amount > -9"}]})
     with pytest.raises(DqError, match="the rules have changed"):
         split(relaxed, options(data), **places)
     split(relaxed, options(bad), **places)

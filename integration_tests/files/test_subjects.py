@@ -57,7 +57,7 @@ def test_an_odcs_server_of_files(tmp_path):
     save(tmp_path / "orders.csv")
     (tmp_path / "zips.csv").write_text("zip\n007\n")
     rules = _odcs(tmp_path, {"server": "s", "type": "local", "path": "./{model}.csv", "format": "csv"})
-    assert outcomes(measure(rules)) == {"ids": ("fail", 1), "strays": ("fail", 3)}
+    assert outcomes(measure(rules)) == {"orders_columns": ("pass", 0), "ids": ("fail", 1), "strays": ("fail", 3)}
     (tmp_path / "other.csv").write_text("zip\n007\n010\n")
     assert outcomes(measure(rules, f"zips={tmp_path}/other.csv"))["strays"] == ("fail", 2)
     (tmp_path / "orders.csv").unlink()
@@ -70,7 +70,7 @@ def test_sqlite_as_a_server_and_as_a_connection(tmp_path):
         link.execute("create table zips as select '007' as zip")
     lines = manual("packata-quality-run.txt", "- server: local-db", "The authored").removeprefix("- ").splitlines()
     rules, before = _odcs(tmp_path, dict(line.split(": ") for line in lines)), path.read_bytes()
-    assert outcomes(measure(rules)) == {"ids": ("fail", 1), "strays": ("fail", 3)}
+    assert outcomes(measure(rules)) == {"orders_columns": ("pass", 0), "ids": ("fail", 1), "strays": ("fail", 3)}
     assert outcomes(measure(contract(tmp_path), connect=path)) == FOUND
     assert path.read_bytes() == before
 

@@ -97,7 +97,7 @@ def test_five_formats_give_the_same_counts_from_one_scan(name, loaded, tmp_path)
     rules = rules_in(name, tmp_path, loaded)
 
     def check():
-        report = measure(None if name == "dbt" else loaded, rules, table_names={"p.d": ""})
+        report = measure(None if name == "dbt" else loaded, rules, table_names={"p.d": ""}, implied=False)
         assert outcomes(report) == COUNTS | {"rows": ("pass", ROW_COUNTS.get(name, ROWS))}
 
     if loaded.engine == "duckdb":
@@ -111,7 +111,9 @@ def test_five_formats_give_the_same_counts_from_one_scan(name, loaded, tmp_path)
 def test_generate_from_every_format(loaded, tmp_path):
     files = [rules_in(name, tmp_path, loaded) for name in FILES]
     project = DbtProject(tmp_path / "project", loaded)
-    api.generate(list(map(str, files)), project.folder, api.MeasureOptions(ReadOptions(table_names={"p.d": ""})))
+    api.generate(
+        list(map(str, files)), project.folder, api.MeasureOptions(ReadOptions(table_names={"p.d": ""}, implied=False))
+    )
     report = measure(None, project.folder)
     assert len(report.subjects) == 3
     for subject in report.subjects:
@@ -204,17 +206,19 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
     assert source.notices == ()
     assert {rule.id: rule.citation.metric for rule in source.subjects[0].rules} == {
         name: found[1] for name, found in rules.items()
-    }
-    assert outcomes(measure(loaded, path)) == {name: found[2] for name, found in rules.items()}
+    } | {"orders_columns": "columns"}
+    expected = {name: found[2] for name, found in rules.items()}
+    assert outcomes(measure(loaded, path)) == expected | {"orders_columns": ("pass", 0)}
     check_against_official_schema(yaml.safe_load(text), "odcs/odcs-json-schema-v3.2.0.json")
 
 
 def test_a_dbt_project_is_selected_from_and_keeps_to_a_budget(loaded, tmp_path):
     tests = [generic("slow", "dq.sql_assertion", sql=SLOW, expect="ONE_ROW_TRUE"), generic("other", "dq.min_row_count")]
     DbtProject(tmp_path, loaded).sources({"orders": tests})
-    report = measure(None, tmp_path, statement_timeout=1, filters={"asset": ("orders",), "id": ("slow", "slwo")})
+    report = measure(None, tmp_path, statement_timeout=1, filters={"asset": ("orders",), "id": ("slow",)})
     assert [(result.rule_id, result.status) for result in report.results] == [("slow", "error")]
-    assert report.notices == ("--id slwo matches no rule. Did you mean 'slow'?",)
+    with pytest.raises(DqError, match="--id slwo matches no rule. Did you mean 'slow'?"):
+        measure(None, tmp_path, statement_timeout=1, filters={"id": ("other", "slwo")})
 
 
 def test_packatas_commands_on_a_server_that_is_overridden(loaded, tmp_path):
@@ -230,7 +234,7 @@ def test_packatas_commands_on_a_server_that_is_overridden(loaded, tmp_path):
     }
     table = {"name": "customers", "properties": [{"name": "email", "quality": email}]}
     contract = write(tmp_path, "c.yaml", odcs(table, servers=[{"server": "db"} | other_engine[loaded.engine]]))
-    assert list(outcomes(measure(loaded, contract)).values()) == [("fail", 10), ("fail", 9), ("pass", 999)]
+    assert list(outcomes(measure(loaded, contract)).values()) == [("pass", 0), ("fail", 10), ("fail", 9), ("pass", 999)]
     assert outcomes(measure(loaded, contract, filters={"id": ("customer-email-required",)})) == {
         "customer-email-required": ("fail", 10)
     }

@@ -158,7 +158,7 @@ def report(loaded, tmp_path_factory):
         source = "" if text.lstrip().startswith("source:") else "source: {type: table, path: customers}\n"
         body = textwrap.dedent(text).replace("SCHEMA", loaded.default_schema)
         files.append(write(folder, f"{name}.yaml", f"dataset: {name}\n{source}{body}"))
-    return measure(loaded, *files)
+    return measure(loaded, *files, implied=False, table_names={"cat": ""})
 
 
 EXPECTED = {

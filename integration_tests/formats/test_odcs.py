@@ -55,7 +55,7 @@ def nulls(**operator):
 CASES = {  # name: (property or None for the table, rule, outcome)
     "nulls": ("n", nulls(mustBe=0), ("fail", 2)),
     "made-up metric": ("n", metric("oddValues"), Says("'oddValues' is not in the ODCS library")),
-    "other engine": ("n", {"type": "custom", "engine": "soda", "implementation": "x"}, ("skip", None)),
+    "other engine": ("n", {"type": "custom", "engine": "soda", "implementation": "x"}, Says("the engine soda")),
     "text": ("n", {"type": "text", "description": "Be good"}, ("skip", None)),
     "empty is no null": ("code", nulls(mustBe=1), ("pass", 1)),
     "not be": ("n", nulls(mustNotBe=2), ("fail", 2)),
@@ -192,13 +192,13 @@ def loaded(engine, new_database):
 @pytest.fixture(scope="module")
 def report(loaded, tmp_path_factory):
     path = write(tmp_path_factory.mktemp("odcs"), "cases.yaml", cases_contract())
-    return measure(loaded, path)
+    return measure(loaded, path, implied=False)
 
 
 @pytest.fixture(scope="module")
 def implied(loaded, tmp_path_factory):
     path = write(tmp_path_factory.mktemp("odcs"), "implied.yaml", IMPLIED)
-    return measure(loaded, path, implied=True)
+    return measure(loaded, path)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -220,11 +220,10 @@ def test_g07_contract_text_is_no_template(report, loaded):
 
 
 def test_the_published_contract_with_most_rules(loaded):
-    report = measure(loaded, shared("samples/odcs/hdb_resale.yaml"))
+    report = measure(loaded, shared("samples/odcs/hdb_resale.yaml"), implied=False)
     failed, passed = ("fail", 1), ("pass", 0)
     expected = [*[failed] * 4, passed, ("pass", 1), *[failed] * 4, ("pass", 2), passed]
     assert list(outcomes(report, "hdb_resale_prices").values()) == expected
-    assert any("implied by the schema and service levels were left out" in notice for notice in report.notices)
 
 
 def test_what_a_schema_implies(implied):
@@ -239,8 +238,13 @@ def test_what_a_schema_implies(implied):
         **{"doc_minProperties": ("fail", 1), "doc_maxProperties": ("pass", 0), "doc.city_required": ("fail", 1)},
         **{"tags_minItems": ("fail", 1), "tags_maxItems": ("fail", 1), "tags_uniqueItems": ("fail", 1)},
         "tags_required": ("skip", None),
+        "columns": ("pass", 0),
     }
-    assert outcomes(implied, "folks") == {"folks_primaryKey": ("fail", 2), "folks_key_required": ("pass", 0)}
+    assert outcomes(implied, "folks") == {
+        "folks_columns": ("pass", 0),
+        "folks_primaryKey": ("fail", 2),
+        "folks_key_required": ("pass", 0),
+    }
 
 
 def test_the_standards_full_example(loaded):

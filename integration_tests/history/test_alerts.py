@@ -89,7 +89,8 @@ def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, web
     no_mail = f"mailto://dq:hunter2@127.0.0.1:{port_for.get_port(None)}?from=dq@example.com&to=ops@example.com"
     command = ("measure", tmp_path, "--connect", duck.url, "--notify", f"{webhook.url}/hunter2")
 
-    lenient, strict = dq_process(*command), dq_process(*command, "--notify", no_mail, "--strict-notifications")
+    lenient = dq_process(*command, "--no-strict-notifications")
+    strict = dq_process(*command, "--notify", no_mail, "--strict-notifications")
 
     assert (lenient.status, strict.status, len(webhook.posts)) == (0, 2, 5)
     assert "address 1 (json) of --notify 1 was not delivered in 3 tries" in lenient.err
@@ -121,7 +122,7 @@ def test_triggers_and_filters(duck, webhook, mail, tmp_path):
         "elsewhere": {"subjects": "other/*", "when": "completion"},
     }
 
-    failures = notifier(tmp_path, *({"to": f"{webhook.url}/{name}", **route} for name, route in routes.items())).tell(
+    delivery = notifier(tmp_path, *({"to": f"{webhook.url}/{name}", **route} for name, route in routes.items())).tell(
         report, DqError()
     )
     notes = [
@@ -129,9 +130,9 @@ def test_triggers_and_filters(duck, webhook, mail, tmp_path):
         for target in (50, 51)
     ]
 
-    assert (failures, Notifier((), mail.url).tell(report, DqError(), notes)) == ([], [])
+    assert (delivery.failures, Notifier((), mail.url).tell(report, DqError(), notes).failures) == ([], [])
     assert [recipients for recipients, _ in mail] == [["below51@example.com"]]
-    assert "Pass --mail-server" in Notifier(()).tell(report, DqError(), notes)[0]
+    assert "Pass --mail-server" in Notifier(()).tell(report, DqError(), notes).failures[0]
     assert {path: post["title"].replace("hop/shop/sources/", "") for path, post in webhook.posts} == {
         "/all": "dq: no verdict, 1 finding in 2 tables",
         "/table": "dq: 1 finding in t",
@@ -174,7 +175,7 @@ def test_only_what_was_said_is_held_back(duck, webhook, tmp_path):
     ]
     for results, lines in steps:
         webhook.posts.clear()
-        assert once.tell(Report("run", (SubjectReport("t", 1, tuple(results)),)), history_of(duck)) == []
+        assert once.tell(Report("run", (SubjectReport("t", 1, tuple(results)),)), history_of(duck)).failures == []
         assert sum(post["message"].count("WARN t") for _, post in webhook.posts) == lines
 
 
@@ -249,7 +250,7 @@ def test_a_message_fits_its_service_and_counts_the_rest(limit, webhook, monkeypa
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", limit)
     results = tuple(Result(f"rule-{n}", "NOT_NULL", "x", "BLOCKING", None, "fail", message="m" * 60) for n in range(40))
     report = Report("run", (SubjectReport("t", 1, results),))
-    assert Notifier(read_routes([webhook.url], None, {})).tell(report, DqError("none")) == []
+    assert Notifier(read_routes([webhook.url], None, {})).tell(report, DqError("none")).failures == []
     ((_, post),) = webhook.posts
     assert len(post["title"] + post["message"]) <= limit
     assert f"... and {40 - post['message'].count('FAIL t x')} more." in post["message"]

@@ -191,7 +191,16 @@ def test_what_the_released_version_tied_to_a_file_name_serves_the_next_file(rele
             "id,customer,amount\n" + "".join(f"{n},a,{amount if n == 1 else 1}\n" for n in range(1, 5))
         )
         return released.run(
-            "gate", CONTRACT, "--data", name, *HISTORY, "--persist", "--strict-history", "--format", "json"
+            "gate",
+            CONTRACT,
+            "--no-implied",
+            "--data",
+            name,
+            *HISTORY,
+            "--persist",
+            "--strict-history",
+            "--format",
+            "json",
         )
 
     same_name = load("orders_30Nov.csv", -1)

@@ -106,4 +106,4 @@ def test_a_dbt_project_and_the_runner_share_a_history_in_another_database(duck, 
         "fail",
     )
     message = ops.scalar("select message from dv_ops.quality_result where rule_id = 'own'")
-    assert ("Conversion Error" in message, "hunter2" in message) == (True, False)
+    assert ("Could not convert string" in message, "hunter2" in message) == (True, False)

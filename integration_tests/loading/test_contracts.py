@@ -10,7 +10,6 @@ import pytest
 from dq_runner import api
 from dq_runner.errors import DqError
 from integration_tests.files.support import options, split
-from integration_tests.formats.support import odcs, write
 from integration_tests.loading.support import POSITIVE, ids, lakelogic, lines, place_options, rows_in
 from tests.support import dq_run
 
@@ -37,9 +36,9 @@ def test_masks(tmp_path, database, monkeypatch):
     assert database.rows(f"select {', '.join(masks)} from good order by id") == [
         (hashed("john@example.org"), "***REDACTED***", None, "j***@example.org", "j..rg@example.org"),
         (hashed("+44 7700 900123"), "***REDACTED***", None, "***-***-0123", "+..23@***"),
-        (hashed("Zoë"), "***REDACTED***", None, "Z*ë", "Z..oë@***"),
+        (hashed("Zoë"), "***REDACTED***", None, "Z*ë", "***"),
         (None, None, None, None, None),
-        ("a" * 64, "***REDACTED***", None, "a" + "*" * 62 + "a", "a..aa@***"),
+        (hashed("a" * 64), "***REDACTED***", None, "a" + "*" * 62 + "a", "a..aa@***"),
     ]
     assert database.rows("select hashed from good_quarantine") == [("x",)]
     assert "The quarantine holds the clear text" in " ".join(report.notices)
@@ -123,26 +122,13 @@ def test_the_contracts_own_notifications_are_sent_by_split(tmp_path):
             ]
         finally:
             server.shutdown()
-    assert (statuses, ids(tmp_path / "good"), len(heard)) == ([0, 0, 2], [2], 2)
-    assert ("[positive]" in heard[0], "other.csv: has no column" in heard[1]) == (True, True)
-
-
-def test_keys_that_are_not_enforced_are_named(tmp_path):
-    rows = [{"id": "some", "metric": "rowCount", "mustBeGreaterThan": 5}]
-    table = {"name": "orders", "quality": rows, "properties": [{"name": "id", "required": True, "primaryKey": True}]}
-    write(tmp_path, "c.yaml", odcs(table))
-    lines(tmp_path / "in.csv", "id,note", "1,a")
-    done = dq_run("split", "c.yaml", "--data", "in.csv", "--good", "good", "--quarantine", "bad", cwd=tmp_path)
-    said = " ".join((done.out + done.err).split())
-    assert (
-        done.status,
-        said.count("`required` and `primaryKey` are not enforced"),
-        said.count("Pass --disposition"),
-    ) == (0, 1, 1)
+    assert (statuses, ids(tmp_path / "good"), len(heard)) == ([0, 0, 1], [2], 2)
+    assert ("[positive]" in heard[0], "the columns id, amount are new" in heard[1]) == (True, True)
 
 
 @pytest.mark.parametrize("choice", [{"write_mode": "merge"}, {"on_existing_key": "quarantine"}])
-def test_a_key_that_its_mask_blurs_is_refused(tmp_path, choice):
+def test_a_key_that_its_mask_blurs_is_refused(tmp_path, choice, monkeypatch):
+    monkeypatch.setenv("LAKELOGIC_PII_SALT", "salt")
     data, good = lines(tmp_path / "a.csv", "id,email", "1,ann@example.org"), tmp_path / "good.parquet"
 
     def load(method):
@@ -170,7 +156,7 @@ def test_a_masked_field_does_not_escape_under_another_name(tmp_path, header, col
     data = options(lines(tmp_path / "a.csv", header, "1" + ",ann@example.org" * header.count(",")))
     places = {"good": good, "quarantine": tmp_path / "bad.csv"}
     with pytest.raises(DqError, match=f"the column {column} may hold email, which the contract masks"):
-        split(lakelogic(tmp_path, fields, **more), data, **places)
+        split(lakelogic(tmp_path, fields, **more), data, on_drift="add", **places)
     assert not good.exists()
     if not more:
         split(lakelogic(tmp_path, fields), data, on_drift="ignore", **places)

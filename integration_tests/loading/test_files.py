@@ -38,7 +38,7 @@ def test_a_short_year_among_iso_dates_is_a_finding(tmp_path):
         (1, date(2024, 1, 30), None, None),
         (2, None, "24-01-31", "in.csv, line 3"),
     ]
-    with pytest.raises(DqError, match=r"'24-01-31'.*date_order=ymd"):
+    with pytest.raises(DqError, match=r"line 2: .*date_order=ymd"):
         loaded(lines(path, "id,due", "1,24-01-31"), {"due": "DATE"})
     assert loaded(path, {"due": "DATE"}, date_order="ymd")[1] == (1, date(2024, 1, 31))
 

@@ -5,13 +5,14 @@ import shlex
 
 import pytest
 
-from dq_runner import api
 from dq_runner.errors import DqError
-from integration_tests.files.support import measure, options, split
+from integration_tests.files.support import measure, options, read, split
 from integration_tests.formats.support import odcs, outcomes, write
 from integration_tests.loading.support import POSITIVE, ids, lakelogic, lines, place_options, rows_in, typed_contract
 from tests import hop
 from tests.support import ROOT, dq_run
+
+RELAXED = POSITIVE | {"sql": "amount > -9"}
 
 
 def test_the_documented_week(tmp_path, postgres):
@@ -58,10 +59,11 @@ def test_merge_and_keys_that_the_table_refuses(tmp_path, database):
 
     load("1,old", "2,old")
     database.execute("update good set mine = 'changed' where id = 2")
-    with pytest.raises(DqError, match=r'(\(id\)=\(2\)|"id: 2").*--write-mode merge'):
-        load("2,new", "3,new")
-    with pytest.raises(DqError, match="several good rows have the key id = 3"):
+    with pytest.raises(DqError, match=r"(?i)duplicate key.*--write-mode merge"):
+        load("2,new", "3,new", on_existing_key="load")
+    with pytest.raises(DqError, match="several good rows have one key") as refused:
         load("3,a", "3,b", write_mode="merge")
+    assert refused.value.detail == "the key is id = 3"
     load("2,new", "3,new", write_mode="merge")
     assert database.rows("select * from good order by id") == [
         (1, "old", "kept"),
@@ -94,7 +96,7 @@ def test_a_taken_key_is_quarantined_and_stays_as_it_came(tmp_path, good, bad):
 
     before = origins()
     assert [row[:4] for row in before] == [["1", "second", "b.csv", "2"], ["3", "second", "b.csv", "4"]]
-    split(lakelogic(tmp_path, ["amount double"], primary_key=["id"]), options(), release=True, **places)
+    split(lakelogic(tmp_path, ["amount double"], [RELAXED], primary_key=["id"]), options(), release=True, **places)
     assert (ids(good), origins()) == ([1, 2, 3], before[:1])
 
 
@@ -104,10 +106,9 @@ def test_a_renamed_column(tmp_path, postgres):
     failed = dq_run(
         "split", rules, "--data", tmp_path / "in.csv", "--good", "table:good", "--persist", *postgres.arguments
     )
-    assert (failed.status, "has no column remark. The rows lack its note." in failed.err) == (2, True)
-    assert postgres.rows("select status from dv_ops.quality_result where rule_id = 'load_written'") == [("error",)]
-    closed = split(rules, given, good="table:good", on_drift="stop").closed_by
-    assert closed.startswith("the column remark is new and the column note is missing (renamed?)")
+    said = " ".join((failed.out + failed.err).split())
+    assert (failed.status, "the column remark is new and the column note is missing (renamed?)" in said) == (1, True)
+    assert postgres.rows("select status from dv_ops.quality_result where rule_id = 'load_columns'") == [("fail",)]
     split(rules, given, good="table:good", on_drift="ignore")
     split(
         rules, options(lines(tmp_path / "in.csv", "id,remark", "2,b"), postgres.url), good="table:good", on_drift="add"
@@ -238,7 +239,7 @@ def test_text_is_still_text_when_it_is_released(tmp_path, good, bad):
     )
     places = {"good": tmp_path / good, "quarantine": tmp_path / bad}
     split(lakelogic(tmp_path, ["amount int"], [POSITIVE]), options(data), **places)
-    split(lakelogic(tmp_path, ["amount int"]), options(), release=True, **places)
+    split(lakelogic(tmp_path, ["amount int"], [RELAXED]), options(), release=True, **places)
     released = rows_in(tmp_path / good)[1]
     assert {name: released[name] for name in texts} == texts
 
@@ -250,7 +251,10 @@ def test_a_retry_brings_no_released_row_back_into_an_overwritten_quarantine(tmp_
         tmp_path / bad,
         options(lines(tmp_path / "a.csv", "id,amount", "1,1", "2,-1")),
     )
-    strict, lax = lakelogic(tmp_path, ["amount int"], [POSITIVE]), lakelogic(tmp_path, ["amount int"], name="lax.yaml")
+    strict, lax = (
+        lakelogic(tmp_path, ["amount int"], [POSITIVE]),
+        lakelogic(tmp_path, ["amount int"], [RELAXED], name="lax.yaml"),
+    )
     places = {"good": good, "quarantine": f"{bad}{'' if bad.suffix else '/'}", "quarantine_mode": "overwrite"}
     split(strict, data, **places)
     split(lax, options(), release=True, **places)
@@ -258,11 +262,14 @@ def test_a_retry_brings_no_released_row_back_into_an_overwritten_quarantine(tmp_
     assert (ids(good), ids(bad)) == ([1, 2], [])
 
 
-def test_a_changed_type_in_a_folder_is_noted(tmp_path):
-    places = api.SplitOptions(good=f"{tmp_path}/good/", quarantine=f"{tmp_path}/bad/")
-    notices = [
-        api.split([str(lakelogic(tmp_path))], places, options(lines(tmp_path / "a.csv", "id,size", row))).report.notices
-        for row in ("1,10", "2,1.5")
-    ]
-    assert [len(some) for some in notices] == [0, 1]
-    assert "the column size is DOUBLE in this load and BIGINT in the one before" in notices[1][0]
+def test_a_folder_keeps_its_types(tmp_path):
+    places = {"good": f"{tmp_path}/good/", "quarantine": f"{tmp_path}/bad/"}
+
+    def load(row):
+        split(lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id,size", row)), **places)
+
+    load("1,10")
+    with pytest.raises(DqError, match="its column size is BIGINT, which would change a value"):
+        load("2,10.75")
+    load("3,12.0")
+    assert read(tmp_path / "good/*.parquet", "id, size, typeof(size)") == [(1, 10, "BIGINT"), (3, 12, "BIGINT")]

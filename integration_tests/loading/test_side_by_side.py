@@ -171,7 +171,10 @@ def test_a_retry_clears_what_a_killed_run_left(tmp_path, rules):
     assert status(start(rules, places, data, dies_at=0)) == -signal.SIGKILL
     assert list(tmp_path.rglob("*.tmp"))
     split(rules, options(data), **places)
-    assert (sorted(path.name for path in tmp_path.rglob(".*")), ids(tmp_path / "good")) == ([".bad.csv.dq-loads"], [1])
+    assert (sorted(path.name for path in tmp_path.rglob(".*")), ids(tmp_path / "good")) == (
+        [".bad.csv.dq-loads", ".dq-load-details"],
+        [1],
+    )
 
 
 @pytest.mark.slow

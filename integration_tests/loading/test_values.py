@@ -150,7 +150,7 @@ def test_a_column_that_would_change_a_value_is_found_by_a_round_trip(database):
         try:
             rows = fitted(writer, f"select {value} as v", {"v": target}, "t")
         except DqError as error:
-            assert "which would change the value" in str(error)
+            assert "which would change a value" in str(error)
             return None
         return writer.engine.rows(f"select cast({target.name} as text) from ({rows}) as q")[0][0]
 
@@ -207,7 +207,7 @@ def test_adding_to_parquet_or_delta_rounds_nothing(tmp_path):
     for name in ("good.parquet", "delta"):
         places = place_options("good", tmp_path / name) | {"quarantine": tmp_path / "bad"}
         split(rules, options(lines(tmp_path / "in.csv", "id,n", "1,9007199254740993")), **places)
-        with pytest.raises(DqError, match="which would change the value"):
+        with pytest.raises(DqError, match="which would change a value"):
             split(rules, options(lines(tmp_path / "in.csv", "id,n", "2,0.5")), **places)
         assert column(tmp_path / name, "n") == [9007199254740993]
 
@@ -316,7 +316,7 @@ def test_a_trigger_that_drops_a_row_stops_the_load_and_one_that_moves_it_to_a_ch
         create trigger dropping before insert on picky for each row execute function drop_two();
         create trigger moving before insert on parent for each row execute function move()"""
     )
-    with pytest.raises(DqError, match="kept 2 of the 3 rows that it was sent"):
+    with pytest.raises(DqError, match="has 2 rows, where it had 0 and was sent 3"):
         split(rules, options(data, postgres.url), good="table:picky")
     assert postgres.rows("select count(*) from picky") == [(0,)]
 
@@ -324,5 +324,5 @@ def test_a_trigger_that_drops_a_row_stops_the_load_and_one_that_moves_it_to_a_ch
     assert postgres.rows("select id from child order by id") == [(1,), (2,), (3,)]
 
     postgres.execute("create rule deaf as on insert to child do instead nothing")
-    with pytest.raises(DqError, match="kept 0 of the 1 rows that it was sent"):
+    with pytest.raises(DqError, match="has 6 rows, where it had 6 and was sent 1"):
         split(rules, options(lines(tmp_path / "next.csv", "id", "4"), postgres.url), good="table:parent")

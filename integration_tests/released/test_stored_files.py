@@ -37,7 +37,7 @@ def test_a_history_keeps_its_rows_its_baseline_and_its_acknowledgement(tmp_path)
     shop.sql("insert into orders values (5, 'Emil', 1, '2024-01-05', 'web')")
     gate = ("gate", CONTRACT, *WAREHOUSE, *HISTORY, "--persist", "--strict-history", *AS_JSON)
     third = shop.run(*gate, "--run-id", "third")
-    assert (third.status, statuses(third)) == (0, expected)
+    assert (third.status, statuses(third)) == (0, expected | {"orders_columns": "pass"})
     assert third.results["steady-rows"]["baseline"] == 4
     assert third.results["amount-range"]["acknowledged"]["comment"] == "Refunds"
     assert before < stored()
@@ -97,7 +97,8 @@ def test_a_split_knows_the_loads_that_were_written_and_adds_a_new_one(place, tmp
         assert (retry.status, len(retry.json["subjects"][0]["split"]["already_written"])) == (0, 2)
         assert ids_in(shop, place) == [sorted(good * 2), sorted(bad * 2)]
 
-    assert shop.run("split", CONTRACT, *SPLITS[place], "--load-id", "2").status == 0
+    again = ("split", CONTRACT, *SPLITS[place], "--load-id", "2")
+    assert [shop.run(*again).status, shop.run(*again, "--on-resent", "load").status] == [1, 0]
     assert ids_in(shop, place) == [sorted(good * 3), sorted(bad * 3)]
 
 

@@ -50,7 +50,7 @@
         member=none, has_members="%s is not null", json_member=none, json_text=none, quote_json_numbers=none,
         json_numbers_as_text=none,
         as_json=none, text_as_json=none, item_count=none, distinct_item_count=none, member_count=none, text_list=none,
-        items_as_rows=none,
+        json_as_text_list=none, items_as_rows=none,
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
@@ -71,10 +71,11 @@
         such as 0000-00-00. `instant_at_offset` is for literals that take no offset. `keeps_order` ends a subquery whose ORDER BY
         would otherwise be dropped. With `hashes_texts`, `row_hash` is given each column's text. `zero_date` is the literal that
         stands in for a null time. `beside_literal` is {type: fragment} for a column that would change a literal that it meets.
-        The text of `hexadecimal_types` is not the one that they may hold, so rules about text refuse them. -#}
+        The text of `hexadecimal_types` is not the one that they may hold, so rules about text refuse them. They are in lower case. -#}
     {% do fragments.update(
         ambiguous_marks={}, text_key=none, printable_float=none, boolean_integer=none, is_no_date=none, instant_at_offset=none,
-        keeps_order=none, hashes_texts=false, zero_date=none, beside_literal={}, hexadecimal_types=[],
+        keeps_order=none, hashes_texts=false, zero_date=none, beside_literal={},
+        hexadecimal_types=["bytea", "blob", "binary", "varbinary", "bytes"],
     ) %}
 
     {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in
@@ -87,10 +88,11 @@
         `null_on_error_is_sound` gives 1. -#}
     {% do fragments.update(null_on_error=none, null_on_error_is_sound="select 1") %}
 
-    {#- The engine's catalog. The four queries can only make a plan faster. -#}
+    {#- The engine's catalog. `invisible_columns` lists those of a table that `select *` leaves out. The four
+        queries after it can only make a plan faster. -#}
     {% do fragments.update(
         current_database="current_database()", has_catalog_in_each_database=false, drop_schema="drop schema %s cascade",
-        large_tables=none, few_values=none, enforced_keys=none, never_null=none,
+        invisible_columns=none, large_tables=none, few_values=none, enforced_keys=none, never_null=none,
     ) %}
 
     {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log", which needs

@@ -26,6 +26,7 @@
         "distinct_item_count": "len(list_distinct(cast(json_extract(%s, '$[*]') as varchar[])))",
         "member_count": "len(list_filter(json_extract(%s, '$.*'), lambda member: json_type(member) <> 'NULL'))",
         "as_json": "to_json(%s)",
+        "json_as_text_list": "cast(cast(%s as json) as varchar[])",
         "text_as_json": "cast(%s as json)",
         "large_tables": "select table_name, estimated_size from duckdb_tables() where estimated_size >= %s",
         "few_values": "select name, kinds + 1 as kinds from (unpivot (select cast(stats(columns([%(columns)s])).approx_unique as bigint) "

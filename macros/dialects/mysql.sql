@@ -57,10 +57,13 @@
             ~ "> dayofmonth(last_day(concat(left(cast(%(value)s as char), 8), '01'))) end",
         "zero_date": "'0000-00-00'",
         "beside_literal": {"year": "(%s + 0)"},
+        "invisible_columns": "select column_name from information_schema.columns where table_schema = coalesce(%(schema)s, database()) "
+            ~ "and table_name = %(table)s and instr(extra, 'INVISIBLE') > 0 and instr(extra, 'ROW ') = 0 order by ordinal_position",
         "hexadecimal_types": ["blob", "geometry"],
         "json_member": "json_extract(%s, concat('$.', json_quote(%s)))",
         "json_text": "json_unquote(nullif(" ~ as_text ~ ", 'null'))",
         "as_json": "%s",
+        "json_as_text_list": "json_extract(%s, '$')",
         "text_as_json": "%s",
         "text_list": "json_array(%s)",
         "grouping_sets": none,

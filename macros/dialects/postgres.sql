@@ -50,6 +50,7 @@
             ~ "(select 1 from pg_constraint as k where k.conrelid = c.oid and k.contype = 'n' and not k.convalidated)",
         "byte_length": "octet_length(%s)",
         "items_as_rows": "unnest(array[%s])",
+        "json_as_text_list": "array(select jsonb_array_elements_text(cast(%s as jsonb)))",
         "text_list": "array_remove(cast(array[%s] as text[]), null)",
         "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
         "sha256": "encode(sha256(convert_to(%s, 'UTF8')), 'hex')",

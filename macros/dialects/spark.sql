@@ -33,6 +33,7 @@
         "distinct_item_count": "size(array_distinct(from_json(%s, 'array<string>')))",
         "member_count": "size(map_filter(from_json(%s, 'map<string, string>'), (name, member) -> member is not null))",
         "as_json": "to_json(%s)",
+        "json_as_text_list": "from_json(%s, 'array<string>')",
         "text_as_json": "%s",
         "text_list": "array_compact(array(%s))",
         "without": "regexp_replace(%(text)s, %(pattern)s, '')",

@@ -54,19 +54,26 @@
     {% set measured = {"value": value, "metric_key": rule.metric_key, "evaluated_rows": n.get("rows", n.get("present"))} %}
     {% set said = rule.what ~ " is " ~ dq.show_number(value) %}
     {% if rule.past.get("error") %}
-        {{ return(dict(measured, message="The rule needs history, which cannot be read: " ~ rule.past.error)) }}
+        {{ return(dict(measured, value=none if dq.learns_a_cell(rule) else value, message="The rule needs history, which cannot be read: " ~ rule.past.error)) }}
     {% elif value is none %}
         {{ return(dict(measured, passed=false, message=rule.what ~ " is not a number; expected one")) }}
     {% elif lacking %}
-        {{ return(dict(measured, status="skip", awaits_history=true, message=said ~ "; awaiting history: the rule needs " ~ lacking
-            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none"))) }}
+        {% set waiting = "; awaiting history: the rule needs " ~ lacking ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none") %}
+        {% set verdict = dict(measured, status="skip", awaits_history=true, message=said ~ waiting) %}
+        {{ return(dq.with_cell(verdict, rule.what ~ " was measured" ~ waiting) if dq.learns_a_cell(rule) else verdict) }}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
 
 {% macro judge_against(rule, n, baseline, limits, because) %}
     {% set verdict = dq.judge_number(rule.what, dq.metric_value(rule, n), limits, n.get("rows", n.get("present"))) %}
-    {{ return(dict(verdict, baseline=baseline, metric_key=rule.metric_key, message=verdict.message ~ ", " ~ because)) }}
+    {% do verdict.update(baseline=baseline, metric_key=rule.metric_key, message=verdict.message ~ ", " ~ because) %}
+    {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " what earlier values point to" %}
+    {{ return(dq.with_cell(verdict, message) if dq.learns_a_cell(rule) else verdict) }}
+{% endmacro %}
+
+{% macro learns_a_cell(rule) %}
+    {{ return(dq.may_give_a_cell(rule.parameters.expression | lower) if rule.metric == "expression" else dq.picks_a_cell(rule.metric)) }}
 {% endmacro %}
 
 {#- The size of a change that is absolute, or a percentage of `value`. -#}

@@ -39,33 +39,42 @@
     {% if answer.rows | length > dq.most_series_points() or series | length > dq.most_segments() %}
         {{ return({"message": "`group_by` gives too many segments. Group by a field with fewer values."}) }}
     {% endif %}
-    {% set verdicts, now = {}, {} %}
-    {% for label in (series | list + stored | list) | unique(case_sensitive=true) | sort %}
-        {% set own = series.get(label, {}) %}
-        {% set points = dq.bucket_points(rule, own) if calendar.field else stored.get(label, []) %}
+    {% set verdicts, now, labels = {}, {}, {} %}
+    {% for name, segment in stored.items() %}
+        {% do labels.update({name: segment.label}) %}
+    {% endfor %}
+    {% for label in series %}
+        {% do labels.update({dq.stored_segment_name(label): label}) %}
+    {% endfor %}
+    {% for name, known in labels.items() %}
+        {% set own, label = series.get(known, {}), "(a segment that is gone, " ~ name[:7] ~ ")" if known is none else known %}
+        {% set points = dq.bucket_points(rule, own) if calendar.field else stored[name].points if name in stored else [] %}
         {% set past = dict(rule.past, points={(rule.id, rule.field or "", rule.metric_key): points}) %}
         {% if calendar.field %}
             {% do past.update(now=calendar.newest * calendar.seconds + calendar.offset, is_kept=true, error=none) %}
         {% endif %}
         {% set verdict = dq["judge_" ~ rule.type | lower](dict(rule, past=past), own.get(calendar.newest) or dq.numbers_of_no_rows(rule)) %}
         {% do verdicts.update({label: verdict}) %}
-        {% do now.update({label: {"value": verdict.get("value"), "passed": verdict.get("passed", true)}}) %}
+        {% do now.update({name: {"value": verdict.get("value"), "passed": verdict.get("passed", true)}}) %}
     {% endfor %}
-    {% set verdict = dq.verdict_on_series(rule, verdicts) %}
+    {% set verdict = dq.verdict_on_series(rule, dict(verdicts | dictsort)) %}
     {% if answer.hides_rows and verdict.get("passed", true) %}
         {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}
     {% endif %}
-    {% do verdict.update(message=dq.show_bucket(calendar, calendar.newest) ~ ", " ~ verdict.message) if calendar.field else none %}
-    {{ return(verdict if calendar.field else dict(verdict, buckets=dq.buckets_to_store(rule, {calendar.newest: dq.labelled(now)}, verdict))) }}
+    {% if calendar.field %}
+        {% do dq.extend_message(verdict, dq.show_bucket(calendar, calendar.newest) ~ ", ") %}
+        {{ return(verdict) }}
+    {% endif %}
+    {% set buckets = dq.buckets_to_store(rule, {calendar.newest: dict({"": {"rows": 1}}, **now)}, verdict) %}
+    {% for bucket in buckets %}
+        {% do bucket.update(label=labels.get(bucket.field_name)) %}
+    {% endfor %}
+    {{ return(dict(verdict, buckets=buckets)) }}
 {% endmacro %}
 
-{#- The field name "" is the bucket's own row, so a segment's starts with a mark. -#}
-{% macro labelled(segments) %}
-    {% set bucket = {"": {"rows": 1}} %}
-    {% for label, metrics in segments.items() %}
-        {% do bucket.update({"=" ~ label: metrics}) %}
-    {% endfor %}
-    {{ return(bucket) }}
+{#- A label is a row's value, so history knows a segment by its hash. The field name "" is the bucket's own row. -#}
+{% macro stored_segment_name(label) %}
+    {{ return("#" ~ local_md5(label)[:12]) }}
 {% endmacro %}
 
 {% macro numbers_of_no_rows(rule) %}
@@ -86,17 +95,23 @@
     {{ return(points) }}
 {% endmacro %}
 
-{#- {label: its points} from earlier runs, without the values that failed and were not accepted. A segment that was accepted as
-    gone is forgotten. -#}
+{#- {stored name: {label, points}} from earlier runs, without the values that failed and were not accepted. A segment that was
+    accepted as gone is forgotten. The label is none unless history was asked to keep values. Version 0.2 stored it as the name,
+    after an equals sign. -#}
 {% macro stored_segments(rule) %}
     {% set stored, series = dq.stored_buckets(rule), {} %}
     {% set numbers = stored.buckets | select("lt", rule.calendar.newest) | sort | list %}
     {% for number in numbers %}
         {% set decision, age = stored.verdicts.get(number), loop.revindex %}
         {% do series.clear() if decision == "restart" else none %}
-        {% for name, point in stored.buckets[number].items() if name and (point.passed or decision in ("accept", "restart")) %}
-            {% do series.pop(name[1:], none) if not point.value and not point.passed
-                else series.setdefault(name[1:], []).append({"at": number / 1000000, "value": point.value, "runs_ago": age}) if point.value is number else none %}
+        {% for field, point in stored.buckets[number].items() if field and (point.passed or decision in ("accept", "restart")) %}
+            {% set name, label = (dq.stored_segment_name(field[1:]), field[1:]) if field.startswith("=") else (field, point.get("label")) %}
+            {% if not point.value and not point.passed %}
+                {% do series.pop(name, none) %}
+            {% elif point.value is number %}
+                {% do series.setdefault(name, {"label": none, "points": []}).points.append({"at": number / 1000000, "value": point.value, "runs_ago": age}) %}
+                {% do series[name].update(label=label) if label is not none else none %}
+            {% endif %}
         {% endfor %}
     {% endfor %}
     {{ return(series) }}
@@ -118,5 +133,6 @@
         {{ return({"status": "skip", "awaits_history": true, "metric_key": rule.metric_key, "message": "no segment has enough earlier values yet"}) }}
     {% endif %}
     {% set verdict, waiting = dq.verdict_on_segments(rule, {"metric_key": rule.metric_key}, judged | length, broken), verdicts | length - judged | length %}
-    {{ return(dict(verdict, message=verdict.message ~ (" (" ~ waiting ~ " more awaiting history)" if waiting else ""))) }}
+    {% do dq.extend_message(verdict, after=" (" ~ waiting ~ " more awaiting history)") if waiting else none %}
+    {{ return(verdict) }}
 {% endmacro %}

@@ -1,5 +1,5 @@
 {#- Stores a report, in the shape of the JSON report, whole and once: a run id that is already there is skipped.
-    `alert`, if given, is {mode, failed, summary}. Gives whether the run was new. -#}
+    Row values are left out unless it has `keeps_values`. `alert`, if given, is {mode, failed, summary}. Gives whether the run was new. -#}
 {% macro write_run(place, report, alert=none) %}
     {% set id, is_new = report.run_id, {} %}
     {% if id | length > 64 %}
@@ -21,6 +21,22 @@
     {{ return(is_new.quality_run) }}
 {% endmacro %}
 
+{#- What to say of a run whose id is in history already. -#}
+{% macro repeated_run_notice(place, report) %}
+    {% set stored, measured = [], [] %}
+    {% for row in dq.statement_rows("select subject_key, rule_id, status, rows_failed from " ~ dq.history_prefix(place)
+        ~ "quality_result where quality_run_id = " ~ dq.literal(report.run_id)) %}
+        {% do stored.append([row[0], row[1], row[2], (row[3] or 0) | int] | join(" ")) %}
+    {% endfor %}
+    {% for subject in report.subjects %}
+        {% for result in subject.results %}
+            {% do measured.append([subject.key, result.rule_id, result.status, result.failed_rows or 0] | join(" ")) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return("The run " ~ report.run_id ~ " is already in history, and was not stored again." ~ ("" if stored | sort == measured | sort
+        else " Its results differ from those that are stored, so history does not show them. Give each run an id of its own.")) }}
+{% endmacro %}
+
 {% macro run_rows(report) %}
     {% set id, at = report.run_id, dq.utc_text(report.started_at) if report.started_at else dq.utc_now() %}
     {% set stamp = {
@@ -37,11 +53,14 @@
                 {% do rows[table].extend(added) %}
             {% endfor %}
         {% endif %}
-        {% for result in subject.results %}
+        {% for given in subject.results %}
+            {% set has_values = given.get("detail") or given.get("value_is_cell") or given.get("buckets") %}
+            {% set result = dq.result_without_values(given) if has_values and not report.get("keeps_values") else given %}
             {% set value, evaluated, failed = result["value"], result["evaluated_rows"], result["failed_rows"] %}
             {% set shared = {
                 "quality_run_id": id, "subject_key": subject.key, "rule_id": result["rule_id"], "rule_name": result["name"] or result["rule_id"],
-                "rule_type": result["type"], "field_name": result["field"], "severity": result["severity"], "message": result["message"],
+                "rule_type": result["type"], "field_name": result["field"], "severity": result["severity"],
+                "message": result.get("detail") or result["message"],
             } %}
             {% set text = none if value is none else value | lower if value is boolean else value | string %}
             {% do rows.quality_result.append(dict(
@@ -56,8 +75,11 @@
                 acknowledged=true if result.get("acknowledged") else false,
             )) %}
             {% for bucket in result.get("buckets") or [] %}
+                {% set stored = dict(bucket) %}
+                {% set label = stored.pop("label", none) %}
+                {% do stored.update(metrics_json=tojson(dict(fromjson(bucket.metrics_json), label=label))) if label is not none else none %}
                 {% do rows.quality_bucket.append(dict(
-                    bucket, quality_run_id=id, bucket_seq=rows.quality_bucket | length, environment=report.environment, measured_at=at,
+                    stored, quality_run_id=id, bucket_seq=rows.quality_bucket | length, environment=report.environment, measured_at=at,
                     subject_key=subject.key, rule_id=result["rule_id"], metric_key=result["metric_key"],
                 )) %}
             {% endfor %}
@@ -89,7 +111,7 @@
     {% set key = {"quality_run_id": report.run_id, "subject_key": subject.key} %}
     {% set sample = subject.get("sample_percent") %}
     {% set fields, details = [], [] %}
-    {% for field in subject.profile %}
+    {% for field in (subject.profile if report.get("keeps_values") else dq.profile_without_values(subject.profile)) %}
         {% set top = field.get("top_values") %}
         {% do fields.append(dict(
             key, field_name=field["field"], null_count=field["nulls"], non_null_count=field["values"], empty_string_count=field.get("empty"),

@@ -40,6 +40,12 @@
     {{ return(modules.datetime.datetime.fromisoformat(dq.utc_text(as_of) ~ "+00:00").timestamp()) }}
 {% endmacro %}
 
+{#- SQL for the present instant, as a rule sees it: the time that the data stands for, if the run was given one. -#}
+{% macro present_instant(subject, rule) %}
+    {% set as_of = rule.past.get("as_of") or (dq.setting("as_of") if run_started_at is defined else none) %}
+    {{ return(dq.typed_literal(subject, {"kind": "timestamptz", "type": "timestamptz"}, dq.utc_text(as_of)) if as_of else subject.dialect.now) }}
+{% endmacro %}
+
 {% macro bucket_start(calendar, bucket) %}
     {{ return(modules.datetime.datetime(1970, 1, 1) + modules.datetime.timedelta(0, bucket * calendar.seconds + calendar.offset)) }}
 {% endmacro %}

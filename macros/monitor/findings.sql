@@ -21,10 +21,8 @@
         {% if cause.segment is not none and cause.segment not in labels and rule.parameters["values"] != "none" %}
             {% do labels.update(dq.earlier_labels(rule, buckets, cause)) %}
         {% endif %}
-        {% set sentences = [] %}
-        {% for signal in symptoms[:4] %}
-            {% do sentences.append(dq.show_signal(rule, signal, labels, "")) %}
-        {% endfor %}
+        {% set named, unnamed = dq.show_incident(rule, cause, symptoms, labels, when), dq.show_incident(rule, cause, symptoms, {}, when) %}
+        {% set message = named if rule.parameters["values"] == "history" else unnamed %}
         {% set odd, newest = dq.odd_rows(rule, cause), dq.rows_from_bucket(rule.subject, rule, calendar.newest) %}
         {% do rule.suspects.update({cause.field: {"fails": newest.filter ~ " and " ~ odd, "judged": newest.filter}}) if odd else none %}
         {% set is_level = cause.metric == "level" %}
@@ -33,12 +31,21 @@
             "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, rule.suspects[cause.field].fails) if odd else none,
             "value": cause.mean if is_level else cause.value, "baseline": cause.usual_mean if is_level else cause.expected,
             "excess": dq.doublings(cause.size),
-            "message": dq.show_signal(rule, cause, labels, " " ~ when) ~ (". Also: " ~ sentences | join(". ") if sentences else "")
-                ~ (". And " ~ (symptoms | length - 4) ~ " more" if symptoms | length > 4 else ""),
+            "message": message, "detail": named if named != message else none,
         }) %}
     {% endfor %}
     {{ return(dict(findings[0], further=findings[1:]) if findings else dict(measured, passed=true, message="the "
         ~ dq.show_count(rows, "row") ~ " " ~ when ~ (" looks" if rows == 1 else " look") ~ " like those of the " ~ dq.show_count(earlier, "earlier " ~ noun))) }}
+{% endmacro %}
+
+{#- A category is named only if it is among the `labels`. -#}
+{% macro show_incident(rule, cause, symptoms, labels, when) %}
+    {% set sentences = [] %}
+    {% for signal in symptoms[:4] %}
+        {% do sentences.append(dq.show_signal(rule, signal, labels, "")) %}
+    {% endfor %}
+    {{ return(dq.show_signal(rule, cause, labels, " " ~ when) ~ (". Also: " ~ sentences | join(". ") if sentences else "")
+        ~ (". And " ~ (symptoms | length - 4) ~ " more" if symptoms | length > 4 else "")) }}
 {% endmacro %}
 
 {#- A signal's size in steps that double, from 1. A finding counts as worse when it is a step further, and so not with each day's noise. -#}

@@ -26,7 +26,7 @@
         {% set id, status = outcome.node.unique_id, outcome.status | string %}
         {% if id.startswith("source.") and flags.WHICH in ("freshness", "source") %}
             {% set checked = {"status": {"error": "fail", "runtime error": "error"}.get(status, status), "age": outcome.age,
-                "message": dq.without_values(outcome.message)} %}
+                "message": dq.dbt_error_without_values(outcome.message)} %}
             {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
         {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
             {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated)}) %}
@@ -46,18 +46,18 @@
 {#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two stands. -#}
 {% macro test_record(node, outcome, repeated_names) %}
     {% set status, own, id = outcome.status | string, dq.memory().nodes.get(node.unique_id), dq.tested_node(node, graph.sources) %}
-    {% set said = dq.without_values(outcome.message) %}
+    {% set said = dq.dbt_error_without_values(outcome.message) %}
     {% if own %}
         {% do dq.record_table(own.record, own.subject, dq.profile_settings()) %}
         {% for result in own.record.results if result.status == "error" and not own.record.finished %}
-            {% do result.update(message=result.message ~ " " ~ said) %}
+            {% do dq.extend_message(result, after=" " ~ said) %}
         {% endfor %}
         {% if status not in ("error", "fail") or own.record.results | selectattr("status", "in", (status, "error")) | list %}
             {{ return(own.record) }}
         {% endif %}
     {% endif %}
     {% set record = dq.other_test_record(node, graph.nodes.get(id) or graph.sources.get(id) or node, {
-        "status": status, "message": said, "evaluated_rows": none, "hides_rows": false, "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
+        "status": status, "message": said, "detail": outcome.message, "evaluated_rows": none, "hides_rows": false, "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
         "failures": outcome.failures if outcome.failures and status != "error" else none if dq.show_thresholds(node.config) else 0,
     }, dq.node_past(id, [], false), repeated_names) %}
     {{ return(dict(own.record, results=own.record.results + record.results) if own else dict(record, finished=not dq.is_rule(node))) }}
@@ -81,10 +81,10 @@
         "lifecycle": lifecycle or (lifecycles[0] if lifecycles | length == 1 else "AD_HOC"),
         "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none), "labels": var("dq_labels", {}),
         "started_at": run_started_at, "finished_at": dq.utc_now(), "as_of": dq.setting("as_of"),
-        "series": dq.setting("series"), "stale_after": dq.stale_after_setting(), "inventory": dq.project_inventory(records, graph, project_name),
+        "keeps_values": dq.wants_values(), "series": dq.setting("series"), "stale_after": dq.stale_after_setting(), "inventory": dq.project_inventory(records, graph, project_name),
     } %}
     {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
-        {% do log("dq: the run " ~ report.run_id ~ " is already in history, and was not stored again.", info=true) %}
+        {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
     {% endif %}
     {% if dq.is_on("publish") %}
         {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}

@@ -1,6 +1,6 @@
 {#- A test that is not dq's, or a source's freshness, as a result like dq's own. The hook and the runner both use these. -#}
 
-{#- `outcome` is {status, failures, message, failed_rows_sql, evaluated_rows, hides_rows}; all but the status may be none.
+{#- `outcome` is {status, failures, message, detail, failed_rows_sql, evaluated_rows, hides_rows}; all but the status may be none.
     `tested` is the node under test, and `repeated_names` are the names that several of the project's tests have. -#}
 {% macro other_test_record(node, tested, outcome, past, repeated_names) %}
     {% set config = node.config if node.resource_type == "test" else {"severity": "error", "warn_if": "!= 0", "error_if": "!= 0"} %}
@@ -15,7 +15,8 @@
         dimension=(config.get("meta") or {}).get("dimension") or dq.dimension_by_name(kind or node.name),
     ) %}
     {% if outcome.status in ("error", "skip") %}
-        {% do result.update(message=outcome.message) %}
+        {% set detail = (outcome.detail or "").split() | join(" ") %}
+        {% do result.update(message=outcome.message, detail=detail if detail and detail != outcome.message else none) %}
     {% else %}
         {% set failures = outcome.failures or 0 %}
         {% do result.update(
@@ -109,8 +110,11 @@
     {{ return("validity") }}
 {% endmacro %}
 
-{#- dbt's message on one line, without what the engine quotes, which may be a row's value. -#}
-{% macro without_values(message) %}
-    {% set said = (message or "dbt gave no reason.").split() | join(" ") %}
-    {{ return(said if "Compilation Error" in said else modules.re.sub("['\"].*['\"]", "...", said)) }}
+{#- dbt's message on one line. Only one about the project's own code is sure to hold no row's value. -#}
+{% macro dbt_error_without_values(message) %}
+    {% set said = (message or "").split() | join(" ") %}
+    {% if not said or said.startswith("Compilation Error") %}
+        {{ return(said or "dbt gave no reason.") }}
+    {% endif %}
+    {{ return("dbt could not run the test: " ~ dq.error_without_values(said) ~ ".") }}
 {% endmacro %}

@@ -30,9 +30,10 @@
         {% set count = dq.failure_count(result) %}
         {% set reached = dq.status_by_thresholds(config, count) %}
         {% if "error" in reached %}
-            {% do result.update(status="error", message=reached.error) %}
+            {% do result.update(status="error", message=reached.error, detail=none) %}
         {% else %}
-            {% do result.update(dbt_failures=count, status=reached.status, message=result.message ~ dq.show_thresholds(config)) %}
+            {% do result.update(dbt_failures=count, status=reached.status) %}
+            {% do dq.extend_message(result, after=dq.show_thresholds(config)) %}
         {% endif %}
     {% endif %}
 {% endmacro %}
@@ -73,7 +74,7 @@ select
   {{ outcome.blocking }} as dq_blocking,
   {{ dq.literal(result.rule_id) }} as dq_rule_id,
   {{ dq.literal(result.message) }} as dq_message,
-  {{ "dq_failing.*" if stores else dq.literal(result.failed_rows_sql) ~ " as dq_failed_rows_sql" }}
+  {{ dq.stored_columns_of(test.subject, rows) if stores else dq.literal(result.failed_rows_sql) ~ " as dq_failed_rows_sql" }}
   {%- if test.node.config.error_if == dq.blocking_test() %},
   nullif({{ outcome.blocking }}, 0) as blocking_finding
   {%- endif %}
@@ -88,4 +89,15 @@ where false
         {% do selects.append(select) %}
     {% endfor %}
     {{ return(selects | join("\nunion all\n")) }}
+{% endmacro %}
+
+{#- The select items for the failing rows. A column that has the name of one of dq's own gets an underscore at its end. -#}
+{% macro stored_columns_of(subject, rows) %}
+    {% set own, items = ["dq_failures", "dq_blocking", "dq_rule_id", "dq_message", "blocking_finding"], [] %}
+    {% set failing = dq.open_subject("(" ~ rows ~ ")", "dq_failing", subject.prefix) %}
+    {% for column in failing.columns.values() %}
+        {% set name = dq.unused_name(failing, column.name | lower ~ "_") if column.name | lower in own else none %}
+        {% do items.append("dq_failing." ~ column.sql ~ (" as " ~ name if name else "")) %}
+    {% endfor %}
+    {{ return(items | join(", ") if failing.columns | map("lower") | select("in", own) | list else "dq_failing.*") }}
 {% endmacro %}

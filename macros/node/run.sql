@@ -30,7 +30,8 @@
 {% macro plan_node(relation, arguments, type) %}
     {% set subject, where = dq.node_subject(relation) %}
     {% set tested = dq.tested_node(model, graph.sources) %}
-    {% set test = dq.open_test(model, graph.nodes.get(tested) or graph.sources[tested], subject, type, arguments, where, var("dq_rule_sets", {})) %}
+    {% set test = dq.open_test(model, graph.nodes.get(tested) or graph.sources[tested], subject, type, arguments, where, var("dq_rule_sets", {}),
+        dq.profile_settings().exclude) %}
     {% do dq.memory().nodes.update({model.unique_id: dict(record=test.record, subject=subject)}) %}
     {% set past = dq.node_past(test.record.subject, test.rules, test.scope.incremental) %}
     {% do dq.plan_test(test, dq.with_forerunners(past, test, graph.nodes)) %}
@@ -89,7 +90,7 @@
     {% set needs_all_rows = rule.type != "SCHEMA" and (rule.shape != "row" or rule.type == "REFERENCES" or result.evaluated_rows == 0) %}
     {% set was_judged = result.status != "error" or result.evaluated_rows == 0 %}
     {% if option and needs_all_rows and was_judged and not (rule.shape == "row" and result.status == "pass") %}
-        {% do result.update(status="skip", message="The rule needs the table's rows, and " ~ option ~ " leaves them out.") %}
+        {% do result.update(status="skip", message="The rule needs the table's rows, and " ~ option ~ " leaves them out.", detail=none) %}
         {% do result.pop("dbt_failures", none) %}
     {% endif %}
 {% endmacro %}
@@ -98,7 +99,8 @@
 {% macro announce(record, result) %}
     {% set acknowledged = result.get("acknowledged") %}
     {% set line = "dq " ~ result.status | upper ~ " " ~ record.subject ~ (" " ~ result.field if result.field else "")
-        ~ " [" ~ result.rule_id ~ "]: " ~ result.message ~ (" (acknowledged: " ~ acknowledged.comment ~ ")" if acknowledged else "") %}
+        ~ " [" ~ result.rule_id ~ "]: " ~ (dq.wants_values() and result.get("detail") or result.message)
+        ~ (" (acknowledged: " ~ acknowledged.comment ~ ")" if acknowledged else "") %}
     {% if result.status in ("fail", "warn", "skip") and dq.memory().setdefault("announced", {}).setdefault(line, model.unique_id) == model.unique_id %}
         {% do log(line, info=true) %}
     {% endif %}

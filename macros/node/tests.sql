@@ -1,6 +1,6 @@
 {#- A dq test from its arguments to its results, in the steps that dbt's node and the runner share. A `test` is
     {node, type, subject, rules, record}; its record is what `gather_subjects` takes. -#}
-{% macro open_test(node, tested_table, subject, type, arguments, where, sets) %}
+{% macro open_test(node, tested_table, subject, type, arguments, where, sets, hidden) %}
     {% set tested = tested_table.unique_id %}
     {% set severity = "WARNING" if node.config.severity | lower == "warn" else "BLOCKING" %}
     {% set rules = dq.read_rules(dq.node_entries(node, type, arguments, where, sets), severity) %}
@@ -13,6 +13,7 @@
     } %}
     {% set unsafe = dq.unsafe_config(node.config) %}
     {% for rule in rules %}
+        {% do rule.update(hidden=hidden | list) %}
         {% do rule.update(declared_columns=(tested_table.get("columns") or {}).values() | list) if rule.type == "SCHEMA" else none %}
         {% do rule.problems.extend([unsafe] if unsafe else []) %}
         {% do record.results.append(dq.judge(subject, dict(rule, problems=["The rule was not evaluated."]))) %}

@@ -2,15 +2,7 @@
     (with * for any text), and whether row values may be shown. Without `full`, it holds only what rules have measured. -#}
 
 {% macro profiled_columns(subject, settings) %}
-    {% set patterns = [] %}
-    {% for name in settings.exclude or [] %}
-        {% do patterns.append(modules.re.escape(name | string).replace("\\*", ".*")) %}
-    {% endfor %}
-    {% set columns = [] %}
-    {% for column in dq.own_columns(subject) if not dq.match_whole("(?is)" ~ patterns | join("|"), column.name) %}
-        {% do columns.append(column) %}
-    {% endfor %}
-    {{ return(columns) }}
+    {{ return(dq.own_columns(subject) | rejectattr("name", "in", dq.names_matching(subject.columns, settings.exclude)) | list) }}
 {% endmacro %}
 
 {#- {metric: aggregate} for the metrics that the column's type has. -#}

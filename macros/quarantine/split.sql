@@ -23,6 +23,10 @@
         {{ return({"problems": problems | unique | list or [good.error]}) }}
     {% endif %}
     {% set columns = dq.quarantine_columns(subject, parts) %}
+    {% set marks = dq.quarantine_marks(subject, [], [], run) | list %}
+    {% for column in columns.values() if column.name | lower in marks and column.name not in dq.earlier_provenance(subject) %}
+        {{ return({"problems": [dq.taken_name_problem(subject, column.name)]}) }}
+    {% endfor %}
     {% set selects, filled = [], parts | selectattr(1) | list or parts[:1] %}
     {% for rows, screens in filled %}
         {% do selects.append(dq.quarantine_part(rows, screens, columns, run) ~ (dq.in_file_order(rows) if loop.length == 1 else "")) %}
@@ -30,6 +34,16 @@
     {{ return({"problems": [], "good": "select * from " ~ good["from"], "good_rows": good,
         "row_rules": (rules + (subject.set_aside[1] if subject.set_aside else [])) | selectattr("shape", "eq", "row") | map(attribute="id") | list,
         "quarantine": selects | join("\nunion all\n")}) }}
+{% endmacro %}
+
+{#- The columns that an earlier split gave its good rows, which a later one gives anew. -#}
+{% macro earlier_provenance(subject) %}
+    {% set names = ["_dq_load_id", "_dq_source_file"] %}
+    {{ return([] if names | reject("in", subject.columns) | list else names) }}
+{% endmacro %}
+
+{% macro taken_name_problem(subject, name) %}
+    {{ return(subject.name ~ " has a column " ~ name ~ ", and dq writes one of that name itself, so its values would be lost. Rename it.") }}
 {% endmacro %}
 
 {#- A condition that raises an error on some row says nothing about that row, so the rows cannot be split by it. -#}
@@ -108,6 +122,10 @@
     {% set sql, marks = subject.dialect, {} %}
     {% for name, listed in ((run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories)) if name %}
         {% do marks.update({name: sql.text_list % (listed or [dq.literal(none)]) | join(", ")}) %}
+    {% endfor %}
+    {#- A row that could not be judged again keeps its reasons, by which the next release knows which rules it needs. -#}
+    {% for name, (field, why) in subject.uncast.items() if why == "unjudged" and run.get("errors_column") %}
+        {% do marks.update({run.errors_column: "case when " ~ name ~ " is null then " ~ marks[run.errors_column] ~ " else " ~ sql.json_as_text_list % name ~ " end"}) %}
     {% endfor %}
     {% for name, value in run.get("constants", {}).items() %}
         {% do marks.update({name: sql.as_text % dq.literal(value) if value is string else value | lower}) %}

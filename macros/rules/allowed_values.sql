@@ -45,10 +45,17 @@
     {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
     {% set literals, words, other_tests = [], [], [] %}
     {% set is_flag = field.type == subject.dialect.boolean_integer %}
+    {% set json = field.sql if field.kind == "json" else field.get("json") %}
+    {% set member = dict(field, kind="text", sql=dq.as_text(subject, field)) if json else none %}
     {% for given in values %}
         {% set value = {"true": 1, "false": 0}.get(dq.typed_literal(subject, {"kind": "boolean"}, given), given) if is_flag else given %}
         {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
         {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
+        {% if json and value is not boolean and dq.number(value) is not none %}
+            {#- In JSON, 10.50 is the number 10.5, and "10.50" is a text. -#}
+            {% do other_tests.append("case when substr(" ~ subject.dialect.as_text % json ~ ", 1, 1) <> " ~ dq.literal('"') ~ " and "
+                ~ dq.spells_number(subject, member) ~ " then " ~ dq.text_compared(subject, member, "=", value | string) ~ " else false end") %}
+        {% endif %}
         {% if literal is not none and dq.float_may_round(subject, field, value | string) %}
             {% do other_tests.append(dq.compared(subject, field, field.sql, "=", value | string)) %}
         {% elif literal is not none %}

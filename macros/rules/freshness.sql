@@ -19,13 +19,14 @@
     {% elif not dq.is_time_zone(rule.parameters.timezone) %}
         {% do rule.problems.append("`timezone` is " ~ rule.parameters.timezone ~ ", but must be a name such as Europe/Paris.") %}
     {% endif %}
-    {% set now = sql.now if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": sql.now, "zone": zone}) %}
+    {% set instant = dq.present_instant(subject, rule) %}
+    {% set now = instant if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": instant, "zone": zone}) %}
     {% set newest = "max(" ~ dq.in_filter(rule, "case when " ~ field.sql ~ " between " ~ dq.typed_literal(subject, field, "1700-01-01")
         ~ " and " ~ now ~ " + " ~ sql.seconds % 86400 ~ " then " ~ field.sql ~ " end") ~ ")" %}
     {% if field.kind == "date" %}
         {% set age = "86400.0 * " ~ sql.days_between % ("cast(" ~ now ~ " as date)", newest) %}
     {% else %}
-        {% set age = sql.epoch % sql.now ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})) %}
+        {% set age = sql.epoch % instant ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})) %}
     {% endif %}
     {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": sql.as_integer % ("ceil(" ~ age ~ ")")}}) }}
 {% endmacro %}

@@ -16,10 +16,14 @@
 
 {% macro plan_monitor(subject, rule) %}
     {% set calendar = dq.open_calendar(subject, rule) %}
+    {#- The runner checks its own --exclude, which need not match in every table. -#}
+    {% for name in rule.parameters.exclude or [] if "*" not in name | string and name not in rule.hidden and not dq.names_matching(subject.columns, [name]) %}
+        {% do rule.problems.append("`exclude` names " ~ name ~ ", which " ~ subject.name ~ " does not have. " ~ dq.suggest_name(name, subject.columns | list)) %}
+    {% endfor %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
-    {% set columns = dq.profiled_columns(subject, {"exclude": rule.parameters.exclude}) %}
+    {% set columns = dq.profiled_columns(subject, {"exclude": dq.hidden_columns(subject, rule)}) %}
     {% set columns = columns | rejectattr("name", "eq", calendar.field.name if calendar.field else none) | list %}
     {% do rule.update(metric="monitor " ~ (calendar.field.name ~ " " ~ rule.parameters.bucket if calendar.field else "runs"), calendar=calendar) %}
     {% do rule.update(metric_key=dq.metric_key(subject, rule, rule.past)) %}

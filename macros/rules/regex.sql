@@ -27,7 +27,7 @@
     {% if pattern not in known %}
         {% set trial = subject.dialect.pattern_trial % dq.matches(none, pattern, false, true) if subject.dialect.pattern_trial
             else dq.matches("''", pattern, false, true) %}
-        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.dialect.null_on_error or "%s") % trial ~ " as n") %}
+        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.dialect.null_on_error or "%s") % trial ~ " as n", reads_rows=false) %}
         {% if answer.cause not in ("timeout", "connection") %}
             {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
         {% endif %}

@@ -39,7 +39,7 @@
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
     {% set cells = dq.first_cells(subject, query) if expect != "ZERO_ROWS" and not rule.problems else "" %}
     {{ return({
-        "expect": expect, "on_error": "The query failed",
+        "expect": expect, "gives_a_cell": dq.may_give_a_cell(checked.code), "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
         "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
@@ -87,9 +87,11 @@
         {% set passed, expected = dq.meets(value | int if value is boolean else n.cell, rule.parameters.must_be), dq.show_limits(rule.parameters.must_be) %}
     {% endif %}
     {% set shown = "null or no row" if n.cell is none else n.cell if value is not none or passed else "another text" %}
-    {{ return({
+    {% set verdict = {
         "passed": passed, "value": n.cell if value is none and passed else value, "expected": expected,
         "limits": rule.parameters.must_be or ({"equal_to": dq.number(rule.parameters.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
         "message": "the query gives " ~ shown ~ "; expected " ~ expected,
-    }) }}
+    } %}
+    {% set message = "the query gives " ~ ("a number as it should" if passed else "another number") ~ "; expected " ~ expected %}
+    {{ return(dq.with_cell(verdict, message) if rule.gives_a_cell and number is not none else verdict) }}
 {% endmacro %}

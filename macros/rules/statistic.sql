@@ -37,5 +37,6 @@
     {% if value is none %}
         {% do verdict.update(message="there are too few values to take " ~ rule.what ~ " of; expected " ~ verdict.expected) %}
     {% endif %}
-    {{ return(verdict) }}
+    {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " within its limits; expected " ~ verdict.expected %}
+    {{ return(dq.with_cell(verdict, message) if dq.picks_a_cell(rule.statistic) else verdict) }}
 {% endmacro %}

@@ -20,6 +20,7 @@
     {% set whole = {
         "row": ("row_format", "malformed"), "earlier": ("row_repaired", "not yet repaired; fill in the fields that _dq_unread names"),
         "repeat": ("row_repeated", "still marked as " ~ dq.repeat_words() ~ "; once its key is new, empty its list of errors"),
+        "unjudged": ("row_unjudged", "set aside by a rule that this release does not run; run that rule too, or empty the list of errors"),
     } %}
     {% set rules = [] %}
     {% for name, (field, type) in (subject.uncast or {}).items() if type %}
@@ -43,6 +44,7 @@
     {% for rows, rules in [subject.set_aside] | select %}
         {% do dq.scan(rows, rules) %}
         {% for rule in rules %}
+            {% do rule.update(hidden=request.profile.exclude | list) %}
             {% do results.append(dq.with_rows(dq.judge(rows, rule), rule, request)) %}
         {% endfor %}
     {% endfor %}
@@ -67,7 +69,7 @@
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
         {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}
-        {% do result.update(message=result.message ~ " (" ~ places | map(attribute=0) | join("; ") ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
+        {% do dq.extend_message(result, after=" (" ~ places | map(attribute=0) | join("; ") ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
     {% endif %}
     {% if not request.get("show_rows") %}
         {{ return(result) }}
@@ -80,9 +82,14 @@
         {% do key.append(dq.find_field(rows, name, check)) %}
     {% endfor %}
     {% set key = key | select | list or dq.own_columns(rows)[:1] %}
+    {#- A query may give a hidden column under any name. -#}
+    {% set hidden = dq.hidden_columns(subject, rule) %}
+    {% set is_all_hidden = hidden and not is_own and dq.mentions(rule.failing, hidden) %}
     {% for column in key + (rule.columns if is_own else []) if column.name not in shown %}
         {% set is_cast_error = rule.cast_error and column.name in rule.fields %}
-        {% do shown.update({column.name: dq.identifier(rule.cast_error) if is_cast_error else dq.as_text(rows, column)}) %}
+        {% set is_hidden = is_all_hidden or column.name in hidden or column.nested and column.name.split(".")[0] in hidden %}
+        {% do shown.update({column.name: dq.literal(dq.hidden_mark()) if is_hidden
+            else dq.identifier(rule.cast_error) if is_cast_error else dq.as_text(rows, column)}) %}
         {% do order.append(dq.as_key(rows, column)) %}
     {% endfor %}
     {% set items = [] %}
@@ -95,6 +102,7 @@
         {% do listed.append(dict(zip(shown, row))) %}
     {% endfor %}
     {% set trouble = answer.get("error") or (check.problems | join(" ") if is_own else none) %}
-    {% do result.update(failing_rows=listed, message=result.message ~ (" (showing its rows: " ~ trouble ~ ")" if trouble else "")) %}
+    {% do result.update(failing_rows=listed) %}
+    {% do dq.extend_message(result, after=" (showing its rows: " ~ trouble ~ ")") if trouble else none %}
     {{ return(result) }}
 {% endmacro %}

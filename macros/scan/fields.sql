@@ -24,11 +24,16 @@
 {% macro nested_field(subject, column, path, rule) %}
     {% set sql = subject.dialect %}
     {% set is_json = column.kind == "json" or (column.kind == "other" and not sql.member) %}
-    {% if is_json and not sql.json_member %}
+    {% if modules.re.search("\\[[-\\d*:]*\\]|(^|\\.)\\*($|\\.)", path | join(".")) %}
+        {% do rule.problems.append("The field '" ~ ([column.name] + path) | join(".") ~ "' reaches into an array, which a field cannot. "
+            ~ "Use ROW_CONDITION or SQL_ASSERTION.") %}
+        {{ return(none) }}
+    {% elif is_json and not sql.json_member %}
         {% do rule.problems.append("dq does not reach into " ~ column.name ~ " on " ~ adapter.type() ~ ". Use ROW_CONDITION, or select the member in a view.") %}
         {{ return(none) }}
     {% endif %}
     {% set value = dq.member_at(column.sql, path, sql.json_member if is_json else sql.member or sql.json_member or "%s[%s]") %}
+    {% set json = value if is_json else none %}
     {% if is_json and sql.quote_json_numbers %}
         {% set exact = dq.member_at(sql.quote_json_numbers % column.sql, path, sql.json_member) %}
         {% set value = dq.fill(sql.json_numbers_as_text, {"member": value, "member_text": sql.json_text % value, "exact_member_text": sql.json_text % exact}) %}
@@ -41,7 +46,7 @@
         {% do rule.problems.append(subject.name ~ " has no field '" ~ name ~ "': " ~ (probe.error or column.name ~ " has no members") ~ ". Correct the path.") %}
         {{ return(none) }}
     {% endif %}
-    {{ return(dict(probe.columns.dq_member, name=name, sql=value, nested=true)) }}
+    {{ return(dict(probe.columns.dq_member, name=name, sql=value, nested=true, json=json)) }}
 {% endmacro %}
 
 {% macro member_at(value, path, fragment) %}
@@ -67,7 +72,7 @@
 {#- The same for a rule that judges the text itself. -#}
 {% macro judged_text(subject, rule, field) %}
     {% set problem = field.name ~ " holds bytes, and this rule is about text. Use ROW_CONDITION, or convert the column in a view." %}
-    {% do rule.problems.append(problem) if field.type in subject.dialect.hexadecimal_types and problem not in rule.problems else none %}
+    {% do rule.problems.append(problem) if field.type | lower in subject.dialect.hexadecimal_types and problem not in rule.problems else none %}
     {{ return(dq.as_text(subject, field)) }}
 {% endmacro %}
 

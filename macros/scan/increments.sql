@@ -49,7 +49,7 @@
     {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ start ~ " or " ~ has_no_value ~ ")" %}
     {{ return(dict(
         increment, filter=filter, rows=dq.derived(subject, dq.rows_where(subject, filter), "The increment cannot be read"),
-        words="the rows with " ~ field.name ~ (" from " if again else " past ") ~ mark ~ (", less " ~ scan_scope.look_back if back else ""),
+        words="the rows with " ~ field.name ~ (" from" if again else " past") ~ " the watermark" ~ (", less " ~ scan_scope.look_back if back else ""),
     )) }}
 {% endmacro %}
 

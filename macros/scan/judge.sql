@@ -16,8 +16,9 @@
 
     {% set n, statements = {}, rule.numbers.values() | list + rule.queries.values() | list %}
     {% for sql in statements if sql in subject.errors or sql not in subject.numbers %}
-        {{ return(dict(result, message=(rule.on_error or "The rule could not be evaluated") ~ ": " ~ subject.errors[sql] ~ "."
-            if sql in subject.errors else "The rule was not evaluated.")) }}
+        {% set start, detail = (rule.on_error or "The rule could not be evaluated") ~ ": ", subject.details.get(sql) %}
+        {% do result.update(message=start ~ subject.errors[sql] ~ "." if sql in subject.errors else "The rule was not evaluated.") %}
+        {{ return(dq.concealed(dict(result, detail=start ~ detail ~ "."), subject, rule) if detail else result) }}
     {% endfor %}
     {% for name, sql in rule.numbers.items() %}
         {% do n.update({name: subject.numbers[sql]}) %}
@@ -38,12 +39,30 @@
     {% if subject.partial and verdict.get("passed", verdict.get("status") == "skip") and statements | select("in", subject.partial) | list %}
         {{ return(dict(result, message=dq.hidden_rows_message(verdict.message))) }}
     {% endif %}
+    {% set verdict = dq.without_verdict(rule, verdict) if dq.has_judged_nothing(subject, rule, verdict) else verdict %}
     {% set further = [] %}
     {% for other in verdict.pop("further", []) %}
         {% do further.append(dq.with_verdict(dict(result), subject, rule, dict(other, metric_key=rule.metric_key), past)) %}
     {% endfor %}
     {% set result = dq.with_verdict(result, subject, rule, verdict, past) %}
     {{ return(dict(result, further=further) if further else result) }}
+{% endmacro %}
+
+{#- Whether a rule would pass on a table with rows only because it had none of them to judge, as a misspelt JSON member or filter
+    makes it. A count of no rows is a verdict, and an increment may well bring nothing for a rule. -#}
+{% macro has_judged_nothing(subject, rule, verdict) %}
+    {% set judges_values = rule.shape == "row" or rule.type in ("NULL_RATIO_MAX", "MIN_DISTINCT", "MAX_DISTINCT") %}
+    {% set has_rows = subject.numbers.get("count(*)", 1) > 0 %}
+    {{ return(verdict.get("passed") and verdict.get("evaluated_rows") == 0 and judges_values and has_rows and not (rule.scope or rule.is_released)) }}
+{% endmacro %}
+
+{% macro without_verdict(rule, verdict) %}
+    {% set lack = "has a value in " ~ rule.field if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT")) else none %}
+    {{ return({
+        "status": "skip", "evaluated_rows": 0, "failed_rows": verdict.get("failed_rows"), "null_rows": verdict.get("null_rows"),
+        "expected": verdict.get("expected"),
+        "message": "Nothing was evaluated: no row " ~ (["is within the rule's filter" if rule.filter else none, lack] | select | join(" and ")) ~ ".",
+    }) }}
 {% endmacro %}
 
 {% macro hidden_rows_message(message) %}
@@ -66,7 +85,7 @@
         {% do result.update(finding_keys=dq.finding_keys(rule, result)) %}
         {% do result.update(acknowledged=dq.acknowledgement(result, past, rule)) %}
     {% endif %}
-    {{ return(result) }}
+    {{ return(dq.concealed(result, subject, rule) if rule.hidden else result) }}
 {% endmacro %}
 
 {#- A verdict's limits as a result holds them: `lower_limit` and `upper_limit`, where it has such. -#}
@@ -89,7 +108,8 @@
     {{ return(verdict) }}
 {% endmacro %}
 
-{#- How far a finding lies beyond its limit, which tells whether it has got worse. No value at all is the worst. -#}
+{#- How far a finding lies beyond its limit, which tells whether it has got worse. No value at all is the worst.
+    With its limit, it would give a row's value away, so for such a value it is cut to two digits. -#}
 {% macro excess(result) %}
     {% set lower, upper = result.get("lower_limit"), result.get("upper_limit") %}
     {% if lower is none and upper is none %}
@@ -97,7 +117,9 @@
     {% elif result.value is not number %}
         {{ return(10.0 ** 300) }}
     {% endif %}
-    {{ return([0 if lower is none else lower - result.value, 0 if upper is none else result.value - upper] | max) }}
+    {% set beyond = [0 if lower is none else lower - result.value, 0 if upper is none else result.value - upper] | max %}
+    {% set step = 10.0 ** (dq.power_of_ten(beyond) - 1) if result.get("value_is_cell") and beyond > 0 and beyond - beyond == 0 else none %}
+    {{ return([(beyond / step + 0.000001) // 1 * step, beyond] | min if step else beyond) }}
 {% endmacro %}
 
 {% macro judge_rows(rule, n) %}

@@ -13,22 +13,24 @@
           severity       BLOCKING, WARNING or INFO
           stage          it judges only the rows that pass the blocking row rules of lower stages
           skip           why it is not meant to run
+          hidden         patterns for the columns that are masked or excluded, whose values its result never shows
           problems       why it cannot run. Any step may add one, and the rule is then in error -#}
     {% do rule.update(
         id="", name=none, description=none, dimension=none, result_key=none, type="UNKNOWN", shape=none, of_value=false,
-        fields=[], field=none, parameters={}, where=none, severity="BLOCKING", stage=0, skip=none, problems=[],
+        fields=[], field=none, parameters={}, where=none, severity="BLOCKING", stage=0, skip=none, hidden=[], problems=[],
     ) %}
 
     {#- The rows that it judges.
           subject        the table, increment or sample; `dialect` is that one's
           scope          increment or sample, if it is not the whole table; `scope_words` says so in a message
+          is_released    true if they are a quarantine's, which are too few to expect one for every rule
           watermark      what the result tells history about the increment
           columns        its fields, as `find_field` gives them
           good_rows      SQL for the rows that the lower stages have passed
           filter         SQL for `good_rows` and `where` together
           segment        under `group_by`, SQL for a row's label; `segment_failures` is {label: failing rows} -#}
     {% do rule.update(
-        subject=none, dialect=none, scope=none, scope_words=none, watermark=none, columns=[], good_rows=none, filter=none,
+        subject=none, dialect=none, scope=none, scope_words=none, is_released=false, watermark=none, columns=[], good_rows=none, filter=none,
         segment=none, segment_failures=none,
     ) %}
 
@@ -66,13 +68,13 @@
           calendar       its buckets of time, if it is judged by those or by segments that learn: see `open_calendar`
           statements     queries of many rows, which its judge then runs; `watched` is the columns or numbers that they give
           suspects       for a monitor's findings, {field: {fails, judged}}: SQL for the odd rows, and for their bucket
-          expect         what SQL_ASSERTION's query must give
+          expect         what SQL_ASSERTION's query must give; `gives_a_cell` is true if that may be a row's value
           changes, declared   SCHEMA's differences, and how many columns are declared
           declared_columns    what SCHEMA holds the table to: the columns of the dbt node under test -#}
     {% do rule.update(
         what=none, limits=none, statistic=none, is_temporal=false, metric=none, metric_key=none, past={}, compare=none, other=none,
         calendar=none, statements=[], watched=none, suspects={},
-        expect=none, changes=none, declared=none, declared_columns=[],
+        expect=none, gives_a_cell=false, changes=none, declared=none, declared_columns=[],
     ) %}
     {{ return(rule) }}
 {% endmacro %}
@@ -99,11 +101,11 @@
 
     {#- What has been measured, each by the SQL that measured it.
           numbers        {aggregate: value} and {query: its row}
-          errors         {aggregate or query: why it failed}
+          errors         {aggregate or query: why it failed}, and `details`, the same in the engine's words, which may quote a row
           partial        {aggregate or query: true} where the login was shown only some of the rows
           segments       {segment: {known: its aggregates, rows: {label: their numbers}}}
           counted        for a profile, {column: {distinct, top_values} or {error}}
           full_counts    once asked, the aggregates that must equal count(*) -#}
-    {% do subject.update(numbers={}, errors={}, partial={}, segments={}, counted={}, full_counts=none) %}
+    {% do subject.update(numbers={}, errors={}, details={}, partial={}, segments={}, counted={}, full_counts=none) %}
     {{ return(subject) }}
 {% endmacro %}

@@ -98,6 +98,7 @@
     {% set failure, half = dq.read_statement(subject, dq.plain_statement(subject, aggregates, tail)), (aggregates | length) // 2 %}
     {% if failure and (not half or failure.cause in ("timeout", "connection")) %}
         {% do subject.errors.update(dict.fromkeys(aggregates, failure.error)) %}
+        {% do subject.details.update(dict.fromkeys(aggregates, failure.detail)) %}
     {% elif failure %}
         {% do dq.halve(subject, aggregates[:half], tail) %}
         {% do dq.halve(subject, aggregates[half:], tail) %}
@@ -110,6 +111,7 @@
         {% set answer = dq.attempt(subject, query, timeout) %}
         {% if "error" in answer %}
             {% do subject.errors.update({query: answer.error}) %}
+            {% do subject.details.update({query: answer.detail}) %}
         {% else %}
             {% do subject.numbers.update({query: answer.rows[0] if answer.rows else [none]}) %}
             {% do subject.partial.update({query: true}) if answer.hides_rows else none %}

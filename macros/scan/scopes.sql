@@ -95,5 +95,6 @@
         {% set words = words ~ "; of all rows, " ~ dq.significant(100 * result.interval[0], 3) ~ "% to "
             ~ dq.significant(100 * result.interval[1], 3) ~ "% with 95% confidence" %}
     {% endif %}
-    {% do result.update(scope=rule.scope, message=result.message ~ " (in " ~ words ~ ")") %}
+    {% do result.update(scope=rule.scope) %}
+    {% do dq.extend_message(result, after=" (in " ~ words ~ ")") %}
 {% endmacro %}

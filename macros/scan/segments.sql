@@ -101,7 +101,8 @@
 
 {#- How far one segment lies beyond its limits, as `excess` has it for a table. -#}
 {% macro segment_excess(verdict) %}
-    {{ return(verdict.get("excess") or dq.excess(dict(dq.outer_limits(verdict.get("limits", {})), value=verdict.value))) }}
+    {{ return(verdict.get("excess") or dq.excess(dict(dq.outer_limits(verdict.get("limits", {})), value=verdict.value,
+        value_is_cell=verdict.get("value_is_cell")))) }}
 {% endmacro %}
 
 {#- Changes the verdict on the whole table into one on its segments: it is broken if any of them is. A segment that the
@@ -138,18 +139,20 @@
         {% do sizes.append(dq.segment_excess(verdict)) %}
         {% do broken.append({
             "segment": label, "value": verdict.value, "evaluated_rows": verdict.get("evaluated_rows"),
-            "failed_rows": verdict.get("failed_rows"), "message": verdict.message,
+            "failed_rows": verdict.get("failed_rows"), "message": verdict.message, "detail": verdict.get("detail"),
         }) %}
     {% endfor %}
-    {% set lines = [] %}
+    {% set lines, labelled = [], [] %}
     {% for segment in broken[:3] %}
-        {% do lines.append(segment.segment ~ ": " ~ segment.message) %}
+        {% do lines.append(("In one, " if loop.first else "In another, ") ~ segment.message) %}
+        {% do labelled.append(segment.segment ~ ": " ~ (segment.detail or segment.message)) %}
     {% endfor %}
     {% set head = broken | length ~ " of " ~ dq.show_count(judged, "segment") ~ " by " ~ rule.parameters.group_by | join(", ")
         ~ (" fails" if broken | length == 1 else " fail") %}
+    {% set more = ["And " ~ (broken | length - 3) ~ " more"] if broken | length > 3 else [] %}
     {{ return(dict(
-        whole, passed=not broken, segments=broken, value=broken | length, limits={"at_most": 0},
+        whole, passed=not broken, segments=broken, value=broken | length, value_is_cell=false, limits={"at_most": 0},
         excess=sizes | sum if broken else none,
-        message=head ~ (". " ~ lines | join(". ") ~ (". And " ~ (broken | length - 3) ~ " more" if broken | length > 3 else "") if broken else ""),
+        message=([head] + lines + more) | join(". "), detail=([head] + labelled + more) | join(". ") if broken else none,
     )) }}
 {% endmacro %}

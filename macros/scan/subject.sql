@@ -20,11 +20,14 @@
     {{ return(subject) }}
 {% endmacro %}
 
-{#- The table with these name parts: as they are written or, as unquoted names would be read. -#}
+{#- The table with these name parts: as they are written or, if there is none, as unquoted names would be read. -#}
 {% macro open_table(parts, prefix="") %}
     {% set tried = [] %}
     {% set folded = parts | map(dq.dialect().fold) | list %}
     {% for spelling in [parts] + ([folded] if folded != parts else []) %}
+        {% if tried and (tried[0].cause != "statement" or "permission denied" in tried[0].error) %}
+            {% break %}
+        {% endif %}
         {% set quoted = [] %}
         {% set spelling = dq.unambiguous_name(spelling) %}
         {% for part in spelling %}
@@ -33,13 +36,24 @@
         {% set subject = dq.open_subject(quoted | join("."), spelling[-1], prefix) %}
         {% do subject.update(parts=spelling) %}
         {% if not subject.error %}
-            {{ return(subject) }}
+            {{ return(dq.with_invisible_columns(subject) if subject.dialect.invisible_columns else subject) }}
         {% endif %}
         {% do tried.append(subject) %}
     {% endfor %}
     {% do tried[0].update(error="The table " ~ parts | join(".") ~ " cannot be read: " ~ tried[0].error ~ "."
         ~ (" Check its name, the connection and your rights." if tried[0].cause == "statement" else "")) %}
     {{ return(tried[0]) }}
+{% endmacro %}
+
+{#- A table may have columns that `select *` leaves out. They are data like the others. -#}
+{% macro with_invisible_columns(table) %}
+    {% set place = {"schema": dq.literal(table.parts[-2] if table.parts | length > 1 else none), "table": dq.literal(table.parts[-1])} %}
+    {% set names = dq.statement_rows(dq.fill(table.dialect.invisible_columns, place)) | map(attribute=0) | list %}
+    {% set items = [] %}
+    {% for name in table.columns | list + names if names %}
+        {% do items.append(dq.identifier(name)) %}
+    {% endfor %}
+    {{ return(dq.derived(table, "select " ~ items | join(", ") ~ " from " ~ table["from"], "Its invisible columns cannot be read") if names else table) }}
 {% endmacro %}
 
 {#- `name`, made unlike the subject's own name and those of its columns. It is for an alias that stands beside them. -#}

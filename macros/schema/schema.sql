@@ -1,5 +1,6 @@
 {#- The table has the columns that its YAML declares, each of its `data_type`. Names match in any letter case, and the
-    engine says which spellings are one type. A type without a size allows any size. No row is read. -#}
+    engine says which spellings are one type. A type without a size allows any size. No row is read.
+    In place of those, `columns` may list some of its own, each as {name, kind, size}: see `kinds_of_columns`. -#}
 {% test schema(model, column_name=none) %}
     {{ dq.run_rule(model, "SCHEMA", column_name, kwargs) }}
 {% endtest %}
@@ -7,29 +8,39 @@
 {% macro type_schema() %}
     {{ return({
         "shape": "query", "dimension": "consistency", "fields": "none",
-        "parameters": {"extra_columns": (["allow", "fail"], "allow")},
+        "parameters": {"columns": "mappings", "missing_columns": (["fail", "allow"], none), "extra_columns": (["allow", "fail"], "allow")},
     }) }}
 {% endmacro %}
 
 {% macro plan_schema(subject, rule) %}
-    {% set declared = rule.declared_columns %}
+    {#- All that a rule holds is in the keys of its stored findings, and those of version 0.2 lack these two. -#}
+    {% for key in ("columns", "missing_columns") if rule.parameters.get(key) is none %}
+        {% do rule.parameters.pop(key, none) %}
+    {% endfor %}
+    {% set declared = rule.parameters.get("columns") or rule.declared_columns %}
     {% if not declared %}
         {% do rule.problems.append(subject.name ~ " declares no columns. List them under `columns`, each with its `data_type`.") %}
         {{ return(none) }}
     {% endif %}
-    {% set wanted = dq.declared_types(subject, rule, declared | map(attribute="data_type") | select | unique | list) %}
+    {% set data_types = [] %}
+    {% for column in declared %}
+        {% do data_types.append(column.get("data_type")) %}
+        {% do rule.problems.extend(dq.problems_of_listed_column(column)) if "columns" in rule.parameters else none %}
+    {% endfor %}
+    {% set wanted = dq.declared_types(subject, rule, data_types | select | unique | list) if not rule.problems else {} %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
 
     {% set left = dq.column_types(subject.prefix ~ "select * from " ~ subject["from"]) %}
-    {% set found = {} %}
+    {% set found, own_names = {}, {} %}
     {#- Exact names pair first, so that `id` and `ID` in one table each find their own. -#}
     {% for exact in (true, false) %}
         {% for column in declared if column.name not in found %}
             {% set name = column.name.strip().strip('"`') %}
             {% for own in left | list if column.name not in found and (own == name if exact else own | lower == name | lower) %}
                 {% do found.update({column.name: left.pop(own)}) %}
+                {% do own_names.update({column.name: own}) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
@@ -38,13 +49,16 @@
     {% for column in declared %}
         {% set name = column.name.strip().strip('"`') %}
         {% if column.name not in found %}
-            {% do changes.append(name ~ " is missing") %}
-        {% elif column.data_type and not dq.is_same_type(wanted[column.data_type], found[column.name], "(" in column.data_type
+            {% do changes.append(name ~ " is missing") if rule.parameters.get("missing_columns") != "allow" else none %}
+        {% elif column.get("data_type") and not dq.is_same_type(wanted[column.data_type], found[column.name], "(" in column.data_type
             or column.data_type | trim | lower == "text") %}
             {% do changes.append(name ~ " is declared as " ~ column.data_type ~ " but is " ~ found[column.name]) %}
+        {% elif column.get("kind") and not dq.is_of_kind(subject, subject.columns[own_names[column.name]], found[column.name], column) %}
+            {% do changes.append(name ~ " is declared as " ~ column.kind.replace("_", " ")
+                ~ ("(" ~ column.size | join(",") ~ ")" if column.get("size") else "") ~ " but is " ~ found[column.name]) %}
         {% endif %}
     {% endfor %}
-    {% for name in left if rule.parameters.extra_columns == "fail" %}
+    {% for name in left if rule.parameters.extra_columns == "fail" and name not in subject.uncast %}
         {% do changes.append(name ~ " is not declared") %}
     {% endfor %}
     {{ return({"changes": changes, "declared": declared | length}) }}

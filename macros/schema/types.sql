@@ -30,3 +30,40 @@
     {% endfor %}
     {{ return(names[0] == names[1]) }}
 {% endmacro %}
+
+{#- What a column may be declared as without naming an engine's type, each with the kinds that `describe` may give for it. An
+    engine's own types, such as an enum or a UUID, count as text, and JSON may be kept in a text. -#}
+{% macro kinds_of_columns() %}
+    {{ return({
+        "text": ["text", "json", "other"], "integer": ["integer"], "number": ["integer", "decimal", "float"], "boolean": ["boolean"],
+        "date": ["date"], "timestamp": ["timestamp", "timestamptz"], "date_or_timestamp": ["date", "timestamp", "timestamptz"],
+        "time": ["time", "other"], "nested": ["json", "other", "text"],
+    }) }}
+{% endmacro %}
+
+{% macro problems_of_listed_column(column) %}
+    {% set keys, kinds = ["name", "kind", "size", "data_type"], dq.kinds_of_columns() | list %}
+    {% for key in column if key not in keys %}
+        {{ return(["A column in `columns` has no key '" ~ key ~ "'. " ~ dq.suggest_name(key | string, keys)]) }}
+    {% endfor %}
+    {% if column.get("name") is not string %}
+        {{ return(["Each column in `columns` needs a `name`. Add it."]) }}
+    {% elif column.get("kind") and column.kind not in kinds %}
+        {{ return(["The kind '" ~ column.kind ~ "' of " ~ column.name ~ " is unknown. " ~ dq.suggest_name(column.kind | string, kinds)]) }}
+    {% elif column.get("size") and (column.size is string or column.size is not sequence) %}
+        {{ return(["The `size` of " ~ column.name ~ " must be a list, such as [50] or [10, 2]. Correct it."]) }}
+    {% endif %}
+    {{ return([]) }}
+{% endmacro %}
+
+{#- `type` is the column's, with any size. Sizes count only where both the engine and the declaration have one. -#}
+{% macro is_of_kind(subject, column, type, declared) %}
+    {% set stated = modules.re.search("\\((\\d+)(?:, ?(\\d+))?\\)$", type) if column.kind in ("text", "decimal") else none %}
+    {% set size = [stated.group(1) | int, (stated.group(2) or 0) | int] if stated else none %}
+    {% if declared.get("size") and size and size != (declared.size | list + [0])[:2] %}
+        {{ return(false) }}
+    {% endif %}
+    {% set is_whole = declared.kind == "integer" and column.kind == "decimal" and size and size[1] == 0 %}
+    {% set is_flag = declared.kind == "boolean" and column.type == subject.dialect.boolean_integer %}
+    {{ return(column.kind in dq.kinds_of_columns()[declared.kind] or is_whole or is_flag) }}
+{% endmacro %}

@@ -1,6 +1,6 @@
 {#- A parameter's value in its declared kind, from YAML's types or from Hop's strings. The kinds: count, number,
     amount (a number that keeps all its digits), ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, change, limits, duration, relation,
-    mapping, or a list of the words to choose from. -#}
+    mapping, mappings (a list of them), or a list of the words to choose from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
     {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
     {% set is_scalar = value is string or value is not iterable %}
@@ -57,6 +57,9 @@
     {% elif kind == "mapping" %}
         {% if value is mapping and value %}{{ return(value) }}{% endif %}
         {% set wanted = "a mapping" %}
+    {% elif kind == "mappings" %}
+        {% if not is_scalar and value is not mapping and value and not value | reject("mapping") | list %}{{ return(value | list) }}{% endif %}
+        {% set wanted = "a list of mappings" %}
     {% elif kind == "limits" %}
         {% set limits = dq.read_limits(value) %}
         {% if limits %}{{ return(limits) }}{% endif %}

@@ -79,7 +79,7 @@
         {{ return(none if field.kind not in ("text", "json", "other") else counts[name][0] % json ~ counts[name][1] ~ number
             if name in counts else sql.item_count % json ~ " = " ~ sql.distinct_item_count % json) }}
     {% elif field.kind in ("date", "time", "timestamp", "timestamptz") and name in operators %}
-        {% set now = sql.now if field.kind == "timestamptz" else sql.in_utc % sql.now %}
+        {% set now = ("%s" if field.kind == "timestamptz" else sql.in_utc) % dq.present_instant(subject, rule) %}
         {{ return(field.sql ~ " " ~ operators[name] ~ " " ~ now if argument == "now" else dq.compared(subject, field, field.sql, operators[name], argument)) }}
     {% elif field.kind not in ("integer", "decimal", "float", "text") or number is none %}
         {{ return(none) }}

@@ -129,7 +129,7 @@ class _Probe:
         for case in CASES:
             result = results[case.claim]
             holds = result.status != "error" and result.value == case.value
-            yield Outcome(case.claim, None if holds else f"expected {case.value}, but: {result.message}")
+            yield Outcome(case.claim, None if holds else f"expected {case.value}, but: {result.wording}")
 
     def schema_gate(self) -> tuple[Any, Any]:
         table = describe(self.connection, self.schema, ["dq_probe"])["dq_probe"]

@@ -5,11 +5,14 @@ from difflib import get_close_matches
 
 
 class DqError(Exception):
-    """Input or surroundings that allow no trustworthy verdict. The command line prints it and exits 2."""
+    """Input or surroundings that allow no trustworthy verdict. The command line prints it and exits 2.
 
-    def __init__(self, *problems: str) -> None:
+    The problems hold no row's value. What may hold one, such as an engine's own words, is the `detail`.
+    """
+
+    def __init__(self, *problems: str, detail: str | None = None) -> None:
         super().__init__("\n".join(problems))
-        self.problems = problems
+        self.problems, self.detail = problems, detail
 
 
 def choices(given: str, known: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
-    metric segment explanation
+    metric segment explanation detail value_is_cell
     dbt_unique_id""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys origin""".split()  # noqa: SIM905
@@ -49,6 +49,7 @@ class Result:
     failed_rows: int | None = None
     value: bool | int | float | str | None = None
     message: str = ""
+    """It holds no row's value."""
     failed_rows_sql: str | None = None
     null_rows: int | None = None
     expected: str | None = None
@@ -93,6 +94,14 @@ class Result:
     """What a monitor measured, for history to keep."""
     audience: Mapping[str, Sequence[str]] | None = None
     """The `owners`, `groups` and `tags` of its table, by which alerts are routed."""
+    detail: str | None = None
+    """The message told with row values, if there are any to tell."""
+    value_is_cell: bool = False
+    """Whether `value` is one row's, as a maximum is."""
+
+    @property
+    def wording(self) -> str:
+        return self.detail or self.message
 
     @property
     def is_finding(self) -> bool:
@@ -173,7 +182,7 @@ class Split:
                 f"{abs(self.removed_rows):,} {'removed' if self.removed_rows > 0 else 'added'} by transformations"
             )
         closed = f" The gate is closed and nothing was written: {self.closed_by}." if self.closed_by else ""
-        again = " To append the same rows once more, pass a new --load-id." if self.already_written else ""
+        again = " It is a retry of an earlier load." if self.good in self.already_written else ""
         return f"Split of {self.input_rows:,} row{'s' * (self.input_rows != 1)}: {', '.join(parts)}.{closed}{again}"
 
 
@@ -203,10 +212,10 @@ class SubjectReport:
     """In a dry run, the SQL that would read the table."""
     rule_keys: str | None = None
     """The fingerprint of each rule that was run, if they came from a rule file."""
-    notices: tuple[str, ...] = ()
-    """They are told among the report's own."""
     origin: str | None = None
     """A digest that stands for the rule files or the project that it came from."""
+    columns: tuple[str, ...] | None = None
+    """Their names, if the table was opened."""
 
     @property
     def profile_problem(self) -> str | None:
@@ -290,6 +299,13 @@ class Report:
     def counts(self) -> dict[Status, int]:
         counted = Counter(result.status for result in self.results)
         return {status: counted[status] for status in STATUSES}
+
+    @property
+    def headline(self) -> tuple[str, Status]:
+        """The one word for the run, and the status in whose colour it is shown. Setting bad rows aside is a split's success."""
+        for split in (subject.split for subject in self.subjects if subject.split):
+            return ("STOPPED", "fail") if split.closed_by else ("LOADED", "warn" if split.quarantined_rows else "pass")
+        return self.status.upper(), self.status
 
     @property
     def doubt(self) -> str | None:

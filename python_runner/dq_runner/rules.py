@@ -139,6 +139,18 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Notation:
+    """How a rule file says that a column's values are written."""
+
+    pattern: str | None = None
+    """Of a date or a time, as Java writes it: MM/dd/yyyy."""
+    zone: str | None = None
+    """Of the times that have no offset, if it is not UTC."""
+    decimal: str | None = None
+    currency: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class DataFile:
     """Rows that lie in files and not in a database."""
 
@@ -150,6 +162,7 @@ class DataFile:
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns, with their SQL types. A DECIMAL without a size is a number with any digits."""
+    notations: Mapping[str, Notation] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,8 +175,12 @@ class LoadedFile:
     """For each column whose type was guessed, the column that has its text wherever that is not the value's own."""
     plain_numbers: tuple[str, ...] = ()
     """Those of them that hold numbers with a decimal point."""
+    maybe_versions: tuple[str, ...] = ()
+    """Those of them in which a last zero may count, as it does in 1.9 and 1.10."""
     missing_columns: tuple[str, ...] = ()
     """The expected columns that a file lacks."""
+    partial_columns: tuple[str, ...] = ()
+    """The columns that only some of the files have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,8 +216,8 @@ class ForeignSql:
     """What is a name, and no text, when it stands in double quotes in SQL without a dialect."""
     given_databases: tuple[str, ...] = ()
     """Those that the user has named in place of the file's own."""
-    reachable_databases: frozenset[str] | None = None
-    """In lower case, those of the file's databases that are kept in a table's name; None keeps all."""
+    copied_database: str | None = None
+    """The file's database for which the connection's own stands in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,7 +253,7 @@ class Quarantine:
     constants: Mapping[str, str | bool] = field(default_factory=dict)
     """Further columns, with the value that every row gets."""
     fail_on_quarantine: bool = False
-    strict_notifications: bool = False
+    strict_notifications: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -256,6 +273,8 @@ class Materialization:
     target: str | None = None
     format: str | None = None
     masks: Mapping[str, Mask] = field(default_factory=dict)
+    copies: Mapping[str, str] = field(default_factory=dict)
+    """By lower-case name, the unmasked columns that transformations link to a masked field, each with that field."""
     provenance: Mapping[str, str] = field(default_factory=dict)
     """Further columns, each with what it holds: file, run or time."""
     on_drift: str | None = None
@@ -314,7 +333,10 @@ class Subject:
     """The kind of each column, such as text or integer, if the table has been profiled."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
+    notations: Mapping[str, Notation] = field(default_factory=dict)
     primary_key: tuple[str, ...] = ()
+    enforces_key: bool = True
+    """False if the rules that the key implies were left out."""
     column_types: Mapping[str, str] = field(default_factory=dict)
     """The types that the columns are declared to have in a database, as the rule file spells them."""
     loaded_file: LoadedFile | None = None
@@ -324,5 +346,7 @@ class Subject:
     """None stands for the connection's default database."""
     owners: tuple[str, ...] = ()
     """The team that its contract names."""
-    notices: tuple[str, ...] = ()
-    """What a reader of the report should know about where the table was looked for."""
+    masked: tuple[str, ...] = ()
+    """The columns that its contract masks, and those that hold their values under other names. No report shows these."""
+    error_detail: str | None = None
+    """More on `error`, which may quote a row."""

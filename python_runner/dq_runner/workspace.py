@@ -68,15 +68,6 @@ class Workspace:
         known = self.home._standing.environments if self.home._standing else []
         return sorted({*known, self.home.history.environment}) if known else []
 
-    def advice(self) -> str | None:
-        """What to do about contracts that state no rule of their own."""
-        with suppress(DqError):
-            if not (self.is_hop or self.is_dbt or self.options.read.implied or self._fingerprints()):
-                implied = self._read(replace(self.options.read, implied=True))
-                if any(subject.rules for subject in implied.values()):
-                    return "These contracts state no quality rule. Start the console with --implied to take rules from their schemas."
-        return None
-
     @property
     def rules(self) -> list[str]:
         return [str(self.folder)] if self.is_hop or self.is_dbt else list(rule_addresses(self.folder))
@@ -87,8 +78,6 @@ class Workspace:
             try:
                 self._history = api.find_history(self.rules, self.options)
             except DqError as error:
-                if advice := self.advice():
-                    raise DqError(advice) from None
                 # Unless it is named, history is in the first subject's database, so what hides that is the cause.
                 sources, _ = read_all(self.rules, self.options.read)
                 located = () if self.options.history.connection else locate(sources, self.options.for_locating)

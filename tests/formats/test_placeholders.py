@@ -17,7 +17,7 @@ QUERY = """select count(*) from {object} /* it's */ where {property} is null and
 def test_a_placeholder_is_a_name_on_every_engine(tmp_path, engine, name):
     column = {"name": "x", "quality": [{"type": "sql", "query": QUERY, "mustBe": 0}]}
     path = write_json(tmp_path / "c.json", {"apiVersion": "v3.1.0", "schema": [{"name": "t", "properties": [column]}]})
-    (source,), _ = read_all([str(path)], ReadOptions())
+    (source,), _ = read_all([str(path)], ReadOptions(implied=False))
 
     (rule,) = translated(source.subjects[0], engine).rules
 

@@ -23,7 +23,7 @@ MISPLACED = {  # name: (file, the line of the rules that would be lost)
 
 def source_of(folder, content):
     (folder / "rules.yaml").write_text(content)
-    return read(folder / "rules.yaml")
+    return read(folder / "rules.yaml", implied=False)
 
 
 @pytest.mark.parametrize(("content", "line"), MISPLACED.values(), ids=list(MISPLACED))

@@ -66,7 +66,7 @@ def rules_of(source):
 def text(tmp_path):
     def read_text(content, **options):
         (tmp_path / "rules.yaml").write_text(content)
-        return read(tmp_path / "rules.yaml", **options)
+        return read(tmp_path / "rules.yaml", **{"implied": False} | options)
 
     return read_text
 
@@ -83,7 +83,7 @@ def test_no_sample_is_left_out():
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_rule_of_a_sample_is_accounted_for(name):
     path = sample(name)
-    source = read(path)
+    source = read(path, implied=False)
     rules = rules_of(source)
     skipped, errors = sum(bool(rule.skip) for rule in rules), sum(bool(rule.error) for rule in rules)
     assert (detect(path), (len(rules) - skipped - errors, skipped, errors)) == (name.partition("/")[0], SAMPLES[name])
@@ -342,7 +342,7 @@ SELECTIONS = [
 
 @pytest.mark.parametrize(("name", "filters", "count"), SELECTIONS)
 def test_selection(name, filters, count):
-    selected = subjects_of([read(sample(name))], MeasureOptions(ReadOptions(filters=filters)))
+    selected = subjects_of([read(sample(name), implied=False)], MeasureOptions(ReadOptions(filters=filters)))
     assert sum(len(subject.rules) for subject, _ in selected) == count
 
 
@@ -353,7 +353,7 @@ def test_the_command_refuses_with_no_report(tmp_path):
     for arguments, message in (
         ((contract, "--field", "status"), "--field needs --asset"),
         ((contract, "--type", "libary"), "--type libary matches no rule. Did you mean 'library'?"),
-        ((only_implied,), "--implied runs them"),
+        ((only_implied, "--no-implied"), "there is no rule to run"),
         ((deep,), "nested more than 100 deep"),
     ):
         done = dq_run("measure", *arguments)

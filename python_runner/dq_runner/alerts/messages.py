@@ -138,7 +138,7 @@ def _error_lines(errors: Sequence[Entry]) -> list[str]:
     """Rules that share one error, as when a table is missing, share one line."""
     groups: dict[tuple[str, str], list[Entry]] = {}
     for entry in errors:
-        groups.setdefault((entry[0], entry[1].message), []).append(entry)
+        groups.setdefault((entry[0], entry[1].wording), []).append(entry)
     return [
         _line("ERROR", entries[0]) if len(entries) == 1 else f"ERROR {key} [{len(entries)} rules]: {message}"
         for (key, message), entries in groups.items()

@@ -1,5 +1,6 @@
 """dbt's own options, for the commands that take a dbt project."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,11 @@ selection_options = bundle(
     program_options,
 )
 
-all_tests_option = option("--all-tests", is_flag=True, help="Run every test of a dbt project, and not only dq's.")
+all_tests_option = option(
+    "--all-tests/--no-all-tests",
+    default=None,
+    help="Whether to run every test of a dbt project, or only dq's.  [default: every test]",
+)
 
 test_options = bundle(
     selection_options,
@@ -50,11 +55,7 @@ flag_options = bundle(
 def excluded_nodes(given: dict[str, Any]) -> tuple[str, ...]:
     """--exclude names columns to leave out of a profile, unless it can only be meant as dbt's option."""
     is_dbts = (given.get("select") or given.get("all_tests")) and not given.get("profile")
-    return tuple(
-        value
-        for value in given.get("exclude", ())
-        if is_dbts or (value.startswith(("tag:", "path:", "test_")) and ":" in value)
-    )
+    return tuple(value for value in given.get("exclude", ()) if is_dbts or re.match(r"[+@\d]*[a-z_.]+:", value))
 
 
 def read_dbt_options(given: dict[str, Any]) -> DbtOptions:
@@ -66,7 +67,7 @@ def read_dbt_options(given: dict[str, Any]) -> DbtOptions:
         (select or given.get("selector")) and (folder := dbt_variable("state")) and Path(folder)
     )
     return DbtOptions(
-        all_tests=bool(given.get("all_tests")),
+        all_tests=given.get("all_tests") is not False,
         select=select,
         exclude=excluded_nodes(given),
         selector=given.get("selector"),

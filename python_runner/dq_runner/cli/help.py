@@ -1,10 +1,6 @@
 """`--help` with a command's options under headings, the common ones first."""
 
-from typing import Any
-
 import click
-
-from dq_runner.limits import time_limits
 
 _SECTIONS: dict[str, str] = {
     "Common options": "--connect --data --table --disposition --persist --show-rows --explain --format --output",
@@ -41,11 +37,6 @@ def sections(command: click.Command, ctx: click.Context) -> dict[str, list[tuple
 
 class Sectioned(click.Command):
     """A command with too many options for one list."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        """The time limits are for the whole command, its alerts included."""
-        with time_limits(ctx.params.get("timeout"), ctx.params.get("statement_timeout")):
-            return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, records in sections(self, ctx).items():

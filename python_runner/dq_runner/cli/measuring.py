@@ -12,12 +12,13 @@ from dq_runner.alerts.notifier import Notifier
 from dq_runner.alerts.routes import read_routes
 from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
-from dq_runner.cli.help import Sectioned
+from dq_runner.cli.command import Command
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
 from dq_runner.datafiles.options import refuse_unknown
 from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
+from dq_runner.gating.disclosure import Audience, disclosed
 from dq_runner.gating.log_sink import alert_lines
 from dq_runner.gating.verdict import DISPOSITIONS, read_sinks
 from dq_runner.history.places import HistoryOptions
@@ -69,8 +70,17 @@ run_options = bundle(
     option("--no-create-history", is_flag=True, help="Never create or alter the history tables."),
     option("--strict-history", is_flag=True, help="Exit 2 if the run cannot be stored."),
     option("--publish", is_flag=True, help="Put each table's status into its comment."),
-    option("--exclude", multiple=True, metavar="COLUMN", help="Leave this column out of profiles; * is any text."),
-    option("--values/--no-values", default=None, help="Let profiles hold row values, in history too."),
+    option(
+        "--exclude",
+        multiple=True,
+        metavar="COLUMN",
+        help="Show no value of this column, and leave it out of profiles; * is any text.",
+    ),
+    option(
+        "--values/--no-values",
+        default=None,
+        help="Give row values to history, alerts and logs too, or to nothing.  [default: to the report]",
+    ),
     output_options,
 )
 
@@ -111,7 +121,11 @@ judged_options = bundle(
     option("--notify", multiple=True, metavar="URL", help="Send findings and failures to this apprise address."),
     option("--alerts", metavar="FILE", help="A YAML file of alert routes."),
     option("--mail-server", metavar="URL", help="The mailto:// address that sends a rule file's own notifications."),
-    option("--strict-notifications", is_flag=True, help="Exit 2 if an alert cannot be delivered."),
+    option(
+        "--strict-notifications/--no-strict-notifications",
+        default=None,
+        help="Exit 2 for any alert that is not delivered, or for none.  [default: if a finding would go unnoticed]",
+    ),
 )
 
 
@@ -163,7 +177,11 @@ def measure_options(given: dict[str, Any]) -> api.MeasureOptions:
         less=api.ReadLess(
             **{key: given[key] for key in ("incremental", "look_back", "sample", "seed") if key in given}
         ),
-        profile=api.ProfileOptions(given.get("profile", False), given["exclude"], bool(given["values"])),
+        profile=api.ProfileOptions(
+            given.get("profile", False),
+            tuple(one for one in given["exclude"] if one not in rules.dbt.exclude),
+            bool(given["values"]),
+        ),
     )
 
 
@@ -177,7 +195,9 @@ def run_rules(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[s
 @contextmanager
 def notifying(given: dict[str, Any]) -> Iterator[Notifier]:
     """The routes that the options name, checked before any work is done. They hear of a run that fails outright."""
-    notifier = Notifier(read_routes(given["notify"], given["alerts"], shared.variables(given)), given["mail_server"])
+    notifier = Notifier(
+        read_routes(given["notify"], given["alerts"], shared.variables(given)), given["mail_server"], given["values"]
+    )
     try:
         yield notifier
     except NothingChanged:
@@ -188,15 +208,25 @@ def notifying(given: dict[str, Any]) -> Iterator[Notifier]:
         raise
 
 
-def conclude(run: api.Run, notifier: Notifier, given: dict[str, Any], unstored: Sequence[str] = ()) -> None:
-    """Sends the alerts. What could not be stored or sent is logged, and is an error only under strictness."""
-    undelivered = notifier.tell(run.report, run.history, run.notifications)
-    for failure in (*unstored, *undelivered):
+def conclude(
+    run: api.Run, notifier: Notifier, given: dict[str, Any], status: int, unstored: Sequence[str] | None = None
+) -> int:
+    """Sends the alerts, and gives the exit status. `unstored` is what failed of the sink ops_table, if that was due."""
+    delivery = notifier.tell(run.report, run.history, run.notifications)
+    has_undelivered = bool(delivery.failures)
+    if unstored is not None:
+        delivery.note(run.report.entries(), unstored, was_heard=not unstored)
+    for failure in delivery.failures:
         click.echo(f"Note: {failure}", err=True)
     if given["strict_history"] and (run.failures or unstored):
         raise DqError("No verdict: the run could not be stored, and --strict-history is set.")
-    if given["strict_notifications"] and undelivered:
+    if given["strict_notifications"] and has_undelivered:
         raise DqError("No verdict: an alert could not be delivered, and --strict-notifications is set.")
+    if status == 0 and delivery.has_lost_findings and given["strict_notifications"] is None:
+        raise DqError(
+            "No one was told of a finding, as its alert could not be delivered. Mend that, or pass --no-strict-notifications."
+        )
+    return status
 
 
 def show_dry_run(rules: tuple[str, ...], options: api.MeasureOptions) -> int:
@@ -210,7 +240,7 @@ def show_dry_run(rules: tuple[str, ...], options: api.MeasureOptions) -> int:
     return 0
 
 
-@click.command(cls=Sectioned)
+@click.command(cls=Command)
 @click.argument("rules", nargs=-1, required=True)
 @judged_options
 @click.option("--dry-run", is_flag=True, help="Print the SQL and the number of scans, and measure nothing.")
@@ -228,13 +258,13 @@ def measure(rules: tuple[str, ...], dry_run: bool, **given: Any) -> int:
     with notifying(given) as notifier:
         run = run_rules(rules, measure_options(given), given)
         show_report(run.report, given)
-    conclude(run, notifier, given)
+    conclude(run, notifier, given, 2 if run.report.doubt else 0)
     if run.report.doubt:
         raise DqError(f"No verdict: {run.report.doubt}.")
     return 0
 
 
-@click.command(cls=Sectioned)
+@click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 @option("--report", metavar="FILE", help="Judge this saved JSON report and measure nothing.")
 @option(
@@ -279,7 +309,8 @@ def judge(rules: tuple[str, ...], options: api.MeasureOptions, given: dict[str, 
         verdict = api.gate(run.report, given["disposition"], fail_on_skipped=given["fail_on_skipped"])
         show_report(run.report, given)
     sinks = verdict.sinks(listed, given["alert_on_gate_failure"])
-    for line in [*(alert_lines(verdict) if "log" in sinks else []), f"{verdict.summary}."]:
+    logged = replace(verdict, report=disclosed(run.report, Audience.RECORD, given["values"])) if sinks else verdict
+    for line in [*(alert_lines(logged) if "log" in sinks else []), f"{verdict.summary}."]:
         click.echo(line, err=True)
-    conclude(run, notifier, given, record_alert(run.history, options.history, verdict) if "ops_table" in sinks else ())
-    return verdict.exit_status
+    unstored = record_alert(run.history, options.history, verdict) if "ops_table" in sinks else None
+    return conclude(run, notifier, given, verdict.exit_status, unstored)

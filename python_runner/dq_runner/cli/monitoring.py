@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dq_runner import api
-from dq_runner.cli.help import Sectioned
+from dq_runner.cli.command import Command
 from dq_runner.cli.measuring import gate, judge, measure_options, show_dry_run
 from dq_runner.cli.options import option
 
@@ -19,7 +19,7 @@ _SHARED_WITH_GATE = {
 }  # fmt: skip
 
 
-@click.command(cls=Sectioned, params=[one for one in gate.params if one.name in _SHARED_WITH_GATE])
+@click.command(cls=Command, params=[one for one in gate.params if one.name in _SHARED_WITH_GATE])
 @option("--table", "tables", multiple=True, metavar="[DB.]SCHEMA.TABLE", help="A table to monitor.")
 @option("--schema", metavar="NAME", help="Monitor every table and view in this schema.")
 @option("--time-field", metavar="COLUMN", help="What dates a row.  [default: the table's only date or timestamp]")

@@ -8,7 +8,7 @@ import click
 from dq_runner import api
 from dq_runner.cli import dbt_options
 from dq_runner.cli import options as shared
-from dq_runner.cli.help import Sectioned
+from dq_runner.cli.command import Command
 from dq_runner.cli.measuring import measure_options, rule_options, run_options, run_rules
 from dq_runner.cli.options import option
 from dq_runner.cli.output import progress_bar, show_report
@@ -16,7 +16,7 @@ from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing, write_text
 
 
-@click.command(cls=Sectioned)
+@click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 @run_options
 def profile(rules: tuple[str, ...], **given: Any) -> int:
@@ -38,7 +38,7 @@ def profile(rules: tuple[str, ...], **given: Any) -> int:
     return 0
 
 
-@click.command(cls=Sectioned)
+@click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 @rule_options
 @shared.connection_options

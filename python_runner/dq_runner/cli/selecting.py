@@ -11,7 +11,11 @@ from dq_runner.readers.selection import FILTERS
 _SECONDS = click.FloatRange(0, 24 * 86400, min_open=True)
 
 contract_options = bundle(
-    option("--implied", is_flag=True, help="Also run what a contract's schema and service levels imply."),
+    option(
+        "--implied/--no-implied",
+        default=True,
+        help="Whether a contract's schema and service levels are rules too.  [default: they are]",
+    ),
     option("--server", metavar="NAME", help="The server of an ODCS contract to read from."),
     option("--map-table", multiple=True, metavar="FROM=TO", help="Read project.dataset[.table] as schema[.table]."),
 )

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from dq_runner.cli import dbt_options
-from dq_runner.cli.help import Sectioned
+from dq_runner.cli.command import Command
 from dq_runner.cli.measuring import gate, judge, measure_options, show_dry_run
 from dq_runner.run.projects import NothingChanged
 
@@ -20,7 +20,7 @@ _FOR_RULE_FILES = {
 _TAKE_SEVERAL = {"--select", "-s", "--exclude"}
 
 
-class _TakesDbtsSpelling(Sectioned):
+class _TakesDbtsSpelling(Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """dbt reads `--select a b` as two selections, and `-t` as `--target`."""
         spelt: list[str] = []

@@ -4,7 +4,7 @@ import html
 import re
 import sqlite3
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from itertools import chain, islice
@@ -76,6 +76,7 @@ def read_excel(file: File, reading: Reading) -> Part:
     if not heads:
         raise DqError(f"{file.name}: is empty, without even a header. Check what wrote it.")
     name = max(heads, key=lambda name: max(parts.matches(row[1], reading.names) for row in heads[name]))
+    _refuse_twin_sheets(file, name, heads, reading.names)
     if len(heads) > 1:
         reading.notices.append(f"{file.name}: only the sheet {name} was read. The option sheet=NAME picks another.")
     head, place = [cells for _, cells, _ in heads[name]], f"{file.name}, sheet {name}, row"
@@ -100,7 +101,20 @@ def read_excel(file: File, reading: Reading) -> Part:
 
     fractions.clear()
     query = parts.stage(reading, fitted(), names[margin:])
-    return Part(place, names[margin:], query, points=frozenset(names[n] for n in fractions if margin <= n < len(names)))
+    points = frozenset(names[n] for n in fractions if margin <= n < len(names))
+    return Part(place, names[margin:], query, has_typed_cells=True, points=points)
+
+
+def _refuse_twin_sheets(file: File, chosen: str, heads: Mapping[str, Sequence[Row]], expected: Sequence[str]) -> None:
+    """Another sheet with much the same header may hold more rows of the same table."""
+    rows = [cells for _, cells, _ in heads[chosen]]
+    header = filled(rows[parts.find_header(rows, expected)])
+    for name, head in heads.items():
+        if name != chosen and any(parts.matches(cells, header) > len(header) / 2 for _, cells, _ in head[:50]):
+            raise DqError(
+                f"{file.name}: its sheets {chosen} and {name} have the same columns, and dq reads only one. "
+                "Name it with the option sheet, as in --data-option sheet=NAME."
+            )
 
 
 def _unread_cells(path: Path, sheet: int) -> dict[int, list[tuple[int, str]]]:
@@ -147,7 +161,8 @@ def sqlite_tables(path: Path) -> list[str]:
 def read_sqlite(file: File, reading: Reading) -> Part:
     path, wanted = file.local(reading.scratch), reading.options.table or ""
     tables = sqlite_tables(path)
-    table = next(chain((name for name in tables if name.lower() == wanted.lower()), tables[: len(tables) == 1]), None)
+    is_only_one = len(tables) == 1 and not wanted
+    table = next((name for name in tables if name.lower() == wanted.lower() or is_only_one), None)
     if table is None:
         raise DqError(
             f"{file.name}: has no table '{wanted}'. Name one with the option table=NAME. {choices(wanted, tables)}"

@@ -56,7 +56,7 @@ def _without_wide_decimals(file: File, scratch: Scratch) -> tuple[Path, list[str
 
 
 def _from_batches(reading: Reading, name: str, batches: Any) -> Part:
-    table = reading.scratch.from_arrow(batches, reading.limit)
+    table = reading.scratch.from_arrow(batches)
     return _part(reading, name.rstrip("/").rpartition("/")[2], table, "rowid + 1")
 
 

@@ -75,7 +75,7 @@ def read(file: File, reading: Reading) -> Part:
     names = parts.header_names([cells for _, cells, _ in head[start:]], reading)
     first = head[start][0] + options.header
     is_plain = head[start][0] == 1 and not dialect.is_padded and encoding.startswith("utf-8")
-    query = _read_regular(file, reading, dialect, names) if is_plain and not reading.limit and len(names) > 1 else None
+    query = _read_regular(file, reading, dialect, names) if is_plain and len(names) > 1 else None
     if query is None:
         with file.text(options) as stream:
             rows = (row for row in dialect.rows(file.lines(stream, _LONGEST_LINE), skip) if row[0] >= first)

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from dq_runner.datafiles import cells, columnar, delimited, json_rows, places, spellings
+from dq_runner.datafiles.declared import text_columns
 from dq_runner.datafiles.options import Options, bare_name, read_options, unknown
 from dq_runner.datafiles.parts import ANY_DIGITS, QUARANTINE_MARK, Part, Reading, tidy_names
-from dq_runner.datafiles.typing_text import SAMPLE_ROWS, Chooser, Column
+from dq_runner.datafiles.typing_text import Chooser, Column
 from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.engines.types import read_type
@@ -31,8 +32,8 @@ _TABLE_READERS = {"delta": columnar.read_delta, "iceberg": columnar.read_iceberg
 _MISFIT = "dq_misfit:"
 _NULL_WORDS = {"NA", "N/A", "n/a", "NULL", "null", "None", "\\N"}
 _ORIGIN = ("dq_carried_file", "dq_carried_line")
-FileColumn = tuple[str, str | None, list[str]]
-"""A name, the stored type if the format has types, and otherwise a sample of the values."""
+FileColumn = tuple[str, str | None, list[str] | None]
+"""A name, the stored type if the format has types, and otherwise the patterns that all its values fit, if it has any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,16 +56,18 @@ def load(
 ) -> Loaded:
     """`names` are columns that are expected besides the declared ones. If the rows are cleaned before they are cast,
     a column with a value that does not fit its declared type stays text. A split needs what `LoadedFile` describes."""
+    for key in unknown(data.options):
+        raise DqError(f"{data.path}: dq cannot apply the file option '{key}', so the file might be misread. Remove it.")
     options = read_options(data.options)
     reading = Reading(scratch, options, list(dict.fromkeys([*data.types, *names])))
-    reading.notices.extend(f"{data.path}: the file option '{key}' is not applied." for key in unknown(data.options))
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
+        _refuse_headless(parts, reading, matters)
         rows, stored = _unite(scratch, parts, data.types)
         has_semicolons = any(part.has_semicolons for part in parts)
         is_own = QUARANTINE_MARK in stored and not has_semicolons and _has_own_times(scratch, rows)
-        chooser = Chooser(scratch, rows, options, has_semicolons, matters, is_own)
-        columns, items = _columns(chooser, parts, stored, data.types, is_cleaned_later)
+        chooser = Chooser(scratch, rows, has_semicolons, matters, is_own)
+        columns, items = text_columns(chooser, parts, stored, data, is_cleaned_later)
         guessed = [column for column in columns if for_split and not column.declared]
         texts = {column.name: f"dq_carried_text_{number}" for number, column in enumerate(guessed)}
         items |= {name: name for name in _ORIGIN if for_split}
@@ -81,51 +84,38 @@ def load(
         if for_split:
             carried = ", ".join([*_ORIGIN, *texts.values()])
             scratch.execute(f"create view {quoted(table)} as select * exclude ({carried}) from {made}")
-    plain = tuple(one.name for one in guessed if one.chosen and one.chosen.option == "decimal=.")
+    plain = [one for one in guessed if one.chosen and one.chosen.option == "decimal=."]
     # A JSON file leaves out the keys that are null, so one without rows lacks nothing.
     missing = [name for name in reading.names for part in parts if part.names and name not in part.names]
-    return Loaded(reading.notices, fault, LoadedFile(made, texts, plain, tuple(dict.fromkeys(missing))))
+    every = {name: None for part in parts for name in part.names}
+    lacking = {name for part in parts if not part.is_sparse for name in every.keys() - part.names} | set(missing)
+    file = LoadedFile(
+        made,
+        texts,
+        tuple(one.name for one in plain),
+        tuple(one.name for one in plain if one.may_be_versions),
+        tuple(dict.fromkeys(missing)),
+        tuple(name for name in every if name in lacking),
+    )
+    return Loaded(reading.notices, fault, file)
+
+
+def _refuse_headless(parts: Sequence[Part], reading: Reading, matters: Callable[[str], bool]) -> None:
+    """The first row of a file without a header would be taken for one. It would not be checked, and its values would be
+    named as columns in messages."""
+    for part in parts:
+        if reading.names and part.names and not any(name in reading.names or matters(name) for name in part.names):
+            raise DqError(
+                f"{part.file}: has none of the expected columns, such as {', '.join(reading.names[:3])}. Check that it is "
+                "the right file. If it has no header, set the option header=false.",
+                detail=f"it has {', '.join(part.names[:30])}",
+            )
 
 
 def _has_own_times(scratch: Scratch, rows: str) -> bool:
     """Whether a quarantine's times are as dq wrote them. A spreadsheet that saves the file spells them, and all else, its own way."""
     is_own = f"regexp_full_match(cast({QUARANTINE_MARK} as varchar), {text(spellings.OWN)})"
     return not scratch.row(f"select 1 from {rows} where not {is_own} limit 1")
-
-
-def _columns(
-    chooser: Chooser,
-    parts: Sequence[Part],
-    stored: Mapping[str, str],
-    declared: Mapping[str, str],
-    is_cleaned_later: bool,
-) -> tuple[list[Column], dict[str, str]]:
-    """The columns whose text is to be given a type, and SQL for every column as it stands."""
-    scratch, options = chooser.scratch, chooser.options
-    own = {name: kind for part in parts for name, kind in part.types.items()}
-    wide = {name for name, kind in own.items() if kind == ANY_DIGITS}
-    types = {name: _scratch_type(scratch, name, kind) for name, kind in (own | dict(declared)).items()}
-    texts = {name for part in parts for name in (part.names if part.is_typed else part.texts)}
-    columns = [
-        Column(
-            name,
-            _text_of(name, options),
-            types.get(name),
-            is_text=name in texts,
-            must_fit=is_cleaned_later or name not in types or (name in wide and types[name] == "DOUBLE"),
-            is_declared_float=read_type(declared.get(name, "text")).kind == "float",
-        )
-        for name, kind in stored.items()
-        if (kind == "VARCHAR" or _is_recast(kind, types.get(name))) and types.get(name) != "VARCHAR"
-        if name in types or not all(part.is_typed for part in parts)
-    ]
-    points = wide | {name for part in parts for name in part.points}
-    for column in columns:
-        if column.name in points or read_type(stored[column.name]).is_number:
-            commas = f"select 1 from {chooser.rows} where contains({column.sql}, ',') limit 1"
-            column.has_points = options.decimal != "," or not scratch.row(commas)
-    as_text = {name for name, kind in stored.items() if "VARCHAR" in (kind, types.get(name))}
-    return columns, {name: _text_of(name, options) if name in as_text else quoted(name) for name in stored}
 
 
 def _with_exact_numbers(scratch: Scratch, parts: list[Part]) -> list[Part]:
@@ -156,24 +146,31 @@ def _refuse_borrowed_marks(chooser: Chooser, columns: Sequence[Column], parts: S
                 f"and regexp_replace(dq_place, ' \\d+$', '') in ({', '.join(map(text, others))}) limit 1"
             ):
                 raise DqError(
-                    f"{found[0]}: '{found[1]}' in the column {quoted(column.name)} is ambiguous, as the files are not "
-                    "saved alike. Read them one at a time, or pass --data-option 'decimal=,' or 'decimal=.' for all."
+                    f"{found[0]}: the value in the column {quoted(column.name)} is ambiguous, as the files are not "
+                    "saved alike. Read them one at a time, or pass --data-option 'decimal=,' or 'decimal=.' for all.",
+                    detail=f"it is '{found[1]}'",
                 )
 
 
-def peek(data: DataFile, names: Sequence[str]) -> list[list[FileColumn]]:
-    """The columns of each file, from its first rows."""
+def peek(data: DataFile, names: Sequence[str], patterns: Mapping[str, str]) -> list[list[FileColumn]]:
+    """The columns of each file. `patterns` are regular expressions, by name, that are tried on all of a column's texts."""
     options, found = read_options(data.options), []
+    nulls = ", ".join(map(text, ("", "NULL", "null", "NA", "\\N", *options.null_values)))
     with open_scratch() as scratch, _explained(data.path, options):
-        for part in _parts(data, Reading(scratch, options, names, SAMPLE_ROWS), respell=False):
-            kinds = list(scratch.columns(part.query).values())[2:]
-            sample = [] if part.is_typed else scratch.rows(part.query)
-            found.append(
-                [
-                    (name, kind if part.is_typed else None, [row[n] for row in sample if row[n] and not row[1]])
-                    for n, (name, kind) in enumerate(zip(part.names, kinds, strict=True), 2)
-                ]
-            )
+        for part in _parts(data, Reading(scratch, options, names), respell=False):
+            columns: list[FileColumn] = []
+            for n, (name, kind) in enumerate(
+                zip(part.names, list(scratch.columns(part.query).values())[2:], strict=True)
+            ):
+                if part.is_typed:
+                    columns.append((name, kind, None))
+                    continue
+                tests = ", ".join(f"bool_and(regexp_full_match(v, {text(pattern)}))" for pattern in patterns.values())
+                values = f"select distinct trim(c{n}) as v from ({part.query}) where dq_fault is null"
+                fits = scratch.row(f"select {tests} from ({values}) where v not in ({nulls})")
+                fitting = [own for own, fit in zip(patterns, fits, strict=True) if fit]
+                columns.append((name, None, None if fits[0] is None else fitting))
+            found.append(columns)
     return found
 
 
@@ -188,8 +185,10 @@ def _explained(address: str, options: Options) -> Iterator[None]:
     except Exception as error:  # each format's and each store's library has exceptions of its own
         if Scratch.is_out_of_memory(error):
             raise DqError(f"{address}: its rows are too wide for the memory limit. Raise DQ_FILE_MEMORY_MB.") from None
-        message = f"{address}: cannot be read ({first_line(error)}). Check the file, its format and your access to it."
-        raise DqError(options.redact(message)) from error
+        advice, cause = "Check the file, its format and your access to it.", options.redact(first_line(error))
+        if isinstance(error, OSError):  # any other may quote what it could not read
+            raise DqError(f"{options.redact(address)}: cannot be read ({cause}). {advice}") from error
+        raise DqError(f"{options.redact(address)}: cannot be read. {advice}", detail=cause) from error
 
 
 def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]:
@@ -207,7 +206,7 @@ def _parts(data: DataFile, reading: Reading, respell: bool = True) -> list[Part]
                 if not isinstance(error, EOFError) and reading.scratch.cause_of(error) != "data":
                     raise
                 raise DqError(
-                    f"{file.name}: is damaged or cut short ({first_line(error)}). Have it sent again."
+                    f"{file.name}: is damaged or cut short. Have it sent again.", detail=first_line(error)
                 ) from None
     expected = list(reading.names) if respell else []
     for index, part in enumerate(parts):
@@ -230,7 +229,8 @@ def _check_repeated_names(part: Part, names: Sequence[str], reading: Reading) ->
         if first is None or not written.strip() or bare_name(written) != bare_name(part.names[first]):
             continue
         differ = f"select 1 from ({part.query}) where c{first}::varchar is distinct from c{index}::varchar limit 1"
-        if names[first].lower() in map(str.lower, reading.names) and reading.scratch.row(differ):
+        expected = set(map(str.lower, reading.names))  # a rule file that names both means the first by its name
+        if names[first].lower() in expected and name.lower() not in expected and reading.scratch.row(differ):
             raise DqError(
                 f"{part.file}: columns {first + 1} and {index + 1} are both named {names[first]}, and their values differ. Rename one."
             )
@@ -271,7 +271,7 @@ def _union(parts: Sequence[Part]) -> str:
 def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """A view of the rows of all files, and the types of its own columns."""
     present = {name for part in parts for name in part.names}
-    for name in {"dq_place", "dq_fault", *_ORIGIN} & present:
+    for name in (one for one in present if re.match(r"(?i)dq_(place$|fault$|carried_|misfit:|value_\d+$)", one)):
         raise DqError(f"{parts[0].file}: dq keeps the column name {name} for itself. Rename it.")
     absent = [name for name in declared if name not in present and all(part.is_sparse for part in parts)]
     if not present and not absent:
@@ -279,29 +279,6 @@ def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str])
     view, more = scratch.new_name(), "".join(f", null::varchar as {quoted(name)}" for name in absent)
     scratch.execute(f"create temporary view {view} as select *{more} from ({_union(parts)})")
     return view, scratch.columns(f"select * exclude (dq_place, dq_fault, {', '.join(_ORIGIN)}) from {view}")
-
-
-def _scratch_type(scratch: Scratch, name: str, kind: str) -> str:
-    """A number without a size, or with one past any decimal's, is a double unless that would round it."""
-    declared = read_type(kind)
-    is_unsized = declared.name == "float" or (declared.name == "numeric" and (declared.size or 39) > 38)
-    return "DOUBLE" if is_unsized else scratch.own_spelling(name, kind)
-
-
-def _is_recast(stored: str, declared: str | None) -> bool:
-    """A stored type stands unless the declared one is of another family, or has no room for its fractions."""
-    found, wanted = read_type(stored), read_type(declared or stored)
-    if found.is_nested or found.kind == "json":
-        return False
-    if found.is_number and wanted.is_number:
-        return wanted.kind == "integer" and found.kind != "integer"
-    return found != wanted and not (found.is_date_or_timestamp and wanted.is_date_or_timestamp)
-
-
-def _text_of(name: str, options: Options) -> str:
-    value = f"cast({quoted(name)} as varchar)"
-    nulls = ", ".join(map(text, options.null_values))
-    return f"case when trim({value}) not in ({nulls}) then {value} end" if nulls else value
 
 
 def _convert(

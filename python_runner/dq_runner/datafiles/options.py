@@ -37,6 +37,8 @@ class Options:
     endpoint_url: str | None = None
     access_key: str | None = field(default=None, repr=False)
     secret_key: str | None = field(default=None, repr=False)
+    timezone: str | None = None
+    """Of the times that have no offset. None stands for UTC."""
 
     def redact(self, message: str) -> str:
         message = re.sub(r"(?<=://)[^/@\s]*:[^/@\s]*@", "***@", message)
@@ -72,8 +74,12 @@ def known_only(given: Mapping[str, Any]) -> dict[str, Any]:
     return {_NAMES[bare_name(str(key))]: value for key, value in given.items() if bare_name(str(key)) in _NAMES}
 
 
+_WITHOUT_EFFECT = ("inferschema", "multiline", "mergeschema")
+"""Other readers' options for what dq does anyway."""
+
+
 def unknown(given: Mapping[str, Any]) -> list[str]:
-    return [str(key) for key in given if bare_name(str(key)) not in _NAMES]
+    return [str(key) for key in given if bare_name(str(key)) not in (*_NAMES, *_WITHOUT_EFFECT)]
 
 
 def refuse_unknown(given: Mapping[str, Any]) -> dict[str, Any]:

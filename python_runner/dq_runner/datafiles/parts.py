@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from dq_runner.datafiles.options import Options, bare_name
 from dq_runner.engines import Scratch
@@ -30,7 +29,6 @@ class Reading:
     options: Options
     names: Sequence[str]
     """The columns that are expected, the declared ones first."""
-    limit: int | None = None
     notices: list[str] = field(default_factory=list)
 
 
@@ -49,6 +47,8 @@ class Part:
     is_sparse: bool = False
     """Whether a column without values is simply left out, as in JSON."""
     has_semicolons: bool = False
+    has_typed_cells: bool = False
+    """Whether some of its texts stand for a workbook's dates."""
     points: frozenset[str] = frozenset()
     """The columns with fractions that a program wrote, in which a point never sets off thousands."""
 
@@ -62,7 +62,7 @@ def stage(reading: Reading, rows: Iterable[Row], names: Sequence[str]) -> str:
     table = reading.scratch.new_name()
     path, encode, longest = reading.scratch.folder / table, json.JSONEncoder(ensure_ascii=False).encode, 0
     with path.open("wb") as file:
-        for count, (line, cells, fault) in enumerate(islice(rows, reading.limit)):
+        for count, (line, cells, fault) in enumerate(rows):
             if count % 1000 == 0:
                 check_time()
             try:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from dq_runner.datafiles.date_patterns import date_patterns
 from dq_runner.datafiles.options import Options
 from dq_runner.engines.quoting import text
 from dq_runner.engines.types import read_type
@@ -112,14 +113,50 @@ def _moment(kind: str, order: str, options: Options, short_years: bool) -> Spell
         cases.insert(3, _when(r"\d\d?[./ ].*", TRIMMED, "null"))
     cases.insert(3, _when(r".*:\d\d[.]\d{6}0*[1-9].*", VALUE, "null"))
     moment = f"case {' '.join(cases)} end"
-    if options.date_format:
-        moment = f"coalesce(try_strptime({TRIMMED}, {text(options.date_format)})::timestamp, case {cases[0]} end)"
+    if patterns := _by_pattern(options):
+        moment = f"case {' '.join([*patterns, *cases[:3]])} end"
     if kind == "DATE":
         day = f"list_transform([{moment}], lambda t: case when t = t::date then t::date end)[1]"
-        quick = "" if options.date_format else _when(r"\d{4}-\d\d-\d\d", VALUE, f"try_cast({VALUE} as date)")
+        quick = "" if patterns else _when(r"\d{4}-\d\d-\d\d", VALUE, f"try_cast({VALUE} as date)")
         return Spelling(kind, f"case {quick} else {day} end" if quick else day, f"date_order={order}")
+    if options.timezone:
+        return Spelling(kind, _in_zone(moment, kind, options), f"date_order={order}")
     value = f"timezone('UTC', {moment})" if "ZONE" in kind else f"cast({moment} as {kind})"
     return Spelling(kind, value, f"date_order={order}")
+
+
+def _by_pattern(options: Options) -> list[str]:
+    """The cases for the stated `date_format`. strptime takes no Z for an offset."""
+    return [
+        _when(
+            pattern.shape,
+            TRIMMED,
+            "try_strptime({}, {})::timestamp".format(
+                f"regexp_replace({TRIMMED}, 'Z$', '+00')" if "%z" in pattern.strptime else TRIMMED,
+                text(pattern.strptime),
+            ),
+        )
+        for pattern in (date_patterns(options.date_format) if options.date_format else ())
+    ]
+
+
+def _in_zone(moment: str, kind: str, options: Options) -> str:
+    """`moment` is in UTC if its text has an offset, and otherwise in the stated zone. A column without a zone keeps that
+    zone's clock. A time that the clocks skip, or show twice, is no one instant, and so does not fit a column with a zone."""
+    zone, stated = text(options.timezone), date_patterns(options.date_format) if options.date_format else []
+    with_offset = [
+        r".*\d:\d\d[:\d.]* ?(Z|UTC|[+-]\d\d(:?\d\d)?)",
+        *(one.shape for one in stated if "%z" in one.strptime),
+    ]
+    has_offset = f"regexp_full_match({TRIMMED}, {text('|'.join(with_offset))})"
+    if "ZONE" not in kind:
+        value = f"cast(if({has_offset}, timezone({zone}, timezone('UTC', t)), t) as {kind})"
+    else:
+        instant = f"timezone({zone}, t)"
+        near = ", ".join(f"timezone({zone}, {instant} + to_minutes({minutes}))" for minutes in (-60, -30, 30, 60))
+        is_one_instant = f"timezone({zone}, {instant}) = t and t not in ({near})"
+        value = f"case when {has_offset} then timezone('UTC', t) when {is_one_instant} then {instant} end"
+    return f"list_transform([{moment}], lambda t: {value})[1]"
 
 
 def _boolean(yes: str, no: str) -> Spelling:
@@ -130,7 +167,7 @@ def _boolean(yes: str, no: str) -> Spelling:
 
 def _moments(kind: str, options: Options, sample: Sequence[str]) -> list[Spelling]:
     """Among dates that start with their year, 24-01-31 is a slip and not a day in 2031. Alone, it may be either."""
-    if options.date_order or options.date_format:
+    if options.date_order or _by_pattern(options):
         return [_moment(kind, options.date_order or "dmy", options, True)]
     short_years = not any(re.match(r"\d{4}[-/.]", value) for value in sample)
     may_be_year_first = short_years and any(re.match(r"\d\d-\d\d-\d\d\b", value) for value in sample)
@@ -146,7 +183,8 @@ def declared(kind: str, options: Options, sample: Sequence[str]) -> list[Spellin
     if kind == "BOOLEAN":
         return [_boolean("true|t|yes|y|1", "false|f|no|n|0")]
     if kind == "TIME":
-        return [Spelling(kind, f"try_strptime({TRIMMED}, {[clock.strip() for clock in _CLOCKS[1:]]})::time")]
+        usual = f"try_strptime({TRIMMED}, {[clock.strip() for clock in _CLOCKS[1:]]})"
+        return [Spelling(kind, f"(case {' '.join([*_by_pattern(options), f'when true then {usual}'])} end)::time")]
     return [Spelling(kind, f"try_cast({VALUE} as {kind})")]
 
 
@@ -163,6 +201,12 @@ def guesses(sample: list[str], options: Options, is_text: bool) -> list[Spelling
     if options.date_format or all(re.fullmatch(dated, value) for value in sample):
         has_zone = any(re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", value) for value in sample)
         has_clock = any(":" in value for value in sample)
-        kinds = ["TIMESTAMP WITH TIME ZONE"] if has_zone else ["TIMESTAMP"] if has_clock else ["DATE", "TIMESTAMP"]
+        kinds = (
+            ["TIMESTAMP WITH TIME ZONE"]
+            if has_zone or (has_clock and options.timezone)
+            else ["TIMESTAMP"]
+            if has_clock
+            else ["DATE", "TIMESTAMP"]
+        )
         found += [spelling for kind in kinds for spelling in _moments(kind, options, sample)]
     return found

@@ -45,7 +45,7 @@ def staged(
                         subject = warehouse.with_other_tables(subject, subjects, scratch)
                     opened[index] = loader.open(subject, connection), scratch.connection
                 except DqError as error:
-                    opened[index] = replace(located[index][0], error=str(error)), None
+                    opened[index] = replace(located[index][0], error=str(error), error_detail=error.detail), None
             scratch.close()
         yield opened, list(dict.fromkeys(notices))
 
@@ -109,10 +109,14 @@ class _Loader:
             bare_name(one.table) for one in (subject.sql.links if subject.sql else ()) if bare_name(one.name) in words
         )
         files = {name: DataFile(str(path), "sqlite", {"table": name}) for name in tables.values()}
+        own = tables[table.lower()]
+        files[own] = replace(
+            files[own], types=reading_types(subject.types, subject.column_types), notations=subject.notations
+        )
         for name, data in files.items():
             if bare_name(name) in words:
                 self._load(data, name)
-        return files[tables[table.lower()]]
+        return files[own]
 
     def _link(self, link: Link, subject: Subject, connection: Connection | None) -> Link:
         is_used = bare_name(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()

@@ -24,6 +24,8 @@ class Column:
     must_fit: bool
     """Whether one value that does not fit leaves the whole column text."""
     is_declared_float: bool = False
+    options: Options = field(default_factory=Options)
+    """The file's, and what the rule file says of this column."""
     sample: list[str] = field(default_factory=list)
     has_points: bool = False
     """Whether its decimal mark is known to be the point."""
@@ -33,6 +35,8 @@ class Column:
     chosen: Spelling | None = None
     is_settled: bool = False
     """Whether all of its values were looked at."""
+    may_be_versions: bool = False
+    """Whether it was taken for numbers although a last zero may count, as it does in 1.9 and 1.10."""
 
     @property
     def is_present(self) -> str:
@@ -44,7 +48,6 @@ class Chooser:
     scratch: Scratch
     rows: str
     """The view of all rows, with dq_place."""
-    options: Options
     has_semicolons: bool
     matters: Callable[[str], bool]
     """Whether anything depends on how an undeclared column is read."""
@@ -78,6 +81,9 @@ class Chooser:
         for column in columns:
             if not column.is_settled and self._rival(column) and self._dispute(column):
                 self.weigh(column, whole=True)
+        for column in columns:
+            if self._has_stray_commas(column):
+                column.best = []
         shown = {one.best[0].option for one in columns if one.best and len(one.rivals) > 1 and not self._rival(one)}
         for column in columns:
             column.chosen = column.best[0] if column.best else None
@@ -89,13 +95,44 @@ class Chooser:
                     column.chosen = rival
                 elif "INT" not in (column.declared or "") and (dispute := self._dispute(column)):
                     if column.declared or self.matters(column.name):
-                        raise DqError(_ambiguous(column, rival, *dispute))
+                        raise _ambiguous(column, rival, *dispute)
                     column.chosen = None
             if column.chosen and column.declared:
                 exact = spellings.declared(column.declared, self._options(column), column.sample)
                 column.chosen = next(one for one in exact if one.option == column.chosen.option)
             if column.chosen and read_type(column.chosen.type).kind == "float":
                 column.chosen = self._without_rounding(column, column.chosen)
+            if column.chosen and column.chosen.option == "decimal=." and not (column.declared or column.has_points):
+                self._mind_last_zeros(column, column.chosen)
+
+    def _has_stray_commas(self, column: Column) -> bool:
+        """Whether only a few commas among whole numbers would make fractions of an undeclared column. In a file without
+        semicolons, "2,4" is then as likely to be a list."""
+        if column.declared or column.options.decimal or self.has_semicolons:
+            return False
+        if {(one.type, one.option) for one in column.best} != {("DOUBLE", "decimal=,")}:
+            return False
+        with_comma, present = self.scratch.row(
+            f"select count(*) filter (contains({column.sql}, ',')), count(*) from {self.rows} where {column.is_present}"
+        )
+        return bool(with_comma <= present / 2)
+
+    def _mind_last_zeros(self, column: Column, as_number: Spelling) -> None:
+        """250.10 beside 3.00 is padded to a fixed number of decimals. 1.10 beside 1.9 is not, so its zero may count, and
+        beside 1.1 it surely does."""
+        if read_type(as_number.type).kind == "integer":
+            return
+        values = (
+            f"select trim({column.sql}) as v from {self.rows} where dq_fault is null and contains({column.sql}, '.')"
+        )
+        fractions = f"select v from ({values}) where regexp_matches(v, '[.][0-9]*[1-9][0-9]*$')"
+        column.may_be_versions = self.scratch.row(
+            f"select coalesce(bool_or(suffix(v, '0')), false) and count(distinct length(split_part(v, '.', 2))) > 1 from ({fractions})"
+        )[0]
+        if column.may_be_versions and self.scratch.row(
+            f"select 1 from ({fractions}) group by rtrim(v, '0') having min(v) <> max(v) limit 1"
+        ):
+            column.chosen = None
 
     def _without_rounding(self, column: Column, as_float: Spelling) -> Spelling | None:
         """A column in which a float would round some number is read as a decimal. None leaves it text."""
@@ -120,13 +157,13 @@ class Chooser:
             f"select max(whole) filter (whole <= 38), max(scale) filter (scale <= 38) from ({sizes})"
         )
         kind = f"DECIMAL(38,{min(max(scale or 0, 9), 38 - (whole or 1))})"
-        (decimal,) = spellings.declared(kind, replace(self.options, decimal=mark), ())
+        (decimal,) = spellings.declared(kind, replace(column.options, decimal=mark), ())
         decimal = replace(decimal, sql=f"case when {as_float.sql} is not null then {decimal.sql} end")
         misfit = f"select 1 from ({values}) where {value} is not null and {decimal.of('v')} is null limit 1"
         return None if column.must_fit and self.scratch.row(misfit) else decimal
 
     def _options(self, column: Column) -> Options:
-        return replace(self.options, decimal=".") if column.has_points else self.options
+        return replace(column.options, decimal=".") if column.has_points else column.options
 
     def _rival(self, column: Column) -> Spelling | None:
         return next((one for one in column.best if one.option != column.best[0].option), None)
@@ -155,12 +192,13 @@ class Chooser:
         return found
 
 
-def _ambiguous(column: Column, rival: Spelling, place: str, value: str) -> str:
+def _ambiguous(column: Column, rival: Spelling, place: str, value: str) -> DqError:
     what = (
         "its mark may set off decimals or thousands" if "decimal" in str(rival.option) else "its day may be its month"
     )
     first, second = sorted(f"'{one.option}'" for one in (column.best[0], rival))
-    return (
-        f"{place}: '{value}' in the column {quoted(column.name)} is ambiguous: {what}, and no other value settles it. "
-        f"Pass --data-option {first} or {second}, or state that among the source's options."
+    return DqError(
+        f"{place}: the value in the column {quoted(column.name)} is ambiguous: {what}, and no other value settles it. "
+        f"Pass --data-option {first} or {second}, or state that among the source's options.",
+        detail=f"it is '{value}'",
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from dq_runner.connections import Connections
 from dq_runner.datafiles.options import bare_name
-from dq_runner.engines import Connection, Scratch, open_engine
+from dq_runner.engines import Connection, Scratch, engine_named, open_engine
 from dq_runner.engines.quoting import parquet_rows, quoted
 from dq_runner.errors import DqError, first_line
 from dq_runner.readers.contracts import mapped_table
@@ -41,7 +41,8 @@ class Warehouse:
 
         def copy(table: TableName, columns_in: str | None) -> str | None:
             table = table if table.schema else TableName(subject.database, subject.schema, table.name)
-            return _copy(connection, table, columns_in, scratch)
+            is_own = table.database == subject.database and engine_named(foreign.dialect or "").has_many_databases
+            return _copy(connection, table, is_own, columns_in, scratch)
 
         def linked(link: Link) -> Link:
             """A link's own file stands, unless it is only the contract's stand-in for a table that the database has."""
@@ -81,17 +82,21 @@ class Warehouse:
         return None
 
 
-def _copy(connection: Connection, table: TableName, columns_in: str | None, scratch: Scratch) -> str | None:
-    """The name of the copy, or None if there is no such table. With `columns_in`, only the columns in that text are copied."""
+def _copy(
+    connection: Connection, table: TableName, is_in_own_database: bool, columns_in: str | None, scratch: Scratch
+) -> str | None:
+    """The name of the copy, or None if there is no such table. With `columns_in`, only the columns in that text are copied.
+    The connection's database stands in for the warehouse's that holds the subject, and for no other."""
     if connection.is_data_file or (connection.file and not connection.file.exists()):
         return None
     with open_engine(connection) as engine:
         try:
             writer = engine.writer()
-            table = writer.resolve(table if table.database in engine.databases() else replace(table, database=None))
+            is_copy = is_in_own_database and table.database not in engine.databases()
+            table = writer.resolve(replace(table, database=None) if is_copy else table)
             if (columns := writer.table_columns(table)) is None:
                 return None
-            name = f"{table.schema}.{table.name}"
+            name = str(table)
             copied = scratch.writer().table_columns(scratch.writer().resolve(TableName(None, None, name))) or []
             wanted = [one.name for one in columns if columns_in is None or bare_name(one.name) in columns_in]
             if not copied or not set(wanted) <= {one.name for one in copied}:
@@ -99,7 +104,9 @@ def _copy(connection: Connection, table: TableName, columns_in: str | None, scra
                 path = scratch.new_file()
                 writer.export(f"select {', '.join(map(engine.quote, wanted))} from {writer.name(table)}", path, scratch)
                 scratch.execute(f"create or replace view {quoted(name)} as {parquet_rows(path)}")
+        except DqError:
+            raise
         except Exception as error:
-            cause = connection.redact(first_line(error))
-            raise DqError(f"The table {table} cannot be copied to be compared with a file: {cause}.") from error
+            problem = f"The table {table} cannot be copied to be compared with a file. Check your right to read it."
+            raise DqError(problem, detail=connection.redact(first_line(error))) from error
     return name

@@ -65,6 +65,11 @@ class Dbt:
         variables = {"DO_NOT_TRACK": "1", **os.environ, **flags, **plain_output, **(environment or {})}
         return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
 
+    @property
+    def log(self) -> str:
+        path = self.artifacts / "dbt.log"
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
     def events(self) -> Iterator[Mapping[str, Any] | None]:
         """Each event in dbt's log as it is written, and None whenever there is no further one yet."""
         log = self.artifacts / "dbt.log"

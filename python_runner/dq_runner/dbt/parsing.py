@@ -7,7 +7,8 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ from dq_runner.errors import DqError
 
 _LISTED = re.compile(r'^\{.*"unique_id".*\}$', re.MULTILINE)
 _LIST = ("ls", "--output", "json", "--output-keys", "unique_id")
+_UNMATCHED = re.compile(r"selection criterion '([^']+)' does not match")
+_BY_STATE = re.compile(r"\b(state|result|source_status):")
+_MAKES_A_TEST = ("raw_code", "test_metadata", "config", "given", "expect")
 _FOLDERS = {
     "model-paths": "models",
     "seed-paths": "seeds",
@@ -62,11 +66,11 @@ def parse(project: Project) -> Parsed:
     is_narrowed = has_default_selector or any(map(settings.is_set, ("resource_types", "exclude_resource_types")))
     needs_listing = options.has_selection or (options.all_tests and is_narrowed)
     if options.manifest and not needs_listing:
-        manifest = Manifest(options.manifest)
-        return Parsed(project, settings, manifest, _all_tests(manifest), _check_given(manifest, project, settings))
+        return _from_given(Manifest(options.manifest), project, settings)
     arguments = [*_LIST, *selection_arguments(options)] if needs_listing else ["parse"]
     with started(project) as dbt:
         output, manifest = _parse_without_loss(dbt, settings, arguments)
+        _refuse_unmatched(options, dbt)
         if options.writes_artifacts and not (
             options.state and options.state.resolve() == settings.target_path.resolve()
         ):
@@ -74,6 +78,38 @@ def parse(project: Project) -> Parsed:
     if not needs_listing:
         return Parsed(project, settings, manifest, _all_tests(manifest))
     return Parsed(project, settings, manifest, _tests_among(listed := _listed(output), manifest), listed=listed)
+
+
+def _refuse_unmatched(options: DbtOptions, dbt: Dbt) -> None:
+    """dbt only warns of a selection that matches nothing, and runs the others. One by state is meant to, on a quiet day."""
+    selected = " ".join(options.select).split()
+    misspelt = [
+        one for one in dict.fromkeys(_UNMATCHED.findall(dbt.log)) if one in selected and not _BY_STATE.search(one)
+    ]
+    if misspelt:
+        raise DqError(
+            *(f"--select {one} matches nothing in the project. `dbt ls` shows what it has." for one in misspelt)
+        )
+
+
+def _from_given(manifest: Manifest, project: Project, settings: Settings) -> Parsed:
+    """A fresh checkout makes every file newer than the manifest, so it takes a parse to tell whether one has changed."""
+    _refuse_foreign(manifest, project, settings)
+    written = min(manifest.path.stat().st_mtime, datetime.fromisoformat(manifest.metadata["generated_at"]).timestamp())
+    if not (newer := _changed_since(written, _project_files(project.folder))):
+        return Parsed(project, settings, manifest, _all_tests(manifest))
+    parsed = parse(replace(project, options=replace(project.options, manifest=None, writes_artifacts=False)))
+    given, now = (
+        {test["unique_id"]: [test.get(key) for key in _MAKES_A_TEST] for test in _all_tests(one)}
+        for one in (manifest, parsed.manifest)
+    )
+    if changed := sorted(key for key in given.keys() | now.keys() if given.get(key) != now.get(key)):
+        raise DqError(
+            f"{manifest.path}: is out of date. The test {changed[0].split('.')[2]} has been added, changed or removed "
+            "since it was written. Run `dbt parse`, or leave out --manifest."
+        )
+    notice = f"{newer} is newer than {manifest.path}, so the project was parsed after all."
+    return replace(parsed, project=project, notices=(notice,))
 
 
 def select_again(parsed: Parsed, options: DbtOptions) -> list[Node]:
@@ -95,8 +131,8 @@ def _tests_among(listed: frozenset[str], manifest: Manifest) -> list[Node]:
     return [test for test in _all_tests(manifest) if test["unique_id"] in listed]
 
 
-def _check_given(manifest: Manifest, project: Project, settings: Settings) -> tuple[str, ...]:
-    """Refuses the manifest of another project or target, and gives a notice if it may be out of date."""
+def _refuse_foreign(manifest: Manifest, project: Project, settings: Settings) -> None:
+    """Refuses the manifest of another project or target."""
     path, engine = manifest.path, manifest.metadata.get("adapter_type")
     if (name := read_yaml(project.folder / "dbt_project.yml").get("name")) != manifest.project_name:
         raise DqError(f"{path}: is the manifest of {manifest.project_name}, not of {name}. Check --manifest.")
@@ -104,8 +140,6 @@ def _check_given(manifest: Manifest, project: Project, settings: Settings) -> tu
         raise DqError(f"{path}: was parsed for {engine}, but the target is {settings.target['type']}. Check --target.")
     if schema := _other_target_schema(manifest, settings):
         raise DqError(f"{path}: was parsed for the schema {schema}, which is not this target's. Check --target.")
-    newer = _changed_since(path, _project_files(project.folder))
-    return (f"{newer} has changed since {path} was written. The tests are the manifest's.",) if newer else ()
 
 
 def _other_target_schema(manifest: Manifest, settings: Settings) -> str | None:
@@ -139,7 +173,7 @@ def _parse_without_loss(dbt: Dbt, settings: Settings, arguments: Sequence[str]) 
 def reuse_last_parse(dbt: Dbt, settings: Settings) -> bool:
     """Lets dbt start from the project's last parse, unless a YAML file has changed since. Says whether it does."""
     last_parse = settings.target_path / PARTIAL_PARSE
-    if not last_parse.is_file() or _changed_since(last_parse, _yaml_files(dbt.project.folder)):
+    if not last_parse.is_file() or _changed_since(last_parse.stat().st_mtime, _yaml_files(dbt.project.folder)):
         return False
     shutil.copy(last_parse, dbt.artifacts / PARTIAL_PARSE)
     return True
@@ -165,9 +199,8 @@ def _yaml_files(folder: Path) -> Iterator[Path]:
     return (path for path in _project_files(folder) if path.suffix != ".sql")
 
 
-def _changed_since(artifact: Path, files: Iterator[Path]) -> Path | None:
-    written = artifact.stat().st_mtime_ns
-    return next((path for path in files if path.exists() and path.stat().st_mtime_ns > written), None)
+def _changed_since(written: float, files: Iterator[Path]) -> Path | None:
+    return next((path for path in files if path.exists() and path.stat().st_mtime > written), None)
 
 
 def _lacks_tests(manifest: Manifest, folder: Path) -> bool:

@@ -16,8 +16,8 @@ from dq_runner.files import read_text
 class DbtOptions:
     """dbt's own options, for the dbt projects among the rules."""
 
-    all_tests: bool = False
-    """Whether to run every test, as `dq-run test` does, when nothing is selected. Otherwise only dq's are run."""
+    all_tests: bool = True
+    """Whether to run every test when nothing is selected. Otherwise only dq's are run."""
     select: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     selector: str | None = None

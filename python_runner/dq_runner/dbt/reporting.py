@@ -13,11 +13,11 @@ _MOST_COLUMNS = 8
 
 
 def subjects_of(
-    outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any]
+    outcomes: Sequence[Outcome], manifest: Manifest, past: Mapping[str, Any], hidden: Sequence[str]
 ) -> tuple[list[SubjectReport], Inventory | None]:
     """Also gives what the project holds, if these outcomes are of a full run."""
     macros = without_database()
-    records = {outcome.test["unique_id"]: _record(outcome, manifest, past, macros) for outcome in outcomes}
+    records = {outcome.test["unique_id"]: _record(outcome, manifest, past, bool(hidden)) for outcome in outcomes}
     statements: dict[str, dict[str, None]] = {}
     for outcome in outcomes:
         statements.setdefault(records[outcome.test["unique_id"]]["subject"], {}).update(
@@ -38,30 +38,37 @@ def subjects_of(
     return subjects, Inventory(**{part: tuple(listed) for part, listed in full.items()}) if full else None
 
 
-def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], macros: MacroHost) -> Mapping[str, Any]:
+def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], hides_columns: bool) -> Mapping[str, Any]:
     if outcome.record:
         return outcome.record
-    tested = manifest.tested(outcome.test)
+    tested, macros = manifest.tested(outcome.test), without_database()
     is_from_dbt = outcome.dbt_result is not None and outcome.status == "error"
     found = {
         name: getattr(outcome, name)
         for name in ("status", "failures", "evaluated_rows", "failed_rows_sql", "hides_rows")
     }
-    found["message"] = macros.call("without_values", outcome.message) if is_from_dbt else outcome.message
+    found["message"] = macros.call("dbt_error_without_values", outcome.message) if is_from_dbt else outcome.message
+    found["detail"] = outcome.message if is_from_dbt and not hides_columns else None
     known = {"acks": {}, **past.get("subjects", {}).get(tested["unique_id"], {})}
     record = macros.call("other_test_record", outcome.test, tested, found, known, manifest.repeated_test_names)
     return {**record, "row_count": outcome.row_count}
+
+
+def with_columns(subject: SubjectReport, host: MacroHost) -> SubjectReport:
+    return replace(subject, columns=tuple(host.read("relation_columns", subject.table))) if subject.table else subject
 
 
 def lacks_rows(result: Result) -> bool:
     return bool(result.is_finding and result.failed_rows_sql and result.failing_rows is None)
 
 
-def with_failing_rows(subject: SubjectReport, host: MacroHost, limit: int, key: Sequence[str]) -> SubjectReport:
+def with_failing_rows(
+    subject: SubjectReport, host: MacroHost, limit: int, key: Sequence[str], hidden: Sequence[str]
+) -> SubjectReport:
     """Adds the first failing rows to each finding: a table's rows by their key and the test's fields, others whole."""
 
     def shown(result: Result) -> Result:
-        answer = host.read("first_rows", result.failed_rows_sql, limit, None) if lacks_rows(result) else {}
+        answer = host.read("first_rows", result.failed_rows_sql, limit, None, hidden) if lacks_rows(result) else {}
         if not answer.get("rows"):
             return result
         columns = answer["columns"]
@@ -80,10 +87,10 @@ def lacks_explanation(result: Result, subject: SubjectReport) -> bool:
     return bool(has_rows and result.explanation is None and result.evaluated_rows == subject.row_count is not None)
 
 
-def with_explanations(subject: SubjectReport, host: MacroHost) -> SubjectReport:
+def with_explanations(subject: SubjectReport, host: MacroHost, hidden: Sequence[str]) -> SubjectReport:
     def explained(result: Result) -> Result:
         if not lacks_explanation(result, subject):
             return result
-        return replace(result, explanation=host.read("explain_query", subject.table, result.document()))
+        return replace(result, explanation=host.read("explain_query", subject.table, result.document(), hidden))
 
     return replace(subject, results=tuple(map(explained, subject.results)))

@@ -33,7 +33,7 @@ _TABLES = (
            ['NEW', 'PAID', 'SHIPPED', 'SHIPPED'][1 + i % 4] as status,
            cast(case when i % 300 = 7 and i > 7 and i < 1000 - 300 * $ago then -19.99
                      when i % (500 - $ago * 61 % 290) > 0 then 5 + (i * 37) % 400 end as decimal(9, 2)) as amount,
-           now() - to_minutes(i) as ordered_at
+           now() - to_days($ago) - to_minutes(i) as ordered_at
     from range(1, 1 + case when $ago = 5 then 410 else 1000 - 6 * $ago + $ago * 37 % 41 - $ago * 19 % 31 end) as numbers (i)""",
     """create or replace table products as
     select i as product_id, 'Product ' || i as name,

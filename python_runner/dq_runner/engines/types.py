@@ -77,8 +77,8 @@ def read_type(spelling: str) -> SqlType:
     """A type that nobody knows keeps its own name, and is of the kind other."""
     spelling = " ".join(spelling.lower().split())
     bare = re.sub(r"^(pg_catalog|public|main)\.", "", spelling.replace('"', ""))
-    if array := re.fullmatch(r"(.+?) ?(?:\[\d*\]| array)|_(\w+)", bare):
-        return SqlType(f"{read_type(array[1] or array[2])}[]", "array")
+    if array := re.fullmatch(r"(.+?) ?(?:\[(\d*)\]| array)|_(\w+)", bare):
+        return SqlType(f"{read_type(array[1] or array[3])}[{array[2] or ''}]", "array")
     size, name = _SIZE.search(bare), _SIZE.sub("", bare)
     if name not in _USUAL:
         return _parsed(spelling) or _unknown(bare)
@@ -105,7 +105,8 @@ def _parsed(spelling: str) -> SqlType | None:
             return SqlType(f"{node.name} {read(node.args['kind'])}", "other")
         name = getattr(node.this, "value", "").lower()
         if name == "array" and node.expressions:
-            return SqlType(f"{read(node.expressions[0])}[]", "array")
+            length = "".join(one.name for one in node.args.get("values") or ())
+            return SqlType(f"{read(node.expressions[0])}[{length}]", "array")
         if name in ("struct", "map"):
             return SqlType(f"{name}({','.join(str(read(member)) for member in node.expressions)})", "object")
         size = _SIZE.search(node.sql().lower())
@@ -128,7 +129,7 @@ def _parsed(spelling: str) -> SqlType | None:
 def is_same_name(declared: str, found: str) -> bool:
     """For two names of nested or unknown types. Sizes and schemas count only where both names have them."""
     names = [re.sub(r"\btext\b", "varchar", name) for name in (declared, found)]
-    for optional in (r"(?<=char)\(\d+\)", r"^\w+\."):
+    for optional in (r"(?<=char)\(\d+\)", r"(?<=\[)\d+(?=\])", r"^\w+\."):
         if not all(re.search(optional, name) for name in names):
             names = [re.sub(optional, "", name) for name in names]
     return names[0] == names[1]

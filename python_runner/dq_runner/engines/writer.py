@@ -9,15 +9,18 @@
 Rows are always given as a query. Between databases they travel as Parquet files.
 """
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from dq_runner.engines import read_back
 from dq_runner.engines.base import Engine
+from dq_runner.engines.quoting import quoted
 from dq_runner.engines.types import SqlType
 from dq_runner.errors import DqError
 from dq_runner.rules import TableName
@@ -40,13 +43,46 @@ class Column:
 
 @dataclass(frozen=True, slots=True)
 class LoadRecord:
-    """What a destination remembers of a load."""
+    """What a destination remembers of a load. Up to version 0.2 that was the digest and, in a table, the run."""
 
     key: str
-    """From the load's id or, without one, from the rows."""
+    """From the load's id or, without one, from its file's name and its rows."""
     digest: str
     """From the rows and from how many went to each side."""
     run_id: str = ""
+    """The run that its quarantined rows name."""
+    number: int = 0
+    """Its place among the destination's loads, from 1."""
+    mode: str = ""
+    """append, overwrite, merge or release."""
+    source: str = ""
+    """A hash of the name of the file or table that it came from."""
+    content: str = ""
+    """A hash of its columns' names and its rows' values."""
+    spelling: str = ""
+    """A hash of how its file wrote those values."""
+    has_bad_rows: bool = False
+    noted_key: str = ""
+    """The key's columns, if the keys that it wrote were noted beside the destination."""
+
+    def as_text(self) -> str:
+        """The digest, and after it the rest as JSON."""
+        return f"{self.digest} {json.dumps({one.name: getattr(self, one.name) for one in fields(LoadRecord)[2:]})}"
+
+    @staticmethod
+    def from_text(key: str, text: str, run_id: str = "") -> "LoadRecord":
+        digest, _, rest = text.partition(" ")
+        known = {one.name for one in fields(LoadRecord)}
+        details = {name: value for name, value in json.loads(rest or "{}").items() if name in known}
+        return LoadRecord(key, digest, **{"run_id": run_id} | details)
+
+
+class UnstorableText(DqError):
+    """A column has a text with the character NUL, which the engine cannot hold."""
+
+    def __init__(self, column: str) -> None:
+        super().__init__(f"the column {column} has a text with the character NUL")
+        self.column = column
 
 
 class Writer(ABC):
@@ -54,6 +90,8 @@ class Writer(ABC):
     """Whether rows can only be written to tables of the connection that they are read from."""
     takes_rows = True
     """False for an engine that rows are only read from."""
+    can_roll_back = True
+    """Whether a load can be read back and then undone. If not, whatever can be checked is checked beforehand."""
     text_type, instant_type = "text", "timestamptz"
 
     def __init__(self, engine: Engine) -> None:
@@ -75,10 +113,6 @@ class Writer(ABC):
         """The identities of the table and of all those that hold its rows, as behind a view."""
         return {self.identity(table)}
 
-    def hidden_columns(self, table: TableName) -> list[str]:
-        """The table's columns that `select *` leaves out."""
-        return []
-
     def name(self, table: TableName) -> str:
         return ".".join(self.engine.quote(part) for part in (table.database, table.schema, table.name) if part)
 
@@ -99,6 +133,10 @@ class Writer(ABC):
     def as_instant(self, value: str) -> str:
         """SQL for a time without a zone as one in UTC, whatever the server's own zone is."""
         return f"(cast({value} as timestamp) at time zone 'UTC')"
+
+    def without_collation(self, text: str) -> str:
+        """SQL for a text that takes the collation of whatever it is compared with."""
+        return text
 
     def spelling(self, kind: SqlType) -> str | None:
         """How a new table's column of this type is declared; None if the engine has no type that surely holds it."""
@@ -135,34 +173,55 @@ class Writer(ABC):
         self._forget_loads(table)
         self.engine.execute(f"create table {self.name(table)} as select * from ({like}) as dq_rows limit 0")
 
-    def append(self, table: TableName, rows: str, load: LoadRecord) -> None:
-        names = ", ".join(self.engine.quote(column.name) for column in self.columns(rows))
-        self._insert_all(table, names, rows)
+    def append(self, table: TableName, rows: str, load: LoadRecord, key: Sequence[str] = ()) -> None:
+        """With `key`, each of the rows' keys must be there once afterwards."""
+        with read_back.after_adding(self, table, rows, key):
+            self._insert(table, rows)
         self._note_load(table, load)
 
-    def _insert_all(self, table: TableName, names: str, rows: str) -> None:
+    def _insert(self, table: TableName, rows: str) -> None:
+        names = ", ".join(self.engine.quote(column.name) for column in self.columns(rows))
         self.engine.execute(f"insert into {self.name(table)} ({names}) {rows}")
 
-    def overwrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
+    def overwrite(self, table: TableName, rows: str, load: LoadRecord, key: Sequence[str] = ()) -> None:
         self._forget_loads(table)
         self.engine.execute(f"delete from {self.name(table)}")
-        self.append(table, rows, load)
+        read_back.after_emptying(self, table)
+        self.append(table, rows, load, key)
 
     def merge(self, table: TableName, rows: str, key: Sequence[str], load: LoadRecord) -> None:
         """Rows are updated in place, so they keep their other columns and whatever refers to them."""
-        quote, name = self.engine.quote, self.name(table)
-        same_key = " and ".join(f"dq_there.{quote(one)} = dq_new.{quote(one)}" for one in key)
-        if others := [
-            f"{quote(one.name)} = dq_new.{quote(one.name)}" for one in self.columns(rows) if one.name not in key
-        ]:
-            self.engine.execute(
-                f"update {name} as dq_there set {', '.join(others)} from ({rows}) as dq_new where {same_key}"
-            )
-        self.append(
-            table,
-            f"select * from ({rows}) as dq_new where not exists (select 1 from {name} as dq_there where {same_key})",
-            load,
-        )
+        quote, name, same_key = self.engine.quote, self.name(table), read_back.same_key(self, key)
+        others = [f"{quote(one.name)} = dq_new.{quote(one.name)}" for one in self.columns(rows) if one.name not in key]
+        with read_back.after_merging(self, table, rows, key):
+            if others:
+                self.engine.execute(
+                    f"update {name} as dq_there set {', '.join(others)} from ({rows}) as dq_new where {same_key}"
+                )
+            is_new = f"not exists (select 1 from {name} as dq_there where {same_key})"
+            self._insert(table, f"select * from ({rows}) as dq_new where {is_new}")
+        self._note_load(table, load)
+
+    # What reading a load back needs.
+
+    def row_hash(self, values: Sequence[str]) -> str:
+        """SQL for a number that stands for these values' texts, whatever their collation."""
+        raise NotImplementedError
+
+    def may_interfere(self, table: TableName) -> bool:
+        """False if nothing can make the table do more or less than a statement says. Its other rows are then not read."""
+        return True
+
+    def may_be_written(self, table: TableName) -> str:
+        """SQL that is true at least for the rows of `dq_there` that this transaction has written."""
+        return "true"
+
+    def run_deferred_triggers(self) -> None:  # noqa: B027
+        """Has done now whatever would otherwise be done at the commit."""
+
+    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
+        """Those that were written to beside these and dq's own, by `statements` such as insert and delete."""
+        return []
 
     def row_addresses(self, table: TableName) -> str:
         """A query that is staged with the rows of a release, and by which `remove` knows the rows that were read."""
@@ -187,11 +246,11 @@ class Writer(ABC):
 
     def loads(self, table: TableName) -> dict[str, LoadRecord]:
         found = self.engine.rows(f"select load_key, digest, run_id from {self._loads_of(table)}")
-        return {row[0]: LoadRecord(*row) for row in found}
+        return {row[0]: LoadRecord.from_text(*row) for row in found}
 
     def _note_load(self, table: TableName, load: LoadRecord) -> None:
         self.engine.execute(f"delete from {self._loads_of(table)} and load_key = {self.engine.literal(load.key)}")
-        values = ", ".join(map(self.engine.literal, (table.name, load.key, load.digest, load.run_id)))
+        values = ", ".join(map(self.engine.literal, (table.name, load.key, load.as_text(), load.run_id)))
         self.engine.execute(
             f"insert into {self._loads_table(table)} (table_name, load_key, digest, run_id) values ({values})"
         )
@@ -217,3 +276,10 @@ class Writer(ABC):
 
 def staged_name() -> str:
     return f"dq_staged_{uuid4().hex}"
+
+
+def has_nul(column: Column) -> str:
+    """SQL in the scratch database for whether a value has the character NUL, be it as an escape in JSON."""
+    if column.type.is_nested or column.type.kind == "json":
+        return rf"regexp_matches(to_json({quoted(column.name)})::varchar, '(^|[^\\])(\\\\)*\\u0000')"
+    return f"contains({quoted(column.name)}, chr(0))" if column.type.kind == "text" else "false"

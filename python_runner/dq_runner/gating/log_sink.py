@@ -15,7 +15,7 @@ def alert_lines(verdict: Verdict) -> list[str]:
     ]
     lines += [
         f"QUALITY_ALERT finding subject={key} rule={result.rule_id} severity={result.severity} "
-        f"field={result.field or ''} message={result.message}"
+        f"field={result.field or ''} message={result.wording}"
         for key, result in findings
     ]
     return [" ".join(line.split()) for line in lines]

@@ -24,7 +24,7 @@ class HistoryOptions:
     strict: bool = False
     publish: bool = False
     keep_values: bool = False
-    """Whether row values that a profile holds are stored too."""
+    """Whether row values are stored too."""
     found: HistoryStore | None = None
     """The history itself, from a caller that has looked it up already."""
     is_the_projects: bool = False

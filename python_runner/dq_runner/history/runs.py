@@ -9,6 +9,7 @@ from typing import Any
 from dq_runner.connections import Connection
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
+from dq_runner.gating.disclosure import Audience, gets_values
 from dq_runner.gating.verdict import Verdict
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import HistoryStore, Opened
@@ -38,6 +39,7 @@ def recall(
     past: dict[str, Any] = {
         "subjects": {},
         "now": datetime.fromisoformat(as_of).timestamp(),
+        "as_of": report.as_of,
         "is_kept": options.persist,
     }
     if not options.is_named and (isinstance(history, DqError) or subjects == []):
@@ -98,12 +100,7 @@ def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
     for subject, written in zip(report.subjects, document["subjects"], strict=True):
         for result, row in zip(subject.results, written["results"], strict=True):
             row["buckets"] = result.buckets
-    for subject in document["subjects"] if not options.keep_values else ():
-        subject["profile"] = [
-            {**field, "top_values": None, **({"min": None, "max": None} if field["kind"] == "text" else {})}
-            for field in subject["profile"]
-        ]
-    return document
+    return document | {"keeps_values": gets_values(Audience.RECORD, options.keep_values)}
 
 
 def keep(
@@ -123,7 +120,7 @@ def keep(
             with history.open(writable=True) as opened:
                 document = _document(report, options)
                 if not opened.call("write_run", document):
-                    notify(f"The run {report.run_id} is already in history, and was not stored again.")
+                    notify(opened.call("repeated_run_notice", document))
                 latest = opened.call("latest_statuses", document) if options.publish else None
     except DqError as error:
         failures.append(f"The run was not stored in history: {_cause(error)}.")

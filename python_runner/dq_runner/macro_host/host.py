@@ -19,11 +19,13 @@ from dq_runner.limits import TimedOut, budget, limited_by_the_engine, waiting
 class MacroHost:
     def __init__(self, engine: Engine) -> None:
         from dq_runner.macro_host.macros import Macros
+        from dq_runner.macro_host.segments import find_segments
 
         self.engine, self.connection, self._is_stopped = engine, engine.connection, False
         self._macros = Macros(
             engine,
             dq_try=self._try,
+            dq_find_segments=find_segments,
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
             dq_time_left=lambda: 0 if self._is_stopped else budget().seconds_left(),
         )

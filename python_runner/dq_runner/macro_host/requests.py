@@ -9,8 +9,7 @@ from dq_runner.engines import Connection, engine_named
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import MacroHost
 from dq_runner.macro_host.sql_guard import guarded
-from dq_runner.macro_host.translate import has_foreign_sql, translated
-from dq_runner.readers.contracts import mapped_table
+from dq_runner.macro_host.translate import has_foreign_sql, named_tables, translated
 from dq_runner.rules import ForeignSql, Rule, Subject
 
 
@@ -19,8 +18,7 @@ def in_own_sql(subject: Subject, host: MacroHost) -> Subject:
     engine, default_schema, columns = host.engine, host.connection.default_schema, []
     if subject.sql is None or subject.error:
         return subject
-    databases = None if subject.sql.dialect == engine.name and engine.has_many_databases else host.databases
-    subject = _within_reach(subject, subject.sql, databases, is_ambiguous=engine.has_many_databases)
+    subject = _on_this_engine(subject, subject.sql, host)
     # A contract for PostgreSQL puts its tables in `public`, which a DuckDB file in its place is unlikely to have.
     foreign = subject.sql or ForeignSql()
     usual = engine_named(foreign.dialect).default_schema if foreign.dialect and foreign.dialect != engine.name else None
@@ -34,27 +32,26 @@ def in_own_sql(subject: Subject, host: MacroHost) -> Subject:
     return translated(replace(subject, schema=subject.schema or default_schema), engine.name, columns)
 
 
-def _within_reach(
-    subject: Subject, foreign: ForeignSql, databases: Sequence[str] | None, is_ambiguous: bool
-) -> Subject:
-    """A rule file's own database counts wherever the connection has it, and always (`databases` is None) on the engine
-    that the file was written for. Elsewhere, as when a local copy stands in for a warehouse, the default one is read."""
-    if databases is None:
-        return subject
+def _on_this_engine(subject: Subject, foreign: ForeignSql, host: MacroHost) -> Subject:
+    """Rules for a warehouse may be run on a copy in another engine, whose one database then stands in for the subject's.
+    Any other database that they name must be there."""
+    is_copy = foreign.dialect not in (None, host.engine.name) and engine_named(foreign.dialect or "").has_many_databases
+    own = (subject.database or _only_database(subject, foreign, host.engine.name)) if is_copy else None
     typed = [name.partition(".")[0].strip('"') for name in foreign.table_names.values() if name.count(".") == 2]
-    reachable = {name.lower() for name in (*databases, *typed, *foreign.given_databases)}
-    subject = replace(subject, sql=replace(foreign, reachable_databases=frozenset(reachable)))
-    others = [to for rule in subject.rules if isinstance(to := rule.parameters.get("to"), str) and '"' not in to]
-    named = [mapped_table(to.split("."), foreign.table_names).database for to in others]
-    is_own_absent = subject.database is not None and subject.database.lower() not in reachable
-    if is_own_absent and (is_ambiguous or len(databases) > 1):
-        named.insert(0, subject.database)
-    notices = tuple(
-        f"{subject.key}: this connection has no database {name}, so its default database was read."
-        for name in dict.fromkeys(named)
-        if name and name.lower() not in reachable
-    )
-    return replace(subject, database=None if is_own_absent else subject.database, notices=subject.notices + notices)
+    if not own or own.lower() in map(str.lower, (*host.databases, *typed, *foreign.given_databases)):
+        return subject
+    if host.engine.has_many_databases or len(host.databases) > 1:
+        return subject
+    return replace(subject, database=None, sql=replace(foreign, copied_database=own))
+
+
+def _only_database(subject: Subject, foreign: ForeignSql, engine: str) -> str | None:
+    """A Dataplex spec does not say which project its table is in. It is taken for the one that the rules name, unless they
+    name several, or a table that would then be the subject itself."""
+    named = [table for table in named_tables(subject, foreign, engine) if table.database]
+    own_name = (subject.table or "").lower()
+    is_own = any(table.name.lower() == own_name and subject.schema in (None, table.schema) for table in named)
+    return named[0].database if len({table.database for table in named}) == 1 and not is_own else None
 
 
 def rules_by_key(rules: Sequence[Rule]) -> dict[str, Rule]:
@@ -63,6 +60,12 @@ def rules_by_key(rules: Sequence[Rule]) -> dict[str, Rule]:
     for rule in rules:
         keyed[f"{rule.id} {len(keyed)}" if rule.id in keyed else rule.id] = rule
     return keyed
+
+
+def rule_ids(subject: Subject, load_rules: Sequence[str]) -> list[str]:
+    """Those of all the rules that a split runs, its own included."""
+    rules = [*subject.rules, *(subject.pipeline.screens if subject.pipeline else ())]
+    return [*(rule.id for rule in rules if not rule.skip), *load_rules]
 
 
 def request(subject: Subject, connection: Connection) -> dict[str, Any]:

@@ -6,7 +6,7 @@ What cannot be translated is an error on its rule alone.
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dq_runner.engines import Engine, engine_named
@@ -49,6 +49,14 @@ def translated(subject: Subject, engine: str, columns: Sequence[str] = ()) -> Su
     return replace(subject, sql=None, where=where, error=error, rules=rules, pipeline=pipeline)
 
 
+def named_tables(subject: Subject, foreign: ForeignSql, engine: str) -> list[TableName]:
+    """The other tables that the rules name, as the file and --map-table spell them."""
+    translator = _Translator(subject, foreign, engine_named(engine), ())
+    for rule in subject.rules:
+        translator.rule(rule)
+    return translator.placed
+
+
 def _quoted(*parts: str | None) -> str:
     """A table's name as the macro `name_parts` reads it, whatever the engine."""
     return ".".join(quoted(part) for part in parts if part)
@@ -64,15 +72,15 @@ class _Translator:
     foreign: ForeignSql
     engine: Engine
     columns: Sequence[str]
+    placed: list[TableName] = field(default_factory=list)
+    """The other tables that it has met."""
 
     def database(self, name: str | None) -> str | None:
-        """A database that the file names, or None if this connection's default stands in for it."""
-        reachable = self.foreign.reachable_databases
-        if reachable is None:
-            return name if self.engine.has_many_databases and self.foreign.dialect in (None, self.engine.name) else None
-        return name if name and name.lower() in reachable else None
+        """A database that the file names, or None if this connection's own stands in for it."""
+        return None if name and name.lower() == (self.foreign.copied_database or "").lower() else name
 
     def place(self, name: TableName) -> TableName:
+        self.placed.append(name)
         return replace(name, database=self.database(name.database))
 
     def linked(self, link: Link) -> TableName:

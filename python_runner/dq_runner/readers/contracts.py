@@ -103,9 +103,7 @@ def as_source(
 
 def left_out(file: object, count: int, what: str) -> list[str]:
     rules = "1 rule" if count == 1 else f"{count} rules"
-    return [f"{file}: {rules} implied by {what} {'was' if count == 1 else 'were'} left out; --implied runs them."][
-        :count
-    ]
+    return [f"{file}: {rules} implied by {what} {'was' if count == 1 else 'were'} left out, by --no-implied."][:count]
 
 
 def beside(file: Path, address: str) -> str:

@@ -35,10 +35,11 @@ def bare_subject(address: str) -> Subject:
     return Subject(name, table=name)
 
 
-def in_place_of(own: DataFile | None, address: str, types: Mapping[str, str]) -> DataFile:
+def in_place_of(own: DataFile | None, address: str, subject: Subject | None) -> DataFile:
     """A file that is written as the rule file's own are."""
     kept = {key: value for key, value in (own.options if own else {}).items() if key not in _OF_THE_PLACE}
-    return DataFile(address, None, kept, own.types if own else types)
+    declaring = own or subject
+    return DataFile(address, None, kept, *((declaring.types, declaring.notations) if declaring else ()))
 
 
 def with_data(
@@ -51,19 +52,19 @@ def with_data(
     known: set[str] = set()
 
     def placed(
-        own: DataFile | None, names: Sequence[str | None], types: Mapping[str, str], default: str | None
+        own: DataFile | None, names: Sequence[str | None], subject: Subject | None, default: str | None
     ) -> DataFile | None:
         known.update(lowered := [name.lower() for name in names if name])
         if address := next((files[name] for name in lowered if name in files), default):
-            own = in_place_of(own, address, types)
+            own = in_place_of(own, address, subject)
         return own and replace(own, options={**own.options, **options})
 
     found = []
     for subject in subjects:
         names = (subject.asset, subject.table, subject.key.rpartition("/")[2])
-        data = placed(subject.data, names, subject.types, files.get(None))
+        data = placed(subject.data, names, subject, files.get(None))
         links = [
-            replace(one, data=placed(one.data, (one.name, one.table), {}, None))
+            replace(one, data=placed(one.data, (one.name, one.table), None, None))
             for one in (subject.sql.links if subject.sql else ())
         ]
         subject = replace(subject, data=data, sql=subject.sql and replace(subject.sql, links=tuple(links)))

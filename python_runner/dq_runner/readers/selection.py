@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from dq_runner.errors import DqError, choices
+from dq_runner.readers.odcs.standard import DIMENSIONS
 from dq_runner.readers.source import RuleSource
 from dq_runner.report import Result, SubjectReport
 from dq_runner.rules import Rule, Subject
 
 FILTERS = ("id", "asset", "field", "type", "dimension")
 Filters = Mapping[str, tuple[str, ...]]
+_USUAL = {"dimension": (*DIMENSIONS, "validity", "schema"), "type": ("library", "sql", "custom", "text")}
 
 
 def _labels(subject: Subject, rule: Rule) -> dict[str, set[str | None]]:
@@ -73,6 +75,15 @@ def unmatched(sources: Sequence[RuleSource], filters: Filters, reports: Sequence
             f"--{name} {value} matches no rule. {choices(value, known)}" for value in values if value not in known
         ]
     return found
+
+
+def refuse_misspelt(sources: Sequence[RuleSource], filters: Filters, reports: Sequence[SubjectReport]) -> None:
+    """A value that matches nothing may be a typo for a rule that would fail. A usual dimension or type is none."""
+    doubted = {
+        name: tuple(value for value in values if value not in _USUAL.get(name, ())) for name, values in filters.items()
+    }
+    if misspelt := unmatched(sources, doubted, reports):
+        raise DqError(*misspelt)
 
 
 def refuse_empty(sources: Sequence[RuleSource], filters: Filters) -> None:

@@ -54,7 +54,7 @@ class ReadOptions:
     rule_sets: tuple[str, ...] = ()
     keep_empty: bool = False
     """Whether a table without rules is a subject too, to be profiled."""
-    implied: bool = False
+    implied: bool = True
     """Whether what a contract's schema and service levels imply becomes rules too."""
     server: str | None = None
     table_names: Mapping[str, str] = field(default_factory=dict)

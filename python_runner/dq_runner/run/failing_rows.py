@@ -77,7 +77,7 @@ def _from_subject(rules: Sequence[str], options: MeasureOptions, key: str, query
     if folders:
         target = target_of(project_at(folders[0], options))
         with chdir(folders[0]):  # a model may read files by relative paths
-            return _fetch(target, query)
+            return _fetch(target, query, options.profile.exclude)
     located = locate(sources, options.for_locating)
     own = next((subject for subject, _ in located if subject.key == key), None)
     if own is None:
@@ -87,14 +87,14 @@ def _from_subject(rules: Sequence[str], options: MeasureOptions, key: str, query
         subject, connection = next(one for one in opened if one[0].key == key)
         if connection is None:
             raise DqError(subject.error or f"{key} has no database. Pass --connect.")
-        return _fetch(connection, query)
+        return _fetch(connection, query, (*options.profile.exclude, *subject.masked))
 
 
-def _fetch(connection: Connection, query: str) -> FailingRows:
+def _fetch(connection: Connection, query: str, hidden: Sequence[str]) -> FailingRows:
     if reason := objection(query, connection.engine):
         raise DqError(f"The stored query was refused: {reason}.")
     with open_host(connection) as host:
-        answer = host.call("first_rows", query, LIMIT + 1, SECONDS)
+        answer = host.call("first_rows", query, LIMIT + 1, SECONDS, hidden)
     if "error" in answer:
         raise DqError(f"The failing rows could not be read: {answer['error']}.")
     return FailingRows(answer["columns"], answer["rows"][:LIMIT], len(answer["rows"]) > LIMIT)

@@ -1,7 +1,6 @@
 """The part of a run that splits a subject's rows, once it has been measured."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.readers.source import Notification
 from dq_runner.report import Report
-from dq_runner.rules import Pipeline
+from dq_runner.rules import Pipeline, Subject
 from dq_runner.run.locating import Work
 from dq_runner.run.options import MeasureOptions, ScanOptions
 from dq_runner.split import planning, splitting
@@ -22,13 +21,30 @@ class LoadFailed(DqError):
     """Rows that were measured could not be written. `report` says so too, and is stored like any other."""
 
     def __init__(self, error: DqError, report: Report, notifications: tuple[Notification, ...]) -> None:
-        super().__init__(*error.problems)
+        super().__init__(*error.problems, detail=error.detail)
         self.report, self.notifications = report, notifications
 
 
 def refuse_several(work: Work) -> None:
     if work.project_folders or len(work.located) > 1:
         raise DqError("split takes one subject of a rule file. Pick it with --subject; in dbt, use dq.accepted.")
+
+
+def allowing_missing_columns(work: Work, into: SplitOptions) -> Work:
+    """The rule that a contract implies about its columns gives way to what is chosen for a missing one."""
+
+    def allowing(subject: Subject) -> Subject:
+        if (into.on_drift or (subject.pipeline or Pipeline()).materialization.on_drift) not in ("ignore", "add"):
+            return subject
+        rules = [
+            replace(rule, parameters={**rule.parameters, "missing_columns": "allow"})
+            if rule.type == "SCHEMA" and rule.citation and rule.citation.type == "implied"
+            else rule
+            for rule in subject.rules
+        ]
+        return replace(subject, rules=tuple(rules))
+
+    return replace(work, located=[(allowing(subject), connection) for subject, connection in work.located])
 
 
 def reading_the_quarantine(work: Work, into: SplitOptions, options: MeasureOptions) -> MeasureOptions:
@@ -67,7 +83,9 @@ def planned_load(work: Work, into: SplitOptions | None, scan: ScanOptions) -> It
         yield plan
 
 
-def split_rows(report: Report, work: Work, located: Located, plan: Plan, given_run_id: str | None) -> Report:
+def split_rows(
+    report: Report, work: Work, located: Located, plan: Plan, given_run_id: str | None, excluded: Sequence[str]
+) -> Report:
     """The report with its split. Nothing is written if the report allows no verdict."""
     (subject, source), (measured,) = located, report.subjects
     if source is None or report.doubt:
@@ -75,10 +93,8 @@ def split_rows(report: Report, work: Work, located: Located, plan: Plan, given_r
     try:
         return splitting.split(subject, source, report, plan, report.load_id or given_run_id)
     except DqError as error:
-        # What follows the cause may quote a row's value, which history is not to hold.
-        cause = re.split(r" \(| the value '| the key ", str(error), maxsplit=1)[0].rstrip(".")
-        failed = splitting.load_result(
-            "load_written", "error", f"The load failed: {cause}{'.' if str(error) == cause + '.' else ' [...]'}"
-        )
+        failed = splitting.load_result("load_written", "error", f"The load failed: {' '.join(error.problems)}")
+        detail = None if subject.masked or excluded else error.detail  # which may quote any column
+        failed = replace(failed, detail=detail and f"{failed.message} Details: {detail}.")
         report = replace(report, subjects=(replace(measured, results=(*measured.results, failed)),))
-        raise LoadFailed(error, report, work.notifications) from error
+        raise LoadFailed(DqError(*error.problems, detail=detail), report, work.notifications) from error

@@ -48,8 +48,8 @@ class Work:
         return Warehouse(self.options.connections, list(named_files(self.options.data).values()))
 
     @property
-    def has_strict_notifications(self) -> bool:
-        return any(one.pipeline.quarantine.strict_notifications for one in self.subjects if one.pipeline)
+    def has_strict_notifications(self) -> bool | None:
+        return next((one.pipeline.quarantine.strict_notifications for one in self.subjects if one.pipeline), None)
 
 
 def find_work(rules: Sequence[str], options: LocateOptions) -> Work:

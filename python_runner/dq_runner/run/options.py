@@ -92,8 +92,8 @@ class ScanOptions:
     show_rows: int = 0
     key: tuple[str, ...] = ()
     explain: bool = False
-    reopens_quarantine: bool = False
-    """Whether rows that come from a quarantine are judged without its own columns."""
+    load_rules: tuple[str, ...] | None = None
+    """For a split, the ids of its own rules. Rows that come from a quarantine are then judged without its columns."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ def with_project_history(places: Places, projects: Sequence[Parsed]) -> Places:
     if parsed.settings.is_on("dq_history") and not options.is_named:
         creates = options.create and str(parsed.settings.package_variable("dq_create_history")).lower() != "false"
         publishes = options.publish or parsed.settings.is_on("dq_publish")
-        keeps_values = options.keep_values or parsed.settings.is_on("dq_profile_values")
+        keeps_values = options.keep_values or any(map(parsed.settings.is_on, ("dq_values", "dq_profile_values")))
         options = replace(
             options, persist=True, create=creates, publish=publishes, keep_values=keeps_values, is_the_projects=True
         )

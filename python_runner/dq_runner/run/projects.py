@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
 from importlib import import_module
@@ -13,8 +14,9 @@ from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_r
 from dq_runner.dbt.parsing import Parsed, parse
 from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
+from dq_runner.macro_host.host import MacroHost
 from dq_runner.readers.formats import refuse_unmatched
-from dq_runner.readers.selection import select_results, unmatched
+from dq_runner.readers.selection import refuse_misspelt, select_results
 from dq_runner.readers.source import ReadOptions
 from dq_runner.report import Inventory, Report, SubjectReport
 from dq_runner.run.options import MeasureOptions, Progress, ScanOptions
@@ -79,8 +81,10 @@ def test_projects(
                 lifecycle = subject.lifecycle if report.lifecycle == "AD_HOC" else report.lifecycle
                 tested.append(replace(subject, lifecycle=lifecycle))
     refuse_unmatched(read, keys)
-    tested = select_results(tested, read.filters)
-    return replace(report.with_notices(unmatched(work.sources, read.filters, tested)), subjects=tuple(tested))
+    measured, tested = tested, select_results(tested, read.filters)
+    if tested or work.located:
+        refuse_misspelt(work.sources, read.filters, measured)
+    return replace(report, subjects=tuple(tested))
 
 
 def _test_project(
@@ -105,17 +109,19 @@ def _test_project(
     rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run, scan.explain)
     steps = testing.Testing(parsed, rules, for_hook, lambda name: progress(name, len(tests)))
     outcomes = steps.run(tests)
-    subjects, held = reporting.subjects_of(outcomes, parsed.manifest, past)
-    if scan.show_rows and any(reporting.lacks_rows(result) for subject in subjects for result in subject.results):
-        with steps.connected() as host:
-            if not isinstance(host, DqError):
-                subjects = [reporting.with_failing_rows(one, host, scan.show_rows, scan.key) for one in subjects]
-    if scan.explain and any(
-        reporting.lacks_explanation(one, subject) for subject in subjects for one in subject.results
-    ):
-        with steps.connected() as host:
-            if not isinstance(host, DqError):
-                subjects = [reporting.with_explanations(one, host) for one in subjects]
+    hidden = list(profile["exclude"])
+    subjects, held = reporting.subjects_of(outcomes, parsed.manifest, past, hidden)
+    shows_rows = scan.show_rows and any(reporting.lacks_rows(one) for subject in subjects for one in subject.results)
+    explains = scan.explain and any(reporting.lacks_explanation(one, own) for own in subjects for one in own.results)
+    with steps.connected() if shows_rows or explains or scan.profile.exclude else nullcontext() as host:
+        if isinstance(host, MacroHost):
+            subjects = [reporting.with_columns(one, host) for one in subjects] if hidden else subjects
+            if shows_rows:
+                subjects = [
+                    reporting.with_failing_rows(one, host, scan.show_rows, scan.key, hidden) for one in subjects
+                ]
+            if explains:
+                subjects = [reporting.with_explanations(one, host, hidden) for one in subjects]
     if options.writes_artifacts and not scan.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
@@ -148,7 +154,7 @@ def _choose(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
     if not (others := len(in_scope) - len(own)):
         return own, []
     left_out = "1 test that is not dq's was" if others == 1 else f"{others} tests that are not dq's were"
-    return own, [f"{left_out} left out. Add --all-tests, or use `dq-run test`."]
+    return own, [f"{left_out} left out, by --no-all-tests."]
 
 
 def _subject_key(test: Node, manifest: Manifest) -> str | None:

@@ -69,7 +69,6 @@ def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport], 
         )
         for subject, found in zip(work.subjects, measured, strict=True)
     ]
-    notices = [*notices, *(notice for found in measured for notice in found.notices)]
     return replace(report.with_notices(dict.fromkeys(notices)), subjects=(*report.subjects, *marked))
 
 

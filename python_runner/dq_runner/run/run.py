@@ -13,7 +13,7 @@ from dq_runner.readers.source import Notification
 from dq_runner.report import Report
 from dq_runner.run import explaining, loading, project_history, projects, recording
 from dq_runner.run.locating import find_history, find_work, refuse_nothing_selected
-from dq_runner.run.measuring import measure_subjects
+from dq_runner.run.measuring import measure_subjects, refuse_unknown_columns
 from dq_runner.run.options import MeasureOptions, Progress
 from dq_runner.split.splitting import SplitOptions
 
@@ -28,8 +28,8 @@ class Run:
     notifications: tuple[Notification, ...] = ()
     failures: tuple[str, ...] = ()
     """What could not be stored or published. The report's notices say so too."""
-    is_strict: bool = False
-    """Whether a rule file wants an alert that cannot be delivered to be an error."""
+    is_strict: bool | None = None
+    """Whether a rule file wants an alert that cannot be delivered to be an error, if it says."""
 
 
 def run(
@@ -48,6 +48,7 @@ def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: Sp
     if into and into.release:
         options = loading.reading_the_quarantine(work, into, options)
         work = find_work(rules, options.for_locating)
+    work = loading.allowing_missing_columns(work, into) if into else work
     parsed = projects.parse_projects(work.project_folders, options)
     dbt_projects = [one.project for one in parsed]
     environment = environment_of(options.history, options.connections, dbt_projects)
@@ -65,10 +66,15 @@ def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: Sp
         loading.planned_load(work, into, scan) as load,
         staged(work.located, work.warehouse, for_split=bool(load)) as (opened, notices),
     ):
-        measured = measure_subjects(opened, replace(scan, reopens_quarantine=bool(load)), past, tell)
+        measured = measure_subjects(opened, replace(scan, load_rules=load.load_rules if load else None), past, tell)
         report = recording.add_measured(report, work, measured, notices)
+        refuse_unknown_columns(scan.profile.exclude, report.subjects)
         try:
-            report = loading.split_rows(report, work, opened[0], load, options.run_id) if load else report
+            report = (
+                loading.split_rows(report, work, opened[0], load, options.run_id, scan.profile.exclude)
+                if load
+                else report
+            )
         except loading.LoadFailed as failure:
             recording.record(failure.report, work, places, is_stored=True)
             raise

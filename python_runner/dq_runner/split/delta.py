@@ -10,9 +10,10 @@ from dq_runner.datafiles.places import delta_storage
 from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, LoadRecord
 from dq_runner.limits import waiting
-from dq_runner.split.destinations import RELEASE
 from dq_runner.split.files import FileStore
 from dq_runner.split.fitting import fitted
+from dq_runner.split.keys import refuse_doubled_keys
+from dq_runner.split.loads import RELEASE
 from dq_runner.split.stores import Change, Commit, matching
 
 _STAND_INS = {"utinyint": "SMALLINT", "usmallint": "INTEGER", "uinteger": "BIGINT", "ubigint": "DECIMAL(20,0)"}
@@ -50,7 +51,7 @@ class DeltaTable(FileStore):
         loads: dict[str, LoadRecord] = {}
         for entry in self._table.history() if self._table else ():
             if key := entry.get("dq_load", ""):
-                loads.setdefault(key, LoadRecord(key, entry.get("dq_digest")))
+                loads.setdefault(key, LoadRecord.from_text(key, entry["dq_digest"]))
             if entry.get("operationParameters", {}).get("mode") == "Overwrite" and not key.startswith(RELEASE):
                 break
         return loads
@@ -61,8 +62,10 @@ class DeltaTable(FileStore):
         new = [column for column in change.rows.columns if column.name not in targets]
         targets |= {column.name: self._new_column(column) for column in new}
         rows = fitted(self.writer, change.rows.query, targets, self.place)
+        if change.mode == "merge" and (there := self.rows()):
+            refuse_doubled_keys(change.rows, change.rows.derived(there), change.key, self.place)
         noted = delta.CommitProperties(
-            custom_metadata={"dq_load": change.load.key, "dq_digest": change.load.digest},
+            custom_metadata={"dq_load": change.load.key, "dq_digest": change.load.as_text()},
             app_transactions=[
                 delta.Transaction(f"dq-{change.load.key}", 1)
             ],  # clashes with this load on another machine

@@ -1,21 +1,17 @@
-"""Where rows go, and how a load that is already there is known."""
+"""Where rows go."""
 
-import hashlib
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dq_runner.datafiles.places import format_of
-from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote
 from dq_runner.readers.contracts import beside
 from dq_runner.rules import TableName
+from dq_runner.split.loads import short_hash
 
 FORMATS = ("parquet", "csv", "json", "delta")
-RELEASE = "release-"
-"""What the key starts with under which a quarantine notes a release."""
 _LONGEST_NAME = 63
 """A database may cut a longer one in silence, so two tables could become one."""
 
@@ -45,80 +41,20 @@ class Files:
 Destination = Table | Files
 
 
-@dataclass(frozen=True, slots=True)
-class Load(LoadRecord):
-    """One subject's rows, as a destination remembers them."""
-
-    name: str | None = None
-    other_form: LoadRecord | None = None
-    """The record that the same load has if it was written while its declared decimals were still read as floats."""
-
-    @classmethod
-    def of(
-        cls, subject: str, name: str | None, totals: Sequence[int], counts: Mapping[str, int], run_id: str
-    ) -> "Load":
-        """`totals` are the number of input rows, their hash, and their hash in the other form."""
-
-        def record(count_and_hash: tuple[int, int]) -> tuple[str, str]:
-            key = _short_hash(repr((subject, name or _short_hash(str(count_and_hash), 14))), 20)
-            return key, _short_hash(str((count_and_hash, counts)), 14)
-
-        return cls(*record((totals[0], totals[1])), run_id, name, LoadRecord(*record((totals[0], totals[2]))))
-
-    def with_moved_rows(self, count: int) -> "Load":
-        """For a quarantine that also gets this many rows whose keys were taken."""
-        return replace(self, digest=self._digest_with(count), other_form=None) if count else self
-
-    def moved_rows_noted_in(self, loads: Mapping[str, LoadRecord], at_most: int) -> int | None:
-        """The count that `with_moved_rows` had when a quarantine noted this load. None if it has no such note."""
-        if any(form.key in loads and loads[form.key].digest == form.digest for form in self._forms):
-            return 0
-        if not (noted := loads.get(self.key)):
-            return None
-        return next((count for count in range(1, at_most + 1) if self._digest_with(count) == noted.digest), None)
-
-    def _digest_with(self, moved_rows: int) -> str:
-        return _short_hash(f"{self.digest} {moved_rows}", 14)
-
-    def as_release(self) -> "Load":
-        return replace(self, key=RELEASE + _short_hash(self.key + self.digest, 20), other_form=None)
-
-    def is_among(self, loads: Mapping[str, LoadRecord], place: object) -> bool:
-        """Whether it was written. Its key with another digest is an error."""
-        found = [loads[form.key].digest == form.digest for form in self._forms if form.key in loads]
-        if found and not any(found):
-            held = (
-                f"the load {self.name}, and its rows or rules have" if self.name else "these rows, and the rules have"
-            )
-            raise DqError(
-                f"{place}: already holds {held} changed since. Nothing was written. Split the quarantine to release "
-                "rows, pass a new --load-id to add them all, or --write-mode overwrite to replace what is there."
-            )
-        return bool(found)
-
-    def is_noted_in(self, loads: Mapping[str, LoadRecord]) -> bool:
-        return any(form.key in loads for form in self._forms)
-
-    def has_rows_of(self, other: LoadRecord) -> bool:
-        return any(form.digest == other.digest for form in self._forms)
-
-    @property
-    def _forms(self) -> list[LoadRecord]:
-        return [self, self.other_form] if self.other_form else [self]
-
-
-def _short_hash(text: str, length: int) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
-
-
-def quarantine_beside(table: Table, mode: str) -> Table:
-    """NAME_quarantine. A name too long for that is cut, and gets a hash of the whole to keep it apart."""
+def table_beside(table: Table, ending: str, mode: str) -> Table:
+    """NAME_ENDING. A name too long for that is cut, and gets a hash of the whole to keep it apart."""
     own = table.name.name
-    name = f"{own}_quarantine"
+    name = f"{own}_{ending}"
     if len(name.encode()) > _LONGEST_NAME:
-        tail = f"_{_short_hash(own, 8)}_quarantine"
+        tail = f"_{short_hash(own, 8)}_{ending}"
         name = own.encode()[: _LONGEST_NAME - len(tail)].decode(errors="ignore") + tail
     return Table(replace(table.name, name=name), mode)
+
+
+def hidden_file(place: Files, path: str, what: str) -> str:
+    """A file of dq's own: in a folder, or beside a single file. `path` is the place's, as its file system has it."""
+    folder, _, name = path.rpartition("/")
+    return f"{path}/.dq-{what}" if place.is_folder else f"{folder}/.{name}.dq-{what}"
 
 
 def read_destination(given: str, stated: str | None, mode: str, *, has_database: bool, for_people: bool) -> Destination:

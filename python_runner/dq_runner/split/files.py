@@ -7,19 +7,22 @@ import shutil
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dq_runner.datafiles.options import Options
-from dq_runner.datafiles.places import find_files, store
+from dq_runner.datafiles.places import find_files, format_of, store
 from dq_runner.engines import Scratch
 from dq_runner.engines.writer import Column, LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.split import formats
-from dq_runner.split.destinations import RELEASE, Files
-from dq_runner.split.keys import has_key_in
-from dq_runner.split.stores import Change, Commit, Rows, Store
+from dq_runner.split.destinations import Files, hidden_file
+from dq_runner.split.fitting import fitted
+from dq_runner.split.keys import has_key_in, with_stored_values
+from dq_runner.split.loads import RELEASE
+from dq_runner.split.stores import Change, Commit, Rows, Store, matching
 
 _PART = re.compile(r"part-([0-9a-f]{20})-([0-9a-f]{14})\.(parquet|csv|jsonl)")
 
@@ -76,6 +79,25 @@ class FileStore(Store):
             shutil.copymode(path, draft)
         return lambda: self._system.mv(draft, path)
 
+    def for_keys(self, mode: str) -> "SingleFile":
+        address = hidden_file(self.place, self.place.address, "keys")
+        return SingleFile(Files(address, "parquet", mode, False, False), self._options, self._scratch, self._cleanup)
+
+    def _read_back(self, made: Path, expected: int) -> Path:
+        """A quote that an old file leaves open, for one, would swallow the rows that are added to it."""
+        if (found := self._format.count(made)) != expected:
+            raise DqError(
+                f"{self.place}: would read back as {found} rows, where {expected} were meant. Nothing was written. "
+                "Check its last line."
+            )
+        return made
+
+    def _completed(self, change: Change) -> Change:
+        """A merged row takes the place of the old one, so it must have the old one's values in the columns that it lacks."""
+        if change.mode != "merge" or (there := self.rows()) is None:
+            return change
+        return replace(change, rows=with_stored_values(change.rows, change.rows.derived(there), change.key, self.place))
+
     def _names(self) -> list[str]:
         listed = self._system.ls(self._folder, detail=False) if self._system.exists(self._folder) else []
         return sorted(one.rpartition("/")[2] for one in listed)
@@ -103,10 +125,6 @@ class SingleFile(FileStore):
     run that dies between the two is seen for what it was."""
 
     @property
-    def takes_new_columns(self) -> bool:  # type: ignore[override]
-        return not isinstance(self._format, formats.Csv)
-
-    @property
     def _ledger(self) -> str:
         return f"{self._folder}/.{self._path.rpartition('/')[2]}.dq-loads"
 
@@ -123,16 +141,19 @@ class SingleFile(FileStore):
         if not self._system.exists(self._path) or not (noted := self._read_json(self._ledger)):
             return {}
         loads = noted["loads"] if noted["size"] in (None, self._system.size(self._path)) else noted["before"]
-        return {key: LoadRecord(key, digest) for key, digest in loads.items()}
+        return {key: LoadRecord.from_text(key, text) for key, text in loads.items()}
 
     def prepare(self, change: Change) -> Commit:
+        change, old_rows = self._completed(change), 0
         if change.mode in ("append", "merge") and self._has_content():
             kept = self._without_keys_of(change, self._path) if change.mode == "merge" else None
-            made = self._format.joined(kept or self._local(self._path), change.rows)
+            old = kept or self._local(self._path)
+            made, old_rows = self._format.joined(old, change.rows), self._format.count(old)
         else:
             made = self._format.written(change.rows)
-        before = {key: load.digest for key, load in self.loads().items()}
-        loads = ({} if change.mode == "overwrite" else before) | {change.load.key: change.load.digest}
+        self._read_back(made, old_rows + change.rows.count())
+        before = {key: load.as_text() for key, load in self.loads().items()}
+        loads = ({} if change.mode == "overwrite" else before) | {change.load.key: change.load.as_text()}
         steps = [
             self.publish({"loads": loads, "before": before, "size": made.stat().st_size}, self._ledger),
             self.publish(made, self._path),
@@ -142,11 +163,16 @@ class SingleFile(FileStore):
 
 
 class Folder(FileStore):
-    """A load is one file, named after it. The loads whose files a release has removed are listed in a hidden file."""
+    """A load is one file, named after it. A hidden file lists the loads whose files a release has removed, and another has
+    the rest of what is known of each load. That is written first, and counts only once the load's file is there."""
 
     @property
     def _ledger(self) -> str:
         return f"{self._path}/.dq-loads"
+
+    @property
+    def _details(self) -> str:
+        return f"{self._path}/.dq-load-details"
 
     def _parts(self) -> list[str]:
         return [f"{self._path}/{name}" for name in self._names() if _PART.fullmatch(name)]
@@ -165,15 +191,48 @@ class Folder(FileStore):
 
     def loads(self) -> dict[str, LoadRecord]:
         named = {found[1]: found[2] for name in self._names() if (found := _PART.fullmatch(name))}
-        return {key: LoadRecord(key, digest) for key, digest in (self._read_json(self._ledger) | named).items()}
+        details = self._read_json(self._details)
+        return {
+            key: LoadRecord.from_text(key, details.get(f"{key}-{digest}", digest))
+            for key, digest in (self._read_json(self._ledger) | named).items()
+        }
+
+    def refuse_unseen_rows(self) -> None:
+        """For a load that goes by keys. Whoever reads the folder also gets the rows of files that dq did not write."""
+        others = [name for name in self._names() if format_of(name) and name[0] not in "._"]
+        for name in (name for name in others if not (_PART.fullmatch(name) and name.endswith(self._format.ending))):
+            raise DqError(
+                f"{self.place}: also holds {name}, whose keys dq does not look at. Nothing was written. Move that file away, "
+                "or load it with split."
+            )
+
+    def _like_the_others(self, rows: Rows) -> Rows:
+        """A reader takes the columns and their types from one file, and would round the values of the others to those."""
+        if not self.keeps_types or not (there := self.columns()):
+            return rows
+        targets, quote = matching(rows.columns, there), self.writer.engine.quote
+        new = [column for column in rows.columns if column.name not in targets]
+        if [(one.name, one.spelling) for one in rows.columns] == [(one.name, one.spelling) for one in (*there, *new)]:
+            return rows
+        typed = fitted(self.writer, rows.query, targets | {one.name: one for one in new}, self.place)
+        items = [
+            quote(one.name)
+            if one in (*targets.values(), *new)
+            else f"cast(null as {one.spelling}) as {quote(one.name)}"
+            for one in (*there, *new)
+        ]
+        return rows.derived(f"select {', '.join(items)} from ({typed})")
 
     def prepare(self, change: Change) -> Commit:
         """Overwriting removes no file that a split did not write, and a release none that it did not read."""
-        load, made = change.load, self._format.written(change.rows)
-        own, steps, old = (
-            f"{self._path}/part-{load.key.removeprefix(RELEASE)}-{load.digest}.{self._format.ending}",
-            [],
-            [],
+        load, rows = change.load, self._completed(change).rows
+        rows = self._like_the_others(rows) if change.mode in ("append", "merge") else rows
+        made = self._read_back(self._format.written(rows), rows.count())
+        name = load.key.removeprefix(RELEASE)
+        own, steps, old = f"{self._path}/part-{name}-{load.digest}.{self._format.ending}", [], []
+        details = {f"{key}-{one.digest}": one.as_text() for key, one in self.loads().items()}
+        note = self.publish(
+            details | {f"{key}-{load.digest}": load.as_text() for key in (name, load.key)}, self._details
         )
         if change.mode == "merge":
             steps = [
@@ -190,7 +249,7 @@ class Folder(FileStore):
         steps.append(self.publish(made, first))
 
         def commit() -> None:
-            _in_order(steps)
+            _in_order([note, *steps])
             for path in old:
                 if path != first and self._system.exists(path):
                     self._system.rm_file(path)

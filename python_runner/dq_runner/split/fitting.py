@@ -27,8 +27,9 @@ def fitted(writer: Writer, rows: str, targets: Mapping[str, Column], place: obje
             )
             for (value,) in writer.engine.rows(shown):
                 raise DqError(
-                    f"{place}: its column {targets[name].name} is {targets[name].spelling}, which would change the value "
-                    f"'{value[:200]}'. Nothing was written. Change the column's type, or the field's declared one."
+                    f"{place}: its column {targets[name].name} is {targets[name].spelling}, which would change a value. "
+                    "Nothing was written. Change the column's type, or the field's declared one.",
+                    detail=f"the value is '{value[:200]}'",
                 )
     return f"select {', '.join(items)} from ({rows}) as dq_rows"
 

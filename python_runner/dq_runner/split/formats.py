@@ -19,6 +19,7 @@ from dq_runner.split.destinations import Files
 from dq_runner.split.fitting import fitted
 from dq_runner.split.stores import Rows, matching
 
+_LONGEST_LINE = 2**25
 _FORMULA = r"^('*[-=+@])"
 _JSON_PIECE = r'(?s)"(?:[^"\\]|\\.)*"|NaN|-?Infinity|.'
 
@@ -32,9 +33,11 @@ class Format(ABC):
     @abstractmethod
     def rows(self, paths: Sequence[Path]) -> str: ...
 
-    def columns(self, path: Path) -> list[Column] | None:
-        """None for a format in which each row has its own."""
-        return None
+    def columns(self, path: Path) -> list[Column]:
+        return self._scratch.writer().columns(self.rows([path]))
+
+    @abstractmethod
+    def count(self, path: Path) -> int: ...
 
     @abstractmethod
     def written(self, rows: Rows) -> Path: ...
@@ -50,8 +53,8 @@ class Parquet(Format):
     def rows(self, paths: Sequence[Path]) -> str:
         return f"select * from read_parquet({_listed(paths)}, hive_partitioning = false, union_by_name = true)"
 
-    def columns(self, path: Path) -> list[Column] | None:
-        return self._scratch.writer().columns(self.rows([path]))
+    def count(self, path: Path) -> int:
+        return self._scratch.writer().count(self.rows([path]))
 
     def written(self, rows: Rows) -> Path:
         return rows.as_file(self._scratch)
@@ -109,12 +112,21 @@ class Csv(_Text):
         return " union all by name ".join(
             f"select * from read_csv({one_file(path)}, auto_detect = false, header = true, delim = {text(self._delimiter)}, "
             f"quote = '\"', escape = '\"', allow_quoted_nulls = false, hive_partitioning = false, "
+            f"max_line_size = {_LONGEST_LINE}, buffer_size = {_LONGEST_LINE}, "
             f"columns = {{{', '.join(text(name) + ': ' + text('varchar') for name in self._header(path))}}})"
             for path in paths
         )
 
     def columns(self, path: Path) -> list[Column]:
         return [Column(name, "VARCHAR", read_type("varchar")) for name in self._header(path)]
+
+    def count(self, path: Path) -> int:
+        """An empty line is a null in a file of one column, and otherwise no row."""
+        csv.field_size_limit(max(csv.field_size_limit(), min(path.stat().st_size, 2**31 - 1)))
+        with path.open(encoding="latin-1", newline="") as file:
+            rows = csv.reader(file, delimiter=self._delimiter)
+            is_one_column = len(next(rows, ())) == 1
+            return sum(1 for row in rows if row or is_one_column)
 
     def written(self, rows: Rows) -> Path:
         return self._with_header(self._cells(rows))
@@ -158,6 +170,10 @@ class JsonLines(_Text):
 
     def rows(self, paths: Sequence[Path]) -> str:
         return f"select * from read_ndjson({_listed(paths)}, sample_size = -1, union_by_name = true, hive_partitioning = false)"
+
+    def count(self, path: Path) -> int:
+        with path.open("rb") as file:
+            return sum(1 for line in file if line.strip())
 
     def written(self, rows: Rows) -> Path:
         """The lines are put together as text, since the scratch database's own JSON writer rounds nested numbers."""

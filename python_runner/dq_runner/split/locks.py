@@ -14,20 +14,15 @@ from pathlib import Path
 
 from dq_runner.datafiles.places import store
 from dq_runner.engines import Scratch, open_engine, open_scratch
+from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, locked
 from dq_runner.limits import budget
-from dq_runner.split.destinations import Destination, Files, Load
+from dq_runner.split.destinations import Destination, Files, hidden_file
 from dq_runner.split.files import FileStore, open_files
 from dq_runner.split.planning import Plan, explained, real_address
 from dq_runner.split.stores import Change, Commit, Rows, Store
 from dq_runner.split.tables import TableStore
-
-
-def _hidden(place: Files, path: str, what: str) -> str:
-    """A file of dq's own: in a folder, or beside a single file."""
-    folder, _, name = path.rpartition("/")
-    return f"{path}/.dq-{what}" if place.is_folder else f"{folder}/.{name}.dq-{what}"
 
 
 @contextmanager
@@ -38,14 +33,14 @@ def locked_files(plan: Plan) -> Iterator[None]:
     )
     with ExitStack() as held:
         for place in places:
-            with explained(f"{place}: cannot be written", plan):
+            with explained(f"{place}: cannot be written", plan, reads_rows=False):
                 held.enter_context(_locked(place))
         for place in places:
             with explained(f"{place}: cannot be written", plan):
                 system, path = store(place.address, plan.storage)
-                if system.exists(_hidden(place, path, "release")):
+                if system.exists(hidden_file(place, path, "release")):
                     _finish_release(plan, place)
-                elif system.exists(rows := _hidden(place, path, "release-rows")):
+                elif system.exists(rows := hidden_file(place, path, "release-rows")):
                     system.rm_file(rows)
         yield
 
@@ -59,7 +54,7 @@ def _locked(place: Files) -> Iterator[None]:
     elif place.is_folder and Path(address).is_file():
         raise DqError(f"{place}: is a file, not a folder. Choose another place.")
     else:
-        lock = Path(_hidden(place, address, "lock"))
+        lock = Path(hidden_file(place, address, "lock"))
     is_new_folder = place.is_folder and not lock.parent.exists()
     with ExitStack() as held:
         held.callback(_remove_if_empty, lock.parent) if is_new_folder else None
@@ -82,8 +77,13 @@ def note_release(
 ) -> tuple[Commit, Commit]:
     """What leaves the note, and what removes it. `first` is the other place, and the key under which it notes the release."""
     system, path = store(last.place.address, plan.storage)
-    note, rows = _hidden(last.place, path, "release"), _hidden(last.place, path, "release-rows")
-    content = {"key": change.load.key, "digest": change.load.digest, "mode": change.mode, "columns": list(change.key)}
+    note, rows = hidden_file(last.place, path, "release"), hidden_file(last.place, path, "release-rows")
+    content = {
+        "key": change.load.key,
+        "digest": change.load.as_text(),
+        "mode": change.mode,
+        "columns": list(change.key),
+    }
     details = {"first": first and [_name_of(first[0]), first[1]], "read": dict(last.read_state)}
     steps = last.publish(change.rows.as_file(scratch), rows), last.publish(content | details, note)
 
@@ -104,7 +104,7 @@ def _name_of(place: Destination) -> str:
 
 def _finish_release(plan: Plan, place: Files) -> None:
     system, path = store(place.address, plan.storage)
-    paths = [_hidden(place, path, what) for what in ("release", "release-rows")]
+    paths = [hidden_file(place, path, what) for what in ("release", "release-rows")]
     note = json.loads(system.cat_file(paths[0]))
     with open_scratch() as scratch, ExitStack() as cleanup:
         has_begun = (
@@ -116,7 +116,12 @@ def _finish_release(plan: Plan, place: Files) -> None:
             system.get_file(paths[1], str(rows := scratch.new_file()))
             last.read_state = note["read"]
             last.prepare(
-                Change(Rows.in_file(rows, scratch), Load(note["key"], note["digest"]), note["mode"], note["columns"])
+                Change(
+                    Rows.in_file(rows, scratch),
+                    LoadRecord.from_text(note["key"], note["digest"]),
+                    note["mode"],
+                    note["columns"],
+                )
             )()
     for one in paths:
         system.rm_file(one)

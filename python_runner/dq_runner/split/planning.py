@@ -12,14 +12,18 @@ from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.datafiles.options import Options, read_options
 from dq_runner.datafiles.places import would_read
 from dq_runner.engines import Engine, engine_of, open_engine
+from dq_runner.engines.writer import Column
 from dq_runner.errors import DqError, choices, first_line
 from dq_runner.files import is_remote
+from dq_runner.gating.disclosure import without_values
 from dq_runner.limits import TimedOut
 from dq_runner.macro_host.host import open_host
 from dq_runner.macro_host.requests import in_own_sql
 from dq_runner.rules import Pipeline, Subject, TableName
-from dq_runner.split.destinations import Destination, Files, Table, quarantine_beside, read_destination
+from dq_runner.split.destinations import Destination, Files, Table, read_destination, table_beside
 
+KEY_IS_NEW, LOAD_IS_LATEST = "key_is_new", "load_is_latest"
+"""The ids of the reasons for which what a destination has keeps a good row in the quarantine."""
 CHOICES = {
     "write_mode": ("append", "overwrite", "merge"),
     "quarantine_mode": ("append", "overwrite"),
@@ -44,8 +48,8 @@ class SplitOptions:
     csv_for_people: bool = False
     storage: Mapping[str, str] = field(default_factory=dict)
     """File options, of which those about S3 count."""
-    disposition: str | None = None
-    """Which broken rules about the whole table stop the split. With None, none does."""
+    disposition: str = "FAIL_ON_BLOCKING"
+    """Which broken rules about the whole table stop the split."""
     on_drift: str | None = None
     on_existing_key: str | None = None
     on_resent: str | None = None
@@ -53,6 +57,12 @@ class SplitOptions:
     """Whether the good rows get their load's id and their file."""
     release: bool = False
     """Whether the quarantine is read in place of the subject's own rows."""
+    allow_empty: bool = False
+    """Whether an overwrite may leave no good row."""
+    allow_unsalted: bool = False
+    """Whether a mask may hash without a salt."""
+    also_writes: Sequence[str] = ()
+    """The tables that foreign keys, triggers or views are meant to change along with the destination."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +76,19 @@ class Plan:
     """Empty unless keys are compared with the destination's."""
     is_release: bool = False
     """Whether the quarantine is the input."""
-    text_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    table_columns: Mapping[str, Sequence[Column]] = field(default_factory=dict)
     """Those of each side that is a table already."""
     read_state: Mapping[str, str] = field(default_factory=dict)
     """For a release from files, their state before they were read."""
+
+    @property
+    def sets_keys_aside(self) -> bool:
+        return bool(self.key) and self.places["good"].mode == "append"
+
+    @property
+    def load_rules(self) -> tuple[str, ...]:
+        """The ids of the split's own reasons that it judges anew. Asked to load a taken key, it has judged that too."""
+        return (LOAD_IS_LATEST, *([KEY_IS_NEW] if self.key or self.options.on_existing_key else []))
 
 
 def choose_places(
@@ -90,17 +109,21 @@ def choose_places(
     if given := options.good or wanted.target:
         kind = options.good_format or (None if options.good else wanted.format)
         places["good"] = read(given, kind, options.write_mode or wanted.write_mode, for_people=options.csv_for_people)
-    mode = (
-        options.quarantine_mode or (options.write_mode if options.write_mode != "merge" else None) or stated.write_mode
-    )
+    mode = options.quarantine_mode or stated.write_mode
     if given := options.quarantine or (stated.table and f"table:{stated.table}") or stated.target:
         kind = options.quarantine_format or (None if options.quarantine else stated.format)
         places["quarantine"] = read(given, kind, mode, for_people=True)
     elif isinstance(good := places.get("good"), Table):
-        places["quarantine"] = quarantine_beside(good, mode)
+        places["quarantine"] = table_beside(good, "quarantine", mode)
     elif stated.enabled or options.release or not places:
         raise DqError(
             "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
+        )
+    unsalted = [name for name, mask in wanted.masks.items() if mask.method == "hash" and not mask.salt]
+    if unsalted and "good" in places and not options.allow_unsalted:
+        raise DqError(
+            f"{subject.origin}: masks {unsalted[0]} by hash, and without a salt anyone could find the values by trying likely "
+            "ones. Put a secret into the variable LAKELOGIC_PII_SALT."
         )
     if not any(isinstance(place, Table) for place in places.values()):
         return places, None
@@ -137,7 +160,7 @@ def plan(
                 "Choose a place outside it or, to release rows, pass --release."
             )
     planned = Plan(places, database, options, storage, _key(subject, places, options, key))
-    with explained("The destinations cannot be looked up", planned):
+    with explained("The destinations cannot be looked up", planned, reads_rows=False):
         planned = _with_lookups(planned, subject, source)
     return _as_release(planned, subject, source) if planned.is_release else planned
 
@@ -145,29 +168,34 @@ def plan(
 def _key(
     subject: Subject, places: Mapping[str, Destination], options: SplitOptions, given: Sequence[str]
 ) -> Sequence[str]:
-    good, sets_aside = places.get("good"), options.on_existing_key == "quarantine"
-    if sets_aside and (len(places) < 2 or (good and good.mode != "append")):
+    """The columns whose values are to be in the destination once. An overwrite compares them only with each other."""
+    good, choice = places.get("good"), options.on_existing_key
+    if choice == "quarantine" and (len(places) < 2 or (good and good.mode != "append")):
         raise DqError("--on-existing-key quarantine needs --good, a quarantine and --write-mode append. Pass those.")
-    if not good or not (sets_aside or good.mode == "merge"):
+    if not good or (choice == "load" and good.mode != "merge"):
         return ()
     if good.mode == "merge" and isinstance(good, Files) and good.format in ("csv", "json"):
         raise DqError(
             f"{good}: rows cannot be merged into {good.format}. Choose a table, Parquet or Delta, or another --write-mode."
         )
-    if not (key := [name.strip() for names in given for name in names.split(",")] or subject.primary_key):
+    is_needed = choice == "quarantine" or good.mode == "merge"
+    declared = subject.primary_key if is_needed or subject.enforces_key else ()
+    if not (key := [name.strip() for names in given for name in names.split(",")] or declared) and is_needed:
         raise DqError(f"{subject.key}: declares no key by which to match rows with those in {good}. Pass --key COLUMN.")
     for name, mask in (subject.pipeline or Pipeline()).materialization.masks.items():
         if mask.method != "hash" and name.lower() in map(str.lower, key):
+            if good.mode == "overwrite":
+                return ()
             raise DqError(
                 f"{subject.key}: its key column {name} is masked by {mask.method}, so different keys would look alike in "
-                f"{good}. Mask it by hash, or pass another --key."
+                f"{good}. Mask it by hash, or pass another --key{'' if is_needed else ' or --on-existing-key load'}."
             )
     return key
 
 
 def _with_lookups(planned: Plan, subject: Subject, source: Connection | None) -> Plan:
     """Asks the engines which of the input and the two sides are one place, and which columns the tables have."""
-    places, database, text_columns = planned.places, planned.database, {}
+    places, database, columns = planned.places, planned.database, {}
     tables = {side: place.name for side, place in places.items() if isinstance(place, Table)}
     own: dict[str, Hashable] = {side: str(name).lower() for side, name in tables.items()}
     own |= {side: real_address(place.address) for side, place in places.items() if isinstance(place, Files)}
@@ -179,8 +207,7 @@ def _with_lookups(planned: Plan, subject: Subject, source: Connection | None) ->
             for side, name in tables.items():
                 is_replaced = places[side].mode != "append"
                 own[side], behind[side] = writer.identity(name), writer.tables_behind(name) if is_replaced else set()
-                columns = writer.table_columns(writer.resolve(name)) or []
-                text_columns[side] = [column.name for column in columns if column.type.kind == "text"]
+                columns[side] = writer.table_columns(writer.resolve(name)) or []
     if source and tables and not subject.error:
         with open_host(source) as host:
             located, writer = in_own_sql(subject, host), host.engine.writer()
@@ -193,7 +220,7 @@ def _with_lookups(planned: Plan, subject: Subject, source: Connection | None) ->
     for side, place in places.items():
         if (own["input"] == own[side] or behind["input"] & behind[side]) and not (is_release and side == "quarantine"):
             raise DqError(f"{place}: is the input too, or holds its rows. Choose another.")
-    return replace(planned, is_release=is_release, text_columns=text_columns)
+    return replace(planned, is_release=is_release, table_columns=columns)
 
 
 def _as_release(planned: Plan, subject: Subject, source: Connection | None) -> Plan:
@@ -230,8 +257,8 @@ def _overlaps(place: Files, data: str, options: Options) -> bool:
 
 
 @contextmanager
-def explained(what: str, todo: Plan, engine: Engine | None = None) -> Iterator[None]:
-    """Puts any library's failure into words. An engine's detail names the key or the row that it refused."""
+def explained(what: str, todo: Plan, engine: Engine | None = None, *, reads_rows: bool = True) -> Iterator[None]:
+    """Puts any library's failure into words. An engine names the key or the row that it refused, which goes into the detail."""
     try:
         yield
     except TimedOut as error:
@@ -241,10 +268,11 @@ def explained(what: str, todo: Plan, engine: Engine | None = None) -> Iterator[N
     except Exception as error:  # each driver and each store's library has exceptions of its own
         lines = (engine.explain(error) if engine else first_line(error)).splitlines() or [type(error).__name__]
         details = [line.removeprefix("DETAIL:").strip() for line in lines if line.startswith("DETAIL:")]
-        cause = todo.storage.redact(": ".join([lines[0], *details]).rstrip(".")[:500])
+        said = todo.storage.redact(": ".join([lines[0], *details]).rstrip(".")[:500])
+        cause = without_values(said) if reads_rows and not isinstance(error, OSError) else said
         advice = "Put that right and run it again: nothing is appended twice."
-        if re.search("duplicate key", cause, re.IGNORECASE):
+        if cause.lower() == "duplicate key":
             advice = (
-                "Pass --write-mode merge to replace that row, or --on-existing-key quarantine to set the new one aside."
+                "Name the key with --key to set such a row aside, or pass --write-mode merge to replace the old one."
             )
-        raise DqError(f"{what} ({cause}). {advice}") from error
+        raise DqError(f"{what} ({cause}). {advice}", detail=None if cause == said else said) from error

@@ -1,199 +1,195 @@
 """Writes both sides of a split, each once. Everything here happens under the destinations' locks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dq_runner.engines import Scratch
-from dq_runner.engines.types import SqlType
-from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.limits import check_time, uninterrupted
-from dq_runner.split import keys
-from dq_runner.split.destinations import RELEASE, Load
-from dq_runner.split.drift import Drift, changed_types, find_drift, settle_drift
-from dq_runner.split.files import FileStore, Folder
-from dq_runner.split.fitting import stored_value
+from dq_runner.split import keys, order
+from dq_runner.split.drift import find_drift, refuse_other_quarantine, settle_drift
+from dq_runner.split.files import FileStore
+from dq_runner.split.fitting import fitted
+from dq_runner.split.loads import Input, Load
 from dq_runner.split.locks import note_release
-from dq_runner.split.planning import Plan, explained
-from dq_runner.split.stopping import GateClosed
+from dq_runner.split.planning import KEY_IS_NEW, LOAD_IS_LATEST, Plan, explained
+from dq_runner.split.queries import Columns
+from dq_runner.split.retries import Retries
 from dq_runner.split.stores import Change, Commit, Rows, Store, matching
-from dq_runner.split.tables import TableStore
-
-
-@dataclass(frozen=True, slots=True)
-class Columns:
-    """What is known of a load's columns beside their names and types."""
-
-    of_input: Collection[str]
-    added: Collection[str]
-    """Those that dq adds, to either side."""
-    declared: Mapping[str, SqlType]
-    """By lower-case name, the types for a new table."""
-    drift: Drift
-    """From the declared columns."""
-    on_drift: str | None
-    in_doubt: Mapping[str, str]
-    """The unmasked columns that may hold a masked field under another name, each with that field."""
+from dq_runner.split.tables import TableStore, refuse_other_writes
 
 
 @dataclass(slots=True)
 class Publisher:
     plan: Plan
-    stores: Mapping[str, Store]
+    stores: dict[str, Store]
+    """By side. The notes of a merge's keys are the side `keys`."""
     columns: Columns
-    load: Load
     scratch: Scratch
     notices: list[str]
+    allows_repeats: bool
+    """Whether a rule has judged the repeats of the key, and only warns of them."""
     changes: dict[str, Change] = field(default_factory=dict)
     already_written: list[str] = field(default_factory=list)
-    taken_keys: int = 0
-    """How many good rows went to the quarantine because the destination has their key."""
-    was_emptied: bool = False
-    """Whether the good rows' place had this load, and has no rows now."""
+    held: dict[str, int] = field(default_factory=dict)
+    """How many good rows went to the quarantine because of what the destination has, by the id of the reason."""
 
-    def decide(self, sides: Mapping[str, Rows]) -> None:
+    def decide(self, sides: Mapping[str, Rows], rows: Input, run_id: str) -> None:
         """Settles what each place gets."""
         sides, good, quarantine = dict(sides), self.stores.get("good"), self.stores.get("quarantine")
-        self._check_resent(good or self.stores["quarantine"], any(rows.count() for rows in sides.values()))
-        has_good = False
-        if good:
+        first = "good" if good else "quarantine"
+        with self._writing(first):
+            store = self.stores[first]
+            load = Load.of(rows, "release" if self.plan.is_release else store.place.mode, run_id, store.loads())
+            retries = Retries(load, self.plan)
+            self.notices += retries.check_resent(store, rows.counts)
+            has_good = good is not None and self._decide_good(good, sides, load, retries)
+        if quarantine:
+            with self._writing("quarantine"):
+                load = self._decide_quarantine(quarantine, sides, load, retries, has_good)
+        if "good" in self.changes:
             with self._writing("good"):
-                has_good = self._decide_good(good, sides)
-        if not quarantine:
-            return
-        with self._writing("quarantine"):
-            if has_good and self.plan.options.on_existing_key == "quarantine" and not self.plan.is_release:
-                self.taken_keys = self._taken_at_first(quarantine, sides["good"].count())
-            load = self.load.as_release() if self.plan.is_release else self.load.with_moved_rows(self.taken_keys)
-            # Overwriting it in a retry would bring back the rows that have been released since.
-            is_kept = has_good or quarantine.place.mode == "append"
-            if (has_good and self.taken_keys) or (
-                is_kept and self._holds_bad_rows(quarantine, sides["quarantine"], load)
-            ):
-                self.already_written.insert(0, str(quarantine.place))
-                return
-            rows = sides["quarantine"].moved_to(quarantine.writer, self.scratch)
-            if (
-                not self.columns.on_drift and not self.plan.is_release
-            ):  # with any choice, a quarantine takes every column
-                drift = find_drift(rows, quarantine, self.columns.added, Drift(), is_replaced=_is_replaced(quarantine))
-                settle_drift(rows, quarantine, drift, None, is_new_place=False)
-            self.changes["quarantine"] = Change(rows, load, quarantine.place.mode)
+                self._complete_good(replace(load, has_bad_rows=load.has_bad_rows or any(self.held.values())))
 
-    def _decide_good(self, store: Store, sides: dict[str, Rows]) -> bool:
+    def _decide_good(self, store: Store, sides: dict[str, Rows], load: Load, retries: Retries) -> bool:
         """Gives whether the store has the load already."""
         rows, mode = sides["good"].moved_to(store.writer, self.scratch), store.place.mode
-        marks = [column.name for column in rows.columns if column.name.startswith(keys.MARK)]
-        key = keys.key_columns(self.plan.key, rows)
+        key = keys.key_columns(self.plan.key, self.columns.written)
         if self.plan.is_release and not rows.count():
             return False
-        if mode != "overwrite" and self._holds_good_rows(store, rows.without(marks), key):
+        if mode != "overwrite" and retries.has_good_rows(store, self._own(rows), key, self.columns.of_input):
             self.already_written.append(str(store.place))
             return True
-        if key:
-            keys.refuse_unusable_keys(rows, key, store.place, may_be_null=mode != "merge")
-        if marks:
-            rows, sides["quarantine"], self.taken_keys = keys.set_aside_taken_keys(
-                rows, sides["quarantine"], store, key, self.scratch
+        if mode == "merge" and self.columns.partial:
+            raise DqError(
+                f"{store.place}: only some of the files have the column {self.columns.partial[0]}, so the others would empty it. "
+                "Nothing was written. Merge them one at a time."
             )
-            if self.plan.is_release and not rows.count():
-                return False
-        rows, choice = rows.without(marks), self.columns.on_drift
-        drift = find_drift(rows, store, self.columns.added, self.columns.drift, is_replaced=_is_replaced(store))
-        if drift and choice == "stop":
-            raise GateClosed(f"{drift}. Pass --on-drift ignore or add to load the rows all the same", "load_columns")
-        rows, notices = settle_drift(rows, store, drift, choice, _is_replaced(store) or store.columns() is None)
+        rows = rows.without(self.columns.absent) if mode == "merge" else rows
+        drift = find_drift(self._own(rows), store, self.columns.added, self.columns.drift)
+        left_out, notices = settle_drift(store, drift, self.columns.on_drift)
+        self._refuse_changed_meaning(rows, store)
+        rows = keys.for_comparing(rows, key) if store.columns() is not None else rows
+        rows = self._hold_back(rows, sides, key, load, store).without(left_out)
+        self._refuse_clear_text(rows, store)
+        is_checked = bool(key) and (mode == "merge" or not self.allows_repeats)
+        if is_checked:
+            keys.refuse_unusable_keys(rows, key, store.place, may_be_null=mode != "merge")
+        if rows.count() or not self.plan.is_release:
+            self.notices += notices
+            self.changes["good"] = Change(rows, load, mode, key if is_checked else (), self.columns.declared)
+        return False
+
+    def _own(self, rows: Rows) -> Rows:
+        """Without the columns that the rows have brought along for the quarantine."""
+        return rows.without([mark for marks in self.columns.marks.values() for mark in marks.values()])
+
+    def _run_of(self, load: Load, store: Store) -> str:
+        """SQL for the run that a good row belongs to."""
+        if self.plan.is_release:
+            return self.columns.marks[LOAD_IS_LATEST]["_dq_run_id"]
+        return store.writer.engine.literal(load.run_id)
+
+    def _hold_back(self, rows: Rows, sides: dict[str, Rows], key: Sequence[str], load: Load, store: Store) -> Rows:
+        """Moves to the quarantine the rows that a later load has overtaken, and those whose key is taken."""
+        if (there := store.rows()) is None:
+            return rows
+        conditions = []
+        if self.plan.is_release:
+            conditions += [
+                (LOAD_IS_LATEST, one) for one in order.overtaken(rows, key, self._run_of(load, store), load, store)
+            ]
+        if self.plan.sets_keys_aside:
+            conditions.append((KEY_IS_NEW, keys.has_key_in(rows, rows.derived(there), key)))
+        if conditions and key and isinstance(store, TableStore):  # cut short by its column, a key could match another
+            targets = matching([one for one in rows.columns if one.name in key], store.columns() or [])
+            fitted(rows.writer, rows.query, targets, store.place)
+        for reason, condition in conditions:
+            if "quarantine" not in sides:  # the contract has none, so any such row closes the gate
+                self.held[reason] = rows.writer.count(f"select 1 from ({rows.query}) as dq_rows where {condition}")
+                continue
+            rows, sides["quarantine"], count = keys.set_aside(
+                rows, sides["quarantine"], condition, self.columns.marks[reason], store, self.scratch
+            )
+            self.held[reason] = self.held.get(reason, 0) + count
+        return rows
+
+    def _refuse_changed_meaning(self, rows: Rows, store: Store) -> None:
+        """A time without a zone goes into a column with one as UTC, which is wrong if the contract names another zone."""
+        targets = matching(rows.columns, store.columns() or [])
+        for column in rows.columns:
+            target = (
+                targets[column.name].type if column.name in targets else self.columns.declared.get(column.name.lower())
+            )
+            zone = self.columns.zones.get(column.name.lower())
+            if zone and target and target.kind == "timestamptz" and column.type.kind != "timestamptz":
+                raise DqError(
+                    f"{store.place}: its column {column.name} has a zone, and would take times that are in {zone} for UTC. "
+                    "Nothing was written. Give the input's column a zone too, or the destination's none."
+                )
+
+    def _refuse_clear_text(self, rows: Rows, store: Store) -> None:
         for name in (column.name for column in rows.columns if column.name in self.columns.in_doubt):
             field_name = self.columns.in_doubt[name]
             raise DqError(
                 f"{store.place}: the column {name} may hold {field_name}, which the contract masks, and it would be written "
-                f"in clear text. Nothing was written. Name it {field_name}, declare it as a field of its own, or leave it "
-                "out with unknown_fields: drop."
+                f"in clear text. Nothing was written. Mask it too, or leave it out. If it gives nothing away, declare it "
+                "with pii: false."
             )
-        self.notices += notices
-        if isinstance(store, Folder) and store.keeps_types and mode != "overwrite":
-            self.notices += changed_types(rows, store)
-        self.changes["good"] = Change(rows, self.load, mode, key, self.columns.declared)
-        return False
 
-    def _taken_at_first(self, quarantine: Store, passed: int) -> int:
-        """How many keys were taken when this load was first written. Once its good rows are in, only the quarantine can tell."""
-        loads = quarantine.loads()
-        count = self.load.moved_rows_noted_in(loads, passed) if passed else 0
-        if count is None or (count and not self._has_rows_left(quarantine, loads)):
-            raise DqError(
-                f"{quarantine.place}: no longer holds this load, though {self.stores['good'].place} does, so dq cannot "
-                "tell which of its keys were taken. Nothing was written. Pass the quarantine of the first try, or remove "
-                "the load's good rows and pass a new --load-id."
+    def _decide_quarantine(
+        self, store: Store, sides: Mapping[str, Rows], load: Load, retries: Retries, has_good: bool
+    ) -> Load:
+        """Gives the load, with the run that its quarantined rows name if they are there from an earlier try."""
+        if has_good and self.plan.sets_keys_aside and not self.plan.is_release:
+            self.held[KEY_IS_NEW] = retries.taken_at_first(store, sides["good"].count())
+        moved = sum(self.held.values())
+        own = load.as_release() if self.plan.is_release else load.with_moved_rows(moved)
+        if load.mode == "overwrite" and store.place.mode == "append":
+            kept, own = retries.same_bad_rows(store, sides["quarantine"]), own.as_another()
+        elif has_good and moved:
+            kept = own.record_in(store.loads())
+        else:  # overwriting it in a retry would bring back the rows that have been released since
+            is_kept = has_good or store.place.mode == "append"
+            kept = retries.record_of_bad_rows(store, sides["quarantine"], own) if is_kept else None
+        if kept:
+            self.already_written.insert(0, str(store.place))
+            return replace(load, run_id=kept.run_id or load.run_id)
+        rows = sides["quarantine"].moved_to(store.writer, self.scratch)
+        refuse_other_quarantine(rows, store, self.columns.added)
+        self.changes["quarantine"] = Change(rows, own, store.place.mode)
+        return load
+
+    def _complete_good(self, load: Load) -> None:
+        """Notes the keys, for which a release's rows still have their runs, and then takes off what they brought along."""
+        store, change = self.stores["good"], self.changes["good"]
+        key = keys.key_columns(self.plan.key, self.columns.written)
+        load = replace(load, noted_key=order.noted_key(key, load, change.mode, store.loads()))
+        if load.noted_key:
+            self.stores["keys"], self.changes["keys"] = order.note_keys(
+                change.rows, key, self._run_of(load, store), load, store
             )
-        return count
-
-    def _check_resent(self, store: Store, has_rows: bool) -> None:
-        if not has_rows or self.plan.is_release or self.load.is_noted_in(loads := store.loads()):
-            return
-        for earlier in filter(self.load.has_rows_of, loads.values()):
-            found = f"{store.place} got the same rows under another load id" + (
-                f", in run {earlier.run_id}" if earlier.run_id else ""
-            )
-            if self.plan.options.on_resent == "stop":
-                raise GateClosed(found, "load_resent")
-            self.notices.append(f"{found}. Pass --on-resent stop to refuse a file that is sent twice.")
-            return
-
-    def _holds_good_rows(self, store: Store, rows: Rows, key: list[str]) -> bool:
-        """A note of the load is believed only as far as its rows can be found. A place that has been emptied gets them again."""
-        loads, writer = store.loads(), store.writer
-        if not self.load.is_noted_in(loads):
-            return False
-        if not rows.count() or (isinstance(store, Folder) and store.place.mode == "append"):  # its file is its note
-            return self.load.is_among(loads, store.place)
-        if (there := store.rows()) is None or not writer.count(f"select 1 from ({there}) as dq_there limit 1"):
-            self.was_emptied = True
-            return False
-        self.load.is_among(loads, store.place)
-        is_complete = writer.count(there) >= rows.count() or bool(key)
-        if store.keeps_types:
-            # A later merge may have changed a named load's rows. Without a name, these rows may be such a change themselves.
-            by_key = key and (self.load.name or store.place.mode != "merge")
-            compared = key if by_key else [one.name for one in rows.columns if one.name in self.columns.of_input]
-            is_complete = _are_among(rows, rows.derived(there), compared)
-        if not is_complete:
-            raise DqError(
-                f"{store.place}: got this load before, but some of its rows have since been removed or changed. Nothing was "
-                "written. To load it again, remove what is left of it and pass a new --load-id."
-            )
-        return True
-
-    def _holds_bad_rows(self, store: Store, rows: Rows, load: Load) -> bool:
-        if store.place.mode == "release" or not load.is_noted_in(loads := store.loads()):
-            return False
-        return (not rows.count() or self._has_rows_left(store, loads)) and load.is_among(loads, store.place)
-
-    def _has_rows_left(self, store: Store, loads: Mapping[str, LoadRecord]) -> bool:
-        """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
-        moved them to the good rows."""
-        may_be_released = any(key.startswith(RELEASE) for key in loads) and not self.was_emptied
-        if may_be_released or isinstance(store, Folder):  # whose file is its note
-            return True
-        if (there := store.rows()) is None:
-            return False
-        run = loads[self.load.key].run_id if self.load.key in loads else ""
-        of_run = f"where _dq_run_id = {store.writer.engine.literal(run)}" if run else ""
-        return bool(store.writer.count(f"select 1 from ({there}) as dq_there {of_run} limit 1"))
+        self.changes["good"] = replace(change, rows=self._own(change.rows), load=load)
 
     def write(self, commit_tables: Commit) -> None:
         """The quarantine shows its rows first, so good rows never appear without the others being kept. A release goes the
         other way round, since the quarantine then holds the only copy of both."""
-        order = [side for side in ("quarantine", "good")[:: -1 if self.plan.is_release else 1] if side in self.changes]
-        commits, files = dict[str, Commit](), [side for side in order if isinstance(self.stores[side], FileStore)]
-        for side in order:
+        sides = ("keys", "good", "quarantine") if self.plan.is_release else ("keys", "quarantine", "good")
+        in_turn = [side for side in sides if side in self.changes]
+        commits, files = dict[str, Commit](), [side for side in in_turn if isinstance(self.stores[side], FileStore)]
+        for side in in_turn:
             with self._writing(side):
                 commits[side] = self.stores[side].prepare(self.changes[side])
-        for side in (side for side in order if side not in files):
-            with self._writing(side):
-                commits[side]()  # nothing that is done to a table shows before `commit_tables`
-        steps = [(side, commits[side] if side in files else commit_tables) for side in order]
+        tables = []
+        for side in in_turn:
+            if isinstance(table := self.stores[side], TableStore):
+                with self._writing(side):
+                    commits[side]()  # nothing that is done to a table shows before `commit_tables`
+                tables.append((table, self.changes[side]))
+        if tables:
+            refuse_other_writes(tables, self.plan.options.also_writes)
+        steps = [(side, commits[side] if side in files else commit_tables) for side in in_turn if side != "keys"]
         if self.plan.is_release and files:
             last = files[-1]
             steps = [step for step in steps if step[0] != last]
@@ -202,6 +198,7 @@ class Publisher:
             assert isinstance(store, FileStore)
             leave, remove = note_release(store, self.changes[last], first, self.plan, self.scratch)
             steps = [(last, leave), *steps, (last, commits[last]), (last, remove)]
+        steps = [("keys", commits["keys"]), *steps] if "keys" in files else steps
         check_time()
         with uninterrupted():
             for side, step in steps:
@@ -211,25 +208,3 @@ class Publisher:
     def _writing(self, side: str) -> AbstractContextManager[None]:
         store = self.stores[side]
         return explained(f"{store.place}: cannot be written", self.plan, store.writer.engine)
-
-
-def _is_replaced(store: Store) -> bool:
-    """An overwritten table keeps its columns, and overwritten files do not."""
-    return store.place.mode == "overwrite" and not isinstance(store, TableStore)
-
-
-def _are_among(rows: Rows, others: Rows, names: Collection[str]) -> bool:
-    """Whether each row has its like among the others, in those of these columns that both have."""
-    writer, columns = rows.writer, [column for column in rows.columns if column.name in names]
-    targets = matching(columns, others.columns)
-    own = [
-        f"cast({stored_value(writer, one, targets[one.name])} as {writer.text_type})"
-        for one in columns
-        if one.name in targets
-    ]
-    theirs = [f"cast({writer.engine.quote(target.name)} as {writer.text_type})" for target in targets.values()]
-    selects = [
-        f"select {', '.join(f'{value} as dq_{n}' for n, value in enumerate(values or ['1']))} from ({side.query}) as dq_side"
-        for values, side in ((own, rows), (theirs, others))
-    ]
-    return not writer.count(" except ".join(selects))

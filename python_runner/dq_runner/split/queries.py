@@ -6,17 +6,42 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from dq_runner.engines.types import read_type
+from dq_runner.engines.types import SqlType, read_type
+from dq_runner.engines.writer import Column
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import MacroHost
-from dq_runner.macro_host.requests import in_own_sql, request
+from dq_runner.macro_host.requests import in_own_sql, request, rule_ids
 from dq_runner.report import Report
-from dq_runner.rules import Pipeline, Subject
+from dq_runner.rules import LoadedFile, Pipeline, Subject
 from dq_runner.split.destinations import Files
 from dq_runner.split.drift import Drift
-from dq_runner.split.keys import MARK
-from dq_runner.split.planning import Plan
-from dq_runner.split.publishing import Columns
+from dq_runner.split.planning import KEY_IS_NEW, LOAD_IS_LATEST, Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """What is known of a load's columns beside their types."""
+
+    of_input: Collection[str]
+    written: Collection[str]
+    """Those of the good rows."""
+    added: Collection[str]
+    """Those that dq adds, to either side."""
+    marks: Mapping[str, Mapping[str, str]]
+    """For each reason to hold a good row back, the further columns in which it has what differs in the quarantine."""
+    declared: Mapping[str, SqlType]
+    """By lower-case name, the types for a new table."""
+    zones: Mapping[str, str]
+    """By lower-case name, the zones that the contract gives to times without one."""
+    drift: Drift
+    """From the declared columns."""
+    on_drift: str | None
+    absent: Sequence[str]
+    """The missing columns that the rows have all the same, as nulls."""
+    partial: Sequence[str]
+    """Those that only some of the input's files have."""
+    in_doubt: Mapping[str, str]
+    """The unmasked columns that may hold a masked field under another name, each with that field."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +59,9 @@ def plan_queries(
     run: Report,
     plan: Plan,
     load_name: str | None,
-    text_columns: Mapping[str, list[str]],
+    stored: Mapping[str, Sequence[Column]],
 ) -> Queries:
+    """`stored` has the columns that each side's place has already."""
     pipeline, loaded = subject.pipeline or Pipeline(), subject.loaded_file
     wanted, declared = (
         pipeline.materialization,
@@ -57,48 +83,69 @@ def plan_queries(
         "categories": {rule.id: rule.category for rule in (*subject.rules, *pipeline.screens)},
         "masks": {name.lower(): asdict(mask) for name, mask in wanted.masks.items()},
         "provenance": dict(wanted.provenance),
-        "wants_provenance": plan.options.provenance,
-        "as_written": _as_written(subject, plan, text_columns),
+        "wants_provenance": plan.options.provenance or any(one.name == "_dq_load_id" for one in stored.get("good", ())),
+        "as_written": _as_written(subject, plan, stored),
+        "spellings": [loaded.texts[name] for name in sorted(loaded.texts)] if loaded else [],
+        "rule_ids": rule_ids(subject, plan.load_rules),
         "declared": list(declared) if wanted.undeclared == "drop" else None,
         "derived": [name for step in pipeline.steps for name in step.rename.values()],
         "once_floats": [
             name for name, kind in subject.column_types.items() if loaded and _was_read_as_float(subject, name, kind)
         ],
-        "taken_key": {"fields": list(plan.key), "place": str(plan.places["good"]), "mark": MARK}
-        if plan.options.on_existing_key == "quarantine"
-        else None,
+        "holds": _holds(plan),
     }
-    planned = host.call("plan_split", request(in_own_sql(subject, host), host.connection) | {"reopen": True}, settings)
+    planned = host.call("plan_split", request(in_own_sql(subject, host), host.connection), settings)
     if planned["problems"]:
         raise DqError(*planned["problems"])
     read, written = planned["input_columns"], planned["good_columns"]
     present = {name.lower() for name in (*read, *written)}
-    missing = (
-        loaded.missing_columns if loaded else tuple(name for lower, name in declared.items() if lower not in present)
+    file = loaded or LoadedFile(
+        "", missing_columns=tuple(name for lower, name in declared.items() if lower not in present)
     )
+    missing = tuple(dict.fromkeys([*file.missing_columns, *file.partial_columns]))
     new = tuple(name for name in written if declared and name in read and name.lower() not in declared)
     types = {
         name.lower(): read_type(kind)
         for name, kind in subject.column_types.items()
         if kind and name not in wanted.masks
     }
-    on_drift, in_doubt = plan.options.on_drift or wanted.on_drift, _escaped_masks(pipeline, written, declared, new)
-    columns = Columns(read, planned["added_columns"], types, Drift(new, missing), on_drift, in_doubt)
+    columns = Columns(
+        of_input=read,
+        written=written,
+        added=planned["added_columns"],
+        marks=planned["marks"],
+        declared=types,
+        zones={name.lower(): one.zone for name, one in subject.notations.items() if one.zone},
+        drift=Drift(new, missing),
+        on_drift=plan.options.on_drift or wanted.on_drift,
+        absent=[name for name in file.missing_columns if name in written],
+        partial=file.partial_columns,
+        in_doubt=_escaped_masks(pipeline, written, declared, new),
+    )
     return Queries({name: planned[name] for name in ("quarantine", "good", "totals")}, planned["row_rules"], columns)
+
+
+def _holds(plan: Plan) -> dict[str, str]:
+    """The words for each reason that only the destination can give for keeping a good row in the quarantine."""
+    holds = {}
+    if plan.sets_keys_aside:
+        holds[KEY_IS_NEW] = f"its key ({', '.join(plan.key)}) is already in {plan.places['good']}"
+    if plan.is_release:
+        holds[LOAD_IS_LATEST] = (
+            f"a later load may have replaced it in {plan.places['good']}; delete it, or empty _dq_run_id to release it all the same"
+        )
+    return holds
 
 
 def _escaped_masks(
     pipeline: Pipeline, written: Sequence[str], declared: Collection[str], new: Sequence[str]
 ) -> dict[str, str]:
-    """The undeclared columns that may be a masked field: renamed by the sender or a transformation, or named twice in a file."""
-    found, present = dict[str, str](), {name.lower() for name in written}
-    renamed = [name for step in pipeline.steps for name in step.rename.values() if name.lower() not in declared]
+    """The columns that may be a masked field: renamed by the sender, named twice in a file, or made by a transformation."""
+    copies, present = pipeline.materialization.copies, {name.lower() for name in written}
+    found = {name: copies[name.lower()] for name in written if name.lower() in copies}
     for masked in pipeline.materialization.masks:
-        if masked.lower() in present:
-            suspects = [name for name in new if re.fullmatch(rf"(?i){re.escape(masked)}_\d+", name)]
-        else:
-            suspects = [*new, *renamed]
-        found |= dict.fromkeys(suspects, masked)
+        is_twin = re.compile(rf"(?i){re.escape(masked)}_\d+").fullmatch
+        found |= {name: masked for name in new if masked.lower() not in present or is_twin(name)}
     return found
 
 
@@ -111,18 +158,24 @@ def _was_read_as_float(subject: Subject, name: str, physical: str) -> bool:
     )
 
 
-def _as_written(subject: Subject, plan: Plan, text_columns: Mapping[str, list[str]]) -> dict[str, dict[str, str]]:
+def _as_written(subject: Subject, plan: Plan, stored: Mapping[str, Sequence[Column]]) -> dict[str, dict[str, str]]:
     """For each side, the columns that go there as the file spells them, so that 250.10 and 250.1 stay two texts.
 
-    They are those whose type was only guessed and whose destination is text. The quarantine keeps what the good rows will need.
+    They are those whose type was only guessed, and whose destination is text or, if they may be versions, is not there yet.
+    The quarantine keeps what the good rows will need.
     """
-    loaded, found = subject.loaded_file, {"good": dict[str, str](), "quarantine": {}}
+    loaded, found = subject.loaded_file or LoadedFile(""), {"good": dict[str, str](), "quarantine": {}}
     for side, place in plan.places.items():
         is_csv = isinstance(place, Files) and place.format == "csv"
-        texts = {name.lower() for name in (*text_columns.get(side, ()), *text_columns.get("good", ()))}
-        for name, carried in loaded.texts.items() if loaded else ():
-            is_text = name.lower() in texts or (is_csv and loaded and name in loaded.plain_numbers)
-            if is_text and not _is_changed_by(subject, name):
+        texts = {
+            one.name.lower() for one in (*stored.get(side, ()), *stored.get("good", ())) if one.type.kind == "text"
+        }
+        known = {one.name.lower() for one in stored.get(side) or stored.get("good", ())}
+        for name, carried in loaded.texts.items():
+            is_text = name.lower() in texts or (is_csv and name in loaded.plain_numbers)
+            if (is_text or (name in loaded.maybe_versions and name.lower() not in known)) and not _is_changed_by(
+                subject, name
+            ):
                 found[side][name] = carried
     return found
 

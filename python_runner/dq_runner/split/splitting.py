@@ -1,23 +1,25 @@
 """Parts a measured subject's rows, checks that none is lost, and has both sides published."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
 from dq_runner.engines import SCRATCH, Connection, Scratch, open_engine, open_scratch
-from dq_runner.engines.writer import Writer
+from dq_runner.engines.writer import Column, UnstorableText, Writer, has_nul
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import open_host
 from dq_runner.report import Report, Result, Split
-from dq_runner.rules import Pipeline, Subject, TableName
-from dq_runner.split.destinations import Files, Load, Table
+from dq_runner.rules import Pipeline, Subject
+from dq_runner.split.destinations import Files, Table
 from dq_runner.split.drift import Drift
-from dq_runner.split.files import FileStore, open_files
+from dq_runner.split.files import FileStore, Folder, open_files
+from dq_runner.split.loads import Input
 from dq_runner.split.locks import locked_files
-from dq_runner.split.planning import Plan, SplitOptions, explained
+from dq_runner.split.planning import KEY_IS_NEW, Plan, SplitOptions, explained
 from dq_runner.split.publishing import Publisher
 from dq_runner.split.queries import Queries, plan_queries
-from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules, without_table_rules
+from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules, refuse_emptying, without_table_rules
 from dq_runner.split.stores import Rows, Store
 from dq_runner.split.tables import TableStore
 
@@ -45,7 +47,8 @@ def split(subject: Subject, source: Connection, run: Report, plan: Plan, name: s
 
 def load_result(rule_id: str, status: str, message: str, failed_rows: int | None = None) -> Result:
     """A finding about the load itself, which history and alerts then treat like any other."""
-    dimension = "schema" if rule_id == "load_columns" else "uniqueness" if status == "fail" else None
+    dimensions = {"load_columns": "schema", "load_empty": "completeness", "load_written": None}
+    dimension = dimensions.get(rule_id, "uniqueness")
     return Result(
         rule_id,
         "LOAD",
@@ -64,12 +67,29 @@ def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: 
         try:
             with ExitStack() as drafts, ExitStack() as database:
                 work.do(source, drafts, database)
+        except UnstorableText as error:
+            raise DqError(
+                f"{_place_of_nul(subject, source, error.column)}: {error}, which {plan.database and plan.database.engine} cannot "
+                "store. Nothing was written. Remove the character, or quarantine such rows to a file by a REGEX rule."
+            ) from None
         except GateClosed as closed:
             work.outcome = replace(work.outcome, closed_by=str(closed))
             work.results += [load_result(closed.rule_id, "fail", str(closed))] if closed.rule_id else []
     (measured,) = work.run.subjects
     subjects = (replace(measured, split=work.outcome, results=(*measured.results, *work.results)),)
     return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices])))
+
+
+def _place_of_nul(subject: Subject, source: Connection, name: str) -> str:
+    """The file and the line, if the rows came from a file."""
+    if subject.loaded_file:
+        table = subject.loaded_file.carrying_table
+        with open_engine(source) as engine:
+            for column in (one for one in engine.writer().columns(f"select * from {table}") if one.name == name):
+                place = f"select dq_carried_file, dq_carried_line from {table} where {has_nul(column)} limit 1"
+                for file, line in engine.rows(place):
+                    return f"{file}, line {line}"
+    return subject.key
 
 
 @dataclass(slots=True)
@@ -90,17 +110,13 @@ class _Split:
         files = self._open_files(drafts)
         host = database.enter_context(open_host(source, writable=is_direct))
         queries, writer = (
-            plan_queries(subject, host, self.run, plan, self.name, self._text_columns(files)),
+            plan_queries(subject, host, self.run, plan, self.name, self._stored_columns(files)),
             host.engine.writer(),
         )
         with explained(f"{subject.key}: its rows cannot be split", plan, host.engine):
             database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
-            if hidden := writer.hidden_columns(TableName(subject.database, subject.schema, str(subject.table))):
-                self.notices.append(
-                    f"Invisible columns are not written: {', '.join(hidden)}. To keep them, split a view that selects them."
-                )
             staged = self._staged(writer, queries.sql) if is_direct else queries.sql
-            sides, load = self._read(writer, staged, is_direct)
+            sides, rows = self._read(writer, staged, is_direct, queries.columns.of_input)
         self._judge(queries)
         if not is_direct:
             database.close()
@@ -111,11 +127,11 @@ class _Split:
                 database.enter_context(writer.transaction())
             for side, place in plan.places.items():  # the good rows' first, as many loads may share one quarantine
                 if isinstance(place, Table):
-                    with explained(f"{place}: cannot be written", plan, writer.engine):
+                    with explained(f"{place}: cannot be written", plan, writer.engine, reads_rows=False):
                         stores[side] = TableStore(place, writer, staged.get("addresses", ""))
-        publisher = Publisher(plan, stores, queries.columns, load, self.scratch, self.notices)
-        publisher.decide(sides)
-        self._count_taken_keys(publisher.taken_keys)
+        publisher = Publisher(plan, stores, queries.columns, self.scratch, self.notices, self._allows_repeats())
+        publisher.decide(sides, rows, self.run.run_id)
+        self._count_held_rows(publisher.held)
         publisher.write(database.close)
         self.outcome = replace(self.outcome, already_written=tuple(publisher.already_written))
 
@@ -123,9 +139,11 @@ class _Split:
         stores = {}
         for side, place in self.plan.places.items():
             if isinstance(place, Files):
-                with explained(f"{place}: cannot be written", self.plan):
+                with explained(f"{place}: cannot be written", self.plan, reads_rows=False):
                     stores[side] = store = open_files(place, self.plan.storage, self.scratch, drafts)
                     store.clear_drafts()
+                    if side == "good" and self.plan.key and place.mode != "overwrite" and isinstance(store, Folder):
+                        store.refuse_unseen_rows()
                     store.read_state = self.plan.read_state
                     if place.mode == "release" and store.state() != store.read_state:
                         raise DqError(
@@ -133,18 +151,25 @@ class _Split:
                         )
         return stores
 
-    def _text_columns(self, files: Mapping[str, FileStore]) -> dict[str, list[str]]:
-        found = {side: list(names) for side, names in self.plan.text_columns.items()}
+    def _stored_columns(self, files: Mapping[str, FileStore]) -> dict[str, Sequence[Column]]:
+        """The columns of each place whose types the load must fit."""
+        found = dict(self.plan.table_columns)
         for side, store in files.items():
-            if store.place.mode == "overwrite" or not self.subject.loaded_file:
-                continue
-            with explained(f"{store.place}: cannot be written", self.plan):
-                columns = store.columns() if store.keeps_types else None
-                # A quarantine CSV does not say whether 12 was a number or a text, and the good rows' JSON does.
-                if self.plan.is_release and side == "good" and store.place.format == "json" and (rows := store.rows()):
-                    columns = store.writer.columns(rows)
-            found[side] = [column.name for column in columns or () if column.type.kind == "text"]
+            # A quarantine CSV does not say whether 12 was a number or a text, and the good rows' JSON does.
+            is_told_by_json = self.plan.is_release and side == "good" and store.place.format == "json"
+            if store.place.mode != "overwrite" and (store.keeps_types or is_told_by_json):
+                with explained(f"{store.place}: cannot be written", self.plan):
+                    found[side] = store.columns() or []
         return found
+
+    def _allows_repeats(self) -> bool:
+        key = sorted(map(str.lower, self.plan.key))
+        unique = [
+            one
+            for one in self.run.results
+            if one.type == "UNIQUE" and sorted((one.field or "").lower().split(", ")) == key
+        ]
+        return self.plan.options.on_existing_key is None and any(one.status == "warn" for one in unique)
 
     def _staged(self, writer: Writer, queries: Mapping[str, str]) -> dict[str, str]:
         """A side that goes nowhere is only counted."""
@@ -157,7 +182,9 @@ class _Split:
             wanted["addresses"] = writer.row_addresses(tables[-1])
         return writer.stage(wanted, tables[0])
 
-    def _read(self, writer: Writer, queries: Mapping[str, str], is_direct: bool) -> tuple[dict[str, Rows], Load]:
+    def _read(
+        self, writer: Writer, queries: Mapping[str, str], is_direct: bool, columns: Collection[str]
+    ) -> tuple[dict[str, Rows], Input]:
         """Both sides, from one state of the input. Rows that stay in their database are never written to a file."""
         totals, sides = [int(number) for number in writer.engine.rows(queries["totals"])[0]], {}
         for side in ("quarantine", "good"):
@@ -175,15 +202,20 @@ class _Split:
             )
         places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
         self.outcome = Split(totals[0], good, bad, totals[0] - good - bad, places[0], places[1])
-        load = Load.of(self.subject.key, self.name, totals, counts, self.run.run_id)
-        return {side: sides[side] for side in self.plan.places}, load
+        subject, (report,) = self.subject, self.run.subjects
+        source = PurePosixPath(subject.data.path).name if subject.data else f"{report.table} {subject.where or ''}"
+        rows = Input(subject.key, None if self.plan.is_release else self.name, source, columns, totals, counts)
+        return {side: sides[side] for side in self.plan.places}, rows
 
     def _judge(self, queries: Queries) -> None:
         wanted, drift = (self.subject.pipeline or Pipeline()).materialization, queries.columns.drift
-        judge_counts(self.subject, self.outcome, self.plan.options)
-        if self.plan.options.release:
+        if drift.missing and queries.columns.on_drift not in ("ignore", "add"):
+            raise (drift if len(drift.new) == 1 else Drift(missing=drift.missing)).closes_gate()
+        judge_counts(self.subject, self.outcome, self.plan)
+        if self.plan.is_release:
             self.run = without_table_rules(self.run, queries.row_rules)
-        self.notices += judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
+        judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
+        refuse_emptying(self.outcome, self.plan)
         if drift.new and wanted.undeclared == "stop" and not self.plan.options.on_drift:
             raise GateClosed(
                 f"{Drift(drift.new)}, and the contract takes none that it does not declare", "load_columns"
@@ -192,12 +224,13 @@ class _Split:
             self.notices.append(f"{self.subject.key}: {Drift(missing=drift.missing)}, though declared.")
         self.notices += wanted.notices
 
-    def _count_taken_keys(self, count: int) -> None:
-        if count:
+    def _count_held_rows(self, held: Mapping[str, int]) -> None:
+        for reason, count in (item for item in held.items() if item[1]):
             good, bad = self.outcome.good_rows - count, self.outcome.quarantined_rows + count
             self.outcome = replace(self.outcome, good_rows=good, quarantined_rows=bad)
-            rows = "1 row has a key" if count == 1 else f"{count:,} rows have a key"
-            self.results.append(
-                load_result("key_is_new", "fail", f"{rows} that is already in {self.outcome.good}", count)
-            )
-            judge_counts(self.subject, self.outcome, self.plan.options)
+            if reason == KEY_IS_NEW:
+                found = f"{'1 row has' if count == 1 else f'{count:,} rows have'} a key that is already in {self.outcome.good}"
+            else:
+                found = f"{'1 row is' if count == 1 else f'{count:,} rows are'} older than a later load into {self.outcome.good}"
+            self.results.append(load_result(reason, "fail", found, count))
+            judge_counts(self.subject, self.outcome, self.plan)

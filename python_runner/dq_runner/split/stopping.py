@@ -6,7 +6,7 @@ from dq_runner.errors import DqError
 from dq_runner.gating.verdict import Verdict
 from dq_runner.report import Report, Result, Split
 from dq_runner.rules import DATASET, Pipeline, Subject
-from dq_runner.split.planning import SplitOptions
+from dq_runner.split.planning import Plan, SplitOptions
 
 
 class GateClosed(DqError):
@@ -17,7 +17,8 @@ class GateClosed(DqError):
         self.rule_id = rule_id
 
 
-def judge_counts(subject: Subject, outcome: Split, options: SplitOptions) -> None:
+def judge_counts(subject: Subject, outcome: Split, plan: Plan) -> None:
+    options = plan.options
     good, bad, stated = outcome.good_rows, outcome.quarantined_rows, (subject.pipeline or Pipeline()).quarantine
     if bad and options.max_share is not None and bad / (good + bad) > options.max_share:
         raise GateClosed(
@@ -26,6 +27,13 @@ def judge_counts(subject: Subject, outcome: Split, options: SplitOptions) -> Non
     if bad and (stated.fail_on_quarantine or not stated.enabled):
         setting = "fail_on_quarantine" if stated.enabled else "quarantine.enabled: false"
         raise GateClosed(f"there are bad rows, and the contract has {setting}")
+
+
+def refuse_emptying(outcome: Split, plan: Plan) -> None:
+    if outcome.good and plan.places["good"].mode == "overwrite" and not (outcome.good_rows or plan.options.allow_empty):
+        raise GateClosed(
+            f"no row is good, so {outcome.good} would be emptied. Pass --allow-empty if that is meant", "load_empty"
+        )
 
 
 def without_table_rules(run: Report, row_rules: list[str]) -> Report:
@@ -41,8 +49,8 @@ def without_table_rules(run: Report, row_rules: list[str]) -> Report:
     return replace(run, subjects=(replace(measured, results=results),))
 
 
-def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], options: SplitOptions) -> list[str]:
-    """A rule about the whole table sets no row aside, so all that it can do is stop the split. Gives notices."""
+def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], options: SplitOptions) -> None:
+    """A rule about the whole table sets no row aside, so all that it can do is stop the split."""
     (measured,) = run.subjects
     of_all = {rule.id for rule in subject.rules if rule.stage >= DATASET}
     if aborting := [one.rule_id for one in measured.results if one.status == "fail" and one.rule_id in of_all]:
@@ -51,14 +59,7 @@ def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], optio
         result.rule_id
         for result in measured.results
         if result.is_finding and result.rule_id not in row_rules
-        if not Verdict(
-            replace(run, subjects=(replace(measured, results=(result,)),)), options.disposition or "FAIL_ON_BLOCKING"
-        )
+        if not Verdict(replace(run, subjects=(replace(measured, results=(result,)),)), options.disposition)
     ]
-    if broken and options.disposition:
-        raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {options.disposition}")
     if broken:
-        return [
-            f"{', '.join(broken)} failed, but that does not stop a split. Pass --disposition FAIL_ON_BLOCKING to make it."
-        ]
-    return []
+        raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {options.disposition}")

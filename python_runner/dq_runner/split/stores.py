@@ -10,7 +10,7 @@ from dq_runner.engines.quoting import parquet_rows
 from dq_runner.engines.types import SqlType
 from dq_runner.engines.writer import Column, LoadRecord, Writer
 from dq_runner.rules import TableName
-from dq_runner.split.destinations import Destination, Load
+from dq_runner.split.destinations import Destination
 
 Commit = Callable[[], None]
 
@@ -62,10 +62,11 @@ class Change:
     """What is to be written to one destination."""
 
     rows: Rows
-    load: Load
+    load: LoadRecord
     mode: str
     """append, overwrite or merge; or release, where the rows take the place of those that were read."""
     key: Sequence[str] = ()
+    """The columns by which a merge goes, and whose values must be there once afterwards."""
     declared: Mapping[str, SqlType] | None = None
     """The types of the columns that a table does not have yet."""
 
@@ -76,8 +77,6 @@ class Store(ABC):
     place: Destination
     writer: Writer
     """Where its queries run, and where the rows for it must be."""
-    takes_new_columns = True
-    """Whether a column that it lacks is added unasked."""
     keeps_types = True
     """Whether `rows` gives each value just as it was written."""
 
@@ -91,6 +90,10 @@ class Store(ABC):
 
     @abstractmethod
     def loads(self) -> dict[str, LoadRecord]: ...
+
+    @abstractmethod
+    def for_keys(self, mode: str) -> "Store":
+        """The place beside this one that notes which run last merged each key."""
 
     def stage(self, query: str) -> str:
         """A query for the rows that this one gives now, whatever is written later."""

@@ -1,23 +1,54 @@
 """A table as a destination. All that is done to it is part of the writer's transaction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dq_runner.engines.types import SqlType
 from dq_runner.engines.writer import Column, LoadRecord, Writer
-from dq_runner.split.destinations import Table
+from dq_runner.errors import DqError
+from dq_runner.macro_host.host import MacroHost
+from dq_runner.rules import TableName
+from dq_runner.split.destinations import Table, table_beside
 from dq_runner.split.fitting import fitted
+from dq_runner.split.keys import refuse_doubled_keys
 from dq_runner.split.stores import Change, Commit, Store, matching
+
+_STATEMENTS = {
+    "append": ("insert",),
+    "merge": ("insert", "update"),
+    "overwrite": ("insert", "delete"),
+    "release": ("insert", "delete"),
+}
 
 
 class TableStore(Store):
-    takes_new_columns = False
-
     def __init__(self, place: Table, writer: Writer, read_rows: str = "") -> None:
         """It waits for the table's lock. `read_rows` is the staged form of `Writer.row_addresses`, for a release."""
         self.place, self.writer, self._read_rows = place, writer, read_rows
         self._table = writer.resolve(place.name)
         writer.lock(self._table)
         self._columns = writer.table_columns(self._table)
+        if self._columns is not None:
+            self._refuse_hidden_rows()
+
+    @property
+    def table(self) -> TableName:
+        return self._table
+
+    def _refuse_hidden_rows(self) -> None:
+        """dq could neither find a key among such rows, nor replace them, nor read the load back."""
+        query = f"select 1 as n from {self.writer.name(self._table)} limit 0"
+        answer = MacroHost(self.writer.engine).call_in_transaction("attempt", {"prefix": ""}, query)
+        if "error" in answer:
+            raise DqError(f"{self.place}: cannot be read, as a load must: {answer['error']}. Nothing was written.")
+        if answer["hides_rows"]:
+            raise DqError(
+                f"{self.place}: row-level security hides some of its rows from this login, so dq cannot tell what a load "
+                "would do to it. Nothing was written. Use a login that sees every row."
+            )
+
+    def for_keys(self, mode: str) -> "TableStore":
+        return TableStore(table_beside(Table(self._table, mode), "dq_keys", mode), self.writer)
 
     def columns(self) -> list[Column] | None:
         return self._columns
@@ -36,20 +67,23 @@ class TableStore(Store):
         targets, declared = matching(columns, self._columns or []), change.declared or {}
         new = [self._new_column(one, declared.get(one.name.lower())) for one in columns if one.name not in targets]
         rows = fitted(writer, change.rows.query, targets | {one.name: one for one in new}, self.place)
+        key = [targets[name].name if name in targets else name for name in change.key]
+        if change.mode == "merge" and (there := self.rows()) and not writer.can_roll_back:
+            refuse_doubled_keys(change.rows, change.rows.derived(there), change.key, self.place)
 
         def commit() -> None:
             if self._columns is None:
                 writer.create(table, rows)
-                writer.append(table, rows, change.load)
+                writer.append(table, rows, change.load, key)
                 return
             for column in new:
                 writer.add_column(table, column)
             if change.mode == "merge":
-                writer.merge(table, rows, [targets[name].name for name in change.key], change.load)
+                writer.merge(table, rows, key, change.load)
             elif change.mode == "release":
                 writer.replace_read_rows(table, self._read_rows, rows, change.load)
             else:
-                (writer.overwrite if change.mode == "overwrite" else writer.append)(table, rows, change.load)
+                (writer.overwrite if change.mode == "overwrite" else writer.append)(table, rows, change.load, key)
 
         return commit
 
@@ -61,3 +95,16 @@ class TableStore(Store):
         is_time = found.is_date_or_timestamp and declared.kind == "timestamptz"
         is_alike = found.kind in ("text", declared.kind) or is_time or (found.is_number and declared.is_number)
         return replace(column, spelling=spelling, type=declared) if is_alike else column
+
+
+def refuse_other_writes(written: Sequence[tuple[TableStore, Change]], allowed: Sequence[str]) -> None:
+    """A foreign key or a trigger can carry a load's writes to other tables. `allowed` names those that are meant to get them."""
+    writer = written[0][0].writer
+    statements = {statement for _, change in written for statement in _STATEMENTS[change.mode]}
+    own = [*(store.table for store, _ in written), *(writer.resolve(TableName.parse(name)) for name in allowed)]
+    named = set(map(writer.identity, own[len(written) :]))
+    if others := [one for one in writer.other_tables_written(own, statements) if writer.identity(one) not in named]:
+        raise DqError(
+            f"This load would also change {', '.join(map(str, others))}, through a foreign key, a trigger, a rule or a view. "
+            f"Nothing was written. If that is meant, pass --also-writes {others[0]}."
+        )

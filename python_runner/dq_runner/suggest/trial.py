@@ -11,7 +11,7 @@ from dq_runner.readers.formats import refuse_unmatched
 from dq_runner.report import SubjectReport
 from dq_runner.rules import Subject
 from dq_runner.run.locating import locate, read_sources
-from dq_runner.run.measuring import measure_subjects
+from dq_runner.run.measuring import measure_subjects, refuse_unknown_columns
 from dq_runner.run.options import MeasureOptions, Progress, ScanOptions
 from dq_runner.run.projects import parse_projects
 from dq_runner.suggest.projects import is_tested_already, tables_of
@@ -67,6 +67,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions, progress: Progre
     )
     if problems := [problem for report in profiles if (problem := report.error or report.profile_problem)]:
         raise DqError(*problems)
+    refuse_unknown_columns(options.profile.exclude, profiles)
     proposed = [
         (
             replace(

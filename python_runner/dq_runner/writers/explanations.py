@@ -18,7 +18,7 @@ def explanation_lines(result: Result) -> list[str]:
 
 def explained_message(result: Result) -> str:
     lines = explanation_lines(result)
-    return " ".join([f"{result.message}.", *lines]) if lines else result.message
+    return " ".join([f"{result.wording}.", *lines]) if lines else result.wording
 
 
 def _segment(segment: Mapping[str, Any], result: Result) -> str:

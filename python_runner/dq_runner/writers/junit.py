@@ -19,9 +19,9 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
 def _case(suite: ElementTree.Element, key: str, result: Result, name: str) -> None:
     case = ElementTree.SubElement(suite, "testcase", classname=key, name=name)
     query = result.failed_rows_sql if result.is_finding else None
-    details = "\n\n".join(filter(None, [result.message, result.description, query]))
+    details = "\n\n".join(filter(None, [result.wording, result.description, query]))
     if result.status in _TAGS:
-        outcome = ElementTree.SubElement(case, _TAGS[result.status], message=result.message)
+        outcome = ElementTree.SubElement(case, _TAGS[result.status], message=result.wording)
         if result.status != "skip":
             outcome.set("type", result.type)
             outcome.text = details

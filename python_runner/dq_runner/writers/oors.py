@@ -177,7 +177,7 @@ def _message(result: Result, cited: Citation) -> str:
         return cited.refusal or "The rule could not be evaluated. The run's diagnostics have the cause."
     outcome = "The expectation was met" if result.status == "pass" else "The expectation was not met"
     if result.type in _WITHOUT_SQL:
-        return f"{outcome}: {result.message}."
+        return f"{outcome}: {result.wording}."
     if result.failed_rows is not None and result.evaluated_rows is not None:
         return f"{outcome}: {result.failed_rows} of {result.evaluated_rows} rows break the rule."
     return f"{outcome}."

@@ -27,7 +27,9 @@ def _head(report: Report) -> list[pages.Block]:
     total = len(report.results)
     scored = "" if report.score is None else f" Score {score_text(report.results)}."
     doubt = f" No verdict: {report.doubt}." if report.doubt else ""
-    banner = f"{report.status.upper()}: {total} rule{'s' * (total != 1)}, {_tally(report.results)}.{scored}{doubt}"
+    word, status = report.headline
+    splits = "".join(f"{subject.split.summary} " for subject in report.subjects if subject.split)
+    banner = f"{word}: {splits}{total} rule{'s' * (total != 1)}, {_tally(report.results)}.{scored}{doubt}"
     facts = {
         "Run": report.run_id,
         "Started": report.started_at and f"{report.started_at[:19].replace('T', ' ')} UTC",
@@ -43,7 +45,7 @@ def _head(report: Report) -> list[pages.Block]:
         own = [result for result in report.results if result.dimension == name]
         dimensions.append((name, _status(found["status"]), bar, _tally(own)))
     return [
-        pages.Banner(banner, _TONES[report.status]),
+        pages.Banner(banner, _TONES[status]),
         pages.Facts({key: value for key, value in facts.items() if value}),
         *pages.section("Scores by dimension", pages.Table(("Dimension", "Status", "Score", "Rules"), dimensions)),
     ]

@@ -24,16 +24,16 @@ def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
     """Worst first. Rules that share one error, as when the table is missing, share one row."""
     groups: dict[object, list[Result]] = {}
     for index, result in enumerate(sorted(subject.results, key=lambda result: STATUSES.index(result.status))):
-        groups.setdefault(result.message if result.status == "error" else index, []).append(result)
+        groups.setdefault(result.wording if result.status == "error" else index, []).append(result)
     rows: list[tuple[str, str, str, str]] = []
     for first, *others in groups.values():
         if others:
             rules = ", ".join(result.rule_id for result in (first, *others))
-            rows.append((first.status, f"{len(others) + 1} rules", "", plain(f"{first.message} Rules: {rules}.")))
+            rows.append((first.status, f"{len(others) + 1} rules", "", plain(f"{first.wording} Rules: {rules}.")))
         else:
             note = " (info)" if first.is_finding and first.severity == "INFO" else ""
             note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
-            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.message + note)))
+            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.wording + note)))
             rows += [("", "", "", plain(f"  {line}")) for line in (*explanation_lines(first), *first.shown_rows)]
     return rows
 
@@ -71,13 +71,15 @@ def render(report: Report) -> str:
             )
             lines += [*_table(rows, widths, room), ""]
         lines += _profile(subject)
-        lines += [plain(subject.split.summary), ""] if subject.split else []
     total = len(report.results)
     counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
     score = "" if report.score is None else f" Score {score_text(report.results)}."
-    head = click.style(report.status.upper(), fg=_COLOURS[report.status], bold=True)
+    word, tone = report.headline
+    head = click.style(word, fg=_COLOURS[tone], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]
-    if total:
+    if splits := [subject.split for subject in report.subjects if subject.split]:
+        lines.append(f"{head}  {plain(splits[0].summary)} Run {plain(report.run_id)}.")
+    elif total:
         lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
     return "\n".join(lines).rstrip() + "\n"
 

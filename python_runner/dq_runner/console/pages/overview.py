@@ -74,7 +74,6 @@ def show() -> str:
         days=last_days(),
         changes=[row for row in changes if row["subject_key"] in keys],
         problems=problems if g.role >= Role.ANALYST else (),
-        advice=None if any(row["state"] != "retired" for row in subjects) else workspace().advice(),
     )
 
 

@@ -66,7 +66,9 @@ def _explanation(key: str, rule: Row) -> list[str]:
     options = replace(workspace().run_options(key, persist=False), explain=True)
     for result in apart(partial(api.measure, workspace().rules, options)).results:
         if (result.rule_id, result.field or "") == stored.rule_key(rule):
-            return [f"{result.message}.", *(explanation_lines(result) or ["No cause stands out."] * result.is_finding)]
+            if not result.is_finding:
+                return [f"{result.message}."]
+            return [f"{result.wording}.", *(explanation_lines(result) or ["No cause stands out."])]
     raise DqError("The rule files no longer have this rule.")
 
 

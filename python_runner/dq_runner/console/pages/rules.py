@@ -38,7 +38,6 @@ def listing() -> str:
         "rules.html",
         page=paged(sorted(chosen, key=lambda item: item[0])),
         library=workspace().library(),
-        advice=workspace().advice(),
     )
 
 

@@ -67,11 +67,11 @@ class Scratch(DuckDb):
     def is_out_of_memory(error: BaseException) -> bool:
         return type(error).__name__ == "OutOfMemoryException"
 
-    def from_arrow(self, batches: Any, limit: int | None = None) -> str:
+    def from_arrow(self, batches: Any) -> str:
         """The name of a new table with the rows of an Arrow stream."""
         rows, table = self.connect().from_arrow(batches), self.new_name()
         with self.cancellable():
-            (rows.limit(limit) if limit else rows).create(table)
+            rows.create(table)
         return table
 
     def to_arrow(self, query: str) -> Any:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,9 @@ from dq_runner.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch
+
+_WRITTEN = re.compile(r'\b(?:INTO|UPDATE(?! SET\b)|DELETE FROM|TRUNCATE) +((?:"(?:[^"]|"")+"|\w+|\.)+)')
+"""The table that a statement writes to, as DuckDB spells statements."""
 
 
 class DuckDbWriter(Writer):
@@ -55,6 +59,24 @@ class DuckDbWriter(Writer):
             f"from duckdb_columns() where (lower(database_name), lower(schema_name), lower(table_name)) = ({wanted})"
         )
         return self.columns(self.name(table)) if self.count(found) else None
+
+    def without_collation(self, text: str) -> str:
+        return f"decode(encode({text}))"
+
+    def row_hash(self, values: Sequence[str]) -> str:
+        return f"hash({', '.join(f'encode(cast({value} as varchar))' for value in values)})"
+
+    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
+        """Only a trigger can write elsewhere, and it does so in one statement whose text the catalog has."""
+        own, found = set(map(self.identity, tables)), []
+        for database, schema, name, event, sql in self.engine.rows(
+            "select database_name, schema_name, table_name, lower(event_manipulation), sql from duckdb_triggers()"
+        ):
+            if event in statements and self.identity(TableName(database, schema, name)) in own:
+                found += [
+                    self.resolve(TableName.parse(one)) for one in _WRITTEN.findall(sql.partition(" FOR EACH ")[2])
+                ]
+        return [replace(table, database=None) for table in found if self.identity(table) not in own]
 
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         """A temporary table ends with its connection, and each split has its own."""

@@ -10,6 +10,7 @@ from dq_runner.engines.mysql.catalog import usual_spelling
 from dq_runner.engines.quoting import one_file, quoted
 from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, Writer
+from dq_runner.errors import DqError
 from dq_runner.rules import TableName
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ class MySqlWriter(Writer):
     takes_rows = False
 
     def resolve(self, table: TableName) -> TableName:
+        if table.database:
+            raise DqError(f"{table}: a name has at most two parts on MySQL. Leave out the first.")
         schema = table.schema or self.engine.connection.default_schema or self.engine.rows("select database()")[0][0]
         return TableName(None, schema, table.name)
 
@@ -40,12 +43,6 @@ class MySqlWriter(Writer):
             return None
         table = table if table.name in found else replace(table, name=min(found))
         return self.columns(f"select * from {self.name(table)}")
-
-    def hidden_columns(self, table: TableName) -> list[str]:
-        table = self.resolve(table)
-        shown = {column.name for column in self.table_columns(table) or ()}
-        described = self.engine.describe_tables(table.schema, [table.name])
-        return [name for one in described if one.name == table.name for name, *_ in one.columns if name not in shown]
 
     def stage(self, queries: Mapping[str, str], beside: TableName) -> dict[str, str]:
         raise NotImplementedError("Only a destination stages rows.")

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dq_runner.engines.quoting import one_file, parquet_rows, quoted, text
 from dq_runner.engines.types import SqlType, read_type
-from dq_runner.engines.writer import Column, Writer, staged_name
+from dq_runner.engines.writer import LOADS_TABLE, Column, UnstorableText, Writer, has_nul, staged_name
 from dq_runner.errors import DqError
 from dq_runner.rules import TableName
 
@@ -61,7 +61,9 @@ class PostgresWriter(Writer):
         literal, schema = self.engine.literal, table.schema or self.engine.connection.default_schema
         ((database, current),) = self.engine.rows("select current_database(), current_schema()")
         if (table.database or database).lower() != database.lower():
-            raise DqError(f"{table}: the connection is to the database {database}. Name the other one with --into.")
+            raise DqError(
+                f"{table}: the connection is to the database {database}. Connect to the other one, with --connect or --into."
+            )
         place = (
             f"n.nspname in ({literal(schema)}, {literal(schema.lower())})" if schema else "pg_table_is_visible(c.oid)"
         )
@@ -159,22 +161,60 @@ class PostgresWriter(Writer):
         )
         definitions = ", ".join(f"{name} {spelling}" for name, (spelling, _) in columns.items())
         self.engine.execute(f"create temporary table {table} ({definitions}) on commit drop; {_EXACT_TEXT}")
-        with dump.open("rb") as file, self.engine.cancellable():
-            self.engine.connect().cursor().copy_expert(f"copy {table} from stdin (format csv, encoding 'utf8')", file)
+        try:
+            with dump.open("rb") as file, self.engine.cancellable():
+                self.engine.connect().cursor().copy_expert(
+                    f"copy {table} from stdin (format csv, encoding 'utf8')", file
+                )
+        except Exception:
+            for column in scratch.writer().columns(rows):
+                if scratch.row(f"select 1 from ({rows}) where {has_nul(column)} limit 1"):
+                    raise UnstorableText(column.name) from None
+            raise
         dump.unlink()
         return f"select * from {table}"
 
-    def _insert_all(self, table: TableName, names: str, rows: str) -> None:
-        """A trigger or a rule can drop a row without an error. One that sends it to a child table has not lost it."""
-        name, sent = self.name(table), self.count(rows)
-        kept = self.engine.add_query(f"insert into {name} ({names}) {rows}")[1].rowcount
-        if kept < sent and self.engine.rows(f"{self._oid(table)} and c.relkind = 'r' and c.relhassubclass"):
-            kept = self.count(f"select from {name} where age(xmin) <= 0")
-        if kept < sent:
-            raise DqError(
-                f"table:{table}: kept {kept} of the {sent} rows that it was sent, as a trigger or rule on it drops the "
-                "others. Nothing was written. Add a blocking rule that quarantines such rows, or change the trigger."
+    def without_collation(self, text: str) -> str:
+        return f'{text} collate "default"'
+
+    def row_hash(self, values: Sequence[str]) -> str:
+        return f"hashtextextended(cast(row({', '.join(values)}) as text), 0)"
+
+    def _with_children(self, tables: Sequence[TableName]) -> str:
+        """A query for the oids of these tables, and of their partitions and other children."""
+        return (
+            f"with recursive dq_tree (oid) as ({' union '.join(map(self._oid, tables))} "
+            "union select inhrelid from pg_inherits join dq_tree on inhparent = dq_tree.oid) select oid from dq_tree"
+        )
+
+    def may_interfere(self, table: TableName) -> bool:
+        return bool(
+            self.engine.rows(
+                f"select from pg_class as c where c.oid in ({self._with_children([table])}) and (c.relkind not in ('r', 'p') "
+                "or c.relhasrules or c.relrowsecurity or exists "
+                "(select from pg_trigger as t where t.tgrelid = c.oid and (not t.tgisinternal or t.tgconstrrelid = c.oid)))"
             )
+        )
+
+    def may_be_written(self, table: TableName) -> str:
+        """A view or a foreign table does not say which transaction wrote a row."""
+        is_stored = self.engine.rows(f"{self._oid(table)} and c.relkind in ('r', 'p')")
+        return "age(dq_there.xmin) <= 0" if is_stored else "true"
+
+    def run_deferred_triggers(self) -> None:
+        self.engine.execute("set constraints all immediate; set constraints all deferred")
+
+    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
+        """Whatever writes to a table, be it a foreign key, a trigger, a rule or a view, holds a lock on it until the commit.
+        What lies behind a foreign table cannot be seen, so it never counts as one of these."""
+        own = self._with_children([*tables, *(replace(table, name=LOADS_TABLE) for table in tables)])
+        found = self.engine.rows(
+            f"select distinct n.nspname, c.relname from {_TABLES} join pg_locks as l on l.relation = c.oid "
+            "where l.pid = pg_backend_pid() and l.mode not in ('AccessShareLock', 'RowShareLock') "
+            "and c.relpersistence <> 't' and n.nspname <> 'pg_catalog' "
+            f"and (c.relkind = 'f' or c.relkind in ('r', 'p', 'm') and c.oid not in ({own})) order by 1, 2"
+        )
+        return [TableName(None, *row) for row in found]
 
     def row_addresses(self, table: TableName) -> str:
         """A row that is changed gets another address."""
@@ -185,10 +225,14 @@ class PostgresWriter(Writer):
         return int(self.engine.rows(f"with dq_removed as ({deletion}) select count(*) from dq_removed")[0][0])
 
     def lock(self, table: TableName) -> None:
-        """It also waits here for a lock that something else has on the table, and so not while it holds up other loads."""
+        """It also waits here for whatever else writes to the table, and keeps that out until the load has been read back.
+        A login that may only insert cannot take that lock, so beside other writers its load may have to be run again."""
         self._lock_name(table)
-        if self.engine.rows(f"{self._oid(table)} and c.relkind in ('r', 'p')"):
-            self.engine.execute(f"lock table {self.name(table)} in row exclusive mode")
+        for (may_change,) in self.engine.rows(
+            f"select has_table_privilege(c.oid, 'update, delete, truncate') from pg_class as c "
+            f"where c.oid = ({self._oid(table)}) and c.relkind in ('r', 'p')"
+        ):
+            self.engine.execute(f"lock table {self.name(table)} in {'share ' * may_change}row exclusive mode")
 
     def _lock_name(self, table: TableName) -> None:
         """The table need not exist."""

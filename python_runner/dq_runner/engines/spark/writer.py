@@ -18,6 +18,7 @@ _LOAD, _PENDING = "dq.load.", "dq.pending"
 
 class SparkWriter(Writer):
     keeps_rows_inside = True
+    can_roll_back = False
     text_type, instant_type = "string", "timestamp"
 
     @contextmanager
@@ -66,12 +67,12 @@ class SparkWriter(Writer):
             self.engine.execute(f"create table {names[key]} using parquet as {query}")
         return {key: f"select * from {name}" for key, name in names.items()}
 
-    def append(self, table: TableName, rows: str, load: LoadRecord) -> None:
-        self._insert("into", table, rows, load, self.count(f"select * from {self.name(table)}"))
+    def append(self, table: TableName, rows: str, load: LoadRecord, key: Sequence[str] = ()) -> None:
+        self._write("into", table, rows, load, self.count(f"select * from {self.name(table)}"))
 
-    def overwrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
+    def overwrite(self, table: TableName, rows: str, load: LoadRecord, key: Sequence[str] = ()) -> None:
         self._forget_loads(table)
-        self._insert("overwrite", table, rows, load, 0)
+        self._write("overwrite", table, rows, load, 0)
 
     def merge(self, table: TableName, rows: str, key: Sequence[str], load: LoadRecord) -> None:
         """Plain Spark tables take no MERGE, so the table is written again."""
@@ -102,44 +103,45 @@ class SparkWriter(Writer):
     def _rewrite(self, table: TableName, rows: str, load: LoadRecord) -> None:
         """The staged rows are then the only other copy of the table's, so after a failure they are kept."""
         try:
-            self._insert("overwrite", table, rows, load, 0)
+            self._write("overwrite", table, rows, load, 0)
         except Exception as error:
             kept = [name for name in self._staged if name in rows]
             self._staged = [name for name in self._staged if name not in kept]
-            cause = self.engine.explain(error).rstrip(".")
             raise DqError(
-                f"table:{table}: cannot be written: {cause}. The rows that belong in it are kept in {' and '.join(kept)}."
+                f"table:{table}: cannot be written. The rows that belong in it are kept in {' and '.join(kept)}.",
+                detail=self.engine.explain(error),
             ) from error
 
-    def _insert(self, how: str, table: TableName, rows: str, load: LoadRecord, before: int) -> None:
+    def _write(self, how: str, table: TableName, rows: str, load: LoadRecord, before: int) -> None:
         name, after = self.name(table), before + self.count(rows)
         given = {column.name for column in self.columns(rows)}
         values = [
             self.engine.quote(one.name) if one.name in given else "null"
             for one in self.columns(f"select * from {name}")
         ]
-        self._set(table, {_PENDING: f"{load.key} {load.digest} {before} {after}" if how == "into" else ""})
+        self._set(table, {_PENDING: f"{load.key} {load.as_text()} {before} {after}" if how == "into" else ""})
         self.engine.execute(f"insert {how} table {name} select {', '.join(values)} from ({rows})")
         if (now := self.count(f"select * from {name}")) != after:
             raise DqError(f"{table}: has {now} rows where {after} were expected. Let one job at a time write to it.")
-        self._set(table, {_PENDING: "", _LOAD + load.key: load.digest})
+        self._set(table, {_PENDING: "", _LOAD + load.key: load.as_text()})
 
     def loads(self, table: TableName) -> dict[str, LoadRecord]:
         """An append that was cut off is first found to have happened or not."""
         name = self.name(table)
         if pending := self._properties(table).get(_PENDING):
-            key, digest, before, after = pending.split()
+            key, _, rest = pending.partition(" ")
+            record, before, after = rest.rsplit(" ", 2)
             self.engine.execute(f"refresh table {name}")
             if (now := str(self.count(f"select * from {name}"))) not in (before, after):
                 raise DqError(
                     f"{table}: an earlier split was cut off while it took the table from {before} rows to {after}, and it has "
                     f"{now}. Nothing was written. Remove that load's rows, then run: alter table {name} unset tblproperties ('{_PENDING}')"
                 )
-            self._set(table, {_PENDING: ""} | ({_LOAD + key: digest} if now == after else {}))
+            self._set(table, {_PENDING: ""} | ({_LOAD + key: record} if now == after else {}))
         noted = {
-            key.removeprefix(_LOAD): digest for key, digest in self._properties(table).items() if key.startswith(_LOAD)
+            key.removeprefix(_LOAD): text for key, text in self._properties(table).items() if key.startswith(_LOAD)
         }
-        return {key: LoadRecord(key, digest) for key, digest in noted.items()}
+        return {key: LoadRecord.from_text(key, text) for key, text in noted.items()}
 
     def _forget_loads(self, table: TableName) -> None:
         if self.table_columns(table) and (keys := [key for key in self._properties(table) if key.startswith(_LOAD)]):

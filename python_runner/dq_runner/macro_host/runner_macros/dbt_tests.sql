@@ -4,7 +4,7 @@
 {% macro measure_tests(request, nodes) %}
     {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix), [], [] %}
     {% for given in request.tests %}
-        {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets) %}
+        {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets, request.profile.exclude) %}
         {% set past = dict(request.past, **request.past.subjects.get(test.record.subject, {})) %}
         {% do dq.plan_test(test, dq.with_forerunners(past, test, nodes)) %}
         {% do tests.append(test) %}
@@ -73,6 +73,10 @@
         {% do outcomes.append({"status": "skip", "record": test.record}) %}
     {% endfor %}
     {{ return({"tests": outcomes, "numbers": {}, "hides_rows": false, "statements": dq.planned_statements(subject, rules, scans, request.profile)}) }}
+{% endmacro %}
+
+{% macro relation_columns(table) %}
+    {{ return(dq.open_relation(table, "dq_table").columns | list) }}
 {% endmacro %}
 
 {#- By the engine's estimate. `table` is a relation's name as dbt writes it. -#}

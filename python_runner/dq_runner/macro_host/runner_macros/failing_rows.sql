@@ -1,9 +1,16 @@
-{#- The first rows of a result's `failed_rows_sql`, as {columns, rows} with each value as text, or {error}. -#}
-{% macro first_rows(query, limit, timeout) %}
+{#- The first rows of a result's `failed_rows_sql`, as {columns, rows} with each value as text, or {error}. `hidden` has patterns
+    for the columns that are not shown. A query that names such a column may give it under any name, so it then shows none,
+    unless it gives the rows of a table as they are. -#}
+{% macro first_rows(query, limit, timeout, hidden) %}
+    {% set words = modules.re.findall("\\w+", query) + modules.re.findall('["`]([^"`]+)["`]', query) %}
+    {% set is_all_hidden = dq.names_matching(words | unique | list, hidden)
+        and not modules.re.match("select \\* from [^\\s(]+ as \\S+ where ", query) %}
     {% set query = "select * from (\n" ~ query ~ "\n) as dq_failing" %}
     {% set names, items = dq.describe(query) | map(attribute="name") | list, [] %}
     {% for name in names %}
-        {% do items.append("substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500) as dq_" ~ loop.index) %}
+        {% set is_unread = hidden and name.startswith("dq_misfit:") %}
+        {% do items.append((dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
+            else "substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)") ~ " as dq_" ~ loop.index) %}
     {% endfor %}
     {% set answer = dq.attempt({"prefix": ""}, "select " ~ items | join(", ") ~ " from (" ~ query ~ dq.limit(limit | int) ~ ") as dq_first", timeout) %}
     {{ return(dict(answer, columns=names)) }}

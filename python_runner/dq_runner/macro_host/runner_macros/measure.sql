@@ -24,10 +24,14 @@
     {% do dq.explain_results(judged) if request.get("explain") else none %}
     {% do cast_results.extend(dq.judge_set_aside(subject, request)) %}
     {% do cast_results.extend(dq.mended_casts(subject, request, results.values() | list + cast_results)) %}
+    {% set columns = subject.columns | list + (subject.set_aside[0].columns | list if subject.set_aside else []) %}
+    {% for rows, own, also in scans[1:] %}
+        {% do columns.extend(rows.columns | list) %}
+    {% endfor %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
         "row_count": subject.numbers.get("count(*)"), "results": results, "cast_results": cast_results, "seconds": seconds, "statements": statements,
-        "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject),
+        "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject), "columns": columns,
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}
 {% endmacro %}
@@ -50,8 +54,13 @@
 {#- The subject, its planned rules, and its scans as [(rows, their rules, further aggregates)]. The rows are counted unless
     that alone would have the whole table read, as when every rule has a filter or reads buckets of time. -#}
 {% macro plan_request(request) %}
-    {% set subject = dq.open_pipeline(dq.open_request(request), request.pipeline) %}
+    {% set table = dq.open_request(request) %}
+    {% set is_released = request.reopen is not none and dq.is_quarantine(table) %}
+    {% set subject = dq.open_pipeline(dq.reopened(table, rule_ids=request.reopen) if is_released else table, request.pipeline) %}
     {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
+    {% for rule in rules %}
+        {% do rule.update(hidden=request.profile.exclude | list, is_released=is_released) %}
+    {% endfor %}
     {% if request.sample and not subject.error %}
         {% do request.scan_scope.update(unsampled=dq.open_request(dict(request, sample=none))) %}
     {% endif %}
@@ -59,7 +68,7 @@
     {% set scans = [] %}
     {% for rows, own in groups if not rows.error %}
         {% do rows.update(scope=request.where) %}
-        {% set reads_part = own and not own | rejectattr("statements") | rejectattr("where") | list and not request.reopen %}
+        {% set reads_part = own and not own | rejectattr("statements") | rejectattr("where") | list and request.reopen is none %}
         {% set counted = ["count(*)"] if (own or not rules | selectattr("scope") | list) and not reads_part else [] %}
         {% do scans.append((rows, own, counted + dq.plan_profile(rows, request.profile) if loop.first else [])) %}
     {% endfor %}
@@ -92,6 +101,5 @@
     {% endif %}
     {% set table = dq.open_table([request.database, request.schema, request.table] | select | list) %}
     {% set table = dq.open_sample(table, request.sample) if request.sample and not table.error else table %}
-    {% set rows = dq.narrowed(table, request.where) %}
-    {{ return(dq.reopened(rows) if request.get("reopen") else rows) }}
+    {{ return(dq.narrowed(table, request.where)) }}
 {% endmacro %}

@@ -1,10 +1,13 @@
 {#- `split_rows` for a request as `measure` takes it. Beside the two queries it gives `totals`, a query for the number of input
-    rows and a hash of them, the ids of the `row_rules`, and the names of the input's, the good rows' and dq's own columns.
-    `run` is made by split/queries.py. -#}
+    rows and hashes of them, the ids of the `row_rules`, the names of the input's, the good rows' and dq's own columns, and
+    `marks`: see `marks_for_held_rows`. `run` is made by split/queries.py. -#}
 {% macro plan_split(request, run) %}
-    {% set table, pipeline = dq.open_request(dict(request, reopen=false)), request.pipeline %}
-    {% set input = dq.reopened(table, carries=true) %}
-    {% set is_quarantine = "_dq_quarantined_at" in table.columns %}
+    {% set table, pipeline = dq.open_request(request), request.pipeline %}
+    {% for name in dq.carried_columns(table) if run.file is none %}
+        {{ return({"problems": [dq.taken_name_problem(table, name)]}) }}
+    {% endfor %}
+    {% set input = dq.reopened(table, carries=true, rule_ids=run.rule_ids) %}
+    {% set is_quarantine = dq.is_quarantine(table) %}
     {% set had_provenance = is_quarantine and "_dq_load_id" in table.columns %}
     {% set run = dict(
         run,
@@ -20,15 +23,20 @@
         {{ return(split) }}
     {% endif %}
     {% set good, values = split.good_rows, dq.good_values(split.good_rows, run) %}
+    {% for name in good.columns if run.has_load_id and name | lower in ("_dq_load_id", "_dq_source_file") and not dq.earlier_provenance(good) %}
+        {{ return({"problems": [dq.taken_name_problem(good, name)]}) }}
+    {% endfor %}
+    {% set marks, mark_values = dq.marks_for_held_rows(good, values, run) %}
     {% set items = [] %}
-    {% for name, value in dict(values, **(dq.marks_for_taken_keys(good, values, run) if run.taken_key else {})).items() %}
+    {% for name, value in dict(values, **mark_values).items() %}
         {% do items.append(value ~ " as " ~ dq.identifier(name)) %}
     {% endfor %}
     {{ return({
         "problems": [],
         "good": "select " ~ items | join(", ") ~ " from " ~ good["from"] ~ dq.in_file_order(good),
         "quarantine": split.quarantine,
-        "totals": dq.input_totals(table, run.once_floats),
+        "totals": dq.input_totals(table, run),
+        "marks": marks,
         "row_rules": split.row_rules,
         "input_columns": dq.data_columns(input) | map(attribute="name") | list,
         "good_columns": values | list,
@@ -50,17 +58,29 @@
     {{ return(dict(dq.derived(subject, "select " ~ kept ~ " from " ~ subject["from"], "The rows cannot be read"), uncast=subject.uncast)) }}
 {% endmacro %}
 
-{#- The hash ignores the rows' order. It takes in a quarantine's own columns, so that a release is never taken for the load that
-    set the same rows aside. A second hash has the columns `once_floats` as floats. -#}
-{% macro input_totals(subject, once_floats) %}
-    {% set sql, exact, rounded = subject.dialect, [], [] %}
+{#- The number of rows and four hashes of them, which ignore their order:
+      content     of their values as they will be written, with the columns in the order of their names
+      spelling    of the texts that a file has for its values, where those are others
+      the last two   as versions 0.2 and 0.1 noted a load, the latter with the columns `once_floats` as floats
+    They take in a quarantine's own columns, so that a release is never taken for the load that set the same rows aside. -#}
+{% macro input_totals(subject, run) %}
+    {% set sql, content, exact, rounded = subject.dialect, [], [], [] %}
+    {% set columns = subject.columns.values() | rejectattr("name", "in", dq.carried_columns(subject) + ["dq_place"] * (subject.uncast | length > 0)) | list %}
+    {% for column in columns | sort(attribute="name") %}
+        {% set value = dq.as_written(subject, column, run.as_written.good) %}
+        {% set value = dq.as_text(subject, column) if sql.hashes_texts else value %}
+        {% do content.append(sql.binary_order % value if column.kind == "text" else value) %}
+    {% endfor %}
     {% for column in subject.columns.values() if column.name not in dq.carried_columns(subject) %}
         {% set value = dq.as_text(subject, column) if sql.hashes_texts else column.sql %}
         {% do exact.append(value) %}
-        {% do rounded.append(sql.as_double % (sql.as_text % column.sql) if column.name in once_floats and column.kind == "decimal" else value) %}
+        {% do rounded.append(sql.as_double % (sql.as_text % column.sql) if column.name in run.once_floats and column.kind == "decimal" else value) %}
     {% endfor %}
-    {{ return("select count(*) as n, coalesce(sum(" ~ sql.row_hash % exact | join(", ") ~ "), 0) as digest, coalesce(sum("
-        ~ sql.row_hash % rounded | join(", ") ~ "), 0) as other_digest from " ~ subject["from"]) }}
+    {% set sums = [] %}
+    {% for values in (content, run.spellings, exact, rounded) %}
+        {% do sums.append("coalesce(sum(" ~ sql.row_hash % values | join(", ") ~ "), 0)" if values else "0") %}
+    {% endfor %}
+    {{ return("select count(*) as n" ~ dq.numbered(sums) ~ " from " ~ subject["from"]) }}
 {% endmacro %}
 
 {#- The good rows' columns as {name: SQL}. -#}
@@ -82,17 +102,22 @@
     {{ return(values) }}
 {% endmacro %}
 
-{#- Whether a key is taken is known only under the destination's lock. So each good row brings along what it would have in
-    the quarantine, in the columns that differ from its own. -#}
-{% macro marks_for_taken_keys(subject, values, run) %}
-    {% set words = "its key (" ~ run.taken_key.fields | join(", ") ~ ") is already in " ~ run.taken_key.place %}
-    {% set reason = dq.literal(run.wording.format(id="key_is_new", problem=words, test=words, phase="post")) %}
-    {% set own, marks = dq.quarantine_marks(subject, [reason], [dq.literal("uniqueness")], run), {} %}
-    {% for column in dq.data_columns(subject) %}
-        {% do own.setdefault(column.name, dq.as_written(subject, column, run.as_written.quarantine)) %}
+{#- Only under the destination's lock is it known whether a row's key is taken, or whether a later load has overtaken it. So each
+    good row brings along what it would have in the quarantine, in the columns that differ from its own. `run.holds` has the words
+    for each such reason, by its id. Gives {id: {the quarantine's column: the one that it is taken from}}, and SQL for the latter. -#}
+{% macro marks_for_held_rows(subject, values, run) %}
+    {% set marks, names, mark_values = {}, {}, {} %}
+    {% for id, words in run.holds.items() %}
+        {% set reason = dq.literal(run.wording.format(id=id, problem=words, test=words, phase="post")) %}
+        {% set own = dq.quarantine_marks(subject, [reason], [dq.literal("uniqueness")], run) %}
+        {% for column in dq.data_columns(subject) %}
+            {% do own.setdefault(column.name, dq.as_written(subject, column, run.as_written.quarantine)) %}
+        {% endfor %}
+        {% do marks.update({id: {}}) %}
+        {% for name, value in own.items() if value != values.get(name) %}
+            {% do marks[id].update({name: names.setdefault(value, dq.unused_name(subject, "dq_mark_" ~ names | length))}) %}
+            {% do mark_values.update({names[value]: value}) %}
+        {% endfor %}
     {% endfor %}
-    {% for name, value in own.items() if value != values.get(name) %}
-        {% do marks.update({run.taken_key.mark ~ name: value}) %}
-    {% endfor %}
-    {{ return(marks) }}
+    {{ return((marks, mark_values)) }}
 {% endmacro %}

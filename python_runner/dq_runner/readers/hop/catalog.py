@@ -195,6 +195,7 @@ def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: 
     subject = replace(
         subject,
         types=data_files.declared_types(document),
+        notations=data_files.notations(document),
         column_types=data_files.source_types(document),
         primary_key=data_files.primary_key(document),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.files import is_remote
-from dq_runner.rules import DataFile
+from dq_runner.rules import DataFile, Notation
 
 _TYPES = {1: "DOUBLE", 2: "VARCHAR", 3: "TIMESTAMP", 4: "BOOLEAN", 5: "BIGINT", 6: "DECIMAL", 9: "TIMESTAMP"}
 _NAMES = {"number": 1, "string": 2, "date": 3, "boolean": 4, "integer": 5, "bignumber": 6, "timestamp": 9}
@@ -39,6 +39,18 @@ def declared_types(record: Mapping[str, Any]) -> dict[str, str]:
         elif number in _TYPES:
             types[str(field["name"])] = _TYPES[number]
     return types
+
+
+def notations(record: Mapping[str, Any]) -> dict[str, Notation]:
+    found, types = {}, declared_types(record)
+    for field in _fields(record):
+        name, given = str(field["name"]), _section(_section(field, "inputOptions"), "csv")
+        if types.get(name) in ("DATE", "TIMESTAMP") and given.get("format"):
+            found[name] = Notation(pattern=str(given["format"]))
+        elif types.get(name) in ("DOUBLE", "BIGINT", "DECIMAL") and given:
+            decimal = given.get("decimalSymbol") or {".": ",", ",": "."}.get(str(given.get("groupingSymbol")))
+            found[name] = Notation(decimal=decimal and str(decimal), currency=given.get("currencySymbol") or None)
+    return found
 
 
 def source_types(record: Mapping[str, Any]) -> dict[str, str]:
@@ -76,7 +88,7 @@ def data_file(record: Mapping[str, Any], home: Path, resolve: Callable[[str], st
         address = (
             ".".join(parts) if "catalog_uri" in options else placed("/".join([options.get("warehouse", "."), *parts]))
         )
-        return DataFile(address, "iceberg", options, declared_types(record))
+        return DataFile(address, "iceberg", options, declared_types(record), notations(record))
     if not (address := filled(csv, "singleFilename") or filled(files, "folder")):
         return None
     options = {key: filled(csv, key) for key in ("delimiter", "enclosure", "encoding")}
@@ -87,4 +99,5 @@ def data_file(record: Mapping[str, Any], home: Path, resolve: Callable[[str], st
         kind if kind in ("csv", "json", "parquet", "excel", "delta", "iceberg") else None,
         options,
         declared_types(record),
+        notations(record),
     )

@@ -1,7 +1,7 @@
 """Reads a contract into one subject."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from dq_runner.readers.lakelogic import dataset_rules, row_rules
 from dq_runner.readers.lakelogic.loading import read_materialization, read_notifications
 from dq_runner.readers.lakelogic.steps import read_steps
 from dq_runner.readers.source import ReadOptions, RuleSource
-from dq_runner.rules import Contract, DataFile, ForeignSql, Link, Pipeline, Quarantine, Subject
+from dq_runner.rules import Citation, Contract, DataFile, ForeignSql, Link, Pipeline, Quarantine, Rule, Step, Subject
 
 _VITAL = ("model", "quality", "transformations", "primary_key", "links", "source", "dataset", "quarantine")
 _OTHER = (
@@ -50,9 +50,9 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     steps, dedupe_rules = read_steps(top, notices)
     rows = row_rules.read(quality, fields, dedupe_rules, steps, notices)
     rules = [*rows, *dataset_rules.read(top, quality, notices)]
-    objectives = dataset_rules.service_levels(top)
-    rules += objectives if options.implied else []
-    notices += [] if options.implied else left_out(path, len(objectives), "`service_levels`")
+    implied = [*_columns_rule(top, fields, steps), *dataset_rules.service_levels(top)]
+    rules += implied if options.implied else []
+    notices += [] if options.implied else left_out(path, len(implied), "`model` and `service_levels`")
     rules += [unreadable("contract", "", slip) for slip in slips]
     entries = [item for field in fields for item in field.items("rules")]
     entries += [*quality.items("row_rules"), *quality.items("dataset_rules")]
@@ -71,6 +71,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     name = names[0] if names and "{" not in names[0] else path.name.partition(".")[0]
     declared = {field.need("name"): kind for field in fields if (kind := _declared_type(field))}
     keys = top.get("primary_key")
+    materialization = read_materialization(top, fields, steps, lambda text: _fill(text, options.variables))
     subject = Subject(
         key=f"lakelogic/{name}",
         rules=tuple(rules),
@@ -79,6 +80,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         types=declared,
         column_types={field.need("name"): _column_type(field) for field in fields if field.get("name")},
         primary_key=tuple(key for key in (keys if isinstance(keys, list) else [keys]) if isinstance(key, str)),
+        masked=(*materialization.masks, *materialization.copies),
         contract=Contract(
             "LakeLogic",
             str(path),
@@ -92,7 +94,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
             steps=tuple(steps),
             types={name: cast for name, kind in declared.items() if (cast := _TYPES.get(kind, (kind.lower(),))[0])},
             quarantine=_quarantine(top.child("quarantine"), path, options.variables, notices),
-            materialization=read_materialization(top, fields, lambda text: _fill(text, options.variables)),
+            materialization=materialization,
         ),
     )
     return as_source(
@@ -101,6 +103,17 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         notices,
         read_notifications(subject.key, top.child("quarantine")),
     )
+
+
+def _columns_rule(top: Entry, fields: Sequence[Entry], steps: Sequence[Step]) -> list[Rule]:
+    """The rows have the model's fields, but for those that a transformation may make. Their types are cast."""
+    made = bare_key(repr([(step.query, step.rename) for step in steps]))
+    names = [name for one in fields if (name := one.label("name")) and bare_key(name) not in made]
+    parameters, citation = {"columns": [{"name": name} for name in names]}, Citation("implied", "model/fields")
+    rule = Rule(
+        "columns", "SCHEMA", parameters=parameters, dimension="schema", origin=top.place("model"), citation=citation
+    )
+    return [rule] if names and not any(step.keep or step.drop for step in steps) else []
 
 
 def _fill(text: str, variables: Mapping[str, str]) -> str:
@@ -179,5 +192,5 @@ def _quarantine(entry: Entry, path: Path, variables: Mapping[str, str], notices:
         wording="[{phase}] Rule failed: {id} ({test})",
         constants={"quarantine_state": "active", "quarantine_reprocessed": False},
         fail_on_quarantine=entry.flag("fail_on_quarantine"),
-        strict_notifications=entry.flag("strict_notifications"),
+        strict_notifications=entry.flag("strict_notifications") if entry.has("strict_notifications") else None,
     )

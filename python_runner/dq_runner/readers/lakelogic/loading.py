@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from dq_runner.errors import DqError
 from dq_runner.readers.contracts import beside
 from dq_runner.readers.entries import Entry, bare_key
+from dq_runner.readers.lakelogic.masks import copies_of
 from dq_runner.readers.source import Notification
-from dq_runner.rules import Mask, Materialization
+from dq_runner.rules import Mask, Materialization, Step
 
 _MODES = ("append", "overwrite", "merge")
 _MASKS = ("hash", "redact", "partial", "nullify")
@@ -34,7 +36,9 @@ def _word(entry: Entry, key: str) -> str:
     return (entry.label(key) or "").strip().lower()
 
 
-def read_materialization(top: Entry, fields: Sequence[Entry], fill: Callable[[str], str]) -> Materialization:
+def read_materialization(
+    top: Entry, fields: Sequence[Entry], steps: Sequence[Step], fill: Callable[[str], str]
+) -> Materialization:
     """`fill` puts in the values of variables."""
     own, server, source, lineage = map(top.child, ("materialization", "server", "source", "lineage"))
     policy = top.child("schema_policy") if top.get("schema_policy") else server.child("schema_policy")
@@ -65,6 +69,12 @@ def read_materialization(top: Entry, fields: Sequence[Entry], fill: Callable[[st
         for one in fields
         if _word(one, "masking")
     }
+    harmless = {one.need("name").lower() for one in fields if one.get("pii") is False}
+    try:
+        copies = {name: field for name, field in copies_of(masks, steps).items() if name not in harmless}
+    except DqError as error:
+        copies = {"*": ""}
+        refusals.append(f"{top.file}: {error}")
     target = fill(own.label("target_path", "path", "location") or "")
     target = f"table:{fill(str(own.label('table')))}" if own.get("table") else target
     target_refusals = [
@@ -79,6 +89,7 @@ def read_materialization(top: Entry, fields: Sequence[Entry], fill: Callable[[st
         target=target if target.startswith("table:") else beside(Path(str(top.file)), target) if target else None,
         format=own.label("format"),
         masks=masks,
+        copies=copies,
         provenance={
             lineage.label(naming) or usual: what
             for what, (switch, naming, usual) in _LINEAGE.items()

@@ -12,7 +12,7 @@ from dq_runner.readers.documents import read_mapping
 from dq_runner.readers.entries import Entry
 from dq_runner.readers.odcs import implied, quality
 from dq_runner.readers.odcs.elements import Element, read_element
-from dq_runner.readers.odcs.servers import Server, choose_server, declared_types, physical_types
+from dq_runner.readers.odcs.servers import Server, choose_server, declared_types, notations, physical_types
 from dq_runner.readers.odcs.standard import Standard
 from dq_runner.readers.source import ReadOptions, RuleSource
 from dq_runner.rules import Contract, ForeignSql, Link, Rule, Subject
@@ -59,8 +59,10 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 origin=str(path),
                 asset=table.name,
                 types=declared_types(table),
+                notations=notations(table),
                 column_types=physical_types(table),
                 primary_key=tuple(one.physical_name for one in table.children if one.entry.get("primaryKey") is True),
+                enforces_key=options.implied,
                 contract=contract,
                 owners=_team(top.get("team")),
                 sql=ForeignSql(
@@ -77,15 +79,6 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
             )
         )
     notices = [*standard.notices, *left_out(path, omitted, "the schema and service levels")]
-    keys = [
-        key
-        for key in ("required", "primaryKey")
-        if any(one.entry.get(key) is True for table in tables for one in table.children)
-    ]
-    if keys and omitted:
-        notices[-1] += (
-            f" Until then, {' and '.join(f'`{key}`' for key in keys)} {'are' if keys[1:] else 'is'} not enforced."
-        )
     return replace(as_source(subjects, options, notices), connection=server.connection)
 
 

@@ -6,15 +6,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import UNREADABLE, refused
 from dq_runner.readers.entries import Entry, as_number, as_value, bare_key
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.quality import derived_id
+from dq_runner.readers.odcs.servers import default_zone
 from dq_runner.rules import Citation, Rule
 
 _OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _HEX = "[0-9a-fA-F]{1,4}"
+_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+_TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)?"
 _FORMATS = {
     "email": r"[^@\s]+@[^@\s]+\.[^@\s]+",
     "uuid": "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
@@ -23,6 +27,21 @@ _FORMATS = {
     "ipv4": rf"{_OCTET}(\.{_OCTET}){{3}}",
     "ipv6": f"({_HEX}:){{7}}{_HEX}|({_HEX}(:{_HEX}){{0,6}})?::({_HEX}(:{_HEX}){{0,6}})?",
 }
+_FORMATS |= {
+    "url": _FORMATS["uri"],
+    "byte": "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?",
+    "date": _DATE,
+    "time": _TIME,
+    "date-time": f"{_DATE}[Tt ]{_TIME}",
+}
+_ANY_TEXT = ("password", "binary")
+"""The formats that every text is of."""
+_KIND_OF_LOGICAL = {"string": "text", "date": "date_or_timestamp", "timestamp": "date_or_timestamp"}
+_KIND_OF_LOGICAL |= {"array": "nested", "object": "nested", "map": "nested"}
+_KIND_OF_LOGICAL |= {kind: kind for kind in ("integer", "number", "boolean", "time")}
+_KIND_OF_PHYSICAL = {"decimal": "number", "float": "number", "timestamptz": "timestamp", "uuid": "text"}
+_KIND_OF_PHYSICAL |= dict.fromkeys(("json", "array", "object"), "nested")
+_KIND_OF_PHYSICAL |= {kind: kind for kind in ("text", "integer", "boolean", "date", "time", "timestamp")}
 _PREDICATES = {
     "multipleOf": "multiple_of",
     "minItems": "min_items",
@@ -50,6 +69,7 @@ def _rule(element: Element, what: str, kind: str, entry: Entry | None = None, **
         "UNIQUE": "uniqueness",
         "REFERENCES": "consistency",
         "FRESHNESS": "timeliness",
+        "SCHEMA": "schema",
     }
     return Rule(
         id=derived_id(element, what),
@@ -65,6 +85,7 @@ def _rule(element: Element, what: str, kind: str, entry: Entry | None = None, **
 def rules(element: Element, tables: Sequence[Element]) -> Iterator[Rule]:
     readers: list[tuple[str, Callable[[], Iterator[Rule]]]] = [
         ("primaryKey", partial(_flags if element.parent else _primary_key, element)),
+        ("columns", partial(_columns, element)),
         ("enum", partial(_enum, element)),
         ("logicalTypeOptions", partial(_options, element)),
     ]
@@ -99,6 +120,24 @@ def _primary_key(table: Element) -> Iterator[Rule]:
         yield replace(_rule(table, "primaryKey", "UNIQUE"), fields=tuple(part.column for part in parts))
 
 
+def _columns(table: Element) -> Iterator[Rule]:
+    """The table has each declared column, of the declared kind."""
+    stored = [] if table.parent else [child for child in table.children if not child.obstacle]
+    if columns := [_column(child) for child in stored]:
+        yield _rule(table, "columns", "SCHEMA", columns=columns)
+
+
+def _column(element: Element) -> dict[str, Any]:
+    """`physicalType` counts if dq knows that type, and otherwise `logicalType`."""
+    physical = read_type(element.entry.label("physicalType") or "unknown")
+    logical = (element.entry.label("logicalType") or "").lower()
+    kind = _KIND_OF_PHYSICAL.get(physical.kind) or _KIND_OF_LOGICAL.get(logical)
+    is_sized = physical.kind in ("text", "decimal") and physical.size
+    stated: dict[str, Any] = {"name": element.physical_name, "kind": kind}
+    stated |= {"size": [physical.size, *([physical.scale] if physical.scale is not None else [])]} if is_sized else {}
+    return {key: value for key, value in stated.items() if value}
+
+
 def _enum(element: Element) -> Iterator[Rule]:
     values = []
     for item, line in element.entry.items("enum"):
@@ -121,9 +160,8 @@ def _options(element: Element) -> Iterator[Rule]:
             yield replace(rule(key, f"{key[:3].upper()}_LENGTH"), parameters={key[:3]: length})
     if pattern := options.text("pattern"):
         yield rule("pattern", "REGEX", pattern=pattern, match_mode="FIND")
-    if (name := options.text("format")) and bare_key(element.entry.label("logicalType") or "string") == "string":
-        found = rule("format", "REGEX", pattern=_FORMATS.get(name.lower()))
-        yield found if name.lower() in _FORMATS else replace(found, skip=f"dq has no check for the format {name}.")
+    if name := options.text("format"):
+        yield from _format(element, name.lower(), rule, options)
     for key in _BOUNDS:
         # In 3.0 an exclusive bound is a flag beside the bound; since 3.1 it is the bound.
         if options.text(key) is not None and not isinstance(options.get(key), bool):
@@ -139,6 +177,19 @@ def _options(element: Element) -> Iterator[Rule]:
         member = next((child for child in element.children if child.name == name), None)
         if not (member and member.entry.flag("required")):
             yield _present(member or Element(options, name, name, element.path, element), "required", element)
+
+
+def _format(element: Element, name: str, rule: Callable[..., Rule], options: Entry) -> Iterator[Rule]:
+    """That of a date or a time says how a file is read, and is no rule."""
+    logical = bare_key(element.entry.label("logicalType") or "string")
+    if logical == "string" and name in _FORMATS:
+        yield rule("format", "REGEX", pattern=_FORMATS[name])
+    elif logical == "string" and name not in _ANY_TEXT:
+        problem = options.problem(f"dq has no check for the format {name}. Write it as a `pattern`", "format")
+        yield refused(rule("format", "REGEX"), problem)
+    elif logical == "integer" and (width := re.fullmatch(r"([iu])(8|16|32|64)", name)):
+        least = 0 if width[1] == "u" else -(2 ** (int(width[2]) - 1))
+        yield rule("format", "RANGE", min=least, max=least + 2 ** int(width[2]) - 1)
 
 
 def _resolve(reference: str, tables: Sequence[Element], entry: Entry) -> tuple[str, str]:
@@ -168,7 +219,8 @@ def _relationship(element: Element, item: tuple[Any, int], tables: Sequence[Elem
         raise DqError(" ".join(slips))
     rule, targets = _rule(element, "relationship", "REFERENCES", entry), entry.names("to")
     if any(target.partition("#")[0] != target and not target.startswith("#") for target in targets):
-        yield replace(rule, skip="The relationship points into another contract, which dq does not open.")
+        problem = "the relationship points into another contract, which dq does not open. Write `to` as table.column"
+        yield refused(rule, entry.problem(problem))
         return
     theirs = [_resolve(target, tables, entry) for target in targets]
     if element.parent:
@@ -197,6 +249,8 @@ def latencies(top: Entry, tables: Sequence[Element]) -> dict[str, list[Rule]]:
                 table, column = _latency_column(reference.strip(), tables, entry)
                 element = table.find(column) or Element(entry, column, column, table.path, table)
                 rule = _rule(element, "latency", "FRESHNESS", entry, max_age=f"{_seconds(entry):f} seconds")
+                if zone := default_zone(element):
+                    rule = replace(rule, parameters={**rule.parameters, "timezone": zone})
             except DqError as error:
                 rule = refused(rule, error)
             citation = rule.citation and replace(rule.citation, path=f"slaProperties/{entry.label('id') or index}")

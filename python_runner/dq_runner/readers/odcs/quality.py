@@ -107,9 +107,11 @@ def _read(rule: Rule, entry: Entry, element: Element, server: Server) -> Rule:
             parameters={"sql": query} | _expectation(entry),
         )
     if kind == "custom" and bare_key(entry.need("engine")) not in ("dq", "expressif"):
-        return replace(
-            rule, type="CUSTOM", skip=f"The rule is for the engine {entry.need('engine')}, which dq does not run."
-        )
+        said = f"rule is for the engine {entry.need('engine')}, which dq does not run"
+        if rule.severity == "BLOCKING":
+            problem = entry.problem(f"the {said}. Write it for the engine dq, or give it the severity warning")
+            return refused(replace(rule, type="CUSTOM"), problem)
+        return replace(rule, type="CUSTOM", skip=f"The {said}.")
     if element.obstacle:
         raise entry.problem(element.obstacle)
     if kind == "library":

@@ -14,7 +14,7 @@ from dq_runner.readers.contracts import beside
 from dq_runner.readers.entries import Entry, bare_key
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.standard import Standard
-from dq_runner.rules import DataFile
+from dq_runner.rules import DataFile, Notation
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _FILES = ("local", "s3", "azure", "gcs", "sftp")
@@ -55,10 +55,33 @@ def file_address(pattern: str, table: Element) -> str:
 
 
 def declared_types(table: Element) -> dict[str, str]:
+    """A timestamp is an instant if the contract says that it has a zone, or which zone it is in."""
+    types = {}
+    for child in table.children:
+        if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle:
+            has_zone = _type_options(child).get("timezone")
+            is_instant = kind == "timestamp" and (has_zone is True or (has_zone is not False and default_zone(child)))
+            types[child.physical_name] = "TIMESTAMPTZ" if is_instant else _TYPES[kind]
+    return types
+
+
+def _type_options(column: Element) -> Entry:
+    """What is wrong with them is an error of the rules that they imply."""
+    is_mapping = isinstance(column.entry.get("logicalTypeOptions"), dict)
+    return column.entry.child("logicalTypeOptions") if is_mapping else Entry(None, column.entry.file)
+
+
+def default_zone(column: Element) -> str | None:
+    """None for UTC."""
+    zone = _type_options(column).label("defaultTimezone")
+    return None if (zone or "utc").lower() in ("utc", "etc/utc", "z", "gmt", "etc/gmt") else zone
+
+
+def notations(table: Element) -> dict[str, Notation]:
     return {
-        child.physical_name: _TYPES[kind]
+        child.physical_name: Notation(_type_options(child).label("format"), default_zone(child))
         for child in table.children
-        if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle
+        if (child.entry.label("logicalType") or "").lower() in ("date", "timestamp", "time")
     }
 
 
@@ -120,7 +143,11 @@ class Server:
             if (value := self.text(key) if key == "endpointUrl" else self.entry.get(key))
         }
         return DataFile(
-            beside(Path(str(self.entry.file)), address), self.text("format"), options, declared_types(table)
+            beside(Path(str(self.entry.file)), address),
+            self.text("format"),
+            options,
+            declared_types(table),
+            notations(table),
         )
 
     def connection(self, name: str) -> Connection:

@@ -90,7 +90,7 @@ def discover(
     def read_files(key: str, record: Record) -> None:
         try:
             own = data_file(record.document, catalog.home, partial(catalog.resolve, where=record.path))
-            if file := in_place_of(own, given[key], {}) if key in given else own:
+            if file := in_place_of(own, given[key], None) if key in given else own:
                 file = replace(file, options={**file.options, **(data_options or {})})
                 found[key] = Discovery("OK", files.describe(file, records[key].layout))
             else:

@@ -1,6 +1,5 @@
 """The layout of a source that is made of files."""
 
-import re
 from collections.abc import Sequence
 
 from dq_runner.rules import DataFile
@@ -9,20 +8,18 @@ from dq_runner.schema.types import ColumnType, differences, from_sql
 
 _TIME = r"(\d{1,4}[-/. ]\w{1,9}[-/., ]+\d{1,4}|\d{8}|\d{10,14}|\w{3,9} \d\d?, \d{4})([T ].*)?|\d\d?:\d\d.*"
 _SPELLINGS = {  # from the narrowest type to the widest
-    "Integer": re.compile(r"[-+]?\d+"),
-    "Number": re.compile(r"[-+]?(\d{1,3}([,.' ]\d{3})+|\d*)([.,]\d*)?(?<=[\d.])(e[-+]?\d+)?|nan|-?inf(inity)?", re.I),
-    "Timestamp": re.compile(_TIME),
-    "Boolean": re.compile(r"true|false|[tfyn01]|yes|no", re.I),
+    "Integer": r"[-+]?\d+",
+    "Number": r"(?i)[-+]?((\d{1,3}([,.' ]\d{3})+|\d+)([.]\d*|,\d+)?|[.,]\d+)(e[-+]?\d+)?|nan|-?inf(inity)?",
+    "Timestamp": _TIME,
+    "Boolean": r"(?i)true|false|[tfyn01]|yes|no",
 }
 
 
-def _inferred(values: Sequence[str], expected: ColumnType | None) -> ColumnType:
+def _inferred(fitting: Sequence[str] | None, expected: ColumnType | None) -> ColumnType:
     """Text has no types of its own, so it is of the expected type for as long as its values can be read as that."""
-    values = [value.strip() for value in values if value.strip() not in ("", "NULL", "null", "NA", "\\N")]
-    fitting = [name for name, spelling in _SPELLINGS.items() if all(map(spelling.fullmatch, values))]
-    if expected and (expected.family not in _SPELLINGS or expected.family in fitting):
+    if expected and (fitting is None or expected.family not in _SPELLINGS or expected.family in fitting):
         return ColumnType(expected.hop, expected.sql)
-    return ColumnType(fitting[0] if fitting and values else "String")
+    return ColumnType(fitting[0] if fitting else "String")
 
 
 def describe(data: DataFile, expected: Layout) -> Layout:
@@ -32,13 +29,13 @@ def describe(data: DataFile, expected: Layout) -> Layout:
     known = expected.by_name()
     fields: dict[str, Field] = {}
     lacking: set[str] = set()
-    for columns in peek(data, [field.name for field in expected.fields]):
+    for columns in peek(data, [field.name for field in expected.fields], _SPELLINGS):
         lacking |= known.keys() - {fold(name) for name, _, _ in columns}
-        for name, stored, values in columns:
+        for name, stored, fitting in columns:
             wanted = known[fold(name)].type if fold(name) in known else None
             field = Field(
                 name,
-                from_sql("real" if stored == "FLOAT" else stored) if stored else _inferred(values, wanted),
+                from_sql("real" if stored == "FLOAT" else stored) if stored else _inferred(fitting, wanted),
                 stored or "",
             )
             if fold(name) not in fields or (wanted and differences(wanted, field.type, exact=True, live=True)):

@@ -1,0 +1,133 @@
+"""Whether a place has a load already. Its note of one is believed only as far as the rows can be found."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from dq_runner.engines.writer import LoadRecord
+from dq_runner.errors import DqError
+from dq_runner.split.files import Folder
+from dq_runner.split.fitting import stored_value
+from dq_runner.split.keys import has_key_in
+from dq_runner.split.loads import RELEASE, Load, Loads
+from dq_runner.split.planning import Plan
+from dq_runner.split.stopping import GateClosed
+from dq_runner.split.stores import Rows, Store, matching
+
+
+@dataclass(slots=True)
+class Retries:
+    load: Load
+    plan: Plan
+    was_emptied: bool = False
+    """Whether the good rows' place had this load, and has no rows now."""
+    first_try: LoadRecord | None = None
+    """What that place has noted of it."""
+
+    def check_resent(self, store: Store, counts: Mapping[str, int]) -> list[str]:
+        """Closes the gate if an append would double an earlier load, and gives notices. A merge or an overwrite doubles nothing."""
+        loads, choice = store.loads(), self.plan.options.on_resent
+        if not any(counts.values()) or self.plan.is_release or self.load.record_in(loads):
+            return []
+        earlier = next(filter(self.load.has_rows_of, loads.values()), None)
+        if earlier is None or (choice is None and self.load.mode != "append") or (counts["good"] and _is_empty(store)):
+            return []
+        found = f"{store.place} got the same rows in an earlier load" + (
+            f", in run {earlier.run_id}" if earlier.run_id else ""
+        )
+        if choice != "load":
+            raise GateClosed(f"{found}. Pass --on-resent load if they are meant to come twice", "load_resent")
+        return [f"{found}."]
+
+    def has_good_rows(self, store: Store, rows: Rows, key: list[str], input_columns: Collection[str]) -> bool:
+        """A place that has been emptied gets the load again."""
+        loads = store.loads()
+        self.first_try = self.load.record_in(loads)
+        if not self.first_try:
+            return False
+        if not rows.count() or (isinstance(store, Folder) and store.place.mode == "append"):  # its file is its note
+            return self.load.is_among(loads, store.place)
+        if (there := store.rows()) is None or _is_empty(store):
+            self.was_emptied = True
+            return False
+        self.load.is_among(loads, store.place)
+        if not store.keeps_types:
+            is_complete = store.writer.count(there) >= rows.count() or bool(key)
+        elif key and (self.load.name or store.place.mode != "merge"):  # a later merge may have changed its rows
+            has_key = " and ".join(f"{store.writer.engine.quote(name)} is not null" for name in key)
+            is_lost = f"{has_key} and not {has_key_in(rows, rows.derived(there), key)}"
+            is_complete = not store.writer.count(f"select 1 from ({rows.query}) as dq_rows where {is_lost} limit 1")
+        else:
+            compared = [one.name for one in rows.columns if one.name in input_columns]
+            is_complete = _are_among(rows, rows.derived(there), compared)
+        if not is_complete:
+            raise DqError(
+                f"{store.place}: got this load before, but some of its rows have since been removed or changed. Nothing was "
+                "written. To load it again, remove what is left of it, and pass a new --load-id and --on-resent load."
+            )
+        return True
+
+    def taken_at_first(self, quarantine: Store, passed: int) -> int:
+        """How many keys were taken when this load was first written. Once its good rows are in, only the quarantine can tell,
+        unless the load had no bad row at all."""
+        loads = quarantine.loads()
+        is_clean = self.first_try is not None and self.first_try.number and not self.first_try.has_bad_rows
+        count = self.load.moved_rows_noted_in(loads, passed) if passed and not is_clean else 0
+        if count is None or (count and not self._has_rows_left(quarantine, loads)):
+            raise DqError(
+                f"{quarantine.place}: no longer holds this load, though {self.plan.places['good']} does, so dq cannot "
+                "tell which of its keys were taken. Nothing was written. Pass the quarantine of the first try, or remove "
+                "the load's good rows and pass a new --load-id."
+            )
+        return count
+
+    def record_of_bad_rows(self, store: Store, rows: Rows, load: Load) -> LoadRecord | None:
+        """The quarantine's record of this load, if it has no need of the rows again."""
+        if store.place.mode == "release" or not (record := load.record_in(loads := store.loads())):
+            return None
+        is_there = (not rows.count() or self._has_rows_left(store, loads)) and load.is_among(loads, store.place)
+        return record if is_there else None
+
+    def same_bad_rows(self, store: Store, rows: Rows) -> LoadRecord | None:
+        """For an overwrite, the record of an earlier load of the same rows, if the quarantine still has all its bad ones.
+        Any that were released are being overwritten, and so must be set aside again."""
+        digests = {form.digest for form in (self.load, *self.load.old_forms)}
+        same = (one for one in store.loads().values() if one.digest in digests and one.mode != "release")
+        return next((one for one in same if _count_of_run(store, one.run_id) >= rows.count()), None)
+
+    def _has_rows_left(self, store: Store, loads: Loads) -> bool:
+        """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
+        moved them to the good rows."""
+        may_be_released = any(key.startswith(RELEASE) for key in loads) and not self.was_emptied
+        if may_be_released or isinstance(store, Folder):  # whose file is its note
+            return True
+        record = self.load.record_in(loads)
+        return bool(_count_of_run(store, record.run_id if record else ""))
+
+
+def _is_empty(store: Store) -> bool:
+    there = store.rows()
+    return there is None or not store.writer.count(f"select 1 from ({there}) as dq_there limit 1")
+
+
+def _count_of_run(quarantine: Store, run_id: str) -> int:
+    """All its rows, if the run is not known."""
+    writer, there = quarantine.writer, quarantine.rows()
+    of_run = f"where cast(_dq_run_id as {writer.text_type}) = {writer.engine.literal(run_id)}" if run_id else ""
+    return 0 if there is None else writer.count(f"select 1 from ({there}) as dq_there {of_run}")
+
+
+def _are_among(rows: Rows, others: Rows, names: Collection[str]) -> bool:
+    """Whether each row has its like among the others, in those of these columns that both have."""
+    writer, columns = rows.writer, [column for column in rows.columns if column.name in names]
+    targets = matching(columns, others.columns)
+    own = [
+        f"cast({stored_value(writer, one, targets[one.name])} as {writer.text_type})"
+        for one in columns
+        if one.name in targets
+    ]
+    theirs = [f"cast({writer.engine.quote(target.name)} as {writer.text_type})" for target in targets.values()]
+    selects = [
+        f"select {', '.join(f'{value} as dq_{n}' for n, value in enumerate(values or ['1']))} from ({side.query}) as dq_side"
+        for values, side in ((own, rows), (theirs, others))
+    ]
+    return not writer.count(" except ".join(selects))
