@@ -8,6 +8,7 @@ from integration_tests import engines
 from integration_tests.engines import servers
 from integration_tests.engines.mysql import mysql_server
 from integration_tests.engines.spark import start as start_spark
+from integration_tests.listeners import mail, webhook  # noqa: F401 - fixtures
 
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
 

@@ -182,7 +182,7 @@ def test_the_schema_gate_takes_mysqls_own_names_of_types(mysql, tmp_path):
     assert (changed.status, changed.out.count("BLOCKING FIELD_TYPE_CHANGED")) == (1, 1)
 
 
-def test_a_split_says_that_it_leaves_out_an_invisible_column(mysql, tmp_path):
+def test_a_split_loads_an_invisible_column(mysql, tmp_path):
     mysql.run("create table t (y year, secret text invisible)", "insert into t (y, secret) values (2024, 's')")
     hop.record(tmp_path / "rules", "t", hop.rule("recent", "RANGE", "y", min="2000"))
     done = dq_run(
@@ -194,5 +194,4 @@ def test_a_split_says_that_it_leaves_out_an_invisible_column(mysql, tmp_path):
         "--quarantine",
         tmp_path / "bad.csv",
     )
-    assert (tmp_path / "good.csv").read_text().split() == ["y", "2024"]
-    assert "Invisible columns are not written: secret" in done.out + done.err
+    assert (tmp_path / "good.csv").read_text().split() == ["y,secret", "2024,s"], done.err

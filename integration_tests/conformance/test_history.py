@@ -91,8 +91,8 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     with history.open(writable=True) as opened:
         subject = fourth.json["subjects"][0]["key"]
         note = {"environment": "default", "subject_key": subject, "notified_at": "2020-01-01 00:00:00"}
-        note |= {"field_name": fourth.results["ratio"]["field"], "coverage": "whole"}
-        told = [note | {"rule_id": name, "notification_seq": n} for n, name in enumerate(("ratio", "other"))]
+        note |= {"field_name": fourth.results["mean"]["field"], "coverage": "whole"}
+        told = [note | {"rule_id": name, "notification_seq": n} for n, name in enumerate(("mean", "other"))]
         opened.call("append_history", "quality_notification", told)
     assert browse.prune(history, None, 1, None, remove=True) == 3
     assert [(run["quality_run_id"], run["status"]) for run in browse.list_runs(history, {}, 9)] == [("fourth", "pass")]

@@ -99,7 +99,7 @@ def test_splitting(store, tmp_path):
     assert sorted(table.to_pyarrow_table()["id"].to_pylist()) == [1, 1, 3, 3]
     assert [measure(rules, f"s3://lake/{name}").subjects[0].row_count for name in ("delta", "bad")] == [4, 4]
     split(rules, options(data), good="s3://lake/good.csv", write_mode="overwrite", quarantine_mode="overwrite")
-    assert len(store.find("lake/bad")) == 1
+    assert len(store.glob("lake/bad/part-*")) == 1
     with pytest.raises(DqError, match="cannot be written"):
         split(rules, options(data), good="s3://lake/x.csv", storage={"access_key": KEY, "secret_key": "wrong"})
     assert not [name for name in store.find("lake") if name.endswith((".tmp", "x.csv"))]

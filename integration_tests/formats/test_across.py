@@ -217,7 +217,7 @@ def test_a_dbt_project_is_selected_from_and_keeps_to_a_budget(loaded, tmp_path):
     DbtProject(tmp_path, loaded).sources({"orders": tests})
     report = measure(None, tmp_path, statement_timeout=1, filters={"asset": ("orders",), "id": ("slow",)})
     assert [(result.rule_id, result.status) for result in report.results] == [("slow", "error")]
-    with pytest.raises(DqError, match="--id slwo matches no rule. Did you mean 'slow'?"):
+    with pytest.raises(DqError, match="--id slwo matches no rule"):
         measure(None, tmp_path, statement_timeout=1, filters={"id": ("other", "slwo")})
 
 

@@ -90,7 +90,7 @@
     {% set calendar, points = rule.calendar, [] %}
     {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest) if number in buckets or rule.metric in ("row_count", "distinct") %}
         {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
-        {% do points.append({"at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number}) if value is not none else none %}
+        {% do points.append({"at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number, "restarts": false}) if value is not none else none %}
     {% endfor %}
     {{ return(points) }}
 {% endmacro %}
@@ -109,7 +109,7 @@
             {% if not point.value and not point.passed %}
                 {% do series.pop(name, none) %}
             {% elif point.value is number %}
-                {% do series.setdefault(name, {"label": none, "points": []}).points.append({"at": number / 1000000, "value": point.value, "runs_ago": age}) %}
+                {% do series.setdefault(name, {"label": none, "points": []}).points.append({"at": number / 1000000, "value": point.value, "runs_ago": age, "restarts": false}) %}
                 {% do series[name].update(label=label) if label is not none else none %}
             {% endif %}
         {% endfor %}

@@ -120,6 +120,7 @@
             {% for metric, value in zip(metrics, row[start:start + metrics | length]) %}
                 {% do bucket[name].update({metric: value if value is none or value is integer else value | float}) %}
             {% endfor %}
+            {% do dq.blur_values(bucket[name]) if bucket[name].get("mean") else none %}
         {% endfor %}
     {% endfor %}
     {% set names, hashes = dq.may_be_categories(rule.watched) | map(attribute="name") | list, {} %}
@@ -135,4 +136,11 @@
         {% do metrics.setdefault("labels", {}).update({hashes[value]: value[:60]}) if keeps_values else none %}
     {% endfor %}
     {{ return({"buckets": buckets, "labels": labels, "hides_rows": answers[0].hides_rows}) }}
+{% endmacro %}
+
+{#- Buckets are stored, and the mean of equal numbers is a row's value. It serves only the message, so three digits will do. -#}
+{% macro blur_values(metrics) %}
+    {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - 2) if metrics.mean - metrics.mean == 0 else none %}
+    {% do metrics.update(mean=(metrics.mean / step) | round * step if step >= 1 else (metrics.mean / step) | round / (1 / step) | round) if step and step > 1.0e-300 else none %}
+    {% do metrics.update(level=metrics.level | round(4)) if metrics.level is number and (metrics.spread or 0) < 0.000000001 else none %}
 {% endmacro %}

@@ -26,12 +26,13 @@
 {#- Gives a hand-written test the status that dbt will reach from `warn_if` and `error_if`, so that the report and
     the history agree with dbt. -#}
 {% macro apply_thresholds(config, result) %}
-    {% if result.status not in ("error", "skip") and dq.show_thresholds(config) %}
+    {% set judged_nothing = result.status == "skip" and result.get("evaluated_rows") == 0 and not result.get("awaits_history") %}
+    {% if (judged_nothing or result.status not in ("error", "skip")) and dq.show_thresholds(config) %}
         {% set count = dq.failure_count(result) %}
         {% set reached = dq.status_by_thresholds(config, count) %}
         {% if "error" in reached %}
             {% do result.update(status="error", message=reached.error, detail=none) %}
-        {% else %}
+        {% elif reached.status != "pass" or not judged_nothing %}
             {% do result.update(dbt_failures=count, status=reached.status) %}
             {% do dq.extend_message(result, after=dq.show_thresholds(config)) %}
         {% endif %}

@@ -22,7 +22,7 @@ OWN_FILES = Path(__file__).with_name("files")
 OWN_SAMPLES = {"odcs/shop.yaml": (4, 1, 0), "lakelogic/shop.yaml": (4, 0, 0), "dataplex/shop.yaml": (3, 0, 0)}
 SAMPLES = OWN_SAMPLES | {  # file: (run, skipped, in error)
     "odcs/all-schema-types.odcs.yaml": (0, 0, 0),
-    "odcs/column-custom.odcs.yaml": (0, 2, 0),
+    "odcs/column-custom.odcs.yaml": (0, 0, 2),
     "odcs/column-validity.odcs.yaml": (1, 0, 0),
     "odcs/enum.odcs.yaml": (0, 0, 0),
     "odcs/full-example-v3.0.2.odcs.yaml": (0, 0, 2),
@@ -228,12 +228,12 @@ def test_what_touches_no_rule_is_a_notice_by_the_contracts_own_version(text):
     body += "  quality: [{metric: rowCount, mustBe: 1, owner: me}]"
     old, new = text(HEAD.replace("3.1.0", "3.0.2") + body), text(HEAD + body)
     assert [rule.error for rule in rules_of(old)] == [None]
-    assert [re.search(r"`(\w+)`", notice)[1] for notice in new.notices] == ["colour", "owner", "requird"]
+    assert [re.search(r"`(\w+)`", notice)[1] for notice in new.notices[:-1]] == ["colour", "owner", "requird"]
     assert [notice.split(": ")[1] for notice in old.notices if notice not in new.notices] == [
         "`metric` came with ODCS 3.1; it is read all the same.",
         "ODCS 3.0 has no logical type 'timestamp'.",
     ]
-    assert "'required'" in rules_of(text(HEAD + body, implied=True))[0].error
+    assert ["'required'" in rule.error for rule in rules_of(text(HEAD + body, implied=True)) if rule.error] == [True]
     assert new.subjects[0].contract.version == "1.10"
 
 

@@ -10,9 +10,10 @@ from dq_runner.connections import Connection
 from dq_runner.datafiles.options import bare_name
 from dq_runner.datafiles.warehouse import Warehouse, table_for
 from dq_runner.engines import Scratch, open_scratch
+from dq_runner.engines.quoting import quoted
 from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
-from dq_runner.rules import PRE, DataFile, Link, Subject
+from dq_runner.rules import PRE, DataFile, Link, Rule, Subject
 
 if TYPE_CHECKING:
     from dq_runner.datafiles.loading import Loaded
@@ -90,12 +91,28 @@ class _Loader:
         links = tuple(self._link(link, subject, connection) for link in subject.sql.links) if subject.sql else ()
         return replace(
             subject,
+            rules=tuple(self._allowing_text(rule, table) for rule in subject.rules),
             loaded_file=file if self._for_split else None,
             table=table,
             schema=None,
             database=None,
             sql=subject.sql and replace(subject.sql, links=links),
         )
+
+    def _allowing_text(self, rule: Rule, table: str) -> Rule:
+        """Numbers that no type of the scratch database can hold stay text there, which says nothing against the file."""
+        if rule.type != "SCHEMA" or not (rule.citation and rule.citation.type == "implied") or rule.error:
+            return rule
+        texts = {
+            name.lower()
+            for name, kind in self._scratch.columns(f"select * from {quoted(table)}").items()
+            if kind == "VARCHAR"
+        }
+        columns = [
+            {"name": one["name"]} if one.get("kind") in ("number", "integer") and one["name"].lower() in texts else one
+            for one in rule.parameters["columns"]
+        ]
+        return replace(rule, parameters={**rule.parameters, "columns": columns})
 
     def _in_sqlite(self, subject: Subject, table: str, path: Path) -> DataFile:
         """The subject's table. The others that its rules name are loaded on the way."""

@@ -22,11 +22,11 @@ def write_past(folder: Path, days: int, progress: api.Progress | None = None) ->
             lifecycle="PRE_UPDATE",
             load_id=f"load-{day:%Y-%m-%d}",
             as_of=day if ago else None,
-            profile=api.ProfileOptions(full=not ago),
+            profile=api.ProfileOptions(full=not ago, values=True),
         )
         run = api.run([str(folder)], options)
         report = replace(run.report, started_at=day.isoformat(), finished_at=day.isoformat()) if ago else run.report
-        if failures := keep(run.history, api.HistoryOptions(persist=True), report, {}, []):
+        if failures := keep(run.history, api.HistoryOptions(persist=True, keep_values=True), report, {}, []):
             raise DqError(*failures)
         if progress:
             progress(f"{day:%Y-%m-%d}", days + 1)

@@ -181,14 +181,12 @@ class Publisher:
         for side in in_turn:
             with self._writing(side):
                 commits[side] = self.stores[side].prepare(self.changes[side])
-        tables = []
-        for side in in_turn:
-            if isinstance(table := self.stores[side], TableStore):
-                with self._writing(side):
-                    commits[side]()  # nothing that is done to a table shows before `commit_tables`
-                tables.append((table, self.changes[side]))
-        if tables:
-            refuse_other_writes(tables, self.plan.options.also_writes)
+        for side in (one for one in in_turn if one not in files):
+            with self._writing(side):
+                commits[side]()  # nothing that is done to a table shows before `commit_tables`
+        if tables := [store for store in self.stores.values() if isinstance(store, TableStore)]:
+            modes = [change.mode for side, change in self.changes.items() if side not in files]
+            refuse_other_writes(tables, modes, self.plan.options.also_writes)
         steps = [(side, commits[side] if side in files else commit_tables) for side in in_turn if side != "keys"]
         if self.plan.is_release and files:
             last = files[-1]

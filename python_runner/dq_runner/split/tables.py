@@ -97,12 +97,12 @@ class TableStore(Store):
         return replace(column, spelling=spelling, type=declared) if is_alike else column
 
 
-def refuse_other_writes(written: Sequence[tuple[TableStore, Change]], allowed: Sequence[str]) -> None:
+def refuse_other_writes(stores: Sequence[TableStore], modes: Sequence[str], allowed: Sequence[str]) -> None:
     """A foreign key or a trigger can carry a load's writes to other tables. `allowed` names those that are meant to get them."""
-    writer = written[0][0].writer
-    statements = {statement for _, change in written for statement in _STATEMENTS[change.mode]}
-    own = [*(store.table for store, _ in written), *(writer.resolve(TableName.parse(name)) for name in allowed)]
-    named = set(map(writer.identity, own[len(written) :]))
+    writer = stores[0].writer
+    statements = {statement for mode in modes for statement in _STATEMENTS[mode]}
+    own = [*(store.table for store in stores), *(writer.resolve(TableName.parse(name)) for name in allowed)]
+    named = set(map(writer.identity, own[len(stores) :]))
     if others := [one for one in writer.other_tables_written(own, statements) if writer.identity(one) not in named]:
         raise DqError(
             f"This load would also change {', '.join(map(str, others))}, through a foreign key, a trigger, a rule or a view. "

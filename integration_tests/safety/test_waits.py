@@ -1,0 +1,86 @@
+"""Every wait ends on Ctrl-C, on SIGTERM and at the time limits. What is waited for here would never end by itself."""
+
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from integration_tests.dbt_project import DbtProject
+from integration_tests.safety.support import said
+from tests.support import BIN, dq_process, environment
+
+WAITING = "select count(*) from pg_stat_activity where wait_event_type = 'Lock' and datname = current_database()"
+ENDLESS = {
+    "postgres": "select 1 from pg_sleep(3000)",
+    "duckdb": "select 1 from range(1000000000000000) t (n) where hash(n) = 1",
+}
+
+
+@contextmanager
+def locked(database, table):
+    with database.connect() as holder:
+        holder.execute(f"begin; lock table {table}")
+        yield
+
+
+def waiting_command(shop, table):
+    """A split that has run once, and would now need the table."""
+    shop.load("mon.csv", "id,amount 1,5", "--persist")
+    data = shop.file("tue.csv", "id,amount", "2,5")
+    options = ("--persist", "--strict-history") if "dv_ops" in table else ()
+    return ("split", "orders.yaml", "--data", data, "--good", "table:good", *shop.database.arguments, *options)
+
+
+@pytest.mark.parametrize("table", ["dv_ops.quality_result", "good"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_wait_for_a_lock(postgres_shop, table, stop):
+    command, database = waiting_command(postgres_shop, table), postgres_shop.database
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it, as would the child
+    with (
+        locked(database, table),
+        subprocess.Popen(
+            [BIN / "dq-run", *command], cwd=postgres_shop.folder, env=environment(), stderr=subprocess.PIPE, text=True
+        ) as process,
+    ):
+        while process.poll() is None and not database.scalar(WAITING):
+            time.sleep(0.1)
+        process.send_signal(stop)
+        err = process.communicate(timeout=120)[1]
+        assert (process.returncode, "Interrupted" in err, database.scalar(WAITING)) == (2, True, 0)
+    assert postgres_shop.good() == [(1, 5)]
+
+
+@pytest.mark.parametrize("table", ["dv_ops.quality_result", "good"])
+def test_the_time_limit_ends_the_wait_for_a_lock(postgres_shop, table):
+    command = waiting_command(postgres_shop, table)
+    with locked(postgres_shop.database, table):
+        done = dq_process(*command, "--timeout", "3", cwd=postgres_shop.folder)
+    assert (done.status, "--timeout" in said(done)) == (2, True)
+
+
+def test_a_statements_limit_holds_for_a_loads_writes(postgres_shop):
+    postgres_shop.database.execute(
+        "create table good (id int, amount int)",
+        "create function slow() returns trigger language plpgsql as 'begin perform pg_sleep(3000); return new; end'",
+        "create trigger slow before insert on good for each row execute function slow()",
+    )
+    done = postgres_shop.load("mon.csv", "id,amount 1,5", "--statement-timeout", "2")
+    assert (done.status, "--statement-timeout" in done.err, postgres_shop.good()) == (2, True, [])
+
+
+def test_a_statements_limit_holds_for_a_test_that_is_left_to_dbt(database, tmp_path):
+    database.execute("create table t as select 1 as x")
+    project = DbtProject(tmp_path, database)
+    project.write("tests/endless.sql", "{{ config(store_failures=true) }}" + ENDLESS[database.engine])
+    done = dq_process("test", tmp_path, "--statement-timeout", "1")
+    assert (done.status, "time" in said(done)) == (2, True)
+
+
+def test_a_history_file_that_a_full_disk_left_empty_is_mended(duck_shop):
+    (duck_shop.folder / "history.duckdb").touch()
+    data = duck_shop.file("mon.csv", "id,amount", "1,5")
+    assert duck_shop.gate("--data", data, "--persist", "--history", "history.duckdb", "--strict-history").status == 0
+    listed = dq_process("history", "list", "--history", "history.duckdb", "--format", "json", cwd=duck_shop.folder)
+    assert len(listed.json) == 1
