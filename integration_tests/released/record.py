@@ -3,8 +3,8 @@
     python -m integration_tests.released.record stored FOLDER    # histories, catalogs, reports and loads
     python -m integration_tests.released.record docs FOLDER      # the names, commands and programs that its docs show
 
-In `files`, what is stored is from 0.1.0 (commit 63abbdd), and `docs` is from 0.2.0 (commit 124fcf9). Never write over
-stored files with a later version.
+In `files`, the folders `0.2` and `docs` are from 0.2.0 (commit 124fcf9), and the rest is from 0.1.0 (commit 63abbdd). Never write
+over stored files with a later version.
 """
 
 import re

@@ -8,14 +8,16 @@ import pytest
 from integration_tests.released.shop import CONTRACT, HISTORY, SPLITS, WAREHOUSE, Shop
 
 AS_JSON = ("--format", "json")
+EACH_RELEASE = pytest.mark.parametrize("release", ["", "0.2/"], ids=["0.1", "0.2"])
 
 
 def statuses(done):
     return {rule: result["status"] for rule, result in done.results.items()}
 
 
-def test_a_history_keeps_its_rows_its_baseline_and_its_acknowledgement(tmp_path):
-    shop = Shop(tmp_path, "history")
+@EACH_RELEASE
+def test_a_history_keeps_its_rows_its_baseline_and_its_acknowledgement(release, tmp_path):
+    shop = Shop(tmp_path, f"{release}history")
     columns = shop.sql(
         "select table_name, string_agg('\"' || column_name || '\"', ', ') from duckdb_columns() "
         "where table_name in (select table_name from duckdb_tables()) and schema_name = 'dv_ops' group by all",
@@ -89,8 +91,9 @@ def ids_in(shop, place):
 
 
 @pytest.mark.parametrize("place", SPLITS)
-def test_a_split_knows_the_loads_that_were_written_and_adds_a_new_one(place, tmp_path):
-    shop = Shop(tmp_path, f"split_{place}")
+@EACH_RELEASE
+def test_a_split_knows_the_loads_that_were_written_and_adds_a_new_one(release, place, tmp_path):
+    shop = Shop(tmp_path, f"{release}split_{place}")
     good, bad = [1, 2, 4], [3] if place == "table" else [3, 5]
     for same_load in (("--load-id", "1"), ()):
         retry = shop.run("split", CONTRACT, *SPLITS[place], *same_load, *AS_JSON)
@@ -102,8 +105,9 @@ def test_a_split_knows_the_loads_that_were_written_and_adds_a_new_one(place, tmp
     assert ids_in(shop, place) == [sorted(good * 3), sorted(bad * 3)]
 
 
-def test_a_quarantine_releases_its_repaired_rows(tmp_path):
-    shop = Shop(tmp_path, "split_file")
+@EACH_RELEASE
+def test_a_quarantine_releases_its_repaired_rows(release, tmp_path):
+    shop = Shop(tmp_path, f"{release}split_file")
     quarantine = tmp_path / "bad.csv"
     first_load = quarantine.read_bytes().splitlines(keepends=True)[:3]
     quarantine.write_bytes(b"".join(first_load).replace(b",-5.0", b",5.0"))

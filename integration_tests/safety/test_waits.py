@@ -84,3 +84,15 @@ def test_a_history_file_that_a_full_disk_left_empty_is_mended(duck_shop):
     assert duck_shop.gate("--data", data, "--persist", "--history", "history.duckdb", "--strict-history").status == 0
     listed = dq_process("history", "list", "--history", "history.duckdb", "--format", "json", cwd=duck_shop.folder)
     assert len(listed.json) == 1
+
+
+def test_each_of_many_failing_columns_is_explained(shop):
+    cells = ", ".join(f"case when n % 40 = {column} then -n else n % 7 end as c{column}" for column in range(40))
+    shop.database.execute(
+        f"create table orders as select 's' || n % 40 as store, {cells} from generate_series(1, 6000) as t (n)"
+    )
+    shop.contract(*({"name": f"c{column}", "logicalTypeOptions": {"minimum": 0}} for column in range(40)))
+    results = shop.gate("--explain").results
+    assert [results[f"orders_c{column}_minimum"]["explanation"]["segments"] for column in range(40)] == [
+        [{"where": {"store": f"s{column}"}, "rows": 150, "failed_rows": 150}] for column in range(40)
+    ]

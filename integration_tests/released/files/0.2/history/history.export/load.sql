@@ -1,0 +1,13 @@
+COPY dv_ops.quality_alert FROM 'history.export/dv_ops_quality_alert.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null 'quality_run_id', quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_bucket FROM 'history.export/dv_ops_quality_bucket.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'bucket_seq'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_decision FROM 'history.export/dv_ops_quality_decision.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null 'decision_id', quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_field_detail FROM 'history.export/dv_ops_quality_field_detail.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'subject_key', 'field_name'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_finding FROM 'history.export/dv_ops_quality_finding.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'finding_seq'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_format FROM 'history.export/dv_ops_quality_format.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null 'version', quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_notification FROM 'history.export/dv_ops_quality_notification.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('notified_at', 'notification_seq'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_profile_field FROM 'history.export/dv_ops_quality_profile_field.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'subject_key', 'field_name'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_profile_subject FROM 'history.export/dv_ops_quality_profile_subject.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'subject_key'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_result FROM 'history.export/dv_ops_quality_result.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'result_seq'), quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_run FROM 'history.export/dv_ops_quality_run.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null 'quality_run_id', quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_run_detail FROM 'history.export/dv_ops_quality_run_detail.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null 'quality_run_id', quote '"', delimiter ',', header 1);
+COPY dv_ops.quality_subject_detail FROM 'history.export/dv_ops_quality_subject_detail.csv' (FORMAT 'csv', allow_quoted_nulls false, force_not_null ('quality_run_id', 'subject_key'), quote '"', delimiter ',', header 1);
