@@ -49,7 +49,7 @@ def after_adding(writer: "Writer", table: TableName, rows: str, key: Sequence[st
         if (after.written - before.written, after.digest - before.digest) != (sent, digest):
             raise _refusal(table, "changed the rows that it was sent, or others")
     if key:
-        _check_keys(writer, table, rows, key)
+        _check_keys(writer, table, rows, key, [])
 
 
 @contextmanager
@@ -60,21 +60,24 @@ def after_merging(writer: "Writer", table: TableName, rows: str, key: Sequence[s
     before = _tally(writer, table, names, has_other_key) if writer.may_interfere(table) else None
     yield
     writer.run_deferred_triggers()
-    _check_keys(writer, table, rows, key)
+    # A key keeps the spelling that it was first stored with, so only the other columns are compared.
+    _check_keys(writer, table, rows, key, [column.name for column in writer.columns(rows) if column.name not in key])
     if before is not None and _tally(writer, table, names, has_other_key) != before:
         raise _refusal(table, "changed rows whose keys are not in the load")
 
 
-def _check_keys(writer: "Writer", table: TableName, rows: str, key: Sequence[str]) -> None:
-    """A key keeps the spelling that it was first stored with, so only the other columns are compared."""
-    others = [column.name for column in writer.columns(rows) if column.name not in key]
-    is_equal = f"{_hash(writer, 'dq_there', others)} = {_hash(writer, 'dq_new', others)}" if others else "true"
-    has_key = " and ".join(f"{writer.engine.quote(name)} is not null" for name in key)
+def _check_keys(writer: "Writer", table: TableName, rows: str, key: Sequence[str], compared: Sequence[str]) -> None:
+    """Each row is there once under its key, with its values in the `compared` columns."""
+    names = list(map(writer.engine.quote, key))
+    has_key = " and ".join(f"{name} is not null" for name in names)
+    items = f"{', '.join(names)}, {_hash(writer, 'dq_side', compared) if compared else 0} as dq_row_hash"
     sent = writer.count(f"select 1 from ({rows}) as dq_new where {has_key}")
-    found, equal = writer.engine.rows(
-        f"select count(*), count(case when {is_equal} then 1 end) "
-        f"from ({rows}) as dq_new join {writer.name(table)} as dq_there on {same_key(writer, key)}"
-    )[0]
+    pairs = (
+        f"select 1 from (select {items} from ({rows}) as dq_side) as dq_new "
+        f"join (select {items} from {writer.name(table)} as dq_side) as dq_there on {same_key(writer, key)}"
+    )
+    found = writer.count(pairs)
+    equal = writer.count(f"{pairs} and dq_there.dq_row_hash = dq_new.dq_row_hash") if compared else found
     if found > sent:
         raise DqError(
             f"table:{table}: would have a key ({', '.join(key)}) more than once. It has one twice already, or it takes two of "
