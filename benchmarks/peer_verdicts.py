@@ -103,7 +103,9 @@ def our_odcs(contract: Path) -> Verdicts:
     names = {"required": "required", "unique": "unique", "minimum": "minimum", "maximum": "maximum", "pattern": "regex"}
     names |= {"minLength": "min_length", "maxLength": "max_length"}
     found = {}
-    for result in measure(contract, server="database", implied=True):
+    for result in measure(contract, server="database"):
+        if result.type == "SCHEMA":
+            continue
         cited = result.citation
         is_implied = cited and cited.type == "implied"
         found[f"{cited.field}:field_{names[cited.metric]}" if is_implied else result.rule_id] = verdict(result)
@@ -112,7 +114,7 @@ def our_odcs(contract: Path) -> Verdicts:
 
 def our_lakelogic(contract: Path) -> Verdicts:
     """A row rule's failing rows, and a dataset rule's verdict."""
-    results = measure(contract, table_names={"countries": "main.countries"})
+    results = measure(contract, table_names={"countries": "main.countries"}, implied=False)
     dataset = {rule["name"] for rule in yaml.safe_load(contract.read_text())["quality"]["dataset_rules"]}
     found = {one.rule_id: verdict(one) if one.rule_id in dataset else one.failed_rows for one in results}
     return found | {"good_rows": next(one.value for one in results if one.rule_id == "size")}

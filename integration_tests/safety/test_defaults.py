@@ -209,3 +209,22 @@ def test_what_hop_lets_pass_is_said_on_stderr(duck_shop):
     (duck_shop.folder / "history.duckdb").write_text("no database")
     unstored = measure(1, "--history", "history.duckdb")
     assert (unstored.status, "not stored" in unstored.err) == (0, True)
+
+
+@pytest.mark.parametrize("changed", ["models/sources.yml", "models/new.sql", "models/old.sql"])
+def test_the_schema_gate_refuses_a_manifest_that_is_out_of_date(project, changed):
+    def sources(*names):
+        table = {"name": "t", "columns": [{"name": name} for name in names]}
+        return {"sources": [{"name": "raw", "schema": "main", "tables": [table]}]}
+
+    files = {"models/sources.yml": sources("x", "email"), "models/old.sql": "select x from {{ source('raw', 't') }}\n"}
+    for step in ("before", "after"):
+        for name, content in files.items():
+            project.write(name, content)
+        if step == "before":
+            project.dbt("compile")
+    validate = ("schema", "validate", project.folder, *with_manifest(project))
+    assert dq_run(*validate).status == 0
+    project.write(changed, sources("x", "email", "phone") if changed.endswith("yml") else "select 1 as phone")
+    stale = dq_run(*validate)
+    assert (stale.status, "is out of date" in stale.err) == (2, True)

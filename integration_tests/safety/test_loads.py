@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from integration_tests.loading.support import column, rows_in
+from integration_tests.loading.support import POSITIVE, column, lakelogic, rows_in
 from integration_tests.safety.support import AMOUNT, ID, Shop, said
 
 OVERWRITE, MERGE = ("--write-mode", "overwrite"), ("--write-mode", "merge")
@@ -133,3 +133,35 @@ def test_a_row_is_released_only_by_the_rule_that_caught_it(shop, fewer_rules):
         assert (shop.release(*fewer_rules).status, shop.good(), shop.quarantined()) == (0, [(1, 5)], [(2, -1)])
     shop.contract(ID, AMOUNT | {"logicalTypeOptions": {"minimum": -1}})
     assert (shop.release().status, shop.good(), shop.quarantined()) == (0, [(1, 5), (2, -1)], [])
+
+
+@pytest.mark.parametrize(
+    ("step", "status"),
+    [
+        ({"derive": {"field": "amount", "sql": "amount * 100"}}, 2),
+        ({"sql": "select id, amount + 1 as amount from source"}, 2),
+        ({"map_values": {"field": "amount", "mapping": {1: 2, 2: 3}}}, 2),
+        ({"map_values": {"field": "amount", "mapping": {1: 2}}}, 0),
+        ({"derive": {"field": "amount", "sql": "coalesce(round(amount), 0)"}}, 0),
+    ],
+)
+def test_a_release_changes_no_column_twice(duck_shop, step, status):
+    lakelogic(duck_shop.folder, ["amount int"], [POSITIVE], transformations=[step | {"phase": "pre"}])
+    duck_shop.load("mon.csv", "id,amount 1,5 2,-7")
+    duck_shop.database.execute("update good_quarantine set amount = 700")
+    assert (duck_shop.release().status, duck_shop.good()[1:]) == (status, [] if status else [(2, 700)])
+
+
+def test_a_release_through_a_transformation_does_not_undo_a_later_load(shop):
+    steps = [{"phase": "pre", "sql": "select distinct id, amount from source"}]
+    lakelogic(shop.folder, ["amount int"], [POSITIVE], transformations=steps, primary_key=["id"])
+    shop.load("mon.csv", "id,amount 1,-5 2,-6 3,7", *MERGE)
+    shop.load("tue.csv", "id,amount 1,50", *MERGE)
+    shop.database.execute("update good_quarantine set amount = -amount")
+    for _ in range(2):
+        released = shop.release(*MERGE)
+        assert (released.status, shop.good(), shop.quarantined()) == (
+            0,
+            [(1, 50), (2, 6), (3, 7)],
+            [(1, 5)],
+        ), released.err

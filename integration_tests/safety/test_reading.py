@@ -9,6 +9,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from integration_tests.loading.support import lakelogic
 from integration_tests.safety.support import ID, said
 from tests.support import dq_run
 
@@ -97,3 +98,9 @@ def test_a_file_with_one_name_twice_is_split_by_the_rules_suggested_for_it(duck_
     (duck_shop.folder / "orders.yaml").write_text(suggested.out)
     assert duck_shop.run("split", "--data", data, "--good", "table:good").status == 0
     assert duck_shop.good("id, size, size_2") == [(n, n % 3, n % 5) for n in range(1, 60)]
+
+
+def test_a_transformation_does_not_turn_versions_into_numbers(duck_shop):
+    lakelogic(duck_shop.folder, transformations=[{"sql": "select id, day from source"}])
+    refused = load(duck_shop, "in.csv", ["1.9", "1.10"])
+    assert (refused.status, "Declare its type" in refused.err, duck_shop.database.tables()) == (2, True, set())

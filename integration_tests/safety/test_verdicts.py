@@ -101,3 +101,25 @@ def test_an_arrays_fixed_size_is_part_of_its_type(duck_shop, declared, status):
     duck_shop.contract({"name": "point", "logicalType": "array", "physicalType": declared})
     done = dq_run("schema", "validate", "orders.yaml", *duck_shop.database.arguments, cwd=duck_shop.folder)
     assert done.status == status, said(done)
+
+
+def test_a_contract_for_postgres_divides_as_postgres_does(shop):
+    shop.database.execute("create table orders as select 7 as n, cast(7 as numeric(3, 1)) as d")
+    queries = {
+        "select n / 2 / 2 * 2 from orders": 2,
+        "select d / 2 from orders": 3.5,
+        "select 7.0 / (n / 2 - 1) from orders": 3.5,
+    }
+    rules = [
+        {"id": f"q{n}", "type": "sql", "query": sql, "mustBe": value} for n, (sql, value) in enumerate(queries.items())
+    ]
+    shop.contract(quality=rules, servers=[{"server": "db", "type": "postgres"}])
+    assert [result["value"] for result in shop.gate().results.values()] == list(queries.values())
+
+
+def test_rules_that_only_googles_catalog_has_are_an_error(duck_shop):
+    duck_shop.database.execute("create table orders as select 1 as id")
+    rules = [{"dimension": "COMPLETENESS", "column": "id", "nonNullExpectation": {}}]
+    spec = write(duck_shop.folder, "spec.yaml", {"rules": rules, "enableCatalogBasedRules": True})
+    done = dq_run("gate", spec, "--table", "orders", *duck_shop.database.arguments)
+    assert (done.status, "Google's catalog" in done.err) == (2, True)

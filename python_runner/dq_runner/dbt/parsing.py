@@ -96,7 +96,7 @@ def _from_given(manifest: Manifest, project: Project, settings: Settings) -> Par
     """A fresh checkout makes every file newer than the manifest, so it takes a parse to tell whether one has changed."""
     _refuse_foreign(manifest, project, settings)
     written = min(manifest.path.stat().st_mtime, datetime.fromisoformat(manifest.metadata["generated_at"]).timestamp())
-    if not (newer := _changed_since(written, _project_files(project.folder))):
+    if not (newer := _changed_since(written, project_files(project.folder))):
         return Parsed(project, settings, manifest, _all_tests(manifest))
     parsed = parse(replace(project, options=replace(project.options, manifest=None, writes_artifacts=False)))
     given, now = (
@@ -186,7 +186,7 @@ def _run(dbt: Dbt, arguments: Sequence[str]) -> str:
     return finished.output
 
 
-def _project_files(folder: Path) -> Iterator[Path]:
+def project_files(folder: Path) -> Iterator[Path]:
     document = read_yaml(folder / "dbt_project.yml")
     yield from (path for name in ("dbt_project.yml", "vars.yml") if (path := folder / name).is_file())
     for key, default in _FOLDERS.items():
@@ -196,7 +196,7 @@ def _project_files(folder: Path) -> Iterator[Path]:
 
 
 def _yaml_files(folder: Path) -> Iterator[Path]:
-    return (path for path in _project_files(folder) if path.suffix != ".sql")
+    return (path for path in project_files(folder) if path.suffix != ".sql")
 
 
 def _changed_since(written: float, files: Iterator[Path]) -> Path | None:

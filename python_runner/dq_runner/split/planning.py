@@ -21,6 +21,7 @@ from dq_runner.macro_host.host import open_host
 from dq_runner.macro_host.requests import in_own_sql
 from dq_runner.rules import Pipeline, Subject, TableName
 from dq_runner.split.destinations import Destination, Files, Table, read_destination, table_beside
+from dq_runner.split.transforming import refuse_changing_twice
 
 KEY_IS_NEW, LOAD_IS_LATEST = "key_is_new", "load_is_latest"
 """The ids of the reasons for which what a destination has keeps a good row in the quarantine."""
@@ -235,6 +236,7 @@ def _as_release(planned: Plan, subject: Subject, source: Connection | None) -> P
         )
     if good.mode == "overwrite" and options.release and options.write_mode:
         raise DqError(f"{good}: a release adds to the good rows. Leave out --write-mode overwrite.")
+    refuse_changing_twice(subject)
     good = replace(good, mode="append") if good.mode == "overwrite" and not options.write_mode else good
     return replace(planned, places={"good": good, "quarantine": replace(place, mode="release")})
 

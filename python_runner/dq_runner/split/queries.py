@@ -16,6 +16,7 @@ from dq_runner.rules import LoadedFile, Pipeline, Subject
 from dq_runner.split.destinations import Files
 from dq_runner.split.drift import Drift
 from dq_runner.split.planning import KEY_IS_NEW, LOAD_IS_LATEST, Plan
+from dq_runner.split.transforming import refuse_lost_zeros
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,11 @@ def plan_queries(
     file = loaded or LoadedFile(
         "", missing_columns=tuple(name for lower, name in declared.items() if lower not in present)
     )
+    numbers = {one.name.lower() for one in stored.get("good", ()) if one.type.is_number}
+    doubtful = [name for name in file.maybe_versions if name in written and name.lower() not in numbers]
+    if "good" in plan.places:
+        texts = settings["as_written"]["good"]
+        refuse_lost_zeros(subject, [name for name in doubtful if texts.get(name) not in planned["carried_columns"]])
     missing = tuple(dict.fromkeys([*file.missing_columns, *file.partial_columns]))
     new = tuple(name for name in written if declared and name in read and name.lower() not in declared)
     types = {

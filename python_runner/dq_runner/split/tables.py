@@ -32,8 +32,9 @@ class TableStore(Store):
             self._refuse_hidden_rows()
 
     @property
-    def table(self) -> TableName:
-        return self._table
+    def tables(self) -> tuple[TableName, TableName]:
+        """Its own, and the one that notes its keys."""
+        return self._table, table_beside(Table(self._table, "merge"), "dq_keys", "merge").name
 
     def _refuse_hidden_rows(self) -> None:
         """dq could neither find a key among such rows, nor replace them, nor read the load back."""
@@ -48,7 +49,7 @@ class TableStore(Store):
             )
 
     def for_keys(self, mode: str) -> "TableStore":
-        return TableStore(table_beside(Table(self._table, mode), "dq_keys", mode), self.writer)
+        return TableStore(Table(self.tables[1], mode), self.writer)
 
     def columns(self) -> list[Column] | None:
         return self._columns
@@ -101,8 +102,8 @@ def refuse_other_writes(stores: Sequence[TableStore], modes: Sequence[str], allo
     """A foreign key or a trigger can carry a load's writes to other tables. `allowed` names those that are meant to get them."""
     writer = stores[0].writer
     statements = {statement for mode in modes for statement in _STATEMENTS[mode]}
-    own = [*(store.table for store in stores), *(writer.resolve(TableName.parse(name)) for name in allowed)]
-    named = set(map(writer.identity, own[len(stores) :]))
+    also = [writer.resolve(TableName.parse(name)) for name in allowed]
+    own, named = [*(table for store in stores for table in store.tables), *also], set(map(writer.identity, also))
     if others := [one for one in writer.other_tables_written(own, statements) if writer.identity(one) not in named]:
         raise DqError(
             f"This load would also change {', '.join(map(str, others))}, through a foreign key, a trigger, a rule or a view. "

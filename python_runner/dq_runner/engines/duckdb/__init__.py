@@ -55,6 +55,15 @@ class DuckDb(Engine):
     default_schema = "main"
     packages = ("dbt-core", "dbt-duckdb", "duckdb")
 
+    def adapt_functions(self, tree: Any) -> Any:
+        """PostgreSQL's and Trino's / leaves no remainder between integers. Here // does just that, and divides all else as /."""
+        from sqlglot import exp
+
+        for division in reversed([one for one in tree.find_all(exp.Div) if one.args.get("typed")]):
+            whole = division.replace(exp.IntDiv(this=division.this, expression=division.expression))
+            tree = whole if division is tree else tree
+        return tree
+
     def in_database(self, database: str) -> Connection:
         for attached in self.connection.settings.get("attach") or ():
             if database == (attached.get("alias") or Path(attached["path"]).stem):

@@ -22,6 +22,9 @@
     {% if split.problems %}
         {{ return(split) }}
     {% endif %}
+    {% if is_quarantine and "dq_carried_run" not in split.good_rows.columns and not run.get("is_oldest") %}
+        {{ return(dq.plan_split(request, dict(run, is_oldest=true, **dq.oldest_run(table)))) }}
+    {% endif %}
     {% set good, values = split.good_rows, dq.good_values(split.good_rows, run) %}
     {% for name in good.columns if run.has_load_id and name | lower in ("_dq_load_id", "_dq_source_file") and not dq.earlier_provenance(good) %}
         {{ return({"problems": [dq.taken_name_problem(good, name)]}) }}
@@ -40,8 +43,16 @@
         "row_rules": split.row_rules,
         "input_columns": dq.data_columns(input) | map(attribute="name") | list,
         "good_columns": values | list,
+        "carried_columns": dq.carried_columns(good),
         "added_columns": run.provenance | list + dq.quarantine_marks(good, [], [], run) | list,
     }) }}
+{% endmacro %}
+
+{#- Transformations that drop a quarantined row's own run leave it that of the oldest row, so that it undoes no later load. -#}
+{% macro oldest_run(quarantine) %}
+    {% set runs = dq.statement_rows(quarantine.prefix ~ "select " ~ quarantine.dialect.as_text % "_dq_run_id" ~ " from " ~ quarantine["from"]
+        ~ " where _dq_run_id is not null order by _dq_quarantined_at" ~ dq.limit(1)) %}
+    {{ return({"run_id": runs[0][0]} if runs else {}) }}
 {% endmacro %}
 
 {#- Whether further columns could change which rows these transformations keep. -#}

@@ -49,8 +49,6 @@ def _subject(key: str, scan: Entry, spec: Entry, options: ReadOptions, notices: 
     percent = spec.number("samplingPercent") or 100
     if not 0 < percent <= 100:
         raise spec.problem("`samplingPercent` must be from 0 to 100", "samplingPercent")
-    if spec.flag("enableCatalogBasedRules"):
-        notices.append(f"{spec.place('enableCatalogBasedRules')}: rules kept in Google's catalog are not run.")
     if field := scan.child("executionSpec").label("field"):
         notices.append(
             f"{scan.place('executionSpec')}: the scan is incremental on {field}; the spec alone reads all rows."
@@ -60,6 +58,11 @@ def _subject(key: str, scan: Entry, spec: Entry, options: ReadOptions, notices: 
         read_rule(item, line, index, spec.file, chosen, notices)
         for index, (item, line) in enumerate(spec.items("rules"))
     ]
+    if spec.flag(key_name := "enableCatalogBasedRules"):
+        problem = spec.problem(
+            "dq cannot read the rules in Google's catalog. List them under `rules` instead", key_name
+        )
+        rules.append(unreadable("catalog_rules", key_name, problem))
     table = _table(scan.child("data"), options)
     name = scan.label("name", "displayName")
     return Subject(

@@ -15,6 +15,7 @@ from dq_runner.errors import DqError
 from dq_runner.files import read_json
 from dq_runner.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
 from dq_runner.readers.documents import read_mapping
+from dq_runner.schema.catalogs.stale_manifest import refuse_stale
 from dq_runner.schema.records import fold
 
 Node = Mapping[str, Any]
@@ -45,6 +46,8 @@ class DbtProject:
         manifest = read_json(self.manifest_path, _MAX_MANIFEST) if self.manifest_path else self._run("parse")
         if not all(isinstance(manifest.get(key), dict) for key in ("nodes", "sources", "metadata")):
             raise DqError(f"{self.manifest_path}: is not a dbt manifest. Give the manifest.json of `dbt compile`.")
+        if self.manifest_path and (self.home / "dbt_project.yml").is_file():
+            refuse_stale(self.manifest_path, manifest, self.home)
         return manifest
 
     @cached_property
