@@ -15,7 +15,8 @@ from tests.support import ROOT, dq_run
 RELAXED = POSITIVE | {"sql": "amount > -9"}
 
 
-def test_the_documented_week(tmp_path, postgres):
+@pytest.mark.parametrize("keeps_a_record", [False, True])
+def test_the_documented_week(tmp_path, postgres, keeps_a_record):
     page = (ROOT / "docs/nightly-load.md").read_text()
     for name, content in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(content)
@@ -27,12 +28,17 @@ def test_the_documented_week(tmp_path, postgres):
             postgres.execute(block)
         elif block.startswith("dq-run"):
             words = shlex.split(block.replace("\\\n", " ").replace("$WAREHOUSE", postgres.url))[1:]
+            if keeps_a_record and "--data" in words:
+                words += ["--persist", "--provenance", "--load-id", words[words.index("--data") + 1][:3]]
             runs.append(dq_run(*words, cwd=tmp_path))
 
     assert [run.status for run in runs] == [0, 1, 1, 1, 0, 0, 0], [run.err for run in runs]
     printed = " ".join(" ".join(run.out + run.err for run in runs).split())
     for shown in re.findall(r"```text\n(.*?)```", page, re.DOTALL):
         assert " ".join(shown.split()).partition(" ...")[0] in printed
+    assert postgres.rows("select id, amount from clean.orders order by id") == [(1, 10), (2, 20.5), (3, 30), (4, 40)]
+    if not keeps_a_record:
+        return
     assert postgres.rows(
         "select id, cast(amount as text), channel, _dq_load_id, _dq_source_file from clean.orders order by id"
     ) == [
