@@ -186,7 +186,7 @@ def test_a_release_that_is_killed_is_finished_by_the_next_split(tmp_path, rules,
     split(rules, options(orders(tmp_path / "b.csv", (3, -1))), **places)
     split(relaxed, options(), release=True, **places)
     assert (killed, ids(tmp_path / "good"), ids(tmp_path / "bad")) == (-signal.SIGKILL, [1, 3], [2])
-    assert [path.name for path in tmp_path.rglob(".*")] == [".dq-loads"]
+    assert {path.name for path in tmp_path.rglob(".*")} == {".dq-loads", ".dq-load-details"}
 
 
 KINDS = [("table", "table"), ("folder", "folder"), ("delta", "delta"), ("table", "rows.csv"), ("folder", "table")]

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from integration_tests.loading.support import POSITIVE, column, lakelogic, rows_in
+from integration_tests.loading.support import POSITIVE, column, ids, lakelogic, lines, rows_in
 from integration_tests.safety.support import AMOUNT, ID, Shop, said
 
 OVERWRITE, MERGE = ("--write-mode", "overwrite"), ("--write-mode", "merge")
@@ -165,3 +165,112 @@ def test_a_release_through_a_transformation_does_not_undo_a_later_load(shop):
             [(1, 50), (2, 6), (3, 7)],
             [(1, 5)],
         ), released.err
+
+
+@pytest.mark.parametrize("quarantine", ["table:bad", "bad.csv", "bad/"])
+def test_an_overwrite_quarantines_the_rows_that_are_bad_now(shop, quarantine):
+    for limits in ({"minimum": 0}, {"maximum": 100}, {"maximum": 100}):
+        shop.contract(ID, AMOUNT | {"logicalTypeOptions": limits})
+        assert shop.load("in.csv", "id,amount 1,10 2,-5 3,500", *OVERWRITE, "--quarantine", quarantine).status == 0
+    is_table = quarantine.startswith("table")
+    kept = (
+        [row[0] for row in shop.database.rows("select id from bad order by 1")]
+        if is_table
+        else ids(shop.folder / quarantine)
+    )
+    assert (shop.good(), kept) == ([(1, 10), (2, -5)], [2, 3])
+
+
+def test_a_release_leaves_alone_the_columns_that_its_load_lacked(shop):
+    shop.database.execute("create table good (id int primary key, amount int, status text default 'new')")
+    shop.load("mon.csv", "id,amount,status 1,10,paid 2,20,paid 5,-1,paid", *MERGE)
+    shop.load("tue.csv", "id,amount 1,11 2,-5 3,-6", *MERGE)
+    shop.database.execute("update good_quarantine set amount = -amount")
+    mixed = shop.release(*MERGE)
+    assert (mixed.status, "came without the column status" in mixed.err) == (2, True)
+    shop.database.execute("update good_quarantine set amount = -1 where id = 5")
+    assert shop.release(*MERGE).status == 0
+    assert shop.good("id, amount, status") == [(1, 11, "paid"), (2, 5, "paid"), (3, 6, "new")]
+
+
+def test_a_column_that_another_load_left_out_stops_no_release(shop):
+    shop.load("mon.csv", "id,amount 1,10")
+    shop.load("tue.csv", "id,amount,junk 2,5,x", "--on-drift", "ignore")
+    shop.load("wed.csv", "id,amount 3,-6")
+    shop.database.execute("update good_quarantine set amount = 6")
+    assert (shop.release().status, shop.good()) == (0, [(1, 10), (2, 5), (3, 6)])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(OVERWRITE, OVERWRITE), (MERGE, OVERWRITE), ((), OVERWRITE), (OVERWRITE, MERGE)]
+)
+def test_a_late_retry_does_not_undo_a_later_load(shop, first, second):
+    shop.load("mon.csv", "id,amount 1,10", *first, "--load-id", "mon")
+    for day in ("tue", "wed"):
+        shop.load(f"{day}.csv", "id,amount 1,11", *second, "--load-id", day)
+    late = shop.load("mon.csv", "id,amount 1,10", *first, "--load-id", "mon")
+    assert (late.status, "later loads since" in said(late), shop.good()) == (1, True, [(1, 11)])
+
+
+def test_a_file_is_known_again_under_other_types(shop):
+    shop.contract({"name": "amount", "logicalType": "number"})
+    shop.load("mon.csv", "amount,zip 10.5,123")
+    shop.contract({"name": "amount", "physicalType": "numeric(10,2)"}, {"name": "zip", "logicalType": "string"})
+    assert [shop.load(name, "amount,zip 10.5,123").status for name in ("mon.csv", "tue.csv")] == [2, 1]
+    assert len(shop.good("amount")) == 1
+
+
+def test_a_file_of_the_same_name_in_another_folder_is_no_retry(duck_shop):
+    duck_shop.contract(AMOUNT)
+    for day in ("mon", "tue"):
+        (duck_shop.folder / day).mkdir()
+        lines(duck_shop.folder / day / "part.csv", "amount", "5")
+    assert [
+        duck_shop.run("split", "--data", f"{day}/part.csv", "--good", "table:good").status for day in ("mon", "tue")
+    ] == [0, 1]
+
+
+@pytest.mark.parametrize(("child", "status"), [("create table old () inherits (good)", 2), ("", 0)])
+def test_an_overwrite_empties_partitions_but_no_other_child(postgres_shop, child, status):
+    postgres_shop.database.execute(
+        f"create table good (id int, amount int) {'' if child else 'partition by range (id)'}",
+        child or "create table old partition of good default",
+        "insert into old values (9, 9)",
+    )
+    assert postgres_shop.load("mon.csv", "id,amount 1,5", *OVERWRITE).status == status
+    assert postgres_shop.good() == ([(9, 9)] if status else [(1, 5)])
+
+
+def test_the_good_rows_table_may_not_change_the_quarantine(postgres_shop):
+    postgres_shop.load("mon.csv", "id,amount 1,5 2,-5")
+    postgres_shop.database.execute(
+        "create function tidy() returns trigger language plpgsql as 'begin delete from good_quarantine; return null; end'",
+        "create trigger tidy after insert on good execute function tidy()",
+    )
+    assert (postgres_shop.load("tue.csv", "id,amount 3,5").status, postgres_shop.quarantined()) == (2, [(2, -5)])
+
+
+def test_a_shared_quarantine_releases_no_row_into_another_table(shop):
+    shop.load("mon.csv", "id,amount 1,5 2,-5")
+    shop.load("tue.csv", "id,amount 7,5 8,-6", "--good", "table:other", "--quarantine", "table:good_quarantine")
+    shop.database.execute("update good_quarantine set amount = 5 where id = 2")
+    assert (shop.release().status, shop.good()) == (0, [(1, 5), (2, 5)])
+    shop.database.execute("update good_quarantine set amount = 6")
+    assert (shop.release().status, shop.good()) == (2, [(1, 5), (2, 5)])
+
+
+@pytest.mark.parametrize("mode", [MERGE, OVERWRITE, ()])
+def test_of_a_key_that_was_bad_twice_the_newest_row_is_released(shop, mode):
+    shop.load("mon.csv", "id,amount 1,10 2,-5", *mode)
+    shop.load("tue.csv", "id,amount 3,11 2,-6", *mode)
+    shop.database.execute("update good_quarantine set amount = -amount")
+    for _ in range(2):
+        assert shop.release(*(mode if mode == MERGE else ())).status == 0
+        assert ([row for row in shop.good() if row[0] == 2], shop.quarantined()) == ([(2, 6)], [(2, 5)])
+
+
+def test_a_column_that_the_database_fills_is_not_missing(shop):
+    filled = "answer" if shop.database.engine == "postgres" else "int generated always as (amount * 2) virtual"
+    shop.database.execute(*["create domain answer as int default 10"] * (filled == "answer"))
+    shop.database.execute(f"create table good (id int, amount int, twice {filled})")
+    assert (shop.load("mon.csv", "id,amount 1,5").status, shop.good("id, twice")) == (0, [(1, 10)])

@@ -181,6 +181,8 @@ class LoadedFile:
     """The expected columns that a file lacks."""
     partial_columns: tuple[str, ...] = ()
     """The columns that only some of the files have."""
+    digest: str = ""
+    """Stands for the columns' names and the cells as they were written, in any order."""
 
 
 @dataclass(frozen=True, slots=True)

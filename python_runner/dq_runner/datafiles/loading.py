@@ -64,6 +64,7 @@ def load(
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
         rows, stored = _unite(scratch, parts, data.types)
+        digest = _digest(scratch, rows, parts) if for_split else ""
         has_semicolons = any(part.has_semicolons for part in parts)
         is_own = QUARANTINE_MARK in stored and not has_semicolons and _has_own_times(scratch, rows)
         chooser = Chooser(scratch, rows, has_semicolons, matters, is_own)
@@ -96,8 +97,15 @@ def load(
         tuple(one.name for one in plain if one.may_be_versions),
         tuple(dict.fromkeys(missing)),
         tuple(name for name in every if name in lacking),
+        digest,
     )
     return Loaded(reading.notices, fault, file)
+
+
+def _digest(scratch: Scratch, rows: str, parts: Sequence[Part]) -> str:
+    names = sorted({name for part in parts for name in part.names}, key=bare_name)
+    total = scratch.row(f"select sum(hash({', '.join(['dq_fault is null', *map(quoted, names)])})) from {rows}")[0]
+    return f"{list(map(bare_name, names))} {total}"
 
 
 def _refuse_headless(parts: Sequence[Part], reading: Reading, matters: Callable[[str], bool]) -> None:

@@ -60,14 +60,21 @@ class LoadRecord:
     content: str = ""
     """A hash of its columns' names and its rows' values."""
     spelling: str = ""
-    """A hash of how its file wrote those values."""
+    """A hash of its file's cells as they were written, whatever types they were given."""
     has_bad_rows: bool = False
     noted_key: str = ""
     """The key's columns, if the keys that it wrote were noted beside the destination."""
+    columns: Sequence[str] = ()
+    """Those of its good rows, in lower case, if it had bad ones too."""
+    replaced: Sequence[str] = ()
+    """For an overwrite, the marks of the last loads whose rows it removed."""
+    destination: str = ""
+    """In a quarantine, a hash of the place that got the good rows."""
 
     def as_text(self) -> str:
         """The digest, and after it the rest as JSON."""
-        return f"{self.digest} {json.dumps({one.name: getattr(self, one.name) for one in fields(LoadRecord)[2:]})}"
+        details = {one.name: value for one in fields(LoadRecord)[2:] if (value := getattr(self, one.name))}
+        return f"{self.digest} {json.dumps(details)}"
 
     @staticmethod
     def from_text(key: str, text: str, run_id: str = "") -> "LoadRecord":
@@ -219,8 +226,8 @@ class Writer(ABC):
     def run_deferred_triggers(self) -> None:  # noqa: B027
         """Has done now whatever would otherwise be done at the commit."""
 
-    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
-        """Those that were written to beside these and dq's own, by `statements` such as insert and delete."""
+    def other_tables_written(self, tables: Mapping[TableName, Collection[str]]) -> list[TableName]:
+        """Those that were written to beside these and dq's own. Each of these has its statements, such as insert and delete."""
         return []
 
     def row_addresses(self, table: TableName) -> str:

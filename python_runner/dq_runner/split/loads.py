@@ -9,6 +9,7 @@ from dq_runner.errors import DqError
 
 RELEASE = "release-"
 """What the key starts with under which a quarantine notes a release."""
+_REMEMBERED = 200
 Loads = Mapping[str, LoadRecord]
 
 
@@ -25,6 +26,8 @@ class Input:
     """The id under which a retry will come."""
     source: str
     """The file or the table that they were read from."""
+    spelling: str
+    """What stands for a file's cells as they were written. Empty for a table."""
     columns: Collection[str]
     totals: Sequence[int]
     """The number of rows and their hashes, as the macro `input_totals` gives them."""
@@ -45,16 +48,21 @@ class Load(LoadRecord):
         Without an id, the same rows from the same file are a retry only until another load comes between. For an append,
         that must be one from that file, since the order of appends changes nothing.
         """
-        count, values, spellings, *old_hashes = rows.totals
-        source, spelling = short_hash(rows.source, 14), short_hash(str(spellings), 14)
+        count, values, *old_hashes = rows.totals
+        source, spelling = short_hash(rows.source, 14), rows.spelling and short_hash(rows.spelling, 14)
         content = short_hash(repr((sorted(map(str.lower, rows.columns)), count, values)), 14)
+        digest = short_hash(str((content, rows.counts)), 14)
         earlier = [one for one in sorted(loads.values(), key=lambda one: one.number) if one.mode != "release"]
-        same = [one for one in loads.values() if (one.source, one.content, one.spelling) == (source, content, spelling)]
+        same = [
+            one for one in loads.values() if (one.source, one.spelling or one.content) == (source, spelling or content)
+        ]
         rivals = [one for one in earlier if mode != "append" or one.source == source]
         if rows.name:
             key = short_hash(repr((rows.subject, rows.name)), 20)
-        elif same and (mode == "release" or (rivals and rivals[-1] in same)):
-            key = (same if mode == "release" else rivals)[-1].key
+        elif same and mode == "release":
+            key = same[-1].key
+        elif rivals and rivals[-1] in same and (mode == "append" or rivals[-1].digest == digest):
+            key = rivals[-1].key
         else:
             key = short_hash(repr((rows.subject, source, content, spelling, len(same))), 20)
         old_forms = [
@@ -67,7 +75,7 @@ class Load(LoadRecord):
         ]
         return cls(
             key,
-            short_hash(str((content, rows.counts)), 14),
+            digest,
             run_id,
             number=max((one.number for one in loads.values()), default=0) + 1,
             mode=mode,
@@ -75,6 +83,7 @@ class Load(LoadRecord):
             content=content,
             spelling=spelling,
             has_bad_rows=rows.counts["quarantine"] > 0,
+            replaced=_marks_of(earlier, key) if mode == "overwrite" else (),
             name=rows.name,
             old_forms=tuple(old_forms),
         )
@@ -90,17 +99,27 @@ class Load(LoadRecord):
         """Whether it was written. Its key with another digest is an error."""
         found = [loads[form.key].digest == form.digest for form in self._forms if form.key in loads]
         if found and not any(found):
-            held = (
-                f"the load {self.name}, and its rows or rules have" if self.name else "these rows, and the rules have"
-            )
+            held = f"the load {self.name}, and its rows or rules" if self.name else "these rows, and the rules"
             raise DqError(
-                f"{place}: already holds {held} changed since. Nothing was written. Pass --release to release "
-                "rows, a new --load-id to add them all, or --write-mode overwrite to replace what is there."
+                f"{place}: already holds {held} have changed since, or a table that the rules refer to. Nothing was written. "
+                "Pass --release to release rows, a new --load-id to add them all, or --write-mode overwrite to replace what is there."
             )
         return bool(found)
 
     def has_rows_of(self, other: LoadRecord) -> bool:
-        return other.content == self.content or any(form.digest == other.digest for form in self._forms)
+        is_same_file = bool(self.spelling) and other.spelling == self.spelling
+        return is_same_file or other.content == self.content or any(form.digest == other.digest for form in self._forms)
+
+    def would_undo(self, loads: Loads) -> bool:
+        """Whether it came before under its id, and writing it again would take back what later loads did."""
+        if not self.name:
+            return False
+        marks, own = {_mark(form) for form in self._forms}, self.record_in(loads)
+        if own is None:
+            return any(marks.intersection(one.replaced) for one in loads.values())
+        return (
+            self.mode == "overwrite" and _mark(own) in marks and any(one.number > own.number for one in loads.values())
+        )
 
     def with_moved_rows(self, count: int) -> "Load":
         """For a quarantine that also gets this many rows whose keys were taken."""
@@ -125,3 +144,13 @@ class Load(LoadRecord):
 
 def _digest_with(load: LoadRecord, moved_rows: int) -> str:
     return short_hash(f"{load.digest} {moved_rows}", 14) if moved_rows else load.digest
+
+
+def _mark(load: LoadRecord) -> str:
+    return short_hash(load.key + load.digest, 10)
+
+
+def _marks_of(earlier: Sequence[LoadRecord], key: str) -> list[str]:
+    """What an overwrite with this key remembers of the loads before it. A job that always gives one id may repeat its rows."""
+    marks = [mark for one in earlier for mark in (*one.replaced, *([_mark(one)] if one.key != key else []))]
+    return marks[-_REMEMBERED:]

@@ -39,7 +39,8 @@ def note_keys(rows: Rows, key: Sequence[str], run: str, load: Load, store: Store
 
 
 def overtaken(rows: Rows, key: Sequence[str], run: str, load: Load, store: Store) -> list[str]:
-    """Conditions, in SQL, under which a released row is older than what the destination has. `run` is SQL for its run.
+    """Conditions, in SQL, under which a released row is older than what the destination has, or than another released row
+    of its key. `run` is SQL for its run.
 
     Version 0.2 did not number its loads. If it made several, any of them may have come after the row's own.
     """
@@ -52,6 +53,11 @@ def overtaken(rows: Rows, key: Sequence[str], run: str, load: Load, store: Store
 
     own = number_of(run, -1, [*numbered, load])
     conditions = [f"({own} < {one.number})" for one in numbered if one.mode == "overwrite"]
+    if key and numbered:
+        rivals = (
+            f"select {', '.join(map(rows.writer.engine.quote, key))}, {own} as dq_number from ({rows.query}) as dq_rows"
+        )
+        conditions.append(has_key_in(rows, rows.derived(rivals), key, after=own))
     if store.place.mode != "merge" or (there := store.rows()) is None:
         return conditions
     name, quote = ", ".join(key).lower(), rows.writer.engine.quote

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from dq_runner.engines import Scratch
 from dq_runner.errors import DqError
 from dq_runner.limits import check_time, uninterrupted
-from dq_runner.split import keys, order
+from dq_runner.split import keys, order, releasing
 from dq_runner.split.drift import find_drift, refuse_other_quarantine, settle_drift
 from dq_runner.split.files import FileStore
 from dq_runner.split.fitting import fitted
@@ -44,6 +44,8 @@ class Publisher:
             load = Load.of(rows, "release" if self.plan.is_release else store.place.mode, run_id, store.loads())
             retries = Retries(load, self.plan)
             self.notices += retries.check_resent(store, rows.counts)
+            if load.mode == "overwrite" and quarantine and quarantine.place.mode == "append":
+                retries.refuse_reused_run(store)
             has_good = good is not None and self._decide_good(good, sides, load, retries)
         if quarantine:
             with self._writing("quarantine"):
@@ -58,7 +60,14 @@ class Publisher:
         key = keys.key_columns(self.plan.key, self.columns.written)
         if self.plan.is_release and not rows.count():
             return False
-        if mode != "overwrite" and retries.has_good_rows(store, self._own(rows), key, self.columns.of_input):
+        unsent: Sequence[str] = ()
+        if self.plan.is_release:
+            run = self._run_of(load, store)
+            releasing.refuse_rows_of_others(rows, run, store, self.stores["quarantine"])
+            unsent = releasing.unsent_columns(rows, run, self.columns.of_input, store)
+        if mode != "overwrite" and retries.has_good_rows(
+            store, self._own(rows).without(unsent), key, self.columns.of_input
+        ):
             self.already_written.append(str(store.place))
             return True
         if mode == "merge" and self.columns.partial:
@@ -68,10 +77,11 @@ class Publisher:
             )
         rows = rows.without(self.columns.absent) if mode == "merge" else rows
         drift = find_drift(self._own(rows), store, self.columns.added, self.columns.drift)
+        drift = replace(drift, new=tuple(name for name in drift.new if name not in unsent))
         left_out, notices = settle_drift(store, drift, self.columns.on_drift)
         self._refuse_changed_meaning(rows, store)
         rows = keys.for_comparing(rows, key) if store.columns() is not None else rows
-        rows = self._hold_back(rows, sides, key, load, store).without(left_out)
+        rows = self._hold_back(rows, sides, key, load, store).without([*left_out, *unsent])
         self._refuse_clear_text(rows, store)
         is_checked = bool(key) and (mode == "merge" or not self.allows_repeats)
         if is_checked:
@@ -93,14 +103,12 @@ class Publisher:
 
     def _hold_back(self, rows: Rows, sides: dict[str, Rows], key: Sequence[str], load: Load, store: Store) -> Rows:
         """Moves to the quarantine the rows that a later load has overtaken, and those whose key is taken."""
-        if (there := store.rows()) is None:
-            return rows
-        conditions = []
+        conditions, there = [], store.rows()
         if self.plan.is_release:
             conditions += [
                 (LOAD_IS_LATEST, one) for one in order.overtaken(rows, key, self._run_of(load, store), load, store)
             ]
-        if self.plan.sets_keys_aside:
+        if self.plan.sets_keys_aside and there:
             conditions.append((KEY_IS_NEW, keys.has_key_in(rows, rows.derived(there), key)))
         if conditions and key and isinstance(store, TableStore):  # cut short by its column, a key could match another
             targets = matching([one for one in rows.columns if one.name in key], store.columns() or [])
@@ -147,7 +155,9 @@ class Publisher:
         moved = sum(self.held.values())
         own = load.as_release() if self.plan.is_release else load.with_moved_rows(moved)
         if load.mode == "overwrite" and store.place.mode == "append":
-            kept, own = retries.same_bad_rows(store, sides["quarantine"]), own.as_another()
+            bad = sides["quarantine"].moved_to(store.writer, self.scratch)
+            kept, own = retries.same_bad_rows(store, bad, self.columns.of_input), own.as_another()
+            sides = {**sides, "quarantine": bad}
         elif has_good and moved:
             kept = own.record_in(store.loads())
         else:  # overwriting it in a retry would bring back the rows that have been released since
@@ -158,6 +168,8 @@ class Publisher:
             return replace(load, run_id=kept.run_id or load.run_id)
         rows = sides["quarantine"].moved_to(store.writer, self.scratch)
         refuse_other_quarantine(rows, store, self.columns.added)
+        if (good := self.stores.get("good")) and not self.plan.is_release:
+            own = replace(own, destination=releasing.destination_mark(good), replaced=())
         self.changes["quarantine"] = Change(rows, own, store.place.mode)
         return load
 
@@ -170,7 +182,10 @@ class Publisher:
             self.stores["keys"], self.changes["keys"] = order.note_keys(
                 change.rows, key, self._run_of(load, store), load, store
             )
-        self.changes["good"] = replace(change, rows=self._own(change.rows), load=load)
+        rows = self._own(change.rows)
+        if load.has_bad_rows and not self.plan.is_release:
+            load = replace(load, columns=[column.name.lower() for column in rows.columns])
+        self.changes["good"] = replace(change, rows=rows, load=load)
 
     def write(self, commit_tables: Commit) -> None:
         """The quarantine shows its rows first, so good rows never appear without the others being kept. A release goes the
@@ -181,12 +196,7 @@ class Publisher:
         for side in in_turn:
             with self._writing(side):
                 commits[side] = self.stores[side].prepare(self.changes[side])
-        for side in (one for one in in_turn if one not in files):
-            with self._writing(side):
-                commits[side]()  # nothing that is done to a table shows before `commit_tables`
-        if tables := [store for store in self.stores.values() if isinstance(store, TableStore)]:
-            modes = [change.mode for side, change in self.changes.items() if side not in files]
-            refuse_other_writes(tables, modes, self.plan.options.also_writes)
+        self._write_tables({side: commits[side] for side in in_turn if side not in files})
         steps = [(side, commits[side] if side in files else commit_tables) for side in in_turn if side != "keys"]
         if self.plan.is_release and files:
             last = files[-1]
@@ -202,6 +212,23 @@ class Publisher:
             for side, step in steps:
                 with self._writing(side):
                     step()
+
+    def _write_tables(self, commits: Mapping[str, Commit]) -> None:
+        """Nothing of it shows before the transaction is committed. What is written to one table must leave the others alone."""
+        tables = {side: store for side, store in self.stores.items() if isinstance(store, TableStore)}
+        counts = {side: store.count() for side, store in tables.items() if side not in commits} if commits else {}
+        for number, (side, commit) in enumerate(commits.items(), 1):
+            with self._writing(side):
+                commit()
+                counts |= {side: tables[side].count()} if number < len(commits) else {}
+        for side in (one for one in counts if tables[one].count() != counts[one]):
+            raise DqError(
+                f"{tables[side].place}: is changed by the load's other writes, through a foreign key or a trigger. Nothing was "
+                "written. Remove that link."
+            )
+        if tables:
+            modes = {store: self.changes[side].mode if side in commits else None for side, store in tables.items()}
+            refuse_other_writes(modes, self.plan.options.also_writes)
 
     def _writing(self, side: str) -> AbstractContextManager[None]:
         store = self.stores[side]

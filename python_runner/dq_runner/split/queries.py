@@ -86,7 +86,7 @@ def plan_queries(
         "provenance": dict(wanted.provenance),
         "wants_provenance": plan.options.provenance or any(one.name == "_dq_load_id" for one in stored.get("good", ())),
         "as_written": _as_written(subject, plan, stored),
-        "spellings": [loaded.texts[name] for name in sorted(loaded.texts)] if loaded else [],
+        "key": sorted(map(str.lower, plan.key)),
         "rule_ids": rule_ids(subject, plan.load_rules),
         "declared": list(declared) if wanted.undeclared == "drop" else None,
         "derived": [name for step in pipeline.steps for name in step.rename.values()],

@@ -26,6 +26,12 @@ class Retries:
     def check_resent(self, store: Store, counts: Mapping[str, int]) -> list[str]:
         """Closes the gate if an append would double an earlier load, and gives notices. A merge or an overwrite doubles nothing."""
         loads, choice = store.loads(), self.plan.options.on_resent
+        if choice != "load" and self.load.would_undo(loads) and not _is_empty(store):
+            raise GateClosed(
+                f"{store.place} got the load {self.load.name} before, and later loads since. Pass a new --load-id if it is "
+                "meant to come after those",
+                "load_resent",
+            )
         if not any(counts.values()) or self.plan.is_release or self.load.record_in(loads):
             return []
         earlier = next(filter(self.load.has_rows_of, loads.values()), None)
@@ -37,6 +43,14 @@ class Retries:
         if choice != "load":
             raise GateClosed(f"{found}. Pass --on-resent load if they are meant to come twice", "load_resent")
         return [f"{found}."]
+
+    def refuse_reused_run(self, store: Store) -> None:
+        """Quarantined rows are put in order by their runs."""
+        for one in store.loads().values():
+            if one.run_id == self.load.run_id and one.has_bad_rows and one.content != self.load.content:
+                raise DqError(
+                    f"{store.place}: the run {one.run_id} has quarantined other rows before. Nothing was written. Give each run an id of its own."
+                )
 
     def has_good_rows(self, store: Store, rows: Rows, key: list[str], input_columns: Collection[str]) -> bool:
         """A place that has been emptied gets the load again."""
@@ -50,12 +64,12 @@ class Retries:
             self.was_emptied = True
             return False
         self.load.is_among(loads, store.place)
-        if not store.keeps_types:
-            is_complete = store.writer.count(there) >= rows.count() or bool(key)
-        elif key and (self.load.name or store.place.mode != "merge"):  # a later merge may have changed its rows
+        if key and (self.load.name or store.place.mode != "merge"):  # a later merge may have changed its rows
             has_key = " and ".join(f"{store.writer.engine.quote(name)} is not null" for name in key)
             is_lost = f"{has_key} and not {has_key_in(rows, rows.derived(there), key)}"
             is_complete = not store.writer.count(f"select 1 from ({rows.query}) as dq_rows where {is_lost} limit 1")
+        elif not store.keeps_types:
+            is_complete = store.writer.count(there) >= rows.count()
         else:
             compared = [one.name for one in rows.columns if one.name in input_columns]
             is_complete = _are_among(rows, rows.derived(there), compared)
@@ -87,12 +101,16 @@ class Retries:
         is_there = (not rows.count() or self._has_rows_left(store, loads)) and load.is_among(loads, store.place)
         return record if is_there else None
 
-    def same_bad_rows(self, store: Store, rows: Rows) -> LoadRecord | None:
-        """For an overwrite, the record of an earlier load of the same rows, if the quarantine still has all its bad ones.
+    def same_bad_rows(self, store: Store, rows: Rows, input_columns: Collection[str]) -> LoadRecord | None:
+        """For an overwrite, the record of an earlier load of the same rows, if the quarantine has all these bad ones from it.
         Any that were released are being overwritten, and so must be set aside again."""
         digests = {form.digest for form in (self.load, *self.load.old_forms)}
-        same = (one for one in store.loads().values() if one.digest in digests and one.mode != "release")
-        return next((one for one in same if _count_of_run(store, one.run_id) >= rows.count()), None)
+        for one in store.loads().values():
+            if one.digest in digests and one.mode != "release" and _count_of_run(store, one.run_id) >= rows.count():
+                there = _of_run(store, one.run_id)
+                if there is None or _are_among(rows, rows.derived(there), [*input_columns, "_dq_unread"]):
+                    return one
+        return None
 
     def _has_rows_left(self, store: Store, loads: Loads) -> bool:
         """Bad rows are there to be repaired and released. They count as gone only if none is left, and no release can have
@@ -109,11 +127,16 @@ def _is_empty(store: Store) -> bool:
     return there is None or not store.writer.count(f"select 1 from ({there}) as dq_there limit 1")
 
 
-def _count_of_run(quarantine: Store, run_id: str) -> int:
-    """All its rows, if the run is not known."""
+def _of_run(quarantine: Store, run_id: str) -> str | None:
+    """A query for all its rows, if the run is not known."""
     writer, there = quarantine.writer, quarantine.rows()
     of_run = f"where cast(_dq_run_id as {writer.text_type}) = {writer.engine.literal(run_id)}" if run_id else ""
-    return 0 if there is None else writer.count(f"select 1 from ({there}) as dq_there {of_run}")
+    return there and f"select * from ({there}) as dq_there {of_run}"
+
+
+def _count_of_run(quarantine: Store, run_id: str) -> int:
+    rows = _of_run(quarantine, run_id)
+    return quarantine.writer.count(rows) if rows else 0
 
 
 def _are_among(rows: Rows, others: Rows, names: Collection[str]) -> bool:

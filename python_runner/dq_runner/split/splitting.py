@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 from dq_runner.engines import SCRATCH, Connection, Scratch, open_engine, open_scratch
 from dq_runner.engines.writer import Column, UnstorableText, Writer, has_nul
@@ -16,7 +15,7 @@ from dq_runner.split.drift import Drift
 from dq_runner.split.files import FileStore, Folder, open_files
 from dq_runner.split.loads import Input
 from dq_runner.split.locks import locked_files
-from dq_runner.split.planning import KEY_IS_NEW, Plan, SplitOptions, explained
+from dq_runner.split.planning import KEY_IS_NEW, Plan, SplitOptions, explained, real_address
 from dq_runner.split.publishing import Publisher
 from dq_runner.split.queries import Queries, plan_queries
 from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules, refuse_emptying, without_table_rules
@@ -203,8 +202,11 @@ class _Split:
         places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
         self.outcome = Split(totals[0], good, bad, totals[0] - good - bad, places[0], places[1])
         subject, (report,) = self.subject, self.run.subjects
-        source = PurePosixPath(subject.data.path).name if subject.data else f"{report.table} {subject.where or ''}"
-        rows = Input(subject.key, None if self.plan.is_release else self.name, source, columns, totals, counts)
+        source = real_address(subject.data.path) if subject.data else f"{report.table} {subject.where or ''}"
+        spelling = f"{subject.loaded_file.digest} {subject.where or ''}" if subject.loaded_file else ""
+        rows = Input(
+            subject.key, None if self.plan.is_release else self.name, source, spelling, columns, totals, counts
+        )
         return {side: sides[side] for side in self.plan.places}, rows
 
     def _judge(self, queries: Queries) -> None:

@@ -1,5 +1,6 @@
 """What a split asks of any destination, be it a table, a file, a folder or a Delta table."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -79,6 +80,11 @@ class Store(ABC):
     """Where its queries run, and where the rows for it must be."""
     keeps_types = True
     """Whether `rows` gives each value just as it was written."""
+
+    @property
+    def address(self) -> str:
+        """The same for any two names of the place."""
+        return os.path.realpath(str(self.place)) if "://" not in str(self.place) else str(self.place).rstrip("/")
 
     @abstractmethod
     def columns(self) -> list[Column] | None:

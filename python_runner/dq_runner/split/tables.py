@@ -1,6 +1,6 @@
 """A table as a destination. All that is done to it is part of the writer's transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dq_runner.engines.types import SqlType
@@ -47,6 +47,15 @@ class TableStore(Store):
                 f"{self.place}: row-level security hides some of its rows from this login, so dq cannot tell what a load "
                 "would do to it. Nothing was written. Use a login that sees every row."
             )
+
+    @property
+    def address(self) -> str:
+        return str(self._table).lower()
+
+    def count(self) -> int:
+        """With what this transaction has written."""
+        is_there = self.writer.table_columns(self._table) is not None
+        return self.writer.count(f"select 1 from {self.writer.name(self._table)}") if is_there else 0
 
     def for_keys(self, mode: str) -> "TableStore":
         return TableStore(Table(self.tables[1], mode), self.writer)
@@ -98,14 +107,16 @@ class TableStore(Store):
         return replace(column, spelling=spelling, type=declared) if is_alike else column
 
 
-def refuse_other_writes(stores: Sequence[TableStore], modes: Sequence[str], allowed: Sequence[str]) -> None:
-    """A foreign key or a trigger can carry a load's writes to other tables. `allowed` names those that are meant to get them."""
-    writer = stores[0].writer
-    statements = {statement for mode in modes for statement in _STATEMENTS[mode]}
+def refuse_other_writes(written: Mapping[TableStore, str | None], allowed: Sequence[str]) -> None:
+    """A foreign key or a trigger can carry a load's writes to other tables. `written` has each store's mode, if it got rows,
+    and `allowed` names the tables that are meant to change too."""
+    writer = next(iter(written)).writer
     also = [writer.resolve(TableName.parse(name)) for name in allowed]
-    own, named = [*(table for store in stores for table in store.tables), *also], set(map(writer.identity, also))
-    if others := [one for one in writer.other_tables_written(own, statements) if writer.identity(one) not in named]:
+    own: dict[TableName, Sequence[str]] = dict.fromkeys([*also, *(store.tables[1] for store in written)], ())
+    own |= {store.tables[0]: _STATEMENTS[mode] if mode else () for store, mode in written.items()}
+    named = set(map(writer.identity, also))
+    if others := [one for one in writer.other_tables_written(own) if writer.identity(one) not in named]:
         raise DqError(
-            f"This load would also change {', '.join(map(str, others))}, through a foreign key, a trigger, a rule or a view. "
+            f"This load would also change {', '.join(map(str, others))}, through a foreign key, a trigger, a rule, a view or inheritance. "
             f"Nothing was written. If that is meant, pass --also-writes {others[0]}."
         )

@@ -48,17 +48,19 @@ class DuckDbWriter(Writer):
 
     def columns(self, query: str) -> list[Column]:
         described = self.engine.rows(f"describe {query}")
-        return [
-            Column(name, kind, read_type("real" if kind == "FLOAT" else kind), default is not None)
-            for name, kind, _, _, default, _ in described
-        ]
+        return [Column(name, kind, read_type("real" if kind == "FLOAT" else kind)) for name, kind, *_ in described]
 
     def table_columns(self, table: TableName) -> list[Column] | None:
         wanted = ", ".join(f"lower({text(part)})" for part in (table.database, table.schema, table.name))
-        found = (
-            f"from duckdb_columns() where (lower(database_name), lower(schema_name), lower(table_name)) = ({wanted})"
+        is_filled = dict(
+            self.engine.rows(
+                "select column_name, column_default is not null from duckdb_columns() "
+                f"where (lower(database_name), lower(schema_name), lower(table_name)) = ({wanted})"
+            )
         )
-        return self.columns(self.name(table)) if self.count(found) else None
+        if not is_filled:
+            return None
+        return [replace(one, has_default=is_filled.get(one.name, False)) for one in self.columns(self.name(table))]
 
     def without_collation(self, text: str) -> str:
         return f"decode(encode({text}))"
@@ -66,13 +68,13 @@ class DuckDbWriter(Writer):
     def row_hash(self, values: Sequence[str]) -> str:
         return f"hash({', '.join(f'encode(cast({value} as varchar))' for value in values)})"
 
-    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
+    def other_tables_written(self, tables: Mapping[TableName, Collection[str]]) -> list[TableName]:
         """Only a trigger can write elsewhere, and it does so in one statement whose text the catalog has."""
-        own, found = set(map(self.identity, tables)), []
+        own, found = {self.identity(table): statements for table, statements in tables.items()}, []
         for database, schema, name, event, sql in self.engine.rows(
             "select database_name, schema_name, table_name, lower(event_manipulation), sql from duckdb_triggers()"
         ):
-            if event in statements and self.identity(TableName(database, schema, name)) in own:
+            if event in own.get(self.identity(TableName(database, schema, name)), ()):
                 found += [
                     self.resolve(TableName.parse(one)) for one in _WRITTEN.findall(sql.partition(" FOR EACH ")[2])
                 ]

@@ -108,7 +108,8 @@ class PostgresWriter(Writer):
         for found in self.engine.describe_tables(table.schema, [table.name]):
             if (found.schema, found.name) == (table.schema, table.name):
                 filled = self.engine.rows(
-                    f"select attname from pg_attribute where (atthasdef or attidentity <> '') and attrelid = ({self._oid(table)})"
+                    "select attname from pg_attribute join pg_type as t on t.oid = atttypid "
+                    f"where (atthasdef or attidentity <> '' or t.typdefault is not null) and attrelid = ({self._oid(table)})"
                 )
                 return [Column(name, own, read_type(base), (name,) in filled) for name, base, own in found.columns]
         return None
@@ -204,10 +205,14 @@ class PostgresWriter(Writer):
     def run_deferred_triggers(self) -> None:
         self.engine.execute("set constraints all immediate; set constraints all deferred")
 
-    def other_tables_written(self, tables: Sequence[TableName], statements: Collection[str]) -> list[TableName]:
+    def other_tables_written(self, tables: Mapping[TableName, Collection[str]]) -> list[TableName]:
         """Whatever writes to a table, be it a foreign key, a trigger, a rule or a view, holds a lock on it until the commit.
-        What lies behind a foreign table cannot be seen, so it never counts as one of these."""
+        What lies behind a foreign table cannot be seen, so it never counts as one of these. A child table that is no partition
+        may be an archive, so it is the load's own only to add to."""
         own = self._with_children([*tables, *(replace(table, name=LOADS_TABLE) for table in tables)])
+        if emptied := [table for table, statements in tables.items() if "delete" in statements]:
+            children = f"select oid from pg_class where not relispartition and oid in ({self._with_children(emptied)})"
+            own = f"({own}) except ({children} except ({' union '.join(map(self._oid, tables))}))"
         found = self.engine.rows(
             f"select distinct n.nspname, c.relname from {_TABLES} join pg_locks as l on l.relation = c.oid "
             "where l.pid = pg_backend_pid() and l.mode not in ('AccessShareLock', 'RowShareLock') "

@@ -18,6 +18,10 @@
     ) %}
     {% set input = dq.without_carried(input) if pipeline and dq.compares_whole_rows(pipeline.steps) else input %}
     {% set rules = dq.read_rules(request.rules + (pipeline.screens if pipeline else [])) %}
+    {#- One key may have been bad in several loads. Of its repaired rows, the newest is released. -#}
+    {% for rule in rules if "dq_carried_run" in input.columns and not (pipeline and pipeline.steps) %}
+        {% do rule.update(fields=rule.fields + ["dq_carried_run"]) if rule.type == "UNIQUE" and rule.fields | map("lower") | sort == run.key else none %}
+    {% endfor %}
     {% set split = dq.split_rows(dq.open_pipeline(input, pipeline), rules, dict(pipeline, screens=[]) if pipeline else none, run) %}
     {% if split.problems %}
         {{ return(split) }}
@@ -69,9 +73,8 @@
     {{ return(dict(dq.derived(subject, "select " ~ kept ~ " from " ~ subject["from"], "The rows cannot be read"), uncast=subject.uncast)) }}
 {% endmacro %}
 
-{#- The number of rows and four hashes of them, which ignore their order:
+{#- The number of rows and three hashes of them, which ignore their order:
       content     of their values as they will be written, with the columns in the order of their names
-      spelling    of the texts that a file has for its values, where those are others
       the last two   as versions 0.2 and 0.1 noted a load, the latter with the columns `once_floats` as floats
     They take in a quarantine's own columns, so that a release is never taken for the load that set the same rows aside. -#}
 {% macro input_totals(subject, run) %}
@@ -88,7 +91,7 @@
         {% do rounded.append(sql.as_double % (sql.as_text % column.sql) if column.name in run.once_floats and column.kind == "decimal" else value) %}
     {% endfor %}
     {% set sums = [] %}
-    {% for values in (content, run.spellings, exact, rounded) %}
+    {% for values in (content, exact, rounded) %}
         {% do sums.append("coalesce(sum(" ~ sql.row_hash % values | join(", ") ~ "), 0)" if values else "0") %}
     {% endfor %}
     {{ return("select count(*) as n" ~ dq.numbered(sums) ~ " from " ~ subject["from"]) }}
