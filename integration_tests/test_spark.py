@@ -73,7 +73,7 @@ def test_a_contract_and_a_selection_of_nothing(spark, project):
     results = by_id(project.measure(contract, read=api.ReadOptions(implied=True)))
 
     assert [(results[name].status, results[name].failed_rows) for name in ("nulls", "made_up", "theirs")] == [
-        ("fail", 1), ("error", None), ("skip", None),
+        ("fail", 1), ("error", None), ("error", None),
     ]  # fmt: skip
     assert sorted((one.type, one.failed_rows) for name, one in results.items() if name.endswith(("required", "unique"))) == [
         *[("NOT_NULL", 1)] * 3, *[("UNIQUE", 2)] * 3,

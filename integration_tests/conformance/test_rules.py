@@ -48,7 +48,7 @@ def by_dbt(loaded, tmp_path_factory):
     # dq-run starts dbt in another process, which cannot reach this database. So dbt runs here, and stores its results.
     if reason := loaded.gaps.get("history") or loaded.gaps.get("quick history"):
         pytest.skip(f"dbt's results are read from history, and {reason}")
-    project.dbt("test", "--vars", "{dq_history: true, dq_run_id: cases}")
+    project.dbt("test", "--vars", "{dq_history: true, dq_run_id: cases, dq_values: true}")
     return dq_run(
         "history", "show", "--history", "SHOP", *loaded.arguments, "--run", "cases", "--format", "json"
     ).results

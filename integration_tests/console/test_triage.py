@@ -141,13 +141,12 @@ def test_the_morning_on_a_phone(console, shop, visit):
     page.wait_for_function("document.querySelector('.box.focus').getBoundingClientRect().right <= 390")
 
 
-def test_contracts_each_have_their_own_tags_and_are_told_of_implied_rules(tmp_path, visit):
+def test_contracts_each_have_their_own_tags(tmp_path, visit):
     for name in ("first", "second"):
         properties = [{"name": "id", "logicalType": "integer", "required": True}]
         write(tmp_path, f"{name}.odcs.yaml", odcs({"name": name, "properties": properties}, id=name))
     with serving(tmp_path) as console:
         page = visit(console)
-        assert "Start the console with --implied" in text(page, "[role=alert]")
         for name in ("Schema", "second.odcs.yaml"):
             press(page, name)
         page.get_by_label("New tag").fill("v1")

@@ -183,7 +183,7 @@ def test_selection_vars_and_flags_are_dbts(project, tested):
     )
     assert (chosen.status, run_results(project)) == (1, {"cheap": ("fail", 1), "named": ("fail", 2)})
     misspelt = dq_process("test", project.folder, "--select", "ordres", "--persist")
-    assert (misspelt.status, "Nothing was selected" in misspelt.err) == (2, True)
+    assert (misspelt.status, "ordres matches nothing" in misspelt.err) == (2, True)
 
 
 @pytest.mark.slow

@@ -10,7 +10,6 @@ from integration_tests.conformance.shop_days import COLUMNS, orders
 from integration_tests.conformance.test_monitor import NEXT_DAY
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.dbt_projects.support import dq_test, on_dbt, versions, with_manifest
-from integration_tests.history.test_alerts import webhook  # noqa: F401
 from integration_tests.rule_cases import create
 
 MONITOR = generic("watch", "dq.monitor", time_field="ordered_on")
@@ -36,7 +35,7 @@ def test_under_plain_dbt_it_warns_and_history_gets_each_finding(version, duck, t
     ) == [("flagged", 1), (None, 56)]
 
 
-def test_one_alert_names_a_doubled_source_what_is_built_from_it_and_the_owners(duck, tmp_path, webhook):  # noqa: F811
+def test_one_alert_names_a_doubled_source_what_is_built_from_it_and_the_owners(duck, tmp_path, webhook):
     project = DbtProject(tmp_path / "shop", duck)
     duck.execute(*create("orders", COLUMNS, orders(Random(1), 200, days=15, damage="loaded twice")))
     duck.execute("create view sales as select * from orders", "update orders set email = null where store = 'west'")

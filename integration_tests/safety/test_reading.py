@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from integration_tests.loading.support import lakelogic
-from integration_tests.safety.support import ID, said
+from integration_tests.safety.support import ID, said, statuses
 from tests.support import dq_run
 
 
@@ -104,3 +104,83 @@ def test_a_transformation_does_not_turn_versions_into_numbers(duck_shop):
     lakelogic(duck_shop.folder, transformations=[{"sql": "select id, day from source"}])
     refused = load(duck_shop, "in.csv", ["1.9", "1.10"])
     assert (refused.status, "Declare its type" in refused.err, duck_shop.database.tables()) == (2, True, set())
+
+
+def test_a_file_without_a_header_has_the_contracts_order(duck_shop):
+    duck_shop.contract(ID, {"name": "first"}, {"name": "last", "logicalType": "string"})
+    duck_shop.load("in.csv", "1,Ann,Smith", "--data-option", "header=false")
+    assert duck_shop.good('id, "first", "last"') == [(1, "Ann", "Smith")]
+
+
+@pytest.mark.parametrize(
+    ("step", "header", "status"),
+    [
+        ({"trim": {"fields": ["note"]}}, "id;amount;note", 0),
+        ({"rename": {"from": "betrag", "to": "amount"}}, "id;betrag;note", 0),
+        ({"trim": {"fields": ["amount"]}}, "id;amount;note", 2),
+    ],
+)
+def test_a_sources_options_hold_beside_transformations(duck_shop, step, header, status):
+    source = {"path": "{root}/in.csv", "options": {"decimal": ","}}
+    lakelogic(duck_shop.folder, ["amount double"], transformations=[step], source=source)
+    assert duck_shop.load("in.csv", f"{header} 1;1,5;a 2;1.234;b 3;oops;c").status == status
+    assert status or (duck_shop.good(), duck_shop.quarantined("id")) == ([(1, 1.5), (2, 1234)], [(3,)])
+
+
+def test_a_sources_options_hold_for_any_file(duck_shop):
+    lakelogic(duck_shop.folder, [{"name": "note", "required": True}], source={"options": {"null_values": "NA"}})
+    assert duck_shop.gate("--data", duck_shop.file("in.csv", "id,note", "1,NA")).status == 1
+
+
+def test_a_bound_is_in_its_columns_zone(duck_shop):
+    options = {
+        "defaultTimezone": "America/New_York",
+        "minimum": "2024-01-01 00:00:00",
+        "maximum": "2024-12-31 23:59:59",
+    }
+    duck_shop.contract(ID, {"name": "day", "logicalType": "timestamp", "logicalTypeOptions": options})
+    load(duck_shop, "in.csv", ["2023-12-31 21:00:00", "2024-12-31 22:00:00"])
+    assert (duck_shop.good("id"), duck_shop.quarantined("id")) == ([(2,)], [(1,)])
+
+
+@pytest.mark.parametrize(
+    ("declared", "good", "bad"),
+    [
+        ({"logicalType": "date", "physicalType": "TEXT"}, "2024-01-31", "soon"),
+        ({"logicalType": "boolean", "physicalType": "char(1)"}, "Y", "X"),
+        (day("yyyy-MM-dd HH:mm:ss"), "2024-01-31 10:30:00", "31.01.2024"),
+        (day("ISO8601"), "2024-01-31", "13/04/2024"),
+        ({"logicalType": "integer", "logicalTypeOptions": {"format": "u64"}}, 2**64 - 1, 2**64),
+        ({"logicalType": "string", "logicalTypeOptions": {"format": "date"}}, "2024-02-29", "2023-02-29"),
+        ({"logicalType": "object", "properties": [{"name": "city", "required": True}]}, '"{""city"": 1}"', "{}"),
+    ],
+)
+def test_a_value_is_judged_by_what_is_declared(duck_shop, declared, good, bad):
+    duck_shop.contract(ID, declared | {"name": "day"})
+    assert load(duck_shop, "in.csv", [good, bad]).status == 0
+    assert (duck_shop.good("id"), duck_shop.quarantined("id")) == ([(1,)], [(2,)])
+
+
+@pytest.mark.parametrize(
+    "typo",
+    [
+        {"logicalType": "interger"},
+        {"logicalTypeOptions": {"min": 5}},
+        {"logicalTypeOptions": {"defaultTimeZome": "UTC"}},
+    ],
+)
+def test_a_misspelt_declaration_is_an_error(duck_shop, typo):
+    duck_shop.contract(ID, {"name": "day"} | typo)
+    assert load(duck_shop, "in.csv", [1]).status == 2
+
+
+@pytest.mark.parametrize(("field", "source"), [("day interger", {}), ("day int", {"paht": "table:raw.orders"})])
+def test_a_misspelt_type_or_source_in_lakelogic_is_an_error(duck_shop, field, source):
+    lakelogic(duck_shop.folder, [field], source=source)
+    assert load(duck_shop, "in.csv", [1]).status == 2
+
+
+@pytest.mark.parametrize("step", [{"drop": {"columns": ["day"]}}, {"derive": {"field": "has_email", "sql": "true"}}])
+def test_an_unrelated_transformation_excuses_no_missing_field(duck_shop, step):
+    lakelogic(duck_shop.folder, ["email string"], transformations=[step])
+    assert statuses(duck_shop.gate("--data", save(duck_shop.folder / "in.csv", [1])))["columns"] == "fail"

@@ -9,6 +9,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from dq_runner.macro_host.host import without_database
+from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.loading.support import POSITIVE, lakelogic
 from integration_tests.safety.support import history_text, own_rule, said
 from tests.support import BIN, dq_run, environment
@@ -113,3 +115,127 @@ def test_a_column_made_from_a_masked_one_stops_the_load(duck_shop, step):
     refused = duck_shop.load("mon.csv", "id,email 1,Ann@example.com")
     assert (refused.status, "the column copy may hold email" in refused.err) == (2, True)
     assert duck_shop.database.tables() == set()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select *, email from source",
+        "select * from source a join source b using (id)",
+        "select * from source, unnest([email])",
+        "select *, #2 as c from source",
+        "select email.*, upper(email.email) as c from source email",
+        "select * from source union all select * from (select id, note, email from source)",
+    ],
+)
+def test_no_query_passes_a_masked_field_on(duck_shop, sql):
+    lakelogic(duck_shop.folder, [EMAIL | {"masking": "redact"}, "note string"], transformations=[{"sql": sql}])
+    assert (duck_shop.load("mon.csv", "id,email,note 1,Ann@example.com,a").status, duck_shop.database.tables()) == (
+        2,
+        set(),
+    )
+
+
+@pytest.mark.parametrize("header", ["id,email,email", "id,note,mail"])
+def test_a_masked_field_under_another_name_is_not_profiled(duck_shop, header):
+    lakelogic(duck_shop.folder, [EMAIL])
+    done = duck_shop.run("profile", "--data", duck_shop.file("in.csv", header, "1,ann@example.com,ann@example.com"))
+    assert ("BIGINT" in done.out, "ann@" in said(done)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("sql", "may"),
+    [
+        ("select count(*) from t where pay > (select max(pay) from u)", False),
+        ("select round(100.0 * count(*) filter (where a is null) / nullif(count(*), 0), 2) as share from t", False),
+        ("with c as (select pay from t) select cast(sum(pay) as double precision) from c", False),
+        ("select (select count(*) from t) - (select count(*) from u)", False),
+        ("avg(pay)::numeric / 2", False),
+        ("select pay, count(*) from t group by pay order by 1 desc limit 1", True),
+        ("with c as (select count(*) n from t) select pay from t, c where id = n", True),
+        ("select cast(pay as varchar(20)) from t limit 1", True),
+        ("select count(*) + (select max(pay) from u) from t", True),
+        ("select * from (select pay from t) as one", True),
+        ("select count(*) from t union all select pay from u", True),
+    ],
+)
+def test_which_queries_may_give_a_cell(sql, may):
+    assert without_database().call("may_give_a_cell", sql) == may
+
+
+def test_rules_on_a_hidden_column_give_none_of_its_values_away(shop):
+    shop.database.execute("create table orders as select 1 as id, 7654321 as pay, date '1987-06-05' as born")
+    rules = [
+        own_rule("of_one_row", "statistic", field="pay", statistic="sum", max=1),
+        own_rule("learning", "anomaly", field="pay", metric="max"),
+        own_rule("recent", "freshness", field="born", max_age="1 day"),
+        own_rule("whole_row", "sql_assertion", sql="select t as everything from orders as t"),
+    ]
+    shop.contract(quality=rules)
+    gate = shop.gate("--exclude", "pay", "--exclude", "born", "--show-rows", "1", "--persist", "--values")
+    found = {name: (one["status"], one["value"]) for name, one in gate.results.items()}
+    assert found == {
+        "of_one_row": ("fail", None),
+        "learning": ("error", None),
+        "recent": ("fail", None),
+        "whole_row": ("fail", 1),
+    }
+    assert "7654321" not in said(gate) + history_text(shop.database)
+    assert shop.gate("--exclude", "pay", "--incremental", "pay", "--id", "recent").status == 2
+
+
+def test_a_dbt_project_hides_what_either_its_var_or_the_option_names(duck, tmp_path):
+    duck.execute("create table t as select null as x, 'ann@example.com' as email, 'Narnia' as country")
+    project = DbtProject(tmp_path, duck, vars={"dq_profile_exclude": ["email"]})
+    project.sources({"t": [generic("present", "not_null", column_name="x")]})
+    project.write("tests/rows.sql", "select * from {{ source('raw', 't') }}")
+    for command in (("gate",), ("gate", "--select", "source:raw"), ("test",)):
+        done = dq_run(
+            *command,
+            "--exclude",
+            "country",
+            "--show-rows",
+            "1",
+            *([tmp_path] if command[0] == "gate" else []),
+            cwd=tmp_path,
+        )
+        assert (done.status, "(hidden)" in done.out, "ann@" in done.out, "Narnia" in done.out) == (
+            1,
+            True,
+            False,
+            False,
+        )
+    assert dq_run("test", "--exclude", "contry", "--show-rows", "1", cwd=tmp_path).status == 2
+
+
+def test_an_error_in_a_dbt_test_names_its_code_and_no_row(database, tmp_path):
+    database.execute("create table t as select 'ann@example.com' as email")
+    project = DbtProject(tmp_path, database)
+    project.write("tests/typo.sql", "select 1 from t where emial is null")
+    day = "modules.datetime.datetime.strptime(run_query('select email from t')[0][0], '%Y') if execute"
+    project.write("tests/parsed.sql", f"select {{{{ {day} }}}}")
+    done = dq_run("test", tmp_path)
+    assert (done.status, "emial" in done.err, "does not match format" in done.err, "ann@" in said(done)) == (
+        2,
+        True,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("create table good (id int generated always as identity, amount int)", "cannot insert a non-DEFAULT value"),
+        (
+            "create table good (id int, amount int); create function tell() returns trigger language plpgsql as "
+            "$$ begin raise 'permission denied for table %', new.amount; end $$; "
+            "create trigger tell before insert on good for each row execute function tell()",
+            "a trigger or a function raised the error P0001",
+        ),
+    ],
+)
+def test_a_refused_write_says_as_much_as_it_safely_can(postgres_shop, table, words):
+    postgres_shop.database.execute(table)
+    refused = postgres_shop.load("mon.csv", "id,amount 1,7654321")
+    assert (words in refused.err, "7654321" in refused.err) == (True, False)

@@ -3,7 +3,8 @@
 import pytest
 
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.formats.support import write
+from integration_tests.formats.support import odcs, write
+from integration_tests.loading.support import lakelogic
 from integration_tests.safety.support import own_rule, said
 from tests import hop
 from tests.support import dq_run
@@ -123,3 +124,38 @@ def test_rules_that_only_googles_catalog_has_are_an_error(duck_shop):
     spec = write(duck_shop.folder, "spec.yaml", {"rules": rules, "enableCatalogBasedRules": True})
     done = dq_run("gate", spec, "--table", "orders", *duck_shop.database.arguments)
     assert (done.status, "Google's catalog" in done.err) == (2, True)
+
+
+def test_tables_of_one_name_in_two_schemas_stay_two_as_files(duck_shop):
+    new = {
+        "name": "new",
+        "physicalName": "staging.orders",
+        "properties": [{"name": "id", "relationships": [{"to": "old.id"}]}],
+    }
+    write(
+        duck_shop.folder,
+        "orders.yaml",
+        odcs(new, {"name": "old", "physicalName": "archive.orders", "properties": [{"name": "id"}]}),
+    )
+    files = [f"{name}={duck_shop.file(f'{name}.csv', 'id', value)}" for name, value in (("new", 1), ("old", 5))]
+    assert duck_shop.gate("--data", files[0], "--data", files[1]).status == 1
+
+
+@pytest.mark.parametrize(("more", "status"), [((), 2), (("--data", "earlier=old.csv"), 1)])
+def test_a_link_to_another_schema_is_not_the_file_itself(duck_shop, more, status):
+    rule = {"referential_integrity": {"field": "id", "reference": "earlier", "key": "id"}}
+    lakelogic(duck_shop.folder, rules=[rule], links=[{"name": "earlier", "path": "table:archive.orders"}])
+    duck_shop.file("old.csv", "id", 5)
+    assert duck_shop.gate("--data", duck_shop.file("new.csv", "id", 1), *more).status == status
+
+
+def test_a_column_of_just_its_physical_type_is_as_declared(postgres_shop):
+    types = {"money": "number", "bit(1)": "boolean", "oid": "integer", "numeric(5,-2)": "number", "int[]": "array"}
+    postgres_shop.database.execute(f"create table orders ({', '.join(f'c{n} {kind}' for n, kind in enumerate(types))})")
+    declared = [
+        {"name": f"c{n}", "physicalType": own, "logicalType": kind} for n, (own, kind) in enumerate(types.items())
+    ]
+    postgres_shop.contract(*declared)
+    assert postgres_shop.gate().results["orders_columns"]["message"] == "0 differences from the 5 declared columns"
+    postgres_shop.contract({"name": "c4", "logicalType": "string"})
+    assert postgres_shop.gate().status == 1

@@ -1,6 +1,7 @@
 """Every wait ends on Ctrl-C, on SIGTERM and at the time limits. What is waited for here would never end by itself."""
 
 import signal
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -96,3 +97,21 @@ def test_each_of_many_failing_columns_is_explained(shop):
     assert [results[f"orders_c{column}_minimum"]["explanation"]["segments"] for column in range(40)] == [
         [{"where": {"store": f"s{column}"}, "rows": 150, "failed_rows": 150}] for column in range(40)
     ]
+
+
+def test_a_server_that_never_answers_keeps_no_one_from_being_told(duck_shop, webhook):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        url = f"postgresql://dq@{address}/shop"
+        alerts = ("--notify", f"json://{address}/?rto=1", "--notify", webhook.url)
+        done = dq_process(
+            "gate",
+            "orders.yaml",
+            "--connect",
+            url,
+            "--timeout",
+            "2",
+            *alerts,
+            cwd=duck_shop.folder,
+        )
+    assert (done.status, "ERROR" in done.out, "in 1 try" in done.err, len(webhook.posts)) == (2, True, True, 1)

@@ -18,6 +18,11 @@
             {% do rule.problems.append("The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC.") %}
         {% endif %}
     {% endif %}
+    {% set hidden = dq.names_matching(subject.columns, rule.hidden) %}
+    {% if hidden and not rule.parameters.get("time_field") and dq.learns_a_cell(dict(rule, metric=metric))
+        and dq.mentions(rule.parameters.expression if metric == "expression" else rule.field or "", hidden) %}
+        {% do rule.problems.append("The rule would have history keep a value of a column that is hidden. Watch its mean, or give the rule a `time_field`.") %}
+    {% endif %}
     {{ return(dict(plan, metric=metric)) }}
 {% endmacro %}
 

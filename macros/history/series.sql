@@ -29,7 +29,7 @@
 {% macro judge_series(rule) %}
     {% set calendar, answer = rule.calendar, dq.attempt(rule.subject, rule.statements[0]) %}
     {% if "error" in answer %}
-        {{ return({"message": "The rule could not be evaluated: " ~ answer.error ~ "."}) }}
+        {{ return(dq.error_verdict("The rule could not be evaluated", answer)) }}
     {% endif %}
     {% set series = {} if rule.parameters.get("group_by") else {"": {}} %}
     {% for row in answer.rows %}

@@ -26,7 +26,7 @@
         {% set id, status = outcome.node.unique_id, outcome.status | string %}
         {% if id.startswith("source.") and flags.WHICH in ("freshness", "source") %}
             {% set checked = {"status": {"error": "fail", "runtime error": "error"}.get(status, status), "age": outcome.age,
-                "message": dq.dbt_error_without_values(outcome.message)} %}
+                "message": dq.dbt_error_without_values(outcome.message, {"raw_code": graph.sources[id].loaded_at_field})} %}
             {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
         {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
             {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated)}) %}
@@ -46,7 +46,7 @@
 {#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two stands. -#}
 {% macro test_record(node, outcome, repeated_names) %}
     {% set status, own, id = outcome.status | string, dq.memory().nodes.get(node.unique_id), dq.tested_node(node, graph.sources) %}
-    {% set said = dq.dbt_error_without_values(outcome.message) %}
+    {% set said = dq.dbt_error_without_values(outcome.message, dict(node, compiled_code=outcome.node.compiled_code)) if outcome.message else "dbt gave no reason." %}
     {% if own %}
         {% do dq.record_table(own.record, own.subject, dq.profile_settings()) %}
         {% for result in own.record.results if result.status == "error" and not own.record.finished %}

@@ -110,11 +110,18 @@
     {{ return("validity") }}
 {% endmacro %}
 
-{#- dbt's message on one line. Only one about the project's own code is sure to hold no row's value. -#}
-{% macro dbt_error_without_values(message) %}
+{#- dbt's message on one line. One about the test's own code is kept, but for what it quotes from anywhere else than `node`'s SQL. -#}
+{% macro dbt_error_without_values(message, node) %}
     {% set said = (message or "").split() | join(" ") %}
-    {% if not said or said.startswith("Compilation Error") %}
-        {{ return(said or "dbt gave no reason.") }}
+    {% set of_the_code = "^Compilation Error|(Binder|Parser|Catalog) Error|syntax error at|does not exist|is ambiguous|must appear in the GROUP BY|missing FROM-clause" %}
+    {% if not said or not modules.re.search(of_the_code, said) or "CONTEXT:" in said %}
+        {{ return("dbt could not run the test: " ~ dq.error_without_values(said) ~ "." if said else "dbt gave no reason.") }}
     {% endif %}
-    {{ return("dbt could not run the test: " ~ dq.error_without_values(said) ~ ".") }}
+    {% set code, pieces = [node.get("raw_code"), node.get("compiled_code"), node.get("test_metadata")] | join(" ") | lower, [] %}
+    {% set parts = modules.re.split("(\"[^\"]*\"|'[^']*')", said) %}
+    {% for part in parts %}
+        {% set is_known = loop.index is odd or part[1:-1] | lower in code or parts[loop.index].startswith(" is undefined") %}
+        {% do pieces.append(part if is_known else "...") %}
+    {% endfor %}
+    {{ return(pieces | join) }}
 {% endmacro %}

@@ -34,7 +34,7 @@
 {% macro judge_monitor(rule, n) %}
     {% set measured = dq.read_buckets(rule) %}
     {% if "error" in measured %}
-        {{ return({"message": "The table could not be monitored: " ~ measured.error ~ "."}) }}
+        {{ return(dq.error_verdict("The table could not be monitored", measured)) }}
     {% endif %}
     {% set buckets = dq.learnable_buckets(rule, measured.buckets) %}
     {% do dq.note_expected_rows(rule, buckets) %}

@@ -9,16 +9,23 @@
         "shape": "row", "of_value": true, "dimension": "validity", "fields": "one", "needs": ["min", "max"],
         "parameters": {
             "min": "scalar", "max": "scalar", "strict_min": ("boolean", false), "strict_max": ("boolean", false),
-            "null_allowed": ("boolean", true),
+            "timezone": "text", "null_allowed": ("boolean", true),
         },
     }) }}
 {% endmacro %}
 
 {% macro plan_range(subject, rule) %}
     {% set field, p = rule.columns[0], rule.parameters %}
+    {#- All that a rule holds is in the keys of its stored findings, and those of version 0.2 lack this one. -#}
+    {% do p.pop("timezone", none) if p.get("timezone") is none else none %}
     {% set limits, passes, unlike = dq.bounds_as_limits(rule), none, "" %}
     {% if field.kind in ("boolean", "json", "other") %}
         {% do rule.problems.append("RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type ~ ". Use ROW_CONDITION.") %}
+    {% elif p.get("timezone") and not dq.is_time_zone(p.timezone) %}
+        {% do rule.problems.append("`timezone` is " ~ p.timezone ~ ", but must be a name such as Europe/Paris.") %}
+    {% elif p.get("timezone") and field.kind == "timestamptz" and not modules.re.search("Z|UTC|:\\d\\d[.\\d]* ?[+-]", p.min ~ " " ~ p.max) %}
+        {% set clock = dq.fill(subject.dialect.in_zone, {"value": field.sql, "zone": dq.literal(p.timezone)}) %}
+        {% set passes = dq.within_bounds(subject, rule, dict(field, kind="timestamp", type=subject.dialect.types.timestamp), clock) %}
     {% elif field.kind != "text" %}
         {% set passes = dq.within_bounds(subject, rule, field, field.sql) %}
         {#- Engines sort NaN above every number, so only a range without a top lets it through. -#}

@@ -38,5 +38,5 @@
         {% do verdict.update(message="there are too few values to take " ~ rule.what ~ " of; expected " ~ verdict.expected) %}
     {% endif %}
     {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " within its limits; expected " ~ verdict.expected %}
-    {{ return(dq.with_cell(verdict, message) if dq.picks_a_cell(rule.statistic) else verdict) }}
+    {{ return(dq.with_cell(verdict, message) if dq.picks_a_cell(rule.statistic) or (rule.statistic != "count" and n.present == 1) else verdict) }}
 {% endmacro %}

@@ -15,6 +15,9 @@
     {% if field and not is_time and field.kind not in ("integer", "decimal") %}
         {% do check.problems.append("An increment needs a date, timestamp or exact number, but " ~ field.name ~ " is of type " ~ field.type ~ ". Name another field.") %}
     {% endif %}
+    {% if field and rules and dq.names_matching([field.name], rules[0].hidden) %}
+        {% do check.problems.append("The watermark would be a value of " ~ field.name ~ ", which is hidden. Name another field.") %}
+    {% endif %}
     {% if check.problems %}
         {{ return(dq.no_increment(check.problems | join(" "))) }}
     {% endif %}

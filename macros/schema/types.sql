@@ -58,12 +58,19 @@
 
 {#- `type` is the column's, with any size. Sizes count only where both the engine and the declaration have one. -#}
 {% macro is_of_kind(subject, column, type, declared) %}
-    {% set stated = modules.re.search("\\((\\d+)(?:, ?(\\d+))?\\)$", type) if column.kind in ("text", "decimal") else none %}
+    {% set stated = modules.re.search("\\((\\d+)(?:, ?(-?\\d+))?\\)$", type) if column.kind in ("text", "decimal") else none %}
     {% set size = [stated.group(1) | int, (stated.group(2) or 0) | int] if stated else none %}
+    {#- PostgreSQL's driver gives a negative scale as its eleven bits. -#}
+    {% set size = [size[0], size[1] - 2048] if size and size[1] > 1023 else size %}
     {% if declared.get("size") and size and size != (declared.size | list + [0])[:2] %}
         {{ return(false) }}
     {% endif %}
     {% set is_whole = declared.kind == "integer" and column.kind == "decimal" and size and size[1] == 0 %}
     {% set is_flag = declared.kind == "boolean" and column.type == subject.dialect.boolean_integer %}
+    {% set own = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"}.get((type | lower).partition("(")[0])
+        or ("nested" if type.endswith("]") else none) %}
+    {% if own and not (own == "bytes" and declared.kind == "text") %}
+        {{ return(own == declared.kind) }}
+    {% endif %}
     {{ return(column.kind in dq.kinds_of_columns()[declared.kind] or is_whole or is_flag) }}
 {% endmacro %}

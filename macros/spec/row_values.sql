@@ -5,10 +5,14 @@
       segment, segments, failing_rows, and an explanation's segments and since
       label           of a bucket that stands for a segment -#}
 
-{#- A rule that learns from history needs its value for the next run, so that is kept unless the column is hidden. -#}
+{#- A rule that learns from history needs its value for the next run, so that is kept unless `is_hidden`. -#}
 {% macro result_without_values(result, is_hidden=false) %}
     {% set bare = dict(result, detail=none, segment=none, failing_rows=none) %}
-    {% do bare.update(value=none) if result.get("value_is_cell") and (is_hidden or not result.get("metric_key")) else none %}
+    {% if result.get("value_is_cell") and not result.get("metric_key") %}
+        {% do bare.update(value=none) %}
+    {% elif result.get("value_is_cell") and is_hidden %}
+        {% do bare.update(value=none, baseline=none, expected=none, lower_limit=none, upper_limit=none) %}
+    {% endif %}
     {% do bare.update(explanation=dict(result.explanation, segments=[], since=none)) if result.get("explanation") else none %}
     {% for key, cleared in (("segments", {"segment": none, "value": none, "detail": none}), ("buckets", {"label": none})) %}
         {% set items = [] %}
@@ -43,11 +47,38 @@
     {{ return(statistic in ("min", "max", "median", "percentile")) }}
 {% endmacro %}
 
-{#- Whether SQL that gives one number may give a row's. It does not if the number is made by counting, adding or averaging. -#}
+{#- Whether SQL in lower case that gives one number may give a row's. It does not if all columns in that number are counted, added
+    or averaged. Brackets are resolved from the inside: such an aggregate becomes 0, and a subquery becomes what it selects. -#}
 {% macro may_give_a_cell(code) %}
-    {% set first_item = code if modules.re.match("[(\\s]*with\\b", code) else modules.re.split("\\bfrom\\b", code)[0] %}
-    {% set picks = modules.re.search("\\b(min|max|median|mode|percentile|quantile|any_value|arg_?m|first|last)\\w*\\s*\\(", first_item) %}
-    {{ return(picks is not none or modules.re.search("\\b(count|sum|avg|stddev|var)\\w*\\s*\\(", first_item) is none) }}
+    {% set re, state = modules.re, namespace(code=modules.re.sub("'[^']*'|::\\s*\\w+", " ", code)) %}
+    {% for _ in range(code.count("(")) %}
+        {% set inner = re.search("(\\w*)\\s*\\(([^()]*)\\)", state.code) %}
+        {% if inner %}
+            {% set name, inside = inner.group(1), inner.group(2) %}
+            {% set is_keyword = name in ("select", "from", "with", "as", "when", "then", "else", "where") %}
+            {% set kept = " 0 " if dq.match_whole("count\\w*|sum|avg|stddev\\w*|var_\\w+|variance|filter|over|exists", name)
+                else " " ~ (name if is_keyword else "") ~ " " ~ dq.selected_by(inside) ~ " " %}
+            {% set state.code = state.code.replace(inner.group(0), kept, 1) %}
+        {% endif %}
+    {% endfor %}
+    {% set words = re.findall("[a-z_\"`]\\w*", re.sub("\\d[\\w.]*", " ", dq.selected_by(state.code))) %}
+    {{ return(words | reject("in", ("case", "when", "then", "else", "end", "and", "or", "not", "is", "null")) | list | length > 0
+        or dq.match_whole("(?s)\\s*\\*.*", dq.selected_by(state.code)) is not none) }}
+{% endmacro %}
+
+{#- What SQL without brackets selects, without the names and types that follow AS. -#}
+{% macro selected_by(code) %}
+    {% set items = modules.re.split("\\bselect\\b", code)[1:] or [code] %}
+    {% set selected = [] %}
+    {% for item in items %}
+        {% do selected.append(modules.re.sub("\\bas\\s+[\\w \"`]+", " ", modules.re.split("\\bfrom\\b", item)[0])) %}
+    {% endfor %}
+    {{ return(selected | join(" ")) }}
+{% endmacro %}
+
+{#- The verdict for a query that `attempt` could not run. -#}
+{% macro error_verdict(start, answer) %}
+    {{ return({"message": start ~ ": " ~ answer.error ~ ".", "detail": start ~ ": " ~ answer.detail ~ "." if answer.get("detail") else none}) }}
 {% endmacro %}
 
 {#- Puts words before and after a result's message, and its detail. -#}
@@ -66,7 +97,7 @@
         "(value too long for type [a-z ]+(?:\\(\\d+\\))?)", "(more than one row returned by a subquery)", "(invalid regular expression)",
         "(duplicate key)", "(null value in column \"\\w+\")", "(violates (?:check|foreign key|exclusion) constraint(?: \"\\w+\")?)",
         "((?:check|not null) constraint failed)", "(violates row-level security policy)", "(no partition of relation)",
-        "(permission denied(?: for [a-z ]+ \\w+)?)", "(must be owner of [a-z]+ \\w+)", "(read-only (?:transaction|mode))",
+        "(permission denied(?: for (?:table|view|schema|sequence|function|database) \\w+)?)", "(must be owner of (?:table|view) \\w+)", "(read-only (?:transaction|mode))",
         "(deadlock detected)", "(no space left on device)", "(out of memory)", "(canceling statement due to [a-z ]+)",
         "(server closed the connection)", "(terminating connection)", "(could not connect)", "(connection refused)", "(syntax error)",
         "\\b(relation|column|function|operator|schema|table|type)\\b.*(does not exist|not found)",
@@ -111,6 +142,9 @@
     {% set hidden = dq.names_matching(subject.columns, rule.hidden) %}
     {% set said = [rule.field, rule.parameters.values() | list, result.message] | join(" ") if hidden else "" %}
     {% set is_exposed = hidden and (result.status == "error" or rule.type == "SQL_ASSERTION" and "*" in said.replace("(*)", "") or dq.mentions(said, hidden)) %}
+    {% if is_exposed and rule.type == "FRESHNESS" and result.value is not none %}
+        {% set result = dq.with_cell(result, "the newest value is" ~ ("" if result.status == "pass" else " not") ~ " recent enough; expected " ~ result.expected) %}
+    {% endif %}
     {{ return(dq.result_without_values(result, is_hidden=true) if is_exposed else result) }}
 {% endmacro %}
 

@@ -127,6 +127,11 @@ def budget() -> Budget:
     return _budget.get()
 
 
+def is_out_of_time() -> bool:
+    watch, left = _watch.get(), budget().run_seconds_left()
+    return (left is not None and left <= 0) or bool(watch and watch.is_overdue)
+
+
 def check_time() -> None:
     """Raises if the run's time is over, or if it has been interrupted in another thread."""
     watch, left = _watch.get(), budget().run_seconds_left()

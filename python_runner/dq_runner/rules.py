@@ -336,6 +336,8 @@ class Subject:
     types: Mapping[str, str] = field(default_factory=dict)
     """The declared columns with their SQL types, for a file that is given in place of the table."""
     notations: Mapping[str, Notation] = field(default_factory=dict)
+    file_options: Mapping[str, Any] = field(default_factory=dict)
+    """How its files are written, even if the rule file does not say where they are."""
     primary_key: tuple[str, ...] = ()
     enforces_key: bool = True
     """False if the rules that the key implies were left out."""

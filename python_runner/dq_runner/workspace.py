@@ -176,7 +176,7 @@ class Workspace:
             self.options,
             read=replace(self.options.read, subjects=(subject,) if subject else (), drafts=drafts),
             history=history,
-            profile=api.ProfileOptions(full=persist and bool(subject)),
+            profile=replace(self.options.profile, full=persist and bool(subject)),
             started_by="console",
         )
 

@@ -268,7 +268,7 @@ def test_servers(text, tmp_path):
 
 def test_what_split_needs_of_a_lakelogic_contract():
     path = shared("samples/lakelogic/silver_policies_v1.yaml")
-    (subject,) = read(path).subjects
+    (subject,) = read(path, implied=False).subjects
     assert [(step.name.split("`")[1], step.stage) for step in subject.pipeline.steps] == [
         *(("filter", 0), ("deduplicate", 0), ("drop", 0), ("join", 1), ("join", 1), ("join", 1), ("derive", 1))
     ]

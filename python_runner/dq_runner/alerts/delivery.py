@@ -8,6 +8,7 @@ from typing import Any
 from dq_runner.alerts.messages import Entry, Message
 from dq_runner.alerts.routes import Route
 from dq_runner.errors import DqError
+from dq_runner.limits import is_out_of_time
 
 PAUSES = (1.0, 2.0)
 """Seconds before each further try."""
@@ -47,8 +48,12 @@ def deliver(route: Route, message: Message) -> tuple[list[str], list[Entry]]:
     """Gives a sentence for each address that did not take the message, and the entries that every address was told of."""
     pending = [(label, service, *_fitted(message, service)) for label, service in services(route)]
     named = min((entries for *_, entries in pending), key=len)
+    tries = 0
     for pause in (0, *PAUSES):
+        if tries and is_out_of_time():  # what is left of it is for the other routes
+            break
         time.sleep(pause)
+        tries += 1
         pending = [
             (label, service, title, body, entries)
             for label, service, title, body, entries in pending
@@ -56,5 +61,5 @@ def deliver(route: Route, message: Message) -> tuple[list[str], list[Entry]]:
         ]
         if not pending:
             return [], named
-    said = f"was not delivered in {len(PAUSES) + 1} tries. Check the address and its server."
+    said = f"was not delivered in {'1 try' if tries == 1 else f'{tries} tries'}. Check the address and its server."
     return [f"The alert to {label} {said}" for label, *_ in pending], []

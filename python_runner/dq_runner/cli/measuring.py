@@ -23,6 +23,7 @@ from dq_runner.gating.log_sink import alert_lines
 from dq_runner.gating.verdict import DISPOSITIONS, read_sinks
 from dq_runner.history.places import HistoryOptions
 from dq_runner.history.runs import record_alert
+from dq_runner.limits import TimedOut, is_out_of_time
 from dq_runner.readers.formats import DBT, READERS
 from dq_runner.readers.source import ReadOptions
 from dq_runner.rules import LIFECYCLES
@@ -202,8 +203,10 @@ def notifying(given: dict[str, Any]) -> Iterator[Notifier]:
         yield notifier
     except NothingChanged:
         raise
-    except DqError as error:
-        for failure in notifier.tell_of_failure(error):
+    except (DqError, KeyboardInterrupt) as error:
+        if isinstance(error, KeyboardInterrupt) and not is_out_of_time():
+            raise
+        for failure in notifier.tell_of_failure(error if isinstance(error, DqError) else TimedOut()):
             click.echo(f"Note: {failure}", err=True)
         raise
 
@@ -298,6 +301,8 @@ def gate(rules: tuple[str, ...], **given: Any) -> int:
     """
     if bool(rules) == bool(given["report"]):
         raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")
+    if given["report"] and given["exclude"]:
+        raise DqError("A saved report has its values already. Pass --exclude when you measure, or --no-values here.")
     return judge(rules, measure_options(given), given)
 
 

@@ -24,6 +24,7 @@ _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results an
 @option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes any free port.")
 @option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @option("--allow-host", multiple=True, metavar="NAME", help="Another name by which browsers reach the console.")
+@option("--exclude", multiple=True, metavar="COLUMN", help="Show no value of this column; * is any text.")
 @selecting.contract_options
 @dbt_options.all_tests_option
 @dbt_options.program_options
@@ -79,4 +80,5 @@ def _options(given: dict[str, Any]) -> api.MeasureOptions:
     history = api.HistoryOptions(
         connection=given["history"], schema=given["history_schema"], environment=given["environment"]
     )
-    return api.MeasureOptions(read, shared.connections(given), history=history, dbt=dbt_options.read_dbt_options(given))
+    dbt, profile = dbt_options.read_dbt_options(given | {"exclude": ()}), api.ProfileOptions(exclude=given["exclude"])
+    return api.MeasureOptions(read, shared.connections(given), history=history, dbt=dbt, profile=profile)

@@ -30,7 +30,7 @@ _DIGITS = {"%Y": 4, "%y": 2, "%m": 2, "%d": 2, "%j": 3, "%H": 2, "%I": 2, "%M": 
 _SHAPES = {"%f": r"\d{1,6}", "%z": r"(Z|[+-]\d\d(:?\d\d)?)", "%%": "%"} | dict.fromkeys(
     ("%a", "%A", "%b", "%B", "%p"), "[A-Za-z]+"
 )
-_STANDARD = re.compile(r"(?i)iso[-_ ]?(8601|\w*(date|time|instant))|rfc[-_ ]?3339|date|date-?time|time|timestamp")
+_ISO = re.compile(r"(?i)iso[-_ ]?(8601|\w*(date|time|instant))|rfc[-_ ]?3339")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,10 @@ class DatePattern:
 
 
 def date_patterns(written: str) -> list[DatePattern]:
-    """One for each way to leave out the parts in brackets. A name such as ISO 8601 gives none."""
-    if _STANDARD.fullmatch(written.strip()):
+    """One for each way to leave out the parts in brackets. A mere word, such as date, gives none."""
+    if _ISO.fullmatch(written.strip()):  # ISO's usual form is read beside any pattern
+        return date_patterns("%Y%m%d")
+    if re.fullmatch(r"(?i)date|date-?time|time|timestamp", written.strip()):
         return []
     if "%" in written:
         return [_with_shape(re.findall(r"%.|.", written.replace("%-", "%")))]

@@ -1,5 +1,6 @@
 """Which columns of a file are read from their text, and what the rule file says about each."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,9 +16,9 @@ from dq_runner.rules import DataFile, Notation
 
 
 def text_columns(
-    chooser: Chooser, parts: Sequence[Part], stored: Mapping[str, str], data: DataFile, is_cleaned_later: bool
+    chooser: Chooser, parts: Sequence[Part], stored: Mapping[str, str], data: DataFile, cleaning: str | None
 ) -> tuple[list[Column], dict[str, str]]:
-    """The columns whose text is to be given a type, and SQL for every column as it stands."""
+    """The columns whose text is to be given a type, and SQL for every column as it stands. `cleaning` is as for `load`."""
     scratch, options, declared = chooser.scratch, read_options(data.options), data.types
     own = {name: kind for part in parts for name, kind in part.types.items()}
     wide = {name for name, kind in own.items() if kind == ANY_DIGITS}
@@ -27,7 +28,7 @@ def text_columns(
     columns = []
     for name, kind in stored.items():
         notation = data.notations.get(name, Notation())
-        is_from_text = kind == "VARCHAR" or _is_recast(kind, types.get(name), notation.zone or options.timezone)
+        is_from_text = kind == "VARCHAR" or _is_recast(kind, types.get(name), notation.zone)
         if (
             not is_from_text
             or types.get(name) == "VARCHAR"
@@ -41,13 +42,16 @@ def text_columns(
         )
         column = Column(
             name,
-            f"replace({value}, {text(notation.currency)}, '')" if notation.currency else value,
+            _without_currency(value, notation.currency) if notation.currency else value,
             types.get(name),
             is_text=name in texts,
-            must_fit=is_cleaned_later or name not in types or (name in wide and types[name] == "DOUBLE"),
+            must_fit=name not in types or (name in wide and types[name] == "DOUBLE"),
             is_declared_float=read_type(declared.get(name, "text")).kind == "float",
             options=_with_notation(options, notation, name, kind, chooser, parts),
         )
+        if cleaning is not None and not column.must_fit:
+            is_plain = not (column.spelling_option or chooser.has_semicolons)
+            column.must_fit = is_plain or mentions(cleaning, name)
         if name in points or read_type(kind).is_number or (chooser.is_own_file and notation.decimal):
             commas = f"select 1 from {chooser.rows} where contains({column.sql}, ',') limit 1"
             column.has_points = column.options.decimal != "," or not scratch.row(commas)
@@ -59,11 +63,21 @@ def text_columns(
     }
 
 
+def mentions(sql: str, name: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql))
+
+
+def _without_currency(value: str, symbol: str) -> str:
+    """It may stand before or after the digits."""
+    around = rf"^([^\d]*){re.escape(symbol)}\s*(.*\d.*)$|^(.*\d)\s*{re.escape(symbol)}([^\d]*)$"
+    return rf"regexp_replace({value}, {text(around)}, '\1\2\3\4')"
+
+
 def _with_notation(
     options: Options, notation: Notation, name: str, stored: str, chooser: Chooser, parts: Sequence[Part]
 ) -> Options:
     """What a rule file says of one column wins over the options for the whole file."""
-    pattern, zone = notation.pattern or options.date_format, notation.zone or options.timezone
+    pattern, zone = notation.pattern or options.date_format, notation.zone
     try:
         patterns = date_patterns(pattern) if pattern else []
         if zone and not chooser.scratch.row(
@@ -116,6 +130,8 @@ def _without_markers(name: str, stored: str, options: Options) -> str:
     kind = read_type(stored)
     if not options.null_values or not (kind.is_number or kind.is_date_or_timestamp):
         return quoted(name)
-    wide = "double" if kind.is_number else stored
-    markers = ", ".join(f"try_cast({text(marker)} as {wide})" for marker in options.null_values)
+    is_whole = kind.kind == "integer"
+    wide = "hugeint" if is_whole else "double" if kind.kind == "decimal" else stored
+    fitting = [one for one in options.null_values if not is_whole or re.fullmatch(r"[-+]?\d+(\.0*)?", one)]
+    markers = ", ".join(f"try_cast({text(marker)} as {wide})" for marker in fitting) or "null"
     return f"case when not coalesce(cast({quoted(name)} as {wide}) in ({markers}), false) then {quoted(name)} end"

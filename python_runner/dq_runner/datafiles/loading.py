@@ -51,15 +51,19 @@ def load(
     *,
     names: Sequence[str] = (),
     matters: Callable[[str], bool] = lambda name: True,
-    is_cleaned_later: bool = False,
+    cleaning: str | None = None,
+    renamed: Mapping[str, str] | None = None,
     for_split: bool = False,
 ) -> Loaded:
-    """`names` are columns that are expected besides the declared ones. If the rows are cleaned before they are cast,
-    a column with a value that does not fit its declared type stays text. A split needs what `LoadedFile` describes."""
+    """`names` are the columns that are expected, in their order. A split needs what `LoadedFile` describes.
+
+    `cleaning` is the SQL of the transformations that run before the rows are cast, if there are any. A column with a value that
+    does not fit its declared type then stays text for them. `renamed` has the names that they give to the file's columns.
+    """
     for key in unknown(data.options):
         raise DqError(f"{data.path}: dq cannot apply the file option '{key}', so the file might be misread. Remove it.")
     options = read_options(data.options)
-    reading = Reading(scratch, options, list(dict.fromkeys([*data.types, *names])))
+    reading = Reading(scratch, options, list(dict.fromkeys([*names, *data.types])))
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
@@ -68,7 +72,9 @@ def load(
         has_semicolons = any(part.has_semicolons for part in parts)
         is_own = QUARANTINE_MARK in stored and not has_semicolons and _has_own_times(scratch, rows)
         chooser = Chooser(scratch, rows, has_semicolons, matters, is_own)
-        columns, items = text_columns(chooser, parts, stored, data, is_cleaned_later)
+        by_new_name = {name: (renamed or {}).get(name.lower(), name) for name in stored}
+        types = {name: data.types[new] for name, new in by_new_name.items() if new in data.types} | dict(data.types)
+        columns, items = text_columns(chooser, parts, stored, replace(data, types=types), cleaning)
         guessed = [column for column in columns if for_split and not column.declared]
         texts = {column.name: f"dq_carried_text_{number}" for number, column in enumerate(guessed)}
         items |= {name: name for name in _ORIGIN if for_split}
@@ -78,6 +84,11 @@ def load(
             scratch.execute(f"create view {made} as select {selected} from ({_union(parts)})")
         else:
             fault = _convert(chooser, columns, items, texts, made)
+        for column in (one for one in columns if one.spelling_option and not one.chosen):
+            raise DqError(
+                f"{data.path}: its column {column.name} has a value that is no {column.declared}, and after the transformations "
+                f"dq could not heed the option {column.spelling_option}. Correct the value, or leave that to the transformations."
+            )
         _note_null_words(columns, data.path, reading)
         if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
             _refuse_borrowed_marks(chooser, columns, parts)

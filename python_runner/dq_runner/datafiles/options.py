@@ -38,7 +38,7 @@ class Options:
     access_key: str | None = field(default=None, repr=False)
     secret_key: str | None = field(default=None, repr=False)
     timezone: str | None = None
-    """Of the times that have no offset. None stands for UTC."""
+    """Of a column's times that have no offset; None stands for UTC. It comes from a rule file, and is no option."""
 
     def redact(self, message: str) -> str:
         message = re.sub(r"(?<=://)[^/@\s]*:[^/@\s]*@", "***@", message)
@@ -50,7 +50,7 @@ def bare_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-_NAMES = {bare_name(item.name): item.name for item in fields(Options)} | {
+_NAMES = {bare_name(item.name): item.name for item in fields(Options) if item.name != "timezone"} | {
     alias: name
     for name, aliases in {
         "delimiter": "sep separator delim",

@@ -201,12 +201,6 @@ def guesses(sample: list[str], options: Options, is_text: bool) -> list[Spelling
     if options.date_format or all(re.fullmatch(dated, value) for value in sample):
         has_zone = any(re.search(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", value) for value in sample)
         has_clock = any(":" in value for value in sample)
-        kinds = (
-            ["TIMESTAMP WITH TIME ZONE"]
-            if has_zone or (has_clock and options.timezone)
-            else ["TIMESTAMP"]
-            if has_clock
-            else ["DATE", "TIMESTAMP"]
-        )
+        kinds = ["TIMESTAMP WITH TIME ZONE"] if has_zone else ["TIMESTAMP"] if has_clock else ["DATE", "TIMESTAMP"]
         found += [spelling for kind in kinds for spelling in _moments(kind, options, sample)]
     return found

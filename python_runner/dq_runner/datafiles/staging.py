@@ -13,7 +13,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.quoting import quoted
 from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
-from dq_runner.rules import PRE, DataFile, Link, Rule, Subject
+from dq_runner.rules import PRE, DataFile, Link, LoadedFile, Rule, Subject
 
 if TYPE_CHECKING:
     from dq_runner.datafiles.loading import Loaded
@@ -65,11 +65,17 @@ def reading_types(general: Mapping[str, str], physical: Mapping[str, str]) -> di
         declared, known = read_type(spelling or "text"), read_type(general[name]) if name in general else None
         if known:
             is_time = known.is_date_or_timestamp and declared.kind in ("timestamp", "timestamptz")
-            is_finer = is_time or (known.is_number and declared.is_number and known.size is None)
+            is_finer = is_time or (
+                known.is_number and declared.is_number and known.size is None and known.name != "hugeint"
+            )
         if spelling and (is_finer if known else declared.kind in _READ_AS):
             is_sized = declared.name in ("numeric", "ubigint", "hugeint")
             types[name] = str(declared) if is_sized else _READ_AS[declared.kind]
     return types
+
+
+def _is_nested(kind: str) -> bool:
+    return read_type(kind).is_nested or read_type(kind).kind == "json"
 
 
 class _Loader:
@@ -91,7 +97,8 @@ class _Loader:
         links = tuple(self._link(link, subject, connection) for link in subject.sql.links) if subject.sql else ()
         return replace(
             subject,
-            rules=tuple(self._allowing_text(rule, table) for rule in subject.rules),
+            rules=tuple(self._for_a_file(rule, table, subject) for rule in subject.rules),
+            masked=(*subject.masked, *self._maybe_masked(subject, table, file)),
             loaded_file=file if self._for_split else None,
             table=table,
             schema=None,
@@ -99,20 +106,25 @@ class _Loader:
             sql=subject.sql and replace(subject.sql, links=links),
         )
 
-    def _allowing_text(self, rule: Rule, table: str) -> Rule:
-        """Numbers that no type of the scratch database can hold stay text there, which says nothing against the file."""
+    def _for_a_file(self, rule: Rule, table: str, subject: Subject) -> Rule:
+        """A column that is read as its declared type is judged value by value. What it is in the scratch database says nothing."""
         if rule.type != "SCHEMA" or not (rule.citation and rule.citation.type == "implied") or rule.error:
             return rule
-        texts = {
-            name.lower()
-            for name, kind in self._scratch.columns(f"select * from {quoted(table)}").items()
-            if kind == "VARCHAR"
-        }
-        columns = [
-            {"name": one["name"]} if one.get("kind") in ("number", "integer") and one["name"].lower() in texts else one
-            for one in rule.parameters["columns"]
-        ]
+        flat = {name.lower() for name, kind in self._columns(table).items() if not _is_nested(kind)}
+        read = flat & set(map(str.lower, reading_types(subject.types, subject.column_types)))
+        columns = [{"name": one["name"]} if one["name"].lower() in read else one for one in rule.parameters["columns"]]
         return replace(rule, parameters={**rule.parameters, "columns": columns})
+
+    def _maybe_masked(self, subject: Subject, table: str, file: LoadedFile) -> list[str]:
+        """The undeclared columns that may be a masked field: one that the file has twice, or lacks under its own name."""
+        if not subject.masked:
+            return []
+        is_any = not set(file.missing_columns).isdisjoint(subject.masked)
+        undeclared = [name for name in self._columns(table) if name not in subject.column_types]
+        return [name for name in undeclared if is_any or name.rpartition("_")[0] in subject.masked]
+
+    def _columns(self, table: str) -> dict[str, str]:
+        return self._scratch.columns(f"select * from {quoted(table)}")
 
     def _in_sqlite(self, subject: Subject, table: str, path: Path) -> DataFile:
         """The subject's table. The others that its rules name are loaded on the way."""
@@ -136,11 +148,18 @@ class _Loader:
         return files[own]
 
     def _link(self, link: Link, subject: Subject, connection: Connection | None) -> Link:
-        is_used = bare_name(link.name) in _words(subject) and link.table.lower() != (subject.table or "").lower()
-        if link.data and is_used and not (connection and link.table.lower() in self._tables):
-            is_measured = any(other.data == link.data for other in self._subjects)
-            if (fault := self._load(link.data, link.table).fault) and not is_measured:
+        """The scratch database has no schemas, so tables of one name in two of them must be given two names."""
+        is_beside = link.schema in (None, subject.schema) and link.database in (None, subject.database)
+        if bare_name(link.name) not in _words(subject) or (connection and link.table.lower() in self._tables):
+            return replace(link, schema=None, database=None)
+        if data := link.data:
+            while self._tables.get(link.table.lower(), (data,))[0].path != data.path:
+                link = replace(link, table=f"{link.table}_")
+            is_measured = any(other.data and other.data.path == data.path for other in self._subjects)
+            if (fault := self._load(data, link.table).fault) and not is_measured:
                 raise DqError(f"The table {link.name} cannot serve as a reference: {fault}. Correct it there.")
+        elif not is_beside and link.table.lower() in self._tables:
+            return link
         return replace(link, schema=None, database=None)
 
     def _load(self, data: DataFile, table: str) -> "Loaded":
@@ -149,16 +168,19 @@ class _Loader:
         if table.lower() not in self._tables:
             own = [subject for subject in self._subjects if subject.data == data]
             types = reading_types(data.types, own[0].column_types if own else {})
+            before = [step for one in own if one.pipeline for step in one.pipeline.steps if step.stage == PRE]
             loaded = load(
                 self._scratch,
                 replace(data, types=types),
                 table,
                 names=[
                     *(name for subject in own for name in subject.column_types),
+                    *types,
                     *(name for subject in own for rule in subject.rules for name in rule.fields),
                 ],
                 matters=lambda name: bare_name(name) in self._words,
-                is_cleaned_later=any(step.stage == PRE for one in own if one.pipeline for step in one.pipeline.steps),
+                cleaning=" ".join(step.query or "" for step in before) if before else None,
+                renamed={old.lower(): new for step in before if not step.query for old, new in step.rename.items()},
                 for_split=self._for_split,
             )
             steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))

@@ -39,6 +39,14 @@ class Column:
     """Whether it was taken for numbers although a last zero may count, as it does in 1.9 and 1.10."""
 
     @property
+    def spelling_option(self) -> str | None:
+        """The option, if any, by which a value of its declared type is read otherwise than a cast would."""
+        kind, given = read_type(self.declared or "text"), self.options
+        if kind.is_date_or_timestamp and (given.date_format or given.date_order):
+            return "date_format" if given.date_format else "date_order"
+        return "decimal" if kind.is_number and given.decimal == "," else None
+
+    @property
     def is_present(self) -> str:
         return f"{TRIMMED.replace(VALUE, self.sql)} <> ''"
 
@@ -102,7 +110,11 @@ class Chooser:
                 column.chosen = next(one for one in exact if one.option == column.chosen.option)
             if column.chosen and read_type(column.chosen.type).kind == "float":
                 column.chosen = self._without_rounding(column, column.chosen)
-            if column.chosen and column.chosen.option == "decimal=." and not (column.declared or column.has_points):
+            if (
+                column.chosen
+                and str(column.chosen.option).startswith("decimal")
+                and not (column.declared or column.has_points)
+            ):
                 self._mind_last_zeros(column, column.chosen)
 
     def _has_stray_commas(self, column: Column) -> bool:
@@ -122,14 +134,14 @@ class Chooser:
         beside 1.1 it surely does."""
         if read_type(as_number.type).kind == "integer":
             return
-        values = (
-            f"select trim({column.sql}) as v from {self.rows} where dq_fault is null and contains({column.sql}, '.')"
-        )
-        fractions = f"select v from ({values}) where regexp_matches(v, '[.][0-9]*[1-9][0-9]*$')"
-        column.may_be_versions = self.scratch.row(
-            f"select coalesce(bool_or(suffix(v, '0')), false) and count(distinct length(split_part(v, '.', 2))) > 1 from ({fractions})"
+        mark = str(as_number.option)[-1]
+        values = f"select trim({column.sql}) as v from {self.rows} where dq_fault is null and contains({column.sql}, '{mark}')"
+        fractions = f"select v from ({values}) where regexp_matches(v, '[{mark}][0-9]*[1-9][0-9]*$')"
+        is_unpadded = self.scratch.row(
+            f"select bool_or(suffix(v, '0')) and count(distinct length(split_part(v, '{mark}', 2))) > 1 from ({fractions})"
         )[0]
-        if column.may_be_versions and self.scratch.row(
+        column.may_be_versions = bool(is_unpadded) and mark == "."
+        if is_unpadded and self.scratch.row(
             f"select 1 from ({fractions}) group by rtrim(v, '0') having min(v) <> max(v) limit 1"
         ):
             column.chosen = None

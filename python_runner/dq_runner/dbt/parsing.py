@@ -45,6 +45,8 @@ class Parsed:
     """Everything that a selection takes in, be it a test or not."""
     has_added_tests: bool = False
     """Whether dq has selected more than dbt would."""
+    unmatched_excludes: tuple[str, ...] = ()
+    """The plain names among those to exclude that dbt knows no node by."""
 
 
 def selection_arguments(options: DbtOptions) -> list[str]:
@@ -71,13 +73,19 @@ def parse(project: Project) -> Parsed:
     with started(project) as dbt:
         output, manifest = _parse_without_loss(dbt, settings, arguments)
         _refuse_unmatched(options, dbt)
+        unmatched = tuple(
+            one for one in options.exclude if one in _UNMATCHED.findall(dbt.log) and not set(one) & set(":+@/")
+        )
         if options.writes_artifacts and not (
             options.state and options.state.resolve() == settings.target_path.resolve()
         ):
             dbt.publish("manifest.json", settings.target_path)
     if not needs_listing:
         return Parsed(project, settings, manifest, _all_tests(manifest))
-    return Parsed(project, settings, manifest, _tests_among(listed := _listed(output), manifest), listed=listed)
+    listed = _listed(output)
+    return Parsed(
+        project, settings, manifest, _tests_among(listed, manifest), listed=listed, unmatched_excludes=unmatched
+    )
 
 
 def _refuse_unmatched(options: DbtOptions, dbt: Dbt) -> None:

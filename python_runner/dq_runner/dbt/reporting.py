@@ -47,7 +47,10 @@ def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], hides
         name: getattr(outcome, name)
         for name in ("status", "failures", "evaluated_rows", "failed_rows_sql", "hides_rows")
     }
-    found["message"] = macros.call("dbt_error_without_values", outcome.message) if is_from_dbt else outcome.message
+    node = {**outcome.test, "compiled_code": outcome.failed_rows_sql}
+    found["message"] = (
+        macros.call("dbt_error_without_values", outcome.message, node) if is_from_dbt else outcome.message
+    )
     found["detail"] = outcome.message if is_from_dbt and not hides_columns else None
     known = {"acks": {}, **past.get("subjects", {}).get(tested["unique_id"], {})}
     record = macros.call("other_test_record", outcome.test, tested, found, known, manifest.repeated_test_names)

@@ -213,6 +213,10 @@ class Engine:
         cause = root_cause(error)
         return self.connection.redact(str(getattr(cause, "msg", None) or cause).strip())
 
+    def words_without_rows(self, error: BaseException) -> str | None:
+        """What an error says, if its kind shows that this quotes no row."""
+        return None
+
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
         """Turns the driver's errors in the block into dq's own."""

@@ -41,7 +41,7 @@ def disclosed(report: Report, audience: Audience, values: bool | None) -> Report
         if not (has_values or result.segment) or gets_values(audience, values, of_an_error=result.status == "error"):
             return result
         fields = {name: getattr(result, name) for name in Result.__slots__}
-        return Result(**without_database().call("result_without_values", fields))
+        return Result(**without_database().call("result_without_values", fields, True))
 
     subjects = [replace(subject, results=tuple(map(told, subject.results))) for subject in report.subjects]
     if not gets_values(audience, values):

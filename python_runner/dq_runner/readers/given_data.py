@@ -37,7 +37,11 @@ def bare_subject(address: str) -> Subject:
 
 def in_place_of(own: DataFile | None, address: str, subject: Subject | None) -> DataFile:
     """A file that is written as the rule file's own are."""
-    kept = {key: value for key, value in (own.options if own else {}).items() if key not in _OF_THE_PLACE}
+    kept = {
+        key: value
+        for key, value in (own.options if own else subject.file_options if subject else {}).items()
+        if key not in _OF_THE_PLACE
+    }
     declaring = own or subject
     return DataFile(address, None, kept, *((declaring.types, declaring.notations) if declaring else ()))
 

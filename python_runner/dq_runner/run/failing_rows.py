@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from dq_runner.connections import Connection
 from dq_runner.datafiles.staging import staged
 from dq_runner.dbt.project import target_of
+from dq_runner.dbt.settings import Settings
 from dq_runner.engines import MEMORY
 from dq_runner.errors import DqError
 from dq_runner.history.store import Row
@@ -16,7 +17,7 @@ from dq_runner.macro_host.requests import request
 from dq_runner.macro_host.sql_guard import objection
 from dq_runner.run.locating import locate, read_sources
 from dq_runner.run.options import MeasureOptions
-from dq_runner.run.projects import project_at
+from dq_runner.run.projects import hidden_by, project_at
 
 LIMIT, SECONDS = 10_000, 60
 
@@ -75,9 +76,10 @@ def column_names(rules: Sequence[str], options: MeasureOptions, key: str) -> lis
 def _from_subject(rules: Sequence[str], options: MeasureOptions, key: str, query: str) -> FailingRows:
     sources, folders = read_sources(rules, options.for_locating)
     if folders:
-        target = target_of(project_at(folders[0], options))
+        project = project_at(folders[0], options)
+        target, hidden = target_of(project), (*options.profile.exclude, *hidden_by(Settings(project)))
         with chdir(folders[0]):  # a model may read files by relative paths
-            return _fetch(target, query, options.profile.exclude)
+            return _fetch(target, query, hidden)
     located = locate(sources, options.for_locating)
     own = next((subject for subject, _ in located if subject.key == key), None)
     if own is None:

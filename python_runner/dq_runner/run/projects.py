@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_rule
 from dq_runner.dbt.parsing import Parsed, parse
 from dq_runner.dbt.project import Project
+from dq_runner.dbt.settings import Settings
 from dq_runner.errors import DqError
 from dq_runner.macro_host.host import MacroHost
 from dq_runner.readers.formats import refuse_unmatched
@@ -102,7 +103,7 @@ def _test_project(
     profile = asdict(scan.profile) | {
         "full": scan.profile.full or settings.is_on("dq_profile"),
         "values": scan.profile.values or settings.is_on("dq_profile_values"),
-        "exclude": scan.profile.exclude or _as_list(settings.package_variable("dq_profile_exclude")),
+        "exclude": [*scan.profile.exclude, *hidden_by(settings)],
     }
     for_hook = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
     for_hook["lifecycle"] = None if report.lifecycle == "AD_HOC" else report.lifecycle
@@ -129,7 +130,9 @@ def _test_project(
     return subjects, [testing.summary(outcomes, is_dry_run=scan.dry_run)] if is_told else [], held
 
 
-def _as_list(value: Any) -> list[Any]:
+def hidden_by(settings: Settings) -> list[str]:
+    """The columns that a project hides."""
+    value = settings.package_variable("dq_profile_exclude")
     return value if isinstance(value, list) else [value] if value else []
 
 

@@ -50,6 +50,10 @@ def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: Sp
         work = find_work(rules, options.for_locating)
     work = loading.allowing_missing_columns(work, into) if into else work
     parsed = projects.parse_projects(work.project_folders, options)
+    # An --exclude that went to dbt, and names none of its nodes, may be meant for a column.
+    columns = (*scan.profile.exclude, *(name for one in parsed for name in one.unmatched_excludes))
+    must_exist = columns if scan.show_rows or scan.explain else scan.profile.exclude
+    scan = replace(scan, profile=replace(scan.profile, exclude=columns))
     dbt_projects = [one.project for one in parsed]
     environment = environment_of(options.history, options.connections, dbt_projects)
     places = Places(
@@ -68,7 +72,7 @@ def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: Sp
     ):
         measured = measure_subjects(opened, replace(scan, load_rules=load.load_rules if load else None), past, tell)
         report = recording.add_measured(report, work, measured, notices)
-        refuse_unknown_columns(scan.profile.exclude, report.subjects)
+        refuse_unknown_columns(must_exist, report.subjects)
         try:
             report = (
                 loading.split_rows(report, work, opened[0], load, options.run_id, scan.profile.exclude)

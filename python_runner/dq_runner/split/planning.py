@@ -271,7 +271,8 @@ def explained(what: str, todo: Plan, engine: Engine | None = None, *, reads_rows
         lines = (engine.explain(error) if engine else first_line(error)).splitlines() or [type(error).__name__]
         details = [line.removeprefix("DETAIL:").strip() for line in lines if line.startswith("DETAIL:")]
         said = todo.storage.redact(": ".join([lines[0], *details]).rstrip(".")[:500])
-        cause = without_values(said) if reads_rows and not isinstance(error, OSError) else said
+        may_quote = reads_rows and not isinstance(error, OSError)
+        cause = ((engine and engine.words_without_rows(error)) or without_values(said)) if may_quote else said
         advice = "Put that right and run it again: nothing is appended twice."
         if cause.lower() == "duplicate key":
             advice = (

@@ -126,7 +126,7 @@ def plan_queries(
         on_drift=plan.options.on_drift or wanted.on_drift,
         absent=[name for name in file.missing_columns if name in written],
         partial=file.partial_columns,
-        in_doubt=_escaped_masks(pipeline, written, declared, new),
+        in_doubt=_escaped_masks(pipeline, written, declared, new, [*read, *planned["added_columns"]]),
     )
     return Queries({name: planned[name] for name in ("quarantine", "good", "totals")}, planned["row_rules"], columns)
 
@@ -144,12 +144,16 @@ def _holds(plan: Plan) -> dict[str, str]:
 
 
 def _escaped_masks(
-    pipeline: Pipeline, written: Sequence[str], declared: Collection[str], new: Sequence[str]
+    pipeline: Pipeline, written: Sequence[str], declared: Collection[str], new: Sequence[str], known: Collection[str]
 ) -> dict[str, str]:
     """The columns that may be a masked field: renamed by the sender, named twice in a file, or made by a transformation."""
     copies, present = pipeline.materialization.copies, {name.lower() for name in written}
     found = {name: copies[name.lower()] for name in written if name.lower() in copies}
+    steps = " ".join(f"{step.query or ''} {' '.join(step.rename.values())}" for step in pipeline.steps)
     for masked in pipeline.materialization.masks:
+        # An engine makes up names such as email_1, which neither the input nor the contract has.
+        unknown = (name for name in written if name.lower() not in declared and name not in known)
+        found |= {name: masked for name in unknown if not re.search(rf"(?i)(?<!\w){re.escape(name)}(?![\w(])", steps)}
         is_twin = re.compile(rf"(?i){re.escape(masked)}_\d+").fullmatch
         found |= {name: masked for name in new if masked.lower() not in present or is_twin(name)}
     return found

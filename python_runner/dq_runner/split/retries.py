@@ -49,7 +49,8 @@ class Retries:
         for one in store.loads().values():
             if one.run_id == self.load.run_id and one.has_bad_rows and one.content != self.load.content:
                 raise DqError(
-                    f"{store.place}: the run {one.run_id} has quarantined other rows before. Nothing was written. Give each run an id of its own."
+                    f"{store.place}: the run {one.run_id} has quarantined other rows before. "
+                    "Nothing was written. Give each run an id of its own."
                 )
 
     def has_good_rows(self, store: Store, rows: Rows, key: list[str], input_columns: Collection[str]) -> bool:

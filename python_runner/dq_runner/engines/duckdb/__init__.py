@@ -163,6 +163,14 @@ class DuckDb(Engine):
     def cause_of(self, error: BaseException) -> Cause:
         return _CAUSES.get(type(root_cause(error)).__name__, "statement")
 
+    def words_without_rows(self, error: BaseException) -> str | None:
+        is_before_any_row = type(root_cause(error)).__name__ in (
+            "BinderException",
+            "CatalogException",
+            "ParserException",
+        )
+        return self.explain(error).partition("\n")[0] if is_before_any_row else None
+
     def session_is_in_utc(self) -> bool:
         return self.rows("select current_setting('TimeZone')")[0][0] in ("UTC", "Etc/UTC")
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dq_runner.engines.base import Cause, Engine, T, TableDescription
+from dq_runner.engines.base import Cause, Engine, T, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.postgres.writer import PostgresWriter
 from dq_runner.errors import DqError
+from dq_runner.limits import budget
 
 _IDLE = 0
 """libpq's status of a connection that is in no transaction."""
@@ -76,7 +77,10 @@ class Postgres(Engine):
 
         from dq_runner.engines.postgres.urls import libpq_options
 
-        handle = psycopg2.connect(**libpq_options(self.connection.settings))
+        options, left = libpq_options(self.connection.settings), budget().run_seconds_left()
+        if left is not None:  # nothing can cancel this wait. libpq's least limit is two seconds
+            options["connect_timeout"] = max(min(int(options.get("connect_timeout") or left), int(left)), 2)
+        handle = psycopg2.connect(**options)
         handle.autocommit = True  # so that psycopg2 leaves it to `_begin`
         return handle
 
@@ -124,6 +128,15 @@ class Postgres(Engine):
     def cause_of(self, error: BaseException) -> Cause:
         """The dialect catches PostgreSQL's own errors in SQL, so one that gets here has cost the connection."""
         return "connection"
+
+    def words_without_rows(self, error: BaseException) -> str | None:
+        """These classes of error are about a statement, a right or the server. Within a function, any error may say anything."""
+        cause: Any = root_cause(error)
+        if not (code := getattr(cause, "pgcode", None)):
+            return None
+        if "PL/pgSQL function" in (cause.diag.context or ""):
+            return f"a trigger or a function raised the error {code}"
+        return str(cause.diag.message_primary) if code[:2] in ("0A", "25", "3F", "40", "42", "53", "55", "57") else None
 
     def session_is_in_utc(self) -> bool:
         zone, style = self.rows("select current_setting('TimeZone'), current_setting('DateStyle')")[0]

@@ -3,12 +3,14 @@
     unless it gives the rows of a table as they are. -#}
 {% macro first_rows(query, limit, timeout, hidden) %}
     {% set words = modules.re.findall("\\w+", query) + modules.re.findall('["`]([^"`]+)["`]', query) %}
-    {% set is_all_hidden = dq.names_matching(words | unique | list, hidden)
-        and not modules.re.match("select \\* from [^\\s(]+ as \\S+ where ", query) %}
+    {% set is_whole_table = modules.re.match("select \\* from [^\\s(]+ as \\S+ where ", query) %}
+    {% set is_all_hidden = dq.names_matching(words | unique | list, hidden) and not is_whole_table %}
     {% set query = "select * from (\n" ~ query ~ "\n) as dq_failing" %}
-    {% set names, items = dq.describe(query) | map(attribute="name") | list, [] %}
+    {% set columns, items = dq.describe(query), [] %}
+    {% set names = columns | map(attribute="name") | list %}
     {% for name in names %}
-        {% set is_unread = hidden and name.startswith("dq_misfit:") %}
+        {% set may_hold_a_row = not is_whole_table and columns[loop.index0].kind in ("json", "other") %}
+        {% set is_unread = hidden and (name.startswith("dq_misfit:") or may_hold_a_row) %}
         {% do items.append((dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
             else "substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)") ~ " as dq_" ~ loop.index) %}
     {% endfor %}

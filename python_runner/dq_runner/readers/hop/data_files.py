@@ -49,6 +49,7 @@ def notations(record: Mapping[str, Any]) -> dict[str, Notation]:
             found[name] = Notation(pattern=str(given["format"]))
         elif types.get(name) in ("DOUBLE", "BIGINT", "DECIMAL") and given:
             decimal = given.get("decimalSymbol") or {".": ",", ",": "."}.get(str(given.get("groupingSymbol")))
+            decimal = decimal or ("." if set(str(given.get("format"))) & set(".,") else None)
             found[name] = Notation(decimal=decimal and str(decimal), currency=given.get("currencySymbol") or None)
     return found
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError
 from dq_runner.readers.contracts import as_source, beside, fingerprint, left_out, mapped_table, misplaced, unreadable
 from dq_runner.readers.documents import plain, read_mapping
-from dq_runner.readers.entries import Entry, bare_key
+from dq_runner.readers.entries import Entry, bare_key, nearest
 from dq_runner.readers.lakelogic import dataset_rules, row_rules
 from dq_runner.readers.lakelogic.loading import read_materialization, read_notifications
 from dq_runner.readers.lakelogic.steps import read_steps
@@ -22,6 +22,8 @@ _OTHER = (
     "extraction upstream upstream_contracts upstream_sources downstream schedule schema_policy service_levels "
     "compliance tier layer target_layer contract_file_name"
 )
+_SOURCE = ("type", "path", "format", "pattern", "options", "query")
+_SOURCE_OTHER = "load_mode watermark_field empty_behavior partition"
 _QUALITY = ("enforce_required", "fail_pipeline_on_dataset_error", "row_rules", "dataset_rules")
 _RULE_LISTS = ("row_rules", "dataset_rules", "rules", "quality")
 _QUARANTINE = ("enabled", "target", "table", "location", "format", "write_mode", "fail_on_quarantine")
@@ -46,7 +48,9 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     info, quality, model = top.child("info"), top.child("quality"), top.child("model")
     slips = top.sift(_OTHER.split(), _VITAL, notices) + model.sift(("grain", "grain_key"), ["fields"], notices)
     slips += [text for text, _ in quality.strays(_QUALITY)]
+    slips += [text for text, near in top.child("source").strays([*_SOURCE, *_SOURCE_OTHER.split()]) if near in _SOURCE]
     fields = model.children("fields")
+    slips += [str(problem) for one in fields if (problem := _misspelt_type(one))]
     steps, dedupe_rules = read_steps(top, notices)
     rows = row_rules.read(quality, fields, dedupe_rules, steps, notices)
     rules = [*rows, *dataset_rules.read(top, quality, notices)]
@@ -106,14 +110,25 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
 
 
 def _columns_rule(top: Entry, fields: Sequence[Entry], steps: Sequence[Step]) -> list[Rule]:
-    """The rows have the model's fields, but for those that a transformation may make. Their types are cast."""
-    made = bare_key(repr([(step.query, step.rename) for step in steps]))
-    names = [name for one in fields if (name := one.label("name")) and bare_key(name) not in made]
+    """The rows have the model's fields, but for those that a transformation makes later or removes. Their types are cast."""
+    later = [step for step in steps if step.stage]
+    sql = " ".join(step.query or "" for step in later if not step.rename).lower()
+    if any(step.error for step in later) or (re.search(r"\bjoin\b", sql) and "*" in sql):
+        return []
+    made = {name.lower() for step in later for name in step.rename.values()} | set(re.findall(r'\bas\s+"?(\w+)', sql))
+    gone = {name.lower() for step in steps for name in (*step.drop, *(() if step.stage else step.rename))}
+    kept = [set(map(str.lower, step.keep)) for step in steps if step.keep]
+    names = [
+        name
+        for one in fields
+        if (name := one.label("name")) and name.lower() not in made | gone and not name.startswith("_lakelogic_")
+        if all(name.lower() in some for some in kept)
+    ]
     parameters, citation = {"columns": [{"name": name} for name in names]}, Citation("implied", "model/fields")
     rule = Rule(
         "columns", "SCHEMA", parameters=parameters, dimension="schema", origin=top.place("model"), citation=citation
     )
-    return [rule] if names and not any(step.keep or step.drop for step in steps) else []
+    return [rule] if names else []
 
 
 def _fill(text: str, variables: Mapping[str, str]) -> str:
@@ -127,6 +142,15 @@ def _declared_type(field: Entry) -> str | None:
     return next((kind for kind, (_, names) in _TYPES.items() if written.partition("(")[0] in names.split()), None)
 
 
+def _misspelt_type(field: Entry) -> DqError | None:
+    """Any other type that dq does not know, such as a nested one, is left as it is."""
+    written = (field.label("type") or "").lower()
+    known = [name for _, names in _TYPES.values() for name in names.split()]
+    is_unknown = written.isalpha() and not _declared_type(field) and read_type(written).kind == "other"
+    near = nearest(written, known) if is_unknown and written not in ("interval", "variant", "binary") else None
+    return field.problem(f"there is no type '{written}'. Write '{near}' if that is meant", "type") if near else None
+
+
 def _column_type(field: Entry) -> str:
     """LakeLogic gives `int` and `float` 64 bits, and reads `json` as text."""
     written = (field.label("type") or "").lower()
@@ -138,12 +162,13 @@ def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, st
     source, server = top.child("source"), top.child("server")
     holder = source if source.get("path") or bare_key(server.label("type") or "") != "local" else server
     address, kind = _fill(holder.text("path") or "", options.variables), bare_key(holder.label("type") or "")
+    subject = replace(subject, file_options=plain(source.child("options").map))
     if source.get("query") or kind in ("database", "api", "stream", "dlt"):
         return replace(subject, origin=f"{subject.origin} (dq does not run a source of type {kind or 'query'})")
     if address and kind != "table" and not address.startswith("table:"):
         if pattern := source.text("pattern"):
             address = f"{address.rstrip('/')}/{pattern}"
-        given: dict[str, Any] = plain(source.child("options").map)
+        given = subject.file_options
         subject = replace(
             subject, data=DataFile(beside(Path(str(top.file)), address), holder.text("format"), given, types)
         )

@@ -50,10 +50,13 @@ def _links_in(query: Any) -> Iterator[tuple[str, set[str]]]:
     tables = {name.lower() for one in query.find_all(exp.Table, exp.Subquery) for name in (one.name, one.alias)}
 
     def read_by(value: Any) -> set[str]:
-        names = {part.name.lower() for column in value.find_all(exp.Column) for part in column.parts}
-        is_whole = any(not isinstance(star.parent, exp.Count) for star in value.find_all(exp.Star, exp.Columns))
+        columns = list(value.find_all(exp.Column))
+        names = {part.name.lower() for column in columns for part in column.parts[:-1]} - tables
+        names |= {column.name.lower() for column in columns}
+        unnamed = value.find_all(exp.Star, exp.Columns, exp.PositionalColumn)
+        is_whole = any(not isinstance(star.parent, exp.Count) for star in unnamed)
         is_whole |= any(column.name.lower() in tables and not column.table for column in value.find_all(exp.Column))
-        return (names - tables) | ({_WHOLE_ROW} if is_whole else set())
+        return names | ({_WHOLE_ROW} if is_whole else set())
 
     for node in query.walk(bfs=False):
         if isinstance(node, exp.Pivot) or (isinstance(node, exp.TableAlias) and node.columns):
@@ -66,7 +69,8 @@ def _links_in(query: Any) -> Iterator[tuple[str, set[str]]]:
             yield from ((_WHOLE_ROW, read_by(one)) for one in unnamed)
         elif isinstance(node, exp.SetOperation) and not node.args.get("by_name"):
             first, second = node.left.selects, node.right.selects
-            if any(one.is_star for one in first) != any(one.is_star for one in second):
+            stars = [any(one.is_star for one in side) for side in (first, second)]
+            if any(stars) and (not all(stars) or query.find(exp.Subquery, exp.CTE) or len(first) + len(second) > 2):
                 yield _WHOLE_ROW, {_WHOLE_ROW}
             for named, other in zip(first, second, strict=False):
                 if not named.is_star:

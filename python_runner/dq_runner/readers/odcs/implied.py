@@ -9,15 +9,18 @@ from typing import Any
 from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import UNREADABLE, refused
-from dq_runner.readers.entries import Entry, as_number, as_value, bare_key
+from dq_runner.readers.entries import Entry, as_number, as_value, bare_key, nearest
 from dq_runner.readers.odcs.elements import Element
 from dq_runner.readers.odcs.quality import derived_id
-from dq_runner.readers.odcs.servers import default_zone
+from dq_runner.readers.odcs.servers import default_zone, is_of_time
 from dq_runner.rules import Citation, Rule
 
 _OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 _HEX = "[0-9a-fA-F]{1,4}"
-_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+_LEAP_YEAR = r"(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)"
+_DATE = (
+    rf"(\d{{4}}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|{_LEAP_YEAR}-02-29)"
+)
 _TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)?"
 _FORMATS = {
     "email": r"[^@\s]+@[^@\s]+\.[^@\s]+",
@@ -51,7 +54,16 @@ _PREDICATES = {
 }
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _OPTIONS = ("minLength", "maxLength", "pattern", "format", "uniqueItems", "required", *_BOUNDS, *_PREDICATES)
-_HINTS = ("timezone", "defaultTimezone", "dimensions", "elementType", "distanceMetric", "normalized", "embeddingModel")
+_HINTS: tuple[str, ...] = (
+    "timezone",
+    "defaultTimezone",
+    "dimensions",
+    "elementType",
+    "distanceMetric",
+    "normalized",
+    "embeddingModel",
+)
+_HINTS += ("precision", "scale")
 _SECONDS = {
     1: "s sec secs second seconds",
     60: "m min mins minute minutes",
@@ -131,6 +143,14 @@ def _column(element: Element) -> dict[str, Any]:
     """`physicalType` counts if dq knows that type, and otherwise `logicalType`."""
     physical = read_type(element.entry.label("physicalType") or "unknown")
     logical = (element.entry.label("logicalType") or "").lower()
+    if (
+        logical not in _KIND_OF_LOGICAL
+        and (near := nearest(logical, _KIND_OF_LOGICAL))
+        and read_type(logical).kind == "other"
+    ):
+        raise element.entry.problem(
+            f"there is no logical type '{logical}'. Write '{near}' if that is meant", "logicalType"
+        )
     kind = _KIND_OF_PHYSICAL.get(physical.kind) or _KIND_OF_LOGICAL.get(logical)
     is_sized = physical.kind in ("text", "decimal") and physical.size
     stated: dict[str, Any] = {"name": element.physical_name, "kind": kind}
@@ -152,9 +172,8 @@ def _enum(element: Element) -> Iterator[Rule]:
 def _options(element: Element) -> Iterator[Rule]:
     options = element.entry.child("logicalTypeOptions")
     rule = partial(_rule, element, entry=options)
-    for text, near in options.strays([*_OPTIONS, *_HINTS]):
-        if near in _OPTIONS:
-            yield refused(rule("logicalTypeOptions", UNREADABLE), text)
+    if strays := options.strays([*_OPTIONS, *_HINTS]):
+        yield refused(rule("logicalTypeOptions", UNREADABLE), " ".join(text for text, _ in strays))
     for key in ("minLength", "maxLength"):
         if (length := options.number(key)) is not None:
             yield replace(rule(key, f"{key[:3].upper()}_LENGTH"), parameters={key[:3]: length})
@@ -167,7 +186,8 @@ def _options(element: Element) -> Iterator[Rule]:
         if options.text(key) is not None and not isinstance(options.get(key), bool):
             end = "min" if "min" in key.lower() else "max"
             strict = key.startswith("exclusive") or options.get(f"exclusive{key}") is True
-            yield rule(key, "RANGE", **{end: as_value(options.get(key)), f"strict_{end}": strict})
+            zone: dict[str, Any] = {"timezone": zone_name} if (zone_name := default_zone(element)) else {}
+            yield rule(key, "RANGE", **{end: as_value(options.get(key)), f"strict_{end}": strict}, **zone)
     for key, test in _PREDICATES.items():
         if (number := options.number(key)) is not None:
             yield rule(key, "ROW_CONDITION", predicate={test: number}, null_allowed=True)
@@ -181,7 +201,7 @@ def _options(element: Element) -> Iterator[Rule]:
 
 def _format(element: Element, name: str, rule: Callable[..., Rule], options: Entry) -> Iterator[Rule]:
     """That of a date or a time says how a file is read, and is no rule."""
-    logical = bare_key(element.entry.label("logicalType") or "string")
+    logical = "time" if is_of_time(element) else bare_key(element.entry.label("logicalType") or "string")
     if logical == "string" and name in _FORMATS:
         yield rule("format", "REGEX", pattern=_FORMATS[name])
     elif logical == "string" and name not in _ANY_TEXT:

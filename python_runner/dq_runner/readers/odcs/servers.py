@@ -9,6 +9,7 @@ from pathlib import Path
 from dq_runner.connections import Connection, from_url
 from dq_runner.engines.mysql.urls import mysql
 from dq_runner.engines.postgres.urls import postgres
+from dq_runner.engines.types import read_type
 from dq_runner.errors import DqError, choices
 from dq_runner.readers.contracts import beside
 from dq_runner.readers.entries import Entry, bare_key
@@ -55,14 +56,28 @@ def file_address(pattern: str, table: Element) -> str:
 
 
 def declared_types(table: Element) -> dict[str, str]:
-    """A timestamp is an instant if the contract says that it has a zone, or which zone it is in."""
-    types = {}
-    for child in table.children:
-        if (kind := (child.entry.label("logicalType") or "").lower()) in _TYPES and not child.obstacle:
-            has_zone = _type_options(child).get("timezone")
-            is_instant = kind == "timestamp" and (has_zone is True or (has_zone is not False and default_zone(child)))
-            types[child.physical_name] = "TIMESTAMPTZ" if is_instant else _TYPES[kind]
-    return types
+    return {
+        child.physical_name: kind for child in table.children if not child.obstacle and (kind := _declared_type(child))
+    }
+
+
+def _declared_type(column: Element) -> str | None:
+    """A timestamp is an instant if the contract says that it has a zone, or which zone it is in. ODCS 3.0 calls one a date."""
+    kind, options = (column.entry.label("logicalType") or "").lower(), _type_options(column)
+    written = options.label("format") or ""
+    if kind == "timestamp" or (kind == "date" and re.search(r"HH|hh|%H|%I|:mm", written)):
+        has_zone = options.get("timezone")
+        return "TIMESTAMPTZ" if has_zone is True or (has_zone is not False and default_zone(column)) else "TIMESTAMP"
+    if (kind == "object" and column.children) or (kind in ("object", "array") and options.map):
+        return "JSON"
+    return "HUGEINT" if kind == "integer" and written.lower() in ("u64", "i128") else _TYPES.get(kind)
+
+
+def is_of_time(column: Element) -> bool:
+    kind = (column.entry.label("logicalType") or "").lower() or read_type(
+        column.entry.label("physicalType") or "text"
+    ).kind
+    return kind in ("date", "timestamp", "timestamptz", "time")
 
 
 def _type_options(column: Element) -> Entry:
@@ -81,7 +96,7 @@ def notations(table: Element) -> dict[str, Notation]:
     return {
         child.physical_name: Notation(_type_options(child).label("format"), default_zone(child))
         for child in table.children
-        if (child.entry.label("logicalType") or "").lower() in ("date", "timestamp", "time")
+        if is_of_time(child)
     }
 
 
