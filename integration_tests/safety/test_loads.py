@@ -3,6 +3,7 @@
 from dataclasses import replace
 from uuid import uuid4
 
+import deltalake
 import pytest
 
 from integration_tests.loading.support import POSITIVE, column, ids, lakelogic, lines, rows_in
@@ -274,3 +275,86 @@ def test_a_column_that_the_database_fills_is_not_missing(shop):
     shop.database.execute(*["create domain answer as int default 10"] * (filled == "answer"))
     shop.database.execute(f"create table good (id int, amount int, twice {filled})")
     assert (shop.load("mon.csv", "id,amount 1,5").status, shop.good("id, twice")) == (0, [(1, 10)])
+
+
+@pytest.mark.parametrize("mode", [MERGE, ()])
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_table_that_was_emptied_takes_all_its_nights_again(shop, mode, has_ids):
+    for _ in range(2):
+        for day, rows in (("mon", "1,10 2,10"), ("tue", "1,20 3,-1")):
+            assert shop.load(f"{day}.csv", f"id,amount {rows}", *mode, *(("--load-id", day) * has_ids)).status == 0
+        assert (shop.good(), shop.quarantined()) == (
+            ([(1, 20), (2, 10)], [(3, -1)]) if mode else ([(1, 10), (2, 10)], [(1, 20), (3, -1)])
+        )
+        shop.database.execute("truncate good")
+
+
+def test_a_release_deduplicates_no_repaired_row_away(duck_shop):
+    lakelogic(
+        duck_shop.folder,
+        ["amount int"],
+        [POSITIVE],
+        transformations=[{"deduplicate": {"on": ["id"]}}],
+        primary_key=["id"],
+    )
+    for amount in (-1, -2):
+        duck_shop.load("in.csv", f"id,amount 1,{amount}", *MERGE)
+    duck_shop.database.execute("update good_quarantine set amount = 2 where amount = -2")
+    assert (duck_shop.release(*MERGE).status, sorted(duck_shop.quarantined())) == (2, [(1, -1), (1, 2)])
+
+
+def test_a_merge_of_the_same_file_is_written_if_its_rows_come_out_otherwise(shop):
+    for rate in (2, 3):
+        lakelogic(
+            shop.folder,
+            ["amount int"],
+            transformations=[{"derive": {"field": "eur", "sql": f"amount * {rate}"}}],
+            primary_key=["id"],
+        )
+        assert (shop.load("in.csv", "id,amount 1,10", *MERGE).status, shop.good("eur")) == (0, [(10 * rate,)])
+
+
+def test_delta_does_not_take_a_load_again_that_its_log_has_dropped(duck_shop):
+    def load(day):
+        places = ("--good", "delta", "--good-format", "delta", "--quarantine", "bad.csv", *MERGE)
+        return duck_shop.run(
+            "split", "--data", duck_shop.file("in.csv", "id,amount", f"1,{day}"), "--load-id", day, *places
+        )
+
+    assert [load(day).status for day in "123"] == [0, 0, 0]
+    deltalake.DeltaTable(duck_shop.folder / "delta").create_checkpoint()
+    for commit in sorted(duck_shop.folder.glob("delta/_delta_log/*.json"))[:2]:
+        commit.unlink()
+    assert (load("1").status, column(duck_shop.folder / "delta", "amount")) == (2, [3])
+
+
+@pytest.mark.parametrize("quarantine", ["bad.parquet", "bad/"])
+def test_a_quarantine_of_files_takes_and_releases_a_new_column(duck_shop, quarantine):
+    place = ("--quarantine", quarantine)
+    duck_shop.load("mon.csv", "id,amount 1,1", *place)
+    assert duck_shop.load("tue.csv", "channel,id,amount web,1,2 web,2,-1", *place, "--on-drift", "add").status == 0
+    duck_shop.contract(ID, AMOUNT | {"logicalTypeOptions": {"minimum": -1}})
+    assert duck_shop.release(*place, *MERGE).status == 0
+    assert duck_shop.good("id, amount, channel") == [(1, 2, "web"), (2, -1, "web")]
+
+
+@pytest.mark.parametrize("odd", ["n/a", "1.5"])
+def test_a_bad_row_need_not_fit_a_type_that_was_guessed(shop, odd):
+    shop.load("mon.csv", "id,amount,size 1,1,1 2,-1,2")
+    assert shop.load("tue.csv", f"id,amount,size 3,-2,{odd} 4,1,4").status == 0
+    shop.database.execute("update good_quarantine set amount = 1 where id = 2")
+    assert (shop.release().status, shop.good("id, size"), shop.quarantined("size")) == (
+        0,
+        [(1, 1), (2, 2), (4, 4)],
+        [(odd,)],
+    )
+
+
+def test_a_text_key_in_json_is_compared_as_text(duck_shop):
+    duck_shop.contract(ID | {"logicalType": "string"})
+    for key in ("2024-01-01", "abc", "2024-01-01 00:00:00"):
+        done = duck_shop.run(
+            "split", "--data", duck_shop.file("in.csv", "id", key), "--good", "good.jsonl", "--quarantine", "bad.csv"
+        )
+        assert done.status == 0
+    assert column(duck_shop.folder / "good.jsonl") == ["2024-01-01", "abc", "2024-01-01 00:00:00"]

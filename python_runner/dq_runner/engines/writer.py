@@ -62,6 +62,9 @@ class LoadRecord:
     spelling: str = ""
     """A hash of its file's cells as they were written, whatever types they were given."""
     has_bad_rows: bool = False
+    has_no_good_rows: bool = False
+    starts_anew: bool = False
+    """Whether it found that the rows of the loads before it had been removed."""
     noted_key: str = ""
     """The key's columns, if the keys that it wrote were noted beside the destination."""
     columns: Sequence[str] = ()
@@ -249,6 +252,11 @@ class Writer(ABC):
     def add_column(self, table: TableName, column: Column) -> None:
         self.engine.execute(
             f"alter table {self.name(table)} add column {self.engine.quote(column.name)} {column.spelling}"
+        )
+
+    def change_to_text(self, table: TableName, name: str) -> None:
+        self.engine.execute(
+            f"alter table {self.name(table)} alter column {self.engine.quote(name)} type {self.text_type}"
         )
 
     def loads(self, table: TableName) -> dict[str, LoadRecord]:

@@ -56,6 +56,12 @@ class DeltaTable(FileStore):
                 break
         return loads
 
+    def has_forgotten(self, key: str) -> bool:
+        """Delta clears old commits out of its log, but keeps their transactions' names."""
+        if not self._table or self._table.transaction_version(f"dq-{key}") is None:
+            return False
+        return not any(one.get("operationParameters", {}).get("mode") == "Overwrite" for one in self._table.history())
+
     def prepare(self, change: Change) -> Commit:
         delta, is_replaced = library("deltalake", "delta"), change.mode in ("overwrite", "release")
         targets = {} if is_replaced else matching(change.rows.columns, self.columns() or [])

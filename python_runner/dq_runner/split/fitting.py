@@ -1,12 +1,18 @@
 """Puts values into columns of other types, and shows by a round trip that none is changed on the way."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
+from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, Writer
 from dq_runner.errors import DqError
+from dq_runner.limits import check_time
+from dq_runner.split.stores import Rows
 
 _ISO = r"^ *([0-9]{4}-[0-9]{2}-[0-9]{2}[T ]?)?([0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,6}0*)?)?)?"
 _OFFSET = r" ?(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)?"
+
+
+_GUESSED = {"integer": "BIGINT", "float": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE", "timestamp": "TIMESTAMP"}
 
 
 def fitted(writer: Writer, rows: str, targets: Mapping[str, Column], place: object) -> str:
@@ -92,3 +98,19 @@ def _is_changed(writer: Writer, column: Column, target: Column, stored: str) -> 
         exact = _instant(writer, column) if kind == "timestamptz" else f"cast({value} as {widest})"
         return f"case when {unread} = '' then cast({stored} as {widest}) <> {exact} else true end"
     return " <> ".join(writer.without(f"lower({sql})", "[-\"' {}()]") for sql in (as_text(stored), value))
+
+
+def outgrown(rows: Rows, there: Sequence[Column], declared: Collection[str]) -> list[str]:
+    """The undeclared numbers, dates and booleans among a table's columns that some of the scratch database's rows do not fit."""
+    targets, found = {one.name.lower(): one for one in there}, []
+    for column in (one for one in rows.columns if one.name.lower() not in declared and not one.name.startswith("_")):
+        target = targets.get(column.name.lower())
+        kind = target.type.kind if target else "text"
+        if target and kind in _GUESSED and kind != column.type.kind:
+            try:
+                trial = Column(column.name, _GUESSED[kind], read_type(_GUESSED[kind]))
+                fitted(rows.writer, rows.query, {column.name: trial}, "")
+            except Exception:  # a value that would be changed, or that the engine cannot cast
+                check_time()
+                found.append(target.name)
+    return found

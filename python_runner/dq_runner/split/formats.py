@@ -169,7 +169,20 @@ class JsonLines(_Text):
     ending = "jsonl"
 
     def rows(self, paths: Sequence[Path]) -> str:
-        return f"select * from read_ndjson({_listed(paths)}, sample_size = -1, union_by_name = true, hive_partitioning = false)"
+        """A string stays text, although all that are there may look like dates or UUIDs."""
+        kinds = {
+            one.name: "VARCHAR" if one.type.is_date_or_timestamp or one.type.kind in ("uuid", "time") else one.spelling
+            for one in self._detected(paths)
+        }
+        listed = ", ".join(f"{text(name)}: {text(kind)}" for name, kind in kinds.items())
+        return f"select * from read_ndjson({_listed(paths)}, columns = {{{listed}}}, hive_partitioning = false)"
+
+    def columns(self, path: Path) -> list[Column]:
+        return self._detected([path])
+
+    def _detected(self, paths: Sequence[Path]) -> list[Column]:
+        options = "sample_size = -1, union_by_name = true, hive_partitioning = false"
+        return self._scratch.writer().columns(f"select * from read_ndjson({_listed(paths)}, {options})")
 
     def count(self, path: Path) -> int:
         with path.open("rb") as file:

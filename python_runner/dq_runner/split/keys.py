@@ -109,7 +109,7 @@ def set_aside(
     values = ", ".join(bad.writer.engine.quote(one.name) if one.name in targets else "null" for one in bad.columns)
     added = f"select {values} from ({fitted(bad.writer, held.query, targets, 'The quarantine')}) as dq_held"
     kept = good.derived(store.stage(f"select * from ({good.query}) as dq_rows where not {condition}"))
-    return kept, bad.derived(f"{bad.query} union all {added}"), count
+    return kept, bad.derived(f"select * from ({bad.query} union all {added}) as dq_both"), count
 
 
 def with_stored_values(rows: Rows, there: Rows, key: Sequence[str], place: object) -> Rows:

@@ -17,6 +17,12 @@ def short_hash(text: str, length: int) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
+def since_emptied(loads: Loads) -> Loads:
+    """Those whose rows a place may still have."""
+    start = max((one.number for one in loads.values() if one.starts_anew), default=0)
+    return {key: one for key, one in loads.items() if one.number >= start}
+
+
 @dataclass(frozen=True, slots=True)
 class Input:
     """What is known of a load's rows before any destination is looked at."""
@@ -48,7 +54,7 @@ class Load(LoadRecord):
         Without an id, the same rows from the same file are a retry only until another load comes between. For an append,
         that must be one from that file, since the order of appends changes nothing.
         """
-        count, values, *old_hashes = rows.totals
+        (count, values, *old_hashes), loads = rows.totals, since_emptied(loads)
         source, spelling = short_hash(rows.source, 14), rows.spelling and short_hash(rows.spelling, 14)
         content = short_hash(repr((sorted(map(str.lower, rows.columns)), count, values)), 14)
         digest = short_hash(str((content, rows.counts)), 14)
@@ -83,6 +89,7 @@ class Load(LoadRecord):
             content=content,
             spelling=spelling,
             has_bad_rows=rows.counts["quarantine"] > 0,
+            has_no_good_rows=not rows.counts["good"],
             replaced=_marks_of(earlier, key) if mode == "overwrite" else (),
             name=rows.name,
             old_forms=tuple(old_forms),

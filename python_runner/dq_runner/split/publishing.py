@@ -10,12 +10,12 @@ from dq_runner.limits import check_time, uninterrupted
 from dq_runner.split import keys, order, releasing
 from dq_runner.split.drift import find_drift, refuse_other_quarantine, settle_drift
 from dq_runner.split.files import FileStore
-from dq_runner.split.fitting import fitted
+from dq_runner.split.fitting import fitted, outgrown
 from dq_runner.split.loads import Input, Load
 from dq_runner.split.locks import note_release
 from dq_runner.split.planning import KEY_IS_NEW, LOAD_IS_LATEST, Plan, explained
 from dq_runner.split.queries import Columns
-from dq_runner.split.retries import Retries
+from dq_runner.split.retries import Retries, finds_it_emptied
 from dq_runner.split.stores import Change, Commit, Rows, Store, matching
 from dq_runner.split.tables import TableStore, refuse_other_writes
 
@@ -34,11 +34,15 @@ class Publisher:
     already_written: list[str] = field(default_factory=list)
     held: dict[str, int] = field(default_factory=dict)
     """How many good rows went to the quarantine because of what the destination has, by the id of the reason."""
+    as_text: Sequence[str] = ()
+    """The quarantine's columns whose guessed type does not take these bad rows."""
 
     def decide(self, sides: Mapping[str, Rows], rows: Input, run_id: str) -> None:
         """Settles what each place gets."""
         sides, good, quarantine = dict(sides), self.stores.get("good"), self.stores.get("quarantine")
         first = "good" if good else "quarantine"
+        if isinstance(quarantine, TableStore) and sides["quarantine"].file:
+            self.as_text = outgrown(sides["quarantine"], quarantine.columns() or [], self.columns.declared)
         with self._writing(first):
             store = self.stores[first]
             load = Load.of(rows, "release" if self.plan.is_release else store.place.mode, run_id, store.loads())
@@ -64,9 +68,13 @@ class Publisher:
         if self.plan.is_release:
             run = self._run_of(load, store)
             releasing.refuse_rows_of_others(rows, run, store, self.stores["quarantine"])
-            unsent = releasing.unsent_columns(rows, run, self.columns.of_input, store)
+            unsent = releasing.unsent_columns(rows, run, self.columns.of_input, store)[0]
         if mode != "overwrite" and retries.has_good_rows(
-            store, self._own(rows).without(unsent), key, self.columns.of_input
+            store,
+            self._own(rows).without([*unsent, *self.columns.absent]),
+            key,
+            self.columns.added,
+            self.columns.of_input,
         ):
             self.already_written.append(str(store.place))
             return True
@@ -81,7 +89,9 @@ class Publisher:
         left_out, notices = settle_drift(store, drift, self.columns.on_drift)
         self._refuse_changed_meaning(rows, store)
         rows = keys.for_comparing(rows, key) if store.columns() is not None else rows
-        rows = self._hold_back(rows, sides, key, load, store).without([*left_out, *unsent])
+        rows = self._hold_back(rows, sides, key, load, store).without(left_out)
+        if self.plan.is_release:
+            rows = releasing.without_unsent(rows, run, self.columns.of_input, store)
         self._refuse_clear_text(rows, store)
         is_checked = bool(key) and (mode == "merge" or not self.allows_repeats)
         if is_checked:
@@ -170,7 +180,7 @@ class Publisher:
         refuse_other_quarantine(rows, store, self.columns.added)
         if (good := self.stores.get("good")) and not self.plan.is_release:
             own = replace(own, destination=releasing.destination_mark(good), replaced=())
-        self.changes["quarantine"] = Change(rows, own, store.place.mode)
+        self.changes["quarantine"] = Change(rows, own, store.place.mode, as_text=self.as_text)
         return load
 
     def _complete_good(self, load: Load) -> None:
@@ -182,7 +192,7 @@ class Publisher:
             self.stores["keys"], self.changes["keys"] = order.note_keys(
                 change.rows, key, self._run_of(load, store), load, store
             )
-        rows = self._own(change.rows)
+        rows, load = self._own(change.rows), replace(load, starts_anew=finds_it_emptied(store))
         if load.has_bad_rows and not self.plan.is_release:
             load = replace(load, columns=[column.name.lower() for column in rows.columns])
         self.changes["good"] = replace(change, rows=rows, load=load)

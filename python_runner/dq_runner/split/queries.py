@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -103,6 +103,8 @@ def plan_queries(
     file = loaded or LoadedFile(
         "", missing_columns=tuple(name for lower, name in declared.items() if lower not in present)
     )
+    if plan.is_release:  # a quarantine's files have the columns of their own loads
+        file = replace(file, partial_columns=(), missing_columns=tuple(set(file.missing_columns) - set(read)))
     numbers = {one.name.lower() for one in stored.get("good", ()) if one.type.is_number}
     doubtful = [name for name in file.maybe_versions if name in written and name.lower() not in numbers]
     if "good" in plan.places:

@@ -23,10 +23,10 @@ def refuse_rows_of_others(rows: Rows, run: str, good: Store, quarantine: Store) 
         )
 
 
-def unsent_columns(rows: Rows, run: str, names: Collection[str], good: Store) -> list[str]:
+def unsent_columns(rows: Rows, run: str, names: Collection[str], good: Store) -> tuple[list[str], list[str]]:
     """Those of the named columns that are null only because other loads brought them to the quarantine. Written, that null
-    would take the place of a stored value or a default."""
-    loads, unsent = [one for one in good.loads().values() if one.columns], []
+    would take the place of a stored value or a default. Gives those for which that is so in all rows, and in only some."""
+    loads, unsent, mixed = [one for one in good.loads().values() if one.columns], [], []
     targets = matching(rows.columns, good.columns() or [])
     for name in (column.name for column in rows.columns if column.name in names):
         if not (lacking := [one for one in loads if name.lower() not in one.columns]):
@@ -35,11 +35,18 @@ def unsent_columns(rows: Rows, run: str, names: Collection[str], good: Store) ->
         if count == rows.count():
             unsent.append(name)
         elif count and name in targets and (good.place.mode == "merge" or targets[name].has_default):
-            raise DqError(
-                f"{good.place}: some of the repaired rows came without the column {name}, and others with it. Nothing was "
-                "written. Give all of them a value there, or repair and release one load at a time."
-            )
-    return unsent
+            mixed.append(name)
+    return unsent, mixed
+
+
+def without_unsent(rows: Rows, run: str, names: Collection[str], good: Store) -> Rows:
+    unsent, mixed = unsent_columns(rows, run, names, good)
+    if mixed:
+        raise DqError(
+            f"{good.place}: some of the repaired rows came without the column {mixed[0]}, and others with it. Nothing was "
+            "written. Give all of them a value there, or repair and release one load at a time."
+        )
+    return rows.without(unsent)
 
 
 def _is_of(rows: Rows, run: str, loads: Iterable[LoadRecord]) -> str:

@@ -8,7 +8,7 @@ from dq_runner.errors import DqError
 from dq_runner.split.files import Folder
 from dq_runner.split.fitting import stored_value
 from dq_runner.split.keys import has_key_in
-from dq_runner.split.loads import RELEASE, Load, Loads
+from dq_runner.split.loads import RELEASE, Load, Loads, since_emptied
 from dq_runner.split.planning import Plan
 from dq_runner.split.stopping import GateClosed
 from dq_runner.split.stores import Rows, Store, matching
@@ -25,7 +25,7 @@ class Retries:
 
     def check_resent(self, store: Store, counts: Mapping[str, int]) -> list[str]:
         """Closes the gate if an append would double an earlier load, and gives notices. A merge or an overwrite doubles nothing."""
-        loads, choice = store.loads(), self.plan.options.on_resent
+        loads, choice = since_emptied(store.loads()), self.plan.options.on_resent
         if choice != "load" and self.load.would_undo(loads) and not _is_empty(store):
             raise GateClosed(
                 f"{store.place} got the load {self.load.name} before, and later loads since. Pass a new --load-id if it is "
@@ -53,11 +53,24 @@ class Retries:
                     "Nothing was written. Give each run an id of its own."
                 )
 
-    def has_good_rows(self, store: Store, rows: Rows, key: list[str], input_columns: Collection[str]) -> bool:
-        """A place that has been emptied gets the load again."""
-        loads = store.loads()
+    def has_good_rows(
+        self, store: Store, rows: Rows, key: list[str], added: Collection[str], of_input: Collection[str]
+    ) -> bool:
+        """A place that has been emptied gets the load again. So does a merge without an id whose rows have come out otherwise.
+        `added` are dq's own columns."""
+        loads = since_emptied(store.loads())
         self.first_try = self.load.record_in(loads)
         if not self.first_try:
+            self.was_emptied = self.load.record_in(store.loads()) is not None
+            if (
+                (self.load.name or self.load.mode == "append")
+                and not self.was_emptied
+                and store.has_forgotten(self.load.key)
+            ):
+                raise DqError(
+                    f"{store.place}: got this load so long ago that its log no longer tells what became of it. Nothing was "
+                    "written. Pass a new --load-id to load it again."
+                )
             return False
         if not rows.count() or (isinstance(store, Folder) and store.place.mode == "append"):  # its file is its note
             return self.load.is_among(loads, store.place)
@@ -65,14 +78,18 @@ class Retries:
             self.was_emptied = True
             return False
         self.load.is_among(loads, store.place)
-        if key and (self.load.name or store.place.mode != "merge"):  # a later merge may have changed its rows
+        if self.load.mode == "merge" and not self.load.name:
+            own = [one for one in rows.columns if one.name not in added]
+            has_all = self.plan.options.on_drift != "add" or len(matching(own, store.columns() or [])) == len(own)
+            return has_all and _are_among(rows, rows.derived(there), [one.name for one in own])
+        if key:  # a later merge may have changed its rows
             has_key = " and ".join(f"{store.writer.engine.quote(name)} is not null" for name in key)
             is_lost = f"{has_key} and not {has_key_in(rows, rows.derived(there), key)}"
             is_complete = not store.writer.count(f"select 1 from ({rows.query}) as dq_rows where {is_lost} limit 1")
         elif not store.keeps_types:
             is_complete = store.writer.count(there) >= rows.count()
         else:
-            compared = [one.name for one in rows.columns if one.name in input_columns]
+            compared = [one.name for one in rows.columns if one.name in of_input]
             is_complete = _are_among(rows, rows.derived(there), compared)
         if not is_complete:
             raise DqError(
@@ -107,7 +124,12 @@ class Retries:
         Any that were released are being overwritten, and so must be set aside again."""
         digests = {form.digest for form in (self.load, *self.load.old_forms)}
         for one in store.loads().values():
-            if one.digest in digests and one.mode != "release" and _count_of_run(store, one.run_id) >= rows.count():
+            if (
+                one.digest in digests
+                and one.mode != "release"
+                and one.run_id
+                and _count_of_run(store, one.run_id) >= rows.count()
+            ):
                 there = _of_run(store, one.run_id)
                 if there is None or _are_among(rows, rows.derived(there), [*input_columns, "_dq_unread"]):
                     return one
@@ -121,6 +143,10 @@ class Retries:
             return True
         record = self.load.record_in(loads)
         return bool(_count_of_run(store, record.run_id if record else ""))
+
+
+def finds_it_emptied(store: Store) -> bool:
+    return any(not one.has_no_good_rows for one in since_emptied(store.loads()).values()) and _is_empty(store)
 
 
 def _is_empty(store: Store) -> bool:

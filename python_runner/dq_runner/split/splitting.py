@@ -21,6 +21,7 @@ from dq_runner.split.queries import Queries, plan_queries
 from dq_runner.split.stopping import GateClosed, judge_counts, judge_table_rules, refuse_emptying, without_table_rules
 from dq_runner.split.stores import Rows, Store
 from dq_runner.split.tables import TableStore
+from dq_runner.split.transforming import refuse_removing_rivals
 
 __all__ = ["SplitOptions", "holding_input", "load_result", "split"]
 
@@ -215,6 +216,7 @@ class _Split:
             raise (drift if len(drift.new) == 1 else Drift(missing=drift.missing)).closes_gate()
         judge_counts(self.subject, self.outcome, self.plan)
         if self.plan.is_release:
+            refuse_removing_rivals(self.subject, self.outcome.removed_rows)
             self.run = without_table_rules(self.run, queries.row_rules)
         judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
         refuse_emptying(self.outcome, self.plan)

@@ -70,6 +70,8 @@ class Change:
     """The columns by which a merge goes, and whose values must be there once afterwards."""
     declared: Mapping[str, SqlType] | None = None
     """The types of the columns that a table does not have yet."""
+    as_text: Sequence[str] = ()
+    """A table's columns that are first changed to text."""
 
 
 class Store(ABC):
@@ -96,6 +98,10 @@ class Store(ABC):
 
     @abstractmethod
     def loads(self) -> dict[str, LoadRecord]: ...
+
+    def has_forgotten(self, key: str) -> bool:
+        """Whether it got a load of this key, of which `loads` knows no more."""
+        return False
 
     @abstractmethod
     def for_keys(self, mode: str) -> "Store":

@@ -74,6 +74,9 @@ class TableStore(Store):
 
     def prepare(self, change: Change) -> Commit:
         writer, table, columns = self.writer, self._table, change.rows.columns
+        for name in change.as_text:
+            writer.change_to_text(table, name)
+            self._columns = writer.table_columns(table)
         targets, declared = matching(columns, self._columns or []), change.declared or {}
         new = [self._new_column(one, declared.get(one.name.lower())) for one in columns if one.name not in targets]
         rows = fitted(writer, change.rows.query, targets | {one.name: one for one in new}, self.place)

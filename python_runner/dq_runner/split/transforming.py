@@ -1,5 +1,6 @@
 """Refuses a load whose contract's transformations would change values in a way that nobody meant."""
 
+import re
 from collections.abc import Collection
 
 from dq_runner.errors import DqError
@@ -16,6 +17,16 @@ def refuse_changing_twice(subject: Subject) -> None:
                 f"{subject.key}: the transformation {step.name} changes the column {name}, which the quarantine holds "
                 "as changed, so a release would change it twice. Nothing was written. Release with a copy of the contract "
                 "that lacks this transformation."
+            )
+
+
+def refuse_removing_rivals(subject: Subject, removed_rows: int) -> None:
+    """A step that keeps one row of each key would set the quarantined rows of different loads against each other."""
+    for step in subject.pipeline.steps if subject.pipeline and removed_rows > 0 else ():
+        if re.search(r"(?i)\b(over|distinct|qualify|group\s+by)\b", step.query or ""):
+            raise DqError(
+                f"{subject.key}: the transformation {step.name} would remove {removed_rows} of the quarantined rows, and may "
+                "keep the wrong one of a key. Nothing was written. Delete the rows that are no longer wanted from the quarantine."
             )
 
 
