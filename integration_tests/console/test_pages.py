@@ -155,7 +155,8 @@ def test_a_viewer_sees_statuses_and_nothing_of_rules(console, visit):
     assert "Not trusted since" in text(page, "#standing")
     for address in (*PAGES, "/?changed=1", f"/subject?key={SHOP}/customers"):
         page.goto(address)
-        assert not re.search("amount|customer-exists|price|email|998|sign-up|duckdb", page.content()), address
+        without_random_tokens = re.sub(r'name="(csrf_token|once)" value="[^"]*"', "", page.content())
+        assert not re.search("amount|customer-exists|price|email|998|sign-up|duckdb", without_random_tokens), address
 
 
 @pytest.mark.parametrize("role", [None, "viewer", "analyst"])
