@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dq_runner import api
 from dq_runner.connections import Connections
-from dq_runner.history.places import HistoryOptions
+from dq_runner.settings.options import HistoryOptions
 
 RULES = {
     "daily-flights": ("", {}),

@@ -15,7 +15,7 @@ from timeit import repeat
 import duckdb
 
 from dq_runner import api
-from dq_runner.report import Result
+from dq_runner.model.report import Result
 
 
 def findings(database: str, case: str, as_of: datetime) -> list[Result]:

@@ -23,8 +23,8 @@ import yaml
 
 from dq_runner import api
 from dq_runner.connections import Connections
-from dq_runner.readers.source import ReadOptions
-from dq_runner.report import Result
+from dq_runner.model.report import Result
+from dq_runner.settings.options import ReadOptions
 
 HERE = Path(__file__).resolve().parent
 PEERS = {"datacontract": "datacontract-cli[duckdb]==1.2.8", "lakelogic": "lakelogic==1.84.0"}

@@ -20,8 +20,8 @@ from typing import Any
 import duckdb
 import psycopg
 
-from dq_runner.readers.formats import read_all
-from dq_runner.readers.source import ReadOptions
+from dq_runner.formats.detection import read_all
+from dq_runner.settings.options import ReadOptions
 
 BASES = {  # what grows: (rows of each table, rules of each table, tables)
     "rows": (1_000_000, 20, 1),

@@ -13,7 +13,7 @@ import click
 from dq_runner.cli import dq_run
 from dq_runner.cli.help import sections
 from dq_runner.engines import MEMORY, engine_of
-from dq_runner.macro_host.host import MacroHost
+from dq_runner.macros.host import MacroHost
 
 KINDS = {
     "count": "a whole number",

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from dq_runner.macro_host.sources import sources
+from dq_runner.macros.sources import sources
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.rule_cases import create
 from tests.support import BIN, ROOT, run
@@ -59,7 +59,7 @@ def test_the_demo_runs(origin, repository, tmp_path):
     assert demo.err.endswith(" serve dq-demo\n")
     (installed,) = tmp_path.glob("env/lib/*/site-packages/dq_runner")
     package = {name for name in files_in(repository) if name.startswith(("macros/", "models/", "dbt_project.yml"))}
-    compiled = {name for name in files_in(installed) if name.startswith("macro_host/compiled/")}
+    compiled = {name for name in files_in(installed) if name.startswith("macros/compiled/")}
     source = files_in(repository / "python_runner/dq_runner")
     assert files_in(installed) == source | compiled | {f"package/{name}" for name in package}
     assert (len(compiled), (tmp_path / "cache").exists()) == (len(set(sources().values())), False)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dq_runner.generate.nodes import inert_entry
+from dq_runner.dbt.generation.nodes import inert_entry
 from integration_tests.dbt_project import generic
 from integration_tests.rule_cases import CASES, ERROR_CASES, PARENTS, check
 from tests import hop

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dq_runner import engine_check
+from dq_runner.workflows import check_engine
 from tests.support import dq_run
 
 
@@ -17,7 +17,7 @@ def test_all_that_dq_offers_holds_and_nothing_is_left(database):
 
 
 def test_a_wrong_result_is_told(duck, monkeypatch):
-    monkeypatch.setattr(engine_check, "ROWS", engine_check.ROWS[:-1])
+    monkeypatch.setattr(check_engine, "ROWS", check_engine.ROWS[:-1])
     checked = dq_run("check-engine", *duck.arguments)
     assert (checked.status, checked.out.splitlines()[0]) == (
         1,

@@ -9,9 +9,9 @@ import pytest
 
 from dq_runner import api
 from dq_runner.errors import DqError
-from dq_runner.history import browse
+from dq_runner.history import past_runs
 from dq_runner.history.decisions import Finding, decide
-from dq_runner.readers.source import ReadOptions
+from dq_runner.settings.options import ReadOptions
 from integration_tests.history.support import by_id, counts, fill, history_of, measure
 from integration_tests.rule_cases import create
 from tests import hop
@@ -60,7 +60,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     third = gate("third", "POST_UPDATE", *publishing).results["present"]
     assert (third["status"], third["scope"], third["evaluated_rows"]) == ("pass", "increment", 1)
 
-    shown = browse.show_run(history, "first")
+    shown = past_runs.show_run(history, "first")
     assert [(one.rule_id, one.status, one.value, one.evaluated_rows) for one in shown.results] == [
         ("present", "fail", 1, 3), ("mean", "pass", 2147483647, 3), ("ratio", "skip", None, 0),
     ]  # fmt: skip
@@ -94,8 +94,10 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
         note |= {"field_name": fourth.results["mean"]["field"], "coverage": "whole"}
         told = [note | {"rule_id": name, "notification_seq": n} for n, name in enumerate(("mean", "other"))]
         opened.call("append_history", "quality_notification", told)
-    assert browse.prune(history, None, 1, None, remove=True) == 3
-    assert [(run["quality_run_id"], run["status"]) for run in browse.list_runs(history, {}, 9)] == [("fourth", "pass")]
+    assert past_runs.prune(history, None, 1, None, remove=True) == 3
+    assert [(run["quality_run_id"], run["status"]) for run in past_runs.list_runs(history, {}, 9)] == [
+        ("fourth", "pass")
+    ]
     assert counts(database, "result", "finding", "decision", "notification") == [3, 0, 0, 1]
 
 
@@ -139,9 +141,9 @@ def test_list_show_and_prune(database, tmp_path):
     history, tomorrow = history_of(database), datetime.now(UTC) + timedelta(1)
 
     def prune(before, keep, remove=False):
-        return browse.prune(history, before, keep, None, remove=remove)
+        return past_runs.prune(history, before, keep, None, remove=remove)
 
-    shown = by_id(browse.show_run(history, "latest"))["present"]
+    shown = by_id(past_runs.show_run(history, "latest"))["present"]
     assert shown == replace(by_id(last)["present"], excess=None, finding_keys=None, name="present")
     assert [prune(tomorrow, None), prune(None, 2), prune(tomorrow - timedelta(2), 2), prune(None, 0)] == [5, 2, 0, 5]
     assert counts(database, "run") == [5]
@@ -183,7 +185,7 @@ def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     fill(database, 9)
     assert run(less=api.ReadLess(sample=100)) == (False, 0)
     assert counts(database, "acknowledgements") == [1]
-    assert browse.prune(history_of(database), None, 1, None, remove=False) == 2
+    assert past_runs.prune(history_of(database), None, 1, None, remove=False) == 2
     assert (run(), counts(database, "acknowledgements")) == ((True, 4), [0])
 
     hop.record(tmp_path, "t", PRESENT, hop.rule("few", "MAX_ROW_COUNT", max="1"))

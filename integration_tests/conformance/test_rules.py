@@ -11,7 +11,7 @@ from integration_tests.conformance.cases import (
     load_cases,
     write_catalog,
 )
-from integration_tests.dbt_projects.support import HAVE_DBT_RUN_EVERY_TEST
+from integration_tests.dbt.support import HAVE_DBT_RUN_EVERY_TEST
 from integration_tests.rule_cases import CASES, ERROR_CASES
 from tests.support import dq_run
 

@@ -6,7 +6,7 @@ import pytest
 
 from dq_runner import api
 from dq_runner.errors import DqError
-from integration_tests.files.support import HEADER, ROWS, contract, options, read, save, split
+from integration_tests.data.support import HEADER, ROWS, contract, options, read, save, split
 from integration_tests.rule_cases import create
 from tests import hop
 from tests.support import write_json

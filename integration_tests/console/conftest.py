@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from dq_runner.demo import write_past, write_shop
+from dq_runner.workflows.demo import write_past, write_shop
 from integration_tests.console.support import serving
 from tests.support import absent
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dq_runner.demo.payments import monitor_payments
+from dq_runner.workflows.demo.payments import monitor_payments
 from integration_tests.console.support import SHOP, press, text
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 from dq_runner import api
 from dq_runner.console.access import Access
 from dq_runner.console.app import create_app
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 from integration_tests.console.support import SHOP, post, press, table, text
 from tests.schema.projects import snapshot
 

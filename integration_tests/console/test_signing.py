@@ -8,7 +8,7 @@ from dq_runner import api
 from dq_runner.console import access as signing
 from dq_runner.console.access import Access, Role
 from dq_runner.console.app import create_app
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 
 ACCESS = Access.of({}, ())
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from dq_runner.history.standing import standing
 from dq_runner.history.subject import LAST_RUNS, subject_past
-from dq_runner.report import Report, Result, SubjectReport
+from dq_runner.model.report import Report, Result, SubjectReport
 from integration_tests.history.support import day, history_of
 
 COLUMNS = ("subject_key", "status", "score", "rules", "passed", "warned", "failed", "errors", "skipped", "on_some_rows")

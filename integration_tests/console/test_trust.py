@@ -7,7 +7,7 @@ from dq_runner import api
 from dq_runner.console.access import Access, Role
 from dq_runner.console.app import create_app
 from dq_runner.history.subject import subject_past, subject_status
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 
 KEY = "odcs/shop/orders"
 SOUND = {"id": "floor", "type": "RANGE", "min": 0, "where": "id > 0"}

@@ -7,7 +7,7 @@ import yaml
 
 from dq_runner import api
 from dq_runner.connections import Connections
-from dq_runner.readers.source import ReadOptions
+from dq_runner.settings.options import ReadOptions
 from tests.support import shared
 
 

@@ -6,11 +6,11 @@ import yaml
 from dq_runner import api
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
-from dq_runner.macro_host.macros import Macros
-from dq_runner.readers.formats import read_all
-from dq_runner.readers.source import ReadOptions
-from dq_runner.rules import Rule, Subject
-from dq_runner.writers import odcs_contract
+from dq_runner.formats.detection import read_all
+from dq_runner.macros.context import Macros
+from dq_runner.model.rules import Rule, Subject
+from dq_runner.outputs import odcs_contract
+from dq_runner.settings.options import ReadOptions
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.engines import counting_passes
 from integration_tests.formats.support import Says, measure, odcs, outcomes, write

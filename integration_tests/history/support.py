@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from dq_runner import api
-from dq_runner.history.places import HistoryOptions
+from dq_runner.settings.options import HistoryOptions
 
 
 def options(database, history=None, **more):

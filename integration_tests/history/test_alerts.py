@@ -6,12 +6,12 @@ import port_for
 import pytest
 import yaml
 
-from dq_runner.alerts import delivery
-from dq_runner.alerts.notifier import Notifier
-from dq_runner.alerts.routes import read_routes
 from dq_runner.errors import DqError
-from dq_runner.readers.source import Notification
-from dq_runner.report import Report, Result, SubjectReport
+from dq_runner.formats.source import Notification
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.outputs.alerts import delivery
+from dq_runner.outputs.alerts.notifier import Notifier
+from dq_runner.outputs.alerts.routes import read_routes
 from integration_tests.history.support import fill, history_of, measure
 from tests import hop
 from tests.support import dq_process, dq_run

@@ -11,8 +11,8 @@ from dq_runner.console.app import create_app
 from dq_runner.history.decisions import Finding, decide
 from dq_runner.history.standing import standing
 from dq_runner.history.subject import subject_past
-from dq_runner.report import Report, Result, SubjectReport
-from dq_runner.workspace import Workspace
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.workflows.workspace import Workspace
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import by_id, fill, history_of, measure, options
 from integration_tests.released.shop import CONTRACT, HISTORY, WAREHOUSE, Shop

@@ -10,7 +10,7 @@ from dq_runner import api
 from dq_runner.console.access import Access, Role
 from dq_runner.console.app import create_app
 from dq_runner.history.decisions import Finding, decide, retire
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 from integration_tests.history.support import history_of, measure, options
 from tests import hop
 

@@ -11,9 +11,9 @@ import pytest
 
 from dq_runner import api
 from dq_runner.errors import DqError
-from dq_runner.history import browse
-from dq_runner.readers.source import ReadOptions
-from dq_runner.report import Report, Result, SubjectReport
+from dq_runner.history import past_runs
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.settings.options import ReadOptions
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import counts, fill, history_of, measure, options
 from integration_tests.rule_cases import create
@@ -215,7 +215,7 @@ def test_hops_tables_are_appended_to_and_older_formats_migrate(database, tmp_pat
         ("old", None),
         ("second", "x"),
     ]
-    assert [(run["quality_run_id"], run["status"]) for run in browse.list_runs(history_of(database), {}, 9)] == [
+    assert [(run["quality_run_id"], run["status"]) for run in past_runs.list_runs(history_of(database), {}, 9)] == [
         ("second", "fail"), ("first", "fail"), ("hop", "fail"),
     ]  # fmt: skip
     database.execute("insert into dv_ops.quality_format (version) values (99)")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from integration_tests.engines.database import Database
 from integration_tests.formats.support import odcs, write
-from integration_tests.loading.support import lines
+from integration_tests.loads.support import lines
 from tests.support import dq_run
 
 ID = {"name": "id", "logicalType": "integer", "required": True, "primaryKey": True}

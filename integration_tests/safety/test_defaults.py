@@ -5,9 +5,9 @@ import hashlib
 import openpyxl
 import pytest
 
+from integration_tests.dbt.support import with_manifest
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.dbt_projects.support import with_manifest
-from integration_tests.loading.support import lakelogic, rows_in
+from integration_tests.loads.support import lakelogic, rows_in
 from integration_tests.safety.support import AMOUNT, ID, NOT_EMPTY, own_rule, said, statuses
 from tests.support import dq_run
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 import deltalake
 import pytest
 
-from integration_tests.loading.support import POSITIVE, column, ids, lakelogic, lines, rows_in
+from integration_tests.loads.support import POSITIVE, column, ids, lakelogic, lines, rows_in
 from integration_tests.safety.support import AMOUNT, ID, Shop, said
 
 OVERWRITE, MERGE = ("--write-mode", "overwrite"), ("--write-mode", "merge")

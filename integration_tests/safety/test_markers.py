@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.loading.support import lakelogic
+from integration_tests.loads.support import lakelogic
 from integration_tests.safety.support import Shop, history_text, own_rule
 from tests.support import dq_run
 

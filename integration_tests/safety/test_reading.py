@@ -9,7 +9,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from integration_tests.loading.support import lakelogic
+from integration_tests.loads.support import lakelogic
 from integration_tests.safety.support import ID, said, statuses
 from tests.support import dq_run
 

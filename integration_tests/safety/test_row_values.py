@@ -9,9 +9,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from dq_runner.macro_host.host import without_database
+from dq_runner.macros.host import without_database
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.loading.support import POSITIVE, lakelogic
+from integration_tests.loads.support import POSITIVE, lakelogic
 from integration_tests.safety.support import history_text, own_rule, said
 from tests.support import BIN, dq_run, environment
 

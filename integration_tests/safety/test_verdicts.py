@@ -4,7 +4,7 @@ import pytest
 
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.formats.support import odcs, write
-from integration_tests.loading.support import lakelogic
+from integration_tests.loads.support import lakelogic
 from integration_tests.safety.support import own_rule, said
 from tests import hop
 from tests.support import dq_run

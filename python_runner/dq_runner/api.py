@@ -4,19 +4,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dq_runner.connections import Connections
-from dq_runner.dbt.project import DbtOptions
 from dq_runner.errors import DqError
-from dq_runner.gating.verdict import Verdict
-from dq_runner.history.places import HistoryOptions
-from dq_runner.readers.formats import read_all, refuse_unmatched
-from dq_runner.readers.selection import refuse_empty
-from dq_runner.readers.source import ReadOptions
-from dq_runner.report import Report
-from dq_runner.run.locating import find_history, subjects_of
-from dq_runner.run.options import MeasureOptions, MonitorOptions, ProfileOptions, Progress, ReadLess
-from dq_runner.run.run import Run, run, saved_run
-from dq_runner.split.splitting import SplitOptions
-from dq_runner.suggest.trial import suggest
+from dq_runner.formats.detection import read_all, refuse_unmatched
+from dq_runner.formats.selection import refuse_empty
+from dq_runner.model.report import Report
+from dq_runner.model.verdict import Verdict
+from dq_runner.settings.options import (
+    DbtOptions,
+    HistoryOptions,
+    MeasureOptions,
+    MonitorOptions,
+    ProfileOptions,
+    Progress,
+    ReadLess,
+    ReadOptions,
+    SplitOptions,
+)
+from dq_runner.workflows.check import Run, run, saved_run
+from dq_runner.workflows.steps.subjects import find_history, subjects_of
+from dq_runner.workflows.suggest import suggest
 
 __all__ = [
     "Connections",
@@ -69,7 +75,7 @@ def gate(report: Report, disposition: str = "FAIL_ON_BLOCKING", *, fail_on_skipp
 
 def generate(rules: Addresses, into: Path, options: MeasureOptions | None = None) -> list[str]:
     """Writes the rules into a dbt project, and gives a line for each thing done."""
-    from dq_runner.generate import generate as write_tests
+    from dq_runner.dbt.generation import generate as write_tests
 
     options = options or MeasureOptions()
     sources, projects = read_all(_listed(rules), options.read, options.input_format)

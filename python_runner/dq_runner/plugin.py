@@ -7,6 +7,6 @@ def __getattr__(name: str) -> Any:
     """dbt-duckdb asks this module for `Plugin`. Nothing else here needs dbt, which is slow to import."""
     if name != "Plugin":
         raise AttributeError(name)
-    from dq_runner.datafiles.for_dbt import Plugin
+    from dq_runner.data.dbt_plugin import Plugin
 
     return Plugin

@@ -2,9 +2,9 @@
 
 import pytest
 
-from dq_runner.macro_host.translate import translated
-from dq_runner.readers.formats import read_all
-from dq_runner.readers.source import ReadOptions
+from dq_runner.formats.detection import read_all
+from dq_runner.macros.translate import translated
+from dq_runner.settings.options import ReadOptions
 from tests.support import write_json
 
 QUERY = """select count(*) from {object} /* it's */ where {property} is null and y <> '"x"'"""

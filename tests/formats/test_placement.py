@@ -2,8 +2,8 @@
 
 import pytest
 
-from dq_runner.generate.layout import Layout
-from dq_runner.rules import Subject
+from dq_runner.dbt.generation.layout import Layout
+from dq_runner.model.rules import Subject
 from tests import hop
 from tests.formats.test_readers import HEAD, TABLE, read, rules_of
 

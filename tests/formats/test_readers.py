@@ -12,10 +12,11 @@ import yaml
 
 from dq_runner.api import MeasureOptions, subjects_of
 from dq_runner.errors import DqError
-from dq_runner.macro_host.translate import translated
-from dq_runner.readers.formats import detect, read_all
-from dq_runner.readers.source import Notification, ReadOptions
-from dq_runner.rules import DataFile
+from dq_runner.formats.detection import detect, read_all
+from dq_runner.formats.source import Notification
+from dq_runner.macros.translate import translated
+from dq_runner.model.rules import DataFile
+from dq_runner.settings.options import ReadOptions
 from tests.support import dq_run, shared
 
 OWN_FILES = Path(__file__).with_name("files")

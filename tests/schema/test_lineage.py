@@ -4,9 +4,10 @@ from dq_runner.errors import DqError
 from dq_runner.lineage.graph import Column, Shape, Table
 from dq_runner.lineage.sql import Query
 from dq_runner.schema import trace_lineage
+from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.records import Record
 from dq_runner.schema.target_axis import target_tables
-from dq_runner.schema.tracing import trace_in
+from dq_runner.schema.traces import trace_in
 from dq_runner.schema.types import differences
 from tests.schema.projects import affected
 from tests.support import dq_run
@@ -93,7 +94,7 @@ def test_names_that_no_input_has(sql, expected):
 
 
 def test_each_step_is_there_in_both_directions(retail):
-    catalog = retail.spec.open()
+    catalog = open_catalog(retail.spec)
     graph = catalog.graph(catalog.working)
     traced = {table: trace_in(graph, table.key) for table in graph.tables.values()}
     down = {step for table, found in traced.items() for step in found.downstream if step.start.table is table}
@@ -125,7 +126,7 @@ def test_lineage_in_both_directions(retail):
 @pytest.mark.parametrize("table", ["hub_customer", "customer_360_bv", "d_customer"])
 def test_tables_have_the_columns_that_hop_published(retail, table):
     published = Record(table, str(next(retail.catalog.rglob(f"{table}.json")))).layout.fields
-    catalog = retail.spec.open()
+    catalog = open_catalog(retail.spec)
     (derived,) = [lag.fields for lag in target_tables(catalog, catalog.graph(catalog.working)) if lag.table == table]
     assert [field.name for field in derived] == [field.name for field in published]
     for hops, ours in zip(published, derived, strict=True):

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from dq_runner import engine_check
 from dq_runner.cli.options import connection_options, connections
+from dq_runner.workflows import check_engine as engine_check
 
 
 @click.command("check-engine")

@@ -7,8 +7,8 @@ import click
 
 from dq_runner.cli.help import Sectioned
 from dq_runner.errors import DqError
-from dq_runner.gating.disclosure import Audience, disclosed_problems
 from dq_runner.limits import time_limits
+from dq_runner.outputs.disclosure import Audience, disclosed_problems
 
 
 class Command(Sectioned):

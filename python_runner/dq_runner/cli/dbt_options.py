@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from dq_runner.cli.options import bundle, option
-from dq_runner.dbt.project import DbtOptions, dbt_variable
+from dq_runner.dbt.project import dbt_variable
 from dq_runner.errors import DqError
+from dq_runner.settings.options import DbtOptions
 
 _FLAGS = ("store_failures", "warn_error", "warn_error_options", "favor_state", "indirect_selection", "target_path")
 

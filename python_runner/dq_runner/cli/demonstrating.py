@@ -11,9 +11,9 @@ import click
 
 from dq_runner import api
 from dq_runner.cli.output import output_options, progress_bar, show_report
-from dq_runner.demo import write_past, write_shop
-from dq_runner.demo.payments import monitor_payments
-from dq_runner.writers import text
+from dq_runner.outputs import text
+from dq_runner.workflows.demo import write_past, write_shop
+from dq_runner.workflows.demo.payments import monitor_payments
 
 
 @click.command()

@@ -10,13 +10,12 @@ from dq_runner import api
 from dq_runner.cli import options as shared
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, show_report
-from dq_runner.history import browse
+from dq_runner.history import past_runs
 from dq_runner.history.decisions import Finding, decide, retire
-from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import HistoryStore
-from dq_runner.readers.source import ReadOptions
-from dq_runner.rules import LIFECYCLES
-from dq_runner.writers.text import columns
+from dq_runner.model.rules import LIFECYCLES
+from dq_runner.outputs.text import columns
+from dq_runner.settings.options import HistoryOptions, ReadOptions
 
 place_options = bundle(
     click.argument("rules", nargs=-1), shared.history_options, shared.connection_options, shared.variable_options
@@ -60,9 +59,9 @@ def history() -> None:
 def list_runs(**given: Any) -> None:
     """List runs, newest first."""
     wanted = {key: given[key] for key in ("subject", "load_id", "lifecycle", "environment") if given[key]}
-    runs = browse.list_runs(find(given), wanted, given["limit"])
+    runs = past_runs.list_runs(find(given), wanted, given["limit"])
     if given["format"] == "json":
-        click.echo(json.dumps(runs, indent=2, default=browse.iso))
+        click.echo(json.dumps(runs, indent=2, default=past_runs.iso))
         return
     shown = {
         "Measured (UTC)": "measured_at",
@@ -89,7 +88,7 @@ def list_runs(**given: Any) -> None:
 @place_options
 def show(**given: Any) -> None:
     """Show a stored run as a report."""
-    show_report(browse.show_run(find(given), given["run"]), given)
+    show_report(past_runs.show_run(find(given), given["run"]), given)
 
 
 @history.command()
@@ -136,6 +135,6 @@ def retire_subject(**given: Any) -> None:
 @place_options
 def prune(older_than: datetime | None, keep: int | None, yes: bool, **given: Any) -> None:
     """Remove old runs. With both limits, a run goes only if both say so."""
-    count = browse.prune(find(given), older_than, keep, given["environment"], remove=yes)
+    count = past_runs.prune(find(given), older_than, keep, given["environment"], remove=yes)
     runs = f"{count} run{'s' * (count != 1)}"
     click.echo(f"Removed {runs}." if yes else f"{runs} would be removed. Add --yes to do it.")

@@ -8,27 +8,26 @@ from typing import Any
 import click
 
 from dq_runner import api
-from dq_runner.alerts.notifier import Notifier
-from dq_runner.alerts.routes import read_routes
 from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
 from dq_runner.cli.command import Command
 from dq_runner.cli.options import bundle, option
 from dq_runner.cli.output import output_options, progress_bar, show_report
-from dq_runner.datafiles.options import refuse_unknown
+from dq_runner.data.options import refuse_unknown
 from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
-from dq_runner.gating.disclosure import Audience, disclosed
-from dq_runner.gating.log_sink import alert_lines
-from dq_runner.gating.verdict import DISPOSITIONS, read_sinks
-from dq_runner.history.places import HistoryOptions
+from dq_runner.formats.detection import DBT, READERS
 from dq_runner.history.runs import record_alert
 from dq_runner.limits import TimedOut, is_out_of_time
-from dq_runner.readers.formats import DBT, READERS
-from dq_runner.readers.source import ReadOptions
-from dq_runner.rules import LIFECYCLES
-from dq_runner.run.projects import NothingChanged
-from dq_runner.writers.text import dry_run_script
+from dq_runner.model.rules import LIFECYCLES
+from dq_runner.model.verdict import DISPOSITIONS, read_sinks
+from dq_runner.outputs.alerts.notifier import Notifier
+from dq_runner.outputs.alerts.routes import read_routes
+from dq_runner.outputs.disclosure import Audience, disclosed
+from dq_runner.outputs.log_lines import alert_lines
+from dq_runner.outputs.text import dry_run_script
+from dq_runner.settings.options import HistoryOptions, ReadOptions
+from dq_runner.workflows.steps.projects import NothingChanged
 
 rule_options = bundle(
     option("--input-format", type=click.Choice([*READERS, DBT]), help="The format of RULES, if it is not detected."),

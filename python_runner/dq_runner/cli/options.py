@@ -150,7 +150,7 @@ history_options = bundle(
 def variables(options: dict[str, Any]) -> dict[str, str]:
     """What `variable_options` gave."""
     from dq_runner.files import local_copy, read_json
-    from dq_runner.readers.hop.project import read_variables
+    from dq_runner.formats.hop.project import read_variables
 
     found: dict[str, str] = {}
     for address in options["var_file"]:

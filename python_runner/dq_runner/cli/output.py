@@ -13,10 +13,10 @@ from dq_runner.api import Progress
 from dq_runner.cli.options import bundle, option
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
-from dq_runner.gating.disclosure import HINT, Audience, disclosed
-from dq_runner.report import Report
-from dq_runner.writers import WRITERS, render
-from dq_runner.writers.text import plain
+from dq_runner.model.report import Report
+from dq_runner.outputs import WRITERS, render
+from dq_runner.outputs.disclosure import HINT, Audience, disclosed
+from dq_runner.outputs.text import plain
 
 output_options = bundle(
     option(

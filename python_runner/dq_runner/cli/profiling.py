@@ -52,7 +52,7 @@ def suggest(rules: tuple[str, ...], to: str, **given: Any) -> int:
 
     For a dbt project, it proposes tests for the models, or for what --select names.
     """
-    from dq_runner.suggest.formats import FORMATS
+    from dq_runner.suggestions.formats import FORMATS
 
     if given["output"]:
         refuse_existing(given["output"])

@@ -15,9 +15,9 @@ from dq_runner.cli.options import (
     variable_options,
     variables,
 )
-from dq_runner.datafiles.options import refuse_unknown
+from dq_runner.data.options import refuse_unknown
 from dq_runner.schema import CatalogSpec, FailureSeverity, History, Mode, ValidationOptions
-from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
+from dq_runner.settings.schema import DEFAULT_PARALLEL
 
 catalog_options = bundle(
     click.argument("catalog"),

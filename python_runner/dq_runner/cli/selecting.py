@@ -6,7 +6,7 @@ import click
 
 from dq_runner.cli.options import bundle, option, pairs
 from dq_runner.errors import DqError
-from dq_runner.readers.selection import FILTERS
+from dq_runner.formats.selection import FILTERS
 
 _SECONDS = click.FloatRange(0, 24 * 86400, min_open=True)
 

@@ -14,7 +14,7 @@ from dq_runner.cli import dbt_options, selecting
 from dq_runner.cli import options as shared
 from dq_runner.cli.options import option
 from dq_runner.errors import DqError, missing_extra
-from dq_runner.writers.text import plain
+from dq_runner.outputs.text import plain
 
 _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results and rows", "VIEWER": "sees statuses"}
 
@@ -41,7 +41,7 @@ def serve(folder: Path, port: int, host: str, allow_host: tuple[str, ...], **giv
         raise missing_extra("The console", "console")
     from dq_runner.console import server
     from dq_runner.console.access import LOOPBACK, Access
-    from dq_runner.workspace import Workspace
+    from dq_runner.workflows.workspace import Workspace
 
     is_any = host in ("0.0.0.0", "::", "")
     access = Access.of(os.environ, allow_host if is_any else (host, *allow_host))

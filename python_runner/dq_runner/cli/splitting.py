@@ -13,10 +13,11 @@ from dq_runner.cli.options import Words, option
 from dq_runner.cli.output import progress_bar, show_report
 from dq_runner.errors import DqError
 from dq_runner.files import refuse_existing
-from dq_runner.gating.verdict import DISPOSITIONS
-from dq_runner.run.loading import LoadFailed
-from dq_runner.split.destinations import FORMATS
-from dq_runner.split.planning import CHOICES, SplitOptions
+from dq_runner.loads.destinations import FORMATS
+from dq_runner.loads.plans import CHOICES
+from dq_runner.model.verdict import DISPOSITIONS
+from dq_runner.settings.options import SplitOptions
+from dq_runner.workflows.split import LoadFailed
 
 
 def _share(given: str | None) -> float | None:

@@ -9,7 +9,7 @@ import click
 from dq_runner.cli import dbt_options
 from dq_runner.cli.command import Command
 from dq_runner.cli.measuring import gate, judge, measure_options, show_dry_run
-from dq_runner.run.projects import NothingChanged
+from dq_runner.workflows.steps.projects import NothingChanged
 
 _FOR_RULE_FILES = {
     *("rules", "report", "input_format", "group", "namespace", "rule_set", "table", "where", "implied", "server"),

@@ -13,13 +13,13 @@ from werkzeug.local import LocalProxy
 
 from dq_runner.console import repeats, words
 from dq_runner.console.access import Access, Role, admit
-from dq_runner.console.pages import findings, lineage, overview, result, rules, runs, schema, signing, subject
+from dq_runner.console.pages import findings, lineage, overview, result, rules, runs, schema, sign_in, subject
 from dq_runner.console.shared import here_with
 from dq_runner.console.shared import workspace as chosen_workspace
 from dq_runner.errors import DqError
+from dq_runner.outputs.text import plain
 from dq_runner.schema.issues import title_of
-from dq_runner.workspace import Workspace
-from dq_runner.writers.text import plain
+from dq_runner.workflows.workspace import Workspace
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -55,7 +55,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way)
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
     app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of, short_name=words.short_name)
-    for module in (signing, overview, findings, subject, result, runs, rules, schema, lineage):
+    for module in (sign_in, overview, findings, subject, result, runs, rules, schema, lineage):
         app.register_blueprint(module.pages)
     return app
 

@@ -24,7 +24,7 @@ def prepare() -> None:
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
-        own = [__name__, "dq_runner.workspace", "dq_runner.run.failing_rows", "sqlglot"]
+        own = [__name__, "dq_runner.workflows.workspace", "dq_runner.workflows.steps.failing_rows", "sqlglot"]
         forkserver.set_forkserver_preload(own)
         forkserver.ensure_running()
 

@@ -11,7 +11,7 @@ from dq_runner.console import jobs
 from dq_runner.console.access import Access
 from dq_runner.console.app import create_app
 from dq_runner.errors import DqError
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 
 
 def listen(host: str, port: int) -> socket.socket:

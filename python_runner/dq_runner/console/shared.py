@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from flask import current_app, flash, g, request, url_for
 
 from dq_runner.history.store import Row
-from dq_runner.workspace import Workspace
+from dq_runner.workflows.workspace import Workspace
 
 Item = TypeVar("Item")
 PAGE_SIZE = 100

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dq_runner.dbt.manifest import Manifest, Node
-from dq_runner.dbt.rendering import Rendered, Renderer
+from dq_runner.dbt.renderer import Rendered, Renderer
 from dq_runner.dbt.templates import NeedsDbt
 
 _HARMLESS = r"grant|revoke|comment|analyze|vacuum|begin|commit"

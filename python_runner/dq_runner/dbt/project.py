@@ -10,32 +10,7 @@ from typing import Any
 from dq_runner.connections import Connection, Connections, read_target
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
-
-
-@dataclass(frozen=True, slots=True)
-class DbtOptions:
-    """dbt's own options, for the dbt projects among the rules."""
-
-    all_tests: bool = True
-    """Whether to run every test when nothing is selected. Otherwise only dq's are run."""
-    select: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    selector: str | None = None
-    state: Path | None = None
-    defer: bool = False
-    variables: Mapping[str, Any] = field(default_factory=dict)
-    flags: Mapping[str, str] = field(default_factory=dict)
-    """dbt's flags by their names in lower case, such as {"store_failures": "true"}."""
-    manifest: Path | None = None
-    """A manifest.json to use in place of a parse."""
-    program: str | None = None
-    """The dbt to start, if not the one on the PATH."""
-    writes_artifacts: bool = False
-    """Whether to leave run_results.json and manifest.json in the project's target folder."""
-
-    @property
-    def has_selection(self) -> bool:
-        return bool(self.select or self.exclude or self.selector)
+from dq_runner.settings.options import DbtOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +51,7 @@ def target_of(project: Project) -> Connection:
 
 
 def _filled_in(project: Project, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings with `env_var` and `var` filled in, which spares importing dbt. Any other Jinja is left for dbt's renderer."""
+    """Configuration with `env_var` and `var` filled in, which spares importing dbt. Any other Jinja is left for dbt's renderer."""
     if "{{" not in str(settings) and "{%" not in str(settings):
         return dict(settings)
     from jinja2 import TemplateError

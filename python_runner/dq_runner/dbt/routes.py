@@ -13,11 +13,11 @@ from typing import Any
 from dq_runner.dbt.command import is_runners_own
 from dq_runner.dbt.counts import Formula, formula_of
 from dq_runner.dbt.manifest import Node, holds_rules, is_rule
-from dq_runner.dbt.parsing import Parsed
-from dq_runner.dbt.rendering import RULES_MARK, Relation, Rendered, Renderer
+from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.renderer import RULES_MARK, Relation, Rendered, Renderer
 from dq_runner.dbt.templates import NeedsDbt
 from dq_runner.engines import Engine
-from dq_runner.macro_host.sources import sources
+from dq_runner.macros.sources import sources
 
 _THRESHOLD = re.compile(r"\s*(=|!=|<>|<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*")
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dq_runner.dbt.outcomes import Outcome
-from dq_runner.dbt.parsing import Parsed
+from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.project import profiles_file
 from dq_runner.errors import DqError
 from dq_runner.files import write_text

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dq_runner.dbt.manifest import Manifest, Node, is_rule
-from dq_runner.dbt.parsing import Parsed, select_again
-from dq_runner.dbt.rendering import Renderer
+from dq_runner.dbt.parser import Parsed, select_again
+from dq_runner.dbt.renderer import Renderer
 from dq_runner.dbt.templates import NeedsDbt
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from dq_runner.errors import DqError
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.writer import Writer

@@ -20,10 +20,10 @@ from uuid import uuid4
 
 from dq_runner.engines import read_back
 from dq_runner.engines.base import Engine
+from dq_runner.engines.column_types import SqlType
 from dq_runner.engines.quoting import quoted
-from dq_runner.engines.types import SqlType
 from dq_runner.errors import DqError
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch

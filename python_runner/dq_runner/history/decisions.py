@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from dq_runner.errors import DqError, choices
-from dq_runner.history.browse import names
+from dq_runner.history.past_runs import names
 from dq_runner.history.store import HistoryStore, Opened, Row
 from dq_runner.login import current_user
 

@@ -9,13 +9,13 @@ from typing import Any
 from dq_runner.connections import Connection
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
-from dq_runner.gating.disclosure import Audience, gets_values
-from dq_runner.gating.verdict import Verdict
-from dq_runner.history.places import HistoryOptions
 from dq_runner.history.store import HistoryStore, Opened
-from dq_runner.macro_host.host import open_host
-from dq_runner.report import Report, Result, score, worst
-from dq_runner.rules import Subject
+from dq_runner.macros.host import open_host
+from dq_runner.model.report import Report, Result, score, worst
+from dq_runner.model.rules import Subject
+from dq_runner.model.verdict import Verdict
+from dq_runner.outputs.disclosure import Audience, gets_values
+from dq_runner.settings.options import HistoryOptions
 
 
 def _cause(error: DqError) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from dq_runner.history.store import HistoryStore, Opened, Row
-from dq_runner.report import STATUSES
+from dq_runner.model.report import STATUSES
 
 DAYS = 14
 """How far back the tables are shown day by day."""

@@ -8,7 +8,7 @@ from typing import Any
 from dq_runner.connections import Connection
 from dq_runner.engines import is_unwritten
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import MacroHost, open_host
+from dq_runner.macros.host import MacroHost, open_host
 
 Row = dict[str, Any]
 

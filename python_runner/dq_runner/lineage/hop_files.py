@@ -9,8 +9,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from dq_runner.errors import DqError
-from dq_runner.readers.hop.groups import read_model
-from dq_runner.readers.hop.project import HopProject
+from dq_runner.formats.hop.groups import read_model
+from dq_runner.formats.hop.project import HopProject
 from dq_runner.schema.records import Record, fold
 from dq_runner.schema.types import HOP_TYPES, ColumnType, from_hop, size
 

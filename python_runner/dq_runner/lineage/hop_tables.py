@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 from dq_runner.engines import USUAL_DIALECT
+from dq_runner.formats.hop.project import HopProject
 from dq_runner.lineage.graph import (
     DERIVED_VIA_BV,
     DERIVED_VIA_SQL,
@@ -24,7 +25,6 @@ from dq_runner.lineage.graph import (
     Table,
 )
 from dq_runner.lineage.hop_files import ModelTable, SourceCards, text, texts
-from dq_runner.readers.hop.project import HopProject
 from dq_runner.schema.records import Record, fold
 from dq_runner.schema.types import ColumnType, size, widest
 

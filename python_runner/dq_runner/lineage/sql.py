@@ -13,7 +13,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from dq_runner.engines import CASELESS_DIALECT, USUAL_DIALECT
 from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table
-from dq_runner.lineage.rewriting import MAY_BE_NO_COLUMN, in_plain_form
+from dq_runner.lineage.rewrites import MAY_BE_NO_COLUMN, in_plain_form
 from dq_runner.schema.types import ColumnType, from_sql
 
 _UNKNOWN = "dq unknown column"

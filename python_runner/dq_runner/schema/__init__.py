@@ -1,11 +1,10 @@
 """The schema gate: catalog versions, drift, impact and remediation. These are the functions behind `dq-run schema`."""
 
 from dq_runner.schema.harvest import Harvest, harvest_schemas
-from dq_runner.schema.issues import Axis, FailureSeverity, Impact, Issue, Mode, SchemaReport
+from dq_runner.schema.issues import Axis, Impact, Issue, SchemaReport
 from dq_runner.schema.remediation.package import Package, remediate
 from dq_runner.schema.reports import render, write_reports
-from dq_runner.schema.request import CatalogSpec, History, ValidationOptions
-from dq_runner.schema.tracing import Lineage, list_tables, trace_lineage
+from dq_runner.schema.traces import Lineage, list_tables, trace_lineage
 from dq_runner.schema.upkeep import (
     Refreshed,
     acknowledge,
@@ -17,6 +16,7 @@ from dq_runner.schema.upkeep import (
 )
 from dq_runner.schema.validation import validate_schema
 from dq_runner.schema.versions import Version
+from dq_runner.settings.schema import CatalogSpec, FailureSeverity, History, Mode, ValidationOptions
 
 __all__ = [
     "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "History", "Impact", "Issue", "Lineage", "Mode", "Package",

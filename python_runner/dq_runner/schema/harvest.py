@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 from functools import partial
 
 from dq_runner.errors import DqError
+from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.compare import changes
 from dq_runner.schema.live import harvest_store
-from dq_runner.schema.live.discovery import DEFAULT_PARALLEL, Discovery, discover
+from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.live.harvest_store import DISCOVERED, EXPECTED, Row, layout_rows
-from dq_runner.schema.request import CatalogSpec, History, ValidationOptions
+from dq_runner.schema.request import harvest_connection
 from dq_runner.schema.validation import NOT_IN_BASELINE, Validation, strictness
+from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec, History, ValidationOptions
 
 _KINDS = {"FIELD_ADDED": "ADDED", "FIELD_REMOVED": "REMOVED", "MAPPING_BROKEN": "REMOVED"}
 _KINDS["FIELD_TYPE_CHANGED"] = "CHANGED"
@@ -41,8 +43,8 @@ def harvest_schemas(
     subjects: Sequence[str] = (),
     parallel: int = DEFAULT_PARALLEL,
 ) -> Harvest:
-    started, catalog, history = _now(), spec.open(), history or History()
-    connection = history.resolve(catalog)
+    started, catalog, history = _now(), open_catalog(spec), history or History()
+    connection = harvest_connection(history, catalog)
     scope = Validation(catalog, ValidationOptions(baseline=baseline, subjects=subjects))
     for issue in scope.tampering:
         raise DqError(f"{issue.found}. {issue.why}")

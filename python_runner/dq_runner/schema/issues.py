@@ -4,20 +4,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from dq_runner.rules import SEVERITIES
-
-
-class Mode(StrEnum):
-    LIVE_SOURCE = "LIVE_SOURCE"
-    WORKING_VS_VERSION = "WORKING_VS_VERSION"
-    VERSION_VS_VERSION = "VERSION_VS_VERSION"
-    HARVEST_RUN = "HARVEST_RUN"
-
-
-class FailureSeverity(StrEnum):
-    FAIL_ON_BLOCKING = "FAIL_ON_BLOCKING"
-    FAIL_ON_WARNINGS = "FAIL_ON_WARNINGS"
-    WARN_ONLY = "WARN_ONLY"
+from dq_runner.model.rules import SEVERITIES
+from dq_runner.settings.schema import FailureSeverity, Mode
 
 
 class Axis(StrEnum):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import write_text
+from dq_runner.outputs import pages
 from dq_runner.schema.issues import BLOCKING, INFO, WARNING, Issue, SchemaReport
-from dq_runner.writers import pages
 
 EXTENSIONS = {"text": "txt", "json": "json", "markdown": "md", "html": "html"}
 _TONES = {"PASS": "good", "WARNING": "warn", "CRITICAL_BLOCKED": "bad"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from dq_runner.engines.types import is_same_name, read_type
+from dq_runner.engines.column_types import is_same_name, read_type
 
 UNBOUNDED = 9_999_999
 """The length of large text, which is the number that Hop uses for it."""

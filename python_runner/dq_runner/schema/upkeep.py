@@ -9,18 +9,19 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_text
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
+from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.compare import changes
 from dq_runner.schema.issues import EXTENT_KEY, Issue
-from dq_runner.schema.live.discovery import DEFAULT_PARALLEL, discover
-from dq_runner.schema.request import CatalogSpec, ValidationOptions
+from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.validation import Validation, strictness
 from dq_runner.schema.versions import Version
+from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec, ValidationOptions
 
 _REVOCATIONS = "revocations.json"
 
 
 def tag_version(spec: CatalogSpec, tag: str, *, description: str = "", by: str | None = None) -> Version:
-    catalog = spec.open(writable=True)
+    catalog = open_catalog(spec, writable=True)
     keys = catalog.subjects(catalog.working)
     if missing := [key.rpartition("/")[2] for key in keys if key not in catalog.working]:
         raise DqError(f"The models use sources that have no record: {', '.join(missing)}. Publish them, then tag.")
@@ -33,7 +34,7 @@ def tag_version(spec: CatalogSpec, tag: str, *, description: str = "", by: str |
 
 
 def list_versions(spec: CatalogSpec) -> list[Version]:
-    return spec.open().store.versions()
+    return open_catalog(spec).store.versions()
 
 
 def _one(wanted: str, known: Iterable[tuple[str, str]], subjects: Sequence[str], what: str) -> tuple[str, str]:
@@ -57,7 +58,7 @@ def acknowledge(
     """Accepts an issue that a validation with these options finds now."""
     if not comment.strip():
         raise DqError("An acknowledgement needs a comment. Say with --comment why the issue is acceptable.")
-    catalog, options = spec.open(writable=True), options or ValidationOptions()
+    catalog, options = open_catalog(spec, writable=True), options or ValidationOptions()
     report = Validation(catalog, replace(options, subjects=(), impact=False)).report()
     issues = {(issue.subject, issue.id): issue for issue in report.issues}
     issue = issues[_one(issue_id, issues, options.subjects, f"issue in {report.mode} with the id")]
@@ -82,7 +83,7 @@ def acknowledge(
 
 
 def list_acknowledgements(spec: CatalogSpec) -> dict[str, Acknowledgements]:
-    catalog = spec.open()
+    catalog = open_catalog(spec)
     return {subject: catalog.acknowledgements(subject) for subject in catalog.acknowledged_subjects()}
 
 
@@ -91,7 +92,7 @@ def revoke(spec: CatalogSpec, issue_id: str, subjects: Sequence[str] = (), *, by
 
     With `by`, who revoked it is noted for `list_revocations`.
     """
-    catalog = spec.open(writable=True)
+    catalog = open_catalog(spec, writable=True)
     known = [
         (key, str(a.get("issueId"))) for key in catalog.acknowledged_subjects() for a in catalog.acknowledgements(key)
     ]
@@ -110,7 +111,7 @@ def revoke(spec: CatalogSpec, issue_id: str, subjects: Sequence[str] = (), *, by
 
 
 def list_revocations(spec: CatalogSpec) -> Acknowledgements:
-    path = spec.open().store.folder / _REVOCATIONS
+    path = open_catalog(spec).store.folder / _REVOCATIONS
     return list(read_json(path).get("revocations") or ()) if path.exists() else []
 
 
@@ -127,7 +128,7 @@ def refresh_records(
     spec: CatalogSpec, subjects: Sequence[str] = (), *, dry_run: bool = False, parallel: int = DEFAULT_PARALLEL
 ) -> list[Refreshed]:
     """Gives records the fields, types and keys of their sources. All else in them stays."""
-    catalog = spec.open(writable=True)
+    catalog = open_catalog(spec, writable=True)
     records = {key: catalog.working[key] for key in select(sorted(catalog.working), subjects)}
     if not records:
         raise DqError(f"{catalog.group} has no sources to refresh. Check the path and the group.")

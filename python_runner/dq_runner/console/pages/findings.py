@@ -10,8 +10,8 @@ from dq_runner.console.shared import paged, sorted_as_asked, workspace
 from dq_runner.history.standing import open_findings
 from dq_runner.history.store import Row
 from dq_runner.history.subject import decisions
-from dq_runner.report import STATUSES
-from dq_runner.rules import SEVERITIES
+from dq_runner.model.report import STATUSES
+from dq_runner.model.rules import SEVERITIES
 
 pages = Blueprint("findings", __name__)
 _LATEST_DECISIONS = 30

@@ -15,7 +15,7 @@ from dq_runner.console.jobs import apart
 from dq_runner.console.shared import Kept, paged, workspace
 from dq_runner.errors import DqError
 from dq_runner.lineage.graph import LOOKUP, SQL_REFERENCE, TABLE_LEVEL, Graph, Place
-from dq_runner.schema.tracing import graph_of, outline, trace_in
+from dq_runner.schema.traces import graph_of, outline, trace_in
 
 pages = Blueprint("lineage", __name__)
 LOOSE = (TABLE_LEVEL, SQL_REFERENCE, LOOKUP)

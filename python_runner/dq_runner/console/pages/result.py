@@ -23,8 +23,8 @@ from dq_runner.errors import DqError
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
 from dq_runner.history.store import Row
-from dq_runner.run.failing_rows import FailingRows, failing_rows
-from dq_runner.writers.explanations import explanation_lines
+from dq_runner.outputs.explanations import explanation_lines
+from dq_runner.workflows.steps.failing_rows import FailingRows, failing_rows
 
 pages = Blueprint("result", __name__)
 _read: Kept[tuple[str, FailingRows]] = Kept(8)

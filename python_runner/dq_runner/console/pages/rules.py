@@ -10,16 +10,24 @@ from flask import Blueprint, abort, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
-from dq_runner.binding_checks import binding_problem
-from dq_runner.bindings import Binding, Conflict, RecordRules, add_rules, changed_lines, draft_bindings, save_bindings
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.runs import begin, started_as, suggestions_page
 from dq_runner.console.shared import paged, tell, workspace
 from dq_runner.errors import DqError
-from dq_runner.rules import SEVERITIES, Subject
-from dq_runner.run.failing_rows import column_names
-from dq_runner.suggest.formats import hop_rule
+from dq_runner.model.rules import SEVERITIES, Subject
+from dq_runner.suggestions.formats import hop_rule
+from dq_runner.workflows.binding_checks import binding_problem
+from dq_runner.workflows.bindings import (
+    Binding,
+    Conflict,
+    RecordRules,
+    add_rules,
+    changed_lines,
+    draft_bindings,
+    save_bindings,
+)
+from dq_runner.workflows.steps.failing_rows import column_names
 
 pages = Blueprint("rules", __name__)
 

@@ -13,11 +13,11 @@ from dq_runner import api
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import Job
 from dq_runner.console.shared import Kept, Page, page_number, paged, tell, workspace
-from dq_runner.history import browse
+from dq_runner.history import past_runs
 from dq_runner.history.standing import worst_first
 from dq_runner.history.store import NoHistory
-from dq_runner.report import STATUSES, worst
-from dq_runner.rules import Rule
+from dq_runner.model.report import STATUSES, worst
+from dq_runner.model.rules import Rule
 
 pages = Blueprint("runs", __name__)
 _RUNS_ON_A_PAGE = 20
@@ -54,10 +54,10 @@ def under_way() -> list[tuple[str, Started]]:
 def listing() -> str:
     number = page_number()
     try:
-        runs = browse.newest_runs(workspace().history, _RUNS_ON_A_PAGE + 1, (number - 1) * _RUNS_ON_A_PAGE)
+        runs = past_runs.newest_runs(workspace().history, _RUNS_ON_A_PAGE + 1, (number - 1) * _RUNS_ON_A_PAGE)
     except NoHistory:
         runs = []
-    runs = [run | {"keys": browse.subject_keys(run)} for run in runs]
+    runs = [run | {"keys": past_runs.subject_keys(run)} for run in runs]
     return render_template("runs.html", page=Page(runs[:_RUNS_ON_A_PAGE], number, len(runs) > _RUNS_ON_A_PAGE))
 
 
@@ -65,11 +65,11 @@ def listing() -> str:
 @needs(Role.ANALYST)
 def show() -> str:
     key = request.args.get("key")
-    run, subjects, results = browse.run_summary(workspace().history, request.args.get("id", ""), key)
+    run, subjects, results = past_runs.run_summary(workspace().history, request.args.get("id", ""), key)
     if run is None:
         abort(404, "History has no such run. It may have been pruned.")
     results.sort(key=lambda result: STATUSES.index(result.status))
-    findings = [] if key else browse.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
+    findings = [] if key else past_runs.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
     page = paged(sorted(subjects, key=worst_first))
     return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings)
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import parquet_rows, quoted, text
-from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, Writer, staged_name
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch

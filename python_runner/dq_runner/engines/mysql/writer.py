@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dq_runner.engines.column_types import read_type
 from dq_runner.engines.mysql.catalog import usual_spelling
 from dq_runner.engines.quoting import one_file, quoted
-from dq_runner.engines.types import read_type
 from dq_runner.engines.writer import Column, Writer
 from dq_runner.errors import DqError
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dq_runner.engines.column_types import SqlType, read_type
 from dq_runner.engines.quoting import one_file, parquet_rows, quoted, text
-from dq_runner.engines.types import SqlType, read_type
 from dq_runner.engines.writer import LOADS_TABLE, Column, UnstorableText, Writer, has_nul, staged_name
 from dq_runner.errors import DqError
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 if TYPE_CHECKING:
     from dq_runner.engines.duckdb.scratch import Scratch

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from dq_runner.engines.types import SqlType, read_type
+from dq_runner.engines.column_types import SqlType, read_type
 from dq_runner.engines.writer import Column, LoadRecord, Writer, staged_name
 from dq_runner.errors import DqError
-from dq_runner.rules import TableName
+from dq_runner.model.rules import TableName
 
 _LOAD, _PENDING = "dq.load.", "dq.pending"
 

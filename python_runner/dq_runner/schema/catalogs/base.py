@@ -12,7 +12,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_text
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.writing import rewrite
+from dq_runner.schema.edits.replacement import rewrite
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.versions import VersionStore
 

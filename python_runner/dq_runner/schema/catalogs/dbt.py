@@ -9,8 +9,8 @@ from typing import Any
 from dq_runner.connections import Connection
 from dq_runner.engines import engine_of
 from dq_runner.errors import DqError
+from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.lineage.graph import Graph
-from dq_runner.readers.hop.project import VERSIONS_FOLDER
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject, Node, meta
 from dq_runner.schema.catalogs.declared import declared_field, file_parts, refreshed_columns

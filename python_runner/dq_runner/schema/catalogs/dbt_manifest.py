@@ -10,13 +10,14 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.dbt.command import started
-from dq_runner.dbt.project import DbtOptions, Project, target_of
+from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.files import read_json
+from dq_runner.formats.documents import read_mapping
 from dq_runner.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
-from dq_runner.readers.documents import read_mapping
 from dq_runner.schema.catalogs.stale_manifest import refuse_stale
 from dq_runner.schema.records import fold
+from dq_runner.settings.options import DbtOptions
 
 Node = Mapping[str, Any]
 _LAYERS = {"model": "MODEL", "snapshot": "SNAPSHOT", "seed": "SEED"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from dq_runner.datafiles.places import format_of
+from dq_runner.data.addresses import format_of
 from dq_runner.schema.records import Field, Layout, pair
 from dq_runner.schema.types import HOP_CODES, ColumnType, from_sql
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError
+from dq_runner.formats import entries
+from dq_runner.formats.documents import read_mapping
+from dq_runner.formats.entries import Entry
+from dq_runner.formats.hop.project import VERSIONS_FOLDER
+from dq_runner.formats.odcs.elements import Element, read_element
+from dq_runner.formats.odcs.servers import choose_server, file_address, with_variables
+from dq_runner.formats.odcs.standard import Standard
 from dq_runner.lineage.graph import Graph
-from dq_runner.readers import entries
-from dq_runner.readers.documents import read_mapping
-from dq_runner.readers.entries import Entry
-from dq_runner.readers.hop.project import VERSIONS_FOLDER
-from dq_runner.readers.odcs.elements import Element, read_element
-from dq_runner.readers.odcs.servers import choose_server, file_address, with_variables
-from dq_runner.readers.odcs.standard import Standard
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns

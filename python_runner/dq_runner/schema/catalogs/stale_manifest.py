@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.parsing import project_files
+from dq_runner.dbt.parser import project_files
 from dq_runner.dbt.project import read_yaml
 from dq_runner.errors import DqError
 from dq_runner.files import read_text

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dq_runner.schema.edits.writing import align
+from dq_runner.schema.edits.replacement import align
 
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")

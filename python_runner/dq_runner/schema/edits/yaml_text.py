@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from dq_runner.errors import DqError
-from dq_runner.readers.documents import parse_documents, plain
+from dq_runner.formats.documents import parse_documents, plain
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.writing import align, rewrite
+from dq_runner.schema.edits.replacement import align, rewrite
 
 _Edit = tuple[int, int, str]
 

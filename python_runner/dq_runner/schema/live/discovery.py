@@ -7,14 +7,12 @@ from functools import partial
 
 from dq_runner.connections import Connection
 from dq_runner.errors import DqError, choices
-from dq_runner.readers.given_data import in_place_of, named_files
-from dq_runner.readers.hop.data_files import data_file
+from dq_runner.formats.given_data import in_place_of, named_files
+from dq_runner.formats.hop.data_files import data_file
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.live import database, files
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.types import from_sql
-
-DEFAULT_PARALLEL = 8
 
 
 @dataclass(frozen=True, slots=True)

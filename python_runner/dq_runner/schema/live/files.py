@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dq_runner.rules import DataFile
+from dq_runner.model.rules import DataFile
 from dq_runner.schema.records import Field, Layout, fold
 from dq_runner.schema.types import ColumnType, differences, from_sql
 
@@ -24,7 +24,7 @@ def _inferred(fitting: Sequence[str] | None, expected: ColumnType | None) -> Col
 
 def describe(data: DataFile, expected: Layout) -> Layout:
     """All files as one layout, which differs from the expected one wherever any of them does."""
-    from dq_runner.datafiles.loading import peek
+    from dq_runner.data.tables import peek
 
     known = expected.by_name()
     fields: dict[str, Field] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.errors import DqError
-from dq_runner.macro_host.host import open_host
+from dq_runner.macros.host import open_host
 from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import Field, ForeignKey, Layout
 from dq_runner.schema.types import from_hop

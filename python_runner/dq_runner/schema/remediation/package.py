@@ -10,14 +10,14 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes, write_text
+from dq_runner.outputs import pages
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.edits.writing import editing, rewrite
+from dq_runner.schema.catalogs.kinds import open_catalog
+from dq_runner.schema.edits.replacement import editing, rewrite
 from dq_runner.schema.edits.xml_text import set_children
-from dq_runner.schema.live.discovery import DEFAULT_PARALLEL
 from dq_runner.schema.remediation.plan import Plan, Scope, Section, Target, make_plan
 from dq_runner.schema.remediation.workflow import SqlAction, workflow_xml
-from dq_runner.schema.request import CatalogSpec
-from dq_runner.writers import pages
+from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ def remediate(
     """The package goes to `into/name`, by default below the project's `workflows/schema-remediation`."""
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise DqError(f"'{name}' cannot name a package. Use letters, digits, dots, dashes and underscores.")
-    catalog = spec.open(writable=True)
+    catalog = open_catalog(spec, writable=True)
     if not (isinstance(catalog, HopCatalog) and catalog.knows_usage):
         raise DqError("Remediation widens the models of a Hop resource definition group, and there is none here.")
     folder = (into or catalog.home / "workflows" / "schema-remediation") / name

@@ -1,0 +1,93 @@
+"""The package and the runner with other versions of dbt than the runner's own."""
+
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+from integration_tests.conformance.cases import IDS, as_dbt_test, cases_for_dbt, check_on, load_cases
+from integration_tests.dbt import random_tests
+from integration_tests.dbt.support import HAVE_DBT_RUN_EVERY_TEST, dq_test, on_dbt, run_results
+from integration_tests.dbt_project import DbtProject, generic
+from integration_tests.rule_cases import check
+from tests.support import dq_run
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("version", ["1.10", "1.12", "2"])
+def test_the_rule_cases(duck, tmp_path, version):
+    project, cases = on_dbt(version, DbtProject(tmp_path, duck)), cases_for_dbt(duck)
+    cases = dict(list(cases.items())[::8]) if version == "1.10" else cases  # it differs little from the runner's own
+    load_cases(duck, cases)
+    project.sources({IDS[name]: [as_dbt_test(IDS[name], case.rule)] for name, case in cases.items()})
+    project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
+
+    run = dq_run("measure", project.folder, "--all-tests", "--dbt", *project.command, "--format", "json")
+
+    assert f"{len(cases)} in dbt" in run.err
+    results = run.results
+    # On the older DuckDB of dbt 2 a condition that raises ends its node, so the message is DuckDB's.
+    raising = ("condition that raises", "filter that raises") if version == "2" else ()
+    for name in raising:
+        check(replace(cases.pop(name), says="Could not convert string"), results[IDS[name]], count_rows=None)
+    for name in cases:
+        check_on(duck, name, results[IDS[name]])
+
+
+def test_a_filtered_condition_is_judged_on_its_own_rows_by_the_older_duckdb_of_dbt_2(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck))
+    duck.execute("create table numbers as select n, n % 3 as part, (n * 7) % 10 as digit from range(10000) as t (n)")
+    parts = range(3)
+    project.sources(
+        {
+            "numbers": [
+                generic(f"part_{part}", "dq.row_condition", {"where": f"part = {part}"}, condition="digit < n % 7")
+                for part in parts
+            ]
+        }
+    )
+
+    run = project.dbt("test")
+
+    assert [run.outcome(f"part_{part}") for part in parts] == [
+        ("fail", sum(n * 7 % 10 >= n % 7 for n in range(part, 10000, 3))) for part in parts
+    ]
+
+
+def outcomes(project):
+    """dbt 2 calls it an error when a test fails with a count of 0."""
+    return {name: ("fail", 0) if one == ("error", 0) else one for name, one in run_results(project).items()}
+
+
+@pytest.mark.parametrize(("version", "count"), [("1.12", 30), ("2", 100)])
+def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
+    project, pick = on_dbt(version, DbtProject(tmp_path, duck)), random.Random(version)
+    duck.execute(*random_tests.table_statements(pick))
+    project.write("macros/tests.sql", random_tests.MACROS)
+    project.sources(random_tests.random_tests(pick, count))
+    project.dbt("test")
+    by_dbt = outcomes(project)
+
+    run = dq_test(project, "--dbt", *project.command, "--select", "source:raw")
+
+    assert (len(by_dbt), outcomes(project).items() ^ by_dbt.items()) == (count, set())
+    assert int(re.search(r"(\d+) in their table's shared scan", run.err)[1]) > count / 3
+    project.dbt("retry")
+    assert {name for name, (status, _) in outcomes(project).items() if status == "fail"} == {
+        name for name, (status, _) in by_dbt.items() if status == "fail"
+    }
+    assert len(outcomes(project)) < count
+
+
+def test_an_anomaly_is_judged_by_history_on_dbt_2(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck, vars={"dq_history": True}))
+    project.sources({"loaded": [generic("steady", "dq.anomaly", metric="row_count", min_history=3)]})
+    statuses = []
+    for rows in (100, 102, 98, 101, 300):
+        duck.execute(f"create or replace table loaded as select * from range({rows})")
+        statuses.append(project.dbt("test").outcome("steady")[0])
+
+    assert statuses == [*["pass"] * 4, "fail"]
+    assert duck.scalar("select count(*) from dv_ops.quality_result where status = 'skip'") == 3

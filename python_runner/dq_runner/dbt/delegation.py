@@ -1,0 +1,154 @@
+"""Has the project's own dbt run the tests that are left to it, and reads what it found."""
+
+import json
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from dq_runner.dbt.command import Finished, started
+from dq_runner.dbt.manifest import Node, is_dq_test
+from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
+from dq_runner.errors import DqError
+from dq_runner.limits import budget
+
+_RECORDS = re.compile(r"dq-records: (\{.*\})$", re.MULTILINE)
+_PIECE = 100_000
+"""The characters in one environment variable. Linux takes at most 128 kB."""
+_SECONDS_TO_COMPILE = 1
+"""What a test in dbt may take beside its query."""
+_STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "fail": "fail"}
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    """What the package's macros are told when the runner starts dbt."""
+
+    past: Mapping[str, Any]
+    variables: Mapping[str, Any]
+    """Further vars, for dq's tests. They cost dbt a full parse."""
+    settings: Mapping[str, str | None]
+    """By the names of the macro `setting`, for a run that the package's hook stores."""
+
+
+@dataclass(slots=True)
+class _SlowTests:
+    """Follows dbt's log to find the tests that have run for longer than a statement may. dq's own keep to that themselves."""
+
+    events: Iterator[Mapping[str, Any] | None]
+    ids: Collection[str]
+    seconds: float
+    started: dict[str, float] = field(default_factory=dict)
+    found: list[str] = field(default_factory=list)
+
+    def __call__(self) -> bool:
+        while event := next(self.events):
+            node = event.get("data", {}).get("node_info", {})
+            if node.get("unique_id") in self.ids:
+                self.started.setdefault(node["unique_id"], time.monotonic())
+                if node.get("node_finished_at"):
+                    del self.started[node["unique_id"]]
+        limit = self.seconds + _SECONDS_TO_COMPILE
+        self.found = [key for key, started in self.started.items() if time.monotonic() - started > limit]
+        return bool(self.found)
+
+
+def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> list[Outcome]:
+    """Only all of dbt can be stopped. So after a test that takes too long, the others are run again."""
+    project, seconds = (
+        replace(parsed.project, variables={**parsed.project.variables, **briefing.variables}),
+        budget().statement_seconds,
+    )
+    with started(project) as dbt:
+        reuse_last_parse(dbt, parsed.settings)
+        slow = _SlowTests(dbt.events(), {test["unique_id"] for test in tests if not is_dq_test(test)}, seconds or 0)
+        finished = dbt.run(
+            "test", *_arguments(parsed, tests), environment=_environment(briefing), is_stuck=slow if seconds else None
+        )
+        if slow.found:
+            message = f"The test was cancelled at the time limit of {seconds:g} s. Make it faster, or raise the limit."
+            stopped = [
+                Outcome(test, "dbt", "error", message=message) for test in tests if test["unique_id"] in slow.found
+            ]
+            others = [test for test in tests if test["unique_id"] not in slow.found]
+            return stopped + (run_in_dbt(parsed, others, briefing) if others else [])
+        results = {
+            result["unique_id"]: result for result in _read(dbt.artifacts / "run_results.json").get("results", ())
+        }
+    hooks = [result for key, result in results.items() if key.startswith("operation.") and result["status"] == "error"]
+    if hooks:
+        raise DqError(*(f"{project.folder}: {_failure_of(hook)}" for hook in hooks))
+    has_failures = any(result["status"] in ("error", "fail") for result in results.values())
+    if finished.status and not has_failures and not finished.was_stopped:
+        raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
+    records = {key: record for line in _RECORDS.findall(finished.output) for key, record in json.loads(line).items()}
+    return [_outcome(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests]
+
+
+def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
+    options = parsed.project.options
+    is_dbts_selection = (options.all_tests or options.has_selection) and not parsed.has_added_tests
+    if is_dbts_selection and len(tests) == len(parsed.selected):
+        arguments = selection_arguments(options)
+    else:
+        # What a selector would read as its own syntax becomes a wildcard. A test that this selects as well is ignored.
+        names = ["fqn:" + re.sub(r"[^\w.-]", "?", ".".join(test["fqn"])) for test in tests]
+        arguments = selection_arguments(replace(options, select=tuple(dict.fromkeys(names)), exclude=(), selector=None))
+        arguments += ["--indirect-selection", "empty"]
+    threads = ["--threads", str(parsed.project.threads)] if parsed.project.threads else []
+    return [*arguments, *threads, *(["--defer"] if options.defer else [])]
+
+
+def _environment(briefing: Briefing) -> dict[str, str]:
+    """As the macro `injected_history` reads it."""
+    text = json.dumps(
+        _as_plain_json(briefing.past), default=lambda value: float(value) if isinstance(value, Decimal) else str(value)
+    )
+    pieces = [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
+    variables = {f"DQ_{name.upper()}": value for name, value in briefing.settings.items() if value}
+    return variables | {"DQ_PAST_PIECES": str(len(pieces))} | {f"DQ_PAST_{n}": piece for n, piece in enumerate(pieces)}
+
+
+def _as_plain_json(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return {"$time": value.isoformat()}
+    if isinstance(value, Mapping):
+        return {"$pairs": [(key, _as_plain_json(item)) for key, item in value.items()]}
+    return value
+
+
+def _read(path: Path) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
+    return document
+
+
+def _failure_of(hook: Mapping[str, Any]) -> str:
+    return f"{hook['unique_id'].rpartition('.')[2]} failed: {' '.join(str(hook['message']).split())}"
+
+
+def _outcome(test: Node, result: Mapping[str, Any] | None, record: Any, finished: Finished) -> Outcome:
+    if result is None or result["status"] == "skipped":
+        why = "the run's time budget was used up" if finished.was_stopped else "run `dbt test` to see why"
+        return Outcome(test, "dbt", "error", message=f"dbt did not run the test: {why}.")
+    status, sql = _STATUSES.get(result["status"], "error"), (result.get("compiled_code") or "").strip() or None
+    # dbt says 0 of a test that passes, even if it has failures within its thresholds.
+    has_thresholds = any(test["config"].get(key, "!= 0") != "!= 0" for key in ("warn_if", "error_if"))
+    failures = None if status == "pass" and has_thresholds and not result.get("failures") else result.get("failures")
+    is_data_test = test["resource_type"] == "test"
+    return Outcome(
+        test,
+        "dbt",
+        status,
+        failures if is_data_test else None,
+        result.get("message"),
+        sql,
+        result["execution_time"],
+        failed_rows_sql=sql if is_data_test else None,
+        record=record if record and record["results"][0]["type"] != "DBT_TEST" else None,
+        dbt_result=result,
+    )

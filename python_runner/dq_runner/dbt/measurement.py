@@ -1,0 +1,262 @@
+"""Runs tests over the runner's own connection: one scan for each table, and a query for each of the other tests."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
+
+from dq_runner.dbt import scans
+from dq_runner.dbt.counts import TABLE, Aggregate, Formula
+from dq_runner.dbt.manifest import Manifest
+from dq_runner.dbt.outcomes import Outcome, status_of
+from dq_runner.dbt.routes import LeftToDbt, Queried, RuleTest, Scanned, meets_threshold
+from dq_runner.macros.host import MacroHost
+
+_MOST_FORMULAS = 400
+"""For one statement. Each has up to three aggregates, and a select list holds at most 1,664 entries."""
+
+Unsettled = Queried | LeftToDbt
+"""A test that has to go another way than was planned."""
+
+
+@dataclass(frozen=True, slots=True)
+class RuleSettings:
+    """What the macros need to judge dq's own tests."""
+
+    past: Mapping[str, Any]
+    profile: Mapping[str, Any]
+    show_rows: int = 0
+    key: Sequence[str] = ()
+    dry_run: bool = False
+    explain: bool = False
+
+
+@dataclass(slots=True)
+class _Table:
+    name: str
+    prefix: str
+    scanned: list[Scanned] = field(default_factory=list)
+    rule_tests: list[RuleTest] = field(default_factory=list)
+    hides_rows: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Measurer:
+    host: MacroHost
+    manifest: Manifest
+    settings: RuleSettings
+    threads: int
+
+    def run(self, routes: Sequence[Scanned | RuleTest | Queried]) -> Iterator[Outcome | LeftToDbt]:
+        """Gives each test's outcome as it ends. A test that the engine refuses is left to dbt, which may know more."""
+        tables: dict[tuple[str, str], _Table] = {}
+        for route in routes:
+            if not isinstance(route, Queried):
+                table = tables.setdefault(
+                    (route.table, route.rendered.prefix), _Table(route.table, route.rendered.prefix)
+                )
+                table.scanned.append(route) if isinstance(route, Scanned) else table.rule_tests.append(route)
+        queried = [route for route in routes if isinstance(route, Queried)]
+        for found in self._each(
+            self._scan_table, list(tables.values()), lambda table: table.scanned + table.rule_tests
+        ):
+            if isinstance(found, Queried):
+                queried.append(found)
+            else:
+                yield found
+        for found in self._each(lambda route: [self._query(route)], queried, lambda route: [route]):
+            assert not isinstance(found, Queried)
+            yield found
+
+    def _each(
+        self, work: Callable[[Any], list[Outcome | Unsettled]], jobs: Sequence[Any], routes_of: Callable[[Any], Any]
+    ) -> Iterator[Outcome | Unsettled]:
+        def timed(job: Any) -> list[Outcome | Unsettled]:
+            started, found = time.monotonic(), work(job)
+            share = (time.monotonic() - started) / len(found)
+            return [replace(one, seconds=share) if isinstance(one, Outcome) else one for one in found]
+
+        for position, found in self.host.each(timed, jobs, self.threads):
+            if isinstance(found, BaseException):
+                if os.environ.get("DQ_TRACEBACK"):
+                    raise found
+                found = [LeftToDbt(route.test, f"failed in dq ({found})") for route in routes_of(jobs[position])]
+            yield from found
+
+    def _attempt(self, query: str, prefix: str = "") -> dict[str, Any]:
+        answer: dict[str, Any] = self.host.call_in_transaction("attempt", {"prefix": prefix}, query)
+        return answer
+
+    def _query(self, route: Queried) -> Outcome | LeftToDbt:
+        """The statement is the one that dbt's materialization would send."""
+        test, config, sql = route.test, route.test["config"], route.rendered.query
+        count, limit = config["fail_calc"], "" if config.get("limit") is None else f"\nlimit {config['limit']}"
+        query = (
+            f"select {count} as failures, {count} {config['warn_if']} as should_warn, "
+            f"{count} {config['error_if']} as should_error\nfrom (\n{sql}{limit}\n) dbt_internal_test"
+        )
+        if self.settings.dry_run:
+            return Outcome(
+                test, "query", "skip", message=f"It runs as it is, since it {route.reason}.", statements=[query]
+            )
+        answer = self._attempt(query)
+        if answer.get("cause") == "timeout":
+            return Outcome(test, "query", "error", message=f"The test could not be evaluated: {answer['error']}.")
+        if len(answer["rows"] or ()) != 1 or not _is_verdict(*answer["rows"][0]):
+            return LeftToDbt(test, "gave no verdict over dq's connection")
+        failures, should_warn, should_error = answer["rows"][0]
+        status = status_of(test, should_warn=should_warn, should_error=should_error)
+        return Outcome(
+            test, "query", status, int(failures), sql=sql, failed_rows_sql=sql, hides_rows=answer["hides_rows"]
+        )
+
+    def _scan_table(self, table: _Table) -> list[Outcome | Unsettled]:
+        scanned, alone = self._fit_for_scan(table)
+        is_filtered = all(_filter_of(route) for route in scanned) and not table.rule_tests
+        formulas = [] if is_filtered else [scans.ROW_COUNT]
+        formulas = list(
+            dict.fromkeys(formulas + [one for route in scanned for one in (route.formula, _rows_of(route))])
+        )
+        # Rows outside every test's `where` are not read, so that the engine can use an index or skip partitions.
+        where = " or ".join(dict.fromkeys(f"({_filter_of(route)[0]})" for route in scanned)) if is_filtered else None
+        values: dict[Formula, Any] = {}
+        found: list[Outcome | Unsettled] = [*alone]
+        if table.rule_tests:
+            found += self._measure_rules(table, formulas if scanned else [], values)
+        statements = self._statements(table, [one for one in formulas if one not in values], where) if scanned else []
+        if self.settings.dry_run:
+            planned = [table.prefix + sql for sql, _ in statements]
+            return found + [_in_dry_run(route, planned) for route in scanned]
+        for sql, measured in statements:
+            answer = self._attempt(sql, table.prefix)
+            if answer.get("cause") == "timeout":
+                message = f"The test could not be evaluated: {answer['error']}."
+                return found + [Outcome(route.test, "scan", "error", message=message) for route in scanned]
+            if len(answer["rows"] or ()) == 1:
+                values.update(zip(measured, answer["rows"][0], strict=True))
+                table.hides_rows |= answer["hides_rows"]
+        return found + [_judged(route, values, table.hides_rows) for route in scanned]
+
+    def _fit_for_scan(self, table: _Table) -> tuple[list[Scanned], list[Queried]]:
+        """The tests that stay in the scan, and those that are better run alone."""
+        reasons: dict[int, str] = {}
+        if any(route.formula.only_proves_zero for route in table.scanned) and self._call(
+            "sorting_slows_scan", table.name
+        ):
+            reason = "looks for repeats in a large table, where a query of its own is faster"
+            reasons = {id(route): reason for route in table.scanned if route.formula.only_proves_zero}
+        for start in range(0, len(table.scanned), 100):
+            if self._is_refused(table, batch := table.scanned[start : start + 100]):
+                reasons |= {
+                    id(route): "is refused by the engine" for route in batch if self._is_refused(table, [route])
+                }
+        alone = [
+            Queried(route.test, route.rendered, reasons[id(route)]) for route in table.scanned if id(route) in reasons
+        ]
+        return [route for route in table.scanned if id(route) not in reasons], alone
+
+    def _is_refused(self, table: _Table, routes: Sequence[Scanned]) -> bool:
+        return "error" in self._attempt(scans.binding_check([route.rendered.sql for route in routes]), table.prefix)
+
+    def _statements(self, table: _Table, formulas: list[Formula], where: str | None) -> list[tuple[str, list[Formula]]]:
+        dialect = self.host.engine.sql_dialect or ""
+        keys = self._group_keys(table, formulas, dialect)
+        grouped = [one for one in formulas if keys and scans.fits_grouped_scan(one, keys, dialect)]
+        plain = [one for one in formulas if one not in grouped]
+        return [
+            *((scans.grouped_scan(some, table.name, where, keys, dialect), some) for some in _in_batches(grouped)),
+            *((scans.plain_scan(some, table.name, where), some) for some in _in_batches(plain)),
+        ]
+
+    def _group_keys(self, table: _Table, formulas: list[Formula], dialect: str) -> dict[str, list[str]]:
+        """The columns by which to group a large table, as the engine's statistics suggest."""
+        if table.prefix or not formulas or not self._call("is_large_table", table.name):
+            return {}
+        gains: dict[str, int] = {}
+        for aggregate in {aggregate for formula in formulas for aggregate in formula.aggregates}:
+            if aggregate.function == "count" and len(columns := scans.columns_of(aggregate, dialect)) == 1:
+                (name,) = columns
+                gains[name] = gains.get(name, 0) + 1
+        keys: dict[str, list[str]] = self._call("group_keys", table.name, gains)
+        return keys
+
+    def _measure_rules(self, table: _Table, formulas: list[Formula], values: dict[Formula, Any]) -> list[Outcome]:
+        """dq's own tests. Their scan takes the other tests' formulas along, and `values` gains what these come to."""
+        along = {sql: one for one in formulas if TABLE not in (sql := scans.formula_sql(one))}
+        tests = [
+            {
+                "node": route.test,
+                "tested": self.manifest.tested(route.test),
+                "type": route.rendered.rule_type,
+                "arguments": route.arguments,
+                "where": route.where,
+                "sets": route.rule_sets,
+            }
+            for route in table.rule_tests
+        ]
+        request = {name: getattr(self.settings, name) for name in self.settings.__slots__}
+        request |= {"table": table.name, "prefix": table.prefix, "tests": tests, "also": list(along)}
+        answer = self._call("measure_tests", request, self.manifest.nodes)
+        values.update({one: answer["numbers"][sql] for sql, one in along.items() if sql in answer["numbers"]})
+        table.hides_rows = answer["hides_rows"]
+        values.update(dict.fromkeys(along.values()) if self.settings.dry_run else {})
+        return [
+            Outcome(route.test, "scan", **found, statements=answer["statements"])
+            for route, found in zip(table.rule_tests, answer["tests"], strict=True)
+        ]
+
+    def _call(self, macro: str, *arguments: Any) -> Any:
+        return self.host.call_in_transaction(macro, *arguments)
+
+
+def _is_verdict(failures: Any = None, should_warn: Any = None, should_error: Any = None, *more: Any) -> bool:
+    """dbt takes nothing but a whole number and two booleans."""
+    is_count = type(failures) in (int, float, Decimal) and Decimal(failures).is_finite() and failures == int(failures)
+    return is_count and isinstance(should_warn, bool) and isinstance(should_error, bool) and not more
+
+
+def _in_batches(formulas: list[Formula]) -> list[list[Formula]]:
+    return [formulas[start : start + _MOST_FORMULAS] for start in range(0, len(formulas), _MOST_FORMULAS)]
+
+
+def _filter_of(route: Scanned) -> tuple[str, ...]:
+    """The test's `where` config as the formula has it: the first condition of each of its aggregates."""
+    is_applied = route.test["config"].get("where") and "dbt_subquery" in route.rendered.sql
+    return route.formula.aggregates[0].conditions[:1] if is_applied else ()
+
+
+def _rows_of(route: Scanned) -> Formula:
+    return Formula((Aggregate("count", None, _filter_of(route)),))
+
+
+def _in_dry_run(route: Scanned, statements: list[str]) -> Outcome:
+    return Outcome(route.test, "scan", "skip", message="It shares its table's scan.", statements=statements)
+
+
+def _judged(route: Scanned, values: Mapping[Formula, Any], hides_rows: bool) -> Outcome | Queried:
+    test, config, count = route.test, route.test["config"], values.get(route.formula)
+    if count is None:
+        return Queried(test, route.rendered, "was in a scan that failed")
+    if count and route.formula.only_proves_zero:
+        return Queried(test, route.rendered, "has repeats to count")
+    failures = int(count if config.get("limit") is None else min(count, config["limit"]))
+    should_warn, should_error = (meets_threshold(failures, config[key]) for key in ("warn_if", "error_if"))
+    status, sql = status_of(test, should_warn=should_warn, should_error=should_error), route.rendered.query
+    found = Outcome(
+        test,
+        "scan",
+        status,
+        failures,
+        sql=sql,
+        failed_rows_sql=sql,
+        row_count=values.get(scans.ROW_COUNT),
+        hides_rows=hides_rows,
+    )
+    if len(route.formula.parts) > 1:
+        return found
+    # It counts rows of the table, which can then be shown whole, and not only by the columns that the test selects.
+    conditions = scans.all_of(route.formula.aggregates[0].conditions) or "1 = 1"
+    rows = f"{route.rendered.prefix}select * from {route.table} as {TABLE} where {conditions}"
+    return replace(found, evaluated_rows=values.get(_rows_of(route)), failed_rows_sql=rows)

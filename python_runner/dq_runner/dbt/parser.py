@@ -1,0 +1,236 @@
+"""Has dbt parse a project and say which tests are selected."""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from dq_runner.dbt.command import PARTIAL_PARSE, Dbt, started
+from dq_runner.dbt.configuration import Configuration
+from dq_runner.dbt.manifest import Manifest, Node
+from dq_runner.dbt.project import Project, read_yaml
+from dq_runner.errors import DqError
+from dq_runner.settings.options import DbtOptions
+
+_LISTED = re.compile(r'^\{.*"unique_id".*\}$', re.MULTILINE)
+_LIST = ("ls", "--output", "json", "--output-keys", "unique_id")
+_UNMATCHED = re.compile(r"selection criterion '([^']+)' does not match")
+_BY_STATE = re.compile(r"\b(state|result|source_status):")
+_MAKES_A_TEST = ("raw_code", "test_metadata", "config", "given", "expect")
+_FOLDERS = {
+    "model-paths": "models",
+    "seed-paths": "seeds",
+    "snapshot-paths": "snapshots",
+    "test-paths": "tests",
+    "macro-paths": "macros",
+    "analysis-paths": "analyses",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    project: Project
+    settings: Configuration
+    manifest: Manifest
+    selected: list[Node]
+    """The data tests and unit tests that `dbt test` would run."""
+    notices: tuple[str, ...] = ()
+    listed: frozenset[str] = frozenset()
+    """Everything that a selection takes in, be it a test or not."""
+    has_added_tests: bool = False
+    """Whether dq has selected more than dbt would."""
+    unmatched_excludes: tuple[str, ...] = ()
+    """The plain names among those to exclude that dbt knows no node by."""
+
+
+def selection_arguments(options: DbtOptions) -> list[str]:
+    arguments = ["--select", *options.select] if options.select else []
+    arguments += ["--exclude", *options.exclude] if options.exclude else []
+    arguments += ["--selector", options.selector] if options.selector else []
+    return arguments + (["--state", str(options.state.resolve())] if options.state else [])
+
+
+def parse(project: Project) -> Parsed:
+    options, settings = project.options, Configuration(project)
+    if not (project.folder / "dbt_project.yml").is_file():
+        raise DqError(f"{project.folder}: holds no dbt_project.yml. Name the folder of a dbt project.")
+    if project.connections.given:
+        raise DqError(f"{project.folder}: a dbt project connects through its profile. Use --target, not --connect.")
+    has_default_selector = any(
+        selector.get("default") for selector in read_yaml(project.folder / "selectors.yml").get("selectors") or ()
+    )
+    is_narrowed = has_default_selector or any(map(settings.is_set, ("resource_types", "exclude_resource_types")))
+    needs_listing = options.has_selection or (options.all_tests and is_narrowed)
+    if options.manifest and not needs_listing:
+        return _from_given(Manifest(options.manifest), project, settings)
+    arguments = [*_LIST, *selection_arguments(options)] if needs_listing else ["parse"]
+    with started(project) as dbt:
+        output, manifest = _parse_without_loss(dbt, settings, arguments)
+        _refuse_unmatched(options, dbt)
+        unmatched = tuple(
+            one for one in options.exclude if one in _UNMATCHED.findall(dbt.log) and not set(one) & set(":+@/")
+        )
+        if options.writes_artifacts and not (
+            options.state and options.state.resolve() == settings.target_path.resolve()
+        ):
+            dbt.publish("manifest.json", settings.target_path)
+    if not needs_listing:
+        return Parsed(project, settings, manifest, _all_tests(manifest))
+    listed = _listed(output)
+    return Parsed(
+        project, settings, manifest, _tests_among(listed, manifest), listed=listed, unmatched_excludes=unmatched
+    )
+
+
+def _refuse_unmatched(options: DbtOptions, dbt: Dbt) -> None:
+    """dbt only warns of a selection that matches nothing, and runs the others. One by state is meant to, on a quiet day."""
+    selected = " ".join(options.select).split()
+    misspelt = [
+        one for one in dict.fromkeys(_UNMATCHED.findall(dbt.log)) if one in selected and not _BY_STATE.search(one)
+    ]
+    if misspelt:
+        raise DqError(
+            *(f"--select {one} matches nothing in the project. `dbt ls` shows what it has." for one in misspelt)
+        )
+
+
+def _from_given(manifest: Manifest, project: Project, settings: Configuration) -> Parsed:
+    """A fresh checkout makes every file newer than the manifest, so it takes a parse to tell whether one has changed."""
+    _refuse_foreign(manifest, project, settings)
+    written = min(manifest.path.stat().st_mtime, datetime.fromisoformat(manifest.metadata["generated_at"]).timestamp())
+    if not (newer := _changed_since(written, project_files(project.folder))):
+        return Parsed(project, settings, manifest, _all_tests(manifest))
+    parsed = parse(replace(project, options=replace(project.options, manifest=None, writes_artifacts=False)))
+    given, now = (
+        {test["unique_id"]: [test.get(key) for key in _MAKES_A_TEST] for test in _all_tests(one)}
+        for one in (manifest, parsed.manifest)
+    )
+    if changed := sorted(key for key in given.keys() | now.keys() if given.get(key) != now.get(key)):
+        raise DqError(
+            f"{manifest.path}: is out of date. The test {changed[0].split('.')[2]} has been added, changed or removed "
+            "since it was written. Run `dbt parse`, or leave out --manifest."
+        )
+    notice = f"{newer} is newer than {manifest.path}, so the project was parsed after all."
+    return replace(parsed, project=project, notices=(notice,))
+
+
+def select_again(parsed: Parsed, options: DbtOptions) -> list[Node]:
+    """What other options select."""
+    with started(parsed.project) as dbt:
+        reuse_last_parse(dbt, parsed.settings)
+        return _tests_among(_listed(_run(dbt, [*_LIST, *selection_arguments(options)])), parsed.manifest)
+
+
+def _all_tests(manifest: Manifest) -> list[Node]:
+    return [*manifest.data_tests.values(), *manifest.unit_tests.values()]
+
+
+def _listed(output: str) -> frozenset[str]:
+    return frozenset(json.loads(line)["unique_id"] for line in _LISTED.findall(output))
+
+
+def _tests_among(listed: frozenset[str], manifest: Manifest) -> list[Node]:
+    return [test for test in _all_tests(manifest) if test["unique_id"] in listed]
+
+
+def _refuse_foreign(manifest: Manifest, project: Project, settings: Configuration) -> None:
+    """Refuses the manifest of another project or target."""
+    path, engine = manifest.path, manifest.metadata.get("adapter_type")
+    if (name := read_yaml(project.folder / "dbt_project.yml").get("name")) != manifest.project_name:
+        raise DqError(f"{path}: is the manifest of {manifest.project_name}, not of {name}. Check --manifest.")
+    if settings.target.get("type", engine) != engine:
+        raise DqError(f"{path}: was parsed for {engine}, but the target is {settings.target['type']}. Check --target.")
+    if schema := _other_target_schema(manifest, settings):
+        raise DqError(f"{path}: was parsed for the schema {schema}, which is not this target's. Check --target.")
+
+
+def _other_target_schema(manifest: Manifest, settings: Configuration) -> str | None:
+    """The manifest does not name its target. But unless the project names schemas its own way, its tests' schema tells."""
+    if "schema" not in settings.target or f"macro.{manifest.project_name}.generate_schema_name" in manifest.macros:
+        return None
+    for test in manifest.data_tests.values():
+        schema, suffix, _ = test["schema"].rpartition("_dbt_test__audit")
+        if suffix and test["package_name"] == manifest.project_name:
+            return str(schema) if schema != settings.target["schema"] else None
+    return None
+
+
+def _parse_without_loss(dbt: Dbt, settings: Configuration, arguments: Sequence[str]) -> tuple[str, Manifest]:
+    """dbt's partial parser can lose a test when a YAML file changes, and the gate would then open.
+
+    So the project's last parse is used only if no YAML file is newer. An earlier `dbt` command may already have lost a
+    test from it, so the project is also parsed in full if a file lists more tests than the manifest has of it.
+    """
+    folder, is_partial = dbt.project.folder, reuse_last_parse(dbt, settings)
+    output = _run(dbt, arguments)
+    manifest = Manifest(dbt.artifacts / "manifest.json")
+    if is_partial and _lacks_tests(manifest, folder):
+        (dbt.artifacts / PARTIAL_PARSE).unlink()
+        output = _run(dbt, arguments)
+        manifest = Manifest(dbt.artifacts / "manifest.json")
+    dbt.publish(PARTIAL_PARSE, settings.target_path)
+    return output, manifest
+
+
+def reuse_last_parse(dbt: Dbt, settings: Configuration) -> bool:
+    """Lets dbt start from the project's last parse, unless a YAML file has changed since. Says whether it does."""
+    last_parse = settings.target_path / PARTIAL_PARSE
+    if not last_parse.is_file() or _changed_since(last_parse.stat().st_mtime, _yaml_files(dbt.project.folder)):
+        return False
+    shutil.copy(last_parse, dbt.artifacts / PARTIAL_PARSE)
+    return True
+
+
+def _run(dbt: Dbt, arguments: Sequence[str]) -> str:
+    finished = dbt.run(*arguments)
+    if finished.status:
+        raise DqError(f"{dbt.project.folder}: dbt {arguments[0]} failed: {finished.complaint}")
+    return finished.output
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    document = read_yaml(folder / "dbt_project.yml")
+    yield from (path for name in ("dbt_project.yml", "vars.yml") if (path := folder / name).is_file())
+    for key, default in _FOLDERS.items():
+        for part in document.get(key) or [default]:
+            for parent, _, names in os.walk(folder / str(part)):
+                yield from (Path(parent, name) for name in names if name.endswith((".yml", ".yaml", ".sql")))
+
+
+def _yaml_files(folder: Path) -> Iterator[Path]:
+    return (path for path in project_files(folder) if path.suffix != ".sql")
+
+
+def _changed_since(written: float, files: Iterator[Path]) -> Path | None:
+    return next((path for path in files if path.exists() and path.stat().st_mtime > written), None)
+
+
+def _lacks_tests(manifest: Manifest, folder: Path) -> bool:
+    nodes = {node["unique_id"]: node for node in (*manifest.nodes.values(), *manifest.disabled)}.values()
+    parsed = Counter(
+        folder / node["original_file_path"]
+        for node in nodes
+        if node["resource_type"] == "test" and node["package_name"] == manifest.project_name
+    )
+    for path in _yaml_files(folder):
+        with suppress(DqError):  # dbt has read the project, so this is a file that it ignores
+            if path.name != "dbt_project.yml" and _tests_listed_in(read_yaml(path)) > parsed[path]:
+                return True
+    return False
+
+
+def _tests_listed_in(value: Any) -> int:
+    if isinstance(value, list):
+        return sum(map(_tests_listed_in, value))
+    if not isinstance(value, dict):
+        return 0
+    own = sum(len(tests) for key in ("tests", "data_tests") if isinstance(tests := value.get(key), list))
+    holders = ("models", "seeds", "snapshots", "sources", "tables", "versions", "columns")
+    return own + sum(_tests_listed_in(value.get(key)) for key in holders)

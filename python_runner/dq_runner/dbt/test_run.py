@@ -1,0 +1,163 @@
+"""The steps of testing a dbt project: route each test, measure, hand the rest to dbt, and gather the results."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dq_runner.dbt.delegation import Briefing, run_in_dbt
+from dq_runner.dbt.hooks import Hooks, read_hooks
+from dq_runner.dbt.manifest import Node, is_dq_test
+from dq_runner.dbt.measurement import Measurer, RuleSettings
+from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.project import target_of
+from dq_runner.dbt.renderer import Renderer
+from dq_runner.dbt.routes import LeftToDbt, Queried, Route, RuleTest, Scanned, plan_routes
+from dq_runner.errors import DqError
+from dq_runner.limits import budget, time_limits
+from dq_runner.macros.host import MacroHost, open_host
+
+
+@dataclass(frozen=True, slots=True)
+class Testing:
+    parsed: Parsed
+    rules: RuleSettings
+    hook_settings: Mapping[str, str | None]
+    """The run's id, environment and so on, in case the package's hook has to store it."""
+    progress: Callable[[str], None]
+
+    def run(self, tests: Sequence[Node]) -> list[Outcome]:
+        """The outcome of each test, in the order given."""
+        stated = self.parsed.settings.package_variable("dq_statement_timeout")
+        with time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None)):
+            return self._run(tests)
+
+    def _run(self, tests: Sequence[Node]) -> list[Outcome]:
+        with self.connected() as host:
+            routes, hooks = self._plan(tests, host)
+        outcomes: list[Outcome] = []
+        if hooks.come_first:
+            outcomes = self._delegate(
+                [route for route in routes if isinstance(route, LeftToDbt)] or [_for_the_hooks(routes)]
+            )
+            done = {outcome.test["unique_id"] for outcome in outcomes}
+            routes = [route for route in routes if route.test["unique_id"] not in done]
+        measured, left = self._measure(routes)
+        if hooks.need_dbt and not (hooks.come_first or left):
+            left = [_for_the_hooks(routes)]
+        by_id = {outcome.test["unique_id"]: outcome for outcome in (*outcomes, *measured, *self._delegate(left))}
+        return [by_id[test["unique_id"]] for test in tests]
+
+    @contextmanager
+    def connected(self, *, in_utc: bool = False) -> Iterator[MacroHost | DqError]:
+        """The target, or why the runner cannot open it. It is closed again before dbt starts, which may need its file."""
+        with ExitStack() as stack:
+            host: MacroHost | DqError
+            try:
+                project = replace(self.parsed.project, folder=self.parsed.project.folder.resolve())
+                if not (target := target_of(project)).can_keep_tables:
+                    raise DqError("its tables exist only while dbt runs")
+                stack.enter_context(chdir(project.folder))  # a view may read files by relative paths
+                host = stack.enter_context(open_host(target, in_utc=in_utc))
+            except DqError as error:
+                host = error
+            yield host
+
+    def _plan(self, tests: Sequence[Node], host: MacroHost | DqError) -> tuple[list[Route], Hooks]:
+        if isinstance(host, DqError):
+            return [_unreachable(test, host) for test in tests], Hooks()
+        if self.rules.past.get("dbt_stores"):
+            return [LeftToDbt(test, "is stored in a history that only dbt can reach") for test in tests], Hooks()
+        renderer = Renderer(self.parsed.manifest, self.parsed.settings, host.engine)
+        hooks = read_hooks(self.parsed.manifest, renderer)
+        if hooks.obstacle:
+            return [LeftToDbt(test, hooks.obstacle) for test in tests], Hooks()
+        return plan_routes(self.parsed, tests, renderer, host.engine), hooks
+
+    def _measure(self, routes: Sequence[Route]) -> tuple[list[Outcome], list[LeftToDbt]]:
+        outcomes, left = [], [route for route in routes if isinstance(route, LeftToDbt)]
+        for found in self._run_in_their_zones([route for route in routes if not isinstance(route, LeftToDbt)]):
+            if isinstance(found, LeftToDbt):
+                left.append(found)
+            elif reason := self._needs_second_opinion(found):
+                left.append(LeftToDbt(found.test, reason))
+            else:
+                outcomes.append(found)
+        return outcomes, left
+
+    def _run_in_their_zones(self, routes: list[Scanned | RuleTest | Queried]) -> list[Outcome | LeftToDbt]:
+        """dq's rules are judged in UTC and other tests in the session's zone, so they share a scan only if that is UTC."""
+        results: list[Outcome | LeftToDbt] = []
+        for in_utc in (False, True):
+            with self.connected(in_utc=in_utc) if routes else nullcontext() as host:
+                if not isinstance(host, MacroHost):
+                    return results + [_unreachable(route.test, host) for route in routes if host]
+                takes_rules = in_utc or host.engine.session_is_in_utc()
+                host.engine.end_transaction()
+                now = [route for route in routes if takes_rules or not isinstance(route, RuleTest)]
+                routes = [route for route in routes if not takes_rules and isinstance(route, RuleTest)]
+                threads = self.parsed.project.threads or int(host.connection.settings.get("threads") or 4)
+                for found in Measurer(host, self.parsed.manifest, self.rules, threads).run(now):
+                    self.progress(found.test["name"])
+                    results.append(found)
+        return results
+
+    def _needs_second_opinion(self, outcome: Outcome) -> str | None:
+        settings = self.parsed.settings
+        if outcome.status == "warn" and (settings.is_set("warn_error") or settings.is_set("warn_error_options")):
+            return "warns, which dbt's flags may turn into a failure"
+        if (
+            outcome.status == "error"
+            and outcome.record
+            and (self.parsed.project.options.defer or settings.is_set("defer"))
+        ):
+            return "may read a deferred table"
+        return None
+
+    def _delegate(self, left: Sequence[LeftToDbt]) -> list[Outcome]:
+        if self.rules.dry_run or not left:
+            return [
+                Outcome(one.test, "dbt", "skip", message=f"It is left to dbt, since it {one.reason}.") for one in left
+            ]
+        tests = [route.test for route in left]
+        rule_tests = [test for test in tests if is_dq_test(test)]
+        keys = {self.parsed.manifest.tested(test)["unique_id"] for test in rule_tests}
+        has_own_keys = any("subject" in str(test.get("test_metadata") or test["raw_code"]) for test in rule_tests)
+        known = {key: one for key, one in self.rules.past.get("subjects", {}).items() if has_own_keys or key in keys}
+        past = {"dbt_stores": False, **self.rules.past, "subjects": known}
+        variables = self._profile_variables() | budget().variables() if rule_tests else {}
+        settings = self.hook_settings if past["dbt_stores"] else {}
+        return run_in_dbt(self.parsed, tests, Briefing(past, variables, settings))
+
+    def _profile_variables(self) -> dict[str, Any]:
+        profile = self.rules.profile
+        asked = {
+            "dq_profile": profile["full"],
+            "dq_profile_values": profile["values"],
+            "dq_profile_exclude": list(profile["exclude"]),
+        }
+        return {
+            name: value
+            for name, value in asked.items()
+            if value and value != self.parsed.settings.package_variable(name)
+        }
+
+
+def _unreachable(test: Node, error: DqError) -> LeftToDbt:
+    return LeftToDbt(test, f"reads a database that dq cannot open itself ({' '.join(str(error).split()).rstrip('.')})")
+
+
+def _for_the_hooks(routes: Sequence[Route]) -> LeftToDbt:
+    """dbt runs no hook unless it has a test to run."""
+    return LeftToDbt(routes[0].test, "is the one that dbt is given so that it runs the project's hooks")
+
+
+def summary(outcomes: Sequence[Outcome], *, is_dry_run: bool) -> str:
+    ways = Counter(outcome.way for outcome in outcomes)
+    counted = (
+        f"{ways['scan']} in their table's shared scan, {ways['query']} in queries of their own, {ways['dbt']} in dbt"
+    )
+    why = " --dry-run says why." if not is_dry_run and ways["scan"] < len(outcomes) else ""
+    return f"{len(outcomes)} test{'s' * (len(outcomes) != 1)}: {counted}.{why}"

@@ -1,0 +1,80 @@
+"""Tells the format of a RULES argument, and hands it to its reader."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from dq_runner.errors import DqError, choices
+from dq_runner.files import is_remote, local_copy
+from dq_runner.formats import dataplex, hop, lakelogic, odcs
+from dq_runner.formats.contracts import from_address
+from dq_runner.formats.documents import read_documents
+from dq_runner.formats.entries import bare_key
+from dq_runner.formats.source import Format, RuleSource
+from dq_runner.settings.options import ReadOptions
+
+READERS: dict[str, Format] = {reader.FORMAT.name: reader.FORMAT for reader in (hop, odcs, lakelogic, dataplex)}
+DBT = "dbt"
+"""A dbt project has no reader: dbt itself runs its tests."""
+FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
+"""The reader of any folder that is no dbt project."""
+_FLAGS = {"groups": "--group", "rule_sets": "--rule-set", "server": "--server"}
+
+
+def detect(path: Path) -> str:
+    if path.is_dir():
+        return DBT if (path / "dbt_project.yml").is_file() else FOR_FOLDERS.name
+    keys = {bare_key(key) for document in read_documents(path) if isinstance(document, dict) for key in document}
+    for reader in READERS.values():
+        if keys & set(map(bare_key, reader.keys)):
+            return reader.name
+    lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)
+    raise DqError(
+        f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."
+    )
+
+
+def read_all(
+    addresses: Sequence[str], options: ReadOptions, input_format: str | None = None
+) -> tuple[list[RuleSource], list[Path]]:
+    """The sources that were read, and the dbt projects among the addresses. All problems are raised together."""
+    sources, projects, problems = [], [], list[str]()
+    for address in dict.fromkeys(addresses):
+        try:
+            path = local_copy(address)
+            if path.name in ("dbt_project.yml", *FOR_FOLDERS.markers):
+                path = path.parent
+            name = input_format or detect(path)
+            for owner, option in ((reader, option) for reader in READERS.values() for option in reader.options):
+                if getattr(options, option) and name != owner.name and (name, option) != (DBT, "server"):
+                    raise DqError(f"{address}: {_FLAGS[option]} is for {owner.title} only. Leave it out.")
+            if name == DBT:
+                projects.append(path)
+                continue
+            source = import_module(READERS[name].module).read(path, options)
+            source = from_address(source, path, address) if is_remote(address) else source
+            sources.append(replace(source, address=address if is_remote(address) else str(path.resolve())))
+        except DqError as error:
+            problems += error.problems
+    if problems:
+        raise DqError(*problems)
+    return sources, projects
+
+
+def refuse_unmatched(options: ReadOptions, keys: Sequence[str]) -> None:
+    """A misspelt scope beside a right one would leave a table unchecked, so each must match something."""
+    matched = set[str]().union(*(options.scopes_of(key) for key in keys))
+    names = [*keys, *(key.rpartition("/")[2] for key in keys)]
+    namespaces = {key.rpartition("/")[0] for key in keys} - {""}
+    problems = [
+        f"{flag} {name} matches no subject, so nothing was selected by it. {choices(name, known)}"
+        for flag, given, known in (
+            ("--subject", options.subjects, names),
+            ("--namespace", options.namespaces, namespaces),
+        )
+        for name in given
+        if name not in matched
+    ]
+    if problems:
+        raise DqError(*problems)

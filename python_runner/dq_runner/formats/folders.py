@@ -1,0 +1,52 @@
+"""What a folder holds: a dbt project, a Hop project or catalog, or rule files."""
+
+import os
+import re
+from pathlib import Path
+
+from dq_runner.errors import DqError
+from dq_runner.formats.detection import FOR_FOLDERS, READERS, detect
+from dq_runner.formats.documents import read_documents
+from dq_runner.formats.entries import bare_key
+from dq_runner.formats.hop.project import VERSIONS_FOLDER
+
+
+def rule_addresses(folder: Path) -> dict[str, str]:
+    """The RULES arguments that a folder or a file stands for, each with its format."""
+    if folder.is_file() or any((folder / marker).exists() for marker in ("dbt_project.yml", *FOR_FOLDERS.markers)):
+        return {str(folder): detect(folder)}
+    found, has_records = {}, False
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != VERSIONS_FOLDER)
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if path.suffix.lower() in (".yaml", ".yml", ".json") and (name := _format(path)):
+                found[str(path)] = name
+            else:
+                has_records = has_records or path.suffix.lower() == ".json"
+    return found or ({str(folder): FOR_FOLDERS.name} if has_records else {})
+
+
+def _format(path: Path) -> str | None:
+    """None for a file of another kind. One that cannot be read counts if it looks like a rule file, so that its reader says why."""
+    try:
+        read_documents(path)
+    except DqError:
+        return "unreadable" if _looks_like_rules(path) else None
+    try:
+        return detect(path)
+    except DqError:
+        return None
+
+
+def _looks_like_rules(path: Path) -> bool:
+    """By its name, or by a key at the start of a line that tells one of the formats."""
+    if ".odcs" in path.suffixes or path.suffix.lower() == ".json":
+        return ".odcs" in path.suffixes
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            keys = re.findall(
+                r"^[\"']?([\w-]+)[\"']?\s*:", file.read(2**20).replace("\0", "").lstrip("\ufffd"), re.MULTILINE
+            )
+    except OSError:
+        return True
+    return any(bare_key(key) in map(bare_key, reader.keys) for key in keys for reader in READERS.values())

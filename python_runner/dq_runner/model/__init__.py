@@ -1,0 +1,1 @@
+"""Rules, results and verdicts: frozen values, with no input or output."""

@@ -1,0 +1,328 @@
+"""What a run found. The macros judge each rule; this only adds their results up."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from dq_runner.model.rules import Citation, Contract
+
+FORMAT_VERSION = 1
+Status = Literal["error", "fail", "warn", "pass", "skip"]
+STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
+"""In order of precedence."""
+
+# The keys of the JSON report. A field that is not listed here stays out of it.
+_RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
+    null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
+    scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
+    metric segment explanation detail value_is_cell
+    dbt_unique_id""".split()  # noqa: SIM905
+_SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
+    error split statements rule_keys origin""".split()  # noqa: SIM905
+_REPORT_KEYS = [
+    "run_id",
+    "lifecycle",
+    "load_id",
+    "started_at",
+    "finished_at",
+    "labels",
+    "notices",
+    "filters",
+    "environment",
+    "as_of",
+    "started_by",
+    "series",
+    "stale_after",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    rule_id: str
+    type: str
+    field: str | None
+    severity: Literal["BLOCKING", "WARNING", "INFO"]
+    dimension: str | None
+    status: Status
+    evaluated_rows: int | None = None
+    failed_rows: int | None = None
+    value: bool | int | float | str | None = None
+    message: str = ""
+    """It holds no row's value."""
+    failed_rows_sql: str | None = None
+    null_rows: int | None = None
+    expected: str | None = None
+    name: str | None = None
+    description: str | None = None
+    awaits_history: bool = False
+    lower_limit: int | float | None = None
+    upper_limit: int | float | None = None
+    baseline: int | float | None = None
+    """What history led one to expect."""
+    metric_key: str | None = None
+    """Tells which earlier values this one may be compared with."""
+    excess: int | float | None = None
+    """How far a finding lies beyond its limit."""
+    acknowledged: Mapping[str, str | None] | None = None
+    """`comment`, `by`, `at` and `expires_at`, if someone has acknowledged this finding."""
+    scope: str = "whole"
+    """The rows that it speaks of: whole, increment or sample."""
+    interval: tuple[float, float] | None = None
+    """From a sample, where the whole table's share of failing rows lies, with 95% confidence."""
+    watermark_key: str | None = None
+    watermark: str | None = None
+    watermark_rows: int | None = None
+    coverage: str = "whole"
+    """The scope with any --table and --where. A pass ends a finding only if it is whole or has the finding's coverage."""
+    finding_keys: str | None = None
+    """Words that tell this finding, or each of its segments, from others of the same rule."""
+    segments: Sequence[Mapping[str, Any]] | None = None
+    """Under `group_by`, the segments that fail."""
+    citation: Citation | None = None
+    failing_rows: Sequence[Mapping[str, str | None]] | None = None
+    """If they were asked for, a few of them: their key and the rule's fields, as text."""
+    dbt_unique_id: str | None = None
+    """In a dbt project, the test that holds the rule."""
+    metric: str | None = None
+    """What a monitor found unusual, such as volume or null_share."""
+    segment: str | None = None
+    """The category that a monitor's finding is about."""
+    explanation: Mapping[str, Any] | None = None
+    """If it was asked for: `segments`, `since`, `upstream`, `downstream` and `owners`."""
+    buckets: Sequence[Mapping[str, Any]] = ()
+    """What a monitor measured, for history to keep."""
+    audience: Mapping[str, Sequence[str]] | None = None
+    """The `owners`, `groups` and `tags` of its table, by which alerts are routed."""
+    detail: str | None = None
+    """The message told with row values, if there are any to tell."""
+    value_is_cell: bool = False
+    """Whether `value` is one row's, as a maximum is."""
+
+    @property
+    def wording(self) -> str:
+        return self.detail or self.message
+
+    @property
+    def is_finding(self) -> bool:
+        return self.status in ("fail", "warn")
+
+    @property
+    def shown_rows(self) -> list[str]:
+        return [
+            ", ".join(f"{name}={'null' if value is None else value or repr('')}" for name, value in row.items())
+            for row in self.failing_rows or ()
+        ]
+
+    def document(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _RESULT_KEYS}
+        return own | {"citation": self.citation and asdict(self.citation)}
+
+
+def worst(results: Iterable[Result]) -> Status:
+    present = {result.status for result in results}
+    return next((status for status in STATUSES if status in present), "skip")
+
+
+def score(results: Iterable[Result]) -> float | None:
+    """The percentage of rules that passed. One in error did not; a skipped one is left out."""
+    counts = Counter(result.status for result in results)
+    judged = counts.total() - counts["skip"]
+    return round(100 * counts["pass"] / judged, 2) if judged else None
+
+
+def score_text(results: Sequence[Result]) -> str:
+    """The score, with the number of rules that it leaves out: "100 (30 of 35 rules skipped)". Empty if there is none."""
+    points, skipped = score(results), sum(result.status == "skip" for result in results)
+    if points is None:
+        return ""
+    return f"{points:g}" + (f" ({skipped} of {len(results)} rules skipped)" if skipped else "")
+
+
+def scores_by(results: Iterable[Result], label: Literal["dimension", "field"]) -> dict[str, dict[str, Any]]:
+    """The status and the score of each dimension or field that has a rule."""
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        if name := getattr(result, label):
+            groups.setdefault(name, []).append(result)
+    return {name: {"status": worst(group), "score": score(group)} for name, group in sorted(groups.items())}
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """What became of a subject's rows."""
+
+    input_rows: int
+    good_rows: int
+    quarantined_rows: int
+    removed_rows: int
+    """By a contract's own transformations. It is negative if they add rows."""
+    good: str | None
+    quarantine: str | None
+    closed_by: str | None = None
+    """Why nothing was written."""
+    already_written: tuple[str, ...] = ()
+    """The places that held this load from an earlier run."""
+
+    @property
+    def summary(self) -> str:
+        def side(count: int, word: str, place: str | None) -> str:
+            where = (
+                "not written"
+                if not place
+                else f"already in {place}"
+                if place in self.already_written
+                else f"in {place}"
+            )
+            return f"{count:,} {word}" if self.closed_by else f"{count:,} {word} ({where})"
+
+        parts = [side(self.good_rows, "good", self.good), side(self.quarantined_rows, "bad", self.quarantine)]
+        if self.removed_rows:
+            parts.append(
+                f"{abs(self.removed_rows):,} {'removed' if self.removed_rows > 0 else 'added'} by transformations"
+            )
+        closed = f" The gate is closed and nothing was written: {self.closed_by}." if self.closed_by else ""
+        again = " It is a retry of an earlier load." if self.good in self.already_written else ""
+        return f"Split of {self.input_rows:,} row{'s' * (self.input_rows != 1)}: {', '.join(parts)}.{closed}{again}"
+
+
+@dataclass(frozen=True, slots=True)
+class SubjectReport:
+    key: str
+    row_count: int | None
+    results: tuple[Result, ...]
+    sample_percent: float | None = None
+    """Set if the counts are those of a sample."""
+    asset: str | None = None
+    contract: Contract | None = None
+    engine: str | None = None
+    seconds: float | None = None
+    table: str | None = None
+    """The quoted name of the table that was read."""
+    where: str | None = None
+    lifecycle: str | None = None
+    """Set if it is not the run's."""
+    has_all_rules: bool = False
+    """Whether these are all of the subject's rules, and not a selection."""
+    profile: tuple[Mapping[str, Any], ...] = ()
+    error: str | None = None
+    """Why the table could not be read."""
+    split: Split | None = None
+    statements: Sequence[str] | None = None
+    """In a dry run, the SQL that would read the table."""
+    rule_keys: str | None = None
+    """The fingerprint of each rule that was run, if they came from a rule file."""
+    origin: str | None = None
+    """A digest that stands for the rule files or the project that it came from."""
+    columns: tuple[str, ...] | None = None
+    """Their names, if the table was opened."""
+
+    @property
+    def profile_problem(self) -> str | None:
+        """Why the profile is not complete. A column that could not be read at all is the likeliest cause."""
+        failed = [column for column in self.profile if "error" in column]
+        if unread := [column for column in failed if column["values"] is None]:
+            names = ", ".join(column["field"] for column in unread)
+            return f"{self.key}: {names} could not be profiled: {unread[0]['error']}. Mend that, or use --exclude."
+        return f"{self.key}: its distinct values could not be counted: {failed[0]['error']}." if failed else None
+
+    def document(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _SUBJECT_KEYS}
+        summary = {"status": worst(self.results), "score": score(self.results)}
+        own["split"] = self.split and asdict(self.split)
+        own["contract"] = self.contract and asdict(self.contract)
+        own |= {"dimensions": scores_by(self.results, "dimension"), "fields": scores_by(self.results, "field")}
+        return own | summary | {"results": [result.document() for result in self.results]}
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """What a full run's rule files hold. History retires the other subjects that came from the same `origins`."""
+
+    origins: tuple[str, ...]
+    prefixes: tuple[str, ...]
+    """How the keys of their subjects start."""
+    keys: tuple[str, ...]
+
+    def beside(self, other: "Inventory | None") -> "Inventory":
+        """That of a run which read both."""
+        return (
+            Inventory(self.origins + other.origins, self.prefixes + other.prefixes, self.keys + other.keys)
+            if other
+            else self
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    run_id: str
+    subjects: tuple[SubjectReport, ...]
+    lifecycle: str = "AD_HOC"
+    load_id: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    """What a reader should know that is no rule's result."""
+    filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The selection options that were given."""
+    environment: str = "default"
+    as_of: str | None = None
+    """The time that the data stands for, if that is not when it was measured."""
+    started_by: str = "runner"
+    series: str | None = None
+    """The name that was given to the rows measured, such as one store's."""
+    stale_after: int | None = None
+    """The age in seconds at which its subjects go stale; 0 goes back to their own rhythm."""
+    inventory: Inventory | None = None
+
+    def with_notices(self, notices: Iterable[str]) -> "Report":
+        return replace(self, notices=(*self.notices, *notices))
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for subject in self.subjects for result in subject.results]
+
+    def entries(self) -> Iterator[tuple[str, Result]]:
+        """Each result with the key of its subject."""
+        return ((subject.key, result) for subject in self.subjects for result in subject.results)
+
+    @property
+    def status(self) -> Status:
+        return worst(self.results)
+
+    @property
+    def score(self) -> float | None:
+        return score(self.results)
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        counted = Counter(result.status for result in self.results)
+        return {status: counted[status] for status in STATUSES}
+
+    @property
+    def headline(self) -> tuple[str, Status]:
+        """The one word for the run, and the status in whose colour it is shown. Setting bad rows aside is a split's success."""
+        for split in (subject.split for subject in self.subjects if subject.split):
+            return ("STOPPED", "fail") if split.closed_by else ("LOADED", "warn" if split.quarantined_rows else "pass")
+        return self.status.upper(), self.status
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the report allows no verdict, if it does not."""
+        results = self.results
+        if errors := self.counts["error"]:
+            return f"{errors} of {len(results)} rules could not be evaluated"
+        if not results:
+            return "nothing was selected"
+        if self.status == "skip" and not any(result.awaits_history for result in results):
+            return "every rule was skipped"
+        return None
+
+    def document(self) -> dict[str, Any]:
+        """The JSON report."""
+        head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
+        own = {name: getattr(self, name) for name in _REPORT_KEYS}
+        own["inventory"] = self.inventory and asdict(self.inventory)
+        summary = {"score": self.score, "counts": self.counts, "dimensions": scores_by(self.results, "dimension")}
+        return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

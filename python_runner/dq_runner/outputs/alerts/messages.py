@@ -1,0 +1,150 @@
+"""What a route is told of a run, given what it was told before."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dq_runner.macros.host import without_database
+from dq_runner.model.report import Report, Result, score, score_text, worst
+from dq_runner.outputs.alerts.routes import Route
+from dq_runner.outputs.explanations import explained_message
+from dq_runner.outputs.text import plain
+
+Entry = tuple[str, Result]
+Told = Mapping[tuple[str, str, str | None], Sequence[Mapping[str, Any]]]
+"""A route's last notification of each subject, rule and field, in each named series; oldest first."""
+_MOST_LINES = 40
+_LONGEST_LINE = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    title: str
+    lines: tuple[tuple[str, Entry | None], ...]
+    """Worst first, each with the finding or recovery that it names."""
+    level: str
+    """failure, warning or success."""
+    ending: str = ""
+    """What follows the lines, however many of them fit."""
+
+    def within(self, size: int, most_lines: int = 0) -> tuple[str, list[Entry]]:
+        """The body in at most `size` characters and `most_lines` lines, with the entries that it names."""
+        room = most_lines - self.ending.count("\n") - 2 if most_lines else _MOST_LINES
+        texts = [plain(text)[: min(_LONGEST_LINE, max(size // 3, 60))] for text, _ in self.lines]
+        for ending in (self.ending, "") if room > 0 else ("",):
+            for count in range(min(len(texts), _MOST_LINES, max(room, 1)), 0 if ending and texts else -1, -1):
+                more = [f"... and {len(texts) - count} more."] if count < len(texts) else []
+                body = "\n".join([*texts[:count], *more, ending]).strip()
+                if len(body) <= size:
+                    return body, [entry for _, entry in self.lines[:count] if entry]
+        return f"{len(texts)} more."[:size], []
+
+
+def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]]) -> bool:
+    """The macro that holds a finding against its acknowledgement decides this too. A finding about a load is of that load alone."""
+    if result.type == "LOAD":
+        return False
+    finding = {name: getattr(result, name) for name in ("finding_keys", "excess", "severity")}
+    return any(
+        last["status"] == result.status
+        and not last["has_passed_since"]
+        and without_database().call("is_known_finding", finding, last)
+        for last in _unanswered(told)
+    )
+
+
+def _unanswered(told: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """The findings that no recovery has followed. One of the whole table answers those of every series."""
+    findings: list[Mapping[str, Any]] = []
+    for last in told:
+        if last["status"] != "pass":
+            findings.append(last)
+        elif last["coverage"] == "whole":
+            findings.clear()
+    return findings
+
+
+def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
+    """The findings that the route was told of and that now pass, on the same rows or on all."""
+    return [
+        (key, result)
+        for key, result in report.entries()
+        if result.status == "pass"
+        and route.covers(key, result)
+        and any(
+            result.coverage in ("whole", last["current_coverage"])
+            for last in _unanswered(told.get((key, result.rule_id, result.field), ()))
+        )
+    ]
+
+
+def compose(route: Route, report: Report, told: Told) -> Message | None:
+    """None if nothing that the route listens for has happened. An acknowledged finding is no news."""
+    entries = [(key, result) for key, result in report.entries() if route.covers(key, result)]
+    if not entries:
+        return None
+    before = [told.get((key, result.rule_id, result.field), ()) for key, result in entries]
+    errors = [entry for entry in entries if entry[1].status == "error"]
+    findings = [entry for entry in entries if entry[1].is_finding and not entry[1].acknowledged]
+    news = [
+        (key, result)
+        for (key, result), last in zip(entries, before, strict=True)
+        if result.is_finding and not result.acknowledged and not (route.hold_unchanged and _is_old_news(result, last))
+    ]
+    recovered = recoveries(route, report, told) if route.announce_recovery else []
+    results = [result for _, result in entries]
+    points, target = score(results), route.score_at_most
+    is_low = points is not None and target is not None and points <= target
+    has_failed = bool(errors) or (worst(results) == "skip" and report.doubt is not None)
+    reasons = [
+        text
+        for fired, text in (
+            ("failure" in route.when and has_failed, "no verdict"),
+            ("findings" in route.when and news, f"{len(news)} finding{'s' * (len(news) != 1)}"),
+            (is_low and (news or not route.hold_unchanged), "score below target"),
+            (recovered, f"{len(recovered)} recovered"),
+            ("completion" in route.when, "run completed"),
+        )
+        if fired
+    ]
+    if not reasons:
+        return None
+    tables = list(dict.fromkeys(key for key, _ in [*errors, *news, *recovered] or entries))
+    about = tables[0] if len(tables) == 1 else f"{len(tables)} tables"
+    facts = {
+        "Status": worst(results),
+        "Score": score_text(results),
+        "Environment": report.environment,
+        "Series": report.series,
+        "Load": report.load_id,
+        "Run": report.run_id,
+    }
+    ending = [f"{held} more already announced, and no worse."] if (held := len(findings) - len(news)) else []
+    ending += ["", *(plain(f"{name}: {value}")[:_LONGEST_LINE] for name, value in facts.items() if value)]
+    news.sort(key=lambda entry: entry[1].status != "fail")
+    return Message(
+        plain(f"dq: {', '.join(reasons)} in {about}"),
+        (
+            *((line, None) for line in _error_lines(errors)),
+            *((_line(entry[1].status.upper(), entry), entry) for entry in news),
+            *((_line("RECOVERED", entry), entry) for entry in recovered),
+        ),
+        {"error": "failure", "fail": "failure", "warn": "warning"}.get(worst(results), "success"),
+        "\n".join(ending),
+    )
+
+
+def _error_lines(errors: Sequence[Entry]) -> list[str]:
+    """Rules that share one error, as when a table is missing, share one line."""
+    groups: dict[tuple[str, str], list[Entry]] = {}
+    for entry in errors:
+        groups.setdefault((entry[0], entry[1].wording), []).append(entry)
+    return [
+        _line("ERROR", entries[0]) if len(entries) == 1 else f"ERROR {key} [{len(entries)} rules]: {message}"
+        for (key, message), entries in groups.items()
+    ]
+
+
+def _line(word: str, entry: Entry) -> str:
+    key, result = entry
+    return f"{word} {key}{f' {result.field}' if result.field else ''} [{result.rule_id}]: {explained_message(result)}"

@@ -1,0 +1,45 @@
+"""A finding's explanation in sentences, for reports and alerts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dq_runner.model.report import Result
+
+_MOST_NAMES = 12
+
+
+def explanation_lines(result: Result) -> list[str]:
+    found = result.explanation or {}
+    lines = [_segment(segment, result) for segment in found.get("segments", ())]
+    lines += [f"Since {found['since']}."] if found.get("since") else []
+    labels = {"upstream": "Broken upstream", "downstream": "Built from it", "owners": "Owners"}
+    return lines + [f"{label}: {_listed(found[key])}." for key, label in labels.items() if found.get(key)]
+
+
+def explained_message(result: Result) -> str:
+    lines = explanation_lines(result)
+    return " ".join([f"{result.wording}.", *lines]) if lines else result.wording
+
+
+def _segment(segment: Mapping[str, Any], result: Result) -> str:
+    failed, rows = segment["failed_rows"], segment["rows"]
+    where = " and ".join(_condition(name, value) for name, value in segment["where"].items())
+    sentence = f"{failed} of the {result.failed_rows} failing rows have {where}, where {_percent(failed, rows)} fail"
+    others = (result.evaluated_rows or 0) - rows
+    return sentence + (f"; elsewhere {_percent((result.failed_rows or 0) - failed, others)}." if others > 0 else ".")
+
+
+def _condition(name: str, value: Any) -> str:
+    if value is None:
+        return f"no {name}"
+    return f"{name} = '{value}'" if isinstance(value, str) else f"{name} = {str(value).lower()}"
+
+
+def _percent(part: int, whole: int) -> str:
+    share = 100 * part / (whole or 1)
+    return f"{share:.0f}%" if 10 <= share <= 99 or share == 100 else f"{share:.{4 if share > 99 else 2}g}%"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

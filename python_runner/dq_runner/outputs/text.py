@@ -1,0 +1,135 @@
+"""The report as a table for a terminal. Its colours are dropped when it goes anywhere else."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import click
+
+from dq_runner.model.report import STATUSES, Report, Result, SubjectReport, score_text
+from dq_runner.outputs.explanations import explanation_lines
+
+_COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
+WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
+_WIDEST = (36, 24)
+
+
+def plain(text: str) -> str:
+    """Text on one line, with nothing in it that a terminal would obey."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
+    """Worst first. Rules that share one error, as when the table is missing, share one row."""
+    groups: dict[object, list[Result]] = {}
+    for index, result in enumerate(sorted(subject.results, key=lambda result: STATUSES.index(result.status))):
+        groups.setdefault(result.wording if result.status == "error" else index, []).append(result)
+    rows: list[tuple[str, str, str, str]] = []
+    for first, *others in groups.values():
+        if others:
+            rules = ", ".join(result.rule_id for result in (first, *others))
+            rows.append((first.status, f"{len(others) + 1} rules", "", plain(f"{first.wording} Rules: {rules}.")))
+        else:
+            note = " (info)" if first.is_finding and first.severity == "INFO" else ""
+            note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
+            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.wording + note)))
+            rows += [("", "", "", plain(f"  {line}")) for line in (*explanation_lines(first), *first.shown_rows)]
+    return rows
+
+
+def _table(rows: list[tuple[str, str, str, str]], widths: list[int], room: int) -> Iterator[str]:
+    indent = 9 + sum(widths) + 4
+    for status, rule, field, message in rows:
+        label = click.style(status.upper().ljust(5), fg=_COLOURS.get(status), bold=status in ("error", "fail"))
+        cells = f"{rule.ljust(widths[0])}  {field.ljust(widths[1])}".rstrip().ljust(indent - 11)
+        lines = [message]
+        if len(message) > room - indent:
+            lines = textwrap.wrap(message, max(room - indent, 30), break_long_words=False, break_on_hyphens=False)
+        if len(cells) > indent - 11:
+            lines.insert(0, "")
+        yield f"  {label}  {cells}  {lines[0]}".rstrip()
+        yield from (" " * indent + line for line in lines[1:])
+
+
+def render(report: Report) -> str:
+    tables = [_rows(subject) for subject in report.subjects]
+    titles = ("Rule", "Field")
+    widths = [
+        max([len(title), *(len(row[column]) for rows in tables for row in rows if len(row[column]) <= widest)])
+        for column, title, widest in zip((1, 2), titles, _WIDEST, strict=True)
+    ]
+    room = shutil.get_terminal_size((140, 0)).columns
+    lines = []
+    for subject, rows in zip(report.subjects, tables, strict=True):
+        size = "" if subject.row_count is None else f"  ({subject.row_count:,} row{'s' * (subject.row_count != 1)})"
+        size += f"  (a sample of {subject.sample_percent:g}%)" if subject.sample_percent else ""
+        lines.append(click.style(plain(subject.key), bold=True) + size)
+        if rows:
+            lines.append(
+                click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True)
+            )
+            lines += [*_table(rows, widths, room), ""]
+        lines += _profile(subject)
+    total = len(report.results)
+    counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
+    score = "" if report.score is None else f" Score {score_text(report.results)}."
+    word, tone = report.headline
+    head = click.style(word, fg=_COLOURS[tone], bold=True)
+    lines += [f"Note: {plain(notice)}" for notice in report.notices]
+    if splits := [subject.split for subject in report.subjects if subject.split]:
+        lines.append(f"{head}  {plain(splits[0].summary)} Run {plain(report.run_id)}.")
+    elif total:
+        lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def columns(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Values under their titles, a line for each row."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+        return "" if value is None else f"{value:.7g}" if isinstance(value, float) else plain(str(value))
+
+    cells = [list(titles), *([shown(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    head, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return [click.style(head, dim=True), *lines]
+
+
+def _profile(subject: SubjectReport) -> list[str]:
+    """Nothing unless the columns were profiled in full."""
+    if not any("distinct" in field or "error" in field for field in subject.profile):
+        return []
+
+    def short(text: str | None) -> str | None:
+        return text and (text if len(text) <= 22 else f"{text[:19]}...")
+
+    rows = [
+        [
+            *(field.get(key) for key in ("field", "type", "nulls", "distinct")),
+            *(short(field.get(key)) for key in ("min", "max")),
+            field.get("mean"),
+            None if field.get("min_length") is None else f"{field['min_length']} to {field['max_length']}",
+            ", ".join(f"{short(value)} ({count})" for value, count in (field.get("top_values") or ())[:3] if count > 1),
+        ]
+        for field in subject.profile
+    ]
+    titles = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
+    problems = [f"Note: {plain(subject.profile_problem)}"] if subject.profile_problem else []
+    return [*(f"  {line}" for line in columns(titles, rows)), *problems, ""]
+
+
+def dry_run_script(report: Report) -> str:
+    """Each subject's statements, as SQL that can be run."""
+
+    def scans(count: int) -> str:
+        return f"{count} scan{'s' * (count != 1)}"
+
+    lines = []
+    for subject in report.subjects:
+        lines.append(f"-- {plain(subject.key)}: {scans(len(subject.statements or ()))}")
+        lines += [plain(f"--   {one.rule_id}: {one.message}") for one in subject.results if one.dbt_unique_id]
+        lines += [f"{statement};\n" for statement in subject.statements or ()]
+    return "\n".join([*lines, f"-- {scans(sum(len(subject.statements or ()) for subject in report.subjects))} in all"])

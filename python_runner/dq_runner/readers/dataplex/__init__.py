@@ -1,7 +1,0 @@
-"""Dataplex data quality specs."""
-
-from dq_runner.readers.source import Format
-
-FORMAT = Format(
-    "dataplex", "Dataplex", f"{__name__}.spec", ("rules", "dataQualitySpec", "rowFilter", "samplingPercent")
-)

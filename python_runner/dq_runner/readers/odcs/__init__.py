@@ -1,5 +1,0 @@
-"""Contracts in the Open Data Contract Standard, 3.0 to 3.2."""
-
-from dq_runner.readers.source import Format
-
-FORMAT = Format("odcs", "ODCS", f"{__name__}.contract", ("apiVersion", "schema", "slaProperties"), options=("server",))

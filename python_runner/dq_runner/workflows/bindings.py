@@ -1,0 +1,185 @@
+"""Edits the rules that a Hop record binds. Whatever an edit does not name stays in the file as it was."""
+
+import difflib
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dq_runner.errors import DqError, choices
+from dq_runner.files import read_json, read_text
+from dq_runner.formats.hop.catalog import RULE_SETS, record_path
+from dq_runner.formats.hop.project import HopProject
+from dq_runner.model.rules import SEVERITIES, Rule
+from dq_runner.schema.edits import json_text
+from dq_runner.schema.edits.replacement import rewrite
+from dq_runner.schema.records import Record
+from dq_runner.suggestions.formats import hop_rule
+
+
+class Conflict(DqError):
+    """The file is no longer the one that the edit was made on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    rule_set: str = ""
+    rule_id: str = ""
+    """Empty for every rule of the set."""
+    field: str = ""
+    severity: str = ""
+    enabled: bool = True
+    inline: Mapping[str, Any] | None = None
+    """The rule itself, if it is not from the library. An edit cannot change it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecordRules:
+    path: Path
+    revision: str
+    """Tells whether the file has changed since."""
+    bindings: tuple[Binding, ...]
+    library: Mapping[str, Sequence[str]]
+    """The rule ids of each rule set."""
+    fields: tuple[str, ...]
+
+
+_KEYS = {
+    "rule_set": "ruleSetName",
+    "rule_id": "ruleId",
+    "severity": "severityOverride",
+    "field": "fieldNameOverride",
+    "enabled": "enabled",
+}
+
+
+def _spelt(document: Mapping[str, Any], key: str) -> str:
+    """A key as this document writes it: the reader takes any case, with or without underscores."""
+    return next((own for own in document if own.replace("_", "").strip().lower() == key.lower()), key)
+
+
+def _get(document: Any, key: str) -> Any:
+    return document.get(_spelt(document, key)) if isinstance(document, dict) else None
+
+
+def _binding(raw: Any) -> Binding:
+    texts = {name: str(_get(raw, key) or "").strip() for name, key in _KEYS.items() if name != "enabled"}
+    is_off = str(_get(raw, "enabled")).lower() in ("false", "f", "n", "no", "off", "0")
+    inline = _get(raw, "inlineRule")
+    return Binding(**texts, enabled=not is_off, inline=inline if isinstance(inline, dict) else None)
+
+
+def _revision(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _listed(document: Mapping[str, Any]) -> list[Any]:
+    return list(_get(document, "qualityRules") or ())
+
+
+def read_library(project: HopProject) -> dict[str, list[dict[str, Any]]]:
+    """The rules of each rule set, as they are written."""
+
+    def described(rule: Any) -> dict[str, Any]:
+        texts = {
+            key: str(_get(rule, key) or "").strip() for key in ("id", "type", "fieldName", "severity", "description")
+        }
+        return texts | {"parameters": given if isinstance(given := _get(rule, "parameters"), dict) else {}}
+
+    files = project.metadata_files(RULE_SETS).items()
+    return {name: list(map(described, _get(read_json(file), "rule") or ())) for name, file in files}
+
+
+def read_bindings(project: HopProject, key: str) -> RecordRules | None:
+    """None if the catalog has no such record."""
+    if (path := record_path(project, key)) is None:
+        return None
+    text = read_text(path)
+    library = {name: [rule["id"] for rule in rules if rule["id"]] for name, rules in read_library(project).items()}
+    fields = tuple(field.name for field in Record(key, str(path)).layout.fields)
+    return RecordRules(path, _revision(text), tuple(map(_binding, _listed(json.loads(text)))), library, fields)
+
+
+def save_bindings(
+    record: RecordRules, revision: str, edited: Mapping[int, Binding | None], added: Sequence[Binding] = ()
+) -> bool:
+    """`edited` has what becomes of the binding at each place; None removes it. Says whether the file changed."""
+    return _rewrite(record, revision, lambda listed: _edited(listed, record, edited, added))
+
+
+def draft_bindings(
+    record: RecordRules, revision: str, edited: Mapping[int, Binding | None], added: Sequence[Binding] = ()
+) -> list[Any] | None:
+    """The `qualityRules` that `save_bindings` would write, or None if it would change nothing."""
+    listed = _listed(_unchanged(record, revision, read_text(record.path)))
+    return None if (new := _edited(listed, record, edited, added)) == listed else new
+
+
+def changed_lines(record: RecordRules, draft: list[Any]) -> list[str]:
+    """What saving a draft would change in the record's file, as the lines of a unified diff."""
+    text = read_text(record.path)
+    document = json.loads(text)
+    new = json_text.patch(text, document | {_spelt(document, "qualityRules"): draft})
+    return list(difflib.unified_diff(text.splitlines(), new.splitlines(), lineterm="", n=4))[2:]
+
+
+def _edited(
+    listed: list[Any], record: RecordRules, edited: Mapping[int, Binding | None], added: Sequence[Binding]
+) -> list[Any]:
+    kept = [(raw, edited.get(index, _binding(raw))) for index, raw in enumerate(listed)]
+    new = [({**dict.fromkeys(_KEYS.values()), "enabled": True}, binding) for binding in added]
+    return [_with(raw, binding, record) for raw, binding in (*kept, *new) if binding]
+
+
+def _with(raw: Any, wanted: Binding, record: RecordRules) -> Any:
+    old = _binding(raw)
+    names = [name for name in _KEYS if getattr(wanted, name) != getattr(old, name)]
+    names = [name for name in names if not (old.inline and name in ("rule_set", "rule_id"))]
+    if not names:
+        return raw
+    if "rule_set" in names or "rule_id" in names:
+        if wanted.rule_set not in record.library:
+            raise DqError(f"There is no rule set '{wanted.rule_set}'. {choices(wanted.rule_set, record.library)}")
+        if wanted.rule_id and wanted.rule_id not in (known := record.library[wanted.rule_set]):
+            raise DqError(f"{wanted.rule_set} has no rule '{wanted.rule_id}'. {choices(wanted.rule_id, known)}")
+    if "severity" in names and wanted.severity not in ("", *SEVERITIES):
+        raise DqError(f"'{wanted.severity}' is no severity. {choices(wanted.severity, SEVERITIES)}")
+    if "field" in names and "${" in wanted.field:  # it would be filled in from the environment, and then be shown
+        raise DqError("A field override cannot be given a variable here. Name the field, or edit the file.")
+    raw = raw if isinstance(raw, dict) else {}
+    values = {name: getattr(wanted, name) for name in names}
+    return raw | {_spelt(raw, _KEYS[name]): None if value == "" else value for name, value in values.items()}
+
+
+def add_rules(record: RecordRules, revision: str, rules: Sequence[Rule], taken: Sequence[str] = ()) -> list[str]:
+    """Adds rules inline, and gives their ids: one that the record or `taken` has already gets a number."""
+    used = {*taken, *(str(_get(binding.inline, "id")) for binding in record.bindings)}
+    inline = []
+    for rule in map(hop_rule, rules):
+        numbered = (f"{rule['id']}-{number}" for number in range(2, len(used) + 3))
+        used.add(free := next(name for name in (rule["id"], *numbered) if name not in used))
+        inline.append(rule | {"id": free, "name": free})
+    _rewrite(record, revision, lambda listed: [*listed, *({"inlineRule": rule, "enabled": True} for rule in inline)])
+    return [rule["id"] for rule in inline]
+
+
+def _unchanged(record: RecordRules, revision: str, text: str) -> Any:
+    """The document, if it is still the one that the edit was made on."""
+    if _revision(text) != revision:
+        raise Conflict(
+            f"{record.path.name} was changed on disk after you opened it, so nothing was saved. "
+            "Make your edit again on what it holds now."
+        )
+    return json.loads(text)
+
+
+def _rewrite(record: RecordRules, revision: str, change: Callable[[list[Any]], list[Any]]) -> bool:
+    def patch(text: str) -> str:
+        document = _unchanged(record, revision, text)
+        if (new := change(_listed(document))) == _listed(document):
+            return text
+        return json_text.patch(text, document | {_spelt(document, "qualityRules"): new})
+
+    return rewrite(record.path, patch)

@@ -1,9 +1,0 @@
-"""The JSON report, which other programs read."""
-
-import json
-
-from dq_runner.report import Report
-
-
-def render(report: Report) -> str:
-    return json.dumps(report.document(), indent=2, allow_nan=False) + "\n"
