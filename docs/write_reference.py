@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from dq_runner.cli import dq_run
-from dq_runner.cli.help import sections
 from dq_runner.engines import MEMORY, engine_of
 from dq_runner.macros.host import MacroHost
 
@@ -56,10 +55,7 @@ def commands_page() -> Iterator[str]:
     """An option that three or more commands have is described once, at the end."""
     every = list(commands(dq_run, click.Context(dq_run, help_option_names=[])))
     uses = Counter(
-        (heading, record)
-        for ctx in every
-        for heading, listed in sections(ctx.command, ctx).items()
-        for record in listed
+        (heading, record) for ctx in every for heading, listed in ctx.command.sections() for record in listed
     )
     shared: dict[str, list[tuple[str, str]]] = {}
     for (heading, record), count in uses.items():
@@ -75,7 +71,7 @@ def commands_page() -> Iterator[str]:
         formatter.write_usage(name, " ".join(ctx.command.collect_usage_pieces(ctx)))
         ctx.command.format_help_text(ctx, formatter)
         yield f"\n## {name}\n\n```text\n{formatter.getvalue()}```"
-        records = [(heading, record) for heading, listed in sections(ctx.command, ctx).items() for record in listed]
+        records = [(heading, record) for heading, listed in ctx.command.sections() for record in listed]
         if own := [record for heading, record in records if record not in shared.get(heading, [])]:
             yield option_table(own)
         if flags := [re.findall(r"--[\w-]+", record[0])[0] for _, record in records if record not in own]:

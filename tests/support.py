@@ -37,8 +37,10 @@ def shared(relative):
     A plain clone has no such folder, so these tests are an extra: each feature also needs a test on files of our own.
     """
     path = ROOT.parent / "shared" / relative
-    if not path.exists():
+    if not (ROOT.parent / "shared").is_dir():
         pytest.skip("the outside samples are not in a folder `shared` beside this checkout")
+    if not path.exists():
+        absent(f"the folder `shared` has no {relative}")
     return path
 
 
@@ -137,7 +139,9 @@ def parse_command(words):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for name in ("shop", "dq-demo"):
             Path(name).mkdir()
-        return command.make_context("dq-run", rest).params
+        context = command.make_context("dq-run", rest)
+        stated = command.stated(context)
+        return context.params | stated
 
 
 def dq_process(*arguments, cwd=None, env=None):

@@ -1,22 +1,56 @@
-"""The runner of dq: reads rules, has the package's macros measure them, and presents the results.
+"""Keeps bad data out of a warehouse. Each command of `dq-run` is a function here, whose keywords are its options.
 
-Orchestrators call `measure`, `gate` and `validate_schema`. Their options are in `dq_runner.api` and `dq_runner.schema`.
+import dq_runner as dq
+
+if not dq.gate("orders.odcs.yaml", connect="postgresql://me@localhost/shop"):
+    raise SystemExit("The load must not go on.")
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dq_runner.api import gate, measure
-    from dq_runner.errors import DqError
-    from dq_runner.schema import validate_schema
+    from dq_runner.console.serve import serve as serve
+    from dq_runner.errors import DqError as DqError
+    from dq_runner.model.report import Report as Report
+    from dq_runner.model.verdict import Verdict as Verdict
+    from dq_runner.schema import validate_schema as validate_schema
+    from dq_runner.workflows.check import gate as gate
+    from dq_runner.workflows.check import measure as measure
+    from dq_runner.workflows.check_engine import check_engine as check_engine
+    from dq_runner.workflows.demo import demo as demo
+    from dq_runner.workflows.generate import generate as generate
+    from dq_runner.workflows.history import *  # noqa: F403
+    from dq_runner.workflows.monitor import monitor as monitor
+    from dq_runner.workflows.profile import profile as profile
+    from dq_runner.workflows.schedule import schedule as schedule
+    from dq_runner.workflows.schema import *  # noqa: F403
+    from dq_runner.workflows.split import split as split
+    from dq_runner.workflows.suggest import suggest as suggest
+    from dq_runner.workflows.test import test as test
 
-__all__ = ["DqError", "gate", "measure", "validate_schema"]
-_HOMES = {"DqError": "errors", "gate": "api", "measure": "api", "validate_schema": "schema"}
+_HOMES = {
+    "DqError": "errors",
+    "Report": "model.report",
+    "Verdict": "model.verdict",
+    "validate_schema": "schema",
+    "measure": "workflows.check",
+    "gate": "workflows.check",
+    "serve": "console.serve",
+    "check_engine": "workflows.check_engine",
+}
+"""Any other command is in the module of `workflows` that has its first word as a name."""
+
+
+def __dir__() -> list[str]:
+    from dq_runner.settings.commands import COMMANDS
+
+    return sorted({*_HOMES, *COMMANDS})
 
 
 def __getattr__(name: str) -> Any:
-    """Imports a name when it is asked for, so that `dq-run --help` stays quick."""
-    if name not in _HOMES:
+    """Imports a name when it is asked for, so that a command imports only what it needs."""
+    if name not in _HOMES and (name.startswith("_") or name not in __dir__()):
         raise AttributeError(f"module 'dq_runner' has no attribute '{name}'")
-    return getattr(import_module(f"dq_runner.{_HOMES[name]}"), name)
+    home = _HOMES.get(name) or f"workflows.{name.partition('_')[0]}"
+    return getattr(import_module(f"dq_runner.{home}"), name)

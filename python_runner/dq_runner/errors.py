@@ -1,6 +1,6 @@
 """The one exception that reaches users: a list of problems, each saying where, what and how to fix it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 
@@ -13,6 +13,10 @@ class DqError(Exception):
     def __init__(self, *problems: str, detail: str | None = None) -> None:
         super().__init__("\n".join(problems))
         self.problems, self.detail = problems, detail
+
+    def reword(self, words: Callable[[str], str]) -> None:
+        self.problems = tuple(map(words, self.problems))
+        self.args = ("\n".join(self.problems),)
 
 
 def choices(given: str, known: Iterable[str]) -> str:

@@ -12,23 +12,9 @@ import click
 from dq_runner.errors import DqError
 from dq_runner.limits import INTERRUPTED, watching
 
-COMMANDS: dict[str, str] = {
-    "demo": "demonstrating",
-    "measure": "measuring",
-    "gate": "measuring",
-    "test": "testing",
-    "monitor": "monitoring",
-    "generate": "generating",
-    "profile": "profiling",
-    "suggest": "profiling",
-    "split": "splitting",
-    "history": "history",
-    "schedule": "scheduling",
-    "schema": "schema",
-    "serve": "serving",
-    "check-engine": "checking",
-}
-"""Each command, and the module in this package that defines a function of the same name."""
+COMMANDS = ["demo", "measure", "gate", "test", "monitor", "generate", "profile", "suggest", "split", "history"]
+COMMANDS += ["schedule", "schema", "serve", "check-engine"]
+"""Each is in the module of its name."""
 
 
 class _Commands(click.Group):
@@ -38,8 +24,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"{__name__}.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
 
 

@@ -8,9 +8,12 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from dq_runner.errors import DqError
+from dq_runner.settings.caller import Display
+from dq_runner.settings.options import MeasureOptions
 
 Answer = TypeVar("Answer")
 _running: set["Job"] = set()
@@ -24,17 +27,25 @@ def prepare() -> None:
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
-        own = [__name__, "dq_runner.workflows.workspace", "dq_runner.workflows.steps.failing_rows", "sqlglot"]
-        forkserver.set_forkserver_preload(own)
+        workflows = [f"dq_runner.workflows.{name}" for name in ("workspace", "suggest", "steps.failing_rows")]
+        forkserver.set_forkserver_preload([__name__, *workflows, "sqlglot"])
         forkserver.ensure_running()
 
 
-def _work(pipe: Any, task: Callable[..., Any], reports_progress: bool) -> None:
+class _Steps(Display):
+    def __init__(self, pipe: Any) -> None:
+        self._pipe = pipe
+
+    def progress(self, name: str, total: int | None) -> None:
+        self._pipe.send(("step", total))
+
+
+def _work(pipe: Any, task: Callable[..., Any], options: MeasureOptions | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the console passes Ctrl-C on, once
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # which cancels the queries under way
     try:
-        told = {"progress": lambda name, total: pipe.send(("step", total))} if reports_progress else {}
-        pipe.send(("answer", task(**told)))
+        answer = task(replace(options, caller=replace(options.caller, display=_Steps(pipe)))) if options else task()
+        pipe.send(("answer", answer))
     except DqError as error:
         pipe.send(("problems", error.problems))
     except KeyboardInterrupt:
@@ -44,10 +55,10 @@ def _work(pipe: Any, task: Callable[..., Any], reports_progress: bool) -> None:
 
 
 class Job:
-    """`task` and its answer are pickled, so no password is on a command line. A run takes the argument `progress`,
+    """`task` and its answer are pickled, so no password is on a command line. A run is given its `options`,
     and waits for the runs before it."""
 
-    def __init__(self, task: Callable[..., Any], *, is_run: bool = False) -> None:
+    def __init__(self, task: Callable[..., Any], options: MeasureOptions | None = None) -> None:
         self.answer: Any = None
         self.problems: tuple[str, ...] = ()
         self.steps, self.total = 0, None
@@ -55,18 +66,18 @@ class Job:
         self.done = threading.Event()
         self._is_stopped = False
         _running.add(self)
-        threading.Thread(target=self._follow, args=(task, is_run), daemon=True).start()
+        threading.Thread(target=self._follow, args=(task, options), daemon=True).start()
 
-    def _follow(self, task: Callable[..., Any], is_run: bool) -> None:
+    def _follow(self, task: Callable[..., Any], options: MeasureOptions | None) -> None:
         kind, value = "", None
         try:
-            with _ONE_AT_A_TIME if is_run else nullcontext(), suppress(EOFError):
+            with _ONE_AT_A_TIME if options else nullcontext(), suppress(EOFError):
                 ours, theirs = _PROCESSES.Pipe(duplex=False)
                 with ours:
                     with theirs:
                         if self._is_stopped:
                             return
-                        process = _PROCESSES.Process(target=_work, args=(theirs, task, is_run))
+                        process = _PROCESSES.Process(target=_work, args=(theirs, task, options))
                         process.start()
                     self.process = process
                     if self._is_stopped:

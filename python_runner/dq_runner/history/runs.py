@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from dq_runner.connections import Connection
 from dq_runner.dbt.project import Project, target_of
@@ -18,6 +18,24 @@ from dq_runner.outputs.disclosure import Audience, gets_values
 from dq_runner.settings.options import HistoryOptions
 
 
+class Past(TypedDict):
+    """What the macros judge by beside the rows themselves. `macros/node/past.sql` reads the same under dbt."""
+
+    subjects: dict[str, dict[str, Any]]
+    """By key, each subject's baselines, watermarks and acknowledgements."""
+    now: float
+    """The time that the data stands for, in seconds since 1970."""
+    as_of: str | None
+    is_kept: bool
+    """Whether this run will be stored."""
+    error: NotRequired[str]
+    """Why history could not be read."""
+    instead: NotRequired[dict[str, str | None]]
+    """The table, files, filter and series that were given in place of the subjects' own rows."""
+    dbt_stores: NotRequired[bool]
+    """Whether a project's history is in a warehouse for which only its own dbt has the adapter, and so is left to that."""
+
+
 def _cause(error: DqError) -> str:
     return " ".join(str(error).split()).rstrip(".")
 
@@ -28,7 +46,7 @@ def recall(
     report: Report,
     subjects: Sequence[Subject] | None,
     cast_subjects: Sequence[str] = (),
-) -> tuple[dict[str, Any], tuple[str, ...]]:
+) -> tuple[Past, tuple[str, ...]]:
     """The past that the macros judge by, and any notices. With `subjects` None, all that is known of any.
 
     `cast_subjects` are the keys of those whose values are cast to their types, as a file's are.
@@ -36,7 +54,7 @@ def recall(
     If it cannot be read, no finding counts as acknowledged and the rules that need it are in error.
     """
     as_of = report.as_of or report.started_at or ""
-    past: dict[str, Any] = {
+    past: Past = {
         "subjects": {},
         "now": datetime.fromisoformat(as_of).timestamp(),
         "as_of": report.as_of,

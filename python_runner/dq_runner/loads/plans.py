@@ -13,7 +13,7 @@ from dq_runner.data.addresses import would_read
 from dq_runner.data.options import Options, read_options
 from dq_runner.engines import Engine, engine_of, open_engine
 from dq_runner.engines.writer import Column
-from dq_runner.errors import DqError, choices, first_line
+from dq_runner.errors import DqError, first_line
 from dq_runner.files import is_remote
 from dq_runner.limits import TimedOut
 from dq_runner.loads.destinations import Destination, Files, Table, read_destination, table_beside
@@ -22,17 +22,10 @@ from dq_runner.macros.host import open_host
 from dq_runner.macros.requests import in_own_sql
 from dq_runner.model.rules import Pipeline, Subject, TableName
 from dq_runner.outputs.disclosure import without_values
-from dq_runner.settings.options import SplitOptions
+from dq_runner.settings.options import MeasureOptions, SplitOptions
 
 KEY_IS_NEW, LOAD_IS_LATEST = "key_is_new", "load_is_latest"
 """The ids of the reasons for which what a destination has keeps a good row in the quarantine."""
-CHOICES = {
-    "write_mode": ("append", "overwrite", "merge"),
-    "quarantine_mode": ("append", "overwrite"),
-    "on_drift": ("stop", "ignore", "add"),
-    "on_existing_key": ("load", "quarantine"),
-    "on_resent": ("load", "stop"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +34,8 @@ class Plan:
     database: Connection | None
     """Where the tables among them are."""
     options: SplitOptions
+    disposition: str
+    """Which broken rules about the whole table stop the split."""
     storage: Options
     key: Sequence[str] = ()
     """Empty unless keys are compared with the destination's."""
@@ -67,9 +62,6 @@ def choose_places(
     """Each side's place, and the database of those that are tables. The options win over the contract."""
     pipeline, places = subject.pipeline or Pipeline(), dict[str, Destination]()
     stated, wanted = pipeline.quarantine, pipeline.materialization
-    for name, allowed in CHOICES.items():
-        if (value := getattr(options, name)) and value not in allowed:
-            raise DqError(f"{name} cannot be '{value}'. {choices(value, allowed)}")
     if refusals := [*wanted.refusals, *(() if options.good else wanted.target_refusals)]:
         raise DqError(*refusals)
     source = source if source and not source.is_data_file else None
@@ -102,13 +94,8 @@ def choose_places(
     return places, source if source and not options.into else connections.resolve(options.into)
 
 
-def plan(
-    subject: Subject,
-    source: Connection | None,
-    options: SplitOptions,
-    connections: Connections,
-    key: Sequence[str],
-) -> Plan:
+def plan(subject: Subject, source: Connection | None, asked: MeasureOptions) -> Plan:
+    options, connections, key = asked.split, asked.connections, asked.key
     places, database = choose_places(subject, source, options, connections)
     source = source if source and not source.is_data_file else None
     if database and not engine_of(database).writer().takes_rows:
@@ -122,14 +109,14 @@ def plan(
                 f"On {writer.engine.name.title()}, split reads a table and writes tables of the same connection, so that no row "
                 "passes through the driver. Give --good and --quarantine as table:SCHEMA.NAME, and no --into or --data."
             )
-    storage = read_options({**(subject.data.options if subject.data else {}), **options.storage})
+    storage = read_options({**(subject.data.options if subject.data else {}), **asked.data_options})
     for place in places.values():
         if isinstance(place, Files) and subject.data and _overlaps(place, real_address(subject.data.path), storage):
             raise DqError(
                 f"{place}: shares files with the input {subject.data.path}, so rows would be lost or read again. "
                 "Choose a place outside it or, to release rows, pass --release."
             )
-    planned = Plan(places, database, options, storage, _key(subject, places, options, key))
+    planned = Plan(places, database, options, asked.gate.disposition, storage, _key(subject, places, options, key))
     with explained("The destinations cannot be looked up", planned, reads_rows=False):
         planned = _with_lookups(planned, subject, source)
     return _as_release(planned, subject, source) if planned.is_release else planned

@@ -219,7 +219,7 @@ class _Split:
         if self.plan.is_release:
             refuse_removing_rivals(self.subject, self.outcome.removed_rows)
             self.run = without_table_rules(self.run, queries.row_rules)
-        judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.options)
+        judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.disposition)
         refuse_emptying(self.outcome, self.plan)
         if drift.new and wanted.undeclared == "stop" and not self.plan.options.on_drift:
             raise GateClosed(

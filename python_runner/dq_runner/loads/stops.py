@@ -7,7 +7,6 @@ from dq_runner.loads.plans import Plan
 from dq_runner.model.report import Report, Result, Split
 from dq_runner.model.rules import DATASET, Pipeline, Subject
 from dq_runner.model.verdict import Verdict
-from dq_runner.settings.options import SplitOptions
 
 
 class GateClosed(DqError):
@@ -50,7 +49,7 @@ def without_table_rules(run: Report, row_rules: list[str]) -> Report:
     return replace(run, subjects=(replace(measured, results=results),))
 
 
-def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], options: SplitOptions) -> None:
+def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], disposition: str) -> None:
     """A rule about the whole table sets no row aside, so all that it can do is stop the split."""
     (measured,) = run.subjects
     of_all = {rule.id for rule in subject.rules if rule.stage >= DATASET}
@@ -60,7 +59,7 @@ def judge_table_rules(subject: Subject, run: Report, row_rules: list[str], optio
         result.rule_id
         for result in measured.results
         if result.is_finding and result.rule_id not in row_rules
-        if not Verdict(replace(run, subjects=(replace(measured, results=(result,)),)), options.disposition)
+        if not Verdict(replace(run, subjects=(replace(measured, results=(result,)),)), disposition)
     ]
     if broken:
-        raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {options.disposition}")
+        raise GateClosed(f"{', '.join(broken)} failed, and the disposition is {disposition}")

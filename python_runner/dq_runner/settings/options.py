@@ -1,34 +1,83 @@
-"""What a run is asked to do."""
+"""The settings of the commands that read rules."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
+from operator import not_
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from dq_runner.connections import Connections
+from dq_runner.model.rules import LIFECYCLES
+from dq_runner.model.verdict import DISPOSITIONS, read_sinks
+from dq_runner.outputs import WRITERS
+from dq_runner.settings import kinds, shared
+from dq_runner.settings.declaration import Setting, flag, made_from, repeatable, setting, taking
+from dq_runner.settings.kinds import Choice
+from dq_runner.settings.shared import HISTORY, JUDGING, RULE_FILES, RUNS
 
-Progress = Callable[[str, int | None], None]
-"""Told the name of what was just finished, and how many there are in all if that is known."""
+if TYPE_CHECKING:
+    from dq_runner.history.store import HistoryStore
+
+RULES, ROWS, IN_DBT, VALUES = "Which rules", "Which rows", "In a dbt project", "Profiles and row values"
+"""Headings in `--help`."""
+_SELECTING = "measure gate test suggest"
+_filter = partial(Setting, commands=RULE_FILES, is_repeatable=True, heading=RULES)
+_dbt_flag = partial(Setting, commands="test", heading=IN_DBT)
 
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    variables: Mapping[str, str] = field(default_factory=dict)
-    groups: tuple[str, ...] = ()
-    subjects: tuple[str, ...] = ()
-    """Keys, or their last parts."""
-    namespaces: tuple[str, ...] = ()
-    rule_sets: tuple[str, ...] = ()
+    variables: Mapping[str, str] = shared.variables_field()
+    groups: tuple[str, ...] = repeatable(
+        "Only the sources of this resource definition group.", RULE_FILES, "NAME", name="group", heading=RULES
+    )
+    subjects: tuple[str, ...] = repeatable(
+        "Only this subject: namespace/name, or its name.", f"{RULE_FILES} test", "KEY", name="subject", heading=RULES
+    )
+    namespaces: tuple[str, ...] = repeatable(
+        "Only the subjects below this namespace.", RULE_FILES, "PREFIX", name="namespace", heading=RULES
+    )
+    rule_sets: tuple[str, ...] = repeatable(
+        "Also apply this Hop rule set to every subject.",
+        RULE_FILES,
+        "NAME",
+        name="rule_set",
+        heading=RULES,
+        is_never_empty=True,
+    )
     keep_empty: bool = False
     """Whether a table without rules is a subject too, to be profiled."""
-    implied: bool = True
-    """Whether what a contract's schema and service levels imply becomes rules too."""
-    server: str | None = None
-    table_names: Mapping[str, str] = field(default_factory=dict)
-    """Dotted table names in the rule files, or their first parts, and what stands for them in the database."""
-    filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The values to select, by id, asset, field, type and dimension."""
+    implied: bool = flag(
+        "Whether a contract's schema and service levels are rules too.  [default: they are]",
+        f"{RULE_FILES} serve",
+        default=True,
+        heading=RULES,
+    )
+    server: str | None = taking(shared.SERVER)
+    table_names: Mapping[str, str] = taking(
+        Setting(
+            "Read project.dataset[.table] as schema[.table].",
+            f"{RULE_FILES} serve",
+            "FROM=TO",
+            name="map_table",
+            heading="Connections",
+            is_repeatable=True,
+        ),
+        partial(kinds.pairs, "--map-table"),
+    )
+    filters: Mapping[str, tuple[str, ...]] = made_from(
+        dict,
+        _filter("Only the rule with this id.", metavar="ID", name="id"),
+        _filter("Only the rules of this table, as its rule file names it.", metavar="NAME", name="asset"),
+        _filter("Only the rules on this field. Needs --asset.", metavar="PATH", name="field"),
+        _filter("Only this type of rule: library, sql, NOT_NULL...", metavar="TYPE", name="type"),
+        _filter("Only the rules of this dimension.", metavar="NAME", name="dimension"),
+        default={},
+    )
     drafts: Mapping[str, list[Any]] = field(default_factory=dict)
     """By a Hop record's key, the `qualityRules` to read in place of those in its file."""
 
@@ -45,20 +94,23 @@ class ReadOptions:
 
 @dataclass(frozen=True, slots=True)
 class HistoryOptions:
-    persist: bool = False
-    connection: str | None = None
-    """A connection's name, or a URL or path."""
-    schema: str | None = None
-    environment: str | None = None
-    create: bool = True
-    strict: bool = False
-    publish: bool = False
-    keep_values: bool = False
+    persist: bool = flag("Store the run in history.", RUNS)
+    connection: str | None = taking(shared.HISTORY_CONNECTION)
+    schema: str | None = taking(shared.HISTORY_SCHEMA)
+    environment: str | None = setting(
+        "Keeps apart the runs of dev and prod.  [default: the dbt target]",
+        f"{RUNS} serve {HISTORY}",
+        "NAME",
+        heading="History",
+        dbt_var="dq_environment",
+    )
+    create: bool = taking(shared.NO_CREATE_HISTORY, not_)
+    strict: bool = flag("Exit 2 if the run cannot be stored.", RUNS, name="strict_history", heading="History")
+    publish: bool = flag("Put each table's status into its comment.", RUNS, heading="History")
+    keep_values: bool = taking(shared.VALUES, bool)
     """Whether row values are stored too."""
-    found: Any = None
+    found: "HistoryStore | None" = None
     """The history itself, from a caller that has looked it up already."""
-    is_the_projects: bool = False
-    """Whether it is a dbt project's var dq_history that asks for the run to be stored."""
 
     @property
     def is_named(self) -> bool:
@@ -70,20 +122,61 @@ class HistoryOptions:
 class DbtOptions:
     """dbt's own options, for the dbt projects among the rules."""
 
-    all_tests: bool = True
-    """Whether to run every test when nothing is selected. Otherwise only dq's are run."""
-    select: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    selector: str | None = None
-    state: Path | None = None
-    defer: bool = False
-    variables: Mapping[str, Any] = field(default_factory=dict)
-    flags: Mapping[str, str] = field(default_factory=dict)
-    """dbt's flags by their names in lower case, such as {"store_failures": "true"}."""
-    manifest: Path | None = None
-    """A manifest.json to use in place of a parse."""
-    program: str | None = None
-    """The dbt to start, if not the one on the PATH."""
+    all_tests: bool = flag(
+        "Whether to run every test of a dbt project, or only dq's.  [default: every test]",
+        "measure gate serve",
+        default=True,
+        heading=IN_DBT,
+    )
+    select: tuple[str, ...] = repeatable(
+        "What to take, in dbt's syntax.", _SELECTING, "NODES", aliases=("-s",), heading=IN_DBT, is_never_empty=True
+    )
+    exclude: tuple[str, ...] = repeatable(
+        "What to leave out, in dbt's syntax.", _SELECTING, "NODES", name="exclude_nodes", heading=IN_DBT
+    )
+    selector: str | None = setting("A selection from selectors.yml.", _SELECTING, "NAME", heading=IN_DBT)
+    state: Path | None = setting(
+        "The artifacts to compare with.", _SELECTING, "FOLDER", kind=shared.EXISTING_FOLDER, heading=IN_DBT
+    )
+    defer: bool = flag(
+        "Read the tables that this target lacks where --state has them.", "measure gate test", heading=IN_DBT
+    )
+    variables: Mapping[str, Any] = setting(
+        "dbt's vars, such as '{day: 2024-01-31}'.",
+        f"{_SELECTING} serve",
+        "YAML",
+        name="vars",
+        kind=kinds.yaml_mapping,
+        default={},
+        heading=IN_DBT,
+    )
+    flags: Mapping[str, str] = made_from(
+        lambda **given: {
+            name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
+        },
+        _dbt_flag(
+            "Have dbt run the tests, and keep their failing rows.",
+            name="store_failures",
+            kind=click.BOOL,
+            default=False,
+        ),
+        _dbt_flag("As in dbt: a test that warns fails.", name="warn_error", kind=click.BOOL, default=False),
+        _dbt_flag("As in dbt.", metavar="YAML", name="warn_error_options"),
+        _dbt_flag("As in dbt.", name="favor_state", kind=click.BOOL, default=False),
+        _dbt_flag("As in dbt.", name="indirect_selection", kind=Choice(["eager", "cautious", "buildable", "empty"])),
+        _dbt_flag("Where run_results.json goes.  [default: target]", metavar="FOLDER", name="target_path"),
+        default={},
+    )
+    manifest: Path | None = setting(
+        "A manifest.json to use in place of a parse.",
+        _SELECTING,
+        "FILE",
+        kind=click.Path(dir_okay=False, path_type=Path),
+        heading=IN_DBT,
+    )
+    program: str | None = setting(
+        "The project's dbt.  [default: the one on the PATH]", f"{_SELECTING} serve", "PATH", name="dbt", heading=IN_DBT
+    )
     writes_artifacts: bool = False
     """Whether to leave run_results.json and manifest.json in the project's target folder."""
 
@@ -93,45 +186,20 @@ class DbtOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class SplitOptions:
-    good: str | None = None
-    quarantine: str | None = None
-    good_format: str | None = None
-    quarantine_format: str | None = None
-    write_mode: str | None = None
-    quarantine_mode: str | None = None
-    into: str | None = None
-    """The connection, by name or address, that holds the tables to write."""
-    max_share: float | None = None
-    """The largest share of the rows, from 0 to 1, that may be quarantined."""
-    csv_for_people: bool = False
-    storage: Mapping[str, str] = field(default_factory=dict)
-    """File options, of which those about S3 count."""
-    disposition: str = "FAIL_ON_BLOCKING"
-    """Which broken rules about the whole table stop the split."""
-    on_drift: str | None = None
-    on_existing_key: str | None = None
-    on_resent: str | None = None
-    provenance: bool = False
-    """Whether the good rows get their load's id and their file."""
-    release: bool = False
-    """Whether the quarantine is read in place of the subject's own rows."""
-    allow_empty: bool = False
-    """Whether an overwrite may leave no good row."""
-    allow_unsalted: bool = False
-    """Whether a mask may hash without a salt."""
-    also_writes: Sequence[str] = ()
-    """The tables that foreign keys, triggers or views are meant to change along with the destination."""
-
-
-@dataclass(frozen=True, slots=True)
 class ProfileOptions:
-    full: bool = False
-    """Whether to profile every column. Otherwise a profile holds only what the rules have measured."""
-    exclude: tuple[str, ...] = ()
-    """Columns to leave out; * stands for any text."""
-    values: bool = False
-    """Whether the report may hold row values: the most frequent ones, and a text column's least and greatest."""
+    full: bool = flag(
+        "Also profile every column, in the same scan.", "measure gate test split", name="profile", heading=VALUES
+    )
+    exclude: tuple[str, ...] = repeatable(
+        "Show no value of this column, and leave it out of profiles; * is any text.",
+        f"{RUNS} suggest serve",
+        "COLUMN",
+        aliases=("--exclude-column",),
+        heading=VALUES,
+        adds_up=True,
+    )
+    values: bool = taking(shared.VALUES, bool)
+    """Whether a profile may hold row values: the most frequent ones, and a text column's least and greatest."""
     top: int = 10
 
 
@@ -139,125 +207,227 @@ class ProfileOptions:
 class ReadLess:
     """Rules that can be judged on some of the rows are; the others still read the whole table."""
 
-    incremental: str | None = None
-    """The field by which new rows are told."""
-    look_back: str | None = None
-    sample: float | None = None
-    """A percentage."""
-    seed: int = 1
+    incremental: str | None = setting(
+        "Judge only the rows past the last stored run's watermark.", "measure gate", "FIELD", heading=ROWS
+    )
+    look_back: str | None = setting(
+        "Also judge rows this far before the watermark, such as 2h, or a number.", "measure gate", "SPAN", heading=ROWS
+    )
+    sample: float | None = setting(
+        "Judge a sample of the rows.",
+        "measure gate",
+        "PERCENT",
+        kind=click.FloatRange(0, 100, min_open=True),
+        heading=ROWS,
+    )
+    seed: int = setting(
+        "The same seed picks the same sample.",
+        "measure gate",
+        "N",
+        kind=click.IntRange(0, 2**31 - 1),
+        default=1,
+        heading=ROWS,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class GateOptions:
+    disposition: str = setting(
+        "Which findings close the gate.",
+        "gate test monitor split",
+        kind=Choice(DISPOSITIONS),
+        default="FAIL_ON_BLOCKING",
+    )
+    fail_on_skipped: bool = flag("Also close the gate if any rule was skipped.", "gate test")
+    report: str | None = setting("Judge this saved JSON report and measure nothing.", "gate", "FILE")
+    alert_sinks: set[str] = taking(
+        Setting(
+            "Where findings are noted: log (stderr), ops_table (history), or both.  [default: log]",
+            "gate test",
+            "LIST",
+            heading="Alerts",
+            is_repeatable=True,
+        ),
+        lambda listed: read_sinks(",".join(listed)),
+    )
+    alert_on_gate_failure: bool = flag(
+        "Write to ops_table also when the disposition can close the gate.", "gate test", heading="Alerts"
+    )
+
+
+_WRITTEN_FORMATS = Choice(["parquet", "csv", "json", "delta"])
+
+
+@dataclass(frozen=True, slots=True)
+class SplitOptions:
+    good: str | None = setting(
+        "For the good rows: a file, a folder or table:SCHEMA.NAME.", "split", "PLACE", is_never_empty=True
+    )
+    quarantine: str | None = setting(
+        "For the others.  [default: the contract's, or beside a --good table]", "split", "PLACE", is_never_empty=True
+    )
+    good_format: str | None = setting("[default: by the file's name, else parquet]", "split", kind=_WRITTEN_FORMATS)
+    quarantine_format: str | None = setting(
+        "[default: by the file's name, else parquet]", "split", kind=_WRITTEN_FORMATS
+    )
+    write_mode: str | None = setting(
+        "For the good rows. A merge goes by --key.  [default: the contract's, else append]",
+        "split",
+        kind=Choice(["append", "overwrite", "merge"]),
+    )
+    quarantine_mode: str | None = setting(
+        "[default: the contract's, else append]", "split", kind=Choice(["append", "overwrite"])
+    )
+    into: str | None = setting(
+        "The database of the tables to write.  [default: the subject's]", "split", "NAME|URL", is_never_empty=True
+    )
+    max_share: float | None = setting(
+        "Close the gate above this share of bad rows, such as 5%.",
+        "split",
+        "SHARE",
+        name="max_quarantined",
+        kind=kinds.share,
+        is_never_empty=True,
+    )
+    csv_for_people: bool = flag("Keep spreadsheets from running formulas in the good rows' CSV too.", "split")
+    on_drift: str | None = setting(
+        "What to do about a new, missing or renamed column.  [default: stop]",
+        "split",
+        kind=Choice(["stop", "ignore", "add"]),
+    )
+    on_existing_key: str | None = setting(
+        "What to do with a row whose key is among the good rows already.  [default: quarantine]",
+        "split",
+        kind=Choice(["load", "quarantine"]),
+    )
+    on_resent: str | None = setting(
+        "What to do with rows that an earlier load brought too.  [default: stop an append]",
+        "split",
+        kind=Choice(["load", "stop"]),
+    )
+    allow_empty: bool = flag("Let an overwrite go on when no row is good.", "split")
+    allow_unsalted: bool = flag("Let a mask hash without LAKELOGIC_PII_SALT.", "split")
+    also_writes: tuple[str, ...] = repeatable(
+        "A table that a trigger, foreign key or view may change too.", "split", "TABLE"
+    )
+    provenance: bool = flag("Give the good rows their load's id and their file, in two more columns.", "split")
+    release: bool = flag("Read the quarantine, and move the rows that now pass to the good rows.", "split")
 
 
 @dataclass(frozen=True, slots=True)
 class MonitorOptions:
-    """Tables to monitor in place of rule files, and the parameters of their rule MONITOR."""
-
-    tables: tuple[str, ...] = ()
-    schema: str | None = None
-    time_field: str | None = None
-    """None stands for each table's only date or timestamp."""
-    bucket: str = "day"
-    sensitivity: str = "normal"
-    look_back: int = 2
-    exclude: tuple[str, ...] = ()
-    values: str = "findings"
-    """Where a category may be named: none, findings, or history too."""
-
-
-@dataclass(frozen=True, slots=True)
-class LocateOptions:
-    """Which rules are read, and where their tables are. The fields are those of `MeasureOptions`, as in the next two."""
-
-    read: ReadOptions
-    connections: Connections
-    input_format: str | None
-    table: str | None
-    where: str | None
-    data: tuple[str, ...]
-    data_options: Mapping[str, str] = field(repr=False)
-    monitor: MonitorOptions | None
+    tables: tuple[str, ...] = repeatable(
+        "A table to monitor.", "monitor", "[DB.]SCHEMA.TABLE", name="table", is_never_empty=True
+    )
+    schema: str | None = setting("Monitor every table and view in this schema.", "monitor", "NAME")
+    time_field: str | None = setting(
+        "What dates a row.  [default: the table's only date or timestamp]", "monitor", "COLUMN"
+    )
+    bucket: str = setting("The span that is judged.", "monitor", kind=Choice(["hour", "day", "week"]), default="day")
+    sensitivity: str = setting(
+        "How small a change is a finding.", "monitor", kind=Choice(["low", "normal", "high"]), default="normal"
+    )
+    look_back: int = setting(
+        "How many stored buckets are read again.", "monitor", "N", kind=click.IntRange(1), default=2, is_local=True
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class ReportOptions:
-    """How the report names its run."""
-
-    read: ReadOptions
-    run_id: str | None
-    load_id: str | None
-    lifecycle: str
-    labels: Mapping[str, str]
-    as_of: datetime | None
-    started_by: str
-    series: str | None
-    stale_after: timedelta | None
-
-
-@dataclass(frozen=True, slots=True)
-class ScanOptions:
-    """How tables are read."""
-
-    threads: int | None = None
-    profile: ProfileOptions = ProfileOptions()
-    less: ReadLess = ReadLess()
-    dry_run: bool = False
-    show_rows: int = 0
-    key: tuple[str, ...] = ()
-    explain: bool = False
-    load_rules: tuple[str, ...] | None = None
-    """For a split, the ids of its own rules. Rows that come from a quarantine are then judged without its columns."""
-
-
-@dataclass(frozen=True, slots=True)
-class MeasureOptions:
-    """All that a caller can ask of a run. Each step is handed only its own part."""
+@dataclass(frozen=True)
+class MeasureOptions(shared.Options):
+    """All that can be asked of a run."""
 
     read: ReadOptions = field(default_factory=ReadOptions)
-    connections: Connections = field(default_factory=Connections)
-    input_format: str | None = None
-    table: str | None = None
-    """[DATABASE.]SCHEMA.TABLE, in place of the table of the one subject."""
-    where: str | None = None
-    lifecycle: str = "AD_HOC"
-    load_id: str | None = None
-    run_id: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
-    threads: int | None = None
-    timeout: float | None = None
-    """Seconds for the whole run. A rule that is not measured by then is in error."""
-    statement_timeout: float | None = None
-    as_of: datetime | None = None
-    """The time that the data stands for, when loading the past. History is ordered by it."""
-    started_by: str = "runner"
+    connections: Connections = shared.connections_field()
+    input_format: str | None = setting(
+        "The format of RULES, if it is not detected.",
+        RULE_FILES,
+        kind=Choice(["hop", "odcs", "lakelogic", "dataplex", "dbt"]),
+        heading=RULES,
+    )
+    table: str | None = setting(
+        "Check this table in place of the subject's own.", RULE_FILES, "[DB.]SCHEMA.TABLE", is_never_empty=True
+    )
+    where: str | None = setting(
+        "Only the rows that meet this condition.", f"{RULE_FILES} monitor", "SQL", heading=ROWS, is_never_empty=True
+    )
+    data: tuple[str, ...] = taking(shared.DATA)
+    data_options: Mapping[str, str] = shared.data_options_field()
+    format: str = setting("The report's format.", f"{RUNS} demo history_show", kind=Choice(WRITERS), default="text")
+    dry_run: bool = flag(
+        "Print the SQL and how it would be run, and measure nothing.", "measure test monitor", is_local=True
+    )
+    show_rows: int = setting(
+        "Put N failing rows of each rule into the report.",
+        "measure gate test split",
+        "N",
+        kind=click.IntRange(0, 1000),
+        default=0,
+    )
+    key: tuple[str, ...] = repeatable(
+        "Identify a row by this column.  [default: the declared key]",
+        "measure gate test split",
+        "COLUMN",
+        heading=VALUES,
+    )
+    explain: bool = flag("Say where each finding's rows lie, since when, and who owns what it feeds.", JUDGING)
+    threads: int | None = setting(
+        "Tables measured at once.  [default: 4]", RUNS, "N", kind=click.IntRange(1, 64), heading="Time and threads"
+    )
+    lifecycle: str | None = setting(
+        "The run's place in a load.  [default: AD_HOC]",
+        RUNS,
+        kind=Choice(LIFECYCLES),
+        heading="History",
+        dbt_var="dq_lifecycle",
+    )
+    load_id: str | None = setting(
+        "Ties together the runs of one load.", RUNS, "ID", heading="History", dbt_var="dq_load_id"
+    )
+    run_id: str | None = setting(
+        "The run's id, in place of a new UUID.", RUNS, "ID", heading="History", dbt_var="dq_run_id"
+    )
+    labels: Mapping[str, str] = taking(
+        Setting(
+            "A label to keep with the run.",
+            RUNS,
+            "K=V",
+            name="label",
+            heading="History",
+            dbt_var="dq_labels",
+            is_repeatable=True,
+            adds_up=True,
+        ),
+        partial(kinds.pairs, "--label"),
+    )
+    as_of: datetime | None = setting(
+        "The date or time that the data stands for, if not now.",
+        RUNS,
+        "TIME",
+        kind=kinds.moment,
+        heading=ROWS,
+        dbt_var="dq_as_of",
+    )
+    series: str | None = setting(
+        "Name the rows measured, so that they have their own baselines and findings.",
+        RUNS,
+        "NAME",
+        heading=ROWS,
+        dbt_var="dq_series",
+        is_never_empty=True,
+    )
+    stale_after: timedelta | None = setting(
+        "The age at which these subjects go stale.  [default: by their rhythm]",
+        RUNS,
+        "SPAN",
+        kind=kinds.age,
+        heading="History",
+        dbt_var="dq_stale_after",
+    )
+    started_by: str = setting("What history says started the run.", RUNS, "NAME", default="runner", is_hidden=True)
     history: HistoryOptions = field(default_factory=HistoryOptions)
     less: ReadLess = field(default_factory=ReadLess)
-    dry_run: bool = False
-    """Plans the statements and runs none: every rule is skipped, and nothing is stored."""
     profile: ProfileOptions = field(default_factory=ProfileOptions)
-    data: tuple[str, ...] = ()
-    """[NAME=]FILE items, each in place of the rows of a subject or a link."""
-    data_options: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """What to assume of every file, such as its `date_order`."""
-    show_rows: int = 0
-    """How many failing rows of each rule the report holds."""
-    key: tuple[str, ...] = ()
-    """The columns by which those are shown, if not the declared key."""
     dbt: DbtOptions = field(default_factory=DbtOptions)
-    monitor: MonitorOptions | None = None
-    explain: bool = False
-    """Whether each finding gets an `explanation`, which reads its table again."""
-    series: str | None = None
-    """A name for the rows measured. Each series has its own baselines, findings and acknowledgements."""
-    stale_after: timedelta | None = None
-    """The age at which the subjects go stale, from this run on. Zero goes back to their own rhythm."""
-
-    @property
-    def for_locating(self) -> LocateOptions:
-        return LocateOptions(**{one.name: getattr(self, one.name) for one in fields(LocateOptions)})
-
-    @property
-    def for_report(self) -> ReportOptions:
-        return ReportOptions(**{one.name: getattr(self, one.name) for one in fields(ReportOptions)})
-
-    @property
-    def for_scan(self) -> ScanOptions:
-        return ScanOptions(self.threads, self.profile, self.less, self.dry_run, self.show_rows, self.key, self.explain)
+    gate: GateOptions = field(default_factory=GateOptions)
+    split: SplitOptions = field(default_factory=SplitOptions)
+    monitor: MonitorOptions = field(default_factory=MonitorOptions)

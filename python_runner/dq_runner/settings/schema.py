@@ -3,12 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from operator import not_
 from pathlib import Path
 
+import click
+
 from dq_runner.connections import Connections
-from dq_runner.errors import DqError
+from dq_runner.settings import shared
+from dq_runner.settings.declaration import Setting, flag, repeatable, setting, taking
+from dq_runner.settings.kinds import Choice
+from dq_runner.settings.shared import SCHEMA, VALIDATING
 
 DEFAULT_PARALLEL = 8
+_READING_SOURCES = f"{VALIDATING} schema_harvest schema_refresh schema_remediate"
+_REPORT_FORMATS = Choice(["text", "json", "markdown", "html", "junit"])
 
 
 class Mode(StrEnum):
@@ -26,51 +34,112 @@ class FailureSeverity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CatalogSpec:
-    address: str | Path
+    address: str | Path = ""
     """A Hop project or catalog folder, a dbt project, or an ODCS contract."""
-    group: str | None = None
-    variables: Mapping[str, str] = field(default_factory=dict)
-    connections: Connections = field(default_factory=Connections)
-    dbt_project: Path | None = None
-    """For a contract: the dbt project whose models read its tables."""
-    manifest: Path | None = None
-    """A compiled `manifest.json` to read, in place of running dbt."""
-    server: str | None = None
-    """For a contract: which of its servers holds the data."""
+    group: str | None = setting("The resource definition group, if a Hop project has several.", SCHEMA, "NAME")
+    variables: Mapping[str, str] = shared.variables_field()
+    connections: Connections = shared.connections_field()
+    dbt_project: Path | None = setting(
+        "Models that read a contract's tables.", SCHEMA, "FOLDER", kind=shared.EXISTING_FOLDER
+    )
+    manifest: Path | None = setting(
+        "A compiled manifest.json to read in place of running dbt.",
+        SCHEMA,
+        "FILE",
+        kind=click.Path(exists=True, dir_okay=False, path_type=Path),
+    )
+    server: str | None = taking(shared.SERVER)
 
 
 @dataclass(frozen=True, slots=True)
 class History:
     """Where harvests are kept."""
 
-    connection: str | None = None
-    """A connection's name or an address. By default, the connection OPS or else the default one."""
-    schema: str = "dv_ops"
-    create: bool = True
+    connection: str | None = taking(shared.HISTORY_CONNECTION)
+    schema: str = taking(shared.HISTORY_SCHEMA, lambda given: given or "dv_ops")
+    create: bool = taking(shared.NO_CREATE_HISTORY, not_)
 
 
 @dataclass(frozen=True, slots=True)
 class ValidationOptions:
-    mode: Mode = Mode.LIVE_SOURCE
-    baseline: str | None = None
-    target_version: str | None = None
-    failure_severity: FailureSeverity = FailureSeverity.FAIL_ON_BLOCKING
-    subjects: Sequence[str] = ()
-    check_sources: bool = False
-    """Also compare with the live sources, in a mode that does not."""
-    check_version: bool = False
-    """Also compare the working catalog with the baseline, in a mode that does not."""
-    check_models: bool = True
-    check_targets: bool = False
-    tables_created_automatically: bool = False
-    impact: bool = True
-    parallel: int = DEFAULT_PARALLEL
-    harvest_run: str | None = None
-    history: History = History()
-    data: Sequence[str] = ()
-    """[NAME=]FILE items, each compared in place of a source's own table or files."""
-    data_options: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    mode: Mode = taking(
+        Setting("What to compare.", VALIDATING, kind=Choice(list(map(str, Mode))), default="LIVE_SOURCE"), Mode
+    )
+    baseline: str | None = setting(
+        "The version that is expected.", f"{VALIDATING} schema_harvest", "TAG", is_never_empty=True
+    )
+    target_version: str | None = setting(
+        "The actual side of VERSION_VS_VERSION; the contract of LIVE_SOURCE.", VALIDATING, "TAG", is_never_empty=True
+    )
+    failure_severity: FailureSeverity = taking(
+        Setting(
+            "What closes the gate.",
+            "schema_validate",
+            kind=Choice(list(map(str, FailureSeverity))),
+            default="FAIL_ON_BLOCKING",
+        ),
+        FailureSeverity,
+    )
+    subjects: Sequence[str] = repeatable("Only this source.", _READING_SOURCES, "NAME", name="subject")
+    check_sources: bool = flag("Also compare with the live sources.", VALIDATING)
+    check_version: bool = flag("Also compare the working catalog with the baseline.", VALIDATING)
+    check_models: bool = flag("Compare Hop's models with the catalog.  [default: on]", VALIDATING, default=True)
+    check_targets: bool = flag("Also compare the target databases with Hop's models.", VALIDATING)
+    tables_created_automatically: bool = flag(
+        "Leave out tables that the load will create.", f"{VALIDATING} schema_remediate"
+    )
+    impact: bool = flag("Name what each issue affects downstream.  [default: on]", "schema_validate", default=True)
+    parallel: int = setting(
+        "Live checks at a time.", _READING_SOURCES, "N", kind=click.IntRange(1, 64), default=DEFAULT_PARALLEL
+    )
+    harvest_run: str | None = setting(
+        "The harvest to judge.  [default: the group's latest]", VALIDATING, "ID", is_never_empty=True
+    )
+    history: History = field(default_factory=History)
+    data: Sequence[str] = taking(shared.DATA)
+    data_options: Mapping[str, str] = shared.data_options_field()
 
-    def __post_init__(self) -> None:
-        if self.data and self.mode != Mode.LIVE_SOURCE and not self.check_sources:
-            raise DqError(f"--mode {self.mode} looks at no source, so --data would be ignored. Add --check-sources.")
+
+@dataclass(frozen=True)
+class SchemaOptions(shared.Options):
+    catalog: CatalogSpec = field(default_factory=CatalogSpec)
+    validation: ValidationOptions = field(default_factory=ValidationOptions)
+    format: str = setting(
+        "How it is printed.",
+        "schema_harvest schema_versions schema_lineage",
+        kind=Choice(["text", "json"]),
+        default="text",
+    )
+    description: str = setting("What this version is.", "schema_tag", "TEXT", default="")
+    by: str | None = setting("Who decides.  [default: your login]", "schema_tag schema_ack", "NAME")
+    comment: str = setting("Why the issue is acceptable. Required.", "schema_ack", "TEXT", default="")
+    revoke: bool = flag("Take the acknowledgement back.", "schema_ack", is_local=True)
+    direction: str = setting(
+        "Which way to walk.", "schema_lineage", kind=Choice(["upstream", "downstream", "both"]), default="both"
+    )
+    dry_run: bool = flag("Show what would be done, and change nothing.", "schema_refresh schema_remediate")
+
+
+@dataclass(frozen=True)
+class SchemaReportOptions(SchemaOptions):
+    format: str = setting("The report's format.", kind=_REPORT_FORMATS, default="text")
+    report_dir: str | None = setting(
+        "Also write reports to this local or remote folder, replacing the last.", metavar="FOLDER"
+    )
+    report_name: str | None = setting("Their name, without extension.", metavar="NAME")
+    report_format: tuple[str, ...] = repeatable("Their formats.", kind=_REPORT_FORMATS, default=("markdown", "html"))
+
+
+@dataclass(frozen=True)
+class RemediationOptions(SchemaOptions):
+    name: str = setting("The name of the package.", metavar="NAME", is_required=True, is_local=True)
+    into: Path | None = setting(
+        "Where the package goes.  [default: workflows/schema-remediation]",
+        metavar="FOLDER",
+        kind=shared.FOLDER,
+        is_local=True,
+        is_never_empty=True,
+    )
+    fields: tuple[str, ...] = repeatable("Only this catalog field.", metavar="NAME", name="field", is_local=True)
+    offline: bool = flag("Do not look at the target databases: write only the widening.")
+    dialect: str | None = setting("The SQL dialect.  [default: that of the connection]", metavar="NAME")

@@ -1,109 +1,78 @@
-"""The steps of a run, in order."""
+"""`measure` and `gate`: the rules of rule files and of dbt projects, on their tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-from dq_runner.data.scratch_tables import staged
 from dq_runner.errors import DqError
-from dq_runner.formats.source import Notification
-from dq_runner.history.location import Places, environment_of
+from dq_runner.history.location import find_history
 from dq_runner.history.runs import keep, with_current_acks
-from dq_runner.history.store import HistoryStore
-from dq_runner.limits import time_limits
 from dq_runner.model.report import Report
-from dq_runner.settings.options import MeasureOptions, Progress, SplitOptions
-from dq_runner.workflows import split
-from dq_runner.workflows.steps import explanations, project_history, projects, records
-from dq_runner.workflows.steps.measurement import measure_subjects, refuse_unknown_columns
-from dq_runner.workflows.steps.subjects import find_history, find_work, refuse_nothing_selected
+from dq_runner.model.verdict import Verdict
+from dq_runner.settings.commands import settings_of
+from dq_runner.settings.options import IN_DBT, ROWS, RULES, MeasureOptions
+from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.steps.conclusions import conclude, judge, notifying, present
+from dq_runner.workflows.steps.measurement import measure_tables
+from dq_runner.workflows.steps.projects import test_projects
+from dq_runner.workflows.steps.records import Run, begin, finish
+from dq_runner.workflows.steps.work import find_work
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
-    """A report, with what the steps after it need."""
-
-    report: Report
-    history: HistoryStore | DqError
-    """Where the run's history is, or why that is not known."""
-    notifications: tuple[Notification, ...] = ()
-    failures: tuple[str, ...] = ()
-    """What could not be stored or published. The report's notices say so too."""
-    is_strict: bool | None = None
-    """Whether a rule file wants an alert that cannot be delivered to be an error, if it says."""
+def check(rules: Addresses, options: MeasureOptions) -> Run:
+    """Measures and, if asked to, stores the run. It tells no one."""
+    work = find_work(listed(rules), options)
+    report, past = begin(work)
+    report = test_projects(report, work, past)
+    report = measure_tables(report, work, past)
+    return finish(report, work, past)
 
 
-def run(
-    rules: Sequence[str], options: MeasureOptions, progress: Progress | None = None, into: SplitOptions | None = None
-) -> Run:
-    """Finds the tables, recalls what history knows of them, measures, splits if asked to, and records the run."""
-    with time_limits(options.timeout, options.statement_timeout):
-        return _run(rules, options, progress or (lambda name, total: None), into)
+@command
+def measure(rules: Addresses, *, options: MeasureOptions) -> Report:
+    """Measures the rules. One that could not be evaluated is a result in error, and no exception."""
+    with notifying(options, options.read.variables) as notifier:
+        run = check(rules, options)
+        report = present(run.report, options)
+    if not options.dry_run:
+        conclude(run, notifier, options, is_open=not report.doubt)
+    return report
 
 
-def _run(rules: Sequence[str], options: MeasureOptions, tell: Progress, into: SplitOptions | None) -> Run:
-    scan = options.for_scan
-    work = find_work(rules, options.for_locating)
-    if into:
-        split.refuse_several(work)
-    if into and into.release:
-        options = split.reading_the_quarantine(work, into, options)
-        work = find_work(rules, options.for_locating)
-    work = split.allowing_missing_columns(work, into) if into else work
-    parsed = projects.parse_projects(work.project_folders, options)
-    # An --exclude that went to dbt, and names none of its nodes, may be meant for a column.
-    columns = (*scan.profile.exclude, *(name for one in parsed for name in one.unmatched_excludes))
-    must_exist = columns if scan.show_rows or scan.explain else scan.profile.exclude
-    scan = replace(scan, profile=replace(scan.profile, exclude=columns))
-    dbt_projects = [one.project for one in parsed]
-    environment = environment_of(options.history, options.connections, dbt_projects)
-    places = Places(
-        options.history, options.connections, options.read.variables, work.sources, dbt_projects, environment
+@partial(command, second="disposition")
+def gate(rules: Addresses | Report = (), *, options: MeasureOptions) -> Verdict:
+    """Decides whether a load may go on, from rules that it measures or from a report. The verdict is true only if so."""
+    saved = None if rules and options.caller.is_ambient("report") else options.gate.report
+    if bool(rules) == bool(saved):
+        raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")
+    if not saved and not isinstance(rules, Report):
+        return judge(partial(check, rules, options), options)
+    _refuse_measuring(options)
+    # Columns cannot be taken out of a report afterwards, so it shows no value at all.
+    options = (
+        replace(options, values=False, history=replace(options.history, keep_values=False))
+        if options.profile.exclude
+        else options
     )
-    places = project_history.with_project_history(places, parsed)
-    report = records.start_report(options.for_report, work.sources, places.environment)
-    report = project_history.with_project_labels(report, parsed, places, options.run_id)
-    report, past = records.recall_past(report, work, places, scan.less)
-
-    report = projects.test_projects(report, parsed, work, scan, past, tell)
-    refuse_nothing_selected(work, report)
-    with (
-        split.planned_load(work, into, scan) as load,
-        staged(work.located, work.warehouse, for_split=bool(load)) as (opened, notices),
-    ):
-        measured = measure_subjects(opened, replace(scan, load_rules=load.load_rules if load else None), past, tell)
-        report = records.add_measured(report, work, measured, notices)
-        refuse_unknown_columns(must_exist, report.subjects)
-        try:
-            report = (
-                split.split_rows(report, work, opened[0], load, options.run_id, scan.profile.exclude)
-                if load
-                else report
-            )
-        except split.LoadFailed as failure:
-            records.record(failure.report, work, places, is_stored=True)
-            raise
-
-    is_stored = not (options.dry_run or past["dbt_stores"])
-    manifests = [one.manifest for one in parsed]
-    report = explanations.add_owners(report, manifests)
-    if options.explain:
-        report = explanations.explain(report, manifests, places.find([connection for _, connection in work.located]))
-    report, history, failures = records.record(report, work, places, is_stored=is_stored)
-    report = report.with_notices(project_history.record_project_alert(report, parsed, places) if is_stored else ())
-    notifications = tuple(one for one in work.notifications if load or not one.is_for_loads)
-    return Run(report, history, notifications, failures, work.has_strict_notifications)
+    return judge(partial(saved_run, rules if isinstance(rules, Report) else str(saved), options), options)
 
 
-def saved_run(address: str, options: MeasureOptions) -> Run:
-    """A JSON report that an earlier run saved, stored in history if `options` ask for that."""
+def _refuse_measuring(options: MeasureOptions) -> None:
+    """A verdict on the whole report is not the one that was asked for with --where or --subject."""
+    if options.profile.exclude and not options.caller.is_ambient("exclude"):
+        raise DqError("A saved report has its values already. Pass --exclude when you measure, or --no-values here.")
+    stated = [one for one in settings_of("gate").values() if options.caller.is_stated(one.name)]
+    if useless := [
+        one.option for one in stated if one.heading in (RULES, ROWS, IN_DBT) or one.name in ("table", "data")
+    ]:
+        raise DqError(f"A report is judged as it is, so {useless[0]} would do nothing. Give it when you measure.")
+
+
+def saved_run(report: Report | str, options: MeasureOptions) -> Run:
+    """An earlier run's report, or its address. It is stored in history if `options` ask for that."""
     from dq_runner.formats.saved_report import read_report
 
-    report = read_report(address)
-    history: HistoryStore | DqError
-    try:
-        history = replace(find_history((), options), environment=report.environment)
-    except DqError as error:
-        history = error
+    report = read_report(report) if isinstance(report, str) else report
+    history = find_history(replace(options, history=replace(options.history, environment=report.environment)))
     report = with_current_acks(report, history if options.history.is_named else None)
     failures = keep(history, replace(options.history, publish=False), report, {}, [])
     return Run(report.with_notices(failures), history, failures=failures)

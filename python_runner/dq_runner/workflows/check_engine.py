@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dq_runner import api
 from dq_runner.connections import Connection, Connections
 from dq_runner.engines import Engine
 from dq_runner.errors import DqError
@@ -17,6 +16,10 @@ from dq_runner.history.store import HistoryStore
 from dq_runner.macros.host import open_host
 from dq_runner.model.report import Report
 from dq_runner.schema.live.database import describe
+from dq_runner.settings.commands import CommandOptions
+from dq_runner.settings.options import HistoryOptions, MeasureOptions
+from dq_runner.workflows.check import check
+from dq_runner.workflows.command import command
 
 AWKWARD_TEXT = "it's 5% \\ -- é;"
 ROWS: list[dict[str, Any]] = [
@@ -71,7 +74,17 @@ class Outcome:
     """Whether dq does not offer this on the engine."""
 
 
-def check_engine(connection: Connection, schema: str | None = None) -> Iterator[Outcome]:
+@command
+def check_engine(*, options: CommandOptions) -> list[Outcome]:
+    """Tries dq on the database of `connect` or `target`, and gives what holds there and what does not."""
+    outcomes = []
+    for outcome in _outcomes(options.connections.resolve(None), options.scratch_schema):
+        options.caller.display.progress(outcome.claim, len(CASES) + 2)
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _outcomes(connection: Connection, schema: str | None) -> Iterator[Outcome]:
     """It creates a schema, which must be new, and drops it at the end."""
     place = {"schema": schema or f"dq_check_{uuid.uuid4().hex[:8]}", "database": None}
     with open_host(connection, writable=True) as host:
@@ -119,10 +132,11 @@ class _Probe:
         }
         (self.folder / "dq").mkdir(exist_ok=True)
         (self.folder / "dq/dq_probe.json").write_text(json.dumps(record), encoding="utf-8")
-        kept = api.HistoryOptions(persist=bool(history), strict=bool(history), found=history)
-        return api.measure(
-            self.folder, api.MeasureOptions(connections=Connections({None: self.connection}), history=kept)
-        )
+        kept = HistoryOptions(persist=bool(history), found=history)
+        run = check(self.folder, MeasureOptions(connections=Connections({None: self.connection}), history=kept))
+        if run.failures:
+            raise DqError(*run.failures)
+        return run.report
 
     def rules(self) -> Iterator[Outcome]:
         results = {result.rule_id: result for result in self.measure(CASES).results}

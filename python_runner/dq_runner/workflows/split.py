@@ -1,40 +1,110 @@
-"""The part of a run that splits a subject's rows, once it has been measured."""
+"""`split`: one subject is measured, and its good rows go to one place and the others to another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from dq_runner.data.scratch_tables import Located
+from dq_runner.data.scratch_tables import staged
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.formats.source import Notification
-from dq_runner.loads import plans, split
+from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.selection import refuse_misspelt
+from dq_runner.loads import plans
 from dq_runner.loads.destinations import Files
-from dq_runner.loads.plans import Plan
-from dq_runner.model.report import Report
+from dq_runner.loads.split import holding_input, load_result
+from dq_runner.loads.split import split as split_rows
+from dq_runner.model.report import Report, Split
 from dq_runner.model.rules import Pipeline, Subject
-from dq_runner.settings.options import MeasureOptions, ScanOptions, SplitOptions
-from dq_runner.workflows.steps.subjects import Work
+from dq_runner.settings.options import MeasureOptions
+from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.steps.conclusions import conclude, notifying, present
+from dq_runner.workflows.steps.measurement import add_measured, measure_subjects, refuse_nothing_selected
+from dq_runner.workflows.steps.records import Run, begin, finish
+from dq_runner.workflows.steps.subjects import read_sources
+from dq_runner.workflows.steps.work import Work, work_on
 
 
-class LoadFailed(DqError):
-    """Rows that were measured could not be written. `report` says so too, and is stored like any other."""
+@dataclass(frozen=True, slots=True)
+class Load:
+    """What a split did. It is true only if the rows were written."""
 
-    def __init__(self, error: DqError, report: Report, notifications: tuple[Notification, ...]) -> None:
-        super().__init__(*error.problems, detail=error.detail)
-        self.report, self.notifications = report, notifications
+    report: Report
+    rows: Split
+    """Their numbers and places."""
+
+    @property
+    def is_open(self) -> bool:
+        return not self.rows.closed_by
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.is_open else 1
+
+    def __bool__(self) -> bool:
+        return self.is_open
 
 
-def refuse_several(work: Work) -> None:
-    if work.project_folders or len(work.located) > 1:
+@command
+def split(rules: Addresses, *, options: MeasureOptions) -> Load:
+    """Writes the good rows to `good`, and the others with their reasons to `quarantine`."""
+    with notifying(options, options.read.variables) as notifier:
+        work = find_load(rules, options)
+        run = load(work, on_failure=lambda: notifier.include(work.notifications))
+        report = present(run.report, options)
+    alerts, rows = options.alerts, report.subjects[0].split
+    if alerts.strict_notifications is None and (pipeline := work.subjects[0].pipeline):
+        alerts = replace(alerts, strict_notifications=pipeline.quarantine.strict_notifications)
+    conclude(run, notifier, replace(options, alerts=alerts), is_open=bool(rows and not rows.closed_by))
+    if rows is None:
+        raise DqError(f"No verdict, so nothing was written: {report.doubt}.")
+    return Load(report, rows)
+
+
+def find_load(rules: Addresses, options: MeasureOptions) -> Work:
+    sources, projects = read_sources(listed(rules), options)
+    if options.split.release:
+        options = _without_own_input(options)
+    work = work_on(sources, options)
+    if projects or len(work.located) > 1:
         raise DqError("split takes one subject of a rule file. Pick it with --subject; in dbt, use dq.accepted.")
+    refuse_unmatched(options.read, [key for source in sources for key in source.keys])
+    if not work.located:
+        refuse_nothing_selected(replace(work, addresses=listed(rules)))
+    refuse_misspelt(sources, options.read.filters, ())
+    if options.split.release:
+        work = work_on(sources, _reading_the_quarantine(work))
+    return _allowing_missing_columns(work)
 
 
-def allowing_missing_columns(work: Work, into: SplitOptions) -> Work:
+def load(work: Work, on_failure: Callable[[], None] = lambda: None) -> Run:
+    """Nothing is written if the report allows no verdict. A load that fails is stored like any other run."""
+    report, past = begin(work)
+    with _planned(work) as plan, staged(work.located, work.warehouse, for_split=True) as (opened, notices):
+        measured = measure_subjects(opened, work.options, past, plan.load_rules)
+        report = add_measured(report.with_notices(dict.fromkeys(notices)), work, measured)
+        subject, source = opened[0]
+        try:
+            if source and not report.doubt:
+                report = split_rows(subject, source, report, plan, report.load_id or work.options.run_id)
+        except DqError as error:
+            # The engine's words may quote any column.
+            failure = DqError(
+                *error.problems, detail=None if subject.masked or work.options.profile.exclude else error.detail
+            )
+            finish(_with_failure(report, failure), work, past)
+            on_failure()
+            raise failure from error
+    return replace(finish(report, work, past), notifications=work.notifications)
+
+
+def _allowing_missing_columns(work: Work) -> Work:
     """The rule that a contract implies about its columns gives way to what is chosen for a missing one."""
 
     def allowing(subject: Subject) -> Subject:
-        if (into.on_drift or (subject.pipeline or Pipeline()).materialization.on_drift) not in ("ignore", "add"):
+        if (work.options.split.on_drift or (subject.pipeline or Pipeline()).materialization.on_drift) not in (
+            "ignore",
+            "add",
+        ):
             return subject
         rules = [
             replace(rule, parameters={**rule.parameters, "missing_columns": "allow"})
@@ -47,13 +117,19 @@ def allowing_missing_columns(work: Work, into: SplitOptions) -> Work:
     return replace(work, located=[(allowing(subject), connection) for subject, connection in work.located])
 
 
-def reading_the_quarantine(work: Work, into: SplitOptions, options: MeasureOptions) -> MeasureOptions:
-    """The options of a release: those that name the quarantine as the subject's rows."""
-    if options.table or any("=" not in item for item in options.data):
+def _without_own_input(options: MeasureOptions) -> MeasureOptions:
+    """A variable or dq.yml may name the input of the nightly load, which a release does not read."""
+    table = None if options.caller.is_ambient("table") else options.table
+    data = tuple(item for item in options.data if "=" in item or not options.caller.is_ambient("data"))
+    if table or any("=" not in item for item in data):
         raise DqError("--release reads the quarantine, so it takes no --data or --table. Leave that out.")
-    if not work.located:
-        return options
-    places, database = plans.choose_places(*work.located[0], into, options.connections)
+    return replace(options, table=None, data=data)
+
+
+def _reading_the_quarantine(work: Work) -> MeasureOptions:
+    """The options of a release: those that name the quarantine as the subject's rows."""
+    options = work.options
+    places, database = plans.choose_places(*work.located[0], options.split, options.connections)
     if isinstance(place := places["quarantine"], Files):
         return replace(options, data=(place.address, *options.data))
     assert database
@@ -65,36 +141,21 @@ def reading_the_quarantine(work: Work, into: SplitOptions, options: MeasureOptio
 
 
 @contextmanager
-def planned_load(work: Work, into: SplitOptions | None, scan: ScanOptions) -> Iterator[Plan | None]:
-    if into is None or not work.located:
-        yield None
-        return
-    (subject, source), given = work.located[0], work.options
-    if scan.less.incremental or scan.less.sample or scan.dry_run or subject.sample:
+def _planned(work: Work) -> Iterator[plans.Plan]:
+    (subject, source), options = work.located[0], work.options
+    if subject.sample:
         raise DqError(
-            "split reads every row, so it takes no sample, --incremental or --dry-run. Narrow it with --where."
+            "split reads every row, so it takes no sample. Remove that from the rules, or narrow them with --where."
         )
-    if (refusals := (subject.pipeline or Pipeline()).materialization.source_refusals) and not (
-        given.data or given.table or given.where
-    ):
+    refusals = (subject.pipeline or Pipeline()).materialization.source_refusals
+    if refusals and not (options.data or options.table or options.where):
         raise DqError(*refusals)
-    plan = plans.plan(subject, source, into, given.connections, scan.key)
-    with split.holding_input(plan) as plan:
+    with holding_input(plans.plan(subject, source, options)) as plan:
         yield plan
 
 
-def split_rows(
-    report: Report, work: Work, located: Located, plan: Plan, given_run_id: str | None, excluded: Sequence[str]
-) -> Report:
-    """The report with its split. Nothing is written if the report allows no verdict."""
-    (subject, source), (measured,) = located, report.subjects
-    if source is None or report.doubt:
-        return report
-    try:
-        return split.split(subject, source, report, plan, report.load_id or given_run_id)
-    except DqError as error:
-        failed = split.load_result("load_written", "error", f"The load failed: {' '.join(error.problems)}")
-        detail = None if subject.masked or excluded else error.detail  # which may quote any column
-        failed = replace(failed, detail=detail and f"{failed.message} Details: {detail}.")
-        report = replace(report, subjects=(replace(measured, results=(*measured.results, failed)),))
-        raise LoadFailed(DqError(*error.problems, detail=detail), report, work.notifications) from error
+def _with_failure(report: Report, error: DqError) -> Report:
+    (measured,) = report.subjects
+    failed = load_result("load_written", "error", f"The load failed: {' '.join(error.problems)}")
+    failed = replace(failed, detail=error.detail and f"{failed.message} Details: {error.detail}.")
+    return replace(report, subjects=(replace(measured, results=(*measured.results, failed)),))

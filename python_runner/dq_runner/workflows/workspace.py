@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dq_runner import api
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import DBT, read_all
 from dq_runner.formats.folders import rule_addresses
@@ -20,9 +19,10 @@ from dq_runner.history.standing import Standing, held_to_files, standing
 from dq_runner.history.store import HistoryStore, NoHistory, Row
 from dq_runner.model.rules import Subject
 from dq_runner.schema import CatalogSpec
-from dq_runner.settings.options import ReadOptions
+from dq_runner.settings.options import MeasureOptions, ReadOptions
 from dq_runner.workflows.bindings import RecordRules, read_bindings, read_library
 from dq_runner.workflows.steps.subjects import locate
+from dq_runner.workflows.steps.work import history_of
 
 _CATALOG_FILES = (".json", ".yaml", ".yml", ".sql", ".py", ".csv", ".hdv", ".hbv", ".hdm", ".hsm", ".xml")
 _NO_CATALOG_FOLDERS = ("target", "logs", "node_modules", "venv")
@@ -31,7 +31,7 @@ _NO_CATALOG_FOLDERS = ("target", "logs", "node_modules", "venv")
 class Workspace:
     """It holds no connection and no file open."""
 
-    def __init__(self, folder: Path, options: api.MeasureOptions) -> None:
+    def __init__(self, folder: Path, options: MeasureOptions) -> None:
         self.folder, self.options = folder.resolve(), options
         formats = set(rule_addresses(self.folder).values())
         if not formats and not options.history.connection:
@@ -76,11 +76,11 @@ class Workspace:
     def history(self) -> HistoryStore:
         if self._history is None:
             try:
-                self._history = api.find_history(self.rules, self.options)
+                self._history = history_of(self.rules, self.options)
             except DqError as error:
                 # Unless it is named, history is in the first subject's database, so what hides that is the cause.
                 sources, _ = read_all(self.rules, self.options.read)
-                located = () if self.options.history.connection else locate(sources, self.options.for_locating)
+                located = () if self.options.history.connection else locate(sources, self.options)
                 raise DqError(*error.problems, *[one.error for one, _ in located if one.error][:1]) from None
         return self._history
 
@@ -165,7 +165,7 @@ class Workspace:
     def _hop_project(self) -> HopProject:
         return HopProject.open(self.folder, self.options.read.variables)
 
-    def run_options(self, subject: str | None, *, persist: bool, draft: list[Any] | None = None) -> api.MeasureOptions:
+    def run_options(self, subject: str | None, *, persist: bool, draft: list[Any] | None = None) -> MeasureOptions:
         """A run that learns from this history, and is stored there with a profile if `persist` says so. A `draft` stands
         in for the subject's bindings."""
         drafts = {subject: draft} if subject and draft is not None else {}

@@ -13,7 +13,6 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
-from dq_runner import api
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.subject import chart_address, points_of
@@ -24,6 +23,7 @@ from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
 from dq_runner.history.store import Row
 from dq_runner.outputs.explanations import explanation_lines
+from dq_runner.workflows.check import check
 from dq_runner.workflows.steps.failing_rows import FailingRows, failing_rows
 
 pages = Blueprint("result", __name__)
@@ -64,7 +64,7 @@ def _explanation(key: str, rule: Row) -> list[str]:
     if not workspace().can_measure or key not in workspace().subjects():
         raise DqError("The console cannot measure this table. Add --explain to the command that does.")
     options = replace(workspace().run_options(key, persist=False), explain=True)
-    for result in apart(partial(api.measure, workspace().rules, options)).results:
+    for result in apart(partial(check, workspace().rules, options)).report.results:
         if (result.rule_id, result.field or "") == stored.rule_key(rule):
             if not result.is_finding:
                 return [f"{result.message}."]

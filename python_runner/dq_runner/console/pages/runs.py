@@ -9,7 +9,6 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from dq_runner import api
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import Job
 from dq_runner.console.shared import Kept, Page, page_number, paged, tell, workspace
@@ -18,6 +17,11 @@ from dq_runner.history.standing import worst_first
 from dq_runner.history.store import NoHistory
 from dq_runner.model.report import STATUSES, worst
 from dq_runner.model.rules import Rule
+from dq_runner.model.verdict import Verdict
+from dq_runner.settings.options import MeasureOptions
+from dq_runner.workflows.check import check
+from dq_runner.workflows.steps.records import Run
+from dq_runner.workflows.suggest import propose_rules
 
 pages = Blueprint("runs", __name__)
 _RUNS_ON_A_PAGE = 20
@@ -83,7 +87,7 @@ def start() -> ResponseReturnValue:
 
 
 def begin(
-    kind: str, key: str | None, options: api.MeasureOptions, unsaved: Sequence[tuple[str, str]] = ()
+    kind: str, key: str | None, options: MeasureOptions, unsaved: Sequence[tuple[str, str]] = ()
 ) -> ResponseReturnValue:
     if not workspace().can_measure:
         abort(409, "The console measures its own environment only. Switch back to that one first.")
@@ -92,7 +96,7 @@ def begin(
         if name:
             tell("This measure is under way already, so no second one was started.")
         else:
-            job = Job(partial(api.suggest if kind == "suggest" else api.run, workspace().rules, options), is_run=True)
+            job = Job(partial(propose_rules if kind == "suggest" else check, workspace().rules), options)
             name = started.add(Started(kind, key, job, unsaved))
     started_as(name).job.done.wait(2)
     return redirect(url_for("runs.follow", name=name))
@@ -136,10 +140,15 @@ def follow(name: str) -> ResponseReturnValue:
         return render_template("job.html", problems=own.job.problems, **shown)
     if own.kind == "suggest":
         return suggestions_page(name)
-    run: api.Run = own.job.answer
+    run: Run = own.job.answer
     subjects = sorted(run.report.subjects, key=lambda subject: STATUSES.index(worst(subject.results)))
     return render_template(
-        "measured.html", run=run, verdict=api.gate(run.report), page=paged(subjects, 20), order=STATUSES, **shown
+        "measured.html",
+        run=run,
+        verdict=Verdict(run.report, "FAIL_ON_BLOCKING"),
+        page=paged(subjects, 20),
+        order=STATUSES,
+        **shown,
     )
 
 

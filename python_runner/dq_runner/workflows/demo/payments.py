@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from dq_runner import api
-from dq_runner.connections import from_url
+from dq_runner.connections import Connections, from_url
 from dq_runner.engines import open_engine
 from dq_runner.model.report import Report
+from dq_runner.settings.options import HistoryOptions, MeasureOptions, MonitorOptions
 from dq_runner.workflows.demo.shop import DATABASE
+from dq_runner.workflows.monitor import watch
 
 # Since yesterday, version 4.2 of the iOS app sends no amount.
 _PAYMENTS = """
@@ -30,10 +31,10 @@ def monitor_payments(folder: Path) -> Report:
     database = str(folder / DATABASE)
     with open_engine(from_url("shop", database), writable=True, in_utc=True) as engine:
         engine.execute(_PAYMENTS)
-    options = api.MeasureOptions(
-        connections=api.Connections.parse([database]),
-        history=api.HistoryOptions(persist=True),
-        monitor=api.MonitorOptions(tables=("payments",)),
+    options = MeasureOptions(
+        connections=Connections.parse([database]),
+        history=HistoryOptions(persist=True),
+        monitor=MonitorOptions(tables=("payments",)),
         explain=True,
     )
-    return api.measure([], options)
+    return watch(options).report

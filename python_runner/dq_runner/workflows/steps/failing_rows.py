@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import chdir, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from dq_runner.connections import Connection
@@ -16,7 +16,7 @@ from dq_runner.macros.host import open_host
 from dq_runner.macros.requests import request
 from dq_runner.macros.sql_guard import objection
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.steps.projects import hidden_by, project_at
+from dq_runner.workflows.steps.project_settings import hidden_by, project_at
 from dq_runner.workflows.steps.subjects import locate, read_sources
 
 LIMIT, SECONDS = 10_000, 60
@@ -65,7 +65,7 @@ def _with_first_rows(query: str) -> str:
 
 def column_names(rules: Sequence[str], options: MeasureOptions, key: str) -> list[str]:
     """The columns that a subject's table has now; none if it cannot be read."""
-    everything = replace(options, read=replace(options.read, subjects=(key,), keep_empty=True)).for_locating
+    everything = replace(options, read=replace(options.read, subjects=(key,), keep_empty=True))
     with suppress(DqError), staged(locate(read_sources(rules, everything)[0], everything)) as (opened, _):
         for subject, connection in (one for one in opened if one[0].key == key):
             with open_host(connection or MEMORY) as host:
@@ -74,13 +74,12 @@ def column_names(rules: Sequence[str], options: MeasureOptions, key: str) -> lis
 
 
 def _from_subject(rules: Sequence[str], options: MeasureOptions, key: str, query: str) -> FailingRows:
-    sources, folders = read_sources(rules, options.for_locating)
+    sources, folders = read_sources(rules, options)
     if folders:
         project = project_at(folders[0], options)
         target, hidden = target_of(project), (*options.profile.exclude, *hidden_by(Configuration(project)))
-        with chdir(folders[0]):  # a model may read files by relative paths
-            return _fetch(target, query, hidden)
-    located = locate(sources, options.for_locating)
+        return _fetch(target, query, hidden)
+    located = locate(sources, options)
     own = next((subject for subject, _ in located if subject.key == key), None)
     if own is None:
         raise DqError(f"{key} is not in these rule files, so its database is not known. Run its query there.")

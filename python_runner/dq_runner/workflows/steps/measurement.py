@@ -2,32 +2,74 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from dq_runner.connections import MEMORY, Connection
-from dq_runner.data.scratch_tables import Located
+from dq_runner.data.scratch_tables import Located, staged
 from dq_runner.errors import DqError, choices
+from dq_runner.formats.selection import refuse_empty
+from dq_runner.history.runs import Past
 from dq_runner.macros.host import MacroHost, open_host, without_database
 from dq_runner.macros.requests import in_own_sql, request, rule_ids, rules_by_key
-from dq_runner.model.report import Result, SubjectReport
-from dq_runner.model.rules import Subject
-from dq_runner.settings.options import Progress, ScanOptions
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.model.rules import Rule, Subject
+from dq_runner.settings.options import MeasureOptions
+from dq_runner.workflows.steps.origins import origins
+from dq_runner.workflows.steps.work import Work
+
+
+def measure_tables(report: Report, work: Work, past: Past) -> Report:
+    """The report with the subjects of the rule files."""
+    if not report.subjects and not work.located:
+        refuse_nothing_selected(work)
+    with staged(work.located, work.warehouse) as (opened, notices):
+        return add_measured(
+            report.with_notices(dict.fromkeys(notices)), work, measure_subjects(opened, work.options, past)
+        )
+
+
+def refuse_nothing_selected(work: Work) -> None:
+    refuse_empty(work.sources, work.options.read.filters)
+    raise DqError(
+        f"Nothing was selected: there is no enabled rule in {', '.join(work.addresses)} within the scope given."
+    )
+
+
+def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) -> Report:
+    """Each subject is marked with the rules that it was measured by, so that history can tell when they change."""
+    origin_of = origins(work.sources, work.options.read)
+    marked = [
+        replace(
+            found,
+            has_all_rules=bool(found.results) and not report.filters,
+            rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
+            origin=origin_of.get(subject.key),
+        )
+        for subject, found in zip(work.subjects, measured, strict=True)
+    ]
+    refuse_unknown_columns(work.options, [*report.subjects, *marked])
+    return replace(report, subjects=(*report.subjects, *marked))
 
 
 def measure_subjects(
-    located: Sequence[Located], options: ScanOptions, past: Mapping[str, Any], progress: Progress
+    located: Sequence[Located], options: MeasureOptions, past: Past | None, load_rules: Sequence[str] | None = None
 ) -> list[SubjectReport]:
     """A report for each subject, in the order given. One that has no connection has an `error` that says why.
 
-    Such a subject still goes through the macros, which name what else is wrong with its rules.
+    Such a subject still goes through the macros, which name what else is wrong with its rules. A split gives the ids
+    of its own rules as `load_rules`, and rows that come from a quarantine are then judged without its columns.
     """
     batches: dict[Connection, dict[int, Subject]] = {}
     for index, (subject, connection) in enumerate(located):
         batches.setdefault(connection or MEMORY, {})[index] = subject
 
+    settings = partial(_settings, options=options, past=past or {}, load_rules=load_rules)
+
     def measure_on(connection: Connection, subjects: Mapping[int, Subject]) -> dict[int, SubjectReport]:
         with open_host(connection) as host:
-            return _measure(host, subjects, options, past, lambda key: progress(key, len(located)))
+            return _measure(host, subjects, options, settings, len(located))
 
     reports: dict[int, SubjectReport] = {}
     for connection, subjects in batches.items():
@@ -38,29 +80,31 @@ def measure_subjects(
     return [reports[index] for index in range(len(located))]
 
 
-def refuse_unknown_columns(excluded: Sequence[str], reports: Sequence[SubjectReport]) -> None:
-    """A misspelt --exclude would leave the column in. It may be meant for a table that could not be read."""
+def refuse_unknown_columns(options: MeasureOptions, reports: Sequence[SubjectReport]) -> None:
+    """A misspelt --exclude would leave the column in. It may be meant for a table that could not be read.
+
+    A name from a variable or from dq.yml may also be meant for another run, unless it is close to one of these columns.
+    """
+    excluded = options.profile.exclude
     if not excluded or any(report.error for report in reports) or all(report.columns is None for report in reports):
         return
     names = list(dict.fromkeys(name for report in reports for name in report.columns or ()))
-    if unknown := [one for one in excluded if not without_database().call("names_matching", names, [one])]:
+    unknown = [one for one in excluded if not without_database().call("names_matching", names, [one])]
+    if options.caller.is_ambient("exclude"):
+        unknown = [one for one in unknown if get_close_matches(one.lower(), list(map(str.lower, names)), cutoff=0.75)]
+    if unknown:
         raise DqError(*(f"--exclude {one}: there is no such column. {choices(one, names)}" for one in unknown))
-
-
-def default_dimensions() -> dict[str, str]:
-    """Each rule type's dimension, as the macros declare it."""
-    return {name: declared["dimension"] for name, declared in without_database().call("rule_types").items()}
 
 
 def _measure(
     host: MacroHost,
     subjects: Mapping[int, Subject],
-    options: ScanOptions,
-    past: Mapping[str, Any],
-    on_done: Callable[[str], None],
+    options: MeasureOptions,
+    settings: Callable[[Subject], dict[str, Any]],
+    total: int,
 ) -> dict[int, SubjectReport]:
     indexes, own = list(subjects), [in_own_sql(subject, host) for subject in subjects.values()]
-    requests = [request(subject, host.connection) | _settings(subject, options, past) for subject in own]
+    requests = [request(subject, host.connection) | settings(subject) for subject in own]
     reports = {}
     for position, answer in host.read_each("measure", requests, options.threads or 4):
         subject = subjects[indexes[position]]
@@ -68,11 +112,13 @@ def _measure(
             answer = host.call("measure", requests[position] | {"error": f"The table could not be measured: {answer}"})
         report = _report(subject, answer, bool(options.profile.exclude))
         reports[indexes[position]] = replace(report, engine=host.engine.name)
-        on_done(subject.key)
+        options.caller.display.progress(subject.key, total)
     return reports
 
 
-def _settings(subject: Subject, options: ScanOptions, past: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(
+    subject: Subject, options: MeasureOptions, past: Mapping[str, Any], load_rules: Sequence[str] | None
+) -> dict[str, Any]:
     """What the macro `measure` takes beside the subject itself."""
     file = subject.data and subject.data.path
     return {
@@ -82,7 +128,7 @@ def _settings(subject: Subject, options: ScanOptions, past: Mapping[str, Any]) -
         "dry_run": options.dry_run,
         "explain": options.explain,
         "show_rows": options.show_rows,
-        "reopen": None if options.load_rules is None else rule_ids(subject, options.load_rules),
+        "reopen": None if load_rules is None else rule_ids(subject, load_rules),
     } | ({"key": options.key} if options.key else {})
 
 

@@ -1,75 +1,37 @@
 """The part of a run that has dbt projects tested."""
 
 import re
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_rule
-from dq_runner.dbt.parser import Parsed, parse
-from dq_runner.dbt.project import Project
+from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
+from dq_runner.history.runs import Past
 from dq_runner.macros.host import MacroHost
 from dq_runner.model.report import Inventory, Report, SubjectReport
-from dq_runner.settings.options import MeasureOptions, Progress, ReadOptions, ScanOptions
-
-if TYPE_CHECKING:
-    from dq_runner.workflows.steps.subjects import Work
+from dq_runner.settings.options import MeasureOptions, ReadOptions
+from dq_runner.workflows.steps.project_settings import hidden_by
+from dq_runner.workflows.steps.work import Work
 
 
 class NothingChanged(DqError):
     """A comparison with an earlier state selected no test, which is what it should do when nothing has changed."""
 
 
-def project_at(folder: Path, options: MeasureOptions) -> Project:
-    if options.data:
-        raise DqError(f"{folder}: --data does not apply to a dbt project. Read files through the plugin.")
-    if options.where or options.table:
-        raise DqError(f"{folder}: --where and --table do not apply to a dbt project. Use dbt's config `where`.")
-    if options.less.incremental or options.less.sample:
-        raise DqError(f"{folder}: --sample and --incremental are for rule files. A dq test takes `incremental`.")
-    variables = {**options.read.variables, **options.dbt.variables}
-    return Project(folder, options.connections, variables, options.threads, options.dbt)
-
-
-def parse_projects(folders: Sequence[Path], options: MeasureOptions) -> list[Parsed]:
-    if not folders and (options.dbt.has_selection or options.dbt.manifest):
-        raise DqError("--select, --selector and --manifest are for a dbt project. Narrow rule files with --subject.")
-    if folders and not options.dbt.manifest:  # dbt takes seconds to start, in which the next step can be imported
-        threading.Thread(target=import_module, args=["dq_runner.dbt.test_run"]).start()
-    parsed = [parse(project_at(folder, options)) for folder in folders]
-    if options.dbt.state:
-        from dq_runner.dbt.state import with_changed_vars
-
-        return [with_changed_vars(one) for one in parsed]
-    return parsed
-
-
-def test_projects(
-    report: Report,
-    projects: Sequence[Parsed],
-    work: "Work",
-    scan: ScanOptions,
-    past: Mapping[str, Any],
-    progress: Progress,
-) -> Report:
+def test_projects(report: Report, work: Work, past: Past) -> Report:
     """The report with the selected results of these projects' tests."""
-    read, keys = work.options.read, [key for source in work.sources for key in source.keys]
+    projects, read = work.projects, work.options.read
+    keys = [key for source in work.sources for key in source.keys]
     chosen = [_choose(parsed, read) for parsed in projects]
     keys += [key for parsed in projects for test in parsed.selected if (key := _subject_key(test, parsed.manifest))]
     tested: list[SubjectReport] = []
     for parsed, (tests, notices) in zip(projects, chosen, strict=True):
-        subjects, summary, held = (
-            _test_project(parsed, tests, report, scan, past, progress) if tests else ([], [], None)
-        )
+        subjects, summary, held = _test_project(parsed, tests, report, work.options, past) if tests else ([], [], None)
         if held and not (read.is_scoped or read.filters):
             report = replace(report, inventory=held.beside(report.inventory))
         _refuse_empty_selection(parsed, tests, notices)
@@ -78,8 +40,7 @@ def test_projects(
             keys.append(subject.key)
             if not read.is_scoped or read.scopes_of(subject.key):
                 subject = replace(subject, has_all_rules=False, rule_keys=None) if read.filters else subject
-                lifecycle = subject.lifecycle if report.lifecycle == "AD_HOC" else report.lifecycle
-                tested.append(replace(subject, lifecycle=lifecycle))
+                tested.append(replace(subject, lifecycle=work.options.lifecycle or subject.lifecycle))
     refuse_unmatched(read, keys)
     measured, tested = tested, select_results(tested, read.filters)
     if tested or work.located:
@@ -88,49 +49,40 @@ def test_projects(
 
 
 def _test_project(
-    parsed: Parsed,
-    tests: Sequence[Node],
-    report: Report,
-    scan: ScanOptions,
-    past: Mapping[str, Any],
-    progress: Progress,
+    parsed: Parsed, tests: Sequence[Node], report: Report, options: MeasureOptions, past: Past
 ) -> tuple[list[SubjectReport], list[str], Inventory | None]:
     from dq_runner.dbt import reports, run_results, state, test_run
     from dq_runner.dbt.measurement import RuleSettings
 
-    settings, options = parsed.settings, parsed.project.options
-    profile = asdict(scan.profile) | {
-        "full": scan.profile.full or settings.is_on("dq_profile"),
-        "values": scan.profile.values or settings.is_on("dq_profile_values"),
-        "exclude": [*scan.profile.exclude, *hidden_by(settings)],
+    settings, progress = parsed.settings, options.caller.display.progress
+    profile = asdict(options.profile) | {
+        "full": options.profile.full or settings.is_on("dq_profile"),
+        "values": options.profile.values or settings.is_on("dq_profile_values"),
+        "exclude": [*options.profile.exclude, *hidden_by(settings)],
     }
     for_hook = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
-    for_hook["lifecycle"] = None if report.lifecycle == "AD_HOC" else report.lifecycle
-    rules = RuleSettings(past, profile, scan.show_rows, scan.key, scan.dry_run, scan.explain)
+    for_hook["lifecycle"] = options.lifecycle
+    rules = RuleSettings(past, profile, options.show_rows, options.key, options.dry_run, options.explain)
     steps = test_run.Testing(parsed, rules, for_hook, lambda name: progress(name, len(tests)))
     outcomes = steps.run(tests)
     hidden = list(profile["exclude"])
     subjects, held = reports.subjects_of(outcomes, parsed.manifest, past, hidden)
-    shows_rows = scan.show_rows and any(reports.lacks_rows(one) for subject in subjects for one in subject.results)
-    explains = scan.explain and any(reports.lacks_explanation(one, own) for own in subjects for one in own.results)
-    with steps.connected() if shows_rows or explains or scan.profile.exclude else nullcontext() as host:
+    shows_rows = options.show_rows and any(reports.lacks_rows(one) for subject in subjects for one in subject.results)
+    explains = options.explain and any(reports.lacks_explanation(one, own) for own in subjects for one in own.results)
+    with steps.connected() if shows_rows or explains or options.profile.exclude else nullcontext() as host:
         if isinstance(host, MacroHost):
             subjects = [reports.with_columns(one, host) for one in subjects] if hidden else subjects
             if shows_rows:
-                subjects = [reports.with_failing_rows(one, host, scan.show_rows, scan.key, hidden) for one in subjects]
+                subjects = [
+                    reports.with_failing_rows(one, host, options.show_rows, options.key, hidden) for one in subjects
+                ]
             if explains:
                 subjects = [reports.with_explanations(one, host, hidden) for one in subjects]
-    if options.writes_artifacts and not scan.dry_run:
+    if options.dbt.writes_artifacts and not options.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
-    is_told = options.all_tests or options.has_selection
-    return subjects, [test_run.summary(outcomes, is_dry_run=scan.dry_run)] if is_told else [], held
-
-
-def hidden_by(settings: Configuration) -> list[str]:
-    """The columns that a project hides."""
-    value = settings.package_variable("dq_profile_exclude")
-    return value if isinstance(value, list) else [value] if value else []
+    is_told = options.dbt.all_tests or options.dbt.has_selection
+    return subjects, [test_run.summary(outcomes, is_dry_run=options.dry_run)] if is_told else [], held
 
 
 def _choose(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:

@@ -1,92 +1,118 @@
 """A run's report from its start to its place in history."""
 
 import uuid
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.formats.source import RuleSource
-from dq_runner.history.location import Places, variable
-from dq_runner.history.runs import keep, recall
+from dq_runner.formats.source import Notification
+from dq_runner.history.location import environment_of, variable
+from dq_runner.history.runs import Past, keep, recall, record_alert
 from dq_runner.history.store import HistoryStore
-from dq_runner.model.report import Report, SubjectReport
-from dq_runner.model.rules import Rule
-from dq_runner.settings.options import ReadLess, ReportOptions
-from dq_runner.workflows.steps.origins import inventory, origins
-from dq_runner.workflows.steps.subjects import Work
+from dq_runner.model.report import Report
+from dq_runner.model.verdict import Verdict
+from dq_runner.settings.caller import Caller
+from dq_runner.workflows.steps.explanations import add_owners, explain
+from dq_runner.workflows.steps.origins import inventory
+from dq_runner.workflows.steps.work import Work
 
 
-def start_report(options: ReportOptions, sources: Sequence[RuleSource], environment: str) -> Report:
-    return Report(
-        run_id=options.run_id or str(uuid.uuid4()),
-        subjects=(),
-        lifecycle=options.lifecycle,
-        load_id=options.load_id or variable("DV_WORKFLOW_EXECUTION_ID", options.read.variables, sources),
-        started_at=_now(),
-        labels=dict(options.labels),
-        notices=tuple(notice for source in sources for notice in source.notices),
-        filters=dict(options.read.filters),
-        environment=environment,
-        as_of=options.as_of.replace(tzinfo=options.as_of.tzinfo or UTC).isoformat() if options.as_of else None,
-        started_by=options.started_by,
-        series=options.series,
-        stale_after=None if options.stale_after is None else int(options.stale_after.total_seconds()),
-        inventory=inventory(sources, options.read),
-    )
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A report, with what is needed to tell people of it."""
+
+    report: Report
+    history: HistoryStore | DqError
+    """Where the run's history is, or why that is not known."""
+    notifications: tuple[Notification, ...] = ()
+    failures: tuple[str, ...] = ()
+    """What could not be stored or published. The report's notices say so too."""
 
 
-def recall_past(report: Report, work: Work, places: Places, less: ReadLess) -> tuple[Report, dict[str, Any]]:
-    """The baselines, watermarks and acknowledgements that the macros judge by."""
-    if places.options.persist and len(report.run_id) > 64:
+def begin(work: Work) -> tuple[Report, Past]:
+    """A report without subjects, and the baselines, watermarks and acknowledgements that the macros judge by."""
+    options, report = work.options, _empty_report(work)
+    if options.history.persist and len(report.run_id) > 64:
         raise DqError("--run-id is longer than the 64 characters that history takes. Shorten it.")
-    history = places.find([connection for _, connection in work.located])
-    needs_all = less.incremental or work.project_folders
+    needs_all = options.less.incremental or work.projects
     cast = [subject.key for subject in work.subjects if subject.data or subject.pipeline]
-    past, notices = recall(history, places.options, report, None if needs_all else work.subjects, cast)
-    given = work.options
-    files = ", ".join(Path(file).name for file in given.data)
-    past["instead"] = {"table": given.table, "files": files, "where": given.where, "series": report.series}
-    # A project's history may be in a warehouse for which only the project's own dbt has the adapter.
-    past["dbt_stores"] = places.options.is_the_projects and "error" in past
+    past, notices = recall(work.history, options.history, report, None if needs_all else work.subjects, cast)
+    files = ", ".join(Path(file).name for file in options.data)
+    past["instead"] = {"table": options.table, "files": files, "where": options.where, "series": report.series}
+    past["dbt_stores"] = work.has_project_history and "error" in past
     notices = () if past["dbt_stores"] else notices
-    if less.incremental and not places.options.persist:
+    if options.less.incremental and not options.history.persist:
         notices += ("This run is not stored, so it moves no watermark. Add --persist.",)
     return report.with_notices(notices), past
 
 
-def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport], notices: Sequence[str]) -> Report:
-    """Each subject is marked with the rules that it was measured by, so that history can tell when they change."""
-    origin_of = origins(work.sources, work.options.read)
-    marked = [
+def _empty_report(work: Work) -> Report:
+    options, history = work.options, work.history
+    projects = [one.project for one in work.projects]
+    return Report(
+        run_id=options.run_id or str(uuid.uuid4()),
+        subjects=(),
+        lifecycle=options.lifecycle or "AD_HOC",
+        load_id=options.load_id or variable("DV_WORKFLOW_EXECUTION_ID", options.read.variables, work.sources),
+        started_at=_now(),
+        labels=dict(options.labels),
+        notices=(*options.caller.notices, *(notice for source in work.sources for notice in source.notices)),
+        filters=dict(options.read.filters),
+        environment=history.environment if isinstance(history, HistoryStore) else environment_of(options, projects),
+        as_of=options.as_of.replace(tzinfo=options.as_of.tzinfo or UTC).isoformat() if options.as_of else None,
+        started_by=options.started_by,
+        series=options.series,
+        stale_after=None if options.stale_after is None else int(options.stale_after.total_seconds()),
+        inventory=inventory(work.sources, options.read),
+    )
+
+
+def finish(report: Report, work: Work, past: Past) -> Run:
+    """Adds owners and explanations to the report, and stores and publishes it if that was asked for."""
+    options, manifests = work.options, [one.manifest for one in work.projects]
+    report = add_owners(report, manifests)
+    if options.explain:
+        report = explain(report, manifests, work.history)
+    report, notices, failures = replace(report, finished_at=_now()), list[str](), tuple[str, ...]()
+    if not (options.dry_run or past["dbt_stores"]):
+        readable = {subject.key for subject in report.subjects if not subject.error}
+        read_from = {
+            subject.key: connection
+            for subject, connection in work.located
+            if subject.key in readable and connection and not connection.is_data_file
+        }
+        projects = [one.project for one in work.projects]
+        failures = keep(work.history, options.history, report, read_from, projects, notices.append)
+        notices += [*failures, *_record_project_alert(report, work)]
+    notifications = tuple(one for one in work.notifications if not one.is_for_loads)
+    return Run(_in_callers_words(report.with_notices(notices), options.caller), work.history, notifications, failures)
+
+
+def _record_project_alert(report: Report, work: Work) -> tuple[str, ...]:
+    """Writes the row of quality_alert that a project's var dq_ops_table asks for. Gives what failed."""
+    if not (work.has_project_history and (project := work.projects[0].settings).is_on("dq_ops_table")):
+        return ()
+    gates = any(result.severity == "BLOCKING" for result in report.results)
+    verdict = Verdict(report, "FAIL_ON_BLOCKING" if gates else "ALERT_ONLY")
+    is_due = verdict.sinks({"ops_table"}, project.is_on("dq_alert_on_gate_failure"))
+    return record_alert(work.history, work.options.history, verdict) if is_due else ()
+
+
+def _in_callers_words(report: Report, caller: Caller) -> Report:
+    """Notices and errors name a setting as the caller wrote it."""
+    words = caller.in_own_words
+    subjects = [
         replace(
-            found,
-            has_all_rules=bool(found.results) and not report.filters,
-            rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
-            origin=origin_of.get(subject.key),
+            subject,
+            error=subject.error and words(subject.error),
+            results=tuple(
+                replace(one, message=words(one.message)) if one.status == "error" else one for one in subject.results
+            ),
         )
-        for subject, found in zip(work.subjects, measured, strict=True)
+        for subject in report.subjects
     ]
-    return replace(report.with_notices(dict.fromkeys(notices)), subjects=(*report.subjects, *marked))
-
-
-def record(
-    report: Report, work: Work, places: Places, *, is_stored: bool
-) -> tuple[Report, HistoryStore | DqError, tuple[str, ...]]:
-    """Ends the report, and stores and publishes it if that was asked for. Gives it, its history, and what failed."""
-    report = replace(report, finished_at=_now())
-    readable = {subject.key for subject in report.subjects if not subject.error}
-    read_from = {
-        subject.key: connection
-        for subject, connection in work.located
-        if subject.key in readable and connection and not connection.is_data_file
-    }
-    history = places.find([*read_from.values(), *(connection for _, connection in work.located)])
-    notices: list[str] = []
-    failures = keep(history, places.options, report, read_from, places.projects, notices.append) if is_stored else ()
-    return report.with_notices([*notices, *failures]), history, failures
+    return replace(report, subjects=tuple(subjects), notices=tuple(map(words, report.notices)))
 
 
 def _now() -> str:

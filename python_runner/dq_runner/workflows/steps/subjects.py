@@ -1,76 +1,27 @@
-"""From RULES to subjects, each with its database, and to their history."""
+"""From RULES to subjects, each with its database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from dq_runner.connections import Connection
-from dq_runner.data.scratch_tables import Located
-from dq_runner.data.warehouse import Warehouse
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import bare_subject, is_given, named_files, with_data
-from dq_runner.formats.selection import refuse_empty, select_rules
-from dq_runner.formats.source import Notification, RuleSource
-from dq_runner.history.location import Places, environment_of
-from dq_runner.history.store import HistoryStore
-from dq_runner.model.report import Report
+from dq_runner.formats.selection import select_rules
+from dq_runner.formats.source import RuleSource
+from dq_runner.macros.host import without_database
 from dq_runner.model.rules import Subject, TableName, both
-from dq_runner.settings.options import LocateOptions, MeasureOptions
-from dq_runner.workflows.monitor import monitored_subjects
-from dq_runner.workflows.steps.measurement import default_dimensions
-from dq_runner.workflows.steps.projects import project_at
+from dq_runner.settings.options import MeasureOptions
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
-    """What a run is to measure."""
-
-    addresses: Sequence[str]
-    options: LocateOptions
-    sources: Sequence[RuleSource]
-    located: Sequence[Located]
-    """The selected subjects of the rule files, each with its database."""
-    project_folders: Sequence[Path]
-
-    @property
-    def subjects(self) -> list[Subject]:
-        return [subject for subject, _ in self.located]
-
-    @property
-    def notifications(self) -> tuple[Notification, ...]:
-        return tuple(notification for source in self.sources for notification in source.notifications)
-
-    @property
-    def warehouse(self) -> Warehouse:
-        """Where the other tables are that the rules of a file name."""
-        return Warehouse(self.options.connections, list(named_files(self.options.data).values()))
-
-    @property
-    def has_strict_notifications(self) -> bool | None:
-        return next((one.pipeline.quarantine.strict_notifications for one in self.subjects if one.pipeline), None)
-
-
-def find_work(rules: Sequence[str], options: LocateOptions) -> Work:
-    sources, folders = read_sources(rules, options)
-    return Work(rules, options, sources, locate(sources, options), folders)
-
-
-def refuse_nothing_selected(work: Work, report: Report) -> None:
-    if not report.subjects and not work.located:
-        refuse_empty(work.sources, work.options.read.filters)
-        addresses = ", ".join(work.addresses)
-        raise DqError(f"Nothing was selected: there is no enabled rule in {addresses} within the scope given.")
-
-
-def read_sources(rules: Sequence[str], options: LocateOptions) -> tuple[list[RuleSource], list[Path]]:
+def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
     """Without rule files, the table that `options` name is a subject without rules."""
+    if "field" in options.read.filters and "asset" not in options.read.filters:
+        raise DqError("--field needs --asset. Name the table that the field is in.")
     if rules:
         return read_all(rules, options.read, options.input_format)
-    if options.monitor:
-        monitored = monitored_subjects(options.monitor, options)
-        return [RuleSource(monitored, keys=tuple(subject.key for subject in monitored))], []
     if options.data:
         files = named_files(options.data).items()
         subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)
@@ -80,7 +31,7 @@ def read_sources(rules: Sequence[str], options: LocateOptions) -> tuple[list[Rul
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
 
 
-def subjects_of(sources: Sequence[RuleSource], options: LocateOptions) -> list[tuple[Subject, RuleSource]]:
+def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:
     """The sources' subjects, with `table`, `where` and `data` applied."""
     found = [(subject, source) for source in sources for subject in source.subjects]
     dimensions = cache(default_dimensions)
@@ -100,14 +51,14 @@ def _on_table(subject: Subject, name: TableName) -> Subject:
     return replace(subject, database=name.database, schema=name.schema, table=name.name, data=None, sql=foreign)
 
 
-def _reads_files(subject: Subject, options: LocateOptions) -> bool:
+def _reads_files(subject: Subject, options: MeasureOptions) -> bool:
     """A connection that is given stands in for a contract's own files, though not for those of `data`."""
     given = {name and name.lower() for name in options.connections.given}
     is_replaced = subject.table and (options.connections.target or given & {None, (subject.connection or "").lower()})
     return bool(subject.data) and (is_given(subject, named_files(options.data)) or not is_replaced)
 
 
-def locate(sources: Sequence[RuleSource], options: LocateOptions) -> list[tuple[Subject, Connection | None]]:
+def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, Connection | None]]:
     """Each subject with its database; or with none, and either `data` or an `error`."""
     known: dict[tuple[int, str | None], Connection | DqError] = {}
     located: list[tuple[Subject, Connection | None]] = []
@@ -134,17 +85,6 @@ def locate(sources: Sequence[RuleSource], options: LocateOptions) -> list[tuple[
     return located
 
 
-def find_history(rules: Sequence[str], options: MeasureOptions) -> HistoryStore:
-    """The history that `options` name, or else the one of these rules."""
-    sources, folders = read_all(rules, options.read, options.input_format)
-    projects = [project_at(folder, options) for folder in folders]
-    environment = environment_of(options.history, options.connections, projects)
-    places = Places(options.history, options.connections, options.read.variables, sources, projects, environment)
-    connections = [connection for _, connection in locate(sources, options.for_locating)] or list(
-        options.connections.given.values()
-    )
-    if not (connections or projects) and (options.connections.target or options.connections.profiles_dir):
-        connections = [options.connections.resolve(None)]
-    if isinstance(history := places.find(connections, ask_catalog=True), DqError):
-        raise history
-    return history
+def default_dimensions() -> dict[str, str]:
+    """Each rule type's dimension, as the macros declare it."""
+    return {name: declared["dimension"] for name, declared in without_database().call("rule_types").items()}

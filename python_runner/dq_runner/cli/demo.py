@@ -1,0 +1,35 @@
+"""`dq-run demo`."""
+
+import shlex
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+import dq_runner
+from dq_runner.cli.command import Command
+from dq_runner.model.verdict import Verdict
+from dq_runner.outputs import text
+from dq_runner.settings.commands import CommandOptions
+
+
+@click.command(cls=Command)
+@click.argument("folder", metavar="[DIR]", default="dq-demo", type=click.Path(file_okay=False, path_type=Path))
+def demo(folder: Path, options: CommandOptions) -> int:
+    """Write a small shop with flawed data, measure some weeks of it, and gate today's on DuckDB."""
+    shop = dq_runner.demo(folder, options=options)
+    verdict, name = Verdict(shop.today, "FAIL_ON_BLOCKING"), shlex.quote(str(folder))
+    command = "dq-run" if shutil.which("dq-run") or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    extra = "" if find_spec("flask") else ", once the extra `console` is installed"
+    click.echo(
+        f"\nThe table payments has no rules. The monitor finds this in it:\n\n{text.render(shop.monitored)}"
+        f"\n{verdict.summary}.\n\nThe shop's rules are in {folder / 'catalog'}. Try:\n"
+        f"  {command} gate {name}                    exits {verdict.exit_status}, which would stop a load\n"
+        f"  {command} measure {name} --format json   has the query for each rule's failing rows\n\n"
+        f"To open the console on its {options.days + 1} day{'s' * (options.days > 0)} of history{extra}:\n"
+        f"  {command} serve {name}",
+        err=True,
+    )
+    return 2 if shop.today.doubt else 0

@@ -1,0 +1,24 @@
+"""`dq-run measure`."""
+
+import click
+
+import dq_runner
+from dq_runner.cli.command import Command
+from dq_runner.errors import DqError
+from dq_runner.settings.options import MeasureOptions
+
+
+@click.command(cls=Command)
+@click.argument("rules", nargs=-1, required=True)
+def measure(rules: tuple[str, ...], options: MeasureOptions) -> None:
+    """Measure RULES and report what was found.
+
+    RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
+    exit status at 0; it is 2 when a rule could not be evaluated.
+
+    \b
+    dq-run measure orders.odcs.yaml --data orders.csv --format html --output report.html
+    """
+    report = dq_runner.measure(rules, options=options)
+    if report.doubt and not options.dry_run:
+        raise DqError(f"No verdict: {report.doubt}.")

@@ -1,0 +1,56 @@
+"""`serve`: opens the console. It is apart from `server.py`, so that it can say what to install."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import quote
+
+from dq_runner.errors import DqError, missing_extra
+from dq_runner.outputs.text import plain
+from dq_runner.settings.caller import Caller, Display
+from dq_runner.settings.commands import CommandOptions
+from dq_runner.workflows.command import command
+from dq_runner.workflows.workspace import Workspace
+
+_MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results and rows", "VIEWER": "sees statuses"}
+
+
+@command
+def serve(folder: str | Path, *, options: CommandOptions) -> None:
+    """Opens the console on a folder or a file of rules, prints a link for each role, and serves until it is interrupted."""
+    if not all(map(find_spec, ("flask", "flask_wtf", "matplotlib", "waitress"))):
+        raise missing_extra("The console", "console")
+    from dq_runner.console import server
+    from dq_runner.console.access import LOOPBACK, Access
+
+    if not Path(folder).exists():
+        raise DqError(f"{folder}: there is no such file or folder. Check the path.")
+    host, display = options.host, options.caller.display
+    is_any = host in ("0.0.0.0", "::", "")
+    access = Access.of(os.environ, options.allow_host if is_any else (host, *options.allow_host))
+    workspace = Workspace(Path(folder), replace(options, caller=Caller(options.caller.sources)))
+
+    def announce() -> None:
+        name = (options.allow_host or ("localhost",))[0] if is_any else host
+        address = f"http://{f'[{name}]' if ':' in name else name}:{listening.getsockname()[1]}"
+        for role, token in access.tokens.items():
+            display.write(f"{role.name.lower():8} {address}/?token={quote(token, safe='')}  ({_MAY[role.name]})\n")
+        if host not in LOOPBACK:
+            display.say("Note: Other machines can reach this, and it has no TLS. Put a proxy that has in front.")
+        display.say("The console is open. Ctrl-C closes it.")
+
+    with server.listen(host, options.port) as listening:
+        _read_ahead(workspace, display)
+        server.serve(workspace, access, listening, announce)
+
+
+def _read_ahead(workspace: Workspace, display: Display) -> None:
+    try:
+        if not workspace.standing().subjects:
+            display.say(plain(f"Note: No run is stored yet in {workspace.history}."))
+    except DqError as error:
+        display.say(plain(f"Note: History cannot be read yet: {error}"))
+    with suppress(DqError):  # the pages say what is wrong with the rule files
+        workspace.subjects()

@@ -1,0 +1,71 @@
+"""Who runs a command: how they gave its settings, and where they see what it finds."""
+
+import logging
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from dq_runner.model.report import Report
+
+
+class Display:
+    """What a command shows as it goes. A Python program gets its lines from the logger `dq_runner`."""
+
+    def busy(self) -> AbstractContextManager[object]:
+        """Entered for as long as the command works."""
+        return nullcontext()
+
+    def progress(self, name: str, total: int | None) -> None:
+        """Told the name of what was just finished, and how many there are in all if that is known."""
+
+    def show(self, report: Report) -> None:
+        """Given the report, before any alert is sent."""
+
+    def write(self, text: str) -> None:
+        """For stdout."""
+        print(text, end="", flush=True)
+
+    def say(self, line: str) -> None:
+        """For stderr or a log."""
+        logging.getLogger("dq_runner").warning(line)
+
+
+class Source(IntEnum):
+    """Where a value came from. The lowest wins."""
+
+    CALL = 1
+    """An argument or a keyword."""
+    VARIABLE = 2
+    FILE = 3
+    DBT_VAR = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """By name, for each setting that was given."""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """What to call an option in a message, where that is not `--load-id` but `DQ_LOAD_ID` or a keyword."""
+    config: str | None = None
+    """The file of settings that was read."""
+    is_command_line: bool = False
+    display: Display = field(default_factory=Display)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return (f"Settings were read from {self.config}.",) if self.config else ()
+
+    def is_stated(self, name: str) -> bool:
+        return self.sources.get(name) is Source.CALL
+
+    def is_ambient(self, name: str) -> bool:
+        """Whether a setting came from a variable or a file, and so may be meant for other calls than this one."""
+        return self.sources.get(name, Source.CALL) is not Source.CALL
+
+    def in_own_words(self, message: str) -> str:
+        """The message with each option spelt as this caller spells it. A command in backticks stays as it is."""
+        return re.sub(
+            r"`[^`]*`|(?<![\w-])--[a-z][a-z-]*", lambda found: self.spellings.get(found[0], found[0]), message
+        )

@@ -1,0 +1,189 @@
+"""The settings that both rules and the schema gate have, and the groups of commands that take settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dq_runner.connections import Connections
+from dq_runner.settings.caller import Caller
+from dq_runner.settings.declaration import Setting, flag, made_from, repeatable, setting, taking
+from dq_runner.settings.kinds import pairs
+
+RUNS = "measure gate test monitor split profile"
+"""The commands that make a report of rules, which history can store."""
+JUDGING = "measure gate test monitor split"
+RULE_FILES = "measure gate split profile suggest generate"
+ON_DATA = "measure gate monitor split profile suggest"
+HISTORY = "history_list history_show history_ack history_accept history_retire history_prune"
+VALIDATING = "schema_validate schema_ack"
+SCHEMA = f"{VALIDATING} schema_harvest schema_tag schema_versions schema_lineage schema_refresh schema_remediate"
+_CONNECTING = f"{ON_DATA} serve check_engine {HISTORY} {SCHEMA}"
+_TIMED = f"{RUNS} suggest"
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_SECONDS = click.FloatRange(0, 24 * 86400, min_open=True)
+
+connection_setting = partial(Setting, heading="Connections", is_never_empty=True)
+_variable_setting = partial(Setting, heading="Connections", is_repeatable=True)
+
+SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} serve {SCHEMA}", "NAME")
+DATA = Setting(
+    "Read this file, folder or glob in place of the table.",
+    f"{ON_DATA} schema_validate",
+    "[NAME=]FILE",
+    is_repeatable=True,
+    is_never_empty=True,
+)
+HISTORY_CONNECTION = Setting(
+    "The connection that holds history.",
+    f"{RUNS} serve {HISTORY} {VALIDATING} schema_harvest",
+    "NAME|URL",
+    name="history",
+    heading="History",
+    is_never_empty=True,
+)
+HISTORY_SCHEMA = Setting(
+    "The schema that holds history.  [default: dv_ops]",
+    HISTORY_CONNECTION.commands,
+    "NAME",
+    name="history_schema",
+    heading="History",
+    dbt_var="dq_history_schema",
+)
+VALUES = Setting(
+    "Give row values to history, alerts and logs too, or to nothing.  [default: to the report]",
+    RUNS,
+    name="values",
+    kind=click.BOOL,
+    heading="Profiles and row values",
+)
+NO_CREATE_HISTORY = Setting(
+    "Never create or alter the history tables.",
+    f"{RUNS} schema_harvest",
+    name="no_create_history",
+    kind=click.BOOL,
+    default=False,
+    heading="History",
+)
+
+
+def connections_field() -> Any:
+    return made_from(
+        Connections.parse,
+        connection_setting(
+            "postgresql://... or a database file.",
+            _CONNECTING,
+            "[NAME=]URL",
+            name="connect",
+            is_repeatable=True,
+            heading="Common options",
+        ),
+        connection_setting(
+            "As --connect, with the URL in a variable.",
+            _CONNECTING,
+            "NAME=VARIABLE",
+            name="connection_env",
+            is_repeatable=True,
+        ),
+        connection_setting(
+            "The folder of profiles.yml.", f"{_CONNECTING} test", "FOLDER", name="profiles_dir", kind=FOLDER
+        ),
+        connection_setting(
+            "The dbt target for connections that are not given otherwise.", f"{_CONNECTING} test", "NAME", name="target"
+        ),
+        default=Connections(),
+    )
+
+
+def _variables(var: Sequence[str] = (), var_file: Sequence[str] = ()) -> dict[str, str]:
+    from dq_runner.files import local_copy, read_json
+    from dq_runner.formats.hop.project import read_variables
+
+    found: dict[str, str] = {}
+    for address in var_file:
+        found |= read_variables(read_json(local_copy(address)))
+    return found | pairs("--var", var)
+
+
+def variables_field() -> Any:
+    commands = f"{RULE_FILES} serve {HISTORY} {SCHEMA}"
+    return made_from(
+        _variables,
+        _variable_setting("A value for ${K} in the rule files.", commands, "K=V", name="var"),
+        _variable_setting(
+            "A Hop environment file with variables.", commands, "FILE", name="var_file", is_never_empty=True
+        ),
+        default={},
+    )
+
+
+def _file_options(items: Sequence[str]) -> Mapping[str, str]:
+    if not items:
+        return {}
+    from dq_runner.data.options import refuse_unknown
+
+    return refuse_unknown(pairs("--data-option", items))
+
+
+def data_options_field() -> Any:
+    declared = Setting(
+        "How files are written, such as date_order=dmy.",
+        DATA.commands,
+        "K=V",
+        name="data_option",
+        heading="Connections",
+        is_repeatable=True,
+    )
+    return taking(declared, _file_options)
+
+
+@dataclass(frozen=True, slots=True)
+class AlertOptions:
+    notify: tuple[str, ...] = repeatable(
+        "Send findings and failures to this apprise address.", f"{JUDGING} schema_validate", "URL", heading="Alerts"
+    )
+    routes_file: str | None = setting(
+        "A YAML file of alert routes.", f"{JUDGING} schema_validate", "FILE", name="alerts", heading="Alerts"
+    )
+    mail_server: str | None = setting(
+        "The mailto:// address that sends a rule file's own notifications.",
+        "measure gate split",
+        "URL",
+        heading="Alerts",
+    )
+    strict_notifications: bool | None = flag(
+        "Exit 2 for any alert that is not delivered, or for none.  [default: if a finding would go unnoticed]",
+        f"{JUDGING} schema_validate",
+        default=None,
+        heading="Alerts",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the options of every command have."""
+
+    caller: Caller = field(default=Caller(), compare=False, repr=False)
+    config: str | None = setting(
+        "A file of settings.  [default: dq.yml, if there is one]", metavar="FILE", is_never_empty=True
+    )
+    output: str | None = setting(
+        "Write the report to this new file.", f"{RUNS} demo history_show schema_validate", "FILE", aliases=("-o",)
+    )
+    values: bool | None = taking(VALUES)
+    alerts: AlertOptions = field(default_factory=AlertOptions)
+    timeout: float | None = setting(
+        "The time for the run; what is left then is in error.",
+        _TIMED,
+        "SECONDS",
+        kind=_SECONDS,
+        heading="Time and threads",
+    )
+    statement_timeout: float | None = setting(
+        "The time for each query.", _TIMED, "SECONDS", kind=_SECONDS, heading="Time and threads"
+    )

@@ -1,0 +1,67 @@
+"""The commands under `history`. Each finds the history from `history`, or from the rules as a run would."""
+
+from dq_runner.errors import DqError
+from dq_runner.history import decisions, past_runs
+from dq_runner.history.decisions import Finding, Kind
+from dq_runner.history.store import Row
+from dq_runner.model.report import Report
+from dq_runner.settings.commands import DecisionOptions, RunListOptions
+from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.steps.conclusions import present
+from dq_runner.workflows.steps.work import history_of
+
+__all__ = ["history_accept", "history_ack", "history_list", "history_prune", "history_retire", "history_show"]
+
+
+@command
+def history_list(rules: Addresses = (), *, options: RunListOptions) -> list[Row]:
+    """The stored runs, newest first."""
+    filters = {
+        "subject": options.subject,
+        "load_id": options.load_id,
+        "lifecycle": options.lifecycle,
+        "environment": options.history.environment,
+    }
+    wanted = {column: value for column, value in filters.items() if value}
+    return past_runs.list_runs(history_of(listed(rules), options), wanted, options.limit)
+
+
+@command
+def history_show(rules: Addresses = (), *, options: DecisionOptions) -> Report:
+    """A stored run as a report."""
+    return present(past_runs.show_run(history_of(listed(rules), options), options.run or "latest"), options)
+
+
+@command
+def history_ack(rules: Addresses = (), *, options: DecisionOptions) -> Row:
+    """Acknowledges a finding, or revokes that. Gives the result or the acknowledgement that it was about."""
+    kind: Kind = "revoke" if options.revoke else "ack"
+    return decisions.decide(
+        history_of(listed(rules), options), kind, _finding(options), options.comment, options.expires, options.by
+    )
+
+
+@command
+def history_accept(rules: Addresses = (), *, options: DecisionOptions) -> Row:
+    """Lets a value that failed against history join the baseline. Gives its result."""
+    kind: Kind = "restart" if options.restart else "accept"
+    return decisions.decide(history_of(listed(rules), options), kind, _finding(options), options.comment, by=options.by)
+
+
+def _finding(options: DecisionOptions) -> Finding:
+    return Finding(options.rule, options.subject, options.field, options.run, options.series)
+
+
+@command
+def history_retire(rules: Addresses = (), *, options: DecisionOptions) -> str:
+    """Takes `subject` out of the scores and open findings. Gives its whole key."""
+    if not options.subject:
+        raise DqError("--subject is missing. Name the subject to retire.")
+    return decisions.retire(history_of(listed(rules), options), options.subject, options.comment, options.by)
+
+
+@command
+def history_prune(rules: Addresses = (), *, options: DecisionOptions) -> int:
+    """Counts the old runs, and with `yes` removes them."""
+    history = history_of(listed(rules), options)
+    return past_runs.prune(history, options.older_than, options.keep, options.history.environment, remove=options.yes)

@@ -1,0 +1,68 @@
+"""`schedule`: `gate`, again and again."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from dq_runner.errors import DqError
+from dq_runner.settings.commands import ScheduleOptions, settings_of
+from dq_runner.settings.resolver import as_arguments, as_variables, resolve
+from dq_runner.workflows.command import Addresses, command, listed
+
+
+def schedule(rules: Addresses, *, options: ScheduleOptions | None = None, **settings: Any) -> int:
+    """Runs `gate` at the times of `cron`, and gives the last run's exit status. It also takes the keywords of `gate`."""
+    own = {name: settings.pop(name) for name in settings_of("schedule") if name in settings}
+    return command(_schedule, name="schedule")(listed(rules), settings, options=options, **own)
+
+
+def _schedule(rules: list[str], of_gate: Mapping[str, Any], *, options: ScheduleOptions) -> int:
+    of_gate = {**of_gate, "config": options.config, "started_by": "schedule"}
+    each = resolve("gate", of_gate, options.caller)
+    if each.output or each.run_id or each.as_of or each.gate.report or not rules:
+        raise DqError(
+            "schedule needs RULES, and takes no --output, --run-id, --as-of or --report: every run would have the same."
+        )
+    # A keyword may hold a password, which an argument would show in the list of processes.
+    arguments = as_arguments("gate", of_gate) if options.caller.is_command_line else []
+    variables = {} if options.caller.is_command_line else as_variables("gate", of_gate)
+    runs = status = 0
+    while runs != options.max_runs:
+        due = _next_time(options.cron, options.timezone)
+        options.caller.display.say(f"The next run is at {due:%Y-%m-%d %H:%M:%S %Z}.")
+        while (left := due.timestamp() - time.time()) > 0:
+            time.sleep(min(left, 30))  # in steps, as the clock may jump
+        runs, status = runs + 1, _run_gate([*arguments, "--", *rules], variables)
+        options.caller.display.say(f"Run {runs} ended with status {status}.")
+    return status
+
+
+def _next_time(cron: str, timezone: str) -> datetime:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        zone = ZoneInfo(timezone)
+    except (ZoneInfoNotFoundError, ValueError):
+        raise DqError(f"--timezone {timezone} is unknown. Give a name such as Europe/Paris.") from None
+    try:
+        return next(CronSim(cron, datetime.now(zone)))
+    except (CronSimError, StopIteration) as error:
+        raise DqError(
+            f"--cron '{cron}' names no time ({str(error) or 'it never comes'}). '0 6 * * *' is daily at 06:00."
+        ) from None
+
+
+def _run_gate(arguments: list[str], variables: Mapping[str, str]) -> int:
+    words = [sys.executable, "-m", "dq_runner", "gate", *arguments]
+    with subprocess.Popen(words, env={**os.environ, **variables}, start_new_session=True) as process:
+        try:
+            return status if (status := process.wait()) in (0, 1) else 2
+        except KeyboardInterrupt:
+            process.terminate()
+            process.wait()
+            raise
