@@ -19,23 +19,25 @@ def commands(command=command_line, path="dq-run"):
     yield path
     context = click.Context(command)
     for option in command.params:
-        if isinstance(option, click.Option) and not option.hidden:
-            yield from _option(option, path)
+        if isinstance(option, click.Option):
+            yield from _option(option, path, command)
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
             yield from commands(command.get_command(context, name), f"{path} {name}")
 
 
-def _option(option, path):
+def _option(option, path, command):
     for flag in (*option.opts, *option.secondary_opts):
         yield f"{path} {flag} {'is a flag' if option.is_flag else 'takes a value'}"
-    name = f"{path} {option.opts[0]}"
-    if option.multiple:
-        yield f"{name} can be repeated"
-    if option.envvar:
-        yield f"{name} reads {option.envvar}"
-    for choice in getattr(option.type, "choices", ()):
-        yield f"{name} can be {choice}"
+    if not (setting := getattr(command, "settings", {}).get(option.name)):
+        return
+    for name in (f"{path} {flag}" for flag in option.opts):
+        if setting.is_repeatable:
+            yield f"{name} can be repeated"
+        for variable in setting.variables(command.function_name):
+            yield f"{name} reads {variable}"
+        for choice in getattr(setting.kind, "choices", ()):
+            yield f"{name} can be {choice}"
 
 
 def variables():

@@ -30,27 +30,30 @@ if TYPE_CHECKING:
     from dq_runner.workflows.test import test as test
 
 _HOMES = {
-    "DqError": "errors",
-    "Report": "model.report",
-    "Verdict": "model.verdict",
-    "validate_schema": "schema",
-    "measure": "workflows.check",
-    "gate": "workflows.check",
-    "serve": "console.serve",
-    "check_engine": "workflows.check_engine",
+    "errors": "DqError",
+    "model.report": "Report",
+    "model.verdict": "Verdict",
+    "schema": "validate_schema",
+    "console.serve": "serve",
+    "workflows.check": "measure gate",
+    "workflows.history": "history_list history_show history_ack history_accept history_retire history_prune",
+    "workflows.schema": "schema_validate schema_harvest schema_tag schema_versions schema_lineage schema_ack "
+    "schema_refresh schema_remediate",
+    **{
+        f"workflows.{name}": name
+        for name in ("test", "split", "monitor", "profile", "suggest", "generate", "schedule", "demo", "check_engine")
+    },
 }
-"""Any other command is in the module of `workflows` that has its first word as a name."""
+__all__ = [name for names in _HOMES.values() for name in names.split()]
 
 
 def __dir__() -> list[str]:
-    from dq_runner.settings.commands import COMMANDS
-
-    return sorted({*_HOMES, *COMMANDS})
+    return __all__
 
 
 def __getattr__(name: str) -> Any:
     """Imports a name when it is asked for, so that a command imports only what it needs."""
-    if name not in _HOMES and (name.startswith("_") or name not in __dir__()):
-        raise AttributeError(f"module 'dq_runner' has no attribute '{name}'")
-    home = _HOMES.get(name) or f"workflows.{name.partition('_')[0]}"
-    return getattr(import_module(f"dq_runner.{home}"), name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"dq_runner.{home}"), name)
+    raise AttributeError(f"module 'dq_runner' has no attribute '{name}'")
