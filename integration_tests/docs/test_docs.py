@@ -76,13 +76,11 @@ def test_help_starts_with_an_example_and_the_common_options():
     assert places == sorted(places)
 
 
-def test_the_python_example(tmp_path):
+def test_the_python_examples(tmp_path):
     write_shop(tmp_path / "dq-demo")
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
-    assert (
-        run(sys.executable, "-c", example, cwd=tmp_path).out
-        == "False 1 ['email-shape', 'amount-range', 'customer-exists']\n"
-    )
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
+    printed = [run(sys.executable, "-c", example, cwd=tmp_path).out for example in examples]
+    assert printed == ["False 1 ['email-shape', 'amount-range', 'customer-exists']\n"] * 2
 
 
 def test_a_closed_gate_is_false(tmp_path):

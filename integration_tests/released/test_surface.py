@@ -1,5 +1,6 @@
 """Programs that follow the released docs keep working: every name and command that those show is still there."""
 
+import re
 import shlex
 from http.cookiejar import CookieJar
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -11,6 +12,13 @@ from integration_tests.released import surface
 from integration_tests.released.shop import CONTRACT, FILES, HISTORY, WAREHOUSE, Shop
 from tests.support import parse_command
 
+WITHDRAWN = [
+    r"dq-run split (-s|--(all-tests|select|selector|state|manifest|dbt|vars|defer|incremental|look-back|sample|seed)) ",
+    r"dq-run (generate --into|schema remediate --into|schema remediate --field) reads ",
+    r"dq-run test --project-dir reads DBT_PROJECT_DIR",  # the command still heeds it, as it does dbt's other variables
+]
+"""What was changed on purpose. The changelog has the upgrade step for each."""
+
 
 def shown(name):
     lines = (FILES / "docs" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
@@ -19,7 +27,8 @@ def shown(name):
 
 
 def lost(describe, *arguments):
-    return sorted(set(shown(describe.__name__)) - set(describe(*arguments)))
+    missing = set(shown(describe.__name__)) - set(describe(*arguments))
+    return sorted(fact for fact in missing if not re.match("|".join(WITHDRAWN), fact))
 
 
 @pytest.mark.parametrize("describe", surface.WITHOUT_DATA)

@@ -17,8 +17,9 @@ def check_engine(options: CommandOptions) -> int:
     \b
     dq-run check-engine --profiles-dir ~/.dbt --target dev
     """
+    outcomes = dq_runner.check_engine(options=options)
     connection, failures = options.connections.resolve(None), 0
-    for outcome in dq_runner.check_engine(options=options):
+    for outcome in outcomes:
         failures += bool(outcome.problem) and not outcome.is_absent
         word = "not here" if outcome.is_absent else "FAILED" if outcome.problem else "ok"
         click.echo(f"{word:<9}{outcome.claim}" + (f": {outcome.problem}" if outcome.problem else ""))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Notification
-from dq_runner.history.location import environment_of, variable
+from dq_runner.history.location import environment_of, find_history, variable
 from dq_runner.history.runs import Past, keep, recall, record_alert
 from dq_runner.history.store import HistoryStore
 from dq_runner.model.report import Report
@@ -74,19 +74,21 @@ def finish(report: Report, work: Work, past: Past) -> Run:
     report = add_owners(report, manifests)
     if options.explain:
         report = explain(report, manifests, work.history)
-    report, notices, failures = replace(report, finished_at=_now()), list[str](), tuple[str, ...]()
+    report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()
+    readable = {subject.key for subject in report.subjects if not subject.error}
+    read_from = {
+        subject.key: connection
+        for subject, connection in work.located
+        if subject.key in readable and connection and not connection.is_data_file
+    }
+    if read_from and not work.projects:  # unless it is named, it is with the first subject that could be read
+        history = find_history(options, work.sources, (), [*read_from.values(), *(one for _, one in work.located)])
     if not (options.dry_run or past["dbt_stores"]):
-        readable = {subject.key for subject in report.subjects if not subject.error}
-        read_from = {
-            subject.key: connection
-            for subject, connection in work.located
-            if subject.key in readable and connection and not connection.is_data_file
-        }
-        projects = [one.project for one in work.projects]
-        failures = keep(work.history, options.history, report, read_from, projects, notices.append)
-        notices += [*failures, *_record_project_alert(report, work)]
+        notices, projects = list[str](), [one.project for one in work.projects]
+        failures = keep(history, options.history, report, read_from, projects, notices.append)
+        report = report.with_notices([*notices, *failures, *_record_project_alert(report, work)])
     notifications = tuple(one for one in work.notifications if not one.is_for_loads)
-    return Run(_in_callers_words(report.with_notices(notices), options.caller), work.history, notifications, failures)
+    return Run(_in_callers_words(report, options.caller), history, notifications, failures)
 
 
 def _record_project_alert(report: Report, work: Work) -> tuple[str, ...]:
