@@ -14,15 +14,12 @@ from timeit import repeat
 
 import duckdb
 
-from dq_runner import api
+import dq_runner
 from dq_runner.model.report import Result
 
 
 def findings(database: str, case: str, as_of: datetime) -> list[Result]:
-    wanted = api.MonitorOptions(tables=(f"cases.{case}",))
-    report = api.measure(
-        [], api.MeasureOptions(connections=api.Connections.parse([database]), as_of=as_of, monitor=wanted)
-    )
+    report = dq_runner.monitor(table=f"cases.{case}", connect=database, as_of=as_of).report
     if report.doubt:
         raise SystemExit(f"{case}: {report.results[0].message}")
     return [result for result in report.results if result.is_finding]

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+import dq_runner
 from dq_runner import api
 from dq_runner.errors import DqError
 from integration_tests.data.support import HEADER, ROWS, contract, options, read, save, split
@@ -156,7 +157,7 @@ def test_counts_failing_rows_and_reasons_agree(tmp_path, database):
         }
         write_json(tmp_path / "cat/s/t.json", record)
         places = api.SplitOptions(good=f"table:good{seed}", quarantine=f"table:bad{seed}")
-        report = api.split([str(tmp_path / "cat")], places, on(database)).report
+        report = dq_runner.split(tmp_path / "cat", on(database, split=places)).report
         assert report.doubt is None, report.results
         bad = database.rows(f"select id, _dq_errors from bad{seed}")
         for result in report.results:

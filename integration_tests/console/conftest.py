@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from dq_runner.settings.caller import Display
 from dq_runner.workflows.demo import write_past, write_shop
 from integration_tests.console.support import serving
 from tests.support import absent
@@ -44,7 +45,7 @@ def visit(browser):
 @pytest.fixture(scope="session")
 def measured_shop(tmp_path_factory):
     write_shop(folder := tmp_path_factory.mktemp("shop"))
-    write_past(folder, 10)
+    write_past(folder, 10, Display())
     return folder
 
 

@@ -7,6 +7,7 @@ from dq_runner import api
 from dq_runner.console.access import Access, Role
 from dq_runner.console.app import create_app
 from dq_runner.history.subject import subject_past, subject_status
+from dq_runner.workflows.check import check
 from dq_runner.workflows.workspace import Workspace
 
 KEY = "odcs/shop/orders"
@@ -40,7 +41,7 @@ class Shop:
 
     def measure(self, **filters):
         history = api.HistoryOptions(persist=True, connection=self.history)
-        run = api.run([str(self.contract)], api.MeasureOptions(api.ReadOptions(filters=filters), history=history))
+        run = check(self.contract, api.MeasureOptions(api.ReadOptions(filters=filters), history=history))
         assert (run.failures, run.report.doubt) == ((), None)
 
     def status(self):

@@ -3,6 +3,7 @@
 import csv
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import date
 
 import duckdb
@@ -11,6 +12,7 @@ import pyarrow
 
 from dq_runner import api
 from dq_runner.connections import Connections
+from dq_runner.workflows.split import find_load, load
 from integration_tests.formats.support import write
 
 HEADER = ["id", "zip", "amount", "day", "note"]
@@ -98,7 +100,8 @@ def measure(rules, data=None, **more):
 
 def split(rules, given, **places):
     stated = {name: value if isinstance(value, bool | float | dict) else str(value) for name, value in places.items()}
-    return api.split([str(rules)], api.SplitOptions(**stated), given).report.subjects[0].split
+    asked = replace(given, split=api.SplitOptions(**stated))
+    return load(find_load(rules, asked)).report.subjects[0].split
 
 
 def read(path, columns="*"):

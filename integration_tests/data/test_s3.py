@@ -101,5 +101,5 @@ def test_splitting(store, tmp_path):
     split(rules, options(data), good="s3://lake/good.csv", write_mode="overwrite", quarantine_mode="overwrite")
     assert len(store.glob("lake/bad/part-*")) == 1
     with pytest.raises(DqError, match="cannot be written"):
-        split(rules, options(data), good="s3://lake/x.csv", storage={"access_key": KEY, "secret_key": "wrong"})
+        split(rules, options(data, data_options={"access_key": KEY, "secret_key": "wrong"}), good="s3://lake/x.csv")
     assert not [name for name in store.find("lake") if name.endswith((".tmp", "x.csv"))]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import deltalake
 
-from dq_runner import api
+from dq_runner.workflows.suggest import propose_rules
 from integration_tests.data.support import FOUND, HEADER, arrow, contract, iceberg_catalog, measure, options, save
 from integration_tests.formats.support import Says, manual, odcs, outcomes, results, write
 from tests.schema.projects import field
@@ -111,7 +111,7 @@ def test_an_iceberg_folder_gives_only_committed_rows(tmp_path):
 
 def test_profile_and_suggest_take_a_file(tmp_path):
     path = save(tmp_path / "orders.xlsx")
-    (subject,) = api.suggest([], options(path))
+    (subject,) = propose_rules([], options(path))
     assert ("NOT_NULL", ("zip",)) in [(rule.type, rule.fields) for rule in subject.rules]
     (found,) = dq_run("profile", "--data", path.name, "--format", "json", cwd=tmp_path).json["subjects"]
     assert (found["key"], found["row_count"], len(found["profile"])) == ("orders", 4, 5)

@@ -9,6 +9,7 @@ import pytest
 from dq_runner import api
 from dq_runner.errors import DqError
 from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.workflows.steps.work import history_of
 from integration_tests.dbt_project import generic
 from integration_tests.engines.spark import SparkProject, rows
 
@@ -27,7 +28,7 @@ def stored(schema, **more):
 
 
 def history_in(project, schema):
-    return api.find_history((), project.options(history=stored(schema, connection="dev")))
+    return history_of((), project.options(history=stored(schema, connection="dev")))
 
 
 def counts(spark, schema, *tables):

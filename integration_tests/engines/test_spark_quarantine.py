@@ -5,6 +5,7 @@ import pytest
 from dq_runner import api
 from dq_runner.engines.spark import Spark
 from dq_runner.errors import DqError
+from dq_runner.workflows.split import find_load, load
 from integration_tests.engines.spark import SparkProject, rows
 from tests import hop
 
@@ -27,7 +28,7 @@ def project(spark, new_database, tmp_path_factory):
 def split(project, tmp_path):
     def run(table="t", load_id=None, **places):
         hop.record(tmp_path, "t", *RULES, table=table)
-        done = api.split([str(tmp_path)], api.SplitOptions(**places), project.options(load_id=load_id))
+        done = load(find_load(tmp_path, project.options(load_id=load_id, split=api.SplitOptions(**places))))
         return done.report.subjects[0].split
 
     return run

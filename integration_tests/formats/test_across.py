@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from dq_runner import api
+from dq_runner import Report, generate
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import read_all
@@ -111,20 +111,18 @@ def test_five_formats_give_the_same_counts_from_one_scan(name, loaded, tmp_path)
 def test_generate_from_every_format(loaded, tmp_path):
     files = [rules_in(name, tmp_path, loaded) for name in FILES]
     project = DbtProject(tmp_path / "project", loaded)
-    api.generate(
-        list(map(str, files)), project.folder, api.MeasureOptions(ReadOptions(table_names={"p.d": ""}, implied=False))
-    )
+    generate(files, into=project.folder, map_table={"p.d": ""}, implied=False)
     report = measure(None, project.folder)
     assert len(report.subjects) == 3
     for subject in report.subjects:
-        found = outcomes(api.Report("", (subject,)))
+        found = outcomes(Report("", (subject,)))
         assert found == COUNTS | {"rows": ("pass", ROW_COUNTS.get(subject.key.partition("/")[0], ROWS))}
 
 
 def test_generated_sql_is_each_engines_own(tmp_path):
     rule = {"name": "filled", "rowConditionExpectation": {"sqlExpression": "`net kg` is not null"}}
     spec = write_json(tmp_path / "spec.json", {"rules": [rule]})
-    api.generate(spec, tmp_path / "project", api.MeasureOptions(table="s.t"))
+    generate(spec, into=tmp_path / "project", table="s.t")
     (written,) = (tmp_path / "project/models/dq").iterdir()
     entries = yaml.safe_load(written.read_text())["sources"][0]["tables"][0]["data_tests"][0]["dq.rules"]["arguments"]
 
@@ -146,7 +144,7 @@ def test_generate_names_what_a_dbt_test_cannot_hold(tmp_path):
     steps = [{"phase": "pre", "sql": "select * from source"}]
     transformed = write(tmp_path, "t.yaml", yaml.safe_load(FILES["lakelogic"]) | {"transformations": steps})
     with pytest.raises(DqError, match=r"(?s)cannot run the transformation `sql`.*cannot sample"):
-        api.generate([str(transformed), str(sampled)], tmp_path / "project")
+        generate([str(transformed), str(sampled)], into=tmp_path / "project")
     assert not (tmp_path / "project").exists()
 
 
@@ -267,7 +265,7 @@ def test_generated_tests_judge_the_good_rows_behind_a_reference_and_a_window(loa
         write(tmp_path, "c.yaml", {"dataset": "orders", "quality": quality}),
         DbtProject(tmp_path / "p", loaded),
     )
-    api.generate([str(contract)], project.folder)
+    generate([str(contract)], into=project.folder)
     expected = {
         "known": ("fail", 20),
         "once": ("fail", 10),
@@ -280,4 +278,4 @@ def test_generated_tests_judge_the_good_rows_behind_a_reference_and_a_window(loa
 def test_generate_lets_no_file_replace_another(tmp_path):
     files = [str(write(tmp_path, name, FILES["lakelogic"])) for name in ("a.yaml", "b.yaml")]
     with pytest.raises(DqError, match="both have the subject lakelogic/orders"):
-        api.generate(files, tmp_path / "project")
+        generate(files, into=tmp_path / "project")

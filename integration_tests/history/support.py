@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from dq_runner import api
 from dq_runner.settings.options import HistoryOptions
+from dq_runner.workflows.steps import work
 
 
 def options(database, history=None, **more):
@@ -17,7 +18,7 @@ def measure(catalog, database, history=None, **more):
 
 def history_of(database, **history):
     place = {} if database.url else {"connection": "SHOP"}
-    return api.find_history((), options(database, place | history))
+    return work.history_of((), options(database, place | history))
 
 
 def by_id(report):

@@ -12,6 +12,7 @@ from dq_runner.history.decisions import Finding, decide
 from dq_runner.history.standing import standing
 from dq_runner.history.subject import subject_past
 from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.workflows.steps import work
 from dq_runner.workflows.workspace import Workspace
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.history.support import by_id, fill, history_of, measure, options
@@ -158,7 +159,7 @@ def test_a_released_history_is_read_as_it_is_and_then_migrated(released):
             f"insert into dv_ops.{table} select * replace ('odcs/shop/gone' as subject_key) from dv_ops.{table}",
             "history",
         )
-    history = api.find_history(
+    history = work.history_of(
         (), api.MeasureOptions(history=api.HistoryOptions(connection=str(released.folder / "history.duckdb")))
     )
     assert [(row["status"], row["gate"], row["acknowledged"]) for row in standing(history).subjects] == [

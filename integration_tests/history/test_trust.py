@@ -58,7 +58,7 @@ def test_a_saved_report_loses_acknowledgements_that_have_ended(duck, tmp_path):
 
     def gate(**history):
         saved = str(write_json(tmp_path / f"{uuid.uuid4()}.json", document))
-        return api.gate(api.saved_run(saved, options(duck, UNSTORED | history)).report).exit_status
+        return api.gate(report=saved, options=options(duck, UNSTORED | history)).exit_status
 
     assert [gate(), gate(connection=duck.url)] == [0, 0]
     decide(history_of(duck), "revoke", Finding("present"))

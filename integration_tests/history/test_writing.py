@@ -308,7 +308,7 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     project.sources({"t": [generic("one", "dq.not_null", column_name="x")]})
 
     plain = project.dbt_process("test")
-    gate = dq_run("gate", project.folder, "--persist", "--load-id", "7")
+    gate = dq_run("gate", project.folder, "--create-history", "--load-id", "7")
     api.measure([str(project.folder)], api.MeasureOptions(history=api.HistoryOptions(environment="trial")))
 
     assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (2, True, 0)

@@ -9,9 +9,12 @@ import sys
 from dq_runner import api
 from dq_runner.connections import Connections
 from dq_runner.errors import DqError
+from dq_runner.workflows.split import find_load, load
 
 _STARTER = multiprocessing.get_context("forkserver")
-_STARTER.set_forkserver_preload(["dq_runner.api", "dq_runner.data.tables", "sqlglot", "filelock", "psycopg2", "fsspec"])
+_STARTER.set_forkserver_preload(
+    ["dq_runner.api", "dq_runner.workflows.split", "dq_runner.data.tables", "sqlglot", "filelock", "psycopg2", "fsspec"]
+)
 
 
 def start(rules, places, data=None, connect=None, dies_at=None, **more):
@@ -32,11 +35,9 @@ def _split(rules, places, data, connect, dies_at, more):
         _arrange_death(dies_at, "delta" in places.values())
     connections = Connections.parse([connect] if connect else [])
     try:
-        done = api.split(
-            rules,
-            api.SplitOptions(**places),
-            api.MeasureOptions(connections=connections, data=(str(data),) if data else (), **more),
-        )
+        files = (str(data),) if data else ()
+        options = api.MeasureOptions(connections=connections, data=files, split=api.SplitOptions(**places), **more)
+        done = load(find_load(rules, options))
     except DqError as error:
         print(error, file=sys.stderr)
         os._exit(2)

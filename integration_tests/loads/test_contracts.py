@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from dq_runner import api
+import dq_runner
 from dq_runner.errors import DqError
 from integration_tests.data.support import options, split
 from integration_tests.loads.support import POSITIVE, ids, lakelogic, lines, place_options, rows_in
@@ -26,9 +26,7 @@ def test_masks(tmp_path, database, monkeypatch):
         f"insert into orders values {', '.join(rows)}",
     )
 
-    report = api.split(
-        lakelogic(tmp_path, fields), api.SplitOptions(good="table:good"), options(None, database.url)
-    ).report
+    report = dq_runner.split(lakelogic(tmp_path, fields), options(None, database.url), good="table:good").report
 
     def hashed(text):
         return hashlib.sha256(f"it's salt{text}".encode()).hexdigest()

@@ -65,7 +65,10 @@ def test_a_function_sends_alerts(duck, rules, webhook, caplog):
     with pytest.raises(dq.DqError, match="no such file"):
         dq.gate("missing", notify=webhook.url)
 
-    assert [posted["title"] for _, posted in webhook.posts] == ["dq: 1 finding in hop/shop/sources/t", "dq: the run failed"]
+    assert [posted["title"] for _, posted in webhook.posts] == [
+        "dq: 1 finding in hop/shop/sources/t",
+        "dq: the run failed",
+    ]
     assert [line.split()[0] for line in caplog.messages] == ["QUALITY_ALERT"] * 2
     with pytest.raises(dq.DqError, match="Gate closed under FAIL_ON_BLOCKING"):
         verdict.raise_if_closed()
@@ -138,7 +141,9 @@ def test_calls_in_threads_keep_their_own_settings(database, rules, folder):
     fill(database, 100, nulls=0)
 
     def gate(number):
-        verdict = dq.gate(rules, connect=database.url, where=f"x <= {number}", load_id=number, persist=True, strict_history=True)
+        verdict = dq.gate(
+            rules, connect=database.url, where=f"x <= {number}", load_id=number, persist=True, strict_history=True
+        )
         return verdict.report.load_id, verdict.report.subjects[0].where, verdict.is_open
 
     with ThreadPoolExecutor(4) as pool:

@@ -2,8 +2,8 @@
 
 import json
 
-from dq_runner import api
 from dq_runner.suggestions.formats import FORMATS, as_dbt, as_hop
+from dq_runner.workflows.suggest import propose_rules
 from integration_tests.dbt_project import DbtProject
 from integration_tests.history.support import by_id, measure, options
 from tests import hop
@@ -34,7 +34,7 @@ FLAWS = {
 
 def test_suggested_rules_pass_on_their_data_and_catch_flaws(database, tmp_path):
     load(database, 1)
-    subjects = api.suggest((), options(database, {"persist": False}, table="orders"))
+    subjects = propose_rules((), options(database, {"persist": False}, table="orders"))
     catalog = hop.project(tmp_path)
     write_json(tmp_path / "metadata/data-quality-rule-set/proposed.json", json.loads(as_hop(subjects)))
     hop.record(catalog, "orders", {"ruleSetName": "proposed"})
@@ -70,7 +70,7 @@ def test_duplicate_rows_without_a_key(duck):
         "create table t as select n % 10 as a, n // 10 as b from range(100) t (n)",
         "create table twice as from t union all from t",
     )
-    found = [{rule.id for rule in api.suggest((), options(duck, table=table))[0].rules} for table in ("t", "twice")]
+    found = [{rule.id for rule in propose_rules((), options(duck, table=table))[0].rules} for table in ("t", "twice")]
     assert found[0] - found[1] == {"no-duplicate-rows"}
     assert "no-duplicate-rows" in dq_run("suggest", "--table", "t", "--connect", duck.url, "--format", "hop").out
 

@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dq_runner.api import MeasureOptions, subjects_of
+from dq_runner.api import MeasureOptions
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import detect, read_all
 from dq_runner.formats.source import Notification
 from dq_runner.macros.translate import translated
 from dq_runner.model.rules import DataFile
 from dq_runner.settings.options import ReadOptions
+from dq_runner.workflows.steps.subjects import subjects_of
 from tests.support import dq_run, shared
 
 OWN_FILES = Path(__file__).with_name("files")

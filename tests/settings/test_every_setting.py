@@ -102,7 +102,9 @@ def test_four_ways_give_the_same_options(command, folder):
         assert from_file(others, {command: {setting.name: value}}) == expected, setting.name
         for variable in setting.variables(command):
             assert typed(others, {variable: text}) == expected, variable
-        for_all = typed(others, {f"DQ_{setting.name.upper()}": text}) if setting.is_local and others == required else None
+        for_all = (
+            typed(others, {f"DQ_{setting.name.upper()}": text}) if setting.is_local and others == required else None
+        )
         assert for_all in (None, defaults), f"{setting.name} is for one command at a time"
         if not setting.is_local:
             assert from_file(others, {setting.name: value}) == expected, setting.name
@@ -111,7 +113,9 @@ def test_four_ways_give_the_same_options(command, folder):
 def test_every_setting_names_real_commands():
     from dq_runner.settings.declaration import declared_in
 
-    named = {name for options in COMMANDS.values() for one in declared_in(options) for name in (one.commands or "").split()}
+    named = {
+        name for options in COMMANDS.values() for one in declared_in(options) for name in (one.commands or "").split()
+    }
     assert named - set(COMMANDS) == set()
 
 

@@ -57,9 +57,15 @@ def test_a_default_that_is_given_still_wins():
 
 
 def test_hidden_columns_and_labels_add_up():
-    options = settled("exclude: email\nlabel: {team: a, tier: 1}", {"DQ_EXCLUDE": "iban"}, exclude="phone", label="team=b")
+    options = settled(
+        "exclude: email\nlabel: {team: a, tier: 1}", {"DQ_EXCLUDE": "iban"}, exclude="phone", label="team=b"
+    )
     assert set(options.profile.exclude) == {"email", "iban", "phone"}
-    assert with_dbt_vars(options, {"dq_labels": {"tier": 2, "by": "dbt"}}.get).labels == {"team": "b", "tier": "1", "by": "dbt"}
+    assert with_dbt_vars(options, {"dq_labels": {"tier": 2, "by": "dbt"}}.get).labels == {
+        "team": "b",
+        "tier": "1",
+        "by": "dbt",
+    }
 
 
 def test_a_database_that_the_caller_names_replaces_the_files_default():
@@ -159,7 +165,10 @@ def test_an_error_names_a_setting_as_its_caller_wrote_it():
     assert f"Error: --subject{said}" in dq_run("gate", "rules.yaml", "--subject", "nope").err
     assert f"Error: DQ_SUBJECT{said}" in dq_run("gate", "rules.yaml", env={"DQ_SUBJECT": "nope"}).err
     assert refusal(lambda: dq_runner.gate("rules.yaml", subject="nope")).startswith(f"`subject`{said}")
-    assert refusal(lambda: dq_runner.gate("rules.yaml", conect="x")) == "gate() has no setting `conect`. Did you mean 'connect'?"
+    assert (
+        refusal(lambda: dq_runner.gate("rules.yaml", conect="x"))
+        == "gate() has no setting `conect`. Did you mean 'connect'?"
+    )
     assert "Pass `connect` URL" in dq_runner.measure("rules.yaml").results[0].message
     Path("dq.yml").write_text("subject: nope")
     assert f"Error: `subject` (dq.yml, line 1){said}" in dq_run("gate", "rules.yaml").err
