@@ -91,10 +91,12 @@
 {#- A verdict's limits as a result holds them: `lower_limit` and `upper_limit`, where it has such. -#}
 {% macro outer_limits(limits) %}
     {% set result = {} %}
-    {% for operator, limit in limits.items() if operator != "outside" and dq.nearest(limit) is number %}
-        {% set limit = dq.nearest(limit) %}
-        {% do result.update({"lower_limit": limit} if operator in ("at_least", "greater_than", "equal_to") else {}) %}
-        {% do result.update({"upper_limit": limit} if operator in ("at_most", "less_than", "equal_to") else {}) %}
+    {% for operator, exact in limits.items() if operator not in ("outside", "not_equal_to") %}
+        {% set limit = dq.nearest(exact) %}
+        {% if limit is number %}
+            {% do result.update(lower_limit=limit) if operator in ("at_least", "greater_than", "equal_to") else none %}
+            {% do result.update(upper_limit=limit) if operator in ("at_most", "less_than", "equal_to") else none %}
+        {% endif %}
     {% endfor %}
     {{ return(result) }}
 {% endmacro %}

@@ -51,7 +51,7 @@
         "name": entry.get("name"), "description": entry.get("description"), "where": entry.get("where"),
         "skip": entry.get("skip"), "parameters": dict(type.get("defaults", {})),
     }) %}
-    {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.get("stage") or 0, "count") or 0) %}
+    {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.stage, "count") or 0) if entry.get("stage") else none %}
     {% if rule.severity not in ("BLOCKING", "WARNING", "INFO") %}
         {% do rule.problems.append("The severity '" ~ entry.get("severity") ~ "' is unknown. Use BLOCKING, WARNING or INFO.") %}
         {% do rule.update(severity="BLOCKING") %}

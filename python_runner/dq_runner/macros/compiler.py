@@ -5,6 +5,7 @@ The macros are the package's own and users' text reaches them only as values, so
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from keyword import iskeyword
@@ -13,10 +14,11 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template, __version__, nodes
 from jinja2.compiler import CodeGenerator, Frame, MacroRef
+from jinja2.environment import TemplateModule
+from jinja2.filters import FILTERS
+from jinja2.utils import missing
 
 from dq_runner.macros.cache import SHIPPED, remembered, store
-
-_DICT_ATTRIBUTES = frozenset(dir(dict))
 
 
 def _returned(node: nodes.Node) -> nodes.Expr | None:
@@ -25,8 +27,24 @@ def _returned(node: nodes.Node) -> nodes.Expr | None:
     return node.args[0] if isinstance(node, nodes.Call) and is_return else None
 
 
+def _drop_text(node: nodes.Node) -> None:
+    """Blocks such as `set` and `call` keep theirs, which is a value."""
+    if isinstance(node, nodes.Output):
+        node.nodes = [child for child in node.nodes if not isinstance(child, nodes.TemplateData)]
+    for child in node.iter_child_nodes():
+        if isinstance(child, nodes.Output | nodes.If | nodes.For):
+            _drop_text(child)
+
+
 class _Generator(CodeGenerator):
     """Writes plain Python for what the macros do most: `return(x)`, calling a macro, and reading a key of a mapping."""
+
+    def visit_Macro(self, node: nodes.Macro, frame: Frame) -> None:
+        """The text of a macro that ends in `return` is never seen, so it is not gathered."""
+        last = node.body[-1] if node.body else None
+        if isinstance(last, nodes.Output) and any(map(_returned, last.nodes)):
+            _drop_text(node)
+        super().visit_Macro(node, frame)
 
     def macro_def(self, macro_ref: MacroRef, frame: Frame) -> None:
         """A function, in place of Jinja's object that matches arguments to parameters on every call."""
@@ -40,16 +58,16 @@ class _Generator(CodeGenerator):
             super().macro_def(macro_ref, frame)
 
     def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
-        """Jinja looks for an attribute and then for a key. The way that will succeed is mostly known here."""
-        key, is_macro = node.attr, isinstance(node.node, nodes.Name) and node.node.name == "dq"
-        if is_macro or key in _DICT_ATTRIBUTES:
-            self.write("(getattr(_owner := ")
-            self.visit(node.node, frame)
-            self.write(f", {key!r}, None) or environment.getattr(_owner, {key!r}))")
+        """Jinja looks for an attribute and then for a key. Mostly it is a key that is meant."""
+        if hasattr(dict, key := node.attr):
+            super().visit_Getattr(node, frame)
         else:
             self.write(f"(_owner[{key!r}] if type(_owner := ")
             self.visit(node.node, frame)
             self.write(f") is dict and {key!r} in _owner else environment.getattr(_owner, {key!r}))")
+
+    def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:
+        self.visit(nodes.Mod(nodes.Const("%s" * len(node.nodes)), nodes.Tuple(node.nodes, "load")), frame)
 
     def _write_return(self, node: nodes.Node, frame: Frame) -> bool:
         if (value := _returned(node)) is not None:
@@ -64,7 +82,8 @@ class _Generator(CodeGenerator):
                     super().visit_Output(nodes.Output(before, lineno=node.lineno), frame)
                 self._write_return(child, frame)
                 return
-        super().visit_Output(node, frame)
+        if node.nodes:
+            super().visit_Output(node, frame)
 
     def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
         if not self._write_return(node.node, frame):
@@ -87,17 +106,31 @@ class _Generator(CodeGenerator):
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
         if _returned(node) is not None:
             self.fail("return() must stand alone in its tag", node.lineno)
-        self.visit(node.node, frame)
-        self.write("(*()")  # `signature` puts a comma before each argument
-        self.signature(node, frame, {"caller": "caller"} if forward_caller else None)
-        self.write(")")
+        method = node.node if isinstance(node.node, nodes.Getattr) else None  # no key of a mapping is ever called
+        self.visit(method.node if method else node.node, frame)
+        self.write(f".{method.attr}(" if method else "(")
+        arguments = [*(("", value) for value in node.args), ("*", node.dyn_args)]
+        arguments += [*((f"{one.key}=", one.value) for one in node.kwargs), ("**", node.dyn_kwargs)]
+        for start, value in arguments:
+            if value is not None:
+                self.write(start)
+                self.visit(value, frame)
+                self.write(", ")
+        self.write("caller=caller)" if forward_caller else ")")
 
 
 class _Environment(Environment):
     code_generator_class = _Generator
 
+    def call_test(self, name: str, value: Any, args: Any = None, *more: Any, **named: Any) -> Any:
+        """`select` and its like ask this for each item."""
+        return self.tests[name](value, *args)
+
 
 _ENVIRONMENT = _Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
+# Jinja wraps these filters to choose, on every call, between them and their asynchronous forms.
+_ENVIRONMENT.filters |= {name: one.__wrapped__ for name, one in FILTERS.items() if hasattr(one, "jinja_async_variant")}
+_ENVIRONMENT.filters |= {"list": list, "string": str}
 if os.environ.get("DQ_STRICT_MACROS"):  # for the tests, so that a mistyped key is an error and not false
     _ENVIRONMENT.undefined = StrictUndefined
 
@@ -122,4 +155,8 @@ def ship(sources: Iterable[str]) -> None:
 
 def compiled(name: str, source: str, context: Mapping[str, Any]) -> Any:
     """The macro as a function that sees `context`."""
-    return getattr(_template(source).make_module(dict(context)), name)
+    template = _template(source)
+    scope = template.new_context(dict(context))
+    # Each call of a macro looks up every name that it might not have set itself.
+    scope.resolve_or_missing = defaultdict(lambda: missing, scope.parent).__getitem__  # type: ignore[method-assign,assignment]
+    return getattr(TemplateModule(template, scope), name)

@@ -8,7 +8,7 @@ from dq_runner import package_files
 
 FOLDERS = (package_files.ROOT / "macros", Path(__file__).with_name("runner_macros"))
 """The second holds the macros that only the runner uses, which no dbt project should have to parse."""
-_MACRO = re.compile(r"^\{%-? macro (\w+)\(.*?\{%-? endmacro -?%\}", re.DOTALL | re.MULTILINE)
+_MACRO = re.compile(r"\{%-? macro (\w+)\((?:[^{]++|\{(?!%-? endmacro))*+\{%-? endmacro -?%\}")
 
 
 @cache
