@@ -1,11 +1,14 @@
 """The ways of reading a table: by value, by segment, an increment, a sample. Each is held to the plain count."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
 
 from dq_runner import api
+from integration_tests.dbt import random_tests
+from integration_tests.dbt.support import dq_test, run_results, with_manifest
 from integration_tests.dbt_project import DbtProject, generic
 from integration_tests.engines import counting_passes
 from integration_tests.history.support import by_id, fill, measure, options
@@ -83,6 +86,32 @@ def test_a_column_is_not_taken_for_one_of_the_grouping(database, tmp_path):
     hop.record(tmp_path, "t", *rules)
     results = measure(tmp_path, database, UNSTORED).results
     assert [result.failed_rows for result in results] == [4000, 2000, 3000, 0, 6000, 5999]
+
+
+def test_dbt_tests_that_count_are_grouped_by_value_and_the_others_are_not(database, tmp_path):
+    database.execute(
+        'create table t as select n, n % 3 as part, n % 2 as "Side" from generate_series(1, 6000) as s (n)', "analyze t"
+    )
+    project = DbtProject(tmp_path, database)
+    project.write("macros/tests.sql", random_tests.MACROS)
+    conditions = {
+        "low": "part < 1",
+        "high": "part > 0",
+        "left": '"Side" = 0',
+        "right": '"Side" > 0',
+        "late": "n > 5990",
+    }
+    tests = [generic(name, "rows_where", condition=condition) for name, condition in conditions.items()]
+    project.sources({"t": [*tests, generic("total", "table_holds", condition="sum(n) = 0")]})
+    project.dbt("parse")
+
+    planned = dq_run("test", project.folder, *with_manifest(project), "--dry-run").out
+    dq_test(project, *with_manifest(project))
+
+    assert re.findall(r'group by ("\w+", "\w+")', planned) == ['"Side", "part"']
+    assert planned.splitlines()[-1] == "-- 2 scans in all"
+    failures = {name: count for name, (_, count) in run_results(project).items()}
+    assert failures == {"low": 2000, "high": 4000, "left": 3000, "right": 3000, "late": 10, "total": 1}
 
 
 SALES = [("NL", "web", n) for n in range(1, 97)] + [

@@ -3,7 +3,6 @@
 import pytest
 
 from dq_runner.dbt.counts import formula_of
-from dq_runner.dbt.scans import formula_sql
 
 TABLE = '"shop"."orders"'
 SHARED = {
@@ -45,7 +44,7 @@ def formula(sql):
 
 @pytest.mark.parametrize(("sql", "expected"), SHARED.items())
 def test_a_formula_keeps_the_tests_own_text(sql, expected):
-    assert formula_sql(formula(sql)) == expected
+    assert formula(sql).sql == expected
 
 
 @pytest.mark.parametrize("sql", NOT_SHARED)

@@ -43,6 +43,14 @@ class Aggregate:
     """It takes in only the rows that meet all of these."""
     is_distinct: bool = False
 
+    @property
+    def condition(self) -> str:
+        return " and ".join(f"({condition})" for condition in self.conditions)
+
+    def __str__(self) -> str:
+        argument = f"case when {self.condition} then {self.argument or 1} end" if self.conditions else self.argument
+        return f"{self.function}({'distinct ' * self.is_distinct}{argument or '*'})"
+
 
 @dataclass(frozen=True, slots=True)
 class Formula:
@@ -54,6 +62,12 @@ class Formula:
     @property
     def aggregates(self) -> list[Aggregate]:
         return [part for part in self.parts if isinstance(part, Aggregate)]
+
+    @property
+    def sql(self) -> str:
+        """Only a lone count stands without parentheses, since the macros take what starts with `count(` to be one."""
+        sql = "".join(map(str, self.parts))
+        return sql if len(self.parts) == 1 else f"({sql})"
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
-from dq_runner.dbt import scans
-from dq_runner.dbt.counts import TABLE, Aggregate, Formula
+from dq_runner.dbt.counts import TABLE, Aggregate, Formula, columns_in
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome, status_of
 from dq_runner.dbt.routes import LeftToDbt, Queried, RuleTest, Scanned, meets_threshold
 from dq_runner.macros.host import MacroHost
 
-_MOST_FORMULAS = 400
-"""For one statement. Each has up to three aggregates, and a select list holds at most 1,664 entries."""
+_ROW_COUNT = Formula((Aggregate("count", None, ()),))
 
 Unsettled = Queried | LeftToDbt
 """A test that has to go another way than was planned."""
@@ -115,27 +113,25 @@ class Measurer:
     def _scan_table(self, table: _Table) -> list[Outcome | Unsettled]:
         scanned, alone = self._fit_for_scan(table)
         is_filtered = all(_filter_of(route) for route in scanned) and not table.rule_tests
-        formulas = [] if is_filtered else [scans.ROW_COUNT]
-        formulas = list(
-            dict.fromkeys(formulas + [one for route in scanned for one in (route.formula, _rows_of(route))])
-        )
+        wanted = [one for route in scanned for one in (route.formula, _rows_of(route))]
+        formulas = {one.sql: one for one in (wanted if is_filtered else [_ROW_COUNT, *wanted]) if scanned}
         # Rows outside every test's `where` are not read, so that the engine can use an index or skip partitions.
         where = " or ".join(dict.fromkeys(f"({_filter_of(route)[0]})" for route in scanned)) if is_filtered else None
-        values: dict[Formula, Any] = {}
+        values: dict[str, Any] = {}
         found: list[Outcome | Unsettled] = [*alone]
         if table.rule_tests:
-            found += self._measure_rules(table, formulas if scanned else [], values)
-        statements = self._statements(table, [one for one in formulas if one not in values], where) if scanned else []
+            found += self._measure_rules(table, [sql for sql in formulas if TABLE not in sql], values)
+        statements = self._statements(table, [one for sql, one in formulas.items() if sql not in values], where)
         if self.settings.dry_run:
-            planned = [table.prefix + sql for sql, _ in statements]
+            planned = [table.prefix + statement["sql"] for statement in statements]
             return found + [_in_dry_run(route, planned) for route in scanned]
-        for sql, measured in statements:
-            answer = self._attempt(sql, table.prefix)
+        for statement in statements:
+            answer = self._attempt(statement["sql"], table.prefix)
             if answer.get("cause") == "timeout":
                 message = f"The test could not be evaluated: {answer['error']}."
                 return found + [Outcome(route.test, "scan", "error", message=message) for route in scanned]
             if len(answer["rows"] or ()) == 1:
-                values.update(zip(measured, answer["rows"][0], strict=True))
+                values.update(zip(statement["aggregates"], answer["rows"][0][1:], strict=True))
                 table.hides_rows |= answer["hides_rows"]
         return found + [_judged(route, values, table.hides_rows) for route in scanned]
 
@@ -158,33 +154,26 @@ class Measurer:
         return [route for route in table.scanned if id(route) not in reasons], alone
 
     def _is_refused(self, table: _Table, routes: Sequence[Scanned]) -> bool:
-        return "error" in self._attempt(scans.binding_check([route.rendered.sql for route in routes]), table.prefix)
+        """A formula leaves out what does not bear on the count, such as a misspelt column in a select list."""
+        rowless = (f"select 1 as n from (\n{route.rendered.sql}\n) as dq_test where 1 = 0" for route in routes)
+        return "error" in self._attempt("\nunion all\n".join(rowless), table.prefix)
 
-    def _statements(self, table: _Table, formulas: list[Formula], where: str | None) -> list[tuple[str, list[Formula]]]:
-        dialect = self.host.engine.sql_dialect or ""
-        keys = self._group_keys(table, formulas, dialect)
-        grouped = [one for one in formulas if keys and scans.fits_grouped_scan(one, keys, dialect)]
-        plain = [one for one in formulas if one not in grouped]
-        return [
-            *((scans.grouped_scan(some, table.name, where, keys, dialect), some) for some in _in_batches(grouped)),
-            *((scans.plain_scan(some, table.name, where), some) for some in _in_batches(plain)),
-        ]
+    def _statements(self, table: _Table, formulas: list[Formula], where: str | None) -> list[dict[str, Any]]:
+        may_group = bool(formulas) and not table.prefix and self._call("is_large_table", table.name)
+        parts = {one.sql: list(map(self._for_grouping, one.parts)) if may_group else None for one in formulas}
+        return list(self._call("plan_formulas", table.name, parts, f"\nwhere {where}" if where else ""))
 
-    def _group_keys(self, table: _Table, formulas: list[Formula], dialect: str) -> dict[str, list[str]]:
-        """The columns by which to group a large table, as the engine's statistics suggest."""
-        if table.prefix or not formulas or not self._call("is_large_table", table.name):
-            return {}
-        gains: dict[str, int] = {}
-        for aggregate in {aggregate for formula in formulas for aggregate in formula.aggregates}:
-            if aggregate.function == "count" and len(columns := scans.columns_of(aggregate, dialect)) == 1:
-                (name,) = columns
-                gains[name] = gains.get(name, 0) + 1
-        keys: dict[str, list[str]] = self._call("group_keys", table.name, gains)
-        return keys
+    def _for_grouping(self, part: str | Aggregate) -> str | dict[str, Any]:
+        """A part of a formula as `scan/by_value.sql` takes it."""
+        if isinstance(part, str):
+            return part
+        expressions = filter(None, (part.argument, *part.conditions))
+        columns = {name for sql in expressions for name in columns_in(sql, self.host.engine.sql_dialect or "")}
+        test = f"{str(part).removeprefix(part.function)} is not null"
+        return {"sql": str(part), "columns": list(columns), "test": test, "gain": int(part.function == "count")}
 
-    def _measure_rules(self, table: _Table, formulas: list[Formula], values: dict[Formula, Any]) -> list[Outcome]:
-        """dq's own tests. Their scan takes the other tests' formulas along, and `values` gains what these come to."""
-        along = {sql: one for one in formulas if TABLE not in (sql := scans.formula_sql(one))}
+    def _measure_rules(self, table: _Table, along: list[str], values: dict[str, Any]) -> list[Outcome]:
+        """dq's own tests. Their scan takes the other tests' formulas `along`, and `values` gains what these come to."""
         tests = [
             {
                 "node": route.test,
@@ -197,11 +186,11 @@ class Measurer:
             for route in table.rule_tests
         ]
         request = {name: getattr(self.settings, name) for name in self.settings.__slots__}
-        request |= {"table": table.name, "prefix": table.prefix, "tests": tests, "also": list(along)}
+        request |= {"table": table.name, "prefix": table.prefix, "tests": tests, "also": along}
         answer = self._call("measure_tests", request, self.manifest.nodes)
-        values.update({one: answer["numbers"][sql] for sql, one in along.items() if sql in answer["numbers"]})
+        values.update({sql: answer["numbers"][sql] for sql in along if sql in answer["numbers"]})
         table.hides_rows = answer["hides_rows"]
-        values.update(dict.fromkeys(along.values()) if self.settings.dry_run else {})
+        values.update(dict.fromkeys(along) if self.settings.dry_run else {})
         return [
             Outcome(route.test, "scan", **found, statements=answer["statements"])
             for route, found in zip(table.rule_tests, answer["tests"], strict=True)
@@ -215,10 +204,6 @@ def _is_verdict(failures: Any = None, should_warn: Any = None, should_error: Any
     """dbt takes nothing but a whole number and two booleans."""
     is_count = type(failures) in (int, float, Decimal) and Decimal(failures).is_finite() and failures == int(failures)
     return is_count and isinstance(should_warn, bool) and isinstance(should_error, bool) and not more
-
-
-def _in_batches(formulas: list[Formula]) -> list[list[Formula]]:
-    return [formulas[start : start + _MOST_FORMULAS] for start in range(0, len(formulas), _MOST_FORMULAS)]
 
 
 def _filter_of(route: Scanned) -> tuple[str, ...]:
@@ -235,8 +220,8 @@ def _in_dry_run(route: Scanned, statements: list[str]) -> Outcome:
     return Outcome(route.test, "scan", "skip", message="It shares its table's scan.", statements=statements)
 
 
-def _judged(route: Scanned, values: Mapping[Formula, Any], hides_rows: bool) -> Outcome | Queried:
-    test, config, count = route.test, route.test["config"], values.get(route.formula)
+def _judged(route: Scanned, values: Mapping[str, Any], hides_rows: bool) -> Outcome | Queried:
+    test, config, count = route.test, route.test["config"], values.get(route.formula.sql)
     if count is None:
         return Queried(test, route.rendered, "was in a scan that failed")
     if count and route.formula.only_proves_zero:
@@ -251,12 +236,12 @@ def _judged(route: Scanned, values: Mapping[Formula, Any], hides_rows: bool) -> 
         failures,
         sql=sql,
         failed_rows_sql=sql,
-        row_count=values.get(scans.ROW_COUNT),
+        row_count=values.get(_ROW_COUNT.sql),
         hides_rows=hides_rows,
     )
     if len(route.formula.parts) > 1:
         return found
     # It counts rows of the table, which can then be shown whole, and not only by the columns that the test selects.
-    conditions = scans.all_of(route.formula.aggregates[0].conditions) or "1 = 1"
+    conditions = route.formula.aggregates[0].condition or "1 = 1"
     rows = f"{route.rendered.prefix}select * from {route.table} as {TABLE} where {conditions}"
-    return replace(found, evaluated_rows=values.get(_rows_of(route)), failed_rows_sql=rows)
+    return replace(found, evaluated_rows=values.get(_rows_of(route).sql), failed_rows_sql=rows)

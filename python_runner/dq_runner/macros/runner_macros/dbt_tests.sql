@@ -81,8 +81,7 @@
 
 {#- By the engine's estimate. `table` is a relation's name as dbt writes it. -#}
 {% macro is_large_table(table) %}
-    {% set parts, sql = dq.name_parts(table), dq.dialect() %}
-    {{ return(parts is not none and sql.few_values is string and parts[-1] in dq.large_tables({"dialect": sql, "prefix": ""})) }}
+    {{ return(dq.may_group(dq.name_parts(table))) }}
 {% endmacro %}
 
 {#- Whether counting distinct values would take more from a scan of this table than a query of its own costs. -#}
@@ -90,20 +89,22 @@
     {{ return(not dq.dialect().sorts_in_scan and dq.is_large_table(table)) }}
 {% endmacro %}
 
-{#- The columns by which to group a large table's scan, as {name: [its SQL, what else must be equal within a group]}.
-    `gains` says how many aggregates each column alone decides, by its name as an unquoted one would be read. -#}
-{% macro group_keys(table, gains) %}
-    {% set subject, keys, by_column, spelt = dq.open_relation(table, "dq_table"), {}, {}, {} %}
-    {% for name in subject.columns if not subject.error %}
-        {% set given = name if name in gains else name | lower %}
-        {% do spelt.update({name: given}) %}
-        {% do by_column.update({name: gains[given]}) if given in gains and (given == name or given not in subject.columns) else none %}
+{#- The scan of other tests than dq's, as [{sql, aggregates}]. `formulas` is {its SQL: the formula, as by_value.sql has it,
+    or none if the table is not to be grouped}. Each has up to three aggregates, and a select list takes 1,664. -#}
+{% macro plan_formulas(table, formulas, tail) %}
+    {% set parts = formulas.values() | select | sum(start=[]) | select("mapping") | unique(true, "sql") | list %}
+    {% set subject = dq.open_relation(table, "dq_table") if parts else dict(dq.blank_subject(), dialect=dq.dialect()) %}
+    {% set keys, statements, grouped = dq.columns_to_group(subject, parts), [], {} %}
+    {% do subject.update({"from": table ~ " as dq_table", "alias": "dq_table", "parts": none}) %}
+    {% for sql, formula in formulas.items() if keys and dq.fits_grouped_scan(formula, keys) %}
+        {% do grouped.update({sql: formula}) %}
     {% endfor %}
-    {% for name in (dq.columns_to_group(subject, by_column) if by_column else []) %}
-        {% set column = subject.columns[name] %}
-        {#- A collation may put texts that differ into one group. -#}
-        {% set is_collated = subject.dialect.text_bytes and column.kind == "text" %}
-        {% do keys.update({spelt[name]: [column.sql] + ([subject.dialect.text_bytes % column.sql] if is_collated else [])}) %}
+    {% for some in grouped.items() | batch(400) %}
+        {% set query = dq.grouped_scan(subject, keys, dict(some).values(), tail) %}
+        {% do statements.append({"sql": query, "aggregates": dict(some) | list}) %}
     {% endfor %}
-    {{ return(keys) }}
+    {% for some in formulas | reject("in", grouped) | batch(400) %}
+        {% do statements.append(dq.plain_statement(subject, some, tail)) %}
+    {% endfor %}
+    {{ return(statements) }}
 {% endmacro %}
