@@ -142,7 +142,7 @@
 {% endmacro %}
 
 {#- Required: the columns of a query as [{name, kind, type}]. The kinds are text, integer, decimal, float, boolean,
-    date, time, timestamp, timestamptz, json and other. -#}
+    date, time, timestamp, timestamptz, json and other. Where `type` lacks a length or a scale, `full_type` has it. -#}
 {% macro describe(query) %}
     {{ return(adapter.dispatch("describe", "dq")(query)) }}
 {% endmacro %}
@@ -154,19 +154,6 @@
 
 {% macro default__describe(query) %}
     {% do dq.default__dialect() %}
-{% endmacro %}
-
-{#- The columns of a query as {name: type}, with lengths and scales. -#}
-{% macro column_types(query) %}
-    {{ return(adapter.dispatch("column_types", "dq")(query)) }}
-{% endmacro %}
-
-{% macro default__column_types(query) %}
-    {% set types = {} %}
-    {% for column in dq.describe(query) %}
-        {% do types.update({column.name: column.type}) %}
-    {% endfor %}
-    {{ return(types) }}
 {% endmacro %}
 
 {#- Runs a query on users' tables. Gives {rows}, or {error, cause} for a failure that the engine lets a macro survive, where

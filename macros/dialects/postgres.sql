@@ -132,9 +132,20 @@
     {% set columns = [] %}
     {% for column in described %}
         {% set kind, type = types.get(column[1]) or others.get(column[1], ("other", "another type")) %}
-        {% do columns.append({"name": column[0], "kind": kind, "type": type}) %}
+        {% set full_type = dq.postgres_full_type(type, column) if more is none else type %}
+        {% do columns.append({"name": column[0], "kind": kind, "type": type, "full_type": full_type}) %}
     {% endfor %}
     {{ return(columns) }}
+{% endmacro %}
+
+{#- From the result's description, not the catalog, so that an ephemeral model has lengths and scales too. -#}
+{% macro postgres_full_type(type, column) %}
+    {% if type == "numeric" and column.precision not in (none, 65535) %}
+        {{ return("numeric(" ~ column.precision ~ "," ~ column.scale ~ ")") }}
+    {% elif type in ("character", "character varying") and (column.internal_size or 0) > 0 %}
+        {{ return(type ~ "(" ~ column.internal_size ~ ")") }}
+    {% endif %}
+    {{ return(type ~ " without time zone" if type in ("time", "timestamp") else type) }}
 {% endmacro %}
 
 {#- With row_security off, a query fails where a policy would have filtered it in silence. It is then run as the login may, and the
@@ -205,24 +216,6 @@
         )
     )
 {%- endmacro %}
-
-{#- From the result's description, not the catalog, so that an ephemeral model has types too. -#}
-{% macro postgres__column_types(query) %}
-    {% set columns = dq.cursor(query ~ " limit 0").description %}
-    {% set names = dict(dq.statement_rows("select oid::bigint, format_type(oid, null) from pg_type where oid in ("
-        ~ columns | map(attribute="type_code") | unique | join(", ") ~ ")")) %}
-    {% set types = {} %}
-    {% for column in columns %}
-        {% set name = names[column.type_code] %}
-        {% if name == "numeric" and column.precision not in (none, 65535) %}
-            {% set name = "numeric(" ~ column.precision ~ "," ~ column.scale ~ ")" %}
-        {% elif name in ("character", "character varying") and (column.internal_size or 0) > 0 %}
-            {% set name = name ~ "(" ~ column.internal_size ~ ")" %}
-        {% endif %}
-        {% do types.update({column.name: name}) %}
-    {% endfor %}
-    {{ return(types) }}
-{% endmacro %}
 
 {#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
 {% macro postgres__listed_columns(place, prefix) %}

@@ -50,7 +50,3 @@
 {% macro redshift__fetch(query, timeout) %}
     {{ return(dq.default__fetch(query, timeout)) }}
 {% endmacro %}
-
-{% macro redshift__column_types(query) %}
-    {{ return(dq.default__column_types(query)) }}
-{% endmacro %}

@@ -87,7 +87,7 @@
           name           what users' SQL may call it, and `alias`, the same quoted
           from           `source` with its alias; `prefix` holds the CTEs that it needs
           dialect        the engine's fragments
-          columns        {name: column}, each {name, sql, kind, type, nested} and, once asked, `is_comparable`
+          columns        {name: column}, each as `describe` gives it, with `sql`, `nested` and, once asked, `is_comparable`
           error          why it cannot be read, and `cause`, as `attempt` gives it -#}
     {% do subject.update(dict({"from": none}, source=none, parts=none, name=none, alias=none, prefix="", dialect=none, columns={}, error=none, cause=none)) %}
 

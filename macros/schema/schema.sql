@@ -32,15 +32,14 @@
         {{ return(none) }}
     {% endif %}
 
-    {% set left = dq.column_types(subject.prefix ~ "select * from " ~ subject["from"]) %}
-    {% set found, own_names = {}, {} %}
+    {% set left = dict(subject.columns) %}
+    {% set found = {} %}
     {#- Exact names pair first, so that `id` and `ID` in one table each find their own. -#}
     {% for exact in (true, false) %}
         {% for column in declared if column.name not in found %}
             {% set name = column.name.strip().strip('"`') %}
             {% for own in left | list if column.name not in found and (own == name if exact else own | lower == name | lower) %}
                 {% do found.update({column.name: left.pop(own)}) %}
-                {% do own_names.update({column.name: own}) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
@@ -48,14 +47,16 @@
     {% set changes = [] %}
     {% for column in declared %}
         {% set name = column.name.strip().strip('"`') %}
-        {% if column.name not in found %}
+        {% set own = found.get(column.name) %}
+        {% set type = dq.full_type(own) if own else none %}
+        {% if not own %}
             {% do changes.append(name ~ " is missing") if rule.parameters.get("missing_columns") != "allow" else none %}
-        {% elif column.get("data_type") and not dq.is_same_type(wanted[column.data_type], found[column.name], "(" in column.data_type
+        {% elif column.get("data_type") and not dq.is_same_type(wanted[column.data_type], type, "(" in column.data_type
             or column.data_type | trim | lower == "text") %}
-            {% do changes.append(name ~ " is declared as " ~ column.data_type ~ " but is " ~ found[column.name]) %}
-        {% elif column.get("kind") and not dq.is_of_kind(subject, subject.columns[own_names[column.name]], found[column.name], column) %}
+            {% do changes.append(name ~ " is declared as " ~ column.data_type ~ " but is " ~ type) %}
+        {% elif column.get("kind") and not dq.is_of_kind(subject, own, type, column) %}
             {% do changes.append(name ~ " is declared as " ~ column.kind.replace("_", " ")
-                ~ ("(" ~ column.size | join(",") ~ ")" if column.get("size") else "") ~ " but is " ~ found[column.name]) %}
+                ~ ("(" ~ column.size | join(",") ~ ")" if column.get("size") else "") ~ " but is " ~ type) %}
         {% endif %}
     {% endfor %}
     {% for name in left if rule.parameters.extra_columns == "fail" and name not in subject.uncast %}

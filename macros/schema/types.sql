@@ -18,7 +18,16 @@
         {% do rule.problems.append("A data_type of " ~ subject.name ~ " cannot be used: " ~ answer.error ~ ". Correct it.") %}
         {{ return({}) }}
     {% endif %}
-    {{ return(dict(zip(casts, dq.column_types(query).values()))) }}
+    {% set types = {} %}
+    {% for name, column in zip(casts, dq.describe(query)) %}
+        {% do types.update({name: dq.full_type(column)}) %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
+{#- A column's type with its length or scale. -#}
+{% macro full_type(column) %}
+    {{ return(column.get("full_type", column.type)) }}
 {% endmacro %}
 
 {#- Both types are in the engine's own words. Without `sized`, the wanted type holds for any length or scale. -#}

@@ -124,7 +124,8 @@ class _Environment(Environment):
 
     def call_test(self, name: str, value: Any, args: Any = None, *more: Any, **named: Any) -> Any:
         """`select` and its like ask this for each item."""
-        return self.tests[name](value, *args)
+        test: Any = self.tests[name]
+        return test(value, *args)
 
 
 _ENVIRONMENT = _Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
