@@ -193,8 +193,11 @@
 {% endmacro %}
 
 {% macro default__listed_columns(place, prefix) %}
-    {{ return(dq.statement_rows("select table_name, column_name from " ~ dq.catalog_view(place, "columns", "table_catalog")
-        ~ " and table_schema = " ~ dq.literal(place.schema) ~ " and table_name like " ~ dq.literal(prefix ~ "%"))) }}
+    {% set query -%}
+        select table_name, column_name from {{ dq.catalog_view(place, "columns", "table_catalog") }}
+            and table_schema = {{ dq.literal(place.schema) }} and table_name like {{ dq.literal(prefix ~ "%") }}
+    {%- endset %}
+    {{ return(dq.statement_rows(query)) }}
 {% endmacro %}
 
 {#- A view of information_schema, with the start of a WHERE that keeps it to the place's database. -#}

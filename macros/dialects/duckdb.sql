@@ -1,5 +1,26 @@
 {#- Before DuckDB 2.0, try() inside a CASE or a filter can give another row's value, so it is not used on rows there. -#}
 {% macro duckdb__dialect() %}
+    {% set few_values -%}
+        select name, kinds + 1 as kinds
+        from (
+            unpivot (select cast(stats(columns([%(columns)s])).approx_unique as bigint) from %(table)s limit 1)
+            on columns(*) into name name value kinds
+        )
+        order by 2, 1
+    {%- endset %}
+    {% set comment_of -%}
+        select kind, comment
+        from (
+            select 'table' as kind, database_name, schema_name, table_name as name, comment from duckdb_tables()
+            union all
+            select 'view', database_name, schema_name, view_name, comment from duckdb_views()
+        )
+        where (lower(database_name), lower(schema_name), lower(name)) = (
+            lower(coalesce(%(database)s, current_database())),
+            lower(coalesce(%(schema)s, current_schema())),
+            lower(%(table)s)
+        )
+    {%- endset %}
     {{ return({
         "binary_order": '(%s collate "binary")',
         "is_nan": {"float": "isnan(%s)"},
@@ -29,8 +50,7 @@
         "json_as_text_list": "cast(cast(%s as json) as varchar[])",
         "text_as_json": "cast(%s as json)",
         "large_tables": "select table_name, estimated_size from duckdb_tables() where estimated_size >= %s",
-        "few_values": "select name, kinds + 1 as kinds from (unpivot (select cast(stats(columns([%(columns)s])).approx_unique as bigint) "
-            ~ "from %(table)s limit 1) on columns(*) into name name value kinds) order by 2, 1",
+        "few_values": few_values,
         "text_bytes": "encode(%s)",
         "items_as_rows": "unnest([%s])",
         "text_list": "list_filter([%s], lambda item: item is not null)",
@@ -46,10 +66,7 @@
         "struct": ("struct_pack(%s)", '"%(name)s" := %(value)s'),
         "json_object": ("json_object(%s)", "'%(name)s', %(value)s"),
         "json_map": "json_group_object(%(name)s, %(value)s)",
-        "comment_of": "select kind, comment from (select 'table' as kind, database_name, schema_name, table_name as name, comment "
-            ~ "from duckdb_tables() union all select 'view', database_name, schema_name, view_name, comment from duckdb_views()) "
-            ~ "where (lower(database_name), lower(schema_name), lower(name)) = (lower(coalesce(%(database)s, current_database())), "
-            ~ "lower(coalesce(%(schema)s, current_schema())), lower(%(table)s))",
+        "comment_of": comment_of,
     }) }}
 {% endmacro %}
 

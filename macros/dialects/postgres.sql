@@ -1,4 +1,44 @@
 {% macro postgres__dialect() %}
+    {% set few_values -%}
+        select a.attname, s.n_distinct + sign(s.null_frac) as kinds
+        from pg_class as c
+        join pg_namespace as n on n.oid = c.relnamespace
+        join pg_attribute as a on a.attrelid = c.oid
+        join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname)
+            and s.inherited = c.relhassubclass
+        left join pg_collation as o on o.oid = a.attcollation
+        where c.oid = to_regclass(%(name)s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true)
+            and a.atttypid = any(cast('{bool, int2, int4, int8, text, varchar, bpchar, date}' as regtype[]))
+        order by 2, 1
+    {%- endset %}
+    {% set enforced_keys -%}
+        select array_agg(a.attname) as names
+        from pg_index as i
+        join pg_class as c on c.oid = i.indrelid
+        join pg_attribute as a on a.attrelid = c.oid and a.attnum = any(i.indkey)
+        where c.oid = to_regclass(%s) and i.indisunique and i.indisvalid and i.indimmediate
+            and i.indpred is null and i.indexprs is null and (c.relkind = 'p' or not c.relhassubclass)
+        group by i.indexrelid
+        having bool_and(a.atttypid = any(cast('{int2, int4, int8, uuid, date, timestamp, timestamptz}' as regtype[])))
+    {%- endset %}
+    {% set never_null -%}
+        select a.attname
+        from pg_attribute as a
+        join pg_class as c on c.oid = a.attrelid
+        where c.oid = to_regclass(%s) and a.attnotnull and a.attnum > 0 and c.relkind = 'r' and not c.relhassubclass
+            and not exists (
+                select 1 from pg_constraint as k where k.conrelid = c.oid and k.contype = 'n' and not k.convalidated
+            )
+    {%- endset %}
+    {% set comment_of -%}
+        select
+            case relkind
+                when 'v' then 'view' when 'm' then 'materialized view' when 'f' then 'foreign table' else 'table'
+            end,
+            obj_description(oid, 'pg_class')
+        from pg_class
+        where oid = to_regclass(%(name)s)
+    {%- endset %}
     {{ return({
         "backslash_text": "E'%s'",
         "as_text": "cast(%s as text)",
@@ -34,20 +74,9 @@
         "text_as_json": "cast(%s as jsonb)",
         "count_if": "count(*) filter (where %s)",
         "large_tables": "select relname, reltuples from pg_class where reltuples >= %s and relkind in ('r', 'p', 'm', 'f')",
-        "few_values": "select a.attname, s.n_distinct + sign(s.null_frac) as kinds from pg_class as c "
-            ~ "join pg_namespace as n on n.oid = c.relnamespace join pg_attribute as a on a.attrelid = c.oid "
-            ~ "join pg_stats as s on (s.schemaname, s.tablename, s.attname) = (n.nspname, c.relname, a.attname) "
-            ~ "and s.inherited = c.relhassubclass left join pg_collation as o on o.oid = a.attcollation "
-            ~ "where c.oid = to_regclass(%(name)s) and s.n_distinct > 0 and coalesce(o.collisdeterministic, true) "
-            ~ "and a.atttypid = any(cast('{bool, int2, int4, int8, text, varchar, bpchar, date}' as regtype[])) order by 2, 1",
-        "enforced_keys": "select array_agg(a.attname) as names from pg_index as i join pg_class as c on c.oid = i.indrelid "
-            ~ "join pg_attribute as a on a.attrelid = c.oid and a.attnum = any(i.indkey) where c.oid = to_regclass(%s) "
-            ~ "and i.indisunique and i.indisvalid and i.indimmediate and i.indpred is null and i.indexprs is null "
-            ~ "and (c.relkind = 'p' or not c.relhassubclass) group by i.indexrelid having bool_and(a.atttypid = "
-            ~ "any(cast('{int2, int4, int8, uuid, date, timestamp, timestamptz}' as regtype[])))",
-        "never_null": "select a.attname from pg_attribute as a join pg_class as c on c.oid = a.attrelid where c.oid = to_regclass(%s) "
-            ~ "and a.attnotnull and a.attnum > 0 and c.relkind = 'r' and not c.relhassubclass and not exists "
-            ~ "(select 1 from pg_constraint as k where k.conrelid = c.oid and k.contype = 'n' and not k.convalidated)",
+        "few_values": few_values,
+        "enforced_keys": enforced_keys,
+        "never_null": never_null,
         "byte_length": "octet_length(%s)",
         "items_as_rows": "unnest(array[%s])",
         "json_as_text_list": "array(select jsonb_array_elements_text(cast(%s as jsonb)))",
@@ -75,8 +104,7 @@
         "struct": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
         "json_object": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
         "json_map": "jsonb_object_agg(%(name)s, %(value)s)",
-        "comment_of": "select case relkind when 'v' then 'view' when 'm' then 'materialized view' when 'f' then 'foreign table' "
-            ~ "else 'table' end, obj_description(oid, 'pg_class') from pg_class where oid = to_regclass(%(name)s)",
+        "comment_of": comment_of,
     }) }}
 {% endmacro %}
 

@@ -33,8 +33,12 @@
 {#- It also removes what writers that died more than a day ago had staged. -#}
 {% macro delete_from_log(place, tables, condition) %}
     {% set yesterday = modules.datetime.datetime.now(modules.pytz.utc) - modules.datetime.timedelta(days=1) %}
-    {% do dq.run_statement("delete from " ~ dq.history_prefix(place) ~ "quality_log where (log_table " ~ dq.one_of(tables) ~ " and (" ~ condition
-        ~ ")) or (log_table like 'staged %' and log_table < 'staged " ~ dq.utc_text(yesterday) ~ "')") %}
+    {% set statement -%}
+        delete from {{ dq.history_prefix(place) }}quality_log
+        where (log_table {{ dq.one_of(tables) }} and ({{ condition }}))
+            or (log_table like 'staged %' and log_table < 'staged {{ dq.utc_text(yesterday) }}')
+    {%- endset %}
+    {% do dq.run_statement(statement) %}
 {% endmacro %}
 
 {#- {name: type} of the columns of all the tables together, with the types as `declared` names them. -#}

@@ -49,8 +49,13 @@
 
 {#- `columns` are as `declared_columns` gives them. -#}
 {% macro create_table(name, columns) %}
-    {% do dq.run_statement("create table " ~ name ~ " (" ~ columns | join(", ", attribute="definition")
-        ~ ", primary key (" ~ columns | selectattr("is_key") | join(", ", attribute="name") ~ "))") %}
+    {% set statement -%}
+        create table {{ name }} (
+            {{ columns | join(", ", attribute="definition") }},
+            primary key ({{ columns | selectattr("is_key") | join(", ", attribute="name") }})
+        )
+    {%- endset %}
+    {% do dq.run_statement(statement) %}
 {% endmacro %}
 
 {#- Appends rows, given as mappings, in statements of under a megabyte. They travel as one JSON literal, which spares a

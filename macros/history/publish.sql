@@ -19,8 +19,11 @@
     {% for subject in report.subjects %}
         {% do tables.update({subject.key: subject.table}) %}
     {% endfor %}
-    {% for row in dq.query_rows("select * from " ~ dq.history_prefix(place) ~ "quality_subject_status where environment = "
-        ~ dq.literal(report.environment) ~ " and subject_key " ~ dq.one_of(tables)) %}
+    {% set query -%}
+        select * from {{ dq.history_prefix(place) }}quality_subject_status
+        where environment = {{ dq.literal(report.environment) }} and subject_key {{ dq.one_of(tables) }}
+    {%- endset %}
+    {% for row in dq.query_rows(query) %}
         {% do statuses.append(dict(row, table=tables[row.subject_key])) %}
     {% endfor %}
     {{ return(statuses) }}

@@ -44,7 +44,8 @@
                 max(case when lifecycle = '{{ side | upper }}_UPDATE' then {{ column }} end) as {{ side }}_{{ column }},
             {% endfor %}
         {% endfor %}
-        max(case when lifecycle = 'POST_UPDATE' then row_count end) - max(case when lifecycle = 'PRE_UPDATE' then row_count end) as rows_added
+        max(case when lifecycle = 'POST_UPDATE' then row_count end)
+            - max(case when lifecycle = 'PRE_UPDATE' then row_count end) as rows_added
     from measured
     where position = 1
     group by environment, load_id, subject_key
@@ -61,11 +62,12 @@
         {% do parts.append("replace(" ~ dq.fill(sql.text_part, {"text": "s.table_name", "separator": dot, "number": number}) ~ ", " ~ mark ~ ", '')") %}
     {% endfor %}
     {% set by_dots = "case length(s.table_name) - length(replace(s.table_name, " ~ dot ~ ", '..')) " %}
+    {% set dimension_result = dq.composite("json_object", {"passed": holds, "score": "score"}) %}
     with jobs as (
         select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result group by quality_run_id, subject_key
     ), dimensions as (
         select quality_run_id, subject_key,
-            {{ dq.fill(sql.json_map, {"name": "upper(dimension)", "value": dq.composite("json_object", {"passed": holds, "score": "score"})}) }} as results
+            {{ dq.fill(sql.json_map, {"name": "upper(dimension)", "value": dimension_result}) }} as results
         from (
             select quality_run_id, subject_key, dimension, {{ dq.tally_columns() }}
             from {{ h }}quality_result where dimension is not null and status <> 'skip' group by quality_run_id, subject_key, dimension
@@ -73,21 +75,38 @@
         group by quality_run_id, subject_key
     )
     select
-        {{ dq.composite("struct", {"resource_name": "r.subject_key", "project_id": no_text, "location": "r.environment",
-            "data_scan_id": "r.subject_key", "display_name": "r.subject_key"}) }} as data_quality_scan,
-        {{ dq.composite("struct", {"resource_name": "s.table_name", "dataplex_entity_project_id": no_text, "dataplex_entity_project_number": no_number,
-            "dataplex_lake_id": no_text, "dataplex_zone_id": no_text, "dataplex_entity_id": no_text,
-            "table_project_id": by_dots ~ "when 2 then " ~ parts[0] ~ " end", "table_project_number": no_number,
+        {{ dq.composite("struct", {
+            "resource_name": "r.subject_key",
+            "project_id": no_text,
+            "location": "r.environment",
+            "data_scan_id": "r.subject_key",
+            "display_name": "r.subject_key",
+        }) }} as data_quality_scan,
+        {{ dq.composite("struct", {
+            "resource_name": "s.table_name",
+            "dataplex_entity_project_id": no_text,
+            "dataplex_entity_project_number": no_number,
+            "dataplex_lake_id": no_text,
+            "dataplex_zone_id": no_text,
+            "dataplex_entity_id": no_text,
+            "table_project_id": by_dots ~ "when 2 then " ~ parts[0] ~ " end",
+            "table_project_number": no_number,
             "dataset_id": by_dots ~ "when 2 then " ~ parts[1] ~ " when 1 then " ~ parts[0] ~ " end",
-            "table_id": by_dots ~ "when 2 then " ~ parts[2] ~ " when 1 then " ~ parts[1] ~ " else " ~ parts[0] ~ " end"}) }} as data_source,
+            "table_id": by_dots ~ "when 2 then " ~ parts[2] ~ " when 1 then " ~ parts[1] ~ " else " ~ parts[0] ~ " end",
+        }) }} as data_source,
         r.quality_run_id as data_quality_job_id,
-        {{ dq.composite("json_object", {"trigger": "case when d.started_by = 'schedule' then 'schedule' else 'ondemand' end",
-            "incremental": "r.watermark_key is not null", "sampling_percent": "coalesce(s.sample_percent, 100)",
-            "row_filter": "s.row_filter"}) }} as data_quality_job_configuration,
+        {{ dq.composite("json_object", {
+            "trigger": "case when d.started_by = 'schedule' then 'schedule' else 'ondemand' end",
+            "incremental": "r.watermark_key is not null",
+            "sampling_percent": "coalesce(s.sample_percent, 100)",
+            "row_filter": "s.row_filter",
+        }) }} as data_quality_job_configuration,
         {{ sql.text_as_json % "case when d.labels_json not like '%[shortened]' then d.labels_json end" }} as job_labels,
         d.started_at as job_start_time,
         d.finished_at as job_end_time,
-        {{ dq.composite("struct", {"passed": "j." ~ holds, "score": "j.score", "incremental_start": no_text, "incremental_end": "r.watermark"}) }} as job_quality_result,
+        {{ dq.composite("struct", {
+            "passed": "j." ~ holds, "score": "j.score", "incremental_start": no_text, "incremental_end": "r.watermark",
+        }) }} as job_quality_result,
         dimensions.results as job_dimension_result,
         p.row_count as job_rows_scanned,
         r.rule_name,
@@ -97,7 +116,9 @@
         r.field_name as rule_column,
         upper(r.dimension) as rule_dimension,
         case when r.rows_passed is not null and r.lower_limit is null and r.upper_limit < 1 then 100 - 100 * r.upper_limit end as rule_threshold_percent,
-        {{ dq.composite("json_object", {"expected": "r.expected", "min": "r.lower_limit", "max": "r.upper_limit"}) }} as rule_parameters,
+        {{ dq.composite("json_object", {
+            "expected": "r.expected", "min": "r.lower_limit", "max": "r.upper_limit",
+        }) }} as rule_parameters,
         case when r.status <> 'error' then r.status = 'pass' end as rule_passed,
         r.rows_evaluated as rule_rows_evaluated,
         r.rows_passed as rule_rows_passed,

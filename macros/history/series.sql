@@ -15,11 +15,13 @@
     {% endif %}
     {% set calendar, label = rule.calendar, rule.segment or "''" %}
     {% set rows = dq.rows_from_bucket(subject, rule, calendar.get("oldest")) %}
-    {% do rule.update(
-        statements=["select " ~ rows.bucket ~ " as dq_bucket, " ~ subject.dialect.as_text % label ~ " as dq_label, count(*) as n"
-            ~ dq.numbered(rule.numbers.values()) ~ "\nfrom " ~ rows["from"] ~ "\ngroup by 1, 2" ~ dq.limit(dq.most_series_points() + 1)],
-        watched=rule.numbers | list, numbers={}, segment=none,
-    ) %}
+    {% set query -%}
+        select {{ rows.bucket }} as dq_bucket, {{ subject.dialect.as_text % label }} as dq_label,
+            count(*) as n{{ dq.numbered(rule.numbers.values()) }}
+        from {{ rows["from"] }}
+        group by 1, 2{{ dq.limit(dq.most_series_points() + 1) }}
+    {%- endset %}
+    {% do rule.update(statements=[query], watched=rule.numbers | list, numbers={}, segment=none) %}
 {% endmacro %}
 
 {% macro most_series_points() %}

@@ -38,8 +38,9 @@
         where s.has_all_rules or replace(s.rule_keys, kinds.kind || ':all', '') <> s.rule_keys
         group by d.environment, s.subject_key, kinds.kind
     )
-    select rules.environment, rules.subject_key, r.rule_id, r.field_name, r.rule_type, r.severity, r.dimension, r.status,
-        rules.status_since, rules.previous_status, case when r.status in ('fail', 'warn', 'error') then rules.broken_since end as broken_since,
+    select rules.environment, rules.subject_key, r.rule_id, r.field_name, r.rule_type, r.severity, r.dimension,
+        r.status, rules.status_since, rules.previous_status,
+        case when r.status in ('fail', 'warn', 'error') then rules.broken_since end as broken_since,
         r.measured_at, r.scope, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message, r.failed_rows_sql, r.description,
         rules.trust_changed_at, r.excess, r.coverage, r.finding_keys, r.acknowledged, r.metric_key, r.quality_run_id,
         rules.last_run_at, nullif({{ dq.series_name_sql("r.coverage") }}, '') as series, detail.row_filter
@@ -76,7 +77,9 @@
         case when {{ is_retired }} then retired.retired_at when {{ holds }} then {{ dq.extreme("greatest", ["clean.since", "s.mended_at"]) }}
             else s.failing_since end as since,
         coalesce(s.status, 'skip') as status, s.score, coalesce(s.measured_at, runs.last_run_at) as measured_at,
-        {% for name in ("rules", "passed", "warned", "failed", "errors", "skipped", "on_some_rows") %}coalesce(s.{{ name }}, 0) as {{ name }}, {% endfor %}
+        {% for name in ("rules", "passed", "warned", "failed", "errors", "skipped", "on_some_rows") -%}
+            coalesce(s.{{ name }}, 0) as {{ name }},
+        {% endfor %}
         case when {{ is_retired }} then 'retired' when s.status in ('fail', 'error') then 'broken' when s.status = 'skip' then 'unknown'
             when {{ is_stale }} then 'stale' else 'trusted' end as trust,
         coalesce({{ is_stale }}, false) as is_stale, {{ stale_at }} as stale_at, {{ is_retired }} as is_retired,
@@ -196,8 +199,11 @@
 
 {#- A row for each broken rule or, if its series have names, for each series in which it is broken. -#}
 {% macro open_findings(h, rules, whole) %}
-    {% set shared = "environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status, measured_at, rows_failed, message,
-        failed_rows_sql, quality_run_id, acknowledged, coverage, finding_keys, excess, metric_key, value, expected" %}
+    {% set shared -%}
+        environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status, measured_at, rows_failed,
+        message, failed_rows_sql, quality_run_id, acknowledged, coverage, finding_keys, excess, metric_key, value,
+        expected
+    {%- endset %}
     {% set finding = "partition by environment, subject_key, rule_id, field_name, " ~ dq.series_name_sql("coverage") %}
     {% set broken_in_series %}
         select f.* from {{ h }}quality_result as f

@@ -74,8 +74,7 @@
                     from (
                         select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column, {{ dq.text_at(dq.column_texts(subject, columns), index) }} as dq_value,
                             count(*) as n
-                        from ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %})
-                            as {{ dq.unused_name(subject, "dq_columns") }}
+                        from ({{ dq.column_places(columns, index) }}) as {{ dq.unused_name(subject, "dq_columns") }}
                         cross join {{ rows["from"] }}
                         group by 1, 2, 3
                     ) as dq_counted
@@ -84,7 +83,10 @@
             ) as dq_ranked
         ) as dq_kept
         where dq_place <= 200 and dq_covered >= 0.9 * dq_all and dq_all >= 3 * dq_kinds
-            and (dq_kinds <= 200{% for column in columns %}{{ " or dq_column = " ~ loop.index0 if column.kind == "text" }}{% endfor %})
+            and (dq_kinds <= 200
+                {%- for column in columns %}
+                    {{- " or dq_column = " ~ loop.index0 if column.kind == "text" }}
+                {%- endfor %})
     {%- endset %}
     {{ return(query) }}
 {% endmacro %}

@@ -9,9 +9,15 @@
         {{ return(place.environment) }}
     {% endif %}
     {% set h, usual = dq.history_prefix(place), {} %}
-    {% for key, table, runs in dq.statement_rows("select s.subject_key, s.table_name, count(*) as runs from " ~ h ~ "quality_subject_detail as s join "
-        ~ h ~ "quality_run_detail as r on r.quality_run_id = s.quality_run_id where s.table_name is not null and r.environment = "
-        ~ dq.literal(place.environment) ~ " group by 1, 2 order by 3, 2") %}
+    {% set query -%}
+        select s.subject_key, s.table_name, count(*) as runs
+        from {{ h }}quality_subject_detail as s
+        join {{ h }}quality_run_detail as r on r.quality_run_id = s.quality_run_id
+        where s.table_name is not null and r.environment = {{ dq.literal(place.environment) }}
+        group by 1, 2
+        order by 3, 2
+    {%- endset %}
+    {% for key, table, runs in dq.statement_rows(query) %}
         {% do usual.update({key: dq.name_parts(table)}) %}
     {% endfor %}
     {% set agreements = {"models": [], "sources": []} %}

@@ -113,7 +113,8 @@
 {#- dbt's message on one line. One about the test's own code is kept, but for what it quotes from anywhere else than `node`'s SQL. -#}
 {% macro dbt_error_without_values(message, node) %}
     {% set said = (message or "").split() | join(" ") %}
-    {% set of_the_code = "^Compilation Error|(Binder|Parser|Catalog) Error|syntax error at|does not exist|is ambiguous|must appear in the GROUP BY|missing FROM-clause" %}
+    {% set of_the_code = "^Compilation Error|(Binder|Parser|Catalog) Error|syntax error at|does not exist"
+        ~ "|is ambiguous|must appear in the GROUP BY|missing FROM-clause" %}
     {% if not said or not modules.re.search(of_the_code, said) or "CONTEXT:" in said %}
         {{ return("dbt could not run the test: " ~ dq.error_without_values(said) ~ "." if said else "dbt gave no reason.") }}
     {% endif %}

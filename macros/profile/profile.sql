@@ -72,15 +72,21 @@
 {#- A row for each cell: its column's place among `columns`, and its text. A join costs each cell the width of its row, so an
     engine that can unnest lists does that. -#}
 {% macro cells_query(subject, columns) -%}
-    {%- set unnest, index, texts = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column"), dq.column_texts(subject, columns) -%}
+    {%- set unnest, index = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column") -%}
+    {%- set texts = dq.column_texts(subject, columns) -%}
     {%- if unnest -%}
         select {{ unnest % range(columns | length) | join(", ") }} as dq_column, {{ unnest % texts | join(", ") }} as dq_value
         from {{ subject["from"] }}
     {%- else -%}
         select {{ index }} as dq_column, {{ dq.text_at(texts, index) }} as dq_value
         from {{ subject["from"] }}
-        cross join ({% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}) as {{ dq.unused_name(subject, "dq_columns") }}
+        cross join ({{ dq.column_places(columns, index) }}) as {{ dq.unused_name(subject, "dq_columns") }}
     {%- endif -%}
+{%- endmacro %}
+
+{#- A query with a row for each of the columns, which holds its place under the name `index`. -#}
+{% macro column_places(columns, index) -%}
+    {% for column in columns %}select {{ loop.index0 }} as {{ index }}{{ " union all " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
 {#- SQL for the one of `texts` whose place is `index`, counted from `first`. A long list is halved again and

@@ -25,15 +25,19 @@
     {% set is_extra = rule.parameters["count"] == "extra" %}
     {% set sees_nulls = rule.parameters.nulls_equal and rule.parameters.null_allowed %}
     {% set partition = "partition by " ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
-    {% set groups = "select count(*) as dq_size from " ~ dq.filtered(subject, rule)
-        ~ ("" if sees_nulls else " where " ~ present | join(" and "))
-        ~ " group by " ~ keys | join(", ") ~ " having count(*) > 1" %}
+    {% set tally -%}
+        select {{ subject.dialect.as_integer % ("coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0)") }} as n
+        from (
+            select count(*) as dq_size from {{ dq.filtered(subject, rule) }}
+            {%- if not sees_nulls %} where {{ present | join(" and ") }}{% endif %}
+            group by {{ keys | join(", ") }} having count(*) > 1
+        ) as dq_groups
+    {%- endset %}
     {{ return({
         "passes": ("row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
         "windowed": true,
         "sees_nulls": sees_nulls,
-        "tally": dq.nothing_to_count() if not sees_nulls and dq.is_enforced_key(subject, rule.columns)
-            else "select " ~ subject.dialect.as_integer % ("coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0)") ~ " as n from (" ~ groups ~ ") as dq_groups",
+        "tally": dq.nothing_to_count() if not sees_nulls and dq.is_enforced_key(subject, rule.columns) else tally,
         "broken": dq.repeat_words() if is_extra else "not unique",
     }) }}
 {% endmacro %}

@@ -5,8 +5,15 @@
     {% if subject.dialect.sorts_in_scan or rule.segment %}
         {% do plan.numbers.update(distinct="count(distinct " ~ dq.in_filter(rule, key) ~ ")") %}
     {% else %}
-        {% do plan.queries.update({"distinct present": "select count(dq_key) as n, cast(coalesce(sum(dq_size), 0) as bigint) as n1 from (select "
-            ~ key ~ " as dq_key, count(" ~ rule.columns[0].sql ~ ") as dq_size from " ~ dq.filtered(subject, rule) ~ " group by 1) as dq_keys"}) %}
+        {% set query -%}
+            select count(dq_key) as n, cast(coalesce(sum(dq_size), 0) as bigint) as n1
+            from (
+                select {{ key }} as dq_key, count({{ rule.columns[0].sql }}) as dq_size
+                from {{ dq.filtered(subject, rule) }}
+                group by 1
+            ) as dq_keys
+        {%- endset %}
+        {% do plan.queries.update({"distinct present": query}) %}
     {% endif %}
     {{ return(plan) }}
 {% endmacro %}

@@ -60,9 +60,16 @@
     hundred that lie beyond a leap of more than 1,000 to more than double. A watermark that is too low costs only time. -#}
 {% macro below_strays(subject, field, latest) %}
     {% set top = latest.rows[0][0] %}
-    {% set next = {"rows": []} if top is none else dq.attempt(subject, "select " ~ subject.dialect.as_text % field.sql ~ " as " ~ dq.unused_name(subject, "dq_next") ~ " from "
-        ~ subject["from"] ~ " where " ~ field.sql ~ " < " ~ (dq.typed_literal(subject, field, top) or dq.literal(top))
-        ~ " order by " ~ field.sql ~ " desc" ~ dq.limit(100)) %}
+    {% set next = {"rows": []} %}
+    {% if top is not none %}
+        {% set query -%}
+            select {{ subject.dialect.as_text % field.sql }} as {{ dq.unused_name(subject, "dq_next") }}
+            from {{ subject["from"] }}
+            where {{ field.sql }} < {{ dq.typed_literal(subject, field, top) or dq.literal(top) }}
+            order by {{ field.sql }} desc{{ dq.limit(100) }}
+        {%- endset %}
+        {% set next = dq.attempt(subject, query) %}
+    {% endif %}
     {% set found = namespace(mark=top, above=dq.number(top)) %}
     {% for row in next.rows or [] %}
         {% set number = dq.number(row[0]) %}

@@ -31,7 +31,8 @@
 {#- The whole table's numbers come first, in a row whose labels are all null. -#}
 {% macro segment_statement(subject, aggregates, segments) %}
     {% if not subject.dialect.grouping_sets %}
-        {{ return({"aggregates": aggregates, "segments": segments, "sql": dq.union_of_segments(subject, aggregates, segments)}) }}
+        {% set query = dq.union_of_segments(subject, aggregates, segments) %}
+        {{ return({"aggregates": aggregates, "segments": segments, "sql": query}) }}
     {% endif %}
     {% set keys, items = [], ["*"] %}
     {% for segment in segments if not subject.dialect.groups_expressions %}
@@ -39,10 +40,14 @@
         {% do items.append(segment ~ " as " ~ keys[-1]) %}
     {% endfor %}
     {% set rows = "(select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as " ~ subject.alias if keys else subject["from"] %}
-    {{ return({"aggregates": aggregates, "segments": segments, "sql": "select count(*) as n" ~ dq.numbered((keys or segments) + aggregates)
-        ~ "\nfrom " ~ rows ~ "\ngroup by " ~ subject.dialect.grouping_sets % (keys or segments) | join("), (")
-        ~ "\norder by 1 desc, " ~ range(2, segments | length + 2) | join(" nulls first, ") ~ " nulls first"
-        ~ dq.limit(segments | length * dq.most_segments() + 2)}) }}
+    {% set query -%}
+        select count(*) as n{{ dq.numbered((keys or segments) + aggregates) }}
+        from {{ rows }}
+        group by {{ subject.dialect.grouping_sets % (keys or segments) | join("), (") }}
+        order by 1 desc, {{ range(2, segments | length + 2) | join(" nulls first, ") }} nulls first
+        {{- dq.limit(segments | length * dq.most_segments() + 2) }}
+    {%- endset %}
+    {{ return({"aggregates": aggregates, "segments": segments, "sql": query}) }}
 {% endmacro %}
 
 {#- The same rows on an engine without grouping sets, at the price of a pass for each `group_by`. Its nulls must sort first. -#}

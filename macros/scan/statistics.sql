@@ -87,11 +87,17 @@
         {% set whole = sql.as_text % dq.fill(sql.percentile, {"value": value, "share": share}) %}
         {% do plan.numbers.update(lower=whole, upper=whole) %}
     {% else %}
-        {% set ranked = "select dq_value, row_number() over (order by dq_value) - 1 as dq_rank, count(*) over () as dq_count from (select "
-            ~ value ~ " as dq_value from " ~ subject["from"] ~ ") as dq_values where dq_value is not null" %}
-        {% do plan.queries.update({"lower upper present": "select " ~ sql.as_text % "min(dq_value)" ~ " as n, " ~ sql.as_text % "max(dq_value)"
-            ~ " as n1, coalesce(max(dq_count), 0) as n2 from (" ~ ranked ~ ") as dq_ranked where dq_rank between floor((dq_count - 1)" ~ times
-            ~ ") and ceil((dq_count - 1)" ~ times ~ ")"}) %}
+        {% set query -%}
+            select {{ sql.as_text % "min(dq_value)" }} as n, {{ sql.as_text % "max(dq_value)" }} as n1,
+                coalesce(max(dq_count), 0) as n2
+            from (
+                select dq_value, row_number() over (order by dq_value) - 1 as dq_rank, count(*) over () as dq_count
+                from (select {{ value }} as dq_value from {{ subject["from"] }}) as dq_values
+                where dq_value is not null
+            ) as dq_ranked
+            where dq_rank between floor((dq_count - 1){{ times }}) and ceil((dq_count - 1){{ times }})
+        {%- endset %}
+        {% do plan.queries.update({"lower upper present": query}) %}
     {% endif %}
 {% endmacro %}
 

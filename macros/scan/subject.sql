@@ -83,8 +83,12 @@
     {% endif %}
     {% set parts = [] %}
     {% for found in modules.re.findall(part, text) %}
-        {% do parts.append(found[1:-1].replace('""', '"') if found[0] in '"`'
-            else found | upper if dq.dialect().fold == "upper" and not (as_written or found.startswith("__dbt__cte__")) else found) %}
+        {% if found[0] in '"`' %}
+            {% do parts.append(found[1:-1].replace('""', '"')) %}
+        {% else %}
+            {% set is_folded = dq.dialect().fold == "upper" and not (as_written or found.startswith("__dbt__cte__")) %}
+            {% do parts.append(found | upper if is_folded else found) %}
+        {% endif %}
     {% endfor %}
     {{ return(parts) }}
 {% endmacro %}

@@ -2,17 +2,19 @@
 {% macro harvest_tables() %}
     {% set run = "harvest_run_id* 64, " %}
     {{ return({
-        "schema_harvest_run": run ~ "started_at timestamp, finished_at timestamp, resource_group_name 255, catalog_connection 255,
-            expected_baseline 128, status 16, subject_count bigint, change_count bigint, error_count bigint,
-            subjects_with_changes bigint, workflow_name 255, workflow_execution_id 64, scope_summary 2000",
-        "schema_harvest_subject": run ~ "subject_key* 512, catalog_connection 255, source_type 32, database_meta_name 255,
-            schema_name 255, table_name 255, discovery_status 32, in_sync boolean, change_count bigint, message 4000",
+        "schema_harvest_run": run ~ "started_at timestamp, finished_at timestamp, resource_group_name 255,
+            catalog_connection 255, expected_baseline 128, status 16, subject_count bigint, change_count bigint,
+            error_count bigint, subjects_with_changes bigint, workflow_name 255, workflow_execution_id 64,
+            scope_summary 2000",
+        "schema_harvest_subject": run ~ "subject_key* 512, catalog_connection 255, source_type 32,
+            database_meta_name 255, schema_name 255, table_name 255, discovery_status 32, in_sync boolean,
+            change_count bigint, message 4000",
         "schema_harvest_field": run ~ "subject_key* 512, field_role* 16, field_name* 255, hop_type 64, field_length 64,
             field_precision 64, primary_key_position bigint, source_data_type 128",
-        "schema_harvest_change": run ~ "change_seq* bigint, subject_key 512, change_kind 64, field_name 255, expected_detail 2000,
-            actual_detail 2000, severity 16",
-        "schema_harvest_fk": run ~ "subject_key* 512, field_role* 16, constraint_name* 255, child_schema 255, child_table 255,
-            child_columns 2000, parent_schema 255, parent_table 255, parent_columns 2000",
+        "schema_harvest_change": run ~ "change_seq* bigint, subject_key 512, change_kind 64, field_name 255,
+            expected_detail 2000, actual_detail 2000, severity 16",
+        "schema_harvest_fk": run ~ "subject_key* 512, field_role* 16, constraint_name* 255, child_schema 255,
+            child_table 255, child_columns 2000, parent_schema 255, parent_table 255, parent_columns 2000",
     }) }}
 {% endmacro %}
 

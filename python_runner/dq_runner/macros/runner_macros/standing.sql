@@ -4,7 +4,9 @@
 {% macro history_stamp(place) %}
     {% set h = dq.history_prefix(place) %}
     {% set query %}
-        select * from (select count(*) as runs, max(measured_at) as newest, min(measured_at) as oldest from {{ h }}quality_run) as runs
+        select * from (
+            select count(*) as runs, max(measured_at) as newest, min(measured_at) as oldest from {{ h }}quality_run
+        ) as runs
         cross join (
             select count(*) as decisions, max(decided_at) as decided,
                 count(case when expires_at <= {{ dq.dialect().in_utc % dq.dialect().now }} then 1 end) as expired
@@ -44,9 +46,13 @@
     {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set runs = dq.one_of(dq.query_rows("with " ~ dq.horizons(h, environment) ~ " select distinct s.quality_run_id from dq_subject_runs as s"
         ~ " join dq_recent as z on z.subject_key = s.subject_key and s.started_at >= z.since") | map(attribute="quality_run_id") | list) %}
-    {% set partly = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_result where coverage <> 'whole' and quality_run_id " ~ runs
-        ~ " union all select distinct subject_key from " ~ dq.stored_table(place, "quality_subject_detail") ~ " as named where series is not null")
-        | map(attribute="subject_key") | unique(case_sensitive=true) | list %}
+    {% set query -%}
+        select distinct subject_key from {{ h }}quality_result where coverage <> 'whole' and quality_run_id {{ runs }}
+        union all
+        select distinct subject_key from {{ dq.stored_table(place, "quality_subject_detail") }} as named
+        where series is not null
+    {%- endset %}
+    {% set partly = dq.query_rows(query) | map(attribute="subject_key") | unique(case_sensitive=true) | list %}
     {% set or_partly = " or subject_key " ~ dq.one_of(partly) if partly else "" %}
     {% for table in ("quality_subject_detail", "quality_profile_subject") -%}
         dq_{{ table }} as (select * from {{ h }}{{ table }} where quality_run_id {{ runs }}{{ or_partly }}),
@@ -87,28 +93,38 @@
             ["subject_key", "rule_id", "field_name", "previous_status"]),
     } %}
     {% set keys = ["subject_key", "dimension", "rule_id", "field_name", "previous_status"] %}
+    {% set as_text, details = dq.dialect().as_text, dq.stored_table(place, "quality_subject_detail") %}
     {% set query %}
-        with {{ dq.deciding_tables(place) }}, {{ dq.acknowledged_tables(h) }}, dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
+        with {{ dq.deciding_tables(place) }}, {{ dq.acknowledged_tables(h) }},
+        dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
                 {{ dq.passed_on_some_rows() }} as on_some_rows,
                 measured_at = max(measured_at) over (partition by subject_key) as is_latest
             from dq_statuses
         )
-        select 'subject' as level, {{ dq.dialect().as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension, {{ no_text }} as rule_id,
-            {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at, on_some_rows,
-            status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale, gate, acknowledged, last_run_at
-        from ({{ dq.subject_statuses("dq_", "dq_statuses", "dq_whole_", dq.stored_table(place, "quality_subject_detail")) }}) as subjects
+        select 'subject' as level, {{ as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension,
+            {{ no_text }} as rule_id, {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at,
+            on_some_rows, status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale,
+            gate, acknowledged, last_run_at
+        from ({{ dq.subject_statuses("dq_", "dq_statuses", "dq_whole_", details) }}) as subjects
         where environment = {{ environment }}
         union all
-        select level, {{ keys | join(", ") }}, max(measured_at), count(on_some_rows), {{ dq.tally_columns() }}, null, null, null, null, null, null
+        select level, {{ keys | join(", ") }}, max(measured_at), count(on_some_rows), {{ dq.tally_columns() }},
+            null, null, null, null, null, null
         from (
             select level, measured_at, on_some_rows, case when level = 'earlier' and is_latest then previous_status else status end as status
                 {% for key in keys %}
-                    , case {% for level, (rows, own) in levels.items() if key in own %}when level = '{{ level }}' then {{ dq.dialect().as_text % key }} {% endfor %}end as {{ key }}
+                    , case {% for level, (rows, own) in levels.items() if key in own %}
+                        when level = '{{ level }}' then {{ as_text % key }}
+                    {% endfor %} end as {{ key }}
                 {% endfor %}
             from dq_rules
-            cross join ({% for level in levels %}select {{ dq.dialect().as_text % dq.literal(level) }} as level{{ " union all " if not loop.last }}{% endfor %}) as levels
-            where case level {% for level, (rows, own) in levels.items() %}when '{{ level }}' then {{ rows }} {% endfor %}end
+            cross join ({% for level in levels %}
+                select {{ as_text % dq.literal(level) }} as level{{ " union all" if not loop.last }}
+            {% endfor %}) as levels
+            where case level {% for level, (rows, own) in levels.items() %}
+                when '{{ level }}' then {{ rows }}
+            {% endfor %} end
         ) as levelled
         group by level, {{ keys | join(", ") }}
     {% endset %}
@@ -124,7 +140,8 @@
                 max(case when s.has_all_rules then d.started_at end) over (partition by s.subject_key) as complete_at
             from {{ h }}quality_subject_detail as s
             join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-            where d.environment = {{ dq.literal(place.environment) }}{{ " and s.subject_key = " ~ dq.literal(subject) if subject is not none }}
+            where d.environment = {{ dq.literal(place.environment) }}
+                {{- " and s.subject_key = " ~ dq.literal(subject) if subject is not none }}
         )
         select runs.subject_key, runs.has_all_rules, s.rule_keys
         from runs join {{ h }}quality_subject_detail as s on s.quality_run_id = runs.quality_run_id and s.subject_key = runs.subject_key
