@@ -1,5 +1,6 @@
 {#- BigQuery's timestamp is an instant, and its datetime has no zone. A table's alias hides a column of the same name.
-    Its TABLESAMPLE takes no seed, so a sample goes by each row's hash. It cannot sleep, but any query takes a moment and this one is free. -#}
+    Its TABLESAMPLE takes no seed, so a sample goes by each row's hash. It cannot sleep, but any query takes a moment
+    and this one is free. -#}
 {% macro bigquery__dialect() %}
     {{ return({
         "name_mark": "`",
@@ -9,7 +10,10 @@
         "backslash_text": "'%s'",
         "escapes": {"\n": "\\n", "\r": "\\r"},
         "as_text": "cast(%s as string)",
-        "texts": {"json": "if(%(value)s is null, null, to_json_string(%(value)s))", "other": "nullif(to_json_string(%(value)s), 'null')"},
+        "texts": {
+            "json": "if(%(value)s is null, null, to_json_string(%(value)s))",
+            "other": "nullif(to_json_string(%(value)s), 'null')",
+        },
         "binary_order": "collate(%s, '')",
         "trusts_keys": true,
         "position": "strpos(%(text)s, %(part)s)",
@@ -21,7 +25,8 @@
         "is_nan": {"float": "is_nan(%s)"},
         "percentile": none,
         "json_member": "to_json(%s)[%s]",
-        "json_text": "(select coalesce(json_value(dq_json), nullif(to_json_string(dq_json), 'null')) from unnest([%s]) as dq_json)",
+        "json_text": "(select coalesce(json_value(dq_json), nullif(to_json_string(dq_json), 'null')) "
+            ~ "from unnest([%s]) as dq_json)",
         "epoch": "(unix_micros(%s) / 1000000)",
         "as_instant": "cast(%s as timestamp)",
         "instant": "timestamp '%s'",
@@ -33,11 +38,15 @@
         "types": {"text": "string", "double": "float64", "bigint": "int64", "boolean": "bool", "timestamp": "datetime"},
         "groups_expressions": false,
         "has_nameless_columns": true,
-        "samples": ["%(table)s where abs(mod(farm_fingerprint('%(seed)s' || to_json_string(%(alias)s)), 1000000)) < %(percent)s * 10000"],
+        "samples": [
+            "%(table)s where abs(mod(farm_fingerprint('%(seed)s' || to_json_string(%(alias)s)), "
+            ~ "1000000)) < %(percent)s * 10000"
+        ],
         "as_json": "to_json(%s)",
         "text_as_json": "parse_json(%s)",
         "item_count": "array_length(json_query_array(%s))",
-        "text_list": "array(select dq_item from unnest([%s]) as dq_item with offset as dq_place where dq_item is not null order by dq_place)",
+        "text_list": "array(select dq_item from unnest([%s]) as dq_item with offset as dq_place "
+            ~ "where dq_item is not null order by dq_place)",
         "as_integer": "cast(%s as int64)",
         "correlation": "equality",
         "has_cursor": false,
@@ -48,19 +57,24 @@
         "text_part": "split(%(text)s, %(separator)s)[safe_ordinal(%(number)s)]",
         "struct": ("struct(%s)", "%(value)s as %(name)s"),
         "json_object": ("json_object(%s)", "'%(name)s', (%(value)s)"),
-        "json_map": "parse_json('{' || string_agg(to_json_string(%(name)s) || ':' || to_json_string(%(value)s), ',') || '}')",
+        "json_map": "parse_json('{' || string_agg(to_json_string(%(name)s) || ':' || to_json_string(%(value)s), "
+            ~ "',') || '}')",
     }) }}
 {% endmacro %}
 
 {% macro bigquery__matches(value, pattern, whole, case_sensitive) %}
-    {{ return("regexp_contains(" ~ value ~ ", " ~ dq.literal(("" if case_sensitive else "(?i)") ~ ("\\A(?:" ~ pattern ~ ")\\z" if whole else pattern)) ~ ")") }}
+    {{ return(
+        "regexp_contains(" ~ value ~ ", "
+        ~ dq.literal(("" if case_sensitive else "(?i)") ~ ("\\A(?:" ~ pattern ~ ")\\z" if whole else pattern)) ~ ")"
+    ) }}
 {% endmacro %}
 
 {#- The adapter lists a struct as its members, each under a dotted name. -#}
 {% macro bigquery__describe(query) %}
     {% set kinds = {
-        "STRING": "text", "INT64": "integer", "FLOAT64": "float", "NUMERIC": "decimal", "BIGNUMERIC": "decimal", "BOOLEAN": "boolean",
-        "BOOL": "boolean", "DATE": "date", "TIME": "time", "DATETIME": "timestamp", "TIMESTAMP": "timestamptz", "JSON": "json",
+        "STRING": "text", "INT64": "integer", "FLOAT64": "float", "NUMERIC": "decimal", "BIGNUMERIC": "decimal",
+        "BOOLEAN": "boolean", "BOOL": "boolean", "DATE": "date", "TIME": "time", "DATETIME": "timestamp",
+        "TIMESTAMP": "timestamptz", "JSON": "json",
     } %}
     {% set columns = {} %}
     {% for column in adapter.get_column_schema_from_query(query ~ " limit 0") %}
@@ -74,7 +88,9 @@
 {#- A session has no dataset of its own, and a view no project. So a name that lacks them gets the target's. -#}
 {% macro bigquery__unambiguous_name(parts) %}
     {% set login = adapter.config.credentials %}
-    {{ return(parts if parts[0].startswith("__dbt__cte__") else [login.database, login.schema][:3 - parts | length] + parts) }}
+    {{ return(
+        parts if parts[0].startswith("__dbt__cte__") else [login.database, login.schema][:3 - parts | length] + parts
+    ) }}
 {% endmacro %}
 
 {% macro bigquery__has_schema(place) %}
@@ -83,6 +99,11 @@
 
 {#- Each dataset has its own INFORMATION_SCHEMA. -#}
 {% macro bigquery__listed_columns(place, prefix) %}
-    {{ return(dq.statement_rows("select table_name, column_name from " ~ dq.history_prefix(place) ~ "INFORMATION_SCHEMA.COLUMNS where table_name like "
-        ~ dq.literal(prefix ~ "%")) if dq.has_schema(place) else []) }}
+    {{ return(
+        dq.statement_rows(
+            "select table_name, column_name from " ~ dq.history_prefix(place)
+            ~ "INFORMATION_SCHEMA.COLUMNS where table_name like " ~ dq.literal(prefix ~ "%")
+        )
+        if dq.has_schema(place) else []
+    ) }}
 {% endmacro %}

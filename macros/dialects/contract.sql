@@ -5,37 +5,40 @@
 {% macro default_fragments() %}
     {% set fragments = {} %}
 
-    {#- Names and literals. `fold` is the case of an unquoted name. `own_names` matches the names that dq makes without quotes,
-        where that case is upper. `backslash_text` is the literal for a text with a backslash, where that is an escape.
-        `alias_hides_column` is true if a table's alias hides a column of the same name. -#}
+    {#- Names and literals. `fold` is the case of an unquoted name. `own_names` matches the names that dq makes without
+        quotes, where that case is upper. `backslash_text` is the literal for a text with a backslash, where that is an
+        escape. `alias_hides_column` is true if a table's alias hides a column of the same name. -#}
     {% do fragments.update(
         name_mark='"', name_escapes={}, fold="lower", own_names=none, alias_hides_column=false,
         apostrophe="''", backslash_text=none, escapes={}, decimal="%s",
         types={"text": "varchar", "double": "double precision", "timestamp": "timestamp"}, type_synonyms={},
     ) %}
 
-    {#- Text. `texts` holds the spellings of a kind or type that a cast gets wrong. `exact_text` guards trailing blanks, and
-        `binary_order` takes a collation off. `length` counts characters, and `byte_length`, where it is given, is much quicker.
-        `concat` is (the whole, what joins the parts).
+    {#- Text. `texts` holds the spellings of a kind or type that a cast gets wrong. `exact_text` guards trailing blanks,
+        and `binary_order` takes a collation off. `length` counts characters, and `byte_length`, where it is given, is
+        much quicker. `concat` is (the whole, what joins the parts).
         `without` takes every match of a pattern out of a text, and `sha256` is a text's hash in hexadecimal. -#}
     {% do fragments.update(
-        as_text="cast(%s as varchar)", float_as_text=none, texts={}, exact_text="%s", binary_order="%s", text_bytes=none,
-        length="length(%s)", byte_length=none, concat=("%s", " || "), position="position(%(part)s in %(text)s)",
-        trim="trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))", pattern_trial=none,
-        without=none, sha256=none,
+        as_text="cast(%s as varchar)", float_as_text=none, texts={}, exact_text="%s", binary_order="%s",
+        text_bytes=none, length="length(%s)", byte_length=none, concat=("%s", " || "),
+        position="position(%(part)s in %(text)s)",
+        trim="trim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))", pattern_trial=none, without=none,
+        sha256=none,
     ) %}
 
-    {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null if that does
-        not fit. `wide_integer` leaves room for a sum. `is_nan` goes by a column's kind. `statistics` holds a profile's "mean",
-        and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an aggregate.
-        With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float. -#}
+    {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null
+        if that does not fit. `wide_integer` leaves room for a sum. `is_nan` goes by a column's kind. `statistics` holds
+        a profile's "mean", and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an
+        aggregate. With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float. -#}
     {% do fragments.update(
-        as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none, float_as_decimal=none,
-        wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={}, prints_floats_exactly=false,
-        as_integer="cast(%s as bigint)", nth_smallest=none, percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
+        as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none,
+        float_as_decimal=none, wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
+        prints_floats_exactly=false, as_integer="cast(%s as bigint)", nth_smallest=none,
+        percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
     ) %}
 
-    {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, unless a dialect gives it. -#}
+    {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, unless a dialect gives
+        it. -#}
     {% do fragments.update(
         now="current_timestamp", instant="timestamp with time zone '%s'", moment="timestamp '%s'", nanosecond_types=[],
         as_instant="cast(%s as timestamp with time zone)", in_utc=none,
@@ -43,9 +46,10 @@
         seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
     ) %}
 
-    {#- Nested values. `has_members` tells a struct whose members are null from one that is null itself. An engine that would
-        round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that for numbers alone.
-        `items_as_rows` gives a row for each item of a list; two of them in one select give their items side by side. -#}
+    {#- Nested values. `has_members` tells a struct whose members are null from one that is null itself. An engine that
+        would round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that
+        for numbers alone. `items_as_rows` gives a row for each item of a list; two of them in one select give their
+        items side by side. -#}
     {% do fragments.update(
         member=none, has_members="%s is not null", json_member=none, json_text=none, quote_json_numbers=none,
         json_numbers_as_text=none,
@@ -54,35 +58,41 @@
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
-        `samples` are tried in turn. `grouping_sets` may be none, and `groups_expressions` is false where they take only columns.
-        `sorts_in_scan` is false where an aggregate that sorts would make the whole scan serial.
-        `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and false to go by text.
-        `trusts_keys` is true if the planner relies on declared keys that are not enforced. `correlation` says by which conditions
-        a subquery may refer to the query around it, wherever it stands: "any", "equality" or none. -#}
+        `samples` are tried in turn. `grouping_sets` may be none, and `groups_expressions` is false where they take only
+        columns. `sorts_in_scan` is false where an aggregate that sorts would make the whole scan serial.
+        `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and
+        false to go by text. `trusts_keys` is true if the planner relies on declared keys that are not enforced.
+        `correlation` says by which conditions a subquery may refer to the query around it, wherever it stands: "any",
+        "equality" or none. -#}
     {% do fragments.update(
         as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
-        grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true, compares_other_types=false,
-        trusts_keys=false, renames_first_column=false, has_nameless_columns=false, row_hash=none, random="random()", correlation="any",
+        grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true,
+        compares_other_types=false, trusts_keys=false, renames_first_column=false, has_nameless_columns=false,
+        row_hash=none, random="random()", correlation="any",
     ) %}
 
-    {#- For an engine with loose types. `ambiguous_marks` is {mark: advice} for what users' SQL may not hold, as its meaning goes by
-        the server's settings. `text_key` stands for a text of any length in a grouping or a join. `printable_float` is a float in a
-        type that prints all of it. `boolean_integer` is the integer type that stands for boolean. `is_no_date` is true of a value
-        such as 0000-00-00. `instant_at_offset` is for literals that take no offset. `keeps_order` ends a subquery whose ORDER BY
-        would otherwise be dropped. With `hashes_texts`, `row_hash` is given each column's text. `zero_date` is the literal that
-        stands in for a null time. `beside_literal` is {type: fragment} for a column that would change a literal that it meets.
-        The text of `hexadecimal_types` is not the one that they may hold, so rules about text refuse them. They are in lower case. -#}
+    {#- For an engine with loose types. `ambiguous_marks` is {mark: advice} for what users' SQL may not hold, as its
+        meaning goes by the server's settings. `text_key` stands for a text of any length in a grouping or a join.
+        `printable_float` is a float in a type that prints all of it. `boolean_integer` is the integer type that stands
+        for boolean. `is_no_date` is true of a value such as 0000-00-00. `instant_at_offset` is for literals that take
+        no offset. `keeps_order` ends a subquery whose ORDER BY would otherwise be dropped. With `hashes_texts`,
+        `row_hash` is given each column's text. `zero_date` is the literal that stands in for a null time.
+        `beside_literal` is {type: fragment} for a column that would change a literal that it meets.
+        The text of `hexadecimal_types` is not the one that they may hold, so rules about text refuse them. They are in
+        lower case. -#}
     {% do fragments.update(
-        ambiguous_marks={}, text_key=none, printable_float=none, boolean_integer=none, is_no_date=none, instant_at_offset=none,
-        keeps_order=none, hashes_texts=false, zero_date=none, beside_literal={},
+        ambiguous_marks={}, text_key=none, printable_float=none, boolean_integer=none, is_no_date=none,
+        instant_at_offset=none, keeps_order=none, hashes_texts=false, zero_date=none, beside_literal={},
         hexadecimal_types=["bytea", "blob", "binary", "varbinary", "bytes"],
     ) %}
 
-    {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell an error in
-        the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one state of it under
-        the runner. `pause` lets a dbt node wait. `has_cursor` is false if the dbt adapter shows none, and `first_line` goes
-        before each statement. -#}
-    {% do fragments.update(catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="") %}
+    {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell
+        an error in the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one
+        state of it under the runner. `pause` lets a dbt node wait. `has_cursor` is false if the dbt adapter shows none,
+        and `first_line` goes before each statement. -#}
+    {% do fragments.update(
+        catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="",
+    ) %}
 
     {#- `null_on_error` makes an expression null where it would raise. It is used on rows only if the query
         `null_on_error_is_sound` gives 1. -#}
@@ -95,8 +105,8 @@
         invisible_columns=none, large_tables=none, few_values=none, enforced_keys=none, never_null=none,
     ) %}
 
-    {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log", which needs
-        no transactions. `history_indexes` is {the format that added them: statements that index results},
+    {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log",
+        which needs no transactions. `history_indexes` is {the format that added them: statements that index results},
         `log_options` ends the one that creates a log, and
         `for_long_statements` sets the planner up for the console's overview. -#}
     {% do fragments.update(
@@ -156,8 +166,8 @@
     {% do dq.default__dialect() %}
 {% endmacro %}
 
-{#- Runs a query on users' tables. Gives {rows}, or {error, cause} for a failure that the engine lets a macro survive, where
-    cause is statement, data or timeout. It adds `hides_rows` if the login is shown only some of the rows. -#}
+{#- Runs a query on users' tables. Gives {rows}, or {error, cause} for a failure that the engine lets a macro survive,
+    where cause is statement, data or timeout. It adds `hides_rows` if the login is shown only some of the rows. -#}
 {% macro fetch(query, timeout) %}
     {{ return(adapter.dispatch("fetch", "dq")(query, timeout)) }}
 {% endmacro %}
@@ -178,7 +188,9 @@
 
 {#- Whether the schema of a `place` exists. -#}
 {% macro has_schema(place) %}
-    {% set place = dict(place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none) %}
+    {% set place = dict(
+        place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none,
+    ) %}
     {{ return(adapter.dispatch("has_schema", "dq")(place)) }}
 {% endmacro %}
 
@@ -203,8 +215,11 @@
 {#- A view of information_schema, with the start of a WHERE that keeps it to the place's database. -#}
 {% macro catalog_view(place, view, database_column) %}
     {% set sql = dq.dialect() %}
-    {{ return((dq.identifier(place.database) ~ "." if place.database and sql.has_catalog_in_each_database else "") ~ "information_schema." ~ view
-        ~ " where " ~ database_column ~ " = " ~ (dq.literal(place.database) if place.database else sql.current_database)) }}
+    {{ return(
+        (dq.identifier(place.database) ~ "." if place.database and sql.has_catalog_in_each_database else "")
+        ~ "information_schema." ~ view
+        ~ " where " ~ database_column ~ " = " ~ (dq.literal(place.database) if place.database else sql.current_database)
+    ) }}
 {% endmacro %}
 
 {#- [(a table's comment, what goes before and after a new one to set it)]; empty if there is no such table. -#}
@@ -214,12 +229,17 @@
 
 {% macro default__table_comment(name) %}
     {% if not dq.dialect().comment_of %}
-        {% do exceptions.raise_compiler_error("dq writes no comments on " ~ adapter.type() ~ ". Turn publishing off, and read quality_subject_status.") %}
+        {% do exceptions.raise_compiler_error(
+            "dq writes no comments on " ~ adapter.type() ~ ". Turn publishing off, and read quality_subject_status."
+        ) %}
     {% endif %}
     {% set database, schema, table = ([none, none] + dq.name_parts(name))[-3:] %}
     {% for kind, comment in dq.statement_rows(dq.fill(dq.dialect().comment_of, {
-        "catalog": dq.identifier(database) ~ "." if database else "", "name": dq.literal(name), "database": dq.literal(database),
-        "schema": dq.literal(schema), "table": dq.literal(table),
+        "catalog": dq.identifier(database) ~ "." if database else "",
+        "name": dq.literal(name),
+        "database": dq.literal(database),
+        "schema": dq.literal(schema),
+        "table": dq.literal(table),
     })) %}
         {{ return([(comment, ("comment on " ~ kind ~ " " ~ name ~ " is ", ""))]) }}
     {% endfor %}

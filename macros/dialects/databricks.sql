@@ -1,9 +1,9 @@
-{#- dbt takes Spark's macros for the rest. A SQL warehouse calls no Java, so a node waits by asking for nothing in particular.
-    Its tables are Delta's, which can be appended to, updated and deleted from. -#}
+{#- dbt takes Spark's macros for the rest. A SQL warehouse calls no Java, so a node waits by asking for nothing in
+    particular. Its tables are Delta's, which can be appended to, updated and deleted from. -#}
 {% macro databricks__dialect() %}
     {{ return(dict(
-        dq.spark__dialect(), instant="timestamp '%s'", pause="select %s", pattern_trial=none, tells_causes=false, trusts_keys=true,
-        history="log", has_catalog_in_each_database=true, current_database="current_catalog()",
+        dq.spark__dialect(), instant="timestamp '%s'", pause="select %s", pattern_trial=none, tells_causes=false,
+        trusts_keys=true, history="log", has_catalog_in_each_database=true, current_database="current_catalog()",
     )) }}
 {% endmacro %}
 

@@ -1,4 +1,5 @@
-{#- Before DuckDB 2.0, try() inside a CASE or a filter can give another row's value, so it is not used on rows there. -#}
+{#- Before DuckDB 2.0, try() inside a CASE or a filter can give another row's value, so it is not used on rows
+    there. -#}
 {% macro duckdb__dialect() %}
     {% set few_values -%}
         select name, kinds + 1 as kinds
@@ -26,7 +27,8 @@
         "is_nan": {"float": "isnan(%s)"},
         "json_member": "json_extract(%s, ['$.\"' || %s || '\"'])[1]",
         "json_text": "json_extract_string(%s, '$')",
-        "json_numbers_as_text": "case when json_type(%(member)s) = 'DOUBLE' then %(exact_member_text)s else %(member_text)s end",
+        "json_numbers_as_text": "case when json_type(%(member)s) = 'DOUBLE' then %(exact_member_text)s "
+            ~ "else %(member_text)s end",
         "quote_json_numbers": "replace(replace(regexp_replace(%s, '(\"(?:[^\"\\\\]|\\\\.)*\")|(-?[0-9][0-9.eE+-]*)', "
             ~ "'\\1' || chr(1) || '\\2' || chr(1), 'g'), chr(1) || chr(1), ''), chr(1), '\"')",
         "member": "struct_extract(%s, %s)",
@@ -104,9 +106,11 @@
         {% do dq.run_statement("reset max_execution_time") if timeout else none %}
         {{ return({"rows": rows}) }}
     {% endif %}
-    {% set kind, message, zone, can_limit = dq.statement_rows("select p ->> 'error_type', p ->> 'error_message', current_setting('TimeZone'), "
+    {% set kind, message, zone, can_limit = dq.statement_rows(
+        "select p ->> 'error_type', p ->> 'error_message', current_setting('TimeZone'), "
         ~ ("exists (select 1 from duckdb_settings() where name = 'max_execution_time') " if timeout else "false ")
-        ~ "from (select json_serialize_plan(" ~ dq.literal(query) ~ ") as p)")[0] %}
+        ~ "from (select json_serialize_plan(" ~ dq.literal(query) ~ ") as p)"
+    )[0] %}
     {% if kind in ("parser", "binder", "catalog", "syntax", "mismatch type", "invalid input") %}
         {{ return({"error": message, "cause": "statement"}) }}
     {% endif %}
@@ -125,17 +129,28 @@
     {{ return({"rows": rows}) }}
 {% endmacro %}
 
-{#- A database is named after its file, so in shop.duckdb the name shop.orders could start with the database or with a schema.
-    Where there is such a schema, or one is to be made (`parts` then ends in none), it is the schema that is meant. -#}
+{#- A database is named after its file, so in shop.duckdb the name shop.orders could start with the database or with a
+    schema. Where there is such a schema, or one is to be made (`parts` then ends in none), it is the schema that is
+    meant. -#}
 {% macro duckdb__unambiguous_name(parts) %}
     {% set memory = dq.memory() %}
     {% if parts | length != 2 %}
         {{ return(parts) }}
     {% elif "database" not in memory %}
-        {% do memory.update(database=dq.statement_rows("select current_database(), string_agg(lower(database_name), '/') from duckdb_databases()")[0]) %}
+        {% do memory.update(
+            database=dq.statement_rows(
+                "select current_database(), string_agg(lower(database_name), '/') from duckdb_databases()"
+            )[0]
+        ) %}
     {% endif %}
     {% set current, attached = memory.database %}
-    {% set is_schema = parts[0] | lower in attached.split("/") and (parts[1] is none or dq.statement_rows("select 1 from duckdb_schemas() where "
-        ~ "database_name = current_database() and lower(schema_name) = " ~ dq.literal(parts[0] | lower))) %}
+    {% set is_schema = parts[0] | lower in attached.split("/")
+        and (
+            parts[1] is none
+            or dq.statement_rows(
+                "select 1 from duckdb_schemas() where database_name = current_database() and lower(schema_name) = "
+                ~ dq.literal(parts[0] | lower)
+            )
+        ) %}
     {{ return([current] + parts if is_schema else parts) }}
 {% endmacro %}

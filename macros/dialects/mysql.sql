@@ -1,8 +1,10 @@
-{#- MySQL, which only the runner reads. Its engine takes a warning for an error, so a text that is no number is never read as 0.
+{#- MySQL, which only the runner reads. Its engine takes a warning for an error, so a text that is no number is never
+    read as 0.
 
-    The usual collations ignore letter case, accents and trailing blanks, so every text is given one that ignores nothing.
-    The server sorts and partitions by a text's first kilobyte and cannot index a long one, so a long key goes by its hash.
-    It takes a small number beside a YEAR for a year of two digits. It prints only six digits of a float. A TIMESTAMP is an instant, and the session is in UTC.
+    The usual collations ignore letter case, accents and trailing blanks, so every text is given one that ignores
+    nothing. The server sorts and partitions by a text's first kilobyte and cannot index a long one, so a long key goes
+    by its hash. It takes a small number beside a YEAR for a year of two digits. It prints only six digits of a float. A
+    TIMESTAMP is an instant, and the session is in UTC.
     It keeps no history: `begin_history` serves `dq-run check-engine` alone. -#}
 {% macro mysql__dialect(collation="utf8mb4_0900_bin") %}
     {% set as_text = "(cast(%s as char character set utf8mb4) collate " ~ collation ~ ")" %}
@@ -10,10 +12,11 @@
     {% set reread = "cast(cast(%(value)s as char) as double)" %}
     {% set printable_float = "case when " ~ reread ~ " = %(value)s then cast(%(value)s as double) when cast(" ~ reread
         ~ " as float) = %(value)s then " ~ reread ~ " else cast(%(value)s as double) end" %}
-    {% set time = "case when instr(" ~ text ~ ", '.') then trim(trailing '.' from trim(trailing '0' from " ~ text ~ ")) else " ~ text ~ " end" %}
+    {% set time = "case when instr(" ~ text ~ ", '.') then trim(trailing '.' from trim(trailing '0' from " ~ text
+        ~ ")) else " ~ text ~ " end" %}
     {% set bytes, unpadded_number = as_text % "hex(%(value)s)", as_text % "%(value)s + 0" %}
-    {% set zone_check = "case when %(zone)s = 'UTC' then %(value)s when convert_tz('2000-01-01', '+00:00', %(zone)s) is null "
-        ~ "then cast(concat('dq: unknown time zone', left(%(value)s, 0)) as datetime) else " %}
+    {% set zone_check = "case when %(zone)s = 'UTC' then %(value)s when convert_tz('2000-01-01', '+00:00', "
+        ~ "%(zone)s) is null then cast(concat('dq: unknown time zone', left(%(value)s, 0)) as datetime) else " %}
     {{ return({
         "name_mark": "`",
         "apostrophe": "\\'",
@@ -22,13 +25,14 @@
         "types": {"text": "text", "double": "double", "timestamp": "datetime(6)"},
         "as_text": as_text,
         "texts": {
-            "float": as_text % printable_float, "integer": unpadded_number, "decimal": unpadded_number, "bit": unpadded_number,
-            "time": time, "timestamp": time, "timestamptz": time, "blob": bytes, "geometry": bytes,
+            "float": as_text % printable_float, "integer": unpadded_number, "decimal": unpadded_number,
+            "bit": unpadded_number, "time": time, "timestamp": time, "timestamptz": time, "blob": bytes,
+            "geometry": bytes,
         },
         "exact_text": as_text,
         "binary_order": as_text,
-        "text_key": "(cast(case when char_length(%(text)s) > 100 then concat(left(%(text)s, 37), sha2(%(text)s, 256)) else %(text)s end "
-            ~ "as char(101) character set utf8mb4) collate " ~ collation ~ ")",
+        "text_key": "(cast(case when char_length(%(text)s) > 100 then concat(left(%(text)s, 37), sha2(%(text)s, 256)) "
+            ~ "else %(text)s end as char(101) character set utf8mb4) collate " ~ collation ~ ")",
         "length": "char_length(%s)",
         "concat": ("concat(%s)", ", "),
         "trim": "regexp_replace(%s, '\\\\A[ \\\\t-\\\\r]+|[ \\\\t-\\\\r]+\\\\z', '')",
@@ -53,12 +57,13 @@
         "seconds": "interval %s second",
         "days_between": "datediff(%s, %s)",
         "epoch": "(timestampdiff(microsecond, timestamp '1970-01-01 00:00:00', %s) * 0.000001)",
-        "is_no_date": "case when month(%(value)s) = 0 or dayofmonth(%(value)s) = 0 then true else dayofmonth(%(value)s) "
-            ~ "> dayofmonth(last_day(concat(left(cast(%(value)s as char), 8), '01'))) end",
+        "is_no_date": "case when month(%(value)s) = 0 or dayofmonth(%(value)s) = 0 then true "
+            ~ "else dayofmonth(%(value)s) > dayofmonth(last_day(concat(left(cast(%(value)s as char), 8), '01'))) end",
         "zero_date": "'0000-00-00'",
         "beside_literal": {"year": "(%s + 0)"},
-        "invisible_columns": "select column_name from information_schema.columns where table_schema = coalesce(%(schema)s, database()) "
-            ~ "and table_name = %(table)s and instr(extra, 'INVISIBLE') > 0 and instr(extra, 'ROW ') = 0 order by ordinal_position",
+        "invisible_columns": "select column_name from information_schema.columns "
+            ~ "where table_schema = coalesce(%(schema)s, database()) and table_name = %(table)s "
+            ~ "and instr(extra, 'INVISIBLE') > 0 and instr(extra, 'ROW ') = 0 order by ordinal_position",
         "hexadecimal_types": ["blob", "geometry"],
         "json_member": "json_extract(%s, concat('$.', json_quote(%s)))",
         "json_text": "json_unquote(nullif(" ~ as_text ~ ", 'null'))",
@@ -85,7 +90,10 @@
 
 {#- With the flag d, only \n ends a line in ICU's patterns. -#}
 {% macro mysql__matches(value, pattern, whole, case_sensitive, flags="d") %}
-    {{ return("(" ~ dq.dialect().exact_text % value ~ " regexp " ~ dq.perl_pattern(pattern, whole, case_sensitive, flags) ~ ")") }}
+    {{ return(
+        "(" ~ dq.dialect().exact_text % value ~ " regexp "
+        ~ dq.perl_pattern(pattern, whole, case_sensitive, flags) ~ ")"
+    ) }}
 {% endmacro %}
 
 {% macro mariadb__matches(value, pattern, whole, case_sensitive) %}
@@ -97,6 +105,8 @@
 {% endmacro %}
 
 {% macro mysql__listed_columns(place, prefix) %}
-    {{ return(dq.statement_rows("select table_name, column_name from information_schema.columns where table_schema = " ~ dq.literal(place.schema)
-        ~ " and table_name like " ~ dq.literal(prefix ~ "%"))) }}
+    {{ return(dq.statement_rows(
+        "select table_name, column_name from information_schema.columns where table_schema = "
+        ~ dq.literal(place.schema) ~ " and table_name like " ~ dq.literal(prefix ~ "%")
+    )) }}
 {% endmacro %}

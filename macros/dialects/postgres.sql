@@ -73,7 +73,8 @@
         "as_json": "to_jsonb(%s)",
         "text_as_json": "cast(%s as jsonb)",
         "count_if": "count(*) filter (where %s)",
-        "large_tables": "select relname, reltuples from pg_class where reltuples >= %s and relkind in ('r', 'p', 'm', 'f')",
+        "large_tables": "select relname, reltuples from pg_class where reltuples >= %s "
+            ~ "and relkind in ('r', 'p', 'm', 'f')",
         "few_values": few_values,
         "enforced_keys": enforced_keys,
         "never_null": never_null,
@@ -98,7 +99,8 @@
                 "create index on %s (subject_key) where status in ('fail', 'warn', 'error')",
             ],
         },
-        "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; set local enable_nestloop = off; set local work_mem = '64MB'",
+        "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; "
+            ~ "set local enable_nestloop = off; set local work_mem = '64MB'",
         "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",
         "json_cell": "(dq_row ->> %s)",
         "struct": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
@@ -148,12 +150,15 @@
         1082: ("date", "date"), 1083: ("time", "time"), 1114: ("timestamp", "timestamp"),
         1184: ("timestamptz", "timestamp with time zone"), 114: ("json", "json"), 3802: ("json", "jsonb"),
     } %}
-    {% set described, others = dq.cursor(query ~ " limit 0").description, more or dq.memory().setdefault("postgres_types", {}) %}
+    {% set described = dq.cursor(query ~ " limit 0").description %}
+    {% set others = more or dq.memory().setdefault("postgres_types", {}) %}
     {% set unknown = described | map(attribute=1) | reject("in", types) | reject("in", others) | list %}
     {% if unknown and more is none %}
         {#- A type of the string category, such as citext, is text with an equality of its own. -#}
-        {% for id, is_text, name in dq.statement_rows("select cast(oid as bigint), typcategory = 'S', format_type(oid, null) "
-            ~ "from pg_type where oid in (" ~ unknown | join(", ") ~ ")") %}
+        {% for id, is_text, name in dq.statement_rows(
+            "select cast(oid as bigint), typcategory = 'S', format_type(oid, null) from pg_type "
+            ~ "where oid in (" ~ unknown | join(", ") ~ ")"
+        ) %}
             {% do others.update({id: ("text" if is_text else "other", name)}) %}
         {% endfor %}
     {% endif %}
@@ -176,13 +181,14 @@
     {{ return(type ~ " without time zone" if type in ("time", "timestamp") else type) }}
 {% endmacro %}
 
-{#- With row_security off, a query fails where a policy would have filtered it in silence. It is then run as the login may, and the
-    policies say whether any row can be hidden. -#}
+{#- With row_security off, a query fails where a policy would have filtered it in silence. It is then run as the login
+    may, and the policies say whether any row can be hidden. -#}
 {% macro postgres__fetch(query, timeout) %}
     {% set answer = dq.postgres_guarded(query, timeout, "off") %}
     {% set answer = dq.postgres_guarded(query, timeout, "on") if answer.get("state") == "42501" else answer %}
     {% if "error" in answer %}
-        {% set cause = "timeout" if answer.state in ("57014", "55P03") else "data" if answer.state[:2] == "22" else "statement" %}
+        {% set cause = "timeout" if answer.state in ("57014", "55P03")
+            else "data" if answer.state[:2] == "22" else "statement" %}
         {{ return({"error": answer.error, "cause": cause}) }}
     {% endif %}
     {% set rows = [] %}
@@ -192,14 +198,17 @@
     {{ return({"rows": rows, "hides_rows": answer.hides_rows}) }}
 {% endmacro %}
 
-{#- The query runs in a read-only subtransaction, inside a block that catches its failure. So it can write nothing, and its failure
-    ends neither the transaction nor the dbt node. Unless the whole transaction is read-only, the subtransaction is then rolled back.
-    The server's zone and styles have no say in a verdict, unless the runner is standing in for dbt. Compiling a scan's many small expressions just in time costs more than it saves. -#}
+{#- The query runs in a read-only subtransaction, inside a block that catches its failure. So it can write nothing, and
+    its failure ends neither the transaction nor the dbt node. Unless the whole transaction is read-only, the
+    subtransaction is then rolled back. The server's zone and styles have no say in a verdict, unless the runner is
+    standing in for dbt. Compiling a scan's many small expressions just in time costs more than it saves. -#}
 {% macro postgres_guarded(query, timeout, row_security) %}
     {% set tag = "dq_" ~ local_md5(query)[:12] %}
     {% if timeout %}
-        {% set before = dq.statement_rows("select current_setting('statement_timeout'), set_config('statement_timeout', '"
-            ~ (timeout * 1000) | round(0, "ceil") | int ~ "', false)")[0][0] %}
+        {% set before = dq.statement_rows(
+            "select current_setting('statement_timeout'), set_config('statement_timeout', '"
+            ~ (timeout * 1000) | round(0, "ceil") | int ~ "', false)"
+        )[0][0] %}
     {% endif %}
     {% set statement -%}
         do ${{ tag }}$
@@ -209,7 +218,8 @@
                 perform set_config('transaction_read_only', 'on', true), set_config('jit', 'off', true),
                     set_config('row_security', '{{ row_security }}', true);
                 {%- if dq_keeps_zone is not defined %}
-                perform set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true), set_config('extra_float_digits', '1', true);
+                perform set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true),
+                    set_config('extra_float_digits', '1', true);
                 {%- endif %}
                 execute ${{ tag }}_query$select coalesce(json_agg(dq_row), '[]') from (
 {{ query }}
@@ -232,7 +242,8 @@
     {{ return(fromjson(dq.statement_rows(statement)[0][0])) }}
 {% endmacro %}
 
-{#- SQL that is true if a table in use has row-level security, and its policies do not simply show the login every row. -#}
+{#- SQL that is true if a table in use has row-level security, and its policies do not simply show the login every
+    row. -#}
 {% macro postgres_policies_hide_rows() -%}
     exists (
         select from pg_locks as l join pg_class as c on c.oid = l.relation
@@ -248,14 +259,17 @@
 {#- information_schema hides what a role may not read. A history that looked absent would let its rules skip. -#}
 {% macro postgres__listed_columns(place, prefix) %}
     {% if place.database and place.database != dq.statement_rows("select current_database()")[0][0] %}
-        {% do exceptions.raise_compiler_error("dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches "
-            ~ "only its own database. Remove the var, and use `dq-run --persist --history URL`.") %}
+        {% do exceptions.raise_compiler_error(
+            "dq_history_database is " ~ place.database ~ ", but a PostgreSQL connection reaches only its own database. "
+            ~ "Remove the var, and use `dq-run --persist --history URL`."
+        ) %}
     {% endif %}
     {% set query %}
         select c.relname, a.attname from pg_catalog.pg_class as c
         join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
         join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-        where n.nspname = {{ dq.literal(place.schema) }} and c.relname like {{ dq.literal(prefix ~ "%") }} and c.relkind in ('r', 'p', 'v', 'f')
+        where n.nspname = {{ dq.literal(place.schema) }} and c.relname like {{ dq.literal(prefix ~ "%") }}
+            and c.relkind in ('r', 'p', 'v', 'f')
     {% endset %}
     {{ return(dq.statement_rows(query)) }}
 {% endmacro %}

@@ -1,11 +1,15 @@
-{#- dbt would take PostgreSQL's macro for any that is missing here. Redshift compares texts without their trailing blanks,
-    cuts a mean to the scale of its column, casts no boolean to text, and has current_timestamp on its leader node alone. -#}
+{#- dbt would take PostgreSQL's macro for any that is missing here. Redshift compares texts without their trailing
+    blanks, cuts a mean to the scale of its column, casts no boolean to text, and has current_timestamp on its leader
+    node alone. -#}
 {% macro redshift__dialect() %}
     {{ return({
         "apostrophe": "\\'",
         "backslash_text": "'%s'",
         "as_text": "cast(%s as varchar(max))",
-        "texts": {"boolean": "case when %(value)s then 'true' when not %(value)s then 'false' end", "json": "json_serialize(%(value)s)"},
+        "texts": {
+            "boolean": "case when %(value)s then 'true' when not %(value)s then 'false' end",
+            "json": "json_serialize(%(value)s)",
+        },
         "exact_text": "(%s || '.')",
         "binary_order": "collate(%s, 'case_sensitive')",
         "trusts_keys": true,
@@ -26,16 +30,19 @@
         "plus_seconds": "dateadd(second, cast(%(seconds)s as integer), %(moment)s)",
         "struct": ("object(%s)", "'%(name)s', %(value)s"),
         "json_object": ("object(%s)", "'%(name)s', %(value)s"),
-        "json_map": "json_parse('{' || listagg(json_serialize(cast(%(name)s as super)) || ':' || json_serialize(%(value)s), ',') || '}')",
+        "json_map": "json_parse('{' || listagg(json_serialize(cast(%(name)s as super)) || ':' || "
+            ~ "json_serialize(%(value)s), ',') || '}')",
         "comment_of": "select case c.relkind when 'v' then 'view' else 'table' end, d.description from pg_class as c "
-            ~ "join pg_namespace as n on n.oid = c.relnamespace left join pg_description as d on d.objoid = c.oid and d.objsubid = 0 "
-            ~ "where n.nspname = coalesce(%(schema)s, current_schema()) and c.relname = %(table)s",
+            ~ "join pg_namespace as n on n.oid = c.relnamespace left join pg_description as d on d.objoid = c.oid "
+            ~ "and d.objsubid = 0 where n.nspname = coalesce(%(schema)s, current_schema()) and c.relname = %(table)s",
     }) }}
 {% endmacro %}
 
 {#- The parameter p asks for PCRE. -#}
 {% macro redshift__matches(value, pattern, whole, case_sensitive) %}
-    {{ return("(regexp_instr(" ~ value ~ ", " ~ dq.perl_pattern(pattern, whole, case_sensitive) ~ ", 1, 1, 0, 'p') > 0)") }}
+    {{ return(
+        "(regexp_instr(" ~ value ~ ", " ~ dq.perl_pattern(pattern, whole, case_sensitive) ~ ", 1, 1, 0, 'p') > 0)"
+    ) }}
 {% endmacro %}
 
 {#- Its types have PostgreSQL's numbers, and SUPER is 4000. -#}

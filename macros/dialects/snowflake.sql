@@ -1,10 +1,12 @@
-{#- Snowflake reads an unquoted name in upper case. dq makes `own_names` without quotes, so it turns them to and fro. -#}
+{#- Snowflake reads an unquoted name in upper case. dq makes `own_names` without quotes, so it turns them to and
+    fro. -#}
 {% macro snowflake__dialect() %}
     {{ return({
         "apostrophe": "\\'",
         "backslash_text": "'%s'",
         "fold": "upper",
-        "own_names": "__dbt__cte__\\w+|dq_(member|unread|uncast_\\d+)|_dq_\\w+|_lakelogic_\\w+|quarantine_(state|reprocessed)",
+        "own_names": "__dbt__cte__\\w+|dq_(member|unread|uncast_\\d+)|_dq_\\w+|_lakelogic_\\w+|quarantine_(state"
+            ~ "|reprocessed)",
         "binary_order": "collate(%s, '')",
         "trusts_keys": true,
         "random": "uniform(0e0, 1e0, random())",
@@ -34,31 +36,40 @@
         "struct": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
         "json_object": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
         "json_map": "object_agg(%(name)s, cast(%(value)s as variant))",
-        "comment_of": "select case table_type when 'VIEW' then 'view' when 'MATERIALIZED VIEW' then 'materialized view' else 'table' end, comment "
-            ~ "from %(catalog)sinformation_schema.tables where table_schema = coalesce(%(schema)s, current_schema()) and table_name = %(table)s",
+        "comment_of": "select case table_type when 'VIEW' then 'view' when 'MATERIALIZED "
+            ~ "VIEW' then 'materialized view' else 'table' end, comment from %(catalog)sinformation_schema.tables "
+            ~ "where table_schema = coalesce(%(schema)s, current_schema()) and table_name = %(table)s",
     }) }}
 {% endmacro %}
 
 {#- Patterns are POSIX's, and match the whole value; the brackets keep both anchors on every alternative.
-    Every group captures, no repeat is lazy, and flags are an argument. Without a value, this gives the pattern alone, for `pattern_trial`. -#}
+    Every group captures, no repeat is lazy, and flags are an argument. Without a value, this gives the pattern alone,
+    for `pattern_trial`. -#}
 {% macro snowflake__matches(value, pattern, whole, case_sensitive) %}
     {% set letters, tokens = dq.pattern_tokens(pattern) %}
     {% set parts = [] %}
     {% for token in tokens %}
         {% set token = token[2:] if token.startswith("?:") and parts[-1:] == ["("] else token %}
-        {% do parts.append({"(?:": "(", "\\A": "^", "\\z": "$"}.get(token) if token == "(?:" or (token in ("\\A", "\\z") and "m" not in letters)
-            else token if token.startswith(("[", "\\")) else modules.re.sub("(?<=[*+?}])\\?", "", token)) %}
+        {% do parts.append(
+            {"(?:": "(", "\\A": "^", "\\z": "$"}.get(token)
+            if token == "(?:" or (token in ("\\A", "\\z") and "m" not in letters)
+            else token if token.startswith(("[", "\\")) else modules.re.sub("(?<=[*+?}])\\?", "", token)
+        ) %}
     {% endfor %}
     {% set text = dq.literal(("%s" if not value else "(%s)" if whole else "(.|\n)*(%s)(.|\n)*") % parts | join) %}
-    {{ return("regexp_like(" ~ value ~ ", " ~ text ~ ", '" ~ ("c" if case_sensitive else "i") ~ letters ~ "')" if value else text) }}
+    {{ return(
+        "regexp_like(" ~ value ~ ", " ~ text ~ ", '" ~ ("c" if case_sensitive else "i") ~ letters ~ "')"
+        if value else text
+    ) }}
 {% endmacro %}
 
 {#- The driver gives each type as its place in this list. -#}
 {% macro snowflake__describe(query) %}
     {% set types = [
-        ("decimal", "number"), ("float", "float"), ("text", "varchar"), ("date", "date"), ("timestamp", "timestamp"), ("json", "variant"),
-        ("timestamptz", "timestamp_ltz"), ("timestamptz", "timestamp_tz"), ("timestamp", "timestamp_ntz"), ("json", "object"),
-        ("json", "array"), ("other", "binary"), ("time", "time"), ("boolean", "boolean"),
+        ("decimal", "number"), ("float", "float"), ("text", "varchar"), ("date", "date"), ("timestamp", "timestamp"),
+        ("json", "variant"), ("timestamptz", "timestamp_ltz"), ("timestamptz", "timestamp_tz"),
+        ("timestamp", "timestamp_ntz"), ("json", "object"), ("json", "array"), ("other", "binary"), ("time", "time"),
+        ("boolean", "boolean"),
     ] %}
     {% set columns = [] %}
     {% for column in dq.cursor(query ~ " limit 0").description %}

@@ -1,5 +1,6 @@
-{#- Spark 4. Its timestamp is an instant, and timestamp_ntz has no zone. Going between them by microseconds since 1970 keeps the
-    session's zone out of it; timestampadd takes no number so large before Spark 4. A cast to string drops a collation. -#}
+{#- Spark 4. Its timestamp is an instant, and timestamp_ntz has no zone. Going between them by microseconds since 1970
+    keeps the session's zone out of it; timestampadd takes no number so large before Spark 4. A cast to string drops a
+    collation. -#}
 {% macro spark__dialect() %}
     {% set origin = "timestamp_ntz '1970-01-01 00:00:00'" %}
     {{ return({
@@ -15,7 +16,8 @@
         "epoch": "(unix_micros(%s) / 1000000)",
         "days_between": "datediff(%s, %s)",
         "in_zone": "(" ~ origin ~ " + unix_micros(from_utc_timestamp(%(value)s, %(zone)s)) * interval 1 microsecond)",
-        "from_zone": "to_utc_timestamp(timestamp_micros(timestampdiff(microsecond, " ~ origin ~ ", %(value)s)), %(zone)s)",
+        "from_zone": "to_utc_timestamp(timestamp_micros(timestampdiff(microsecond, " ~ origin
+            ~ ", %(value)s)), %(zone)s)",
         "as_instant": "cast(%s as timestamp_ltz)",
         "instant": "timestamp_ltz '%s'",
         "moment": "timestamp_ntz '%s'",
@@ -23,7 +25,8 @@
         "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as string)"),
         "texts": {
             "char": "rtrim(cast(%(value)s as string))",
-            "timestamptz": "(cast(" ~ origin ~ " + unix_micros(%(value)s) * interval 1 microsecond as string) || '+00')",
+            "timestamptz": "(cast(" ~ origin
+                ~ " + unix_micros(%(value)s) * interval 1 microsecond as string) || '+00')",
         },
         "pause": "select reflect('java.lang.Thread', 'sleep', cast(1000 * %s as bigint))",
         "tells_causes": true,
@@ -54,11 +57,13 @@
     {{ return((value ~ " rlike " if value else "") ~ dq.perl_pattern(pattern, whole, case_sensitive, "du")) }}
 {% endmacro %}
 
-{#- {name: type} of the char(n) columns of the table that a query reads whole. Only the table's own description tells them from strings. -#}
+{#- {name: type} of the char(n) columns of the table that a query reads whole. Only the table's own description tells
+    them from strings. -#}
 {% macro spark_padded_columns(query) %}
     {% set table = modules.re.match("(?:select \\* from \\(?)+((?:`(?:[^`]|``)+`\\.)*`(?:[^`]|``)+`)(?![.`])", query) %}
     {% set padded = {} %}
-    {% for row in (dq.statement_rows("describe table " ~ table.group(1)) if table else []) if (row[1] or "").startswith("char(") %}
+    {% for row in (dq.statement_rows("describe table " ~ table.group(1)) if table else [])
+            if (row[1] or "").startswith("char(") %}
         {% do padded.update({row[0]: row[1]}) %}
     {% endfor %}
     {{ return(padded) }}
@@ -66,27 +71,32 @@
 
 {% macro spark__describe(query) %}
     {% set kinds = {
-        "string": "text", "varchar": "text", "char": "text", "boolean": "boolean", "float": "float", "double": "float", "decimal": "decimal",
-        "tinyint": "integer", "smallint": "integer", "int": "integer", "bigint": "integer", "date": "date",
-        "timestamp": "timestamptz", "timestamp_ntz": "timestamp",
+        "string": "text", "varchar": "text", "char": "text", "boolean": "boolean", "float": "float", "double": "float",
+        "decimal": "decimal", "tinyint": "integer", "smallint": "integer", "int": "integer", "bigint": "integer",
+        "date": "date", "timestamp": "timestamptz", "timestamp_ntz": "timestamp",
     } %}
     {% set columns, padded = [], dq.spark_padded_columns(query) %}
     {% for name, type in dq.statement_rows("describe query " ~ query) | map("list") | map("batch", 2) | map("first") %}
         {% set type = padded.get(name, type) if type == "string" else type %}
-        {% do columns.append({"name": name, "kind": kinds.get(type.partition("(")[0].split()[0], "other"), "type": type}) %}
+        {% do columns.append({
+            "name": name, "kind": kinds.get(type.partition("(")[0].split()[0], "other"), "type": type,
+        }) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
 
 {% macro spark__has_schema(place) %}
-    {% set schemas = dq.statement_rows("show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")) %}
+    {% set schemas = dq.statement_rows(
+        "show schemas" ~ (" in " ~ dq.identifier(place.database) if place.database else "")
+    ) %}
     {{ return(place.schema | lower in schemas | map("first") | map("trim", "`") | map("lower")) }}
 {% endmacro %}
 
 {#- Spark has no information_schema. -#}
 {% macro spark__listed_columns(place, prefix) %}
     {% set columns, h = [], dq.history_prefix(place) %}
-    {% for row in (dq.statement_rows("show tables in " ~ h[:-1]) if dq.has_schema(place) else []) if row[1].startswith(prefix) and not row[2] %}
+    {% for row in (dq.statement_rows("show tables in " ~ h[:-1]) if dq.has_schema(place) else [])
+            if row[1].startswith(prefix) and not row[2] %}
         {% for column in dq.describe("select * from " ~ h ~ dq.identifier(row[1])) %}
             {% do columns.append((row[1], column.name)) %}
         {% endfor %}
@@ -98,7 +108,13 @@
     {% set rows = dq.statement_rows("describe table extended " ~ name) %}
     {% set details = dict(zip(rows | map("first"), rows | map(attribute=1))) %}
     {% set is_view = details.get("Type") == "VIEW" %}
-    {% set comments = rows[(rows | map("first") | list).index("# Detailed Table Information"):] | selectattr(0, "eq", "Comment") %}
-    {{ return([(comments | map(attribute=1) | join, ("alter view " ~ name ~ " set tblproperties ('comment' = ", ")") if is_view
-        else ("comment on table " ~ name ~ " is ", ""))]) }}
+    {% set comments = rows[(rows | map("first") | list).index("# Detailed Table Information"):]
+        | selectattr(0, "eq", "Comment") %}
+    {{ return([
+        (
+            comments | map(attribute=1) | join,
+            ("alter view " ~ name ~ " set tblproperties ('comment' = ", ")") if is_view
+                else ("comment on table " ~ name ~ " is ", ""),
+        )
+    ]) }}
 {% endmacro %}

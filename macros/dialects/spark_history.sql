@@ -1,6 +1,7 @@
 {#- History on Spark, whose Parquet tables have no transactions, no delete, and lose rows when two jobs append at once.
-    As in history/in_log.sql, history's tables are views of one table, quality_log. Each write is one file in a partition of its
-    own. Spark stages that apart from other writes and then adds it to the catalog, so it is there whole or not at all. -#}
+    As in history/in_log.sql, history's tables are views of one table, quality_log. Each write is one file in a
+    partition of its own. Spark stages that apart from other writes and then adds it to the catalog, so it is there
+    whole or not at all. -#}
 
 {% macro spark_log_columns() %}
     {% set types = {} %}
@@ -20,14 +21,18 @@
     {% set views = dq.statement_rows("show views in " ~ h[:-1]) | map(attribute=1) | list %}
     {% for name in names if name in dq.history_tables() or name in dq.history_views() %}
         {% if name not in views %}
-            {% do exceptions.raise_compiler_error(place.schema ~ "." ~ name ~ " is a table, but on Spark dq needs that name for a view. "
-                ~ "Give history another schema.") %}
+            {% do exceptions.raise_compiler_error(
+                place.schema ~ "." ~ name ~ " is a table, but on Spark dq needs that name for a view. "
+                ~ "Give history another schema."
+            ) %}
         {% endif %}
         {% do columns.update({name: []}) %}
     {% endfor %}
     {% if "quality_log" in names %}
         {% do dq.run_statement("refresh table " ~ h ~ "quality_log") %}
-        {% do columns.update(quality_log=dq.describe("select * from " ~ h ~ "quality_log") | map(attribute="name") | list) %}
+        {% do columns.update(
+            quality_log=dq.describe("select * from " ~ h ~ "quality_log") | map(attribute="name") | list
+        ) %}
     {% endif %}
     {% set formats = dq.log_writes(place).values() | map("int") | list if "quality_format" in columns else [] %}
     {{ return({"columns": columns, "version": ([0] + formats) | max}) }}
@@ -37,9 +42,11 @@
     {{ return(local_md5(table ~ " " ~ run_id) in dq.log_writes(place)) }}
 {% endmacro %}
 
-{#- {write id: format}, from the catalog alone. A writer reads no file, so none that is being replaced or pruned can stop it. -#}
+{#- {write id: format}, from the catalog alone. A writer reads no file, so none that is being replaced or pruned can
+    stop it. -#}
 {% macro log_writes(place) %}
-    {% set listed = dq.statement_rows("show partitions " ~ dq.history_prefix(place) ~ "quality_log") | map(attribute=0) | join(" ") %}
+    {% set listed = dq.statement_rows("show partitions " ~ dq.history_prefix(place) ~ "quality_log")
+        | map(attribute=0) | join(" ") %}
     {{ return(dict(modules.re.findall("write_id=(\\w+)/format=(\\d+)", listed))) }}
 {% endmacro %}
 
@@ -51,15 +58,21 @@
     {% endfor %}
     {% if "quality_log" not in found.columns %}
         {% do dq.run_statement("create schema if not exists " ~ h[:-1]) %}
-        {% do dq.run_statement("create table if not exists " ~ h ~ "quality_log (" ~ definitions | join(", ") ~ ", write_id string, format int) "
-            ~ "using parquet options (partitionOverwriteMode 'dynamic') partitioned by (write_id, format)") %}
+        {% do dq.run_statement(
+            "create table if not exists " ~ h ~ "quality_log (" ~ definitions | join(", ") ~ ", write_id string, "
+            ~ "format int) using parquet options (partitionOverwriteMode 'dynamic') partitioned by (write_id, format)"
+        ) %}
     {% elif definitions %}
         {% do dq.run_statement("alter table " ~ h ~ "quality_log add columns (" ~ definitions | join(", ") ~ ")") %}
     {% endif %}
     {% set is_replaced = found.version > 0 and found.version < dq.history_version() %}
     {% for name in dq.history_tables() | list + dq.history_views() if is_replaced or name not in found.columns %}
-        {% do dq.run_statement(("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as "
-            ~ (dq[name](h) if name in dq.history_views() else dq.rows_in_log(h ~ "quality_log", name, dq.history_tables()[name]))) %}
+        {% do dq.run_statement(
+            ("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as " ~ (
+                dq[name](h) if name in dq.history_views()
+                else dq.rows_in_log(h ~ "quality_log", name, dq.history_tables()[name])
+            )
+        ) %}
     {% endfor %}
 {% endmacro %}
 
@@ -74,14 +87,22 @@
     {% endfor %}
     {% for json in dq.json_chunks(texts) %}
         {% do parts.append("dq_" ~ local_md5(dq.utc_now() ~ json)) %}
-        {% do dq.run_statement("create or replace temporary view " ~ parts[-1] ~ " as select " ~ dq.literal(json) ~ " as dq_json") %}
+        {% do dq.run_statement(
+            "create or replace temporary view " ~ parts[-1] ~ " as select " ~ dq.literal(json) ~ " as dq_json"
+        ) %}
     {% endfor %}
     {% for name, type in types.items() %}
         {% do cells.append("cast(" ~ name ~ " as " ~ type ~ ") as " ~ name) %}
     {% endfor %}
     {% if parts %}
-        {% do dq.replace_write(place, local_md5(key), dq.history_version(), "select " ~ cells | join(", ") ~ " from (select inline(from_json(dq_json, 'array<struct<"
-            ~ types | join(": string, ") ~ ": string>>', map('mode', 'FAILFAST'))) from (select * from " ~ parts | join(" union all select * from ") ~ "))") %}
+        {% do dq.replace_write(
+            place,
+            local_md5(key),
+            dq.history_version(),
+            "select " ~ cells | join(", ") ~ " from (select inline(from_json(dq_json, 'array<struct<"
+                ~ types | join(": string, ") ~ ": string>>', map('mode', 'FAILFAST'))) from (select * from "
+                ~ parts | join(" union all select * from ") ~ "))",
+        ) %}
     {% endif %}
     {% for part in parts %}
         {% do dq.run_statement("drop view if exists " ~ part) %}
@@ -90,8 +111,11 @@
 
 {% macro replace_write(place, id, format, query) %}
     {% set names = dq.spark_log_columns() | join(", ") %}
-    {% do dq.run_statement("insert overwrite table " ~ dq.history_prefix(place) ~ "quality_log partition (write_id = " ~ dq.literal(id) ~ ", format) ("
-        ~ names ~ ", format) select /*+ repartition(1) */ " ~ names ~ ", " ~ format ~ " from (" ~ query ~ ")") %}
+    {% do dq.run_statement(
+        "insert overwrite table " ~ dq.history_prefix(place) ~ "quality_log partition (write_id = "
+        ~ dq.literal(id) ~ ", format) (" ~ names ~ ", format) select /*+ repartition(1) */ " ~ names ~ ", " ~ format
+        ~ " from (" ~ query ~ ")"
+    ) %}
 {% endmacro %}
 
 {#- Removes the rows of these tables that meet a condition. A write that has other rows too is made anew. -#}
@@ -99,10 +123,17 @@
     {% set log = dq.history_prefix(place) ~ "quality_log" %}
     {% set doomed = "log_table in ('" ~ tables | join("', '") ~ "') and (" ~ condition ~ ")" %}
     {% set emptied = [] %}
-    {% for id, format, is_emptied in dq.statement_rows("select write_id, format, every(dq_goes) from (select write_id, format, coalesce(" ~ doomed ~ ", false) as dq_goes from "
-        ~ log ~ ") group by 1, 2 having some(dq_goes)") %}
+    {% for id, format, is_emptied in dq.statement_rows(
+        "select write_id, format, every(dq_goes) from (select write_id, format, coalesce(" ~ doomed
+        ~ ", false) as dq_goes from " ~ log ~ ") group by 1, 2 having some(dq_goes)"
+    ) %}
         {% do emptied.append("partition (write_id = " ~ dq.literal(id) ~ ", format = " ~ format ~ ")") if is_emptied
-            else dq.replace_write(place, id, format, "select * from " ~ log ~ " where write_id = " ~ dq.literal(id) ~ " and not (" ~ doomed ~ ")") %}
+            else dq.replace_write(
+                place,
+                id,
+                format,
+                "select * from " ~ log ~ " where write_id = " ~ dq.literal(id) ~ " and not (" ~ doomed ~ ")",
+            ) %}
     {% endfor %}
     {% for batch in emptied | batch(200) %}
         {% do dq.run_statement("alter table " ~ log ~ " drop if exists " ~ batch | join(", ")) %}

@@ -51,10 +51,13 @@
     {% if sql.own_names and dq.match_whole(sql.own_names, name) %}
         {{ return(mark ~ name | upper ~ mark) }}
     {% endif %}
-    {{ return(mark ~ (name.translate(sql.name_escapes) if sql.name_escapes else name.replace(mark, mark ~ mark)) ~ mark) }}
+    {{ return(
+        mark ~ (name.translate(sql.name_escapes) if sql.name_escapes else name.replace(mark, mark ~ mark)) ~ mark
+    ) }}
 {% endmacro %}
 
-{#- On an engine that reads unquoted names in upper case, these go from a name in lower case to the one that is stored, and back. -#}
+{#- On an engine that reads unquoted names in upper case, these go from a name in lower case to the one that is stored,
+    and back. -#}
 {% macro as_stored(name) %}
     {{ return(name | upper if dq.dialect().fold == "upper" and dq.match_whole("[a-z_][a-z0-9_]*", name) else name) }}
 {% endmacro %}
@@ -79,9 +82,12 @@
     {{ return(whole % listed | join(", ")) }}
 {% endmacro %}
 
-{#- `float_as_decimal` for an engine whose decimals have 38 digits, given a float's text. A float of 0.01 or more prints with at
-    most 18 decimals, and so does a smaller one that prints short. The top leaves room to add up a billion of them. -#}
+{#- `float_as_decimal` for an engine whose decimals have 38 digits, given a float's text. A float of 0.01 or more prints
+    with at most 18 decimals, and so does a smaller one that prints short. The top leaves room to add up a billion of
+    them. -#}
 {% macro short_float_as_decimal(text) %}
-    {{ return("case when abs(%(value)s) < 1e11 and (abs(%(value)s) >= 0.01 or (abs(%(value)s) >= 1e-9 and length(" ~ text ~ ") <= 12)) "
-        ~ "then cast(" ~ text ~ " as decimal(38, 18)) end") }}
+    {{ return(
+        "case when abs(%(value)s) < 1e11 and (abs(%(value)s) >= 0.01 or (abs(%(value)s) >= 1e-9 and length(" ~ text
+        ~ ") <= 12)) then cast(" ~ text ~ " as decimal(38, 18)) end"
+    ) }}
 {% endmacro %}

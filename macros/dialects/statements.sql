@@ -34,7 +34,8 @@
     {% endif %}
 {% endmacro %}
 
-{#- dbt 2 gives each call a connection of its own. So the statements of a transaction are held back, and sent as one. -#}
+{#- dbt 2 gives each call a connection of its own. So the statements of a transaction are held back, and sent as
+    one. -#}
 {% macro hold_statements(begin) %}
     {% do dq.memory().update(held=[begin]) %}
 {% endmacro %}

@@ -1,19 +1,26 @@
 {#- Trino casts a float to text with an exponent, rounds a mean to the scale of its column, and passes over NaN in max.
-    Its samples take no seed, so they would differ from query to query. It compiles each row of a VALUES, so history's rows
-    travel as JSON. Its dbt adapter takes a line with -- anywhere in it for a comment, and a backslash for an escape. -#}
+    Its samples take no seed, so they would differ from query to query. It compiles each row of a VALUES, so history's
+    rows travel as JSON. Its dbt adapter takes a line with -- anywhere in it for a comment, and a backslash for an
+    escape. -#}
 {% macro trino__dialect() %}
-    {% set json_object = ("cast(map_from_entries(array[%s]) as json)", "row(cast('%(name)s' as varchar), cast(%(value)s as json))") %}
+    {% set json_object = (
+        "cast(map_from_entries(array[%s]) as json)", "row(cast('%(name)s' as varchar), cast(%(value)s as json))",
+    ) %}
     {{ return({
         "first_line": "/* dq */\n",
         "backslash_text": "U&'%s'",
         "escapes": {"\\\\": "\\005C"},
         "float_as_text": "regexp_replace(nullif(format('%%s', %s), 'null'), '[.]0$', '')",
-        "texts": dict(dict.fromkeys(("json", "array", "map", "row"), "json_format(cast(%(value)s as json))"),
-            varbinary="to_hex(%(value)s)", char="rtrim(cast(%(value)s as varchar), ' ')"),
+        "texts": dict(
+            dict.fromkeys(("json", "array", "map", "row"), "json_format(cast(%(value)s as json))"),
+            varbinary="to_hex(%(value)s)",
+            char="rtrim(cast(%(value)s as varchar), ' ')",
+        ),
         "as_double": "cast(%s as double)",
         "is_nan": {"float": "is_nan(%s)"},
         "statistics": {
-            "mean": "avg(cast(%(value)s as double))", "max of float": "if(bool_or(is_nan(%(value)s)), nan(), max(%(value)s))",
+            "mean": "avg(cast(%(value)s as double))",
+            "max of float": "if(bool_or(is_nan(%(value)s)), nan(), max(%(value)s))",
         },
         "decimal": "decimal '%s'",
         "percentile": none,
@@ -33,14 +40,16 @@
         "has_catalog_in_each_database": true,
         "current_database": "current_catalog",
         "history": "log",
-        "json_rows": "(select dq_row from unnest(cast(json_parse(%s) as array(array(varchar)))) as dq_rows (dq_row)) as dq_rows",
+        "json_rows": "(select dq_row from unnest(cast(json_parse(%s) as array(array(varchar)))) as dq_rows "
+            ~ "(dq_row)) as dq_rows",
         "json_cell": "dq_row[%s + 1]",
         "plus_seconds": "date_add('second', %(seconds)s, %(moment)s)",
         "struct": json_object,
         "json_object": json_object,
         "json_map": "cast(map_agg(%(name)s, %(value)s) as json)",
-        "comment_of": "select case t.table_type when 'VIEW' then 'view' else 'table' end, c.comment from %(catalog)sinformation_schema.tables as t "
-            ~ "left join system.metadata.table_comments as c on c.catalog_name = coalesce(%(database)s, current_catalog) "
+        "comment_of": "select case t.table_type when 'VIEW' then 'view' else 'table' end, c.comment "
+            ~ "from %(catalog)sinformation_schema.tables as t left "
+            ~ "join system.metadata.table_comments as c on c.catalog_name = coalesce(%(database)s, current_catalog) "
             ~ "and c.schema_name = coalesce(%(schema)s, current_schema) and c.table_name = %(table)s "
             ~ "where t.table_schema = coalesce(%(schema)s, current_schema) and t.table_name = %(table)s",
     }) }}
@@ -52,13 +61,18 @@
 
 {% macro trino__describe(query) %}
     {% set kinds = {
-        "varchar": "text", "char": "text", "boolean": "boolean", "real": "float", "double": "float", "decimal": "decimal",
-        "tinyint": "integer", "smallint": "integer", "integer": "integer", "bigint": "integer", "date": "date", "time": "time",
-        "timestamp": "timestamp", "timestamp with time zone": "timestamptz", "json": "json",
+        "varchar": "text", "char": "text", "boolean": "boolean", "real": "float", "double": "float",
+        "decimal": "decimal", "tinyint": "integer", "smallint": "integer", "integer": "integer", "bigint": "integer",
+        "date": "date", "time": "time", "timestamp": "timestamp", "timestamp with time zone": "timestamptz",
+        "json": "json",
     } %}
     {% set columns = [] %}
     {% for column in dq.cursor(query ~ " limit 0").description %}
-        {% do columns.append({"name": column[0], "kind": kinds.get(modules.re.sub("\\([\\d, ]+\\)", "", column[1]), "other"), "type": column[1]}) %}
+        {% do columns.append({
+            "name": column[0],
+            "kind": kinds.get(modules.re.sub("\\([\\d, ]+\\)", "", column[1]), "other"),
+            "type": column[1],
+        }) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

@@ -8,7 +8,9 @@
     {% set series = {} %}
     {% for day, points in groups.items() %}
         {% for point in points %}
-            {% do series.setdefault(day, []).append(((now - point.at) / 86400 if by_time else point.runs_ago, point.value)) %}
+            {% do series.setdefault(day, []).append((
+                (now - point.at) / 86400 if by_time else point.runs_ago, point.value,
+            )) %}
         {% endfor %}
     {% endfor %}
     {% set slope = dq.trend(series.values()) %}
@@ -19,12 +21,15 @@
         {% endfor %}
         {% set values = carried[day] | sort %}
         {% for value in values if values | length > 1 %}
-            {% do misses.setdefault(day, []).append((value - dq.median(values[:loop.index0] + values[loop.index:])) | abs) %}
+            {% do misses.setdefault(day, []).append(
+                (value - dq.median(values[:loop.index0] + values[loop.index:])) | abs
+            ) %}
         {% endfor %}
     {% endfor %}
     {% set spreads = [] %}
     {% for sizes in (misses.values() | sum(start=[]) | sort, misses[weekday] | sort) %}
-        {#- For a normal distribution, half of the misses are within 0.6745 deviations and four fifths within 1.2816. -#}
+        {#- For a normal distribution, half of the misses are within 0.6745 deviations and four fifths within
+            1.2816. -#}
         {% do spreads.extend([dq.median(sizes) / 0.6745, sizes[(0.8 * (sizes | length - 1)) | int] / 1.2816]) %}
     {% endfor %}
     {{ return((dq.median(carried[weekday]), spreads | max)) }}
@@ -44,7 +49,9 @@
         {% do variances.append(size * (size - 1) * (2 * size + 5) / 18) %}
     {% endfor %}
     {% set lead = (slopes | select("gt", 0) | list | length - slopes | select("lt", 0) | list | length) | abs %}
-    {{ return(dq.median(slopes) if slopes and lead >= 0.6 * slopes | length and lead >= 2.3 * (variances | sum) ** 0.5 else 0) }}
+    {{ return(
+        dq.median(slopes) if slopes and lead >= 0.6 * slopes | length and lead >= 2.3 * (variances | sum) ** 0.5 else 0
+    ) }}
 {% endmacro %}
 
 {% macro median(values) %}

@@ -1,5 +1,5 @@
-{#- A series is the rows that are measured again and again: the whole table, each day's rows, or each new file. A result's
-    `coverage` names its series. Findings, acknowledgements, alerts and baselines all stay within one.
+{#- A series is the rows that are measured again and again: the whole table, each day's rows, or each new file. A
+    result's `coverage` names its series. Findings, acknowledgements, alerts and baselines all stay within one.
 
     The runner tells of its --table, --data, --where and --series in `past.instead`. -#}
 {% macro rows_instead(past) %}
@@ -16,10 +16,16 @@
     {% set instead = dq.rows_instead(past) %}
     {% set rows = rule.scope or ("rows" if instead.values() | select | list else "whole") %}
     {% if instead.series %}
-        {{ return(rows ~ (" of another table" if instead.table else " of a file" if instead.files else "") ~ " in series " ~ instead.series) }}
+        {{ return(
+            rows ~ (" of another table" if instead.table else " of a file" if instead.files else "") ~ " in series "
+            ~ instead.series
+        ) }}
     {% endif %}
-    {{ return(rows ~ (" of " ~ dq.normalised_filter(instead.table) if instead.table else " of a file" if instead.files else "")
-        ~ (" where " ~ dq.normalised_filter(instead.where) if instead.where else "")) }}
+    {{ return(
+        rows
+        ~ (" of " ~ dq.normalised_filter(instead.table) if instead.table else " of a file" if instead.files else "")
+        ~ (" where " ~ dq.normalised_filter(instead.where) if instead.where else "")
+    ) }}
 {% endmacro %}
 
 {#- The name that a user gave the series of a coverage, or an empty text. The second macro is the same in SQL. -#}
@@ -29,33 +35,50 @@
 
 {% macro series_name_sql(coverage) -%}
     case when {{ coverage }} like '% in series %'
-        then {{ dq.fill(dq.dialect().text_part, {"text": coverage, "separator": "' in series '", "number": "2"}) }} else '' end
+        then {{ dq.fill(dq.dialect().text_part, {"text": coverage, "separator": "' in series '", "number": "2"}) }}
+            else '' end
 {%- endmacro %}
 
 {#- Format 1 of history put a file's name into the coverage. These give a stored coverage as it is written now. -#}
 {% macro current_coverage(coverage) %}
-    {{ return(coverage if dq.series_name(coverage) else modules.re.sub(dq.named_file_pattern(), " of a file ", coverage or "") | trim) }}
+    {{ return(
+        coverage if dq.series_name(coverage)
+        else modules.re.sub(dq.named_file_pattern(), " of a file ", coverage or "") | trim
+    ) }}
 {% endmacro %}
 
 {% macro current_coverage_sql(coverage) -%}
     case when {{ coverage }} like '% of %' and {{ coverage }} not like '% in series %'
-        then trim(regexp_replace({{ coverage }}, '{{ dq.named_file_pattern() }}', ' of a file ')) else {{ coverage }} end
+        then trim(regexp_replace({{ coverage }}, '{{ dq.named_file_pattern() }}', ' of a file '))
+            else {{ coverage }} end
 {%- endmacro %}
 
 {% macro named_file_pattern() %}
-    {{ return(" of ([^ ]*[*.-])?(csv|tsv|tab|psv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods|sqlite|db|gz)( |$)") }}
+    {{ return(
+        " of ([^ ]*[*.-])?(csv|tsv|tab|psv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods"
+        ~ "|sqlite|db|gz)( |$)"
+    ) }}
 {% endmacro %}
 
-{#- Values are compared only with those of the same metric in the same series. Without a name for the series, a filter counts
-    without its dates and numbers, so that one which moves on with each load, such as day = '2024-01-31', keeps its baseline.
-    `by_file_name` gives the key as format 1 of history had it. -#}
+{#- Values are compared only with those of the same metric in the same series. Without a name for the series, a filter
+    counts without its dates and numbers, so that one which moves on with each load, such as day = '2024-01-31', keeps
+    its baseline. `by_file_name` gives the key as format 1 of history had it. -#}
 {% macro metric_key(subject, rule, past, by_file_name=false) %}
     {% set instead = dq.rows_instead(past) %}
     {#- A monitor asks for its key while it is planned, before its subject has a `scope`. -#}
     {% set filter = subject.table_filter if rule.type == "MONITOR" else subject.scope %}
     {% set rows = dq.normalised_filter(rule.where) ~ "|series " ~ instead.series if instead.series
-        else dq.normalised_filter([rule.where or "", filter or "", instead.table or (by_file_name and instead.files) or ""] | join("|"))
+        else dq.normalised_filter(
+            [rule.where or "", filter or "", instead.table or (by_file_name and instead.files) or ""] | join("|")
+        )
             ~ ("a file" if instead.files and not (instead.table or by_file_name) else "") %}
-    {% set rows = rows ~ [rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by")] | select | join if rule.shape == "metric" else rows %}
-    {{ return(local_md5([rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows] | join("|"))[:16]) }}
+    {% set rows = rows ~ [
+        rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by"),
+    ] | select | join
+        if rule.shape == "metric" else rows %}
+    {{ return(local_md5(
+        [
+            rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows,
+        ] | join("|")
+    )[:16]) }}
 {% endmacro %}

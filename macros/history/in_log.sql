@@ -1,6 +1,7 @@
-{#- History on a warehouse, where a transaction cannot be had and each statement takes a second or more. All rows are in one table,
-    quality_log, and history's tables are views of it. So one insert stores a run, whole or not at all. It takes only plain SQL.
-    `history_store` lists the operations. Where a macro takes `declared`, that is {table: columns}, as `history_tables` gives it. -#}
+{#- History on a warehouse, where a transaction cannot be had and each statement takes a second or more. All rows are in
+    one table, quality_log, and history's tables are views of it. So one insert stores a run, whole or not at all. It
+    takes only plain SQL. `history_store` lists the operations. Where a macro takes `declared`, that is {table:
+    columns}, as `history_tables` gives it. -#}
 
 {#- A history that is up to date is looked at only once. -#}
 {% macro inspect_log(place) %}
@@ -8,8 +9,10 @@
     {% set found = known.get(h) or dq.inspect_tables(place) %}
     {% do known.update({h: found}) if found.version == dq.history_version() else none %}
     {% if found.columns.get("quality_run") and "quality_log" not in found.columns %}
-        {% do exceptions.raise_compiler_error(place.schema ~ ".quality_run was not made by dq, which needs that name for a view on "
-            ~ adapter.type() ~ ". Give history another schema.") %}
+        {% do exceptions.raise_compiler_error(
+            place.schema ~ ".quality_run was not made by dq, which needs that name for a view on " ~ adapter.type()
+            ~ ". Give history another schema."
+        ) %}
     {% endif %}
     {{ return(found) }}
 {% endmacro %}
@@ -59,22 +62,29 @@
     {% endfor %}
     {% if log not in found %}
         {% do dq.create_history_schema(place) %}
-        {% do dq.run_statement("create table if not exists " ~ h ~ log ~ " (" ~ definitions | join(", ") ~ ")" ~ sql.log_options) %}
+        {% do dq.run_statement(
+            "create table if not exists " ~ h ~ log ~ " (" ~ definitions | join(", ") ~ ")" ~ sql.log_options
+        ) %}
     {% endif %}
     {% for definition in definitions if log in found %}
         {% do dq.run_statement("alter table " ~ h ~ log ~ " add column " ~ definition) %}
     {% endfor %}
     {% for table, columns in declared.items() if replace_views or table not in found %}
-        {% do dq.run_statement("create or replace view " ~ h ~ table ~ " as " ~ dq.rows_in_log(h ~ log, table, columns)) %}
+        {% do dq.run_statement(
+            "create or replace view " ~ h ~ table ~ " as " ~ dq.rows_in_log(h ~ log, table, columns)
+        ) %}
     {% endfor %}
 {% endmacro %}
 
 {% macro rows_in_log(log, table, columns) %}
-    {{ return("select " ~ dq.declared_columns(columns) | join(", ", attribute="name") ~ " from " ~ log ~ " where log_table = '" ~ table ~ "'") }}
+    {{ return(
+        "select " ~ dq.declared_columns(columns) | join(", ", attribute="name") ~ " from " ~ log
+        ~ " where log_table = '" ~ table ~ "'"
+    ) }}
 {% endmacro %}
 
-{#- Writes {table: rows} as one. Rows that do not fit into one statement go in under a name that no view shows, and then one update
-    gives all of them their tables' names. -#}
+{#- Writes {table: rows} as one. Rows that do not fit into one statement go in under a name that no view shows, and then
+    one update gives all of them their tables' names. -#}
 {% macro write_log(log, declared, tables) %}
     {% set used, texts = {}, [] %}
     {% for table, rows in tables.items() if rows %}
@@ -91,17 +101,23 @@
         {% endfor %}
     {% endfor %}
     {% set batches = dq.within_statement_size(texts) %}
-    {% set stage = "staged " ~ dq.utc_now() ~ " " ~ local_md5(texts[0] ~ texts[-1])[:8] ~ " " if batches | length > 1 else "" %}
+    {% set stage = "staged " ~ dq.utc_now() ~ " " ~ local_md5(texts[0] ~ texts[-1])[:8] ~ " "
+        if batches | length > 1 else "" %}
     {% for batch in batches %}
-        {% do dq.run_statement("insert into " ~ log ~ " (" ~ types | join(", ") ~ ") " ~ dq.log_rows(batch, types, stage)) %}
+        {% do dq.run_statement(
+            "insert into " ~ log ~ " (" ~ types | join(", ") ~ ") " ~ dq.log_rows(batch, types, stage)
+        ) %}
     {% endfor %}
     {% if stage %}
-        {% do dq.run_statement("update " ~ log ~ " set log_table = replace(log_table, '" ~ stage ~ "', '') where log_table like '" ~ stage ~ "%'") %}
+        {% do dq.run_statement(
+            "update " ~ log ~ " set log_table = replace(log_table, '" ~ stage
+            ~ "', '') where log_table like '" ~ stage ~ "%'"
+        ) %}
     {% endif %}
 {% endmacro %}
 
-{#- A row with a cell for each of `types`, of which only its `own` are filled. It is a list of literals or, for a dialect with
-    `json_rows`, a JSON array. No engine stores the character NUL in text. -#}
+{#- A row with a cell for each of `types`, of which only its `own` are filled. It is a list of literals or, for a
+    dialect with `json_rows`, a JSON array. No engine stores the character NUL in text. -#}
 {% macro log_row(row, own, types) %}
     {% set sql = dq.dialect() %}
     {% set cells = dict.fromkeys(types, none if sql.json_rows else "null") %}
@@ -111,8 +127,11 @@
             else value | int | string if type == "bigint" else ("true" if value else "false") if type == "boolean"
             else (value | string).replace("\x00", "") %}
         {% set text = text[:20000] ~ " [shortened]" if text | length > 50000 else text %}
-        {% do cells.update({name: text if sql.json_rows or type in ("bigint", "boolean") else sql.moment % text if type == "timestamp"
-            else sql.as_double % dq.literal(text) if type == "double" else dq.literal(text)}) %}
+        {% do cells.update({
+            name: text if sql.json_rows or type in ("bigint", "boolean")
+                else sql.moment % text if type == "timestamp"
+                else sql.as_double % dq.literal(text) if type == "double" else dq.literal(text),
+        }) %}
     {% endfor %}
     {{ return(tojson(cells.values() | list) if sql.json_rows else cells.values() | join(", ")) }}
 {% endmacro %}
@@ -127,14 +146,17 @@
     {% for type in types.values() %}
         {% do cells.append("cast(" ~ sql.json_cell % loop.index0 ~ " as " ~ sql.types.get(type, type) ~ ")") %}
     {% endfor %}
-    {{ return("select " ~ start ~ cells | join(", ") ~ " from " ~ sql.json_rows % dq.literal("[" ~ rows | join(",") ~ "]")) }}
+    {{ return(
+        "select " ~ start ~ cells | join(", ") ~ " from " ~ sql.json_rows % dq.literal("[" ~ rows | join(",") ~ "]")
+    ) }}
 {% endmacro %}
 
 {#- BigQuery, Snowflake and Trino take statements of up to a megabyte. This leaves room for each text's stage. -#}
 {% macro within_statement_size(texts) %}
     {% set batches, size = [], namespace(bytes=0) %}
     {% for text in texts %}
-        {% set bytes = (dq.literal(text) if dq.dialect().json_rows else text).encode("utf-8", "replace") | length + 60 %}
+        {% set bytes = (dq.literal(text) if dq.dialect().json_rows else text).encode("utf-8", "replace") | length
+            + 60 %}
         {% if not batches or size.bytes + bytes > 900000 %}
             {% do batches.append([]) %}
             {% set size.bytes = 0 %}

@@ -2,12 +2,20 @@
 
 {% macro inspect_tables(place) %}
     {% set columns = dq.stored_columns(place, "quality") %}
-    {{ return({"columns": columns, "version": 0 if "quality_format" not in columns
-        else dq.statement_rows("select max(version) from " ~ dq.history_prefix(place) ~ "quality_format")[0][0] or 0}) }}
+    {{ return({
+        "columns": columns,
+        "version": 0 if "quality_format" not in columns
+            else dq.statement_rows("select max(version) from " ~ dq.history_prefix(place) ~ "quality_format")[0][0]
+                or 0,
+    }) }}
 {% endmacro %}
 
 {% macro is_stored_in_tables(place, table, run_id) %}
-    {{ return(dq.statement_rows("select 1 from " ~ dq.history_prefix(place) ~ table ~ " where quality_run_id = " ~ dq.literal(run_id)) | length > 0) }}
+    {{ return(
+        dq.statement_rows(
+            "select 1 from " ~ dq.history_prefix(place) ~ table ~ " where quality_run_id = " ~ dq.literal(run_id)
+        ) | length > 0
+    ) }}
 {% endmacro %}
 
 {% macro append_to_tables(place, tables, key) %}
@@ -35,7 +43,8 @@
         {% endif %}
     {% endfor %}
     {#- Without these, each acknowledgement and each question about one subject reads every result. -#}
-    {% for version, statements in dq.dialect().history_indexes.items() if version > found.version or "quality_result" not in found.columns %}
+    {% for version, statements in dq.dialect().history_indexes.items()
+            if version > found.version or "quality_result" not in found.columns %}
         {% for statement in statements %}
             {% do dq.run_statement(statement % (h ~ "quality_result")) %}
         {% endfor %}
@@ -64,7 +73,9 @@
     {% set sql, cells = dq.dialect(), [] %}
     {% for column in columns %}
         {% set cell = sql.json_cell % loop.index0 %}
-        {% do cells.append(dq.fitted(cell, column.length) if column.length else "cast(" ~ cell ~ " as " ~ column.type ~ ")") %}
+        {% do cells.append(
+            dq.fitted(cell, column.length) if column.length else "cast(" ~ cell ~ " as " ~ column.type ~ ")"
+        ) %}
     {% endfor %}
     {% set names = columns | map(attribute="name") | list %}
     {% for json in dq.json_chunks(rows, dict.fromkeys(names)) %}
@@ -75,6 +86,11 @@
 
 {#- SQL for a text cut to a length. The hash in the mark keeps long keys apart. -#}
 {% macro fitted(text, length) %}
-    {% set cut = dq.concatenated(["substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'"]) %}
-    {{ return(text if length < 64 else "case when " ~ dq.dialect().length % text ~ " > " ~ length ~ " then " ~ cut ~ " else " ~ text ~ " end") }}
+    {% set cut = dq.concatenated([
+        "substr(" ~ text ~ ", 1, " ~ (length - 21) ~ ")", "' [shortened '", "substr(md5(" ~ text ~ "), 1, 8)", "']'",
+    ]) %}
+    {{ return(
+        text if length < 64
+        else "case when " ~ dq.dialect().length % text ~ " > " ~ length ~ " then " ~ cut ~ " else " ~ text ~ " end"
+    ) }}
 {% endmacro %}

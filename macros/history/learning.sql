@@ -4,43 +4,57 @@
         {% do rule.problems.append("The metric " ~ metric ~ " needs one field. Name the column that it is taken of.") %}
         {{ return(none) }}
     {% elif metric == "expression" %}
-        {% set value = subject.dialect.as_text % ("(" ~ dq.user_sql(rule, rule.parameters.expression, "expression", subject.columns).text ~ ")") %}
-        {% set plan = dict(dq.plan_user_aggregate(subject, rule, "value", value), what=rule.parameters.expression.split() | join(" ")) %}
+        {% set value = subject.dialect.as_text
+            % ("(" ~ dq.user_sql(rule, rule.parameters.expression, "expression", subject.columns).text ~ ")") %}
+        {% set plan = dict(
+            dq.plan_user_aggregate(subject, rule, "value", value), what=rule.parameters.expression.split() | join(" "),
+        ) %}
     {% elif metric == "row_count" %}
         {% set plan = dict(dq.plan_min_row_count(subject, rule), what="the row count") %}
     {% elif metric == "distinct" %}
         {% set plan = dict(dq.plan_distinct(subject, rule), what="the number of distinct values") %}
     {% elif metric.startswith("null_") %}
-        {% set plan = {"numbers": dq.plan_null_ratio_max(subject, rule).numbers, "what": "the " ~ metric.replace("_", " ")} %}
+        {% set plan = {
+            "numbers": dq.plan_null_ratio_max(subject, rule).numbers, "what": "the " ~ metric.replace("_", " "),
+        } %}
     {% else %}
         {% set plan = dq.plan_aggregate(subject, rule, metric) or {} %}
         {% if plan.get("is_temporal") %}
-            {% do rule.problems.append("The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC.") %}
+            {% do rule.problems.append(
+                "The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC."
+            ) %}
         {% endif %}
     {% endif %}
     {% set hidden = dq.names_matching(subject.columns, rule.hidden) %}
     {% if hidden and not rule.parameters.get("time_field") and dq.learns_a_cell(dict(rule, metric=metric))
         and dq.mentions(rule.parameters.expression if metric == "expression" else rule.field or "", hidden) %}
-        {% do rule.problems.append("The rule would have history keep a value of a column that is hidden. Watch its mean, or give the rule a `time_field`.") %}
+        {% do rule.problems.append(
+            "The rule would have history keep a value of a column that is hidden. Watch its mean, "
+            ~ "or give the rule a `time_field`."
+        ) %}
     {% endif %}
     {{ return(dict(plan, metric=metric)) }}
 {% endmacro %}
 
 {% macro metric_value(rule, n) %}
     {% if rule.metric.startswith("null_") %}
-        {{ return(n.rows - n.present if rule.metric == "null_count" else (n.rows - n.present) / n.rows if n.rows else 0) }}
+        {{ return(
+            n.rows - n.present if rule.metric == "null_count" else (n.rows - n.present) / n.rows if n.rows else 0
+        ) }}
     {% endif %}
     {% set value = n.rows if rule.metric == "row_count" else n.distinct if rule.metric == "distinct"
         else dq.nearest(n.value if rule.metric == "expression" else dq.statistic_value(rule, n)) %}
     {{ return(value if value is number else none) }}
 {% endmacro %}
 
-{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. A series of files
-    goes on from the values that format 1 of history kept under the file's name, unless it has been restarted since. -#}
+{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. A series of
+    files goes on from the values that format 1 of history kept under the file's name, unless it has been restarted
+    since. -#}
 {% macro baseline(rule) %}
     {% set known, earlier = rule.past.get("points", {}), [] %}
     {% set points = known.get((rule.id, rule.field or "", rule.metric_key), []) %}
-    {% set old_key = dq.metric_key(rule.subject, rule, rule.past, true) if dq.rows_instead(rule.past).files else rule.metric_key %}
+    {% set old_key = dq.metric_key(rule.subject, rule, rule.past, true) if dq.rows_instead(rule.past).files
+        else rule.metric_key %}
     {% if old_key != rule.metric_key and not points | selectattr("restarts") | list %}
         {% for point in known.get((rule.id, rule.field or "", old_key), []) %}
             {% do earlier.append(dict(point, runs_ago=point.runs_ago + (points[0].runs_ago if points else 0))) %}
@@ -56,16 +70,25 @@
 {#- The verdict when there is nothing to compare, else none. `lacking` words the history that is missing. -#}
 {% macro without_baseline(rule, n, lacking) %}
     {% set value = dq.metric_value(rule, n) %}
-    {% set measured = {"value": value, "metric_key": rule.metric_key, "evaluated_rows": n.get("rows", n.get("present"))} %}
+    {% set measured = {
+        "value": value, "metric_key": rule.metric_key, "evaluated_rows": n.get("rows", n.get("present")),
+    } %}
     {% set said = rule.what ~ " is " ~ dq.show_number(value) %}
     {% if rule.past.get("error") %}
-        {{ return(dict(measured, value=none if dq.learns_a_cell(rule) else value, message="The rule needs history, which cannot be read: " ~ rule.past.error)) }}
+        {{ return(dict(
+            measured,
+            value=none if dq.learns_a_cell(rule) else value,
+            message="The rule needs history, which cannot be read: " ~ rule.past.error,
+        )) }}
     {% elif value is none %}
         {{ return(dict(measured, passed=false, message=rule.what ~ " is not a number; expected one")) }}
     {% elif lacking %}
-        {% set waiting = "; awaiting history: the rule needs " ~ lacking ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none") %}
+        {% set waiting = "; awaiting history: the rule needs " ~ lacking
+            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none") %}
         {% set verdict = dict(measured, status="skip", awaits_history=true, message=said ~ waiting) %}
-        {{ return(dq.with_cell(verdict, rule.what ~ " was measured" ~ waiting) if dq.learns_a_cell(rule) else verdict) }}
+        {{ return(
+            dq.with_cell(verdict, rule.what ~ " was measured" ~ waiting) if dq.learns_a_cell(rule) else verdict
+        ) }}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
@@ -78,7 +101,10 @@
 {% endmacro %}
 
 {% macro learns_a_cell(rule) %}
-    {{ return(dq.may_give_a_cell(rule.parameters.expression | lower) if rule.metric == "expression" else dq.picks_a_cell(rule.metric)) }}
+    {{ return(
+        dq.may_give_a_cell(rule.parameters.expression | lower) if rule.metric == "expression"
+        else dq.picks_a_cell(rule.metric)
+    ) }}
 {% endmacro %}
 
 {#- The size of a change that is absolute, or a percentage of `value`. -#}
@@ -88,7 +114,10 @@
 
 {% macro delta_type(dimension, fields) %}
     {% set parameters = {"max_change": "change", "max_increase": "change", "max_decrease": "change"} %}
-    {{ return({"shape": "metric", "dimension": dimension, "fields": fields, "learns": true, "parameters": parameters, "needs": parameters | list}) }}
+    {{ return({
+        "shape": "metric", "dimension": dimension, "fields": fields, "learns": true, "parameters": parameters,
+        "needs": parameters | list,
+    }) }}
 {% endmacro %}
 
 {% macro judge_delta(rule, n) %}
@@ -99,10 +128,14 @@
     {% endif %}
     {% set before, limits = points[-1].value, {} %}
     {% set before = before | int if before == before | int else before %}
-    {% for operator, sign, change in (("at_least", -1, rule.parameters.max_decrease), ("at_most", 1, rule.parameters.max_increase)) if change or rule.parameters.max_change %}
+    {% for operator, sign, change in (
+        ("at_least", -1, rule.parameters.max_decrease), ("at_most", 1, rule.parameters.max_increase),
+    )
+            if change or rule.parameters.max_change %}
         {#- In fractions, so that 0.7 + 0.1 allows 0.8. -#}
         {% set change = change or rule.parameters.max_change %}
-        {% set size = change.absolute if "absolute" in change else dq.add(0, dq.add(0, before, change.percent), (1, 100)) %}
+        {% set size = change.absolute if "absolute" in change
+            else dq.add(0, dq.add(0, before, change.percent), (1, 100)) %}
         {% do limits.update({operator: dq.nearest(dq.add(before, size, sign))}) %}
     {% endfor %}
     {{ return(dq.judge_against(rule, n, before, limits, "as it was " ~ dq.show_number(before) ~ " before")) }}

@@ -5,9 +5,13 @@
         {% for status in statuses if status.table and dq.name_parts(status.table) %}
             {% for comment, statement in dq.table_comment(status.table) %}
                 {% set kept = modules.re.sub("(^|\\n)dq: \\w+, [^\\n]* UTC$", "", comment or "") %}
-                {% set line = "dq: " ~ status.status ~ ", " ~ ("" if status.score is none else "score " ~ dq.show_number(status.score) ~ ", ")
-                    ~ (status.skipped ~ " skipped, " if status.get("skipped") else "") ~ dq.utc_text(status.measured_at)[:16] ~ " UTC" %}
-                {% do dq.run_statement(statement[0] ~ dq.literal(kept ~ "\n" ~ line if kept else line) ~ statement[1]) %}
+                {% set line = "dq: " ~ status.status
+                    ~ ", " ~ ("" if status.score is none else "score " ~ dq.show_number(status.score) ~ ", ")
+                    ~ (status.skipped ~ " skipped, " if status.get("skipped") else "")
+                    ~ dq.utc_text(status.measured_at)[:16] ~ " UTC" %}
+                {% do dq.run_statement(
+                    statement[0] ~ dq.literal(kept ~ "\n" ~ line if kept else line) ~ statement[1]
+                ) %}
             {% endfor %}
         {% endfor %}
     {% endcall %}

@@ -1,8 +1,13 @@
 {#- The views of run after run. Each macro takes what goes before a table's name; models/history.yml documents them. -#}
 
 {% macro quality_scores(h) %}
-    {% set levels = {"overall": [], "subject": ["subject_key"], "field": ["subject_key", "field_name"], "dimension": ["dimension"],
-        "subject_dimension": ["subject_key", "dimension"]} %}
+    {% set levels = {
+        "overall": [],
+        "subject": ["subject_key"],
+        "field": ["subject_key", "field_name"],
+        "dimension": ["dimension"],
+        "subject_dimension": ["subject_key", "dimension"],
+    } %}
     {% for level, keys in levels.items() %}
         select environment, quality_run_id, measured_at, '{{ level }}' as level,
             {% for key in ("subject_key", "field_name", "dimension") -%}
@@ -19,7 +24,8 @@
 {% macro quality_trends(h) %}
     select environment, subject_key, rule_id, field_name, rule_type, as_of, measured_at, status, value,
         value - lag(value) over (
-            partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }} order by as_of, measured_at) as change,
+            partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }}
+            order by as_of, measured_at) as change,
         lower_limit, upper_limit, baseline, rows_evaluated, rows_failed,
         {{ dq.dialect().as_double % "rows_failed" }} / nullif(rows_evaluated, 0) as failed_share, quality_run_id,
         nullif({{ dq.series_name_sql("coverage") }}, '') as series
@@ -28,10 +34,13 @@
 
 {% macro quality_load_comparison(h) %}
     with scores as (
-        select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result group by quality_run_id, subject_key
+        select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result
+        group by quality_run_id, subject_key
     ), measured as (
-        select d.environment, run.load_id, p.subject_key, p.lifecycle, p.row_count, p.quality_run_id, run.measured_at, s.status, s.score,
-            row_number() over (partition by d.environment, run.load_id, p.subject_key, p.lifecycle order by run.measured_at desc) as position
+        select d.environment, run.load_id, p.subject_key, p.lifecycle, p.row_count, p.quality_run_id, run.measured_at,
+            s.status, s.score,
+            row_number() over (partition by d.environment, run.load_id, p.subject_key, p.lifecycle
+                order by run.measured_at desc) as position
         from {{ h }}quality_run as run
         join {{ h }}quality_profile_subject as p on p.quality_run_id = run.quality_run_id
         left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
@@ -59,18 +68,23 @@
     {% set mark, dot = dq.literal(sql.name_mark), dq.literal(sql.name_mark ~ "." ~ sql.name_mark) %}
     {% set parts = [] %}
     {% for number in "123" %}
-        {% do parts.append("replace(" ~ dq.fill(sql.text_part, {"text": "s.table_name", "separator": dot, "number": number}) ~ ", " ~ mark ~ ", '')") %}
+        {% do parts.append(
+            "replace(" ~ dq.fill(sql.text_part, {"text": "s.table_name", "separator": dot, "number": number}) ~ ", "
+            ~ mark ~ ", '')"
+        ) %}
     {% endfor %}
     {% set by_dots = "case length(s.table_name) - length(replace(s.table_name, " ~ dot ~ ", '..')) " %}
     {% set dimension_result = dq.composite("json_object", {"passed": holds, "score": "score"}) %}
     with jobs as (
-        select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result group by quality_run_id, subject_key
+        select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result
+        group by quality_run_id, subject_key
     ), dimensions as (
         select quality_run_id, subject_key,
             {{ dq.fill(sql.json_map, {"name": "upper(dimension)", "value": dimension_result}) }} as results
         from (
             select quality_run_id, subject_key, dimension, {{ dq.tally_columns() }}
-            from {{ h }}quality_result where dimension is not null and status <> 'skip' group by quality_run_id, subject_key, dimension
+            from {{ h }}quality_result where dimension is not null and status <> 'skip'
+            group by quality_run_id, subject_key, dimension
         ) as scored
         group by quality_run_id, subject_key
     )
@@ -112,10 +126,12 @@
         r.rule_name,
         r.description as rule_description,
         r.rule_type,
-        case when r.rows_passed is not null and r.rule_type <> 'NULL_RATIO_MAX' then 'Per row' else 'Aggregate' end as rule_evaluation_type,
+        case when r.rows_passed is not null and r.rule_type <> 'NULL_RATIO_MAX' then 'Per row'
+            else 'Aggregate' end as rule_evaluation_type,
         r.field_name as rule_column,
         upper(r.dimension) as rule_dimension,
-        case when r.rows_passed is not null and r.lower_limit is null and r.upper_limit < 1 then 100 - 100 * r.upper_limit end as rule_threshold_percent,
+        case when r.rows_passed is not null and r.lower_limit is null and r.upper_limit < 1
+            then 100 - 100 * r.upper_limit end as rule_threshold_percent,
         {{ dq.composite("json_object", {
             "expected": "r.expected", "min": "r.lower_limit", "max": "r.upper_limit",
         }) }} as rule_parameters,

@@ -1,8 +1,9 @@
-{#- ANOMALY and the deltas with `time_field` or `group_by`. With a time field, the earlier values are the table's own earlier buckets.
-    With `group_by`, each segment is a series of its own; without a time field, its earlier values are kept in `quality_bucket`. -#}
+{#- ANOMALY and the deltas with `time_field` or `group_by`. With a time field, the earlier values are the table's own
+    earlier buckets. With `group_by`, each segment is a series of its own; without a time field, its earlier values are
+    kept in `quality_bucket`. -#}
 
-{#- The parameters that these types have beside their own. A rule holds them only if it states them, since all that a rule holds is
-    in the keys of its stored findings. -#}
+{#- The parameters that these types have beside their own. A rule holds them only if it states them, since all that a
+    rule holds is in the keys of its stored findings. -#}
 {% macro series_parameters() %}
     {{ return({"time_field": "text", "bucket": (["hour", "day", "week"], none), "group_by": "list"}) }}
 {% endmacro %}
@@ -10,7 +11,10 @@
 {#- Moves a planned rule's numbers into one statement that measures them for each bucket and segment. -#}
 {% macro plan_series(subject, rule) %}
     {% if rule.queries %}
-        {% do rule.problems.append("With `time_field` or `group_by`, " ~ rule.type ~ " cannot have `where` beside an expression. Move the filter into its aggregates.") %}
+        {% do rule.problems.append(
+            "With `time_field` or `group_by`, " ~ rule.type ~ " cannot have `where` beside an expression. "
+            ~ "Move the filter into its aggregates."
+        ) %}
         {{ return(none) }}
     {% endif %}
     {% set calendar, label = rule.calendar, rule.segment or "''" %}
@@ -49,13 +53,17 @@
         {% do labels.update({dq.stored_segment_name(label): label}) %}
     {% endfor %}
     {% for name, known in labels.items() %}
-        {% set own, label = series.get(known, {}), "(a segment that is gone, " ~ name[:7] ~ ")" if known is none else known %}
-        {% set points = dq.bucket_points(rule, own) if calendar.field else stored[name].points if name in stored else [] %}
+        {% set own = series.get(known, {}) %}
+        {% set label = "(a segment that is gone, " ~ name[:7] ~ ")" if known is none else known %}
+        {% set points = dq.bucket_points(rule, own) if calendar.field
+            else stored[name].points if name in stored else [] %}
         {% set past = dict(rule.past, points={(rule.id, rule.field or "", rule.metric_key): points}) %}
         {% if calendar.field %}
             {% do past.update(now=calendar.newest * calendar.seconds + calendar.offset, is_kept=true, error=none) %}
         {% endif %}
-        {% set verdict = dq["judge_" ~ rule.type | lower](dict(rule, past=past), own.get(calendar.newest) or dq.numbers_of_no_rows(rule)) %}
+        {% set verdict = dq["judge_" ~ rule.type | lower](
+            dict(rule, past=past), own.get(calendar.newest) or dq.numbers_of_no_rows(rule),
+        ) %}
         {% do verdicts.update({label: verdict}) %}
         {% do now.update({name: {"value": verdict.get("value"), "passed": verdict.get("passed", true)}}) %}
     {% endfor %}
@@ -87,31 +95,41 @@
     {{ return(numbers) }}
 {% endmacro %}
 
-{#- A series' earlier buckets as `baseline` gives points. A count is 0 in a bucket without rows, once the series has begun. -#}
+{#- A series' earlier buckets as `baseline` gives points. A count is 0 in a bucket without rows, once the series has
+    begun. -#}
 {% macro bucket_points(rule, buckets) %}
     {% set calendar, points = rule.calendar, [] %}
-    {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest) if number in buckets or rule.metric in ("row_count", "distinct") %}
+    {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest)
+            if number in buckets or rule.metric in ("row_count", "distinct") %}
         {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
-        {% do points.append({"at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number, "restarts": false}) if value is not none else none %}
+        {% do points.append({
+            "at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number,
+            "restarts": false,
+        })
+            if value is not none else none %}
     {% endfor %}
     {{ return(points) }}
 {% endmacro %}
 
-{#- {stored name: {label, points}} from earlier runs, without the values that failed and were not accepted. A segment that was
-    accepted as gone is forgotten. The label is none unless history was asked to keep values. Version 0.2 stored it as the name,
-    after an equals sign. -#}
+{#- {stored name: {label, points}} from earlier runs, without the values that failed and were not accepted. A segment
+    that was accepted as gone is forgotten. The label is none unless history was asked to keep values. Version 0.2
+    stored it as the name, after an equals sign. -#}
 {% macro stored_segments(rule) %}
     {% set stored, series = dq.stored_buckets(rule), {} %}
     {% set numbers = stored.buckets | select("lt", rule.calendar.newest) | sort | list %}
     {% for number in numbers %}
         {% set decision, age = stored.verdicts.get(number), loop.revindex %}
         {% do series.clear() if decision == "restart" else none %}
-        {% for field, point in stored.buckets[number].items() if field and (point.passed or decision in ("accept", "restart")) %}
-            {% set name, label = (dq.stored_segment_name(field[1:]), field[1:]) if field.startswith("=") else (field, point.get("label")) %}
+        {% for field, point in stored.buckets[number].items()
+                if field and (point.passed or decision in ("accept", "restart")) %}
+            {% set name, label = (dq.stored_segment_name(field[1:]), field[1:]) if field.startswith("=")
+                else (field, point.get("label")) %}
             {% if not point.value and not point.passed %}
                 {% do series.pop(name, none) %}
             {% elif point.value is number %}
-                {% do series.setdefault(name, {"label": none, "points": []}).points.append({"at": number / 1000000, "value": point.value, "runs_ago": age, "restarts": false}) %}
+                {% do series.setdefault(name, {"label": none, "points": []}).points.append({
+                    "at": number / 1000000, "value": point.value, "runs_ago": age, "restarts": false,
+                }) %}
                 {% do series[name].update(label=label) if label is not none else none %}
             {% endif %}
         {% endfor %}
@@ -132,9 +150,13 @@
         {% do broken.append((label, verdict)) if not verdict.get("passed", true) else none %}
     {% endfor %}
     {% if not judged %}
-        {{ return({"status": "skip", "awaits_history": true, "metric_key": rule.metric_key, "message": "no segment has enough earlier values yet"}) }}
+        {{ return({
+            "status": "skip", "awaits_history": true, "metric_key": rule.metric_key,
+            "message": "no segment has enough earlier values yet",
+        }) }}
     {% endif %}
-    {% set verdict, waiting = dq.verdict_on_segments(rule, {"metric_key": rule.metric_key}, judged | length, broken), verdicts | length - judged | length %}
+    {% set verdict = dq.verdict_on_segments(rule, {"metric_key": rule.metric_key}, judged | length, broken) %}
+    {% set waiting = verdicts | length - judged | length %}
     {% do dq.extend_message(verdict, after=" (" ~ waiting ~ " more awaiting history)") if waiting else none %}
     {{ return(verdict) }}
 {% endmacro %}

@@ -11,7 +11,9 @@
     {% if text in ("", "auto") %}
         {{ return(0 if text else none) }}
     {% elif not dq.match_whole("[1-9][0-9]{0,4}(m|minutes?|h|hours?|d|days?|w|weeks?)", text) %}
-        {% do exceptions.raise_compiler_error("dq_stale_after is '" ~ text ~ "'. Give a span such as 36h or 7d, or auto.") %}
+        {% do exceptions.raise_compiler_error(
+            "dq_stale_after is '" ~ text ~ "'. Give a span such as 36h or 7d, or auto."
+        ) %}
     {% endif %}
     {% set unit = modules.re.sub("[0-9]", "", text) %}
     {{ return(text.replace(unit, "") | int * {"m": 60, "h": 3600, "d": 86400, "w": 604800}[unit[0]]) }}
@@ -36,8 +38,10 @@
 
 {% macro history_location() %}
     {{ return({
-        "schema": dq.history_schema(), "database": var("dq_history_database", none),
-        "environment": dq.setting("environment", target.name), "create": var("dq_create_history", true) | lower != "false",
+        "schema": dq.history_schema(),
+        "database": var("dq_history_database", none),
+        "environment": dq.setting("environment", target.name),
+        "create": var("dq_create_history", true) | lower != "false",
     }) }}
 {% endmacro %}
 
@@ -45,7 +49,8 @@
     {{ return(var("dq_history_schema", none) or env_var("QUALITY_HISTORY_SCHEMA", "") or "dv_ops") }}
 {% endmacro %}
 
-{#- dbt applies a package's macro of this name to that package's nodes alone. History has one schema for all targets. -#}
+{#- dbt applies a package's macro of this name to that package's nodes alone. History has one schema for all
+    targets. -#}
 {% macro generate_schema_name(custom_schema_name, node) -%}
     {{ dq.history_schema() if node.resource_type == "model" else target.schema }}
 {%- endmacro %}
@@ -55,7 +60,10 @@
     dbt 2 runs even an ephemeral model as a node, so there they are off. -#}
 {% macro history_model() %}
     {% if not execute %}
-        {% do config(enabled=dq.is_on("history") and not dq.is_dbt_2(), materialized="ephemeral", tags=["dq_history"], docs={"show": false}) %}
+        {% do config(
+            enabled=dq.is_on("history") and not dq.is_dbt_2(), materialized="ephemeral", tags=["dq_history"],
+            docs={"show": false},
+        ) %}
         {{ return("") }}
     {% endif %}
     {% set place = dq.history_location() %}

@@ -1,4 +1,5 @@
-{#- A `place` says where history is: {schema, database, environment, create}. This gives what goes before a table's name. -#}
+{#- A `place` says where history is: {schema, database, environment, create}. This gives what goes before a table's
+    name. -#}
 {% macro history_prefix(place) %}
     {% set quoted = [] %}
     {% for part in dq.unambiguous_name(([place.database] if place.database else []) + [place.schema, none])[:-1] %}
@@ -7,8 +8,8 @@
     {{ return(quoted | join) }}
 {% endmacro %}
 
-{#- An operation of the way in which this engine keeps history, which its fragment `history` names: see in_tables.sql and in_log.sql.
-    The operations are inspect, create, is_stored_in, append_to and delete_from. -#}
+{#- An operation of the way in which this engine keeps history, which its fragment `history` names: see in_tables.sql
+    and in_log.sql. The operations are inspect, create, is_stored_in, append_to and delete_from. -#}
 {% macro history_store(operation) %}
     {% do dq.require_history_support() %}
     {{ return(dq[operation ~ "_" ~ dq.dialect().history]) }}
@@ -34,7 +35,9 @@
 {#- {table or view: its columns} for those at the place whose names start with `prefix`. -#}
 {% macro stored_columns(place, prefix) %}
     {% set columns = {} %}
-    {% set place = dict(place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none) %}
+    {% set place = dict(
+        place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none,
+    ) %}
     {% for table, column in dq.listed_columns(place, dq.as_stored(prefix)) %}
         {% do columns.setdefault(dq.as_written_plainly(table), []).append(dq.as_written_plainly(column)) %}
     {% endfor %}
@@ -61,7 +64,8 @@
 {% macro begin_history() %}
     {% do dq.require_history_support() %}
     {% if dq.dialect().begin_history %}
-        {% do dq.hold_statements(dq.dialect().begin_history) if dq.is_dbt_2() else dq.run_statement(dq.dialect().begin_history) %}
+        {% do dq.hold_statements(dq.dialect().begin_history) if dq.is_dbt_2()
+            else dq.run_statement(dq.dialect().begin_history) %}
     {% endif %}
 {% endmacro %}
 
@@ -77,15 +81,20 @@
     {% set is_old = found.version < dq.history_version() %}
     {% set missing = dq.history_tables() | reject("in", found.columns) | list %}
     {% if (missing or is_old) and not place.create %}
-        {% do exceptions.raise_compiler_error("The history in " ~ place.schema ~ (" lacks " ~ missing | join(", ") if missing
-            else " has the older format " ~ found.version) ~ ", and creating it is turned off. Run once with it on, under a role that may.") %}
+        {% do exceptions.raise_compiler_error(
+            "The history in "
+            ~ place.schema ~ (" lacks " ~ missing | join(", ") if missing else " has the older format " ~ found.version)
+            ~ ", and creating it is turned off. Run once with it on, under a role that may."
+        ) %}
     {% endif %}
     {% if place.create %}
         {% do dq.history_store("create")(place, found) %}
     {% endif %}
     {% if is_old %}
         {% set now = dq.utc_now() %}
-        {% do dq.append_rows(place, {"quality_format": [{"version": dq.history_version(), "applied_at": now}]}, "quality_format " ~ now) %}
+        {% do dq.append_rows(
+            place, {"quality_format": [{"version": dq.history_version(), "applied_at": now}]}, "quality_format " ~ now,
+        ) %}
     {% endif %}
 {% endmacro %}
 
@@ -105,7 +114,8 @@
     {% do dq.history_store("delete_from")(place, tables, condition) %}
 {% endmacro %}
 
-{#- Rows as JSON arrays of bounded size. Given `blank`, a row without values, each is a list in that order; else an object. -#}
+{#- Rows as JSON arrays of bounded size. Given `blank`, a row without values, each is a list in that order; else an
+    object. -#}
 {% macro json_chunks(rows, blank=none) %}
     {% set chunks, size = [], namespace(bytes=0) %}
     {% for row in rows %}
@@ -113,7 +123,9 @@
         {% if text | length > 50000 %}
             {% set cut = dict(blank or {}) %}
             {% for name, value in row.items() %}
-                {% do cut.update({name: value[:20000] ~ " [shortened]" if value is string and value | length > 20000 else value}) %}
+                {% do cut.update({
+                    name: value[:20000] ~ " [shortened]" if value is string and value | length > 20000 else value,
+                }) %}
             {% endfor %}
             {% set text = tojson(cut.values() | list if blank else cut) %}
         {% endif %}
@@ -153,10 +165,13 @@
 
 {% macro utc_text(moment) %}
     {% set moment = modules.datetime.datetime.fromisoformat((moment | string).replace("Z", "+00:00")) %}
-    {{ return((moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")[:26]) }}
+    {{ return(
+        (moment.astimezone(modules.pytz.utc) if moment.tzinfo else moment).strftime("%Y-%m-%d %H:%M:%S.%f")[:26]
+    ) }}
 {% endmacro %}
 
-{#- The rows of a query on history, as mappings. History has no decimals, but without a cursor dbt gives doubles as such. -#}
+{#- The rows of a query on history, as mappings. History has no decimals, but without a cursor dbt gives doubles as
+    such. -#}
 {% macro query_rows(query) %}
     {% set rows = dq.statement_rows(query, as_mappings=true) %}
     {% for row in rows if not dq.dialect().has_cursor %}

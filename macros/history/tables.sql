@@ -58,7 +58,8 @@
         {% set length = type | int if type.isdigit() else none %}
         {% set type = "varchar(" ~ length ~ ")" if length else types.get(type, type) %}
         {% do columns.append({
-            "name": name.rstrip("*"), "is_key": name.endswith("*"), "length": length, "type": type, "definition": name.rstrip("*") ~ " " ~ type,
+            "name": name.rstrip("*"), "is_key": name.endswith("*"), "length": length, "type": type,
+            "definition": name.rstrip("*") ~ " " ~ type,
         }) %}
     {% endfor %}
     {{ return(columns) }}

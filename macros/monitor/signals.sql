@@ -1,8 +1,8 @@
-{#- The metrics of the newest bucket that are out of the ordinary. Each is a signal: `surprise`'s keys, with `field`, `metric` and,
-    for a category, `segment`. -#}
+{#- The metrics of the newest bucket that are out of the ordinary. Each is a signal: `surprise`'s keys, with `field`,
+    `metric` and, for a category, `segment`. -#}
 
-{#- {score, scale}. Each of a table's metrics is a chance for a false alarm, so the score that it takes grows with their number.
-    A change that is slight by `scale` takes twice that score. -#}
+{#- {score, scale}. Each of a table's metrics is a chance for a false alarm, so the score that it takes grows with their
+    number. A change that is slight by `scale` takes twice that score. -#}
 {% macro alarm_limits(sensitivity, newest) %}
     {% set chance, scale = {"low": (0.0001, 2), "normal": (0.005, 1), "high": (0.05, 0.4)}[sensitivity] %}
     {% set metrics = namespace(count=1) %}
@@ -36,7 +36,8 @@
         {% for number, bucket in buckets if column.name in bucket %}
             {% do past.append((number, bucket[column.name], bucket[""].rows)) %}
         {% endfor %}
-        {% do signals.extend(dq.column_signals(column, past, season, limits)) if past | length > dq.fewest_buckets(rule) else none %}
+        {% do signals.extend(dq.column_signals(column, past, season, limits))
+            if past | length > dq.fewest_buckets(rule) else none %}
     {% endfor %}
     {{ return(signals) }}
 {% endmacro %}
@@ -56,12 +57,14 @@
     {% if not now.present or filled | length < 5 %}
         {{ return(signals) }}
     {% endif %}
-    {% for metric in ("zero", "negative", "not_finite", "empty", "padded", "lower_case", "upper_case", "digits") if metric in now %}
+    {% for metric in ("zero", "negative", "not_finite", "empty", "padded", "lower_case", "upper_case", "digits")
+            if metric in now %}
         {% set counts = [] %}
         {% for number, metrics, rows in filled if metric in metrics %}
             {% do counts.append((number, metrics[metric], metrics.present)) %}
         {% endfor %}
-        {% do signals.extend(dq.share_signal(counts, season, limits, column.name, metric ~ "_share")) if counts | length > 4 else none %}
+        {% do signals.extend(dq.share_signal(counts, season, limits, column.name, metric ~ "_share"))
+            if counts | length > 4 else none %}
     {% endfor %}
     {% for metric, spread in (("level", "spread"), ("length", "length_spread")) if now.get(metric) is number %}
         {% do signals.extend(dq.mean_signals(filled, metric, spread, season, limits, column.name)) %}
@@ -69,14 +72,17 @@
     {{ return(signals + dq.category_signals(filled, season, limits, column.name)) }}
 {% endmacro %}
 
-{#- `counts` is [(number, the rows that count, of how many)]. A share that matters is 5 points off, or 1 if it was always the same. -#}
+{#- `counts` is [(number, the rows that count, of how many)]. A share that matters is 5 points off, or 1 if it was
+    always the same. -#}
 {% macro share_signal(counts, season, limits, field, metric) %}
     {% set found = dq.share_surprise(counts, season, limits.score) %}
     {% if not found %}
         {{ return([]) }}
     {% endif %}
     {% set is_constant = found.overall < 0.001 or found.overall > 0.999 %}
-    {{ return(dq.if_it_matters(found, (found.value - found.expected) | abs / (0.01 if is_constant else 0.05), limits, field, metric)) }}
+    {{ return(dq.if_it_matters(
+        found, (found.value - found.expected) | abs / (0.01 if is_constant else 0.05), limits, field, metric,
+    )) }}
 {% endmacro %}
 
 {% macro share_surprise(counts, season, least_score) %}
@@ -95,7 +101,10 @@
     {% set kind = {"name": "share", "least": [overall, 2 / rows] | min, "least_rest": [1 - overall, 2 / rows] | min} %}
     {% set kind = dict(kind, least=[kind.least, 0.5] | min, least_rest=[kind.least_rest, 0.5] | min) %}
     {% set found = dq.surprise(series, kind, season, least_score) %}
-    {{ return(dict(found, expected=[[found.expected, 0] | max, 1] | min, overall=all_counted / all_rows, rows=rows) if found else none) }}
+    {{ return(
+        dict(found, expected=[[found.expected, 0] | max, 1] | min, overall=all_counted / all_rows, rows=rows)
+        if found else none
+    ) }}
 {% endmacro %}
 
 {#- A mean that matters has moved by half the spread of its rows and by a tenth of itself, which for a logarithm is 0.1.
@@ -111,8 +120,12 @@
         {% set rises.count = rises.count + (1 if point[1] > means[loop.index0][1] else 0) %}
     {% endfor %}
     {#- What has risen with every bucket and rises again is a serial number or a running total, which may leap. -#}
-    {% if means | length < 5 or (metric == "level" and means | length > 7 and rises.count == means | length - 2 and means[-1][1] > means[-2][1]
-        and filled[-2][1][spread] is number and filled[-2][1][spread] < means[-2][1] - means[-3][1]) %}
+    {% if means | length < 5
+            or (
+                metric == "level" and means | length > 7 and rises.count == means | length - 2
+                and means[-1][1] > means[-2][1] and filled[-2][1][spread] is number
+                and filled[-2][1][spread] < means[-2][1] - means[-3][1]
+            ) %}
         {{ return([]) }}
     {% endif %}
     {% set deviation = [dq.median(spreads[:-1] | map(attribute=1) | list or [0]), 0.001] | max %}
@@ -120,9 +133,17 @@
     {% if found %}
         {% set matters = [deviation * 0.5, 0.1 if metric == "level" else found.expected | abs / 10] | max %}
         {% if metric == "level" %}
-            {% do found.update(deviation=deviation, mean=filled[-1][1].mean, usual_mean=dq.median(dq.last_items(filled[:-1], 7) | map(attribute="1.mean") | select("number") | list or [0])) %}
+            {% do found.update(
+                deviation=deviation,
+                mean=filled[-1][1].mean,
+                usual_mean=dq.median(
+                    dq.last_items(filled[:-1], 7) | map(attribute="1.mean") | select("number") | list or [0]
+                ),
+            ) %}
         {% endif %}
-        {% do signals.extend(dq.if_it_matters(found, (found.value - found.expected) | abs / matters, limits, field, metric)) %}
+        {% do signals.extend(
+            dq.if_it_matters(found, (found.value - found.expected) | abs / matters, limits, field, metric)
+        ) %}
     {% endif %}
     {% if metric == "level" and spreads | length > 4 and spreads[-1][0] == means[-1][0] and spreads[-1][2] >= 20 %}
         {% set found = dq.surprise(spreads, {"name": "mean", "deviation": deviation}, season, limits.score) %}
@@ -132,8 +153,9 @@
     {{ return(signals) }}
 {% endmacro %}
 
-{#- A category matters if it is gone, if its share has about doubled or halved or is 15 points off, or if it is new and on one row
-    in fifty. A column whose values keep coming and going, such as a month or a batch number, has no such signals. -#}
+{#- A category matters if it is gone, if its share has about doubled or halved or is 15 points off, or if it is new and
+    on one row in fifty. A column whose values keep coming and going, such as a month or a batch number, has no such
+    signals. -#}
 {% macro category_signals(filled, season, limits, field) %}
     {% set known = filled[:-1] | selectattr("1.categories", "defined") | list %}
     {% if known | length < 0.8 * (filled | length - 1) or known | length < 5 %}

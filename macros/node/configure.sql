@@ -12,30 +12,39 @@
     {% endfor %}
     {% do config(tags=tags | unique | list, fail_calc=dq.failures_column() ~ dq.digest_of_vars(arguments, sets)) %}
     {#- An error_if from dbt_project.yml is already here, and stands. One on the test itself is applied after this. -#}
-    {% if (dq.is_on("history") or dq.lists_a_warning(type, entries)) and (model.get("config") or {}).get("error_if") in (none, "!= 0") %}
+    {% if (dq.is_on("history") or dq.lists_a_warning(type, entries))
+            and (model.get("config") or {}).get("error_if") in (none, "!= 0") %}
         {% do config(error_if=dq.blocking_test()) %}
     {% endif %}
-    {% if (arguments.get("rule_severity") or types.get(type, {}).get("severity") or "") | upper in ("WARNING", "WARN", "INFO") %}
+    {% if (arguments.get("rule_severity") or types.get(type, {}).get("severity") or "") | upper in (
+        "WARNING", "WARN", "INFO",
+    ) %}
         {% do config(severity="warn") %}
     {% endif %}
 {% endmacro %}
 
 {% macro lists_a_warning(type, entries) %}
     {% for entry in entries if type == "RULES" %}
-        {% if entry.get("by_engine") or (entry.get("severity") or ("WARNING" if entry.get("type") | string | upper == "MONITOR" else "BLOCKING")) | string | trim | upper not in ("BLOCKING", "ERROR") %}
+        {% if entry.get("by_engine")
+                or (
+                    entry.get("severity")
+                    or ("WARNING" if entry.get("type") | string | upper == "MONITOR" else "BLOCKING")
+                ) | string | trim | upper not in ("BLOCKING", "ERROR") %}
             {{ return(true) }}
         {% endif %}
     {% endfor %}
     {{ return(false) }}
 {% endmacro %}
 
-{#- `state:modified` sees no var, and only a few of a test's configs. So a test that takes its rules from a var has their
-    digest as a comment in its fail_calc. -#}
+{#- `state:modified` sees no var, and only a few of a test's configs. So a test that takes its rules from a var has
+    their digest as a comment in its fail_calc. -#}
 {% macro digest_of_vars(arguments, sets) %}
     {% set written = (model.get("test_metadata") or {}).get("kwargs") | string %}
     {% if arguments.get("rule_sets") or modules.re.search("\\bvar\\s*\\(", written) %}
         {% set described = [] %}
-        {% for entry in dq.node_entries(model, "RULES" if "rules" in arguments or "rule_sets" in arguments else "", arguments, none, sets) %}
+        {% for entry in dq.node_entries(
+            model, "RULES" if "rules" in arguments or "rule_sets" in arguments else "", arguments, none, sets,
+        ) %}
             {#- A relation's name differs from one target to the next. -#}
             {% do described.append(dict(entry, to=none) | dictsort | string if entry is mapping else entry | string) %}
         {% endfor %}
@@ -49,19 +58,24 @@
 
 {#- A misspelt name stops the parse, where it would otherwise be found in the middle of a build. Values are checked only
     at run time, since a macro may give another value while dbt parses. In a list, a rule of an unknown type or set is
-    only warned of, and hides no other. What `dq-run generate` wrote keeps its rule file's faults as errors of single rules. -#}
+    only warned of, and hides no other. What `dq-run generate` wrote keeps its rule file's faults as errors of single
+    rules. -#}
 {% macro refuse_misspellings(type, arguments, entries) %}
-    {% set place = (model.original_file_path ~ ": " if model.get("original_file_path") else "") ~ "the test " ~ model.name ~ ": " %}
+    {% set place = (model.original_file_path ~ ": " if model.get("original_file_path") else "") ~ "the test "
+        ~ model.name ~ ": " %}
     {% set types, problems = dq.known_types(), [] %}
     {% for key in arguments if type == "RULES" and key not in dq.list_arguments() + ["model", "column_name"] %}
         {% do problems.append("dq.rules has no argument '" ~ key ~ "'. " ~ dq.suggest_name(key, dq.list_arguments())) %}
     {% endfor %}
-    {% for entry in entries if not (problems or model.name.startswith(("dq_measure_", "dq_gate_")) or entry.get("skip")) %}
+    {% for entry in entries
+            if not (problems or model.name.startswith(("dq_measure_", "dq_gate_")) or entry.get("skip")) %}
         {% set name = (entry.get("type") or "") | string | trim | upper %}
         {% if entry.get("error") %}
             {% do exceptions.warn(place ~ entry.error) %}
         {% elif name not in types %}
-            {% do exceptions.warn(place ~ "The rule type '" ~ entry.get("type") ~ "' is unknown. " ~ dq.suggest_name(name, types)) %}
+            {% do exceptions.warn(
+                place ~ "The rule type '" ~ entry.get("type") ~ "' is unknown. " ~ dq.suggest_name(name, types)
+            ) %}
         {% else %}
             {% do problems.extend(dq.unknown_parameters(entry, name, types[name])) %}
         {% endif %}
@@ -85,13 +99,17 @@
 {% endmacro %}
 
 {#- Why dbt could read a broken rule as a pass under a node's config, or none. dbt's own count(*) is safe while any row
-    fails the test; it is what a node is left with when another package's test of the same name hides dq's at parse time. -#}
+    fails the test; it is what a node is left with when another package's test of the same name hides dq's at parse
+    time. -#}
 {% macro unsafe_config(given) %}
     {% if given.get("limit") == 0 %}
         {{ return("`limit` is 0, so dbt would see no failure. Give 1 or more; it cuts only the stored rows.") }}
-    {% elif given.fail_calc.split(" /* rules ")[0] != dq.failures_column() and (given.fail_calc, given.warn_if, given.error_if) != ("count(*)", "!= 0", "!= 0") %}
-        {{ return("dbt would count this test's failures as " ~ given.fail_calc ~ ", and miss some. Set its config fail_calc to "
-            ~ dq.failures_column() ~ ".") }}
+    {% elif given.fail_calc.split(" /* rules ")[0] != dq.failures_column()
+            and (given.fail_calc, given.warn_if, given.error_if) != ("count(*)", "!= 0", "!= 0") %}
+        {{ return(
+            "dbt would count this test's failures as " ~ given.fail_calc
+            ~ ", and miss some. Set its config fail_calc to " ~ dq.failures_column() ~ "."
+        ) }}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}
@@ -105,9 +123,12 @@
 {#- Unless the test says otherwise, a source is checked before a load and anything else after it. -#}
 {% macro node_lifecycle(node, arguments) %}
     {% set is_source = (node.get("file_key_name") or "sources.").startswith("sources.") %}
-    {% set lifecycle = (arguments.get("lifecycle") or ("PRE_UPDATE" if is_source else "POST_UPDATE")) | string | upper %}
+    {% set lifecycle = (arguments.get("lifecycle") or ("PRE_UPDATE" if is_source else "POST_UPDATE"))
+        | string | upper %}
     {% if lifecycle not in ("PRE_UPDATE", "POST_UPDATE", "AD_HOC") %}
-        {% do exceptions.raise_compiler_error("`lifecycle` is " ~ arguments.lifecycle ~ ". Use PRE_UPDATE, POST_UPDATE or AD_HOC.") %}
+        {% do exceptions.raise_compiler_error(
+            "`lifecycle` is " ~ arguments.lifecycle ~ ". Use PRE_UPDATE, POST_UPDATE or AD_HOC."
+        ) %}
     {% endif %}
     {{ return(lifecycle) }}
 {% endmacro %}

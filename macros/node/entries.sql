@@ -9,7 +9,12 @@
         {% set entries = dq.listed_entries(own, sets) %}
     {% else %}
         {% set severity = own.pop("rule_severity", none) %}
-        {% set entries = [dict(own, type=type, id=own.get("id") or node.name, severity=severity, description=node.get("description") or none)] %}
+        {% set entries = [
+            dict(
+                own, type=type, id=own.get("id") or node.name, severity=severity,
+                description=node.get("description") or none,
+            )
+        ] %}
     {% endif %}
     {% for entry in entries if where and entry is mapping %}
         {% do entry.update(where="(" ~ entry.where ~ "\n) and (" ~ where ~ "\n)" if entry.get("where") else where) %}
@@ -39,9 +44,13 @@
         {% do entry.update(field=column) %}
     {% endfor %}
     {% for key in arguments %}
-        {% do entries.append({"id": key, "error": "dq.rules has no argument '" ~ key ~ "'. " ~ dq.suggest_name(key, dq.list_arguments())}) %}
+        {% do entries.append({
+            "id": key, "error": "dq.rules has no argument '" ~ key ~ "'. " ~ dq.suggest_name(key, dq.list_arguments()),
+        }) %}
     {% endfor %}
-    {{ return(entries or [{"id": "rules", "error": "dq.rules has no rules. List them under `rules`, or name `rule_sets`."}]) }}
+    {{ return(
+        entries or [{"id": "rules", "error": "dq.rules has no rules. List them under `rules`, or name `rule_sets`."}]
+    ) }}
 {% endmacro %}
 
 {% macro list_arguments() %}
@@ -53,11 +62,18 @@
     {% set overrides = dict(use) if use is mapping else {"name": use} %}
     {% set name = overrides.pop("name", "") | string %}
     {% if sets is not mapping or not sets.get(name) %}
-        {{ return([{"id": name, "error": "The var dq_rule_sets has no rule set '" ~ name ~ "'. " ~ dq.suggest_name(name, sets if sets is mapping else [])}]) }}
+        {{ return([
+            {
+                "id": name,
+                "error": "The var dq_rule_sets has no rule set '" ~ name ~ "'. "
+                    ~ dq.suggest_name(name, sets if sets is mapping else []),
+            }
+        ]) }}
     {% endif %}
     {% set entries = [] %}
     {% for entry in dq.as_list(sets[name]) %}
-        {% set entry = dict(entry, **overrides) if entry is mapping else {"error": "A rule of the set " ~ name ~ " is not a mapping with a `type`."} %}
+        {% set entry = dict(entry, **overrides) if entry is mapping
+            else {"error": "A rule of the set " ~ name ~ " is not a mapping with a `type`."} %}
         {#- dbt renders no var, so a table named with ref() or source() is resolved here. -#}
         {% if entry.get("to") is string and dq.match_whole("(ref|source)\\([\\w\\s'\",.=-]+\\)", entry.to) %}
             {% do entry.update(to=render("{{ " ~ entry.to ~ " }}")) %}
@@ -68,5 +84,7 @@
 {% endmacro %}
 
 {% macro as_list(value) %}
-    {{ return([] if not value else [value] if value is string or value is mapping or value is not iterable else value) }}
+    {{ return(
+        [] if not value else [value] if value is string or value is mapping or value is not iterable else value
+    ) }}
 {% endmacro %}

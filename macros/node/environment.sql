@@ -25,8 +25,11 @@
         {% set node = project.nodes.get(key) or project.sources.get(key) %}
         {#- A table in a fixed schema is the same one for everybody, so it tells nothing. -#}
         {% if node and own.schema | lower in node.schema | lower %}
-            {% set is_elsewhere = own.database and parts | length == 3 and parts[0] | lower != (node.database or "") | lower %}
-            {% do agreements["sources" if key in project.sources else "models"].append(parts[-2] | lower == node.schema | lower and not is_elsewhere) %}
+            {% set is_elsewhere = own.database and parts | length == 3
+                and parts[0] | lower != (node.database or "") | lower %}
+            {% do agreements["sources" if key in project.sources else "models"].append(
+                parts[-2] | lower == node.schema | lower and not is_elsewhere
+            ) %}
         {% endif %}
     {% endfor %}
     {% set votes = agreements.models or agreements.sources %}

@@ -8,7 +8,9 @@
     {% do dq.add_ephemeral_parents(model, order) %}
     {% set ctes = [] %}
     {% for id in order %}
-        {% do ctes.append("__dbt__cte__" ~ graph.nodes[id].alias ~ " as (\n" ~ dq.ephemeral_sql(graph.nodes[id]) ~ "\n)") %}
+        {% do ctes.append(
+            "__dbt__cte__" ~ graph.nodes[id].alias ~ " as (\n" ~ dq.ephemeral_sql(graph.nodes[id]) ~ "\n)"
+        ) %}
     {% endfor %}
     {{ return("with " ~ ctes | join(", ") ~ "\n" if ctes else "") }}
 {% endmacro %}
@@ -23,7 +25,8 @@
     {% endfor %}
 {% endmacro %}
 
-{#- dbt refuses a ref() that is not among the running node's dependencies, so the model's are added for as long as it is rendered. -#}
+{#- dbt refuses a ref() that is not among the running node's dependencies, so the model's are added for as long as it is
+    rendered. -#}
 {% macro ephemeral_sql(node) %}
     {% if dq.is_dbt_2() %}
         {{ return(render(dq.with_parents_named(node))) }}
@@ -37,7 +40,8 @@
     {{ return(sql) }}
 {% endmacro %}
 
-{#- dbt 2 has no such list to add to, so each plain ref() and source() in the model's code is replaced by the table's name. -#}
+{#- dbt 2 has no such list to add to, so each plain ref() and source() in the model's code is replaced by the table's
+    name. -#}
 {% macro with_parents_named(node) %}
     {% set code = namespace(text=node.raw_code) %}
     {% for id in node.depends_on.nodes %}
@@ -45,7 +49,9 @@
         {% set call = "source" if id in graph.sources else "ref" %}
         {% set names = [parent.source_name, parent.name] if call == "source" else [parent.name] %}
         {% set table = "__dbt__cte__" ~ parent.alias if parent.config.get("materialized") == "ephemeral"
-            else api.Relation.create(parent.database, parent.schema, parent.identifier if call == "source" else parent.alias) | string %}
+            else api.Relation.create(
+                parent.database, parent.schema, parent.identifier if call == "source" else parent.alias,
+            ) | string %}
         {% set pattern = "\\b" ~ call ~ "\\(\\s*['\"]" ~ names | join("['\"]\\s*,\\s*['\"]") ~ "['\"]\\s*\\)" %}
         {% set code.text = modules.re.split(pattern, code.text) | join(tojson(table)) %}
     {% endfor %}
@@ -59,8 +65,12 @@
     {% for id in model.depends_on.nodes if id.startswith("model.") %}
         {% set input = builtins.ref.manifest.nodes[id] %}
         {% set table = api.Relation.create(input.database, input.schema, input.alias) %}
-        {% do ctes.append("__dbt__cte__" ~ (input.cte_name or input.alias) ~ " as (\n"
-            ~ ("select * from " ~ table ~ " where false" if "get_fixture_sql" in input.raw_code else render(input.raw_code)) ~ "\n)") %}
+        {% do ctes.append(
+            "__dbt__cte__" ~ (input.cte_name or input.alias) ~ " as (\n" ~ (
+                "select * from " ~ table ~ " where false" if "get_fixture_sql" in input.raw_code
+                else render(input.raw_code)
+            ) ~ "\n)"
+        ) %}
     {% endfor %}
     {{ return("with " ~ ctes | join(", ") ~ "\n" if ctes else "") }}
 {% endmacro %}

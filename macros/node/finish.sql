@@ -11,7 +11,10 @@
     {% endif %}
     {% if records and dq.is_on("history") and (injected is none or injected.dbt_stores) %}
         {% if dq.partial_build() %}
-            {% do log("dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.", info=true) %}
+            {% do log(
+                "dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.",
+                info=true,
+            ) %}
         {% else %}
             {% do dq.store_run(records) %}
         {% endif %}
@@ -25,8 +28,13 @@
     {% for outcome in results if outcome.status | string != "skipped" %}
         {% set id, status = outcome.node.unique_id, outcome.status | string %}
         {% if id.startswith("source.") and flags.WHICH in ("freshness", "source") %}
-            {% set checked = {"status": {"error": "fail", "runtime error": "error"}.get(status, status), "age": outcome.age,
-                "message": dq.dbt_error_without_values(outcome.message, {"raw_code": graph.sources[id].loaded_at_field})} %}
+            {% set checked = {
+                "status": {"error": "fail", "runtime error": "error"}.get(status, status),
+                "age": outcome.age,
+                "message": dq.dbt_error_without_values(
+                    outcome.message, {"raw_code": graph.sources[id].loaded_at_field},
+                ),
+            } %}
             {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
         {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
             {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated)}) %}
@@ -43,45 +51,78 @@
     {{ return(repeated) }}
 {% endmacro %}
 
-{#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two stands. -#}
+{#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two
+    stands. -#}
 {% macro test_record(node, outcome, repeated_names) %}
-    {% set status, own, id = outcome.status | string, dq.memory().nodes.get(node.unique_id), dq.tested_node(node, graph.sources) %}
-    {% set said = dq.dbt_error_without_values(outcome.message, dict(node, compiled_code=outcome.node.compiled_code)) if outcome.message else "dbt gave no reason." %}
+    {% set status = outcome.status | string %}
+    {% set own = dq.memory().nodes.get(node.unique_id) %}
+    {% set id = dq.tested_node(node, graph.sources) %}
+    {% set said = dq.dbt_error_without_values(outcome.message, dict(node, compiled_code=outcome.node.compiled_code))
+        if outcome.message else "dbt gave no reason." %}
     {% if own %}
         {% do dq.record_table(own.record, own.subject, dq.profile_settings()) %}
         {% for result in own.record.results if result.status == "error" and not own.record.finished %}
             {% do dq.extend_message(result, after=" " ~ said) %}
         {% endfor %}
-        {% if status not in ("error", "fail") or own.record.results | selectattr("status", "in", (status, "error")) | list %}
+        {% if status not in ("error", "fail")
+                or own.record.results | selectattr("status", "in", (status, "error")) | list %}
             {{ return(own.record) }}
         {% endif %}
     {% endif %}
-    {% set record = dq.other_test_record(node, graph.nodes.get(id) or graph.sources.get(id) or node, {
-        "status": status, "message": said, "detail": outcome.message, "evaluated_rows": none, "hides_rows": false, "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
-        "failures": outcome.failures if outcome.failures and status != "error" else none if dq.show_thresholds(node.config) else 0,
-    }, dq.node_past(id, [], false), repeated_names) %}
-    {{ return(dict(own.record, results=own.record.results + record.results) if own else dict(record, finished=not dq.is_rule(node))) }}
+    {% set record = dq.other_test_record(
+        node,
+        graph.nodes.get(id) or graph.sources.get(id) or node,
+        {
+            "status": status,
+            "message": said,
+            "detail": outcome.message,
+            "evaluated_rows": none,
+            "hides_rows": false,
+            "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
+            "failures": outcome.failures if outcome.failures and status != "error"
+                else none if dq.show_thresholds(node.config) else 0,
+        },
+        dq.node_past(id, [], false),
+        repeated_names,
+    ) %}
+    {{ return(
+        dict(own.record, results=own.record.results + record.results) if own
+        else dict(record, finished=not dq.is_rule(node))
+    ) }}
 {% endmacro %}
 
 {#- Whether a test is one of the package's, or a singular test that calls dq.test_rules. -#}
 {% macro is_rule(node) %}
-    {{ return((node.get("test_metadata") or {}).get("namespace") == "dq" or "macro.dq.test_rules" in (node.depends_on.get("macros") or [])) }}
+    {{ return(
+        (node.get("test_metadata") or {}).get("namespace") == "dq"
+        or "macro.dq.test_rules" in (node.depends_on.get("macros") or [])
+    ) }}
 {% endmacro %}
 
 {% macro store_run(records) %}
     {% set subjects, place = dq.gather_subjects(records, graph), dq.history_place() %}
-    {% set lifecycles, lifecycle = subjects | map(attribute="lifecycle") | unique | list, dq.setting("lifecycle", "") | upper %}
+    {% set lifecycles = subjects | map(attribute="lifecycle") | unique | list %}
+    {% set lifecycle = dq.setting("lifecycle", "") | upper %}
     {% set results = [] %}
     {% for subject in subjects %}
         {% do subject.update(lifecycle=lifecycle or subject.lifecycle, origin=dq.project_origin(project_name)) %}
         {% do results.extend(subject.results) %}
     {% endfor %}
     {% set report = {
-        "run_id": dq.setting("run_id", invocation_id) | string, "environment": place.environment, "started_by": "dbt", "subjects": subjects,
+        "run_id": dq.setting("run_id", invocation_id) | string,
+        "environment": place.environment,
+        "started_by": "dbt",
+        "subjects": subjects,
         "lifecycle": lifecycle or (lifecycles[0] if lifecycles | length == 1 else "AD_HOC"),
-        "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none), "labels": var("dq_labels", {}),
-        "started_at": run_started_at, "finished_at": dq.utc_now(), "as_of": dq.setting("as_of"),
-        "keeps_values": dq.wants_values(), "series": dq.setting("series"), "stale_after": dq.stale_after_setting(), "inventory": dq.project_inventory(records, graph, project_name),
+        "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none),
+        "labels": var("dq_labels", {}),
+        "started_at": run_started_at,
+        "finished_at": dq.utc_now(),
+        "as_of": dq.setting("as_of"),
+        "keeps_values": dq.wants_values(),
+        "series": dq.setting("series"),
+        "stale_after": dq.stale_after_setting(),
+        "inventory": dq.project_inventory(records, graph, project_name),
     } %}
     {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
         {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
@@ -97,7 +138,9 @@
     {% for id, record in records.items() %}
         {% set can_fail = id not in graph.nodes or graph.nodes[id].config.severity | lower == "error" %}
         {% do gates.append(id) if can_fail else none %}
-        {% for result in record.results if result.status == "error" or (can_fail and result.status == "fail" and not result.get("acknowledged")) %}
+        {% for result in record.results
+                if result.status == "error"
+                    or (can_fail and result.status == "fail" and not result.get("acknowledged")) %}
             {% do stops.append(id) %}
         {% endfor %}
     {% endfor %}

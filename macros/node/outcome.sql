@@ -7,7 +7,10 @@
 {% macro status_by_thresholds(config, count, is_blocking=true) %}
     {% set error_if = config.error_if.replace(dq.blocking_test(), "!= 0") %}
     {% set answer = {"rows": [(count != 0, count != 0)]} if config.warn_if == "!= 0" and error_if == "!= 0"
-        else dq.attempt({"prefix": ""}, "select " ~ count ~ " " ~ config.warn_if ~ " as warns, " ~ count ~ " " ~ error_if ~ " as fails") %}
+        else dq.attempt(
+            {"prefix": ""},
+            "select " ~ count ~ " " ~ config.warn_if ~ " as warns, " ~ count ~ " " ~ error_if ~ " as fails",
+        ) %}
     {% if "error" in answer %}
         {{ return({"error": "warn_if or error_if cannot be evaluated: " ~ answer.error ~ "."}) }}
     {% endif %}
@@ -19,14 +22,18 @@
 {#- A test's thresholds in words, or nothing if they are dbt's defaults. -#}
 {% macro show_thresholds(config) %}
     {% set error_if = config.error_if.replace(dq.blocking_test(), "!= 0") %}
-    {{ return("" if config.warn_if == "!= 0" and error_if == "!= 0"
-        else " (warn if " ~ config.warn_if ~ (", error if " ~ error_if if config.severity | lower == "error" else "") ~ ")") }}
+    {{ return(
+        "" if config.warn_if == "!= 0" and error_if == "!= 0"
+        else " (warn if " ~ config.warn_if
+            ~ (", error if " ~ error_if if config.severity | lower == "error" else "") ~ ")"
+    ) }}
 {% endmacro %}
 
 {#- Gives a hand-written test the status that dbt will reach from `warn_if` and `error_if`, so that the report and
     the history agree with dbt. -#}
 {% macro apply_thresholds(config, result) %}
-    {% set judged_nothing = result.status == "skip" and result.get("evaluated_rows") == 0 and not result.get("awaits_history") %}
+    {% set judged_nothing = result.status == "skip" and result.get("evaluated_rows") == 0
+        and not result.get("awaits_history") %}
     {% if (judged_nothing or result.status not in ("error", "skip")) and dq.show_thresholds(config) %}
         {% set count = dq.failure_count(result) %}
         {% set reached = dq.status_by_thresholds(config, count) %}
@@ -47,7 +54,10 @@
         {% set is_acknowledged = result.get("acknowledged") %}
         {% if result.status == "error" %}
             {% do errors.append("dq ERROR " ~ test.record.subject ~ " [" ~ result.rule_id ~ "]: " ~ result.message) %}
-        {% elif count and not (is_acknowledged and config.error_if != dq.blocking_test() and config.severity | lower == "error") %}
+        {% elif count
+                and not (
+                    is_acknowledged and config.error_if != dq.blocking_test() and config.severity | lower == "error"
+                ) %}
             {#- An acknowledged finding warns, unless the user's own error_if would turn any count into a failure. -#}
             {% do broken.append((test.rules[loop.index0], result, count)) %}
         {% endif %}
@@ -68,14 +78,16 @@
     {% set no_rows = "select * from " ~ test.subject["from"] ~ " where false" %}
     {% set selects = [] %}
     {% for rule, result, count in outcome.broken or [(test.rules[0], test.record.results[0], 0)] %}
-        {% set rows = rule.failing if rule.get("failing") and (test.type != "RULES" or rule.shape != "query") else no_rows %}
+        {% set rows = rule.failing
+            if rule.get("failing") and (test.type != "RULES" or rule.shape != "query") else no_rows %}
         {% set select -%}
 select
   {{ outcome.failures }} as dq_failures,
   {{ outcome.blocking }} as dq_blocking,
   {{ dq.literal(result.rule_id) }} as dq_rule_id,
   {{ dq.literal(result.message) }} as dq_message,
-  {{ dq.stored_columns_of(test.subject, rows) if stores else dq.literal(result.failed_rows_sql) ~ " as dq_failed_rows_sql" }}
+  {{ dq.stored_columns_of(test.subject, rows) if stores
+      else dq.literal(result.failed_rows_sql) ~ " as dq_failed_rows_sql" }}
   {%- if test.node.config.error_if == dq.blocking_test() %},
   nullif({{ outcome.blocking }}, 0) as blocking_finding
   {%- endif %}
@@ -92,7 +104,8 @@ where false
     {{ return(selects | join("\nunion all\n")) }}
 {% endmacro %}
 
-{#- The select items for the failing rows. A column that has the name of one of dq's own gets an underscore at its end. -#}
+{#- The select items for the failing rows. A column that has the name of one of dq's own gets an underscore at its
+    end. -#}
 {% macro stored_columns_of(subject, rows) %}
     {% set own, items = ["dq_failures", "dq_blocking", "dq_rule_id", "dq_message", "blocking_finding"], [] %}
     {% set failing = dq.open_subject("(" ~ rows ~ ")", "dq_failing", subject.prefix) %}

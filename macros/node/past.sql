@@ -12,14 +12,16 @@
     {{ return(memory.injected) }}
 {% endmacro %}
 
-{#- JSON has no times and no keys of several parts, so the runner writes them as {"$time": ...} and {"$pairs": [...]}. -#}
+{#- JSON has no times and no keys of several parts, so the runner writes them as {"$time": ...} and {"$pairs":
+    [...]}. -#}
 {% macro from_plain_json(value) %}
     {% if value is mapping and "$time" in value %}
         {{ return(modules.datetime.datetime.fromisoformat(value["$time"])) }}
     {% elif value is mapping and "$pairs" in value %}
         {% set mapping = {} %}
         {% for key, item in value["$pairs"] %}
-            {% set key = key if key is string or key is number else (key[0], key[1]) if key | length == 2 else (key[0], key[1], key[2]) %}
+            {% set key = key if key is string or key is number
+                else (key[0], key[1]) if key | length == 2 else (key[0], key[1], key[2]) %}
             {% do mapping.update({key: dq.from_plain_json(item)}) %}
         {% endfor %}
         {{ return(mapping) }}
@@ -51,5 +53,9 @@
 
 {#- How `read_profile` is to treat columns under dbt. -#}
 {% macro profile_settings() %}
-    {{ return({"full": dq.is_on("profile"), "exclude": dq.as_list(var("dq_profile_exclude", [])), "values": dq.is_on("profile_values")}) }}
+    {{ return({
+        "full": dq.is_on("profile"),
+        "exclude": dq.as_list(var("dq_profile_exclude", [])),
+        "values": dq.is_on("profile_values"),
+    }) }}
 {% endmacro %}

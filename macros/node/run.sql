@@ -30,8 +30,10 @@
 {% macro plan_node(relation, arguments, type) %}
     {% set subject, where = dq.node_subject(relation) %}
     {% set tested = dq.tested_node(model, graph.sources) %}
-    {% set test = dq.open_test(model, graph.nodes.get(tested) or graph.sources[tested], subject, type, arguments, where, var("dq_rule_sets", {}),
-        dq.profile_settings().exclude) %}
+    {% set test = dq.open_test(
+        model, graph.nodes.get(tested) or graph.sources[tested], subject, type, arguments, where,
+        var("dq_rule_sets", {}), dq.profile_settings().exclude,
+    ) %}
     {% do dq.memory().nodes.update({model.unique_id: dict(record=test.record, subject=subject)}) %}
     {% set past = dq.node_past(test.record.subject, test.rules, test.scope.incremental) %}
     {% do dq.plan_test(test, dq.with_forerunners(past, test, graph.nodes)) %}
@@ -42,7 +44,9 @@
     {% set subject, profile, on_whole_table = test.subject, dq.profile_settings(), test.groups[0][1] %}
     {% if subject.is_shared and not subject.error and (profile.full or on_whole_table | selectattr("numbers") | list) %}
         {% call dq.once(subject.source) %}
-            {% do dq.scan(subject, on_whole_table + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile)) %}
+            {% do dq.scan(
+                subject, on_whole_table + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile),
+            ) %}
             {% do dq.count_values(subject, profile) %}
         {% endcall %}
     {% endif %}
@@ -81,16 +85,23 @@
 
 {#- dbt's option under which models are built from none or some of the rows, if one was given. -#}
 {% macro partial_build() %}
-    {{ return("--empty" if invocation_args_dict.get("empty") or flags.EMPTY else "--sample" if invocation_args_dict.get("sample") else none) }}
+    {{ return(
+        "--empty" if invocation_args_dict.get("empty") or flags.EMPTY
+        else "--sample" if invocation_args_dict.get("sample") else none
+    ) }}
 {% endmacro %}
 
-{#- In such a build, a rule that needs the whole table is skipped. It has still been run, so a misspelt column is an error. -#}
+{#- In such a build, a rule that needs the whole table is skipped. It has still been run, so a misspelt column is an
+    error. -#}
 {% macro excuse_missing_rows(rule, result) %}
     {% set option = dq.partial_build() %}
-    {% set needs_all_rows = rule.type != "SCHEMA" and (rule.shape != "row" or rule.type == "REFERENCES" or result.evaluated_rows == 0) %}
+    {% set needs_all_rows = rule.type != "SCHEMA"
+        and (rule.shape != "row" or rule.type == "REFERENCES" or result.evaluated_rows == 0) %}
     {% set was_judged = result.status != "error" or result.evaluated_rows == 0 %}
     {% if option and needs_all_rows and was_judged and not (rule.shape == "row" and result.status == "pass") %}
-        {% do result.update(status="skip", message="The rule needs the table's rows, and " ~ option ~ " leaves them out.", detail=none) %}
+        {% do result.update(
+            status="skip", message="The rule needs the table's rows, and " ~ option ~ " leaves them out.", detail=none,
+        ) %}
         {% do result.pop("dbt_failures", none) %}
     {% endif %}
 {% endmacro %}
@@ -101,7 +112,8 @@
     {% set line = "dq " ~ result.status | upper ~ " " ~ record.subject ~ (" " ~ result.field if result.field else "")
         ~ " [" ~ result.rule_id ~ "]: " ~ (dq.wants_values() and result.get("detail") or result.message)
         ~ (" (acknowledged: " ~ acknowledged.comment ~ ")" if acknowledged else "") %}
-    {% if result.status in ("fail", "warn", "skip") and dq.memory().setdefault("announced", {}).setdefault(line, model.unique_id) == model.unique_id %}
+    {% if result.status in ("fail", "warn", "skip")
+            and dq.memory().setdefault("announced", {}).setdefault(line, model.unique_id) == model.unique_id %}
         {% do log(line, info=true) %}
     {% endif %}
 {% endmacro %}

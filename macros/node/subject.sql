@@ -6,7 +6,8 @@
     {% endif %}
     {% set parents = test.depends_on.get("nodes") or [test.unique_id] %}
     {% set written = (test.get("test_metadata") or {}).get("kwargs", {}).get("model", "") %}
-    {% for id in parents if id in sources and "source('" ~ sources[id].source_name ~ "', '" ~ sources[id].name ~ "')" in written %}
+    {% for id in parents
+            if id in sources and "source('" ~ sources[id].source_name ~ "', '" ~ sources[id].name ~ "')" in written %}
         {{ return(id) }}
     {% endfor %}
     {% for id in parents if id not in sources %}
@@ -29,8 +30,11 @@
     Nodes that depend on the table alone share one subject, and with it every number measured. A node with another
     parent does not: under `dbt build`, that parent may not have been built when the shared numbers were taken. -#}
 {% macro node_subject(relation) %}
-    {% set wrapped = dq.match_whole("(?s)\\s*\\(select \\* from (.+?) where (.*)\\) dbt_subquery\\s*", relation | string) %}
-    {% set source, where = wrapped.groups() if wrapped and dq.name_parts(wrapped.group(1)) else (relation | string, none) %}
+    {% set wrapped = dq.match_whole(
+        "(?s)\\s*\\(select \\* from (.+?) where (.*)\\) dbt_subquery\\s*", relation | string,
+    ) %}
+    {% set source, where = wrapped.groups() if wrapped and dq.name_parts(wrapped.group(1))
+        else (relation | string, none) %}
     {% set is_shared = model.depends_on.nodes | unique | list | length == 1 %}
     {% set known = dq.memory().sources %}
     {% if is_shared and source in known %}
@@ -50,7 +54,8 @@
         {% set tests = {} %}
         {% for id in selected_resources if id in graph.nodes %}
             {% set node = graph.nodes[id] %}
-            {% if (node.get("test_metadata") or {}).get("namespace") == "dq" and node.depends_on.nodes | unique | list | length == 1 %}
+            {% if (node.get("test_metadata") or {}).get("namespace") == "dq"
+                    and node.depends_on.nodes | unique | list | length == 1 %}
                 {% do tests.setdefault(node.depends_on.nodes[0], []).append(node) %}
             {% endif %}
         {% endfor %}
@@ -59,10 +64,17 @@
     {% set rules = [] %}
     {% for node in memory.tests.get(model.depends_on.nodes[0], []) if node.unique_id != model.unique_id %}
         {% set arguments = dict(node.test_metadata.kwargs, model=none) %}
-        {% if not arguments.get("incremental") and not modules.re.search("\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string) %}
-            {% for rule in dq.read_rules(dq.node_entries(node, node.test_metadata.name | upper, arguments, node.config.get("where"), var("dq_rule_sets", {}))) %}
-                {#- Where an error cannot be caught, a sibling's must not end this node. Only DuckDB can try a statement first. -#}
-                {% if subject.dialect.catches_errors or subject.dialect.null_on_error or not (rule.parameters.get("to") or rule.shape == "query") %}
+        {% if not arguments.get("incremental")
+                and not modules.re.search(
+                    "\\{[{%#]|['\"]\\s*(env_var|ref|var|source|doc)\\s*\\(", arguments | string,
+                ) %}
+            {% for rule in dq.read_rules(dq.node_entries(
+                node, node.test_metadata.name | upper, arguments, node.config.get("where"), var("dq_rule_sets", {}),
+            )) %}
+                {#- Where an error cannot be caught, a sibling's must not end this node. Only DuckDB can try a statement
+                    first. -#}
+                {% if subject.dialect.catches_errors or subject.dialect.null_on_error
+                        or not (rule.parameters.get("to") or rule.shape == "query") %}
                     {% do dq.plan(subject, rule) %}
                     {% do rules.append(rule) if subject.dialect.catches_errors or not rule.may_raise else none %}
                 {% endif %}

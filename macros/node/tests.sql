@@ -8,13 +8,15 @@
     {% do rules[0].update(severity=severity) if type == "MONITOR" and not arguments.get("rule_severity") else none %}
     {% set rules = rules + (dq.cast_rules(subject) if type == "RULES" else []) %}
     {% set record = {
-        "subject": arguments.get("subject") or tested, "tested": tested, "lifecycle": dq.node_lifecycle(node, arguments),
-        "results": [], "further": [], "finished": false, "table": dq.table_name(subject), "row_count": none, "profile": [],
+        "subject": arguments.get("subject") or tested, "tested": tested,
+        "lifecycle": dq.node_lifecycle(node, arguments), "results": [], "further": [], "finished": false,
+        "table": dq.table_name(subject), "row_count": none, "profile": [],
     } %}
     {% set unsafe = dq.unsafe_config(node.config) %}
     {% for rule in rules %}
         {% do rule.update(hidden=hidden | list) %}
-        {% do rule.update(declared_columns=(tested_table.get("columns") or {}).values() | list) if rule.type == "SCHEMA" else none %}
+        {% do rule.update(declared_columns=(tested_table.get("columns") or {}).values() | list)
+            if rule.type == "SCHEMA" else none %}
         {% do rule.problems.extend([unsafe] if unsafe else []) %}
         {% do record.results.append(dq.judge(subject, dict(rule, problems=["The rule was not evaluated."]))) %}
         {% do record.results[-1].update(dbt_unique_id=node.unique_id) %}
@@ -28,7 +30,8 @@
     {% do test.update(past=past, groups=dq.plan_scopes(test.subject, test.rules, test.scope, past)) %}
 {% endmacro %}
 
-{#- Judges one of a test's rules, once its numbers are measured. `request` may ask for failing rows, as `with_rows` takes it. -#}
+{#- Judges one of a test's rules, once its numbers are measured. `request` may ask for failing rows, as `with_rows`
+    takes it. -#}
 {% macro judge_test_rule(test, position, request) %}
     {% set rule, result = test.rules[position], test.record.results[position] %}
     {% do result.update(dq.with_rows(dq.judge(rule.subject, rule, test.past), rule, request)) %}
@@ -48,7 +51,8 @@
 {% endmacro %}
 
 {#- dbt names a test after its arguments, so editing a limit renames its rule. A rule that learns from history therefore
-    takes over the values of its forerunners: rules of its type, named by dbt, that none of the project's tests now is. -#}
+    takes over the values of its forerunners: rules of its type, named by dbt, that none of the project's tests now
+    is. -#}
 {% macro with_forerunners(past, test, nodes) %}
     {% set named_by_dbt = "dq_(source_)?" ~ test.type | lower ~ "_" %}
     {% set rule = test.rules[0] %}
@@ -56,7 +60,8 @@
         {{ return(past) }}
     {% endif %}
     {% set series = {} %}
-    {% for key, points in past.points.items() if key[1] == (rule.field or "") and modules.re.match(named_by_dbt, key[0]) %}
+    {% for key, points in past.points.items()
+            if key[1] == (rule.field or "") and modules.re.match(named_by_dbt, key[0]) %}
         {% if key[0] == rule.id or not nodes.values() | selectattr("name", "eq", key[0]) | list %}
             {% do series.setdefault(key[2], []).append(points) %}
         {% endif %}

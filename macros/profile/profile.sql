@@ -1,8 +1,11 @@
 {#- A table's profile. `settings` is {full, exclude, values, top}: whether to measure for it, the columns to leave out
-    (with * for any text), and whether row values may be shown. Without `full`, it holds only what rules have measured. -#}
+    (with * for any text), and whether row values may be shown. Without `full`, it holds only what rules have
+    measured. -#}
 
 {% macro profiled_columns(subject, settings) %}
-    {{ return(dq.own_columns(subject) | rejectattr("name", "in", dq.names_matching(subject.columns, settings.exclude)) | list) }}
+    {{ return(
+        dq.own_columns(subject) | rejectattr("name", "in", dq.names_matching(subject.columns, settings.exclude)) | list
+    ) }}
 {% endmacro %}
 
 {#- {metric: aggregate} for the metrics that the column's type has. -#}
@@ -11,8 +14,11 @@
     {% set aggregates = {"values": "count(" ~ x ~ ")"} %}
     {% if column.kind == "text" %}
         {% set text = sql.as_text % x %}
-        {% do aggregates.update(empty="count(case when " ~ sql.exact_text % text ~ " = " ~ sql.exact_text % "''" ~ " then 1 end)",
-            min_length="min(" ~ sql.length % text ~ ")", max_length="max(" ~ sql.length % text ~ ")") %}
+        {% do aggregates.update(
+            empty="count(case when " ~ sql.exact_text % text ~ " = " ~ sql.exact_text % "''" ~ " then 1 end)",
+            min_length="min(" ~ sql.length % text ~ ")",
+            max_length="max(" ~ sql.length % text ~ ")",
+        ) %}
         {% set ordered = sql.binary_order % text if settings["values"] else none %}
     {% elif column.kind in ("integer", "decimal", "float") %}
         {#- NaN and infinity would swallow every other value, and the square of a huge one would overflow. -#}
@@ -20,12 +26,19 @@
         {% do aggregates.update(mean=sql.as_text % dq.fill(sql.statistics.get("mean", "avg(%(value)s)"),
             {"value": sql.as_double % ordered if column.kind == "float" else ordered}),
             stddev=sql.as_text % ("stddev_samp(" ~ sql.as_double % ordered ~ ")")) %}
-        {% set ordered = "case when abs(" ~ x ~ ") <= 1.7976931348623157e308 then " ~ x ~ " end" if column.kind == "float" else ordered %}
+        {% set ordered = "case when abs(" ~ x ~ ") <= 1.7976931348623157e308 then " ~ x ~ " end"
+            if column.kind == "float" else ordered %}
     {% else %}
-        {% set ordered = sql.in_utc % x if column.kind == "timestamptz" else x if column.kind in ("date", "time", "timestamp") else none %}
+        {% set ordered = sql.in_utc % x if column.kind == "timestamptz"
+            else x if column.kind in ("date", "time", "timestamp") else none %}
     {% endif %}
     {% for end in ("min", "max") if ordered %}
-        {% do aggregates.update({end: dq.as_text(subject, dict(column, sql=end ~ "(" ~ ordered ~ ")", kind=column.kind | replace("timestamptz", "timestamp")))}) %}
+        {% do aggregates.update({
+            end: dq.as_text(
+                subject,
+                dict(column, sql=end ~ "(" ~ ordered ~ ")", kind=column.kind | replace("timestamptz", "timestamp")),
+            ),
+        }) %}
     {% endfor %}
     {{ return(aggregates) }}
 {% endmacro %}
@@ -48,9 +61,11 @@
     {% set query -%}
         select dq_column, substr(dq_value, 1, 500) as dq_value, n, kinds from (
             select *, count(*) over (partition by dq_column) as kinds,
-                row_number() over (partition by dq_column order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place
+                row_number() over (partition by dq_column
+                    order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place
             from (
-                select dq_column, dq_value, count(*) as n from ({{ dq.cells_query(subject, columns) }}) as dq_cells group by 1, 2
+                select dq_column, dq_value, count(*) as n from ({{ dq.cells_query(subject, columns) }}) as dq_cells
+                group by 1, 2
             ) as dq_counted
             where dq_value is not null
         ) as dq_ranked
@@ -60,7 +75,8 @@
     {{ return(query) }}
 {% endmacro %}
 
-{#- SQL for each column's text, to be gathered in one column. The texts lose their collations, or one column's would hold for all. -#}
+{#- SQL for each column's text, to be gathered in one column. The texts lose their collations, or one column's would
+    hold for all. -#}
 {% macro column_texts(subject, columns) %}
     {% set texts = [] %}
     {% for column in columns %}
@@ -69,13 +85,14 @@
     {{ return(texts) }}
 {% endmacro %}
 
-{#- A row for each cell: its column's place among `columns`, and its text. A join costs each cell the width of its row, so an
-    engine that can unnest lists does that. -#}
+{#- A row for each cell: its column's place among `columns`, and its text. A join costs each cell the width of its row,
+    so an engine that can unnest lists does that. -#}
 {% macro cells_query(subject, columns) -%}
     {%- set unnest, index = subject.dialect.items_as_rows, dq.unused_name(subject, "dq_column") -%}
     {%- set texts = dq.column_texts(subject, columns) -%}
     {%- if unnest -%}
-        select {{ unnest % range(columns | length) | join(", ") }} as dq_column, {{ unnest % texts | join(", ") }} as dq_value
+        select {{ unnest % range(columns | length) | join(", ") }} as dq_column,
+            {{ unnest % texts | join(", ") }} as dq_value
         from {{ subject["from"] }}
     {%- else -%}
         select {{ index }} as dq_column, {{ dq.text_at(texts, index) }} as dq_value
@@ -94,7 +111,8 @@
 {% macro text_at(texts, index, first=0) -%}
     {%- set half = (texts | length) // 2 -%}
     {%- if half > 4 -%}
-        case when {{ index }} < {{ first + half }} then {{ dq.text_at(texts[:half], index, first) }} else {{ dq.text_at(texts[half:], index, first + half) }} end
+        case when {{ index }} < {{ first + half }} then {{ dq.text_at(texts[:half], index, first) }}
+            else {{ dq.text_at(texts[half:], index, first + half) }} end
     {%- else -%}
         case {{ index }}{% for text in texts %} when {{ first + loop.index0 }} then {{ text }}{% endfor %} end
     {%- endif -%}
@@ -113,13 +131,15 @@
     {% endfor %}
     {% for index, value, count, kinds in answer.rows or [] %}
         {% set found = counted[columns[index].name] %}
-        {% do found.update(distinct=kinds, top_values=found.top_values + [(value, count)] if settings["values"] else none) %}
+        {% do found.update(
+            distinct=kinds, top_values=found.top_values + [(value, count)] if settings["values"] else none,
+        ) %}
     {% endfor %}
     {% do subject.update(counted=counted) %}
 {% endmacro %}
 
-{#- A metric that was not measured, or that the engine could not take, is left out. In a full profile, a column whose values
-    could not be counted has an `error` that says why. -#}
+{#- A metric that was not measured, or that the engine could not take, is left out. In a full profile, a column whose
+    values could not be counted has an `error` that says why. -#}
 {% macro read_profile(subject, settings) %}
     {% set rows, profile = subject.numbers.get("count(*)"), [] %}
     {% for column in dq.profiled_columns(subject, settings) if rows is not none %}
@@ -127,8 +147,13 @@
         {% if count in subject.numbers or (settings.full and count in subject.errors) %}
             {% set values = subject.numbers.get(count) %}
             {% set field = {"field": column.name, "kind": column.kind, "type": column.type, "values": values} %}
-            {% for metric, aggregate in (dq.profile_aggregates(subject, column, settings) if settings.full else {}).items() %}
-                {% do field.update({metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev") else subject.numbers.get(aggregate)}) %}
+            {% for metric, aggregate in (
+                dq.profile_aggregates(subject, column, settings) if settings.full else {}
+            ).items() %}
+                {% do field.update({
+                    metric: dq.number(subject.numbers.get(aggregate)) if metric in ("mean", "stddev")
+                        else subject.numbers.get(aggregate),
+                }) %}
             {% endfor %}
             {% do field.update(nulls=none if values is none else rows - values) %}
             {% do field.update(subject.counted.get(column.name, {})) %}

@@ -14,7 +14,9 @@
     {% endif %}
     {% set label = "dq." ~ ("accepted" if side == "good" else "quarantined") ~ " in " ~ model.name ~ ": " %}
     {% if rules is string or rules is mapping or not rules %}
-        {% do exceptions.raise_compiler_error(label ~ "`rules` must be a list of rules, as dq.rules takes it. Give at least one.") %}
+        {% do exceptions.raise_compiler_error(
+            label ~ "`rules` must be a list of rules, as dq.rules takes it. Give at least one."
+        ) %}
     {% endif %}
     {% set table = dq.open_relation(relation | string, "dq_source", dq.ephemeral_prefix()) %}
     {% if table.error and flags.WHICH not in ("run", "build", "retry", "show") %}

@@ -7,11 +7,14 @@
         {{ return({"problems": [subject.error]}) }}
     {% endif %}
     {#- A rule of stage 1 has the post steps run, whether or not another follows them. -#}
-    {% set last = dq.read_rules([{"type": "NOT_NULL", "stage": 1, "skip": "it marks the end"}] if pipeline and pipeline.steps else []) %}
+    {% set last = dq.read_rules(
+        [{"type": "NOT_NULL", "stage": 1, "skip": "it marks the end"}] if pipeline and pipeline.steps else []
+    ) %}
     {% set rules = rules | selectattr("stage", "lt", 2) | list + dq.cast_rules(subject) + last %}
     {% set problems, parts = [], [subject.set_aside] if subject.set_aside else [] %}
     {% for rows, own in dq.plan_stages(subject, rules, pipeline or {"screens": [], "steps": []}) %}
-        {% set screens = own | selectattr("severity", "eq", "BLOCKING") | rejectattr("skip") | selectattr("shape", "eq", "row") | list %}
+        {% set screens = own | selectattr("severity", "eq", "BLOCKING") | rejectattr("skip")
+            | selectattr("shape", "eq", "row") | list %}
         {% do parts.append((rows, screens)) %}
         {% do problems.append(rows.error) if rows.error else none %}
         {% for rule in own if not rows.error and not rule.skip %}
@@ -24,16 +27,24 @@
     {% endif %}
     {% set columns = dq.quarantine_columns(subject, parts) %}
     {% set marks = dq.quarantine_marks(subject, [], [], run) | list %}
-    {% for column in columns.values() if column.name | lower in marks and column.name not in dq.earlier_provenance(subject) %}
+    {% for column in columns.values()
+            if column.name | lower in marks and column.name not in dq.earlier_provenance(subject) %}
         {{ return({"problems": [dq.taken_name_problem(subject, column.name)]}) }}
     {% endfor %}
     {% set selects, filled = [], parts | selectattr(1) | list or parts[:1] %}
     {% for rows, screens in filled %}
-        {% do selects.append(dq.quarantine_part(rows, screens, columns, run) ~ (dq.in_file_order(rows) if loop.length == 1 else "")) %}
+        {% do selects.append(
+            dq.quarantine_part(rows, screens, columns, run) ~ (dq.in_file_order(rows) if loop.length == 1 else "")
+        ) %}
     {% endfor %}
-    {{ return({"problems": [], "good": "select * from " ~ good["from"], "good_rows": good,
-        "row_rules": (rules + (subject.set_aside[1] if subject.set_aside else [])) | selectattr("shape", "eq", "row") | map(attribute="id") | list,
-        "quarantine": selects | join("\nunion all\n")}) }}
+    {{ return({
+        "problems": [],
+        "good": "select * from " ~ good["from"],
+        "good_rows": good,
+        "row_rules": (rules + (subject.set_aside[1] if subject.set_aside else [])) | selectattr("shape", "eq", "row")
+            | map(attribute="id") | list,
+        "quarantine": selects | join("\nunion all\n"),
+    }) }}
 {% endmacro %}
 
 {#- The columns that an earlier split gave its good rows, which a later one gives anew. -#}
@@ -43,7 +54,10 @@
 {% endmacro %}
 
 {% macro taken_name_problem(subject, name) %}
-    {{ return(subject.name ~ " has a column " ~ name ~ ", and dq writes one of that name itself, so its values would be lost. Rename it.") }}
+    {{ return(
+        subject.name ~ " has a column " ~ name
+        ~ ", and dq writes one of that name itself, so its values would be lost. Rename it."
+    ) }}
 {% endmacro %}
 
 {#- A condition that raises an error on some row says nothing about that row, so the rows cannot be split by it. -#}
@@ -77,7 +91,9 @@
 {% macro quarantine_part(subject, rules, columns, run) %}
     {% set sql, own, values = subject.dialect, {}, {} %}
     {% for column in dq.own_columns(subject) %}
-        {% do own.update({column.name | lower: dq.as_written(subject, column, run.get("as_written", {}).get("quarantine", {}))}) %}
+        {% do own.update({
+            column.name | lower: dq.as_written(subject, column, run.get("as_written", {}).get("quarantine", {})),
+        }) %}
     {% endfor %}
     {% for name, column in columns.items() %}
         {% set value = own[name] if name in own else "cast(null as " ~ column.type ~ ")" if column.type else "null" %}
@@ -97,8 +113,10 @@
     {% for name, value in marks.items() %}
         {% do items.append(value ~ " as " ~ name) %}
     {% endfor %}
-    {{ return("select " ~ items | join(", ") ~ "\nfrom (select " ~ (["*"] + flags) | join(",\n  ") ~ "\n  from " ~ subject["from"]
-        ~ ") as dq_rows\nwhere " ~ (tests or ["false"]) | join(" or ")) }}
+    {{ return(
+        "select " ~ items | join(", ") ~ "\nfrom (select " ~ (["*"] + flags) | join(",\n  ")
+        ~ "\n  from " ~ subject["from"] ~ ") as dq_rows\nwhere " ~ (tests or ["false"]) | join(" or ")
+    ) }}
 {% endmacro %}
 
 {#- Gives the select items that say which rules a row fails, and for each rule the test that reads its answer there.
@@ -112,20 +130,31 @@
             {% do digits.append("case when coalesce((" ~ rule.fails ~ "), true) then '1' else '0' end") %}
             {% do tests.append(flag if loop.length == 1 else "substr(" ~ flag ~ ", " ~ loop.index ~ ", 1) = '1'") %}
         {% endfor %}
-        {% do flags.append(("coalesce((" ~ group[0].fails ~ "), true)" if group | length == 1 else dq.concatenated(digits)) ~ " as " ~ flag) %}
+        {% do flags.append(
+            ("coalesce((" ~ group[0].fails ~ "), true)" if group | length == 1 else dq.concatenated(digits))
+            ~ " as " ~ flag
+        ) %}
     {% endfor %}
     {{ return((flags, tests)) }}
 {% endmacro %}
 
-{#- The columns that a quarantine adds to a row, as {name: SQL}. One that was there before keeps its first run and time. -#}
+{#- The columns that a quarantine adds to a row, as {name: SQL}. One that was there before keeps its first run and
+    time. -#}
 {% macro quarantine_marks(subject, reasons, categories, run) %}
     {% set sql, marks = subject.dialect, {} %}
-    {% for name, listed in ((run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories)) if name %}
+    {% for name, listed in (
+        (run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories),
+    )
+            if name %}
         {% do marks.update({name: sql.text_list % (listed or [dq.literal(none)]) | join(", ")}) %}
     {% endfor %}
-    {#- A row that could not be judged again keeps its reasons, by which the next release knows which rules it needs. -#}
+    {#- A row that could not be judged again keeps its reasons, by which the next release knows which rules it
+        needs. -#}
     {% for name, (field, why) in subject.uncast.items() if why == "unjudged" and run.get("errors_column") %}
-        {% do marks.update({run.errors_column: "case when " ~ name ~ " is null then " ~ marks[run.errors_column] ~ " else " ~ sql.json_as_text_list % name ~ " end"}) %}
+        {% do marks.update({
+            run.errors_column: "case when " ~ name ~ " is null then " ~ marks[run.errors_column] ~ " else "
+                ~ sql.json_as_text_list % name ~ " end",
+        }) %}
     {% endfor %}
     {% for name, value in run.get("constants", {}).items() %}
         {% do marks.update({name: sql.as_text % dq.literal(value) if value is string else value | lower}) %}
@@ -153,8 +182,11 @@
     {% set place = dq.cast_error_place(subject, rule) %}
     {% set tail = " || ' (' || " ~ place ~ " || ')'" if place else "" %}
     {% set terms = {
-        "id": rule.id, "problem": words, "phase": "post" if rule.stage else "pre",
-        "test": rule.parameters.condition.split() | join(" ") if rule.parameters.get("condition") and not rule.cast_error else words,
+        "id": rule.id,
+        "problem": words,
+        "phase": "post" if rule.stage else "pre",
+        "test": rule.parameters.condition.split() | join(" ")
+            if rule.parameters.get("condition") and not rule.cast_error else words,
     } %}
     {{ return(dq.literal(run.get("wording", "{id}: {problem}").format(**terms)) ~ tail) }}
 {% endmacro %}

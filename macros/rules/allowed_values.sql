@@ -1,5 +1,5 @@
-{#- The value is in a list, compared in the type of the field; text is compared exactly. A null in the list allows nulls.
-    With `pattern`, some part of the value must match that too. `forbidden` lists what the value must not be. -#}
+{#- The value is in a list, compared in the type of the field; text is compared exactly. A null in the list allows
+    nulls. With `pattern`, some part of the value must match that too. `forbidden` lists what the value must not be. -#}
 {% test allowed_values(model, column_name=none) %}
     {{ dq.run_rule(model, "ALLOWED_VALUES", column_name, kwargs) }}
 {% endtest %}
@@ -21,7 +21,9 @@
     {% endif %}
     {% if rule.parameters.forbidden %}
         {% set values = rule.parameters.forbidden | reject("none") | list %}
-        {% do rule.parameters.update(null_allowed=rule.parameters.null_allowed and none not in rule.parameters.forbidden) %}
+        {% do rule.parameters.update(
+            null_allowed=rule.parameters.null_allowed and none not in rule.parameters.forbidden
+        ) %}
         {% do tests.append("not (" ~ dq.is_one_of(subject, rule, field, values) ~ ")") %}
         {% do faults.append("one of '" ~ values | join("', '") ~ "'" if values else "forbidden") %}
     {% endif %}
@@ -41,34 +43,49 @@
             ~ " is text. YAML reads yes, no, on and off as booleans: put the values in quotes.") %}
     {% endif %}
     {% set is_numeric = field.kind in ("integer", "decimal", "float") %}
-    {% set misspelt = "[+-]?\\d+([.,' ]\\d+)+" if is_numeric else "(?!00)(\\d\\d?[-/. ]\\w{1,9}[-/. ]\\d{2,4}|\\d{4}\\.\\d\\d?\\.\\d\\d?|\\d{8})\\b.*" %}
+    {% set misspelt = "[+-]?\\d+([.,' ]\\d+)+" if is_numeric
+        else "(?!00)(\\d\\d?[-/. ]\\w{1,9}[-/. ]\\d{2,4}|\\d{4}\\.\\d\\d?\\.\\d\\d?|\\d{8})\\b.*" %}
     {% set not_finite = {"nan": "'nan', '-nan'", "inf": "'inf', 'infinity'", "-inf": "'-inf', '-infinity'"} %}
     {% set literals, words, other_tests = [], [], [] %}
     {% set is_flag = field.type == subject.dialect.boolean_integer %}
     {% set json = field.sql if field.kind == "json" else field.get("json") %}
     {% set member = dict(field, kind="text", sql=dq.as_text(subject, field)) if json else none %}
     {% for given in values %}
-        {% set value = {"true": 1, "false": 0}.get(dq.typed_literal(subject, {"kind": "boolean"}, given), given) if is_flag else given %}
-        {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text else dq.typed_literal(subject, field, value) %}
+        {% set value = {"true": 1, "false": 0}.get(dq.typed_literal(subject, {"kind": "boolean"}, given), given)
+            if is_flag else given %}
+        {% set literal = subject.dialect.exact_text % dq.literal(value) if is_text
+            else dq.typed_literal(subject, field, value) %}
         {% set word = (value | string | trim | lower).replace("infinity", "inf").replace(".", "") %}
         {% if json and value is not boolean and dq.number(value) is not none %}
             {#- In JSON, 10.50 is the number 10.5, and "10.50" is a text. -#}
-            {% do other_tests.append("case when substr(" ~ subject.dialect.as_text % json ~ ", 1, 1) <> " ~ dq.literal('"') ~ " and "
-                ~ dq.spells_number(subject, member) ~ " then " ~ dq.text_compared(subject, member, "=", value | string) ~ " else false end") %}
+            {% do other_tests.append(
+                "case when substr(" ~ subject.dialect.as_text % json ~ ", 1, 1) <> " ~ dq.literal('"')
+                ~ " and " ~ dq.spells_number(subject, member) ~ " then "
+                ~ dq.text_compared(subject, member, "=", value | string) ~ " else false end"
+            ) %}
         {% endif %}
         {% if literal is not none and dq.float_may_round(subject, field, value | string) %}
             {% do other_tests.append(dq.compared(subject, field, field.sql, "=", value | string)) %}
         {% elif literal is not none %}
-            {% do literals.append(literal) if field.kind not in ("integer", "decimal") or dq.can_hold(field, value | string) else none %}
+            {% do literals.append(literal)
+                if field.kind not in ("integer", "decimal") or dq.can_hold(field, value | string) else none %}
         {% elif word in not_finite %}
             {% do words.append(not_finite[word]) %}
         {% elif dq.match_whole(misspelt, value | string | trim) %}
-            {% do rule.problems.append("The value " ~ value ~ " cannot be read for " ~ field.name ~ ", which is of type " ~ field.type ~ ". Write it "
-                ~ ("with a point for decimals and no other separator." if is_numeric else "year first, such as 2024-01-31.")) %}
+            {% do rule.problems.append(
+                "The value " ~ value ~ " cannot be read for " ~ field.name ~ ", which is of type " ~ field.type
+                ~ ". Write it "
+                ~ (
+                    "with a point for decimals and no other separator." if is_numeric
+                    else "year first, such as 2024-01-31."
+                )
+            ) %}
         {% endif %}
     {% endfor %}
-    {% set own = dq.exactly(subject, dq.judged_text(subject, rule, field)) if is_text else subject.dialect.beside_literal.get(field.type, "%s") % field.sql %}
+    {% set own = dq.exactly(subject, dq.judged_text(subject, rule, field)) if is_text
+        else subject.dialect.beside_literal.get(field.type, "%s") % field.sql %}
     {% set test = own ~ " in (" ~ literals | join(", ") ~ ")" if literals else "false" %}
-    {% do other_tests.append("lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ ")") if words else none %}
+    {% do other_tests.append("lower(" ~ dq.as_text(subject, field) ~ ") in (" ~ words | join(", ") ~ ")")
+        if words else none %}
     {{ return("(" ~ ([test] + other_tests) | join(" or ") ~ ")" if other_tests else test) }}
 {% endmacro %}

@@ -5,12 +5,26 @@
 
 {% macro type_anomaly() %}
     {{ return({
-        "shape": "metric", "dimension": "consistency", "fields": "any", "learns": true,
+        "shape": "metric",
+        "dimension": "consistency",
+        "fields": "any",
+        "learns": true,
         "parameters": {
-            "metric": (["row_count", "null_count", "null_ratio", "distinct", "min", "max", "mean", "sum", "stddev", "median", "percentile"], none),
-            "percentile": "ratio", "expression": "text", "deviations": ("number", 3), "min_change": ("change", {"percent": 15}),
-            "direction": (["either", "up", "down"], "either"), "seasonality": (["weekday", "none"], "weekday"),
-            "window": ("count", 56), "min_history": ("count", 5),
+            "metric": (
+                [
+                    "row_count", "null_count", "null_ratio", "distinct", "min", "max", "mean", "sum", "stddev",
+                    "median", "percentile",
+                ],
+                none,
+            ),
+            "percentile": "ratio",
+            "expression": "text",
+            "deviations": ("number", 3),
+            "min_change": ("change", {"percent": 15}),
+            "direction": (["either", "up", "down"], "either"),
+            "seasonality": (["weekday", "none"], "weekday"),
+            "window": ("count", 56),
+            "min_history": ("count", 5),
         },
     }) }}
 {% endmacro %}
@@ -22,9 +36,12 @@
         {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
     {% elif rule.columns and not (p.metric or p.expression) %}
         {% do rule.problems.append("ANOMALY on a field needs `metric`, such as null_ratio, distinct or mean.") %}
-    {% elif p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max or p.window > dq.longest_baseline() %}
-        {% do rule.problems.append("ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
-            ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them.") %}
+    {% elif p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max
+            or p.window > dq.longest_baseline() %}
+        {% do rule.problems.append(
+            "ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
+            ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them."
+        ) %}
     {% else %}
         {{ return(dq.plan_metric(subject, rule, "expression" if p.expression else p.metric or "row_count")) }}
     {% endif %}
@@ -40,7 +57,8 @@
         {% do groups.setdefault(point.at // 86400 % 7 if p.seasonality == "weekday" else weekday, []).append(point) %}
     {% endfor %}
     {% set alike = groups.get(weekday, []) | length %}
-    {% set lacking = dq.show_count(p.min_history, "earlier run") ~ ", and has " ~ points | length if points | length < p.min_history
+    {% set lacking = dq.show_count(p.min_history, "earlier run") ~ ", and has " ~ points | length
+        if points | length < p.min_history
         else "3 earlier runs on this day of the week, and has " ~ alike if alike < 3 else none %}
     {% set early = dq.without_baseline(rule, n, lacking) %}
     {% if early %}
@@ -57,6 +75,7 @@
         {% do rounded.update({operator: limit | round(digits)}) %}
     {% endfor %}
     {% set because = "as " ~ points | length ~ " earlier runs point to " ~ dq.show_number(centre | round(digits)) %}
-    {% set exact, worded = dq.judge_against(rule, n, centre, limits, because), dq.judge_against(rule, n, centre, rounded, because) %}
+    {% set exact = dq.judge_against(rule, n, centre, limits, because) %}
+    {% set worded = dq.judge_against(rule, n, centre, rounded, because) %}
     {{ return(dict(worded, limits=limits) if worded.passed == exact.passed else exact) }}
 {% endmacro %}

@@ -15,20 +15,34 @@
 {% macro plan_freshness(subject, rule) %}
     {% set field, sql, zone = rule.columns[0], subject.dialect, dq.literal(rule.parameters.timezone) %}
     {% if field.kind not in ("date", "timestamp", "timestamptz") %}
-        {% do rule.problems.append("FRESHNESS needs a date or timestamp, but " ~ field.name ~ " is of type " ~ field.type ~ ". Name another field, or cast it in a view.") %}
+        {% do rule.problems.append(
+            "FRESHNESS needs a date or timestamp, but " ~ field.name ~ " is of type " ~ field.type
+            ~ ". Name another field, or cast it in a view."
+        ) %}
     {% elif not dq.is_time_zone(rule.parameters.timezone) %}
-        {% do rule.problems.append("`timezone` is " ~ rule.parameters.timezone ~ ", but must be a name such as Europe/Paris.") %}
+        {% do rule.problems.append(
+            "`timezone` is " ~ rule.parameters.timezone ~ ", but must be a name such as Europe/Paris."
+        ) %}
     {% endif %}
     {% set instant = dq.present_instant(subject, rule) %}
     {% set now = instant if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": instant, "zone": zone}) %}
-    {% set newest = "max(" ~ dq.in_filter(rule, "case when " ~ field.sql ~ " between " ~ dq.typed_literal(subject, field, "1700-01-01")
-        ~ " and " ~ now ~ " + " ~ sql.seconds % 86400 ~ " then " ~ field.sql ~ " end") ~ ")" %}
+    {% set newest = "max(" ~ dq.in_filter(
+        rule,
+        "case when " ~ field.sql ~ " between " ~ dq.typed_literal(subject, field, "1700-01-01")
+            ~ " and " ~ now ~ " + " ~ sql.seconds % 86400 ~ " then " ~ field.sql ~ " end",
+    ) ~ ")" %}
     {% if field.kind == "date" %}
         {% set age = "86400.0 * " ~ sql.days_between % ("cast(" ~ now ~ " as date)", newest) %}
     {% else %}
-        {% set age = sql.epoch % instant ~ " - " ~ sql.epoch % (newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})) %}
+        {% set age = sql.epoch % instant ~ " - " ~ sql.epoch % (
+            newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})
+        ) %}
     {% endif %}
-    {{ return({"numbers": {"present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": sql.as_integer % ("ceil(" ~ age ~ ")")}}) }}
+    {{ return({
+        "numbers": {
+            "present": "count(" ~ dq.in_filter(rule, field.sql) ~ ")", "age": sql.as_integer % ("ceil(" ~ age ~ ")"),
+        },
+    }) }}
 {% endmacro %}
 
 {% macro judge_freshness(rule, n) %}
@@ -37,15 +51,21 @@
     {#- A stale table gets older by itself, which does not make the finding a worse one. -#}
     {{ return({
         "excess": none if passed else 2 if n.age is none else 1,
-        "passed": passed, "value": n.age, "evaluated_rows": n.present, "expected": expected,
+        "passed": passed,
+        "value": n.age,
+        "evaluated_rows": n.present,
+        "expected": expected,
         "limits": {"at_most": rule.parameters.max_age},
-        "message": "the newest value is " ~ dq.show_duration([n.age, 0] | max) ~ " old; expected " ~ expected if n.age is not none
-            else "no timestamp was found" ~ (" that is not in the future or a placeholder" if n.present else "") ~ "; expected one " ~ expected ~ " old",
+        "message": "the newest value is " ~ dq.show_duration([n.age, 0] | max) ~ " old; expected " ~ expected
+            if n.age is not none
+            else "no timestamp was found" ~ (" that is not in the future or a placeholder" if n.present else "")
+                ~ "; expected one " ~ expected ~ " old",
     }) }}
 {% endmacro %}
 
 {% macro show_duration(seconds) %}
-    {% for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)) if seconds >= 3 * size or (seconds and seconds % size == 0) %}
+    {% for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60))
+            if seconds >= 3 * size or (seconds and seconds % size == 0) %}
         {{ return(dq.show_count((seconds / size) | round(1), unit)) }}
     {% endfor %}
     {{ return(dq.show_count(seconds, "second")) }}

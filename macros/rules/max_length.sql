@@ -11,7 +11,9 @@
 {% endmacro %}
 
 {% macro plan_max_length(subject, rule) %}
-    {% set sql, text, limit = subject.dialect, dq.judged_text(subject, rule, rule.columns[0]), " <= " ~ rule.parameters.max %}
+    {% set sql = subject.dialect %}
+    {% set text = dq.judged_text(subject, rule, rule.columns[0]) %}
+    {% set limit = " <= " ~ rule.parameters.max %}
     {% set fits = sql.length % text ~ limit %}
     {{ return({
         "passes": "(" ~ sql.byte_length % text ~ limit ~ " or " ~ fits ~ ")" if sql.byte_length else fits,

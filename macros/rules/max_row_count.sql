@@ -4,7 +4,10 @@
 {% endtest %}
 
 {% macro type_max_row_count() %}
-    {{ return({"shape": "metric", "dimension": "completeness", "fields": "none", "needs": ["max"], "parameters": {"max": "count"}}) }}
+    {{ return({
+        "shape": "metric", "dimension": "completeness", "fields": "none", "needs": ["max"],
+        "parameters": {"max": "count"},
+    }) }}
 {% endmacro %}
 
 {% macro plan_max_row_count(subject, rule) %}

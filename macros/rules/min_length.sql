@@ -12,7 +12,8 @@
 
 {% macro plan_min_length(subject, rule) %}
     {{ return({
-        "passes": subject.dialect.length % dq.judged_text(subject, rule, rule.columns[0]) ~ " >= " ~ rule.parameters.min,
+        "passes": subject.dialect.length % dq.judged_text(subject, rule, rule.columns[0]) ~ " >= "
+            ~ rule.parameters.min,
         "broken": "shorter than " ~ dq.show_count(rule.parameters.min, "character"),
     }) }}
 {% endmacro %}

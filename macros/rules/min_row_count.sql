@@ -4,7 +4,9 @@
 {% endtest %}
 
 {% macro type_min_row_count() %}
-    {{ return({"shape": "metric", "dimension": "completeness", "fields": "none", "parameters": {"min": ("count", 1)}}) }}
+    {{ return({
+        "shape": "metric", "dimension": "completeness", "fields": "none", "parameters": {"min": ("count", 1)},
+    }) }}
 {% endmacro %}
 
 {% macro plan_min_row_count(subject, rule) %}

@@ -13,7 +13,8 @@
 {% macro plan_not_empty_string(subject, rule) %}
     {% set text = dq.judged_text(subject, rule, rule.columns[0]) %}
     {{ return({
-        "passes": dq.exactly(subject, subject.dialect.trim % text if rule.parameters.trim else text) ~ " <> " ~ subject.dialect.exact_text % "''",
+        "passes": dq.exactly(subject, subject.dialect.trim % text if rule.parameters.trim else text) ~ " <> "
+            ~ subject.dialect.exact_text % "''",
         "broken": "empty or blank" if rule.parameters.trim else "empty",
     }) }}
 {% endmacro %}

@@ -4,14 +4,18 @@
 {% endtest %}
 
 {% macro type_not_null() %}
-    {{ return({"shape": "row", "dimension": "completeness", "fields": "one", "parameters": {"where_present": "text"}}) }}
+    {{ return({
+        "shape": "row", "dimension": "completeness", "fields": "one", "parameters": {"where_present": "text"},
+    }) }}
 {% endmacro %}
 
 {% macro plan_not_null(subject, rule) %}
-    {% set holder = dq.find_field(subject, rule.parameters.where_present, rule) if rule.parameters.where_present else none %}
+    {% set holder = dq.find_field(subject, rule.parameters.where_present, rule)
+        if rule.parameters.where_present else none %}
     {% if holder %}
         {#- JSON has a null of its own. -#}
-        {% set is_present = dq.as_text(subject, holder) ~ " <> 'null'" if holder.kind == "json" else dq.has_value(subject, holder) %}
+        {% set is_present = dq.as_text(subject, holder) ~ " <> 'null'" if holder.kind == "json"
+            else dq.has_value(subject, holder) %}
         {% do rule.update(filter="(" ~ (rule.filter ~ " and " if rule.filter else "") ~ is_present ~ ")") %}
     {% endif %}
     {{ return({"passes": none, "broken": "null"}) }}

@@ -4,20 +4,31 @@
 {% endtest %}
 
 {% macro type_null_ratio_max() %}
-    {{ return({"shape": "metric", "dimension": "completeness", "fields": "one", "needs": ["max_ratio"], "parameters": {"max_ratio": "ratio", "if_empty": (["fail", "error"], none)}}) }}
+    {{ return({
+        "shape": "metric",
+        "dimension": "completeness",
+        "fields": "one",
+        "needs": ["max_ratio"],
+        "parameters": {"max_ratio": "ratio", "if_empty": (["fail", "error"], none)},
+    }) }}
 {% endmacro %}
 
 {% macro plan_null_ratio_max(subject, rule) %}
     {% set value = rule.columns[0].sql %}
     {{ return({
         "numbers": {"rows": dq.count_where(rule), "present": "count(" ~ dq.in_filter(rule, value) ~ ")"},
-        "failing": dq.rows_where(subject, (rule.filter ~ " and " if rule.filter else "") ~ dq.is_null(subject, rule.columns[0])),
+        "failing": dq.rows_where(
+            subject, (rule.filter ~ " and " if rule.filter else "") ~ dq.is_null(subject, rule.columns[0]),
+        ),
     }) }}
 {% endmacro %}
 
 {% macro judge_null_ratio_max(rule, n) %}
     {% set nulls = n.rows - n.present %}
-    {% set what = nulls ~ " of " ~ dq.show_count(n.rows, "row") ~ (" is" if nulls == 1 else " are") ~ " null, so the ratio" %}
-    {% set verdict = dq.judge_number(what, (nulls, n.rows) if n.rows else 0, {"at_most": rule.parameters.max_ratio}, n.rows) %}
+    {% set what = nulls ~ " of " ~ dq.show_count(n.rows, "row") ~ (" is" if nulls == 1 else " are")
+        ~ " null, so the ratio" %}
+    {% set verdict = dq.judge_number(
+        what, (nulls, n.rows) if n.rows else 0, {"at_most": rule.parameters.max_ratio}, n.rows,
+    ) %}
     {{ return(dict(verdict, failed_rows=nulls, null_rows=nulls)) }}
 {% endmacro %}

@@ -1,5 +1,5 @@
-{#- The value lies within min and max, inclusive unless strict. NaN fails, and so does text that is no number, or no ISO date,
-    when the bounds are. -#}
+{#- The value lies within min and max, inclusive unless strict. NaN fails, and so does text that is no number, or no ISO
+    date, when the bounds are. -#}
 {% test range(model, column_name=none) %}
     {{ dq.run_rule(model, "RANGE", column_name, kwargs) }}
 {% endtest %}
@@ -20,12 +20,18 @@
     {% do p.pop("timezone", none) if p.get("timezone") is none else none %}
     {% set limits, passes, unlike = dq.bounds_as_limits(rule), none, "" %}
     {% if field.kind in ("boolean", "json", "other") %}
-        {% do rule.problems.append("RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type ~ ". Use ROW_CONDITION.") %}
+        {% do rule.problems.append(
+            "RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type
+            ~ ". Use ROW_CONDITION."
+        ) %}
     {% elif p.get("timezone") and not dq.is_time_zone(p.timezone) %}
         {% do rule.problems.append("`timezone` is " ~ p.timezone ~ ", but must be a name such as Europe/Paris.") %}
-    {% elif p.get("timezone") and field.kind == "timestamptz" and not modules.re.search("Z|UTC|:\\d\\d[.\\d]* ?[+-]", p.min ~ " " ~ p.max) %}
+    {% elif p.get("timezone") and field.kind == "timestamptz"
+            and not modules.re.search("Z|UTC|:\\d\\d[.\\d]* ?[+-]", p.min ~ " " ~ p.max) %}
         {% set clock = dq.fill(subject.dialect.in_zone, {"value": field.sql, "zone": dq.literal(p.timezone)}) %}
-        {% set passes = dq.within_bounds(subject, rule, dict(field, kind="timestamp", type=subject.dialect.types.timestamp), clock) %}
+        {% set passes = dq.within_bounds(
+            subject, rule, dict(field, kind="timestamp", type=subject.dialect.types.timestamp), clock,
+        ) %}
     {% elif field.kind != "text" %}
         {% set passes = dq.within_bounds(subject, rule, field, field.sql) %}
         {#- Engines sort NaN above every number, so only a range without a top lets it through. -#}
@@ -35,10 +41,13 @@
             {% set passes = passes ~ " and not (" ~ dq.fill(subject.dialect.is_no_date, {"value": field.sql}) ~ ")" %}
         {% endif %}
     {% elif not dq.are_numbers(limits) %}
-        {% set passes = dq.within_bounds(subject, rule, field, subject.dialect.binary_order % dq.as_text(subject, field)) %}
+        {% set passes = dq.within_bounds(
+            subject, rule, field, subject.dialect.binary_order % dq.as_text(subject, field),
+        ) %}
         {% set date = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ].*)?" %}
         {% if dq.match_whole(date, limits.values() | first | string) %}
-            {% set passes, unlike = passes ~ " and " ~ dq.matches(dq.as_text(subject, field), date, true, true), ", or not a date like 2024-01-31" %}
+            {% set passes = passes ~ " and " ~ dq.matches(dq.as_text(subject, field), date, true, true) %}
+            {% set unlike = ", or not a date like 2024-01-31" %}
         {% endif %}
     {% else %}
         {% set unlike = ", or not a number like 1234.5" %}

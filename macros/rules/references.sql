@@ -6,10 +6,14 @@
 
 {% macro type_references() %}
     {{ return({
-        "shape": "row", "dimension": "consistency", "fields": "some", "needs": ["to"],
+        "shape": "row",
+        "dimension": "consistency",
+        "fields": "some",
+        "needs": ["to"],
         "parameters": {
-            "to": "relation", "to_field": "text", "to_fields": "list", "to_where": "text", "null_allowed": ("boolean", true),
-            "at": "text", "valid_from": ("text", "start_date"), "valid_to": ("text", "end_date"),
+            "to": "relation", "to_field": "text", "to_fields": "list", "to_where": "text",
+            "null_allowed": ("boolean", true), "at": "text", "valid_from": ("text", "start_date"),
+            "valid_to": ("text", "end_date"),
         },
     }) }}
 {% endmacro %}
@@ -19,16 +23,19 @@
     {% if not other %}
         {{ return(none) }}
     {% endif %}
-    {#- A test is (the row's own value, what follows it in a comparison with the other row, where %s is that value again). -#}
+    {#- A test is (the row's own value, what follows it in a comparison with the other row, where %s is that value
+        again). -#}
     {% set alias, items, tests = dq.unused_name(subject, "dq_other"), other["keys"] | list, [] %}
     {% for own, theirs in other.pairs %}
         {% do tests.append((own, " = " ~ alias ~ "." ~ other.key_names[loop.index0])) %}
     {% endfor %}
     {% set at = dq.find_field(subject, rule.parameters.at, rule) if rule.parameters.at else none %}
     {% for name in ("valid_from", "valid_to") if at %}
-        {% set end, end_name = dq.find_field(other.table, rule.parameters[name], rule), dq.unused_name(subject, "dq_" ~ name) %}
+        {% set end = dq.find_field(other.table, rule.parameters[name], rule) %}
+        {% set end_name = dq.unused_name(subject, "dq_" ~ name) %}
         {% if end %}
-            {% set own, theirs = (dq.in_utc(subject, at), dq.in_utc(other.table, end)) if at.kind != end.kind else (at.sql, end.sql) %}
+            {% set own, theirs = (dq.in_utc(subject, at), dq.in_utc(other.table, end)) if at.kind != end.kind
+                else (at.sql, end.sql) %}
             {% set limit = alias ~ "." ~ end_name %}
             {% do items.append(theirs ~ " as " ~ end_name) %}
             {% do tests.append((own, " >= " ~ limit if name == "valid_from" else " <= coalesce(" ~ limit ~ ", %s)")) %}
@@ -36,10 +43,13 @@
     {% endfor %}
     {% set other_rows = "(select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias %}
     {{ return({
-        "passes": "exists (select 1 from " ~ other_rows ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")" if subject.dialect.correlation
+        "passes": "exists (select 1 from " ~ other_rows
+                ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")"
+            if subject.dialect.correlation
             else dq.is_among_matches(subject, tests, other_rows, other.key_names if not at else none),
         "needs_join": true,
-        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name") ~ (" at their " ~ rule.parameters.at if rule.parameters.at else ""),
+        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name")
+            ~ (" at their " ~ rule.parameters.at if rule.parameters.at else ""),
     }) }}
 {% endmacro %}
 
@@ -51,8 +61,9 @@
     {{ return(conditions | join(" and ")) }}
 {% endmacro %}
 
-{#- The same answer from a subquery that does not refer to the row. Where the tests are all equalities, that lists the other table's
-    `key_names`. Otherwise it lists the subject's own values that have a match, which takes another pass over the subject. -#}
+{#- The same answer from a subquery that does not refer to the row. Where the tests are all equalities, that lists the
+    other table's `key_names`. Otherwise it lists the subject's own values that have a match, which takes another pass
+    over the subject. -#}
 {% macro is_among_matches(subject, tests, other_rows, key_names) %}
     {% set values, items, names = tests | map("first") | list, [], [] %}
     {% for value in values %}
@@ -60,7 +71,7 @@
         {% do items.append(value ~ " as " ~ names[-1]) %}
     {% endfor %}
     {% set matches = "select " ~ key_names | join(", ") ~ " from " ~ other_rows if key_names
-        else "select " ~ names | join(", ") ~ " from (select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as dq_own join "
-            ~ other_rows ~ " on " ~ dq.all_hold(tests, names) %}
+        else "select " ~ names | join(", ") ~ " from (select " ~ items | join(", ")
+            ~ " from " ~ subject["from"] ~ ") as dq_own join " ~ other_rows ~ " on " ~ dq.all_hold(tests, names) %}
     {{ return("coalesce((" ~ values | join(", ") ~ ") in (" ~ matches ~ "), false)") }}
 {% endmacro %}

@@ -15,7 +15,9 @@
 
 {% macro plan_regex(subject, rule) %}
     {{ return({
-        "passes": dq.pattern_test(subject, rule, rule.columns[0], rule.parameters.match_mode == "FULL", rule.parameters.case_sensitive),
+        "passes": dq.pattern_test(
+            subject, rule, rule.columns[0], rule.parameters.match_mode == "FULL", rule.parameters.case_sensitive,
+        ),
         "broken": "not a match for " ~ rule.parameters.pattern,
     }) }}
 {% endmacro %}
@@ -25,15 +27,22 @@
     {% set known = dq.memory().setdefault("patterns", {}) %}
     {% set pattern = rule.parameters.pattern %}
     {% if pattern not in known %}
-        {% set trial = subject.dialect.pattern_trial % dq.matches(none, pattern, false, true) if subject.dialect.pattern_trial
-            else dq.matches("''", pattern, false, true) %}
-        {% set answer = dq.attempt({"prefix": ""}, "select " ~ (subject.dialect.null_on_error or "%s") % trial ~ " as n", reads_rows=false) %}
+        {% set trial = subject.dialect.pattern_trial % dq.matches(none, pattern, false, true)
+            if subject.dialect.pattern_trial else dq.matches("''", pattern, false, true) %}
+        {% set answer = dq.attempt(
+            {"prefix": ""}, "select " ~ (subject.dialect.null_on_error or "%s") % trial ~ " as n", reads_rows=false,
+        ) %}
         {% if answer.cause not in ("timeout", "connection") %}
-            {% do known.update({pattern: answer.error if "error" in answer else "the engine cannot compile it" if answer.rows[0][0] is none else none}) %}
+            {% do known.update({
+                pattern: answer.error if "error" in answer
+                    else "the engine cannot compile it" if answer.rows[0][0] is none else none,
+            }) %}
         {% endif %}
     {% endif %}
     {% if known.get(pattern) %}
-        {% do rule.problems.append("The pattern " ~ pattern ~ " is invalid: " ~ known[pattern] ~ ". Check its brackets and backslashes.") %}
+        {% do rule.problems.append(
+            "The pattern " ~ pattern ~ " is invalid: " ~ known[pattern] ~ ". Check its brackets and backslashes."
+        ) %}
     {% endif %}
     {{ return(dq.matches(dq.judged_text(subject, rule, field), pattern, whole, case_sensitive)) }}
 {% endmacro %}

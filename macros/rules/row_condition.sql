@@ -1,5 +1,5 @@
-{#- A SQL condition is true for each row. Unknown is not true. With a field and `null_allowed`, rows where it is null are left out.
-    In place of SQL, `predicate` states a condition on the field that runs on every engine. -#}
+{#- A SQL condition is true for each row. Unknown is not true. With a field and `null_allowed`, rows where it is null
+    are left out. In place of SQL, `predicate` states a condition on the field that runs on every engine. -#}
 {% test row_condition(model, column_name=none) %}
     {{ dq.run_rule(model, "ROW_CONDITION", column_name, kwargs) }}
 {% endtest %}

@@ -17,42 +17,60 @@
 {% macro plan_sql_assertion(subject, rule) %}
     {% set p = rule.parameters %}
     {% set is_cut = rule.filter or subject.source.startswith("(") %}
-    {% set checked = dq.user_sql(rule, p.sql.replace("${schemaTable}", "dq_subject" if is_cut else subject.source), "sql", subject.columns) %}
+    {% set checked = dq.user_sql(
+        rule, p.sql.replace("${schemaTable}", "dq_subject" if is_cut else subject.source), "sql", subject.columns,
+    ) %}
     {% if not rule.problems and not modules.re.match("[(\\s]*(select|with)\\b", checked.code) %}
         {% do rule.problems.append("The SQL in `sql` was refused: it must be one SELECT or WITH statement.") %}
     {% endif %}
-    {% if (p.expect == "SCALAR_EQ") != (p.expect_value is not none) and (p.expect == "SCALAR_EQ" or (p.expect_value and not p.expect)) %}
+    {% if (p.expect == "SCALAR_EQ") != (p.expect_value is not none)
+            and (p.expect == "SCALAR_EQ" or (p.expect_value and not p.expect)) %}
         {% do rule.problems.append("`expect` SCALAR_EQ and `expect_value` go together. Give both.") %}
     {% elif p.expect and p.must_be %}
         {% do rule.problems.append("`expect` and `must_be` both say what the query must give. Keep one of them.") %}
     {% elif p.query_timeout_seconds is number and p.query_timeout_seconds <= 0 %}
-        {% do rule.problems.append("`query_timeout_seconds` is " ~ p.query_timeout_seconds ~ ", but must be above 0.") %}
+        {% do rule.problems.append(
+            "`query_timeout_seconds` is " ~ p.query_timeout_seconds ~ ", but must be above 0."
+        ) %}
     {% elif rule.where and "${schemaTable}" not in p.sql %}
-        {% do rule.problems.append("The rule has a row filter, but its SQL does not read ${schemaTable}. Use that in place of the table's name.") %}
+        {% do rule.problems.append(
+            "The rule has a row filter, but its SQL does not read ${schemaTable}. "
+            ~ "Use that in place of the table's name."
+        ) %}
     {% endif %}
-    {% set is_ordered = modules.re.search("\\border\\s+by\\b", checked.code) and not modules.re.search("\\b(limit|fetch|offset)\\b[^()]*$", checked.code) %}
+    {% set is_ordered = modules.re.search("\\border\\s+by\\b", checked.code)
+        and not modules.re.search("\\b(limit|fetch|offset)\\b[^()]*$", checked.code) %}
     {% set ending = subject.dialect.keeps_order or "" if is_ordered else "" %}
     {% set query = checked.text ~ ending %}
     {% if is_cut %}
-        {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query ~ ") as dq_query" %}
+        {% set query = "with dq_subject as (select * from " ~ dq.filtered(subject, rule) ~ ") select * from (" ~ query
+            ~ ") as dq_query" %}
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
     {% set cells = dq.first_cells(subject, query) if expect != "ZERO_ROWS" and not rule.problems else "" %}
     {{ return({
-        "expect": expect, "gives_a_cell": dq.may_give_a_cell(checked.code), "on_error": "The query failed",
+        "expect": expect,
+        "gives_a_cell": dq.may_give_a_cell(checked.code),
+        "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
         "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
-        "queries": {"cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
-            else cells ~ dq.limit(1) if expect != "LIMITS"
-            else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells ~ dq.limit(2) ~ ") as dq_cells"},
+        "queries": {
+            "cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
+                else cells ~ dq.limit(1) if expect != "LIMITS"
+                else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells
+                    ~ dq.limit(2) ~ ") as dq_cells",
+        },
     }) }}
 {% endmacro %}
 
-{#- A query for the first column of another, as text. Where a column without a name cannot be referred to, a union names it. -#}
+{#- A query for the first column of another, as text. Where a column without a name cannot be referred to, a union names
+    it. -#}
 {% macro first_cells(subject, query) %}
     {% if subject.dialect.renames_first_column %}
         {% set name = dq.unused_name(subject, "dq_cell") %}
-        {{ return("select " ~ subject.dialect.as_text % name ~ " as n from (" ~ query ~ ") as dq_rows (" ~ name ~ ")") }}
+        {{ return(
+            "select " ~ subject.dialect.as_text % name ~ " as n from (" ~ query ~ ") as dq_rows (" ~ name ~ ")"
+        ) }}
     {% endif %}
     {% set columns = dq.open_subject("(" ~ query ~ ")", "dq_rows", subject.prefix).columns.values() | list %}
     {% set first = columns[0] if columns else {"sql": "dq_cell", "kind": "text", "type": "text"} %}
@@ -61,7 +79,8 @@
         {% set query = "select null as dq_cell" ~ range(columns | length) | join(", null as dq_cell")
             ~ " from (select 1 as n) as dq_names where false union all select * from (" ~ query ~ ") as dq_given" %}
     {% endif %}
-    {% set cell = subject.dialect.as_text % dq.printable(subject, first, first.sql) if first.kind == "float" else dq.as_text(subject, first) %}
+    {% set cell = subject.dialect.as_text % dq.printable(subject, first, first.sql) if first.kind == "float"
+        else dq.as_text(subject, first) %}
     {{ return("select " ~ cell ~ " as n from (" ~ query ~ ") as dq_rows") }}
 {% endmacro %}
 
@@ -69,29 +88,47 @@
 {% macro judge_sql_assertion(rule, n) %}
     {% if rule.expect == "ZERO_ROWS" %}
         {{ return({
-            "passed": n.cell == 0, "value": n.cell, "failed_rows": n.cell, "expected": "no rows", "limits": {"at_most": 0},
+            "passed": n.cell == 0,
+            "value": n.cell,
+            "failed_rows": n.cell,
+            "expected": "no rows",
+            "limits": {"at_most": 0},
             "message": "the query returns " ~ dq.show_count(n.cell, "row") ~ "; expected none",
         }) }}
     {% endif %}
     {% set number = dq.number(n.cell) %}
     {% set value = {"true": true, "false": false}.get(n.cell, number) %}
     {% if rule.expect == "ONE_ROW_TRUE" %}
-        {% set passed, expected = dq.compare(n.cell, 0) != 0 if number is not none else n.cell | trim | lower in ("true", "t", "yes", "y"), "true" %}
+        {% set passed = dq.compare(n.cell, 0) != 0 if number is not none
+            else n.cell | trim | lower in ("true", "t", "yes", "y") %}
+        {% set expected = "true" %}
     {% elif rule.expect == "SCALAR_EQ" %}
-        {% set passed, expected = n.cell == rule.parameters.expect_value, "exactly '" ~ rule.parameters.expect_value ~ "'" %}
+        {% set passed = n.cell == rule.parameters.expect_value %}
+        {% set expected = "exactly '" ~ rule.parameters.expect_value ~ "'" %}
     {% elif n.cell == "several rows" %}
-        {{ return({"message": "The query gives several rows, but its limits are for one number. Aggregate them, or add LIMIT 1."}) }}
+        {{ return({
+            "message": "The query gives several rows, but its limits are for one number. Aggregate them, "
+                ~ "or add LIMIT 1.",
+        }) }}
     {% elif value is none and n.cell is not none %}
-        {{ return({"message": "The query must give a number or a boolean in its first cell. Cast it, or use SCALAR_EQ for text."}) }}
+        {{ return({
+            "message": "The query must give a number or a boolean in its first cell. Cast it, "
+                ~ "or use SCALAR_EQ for text.",
+        }) }}
     {% else %}
-        {% set passed, expected = dq.meets(value | int if value is boolean else n.cell, rule.parameters.must_be), dq.show_limits(rule.parameters.must_be) %}
+        {% set passed = dq.meets(value | int if value is boolean else n.cell, rule.parameters.must_be) %}
+        {% set expected = dq.show_limits(rule.parameters.must_be) %}
     {% endif %}
     {% set shown = "null or no row" if n.cell is none else n.cell if value is not none or passed else "another text" %}
     {% set verdict = {
-        "passed": passed, "value": n.cell if value is none and passed else value, "expected": expected,
-        "limits": rule.parameters.must_be or ({"equal_to": dq.number(rule.parameters.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
+        "passed": passed,
+        "value": n.cell if value is none and passed else value,
+        "expected": expected,
+        "limits": rule.parameters.must_be
+            or ({"equal_to": dq.number(rule.parameters.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
         "message": "the query gives " ~ shown ~ "; expected " ~ expected,
     } %}
-    {% set message = "the query gives " ~ ("a number as it should" if passed else "another number") ~ "; expected " ~ expected %}
+    {% set message = "the query gives " ~ ("a number as it should" if passed else "another number") ~ "; expected "
+        ~ expected %}
     {{ return(dq.with_cell(verdict, message) if rule.gives_a_cell and number is not none else verdict) }}
 {% endmacro %}

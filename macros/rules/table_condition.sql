@@ -4,11 +4,16 @@
 {% endtest %}
 
 {% macro type_table_condition() %}
-    {{ return({"shape": "metric", "dimension": "consistency", "fields": "any", "needs": ["condition"], "parameters": {"condition": "text"}}) }}
+    {{ return({
+        "shape": "metric", "dimension": "consistency", "fields": "any", "needs": ["condition"],
+        "parameters": {"condition": "text"},
+    }) }}
 {% endmacro %}
 
 {% macro plan_table_condition(subject, rule) %}
-    {% set holds = "case when (" ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.parameters.condition), "condition", subject.columns).text ~ ") then 1 else 0 end" %}
+    {% set holds = "case when ("
+        ~ dq.user_sql(rule, dq.with_table(subject, rule, rule.parameters.condition), "condition", subject.columns).text
+        ~ ") then 1 else 0 end" %}
     {{ return(dq.plan_user_aggregate(subject, rule, "holds", holds)) }}
 {% endmacro %}
 
@@ -16,7 +21,9 @@
 {% macro plan_user_aggregate(subject, rule, name, sql) %}
     {% set plan = {"numbers": {"rows": dq.count_where(rule)}, "queries": {}, "may_raise": true} %}
     {% if rule.filter %}
-        {% do plan.queries.update({name: "select " ~ sql ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule)}) %}
+        {% do plan.queries.update({
+            name: "select " ~ sql ~ " as n, count(*) as n_rows from " ~ dq.filtered(subject, rule),
+        }) %}
     {% else %}
         {% do plan.numbers.update({name: sql}) %}
     {% endif %}
@@ -26,7 +33,11 @@
 {% macro judge_table_condition(rule, n) %}
     {% set condition = rule.parameters.condition.split() | join(" ") %}
     {{ return({
-        "passed": n.holds == 1, "value": n.holds == 1, "evaluated_rows": n.rows, "expected": condition,
-        "message": condition ~ (" is true" if n.holds == 1 else " is not true") ~ " over " ~ dq.show_count(n.rows, "row"),
+        "passed": n.holds == 1,
+        "value": n.holds == 1,
+        "evaluated_rows": n.rows,
+        "expected": condition,
+        "message": condition ~ (" is true" if n.holds == 1 else " is not true") ~ " over "
+            ~ dq.show_count(n.rows, "row"),
     }) }}
 {% endmacro %}

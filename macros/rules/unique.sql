@@ -6,8 +6,12 @@
 
 {% macro type_unique() %}
     {{ return({
-        "shape": "row", "dimension": "uniqueness", "fields": "some",
-        "parameters": {"count": (["all", "extra"], "all"), "nulls_equal": ("boolean", false), "null_allowed": ("boolean", true)},
+        "shape": "row",
+        "dimension": "uniqueness",
+        "fields": "some",
+        "parameters": {
+            "count": (["all", "extra"], "all"), "nulls_equal": ("boolean", false), "null_allowed": ("boolean", true),
+        },
     }) }}
 {% endmacro %}
 
@@ -24,7 +28,8 @@
     {% endfor %}
     {% set is_extra = rule.parameters["count"] == "extra" %}
     {% set sees_nulls = rule.parameters.nulls_equal and rule.parameters.null_allowed %}
-    {% set partition = "partition by " ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
+    {% set partition = "partition by "
+        ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
     {% set tally -%}
         select {{ subject.dialect.as_integer % ("coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0)") }} as n
         from (
@@ -34,7 +39,10 @@
         ) as dq_groups
     {%- endset %}
     {{ return({
-        "passes": ("row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra else "count(*) over (" ~ partition ~ ")") ~ " = 1",
+        "passes": (
+            "row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra
+            else "count(*) over (" ~ partition ~ ")"
+        ) ~ " = 1",
         "windowed": true,
         "sees_nulls": sees_nulls,
         "tally": dq.nothing_to_count() if not sees_nulls and dq.is_enforced_key(subject, rule.columns) else tally,
@@ -42,7 +50,8 @@
     }) }}
 {% endmacro %}
 
-{#- Whether the engine itself keeps some of these fields from repeating in the table, so that there is nothing to count. -#}
+{#- Whether the engine itself keeps some of these fields from repeating in the table, so that there is nothing to
+    count. -#}
 {% macro is_enforced_key(subject, fields) %}
     {% if not subject.dialect.enforced_keys or subject.source != dq.table_name(subject) %}
         {{ return(false) }}

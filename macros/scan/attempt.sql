@@ -1,21 +1,31 @@
-{#- Runs a query about a subject, and gives {rows, hides_rows} or, with no rows, {error, cause, detail}. `error` holds no row's
-    value; `detail` has the engine's own words where those may. The runner injects `dq_try`, which also
+{#- Runs a query about a subject, and gives {rows, hides_rows} or, with no rows, {error, cause, detail}. `error` holds
+    no row's value; `detail` has the engine's own words where those may. The runner injects `dq_try`, which also
     survives what the engine cannot catch, such as a lost connection (cause: connection), and `dq_time_left`. -#}
 {% macro attempt(subject, query, timeout=none, reads_rows=true) %}
     {% set limits = [timeout, dq.time_left()] | reject("none") | list %}
     {% set timeout = limits | min if limits else none %}
     {% if limits and timeout <= 0 %}
-        {{ return({"rows": none, "error": "the run's time budget was used up. Raise it, or select fewer rules", "cause": "timeout", "detail": none}) }}
+        {{ return({
+            "rows": none,
+            "error": "the run's time budget was used up. Raise it, or select fewer rules",
+            "cause": "timeout",
+            "detail": none,
+        }) }}
     {% endif %}
     {% set whole = subject.prefix ~ query %}
     {% set answer = dq_try(dq.fetch, whole, timeout) if dq_try is defined else dq.fetch(whole, timeout) %}
     {% if "error" in answer %}
-        {% set text = (modules.re.split("\\n+LINE \\d+:| SQLSTATE: ", answer.error)[0].split() | join(" ")).rstrip(".!") %}
+        {% set text = (
+            modules.re.split("\\n+LINE \\d+:| SQLSTATE: ", answer.error)[0].split() | join(" ")
+        ).rstrip(".!") %}
         {% if answer.cause == "timeout" and timeout %}
-            {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout | round(2)) ~ " s. Make it faster, or raise the limit" %}
+            {% set text = "it was cancelled at the time limit of " ~ dq.show_number(timeout | round(2))
+                ~ " s. Make it faster, or raise the limit" %}
         {% elif reads_rows and answer.cause in ("data", "statement") %}
             {#- An error that comes without a row being read cannot quote one. -#}
-            {% set rowless = dq.attempt(subject, modules.re.sub(" limit \\d+$", "", query) ~ dq.limit(0), timeout, false)
+            {% set rowless = dq.attempt(
+                subject, modules.re.sub(" limit \\d+$", "", query) ~ dq.limit(0), timeout, false,
+            )
                 if answer.cause == "statement" and not query.endswith(dq.limit(0)) else dict(answer, error=text) %}
             {% do answer.update(detail=text) if rowless.cause != "statement" else none %}
             {% set text = rowless.error if rowless.cause == "statement" else dq.error_without_values(text) %}

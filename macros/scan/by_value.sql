@@ -34,16 +34,20 @@
     {{ return({"aggregates": aggregates, "sql": dq.grouped_scan(subject, keys, formulas, tail)}) }}
 {% endmacro %}
 
-{#- Whether the table with these name parts is large, on an engine whose statistics tell the columns with few values. -#}
+{#- Whether the table with these name parts is large, on an engine whose statistics tell the columns with few
+    values. -#}
 {% macro may_group(parts) %}
     {% set sql = dq.dialect() %}
-    {{ return(true if sql.few_values and parts and parts[-1] in dq.large_tables({"dialect": sql, "prefix": ""}) else false) }}
+    {{ return(
+        true if sql.few_values and parts and parts[-1] in dq.large_tables({"dialect": sql, "prefix": ""}) else false
+    ) }}
 {% endmacro %}
 
 {#- Counts add up over groups. Distinct values can be counted only of the columns that are grouped by. -#}
 {% macro fits_grouped_scan(formula, keys) %}
     {% for part in formula if part is mapping %}
-        {% if not part.sql.startswith("count(") or (part.sql.startswith("count(distinct ") and not dq.reads_only(part, keys)) %}
+        {% if not part.sql.startswith("count(")
+                or (part.sql.startswith("count(distinct ") and not dq.reads_only(part, keys)) %}
             {{ return(false) }}
         {% endif %}
     {% endfor %}
@@ -100,8 +104,8 @@ from (
 
 {#- The columns to group by, as {the name by which the aggregates know it: the column}. That name may be in lower case.
 
-    Grouping by a column costs about what one cheap rule does, and pays only while the groups are far fewer than the rows.
-    Only types whose equal values are identical qualify: 1.0 equals 1.00, but has another length. A column
+    Grouping by a column costs about what one cheap rule does, and pays only while the groups are far fewer than the
+    rows. Only types whose equal values are identical qualify: 1.0 equals 1.00, but has another length. A column
     named like the statement's own would be taken for one of them. -#}
 {% macro columns_to_group(subject, aggregates) %}
     {% set gains, worthwhile, literals = {}, {}, [] %}
@@ -119,7 +123,9 @@ from (
         {{ return({}) }}
     {% endif %}
     {% set table = dq.table_name(subject) %}
-    {% set query = dq.fill(subject.dialect.few_values, {"table": table, "name": dq.literal(table), "columns": literals | join(", ")}) %}
+    {% set query = dq.fill(
+        subject.dialect.few_values, {"table": table, "name": dq.literal(table), "columns": literals | join(", ")},
+    ) %}
     {% set keys, groups, rows = {}, namespace(count=1), dq.large_tables(subject)[subject.parts[-1]] %}
     {% for name, kinds in dq.attempt(subject, query).rows or [] if name in worthwhile %}
         {% if groups.count * kinds <= [rows / 50, 20000] | min %}
@@ -130,11 +136,14 @@ from (
     {{ return(keys) }}
 {% endmacro %}
 
-{#- The engine's estimate of rows, by a table's name in any schema. One query spares every small table a look at its statistics. -#}
+{#- The engine's estimate of rows, by a table's name in any schema. One query spares every small table a look at its
+    statistics. -#}
 {% macro large_tables(subject) %}
     {% set memory = dq.memory() %}
     {% if "large_tables" not in memory %}
-        {% do memory.update(large_tables=dict(dq.attempt(subject, subject.dialect.large_tables % 5000 ~ " order by 2").rows or [])) %}
+        {% do memory.update(
+            large_tables=dict(dq.attempt(subject, subject.dialect.large_tables % 5000 ~ " order by 2").rows or [])
+        ) %}
     {% endif %}
     {{ return(memory.large_tables) }}
 {% endmacro %}

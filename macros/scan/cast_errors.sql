@@ -4,7 +4,8 @@
     {% set found = {} %}
     {% for name in subject.columns if name.startswith("dq_misfit:") %}
         {% set column = subject.columns.get(name[10:]) %}
-        {% set type = {"other": column.type, "timestamptz": "timestamp"}.get(column.kind, column.kind) if column else "row" %}
+        {% set type = {"other": column.type, "timestamptz": "timestamp"}.get(column.kind, column.kind)
+            if column else "row" %}
         {% do found.update({name: (column.name if column else none, type)}) %}
     {% endfor %}
     {{ return(dict(found, dq_place=(none, none)) if found else {}) }}
@@ -18,14 +19,23 @@
 {#- A blocking rule for each way in which something was lost in reading or casting. -#}
 {% macro cast_rules(subject) %}
     {% set whole = {
-        "row": ("row_format", "malformed"), "earlier": ("row_repaired", "not yet repaired; fill in the fields that _dq_unread names"),
-        "repeat": ("row_repeated", "still marked as " ~ dq.repeat_words() ~ "; once its key is new, empty its list of errors"),
-        "unjudged": ("row_unjudged", "set aside by a rule that this release does not run; run that rule too, or empty the list of errors"),
+        "row": ("row_format", "malformed"),
+        "earlier": ("row_repaired", "not yet repaired; fill in the fields that _dq_unread names"),
+        "repeat": (
+            "row_repeated", "still marked as " ~ dq.repeat_words() ~ "; once its key is new, empty its list of errors",
+        ),
+        "unjudged": (
+            "row_unjudged",
+            "set aside by a rule that this release does not run; run that rule too, or empty the list of errors",
+        ),
     } %}
     {% set rules = [] %}
     {% for name, (field, type) in (subject.uncast or {}).items() if type %}
         {% set id, wording = (field ~ "_type", "not a valid " ~ type) if field else whole[type] %}
-        {% set entry = {"id": id, "type": "ROW_CONDITION", "field": field, "dimension": "schema", "condition": dq.identifier(name) ~ " is null"} %}
+        {% set entry = {
+            "id": id, "type": "ROW_CONDITION", "field": field, "dimension": "schema",
+            "condition": dq.identifier(name) ~ " is null",
+        } %}
         {% do rules.append(dict(dq.read_rules([entry])[0], wording=wording, cast_error=name)) %}
     {% endfor %}
     {{ return(rules) }}
@@ -56,7 +66,10 @@
     {% if not (rule.cast_error or "").startswith("dq_misfit:") %}
         {{ return(none) }}
     {% endif %}
-    {{ return("dq_place" if rule.fields else dq.concatenated(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.cast_error) ~ ", ':', 1)"])) }}
+    {{ return(
+        "dq_place" if rule.fields
+        else dq.concatenated(["dq_place", "': '", "split_part(" ~ dq.identifier(rule.cast_error) ~ ", ':', 1)"])
+    ) }}
 {% endmacro %}
 
 {#- A result with the first places of its cast errors and, if the request has `show_rows`, that many failing rows: their
@@ -69,7 +82,10 @@
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
         {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}
-        {% do dq.extend_message(result, after=" (" ~ places | map(attribute=0) | join("; ") ~ ("; ..." if result.failed_rows > 5 else "") ~ ")") %}
+        {% do dq.extend_message(
+            result,
+            after=" (" ~ places | map(attribute=0) | join("; ") ~ ("; ..." if result.failed_rows > 5 else "") ~ ")",
+        ) %}
     {% endif %}
     {% if not request.get("show_rows") %}
         {{ return(result) }}
@@ -87,7 +103,8 @@
     {% set is_all_hidden = hidden and not is_own and dq.mentions(rule.failing, hidden) %}
     {% for column in key + (rule.columns if is_own else []) if column.name not in shown %}
         {% set is_cast_error = rule.cast_error and column.name in rule.fields %}
-        {% set is_hidden = is_all_hidden or column.name in hidden or column.nested and column.name.split(".")[0] in hidden
+        {% set is_hidden = is_all_hidden
+            or column.name in hidden or column.nested and column.name.split(".")[0] in hidden
             or hidden and not is_own and column.name not in subject.columns %}
         {% do shown.update({column.name: dq.literal(dq.hidden_mark()) if is_hidden
             else dq.identifier(rule.cast_error) if is_cast_error else dq.as_text(rows, column)}) %}
@@ -97,7 +114,11 @@
     {% for sql in shown.values() %}
         {% do items.append("substr(" ~ sql ~ ", 1, 200) as " ~ dq.unused_name(rows, "dq_shown_" ~ loop.index)) %}
     {% endfor %}
-    {% set answer = dq.attempt(subject, "select " ~ items | join(", ") ~ failing ~ " order by " ~ order | join(", ") ~ dq.limit(request.show_rows | int)) %}
+    {% set answer = dq.attempt(
+        subject,
+        "select " ~ items | join(", ") ~ failing
+            ~ " order by " ~ order | join(", ") ~ dq.limit(request.show_rows | int),
+    ) %}
     {% set listed = [] %}
     {% for row in answer.rows or [] %}
         {% do listed.append(dict(zip(shown, row))) %}

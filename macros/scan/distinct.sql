@@ -1,4 +1,5 @@
-{#- An exact count of different values. On an engine where it would make the whole scan serial, it is a query of its own. -#}
+{#- An exact count of different values. On an engine where it would make the whole scan serial, it is a query of its
+    own. -#}
 {% macro plan_distinct(subject, rule) %}
     {% set key = dq.as_key(subject, rule.columns[0]) %}
     {% set plan = {"numbers": {"present": "count(" ~ dq.in_filter(rule, rule.columns[0].sql) ~ ")"}, "queries": {}} %}
@@ -22,10 +23,14 @@
 {% macro judge_distinct(n, operator, count, ratio) %}
     {% set verdicts = [] %}
     {% if count is not none %}
-        {% do verdicts.append(dq.judge_number("the number of distinct values", n.distinct, {operator: count}, n.present)) %}
+        {% do verdicts.append(
+            dq.judge_number("the number of distinct values", n.distinct, {operator: count}, n.present)
+        ) %}
     {% endif %}
     {% if ratio is not none %}
-        {% do verdicts.append(dq.judge_number("the share of distinct values", (n.distinct, n.present) if n.present else 0, {operator: ratio}, n.present)) %}
+        {% do verdicts.append(dq.judge_number(
+            "the share of distinct values", (n.distinct, n.present) if n.present else 0, {operator: ratio}, n.present,
+        )) %}
     {% endif %}
     {{ return((verdicts | rejectattr("passed") | list + verdicts)[0]) }}
 {% endmacro %}

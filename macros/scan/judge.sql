@@ -1,5 +1,5 @@
-{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error. A rule that has
-    several findings gives the others in `further`.
+{#- A planned rule's result, from the numbers measured on its subject. A number that is missing is an error. A rule that
+    has several findings gives the others in `further`.
     `past` is what history knows of the subject: see `read_past`. -#}
 {% macro judge(subject, rule, past={}) %}
     {% set result = {
@@ -17,7 +17,9 @@
     {% set n, statements = {}, rule.numbers.values() | list + rule.queries.values() | list %}
     {% for sql in statements if sql in subject.errors or sql not in subject.numbers %}
         {% set start, detail = (rule.on_error or "The rule could not be evaluated") ~ ": ", subject.details.get(sql) %}
-        {% do result.update(message=start ~ subject.errors[sql] ~ "." if sql in subject.errors else "The rule was not evaluated.") %}
+        {% do result.update(
+            message=start ~ subject.errors[sql] ~ "." if sql in subject.errors else "The rule was not evaluated."
+        ) %}
         {{ return(dq.concealed(dict(result, detail=start ~ detail ~ "."), subject, rule) if detail else result) }}
     {% endfor %}
     {% for name, sql in rule.numbers.items() %}
@@ -36,38 +38,52 @@
     {% endif %}
     {% set verdict = dq.judge_series(rule) if rule.calendar and rule.shape == "metric" else dq.verdict_on(rule, n) %}
     {% set verdict = dq.judge_segments(subject, rule, verdict) if rule.segment else verdict %}
-    {% if subject.partial and verdict.get("passed", verdict.get("status") == "skip") and statements | select("in", subject.partial) | list %}
+    {% if subject.partial and verdict.get("passed", verdict.get("status") == "skip")
+            and statements | select("in", subject.partial) | list %}
         {{ return(dict(result, message=dq.hidden_rows_message(verdict.message))) }}
     {% endif %}
     {% set verdict = dq.without_verdict(rule, verdict) if dq.has_judged_nothing(subject, rule, verdict) else verdict %}
     {% set further = [] %}
     {% for other in verdict.pop("further", []) %}
-        {% do further.append(dq.with_verdict(dict(result), subject, rule, dict(other, metric_key=rule.metric_key), past)) %}
+        {% do further.append(
+            dq.with_verdict(dict(result), subject, rule, dict(other, metric_key=rule.metric_key), past)
+        ) %}
     {% endfor %}
     {% set result = dq.with_verdict(result, subject, rule, verdict, past) %}
     {{ return(dict(result, further=further) if further else result) }}
 {% endmacro %}
 
-{#- Whether a rule would pass on a table with rows only because it had none of them to judge, as a misspelt JSON member or filter
-    makes it. A count of no rows is a verdict, and an increment may well bring nothing for a rule. -#}
+{#- Whether a rule would pass on a table with rows only because it had none of them to judge, as a misspelt JSON member
+    or filter makes it. A count of no rows is a verdict, and an increment may well bring nothing for a rule. -#}
 {% macro has_judged_nothing(subject, rule, verdict) %}
     {% set judges_values = rule.shape == "row" or rule.type in ("NULL_RATIO_MAX", "MIN_DISTINCT", "MAX_DISTINCT") %}
     {% set has_rows = subject.numbers.get("count(*)", 1) > 0 %}
-    {{ return(verdict.get("passed") and verdict.get("evaluated_rows") == 0 and judges_values and has_rows and not (rule.scope or rule.is_released)) }}
+    {{ return(
+        verdict.get("passed") and verdict.get("evaluated_rows") == 0 and judges_values and has_rows
+        and not (rule.scope or rule.is_released)
+    ) }}
 {% endmacro %}
 
 {% macro without_verdict(rule, verdict) %}
-    {% set lack = "has a value in " ~ rule.field if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT")) else none %}
+    {% set lack = "has a value in " ~ rule.field
+        if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT")) else none %}
     {{ return({
-        "status": "skip", "evaluated_rows": 0, "failed_rows": verdict.get("failed_rows"), "null_rows": verdict.get("null_rows"),
+        "status": "skip",
+        "evaluated_rows": 0,
+        "failed_rows": verdict.get("failed_rows"),
+        "null_rows": verdict.get("null_rows"),
         "expected": verdict.get("expected"),
-        "message": "Nothing was evaluated: no row " ~ (["is within the rule's filter" if rule.filter else none, lack] | select | join(" and ")) ~ ".",
+        "message": "Nothing was evaluated: no row "
+            ~ (["is within the rule's filter" if rule.filter else none, lack] | select | join(" and ")) ~ ".",
     }) }}
 {% endmacro %}
 
 {% macro hidden_rows_message(message) %}
-    {{ return("This login sees only part of the table, because row-level security hides rows from it. The rule holds on that part ("
-        ~ message ~ "), which says nothing of the rest. Use a login that sees every row, or test a view whose owner does.") }}
+    {{ return(
+        "This login sees only part of the table, because row-level security hides rows from it. "
+        ~ "The rule holds on that part (" ~ message ~ "), which says nothing of the rest. "
+        ~ "Use a login that sees every row, or test a view whose owner does."
+    ) }}
 {% endmacro %}
 
 {#- Completes a result. A verdict without `passed` or a `status` leaves it in error. -#}
@@ -119,8 +135,11 @@
     {% elif result.value is not number %}
         {{ return(10.0 ** 300) }}
     {% endif %}
-    {% set beyond = [0 if lower is none else lower - result.value, 0 if upper is none else result.value - upper] | max %}
-    {% set step = 10.0 ** (dq.power_of_ten(beyond) - 1) if result.get("value_is_cell") and beyond > 0 and beyond - beyond == 0 else none %}
+    {% set beyond = [
+        0 if lower is none else lower - result.value, 0 if upper is none else result.value - upper,
+    ] | max %}
+    {% set step = 10.0 ** (dq.power_of_ten(beyond) - 1)
+        if result.get("value_is_cell") and beyond > 0 and beyond - beyond == 0 else none %}
     {{ return([(beyond / step + 0.000001) // 1 * step, beyond] | min if step else beyond) }}
 {% endmacro %}
 
@@ -132,8 +151,14 @@
     {% set message = failed ~ " of " ~ evaluated ~ (" row" if evaluated == 1 else " rows")
         ~ (" is " if 1 in (failed, evaluated) else " are ") ~ words %}
     {% set verdict = {
-        "passed": failed == 0, "value": failed, "evaluated_rows": evaluated, "failed_rows": failed, "null_rows": nulls,
-        "message": message, "expected": "every row is " ~ words[4:] if words.startswith("not ") else "no row is " ~ words, "limits": {"at_most": 0},
+        "passed": failed == 0,
+        "value": failed,
+        "evaluated_rows": evaluated,
+        "failed_rows": failed,
+        "null_rows": nulls,
+        "message": message,
+        "expected": "every row is " ~ words[4:] if words.startswith("not ") else "no row is " ~ words,
+        "limits": {"at_most": 0},
     } %}
     {% set tolerance = rule.parameters.tolerance %}
     {% if rule.parameters.must_be %}
@@ -141,13 +166,24 @@
         {% set exact = ((100 * failed, n.rows) if n.rows else 0) if in_percent else failed %}
         {% set value = 100 * failed / n.rows if in_percent and n.rows else exact %}
         {% set expected = dq.show_limits(rule.parameters.must_be, "%" if in_percent else "") %}
-        {% do verdict.update(passed=dq.meets(exact, rule.parameters.must_be), value=value, expected=expected, limits=rule.parameters.must_be, message=message
-            ~ (" (" ~ dq.show_number(value) ~ "% of all rows)" if in_percent else "") ~ "; expected " ~ expected) %}
+        {% do verdict.update(
+            passed=dq.meets(exact, rule.parameters.must_be),
+            value=value,
+            expected=expected,
+            limits=rule.parameters.must_be,
+            message=message ~ (" (" ~ dq.show_number(value) ~ "% of all rows)" if in_percent else "") ~ "; expected "
+                ~ expected,
+        ) %}
     {% elif tolerance and "share" in tolerance %}
         {% set value = failed / evaluated if evaluated else 0 %}
         {% set expected = "at most " ~ dq.show_number(100 * dq.number(tolerance.share)) ~ "%" %}
-        {% do verdict.update(passed=dq.compare((failed, evaluated or 1), tolerance.share) <= 0, value=value, expected=expected, limits={"at_most": tolerance.share},
-            message=message ~ " (" ~ dq.show_number(100 * value) ~ "%); expected " ~ expected) %}
+        {% do verdict.update(
+            passed=dq.compare((failed, evaluated or 1), tolerance.share) <= 0,
+            value=value,
+            expected=expected,
+            limits={"at_most": tolerance.share},
+            message=message ~ " (" ~ dq.show_number(100 * value) ~ "%); expected " ~ expected,
+        ) %}
     {% elif tolerance %}
         {% set expected = "at most " ~ tolerance.rows %}
         {% do verdict.update(passed=failed <= tolerance.rows, expected=expected, limits={"at_most": tolerance.rows},
@@ -156,7 +192,8 @@
     {{ return(verdict) }}
 {% endmacro %}
 
-{#- The verdict on one measured number, which is exact as numbers.sql has it: "<what> is <value>; expected <limits>". -#}
+{#- The verdict on one measured number, which is exact as numbers.sql has it: "<what> is <value>; expected
+    <limits>". -#}
 {% macro judge_number(what, exact, limits, evaluated_rows=none) %}
     {% set passed, value = dq.meets(exact, limits), dq.nearest(exact) %}
     {% set shown, expected = dq.show_number(value), dq.show_limits(limits) %}

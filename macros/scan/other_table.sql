@@ -5,7 +5,8 @@
     {% if not dq.name_parts(rule.parameters.to) %}
         {% do dq.user_sql(rule, rule.parameters.to, "to") %}
     {% endif %}
-    {% set names = rule.parameters.to_fields or ([rule.parameters.to_field] if rule.parameters.to_field else rule.columns | map(attribute="name") | list) %}
+    {% set names = rule.parameters.to_fields
+        or ([rule.parameters.to_field] if rule.parameters.to_field else rule.columns | map(attribute="name") | list) %}
     {% if names | length != rule.columns | length %}
         {% do rule.problems.append("The rule has " ~ dq.show_count(rule.columns | length, "field") ~ " but "
             ~ names | length ~ " in the other table. Name as many on each side, in the same order.") %}
@@ -15,13 +16,14 @@
     {% endif %}
     {% set table = dq.open_relation(rule.parameters.to, "other", subject.prefix, (subject.parts or [])[:-1]) %}
     {% do rule.problems.append(table.error) if table.error else none %}
-    {% set where = dq.user_sql(rule, rule.parameters.to_where, "to_where", table.columns).text if rule.parameters.to_where else none %}
+    {% set where = dq.user_sql(rule, rule.parameters.to_where, "to_where", table.columns).text
+        if rule.parameters.to_where else none %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
     {% set other = {
-        "name": table.name.replace("__dbt__cte__", ""), "table": table, "columns": [], "pairs": [], "key_names": [], "keys": [],
-        "from": table["from"] ~ (" where (" ~ where ~ ")" if where else ""),
+        "name": table.name.replace("__dbt__cte__", ""), "table": table, "columns": [], "pairs": [], "key_names": [],
+        "keys": [], "from": table["from"] ~ (" where (" ~ where ~ ")" if where else ""),
     } %}
     {% for own in rule.columns %}
         {% set theirs = dq.find_field(table, names[loop.index0] | string, rule) %}

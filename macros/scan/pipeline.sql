@@ -28,7 +28,8 @@
 {% macro apply_step(subject, step) %}
     {% set failed = "The transformation " ~ step.name ~ " cannot be run" %}
     {% set check = dict(dq.blank_rule(), problems=[step.error] if step.error else []) %}
-    {% set query = dq.user_sql(check, step.query.replace("${schemaTable}", subject.source), "sql").text if step.query else none %}
+    {% set query = dq.user_sql(check, step.query.replace("${schemaTable}", subject.source), "sql").text
+        if step.query else none %}
     {% set rows = dq.derived(subject, query, failed) if query and not check.problems else subject %}
     {% if rows.error %}
         {{ return(rows) }}
@@ -39,7 +40,8 @@
             {% do found.append((dq.find_field(rows, name, check) or {}).get("name")) %}
         {% endfor %}
     {% endfor %}
-    {% for old, new in step.rename.items() if not check.problems and (old | lower in rows.columns | map("lower") or new not in rows.columns) %}
+    {% for old, new in step.rename.items()
+            if not check.problems and (old | lower in rows.columns | map("lower") or new not in rows.columns) %}
         {% do renamed.update({(dq.find_field(rows, old, check) or {}).get("name"): new}) %}
     {% endfor %}
     {% if check.problems %}
@@ -82,41 +84,68 @@
         {{ return(subject) }}
     {% endif %}
     {% set query = "select " ~ (items + extra) | join(", ") ~ " from " ~ subject["from"] %}
-    {{ return(dict(dq.derived(subject, query, "The columns cannot be cast to their declared types"), uncast=dict(subject.uncast or {}, **uncast))) }}
+    {{ return(dict(
+        dq.derived(subject, query, "The columns cannot be cast to their declared types"),
+        uncast=dict(subject.uncast or {}, **uncast),
+    )) }}
 {% endmacro %}
 
-{#- Gives SQL for whether a text is a value of the type just as it stands, and SQL for that value. A time with an offset is
-    moved to UTC, and one without is taken to be in UTC. -#}
+{#- Gives SQL for whether a text is a value of the type just as it stands, and SQL for that value. A time with an offset
+    is moved to UTC, and one without is taken to be in UTC. -#}
 {% macro text_cast(sql, text, type) %}
     {% set size = dq.match_whole("decimal\\((\\d+)(?:,(\\d+))?\\)", type) %}
     {% if size and (size.group(1) | int <= 38 or sql.as_exact) %}
         {% set scale = (size.group(2) or 0) | int %}
         {% set pattern = "[+-]?0*[0-9]{0," ~ (size.group(1) | int - scale) ~ "}([.][0-9]{0," ~ scale ~ "}0*)?" %}
-        {{ return(("(" ~ dq.matches(text, pattern, true, false) ~ " and " ~ dq.matches(text, "[0-9]", false, true) ~ ")", "cast(" ~ text ~ " as " ~ type ~ ")")) }}
+        {{ return((
+            "(" ~ dq.matches(text, pattern, true, false) ~ " and " ~ dq.matches(text, "[0-9]", false, true) ~ ")",
+            "cast(" ~ text ~ " as " ~ type ~ ")",
+        )) }}
     {% elif size or type == "float" %}
-        {% set fits = dq.matches(text, "[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})(e[+-]?[0-9]{1,2})?", true, false) %}
+        {% set fits = dq.matches(
+            text, "[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})(e[+-]?[0-9]{1,2})?", true, false,
+        ) %}
         {% set value = sql.as_double % text %}
-        {% set is_kept = dq.significant_digits(sql.as_text % value) ~ " = " ~ dq.significant_digits(text) if sql.without else "true" %}
-        {{ return(("case when " ~ fits ~ " then length(" ~ text ~ ") <= 15 or " ~ is_kept ~ " when " ~ text ~ " is not null then false end", value)) }}
+        {% set is_kept = dq.significant_digits(sql.as_text % value) ~ " = " ~ dq.significant_digits(text)
+            if sql.without else "true" %}
+        {{ return((
+            "case when " ~ fits ~ " then length(" ~ text ~ ") <= 15 or " ~ is_kept ~ " when " ~ text
+                ~ " is not null then false end",
+            value,
+        )) }}
     {% elif type == "integer" %}
-        {{ return((dq.matches(text, "[+-]?[0-9]{1,18}([.]0*)?", true, false), sql.as_integer % (sql.as_decimal % text))) }}
+        {{ return((
+            dq.matches(text, "[+-]?[0-9]{1,18}([.]0*)?", true, false), sql.as_integer % (sql.as_decimal % text),
+        )) }}
     {% elif type == "boolean" %}
-        {{ return((dq.matches(text, "true|false|t|f|yes|no|y|n|1|0", true, false), "lower(" ~ text ~ ") in ('true', 't', 'yes', 'y', '1')")) }}
+        {{ return((
+            dq.matches(text, "true|false|t|f|yes|no|y|n|1|0", true, false),
+            "lower(" ~ text ~ ") in ('true', 't', 'yes', 'y', '1')",
+        )) }}
     {% endif %}
     {% set leap = "([0-9]{2}(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)[-/]0?2[-/]29" %}
-    {% set date = "([1-9][0-9]{3}[-/]((0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])[-/](29|30)|(0?[13578]|1[02])[-/]31)|" ~ leap ~ ")" %}
+    {% set date = "([1-9][0-9]{3}[-/]((0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[0-2])[-/](29|30)"
+        ~ "|(0?[13578]|1[02])[-/]31)|"
+        ~ leap ~ ")" %}
     {% if type == "date" %}
-        {{ return((dq.matches(text, date ~ "([T ]0?0:00(:00([.]0{1,9})?(Z|[+]00(:?00)?)?)?)?", true, false), "cast(upper(" ~ text ~ ") as date)")) }}
+        {{ return((
+            dq.matches(text, date ~ "([T ]0?0:00(:00([.]0{1,9})?(Z|[+]00(:?00)?)?)?)?", true, false),
+            "cast(upper(" ~ text ~ ") as date)",
+        )) }}
     {% endif %}
     {% set offset = "(Z|[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?)" %}
-    {% set pattern = date ~ "([T ]([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6}0{0,3})?" ~ offset ~ "?)?)?" %}
+    {% set pattern = date
+        ~ "([T ]([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6}0{0,3})?" ~ offset ~ "?)?)?" %}
     {% set moment = "case when " ~ dq.matches(text, ":[0-9.]+" ~ offset ~ "$", false, false)
-        ~ " then " ~ sql.in_utc % (sql.as_instant % ("upper(" ~ text ~ ")")) ~ " else cast(upper(" ~ text ~ ") as " ~ sql.types.timestamp ~ ") end" %}
-    {% set value = dq.fill(sql.from_zone, {"value": "(" ~ moment ~ ")", "zone": "'UTC'"}) if type == "timestamptz" else moment %}
+        ~ " then " ~ sql.in_utc % (sql.as_instant % ("upper(" ~ text ~ ")")) ~ " else cast(upper(" ~ text ~ ") as "
+        ~ sql.types.timestamp ~ ") end" %}
+    {% set value = dq.fill(sql.from_zone, {"value": "(" ~ moment ~ ")", "zone": "'UTC'"})
+        if type == "timestamptz" else moment %}
     {{ return((dq.matches(text, pattern, true, false), value)) }}
 {% endmacro %}
 
-{#- SQL for the digits of a number's text, without its exponent and the zeros at either end. Rounding always changes them. -#}
+{#- SQL for the digits of a number's text, without its exponent and the zeros at either end. Rounding always changes
+    them. -#}
 {% macro significant_digits(text) %}
     {{ return(dq.without(dq.without(text, "[eE].*|[^0-9]"), "^0+|0+$")) }}
 {% endmacro %}

@@ -1,6 +1,9 @@
-{#- Works out a rule's `numbers` and `queries`: see `blank_rule`. Whatever stands in the way goes to its `problems`; nothing here raises. -#}
+{#- Works out a rule's `numbers` and `queries`: see `blank_rule`. Whatever stands in the way goes to its `problems`;
+    nothing here raises. -#}
 {% macro plan(subject, rule) %}
-    {% do rule.update(dialect=subject.dialect, columns=[], filter=rule.good_rows, faults=[], numbers={}, queries={}, failing=none) %}
+    {% do rule.update(
+        dialect=subject.dialect, columns=[], filter=rule.good_rows, faults=[], numbers={}, queries={}, failing=none,
+    ) %}
     {% if rule.skip or rule.problems %}
         {{ return(rule) }}
     {% elif subject.error %}
@@ -11,10 +14,13 @@
         {% do rule.columns.append(dq.find_field(subject, name, rule)) %}
     {% endfor %}
     {% if rule.where %}
-        {% do rule.update(filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")) %}
+        {% do rule.update(
+            filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")
+        ) %}
     {% endif %}
     {% do dq.plan_segments(subject, rule) if rule.parameters.get("group_by") else none %}
-    {% set is_series = rule.shape == "metric" and (rule.segment or rule.parameters.get("time_field")) and dq.known_types()[rule.type].learns %}
+    {% set is_series = rule.shape == "metric" and (rule.segment or rule.parameters.get("time_field"))
+        and dq.known_types()[rule.type].learns %}
     {% if is_series %}
         {#- As for segments, every number is then an aggregate. -#}
         {% do rule.update(calendar=dq.open_calendar(subject, rule), segment=rule.segment or "''") %}
@@ -30,23 +36,29 @@
             {% do dq.plan_rows(subject, rule) %}
         {% endif %}
         {% if rule.segment and rule.queries and rule.shape != "row" %}
-            {% do rule.problems.append(rule.type ~ " cannot have both `where` and `group_by`. Move the filter into its aggregates.") %}
+            {% do rule.problems.append(
+                rule.type ~ " cannot have both `where` and `group_by`. Move the filter into its aggregates."
+            ) %}
         {% endif %}
         {% do rule.numbers.update(in_segment=dq.count_where(rule)) if rule.segment else none %}
         {% for fault in rule.faults %}
             {% do rule.numbers.update({"fault_" ~ loop.index: "count(case when " ~ fault ~ " then 1 end)"}) %}
         {% endfor %}
-        {% if rule.relates_numbers and rule.queries and not rule.segment and not (subject.dialect.reads_one_snapshot and dq_try is defined) %}
+        {% if rule.relates_numbers and rule.queries and not rule.segment
+                and not (subject.dialect.reads_one_snapshot and dq_try is defined) %}
             {% do dq.plan_one_statement(subject, rule) %}
         {% endif %}
     {% endif %}
     {{ return(rule) }}
 {% endmacro %}
 
-{#- Where each statement sees its own state of the table, a rule that sets one number against another gets them all from one. -#}
+{#- Where each statement sees its own state of the table, a rule that sets one number against another gets them all from
+    one. -#}
 {% macro plan_one_statement(subject, rule) %}
     {% set names, items = rule.numbers | list, [] %}
-    {% set parts = ["(select count(*) as n" ~ dq.numbered(rule.numbers.values()) ~ "\nfrom " ~ subject["from"] ~ ") as dq_scan"] %}
+    {% set parts = [
+        "(select count(*) as n" ~ dq.numbered(rule.numbers.values()) ~ "\nfrom " ~ subject["from"] ~ ") as dq_scan"
+    ] %}
     {% for name in names %}
         {% do items.append("dq_scan.n" ~ loop.index) %}
     {% endfor %}
@@ -59,7 +71,8 @@
         {% endfor %}
     {% endfor %}
     {% do rule.update(numbers={}, queries={
-        (["nothing"] + names) | join(" "): "select 0 as n" ~ dq.numbered(items) ~ "\nfrom " ~ parts | join("\ncross join "),
+        (["nothing"] + names) | join(" "): "select 0 as n" ~ dq.numbered(items)
+            ~ "\nfrom " ~ parts | join("\ncross join "),
     }) %}
 {% endmacro %}
 
@@ -76,14 +89,22 @@
 
     {% set reasons = ([bad] if bad else []) + (["not (" ~ present ~ ")"] if rule.nulls == "fail" else []) %}
     {% set fails = reasons | join(" or ") %}
-    {% do rule.update(fails="case when " ~ rule.filter ~ " then " ~ fails ~ " else false end" if rule.filter else fails) %}
+    {% do rule.update(
+        fails="case when " ~ rule.filter ~ " then " ~ fails ~ " else false end" if rule.filter else fails
+    ) %}
     {% do rule.update(failing=dq.rows_where(subject, rule.fails, rule.windowed)) %}
 
     {% do rule.numbers.update(rows=dq.count_where(rule)) %}
     {% if present %}
-        {% do rule.numbers.update(present="count(" ~ rule.columns[0].sql ~ ")" if tests | length == 1 and not rule.filter else dq.count_where(rule, present)) %}
+        {% do rule.numbers.update(
+            present="count(" ~ rule.columns[0].sql ~ ")" if tests | length == 1 and not rule.filter
+                else dq.count_where(rule, present)
+        ) %}
     {% endif %}
-    {% do rule.update(relates_numbers=rule.nulls == "fail" or rule.parameters.unit == "percent" or "share" in (rule.parameters.tolerance or {})) %}
+    {% do rule.update(
+        relates_numbers=rule.nulls == "fail" or rule.parameters.unit == "percent"
+            or "share" in (rule.parameters.tolerance or {})
+    ) %}
     {% if rule.tally %}
         {% do rule.queries.update(bad=rule.tally) %}
     {% elif rule.windowed %}
@@ -98,7 +119,8 @@
 
 {#- Counts the rule's rows that meet a condition. The nesting keeps the condition from rows outside the filter. -#}
 {% macro count_where(rule, condition=none) %}
-    {% set counted = "case when " ~ rule.filter ~ " then " ~ condition ~ " end" if rule.filter and condition else rule.filter or condition %}
+    {% set counted = "case when " ~ rule.filter ~ " then " ~ condition ~ " end" if rule.filter and condition
+        else rule.filter or condition %}
     {{ return(rule.dialect.count_if % counted if counted else "count(*)") }}
 {% endmacro %}
 
@@ -118,6 +140,9 @@
         {{ return("select * from " ~ subject["from"] ~ " where " ~ condition) }}
     {% endif %}
     {% set sql, flag = subject.dialect, dq.unused_name(subject, "dq_fails") %}
-    {{ return("select " ~ subject.columns.values() | join(", ", attribute="sql") ~ " from (select *, " ~ sql.as_value % condition
-        ~ " as " ~ flag ~ " from " ~ subject["from"] ~ ") as dq_rows where " ~ sql.is_true % flag) }}
+    {{ return(
+        "select " ~ subject.columns.values() | join(", ", attribute="sql")
+        ~ " from (select *, " ~ sql.as_value % condition ~ " as " ~ flag
+        ~ " from " ~ subject["from"] ~ ") as dq_rows where " ~ sql.is_true % flag
+    ) }}
 {% endmacro %}

@@ -3,16 +3,26 @@
 {% macro open_sample(table, percent, seed=1) %}
     {% set tried = [] %}
     {% for way in table.dialect.samples or [] if not tried or tried[-1].error %}
-        {% set rows = dq.fill(way, {"table": table["from"], "source": table.source, "alias": table.alias, "seed": seed | int, "percent": "%.6f" % percent}) %}
+        {% set rows = dq.fill(way, {
+            "table": table["from"], "source": table.source, "alias": table.alias, "seed": seed | int,
+            "percent": "%.6f" % percent,
+        }) %}
         {% do tried.append(dict(dq.open_subject("(select * from " ~ rows ~ ")", table.name), parts=table.parts)) %}
     {% endfor %}
     {% if not tried or tried[-1].error %}
-        {{ return(dict(table, error="The table " ~ table.name ~ " cannot be sampled: " ~ (tried[-1].error if tried else "the engine has no way to") ~ ".")) }}
+        {{ return(dict(
+            table,
+            error="The table " ~ table.name ~ " cannot be sampled: "
+                ~ (tried[-1].error if tried else "the engine has no way to") ~ ".",
+        )) }}
     {% endif %}
     {% set sample = tried[-1] %}
     {% if dq.attempt(sample, "select 1 as n from " ~ sample["from"] ~ dq.limit(1)).rows == []
         and dq.attempt(table, "select 1 as n from " ~ table["from"] ~ dq.limit(1)).rows %}
-        {% do sample.update(error="A sample of " ~ dq.show_number(percent) ~ "% holds none of the rows of " ~ table.name ~ ". Take a larger one.") %}
+        {% do sample.update(
+            error="A sample of " ~ dq.show_number(percent) ~ "% holds none of the rows of " ~ table.name
+                ~ ". Take a larger one."
+        ) %}
     {% endif %}
     {{ return(sample) }}
 {% endmacro %}

@@ -11,9 +11,9 @@
     {% endfor %}
 {% endmacro %}
 
-{#- The scan as [{sql, aggregates, segments}]: one statement, unless there are more aggregates than the 1,664 that a select
-    list takes on PostgreSQL. Equal aggregates are measured once. When every rule has a filter, only the rows of some
-    filter are read. -#}
+{#- The scan as [{sql, aggregates, segments}]: one statement, unless there are more aggregates than the 1,664 that a
+    select list takes on PostgreSQL. Equal aggregates are measured once. When every rule has a filter, only the rows of
+    some filter are read. -#}
 {% macro plan_scan(subject, rules, also) %}
     {% set wanted, filters, segments = dict.fromkeys(also), {none: none} if also else {}, {} %}
     {% for rule in rules if rule.numbers and not rule.problems %}
@@ -27,18 +27,25 @@
     {% set tail = "" if none in filters else " where " ~ filters | join(" or ") %}
     {% set statements = [] %}
     {% for aggregates in wanted | batch(1600) %}
-        {% do statements.append(dq.segment_statement(subject, aggregates, segments | list) if segments
-            else dq.by_value_statement(subject, rules, aggregates, tail) or dq.plain_statement(subject, aggregates, tail)) %}
+        {% do statements.append(
+            dq.segment_statement(subject, aggregates, segments | list) if segments
+            else dq.by_value_statement(subject, rules, aggregates, tail)
+                or dq.plain_statement(subject, aggregates, tail)
+        ) %}
     {% endfor %}
     {{ return(statements) }}
 {% endmacro %}
 
 {% macro plain_statement(subject, aggregates, tail) %}
-    {{ return({"sql": "select count(*) as n" ~ dq.numbered(dq.shortened(subject, aggregates)) ~ "\nfrom " ~ subject["from"] ~ tail, "aggregates": aggregates}) }}
+    {{ return({
+        "sql": "select count(*) as n" ~ dq.numbered(dq.shortened(subject, aggregates))
+            ~ "\nfrom " ~ subject["from"] ~ tail,
+        "aggregates": aggregates,
+    }) }}
 {% endmacro %}
 
-{#- The aggregates, with count(*) for the count of a column that the engine keeps from being null, which then need not be read.
-    Only a large table is worth the look at the catalog. -#}
+{#- The aggregates, with count(*) for the count of a column that the engine keeps from being null, which then need not
+    be read. Only a large table is worth the look at the catalog. -#}
 {% macro shortened(subject, aggregates) %}
     {% if not subject.dialect.never_null or not subject.parts or subject.parts[-1] not in dq.large_tables(subject) %}
         {{ return(aggregates) }}
@@ -46,7 +53,9 @@
     {% if subject.full_counts is none %}
         {% set is_table = subject.source == dq.table_name(subject) %}
         {% do subject.update(full_counts=[]) %}
-        {% for row in (dq.attempt(subject, subject.dialect.never_null % dq.literal(subject.source)).rows or [] if is_table else []) %}
+        {% for row in (
+            dq.attempt(subject, subject.dialect.never_null % dq.literal(subject.source)).rows or [] if is_table else []
+        ) %}
             {% do subject.full_counts.append("count(" ~ dq.identifier(row[0]) ~ ")") %}
         {% endfor %}
     {% endif %}
@@ -73,7 +82,9 @@
     {% if "segments" in statement %}
         {% do dq.store_segments(subject, statement, answer.rows) %}
         {#- For an empty table, Spark leaves out even the row of totals. -#}
-        {{ return(none if answer.rows else dq.read_statement(subject, dq.plain_statement(subject, statement.aggregates, ""))) }}
+        {{ return(
+            none if answer.rows else dq.read_statement(subject, dq.plain_statement(subject, statement.aggregates, ""))
+        ) }}
     {% elif answer.rows %}
         {% do subject.numbers.update(dict(zip(statement.aggregates, answer.rows[0][1:]))) %}
     {% endif %}
@@ -95,7 +106,8 @@
 {% endmacro %}
 
 {% macro halve(subject, aggregates, tail) %}
-    {% set failure, half = dq.read_statement(subject, dq.plain_statement(subject, aggregates, tail)), (aggregates | length) // 2 %}
+    {% set failure = dq.read_statement(subject, dq.plain_statement(subject, aggregates, tail)) %}
+    {% set half = (aggregates | length) // 2 %}
     {% if failure and (not half or failure.cause in ("timeout", "connection")) %}
         {% do subject.errors.update(dict.fromkeys(aggregates, failure.error)) %}
         {% do subject.details.update(dict.fromkeys(aggregates, failure.detail)) %}

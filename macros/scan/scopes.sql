@@ -1,38 +1,56 @@
-{#- Reading less: plans the rules that can be judged on an increment or a sample against that, and the others against the
-    whole table. Gives [(subject, its rules)], the whole table first. Each rule gets its `subject`, and a `scope` unless that is whole.
-    `scan_scope` holds any of
+{#- Reading less: plans the rules that can be judged on an increment or a sample against that, and the others against
+    the whole table. Gives [(subject, its rules)], the whole table first. Each rule gets its `subject`, and a `scope`
+    unless that is whole. `scan_scope` holds any of
       incremental, look_back   the field by which new rows are told, and how far to go back
       sample, seed             a percentage of the rows
       for_every_rule           true if even rules about the whole table are to read only those rows
       unsampled                the whole table, if the subject is itself a sample that its rule file asks for
       file                     the file that the table was loaded from -#}
 {% macro plan_scopes(subject, rules, scan_scope, past, pipeline=none) %}
-    {% set scan_scope = dict({"incremental": none, "look_back": none, "sample": none, "seed": 1, "for_every_rule": false, "unsampled": none, "file": none}, **scan_scope) %}
+    {% set scan_scope = dict(
+        {
+            "incremental": none, "look_back": none, "sample": none, "seed": 1, "for_every_rule": false,
+            "unsampled": none, "file": none,
+        },
+        **scan_scope
+    ) %}
     {% for rule in rules %}
         {% do rule.update(past=past) %}
     {% endfor %}
-    {% if subject.error or pipeline or rules | selectattr("stage") | list or not (scan_scope.incremental or scan_scope.sample or scan_scope.unsampled) %}
+    {% if subject.error or pipeline or rules | selectattr("stage") | list
+            or not (scan_scope.incremental or scan_scope.sample or scan_scope.unsampled) %}
         {{ return(dq.plan_stages(subject, rules, pipeline)) }}
     {% endif %}
-    {% set increment = dq.open_increment(subject, rules, scan_scope, past) if scan_scope.incremental else dq.no_increment() %}
-    {% set sample = dq.open_scoped_sample(subject, scan_scope, increment) if scan_scope.sample and not (increment.error or scan_scope.unsampled) else none %}
-    {% set groups = {"whole": (subject, []), "increment": (increment.rows, []), "sample": (sample, []), "unsampled": (scan_scope.unsampled, [])} %}
+    {% set increment = dq.open_increment(subject, rules, scan_scope, past) if scan_scope.incremental
+        else dq.no_increment() %}
+    {% set sample = dq.open_scoped_sample(subject, scan_scope, increment)
+        if scan_scope.sample and not (increment.error or scan_scope.unsampled) else none %}
+    {% set groups = {
+        "whole": (subject, []), "increment": (increment.rows, []), "sample": (sample, []),
+        "unsampled": (scan_scope.unsampled, []),
+    } %}
     {% set usual, scopes = "increment" if increment.rows else "whole", [] %}
     {% for rule in rules %}
         {% do rule.problems.append(increment.error) if increment.error and not rule.skip else none %}
-        {% do scopes.append(("sample" if sample else usual) if scan_scope.for_every_rule or dq.judges_rows_apart(rule) else "whole") %}
+        {% do scopes.append(
+            ("sample" if sample else usual) if scan_scope.for_every_rule or dq.judges_rows_apart(rule) else "whole"
+        ) %}
         {% do rule.update(subject=groups[scopes[-1]][0]) %}
         {% do dq.plan(rule.subject, rule) %}
     {% endfor %}
     {% set sampled = groups[usual][0] if scan_scope.unsampled else sample %}
     {% set missed = dq.missed_by_sample(sampled, rules) if sampled else [] %}
     {% for rule in rules %}
-        {% set scope = scopes[loop.index0] if loop.index0 not in missed else "unsampled" if scan_scope.unsampled else usual %}
+        {% set scope = scopes[loop.index0] if loop.index0 not in missed
+            else "unsampled" if scan_scope.unsampled else usual %}
         {% set rows, own = groups[scope] %}
         {% do own.append(dq.plan(rows, rule) if loop.index0 in missed else rule) %}
         {% do rule.update(subject=rows) %}
         {% if scope in ("increment", "sample") %}
-            {% do rule.update(scope=scope, scope_words=[increment.words, sample.words if scope == "sample" else none] | select | join(", ")) %}
+            {% do rule.update(
+                scope=scope,
+                scope_words=[increment.words, sample.words if scope == "sample" else none] | select | join(", "),
+            ) %}
         {% endif %}
         {% do rule.update(watermark=increment.watermark) if not sampled else none %}
     {% endfor %}
@@ -62,12 +80,16 @@
     {{ return(missed) }}
 {% endmacro %}
 
-{#- Whether some of the rows say something of a rule: it looks at each row alone, and allows no failure or a share of them. -#}
+{#- Whether some of the rows say something of a rule: it looks at each row alone, and allows no failure or a share of
+    them. -#}
 {% macro judges_rows_apart(rule) %}
     {% set given = rule.parameters %}
     {% set texts = [rule.where, given.get("condition")] | select | join(" ") | lower %}
     {% set counts_rows = (given.get("tolerance") or {}).get("rows")
-        or (given.get("must_be") and given.get("unit") == "rows" and given.must_be not in ({"equal_to": 0}, {"at_most": 0})) %}
+        or (
+            given.get("must_be") and given.get("unit") == "rows"
+            and given.must_be not in ({"equal_to": 0}, {"at_most": 0})
+        ) %}
     {{ return((rule.type == "NULL_RATIO_MAX" or (rule.shape == "row" and rule.type != "UNIQUE")) and not counts_rows
         and not given.get("if_empty") and not modules.re.search("\\bover\\b|\\$\\{schematable\\}", texts)) }}
 {% endmacro %}

@@ -5,14 +5,15 @@
     {% for name in rule.parameters.group_by %}
         {% set field = dq.find_field(subject, name | string, rule) %}
         {% do parts.append("', '") if parts else none %}
-        {% do parts.append(dq.segment_label(subject, field, rule.parameters.group_by | length > 1)) if field else none %}
+        {% do parts.append(dq.segment_label(subject, field, rule.parameters.group_by | length > 1))
+            if field else none %}
     {% endfor %}
     {% set label = dq.concatenated(parts) if parts else none %}
     {% do rule.update(segment=dq.text_key(subject, label) if label and subject.dialect.text_key else label) %}
 {% endmacro %}
 
-{#- Segments are told apart by their labels alone. So a label is free of its column's collation, and a text that could be
-    taken for null, or for two fields, is quoted as in CSV. -#}
+{#- Segments are told apart by their labels alone. So a label is free of its column's collation, and a text that could
+    be taken for null, or for two fields, is quoted as in CSV. -#}
 {% macro segment_label(subject, field, is_one_of_several) %}
     {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
     {% if field.kind not in ("text", "json", "other") %}
@@ -20,8 +21,11 @@
     {% endif %}
     {% set text = sql.binary_order % text %}
     {% set quoted = dq.concatenated(["'\"'", "replace(" ~ text ~ ", '\"', '\"\"')", "'\"'"]) %}
-    {% set doubts = [text ~ " = '(null)'", text ~ " like '\"%'"] + ([text ~ " like '%, %'"] if is_one_of_several else []) %}
-    {{ return("case when " ~ doubts | join(" or ") ~ " then " ~ quoted ~ " else coalesce(" ~ text ~ ", '(null)') end") }}
+    {% set doubts = [text ~ " = '(null)'", text ~ " like '\"%'"]
+        + ([text ~ " like '%, %'"] if is_one_of_several else []) %}
+    {{ return(
+        "case when " ~ doubts | join(" or ") ~ " then " ~ quoted ~ " else coalesce(" ~ text ~ ", '(null)') end"
+    ) }}
 {% endmacro %}
 
 {% macro most_segments() %}
@@ -39,7 +43,8 @@
         {% do keys.append(dq.unused_name(subject, "dq_segment" ~ loop.index)) %}
         {% do items.append(segment ~ " as " ~ keys[-1]) %}
     {% endfor %}
-    {% set rows = "(select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as " ~ subject.alias if keys else subject["from"] %}
+    {% set rows = "(select " ~ items | join(", ") ~ " from " ~ subject["from"] ~ ") as " ~ subject.alias if keys
+        else subject["from"] %}
     {% set query -%}
         select count(*) as n{{ dq.numbered((keys or segments) + aggregates) }}
         from {{ rows }}
@@ -50,7 +55,8 @@
     {{ return({"aggregates": aggregates, "segments": segments, "sql": query}) }}
 {% endmacro %}
 
-{#- The same rows on an engine without grouping sets, at the price of a pass for each `group_by`. Its nulls must sort first. -#}
+{#- The same rows on an engine without grouping sets, at the price of a pass for each `group_by`. Its nulls must sort
+    first. -#}
 {% macro union_of_segments(subject, aggregates, segments) %}
     {% set selects = [] %}
     {% for own in [none] + segments %}
@@ -88,7 +94,9 @@
     {% endif %}
     {% set answers = [] %}
     {% if aggregates | reject("in", subject.segments.get(rule.segment, {"known": ()}).known) | list %}
-        {% do answers.append(dq.read_statement(subject, dq.segment_statement(subject, aggregates, [rule.segment])) or {}) %}
+        {% do answers.append(
+            dq.read_statement(subject, dq.segment_statement(subject, aggregates, [rule.segment])) or {}
+        ) %}
     {% endif %}
     {% if "bad" in rule.queries and rule.segment_failures is none %}
         {% do answers.append(dq.attempt(subject, dq.segment_failures_query(subject, rule))) %}
@@ -115,11 +123,16 @@
 {% macro judge_segments(subject, rule, whole) %}
     {% set rows = subject.segments[rule.segment].rows %}
     {% if rows | length > dq.most_segments() %}
-        {{ return({"message": "`group_by` gives more than " ~ dq.most_segments() ~ " segments. Group by a field with fewer values."}) }}
+        {{ return({
+            "message": "`group_by` gives more than " ~ dq.most_segments() ~ " segments. "
+                ~ "Group by a field with fewer values.",
+        }) }}
     {% endif %}
     {% if "bad" in rule.queries and rule.segment_failures | reject("in", rows) | list %}
-        {{ return({"message": "Some failing rows are in none of the segments: the table changed while it was read, or the engine takes "
-            ~ "unlike texts for equal. Run it again, or group by a field without a collation."}) }}
+        {{ return({
+            "message": "Some failing rows are in none of the segments: the table changed while it was read, "
+                ~ "or the engine takes unlike texts for equal. Run it again, or group by a field without a collation.",
+        }) }}
     {% endif %}
     {% set broken, judged = [], [] %}
     {% for label, numbers in rows | dictsort(true) if numbers[rule.numbers.in_segment] %}
@@ -128,7 +141,9 @@
             {% do n.update({name: numbers[sql]}) %}
         {% endfor %}
         {% if "bad" in rule.queries %}
-            {% do n.update(bad=rule.segment_failures.get(label, 0) - (n.rows - n.present if rule.nulls == "fail" else 0)) %}
+            {% do n.update(
+                bad=rule.segment_failures.get(label, 0) - (n.rows - n.present if rule.nulls == "fail" else 0)
+            ) %}
         {% endif %}
         {% set verdict = dq.verdict_on(rule, n) %}
         {% do judged.append(label) %}
@@ -152,12 +167,12 @@
         {% do lines.append(("In one, " if loop.first else "In another, ") ~ segment.message) %}
         {% do labelled.append(segment.segment ~ ": " ~ (segment.detail or segment.message)) %}
     {% endfor %}
-    {% set head = broken | length ~ " of " ~ dq.show_count(judged, "segment") ~ " by " ~ rule.parameters.group_by | join(", ")
-        ~ (" fails" if broken | length == 1 else " fail") %}
+    {% set head = broken | length ~ " of " ~ dq.show_count(judged, "segment") ~ " by "
+        ~ rule.parameters.group_by | join(", ") ~ (" fails" if broken | length == 1 else " fail") %}
     {% set more = ["And " ~ (broken | length - 3) ~ " more"] if broken | length > 3 else [] %}
     {{ return(dict(
         whole, passed=not broken, segments=broken, value=broken | length, value_is_cell=false, limits={"at_most": 0},
-        excess=sizes | sum if broken else none,
-        message=([head] + lines + more) | join(". "), detail=([head] + labelled + more) | join(". ") if broken else none,
+        excess=sizes | sum if broken else none, message=([head] + lines + more) | join(". "),
+        detail=([head] + labelled + more) | join(". ") if broken else none,
     )) }}
 {% endmacro %}

@@ -2,14 +2,16 @@
     of a lower stage. That is a filter, so the stages share one scan, unless a pipeline has steps between them or a
     rule needs a window function or a join; the later rules then get a subject of their own. Without a pipeline,
     as in a dbt node, the caller scans only its own subject, so those rules measure themselves by queries.
-    Each rule gets its `subject`. Gives [(subject, its rules)]. The pipeline's `screens` are planned but not measured. -#}
+    Each rule gets its `subject`. Gives [(subject, its rules)]. The pipeline's `screens` are planned but not
+    measured. -#}
 {% macro plan_stages(subject, rules, pipeline=none) %}
     {% set all = rules + (dq.read_rules(pipeline.screens) if pipeline else []) %}
     {% set groups = [(subject, [])] %}
     {% set state = namespace(screens=[], steps=(pipeline.steps if pipeline else []) | selectattr("stage") | list) %}
     {% for stage in all | map(attribute="stage") | unique | sort %}
         {% set broken = state.screens | selectattr("problems") | map(attribute="id") | list %}
-        {% set is_no_filter = state.screens | selectattr("windowed") | list or state.screens | selectattr("needs_join") | list %}
+        {% set is_no_filter = state.screens | selectattr("windowed") | list
+            or state.screens | selectattr("needs_join") | list %}
         {% set rows = groups[-1][0] %}
         {% if stage and not rows.error and not broken and (state.steps or is_no_filter) %}
             {% do groups.append((dq.apply_steps(dq.good_rows(rows, state.screens), state.steps), [])) %}
@@ -21,13 +23,16 @@
             {% if rule.stage == stage %}
                 {% if rows.error or rule.skip %}
                 {% elif broken %}
-                    {% do rule.problems.append("It judges the good rows, which are not known while " ~ dq.show_list(broken) ~ " is in error.") %}
+                    {% do rule.problems.append(
+                        "It judges the good rows, which are not known while " ~ dq.show_list(broken) ~ " is in error."
+                    ) %}
                 {% elif screens %}
                     {% do rule.update(good_rows=dq.passes_all(screens)) %}
                 {% endif %}
                 {% do dq.plan(rows, rule) %}
                 {% do rule.update(subject=rows) %}
-                {% do dq.plan_one_statement(rows, rule) if rule.numbers and not pipeline and groups | length > 1 else none %}
+                {% do dq.plan_one_statement(rows, rule)
+                    if rule.numbers and not pipeline and groups | length > 1 else none %}
                 {% do groups[-1][1].append(rule) if loop.index <= rules | length else none %}
                 {% if rule.severity == "BLOCKING" and not rule.skip and rule.shape in ("row", none) %}
                     {% set state.screens = state.screens + [rule] %}
@@ -53,5 +58,7 @@
 {% macro good_rows(subject, rules) %}
     {% set rows = dq.rows_where(subject, dq.passes_all(rules), rules | selectattr("windowed") | list | length > 0) %}
     {% set own = dq.own_columns(subject) | join(", ", attribute="sql") %}
-    {{ return(dq.derived(subject, "select " ~ own ~ " from (" ~ rows ~ ") as dq_good", "The good rows cannot be read")) }}
+    {{ return(
+        dq.derived(subject, "select " ~ own ~ " from (" ~ rows ~ ") as dq_good", "The good rows cannot be read")
+    ) }}
 {% endmacro %}

@@ -1,28 +1,42 @@
-{#- The statistics of a column, for STATISTIC, RECONCILE and the rules that learn. The engine gives sums and values as text,
-    and `statistic_value` works out the rest in exact fractions. -#}
+{#- The statistics of a column, for STATISTIC, RECONCILE and the rules that learn. The engine gives sums and values as
+    text, and `statistic_value` works out the rest in exact fractions. -#}
 
 {#- Plans the numbers that `statistic_value` needs, beside the count of values that are `present`. -#}
 {% macro plan_aggregate(subject, rule, statistic) %}
     {% set field, sql = rule.columns[0] if rule.columns else none, subject.dialect %}
-    {% set is_temporal = field and statistic in ("min", "max") and field.kind in ("date", "time", "timestamp", "timestamptz") %}
+    {% set is_temporal = field and statistic in ("min", "max")
+        and field.kind in ("date", "time", "timestamp", "timestamptz") %}
     {% set sorts = statistic in ("median", "percentile") %}
     {% if not statistic %}
-        {% do rule.problems.append(rule.type ~ " needs `statistic`: min, max, mean, sum, stddev, median, percentile or count.") %}
+        {% do rule.problems.append(
+            rule.type ~ " needs `statistic`: min, max, mean, sum, stddev, median, percentile or count."
+        ) %}
     {% elif rule.columns | length > 1 or (not field and statistic != "count") %}
         {% do rule.problems.append("The " ~ statistic ~ " needs one field. Name the column that it is taken of.") %}
     {% elif statistic != "count" and not is_temporal and field.kind not in ("integer", "decimal", "float") %}
-        {% do rule.problems.append("The " ~ statistic ~ " needs numbers, but " ~ field.name ~ " is of type " ~ field.type ~ ". Use TABLE_CONDITION with a cast.") %}
+        {% do rule.problems.append(
+            "The " ~ statistic ~ " needs numbers, but " ~ field.name ~ " is of type " ~ field.type
+            ~ ". Use TABLE_CONDITION with a cast."
+        ) %}
     {% elif (statistic == "percentile") != (rule.parameters.percentile is not none) %}
-        {% do rule.problems.append("The statistic percentile and the parameter `percentile`, such as 0.95, go together. Give both or neither.") %}
+        {% do rule.problems.append(
+            "The statistic percentile and the parameter `percentile`, such as 0.95, go together. Give both or neither."
+        ) %}
     {% elif sorts and rule.segment and not (sql.nth_smallest or sql.percentile) %}
-        {% do rule.problems.append(adapter.type() ~ " has no aggregate for an exact " ~ statistic ~ " of each segment. Write a rule with `where` for each.") %}
+        {% do rule.problems.append(
+            adapter.type() ~ " has no aggregate for an exact " ~ statistic ~ " of each segment. "
+            ~ "Write a rule with `where` for each."
+        ) %}
     {% endif %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
     {% set value = dq.in_filter(rule, field.sql) if field else none %}
     {% set numbers = {"present": "count(" ~ value ~ ")" if field else dq.count_where(rule)} %}
-    {% set plan = {"numbers": numbers, "queries": {}, "statistic": statistic, "is_temporal": is_temporal, "what": "the " ~ statistic} %}
+    {% set plan = {
+        "numbers": numbers, "queries": {}, "statistic": statistic, "is_temporal": is_temporal,
+        "what": "the " ~ statistic,
+    } %}
     {% if statistic == "count" %}
         {% do plan.update(what="the count of values" if field else "the row count") %}
     {% elif statistic in ("sum", "mean") %}
@@ -33,7 +47,9 @@
     {% elif sorts %}
         {% do dq.plan_percentile(subject, rule, plan, dq.printable(subject, field, value)) %}
     {% else %}
-        {% do numbers.update(value=sql.as_text % dq.aggregate(subject, statistic, field, dq.printable(subject, field, value))) %}
+        {% do numbers.update(
+            value=sql.as_text % dq.aggregate(subject, statistic, field, dq.printable(subject, field, value))
+        ) %}
     {% endif %}
     {{ return(plan) }}
 {% endmacro %}
@@ -43,8 +59,8 @@
     {{ return(dq.fill(own, {"value": value}) if own else statistic ~ "(" ~ value ~ ")") }}
 {% endmacro %}
 
-{#- A sum of floats depends on their order. So they are added as the decimals that they print as, and only those that no decimal
-    holds are left to `rest`. -#}
+{#- A sum of floats depends on their order. So they are added as the decimals that they print as, and only those that no
+    decimal holds are left to `rest`. -#}
 {% macro sum_aggregates(subject, field, value) %}
     {% set sql = subject.dialect %}
     {% if field.kind != "float" or not sql.float_as_decimal %}
@@ -63,25 +79,29 @@
     {{ return(dq.add(sum or 0, rest or 0) or rest or sum) }}
 {% endmacro %}
 
-{#- A float keeps about 15 digits, which large values would spend on what they have in common. Their distances from any one of them
-    have the same deviation. -#}
+{#- A float keeps about 15 digits, which large values would spend on what they have in common. Their distances from any
+    one of them have the same deviation. -#}
 {% macro distance_from_any(subject, rule, field) %}
     {% set sql = subject.dialect %}
     {% set value = sql.wide_integer % field.sql if field.kind == "integer" else field.sql %}
-    {% set any = "(select max(dq_any) from (select " ~ value ~ " as dq_any from " ~ dq.filtered(subject, rule) ~ " where " ~ field.sql
-        ~ " is not null" ~ dq.limit(1) ~ ") as dq_first)" %}
+    {% set any = "(select max(dq_any) from (select " ~ value ~ " as dq_any from " ~ dq.filtered(subject, rule)
+        ~ " where " ~ field.sql ~ " is not null" ~ dq.limit(1) ~ ") as dq_first)" %}
     {{ return(sql.as_double % dq.in_filter(rule, value ~ " - " ~ any)) }}
 {% endmacro %}
 
 {#- A percentile lies between two neighbours in the sorted values, `lower` and `upper`. -#}
 {% macro plan_percentile(subject, rule, plan, value) %}
     {% set sql, share = subject.dialect, 0.5 if plan.statistic == "median" else rule.parameters.percentile %}
-    {% do plan.update(what="percentile " ~ dq.show_number(100 * dq.number(share))) if plan.statistic == "percentile" else none %}
+    {% do plan.update(what="percentile " ~ dq.show_number(100 * dq.number(share)))
+        if plan.statistic == "percentile" else none %}
     {% set times = " * " ~ sql.decimal % dq.decimal_text(share) %}
     {% if sql.nth_smallest and (sql.sorts_in_scan or rule.segment) %}
         {% for name, rounding in (("lower", "floor"), ("upper", "ceil")) %}
-            {% set position = "cast(" ~ rounding ~ "((" ~ plan.numbers.present ~ " - 1)" ~ times ~ ") as integer) + 1" %}
-            {% do plan.numbers.update({name: sql.as_text % dq.fill(sql.nth_smallest, {"value": value, "position": position})}) %}
+            {% set position = "cast(" ~ rounding ~ "((" ~ plan.numbers.present ~ " - 1)" ~ times
+                ~ ") as integer) + 1" %}
+            {% do plan.numbers.update({
+                name: sql.as_text % dq.fill(sql.nth_smallest, {"value": value, "position": position}),
+            }) %}
         {% endfor %}
     {% elif rule.segment %}
         {% set whole = sql.as_text % dq.fill(sql.percentile, {"value": value, "share": share}) %}
@@ -101,7 +121,8 @@
     {% endif %}
 {% endmacro %}
 
-{#- The statistic as an exact number; or the engine's text for a date, NaN or an infinity; or none if there are too few values. -#}
+{#- The statistic as an exact number; or the engine's text for a date, NaN or an infinity; or none if there are too few
+    values. -#}
 {% macro statistic_value(rule, n) %}
     {% if rule.statistic == "count" %}
         {{ return(n.present) }}
@@ -111,10 +132,15 @@
         {% set sum = dq.exact_sum(n.sum, n.rest) %}
         {{ return(sum if rule.statistic == "sum" else dq.add(0, sum, (1, n.present)) or sum) }}
     {% elif rule.statistic in ("median", "percentile") %}
-        {% set numerator, denominator = dq.fraction(0.5 if rule.statistic == "median" else rule.parameters.percentile) %}
+        {% set numerator, denominator = dq.fraction(
+            0.5 if rule.statistic == "median" else rule.parameters.percentile
+        ) %}
         {% set way = ((n.present - 1) * numerator % denominator, denominator) %}
-        {{ return(n["lower"] if n["lower"] == n["upper"] else dq.add(n["lower"], dq.add(n["upper"], n["lower"], -1), way)
-            or (n["upper"] if dq.number(n["upper"]) is none else n["lower"])) }}
+        {{ return(
+            n["lower"] if n["lower"] == n["upper"]
+            else dq.add(n["lower"], dq.add(n["upper"], n["lower"], -1), way)
+                or (n["upper"] if dq.number(n["upper"]) is none else n["lower"])
+        ) }}
     {% elif rule.statistic == "stddev" and dq.number(n.value) is not none %}
         {#- A root has no exact form, and the digits past these are the engine's rounding. -#}
         {{ return(dq.significant(dq.number(n.value), 13) | float) }}

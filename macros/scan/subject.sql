@@ -47,13 +47,21 @@
 
 {#- A table may have columns that `select *` leaves out. They are data like the others. -#}
 {% macro with_invisible_columns(table) %}
-    {% set place = {"schema": dq.literal(table.parts[-2] if table.parts | length > 1 else none), "table": dq.literal(table.parts[-1])} %}
+    {% set place = {
+        "schema": dq.literal(table.parts[-2] if table.parts | length > 1 else none),
+        "table": dq.literal(table.parts[-1]),
+    } %}
     {% set names = dq.statement_rows(dq.fill(table.dialect.invisible_columns, place)) | map(attribute=0) | list %}
     {% set items = [] %}
     {% for name in table.columns | list + names if names %}
         {% do items.append(dq.identifier(name)) %}
     {% endfor %}
-    {{ return(dq.derived(table, "select " ~ items | join(", ") ~ " from " ~ table["from"], "Its invisible columns cannot be read") if names else table) }}
+    {{ return(
+        dq.derived(
+            table, "select " ~ items | join(", ") ~ " from " ~ table["from"], "Its invisible columns cannot be read",
+        )
+        if names else table
+    ) }}
 {% endmacro %}
 
 {#- `name`, made unlike the subject's own name and those of its columns. It is for an alias that stands beside them. -#}
@@ -107,7 +115,8 @@
     {{ return(subject) }}
 {% endmacro %}
 
-{#- The rows that meet a filter. A row of a file stays if the filter is unknown on it and something in it was not read. -#}
+{#- The rows that meet a filter. A row of a file stays if the filter is unknown on it and something in it was not
+    read. -#}
 {% macro narrowed(table, where) %}
     {% if table.error or not where %}
         {{ return(table) }}

@@ -14,9 +14,13 @@
     {% set parts = [] %}
     {% for operator, limit in limits.items() %}
         {% if operator == "outside" %}
-            {% do parts.append("not between " ~ dq.show_number(limit[0]) ~ unit ~ " and " ~ dq.show_number(limit[1]) ~ unit) %}
+            {% do parts.append(
+                "not between " ~ dq.show_number(limit[0]) ~ unit ~ " and " ~ dq.show_number(limit[1]) ~ unit
+            ) %}
         {% else %}
-            {% set words = {"equal_to": "", "not_equal_to": "anything but "}.get(operator, operator.replace("_", " ") ~ " ") %}
+            {% set words = {"equal_to": "", "not_equal_to": "anything but "}.get(
+                operator, operator.replace("_", " ") ~ " ",
+            ) %}
             {% do parts.append(words ~ (limit if in_full else dq.show_number(limit)) ~ unit) %}
         {% endif %}
     {% endfor %}
@@ -24,7 +28,9 @@
 {% endmacro %}
 
 {% macro show_list(items, most=8) %}
-    {{ return(items[:most] | join(", ") ~ (" and " ~ (items | length - most) ~ " more" if items | length > most else "")) }}
+    {{ return(
+        items[:most] | join(", ") ~ (" and " ~ (items | length - most) ~ " more" if items | length > most else "")
+    ) }}
 {% endmacro %}
 
 {#- A sentence that points from a wrong name to the known one that shares most of its letter pairs, or lists them. -#}

@@ -7,8 +7,14 @@
 
 {% macro type_schema() %}
     {{ return({
-        "shape": "query", "dimension": "consistency", "fields": "none",
-        "parameters": {"columns": "mappings", "missing_columns": (["fail", "allow"], none), "extra_columns": (["allow", "fail"], "allow")},
+        "shape": "query",
+        "dimension": "consistency",
+        "fields": "none",
+        "parameters": {
+            "columns": "mappings",
+            "missing_columns": (["fail", "allow"], none),
+            "extra_columns": (["allow", "fail"], "allow"),
+        },
     }) }}
 {% endmacro %}
 
@@ -19,7 +25,9 @@
     {% endfor %}
     {% set declared = rule.parameters.get("columns") or rule.declared_columns %}
     {% if not declared %}
-        {% do rule.problems.append(subject.name ~ " declares no columns. List them under `columns`, each with its `data_type`.") %}
+        {% do rule.problems.append(
+            subject.name ~ " declares no columns. List them under `columns`, each with its `data_type`."
+        ) %}
         {{ return(none) }}
     {% endif %}
     {% set data_types = [] %}
@@ -27,7 +35,8 @@
         {% do data_types.append(column.get("data_type")) %}
         {% do rule.problems.extend(dq.problems_of_listed_column(column)) if "columns" in rule.parameters else none %}
     {% endfor %}
-    {% set wanted = dq.declared_types(subject, rule, data_types | select | unique | list) if not rule.problems else {} %}
+    {% set wanted = dq.declared_types(subject, rule, data_types | select | unique | list)
+        if not rule.problems else {} %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
@@ -38,7 +47,8 @@
     {% for exact in (true, false) %}
         {% for column in declared if column.name not in found %}
             {% set name = column.name.strip().strip('"`') %}
-            {% for own in left | list if column.name not in found and (own == name if exact else own | lower == name | lower) %}
+            {% for own in left | list
+                    if column.name not in found and (own == name if exact else own | lower == name | lower) %}
                 {% do found.update({column.name: left.pop(own)}) %}
             {% endfor %}
         {% endfor %}
@@ -67,8 +77,11 @@
 
 {% macro judge_schema(rule, n) %}
     {{ return({
-        "passed": not rule.changes, "value": rule.changes | length, "expected": "the declared columns and types",
-        "message": dq.show_count(rule.changes | length, "difference") ~ " from the " ~ dq.show_count(rule.declared, "declared column")
+        "passed": not rule.changes,
+        "value": rule.changes | length,
+        "expected": "the declared columns and types",
+        "message": dq.show_count(rule.changes | length, "difference")
+            ~ " from the " ~ dq.show_count(rule.declared, "declared column")
             ~ (": " ~ dq.show_list(rule.changes, 30) if rule.changes else ""),
     }) }}
 {% endmacro %}

@@ -4,7 +4,9 @@
     {% set casts = {} %}
     {% for name in names %}
         {% if dq.match_whole('(?:[\\w\\s,.()\\[\\]<>]|"[^"]*")+', name) and name.count("(") == name.count(")") %}
-            {% do casts.update({name: "cast(null as " ~ others.get(name | trim | lower, name) ~ ") as c" ~ loop.index}) %}
+            {% do casts.update({
+                name: "cast(null as " ~ others.get(name | trim | lower, name) ~ ") as c" ~ loop.index,
+            }) %}
         {% else %}
             {% do rule.problems.append("The data_type '" ~ name ~ "' is not the name of a type. Correct it.") %}
         {% endif %}
@@ -15,7 +17,9 @@
     {% set query = "select " ~ casts.values() | join(", ") %}
     {% set answer = dq.attempt({"prefix": ""}, "select 1 as n from (" ~ query ~ ") as dq_types") %}
     {% if "error" in answer %}
-        {% do rule.problems.append("A data_type of " ~ subject.name ~ " cannot be used: " ~ answer.error ~ ". Correct it.") %}
+        {% do rule.problems.append(
+            "A data_type of " ~ subject.name ~ " cannot be used: " ~ answer.error ~ ". Correct it."
+        ) %}
         {{ return({}) }}
     {% endif %}
     {% set types = {} %}
@@ -40,13 +44,19 @@
     {{ return(names[0] == names[1]) }}
 {% endmacro %}
 
-{#- What a column may be declared as without naming an engine's type, each with the kinds that `describe` may give for it. An
-    engine's own types, such as an enum or a UUID, count as text, and JSON may be kept in a text. -#}
+{#- What a column may be declared as without naming an engine's type, each with the kinds that `describe` may give for
+    it. An engine's own types, such as an enum or a UUID, count as text, and JSON may be kept in a text. -#}
 {% macro kinds_of_columns() %}
     {{ return({
-        "text": ["text", "json", "other"], "integer": ["integer"], "number": ["integer", "decimal", "float"], "boolean": ["boolean"],
-        "date": ["date"], "timestamp": ["timestamp", "timestamptz"], "date_or_timestamp": ["date", "timestamp", "timestamptz"],
-        "time": ["time", "other"], "nested": ["json", "other", "text"],
+        "text": ["text", "json", "other"],
+        "integer": ["integer"],
+        "number": ["integer", "decimal", "float"],
+        "boolean": ["boolean"],
+        "date": ["date"],
+        "timestamp": ["timestamp", "timestamptz"],
+        "date_or_timestamp": ["date", "timestamp", "timestamptz"],
+        "time": ["time", "other"],
+        "nested": ["json", "other", "text"],
     }) }}
 {% endmacro %}
 
@@ -58,7 +68,10 @@
     {% if column.get("name") is not string %}
         {{ return(["Each column in `columns` needs a `name`. Add it."]) }}
     {% elif column.get("kind") and column.kind not in kinds %}
-        {{ return(["The kind '" ~ column.kind ~ "' of " ~ column.name ~ " is unknown. " ~ dq.suggest_name(column.kind | string, kinds)]) }}
+        {{ return([
+            "The kind '" ~ column.kind ~ "' of " ~ column.name ~ " is unknown. "
+            ~ dq.suggest_name(column.kind | string, kinds)
+        ]) }}
     {% elif column.get("size") and (column.size is string or column.size is not sequence) %}
         {{ return(["The `size` of " ~ column.name ~ " must be a list, such as [50] or [10, 2]. Correct it."]) }}
     {% endif %}
@@ -67,7 +80,8 @@
 
 {#- `type` is the column's, with any size. Sizes count only where both the engine and the declaration have one. -#}
 {% macro is_of_kind(subject, column, type, declared) %}
-    {% set stated = modules.re.search("\\((\\d+)(?:, ?(-?\\d+))?\\)$", type) if column.kind in ("text", "decimal") else none %}
+    {% set stated = modules.re.search("\\((\\d+)(?:, ?(-?\\d+))?\\)$", type)
+        if column.kind in ("text", "decimal") else none %}
     {% set size = [stated.group(1) | int, (stated.group(2) or 0) | int] if stated else none %}
     {#- PostgreSQL's driver gives a negative scale as its eleven bits. -#}
     {% set size = [size[0], size[1] - 2048] if size and size[1] > 1023 else size %}
@@ -76,7 +90,9 @@
     {% endif %}
     {% set is_whole = declared.kind == "integer" and column.kind == "decimal" and size and size[1] == 0 %}
     {% set is_flag = declared.kind == "boolean" and column.type == subject.dialect.boolean_integer %}
-    {% set own = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"}.get((type | lower).partition("(")[0])
+    {% set own = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"}.get(
+        (type | lower).partition("(")[0]
+    )
         or ("nested" if type.endswith("]") else none) %}
     {% if own and not (own == "bytes" and declared.kind == "text") %}
         {{ return(own == declared.kind) }}

@@ -1,9 +1,11 @@
 {#- SQL that compares a field's values with a user's value, or with another field's, exactly. -#}
 
 {#- `value`, of the field's type, against a user's `bound` by one of = < <= > >=. None if the bound is not of that type.
-    An engine compares two decimals in one type of 38 digits, or else as floats, so the bound is first fitted to the column. -#}
+    An engine compares two decimals in one type of 38 digits, or else as floats, so the bound is first fitted to the
+    column. -#}
 {% macro compared(subject, field, value, operator, bound) %}
-    {% set literal, value = dq.typed_literal(subject, field, bound), subject.dialect.beside_literal.get(field.get("type"), "%s") % value %}
+    {% set literal = dq.typed_literal(subject, field, bound) %}
+    {% set value = subject.dialect.beside_literal.get(field.get("type"), "%s") % value %}
     {% if literal is not none and dq.float_may_round(subject, field, bound) %}
         {#- Only the float that the bound was rounded to can be misjudged. Its text decides. -#}
         {{ return("case when " ~ value ~ " <> " ~ literal ~ " then " ~ value ~ " " ~ operator ~ " " ~ literal
@@ -29,10 +31,14 @@
     {{ return(dq.decimal_text(number).replace(".", "").strip("-0") | length > kept) }}
 {% endmacro %}
 
-{#- The most digits that an integer or decimal column has (before the point, after it). Either is none if its type does not say. -#}
+{#- The most digits that an integer or decimal column has (before the point, after it). Either is none if its type does
+    not say. -#}
 {% macro digits_of(field) %}
     {% set size = modules.re.search("\\((\\d+), ?(\\d+)\\)", field.type) %}
-    {{ return((size.group(1) | int - size.group(2) | int, size.group(2) | int) if size else (none, 0 if field.kind == "integer" else none)) }}
+    {{ return(
+        (size.group(1) | int - size.group(2) | int, size.group(2) | int) if size
+        else (none, 0 if field.kind == "integer" else none)
+    ) }}
 {% endmacro %}
 
 {% macro can_hold(field, number) %}
@@ -43,17 +49,25 @@
 
 {#- SQL that is true for a text which can be cast to a number without an error. -#}
 {% macro spells_number(subject, field) %}
-    {{ return(dq.matches(dq.as_text(subject, field), " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *", true, true)) }}
+    {{ return(dq.matches(
+        dq.as_text(subject, field),
+        " *[+-]?([0-9]{1,99}([.][0-9]{0,99})?|[.][0-9]{1,99})([eE][+-]?[0-9]{1,2})? *",
+        true,
+        true,
+    )) }}
 {% endmacro %}
 
-{#- As `compared`, for a text that spells a number. Where no decimal type holds every such number, the two are compared as floats,
-    which never puts them in the wrong order but may make them equal. Their significant digits then decide. -#}
+{#- As `compared`, for a text that spells a number. Where no decimal type holds every such number, the two are compared
+    as floats, which never puts them in the wrong order but may make them equal. Their significant digits then
+    decide. -#}
 {% macro text_compared(subject, field, operator, bound) %}
     {% set sql, text, plain = subject.dialect, dq.as_text(subject, field), dq.decimal_text(bound) %}
     {% if sql.as_exact %}
         {{ return(sql.as_exact % text ~ " " ~ operator ~ " " ~ plain) }}
     {% endif %}
-    {% set value, limit, wanted = sql.as_double % text, sql.as_double % dq.literal(plain), plain.replace(".", "").strip("-0") %}
+    {% set value = sql.as_double % text %}
+    {% set limit = sql.as_double % dq.literal(plain) %}
+    {% set wanted = plain.replace(".", "").strip("-0") %}
     {% if not wanted %}
         {{ return(value ~ " " ~ operator ~ " " ~ limit) }}
     {% endif %}
@@ -68,18 +82,22 @@
 
 {#- SQL for the digits of a number's text, without its sign, point, exponent and outer zeros. -#}
 {% macro bare_digits(text) %}
-    {{ return("regexp_replace(replace(regexp_replace(regexp_replace(" ~ text ~ ", '[eE].*', ''), '^[^1-9]+', ''), '.', ''), '[0 ]+$', '')") }}
+    {{ return(
+        "regexp_replace(replace(regexp_replace(regexp_replace(" ~ text
+        ~ ", '[eE].*', ''), '^[^1-9]+', ''), '.', ''), '[0 ]+$', '')"
+    ) }}
 {% endmacro %}
 
-{#- Two fields' values in forms that are equal when the values are. Numbers go by their value and times by their instant, where a
-    time without a zone is in UTC. Other values of unlike types go by their text. -#}
+{#- Two fields' values in forms that are equal when the values are. Numbers go by their value and times by their
+    instant, where a time without a zone is in UTC. Other values of unlike types go by their text. -#}
 {% macro comparable_pair(subject, own, other, theirs) %}
     {% set kinds, sql = set([own.kind, theirs.kind]), subject.dialect %}
     {% if kinds.issubset(["date", "timestamp", "timestamptz"]) and kinds | length == 2 and "timestamptz" in kinds %}
         {{ return((dq.in_utc(subject, own), dq.in_utc(other, theirs))) }}
     {% elif kinds.issubset(["integer", "decimal"]) and not sql.as_exact and dq.share_no_decimal_type(own, theirs) %}
         {{ return((dq.shortest_digits(subject, own), dq.shortest_digits(other, theirs))) }}
-    {% elif "float" in kinds and kinds.issubset(["integer", "decimal", "float"]) and own.type != theirs.type and sql.prints_floats_exactly %}
+    {% elif "float" in kinds and kinds.issubset(["integer", "decimal", "float"]) and own.type != theirs.type
+            and sql.prints_floats_exactly %}
         {{ return((dq.number_as_key(subject, own), dq.number_as_key(other, theirs))) }}
     {% elif kinds.issubset(["integer", "decimal", "float"]) or kinds.issubset(["date", "timestamp"])
         or (kinds | length == 1 and own.kind != "json" and (own.kind != "other" or own.type == theirs.type)) %}
@@ -88,12 +106,14 @@
     {{ return((dq.text_key(subject, dq.as_text(subject, own)), dq.text_key(other, dq.as_text(other, theirs)))) }}
 {% endmacro %}
 
-{#- A number as a text that equals another's only if both print as the same decimal. An engine would compare a float with any
-    other number as floats, which makes neighbouring keys equal. So the text holds the nearest double, and then all the digits.
-    Adding 0 turns -0 into 0. -#}
+{#- A number as a text that equals another's only if both print as the same decimal. An engine would compare a float
+    with any other number as floats, which makes neighbouring keys equal. So the text holds the nearest double, and then
+    all the digits. Adding 0 turns -0 into 0. -#}
 {% macro number_as_key(subject, field) %}
     {% set sql, text = subject.dialect, dq.as_text(subject, field) %}
-    {{ return("(" ~ dq.concatenated([sql.as_text % (sql.as_double % text ~ " + 0"), "' '", dq.bare_digits(text)]) ~ ")") }}
+    {{ return(
+        "(" ~ dq.concatenated([sql.as_text % (sql.as_double % text ~ " + 0"), "' '", dq.bare_digits(text)]) ~ ")"
+    ) }}
 {% endmacro %}
 
 {% macro in_utc(subject, field) %}

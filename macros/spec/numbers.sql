@@ -3,8 +3,12 @@
 
 {#- The finite number that a value spells, as the nearest integer or float; or none. -#}
 {% macro number(value) %}
-    {% set found = dq.match_whole("\\s*[+-]?(?:([0-9]+)|(?:[0-9]+\\.?[0-9]*|\\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\\s*", value | string) %}
-    {% set number = none if not found else value | string | int if found.group(1) and not (dq.is_dbt_2() and found.group(1) | length > 38) else value | string | float %}
+    {% set found = dq.match_whole(
+        "\\s*[+-]?(?:([0-9]+)|(?:[0-9]+\\.?[0-9]*|\\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\\s*", value | string,
+    ) %}
+    {% set number = none if not found
+        else value | string | int if found.group(1) and not (dq.is_dbt_2() and found.group(1) | length > 38)
+        else value | string | float %}
     {{ return(number if number is not none and number - number == 0 else none) }}
 {% endmacro %}
 
@@ -21,14 +25,17 @@
     {% elif value is sequence and value is not string %}
         {{ return(value) }}
     {% endif %}
-    {% set found = dq.match_whole("([+-]?)(?:(inf(?:inity)?)|([0-9]*)\\.?([0-9]*)(?:e([+-]?[0-9]{1,4}))?)", value | string | trim | lower) %}
+    {% set found = dq.match_whole(
+        "([+-]?)(?:(inf(?:inity)?)|([0-9]*)\\.?([0-9]*)(?:e([+-]?[0-9]{1,4}))?)", value | string | trim | lower,
+    ) %}
     {% if not found or not (found.group(2) or found.group(3) or found.group(4)) %}
         {{ return(none) }}
     {% elif found.group(2) %}
         {{ return((-1 if found.group(1) == "-" else 1, 0)) }}
     {% endif %}
     {% set decimals = found.group(4).rstrip("0") %}
-    {% set digits, power = (found.group(3) ~ decimals).lstrip("0") or "0", (found.group(5) or 0) | int - decimals | length %}
+    {% set digits = (found.group(3) ~ decimals).lstrip("0") or "0" %}
+    {% set power = (found.group(5) or 0) | int - decimals | length %}
     {% if dq.is_dbt_2() and (digits | length + [power, 0] | max > 38 or power < -36) %}
         {{ return((value | string | float, 1)) }}
     {% endif %}
@@ -80,13 +87,17 @@
     {% endif %}
     {% set units = -(-numerator * 10 ** scale // denominator) if up else numerator * 10 ** scale // denominator %}
     {% set digits = "0" * scale ~ units | abs %}
-    {% set whole, decimals = digits[:digits | length - scale].lstrip("0"), digits[digits | length - scale:].rstrip("0") %}
+    {% set whole = digits[:digits | length - scale].lstrip("0") %}
+    {% set decimals = digits[digits | length - scale:].rstrip("0") %}
     {{ return(("-" if units < 0 else "") ~ (whole or "0") ~ ("." ~ decimals if decimals else "")) }}
 {% endmacro %}
 
 {#- Whether an exact number meets every limit. What is no number meets none. -#}
 {% macro meets(value, limits) %}
-    {% set tests = {"equal_to": "eq", "not_equal_to": "ne", "greater_than": "gt", "at_least": "ge", "less_than": "lt", "at_most": "le"} %}
+    {% set tests = {
+        "equal_to": "eq", "not_equal_to": "ne", "greater_than": "gt", "at_least": "ge", "less_than": "lt",
+        "at_most": "le",
+    } %}
     {% set value = dq.fraction(value) %}
     {% if not value %}
         {{ return(false) }}

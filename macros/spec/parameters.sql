@@ -1,6 +1,7 @@
 {#- A parameter's value in its declared kind, from YAML's types or from Hop's strings. The kinds: count, number,
-    amount (a number that keeps all its digits), ratio, boolean, text, exact (text that may be empty), scalar, list, tolerance, change, limits, duration, relation,
-    mapping, mappings (a list of them), or a list of the words to choose from. -#}
+    amount (a number that keeps all its digits), ratio, boolean, text, exact (text that may be empty), scalar, list,
+    tolerance, change, limits, duration, relation, mapping, mappings (a list of them), or a list of the words to choose
+    from. -#}
 {% macro read_parameter(rule, key, value, kind) %}
     {% set value = value | string if value.render is defined else value %}{# a dbt relation #}
     {% set is_scalar = value is string or value is not iterable %}
@@ -73,8 +74,10 @@
         {% endif %}
         {% set wanted = "a number, 0 or more, or a percentage such as '20%'" %}
     {% elif kind == "duration" %}
-        {% set units = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
-            "d": 86400, "day": 86400, "w": 604800, "week": 604800} %}
+        {% set units = {
+            "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
+            "d": 86400, "day": 86400, "w": 604800, "week": 604800,
+        } %}
         {% set found = dq.match_whole("(\\d+(?:\\.\\d+)?) *([a-z]+?)(?:(?<=[a-z]{2})s)?", text | lower) %}
         {% if found and found.group(2) in units %}
             {{ return(dq.number(found.group(1)) * units[found.group(2)]) }}
@@ -95,7 +98,8 @@
         {% if limits %}
             {{ return(limits) }}
         {% endif %}
-        {% set wanted = "a mapping of equal_to, not_equal_to, greater_than, at_least, less_than or at_most to a number, or of outside to two" %}
+        {% set wanted = "a mapping of equal_to, not_equal_to, greater_than, at_least, less_than "
+            ~ "or at_most to a number, or of outside to two" %}
     {% endif %}
     {% do rule.problems.append("`" ~ key ~ "` is " ~ value ~ ", but must be " ~ wanted ~ ".") %}
     {{ return(none) }}
@@ -105,8 +109,10 @@
     {% set limits = {} %}
     {% for operator, limit in (value if value is mapping else {}).items() %}
         {% set is_pair = limit is sequence and limit is not string and limit | length == 2 %}
-        {% set numbers = [dq.exact_number(limit[0]), dq.exact_number(limit[1])] if is_pair else [dq.exact_number(limit)] %}
-        {% set operators = ["outside"] if is_pair else ["equal_to", "not_equal_to", "greater_than", "at_least", "less_than", "at_most"] %}
+        {% set numbers = [dq.exact_number(limit[0]), dq.exact_number(limit[1])] if is_pair
+            else [dq.exact_number(limit)] %}
+        {% set operators = ["outside"] if is_pair
+            else ["equal_to", "not_equal_to", "greater_than", "at_least", "less_than", "at_most"] %}
         {% if none in numbers or operator not in operators %}
             {{ return(none) }}
         {% endif %}

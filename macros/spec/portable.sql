@@ -2,13 +2,21 @@
 
 {#- As Python's re.fullmatch. dbt 2's gives no match object, and misses some matches. -#}
 {% macro match_whole(pattern, text) %}
-    {{ return(modules.re.match(pattern[:pattern.index(")") + 1] ~ "(?:" ~ pattern[pattern.index(")") + 1:] ~ ")(?![\\s\\S])"
-        if pattern.startswith(("(?s)", "(?is)")) else "(?:" ~ pattern ~ ")(?![\\s\\S])", text)) }}
+    {{ return(modules.re.match(
+        pattern[:pattern.index(")") + 1] ~ "(?:" ~ pattern[pattern.index(")") + 1:] ~ ")(?![\\s\\S])"
+            if pattern.startswith(("(?s)", "(?is)")) else "(?:" ~ pattern ~ ")(?![\\s\\S])",
+        text,
+    )) }}
 {% endmacro %}
 
-{#- The whole text of each match of a pattern that may have groups. dbt 2 has no re.finditer, and its re.findall takes no group. -#}
+{#- The whole text of each match of a pattern that may have groups. dbt 2 has no re.finditer, and its re.findall takes
+    no group. -#}
 {% macro pieces_of(pattern, text) %}
-    {{ return(modules.re.sub("(?s)(" ~ pattern.replace("(?s)", "").replace("\\1", "\\2") ~ ")", "\\1\u0000", text).split("\u0000")[:-1]) }}
+    {{ return(
+        modules.re.sub(
+            "(?s)(" ~ pattern.replace("(?s)", "").replace("\\1", "\\2") ~ ")", "\\1\u0000", text,
+        ).split("\u0000")[:-1]
+    ) }}
 {% endmacro %}
 
 {#- A number to so many significant digits, as Python's "%.8g" writes it. -#}
@@ -20,18 +28,24 @@
     {% endif %}
     {% set power = dq.power_of_ten(value) %}
     {% set is_plain = power >= -4 and power < digits %}
-    {% set shown = ("%." ~ (digits - 1 - (power if is_plain else 0)) ~ "f") % (value / 10.0 ** (0 if is_plain else power)) %}
+    {% set shown = ("%." ~ (digits - 1 - (power if is_plain else 0)) ~ "f")
+        % (value / 10.0 ** (0 if is_plain else power)) %}
     {% set shown = shown.rstrip("0").rstrip(".") if "." in shown else shown %}
-    {{ return(shown if is_plain else shown ~ ("e-" if power < 0 else "e+") ~ ("0" if power | abs < 10 else "") ~ power | abs) }}
+    {{ return(
+        shown if is_plain else shown ~ ("e-" if power < 0 else "e+") ~ ("0" if power | abs < 10 else "") ~ power | abs
+    ) }}
 {% endmacro %}
 
-{#- The exponent of a finite number in scientific notation. dbt 2 has neither %g nor %e, and writes every float in plain digits. -#}
+{#- The exponent of a finite number in scientific notation. dbt 2 has neither %g nor %e, and writes every float in plain
+    digits. -#}
 {% macro power_of_ten(value) %}
     {% if not dq.is_dbt_2() %}
         {{ return(("%e" % value).partition("e")[2] | int) }}
     {% endif %}
     {% set whole, decimals = ((value | abs | float | string) ~ ".").split(".")[:2] %}
-    {{ return(whole | length - 1 if whole != "0" or not value else decimals.lstrip("0") | length - decimals | length - 1) }}
+    {{ return(
+        whole | length - 1 if whole != "0" or not value else decimals.lstrip("0") | length - decimals | length - 1
+    ) }}
 {% endmacro %}
 
 {% macro is_dbt_2() %}
@@ -44,7 +58,9 @@
     {% if not dq.is_dbt_2() %}
         {{ return(false) }}
     {% endif %}
-    {{ return(factors | select("float") | list | length > 0 or factors | map("abs") | map("string") | map("length") | sum > 37) }}
+    {{ return(
+        factors | select("float") | list | length > 0 or factors | map("abs") | map("string") | map("length") | sum > 37
+    ) }}
 {% endmacro %}
 
 {% macro refuse_long_number(shown) %}
@@ -52,7 +68,8 @@
         ~ ", which takes more than 38 digits. Round the rule's limit, or run the test with dq-run.") %}
 {% endmacro %}
 
-{#- Compares two fractions by their whole parts, and then by the reciprocals of what is left, so that nothing is multiplied. -#}
+{#- Compares two fractions by their whole parts, and then by the reciprocals of what is left, so that nothing is
+    multiplied. -#}
 {% macro compare_by_steps(a, b) %}
     {% if not a[1] or not b[1] %}
         {{ return((0 if a[1] else a[0]) - (0 if b[1] else b[0])) }}
@@ -65,7 +82,8 @@
     {% endif %}
     {% set now = namespace(a=a, b=b) %}
     {% for step in range(200) %}
-        {% set wholes, rests = (now.a[0] // now.a[1], now.b[0] // now.b[1]), (now.a[0] % now.a[1], now.b[0] % now.b[1]) %}
+        {% set wholes = (now.a[0] // now.a[1], now.b[0] // now.b[1]) %}
+        {% set rests = (now.a[0] % now.a[1], now.b[0] % now.b[1]) %}
         {% if wholes[0] != wholes[1] %}
             {{ return(1 if wholes[0] > wholes[1] else -1) }}
         {% elif not rests[0] or not rests[1] %}
@@ -96,13 +114,19 @@
         {% set stem = digits.rstrip("9") %}
         {% set digits = stem[:-1] ~ (stem[-1] | int + 1) ~ "0" * (digits | length - stem | length) %}
     {% endif %}
-    {% set whole, decimals = digits[:digits | length - scale].lstrip("0"), digits[digits | length - scale:].rstrip("0") %}
-    {{ return(("-" if numerator < 0 and (whole or decimals) else "") ~ (whole or "0") ~ ("." ~ decimals if decimals else "")) }}
+    {% set whole = digits[:digits | length - scale].lstrip("0") %}
+    {% set decimals = digits[digits | length - scale:].rstrip("0") %}
+    {{ return(
+        ("-" if numerator < 0 and (whole or decimals) else "") ~ (whole or "0") ~ ("." ~ decimals if decimals else "")
+    ) }}
 {% endmacro %}
 
 {#- dbt 2 has no list of zones, so there a name of the right form is left to the engine. -#}
 {% macro is_time_zone(name) %}
-    {{ return(dq.match_whole("UTC|GMT|[A-Z]\\w+(/[\\w+-]+)+", name | string) if dq.is_dbt_2() else name in modules.pytz.all_timezones_set) }}
+    {{ return(
+        dq.match_whole("UTC|GMT|[A-Z]\\w+(/[\\w+-]+)+", name | string) if dq.is_dbt_2()
+        else name in modules.pytz.all_timezones_set
+    ) }}
 {% endmacro %}
 
 {#- As items[-count:], which is empty in dbt 2 if there are fewer. -#}

@@ -22,20 +22,29 @@
         {% for item in argument %}
             {% do parts.append(dq.predicate(subject, rule, item)) %}
         {% endfor %}
-        {{ return(("(" ~ parts | map(attribute=0) | join(joints[name][0]) ~ ")", "(" ~ parts | map(attribute=1) | join(joints[name][1]) ~ ")")) }}
+        {{ return((
+            "(" ~ parts | map(attribute=0) | join(joints[name][0]) ~ ")",
+            "(" ~ parts | map(attribute=1) | join(joints[name][1]) ~ ")",
+        )) }}
     {% endif %}
     {% set field = rule.columns[0] %}
     {% set argument = "null" if argument is none else argument | lower if argument is boolean else argument %}
-    {% set sql = dq.text_test(subject, rule, field, name, argument) or dq.value_test(subject, rule, field, name, argument) %}
+    {% set sql = dq.text_test(subject, rule, field, name, argument)
+        or dq.value_test(subject, rule, field, name, argument) %}
     {% if not sql %}
-        {% do rule.problems.append("The predicate " ~ tojson(node) ~ " is unknown, or does not fit " ~ field.name ~ ", which is of type " ~ field.type ~ ". Correct it.") %}
+        {% do rule.problems.append(
+            "The predicate " ~ tojson(node) ~ " is unknown, or does not fit " ~ field.name ~ ", which is of type "
+            ~ field.type ~ ". Correct it."
+        ) %}
     {% endif %}
     {{ return(("coalesce(" ~ sql ~ ", false)", (name | string).replace("_", " ") ~ " " ~ argument)) }}
 {% endmacro %}
 
 {% macro text_test(subject, rule, field, name, argument) %}
     {% set sql, text = subject.dialect, dq.judged_text(subject, rule, field) %}
-    {% set own, lower, upper = sql.binary_order % text, sql.binary_order % ("lower(" ~ text ~ ")"), sql.binary_order % ("upper(" ~ text ~ ")") %}
+    {% set own = sql.binary_order % text %}
+    {% set lower = sql.binary_order % ("lower(" ~ text ~ ")") %}
+    {% set upper = sql.binary_order % ("upper(" ~ text ~ ")") %}
     {% if name == "is" %}
         {{ return({
             "null": dq.is_null(subject, field), "empty": sql.length % text ~ " = 0",
@@ -44,7 +53,9 @@
             "lower_case": own ~ " = " ~ lower, "upper_case": own ~ " = " ~ upper,
         }.get(argument | string)) }}
     {% elif name == "matches" %}
-        {{ return(dq.pattern_test(subject, dict(rule, parameters={"pattern": argument | string}), field, false, false)) }}
+        {{ return(
+            dq.pattern_test(subject, dict(rule, parameters={"pattern": argument | string}), field, false, false)
+        ) }}
     {% elif name == "one_of" and argument and argument is sequence and argument is not string %}
         {% if field.kind != "text" %}
             {{ return(dq.is_one_of(subject, rule, field, argument)) }}
@@ -58,7 +69,8 @@
     {% set part = "lower(" ~ dq.literal(argument) ~ ")" %}
     {{ return({
         "starts_with": dq.fill(sql.position, {"part": part, "text": lower}) ~ " = 1",
-        "ends_with": dq.fill(sql.position, {"part": "reverse(" ~ part ~ ")", "text": "reverse(" ~ lower ~ ")"}) ~ " = 1",
+        "ends_with": dq.fill(sql.position, {"part": "reverse(" ~ part ~ ")", "text": "reverse(" ~ lower ~ ")"})
+            ~ " = 1",
         "contains": dq.fill(sql.position, {"part": part, "text": lower}) ~ " > 0",
     }.get(name)) }}
 {% endmacro %}
@@ -72,15 +84,24 @@
     } %}
     {% if (name in counts and number is not none) or (name, argument) == ("is", "without_repeats") %}
         {% if not (counts[name][0] if name in counts else sql.distinct_item_count) %}
-            {% do rule.problems.append("dq cannot count the items or members of a value in this way on " ~ adapter.type() ~ ". Write a `condition`.") %}
+            {% do rule.problems.append(
+                "dq cannot count the items or members of a value in this way on " ~ adapter.type()
+                ~ ". Write a `condition`."
+            ) %}
             {{ return("false") }}
         {% endif %}
         {% set json = (sql.text_as_json if field.kind == "text" else sql.as_json) % field.sql %}
-        {{ return(none if field.kind not in ("text", "json", "other") else counts[name][0] % json ~ counts[name][1] ~ number
-            if name in counts else sql.item_count % json ~ " = " ~ sql.distinct_item_count % json) }}
+        {{ return(
+            none if field.kind not in ("text", "json", "other")
+            else counts[name][0] % json ~ counts[name][1] ~ number if name in counts
+            else sql.item_count % json ~ " = " ~ sql.distinct_item_count % json
+        ) }}
     {% elif field.kind in ("date", "time", "timestamp", "timestamptz") and name in operators %}
         {% set now = ("%s" if field.kind == "timestamptz" else sql.in_utc) % dq.present_instant(subject, rule) %}
-        {{ return(field.sql ~ " " ~ operators[name] ~ " " ~ now if argument == "now" else dq.compared(subject, field, field.sql, operators[name], argument)) }}
+        {{ return(
+            field.sql ~ " " ~ operators[name] ~ " " ~ now if argument == "now"
+            else dq.compared(subject, field, field.sql, operators[name], argument)
+        ) }}
     {% elif field.kind not in ("integer", "decimal", "float", "text") or number is none %}
         {{ return(none) }}
     {% endif %}
@@ -108,6 +129,7 @@
     {% set text = dq.as_text(subject, field) %}
     {% set decimal = sql.as_decimal % (field.sql if is_exact else text) %}
     {#- A value that the cast rounds has more decimals than the step. -#}
-    {% set is_whole = "" if sql.as_exact else " and " ~ sql.as_double % (sql.as_text % decimal) ~ " = " ~ sql.as_double % text %}
+    {% set is_whole = "" if sql.as_exact
+        else " and " ~ sql.as_double % (sql.as_text % decimal) ~ " = " ~ sql.as_double % text %}
     {{ return("mod(" ~ decimal ~ ", " ~ sql.as_decimal % dq.literal(plain) ~ ") = 0" ~ is_whole) }}
 {% endmacro %}

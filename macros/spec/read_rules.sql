@@ -5,7 +5,11 @@
     {% set rules = [] %}
     {% set taken = {} %}
     {% for entry in entries %}
-        {% set rule = dq.read_rule(entry if entry is mapping else {"error": "A rule must be a mapping with a `type`, not " ~ entry ~ "."}, types, severity) %}
+        {% set rule = dq.read_rule(
+            entry if entry is mapping else {"error": "A rule must be a mapping with a `type`, not " ~ entry ~ "."},
+            types,
+            severity,
+        ) %}
         {% if not rule.id %}
             {% set id = (rule.fields + [rule.type | lower]) | join("_") %}
             {% do taken.update({id: taken.get(id, 0) + 1}) %}
@@ -26,11 +30,16 @@
 
 {#- The keys that any entry may have beside its type's parameters. -#}
 {% macro entry_labels() %}
-    {{ return(("id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip", "error", "stage", "by_engine", "result_key")) }}
+    {{ return((
+        "id", "type", "field", "fields", "column_name", "severity", "dimension", "name", "description", "where", "skip",
+        "error", "stage", "by_engine", "result_key",
+    )) }}
 {% endmacro %}
 
 {% macro no_such_parameter(name, type, key) %}
-    {{ return(name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])) }}
+    {{ return(
+        name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])
+    ) }}
 {% endmacro %}
 
 {% macro read_rule(entry, types, severity) %}
@@ -44,16 +53,26 @@
     {% set rule = dq.blank_rule() %}
     {% do rule.update({
         "result_key": entry.get("result_key"),
-        "id": (entry.get("id") or "") | string, "type": name or "UNKNOWN", "shape": type.get("shape"), "of_value": type.get("of_value"),
-        "fields": fields, "field": fields | join(", ") or none,
+        "id": (entry.get("id") or "") | string,
+        "type": name or "UNKNOWN",
+        "shape": type.get("shape"),
+        "of_value": type.get("of_value"),
+        "fields": fields,
+        "field": fields | join(", ") or none,
         "severity": {"ERROR": "BLOCKING", "WARN": "WARNING"}.get(given_severity, given_severity),
         "dimension": (entry.get("dimension") or type.get("dimension") or "") | string | trim | lower or none,
-        "name": entry.get("name"), "description": entry.get("description"), "where": entry.get("where"),
-        "skip": entry.get("skip"), "parameters": dict(type.get("defaults", {})),
+        "name": entry.get("name"),
+        "description": entry.get("description"),
+        "where": entry.get("where"),
+        "skip": entry.get("skip"),
+        "parameters": dict(type.get("defaults", {})),
     }) %}
-    {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.stage, "count") or 0) if entry.get("stage") else none %}
+    {% do rule.update(stage=dq.read_parameter(rule, "stage", entry.stage, "count") or 0)
+        if entry.get("stage") else none %}
     {% if rule.severity not in ("BLOCKING", "WARNING", "INFO") %}
-        {% do rule.problems.append("The severity '" ~ entry.get("severity") ~ "' is unknown. Use BLOCKING, WARNING or INFO.") %}
+        {% do rule.problems.append(
+            "The severity '" ~ entry.get("severity") ~ "' is unknown. Use BLOCKING, WARNING or INFO."
+        ) %}
         {% do rule.update(severity="BLOCKING") %}
     {% endif %}
     {% if entry.get("error") or rule.skip %}
@@ -61,8 +80,10 @@
         {% do rule.update(skip=none if entry.get("error") else rule.skip | string) %}
         {{ return(rule) }}
     {% elif not type %}
-        {% do rule.problems.append(("The rule type '" ~ entry.get("type") ~ "' is unknown. " if name else "The rule has no type. ")
-            ~ dq.suggest_name(name, types)) %}
+        {% do rule.problems.append(
+            ("The rule type '" ~ entry.get("type") ~ "' is unknown. " if name else "The rule has no type. ")
+            ~ dq.suggest_name(name, types)
+        ) %}
         {{ return(rule) }}
     {% endif %}
 

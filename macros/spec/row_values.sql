@@ -1,5 +1,5 @@
-{#- Row values stay in the database. A result's `message` never holds one, so history, alerts and log lines can take it as it
-    is. What may hold one has a key of its own:
+{#- Row values stay in the database. A result's `message` never holds one, so history, alerts and log lines can take it
+    as it is. What may hold one has a key of its own:
       detail          the message, told with its values
       value           if `value_is_cell` says that it is one row's, as a maximum is
       segment, segments, failing_rows, and an explanation's segments and since
@@ -13,8 +13,11 @@
     {% elif result.get("value_is_cell") and is_hidden %}
         {% do bare.update(value=none, baseline=none, expected=none, lower_limit=none, upper_limit=none) %}
     {% endif %}
-    {% do bare.update(explanation=dict(result.explanation, segments=[], since=none)) if result.get("explanation") else none %}
-    {% for key, cleared in (("segments", {"segment": none, "value": none, "detail": none}), ("buckets", {"label": none})) %}
+    {% do bare.update(explanation=dict(result.explanation, segments=[], since=none))
+        if result.get("explanation") else none %}
+    {% for key, cleared in (
+        ("segments", {"segment": none, "value": none, "detail": none}), ("buckets", {"label": none}),
+    ) %}
         {% set items = [] %}
         {% for item in result.get(key) or [] %}
             {% do items.append(dict(item, **cleared)) %}
@@ -39,7 +42,10 @@
 
 {#- Marks a verdict whose value is one row's. `message` says the same without it. -#}
 {% macro with_cell(verdict, message) %}
-    {{ return(dict(verdict, value_is_cell=true, detail=verdict.message, message=message) if verdict.value is not none else verdict) }}
+    {{ return(
+        dict(verdict, value_is_cell=true, detail=verdict.message, message=message)
+        if verdict.value is not none else verdict
+    ) }}
 {% endmacro %}
 
 {#- Whether the statistic is one of the column's own values, or lies between two. -#}
@@ -47,8 +53,9 @@
     {{ return(statistic in ("min", "max", "median", "percentile")) }}
 {% endmacro %}
 
-{#- Whether SQL in lower case that gives one number may give a row's. It does not if all columns in that number are counted, added
-    or averaged. Brackets are resolved from the inside: such an aggregate becomes 0, and a subquery becomes what it selects. -#}
+{#- Whether SQL in lower case that gives one number may give a row's. It does not if all columns in that number are
+    counted, added or averaged. Brackets are resolved from the inside: such an aggregate becomes 0, and a subquery
+    becomes what it selects. -#}
 {% macro may_give_a_cell(code) %}
     {% set re, state = modules.re, namespace(code=modules.re.sub("'[^']*'|::\\s*\\w+", " ", code)) %}
     {% for _ in range(code.count("(")) %}
@@ -56,14 +63,18 @@
         {% if inner %}
             {% set name, inside = inner.group(1), inner.group(2) %}
             {% set is_keyword = name in ("select", "from", "with", "as", "when", "then", "else", "where") %}
-            {% set kept = " 0 " if dq.match_whole("count\\w*|sum|avg|stddev\\w*|var_\\w+|variance|filter|over|exists", name)
+            {% set kept = " 0 "
+                if dq.match_whole("count\\w*|sum|avg|stddev\\w*|var_\\w+|variance|filter|over|exists", name)
                 else " " ~ (name if is_keyword else "") ~ " " ~ dq.selected_by(inside) ~ " " %}
             {% set state.code = state.code.replace(inner.group(0), kept, 1) %}
         {% endif %}
     {% endfor %}
     {% set words = re.findall("[a-z_\"`]\\w*", re.sub("\\d[\\w.]*", " ", dq.selected_by(state.code))) %}
-    {{ return(words | reject("in", ("case", "when", "then", "else", "end", "and", "or", "not", "is", "null")) | list | length > 0
-        or dq.match_whole("(?s)\\s*\\*.*", dq.selected_by(state.code)) is not none) }}
+    {{ return(
+        words | reject("in", ("case", "when", "then", "else", "end", "and", "or", "not", "is", "null")) | list | length
+            > 0
+        or dq.match_whole("(?s)\\s*\\*.*", dq.selected_by(state.code)) is not none
+    ) }}
 {% endmacro %}
 
 {#- What SQL without brackets selects, without the names and types that follow AS. -#}
@@ -78,7 +89,10 @@
 
 {#- The verdict for a query that `attempt` could not run. -#}
 {% macro error_verdict(start, answer) %}
-    {{ return({"message": start ~ ": " ~ answer.error ~ ".", "detail": start ~ ": " ~ answer.detail ~ "." if answer.get("detail") else none}) }}
+    {{ return({
+        "message": start ~ ": " ~ answer.error ~ ".",
+        "detail": start ~ ": " ~ answer.detail ~ "." if answer.get("detail") else none,
+    }) }}
 {% endmacro %}
 
 {#- Puts words before and after a result's message, and its detail. -#}
@@ -88,20 +102,40 @@
     {% endfor %}
 {% endmacro %}
 
-{#- An engine quotes the row that it stumbled over, and a trigger or a function may say anything. So of such an error only the
-    words that are known to be the engine's own are kept. -#}
+{#- An engine quotes the row that it stumbled over, and a trigger or a function may say anything. So of such an error
+    only the words that are known to be the engine's own are kept. -#}
 {% macro error_without_values(text) %}
     {% for pattern in (
-        "(invalid input (?:syntax|value) for (?:type [a-z ]+|enum))", "(could not (?:convert|parse) string)",
-        "(division by zero)", "((?:integer|smallint|bigint|date/time field value|timestamp|date) out of range)", "(numeric field overflow)",
-        "(value too long for type [a-z ]+(?:\\(\\d+\\))?)", "(more than one row returned by a subquery)", "(invalid regular expression)",
-        "(duplicate key)", "(null value in column \"\\w+\")", "(violates (?:check|foreign key|exclusion) constraint(?: \"\\w+\")?)",
-        "((?:check|not null) constraint failed)", "(violates row-level security policy)", "(no partition of relation)",
-        "(permission denied(?: for (?:table|view|schema|sequence|function|database) \\w+)?)", "(must be owner of (?:table|view) \\w+)", "(read-only (?:transaction|mode))",
-        "(deadlock detected)", "(no space left on device)", "(out of memory)", "(canceling statement due to [a-z ]+)",
-        "(server closed the connection)", "(terminating connection)", "(could not connect)", "(connection refused)", "(syntax error)",
+        "(invalid input (?:syntax|value) for (?:type [a-z ]+|enum))",
+        "(could not (?:convert|parse) string)",
+        "(division by zero)",
+        "((?:integer|smallint|bigint|date/time field value|timestamp|date) out of range)",
+        "(numeric field overflow)",
+        "(value too long for type [a-z ]+(?:\\(\\d+\\))?)",
+        "(more than one row returned by a subquery)",
+        "(invalid regular expression)",
+        "(duplicate key)",
+        "(null value in column \"\\w+\")",
+        "(violates (?:check|foreign key|exclusion) constraint(?: \"\\w+\")?)",
+        "((?:check|not null) constraint failed)",
+        "(violates row-level security policy)",
+        "(no partition of relation)",
+        "(permission denied(?: for (?:table|view|schema|sequence|function|database) \\w+)?)",
+        "(must be owner of (?:table|view) \\w+)",
+        "(read-only (?:transaction|mode))",
+        "(deadlock detected)",
+        "(no space left on device)",
+        "(out of memory)",
+        "(canceling statement due to [a-z ]+)",
+        "(server closed the connection)",
+        "(terminating connection)",
+        "(could not connect)",
+        "(connection refused)",
+        "(syntax error)",
         "\\b(relation|column|function|operator|schema|table|type)\\b.*(does not exist|not found)",
-        "((?:conversion|out of range|binder|catalog|parser|constraint) error)", "(truncated incorrect \\w+ value)", "(out of range)",
+        "((?:conversion|out of range|binder|catalog|parser|constraint) error)",
+        "(truncated incorrect \\w+ value)",
+        "(out of range)",
         "(cast_invalid_input|cast_overflow|arithmetic_overflow)",
     ) %}
         {% set found = modules.re.search("(?i)" ~ pattern, text) %}
@@ -137,13 +171,22 @@
     {{ return(false) }}
 {% endmacro %}
 
-{#- The result, without its values if any of them may come from a hidden column. An engine's error may quote any column. -#}
+{#- The result, without its values if any of them may come from a hidden column. An engine's error may quote any
+    column. -#}
 {% macro concealed(result, subject, rule) %}
     {% set hidden = dq.names_matching(subject.columns, rule.hidden) %}
     {% set said = [rule.field, rule.parameters.values() | list, result.message] | join(" ") if hidden else "" %}
-    {% set is_exposed = hidden and (result.status == "error" or rule.type == "SQL_ASSERTION" and "*" in said.replace("(*)", "") or dq.mentions(said, hidden)) %}
+    {% set is_exposed = hidden
+        and (
+            result.status == "error" or rule.type == "SQL_ASSERTION" and "*" in said.replace("(*)", "")
+            or dq.mentions(said, hidden)
+        ) %}
     {% if is_exposed and rule.type == "FRESHNESS" and result.value is not none %}
-        {% set result = dq.with_cell(result, "the newest value is" ~ ("" if result.status == "pass" else " not") ~ " recent enough; expected " ~ result.expected) %}
+        {% set result = dq.with_cell(
+            result,
+            "the newest value is" ~ ("" if result.status == "pass" else " not") ~ " recent enough; expected "
+                ~ result.expected,
+        ) %}
     {% endif %}
     {{ return(dq.result_without_values(result, is_hidden=true) if is_exposed else result) }}
 {% endmacro %}

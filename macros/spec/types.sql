@@ -45,17 +45,29 @@
     {% set memory = dq.memory() %}
     {% if "types" not in memory %}
         {% set types = dq.rule_types() %}
-        {% set for_rows = {"tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"), "if_empty": (["fail", "error"], none)} %}
+        {% set for_rows = {
+            "tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"),
+            "if_empty": (["fail", "error"], none),
+        } %}
         {% for type in types.values() %}
-            {% do type.update(dict({"parameters": {}, "needs": [], "of_value": false, "learns": false, "spellings": {}, "defaults": {}}, **type)) %}
+            {% do type.update(dict(
+                {"parameters": {}, "needs": [], "of_value": false, "learns": false, "spellings": {}, "defaults": {}},
+                **type
+            )) %}
             {% set segmented = {"group_by": "list"} if type.shape != "query" and not type.learns else {} %}
-            {% for name, declared in dict(dict(type.parameters, **segmented), **(for_rows if type.shape == "row" else {})).items() %}
+            {% for name, declared in dict(
+                dict(type.parameters, **segmented), **(for_rows if type.shape == "row" else {})
+            ).items() %}
                 {% set kind, default = (declared, none) if declared is string else declared %}
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}
             {% endfor %}
-            {% for name, declared in (dq.series_parameters() if type.learns and type.shape == "metric" else {}).items() %}
-                {% do type.spellings.update({name.replace("_", ""): (name, declared if declared is string else declared[0])}) %}
+            {% for name, declared in (
+                dq.series_parameters() if type.learns and type.shape == "metric" else {}
+            ).items() %}
+                {% do type.spellings.update({
+                    name.replace("_", ""): (name, declared if declared is string else declared[0]),
+                }) %}
             {% endfor %}
         {% endfor %}
         {% do memory.update(types=types) %}

@@ -1,17 +1,21 @@
 {#- Users' SQL, checked so that it stays inside the parentheses of a query that reads: no second statement, no
     unbalanced parenthesis or quote, no write. Words in literals, quoted names and comments are free.
     Gives {text, code, tokens}: the SQL without comments, the same in lower case without what is quoted, and its parts.
-    Where double quotes make a text, one that spells any of `columns` is refused: a condition on it would hold for every row.
-    This stops mistakes. It is no sandbox: the connection's rights are the boundary. -#}
+    Where double quotes make a text, one that spells any of `columns` is refused: a condition on it would hold for every
+    row. This stops mistakes. It is no sandbox: the connection's rights are the boundary. -#}
 {% macro user_sql(rule, text, label, columns=()) %}
     {% set re = modules.re %}
-    {% set quoted = "(?<![\\w$])[eE]'(?:[^'\\\\]|\\\\.|'')*'|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`|(?<![\\w$])\\$(\\w*)\\$.*?\\$\\1\\$" %}
+    {% set quoted = "(?<![\\w$])[eE]'(?:[^'\\\\]|\\\\.|'')*'|'(?:[^']|'')*'|\"(?:[^\"]|\"\")*\"|`[^`]*`"
+        ~ "|(?<![\\w$])\\$(\\w*)\\$.*?\\$\\1\\$" %}
     {% if dq.dialect().apostrophe != "''" %}
         {% set quoted = "'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`" %}
     {% endif %}
     {% set kept, code = [], [] %}
-    {% for token in dq.pieces_of("(?s)" ~ quoted ~ "|--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/|\\w[\\w$]*|\\s+|.", text | string) %}
-        {% set is_comment, is_quoted = token.startswith(("--", "/*")), token | length > 1 and (token[-1] in "'\"`" or token[0] == "$") %}
+    {% for token in dq.pieces_of(
+        "(?s)" ~ quoted ~ "|--[^\\n\\r]*|/\\*(?:(?!/\\*).)*?\\*/|\\w[\\w$]*|\\s+|.", text | string,
+    ) %}
+        {% set is_comment = token.startswith(("--", "/*")) %}
+        {% set is_quoted = token | length > 1 and (token[-1] in "'\"`" or token[0] == "$") %}
         {% do kept.append(" " if is_comment else token) %}
         {% do code.append(" " if is_comment else "?" if is_quoted else token) %}
     {% endfor %}
@@ -23,19 +27,29 @@
         {% set depth.now = depth.now + (1 if mark == "(" else -1) %}
         {% set depth.least = [depth.least, depth.now] | min %}
     {% endfor %}
-    {% set write = re.search("\\b(into|delete\\s+from|update\\s+\\S+(?:\\s+\\w+){0,2}\\s+set|(?:nextval|setval|(?:force_)?checkpoint)(?=\\s*\\())\\b", code) %}
+    {% set write = re.search(
+        "\\b(into|delete\\s+from|update\\s+\\S+(?:\\s+\\w+){0,2}\\s+set|(?:nextval|setval"
+            ~ "|(?:force_)?checkpoint)(?=\\s*\\())\\b",
+        code,
+    ) %}
     {% set mistaken = [] %}
-    {% for token in kept if token[0] == '"' and dq.dialect().name_mark != '"' and token[1:-1] | lower in columns | map("lower") %}
-        {% do mistaken.append("has " ~ token ~ ", which is a text on " ~ adapter.type() ~ ". Write `" ~ token[1:-1] ~ "` for the column, or '" ~ token[1:-1] ~ "' for the text") %}
+    {% for token in kept
+            if token[0] == '"' and dq.dialect().name_mark != '"' and token[1:-1] | lower in columns | map("lower") %}
+        {% do mistaken.append(
+            "has " ~ token ~ ", which is a text on " ~ adapter.type()
+            ~ ". Write `" ~ token[1:-1] ~ "` for the column, or '" ~ token[1:-1] ~ "' for the text"
+        ) %}
     {% endfor %}
     {% for mark, advice in dq.dialect().ambiguous_marks.items() if mark in code %}
         {% do mistaken.append("has " ~ mark ~ ", which could be misread on " ~ adapter.type() ~ ". " ~ advice) %}
     {% endfor %}
     {% set objection = "is empty" if not code
         else "holds a second statement; keep one, with no semicolon inside it" if ";" in code
-        else "has a quote or comment that is not closed, or a comment within a comment" if re.search("['\"`]|/\\*|\\*/", code)
+        else "has a quote or comment that is not closed, or a comment within a comment"
+        if re.search("['\"`]|/\\*|\\*/", code)
         else "has unbalanced parentheses" if depth.now or depth.least
-        else "would write (" ~ write.group(1).split()[0] | upper ~ "); it may only read" if write else (mistaken + [none])[0] %}
+        else "would write (" ~ write.group(1).split()[0] | upper ~ "); it may only read" if write
+        else (mistaken + [none])[0] %}
     {% if objection %}
         {% do rule.problems.append("The SQL in `" ~ label ~ "` was refused: it " ~ objection ~ ".") %}
     {% endif %}
@@ -44,7 +58,11 @@
 
 {#- A subquery in a condition may read the rule's rows as ${schemaTable}. -#}
 {% macro with_table(subject, rule, text) %}
-    {{ return((text | string).replace("${schemaTable}", "(select * from " ~ dq.filtered(subject, rule) ~ ")" if rule.filter else subject.source)) }}
+    {{ return(
+        (text | string).replace(
+            "${schemaTable}", "(select * from " ~ dq.filtered(subject, rule) ~ ")" if rule.filter else subject.source,
+        )
+    ) }}
 {% endmacro %}
 
 {#- A user's condition as SQL that is true or false, never unknown. Where a failure on some row would end the whole
@@ -58,10 +76,15 @@
             {{ return("coalesce((" ~ dq.windows_within(checked.tokens, rule.filter) ~ "), false)") }}
         {% endif %}
     {% elif subject.dialect.null_on_error and dq_try is not defined
-        and not modules.re.search("\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b", checked.code.replace("distinct from", ""))
-        and dq.can_catch_errors_by_row() %}
+            and not modules.re.search(
+                "\\b(select|from|over|random|uuid\\w*|gen_random_uuid|error)\\b",
+                checked.code.replace("distinct from", ""),
+            )
+            and dq.can_catch_errors_by_row() %}
         {% set caught = subject.dialect.null_on_error % ("coalesce((" ~ checked.text ~ "), false)") %}
-        {% do rule.faults.append(("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null") %}
+        {% do rule.faults.append(
+            ("case when " ~ rule.filter ~ " then " ~ caught ~ " is null end") if rule.filter else caught ~ " is null"
+        ) %}
         {{ return("coalesce(" ~ caught ~ ", false)") }}
     {% endif %}
     {% do rule.update(may_raise=true) %}

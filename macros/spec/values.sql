@@ -51,11 +51,13 @@
     {% if not sql.instant_at_offset %}
         {{ return(sql.instant % (moment ~ hours ~ ":" ~ minutes)) }}
     {% endif %}
-    {{ return(dq.fill(sql.instant_at_offset, {"moment": moment, "minutes": hours[0] ~ (hours[1:] | int * 60 + minutes | int)})) }}
+    {{ return(
+        dq.fill(sql.instant_at_offset, {"moment": moment, "minutes": hours[0] ~ (hours[1:] | int * 60 + minutes | int)})
+    ) }}
 {% endmacro %}
 
-{#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. Without a `value`, the field is
-    a text that spells a number. -#}
+{#- SQL that is true when `value`, of the field's type, lies within the rule's min and max. Without a `value`, the field
+    is a text that spells a number. -#}
 {% macro within_bounds(subject, rule, field, value) %}
     {% set tests = [] %}
     {% for name, operator in (("min", ">"), ("max", "<")) if rule.parameters[name] is not none %}
@@ -64,8 +66,14 @@
             else dq.text_compared(subject, field, operator, rule.parameters[name]) %}
         {% if test is none %}
             {% set example = {"time": "a time such as 08:30:00", "date": "a date such as 2024-01-31"}.get(field.kind)
-                or ("a date or time such as 2024-01-31 08:30:00" if field.kind.startswith("timestamp") else "a number, with a point for decimals") %}
-            {% do rule.problems.append("`" ~ name ~ "` is " ~ rule.parameters[name] ~ ", but " ~ field.name ~ " is of type " ~ field.type ~ ". Give " ~ example ~ ".") %}
+                or (
+                    "a date or time such as 2024-01-31 08:30:00" if field.kind.startswith("timestamp")
+                    else "a number, with a point for decimals"
+                ) %}
+            {% do rule.problems.append(
+                "`" ~ name ~ "` is " ~ rule.parameters[name] ~ ", but " ~ field.name ~ " is of type " ~ field.type
+                ~ ". Give " ~ example ~ "."
+            ) %}
         {% endif %}
         {% do tests.append(test) %}
     {% endfor %}
@@ -75,12 +83,18 @@
 {#- The rule's min and max as limits; numbers where they spell one. -#}
 {% macro bounds_as_limits(rule) %}
     {% set limits = {} %}
-    {% for name, operators in (("min", ("at_least", "greater_than")), ("max", ("at_most", "less_than"))) if rule.parameters[name] is not none %}
+    {% for name, operators in (("min", ("at_least", "greater_than")), ("max", ("at_most", "less_than")))
+            if rule.parameters[name] is not none %}
         {% set number = dq.exact_number(rule.parameters[name]) %}
-        {% do limits.update({operators[1 if rule.parameters["strict_" ~ name] else 0]: rule.parameters[name] if number is none else number}) %}
+        {% do limits.update({
+            operators[1 if rule.parameters["strict_" ~ name] else 0]: rule.parameters[name]
+                if number is none else number,
+        }) %}
     {% endfor %}
     {% if limits | length == 2 and (dq.compare(*limits.values()) or 0) > 0 %}
-        {% do rule.problems.append("`min` is " ~ rule.parameters.min ~ ", which is above `max`, " ~ rule.parameters.max ~ ". Swap them.") %}
+        {% do rule.problems.append(
+            "`min` is " ~ rule.parameters.min ~ ", which is above `max`, " ~ rule.parameters.max ~ ". Swap them."
+        ) %}
     {% endif %}
     {{ return(limits) }}
 {% endmacro %}

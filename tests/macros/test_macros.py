@@ -10,6 +10,7 @@ from dbt_common.clients.jinja import extract_toplevel_blocks
 from dq_runner.macros import cache
 from dq_runner.macros.compiler import compiled
 from dq_runner.macros.sources import FOLDERS, sources
+from tests.support import ROOT
 
 
 def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
@@ -47,6 +48,11 @@ def test_the_package_avoids_what_dbt_2_reads_in_another_way():
         ("{% for item in x %}{% do return(item) %}{% endfor %}", 1),
         ("{% if not x %}{{ return(0) }}{% endif %}a{{ x }}", "a[1]"),
         ("{{ return({'items': 1, 'a': 2}.items() | list | length ~ {'a': 2}.a ~ ({'a': 2}.b | default(''))) }}", "22"),
+        ("{% set text %}a{% for item in x %} {{ item }}{% endfor %}{% endset %} b {{ return(text) }}", "a 1"),
+        ("{{ return((1, 2) ~ '%s' ~ none ~ x) }}", "(1, 2)%sNone[1]"),
+        ("{{ return(dict(*[{'a': 1}], b=2, **{'c': x})) }}", {"a": 1, "b": 2, "c": [1]}),
+        ("{{ return([0, 1, none] | reject('none') | select('in', x) | list) }}", [1]),
+        ("{{ return(unset is defined) }}", False),
     ],
 )
 def test_return_and_attributes_mean_what_they_do_under_dbt(body, expected):
@@ -77,3 +83,14 @@ def test_no_macro_takes_the_name_of_one_of_dbts_own():
 
     own = {name for file in Path(PACKAGE_PATH).rglob("*.sql") for name in re.findall(r"macro (\w+)", file.read_text())}
     assert own & sources().keys() == {"generate_schema_name"}
+
+
+def test_jinja_keeps_to_120_columns_like_the_python():
+    too_long = [
+        f"{file.relative_to(ROOT)}:{number}"
+        for folder in ("macros", "models", "python_runner")
+        for file in (ROOT / folder).rglob("*.sql")
+        for number, line in enumerate(file.read_text().splitlines(), 1)
+        if len(line) > 120
+    ]
+    assert too_long == []

@@ -14,12 +14,17 @@
     {% set sql, values, table = dq.dialect(), [], dq.history_prefix(place) ~ "dq_probe" %}
     {% for row in rows %}
         {% do values.append([
-            "null" if row.id is none else row.id, "null" if row.word is none else dq.literal(row.word), row.amount or "null", row.ratio or "null",
+            "null" if row.id is none else row.id,
+            "null" if row.word is none else dq.literal(row.word),
+            row.amount or "null",
+            row.ratio or "null",
             sql.moment % row.seen if row.seen else "null",
         ] | join(", ")) %}
     {% endfor %}
-    {% do dq.run_and_commit("create table " ~ table ~ " (id bigint, word " ~ sql.types.get("text", "text") ~ ", amount decimal(9, 2), ratio "
-        ~ sql.types.get("double", "double") ~ ", seen " ~ sql.types.timestamp ~ ")") %}
+    {% do dq.run_and_commit(
+        "create table " ~ table ~ " (id bigint, word " ~ sql.types.get("text", "text")
+        ~ ", amount decimal(9, 2), ratio " ~ sql.types.get("double", "double") ~ ", seen " ~ sql.types.timestamp ~ ")"
+    ) %}
     {% do dq.run_and_commit("insert into " ~ table ~ " values (" ~ values | join("), (") ~ ")") %}
 {% endmacro %}
 

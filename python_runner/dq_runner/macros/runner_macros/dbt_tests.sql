@@ -1,22 +1,32 @@
 {#- Measures the dq tests of one table of a dbt project in one scan, without dbt.
-    `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates for the scan.
-    Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message, sql, record}. -#}
+    `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates
+    for the scan. Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message,
+    sql, record}. -#}
 {% macro measure_tests(request, nodes) %}
-    {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix), [], [] %}
+    {% set subject = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix) %}
+    {% set tests = [] %}
+    {% set on_whole_table = [] %}
     {% for given in request.tests %}
-        {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets, request.profile.exclude) %}
+        {% set test = dq.open_test(
+            given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets,
+            request.profile.exclude,
+        ) %}
         {% set past = dict(request.past, **request.past.subjects.get(test.record.subject, {})) %}
         {% do dq.plan_test(test, dq.with_forerunners(past, test, nodes)) %}
         {% do tests.append(test) %}
         {% do on_whole_table.extend(test.groups[0][1]) %}
     {% endfor %}
-    {% set scans = [] if subject.error else [(subject, on_whole_table, request.also + dq.plan_profile(subject, request.profile))] %}
+    {% set scans = [] if subject.error
+        else [(subject, on_whole_table, request.also + dq.plan_profile(subject, request.profile))] %}
     {% for test in tests if not subject.error %}
         {% for rows, own in test.groups[1:] %}
             {% do scans.append((rows, own, [])) %}
         {% endfor %}
     {% endfor %}
-    {{ return(dq.planned_tests(subject, tests, scans, request) if request.dry_run else dq.measured_tests(subject, tests, scans, request)) }}
+    {{ return(
+        dq.planned_tests(subject, tests, scans, request) if request.dry_run
+        else dq.measured_tests(subject, tests, scans, request)
+    ) }}
 {% endmacro %}
 
 {% macro measured_tests(subject, tests, scans, request) %}
@@ -41,18 +51,24 @@
         {% do outcomes.append(dict(dq.as_dbt_would_say(test), record=test.record)) %}
     {% endfor %}
     {% do dq.explain_results(judged) if request.explain else none %}
-    {{ return({"tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": []}) }}
+    {{ return({
+        "tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": [],
+    }) }}
 {% endmacro %}
 
 {% macro as_dbt_would_say(test) %}
     {% set outcome, config = dq.test_outcome(test), test.node.config %}
-    {% set failures = outcome.failures if config.fail_calc.startswith(dq.failures_column()) else outcome.broken | length %}
-    {% set reached = {"error": outcome.errors | join("\n")} if outcome.errors else dq.status_by_thresholds(config, failures, outcome.blocking > 0) %}
+    {% set failures = outcome.failures if config.fail_calc.startswith(dq.failures_column())
+        else outcome.broken | length %}
+    {% set reached = {"error": outcome.errors | join("\n")} if outcome.errors
+        else dq.status_by_thresholds(config, failures, outcome.blocking > 0) %}
     {% if "error" in reached %}
         {% do dq.add_node_result(test, "error", reached.error) if not outcome.errors else none %}
         {{ return({"status": "error", "message": reached.error}) }}
     {% elif reached.status == "fail" and not test.record.results | selectattr("status", "eq", "fail") | list %}
-        {% do dq.add_node_result(test, "fail", dq.show_count(failures, "rule") ~ " broken" ~ dq.show_thresholds(config)) %}
+        {% do dq.add_node_result(
+            test, "fail", dq.show_count(failures, "rule") ~ " broken" ~ dq.show_thresholds(config),
+        ) %}
     {% endif %}
     {{ return({"status": reached.status, "failures": failures}) }}
 {% endmacro %}
@@ -67,12 +83,20 @@
     {% set rules, outcomes = [], [] %}
     {% for test in tests %}
         {% for rule, result in zip(test.rules, test.record.results) %}
-            {% do result.update(status="error" if rule.problems else "skip", message=rule.problems | unique | join(" ") or "It shares its table's scan.") %}
+            {% do result.update(
+                status="error" if rule.problems else "skip",
+                message=rule.problems | unique | join(" ") or "It shares its table's scan.",
+            ) %}
         {% endfor %}
         {% do rules.extend(test.rules) %}
         {% do outcomes.append({"status": "skip", "record": test.record}) %}
     {% endfor %}
-    {{ return({"tests": outcomes, "numbers": {}, "hides_rows": false, "statements": dq.planned_statements(subject, rules, scans, request.profile)}) }}
+    {{ return({
+        "tests": outcomes,
+        "numbers": {},
+        "hides_rows": false,
+        "statements": dq.planned_statements(subject, rules, scans, request.profile),
+    }) }}
 {% endmacro %}
 
 {% macro relation_columns(table) %}
@@ -89,8 +113,8 @@
     {{ return(not dq.dialect().sorts_in_scan and dq.is_large_table(table)) }}
 {% endmacro %}
 
-{#- The scan of other tests than dq's, as [{sql, aggregates}]. `formulas` is {its SQL: the formula, as by_value.sql has it,
-    or none if the table is not to be grouped}. Each has up to three aggregates, and a select list takes 1,664. -#}
+{#- The scan of other tests than dq's, as [{sql, aggregates}]. `formulas` is {its SQL: the formula, as by_value.sql has
+    it, or none if the table is not to be grouped}. Each has up to three aggregates, and a select list takes 1,664. -#}
 {% macro plan_formulas(table, formulas, tail) %}
     {% set parts = formulas.values() | select | sum(start=[]) | select("mapping") | unique(true, "sql") | list %}
     {% set subject = dq.open_relation(table, "dq_table") if parts else dict(dq.blank_subject(), dialect=dq.dialect()) %}

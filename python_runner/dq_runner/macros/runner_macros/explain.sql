@@ -1,28 +1,38 @@
-{#- Where a rule's failing rows lie. One scan fetches a sample of each finding's failing rows and of the table's other rows, in
-    which macros/segments.py looks for segments. Only if rows were left out of the samples does a second scan count those. -#}
+{#- Where a rule's failing rows lie. One scan fetches a sample of each finding's failing rows and of the table's other
+    rows, in which macros/segments.py looks for segments. Only if rows were left out of the samples does a second scan
+    count those. -#}
 
 {#- Adds `explanation` to those of these (rule, result) pairs that are findings with failing rows of their table. -#}
 {% macro explain_results(pairs) %}
     {% set tables = {} %}
-    {% for rule, result in pairs if result.status in ("fail", "warn") and result.failed_rows and (rule.fails or rule.type == "NULL_RATIO_MAX") %}
+    {% for rule, result in pairs
+            if result.status in ("fail", "warn") and result.failed_rows
+                and (rule.fails or rule.type == "NULL_RATIO_MAX") %}
         {% set subject, judged = rule.subject, [rule.filter or "1 = 1"] %}
         {% for column in rule.columns if rule.nulls == "ignored" %}
             {% do judged.append(dq.has_value(subject, column)) %}
         {% endfor %}
         {% do tables.setdefault(subject["from"], (subject, []))[1].append({
-            "result": result, "fields": rule.columns | map(attribute="name") | list, "hidden": dq.hidden_columns(subject, rule),
+            "result": result,
+            "fields": rule.columns | map(attribute="name") | list,
+            "hidden": dq.hidden_columns(subject, rule),
             "judged": judged | join(" and "),
             "fails": rule.fails or judged[0] ~ " and " ~ dq.is_null(subject, rule.columns[0]),
         }) %}
     {% endfor %}
     {% for rule, first in pairs if rule.suspects %}
         {% for result in [first] + first.get("further", []) if result.field in rule.suspects %}
-            {% set counted = dq.attempt(rule.subject, "select count(*) as n from " ~ rule.subject["from"] ~ " where " ~ rule.suspects[result.field].fails) %}
+            {% set counted = dq.attempt(
+                rule.subject,
+                "select count(*) as n from " ~ rule.subject["from"] ~ " where " ~ rule.suspects[result.field].fails,
+            ) %}
             {% if counted.rows and counted.rows[0][0] %}
                 {% do result.update(failed_rows=counted.rows[0][0]) %}
                 {% set fields = [result.field] + ([rule.calendar.field.name] if rule.calendar.field else []) %}
-                {% do tables.setdefault(rule.subject["from"], (rule.subject, []))[1].append(dict(rule.suspects[result.field], result=result, fields=fields,
-                    hidden=dq.hidden_columns(rule.subject, rule))) %}
+                {% do tables.setdefault(rule.subject["from"], (rule.subject, []))[1].append(dict(
+                    rule.suspects[result.field], result=result, fields=fields,
+                    hidden=dq.hidden_columns(rule.subject, rule),
+                )) %}
             {% endif %}
         {% endfor %}
     {% endfor %}
@@ -31,28 +41,38 @@
         {% for some in findings | batch(400) %}
             {% set letters = [] %}
             {% for finding in some %}
-                {% do letters.append("case when " ~ finding.fails ~ " then 'f' when " ~ finding.judged ~ " then 'p' else '-' end") %}
+                {% do letters.append(
+                    "case when " ~ finding.fails ~ " then 'f' when " ~ finding.judged ~ " then 'p' else '-' end"
+                ) %}
             {% endfor %}
-            {% set rows = dq.lettered_rows(subject, columns, letters) ~ " where " ~ some | map(attribute="judged") | unique(true) | join(" or ") %}
+            {% set rows = dq.lettered_rows(subject, columns, letters)
+                ~ " where " ~ some | map(attribute="judged") | unique(true) | join(" or ") %}
             {% do dq.explain_findings(subject, columns, rows, some) %}
         {% endfor %}
     {% endfor %}
 {% endmacro %}
 
-{#- The same for a test of dbt's own, whose failing rows are known only by their query. Gives the explanation, or none. -#}
+{#- The same for a test of dbt's own, whose failing rows are known only by their query. Gives the explanation, or
+    none. -#}
 {% macro explain_query(table, result, hidden) %}
-    {% set subject, failing = dq.open_relation(table, "dq_table"), dq.open_subject("(" ~ result.failed_rows_sql ~ "\n)", "dq_failing") %}
+    {% set subject = dq.open_relation(table, "dq_table") %}
+    {% set failing = dq.open_subject("(" ~ result.failed_rows_sql ~ "\n)", "dq_failing") %}
     {% set columns = dq.telling_columns(subject, dq.names_matching(subject.columns, hidden)) %}
     {% if subject.error or failing.error or columns | rejectattr("name", "in", failing.columns) | list %}
         {{ return(none) }}
     {% endif %}
-    {% set rows = dq.lettered_rows(failing, columns, ["'f'"]) ~ " union all " ~ dq.lettered_rows(subject, columns, ["'p'"]) %}
-    {% do dq.explain_findings(subject, columns, rows, [{"result": result, "fields": (result.field or "").split(", ")}], passing_is_all=true) %}
+    {% set rows = dq.lettered_rows(failing, columns, ["'f'"])
+        ~ " union all " ~ dq.lettered_rows(subject, columns, ["'p'"]) %}
+    {% do dq.explain_findings(
+        subject, columns, rows, [{"result": result, "fields": (result.field or "").split(", ")}], passing_is_all=true,
+    ) %}
     {{ return(result.get("explanation")) }}
 {% endmacro %}
 
 {% macro telling_columns(subject, hidden) %}
-    {{ return((dq.own_columns(subject) | rejectattr("kind", "in", ("json", "float")) | rejectattr("name", "in", hidden) | list)[:200]) }}
+    {{ return((
+        dq.own_columns(subject) | rejectattr("kind", "in", ("json", "float")) | rejectattr("name", "in", hidden) | list
+    )[:200]) }}
 {% endmacro %}
 
 {#- A query for n (a random number), then each column as text, then the letters: n1, n2 and so on. -#}
@@ -61,12 +81,14 @@
     {% for column in columns %}
         {% do items.append(subject.dialect.binary_order % ("substr(" ~ dq.as_text(subject, column) ~ ", 1, 200)")) %}
     {% endfor %}
-    {{ return("select " ~ subject.dialect.random ~ " as n" ~ dq.numbered(items + letters) ~ "\nfrom " ~ subject["from"]) }}
+    {{ return(
+        "select " ~ subject.dialect.random ~ " as n" ~ dq.numbered(items + letters) ~ "\nfrom " ~ subject["from"]
+    ) }}
 {% endmacro %}
 
-{#- `rows` has a letter for each finding: f if the row fails, p if it passes, and - if it was not judged. With `passing_is_all`, the
-    rows with a p are all of the table's, the failing ones too. The more findings there are, the fewer failing rows each gets, so
-    that the sample stays small. -#}
+{#- `rows` has a letter for each finding: f if the row fails, p if it passes, and - if it was not judged. With
+    `passing_is_all`, the rows with a p are all of the table's, the failing ones too. The more findings there are, the
+    fewer failing rows each gets, so that the sample stays small. -#}
 {% macro explain_findings(subject, columns, rows, findings, passing_is_all=false) %}
     {% set wanted, letters, names, time_places = [], [], {}, [] %}
     {% for column in columns %}
@@ -74,7 +96,10 @@
         {% do time_places.append(loop.index) if column.kind in ("date", "timestamp", "timestamptz") else none %}
     {% endfor %}
     {% for finding in findings %}
-        {% set letter, result, fields, places = "n" ~ (columns | length + loop.index), finding.result, finding.fields | map("lower") | list, [] %}
+        {% set letter = "n" ~ (columns | length + loop.index) %}
+        {% set result = finding.result %}
+        {% set fields = finding.fields | map("lower") | list %}
+        {% set places = [] %}
         {% for place, name in names.items() if name not in fields %}
             {% do places.append(place) %}
         {% endfor %}
@@ -87,8 +112,11 @@
         {% do wanted.append("(%s = 'f' and n < %.12f) or (%s in (%s) and n < %.12f)"
             % (letter, finding.failing_share, letter, finding.judged_letters, finding.judged_share)) %}
     {% endfor %}
-    {% set items = ["n"] + ("n" ~ names | join(" n")).split()[:columns | length] + [dq.concatenated(letters) ~ " as dq_letters"] %}
-    {% set sample = dq.attempt(subject, "select " ~ items | join(", ") ~ " from (" ~ rows ~ ") as dq_rows where " ~ wanted | join(" or ")).rows %}
+    {% set items = ["n"] + ("n" ~ names | join(" n")).split()[:columns | length]
+        + [dq.concatenated(letters) ~ " as dq_letters"] %}
+    {% set sample = dq.attempt(
+        subject, "select " ~ items | join(", ") ~ " from (" ~ rows ~ ") as dq_rows where " ~ wanted | join(" or "),
+    ).rows %}
     {% if not sample %}
         {{ return(none) }}
     {% endif %}
@@ -108,7 +136,11 @@
             {% set where = {} %}
             {% for place, text in segment.conditions %}
                 {% set column = columns[place - 1] %}
-                {% do where.update({column.name: text if text is none else text | int if column.kind == "integer" else text == "true" if column.kind == "boolean" else text}) %}
+                {% do where.update({
+                    column.name: text if text is none
+                        else text | int if column.kind == "integer"
+                        else text == "true" if column.kind == "boolean" else text,
+                }) %}
             {% endfor %}
             {% do segments.append({"where": where, "rows": segment.rows, "failed_rows": segment.failed_rows}) %}
         {% endfor %}
@@ -125,7 +157,10 @@
             {% do tests.append("n" ~ place ~ (" is null" if text is none else " = " ~ dq.literal(text))) %}
         {% endfor %}
         {% for letters in ("'f'", finding.judged_letters) %}
-            {% do items.append(subject.dialect.count_if % (finding.letter ~ " in (" ~ letters ~ ") and " ~ tests | join(" and ")) ~ " as dq_count" ~ items | length) %}
+            {% do items.append(
+                subject.dialect.count_if % (finding.letter ~ " in (" ~ letters ~ ") and " ~ tests | join(" and "))
+                ~ " as dq_count" ~ items | length
+            ) %}
         {% endfor %}
     {% endfor %}
     {% set counts = dq.attempt(subject, "select " ~ items | join(", ") ~ " from (" ~ rows ~ ") as dq_rows").rows %}

@@ -1,6 +1,6 @@
-{#- The first rows of a result's `failed_rows_sql`, as {columns, rows} with each value as text, or {error}. `hidden` has patterns
-    for the columns that are not shown. A query that names such a column may give it under any name, so it then shows none,
-    unless it gives the rows of a table as they are. -#}
+{#- The first rows of a result's `failed_rows_sql`, as {columns, rows} with each value as text, or {error}. `hidden` has
+    patterns for the columns that are not shown. A query that names such a column may give it under any name, so it then
+    shows none, unless it gives the rows of a table as they are. -#}
 {% macro first_rows(query, limit, timeout, hidden) %}
     {% set words = modules.re.findall("\\w+", query) + modules.re.findall('["`]([^"`]+)["`]', query) %}
     {% set is_whole_table = modules.re.match("select \\* from [^\\s(]+ as \\S+ where ", query) %}
@@ -11,9 +11,17 @@
     {% for name in names %}
         {% set may_hold_a_row = not is_whole_table and columns[loop.index0].kind in ("json", "other") %}
         {% set is_unread = hidden and (name.startswith("dq_misfit:") or may_hold_a_row) %}
-        {% do items.append((dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
-            else "substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)") ~ " as dq_" ~ loop.index) %}
+        {% do items.append(
+            (
+                dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
+                else "substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)"
+            ) ~ " as dq_" ~ loop.index
+        ) %}
     {% endfor %}
-    {% set answer = dq.attempt({"prefix": ""}, "select " ~ items | join(", ") ~ " from (" ~ query ~ dq.limit(limit | int) ~ ") as dq_first", timeout) %}
+    {% set answer = dq.attempt(
+        {"prefix": ""},
+        "select " ~ items | join(", ") ~ " from (" ~ query ~ dq.limit(limit | int) ~ ") as dq_first",
+        timeout,
+    ) %}
     {{ return(dict(answer, columns=names)) }}
 {% endmacro %}

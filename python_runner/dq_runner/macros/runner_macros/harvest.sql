@@ -25,12 +25,16 @@
     {% call dq.history_transaction() %}
         {% set found = dq.stored_columns(place, "schema_harvest") %}
         {% for table in tables if table not in found and not place.create %}
-            {% do exceptions.raise_compiler_error(h ~ table ~ " does not exist. Run once without --no-create-history.") %}
+            {% do exceptions.raise_compiler_error(
+                h ~ table ~ " does not exist. Run once without --no-create-history."
+            ) %}
         {% endfor %}
         {% if dq.dialect().history == "log" %}
             {% if found.get("schema_harvest_run") and "schema_harvest_log" not in found %}
-                {% do exceptions.raise_compiler_error(h ~ "schema_harvest_run was not made by dq, which needs that name for a view on "
-                    ~ adapter.type() ~ ". Give history another schema.") %}
+                {% do exceptions.raise_compiler_error(
+                    h ~ "schema_harvest_run was not made by dq, which needs that name for a view on " ~ adapter.type()
+                    ~ ". Give history another schema."
+                ) %}
             {% endif %}
             {% do dq.make_log(place, "schema_harvest_log", tables, found) %}
             {% do dq.write_log(h ~ "schema_harvest_log", tables, rows) %}
@@ -46,19 +50,26 @@
 
 {% macro require_harvest_support() %}
     {% if dq.dialect().history not in ("tables", "log") %}
-        {% do exceptions.raise_compiler_error("dq keeps no harvests on " ~ adapter.type() ~ ". Give --history another database.") %}
+        {% do exceptions.raise_compiler_error(
+            "dq keeps no harvests on " ~ adapter.type() ~ ". Give --history another database."
+        ) %}
     {% endif %}
 {% endmacro %}
 
-{#- {table: its rows} of the harvest with that id or, without one, of the group's latest. Empty if there are no such tables. -#}
+{#- {table: its rows} of the harvest with that id or, without one, of the group's latest. Empty if there are no such
+    tables. -#}
 {% macro read_harvest(place, group, run_id) %}
     {% do dq.require_harvest_support() %}
     {% set prefix, found = dq.history_prefix(place), dq.stored_columns(place, "schema_harvest") %}
     {% if ["schema_harvest_run", "schema_harvest_subject", "schema_harvest_field"] | reject("in", found) | list %}
         {{ return({}) }}
     {% endif %}
-    {% set wanted = "harvest_run_id = " ~ dq.literal(run_id) if run_id else "resource_group_name = " ~ dq.literal(group) %}
-    {% set runs = dq.query_rows("select * from " ~ prefix ~ "schema_harvest_run where " ~ wanted ~ " order by started_at desc nulls last" ~ dq.limit(1)) %}
+    {% set wanted = "harvest_run_id = " ~ dq.literal(run_id) if run_id
+        else "resource_group_name = " ~ dq.literal(group) %}
+    {% set runs = dq.query_rows(
+        "select * from " ~ prefix ~ "schema_harvest_run where " ~ wanted
+        ~ " order by started_at desc nulls last" ~ dq.limit(1)
+    ) %}
     {% set rows = {"schema_harvest_run": runs} %}
     {% for table, declared in dq.harvest_tables().items() if runs and table not in rows %}
         {% do rows.update({table: [] if table not in found else dq.query_rows(

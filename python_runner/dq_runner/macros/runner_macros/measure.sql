@@ -1,4 +1,5 @@
-{#- The runner's way in: measures one table in one scan. Its request is made in macros/requests.py and workflows/steps/measurement.py. -#}
+{#- The runner's way in: measures one table in one scan. Its request is made in macros/requests.py and
+    workflows/steps/measurement.py. -#}
 {% macro measure(request) %}
     {% set started = modules.datetime.datetime.now() %}
     {% set subject, rules, scans = dq.plan_request(request) %}
@@ -17,7 +18,8 @@
             {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
         {% endfor %}
         {% set result = dq.with_rows(dq.judge(rule.subject, rule, request.past), rule, request) %}
-        {% do result.update(scope="sample") if request.sample and rule.subject is not sameas request.scan_scope.get("unsampled") else none %}
+        {% do result.update(scope="sample")
+            if request.sample and rule.subject is not sameas request.scan_scope.get("unsampled") else none %}
         {% do judged.append((rule, result)) %}
         {% do cast_results.append(result) if rule.result_key is none else results.update({rule.result_key: result}) %}
     {% endfor %}
@@ -30,8 +32,14 @@
     {% endfor %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
-        "row_count": subject.numbers.get("count(*)"), "results": results, "cast_results": cast_results, "seconds": seconds, "statements": statements,
-        "error": subject.error or subject.errors.get("count(*)"), "table": dq.table_name(subject), "columns": columns,
+        "row_count": subject.numbers.get("count(*)"),
+        "results": results,
+        "cast_results": cast_results,
+        "seconds": seconds,
+        "statements": statements,
+        "error": subject.error or subject.errors.get("count(*)"),
+        "table": dq.table_name(subject),
+        "columns": columns,
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}
 {% endmacro %}
@@ -40,23 +48,37 @@
 {% macro mended_casts(subject, request, results) %}
     {% set mended, coverage = {}, dq.coverage(dq.blank_rule(), request.past) %}
     {% set rows = subject.numbers.get("count(*)") %}
-    {% for finding in request.past.get("cast_findings", []) if not (subject.error or request.dry_run or rows is none)
-        and finding.rule_id not in results | map(attribute="rule_id") and (coverage == "whole" or finding.coverage in (none, coverage)) %}
-        {% do mended.update({finding.rule_id: {
-            "rule_id": finding.rule_id, "type": "ROW_CONDITION", "field": finding.field_name, "severity": "BLOCKING", "dimension": "schema",
-            "status": "pass", "evaluated_rows": rows, "failed_rows": 0, "value": 0, "coverage": coverage,
-            "message": "every " ~ ("value" if finding.field_name else "row") ~ " can be read again",
-        }}) %}
+    {% for finding in request.past.get("cast_findings", [])
+            if not (subject.error or request.dry_run or rows is none)
+                and finding.rule_id not in results | map(attribute="rule_id")
+                and (coverage == "whole" or finding.coverage in (none, coverage)) %}
+        {% do mended.update({
+            finding.rule_id: {
+                "rule_id": finding.rule_id,
+                "type": "ROW_CONDITION",
+                "field": finding.field_name,
+                "severity": "BLOCKING",
+                "dimension": "schema",
+                "status": "pass",
+                "evaluated_rows": rows,
+                "failed_rows": 0,
+                "value": 0,
+                "coverage": coverage,
+                "message": "every " ~ ("value" if finding.field_name else "row") ~ " can be read again",
+            },
+        }) %}
     {% endfor %}
     {{ return(mended.values() | list) }}
 {% endmacro %}
 
-{#- The subject, its planned rules, and its scans as [(rows, their rules, further aggregates)]. The rows are counted unless
-    that alone would have the whole table read, as when every rule has a filter or reads buckets of time. -#}
+{#- The subject, its planned rules, and its scans as [(rows, their rules, further aggregates)]. The rows are counted
+    unless that alone would have the whole table read, as when every rule has a filter or reads buckets of time. -#}
 {% macro plan_request(request) %}
     {% set table = dq.open_request(request) %}
     {% set is_released = request.reopen is not none and dq.is_quarantine(table) %}
-    {% set subject = dq.open_pipeline(dq.reopened(table, rule_ids=request.reopen) if is_released else table, request.pipeline) %}
+    {% set subject = dq.open_pipeline(
+        dq.reopened(table, rule_ids=request.reopen) if is_released else table, request.pipeline,
+    ) %}
     {% set rules = dq.read_rules(request.rules) + dq.cast_rules(subject) %}
     {% for rule in rules %}
         {% do rule.update(hidden=request.profile.exclude | list, is_released=is_released) %}
@@ -68,7 +90,8 @@
     {% set scans = [] %}
     {% for rows, own in groups if not rows.error %}
         {% do rows.update(scope=request.where) %}
-        {% set reads_part = own and not own | rejectattr("statements") | rejectattr("where") | list and request.reopen is none %}
+        {% set reads_part = own and not own | rejectattr("statements") | rejectattr("where") | list
+            and request.reopen is none %}
         {% set counted = ["count(*)"] if (own or not rules | selectattr("scope") | list) and not reads_part else [] %}
         {% do scans.append((rows, own, counted + dq.plan_profile(rows, request.profile) if loop.first else [])) %}
     {% endfor %}
@@ -85,7 +108,8 @@
     {% for rule in rules if not rule.problems %}
         {% do statements.extend(rule.queries.values() | reject("eq", dq.nothing_to_count())) %}
         {% do statements.extend(rule.statements) %}
-        {% do statements.append(dq.segment_failures_query(rule.subject, rule)) if rule.segment and rule.queries else none %}
+        {% do statements.append(dq.segment_failures_query(rule.subject, rule))
+            if rule.segment and rule.queries else none %}
     {% endfor %}
     {{ return(statements | unique(case_sensitive=true) | list) }}
 {% endmacro %}

@@ -9,23 +9,31 @@
         {% set own = conditions.items() | selectattr(0, "in", columns) | map("join", " ") | join(" and ") %}
         {#- A retirement is of no one rule, and holds for all. -#}
         {% set own = "(" ~ own ~ ") or kind = 'retire'" if own and table == "quality_decision" else own %}
-        {% do items.append("dq_" ~ table ~ " as (select * from " ~ dq.stored_table(place, table) ~ " as stored" ~ (" where " ~ own if own else "") ~ ")") %}
+        {% do items.append(
+            "dq_" ~ table ~ " as (select * from " ~ dq.stored_table(place, table)
+            ~ " as stored" ~ (" where " ~ own if own else "") ~ ")"
+        ) %}
     {% endfor %}
     {{ return(items | join(",\n")) }}
 {% endmacro %}
 
-{#- A table with today's columns. A history that has only been read since the upgrade still lacks those that format 2 added. -#}
+{#- A table with today's columns. A history that has only been read since the upgrade still lacks those that format 2
+    added. -#}
 {% macro stored_table(place, table) %}
     {% set name, text = dq.history_prefix(place) ~ table, dq.dialect().as_text % "null" %}
-    {{ return("(select *, " ~ text ~ " as origin, " ~ text ~ " as series, cast(null as bigint) as stale_after from " ~ name ~ ")"
-        if table == "quality_subject_detail" and place.get("version") == 1 else name) }}
+    {{ return(
+        "(select *, " ~ text ~ " as origin, " ~ text ~ " as series, cast(null as bigint) as stale_after from "
+            ~ name ~ ")"
+        if table == "quality_subject_detail" and place.get("version") == 1 else name
+    ) }}
 {% endmacro %}
 
 {#- The rows of a view, if history held only the rows whose columns have one of the `wanted` values. -#}
 {% macro select_narrowed(place, view, wanted, level=none) %}
     {% set conditions = {} %}
     {% if wanted.get("subject_key", []) | length > 1 and dq.dialect().for_long_statements %}
-        {#- As in `standing`: the planner takes the stand-ins for small, and would join those of many subjects in loops. -#}
+        {#- As in `standing`: the planner takes the stand-ins for small, and would join those of many subjects in
+            loops. -#}
         {% do dq.run_statement(dq.dialect().for_long_statements) %}
     {% endif %}
     {% for column, values in wanted.items() %}
@@ -44,7 +52,8 @@
         from {{ h }}quality_run as run
         left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
         {% if subject is not none %}
-            join {{ h }}quality_profile_subject as p on p.quality_run_id = run.quality_run_id and p.subject_key = {{ dq.literal(subject) }}
+            join {{ h }}quality_profile_subject as p
+                on p.quality_run_id = run.quality_run_id and p.subject_key = {{ dq.literal(subject) }}
         {% endif %}
         where d.environment is null or d.environment = {{ dq.literal(place.environment) }}
         order by run.measured_at desc, run.quality_run_id{{ dq.limit(limit | int + offset | int) }}
@@ -52,17 +61,19 @@
     {{ return(dq.query_rows(query)[offset | int:]) }}
 {% endmacro %}
 
-{#- For each day since `first_day`, the tally of the last result that each rule had on it: by subject for those that are named,
-    or else over all that are not `left_out`. -#}
+{#- For each day since `first_day`, the tally of the last result that each rule had on it: by subject for those that are
+    named, or else over all that are not `left_out`. -#}
 {% macro daily_tallies(place, first_day, subjects=none, left_out=[]) %}
     {% set day, subject = "cast(measured_at as date)", ", subject_key" if subjects is not none else "" %}
     {% set query %}
         select day{{ subject }}, {{ dq.tally_columns() }}
         from (
             select {{ day }} as day, subject_key, status,
-                rank() over (partition by {{ day }}, subject_key, rule_id, field_name order by measured_at desc) as position
+                rank() over (partition by {{ day }}, subject_key, rule_id, field_name
+                    order by measured_at desc) as position
             from {{ dq.history_prefix(place) }}quality_result
-            where environment = {{ dq.literal(place.environment) }} and measured_at >= {{ dq.dialect().moment % dq.utc_text(first_day) }}
+            where environment = {{ dq.literal(place.environment) }}
+                and measured_at >= {{ dq.dialect().moment % dq.utc_text(first_day) }}
             {% if subjects is not none %}and subject_key {{ dq.one_of(subjects) }}{% endif %}
             {% if left_out %}and subject_key not {{ dq.one_of(left_out) }}{% endif %}
         ) as results
