@@ -2,6 +2,13 @@
     blanks, cuts a mean to the scale of its column, casts no boolean to text, and has current_timestamp on its leader
     node alone. -#}
 {% macro redshift__dialect() %}
+    {% set comment_of -%}
+        select case c.relkind when 'v' then 'view' else 'table' end, d.description
+        from pg_class as c
+        join pg_namespace as n on n.oid = c.relnamespace
+        left join pg_description as d on d.objoid = c.oid and d.objsubid = 0
+        where n.nspname = coalesce(%(schema)s, current_schema()) and c.relname = %(table)s
+    {%- endset %}
     {{ return({
         "apostrophe": "\\'",
         "backslash_text": "'%s'",
@@ -32,9 +39,7 @@
         "json_object": ("object(%s)", "'%(name)s', %(value)s"),
         "json_map": "json_parse('{' || listagg(json_serialize(cast(%(name)s as super)) || ':' || "
             ~ "json_serialize(%(value)s), ',') || '}')",
-        "comment_of": "select case c.relkind when 'v' then 'view' else 'table' end, d.description from pg_class as c "
-            ~ "join pg_namespace as n on n.oid = c.relnamespace left join pg_description as d on d.objoid = c.oid "
-            ~ "and d.objsubid = 0 where n.nspname = coalesce(%(schema)s, current_schema()) and c.relname = %(table)s",
+        "comment_of": comment_of,
     }) }}
 {% endmacro %}
 

@@ -1,12 +1,18 @@
 {#- Snowflake reads an unquoted name in upper case. dq makes `own_names` without quotes, so it turns them to and
     fro. -#}
 {% macro snowflake__dialect() %}
+    {% set comment_of -%}
+        select case table_type when 'VIEW' then 'view' when 'MATERIALIZED VIEW' then 'materialized view'
+            else 'table' end, comment
+        from %(catalog)sinformation_schema.tables
+        where table_schema = coalesce(%(schema)s, current_schema()) and table_name = %(table)s
+    {%- endset %}
     {{ return({
         "apostrophe": "\\'",
         "backslash_text": "'%s'",
         "fold": "upper",
-        "own_names": "__dbt__cte__\\w+|dq_(member|unread|uncast_\\d+)|_dq_\\w+|_lakelogic_\\w+|quarantine_(state"
-            ~ "|reprocessed)",
+        "own_names": "__dbt__cte__\\w+|dq_(member|unread|uncast_\\d+)|_dq_\\w+|_lakelogic_\\w+"
+            ~ "|quarantine_(state|reprocessed)",
         "binary_order": "collate(%s, '')",
         "trusts_keys": true,
         "random": "uniform(0e0, 1e0, random())",
@@ -36,9 +42,7 @@
         "struct": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
         "json_object": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
         "json_map": "object_agg(%(name)s, cast(%(value)s as variant))",
-        "comment_of": "select case table_type when 'VIEW' then 'view' when 'MATERIALIZED "
-            ~ "VIEW' then 'materialized view' else 'table' end, comment from %(catalog)sinformation_schema.tables "
-            ~ "where table_schema = coalesce(%(schema)s, current_schema()) and table_name = %(table)s",
+        "comment_of": comment_of,
     }) }}
 {% endmacro %}
 

@@ -6,6 +6,13 @@
     {% set json_object = (
         "cast(map_from_entries(array[%s]) as json)", "row(cast('%(name)s' as varchar), cast(%(value)s as json))",
     ) %}
+    {% set comment_of -%}
+        select case t.table_type when 'VIEW' then 'view' else 'table' end, c.comment
+        from %(catalog)sinformation_schema.tables as t
+        left join system.metadata.table_comments as c on c.catalog_name = coalesce(%(database)s, current_catalog)
+            and c.schema_name = coalesce(%(schema)s, current_schema) and c.table_name = %(table)s
+        where t.table_schema = coalesce(%(schema)s, current_schema) and t.table_name = %(table)s
+    {%- endset %}
     {{ return({
         "first_line": "/* dq */\n",
         "backslash_text": "U&'%s'",
@@ -47,11 +54,7 @@
         "struct": json_object,
         "json_object": json_object,
         "json_map": "cast(map_agg(%(name)s, %(value)s) as json)",
-        "comment_of": "select case t.table_type when 'VIEW' then 'view' else 'table' end, c.comment "
-            ~ "from %(catalog)sinformation_schema.tables as t left "
-            ~ "join system.metadata.table_comments as c on c.catalog_name = coalesce(%(database)s, current_catalog) "
-            ~ "and c.schema_name = coalesce(%(schema)s, current_schema) and c.table_name = %(table)s "
-            ~ "where t.table_schema = coalesce(%(schema)s, current_schema) and t.table_name = %(table)s",
+        "comment_of": comment_of,
     }) }}
 {% endmacro %}
 

@@ -36,7 +36,7 @@
 {% macro series_name_sql(coverage) -%}
     case when {{ coverage }} like '% in series %'
         then {{ dq.fill(dq.dialect().text_part, {"text": coverage, "separator": "' in series '", "number": "2"}) }}
-            else '' end
+        else '' end
 {%- endmacro %}
 
 {#- Format 1 of history put a file's name into the coverage. These give a stored coverage as it is written now. -#}
@@ -50,7 +50,7 @@
 {% macro current_coverage_sql(coverage) -%}
     case when {{ coverage }} like '% of %' and {{ coverage }} not like '% in series %'
         then trim(regexp_replace({{ coverage }}, '{{ dq.named_file_pattern() }}', ' of a file '))
-            else {{ coverage }} end
+        else {{ coverage }} end
 {%- endmacro %}
 
 {% macro named_file_pattern() %}
@@ -67,18 +67,17 @@
     {% set instead = dq.rows_instead(past) %}
     {#- A monitor asks for its key while it is planned, before its subject has a `scope`. -#}
     {% set filter = subject.table_filter if rule.type == "MONITOR" else subject.scope %}
-    {% set rows = dq.normalised_filter(rule.where) ~ "|series " ~ instead.series if instead.series
-        else dq.normalised_filter(
-            [rule.where or "", filter or "", instead.table or (by_file_name and instead.files) or ""] | join("|")
-        )
+    {% if instead.series %}
+        {% set rows = dq.normalised_filter(rule.where) ~ "|series " ~ instead.series %}
+    {% else %}
+        {% set source = instead.table or (by_file_name and instead.files) or "" %}
+        {% set rows = dq.normalised_filter([rule.where or "", filter or "", source] | join("|"))
             ~ ("a file" if instead.files and not (instead.table or by_file_name) else "") %}
-    {% set rows = rows ~ [
-        rule.parameters.get("time_field"), rule.parameters.get("bucket"), rule.parameters.get("group_by"),
-    ] | select | join
-        if rule.shape == "metric" else rows %}
-    {{ return(local_md5(
-        [
-            rule.metric, rule.parameters.get("percentile") or "", rule.parameters.get("expression") or "", rows,
-        ] | join("|")
-    )[:16]) }}
+    {% endif %}
+    {% set p = rule.parameters %}
+    {% if rule.shape == "metric" %}
+        {% set rows = rows ~ [p.get("time_field"), p.get("bucket"), p.get("group_by")] | select | join %}
+    {% endif %}
+    {% set described = [rule.metric, p.get("percentile") or "", p.get("expression") or "", rows] %}
+    {{ return(local_md5(described | join("|"))[:16]) }}
 {% endmacro %}

@@ -94,18 +94,18 @@
         select *, max(case when {{ is_finding }} then coalesce(ended_at, {{ never }}) end)
             over ({{ rule }} order by measured_at, {{ findings_first }} {{ so_far }}) as open_until
         from (
-            select *, case when {{ is_finding }}
-                then {{ dq.extreme("least", ["whole_pass_at", "own_pass_at"]) }} end as ended_at
+            select *,
+                case when {{ is_finding }} then {{ dq.extreme("least", ["whole_pass_at", "own_pass_at"]) }} end
+                    as ended_at
             from (
                 select environment, subject_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
-                    coverage,
-                    max(measured_at) over ({{ rule }}) as last_run_at,
+                    coverage, max(measured_at) over ({{ rule }}) as last_run_at,
                     min(case when status in ('pass', 'skip') and coverage = 'whole' then measured_at end)
                         over ({{ rule }} {{ from_the_end }}) as whole_pass_at,
                     case when scope = 'increment' and not {{ dq.holds_watermark() }} then null
                         else min(case when status = 'pass' then measured_at end)
-                            over ({{ rule }},
-                                {{ dq.current_coverage_sql("coverage") }} {{ from_the_end }}) end as own_pass_at
+                            over ({{ rule }}, {{ dq.current_coverage_sql("coverage") }} {{ from_the_end }})
+                    end as own_pass_at
                 from {{ h }}quality_result
             ) as results
         ) as results

@@ -128,10 +128,10 @@
     {% endif %}
     {% set before, limits = points[-1].value, {} %}
     {% set before = before | int if before == before | int else before %}
-    {% for operator, sign, change in (
+    {% set sides = (
         ("at_least", -1, rule.parameters.max_decrease), ("at_most", 1, rule.parameters.max_increase),
-    )
-            if change or rule.parameters.max_change %}
+    ) %}
+    {% for operator, sign, change in sides if change or rule.parameters.max_change %}
         {#- In fractions, so that 0.7 + 0.1 allows 0.8. -#}
         {% set change = change or rule.parameters.max_change %}
         {% set size = change.absolute if "absolute" in change

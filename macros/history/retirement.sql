@@ -39,12 +39,13 @@
         {% for prefix in inventory["prefixes"] if origin is none and key.startswith(prefix) %}
             {% do under.append(prefix) %}
         {% endfor %}
-        {% do decisions.append({
-            "decision_id": local_md5(report.run_id ~ " " ~ key), "decided_at": at, "decided_by": "dq",
-            "environment": report.environment, "kind": "retire", "subject_key": key, "quality_run_id": report.run_id,
-            "comment": "A full run no longer had it.",
-        })
-            if under or origin in inventory["origins"] else none %}
+        {% if under or origin in inventory["origins"] %}
+            {% do decisions.append({
+                "decision_id": local_md5(report.run_id ~ " " ~ key), "decided_at": at, "decided_by": "dq",
+                "environment": report.environment, "kind": "retire", "subject_key": key,
+                "quality_run_id": report.run_id, "comment": "A full run no longer had it.",
+            }) %}
+        {% endif %}
     {% endfor %}
     {{ return(decisions) }}
 {% endmacro %}

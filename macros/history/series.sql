@@ -102,11 +102,12 @@
     {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest)
             if number in buckets or rule.metric in ("row_count", "distinct") %}
         {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
-        {% do points.append({
-            "at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number,
-            "restarts": false,
-        })
-            if value is not none else none %}
+        {% if value is not none %}
+            {% do points.append({
+                "at": number * calendar.seconds + calendar.offset, "value": value, "runs_ago": calendar.newest - number,
+                "restarts": false,
+            }) %}
+        {% endif %}
     {% endfor %}
     {{ return(points) }}
 {% endmacro %}

@@ -10,15 +10,16 @@
     {% endif %}
     {% set rows = dq.run_rows(report) %}
     {% set writes = {"quality_run": rows} %}
-    {% do writes.update(quality_alert={
-        "quality_alert": [
-            {
-                "quality_run_id": id, "alerted_at": dq.utc_now(), "disposition_mode": alert.mode,
-                "disposition_failed": alert.failed, "summary": alert.summary,
-            }
-        ],
-    })
-        if alert else none %}
+    {% if alert %}
+        {% do writes.update(quality_alert={
+            "quality_alert": [
+                {
+                    "quality_run_id": id, "alerted_at": dq.utc_now(), "disposition_mode": alert.mode,
+                    "disposition_failed": alert.failed, "summary": alert.summary,
+                }
+            ],
+        }) %}
+    {% endif %}
     {% call dq.writing_history(place) %}
         {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run[0].measured_at)) %}
         {% for table in writes %}

@@ -166,10 +166,12 @@
     do. -#}
 {% macro blur_values(metrics) %}
     {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - 2) if metrics.mean - metrics.mean == 0 else none %}
-    {% do metrics.update(
-        mean=(metrics.mean / step) | round * step if step >= 1 else (metrics.mean / step) | round / (1 / step) | round
-    )
-        if step and step > 1.0e-300 else none %}
+    {% if step and step > 1.0e-300 %}
+        {% do metrics.update(
+            mean=(metrics.mean / step) | round * step if step >= 1
+                else (metrics.mean / step) | round / (1 / step) | round
+        ) %}
+    {% endif %}
     {% do metrics.update(level=metrics.level | round(4))
         if metrics.level is number and (metrics.spread or 0) < 0.000000001 else none %}
 {% endmacro %}

@@ -47,11 +47,10 @@
         {% endif %}
         {% set rows = dq.rows_from_bucket(subject, dict(rule, calendar=dict(calendar, newest=number)), number) %}
         {% set value = subject.dialect.binary_order % dq.as_text(subject, subject.columns[signal.field]) %}
-        {% for row in dq.attempt(
-            subject,
-            "select " ~ value ~ " as n from " ~ rows["from"] ~ " group by 1 order by count(*) desc" ~ dq.limit(1000),
-        ).rows
-                or [] %}
+        {% set query -%}
+            select {{ value }} as n from {{ rows["from"] }} group by 1 order by count(*) desc{{ dq.limit(1000) }}
+        {%- endset %}
+        {% for row in dq.attempt(subject, query).rows or [] %}
             {% do labels.update({dq.hashed(row[0]): row[0]}) if row[0] is not none else none %}
         {% endfor %}
         {{ return(labels) }}
@@ -105,8 +104,8 @@
     {% for key, rule, metric_key, number, name, metrics in dq.statement_rows(query) %}
         {% set own = past.setdefault(key, {"points": {}, "acks": {}}).setdefault("buckets", {}) %}
         {% do found.update({key: own}) %}
-        {% do own.setdefault(rule ~ " " ~ metric_key, {"buckets": {}, "verdicts": {}}).buckets.setdefault(number, {})
-            .update({name: fromjson(metrics)}) %}
+        {% set monitor = own.setdefault(rule ~ " " ~ metric_key, {"buckets": {}, "verdicts": {}}) %}
+        {% do monitor.buckets.setdefault(number, {}).update({name: fromjson(metrics)}) %}
     {% endfor %}
     {% set query %}
         select b.subject_key, b.rule_id, b.metric_key, b.bucket, coalesce(max(d.kind), max(b.verdict))

@@ -142,10 +142,10 @@
     time. -#}
 {% macro quarantine_marks(subject, reasons, categories, run) %}
     {% set sql, marks = subject.dialect, {} %}
-    {% for name, listed in (
+    {% set lists = (
         (run.get("errors_column", "_dq_errors"), reasons), (run.get("categories_column"), categories),
-    )
-            if name %}
+    ) %}
+    {% for name, listed in lists if name %}
         {% do marks.update({name: sql.text_list % (listed or [dq.literal(none)]) | join(", ")}) %}
     {% endfor %}
     {#- A row that could not be judged again keeps its reasons, by which the next release knows which rules it

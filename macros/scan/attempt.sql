@@ -23,9 +23,8 @@
                 ~ " s. Make it faster, or raise the limit" %}
         {% elif reads_rows and answer.cause in ("data", "statement") %}
             {#- An error that comes without a row being read cannot quote one. -#}
-            {% set rowless = dq.attempt(
-                subject, modules.re.sub(" limit \\d+$", "", query) ~ dq.limit(0), timeout, false,
-            )
+            {% set without_rows = modules.re.sub(" limit \\d+$", "", query) ~ dq.limit(0) %}
+            {% set rowless = dq.attempt(subject, without_rows, timeout, false)
                 if answer.cause == "statement" and not query.endswith(dq.limit(0)) else dict(answer, error=text) %}
             {% do answer.update(detail=text) if rowless.cause != "statement" else none %}
             {% set text = rowless.error if rowless.cause == "statement" else dq.error_without_values(text) %}

@@ -90,10 +90,8 @@
     {% endif %}
     {% set is_whole = declared.kind == "integer" and column.kind == "decimal" and size and size[1] == 0 %}
     {% set is_flag = declared.kind == "boolean" and column.type == subject.dialect.boolean_integer %}
-    {% set own = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"}.get(
-        (type | lower).partition("(")[0]
-    )
-        or ("nested" if type.endswith("]") else none) %}
+    {% set kinds = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"} %}
+    {% set own = kinds.get((type | lower).partition("(")[0]) or ("nested" if type.endswith("]") else none) %}
     {% if own and not (own == "bytes" and declared.kind == "text") %}
         {{ return(own == declared.kind) }}
     {% endif %}
