@@ -9,9 +9,15 @@
         {{ return(place.environment) }}
     {% endif %}
     {% set h, usual = dq.history_prefix(place), {} %}
-    {% for key, table, runs in dq.statement_rows("select s.subject_key, s.table_name, count(*) as runs from " ~ h ~ "quality_subject_detail as s join "
-        ~ h ~ "quality_run_detail as r on r.quality_run_id = s.quality_run_id where s.table_name is not null and r.environment = "
-        ~ dq.literal(place.environment) ~ " group by 1, 2 order by 3, 2") %}
+    {% set query -%}
+        select s.subject_key, s.table_name, count(*) as runs
+        from {{ h }}quality_subject_detail as s
+        join {{ h }}quality_run_detail as r on r.quality_run_id = s.quality_run_id
+        where s.table_name is not null and r.environment = {{ dq.literal(place.environment) }}
+        group by 1, 2
+        order by 3, 2
+    {%- endset %}
+    {% for key, table, runs in dq.statement_rows(query) %}
         {% do usual.update({key: dq.name_parts(table)}) %}
     {% endfor %}
     {% set agreements = {"models": [], "sources": []} %}
@@ -19,8 +25,11 @@
         {% set node = project.nodes.get(key) or project.sources.get(key) %}
         {#- A table in a fixed schema is the same one for everybody, so it tells nothing. -#}
         {% if node and own.schema | lower in node.schema | lower %}
-            {% set is_elsewhere = own.database and parts | length == 3 and parts[0] | lower != (node.database or "") | lower %}
-            {% do agreements["sources" if key in project.sources else "models"].append(parts[-2] | lower == node.schema | lower and not is_elsewhere) %}
+            {% set is_elsewhere = own.database and parts | length == 3
+                and parts[0] | lower != (node.database or "") | lower %}
+            {% do agreements["sources" if key in project.sources else "models"].append(
+                parts[-2] | lower == node.schema | lower and not is_elsewhere
+            ) %}
         {% endif %}
     {% endfor %}
     {% set votes = agreements.models or agreements.sources %}

@@ -1,22 +1,32 @@
 {#- Measures the dq tests of one table of a dbt project in one scan, without dbt.
-    `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates for the scan.
-    Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message, sql, record}. -#}
+    `request` is {table, prefix, tests, also, past, profile, show_rows, key, dry_run}; `also` lists further aggregates
+    for the scan. Gives {tests, numbers, statements}, with what dbt would say of each test: {status, failures, message,
+    sql, record}. -#}
 {% macro measure_tests(request, nodes) %}
-    {% set subject, tests, on_whole_table = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix), [], [] %}
+    {% set subject = dq.open_tested_table(request.table, request.tests[0].tested.unique_id, request.prefix) %}
+    {% set tests = [] %}
+    {% set on_whole_table = [] %}
     {% for given in request.tests %}
-        {% set test = dq.open_test(given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets, request.profile.exclude) %}
+        {% set test = dq.open_test(
+            given.node, given.tested, subject, given.type, given.arguments, given.where, given.sets,
+            request.profile.exclude,
+        ) %}
         {% set past = dict(request.past, **request.past.subjects.get(test.record.subject, {})) %}
         {% do dq.plan_test(test, dq.with_forerunners(past, test, nodes)) %}
         {% do tests.append(test) %}
         {% do on_whole_table.extend(test.groups[0][1]) %}
     {% endfor %}
-    {% set scans = [] if subject.error else [(subject, on_whole_table, request.also + dq.plan_profile(subject, request.profile))] %}
+    {% set scans = [] if subject.error
+        else [(subject, on_whole_table, request.also + dq.plan_profile(subject, request.profile))] %}
     {% for test in tests if not subject.error %}
         {% for rows, own in test.groups[1:] %}
             {% do scans.append((rows, own, [])) %}
         {% endfor %}
     {% endfor %}
-    {{ return(dq.planned_tests(subject, tests, scans, request) if request.dry_run else dq.measured_tests(subject, tests, scans, request)) }}
+    {{ return(
+        dq.planned_tests(subject, tests, scans, request) if request.dry_run
+        else dq.measured_tests(subject, tests, scans, request)
+    ) }}
 {% endmacro %}
 
 {% macro measured_tests(subject, tests, scans, request) %}
@@ -41,18 +51,24 @@
         {% do outcomes.append(dict(dq.as_dbt_would_say(test), record=test.record)) %}
     {% endfor %}
     {% do dq.explain_results(judged) if request.explain else none %}
-    {{ return({"tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": []}) }}
+    {{ return({
+        "tests": outcomes, "numbers": subject.numbers, "hides_rows": subject.partial | length > 0, "statements": [],
+    }) }}
 {% endmacro %}
 
 {% macro as_dbt_would_say(test) %}
     {% set outcome, config = dq.test_outcome(test), test.node.config %}
-    {% set failures = outcome.failures if config.fail_calc.startswith(dq.failures_column()) else outcome.broken | length %}
-    {% set reached = {"error": outcome.errors | join("\n")} if outcome.errors else dq.status_by_thresholds(config, failures, outcome.blocking > 0) %}
+    {% set failures = outcome.failures if config.fail_calc.startswith(dq.failures_column())
+        else outcome.broken | length %}
+    {% set reached = {"error": outcome.errors | join("\n")} if outcome.errors
+        else dq.status_by_thresholds(config, failures, outcome.blocking > 0) %}
     {% if "error" in reached %}
         {% do dq.add_node_result(test, "error", reached.error) if not outcome.errors else none %}
         {{ return({"status": "error", "message": reached.error}) }}
     {% elif reached.status == "fail" and not test.record.results | selectattr("status", "eq", "fail") | list %}
-        {% do dq.add_node_result(test, "fail", dq.show_count(failures, "rule") ~ " broken" ~ dq.show_thresholds(config)) %}
+        {% do dq.add_node_result(
+            test, "fail", dq.show_count(failures, "rule") ~ " broken" ~ dq.show_thresholds(config),
+        ) %}
     {% endif %}
     {{ return({"status": reached.status, "failures": failures}) }}
 {% endmacro %}
@@ -67,12 +83,20 @@
     {% set rules, outcomes = [], [] %}
     {% for test in tests %}
         {% for rule, result in zip(test.rules, test.record.results) %}
-            {% do result.update(status="error" if rule.problems else "skip", message=rule.problems | unique | join(" ") or "It shares its table's scan.") %}
+            {% do result.update(
+                status="error" if rule.problems else "skip",
+                message=rule.problems | unique | join(" ") or "It shares its table's scan.",
+            ) %}
         {% endfor %}
         {% do rules.extend(test.rules) %}
         {% do outcomes.append({"status": "skip", "record": test.record}) %}
     {% endfor %}
-    {{ return({"tests": outcomes, "numbers": {}, "hides_rows": false, "statements": dq.planned_statements(subject, rules, scans, request.profile)}) }}
+    {{ return({
+        "tests": outcomes,
+        "numbers": {},
+        "hides_rows": false,
+        "statements": dq.planned_statements(subject, rules, scans, request.profile),
+    }) }}
 {% endmacro %}
 
 {% macro relation_columns(table) %}
@@ -81,8 +105,7 @@
 
 {#- By the engine's estimate. `table` is a relation's name as dbt writes it. -#}
 {% macro is_large_table(table) %}
-    {% set parts, sql = dq.name_parts(table), dq.dialect() %}
-    {{ return(parts is not none and sql.few_values is string and parts[-1] in dq.large_tables({"dialect": sql, "prefix": ""})) }}
+    {{ return(dq.may_group(dq.name_parts(table))) }}
 {% endmacro %}
 
 {#- Whether counting distinct values would take more from a scan of this table than a query of its own costs. -#}
@@ -90,20 +113,22 @@
     {{ return(not dq.dialect().sorts_in_scan and dq.is_large_table(table)) }}
 {% endmacro %}
 
-{#- The columns by which to group a large table's scan, as {name: [its SQL, what else must be equal within a group]}.
-    `gains` says how many aggregates each column alone decides, by its name as an unquoted one would be read. -#}
-{% macro group_keys(table, gains) %}
-    {% set subject, keys, by_column, spelt = dq.open_relation(table, "dq_table"), {}, {}, {} %}
-    {% for name in subject.columns if not subject.error %}
-        {% set given = name if name in gains else name | lower %}
-        {% do spelt.update({name: given}) %}
-        {% do by_column.update({name: gains[given]}) if given in gains and (given == name or given not in subject.columns) else none %}
+{#- The scan of other tests than dq's, as [{sql, aggregates}]. `formulas` is {its SQL: the formula, as by_value.sql has
+    it, or none if the table is not to be grouped}. Each has up to three aggregates, and a select list takes 1,664. -#}
+{% macro plan_formulas(table, formulas, tail) %}
+    {% set parts = formulas.values() | select | sum(start=[]) | select("mapping") | unique(true, "sql") | list %}
+    {% set subject = dq.open_relation(table, "dq_table") if parts else dict(dq.blank_subject(), dialect=dq.dialect()) %}
+    {% set keys, statements, grouped = dq.columns_to_group(subject, parts), [], {} %}
+    {% do subject.update({"from": table ~ " as dq_table", "alias": "dq_table", "parts": none}) %}
+    {% for sql, formula in formulas.items() if keys and dq.fits_grouped_scan(formula, keys) %}
+        {% do grouped.update({sql: formula}) %}
     {% endfor %}
-    {% for name in (dq.columns_to_group(subject, by_column) if by_column else []) %}
-        {% set column = subject.columns[name] %}
-        {#- A collation may put texts that differ into one group. -#}
-        {% set is_collated = subject.dialect.text_bytes and column.kind == "text" %}
-        {% do keys.update({spelt[name]: [column.sql] + ([subject.dialect.text_bytes % column.sql] if is_collated else [])}) %}
+    {% for some in grouped.items() | batch(400) %}
+        {% set query = dq.grouped_scan(subject, keys, dict(some).values(), tail) %}
+        {% do statements.append({"sql": query, "aggregates": dict(some) | list}) %}
     {% endfor %}
-    {{ return(keys) }}
+    {% for some in formulas | reject("in", grouped) | batch(400) %}
+        {% do statements.append(dq.plain_statement(subject, some, tail)) %}
+    {% endfor %}
+    {{ return(statements) }}
 {% endmacro %}
