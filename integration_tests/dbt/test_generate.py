@@ -2,11 +2,15 @@
 
 import pytest
 
+from dq_runner.dbt.generation.layout import Layout
+from dq_runner.dbt.project import Project
+from dq_runner.model.rules import Subject
+from dq_runner.settings.options import DbtOptions
 from integration_tests.dbt_project import DbtProject
 from integration_tests.engines import counting_passes
 from integration_tests.rule_cases import create
 from tests import hop
-from tests.support import dq_run
+from tests.support import BIN, dq_run
 
 SELECTORS = "# ours\nselectors:\n- name: nightly  # keep\n  definition: 'tag:nightly'\n"
 TRICKY = "{{ 2*3 }},{% x,{# y,env_var('HOME'),é😀\\"
@@ -126,3 +130,58 @@ def test_selectors_keep_the_tests_whose_name_the_project_has_too(new_database, t
     }
     on_source, on_model = "dq_source_not_empty_string_s_t_x", "dq_not_empty_string_m_x"
     assert selected == {"dq_gate": {on_source, on_model}, "dq_pre_update": {on_source}, "dq_post_update": {on_model}}
+
+
+def test_generated_tests_refer_only_to_nodes_that_dbt_has(tmp_path):
+    files = {
+        "dbt_project.yml": "{name: p, profile: p, sources: {p: {s: {shut: {+enabled: false}}}}, "
+        "models: {p: {old: {+enabled: false}, stock: {+alias: inventory}}}}",
+        "profiles.yml": "p: {target: dev, outputs: {dev: {type: duckdb}}}",
+        "models/stock.sql": "select 1",
+        "models/old/past.sql": "select 1",
+        "models/old/revived.sql": "{{ config(enabled=true) }} select 1",
+        "models/orders_v1.sql": "select 1",
+        "models/orders.sql": "select 2",
+        "models/renamed.sql": "{{ config(materialized='table', alias='dim_x') }} select 1",
+        "models/retired.sql": "{{ config(enabled=false) }} select 1",
+        "snapshots/all.sql": "{% snapshot history %} {{ config(unique_key='x', strategy='check', check_cols='all') }}"
+        " select 1 {% endsnapshot %}",
+        "models/p.yml": "models: [{name: orders, versions: [{v: 1}, {v: 2, config: {alias: orders}}]}]\n"
+        "sources: [{name: s, tables: [{name: kept}, {name: shut}, {name: gone, config: {enabled: false}}]},\n"
+        "  {name: moving, schema: '{{ target.schema }}', tables: [{name: anywhere}]}]",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    expected = {
+        "orders_v1": "ref('orders', v=1)",
+        "orders": "ref('orders', v=2)",
+        "dim_x": "ref('renamed')",
+        "history": "ref('history')",
+        "kept": "source('s', 'kept')",
+        "inventory": "ref('stock')",
+        "revived": "ref('revived')",
+    } | dict.fromkeys(("renamed", "retired", "all", "gone", "shut", "past", "stock"))
+    layout = Layout.read(Project(tmp_path, options=DbtOptions(program=str(BIN / "dbt"))))
+    assert {name: layout.existing(Subject(name, table=name, lifecycle="POST_UPDATE")) for name in expected} == expected
+    assert layout.existing(Subject("a", schema="prod", table="anywhere")) == "source('moving', 'anywhere')"
+
+
+def test_a_project_without_tables_of_its_own_needs_no_dbt(tmp_path):
+    hop.record(tmp_path / "catalog", "fine", hop.rule("rows", "MIN_ROW_COUNT"))
+    generate = ("generate", tmp_path / "catalog", "--into", tmp_path / "project")
+    assert [dq_run(*generate, env={"PATH": "", "DQ_DBT": "nowhere"}).status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("command", [("gate",), ("schema", "validate")])
+def test_a_folder_that_is_both_a_hop_and_a_dbt_project_is_not_guessed_at(command, tmp_path):
+    (tmp_path / "dbt_project.yml").write_text("name: shop")
+    (tmp_path / "project-config.json").write_text("{}")
+    said = "Error: .: is a project of two kinds. Name the one to read: dbt_project.yml or project-config.json.\n"
+    assert dq_run(*command, ".", cwd=tmp_path).err == said
+
+
+def test_the_file_that_marks_a_project_says_which_is_meant(tmp_path):
+    hop.record(hop.project(tmp_path), "fine", hop.rule("rows", "MIN_ROW_COUNT"))
+    (tmp_path / "dbt_project.yml").write_text("name: shop")
+    assert dq_run("generate", tmp_path / "project-config.json", "--into", tmp_path).status == 0

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from dq_runner.engines import MEMORY
-from dq_runner.engines.addresses import from_target, from_url, is_address
+from dq_runner.engines.addresses import from_url, is_address
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.profiles import Profiles, dbt_variable
 from dq_runner.errors import DqError
 
-__all__ = ["MEMORY", "Connection", "Connections", "from_url", "is_address", "read_target"]
+__all__ = ["MEMORY", "Connection", "Connections", "from_url", "is_address"]
 
 _NAMED = re.compile(r"([\w .-]+)=(.*)", re.DOTALL)
 
@@ -56,75 +56,23 @@ class Connections:
             return self.given[None]
         if name is None and len(named) == 1:
             return next(iter(named.values()))
-        if name and (found := self._dbt_target(name)):
+        profiles = Profiles(self.profiles_dir)
+        if name and (found := profiles.target(name)):
             return found
-        if self.target:
-            if found := self._dbt_target(self.target):
-                return found
-            raise DqError(f"--target {self.target}: no profiles.yml has that target. Check it and --profiles-dir.")
-        for fallback in fallbacks if name else ():
+        for fallback in fallbacks if name and not self.target else ():
             if found := fallback(name or ""):
                 return found
-        if name is None and self.profiles_dir and (found := self._dbt_target(None)):
+        if target := self.target or dbt_variable("target"):
+            if found := profiles.target(target):
+                return found
+            raise DqError(f"No profiles.yml has the target {target}. Check --target and --profiles-dir.")
+        if name is None and profiles.named_folder and (found := profiles.target(None)):
             return found
         if name is None:
             raise DqError("No database is named. Pass --connect URL, or --target with a dbt target.")
         raise DqError(f"Connection {name} is not defined. Pass --connect {name}=URL, or add a dbt target of that name.")
 
-    def _dbt_target(self, name: str | None) -> Connection | None:
-        """The target of that name, or the default target, of the one profile that has it."""
-        folders = [self.profiles_dir or os.environ.get("DBT_PROFILES_DIR") or Path()]
-        if folders == [Path()] and not self.profiles_dir:
-            folders.append(Path.home() / ".dbt")
-        path = next((file for folder in folders if (file := Path(folder) / "profiles.yml").is_file()), None)
-        if path is None:
-            if self.profiles_dir:
-                raise DqError(f"--profiles-dir {self.profiles_dir}: it holds no profiles.yml. Check the path.")
-            return None
-        return read_target(path, name)
-
 
 def _split(item: str) -> tuple[str | None, str]:
     named = _NAMED.fullmatch(item)
     return (named[1].strip(), named[2]) if named else (None, item)
-
-
-def read_target(
-    path: Path, name: str | None, profile_name: str | None = None, fill_in: Callable[[Any], dict[str, Any]] = dict
-) -> Connection | None:
-    """`fill_in` may render some of a target's Jinja. dbt renders the rest."""
-    import yaml
-
-    try:
-        profiles = yaml.safe_load(path.read_bytes()) or {}
-        candidates = {
-            profile: (target, settings)
-            for profile, body in profiles.items()
-            for target, settings in (body.get("outputs") or {}).items()
-            if target.lower()
-            == (name or _rendered(path, fill_in({"target": body.get("target", "default")}))["target"]).lower()
-        }
-    except (yaml.YAMLError, AttributeError, OSError):
-        raise DqError(f"{path}: is not a valid dbt profiles file. Run `dbt debug` to see why.") from None
-    if chosen := profile_name or os.environ.get("DBT_PROFILE"):
-        candidates = {profile: found for profile, found in candidates.items() if profile == chosen}
-    if len(candidates) > 1:
-        raise DqError(f"{path}: the profiles {', '.join(candidates)} all fit. Set DBT_PROFILE to the one to use.")
-    for target, raw in candidates.values():
-        return from_target(target, _rendered(path, fill_in(raw)), path)
-    return None
-
-
-def _rendered(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
-    """A target with `env_var` and the like filled in by dbt, which is imported only if it is needed."""
-    if "{{" not in str(settings) and "{%" not in str(settings):
-        return dict(settings)
-    from dbt.config.renderer import ProfileRenderer
-    from dbt_common.context import set_invocation_context
-    from dbt_common.exceptions import DbtRuntimeError
-
-    set_invocation_context(os.environ)
-    try:
-        return dict(ProfileRenderer({}).render_data(settings))
-    except DbtRuntimeError as error:
-        raise DqError(f"{path}: {' '.join(str(error.msg).split())}. Set it, or correct the target.") from None

@@ -1,12 +1,5 @@
-"""Reads files into DuckDB: for dbt, as the dbt-duckdb plugin `dq_runner.plugin`, and for the runner."""
+"""The dbt-duckdb plugin `dq_runner.plugin`, which reads files into DuckDB. Only dbt imports this module."""
 
-from typing import Any
+from dq_runner.data.dbt_plugin import Plugin
 
-
-def __getattr__(name: str) -> Any:
-    """dbt-duckdb asks this module for `Plugin`. Nothing else here needs dbt, which is slow to import."""
-    if name != "Plugin":
-        raise AttributeError(name)
-    from dq_runner.data.dbt_plugin import Plugin
-
-    return Plugin
+__all__ = ["Plugin"]

@@ -10,13 +10,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.project import Project, profiles_file
-from dq_runner.errors import DqError
+from dq_runner.dbt.manifest import Manifest
+from dq_runner.dbt.project import Project, target_of
+from dq_runner.engines import Connection, engine_of
+from dq_runner.engines.profiles import dbt_variable
+from dq_runner.errors import DqError, missing_extra
 from dq_runner.files import write_bytes
 from dq_runner.limits import budget
 
@@ -60,10 +63,28 @@ class Dbt:
             return (deadline is not None and time.monotonic() > deadline) or bool(is_stuck and is_stuck())
 
         command = [self.program, *arguments, *self._shared_arguments()]
-        flags = {f"DBT_{name.upper()}": value for name, value in self.project.options.flags.items()}
-        plain_output = {"DBT_PRINT": "true", "DBT_WRITE_JSON": "true", "NO_COLOR": "1", "PYTHONUTF8": "1"}
-        variables = {"DO_NOT_TRACK": "1", **os.environ, **flags, **plain_output, **(environment or {})}
-        return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
+        variables = {"DO_NOT_TRACK": "1", **os.environ, "NO_COLOR": "1", "PYTHONUTF8": "1", **(environment or {})}
+        for name, value in {**self.project.options.flags, "print": "true", "write_json": "true"}.items():
+            variables[f"DBT_{name.upper()}"] = value
+            variables.pop(f"DBT_ENGINE_{name.upper()}", None)  # which would win
+        with ExitStack() as stack:
+            if arguments[0] not in ("parse", "ls") and (target := self._target()):
+                stack.enter_context(engine_of(target).reserved())
+            return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
+
+    def output(self, *arguments: str) -> str:
+        """What a command prints. It must succeed."""
+        if (finished := self.run(*arguments)).status:
+            raise DqError(f"{self.project.folder}: dbt {arguments[0]} failed: {finished.complaint}")
+        return finished.output
+
+    def manifest(self) -> Manifest:
+        return Manifest(self.artifacts / "manifest.json")
+
+    def _target(self) -> Connection | None:
+        with suppress(DqError):  # dbt will say what is wrong with the profile
+            return target_of(self.project)
+        return None
 
     @property
     def log(self) -> str:
@@ -98,10 +119,10 @@ class Dbt:
         arguments = ["--project-dir", str(project.folder.resolve()), "--target-path", str(self.artifacts)]
         arguments += ["--quiet", "--log-format", "text", "--log-path", str(self.artifacts)]
         arguments += ["--log-level-file", "info", "--log-format-file", "json"]
-        if profiles := profiles_file(project):
+        if profiles := project.profiles.file:
             arguments += ["--profiles-dir", str(profiles.parent.resolve())]
-        if project.connections.target:
-            arguments += ["--target", project.connections.target]
+        for option, value in (("--target", project.target_name), ("--profile", dbt_variable("profile"))):
+            arguments += [option, value] if value else []  # dbt 1.10 does not know the variables' newer names
         if project.variables:
             arguments += ["--vars", json.dumps(dict(project.variables), default=str)]
         return arguments
@@ -153,7 +174,8 @@ def find_program(given: str | None) -> str:
     )
     if not found:
         missing = f"--dbt {given}: there is no such program" if given else "There is no dbt on the PATH"
-        raise DqError(f"{missing}. Give the path of the project's dbt with --dbt, such as .venv/bin/dbt.")
+        advice = f"{missing}. Give the path of the project's dbt with --dbt, such as .venv/bin/dbt."
+        raise DqError(advice if given else f"{advice} {missing_extra('A dbt of its own for dq', 'dbt')}")
     return str(Path(found).absolute())
 
 

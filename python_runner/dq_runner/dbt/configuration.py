@@ -1,17 +1,15 @@
 """What dbt knows of a project besides its manifest: vars, flags, the dispatch order and the target."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.project import Project, dbt_variable, is_in_dotenv, profiles_file, read_yaml, target_of
-from dq_runner.dbt.templates import JINJA_GLOBALS, NeedsDbt, StandIn, render_text, render_value
+from dq_runner.dbt.project import Project, read_yaml, target_of
+from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
-
-_ABSENT: Any = object()
+from dq_runner.macros.templates import BASE_NAMES, NeedsDbt, StandIn, env_var, render_text, render_value, var
 
 
 class Configuration:
@@ -23,7 +21,7 @@ class Configuration:
             connection = target_of(project)
             self.target = {key: connection.settings[key] for key in ("type", "schema") if key in connection.settings}
             self.target |= {"name": connection.name, "target_name": connection.name}
-        self._document = read_yaml(project.folder / "dbt_project.yml")
+        self._document = project.document
         self._variables: dict[str, dict[str, Any]] = {}
 
     @property
@@ -42,9 +40,7 @@ class Configuration:
     @cached_property
     def _declared_flags(self) -> Mapping[str, Any]:
         """Those of dbt_project.yml, or else of their older place, the `config` block of profiles.yml."""
-        flags = self._document.get("flags")
-        if not flags and (profiles := profiles_file(self._project)):
-            flags = read_yaml(profiles).get("config")
+        flags = self._document.get("flags") or self._project.profiles.document().get("config")
         return flags if isinstance(flags, dict) else {}
 
     def _given_flag(self, flag: str) -> str | None:
@@ -90,19 +86,15 @@ class Configuration:
     def env_var(self, name: str, default: Any = None) -> Any:
         if name.startswith("DBT_ENV_SECRET"):
             raise NeedsDbt(f"uses the secret {name}")
-        if name not in os.environ and (default is None or is_in_dotenv(self._project, name)):
-            raise NeedsDbt(f"uses the variable {name}, which is not in dq's environment")
-        return os.environ.get(name, default)
+        return env_var(self._project.folder, name, default)
 
     def _rendered(self, value: Any) -> Any:
         return render_value(value, self._names()) if isinstance(value, str) else value
 
     def _names(self) -> dict[str, Any]:
-        def var(name: str, default: Any = _ABSENT) -> Any:
-            if name not in self._project.variables and (
-                default is _ABSENT or name in self._project.declared_variables()
-            ):
+        def given_var(name: str, *default: Any, **named: Any) -> Any:
+            if name not in self._project.variables and name in self._project.declared_variables():
                 raise NeedsDbt(f"depends on the var {name} in dbt_project.yml")
-            return self._project.variables.get(name, default)
+            return var(self._project.variables, name, *default, **named)
 
-        return {**JINJA_GLOBALS, "env_var": self.env_var, "var": var, "target": StandIn("target", **self.target)}
+        return {**BASE_NAMES, "env_var": self.env_var, "var": given_var, "target": StandIn("target", **self.target)}

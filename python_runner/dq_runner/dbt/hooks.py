@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dq_runner.dbt.manifest import Manifest, Node
 from dq_runner.dbt.renderer import Rendered, Renderer
-from dq_runner.dbt.templates import NeedsDbt
+from dq_runner.macros.templates import NeedsDbt
 
 _HARMLESS = r"grant|revoke|comment|analyze|vacuum|begin|commit"
 _LASTING = rf"{_HARMLESS}|insert|update|delete|truncate|drop|refresh|create(?!\s+(or\s+replace\s+)?((local|global)\s+)?(temp|secret))"

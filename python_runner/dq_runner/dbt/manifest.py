@@ -28,6 +28,7 @@ class Manifest:
         except (ValueError, KeyError, TypeError):
             raise DqError(f"{path}: is not a dbt manifest. Give the target/manifest.json of `dbt parse`.") from None
         self.unit_tests: dict[str, Node] = self.document.get("unit_tests") or {}
+        self.exposures: dict[str, Node] = self.document.get("exposures") or {}
 
     @cached_property
     def data_tests(self) -> dict[str, Node]:
@@ -47,6 +48,11 @@ class Manifest:
     def disabled(self) -> Iterator[Node]:
         yield from (node for node in self.nodes.values() if not is_enabled(node))
         yield from (node for nodes in (self.document.get("disabled") or {}).values() for node in nodes)
+
+    def own_nodes(self) -> list[Node]:
+        """The sources and nodes in the project's own files, enabled or not."""
+        nodes = {id(node): node for node in (*self.nodes.values(), *self.sources.values(), *self.disabled)}
+        return [node for node in nodes.values() if node.get("package_name") == self.project_name]
 
     def lost_tests(self) -> list[Node]:
         """The tests that dbt has turned off because a table that they name is missing or disabled.
@@ -87,6 +93,10 @@ class Manifest:
     def graph(self) -> Mapping[str, Any]:
         """As the package's macros see dbt's `graph`."""
         return {"nodes": self.nodes, "sources": self.sources}
+
+
+def meta(node: Node) -> Node:
+    return {**(node.get("source_meta") or {}), **(node.get("meta") or {}), **(node["config"].get("meta") or {})}
 
 
 def is_enabled(node: Node) -> bool:

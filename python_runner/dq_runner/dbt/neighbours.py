@@ -10,7 +10,7 @@ _BUILT = ("model", "snapshot", "seed", "source", "exposure")
 
 class Neighbours:
     def __init__(self, manifest: Manifest) -> None:
-        listed = {**manifest.nodes, **manifest.sources, **(manifest.document.get("exposures") or {})}
+        listed = {**manifest.nodes, **manifest.sources, **manifest.exposures}
         self._nodes = {key: node for key, node in listed.items() if key.partition(".")[0] in _BUILT}
         self._groups = {group["name"]: group for group in (manifest.document.get("groups") or {}).values()}
         self._parents: dict[str, list[str]] = {}

@@ -1,11 +1,10 @@
 """Has dbt parse a project and say which tests are selected."""
 
 import json
-import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -17,6 +16,7 @@ from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.manifest import Manifest, Node
 from dq_runner.dbt.project import Project, read_yaml
 from dq_runner.errors import DqError
+from dq_runner.files import read_text
 from dq_runner.settings.options import DbtOptions
 
 _LISTED = re.compile(r'^\{.*"unique_id".*\}$', re.MULTILINE)
@@ -24,14 +24,7 @@ _LIST = ("ls", "--output", "json", "--output-keys", "unique_id")
 _UNMATCHED = re.compile(r"selection criterion '([^']+)' does not match")
 _BY_STATE = re.compile(r"\b(state|result|source_status):")
 _MAKES_A_TEST = ("raw_code", "test_metadata", "config", "given", "expect")
-_FOLDERS = {
-    "model-paths": "models",
-    "seed-paths": "seeds",
-    "snapshot-paths": "snapshots",
-    "test-paths": "tests",
-    "macro-paths": "macros",
-    "analysis-paths": "analyses",
-}
+_YAML = (".yml", ".yaml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +82,46 @@ def parse(project: Project) -> Parsed:
     )
 
 
+def fresh_manifest(project: Project, *arguments: str) -> Manifest:
+    """The manifest that a command such as `parse` or `compile` gives. Nothing is written into the project."""
+    with started(project) as dbt:
+        dbt.output(*arguments)
+        return dbt.manifest()
+
+
+def manifest_of_tables(project: Project) -> Manifest:
+    """For a reader of sources and models. With a given manifest dbt is not started, so newer files are compared with it."""
+    if not (path := project.options.manifest):
+        return fresh_manifest(project, "parse")
+    manifest, folders = Manifest(path), project.folders("model") if project.document else []
+    nodes = manifest.own_nodes()
+    for file in project.changed_since(path.stat().st_mtime):
+        own = (node for node in nodes if project.folder / node["original_file_path"] == file)
+        if any(map(file.is_relative_to, folders)) and not _still_holds(file, own):
+            raise DqError(
+                f"{path}: is out of date, since {file} has changed. Run `dbt compile`, or leave out --manifest."
+            )
+    return manifest
+
+
+def _still_holds(file: Path, nodes: Iterable[Node]) -> bool:
+    """Whether a file has the same model, or the same sources and columns. What only dbt could render is taken to be so."""
+    if file.suffix == ".sql":
+        return any(node.get("raw_code", "").split() == read_text(file).split() for node in nodes)
+    written = {
+        (str(source.get("name")), str(table.get("name"))): _declared_columns(table.get("columns") or ())
+        for source in read_yaml(file).get("sources") or ()
+        for table in source.get("tables") or ()
+    }
+    sources = (node for node in nodes if node["resource_type"] == "source")
+    parsed = {(node["source_name"], node["name"]): _declared_columns(node["columns"].values()) for node in sources}
+    return "{{" in str(written) or written == parsed
+
+
+def _declared_columns(columns: Iterable[Node]) -> set[tuple[str, str]]:
+    return {(str(column.get("name")), str(column.get("data_type"))) for column in columns}
+
+
 def _refuse_unmatched(options: DbtOptions, dbt: Dbt) -> None:
     """dbt only warns of a selection that matches nothing, and runs the others. One by state is meant to, on a quiet day."""
     selected = " ".join(options.select).split()
@@ -105,7 +138,7 @@ def _from_given(manifest: Manifest, project: Project, settings: Configuration) -
     """A fresh checkout makes every file newer than the manifest, so it takes a parse to tell whether one has changed."""
     _refuse_foreign(manifest, project, settings)
     written = min(manifest.path.stat().st_mtime, datetime.fromisoformat(manifest.metadata["generated_at"]).timestamp())
-    if not (newer := _changed_since(written, project_files(project.folder))):
+    if not (newer := next(project.changed_since(written), None)):
         return Parsed(project, settings, manifest, _all_tests(manifest))
     parsed = parse(replace(project, options=replace(project.options, manifest=None, writes_artifacts=False)))
     given, now = (
@@ -125,7 +158,7 @@ def select_again(parsed: Parsed, options: DbtOptions) -> list[Node]:
     """What other options select."""
     with started(parsed.project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
-        return _tests_among(_listed(_run(dbt, [*_LIST, *selection_arguments(options)])), parsed.manifest)
+        return _tests_among(_listed(dbt.output(*_LIST, *selection_arguments(options))), parsed.manifest)
 
 
 def _all_tests(manifest: Manifest) -> list[Node]:
@@ -143,7 +176,7 @@ def _tests_among(listed: frozenset[str], manifest: Manifest) -> list[Node]:
 def _refuse_foreign(manifest: Manifest, project: Project, settings: Configuration) -> None:
     """Refuses the manifest of another project or target."""
     path, engine = manifest.path, manifest.metadata.get("adapter_type")
-    if (name := read_yaml(project.folder / "dbt_project.yml").get("name")) != manifest.project_name:
+    if (name := project.document.get("name")) != manifest.project_name:
         raise DqError(f"{path}: is the manifest of {manifest.project_name}, not of {name}. Check --manifest.")
     if settings.target.get("type", engine) != engine:
         raise DqError(f"{path}: was parsed for {engine}, but the target is {settings.target['type']}. Check --target.")
@@ -168,13 +201,11 @@ def _parse_without_loss(dbt: Dbt, settings: Configuration, arguments: Sequence[s
     So the project's last parse is used only if no YAML file is newer. An earlier `dbt` command may already have lost a
     test from it, so the project is also parsed in full if a file lists more tests than the manifest has of it.
     """
-    folder, is_partial = dbt.project.folder, reuse_last_parse(dbt, settings)
-    output = _run(dbt, arguments)
-    manifest = Manifest(dbt.artifacts / "manifest.json")
-    if is_partial and _lacks_tests(manifest, folder):
+    is_partial = reuse_last_parse(dbt, settings)
+    output, manifest = dbt.output(*arguments), dbt.manifest()
+    if is_partial and _lacks_tests(manifest, dbt.project):
         (dbt.artifacts / PARTIAL_PARSE).unlink()
-        output = _run(dbt, arguments)
-        manifest = Manifest(dbt.artifacts / "manifest.json")
+        output, manifest = dbt.output(*arguments), dbt.manifest()
     dbt.publish(PARTIAL_PARSE, settings.target_path)
     return output, manifest
 
@@ -182,46 +213,18 @@ def _parse_without_loss(dbt: Dbt, settings: Configuration, arguments: Sequence[s
 def reuse_last_parse(dbt: Dbt, settings: Configuration) -> bool:
     """Lets dbt start from the project's last parse, unless a YAML file has changed since. Says whether it does."""
     last_parse = settings.target_path / PARTIAL_PARSE
-    if not last_parse.is_file() or _changed_since(last_parse.stat().st_mtime, _yaml_files(dbt.project.folder)):
+    if not last_parse.is_file() or any(dbt.project.changed_since(last_parse.stat().st_mtime, _YAML)):
         return False
     shutil.copy(last_parse, dbt.artifacts / PARTIAL_PARSE)
     return True
 
 
-def _run(dbt: Dbt, arguments: Sequence[str]) -> str:
-    finished = dbt.run(*arguments)
-    if finished.status:
-        raise DqError(f"{dbt.project.folder}: dbt {arguments[0]} failed: {finished.complaint}")
-    return finished.output
-
-
-def project_files(folder: Path) -> Iterator[Path]:
-    document = read_yaml(folder / "dbt_project.yml")
-    yield from (path for name in ("dbt_project.yml", "vars.yml") if (path := folder / name).is_file())
-    for key, default in _FOLDERS.items():
-        for part in document.get(key) or [default]:
-            for parent, _, names in os.walk(folder / str(part)):
-                yield from (Path(parent, name) for name in names if name.endswith((".yml", ".yaml", ".sql")))
-
-
-def _yaml_files(folder: Path) -> Iterator[Path]:
-    return (path for path in project_files(folder) if path.suffix != ".sql")
-
-
-def _changed_since(written: float, files: Iterator[Path]) -> Path | None:
-    return next((path for path in files if path.exists() and path.stat().st_mtime > written), None)
-
-
-def _lacks_tests(manifest: Manifest, folder: Path) -> bool:
-    nodes = {node["unique_id"]: node for node in (*manifest.nodes.values(), *manifest.disabled)}.values()
-    parsed = Counter(
-        folder / node["original_file_path"]
-        for node in nodes
-        if node["resource_type"] == "test" and node["package_name"] == manifest.project_name
-    )
-    for path in _yaml_files(folder):
+def _lacks_tests(manifest: Manifest, project: Project) -> bool:
+    tests = {node["unique_id"]: node for node in manifest.own_nodes() if node["resource_type"] == "test"}
+    parsed = Counter(project.folder / test["original_file_path"] for test in tests.values())
+    for path in project.files():
         with suppress(DqError):  # dbt has read the project, so this is a file that it ignores
-            if path.name != "dbt_project.yml" and _tests_listed_in(read_yaml(path)) > parsed[path]:
+            if path.suffix in _YAML and _tests_listed_in(read_yaml(path)) > parsed[path]:
                 return True
     return False
 

@@ -4,10 +4,8 @@ The context holds only what is known to be the same as in dbt. A test that reach
 columns of a relation or `graph`, raises NeedsDbt.
 """
 
-import datetime
 import hashlib
 import itertools
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,22 +13,23 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from dq_runner.dbt.configuration import Configuration
-from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral
-from dq_runner.dbt.templates import (
-    JINJA_GLOBALS,
+from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral, meta
+from dq_runner.engines import Engine
+from dq_runner.macros.templates import (
+    BASE_NAMES,
     NeedsDbt,
     Returned,
     StandIn,
     compile_macro,
     render_text,
     render_value,
+    var,
+    with_leaves,
 )
-from dq_runner.engines import Engine
 
 _CALL_WITHOUT_BRACES = re.compile(r"^\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*$")
 _PLAIN_CONFIG_CALL = re.compile(r"""\{\{ config\((?:\w+=(?:"[^"\\{}]*"|\w+),?)*\) \}\}$""")
 """What dbt adds to the code of a generic test. It does nothing once the project is parsed."""
-_ABSENT: Any = object()
 RULES_MARK = "dq_rules_stand_here"
 
 
@@ -129,7 +128,7 @@ class Renderer(Mapping[str, Any]):
         with self._rendering(node, rendered):
             for name, value in ((node.get("test_metadata") or {}).get("kwargs") or {}).items():
                 is_left = name == "column_name" and isinstance(value, str)
-                rendered.arguments[name] = value if is_left else self._argument(value)
+                rendered.arguments[name] = value if is_left else with_leaves(value, str, self._argument)
         return rendered
 
     def rule_sets(self, node: Node, rendered: Rendered) -> Any:
@@ -166,12 +165,8 @@ class Renderer(Mapping[str, Any]):
         finally:
             self._node, self._rendered = before
 
-    def _argument(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return render_value(f"{{{{ {value} }}}}" if _CALL_WITHOUT_BRACES.match(value) else value, self)
-        if isinstance(value, dict):
-            return {key: self._argument(item) for key, item in value.items()}
-        return [self._argument(item) for item in value] if isinstance(value, list) else value
+    def _argument(self, text: str) -> Any:
+        return render_value(f"{{{{ {text} }}}}" if _CALL_WITHOUT_BRACES.match(text) else text, self)
 
     def __getitem__(self, name: str) -> Any:
         """In dbt's order: the node's package, the project, a package's name, dbt's macros, dbt's functions."""
@@ -246,13 +241,7 @@ class Renderer(Mapping[str, Any]):
         found = [one for one in parents if (one.get("source_name"), one["name"]) == (source_name, table_name)]
         if len(found) != 1:
             raise NeedsDbt(f"has a source() for {table_name} that dq cannot resolve")
-        described = (
-            found[0].get("meta"),
-            found[0].get("source_meta"),
-            (config := found[0]["config"]).get("meta"),
-            config,
-        )
-        if any("plugin" in (one or ()) for one in described):
+        if "plugin" in {**meta(found[0]), **found[0]["config"]}:
             raise NeedsDbt("reads a source that a plugin of the adapter loads")
         return self._relation(found[0])
 
@@ -274,11 +263,9 @@ class Renderer(Mapping[str, Any]):
             self._rendered.tables.append(str(relation))
         return relation
 
-    def _var(self, name: str, default: Any = _ABSENT) -> Any:
+    def _var(self, name: str, *default: Any, **named: Any) -> Any:
         known = self._settings.variables_for(self._node["package_name"])
-        if name not in known and default is _ABSENT:
-            raise NeedsDbt(f"uses the var {name}, which is not set")
-        value = known.get(name, default)
+        value = var(known, name, *default, **named)
         value = render_text(value, self) if name in known and isinstance(value, str) else value
         self._rendered.variables[name] = known.get(name) if isinstance(value, Relation) else value
         return value
@@ -288,7 +275,7 @@ class Renderer(Mapping[str, Any]):
         column = StandIn("api.Column", translate_type=self._translate_type, numeric_type=self._numeric_type)
         functions = {"ref": self._ref, "source": self._source, "var": self._var, "env_var": self._settings.env_var}
         return {
-            **JINJA_GLOBALS,
+            **BASE_NAMES,
             **functions,
             "builtins": StandIn("builtins", **functions),
             "adapter": adapter,
@@ -297,12 +284,9 @@ class Renderer(Mapping[str, Any]):
             "flags": StandIn("flags", WHICH="test", STORE_FAILURES=False, EMPTY=None, FULL_REFRESH=None),
             "target": StandIn("target", **self._settings.target),
             "project_name": self._manifest.project_name,
-            "modules": StandIn("modules", re=re, datetime=datetime, itertools=itertools),
             "exceptions": StandIn("exceptions"),
             "return": _return,
             "log": lambda msg, info=False: "",
-            "tojson": lambda value, default=None, sort_keys=False: json.dumps(value, sort_keys=sort_keys),
-            "local_md5": lambda value: hashlib.md5(value.encode(), usedforsecurity=False).hexdigest(),
         }
 
     def _quote(self, name: str) -> str:

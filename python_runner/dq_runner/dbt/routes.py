@@ -15,9 +15,9 @@ from dq_runner.dbt.counts import Formula, formula_of
 from dq_runner.dbt.manifest import Node, holds_rules, is_rule
 from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.renderer import RULES_MARK, Relation, Rendered, Renderer
-from dq_runner.dbt.templates import NeedsDbt
 from dq_runner.engines import Engine
 from dq_runner.macros.sources import sources
+from dq_runner.macros.templates import NeedsDbt, with_leaves
 
 _THRESHOLD = re.compile(r"\s*(=|!=|<>|<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*")
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
@@ -96,6 +96,8 @@ def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engin
             return LeftToDbt(test, reason)
         try:
             rendered = renderer.arguments(test) if is_rule(test) else renderer.test(test)
+            if reason := engine.obstacle(" from ".join((rendered.query, *rendered.tables))):
+                return LeftToDbt(test, reason)
             if not (is_rule(test) or rendered.rule_type):
                 if may_differ and (function := _unusual_function(rendered.query)):
                     return LeftToDbt(
@@ -169,7 +171,7 @@ def _rule_test(test: Node, rendered: Rendered, renderer: Renderer) -> RuleTest:
         raise NeedsDbt("has SQL of its own around a dq test")
     rendered.rule_type = rendered.rule_type or test["test_metadata"]["name"].upper()
     rule_sets = renderer.rule_sets(test, rendered)
-    arguments = {"column_name": None} | _with_names_as_text(rendered.arguments)
+    arguments = {"column_name": None} | with_leaves(rendered.arguments, Relation, str)
     source = str(arguments.pop("model"))
     for table in rendered.tables:
         wrapped = re.fullmatch(
@@ -178,11 +180,3 @@ def _rule_test(test: Node, rendered: Rendered, renderer: Renderer) -> RuleTest:
         if wrapped or source.strip() == table:
             return RuleTest(test, rendered, table, wrapped[1] if wrapped else None, arguments, rule_sets)
     raise NeedsDbt("reads its table through the project's own get_where_subquery or ref")
-
-
-def _with_names_as_text(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_names_as_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_names_as_text(item) for item in value]
-    return str(value) if isinstance(value, Relation) else value

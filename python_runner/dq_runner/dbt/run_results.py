@@ -8,7 +8,6 @@ from typing import Any
 
 from dq_runner.dbt.outcomes import Outcome
 from dq_runner.dbt.parser import Parsed
-from dq_runner.dbt.project import profiles_file
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
 
@@ -40,7 +39,7 @@ def write_run_results(parsed: Parsed, outcomes: Sequence[Outcome], started_at: d
 
 def _arguments(parsed: Parsed) -> dict[str, Any]:
     """The options from which `dbt retry` puts the command together again."""
-    project, options, profiles = parsed.project, parsed.project.options, profiles_file(parsed.project)
+    project, options, profiles = parsed.project, parsed.project.options, parsed.project.profiles.file
     stated = {
         "project_dir": str(project.folder.resolve()),
         "profiles_dir": profiles and str(profiles.parent.resolve()),

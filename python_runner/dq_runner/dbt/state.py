@@ -10,10 +10,10 @@ from pathlib import Path
 from dq_runner.dbt.manifest import Manifest, Node, is_rule
 from dq_runner.dbt.parser import Parsed, select_again
 from dq_runner.dbt.renderer import Renderer
-from dq_runner.dbt.templates import NeedsDbt
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
+from dq_runner.macros.templates import NeedsDbt
 
 _READS_A_VAR = re.compile(r"\bvar\s*\(")
 _DIGESTS = "dq_vars"

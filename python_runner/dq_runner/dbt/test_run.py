@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, chdir, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.dbt.delegation import Briefing, run_in_dbt
@@ -56,10 +56,8 @@ class Testing:
         with ExitStack() as stack:
             host: MacroHost | DqError
             try:
-                project = replace(self.parsed.project, folder=self.parsed.project.folder.resolve())
-                if not (target := target_of(project)).can_keep_tables:
+                if not (target := target_of(self.parsed.project)).can_keep_tables:
                     raise DqError("its tables exist only while dbt runs")
-                stack.enter_context(chdir(project.folder))  # a view may read files by relative paths
                 host = stack.enter_context(open_host(target, in_utc=in_utc))
             except DqError as error:
                 host = error

@@ -1,13 +1,14 @@
 """What every engine offers. The defaults here serve any database that has a dbt adapter."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from dq_runner.engines import quoting
+from dq_runner.engines.adapters import open_adapter
 from dq_runner.engines.connection import Connection
 from dq_runner.errors import DqError
 from dq_runner.limits import starting_up, waiting
@@ -36,8 +37,11 @@ class Engine:
     """One database. Each thread that uses it gets a connection of its own."""
 
     default_schema: str | None = None
-    packages: tuple[str, ...] = ("dbt-core",)
-    """The Python packages that a report names as this engine's runtime. The last one's version is the engine's."""
+    driver_package = "dbt-core"
+    """The Python package through which it is opened."""
+    quote_mark = '"'
+    databases_query: str | None = None
+    """Lists the databases that a name of three parts can reach."""
     has_many_databases = False
     """Whether a name of three parts always reaches the database that it names."""
     minds_letter_case = False
@@ -62,6 +66,13 @@ class Engine:
     def name(self) -> str:
         return self.connection.engine
 
+    @property
+    def packages(self) -> list[str]:
+        """The installed packages that a report names as this engine's runtime. The last one's version is the engine's."""
+        from importlib.metadata import distributions
+
+        return [name for name in ("dbt-dq", self.driver_package) if any(distributions(name=name))]
+
     # How it spells SQL. None of this needs the database to be open.
 
     @property
@@ -72,7 +83,7 @@ class Engine:
         return self.name if sqlglot.Dialect.get(self.name) else None
 
     def quote(self, name: str) -> str:
-        return quoting.quoted(name)
+        return self.quote_mark + name.replace(self.quote_mark, 2 * self.quote_mark) + self.quote_mark
 
     def literal(self, text: str) -> str:
         return quoting.text(text)
@@ -103,18 +114,25 @@ class Engine:
                 raise DqError(f"{where} cannot be opened: {cause}. {self._advice(cause)}") from None
             yield self
 
-    def _driver(self) -> AbstractContextManager[Any]:
+    def reserved(self) -> AbstractContextManager[None]:
+        """Keeps the other threads away from a database that only one can have open."""
+        return nullcontext()
+
+    def _driver(self) -> AbstractContextManager[None]:
         """Holds what `_connect` needs, and closes every connection at the end."""
-        return self._through_adapter(
-            {key: value for key, value in self.connection.settings.items() if key != "threads"}
-        )
+        return self._through_adapter(self.connection.settings)
 
     @contextmanager
-    def _through_adapter(self, target: dict[str, Any]) -> Iterator[None]:
-        from dq_runner.engines.adapters import open_adapter
-
+    def _through_adapter(self, target: Mapping[str, Any]) -> Iterator[None]:
         with open_adapter(self.connection, target) as (self.adapter, self.dialects):
             yield
+
+    @contextmanager
+    def _without_adapter(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._close_handles()
 
     def _close_handles(self) -> None:
         for handle in reversed(self._handles):
@@ -149,6 +167,10 @@ class Engine:
     def _send(self, statement: str) -> Any:
         """Gives the cursor."""
         return self.adapter.add_query(statement, auto_begin=False)[1]
+
+    def obstacle(self, sql: str) -> str | None:
+        """Why the SQL would read something else here than under its project's dbt. It completes "The query ..."."""
+        return None
 
     def cancellable(self) -> AbstractContextManager[None]:
         """Whatever the block asks of this thread's connection ends on a signal and at the time limits."""
@@ -244,8 +266,7 @@ class Engine:
         return True
 
     def databases(self) -> list[str]:
-        """The databases that a name of three parts can reach, as far as the engine lists them."""
-        return []
+        return [row[0] for row in self.rows(self.databases_query)] if self.databases_query else []
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         """The tables and views of these names, in any letter case. Without a schema, those that a bare name finds."""

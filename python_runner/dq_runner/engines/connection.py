@@ -1,5 +1,6 @@
 """Where a database is, and how to talk about it without giving its secrets away."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,11 @@ from typing import Any
 
 _SECRET_KEY = re.compile(r"(pass|password|passphrase|token|secret|(access|private)_key|connection_string)$", re.I)
 _SECRET_IN_TEXT = re.compile(r"://[^:/@]*:([^@]+)@|(?:password|token)=([^&;\s]+)", re.I)
+_KEY_FILES = (
+    *("sslcert", "sslkey", "sslrootcert", "ssl_ca", "ssl_cert", "ssl_key"),
+    *("keyfile", "private_key_path", "cert", "client_certificate", "client_private_key"),
+)
+"""The settings that name a certificate or a key, in the targets of the usual adapters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +24,8 @@ class Connection:
     settings: Mapping[str, Any] = field(repr=False, hash=False)
     default_schema: str | None = None
     """Where a table without a schema is; None leaves that to the database."""
+    folder: Path | None = field(default=None, compare=False)
+    """The dbt project that it belongs to. The engine takes relative paths from there, and not from the current folder."""
 
     @property
     def engine(self) -> str:
@@ -31,8 +39,14 @@ class Connection:
         return None if ":" in path[2:] or path.startswith((":", "md:")) else Path(path)
 
     def seen_from(self, folder: Path) -> "Connection":
-        """The same connection, with a relative path taken from that folder."""
-        return replace(self, settings={**self.settings, "path": str(folder / self.file)}) if self.file else self
+        """The same connection, with its relative paths taken from that folder."""
+        folder, settings = folder.absolute(), dict(self.settings)
+        for key in _KEY_FILES:
+            if isinstance(settings.get(key), str) and os.path.isfile(folder / settings[key]):  # noqa: PTH113 - never raises
+                settings[key] = str(folder / settings[key])
+        if self.file:
+            settings["path"] = str(folder / self.file.expanduser())
+        return replace(self, settings=settings, folder=folder)
 
     @property
     def is_data_file(self) -> bool:
@@ -46,11 +60,11 @@ class Connection:
     @property
     def address(self) -> str:
         """Where it points, for messages."""
-        settings = self.settings
+        settings = {key: _without(str(value), _secret_variables()) for key, value in self.settings.items()}
         if "path" in settings:
-            path = str(settings["path"])
+            path = settings["path"]
             return self.redact(path) if _SECRET_IN_TEXT.search(path) else path
-        places = [str(settings[key]) for key in ("host", "service", "account", "project") if key in settings]
+        places = [settings[key] for key in ("host", "service", "account", "project") if key in settings]
         if "dbname" not in settings:
             return next(iter(places), self.engine)
         port = f":{settings['port']}" if "port" in settings else ""
@@ -58,10 +72,19 @@ class Connection:
 
     def redact(self, text: str) -> str:
         """The text without this connection's secrets."""
-        for secret in sorted(_secrets(self.settings), key=len, reverse=True):
-            for spelling in (secret, repr(secret)[1:-1]):
-                text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", text)
-        return text
+        return _without(text, [*_secrets(self.settings), *_secret_variables()])
+
+
+def _without(text: str, secrets: list[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        for spelling in (secret, repr(secret)[1:-1]):
+            text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", text)
+    return text
+
+
+def _secret_variables() -> list[str]:
+    """dbt hides these values, whichever setting they fill."""
+    return [value for name, value in os.environ.items() if name.startswith("DBT_ENV_SECRET") and value.strip()]
 
 
 def _secrets(value: Any, key: str = "") -> Iterator[str]:

@@ -2,23 +2,21 @@
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-LOCK = threading.RLock()
+from dq_runner.engines.reservations import reserved
 
 
 @contextmanager
 def exclusive_dbt() -> Iterator[None]:
     """On the way out, every connection is closed and DuckDB's file is released."""
-    os.environ["DO_NOT_TRACK"] = "1"
     from dbt.adapters.base.impl import DEFAULT_BASE_BEHAVIOR_FLAGS
     from dbt.adapters.factory import reset_adapters
     from dbt_common.context import set_invocation_context
     from dbt_common.events.event_manager_client import cleanup_event_logger
 
-    with LOCK:
+    with reserved("dbt"):
         set_invocation_context(os.environ)
         cleanup_event_logger()
         reset_adapters()

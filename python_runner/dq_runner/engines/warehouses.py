@@ -1,8 +1,8 @@
 """The engines that are opened by their dbt adapter alone."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import Any
 
 from dq_runner.engines.base import Engine, TableDescription
@@ -109,22 +109,17 @@ class BigQuery(Warehouse):
 class Databricks(Warehouse):
     column_type = "full_data_type"
     usual_types = (("timestamp", "timestamptz"), ("timestamp_ntz", "timestamp"), ("float", "real"), ("variant", "json"))
-
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
-
-    def databases(self) -> list[str]:
-        return [row[0] for row in self.rows("show catalogs")]
+    quote_mark, databases_query = "`", "show catalogs"
 
 
 class Trino(Warehouse):
+    databases_query = "show catalogs"
+
     def literal(self, text: str) -> str:
         return Engine.literal(self, text)
 
-    @contextmanager
-    def _through_adapter(self, target: dict[str, Any]) -> Iterator[None]:
-        with super()._through_adapter(target | {"timezone": "UTC"} if self.in_utc else target):
-            yield
+    def _driver(self) -> AbstractContextManager[None]:
+        return self._through_adapter({**self.connection.settings, **({"timezone": "UTC"} if self.in_utc else {})})
 
     def session_is_in_utc(self) -> bool:
         return self.connection.settings.get("timezone") == "UTC"
@@ -132,6 +127,3 @@ class Trino(Warehouse):
     def explain(self, error: BaseException) -> str:
         """The client wraps the engine's words in quotes, and a report would leave them all out as a row's value."""
         return re.sub(r'(?s)^Trino\w+\(.*?message="(.*)", query_id=.*', r"\1", super().explain(error))
-
-    def databases(self) -> list[str]:
-        return [row[0] for row in self.rows("show catalogs")]

@@ -1,6 +1,6 @@
-"""Tells the format of a RULES argument, and hands it to its reader."""
+"""Tells the format of a rule file, a project or a catalog, and hands a RULES argument to its reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -19,18 +19,39 @@ DBT = "dbt"
 """A dbt project has no reader: dbt itself runs its tests."""
 FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
 """The reader of any folder that is no dbt project."""
+MARKERS = {"dbt_project.yml": DBT} | dict.fromkeys(FOR_FOLDERS.markers, FOR_FOLDERS.name)
+"""The paths that tell the format of the folder which holds them."""
 _FLAGS = {"groups": "--group", "rule_sets": "--rule-set", "server": "--server"}
 
 
-def detect(path: Path) -> str:
-    if path.is_dir():
-        return DBT if (path / "dbt_project.yml").is_file() else FOR_FOLDERS.name
-    keys = {bare_key(key) for document in read_documents(path) if isinstance(document, dict) for key in document}
-    for reader in READERS.values():
-        if keys & set(map(bare_key, reader.keys)):
-            return reader.name
+def detect(path: Path) -> str | None:
+    """The format of a file or a folder. None for a file of another kind."""
+    if path.name in MARKERS:
+        return MARKERS[path.name]
+    if not path.is_dir():
+        return format_with(key for document in read_documents(path) if isinstance(document, dict) for key in document)
+    found = {MARKERS[marker]: path / marker for marker in MARKERS if (path / marker).is_file()}
+    if len(found) > 1:
+        raise DqError(
+            f"{path}: is a project of two kinds. Name the one to read: {' or '.join(map(str, found.values()))}."
+        )
+    return next(iter(found), FOR_FOLDERS.name)
+
+
+def format_with(keys: Iterable[str]) -> str | None:
+    """The format that has one of these keys at the top of a file."""
+    bare = set(map(bare_key, keys))
+    return next((reader.name for reader in READERS.values() if bare & set(map(bare_key, reader.keys))), None)
+
+
+def root_of(path: Path) -> Path:
+    """A project may be named by its folder, or by the file that marks it."""
+    return path.parent if path.name in MARKERS else path
+
+
+def unknown_format(path: Path) -> DqError:
     lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)
-    raise DqError(
+    return DqError(
         f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."
     )
 
@@ -42,10 +63,10 @@ def read_all(
     sources, projects, problems = [], [], list[str]()
     for address in dict.fromkeys(addresses):
         try:
-            path = local_copy(address)
-            if path.name in ("dbt_project.yml", *FOR_FOLDERS.markers):
-                path = path.parent
-            name = input_format or detect(path)
+            named = local_copy(address)
+            name, path = input_format or detect(named), root_of(named)
+            if not name:
+                raise unknown_format(path)
             for owner, option in ((reader, option) for reader in READERS.values() for option in reader.options):
                 if getattr(options, option) and name != owner.name and (name, option) != (DBT, "server"):
                     raise DqError(f"{address}: {_FLAGS[option]} is for {owner.title} only. Leave it out.")

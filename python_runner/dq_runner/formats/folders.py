@@ -5,16 +5,16 @@ import re
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import FOR_FOLDERS, READERS, detect
-from dq_runner.formats.documents import read_documents
-from dq_runner.formats.entries import bare_key
+from dq_runner.formats.detection import FOR_FOLDERS, MARKERS, detect, format_with, unknown_format
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
 
 
 def rule_addresses(folder: Path) -> dict[str, str]:
     """The RULES arguments that a folder or a file stands for, each with its format."""
-    if folder.is_file() or any((folder / marker).exists() for marker in ("dbt_project.yml", *FOR_FOLDERS.markers)):
-        return {str(folder): detect(folder)}
+    if folder.is_file() or any((folder / marker).exists() for marker in MARKERS):
+        if not (name := detect(folder)):
+            raise unknown_format(folder)
+        return {str(folder): name}
     found, has_records = {}, False
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != VERSIONS_FOLDER)
@@ -29,13 +29,9 @@ def rule_addresses(folder: Path) -> dict[str, str]:
 def _format(path: Path) -> str | None:
     """None for a file of another kind. One that cannot be read counts if it looks like a rule file, so that its reader says why."""
     try:
-        read_documents(path)
+        return None if path.name in MARKERS else detect(path)
     except DqError:
         return "unreadable" if _looks_like_rules(path) else None
-    try:
-        return detect(path)
-    except DqError:
-        return None
 
 
 def _looks_like_rules(path: Path) -> bool:
@@ -44,9 +40,7 @@ def _looks_like_rules(path: Path) -> bool:
         return ".odcs" in path.suffixes
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            keys = re.findall(
-                r"^[\"']?([\w-]+)[\"']?\s*:", file.read(2**20).replace("\0", "").lstrip("\ufffd"), re.MULTILINE
-            )
+            start = file.read(2**20).replace("\0", "").lstrip("\ufffd")
     except OSError:
         return True
-    return any(bare_key(key) in map(bare_key, reader.keys) for key in keys for reader in READERS.values())
+    return bool(format_with(re.findall(r"^[\"']?([\w-]+)[\"']?\s*:", start, re.MULTILINE)))

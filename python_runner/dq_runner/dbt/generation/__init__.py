@@ -1,12 +1,12 @@
 """Writes subjects into a dbt project as tests, leaving the user's own files as they are."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from dq_runner.connections import MEMORY
 from dq_runner.dbt.generation import nodes, project_files
 from dq_runner.dbt.generation.layout import MARK, Layout
 from dq_runner.dbt.generation.portable import portable
+from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 from dq_runner.files import read_text, write_text
 from dq_runner.macros.host import open_host
@@ -14,11 +14,11 @@ from dq_runner.macros.sql_guard import guarded
 from dq_runner.model.rules import Subject
 
 
-def generate(subjects: Sequence[Subject], folder: Path) -> list[str]:
+def generate(subjects: Sequence[Subject], project: Project) -> list[str]:
     """Gives a line for each thing done. Nothing is written unless every rule and file is in order."""
     subjects = portable(subjects)
     _check(subjects)
-    layout = Layout.read(folder)
+    layout = Layout.read(project)
     files = nodes.files(subjects, layout)
     taken = [path for path in files if path.exists() and MARK not in read_text(path)]
     if taken:

@@ -1,16 +1,18 @@
-"""What a dbt project already has, read from its files so that no profile is needed."""
+"""Where generated tests go in a dbt project, and which tables the project has already."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.generation.refs import inherited, is_enabled, named, table_refs
-from dq_runner.dbt.project import read_yaml
+from dq_runner.dbt.manifest import Node, is_enabled
+from dq_runner.dbt.parser import fresh_manifest
+from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
 from dq_runner.model.rules import Subject
 
 MARK = "Written by dq-run generate"
+_TABLES = ("model", "seed", "snapshot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,47 +28,34 @@ class SourceTable:
 class Layout:
     folder: Path
     config: dict[str, Any]
+    models: Path
+    tests: Path
+    generated: set[Path] = field(default_factory=set)
     sources: list[SourceTable] = field(default_factory=list)
     refs: dict[str, str] = field(default_factory=dict)
     """The `ref()` of each enabled model, seed and snapshot, by the name of its table in lower case."""
-    generated: set[Path] = field(default_factory=set)
 
     @classmethod
-    def read(cls, folder: Path) -> "Layout":
-        layout = cls(folder, read_yaml(folder / "dbt_project.yml"))
-        files = {
-            path: inherited(layout.config.get(f"{kind}s"), [*layout.place(root, path), path.stem])
-            for kind in ("model", "seed", "snapshot")
-            for root in layout.paths(f"{kind}-paths", f"{kind}s")
-            for path in sorted(root.rglob("*"))
-            if path.is_file()
-        }
-        layout.refs = table_refs(files, [read_yaml(path) for path in files if path.suffix in (".yml", ".yaml")])
-        models = layout.paths("model-paths", "models")
-        for path, root in sorted((file, folder) for folder in models for file in folder.rglob("*.y*ml")):
-            if MARK in read_text(path)[:200]:
-                layout.generated.add(path)
-            else:
-                layout.sources += _source_tables(
-                    read_yaml(path), layout.config.get("sources"), layout.place(root, path)
-                )
-        layout.generated |= {path for path in layout.tests.glob("*.sql") if MARK in read_text(path)[:200]}
+    def read(cls, project: Project) -> "Layout":
+        """dbt is started only if the project has tables of its own."""
+        models, tests = (project.folders(kind)[0] / "dq" for kind in ("model", "test"))
+        layout = cls(project.folder, project.document, models, tests)
+        files = {path for path in project.files(*_TABLES) if path.suffix in (".yml", ".yaml", ".sql", ".py", ".csv")}
+        candidates = [*(path for path in files if path.suffix in (".yml", ".yaml")), *tests.glob("*.sql")]
+        layout.generated = {path for path in candidates if MARK in read_text(path)[:200]}
+        if layout.config and files - layout.generated:
+            for node in fresh_manifest(project, "parse").own_nodes():
+                if is_enabled(node) and project.folder / node["original_file_path"] not in layout.generated:
+                    layout._add(node)
         return layout
 
-    def paths(self, key: str, default: str) -> list[Path]:
-        return [self.folder / name for name in self.config.get(key) or [default]]
-
-    def place(self, root: Path, path: Path) -> list[str]:
-        """The names under which dbt_project.yml configures a file's folder."""
-        return [str(self.config.get("name")), *path.parent.relative_to(root).parts]
-
-    @property
-    def models(self) -> Path:
-        return self.paths("model-paths", "models")[0] / "dq"
-
-    @property
-    def tests(self) -> Path:
-        return self.paths("test-paths", "tests")[0] / "dq"
+    def _add(self, node: Node) -> None:
+        if node["resource_type"] == "source":
+            schema = None if "{{" in (node.get("unrendered_schema") or "") else node["schema"]
+            self.sources.append(SourceTable(node["source_name"], node["name"], schema, node["identifier"]))
+        elif node["resource_type"] in _TABLES:
+            version = "" if node.get("version") is None else f", v={node['version']!r}"
+            self.refs[node["alias"].lower()] = f"ref({node['name']!r}{version})"
 
     def has_schema_of(self, subject: Subject) -> bool:
         """Whether a source names the subject's schema and table outright, so that no target can change them."""
@@ -89,18 +78,3 @@ class Layout:
         if fitting:
             return f"source({fitting[0].source!r}, {fitting[0].name!r})"
         return self.refs.get(table) if subject.lifecycle != "PRE_UPDATE" else None
-
-
-def _source_tables(document: dict[str, Any], configs: Any, place: list[str]) -> list[SourceTable]:
-    found = []
-    for source in named(document, "sources"):
-        schema = str(source.get("schema") or source["name"])
-        for table in named(source, "tables"):
-            above = inherited(configs, [*place, source["name"], table["name"]])
-            if not is_enabled(above, source.get("config"), table.get("config")):
-                continue
-            identifier = str(table.get("identifier") or table["name"])
-            found.append(
-                SourceTable(str(source["name"]), str(table["name"]), None if "{{" in schema else schema, identifier)
-            )
-    return found

@@ -2,22 +2,27 @@
 
 import os
 import random
+import re
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
-from dq_runner.engines.dbt_process import LOCK
+from dq_runner.engines.duckdb.stray_files import StrayFiles
 from dq_runner.engines.duckdb.writer import DuckDbWriter
+from dq_runner.engines.reservations import reserved
 from dq_runner.errors import DqError
 from dq_runner.files import locked
 from dq_runner.limits import check_time
 
 _HEADER_BYTES = 3 * 4096
-_PLAIN_KEYS = {"type", "schema", "path", "config_options", "settings"}
+_PLAIN_KEYS = {"type", "schema", "path", "threads", "config_options", "settings"}
+_KINDS_OF_FILE = ("duckdb", "sqlite", "ducklake")
+_ATTACHED_FILE = re.compile(rf"((?:(?:{'|'.join(_KINDS_OF_FILE)}):)*)([^:=~][^:]*)")
 _CAUSES: dict[str, Cause] = {
     "InterruptException": "timeout",
     "ConversionException": "data",
@@ -53,7 +58,8 @@ def is_unwritten(file: Path) -> bool:
 
 class DuckDb(Engine):
     default_schema = "main"
-    packages = ("dbt-core", "dbt-duckdb", "duckdb")
+    driver_package = "duckdb"
+    databases_query = "select database_name from duckdb_databases() where not internal"
 
     def adapt_functions(self, tree: Any) -> Any:
         """PostgreSQL's and Trino's / leaves no remainder between integers. Here // does just that, and divides all else as /."""
@@ -65,34 +71,68 @@ class DuckDb(Engine):
         return tree
 
     def in_database(self, database: str) -> Connection:
-        for attached in self.connection.settings.get("attach") or ():
+        for attached in self._attachments():
             if database == (attached.get("alias") or Path(attached["path"]).stem):
-                return Connection(database, {"type": attached.get("type", "duckdb"), "path": attached["path"]})
+                settings = {"type": attached.get("type", "duckdb"), "path": attached["path"]}
+                return Connection(database, settings, folder=self.connection.folder)
         return self.connection
+
+    def _attachments(self) -> list[Any]:
+        """The target's `attach`, with the paths of files taken from the project's folder. dbt refuses a faulty entry."""
+
+        def placed(entry: Any) -> Any:
+            is_file = isinstance(entry, dict) and str(entry.get("type") or "duckdb").lower() in _KINDS_OF_FILE
+            if is_file and self.connection.folder and (parts := _ATTACHED_FILE.fullmatch(str(entry.get("path", "")))):
+                return entry | {"path": f"{parts[1]}{self.connection.folder / parts[2]}"}
+            return entry
+
+        return [placed(entry) for entry in self.connection.settings.get("attach") or ()]
+
+    def reserved(self, *more: str) -> AbstractContextManager[None]:
+        """A process cannot have a file open in two ways, and a dbt that it starts cannot open the file at all."""
+        paths = [self.connection.file, *(entry.get("path") for entry in self._attachments() if isinstance(entry, dict))]
+        return reserved(*more, *(os.path.realpath(str(path)) for path in paths if path and path != ":memory:"))
 
     @contextmanager
     def _driver(self) -> Iterator[None]:
-        self._target = target = {key: value for key, value in self.connection.settings.items() if key != "threads"}
-        name, file = self.connection.name, self.connection.file
+        self._target = target = dict(self.connection.settings)
+        name, file, folder = self.connection.name, self.connection.file, self.connection.folder
         for key in ("config_options", "settings"):
             if not isinstance(target.get(key), dict | None):
                 raise DqError(
                     f"Connection {name}: its `{key}` must be a mapping of names to values. Correct the target."
                 )
-        target["config_options"] = {"autoinstall_known_extensions": False} | (target.get("config_options") or {})
+            target[key] = dict(target.get(key) or {})
+        target["config_options"].setdefault("autoinstall_known_extensions", False)
         if file and not self.writable:
             if not file.is_file():
                 raise DqError(f"Connection {name}: there is no database file {file}. Check the path.")
             target["config_options"]["access_mode"] = "READ_ONLY"
-        if not (target.keys() <= _PLAIN_KEYS and (file or target.get("path", ":memory:") == ":memory:")):
-            with self._through_adapter(target):
+        is_plain = target.keys() <= _PLAIN_KEYS and (file or target.get("path", ":memory:") == ":memory:")
+        if folder:
+            own = target["settings"].pop("file_search_path", "") or target["config_options"].get("file_search_path", "")
+            searched = dict.fromkeys(str(folder / one) for one in ("", *str(own).split(",")))
+            target["config_options"]["file_search_path"] = ",".join(searched)
+            target["attach"] = self._attachments()
+            target["module_paths"] = [str(folder / str(one)) for one in target.get("module_paths") or ()]
+        if is_plain:
+            with self.reserved(), self._without_adapter():
                 yield
-            return
-        with LOCK:  # one process cannot have a file open both to read and to write
-            try:
+        else:
+            with self.reserved("dbt"), self._through_adapter(target):
                 yield
-            finally:
-                self._close_handles()
+
+    @cached_property
+    def _stray_files(self) -> StrayFiles | None:
+        folder = self.connection.folder
+        if not folder or self.writable or os.path.realpath(folder) == os.path.realpath(os.curdir):
+            return None
+        views = "select lower(view_name), string_agg(sql, ' ') from duckdb_views() where not internal group by 1"
+        return StrayFiles(folder, dict(self.connect().execute(views).fetchall()))
+
+    def obstacle(self, sql: str) -> str | None:
+        path = self._stray_files and self._stray_files.read_by(sql)
+        return f"reads {path}, which DuckDB would take from the current folder and not the project's" if path else None
 
     def _start(self) -> None:
         """One process may write to a file, or several read it. Another run, or the console, soon lets go."""
@@ -144,6 +184,8 @@ class DuckDb(Engine):
         return cursor
 
     def _send(self, statement: str) -> Any:
+        if reason := self.obstacle(statement):
+            raise DqError(f"the query {reason}. Run dq in {self.connection.folder}")
         cursor = self.connect()
         cursor.execute(statement)
         return cursor
@@ -173,9 +215,6 @@ class DuckDb(Engine):
 
     def session_is_in_utc(self) -> bool:
         return self.rows("select current_setting('TimeZone')")[0][0] in ("UTC", "Etc/UTC")
-
-    def databases(self) -> list[str]:
-        return [name for (name,) in self.rows("select database_name from duckdb_databases() where not internal")]
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         query = _DESCRIBE.format(

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, closing, suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -32,27 +32,21 @@ _UNKNOWN_ZONE = "dq: unknown time zone"
 
 
 class MySql(Engine):
-    packages = ("dbt-core", "pymysql")
+    driver_package = "pymysql"
+    quote_mark = "`"
     has_exact_table_names = True
 
     @property
     def is_mariadb(self) -> bool:
         return "mariadb" in self.dialects
 
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
-
     def literal(self, text: str) -> str:
         return super().literal(text).replace("\\", "\\\\")
 
-    @contextmanager
-    def _driver(self) -> Iterator[None]:
+    def _driver(self) -> AbstractContextManager[None]:
         if not find_spec("pymysql"):
             raise missing_extra(f"Connection {self.connection.name}", "mysql")
-        try:
-            yield
-        finally:
-            self._close_handles()
+        return self._without_adapter()
 
     def _start(self) -> None:
         ((version,),) = self.rows("select version()")

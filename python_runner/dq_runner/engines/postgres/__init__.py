@@ -1,8 +1,8 @@
 """PostgreSQL, opened by its driver. Nothing is set for a whole session, so a pooler may share the connection."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, T, TableDescription, root_cause
@@ -46,7 +46,7 @@ where l.pid = pg_backend_pid() and l.locktype = 'relation' and not exists (
 
 class Postgres(Engine):
     default_schema = "public"
-    packages = ("dbt-core", "dbt-postgres")
+    driver_package = "psycopg2-binary"
     minds_letter_case = True
     limits_unsized_types = False
 
@@ -62,15 +62,11 @@ class Postgres(Engine):
     def in_database(self, database: str) -> Connection:
         return Connection(self.connection.name, {**self.connection.settings, "dbname": database})
 
-    @contextmanager
-    def _driver(self) -> Iterator[None]:
+    def _driver(self) -> AbstractContextManager[None]:
         if not isinstance(self.connection.settings.get("search_path"), str | None):
             name = self.connection.name
             raise DqError(f"Connection {name}: its `search_path` must be one text, such as 'sales,public'. Correct it.")
-        try:
-            yield
-        finally:
-            self._close_handles()
+        return self._without_adapter()
 
     def _connect(self) -> Any:
         import psycopg2

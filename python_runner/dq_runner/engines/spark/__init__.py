@@ -7,17 +7,19 @@ import uuid
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, T
+from dq_runner.engines.connection import Connection
 from dq_runner.engines.spark.writer import SparkWriter
+from dq_runner.errors import missing_extra
 
 
 class Spark(Engine):
     default_schema = "default"
-
-    def quote(self, name: str) -> str:
-        return "`" + name.replace("`", "``") + "`"
+    quote_mark, databases_query = "`", "show catalogs"
 
     def literal(self, text: str) -> str:
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
@@ -28,10 +30,10 @@ class Spark(Engine):
 
     def _driver(self) -> AbstractContextManager[Any]:
         target = {"schema": self.default_schema, "host": "localhost", **self.connection.settings}
-        target.pop("threads", None)
         parameters = target["server_side_parameters"] = dict(target.get("server_side_parameters") or {})
         if self._is_in_process:
-            _quieten(parameters)
+            _quieten(self.connection, parameters)
+            _use_metastore_in(self.connection.folder, parameters)
         return self._through_adapter(target)
 
     def _start(self) -> None:
@@ -95,12 +97,18 @@ class Spark(Engine):
             return "timeout"
         return "data" if "SQLSTATE: 22" in self.explain(error) else "statement"
 
-    def databases(self) -> list[str]:
-        return [row[0] for row in self.rows("show catalogs")]
+
+def _use_metastore_in(folder: Path | None, parameters: dict[str, str]) -> None:
+    """Spark keeps its own metastore in the folder that it was started in, which for dbt is the project's."""
+    if folder and (folder / "metastore_db").is_dir() and not any("ConnectionURL" in key for key in parameters):
+        parameters["spark.hadoop.javax.jdo.option.ConnectionURL"] = f"jdbc:derby:;databaseName={folder}/metastore_db"
+        parameters.setdefault("spark.sql.warehouse.dir", str(folder / "spark-warehouse"))
 
 
-def _quieten(parameters: dict[str, str]) -> None:
+def _quieten(connection: Connection, parameters: dict[str, str]) -> None:
     """Spark logs a failed query with a stack trace and the row's value, and its progress bar runs into the next line."""
+    if not find_spec("pyspark"):
+        raise missing_extra(f"Connection {connection.name}", "spark")
     from pyspark.logger import PySparkLogger
 
     parameters.setdefault("spark.ui.showConsoleProgress", "false")

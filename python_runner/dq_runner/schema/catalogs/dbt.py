@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection
+from dq_runner.dbt.manifest import Node, meta
 from dq_runner.engines import engine_of
 from dq_runner.errors import DqError
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.lineage.graph import Graph
 from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
-from dq_runner.schema.catalogs.dbt_manifest import DbtProject, Node, meta
+from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records
@@ -23,15 +24,15 @@ _BRACE = '{{ "{" }}'
 
 
 class DbtCatalog(Catalog):
-    def __init__(self, project: DbtProject) -> None:
-        self.project = project
+    def __init__(self, models: DbtModels) -> None:
+        self.models, project = models, models.project
         super().__init__(
-            project.home, str(project.settings.get("name")), project.home / VERSIONS_FOLDER, project.connections
+            models.home, str(project.document.get("name")), models.home / VERSIONS_FOLDER, project.connections
         )
 
     @cached_property
     def _sources(self) -> dict[str, Node]:
-        sources = self.project.manifest["sources"].values()
+        sources = self.models.manifest.sources.values()
         return {f"dbt/{self.group}/sources/{s['source_name']}.{s['name']}": s for s in sources}
 
     @cached_property
@@ -60,18 +61,18 @@ class DbtCatalog(Catalog):
         records = {key: [side[key] for side in sides if key in side] for key in self.subjects(self.working, *sides)}
         graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
         graph.notices = self.notices
-        self.project.add_models(graph, {source["unique_id"]: key for key, source in self._sources.items()})
+        self.models.add_models(graph, {source["unique_id"]: key for key, source in self._sources.items()})
         return graph
 
     def connection(self, record: Record) -> Connection:
         name = record.section("physicalTable").get("databaseMetaName")
-        found, database = self.project.connection(name), self._sources.get(record.key, {}).get("database")
+        found, database = self.models.connection(name), self._sources.get(record.key, {}).get("database")
         if self.connections.given or not database:
             return found
-        return engine_of(found).in_database(database).seen_from(self.home)
+        return engine_of(found).in_database(database)
 
     def named_connection(self, name: str | None) -> Connection:
-        return self.connections.resolve(name) if name else self.project.connection(None)
+        return self.connections.resolve(name) if name else self.models.connection(None)
 
     def _edit(self, record: Record, change: Callable[[dict[str, Any]], None]) -> None:
         source = self._sources[record.key]

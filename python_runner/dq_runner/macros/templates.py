@@ -1,15 +1,23 @@
 """Jinja as dbt sets it up, but strict: whatever dbt's context has and ours lacks raises NeedsDbt, and never comes out blank."""
 
+import datetime
+import hashlib
+import itertools
+import json
+import os
 import re
 from ast import literal_eval
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from jinja2 import Template, Undefined, nodes
 from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
+
+from dq_runner.files import read_text
 
 _DBT_NAMES = frozenset(
     """adapter api builtins column compiled_code config context context_macro_stack database dbt_metadata_envs
@@ -68,13 +76,26 @@ class _Undefined(Undefined):
 
 
 class _Literal(str):
-    """Text that `as_number`, `as_bool` or `as_native` has marked to be read as a Python value."""
+    """Text that `as_native` has marked to be read as a Python value, if it is one."""
 
-    __slots__ = ()
+    types: tuple[type, ...] = ()
+
+    def read(self) -> Any:
+        try:
+            value = literal_eval(self)
+        except (ValueError, SyntaxError):
+            value = str(self)
+        if self.types and type(value) not in self.types:
+            raise ValueError("as_number or as_bool was given another kind of value")
+        return value
 
 
-class _Text(str):
-    __slots__ = ()
+class _Number(_Literal):
+    types = (int, float)
+
+
+class _Boolean(_Literal):
+    types = (bool,)
 
 
 class _ValueEnvironment(SandboxedEnvironment):
@@ -85,8 +106,41 @@ _EXTENSIONS = ["jinja2.ext.do", "jinja2.ext.loopcontrols"]
 _FOR_TEXT = SandboxedEnvironment(extensions=_EXTENSIONS, undefined=_Undefined)
 _FOR_TEXT.filters.update(dict.fromkeys(("as_text", "as_bool", "as_native", "as_number"), lambda value: value))
 _FOR_VALUES = _ValueEnvironment(extensions=_EXTENSIONS, undefined=_Undefined)
-_FOR_VALUES.filters.update(dict.fromkeys(("as_bool", "as_native", "as_number"), _Literal), as_text=_Text)
-JINJA_GLOBALS: Mapping[str, Any] = _FOR_TEXT.globals
+_FOR_VALUES.filters.update(as_bool=_Boolean, as_native=_Literal, as_number=_Number, as_text=str)
+BASE_NAMES: Mapping[str, Any] = {
+    **_FOR_TEXT.globals,
+    "modules": StandIn("modules", re=re, datetime=datetime, itertools=itertools),
+    "tojson": lambda value, default=None, sort_keys=False: json.dumps(value, sort_keys=sort_keys),
+    "fromjson": json.loads,
+    "local_md5": lambda value: hashlib.md5(value.encode(), usedforsecurity=False).hexdigest(),
+}
+"""What dbt offers in a profile, in dbt_project.yml and in a test alike."""
+
+
+def env_var(home: Path, name: str, default: Any = None) -> Any:
+    """dbt 1.12 and 2 also take variables from the file .env in `home`, which dq leaves to them."""
+    if name in os.environ:
+        return os.environ[name]
+    if (home / ".env").is_file() and re.search(rf"\b{re.escape(name)}\W*=", read_text(home / ".env")):
+        raise NeedsDbt(f"takes the variable {name} from .env, which only dbt reads")
+    if default is None:
+        raise NeedsDbt(f"uses the variable {name}, which is not in dq's environment")
+    return default
+
+
+def var(known: Mapping[str, Any], name: str, default: Any = missing) -> Any:
+    if name not in known and default is missing:
+        raise NeedsDbt(f"uses the var {name}, which is not set")
+    return known.get(name, default)
+
+
+def with_leaves(value: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
+    """A value of nested lists and dicts, with everything of that kind in it converted."""
+    if isinstance(value, dict):
+        return {key: with_leaves(item, kind, convert) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_leaves(item, kind, convert) for item in value]
+    return convert(value) if isinstance(value, kind) else value
 
 
 @lru_cache(maxsize=4096)
@@ -113,9 +167,7 @@ def render_value(source: str, names: Mapping[str, Any]) -> Any:
     pieces = list(_pieces(source, True, names))
     if len(pieces) != 1:
         return "".join(map(str, pieces))
-    if isinstance(pieces[0], _Literal):
-        return literal_eval(pieces[0])
-    return str(pieces[0]) if isinstance(pieces[0], _Text) else pieces[0]
+    return pieces[0].read() if isinstance(pieces[0], _Literal) else pieces[0]
 
 
 def compile_macro(source: str, names: Mapping[str, Any]) -> Any:
