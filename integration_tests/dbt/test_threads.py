@@ -1,6 +1,7 @@
 """Calls from Python leave the process as it is, and do not disturb each other in threads."""
 
 import os
+import shutil
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -18,10 +19,12 @@ from dq_runner.engines import open_engine
 from dq_runner.errors import DqError
 from dq_runner.limits import TimedOut, time_limits
 from dq_runner.settings.options import DbtOptions, HistoryOptions
+from integration_tests.dbt.support import with_manifest
 from integration_tests.dbt.test_profiles import CONTRACT
-from integration_tests.dbt_project import DbtProject, generic
+from integration_tests.dbt_project import DbtProject, InProcessProject, generic
 from integration_tests.engines import duckdb_file
-from tests.support import BIN, dq_run, environment, run
+from integration_tests.engines.spark import target_for
+from tests.support import BIN, absent, dq_process, dq_run, environment, run
 
 
 def side_by_side(*calls):
@@ -195,3 +198,27 @@ def test_of_two_calls_that_wait_for_each_other_one_gives_way(tmp_path):
 
     found = side_by_side(partial(cross, "a.duckdb", "b.duckdb"), partial(cross, "b.duckdb", "a.duckdb"))
     assert sorted(found) == ["3", "Two calls wait for each other"]
+
+
+@pytest.mark.slow
+def test_a_local_spark_opens_the_projects_metastore(tmp_path):
+    if not shutil.which("java"):
+        absent("Spark needs Java 17 or later")
+    settings = {"spark.master": "local[1]", "spark.ui.enabled": "false"}
+    project = InProcessProject(
+        tmp_path / "lake", target_for("sales") | {"server_side_parameters": settings}, install=False
+    )
+    project.write(
+        "models/t.sql", "{{ config(materialized='table', file_format='parquet') }} select cast(null as int) as x"
+    )
+    project.write(
+        "models/t.yml", {"models": [{"name": "t", "data_tests": [generic("filled", "not_null", column_name="x")]}]}
+    )
+    loopback = {"SPARK_LOCAL_IP": "127.0.0.1"}
+    assert project.dbt_process("run", env=loopback).status == 0
+
+    done = dq_process("test", project.folder, *with_manifest(project), "--format", "json", cwd=tmp_path, env=loopback)
+
+    assert done.results["filled"]["failed_rows"] == 1
+    assert "0 in dbt" in done.err
+    assert not (tmp_path / "metastore_db").exists()

@@ -68,7 +68,7 @@ class Dbt:
             variables[f"DBT_{name.upper()}"] = value
             variables.pop(f"DBT_ENGINE_{name.upper()}", None)  # which would win
         with ExitStack() as stack:
-            if arguments[0] not in ("parse", "ls") and (target := self._target()):
+            if arguments[0] not in ("parse", "ls") and (target := self._target()):  # those two open no database
                 stack.enter_context(engine_of(target).reserved())
             return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
 
@@ -175,7 +175,7 @@ def find_program(given: str | None) -> str:
     if not found:
         missing = f"--dbt {given}: there is no such program" if given else "There is no dbt on the PATH"
         advice = f"{missing}. Give the path of the project's dbt with --dbt, such as .venv/bin/dbt."
-        raise DqError(advice if given else f"{advice} {missing_extra('A dbt of its own for dq', 'dbt')}")
+        raise DqError(advice if given else f"{advice} {missing_extra('Without one, a dbt project', 'dbt')}")
     return str(Path(found).absolute())
 
 

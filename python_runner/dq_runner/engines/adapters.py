@@ -1,42 +1,35 @@
-"""Opens any dbt target through its own adapter, with no project on disk. This leans on dbt's internals.
-
-dbt is an extra and is slow to import, so each function imports what it needs.
-"""
+"""Opens any dbt target through its own adapter, with no project on disk. This leans on dbt's internals."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
 from typing import Any
+
+from dbt.adapters.factory import get_adapter, get_adapter_type_names, register_adapter
+from dbt.config.profile import Profile
+from dbt.config.runtime import RuntimeConfig, load_project
+from dbt.flags import get_flags, set_flags, set_from_args
+from dbt.mp_context import get_mp_context
+from dbt_common.events.event_manager import EventManager
+from dbt_common.events.event_manager_client import ctx_set_event_manager, get_event_manager
+from dbt_common.exceptions import DbtRuntimeError
 
 from dq_runner import package_files
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.dbt_process import exclusive_dbt
-from dq_runner.engines.reservations import reserved
-from dq_runner.errors import DqError, missing_extra
-
-_EXTRAS = {"duckdb": "dbt", "spark": "spark"}
+from dq_runner.errors import DqError
 
 
-def require_adapter(connection: Connection) -> None:
-    name, engine = connection.name, connection.engine
-    try:
-        import_module("dbt.config")
-        import_module(f"dbt.adapters.{engine}")
-    except ImportError:
-        if engine in _EXTRAS:
-            raise missing_extra(f"Connection {name} is opened through dbt-{engine}, which", _EXTRAS[engine]) from None
-        raise DqError(
-            f"Connection {name} is of the type {engine}, which needs dbt's adapter dbt-{engine} beside dq. Check the "
-            f"type, or install dq again from its clone or wheel: uv tool install --force --with dbt-{engine} '.[dbt]'"
-        ) from None
+class _Silence(EventManager):  # type: ignore[misc]
+    """dq logs nothing of an adapter, so no event need be turned into a message."""
+
+    def fire_event(self, *arguments: Any, **named: Any) -> None:
+        pass
 
 
 @cache
 def _flags() -> Any:
-    from dbt.flags import get_flags, set_from_args
-
     folder = str(package_files.ROOT)
     switched_off = dict.fromkeys(("partial_parse", "use_colors", "send_anonymous_usage_stats"), False)
     set_from_args(Namespace(project_dir=folder, profiles_dir=folder, **switched_off), {})
@@ -44,11 +37,6 @@ def _flags() -> Any:
 
 
 def _configure(connection: Connection, target: dict[str, Any]) -> Any:
-    from dbt.config.profile import Profile
-    from dbt.config.runtime import RuntimeConfig, load_project
-    from dbt.flags import set_flags
-    from dbt_common.exceptions import DbtRuntimeError
-
     set_flags(_flags())
     try:
         credentials = Profile._credentials_from_profile(target, "dq", connection.name)
@@ -62,21 +50,13 @@ def _configure(connection: Connection, target: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def open_adapter(connection: Connection, target: Mapping[str, Any]) -> Iterator[tuple[Any, list[str]]]:
+def open_adapter(connection: Connection, target: dict[str, Any]) -> Iterator[tuple[Any, list[str]]]:
     """The adapter, and its type with the types that it builds on."""
-    with reserved("dbt"):  # dbt's modules import each other, so two threads cannot import them at once
-        require_adapter(connection)
-    from dbt.adapters.factory import get_adapter, get_adapter_type_names, register_adapter
-    from dbt.mp_context import get_mp_context
-    from dbt_common.events.event_manager import EventManager
-    from dbt_common.events.event_manager_client import ctx_set_event_manager, get_event_manager
-
     with exclusive_dbt():
-        usual, silent = get_event_manager(), EventManager()
-        silent.fire_event = lambda *arguments, **named: None  # so that no event is turned into a message
-        ctx_set_event_manager(silent)
+        usual = get_event_manager()
+        ctx_set_event_manager(_Silence())
         try:
-            config = _configure(connection, {key: value for key, value in target.items() if key != "threads"})
+            config = _configure(connection, target)
             register_adapter(config, get_mp_context())
             yield get_adapter(config), get_adapter_type_names(config.credentials.type)
         finally:

@@ -8,6 +8,7 @@ from typing import Any
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.mysql import urls as mysql_urls
 from dq_runner.engines.postgres import urls
+from dq_runner.engines.reservations import first_bytes
 from dq_runner.errors import DqError
 
 
@@ -35,8 +36,7 @@ def from_url(name: str, url: str, base: Path = Path()) -> Connection:
         )
     path = (base / Path(rest.partition("?")[0] if separator else url).expanduser()).absolute()
     try:
-        with path.open("rb") as file:
-            is_sqlite = file.read(15) == b"SQLite format 3"
+        is_sqlite = first_bytes(path, 15) == b"SQLite format 3"
     except OSError:
         is_sqlite = scheme.lower() == "sqlite"
     return Connection(name, {"type": "sqlite" if is_sqlite else "duckdb", "path": str(path)})

@@ -5,12 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from dq_runner.engines import quoting
-from dq_runner.engines.adapters import open_adapter
 from dq_runner.engines.connection import Connection
-from dq_runner.errors import DqError
+from dq_runner.engines.reservations import reserved
+from dq_runner.errors import DqError, missing_extra
 from dq_runner.limits import starting_up, waiting
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ class Engine:
     default_schema: str | None = None
     driver_package = "dbt-core"
     """The Python package through which it is opened."""
+    adapter_extra: str | None = None
+    """The extra of dq that holds its dbt adapter."""
     quote_mark = '"'
     databases_query: str | None = None
     """Lists the databases that a name of three parts can reach."""
@@ -124,8 +127,26 @@ class Engine:
 
     @contextmanager
     def _through_adapter(self, target: Mapping[str, Any]) -> Iterator[None]:
-        with open_adapter(self.connection, target) as (self.adapter, self.dialects):
-            yield
+        with reserved("dbt"):
+            self._require_adapter()
+            from dq_runner.engines.adapters import open_adapter
+
+            settings = {key: value for key, value in target.items() if key != "threads"}
+            with open_adapter(self.connection, settings) as (self.adapter, self.dialects):
+                yield
+
+    def _require_adapter(self) -> None:
+        needer = f"Connection {self.connection.name} is opened through the adapter dbt-{self.name}, which"
+        try:
+            import_module("dbt.config")
+            import_module(f"dbt.adapters.{self.name}")
+        except ImportError:
+            if self.adapter_extra:
+                raise missing_extra(needer, self.adapter_extra) from None
+            raise DqError(
+                f"{needer} is not installed beside dq. Check the target's type, or install dq again from its clone or "
+                f"wheel: uv tool install --force --with dbt-{self.name} '.[dbt]'"
+            ) from None
 
     @contextmanager
     def _without_adapter(self) -> Iterator[None]:

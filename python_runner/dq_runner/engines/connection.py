@@ -60,7 +60,8 @@ class Connection:
     @property
     def address(self) -> str:
         """Where it points, for messages."""
-        settings = {key: _without(str(value), _secret_variables()) for key, value in self.settings.items()}
+        hidden = _secret_variables()
+        settings = {key: _without(str(value), hidden) for key, value in self.settings.items()}
         if "path" in settings:
             path = settings["path"]
             return self.redact(path) if _SECRET_IN_TEXT.search(path) else path

@@ -1,8 +1,10 @@
 """Lets the threads of a process take turns at what only one can use: a DuckDB file, or dbt's globals."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.limits import check_time
@@ -37,6 +39,12 @@ def reserved(*names: str) -> Iterator[None]:
             for name in taken:
                 del _holders[name]
             _changed.notify_all()
+
+
+def first_bytes(database: Path, count: int) -> bytes:
+    """Closing a file drops every lock that the process has on it, so this waits for a thread that has it open."""
+    with reserved(os.path.realpath(database)), database.open("rb") as file:
+        return file.read(count)
 
 
 def _holders_of(names: tuple[str, ...]) -> set[int]:

@@ -14,7 +14,7 @@ from dq_runner.engines.base import Cause, Engine, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.duckdb.stray_files import StrayFiles
 from dq_runner.engines.duckdb.writer import DuckDbWriter
-from dq_runner.engines.reservations import reserved
+from dq_runner.engines.reservations import first_bytes, reserved
 from dq_runner.errors import DqError
 from dq_runner.files import locked
 from dq_runner.limits import check_time
@@ -49,8 +49,7 @@ group by c.schema_name, c.table_name, c.table_oid
 def is_unwritten(file: Path) -> bool:
     """Whether a database file is not there, or ends within its headers and so holds nothing."""
     try:
-        with file.open("rb") as stream:
-            start = stream.read(_HEADER_BYTES)
+        start = first_bytes(file, _HEADER_BYTES)
     except OSError:
         return not file.exists()
     return not start or (len(start) < _HEADER_BYTES and start[8:12] == b"DUCK")
@@ -58,7 +57,7 @@ def is_unwritten(file: Path) -> bool:
 
 class DuckDb(Engine):
     default_schema = "main"
-    driver_package = "duckdb"
+    driver_package, adapter_extra = "duckdb", "dbt"
     databases_query = "select database_name from duckdb_databases() where not internal"
 
     def adapt_functions(self, tree: Any) -> Any:

@@ -19,6 +19,7 @@ from dq_runner.errors import missing_extra
 
 class Spark(Engine):
     default_schema = "default"
+    adapter_extra = "spark"
     quote_mark, databases_query = "`", "show catalogs"
 
     def literal(self, text: str) -> str:
