@@ -31,7 +31,8 @@ class _Silence(EventManager):  # type: ignore[misc]
 @cache
 def _flags() -> Any:
     folder = str(package_files.ROOT)
-    set_from_args(Namespace(project_dir=folder, profiles_dir=folder, partial_parse=False, use_colors=False), {})
+    switched_off = dict.fromkeys(("partial_parse", "use_colors", "send_anonymous_usage_stats"), False)
+    set_from_args(Namespace(project_dir=folder, profiles_dir=folder, **switched_off), {})
     return get_flags()
 
 
