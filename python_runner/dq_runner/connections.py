@@ -47,6 +47,11 @@ class Connections:
                 raise DqError(f"Connection {name or 'default'} is given twice. Give each once, as NAME=URL.")
         return cls({name: from_url(name or "default", url) for name, url in pairs}, profiles_dir, target)
 
+    @property
+    def has_dbt_default(self) -> bool:
+        """Whether an option or one of dbt's variables says which dbt target to use."""
+        return bool(self.target or dbt_variable("target") or Profiles(self.profiles_dir).named_folder)
+
     def resolve(self, name: str | None, fallbacks: Sequence[Callable[[str], Connection | None]] = ()) -> Connection:
         """The connection for a name in a rule file; `fallbacks` are that file's own definitions."""
         named = {key.lower(): connection for key, connection in self.given.items() if key}

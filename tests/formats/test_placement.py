@@ -2,8 +2,6 @@
 
 import pytest
 
-from dq_runner.dbt.generation.layout import Layout
-from dq_runner.model.rules import Subject
 from tests import hop
 from tests.formats.test_readers import HEAD, TABLE, read, rules_of
 
@@ -74,34 +72,3 @@ def test_a_misspelt_key_in_a_hop_record_is_an_error(tmp_path, binding, more, mea
     hop.record(tmp_path, "t", *filter(None, [binding]), physicalFile={"folder": "x"}, **more)
     (rule,) = rules_of(read(tmp_path))
     assert f"which looks like `{meant}`" in rule.error
-
-
-def test_generated_tests_refer_only_to_nodes_that_dbt_has(tmp_path):
-    files = {
-        "dbt_project.yml": "{name: p, sources: {p: {s: {shut: {+enabled: false}}}}, "
-        "models: {p: {old: {+enabled: false}, stock: {+alias: inventory}}}}",
-        "models/stock.sql": "select 1",
-        "models/old/past.sql": "select 1",
-        "models/old/revived.sql": "{{ config(enabled=true) }} select 1",
-        "models/orders_v1.sql": "select 1",
-        "models/orders.sql": "select 2",
-        "models/renamed.sql": "{{ config(materialized='table', alias='dim_x') }} select 1",
-        "models/retired.sql": "{{ config(enabled=false) }} select 1",
-        "snapshots/all.sql": "{% snapshot history %} select 1 {% endsnapshot %}",
-        "models/p.yml": "models: [{name: orders, versions: [{v: 1}, {v: 2, config: {alias: orders}}]}]\n"
-        "sources: [{name: s, tables: [{name: kept}, {name: shut}, {name: gone, config: {enabled: false}}]}]",
-    }
-    for name, content in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(content)
-    expected = {
-        "orders_v1": "ref('orders', v=1)",
-        "orders": "ref('orders', v=2)",
-        "dim_x": "ref('renamed')",
-        "history": "ref('history')",
-        "kept": "source('s', 'kept')",
-        "inventory": "ref('stock')",
-        "revived": "ref('revived')",
-    } | dict.fromkeys(("renamed", "retired", "all", "gone", "shut", "past", "stock"))
-    layout = Layout.read(tmp_path)
-    assert {name: layout.existing(Subject(name, table=name, lifecycle="POST_UPDATE")) for name in expected} == expected

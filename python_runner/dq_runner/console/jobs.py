@@ -23,7 +23,6 @@ _PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "l
 
 def prepare() -> None:
     """Starts the server that jobs are forked from, which spares each of them its imports."""
-    os.environ["DO_NOT_TRACK"] = "1"
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 

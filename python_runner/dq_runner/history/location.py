@@ -69,7 +69,7 @@ def _connection(
     if projects:
         return target_of(projects[0])
     known: list[Connection | None] = [*(subjects or connections.given.values()), connections.given.get(None)]
-    if not (subjects or connections.given) and (connections.target or connections.profiles_dir):
+    if not (subjects or connections.given) and connections.has_dbt_default:
         known = [connections.resolve(None)]
     for connection in known:  # a file has no database of its own
         if connection and connection.can_keep_tables:

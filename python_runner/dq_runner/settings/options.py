@@ -143,7 +143,7 @@ class DbtOptions:
     )
     variables: Mapping[str, Any] = setting(
         "dbt's vars, such as '{day: 2024-01-31}'.",
-        f"{_SELECTING} serve",
+        f"{_SELECTING} serve generate",
         "YAML",
         name="vars",
         kind=kinds.yaml_mapping,
@@ -174,9 +174,7 @@ class DbtOptions:
         kind=click.Path(dir_okay=False, path_type=Path),
         heading=IN_DBT,
     )
-    program: str | None = setting(
-        "The project's dbt.  [default: the one on the PATH]", f"{_SELECTING} serve", "PATH", name="dbt", heading=IN_DBT
-    )
+    program: str | None = taking(shared.DBT)
     writes_artifacts: bool = False
     """Whether to leave run_results.json and manifest.json in the project's target folder."""
 

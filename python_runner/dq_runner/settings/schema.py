@@ -49,6 +49,7 @@ class CatalogSpec:
         kind=click.Path(exists=True, dir_okay=False, path_type=Path),
     )
     server: str | None = taking(shared.SERVER)
+    dbt: str | None = taking(shared.DBT)
 
 
 @dataclass(frozen=True, slots=True)

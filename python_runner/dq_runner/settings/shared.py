@@ -32,6 +32,13 @@ connection_setting = partial(Setting, heading="Connections", is_never_empty=True
 _variable_setting = partial(Setting, heading="Connections", is_repeatable=True)
 
 SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} serve {SCHEMA}", "NAME")
+DBT = Setting(
+    "The project's dbt.  [default: the one on the PATH]",
+    f"measure gate test suggest generate serve {SCHEMA}",
+    "PATH",
+    name="dbt",
+    heading="In a dbt project",
+)
 DATA = Setting(
     "Read this file, folder or glob in place of the table.",
     f"{ON_DATA} schema_validate",
@@ -91,10 +98,10 @@ def connections_field() -> Any:
             is_repeatable=True,
         ),
         connection_setting(
-            "The folder of profiles.yml.", f"{_CONNECTING} test", "FOLDER", name="profiles_dir", kind=FOLDER
+            "The folder of profiles.yml.", f"{_CONNECTING} test generate", "FOLDER", name="profiles_dir", kind=FOLDER
         ),
         connection_setting(
-            "The dbt target for connections that are not given otherwise.", f"{_CONNECTING} test", "NAME", name="target"
+            "The dbt target for connections that are not given otherwise.", f"{_CONNECTING} test generate", "NAME", name="target"
         ),
         default=Connections(),
     )

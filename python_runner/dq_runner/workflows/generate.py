@@ -1,6 +1,7 @@
 """`generate`: rule files become a dbt project's tests."""
 
 from dq_runner.dbt import generation
+from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import refuse_unmatched
 from dq_runner.formats.selection import refuse_empty
@@ -18,5 +19,6 @@ def generate(rules: Addresses, *, options: CommandOptions) -> list[str]:
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
     if not (subjects := [subject for subject, _ in subjects_of(sources, options)]):
         refuse_empty(sources, options.read.filters)
+    project = Project(options.into, options.connections, options.dbt.variables, options=options.dbt)
     notes = [f"Note: {notice}" for source in sources for notice in source.notices]
-    return generation.generate(subjects, options.into) + notes
+    return generation.generate(subjects, project) + notes

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dq_runner.dbt.project import dbt_variable
+from dq_runner.engines.profiles import dbt_variable
 from dq_runner.model.report import Report
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.commands import CommandOptions

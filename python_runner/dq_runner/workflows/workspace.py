@@ -183,7 +183,7 @@ class Workspace:
     def catalogs(self) -> dict[str, CatalogSpec]:
         """What the schema gate can be asked about, by name: Hop's groups, the dbt project, or each ODCS contract."""
         read = self.options.read
-        whole = CatalogSpec(self.folder, None, read.variables, self.options.connections, server=read.server)
+        whole = CatalogSpec(self.folder, None, read.variables, self.options.connections, server=read.server, dbt=self.options.dbt.program)
         if self.is_hop and (names := self._hop_project().metadata_files(groups.KIND)):
             return {name: replace(whole, group=name) for name in names}
         if self.is_hop or self.is_dbt:

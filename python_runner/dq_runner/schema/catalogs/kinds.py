@@ -26,7 +26,7 @@ def open_catalog(spec: CatalogSpec, *, writable: bool = False) -> Catalog:
     from dq_runner.schema.catalogs.odcs import OdcsCatalog
 
     folder = path if kind == DBT else spec.dbt_project or (spec.manifest and spec.manifest.parent.parent)
-    options = DbtOptions(manifest=spec.manifest, program=os.environ.get("DQ_DBT"))
+    options = DbtOptions(manifest=spec.manifest, program=spec.dbt)
     models = DbtModels(Project(folder.resolve(), spec.connections, spec.variables, options=options)) if folder else None
     if models and kind == DBT:
         return DbtCatalog(models)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.parser import Parsed, parse
-from dq_runner.dbt.project import Project, dbt_variable
+from dq_runner.dbt.project import Project
+from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.settings.resolver import with_dbt_vars
