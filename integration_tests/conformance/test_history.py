@@ -80,8 +80,8 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     assert (source["table_id"].lower(), dimensions["COMPLETENESS"]["passed"], rows_passed) == ("t", False, 2)
 
     with history.open() as opened:  # what the console asks
-        assert opened.call("history_stamp")[0] == 3
-        overall = [(row["status"], row["rules"]) for row in opened.call("standing") if row["level"] == "overall"]
+        assert opened.macros.history_stamp()[0] == 3
+        overall = [(row["status"], row["rules"]) for row in opened.macros.standing() if row["level"] == "overall"]
         assert overall == [("fail", 3)]
 
     if "pruning" in database.gaps:
@@ -93,7 +93,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
         note = {"environment": "default", "subject_key": subject, "notified_at": "2020-01-01 00:00:00"}
         note |= {"field_name": fourth.results["mean"]["field"], "coverage": "whole"}
         told = [note | {"rule_id": name, "notification_seq": n} for n, name in enumerate(("mean", "other"))]
-        opened.call("append_history", "quality_notification", told)
+        opened.macros.append_history("quality_notification", told)
     assert past_runs.prune(history, None, 1, None, remove=True) == 3
     assert [(run["quality_run_id"], run["status"]) for run in past_runs.list_runs(history, {}, 9)] == [
         ("fourth", "pass")

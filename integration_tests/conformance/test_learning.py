@@ -102,7 +102,7 @@ def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):
         for number, size in enumerate((102, 98, 101, 99), 1):
             subject = replace(first.subjects[0], results=(replace(first.results[0], value=size),))
             later = replace(first, run_id=str(number), as_of=day(number).isoformat(), subjects=(subject,))
-            opened.call("write_run", later.document())
+            opened.macros.write_run(later.document())
 
     (jump,) = replay(tmp_path, database, [130], start=5)
     decide(history_of(database), "restart", Finding("r"))

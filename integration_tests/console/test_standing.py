@@ -36,7 +36,7 @@ def random_subject(chance, number):
 def store(history, number, subjects, environment="default"):
     report = Report(f"run{number}", tuple(subjects), started_at=day(number).isoformat(), environment=environment)
     with history.open(writable=True) as opened:
-        opened.call("write_run", report.document())
+        opened.macros.write_run(report.document())
 
 
 def test_it_agrees_with_the_views(database):
@@ -64,7 +64,7 @@ def test_a_subject_shows_its_last_runs_and_its_own_status(duck):
                 SubjectReport(status, number, (Result("r", "NOT_NULL", "x", "BLOCKING", None, status, value=number),))
                 for status in ("pass", "fail")
             )
-            opened.call("write_run", Report(f"run{number}", subjects, started_at=day(number).isoformat()).document())
+            opened.macros.write_run(Report(f"run{number}", subjects, started_at=day(number).isoformat()).document())
 
     past = subject_past(history, "pass")
 

@@ -66,11 +66,11 @@ def test_a_large_run_is_stored_whole_or_not_at_all(spark, project, monkeypatch):
             adapter, "add_query", lambda sql, **more: sizes.append(len(sql.encode())) or run(sql, **more)
         )
         with pytest.raises(DqError, match="no number"):
-            opened.call("write_run", report("many", *broken))
+            opened.macros.write_run(report("many", *broken))
         assert counts(spark, "large", "run", "result") == [0, 0]
-        assert opened.call("write_run", report("many", *results))
+        assert opened.macros.write_run(report("many", *results))
         alert = {"mode": "ALERT_ONLY", "failed": False, "summary": "s"}
-        assert not opened.call("write_run", three("many"), alert)
+        assert not opened.macros.write_run(three("many"), alert)
 
     assert counts(spark, "large", "run", "result", "finding", "alert") == [1, 3000, 3000, 1]
     assert max(sizes) < 1_000_000
@@ -83,10 +83,10 @@ def test_what_stops_a_write_is_named(spark, project):
     spark.sql("create schema theirs")
     spark.sql("create table theirs.quality_run (quality_run_id string)")
     with history_in(project, "theirs").open(writable=True) as opened, pytest.raises(DqError, match="is a table, but"):
-        opened.call("write_run", three("a"))
+        opened.macros.write_run(three("a"))
     unmade = replace(history_in(project, "unmade"), create=False)
     with unmade.open(writable=True) as opened, pytest.raises(DqError, match="creating it is turned off"):
-        opened.call("write_run", three("a"))
+        opened.macros.write_run(three("a"))
     assert not spark.catalog.databaseExists("unmade")
 
 

@@ -52,10 +52,10 @@ def test_a_large_run_is_whole_or_absent(new_database, tmp_path):
     with history_of(database).open(writable=True) as opened, database.recording() as statements:
         database.warehouse.run = fail_at_the_last
         with pytest.raises(DqError):
-            opened.call("write_run", large)
+            opened.macros.write_run(large)
         assert counts(database, "run", "result") == [1, 1]
         database.warehouse.run = run
-        assert [opened.call("write_run", large) for _ in range(2)] == [True, False]
+        assert [opened.macros.write_run(large) for _ in range(2)] == [True, False]
 
     assert counts(database, "run", "result") == [2, 46]
     assert 800_000 < max(len(sql.encode()) for sql in statements) < 1_000_000
@@ -70,7 +70,7 @@ def test_a_large_run_and_pruning_on_iceberg(new_database, tmp_path):
     stored = "select count(*), max(description) from iceberg.dv_ops.quality_result"
 
     with history.open(writable=True) as opened:
-        opened.call("write_run", large)
+        opened.macros.write_run(large)
 
     assert database.rows(stored) == [(45, "é'\\" * 5000)]
     assert past_runs.prune(history, None, 0, None, remove=True) == 1

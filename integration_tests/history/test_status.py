@@ -78,7 +78,7 @@ def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database, tmp_path):
         for hour in {hour for hours, _ in hours_ago.values() for hour in hours}:
             subjects = tuple(SubjectReport(key, 1, passed) for key, (hours, _) in hours_ago.items() if hour in hours)
             report = Report(str(hour), subjects, started_at=(now - timedelta(hours=hour)).isoformat())
-            opened.call("write_run", replace(report, stale_after=3600 if hour == 5 else None).document())
+            opened.macros.write_run(replace(report, stale_after=3600 if hour == 5 else None).document())
     assert trust(database) == {key: word for key, (_, word) in hours_ago.items()}
     assert database.scalar("select count(*) from dv_ops.quality_subject_status where is_trusted and is_stale") == 5
 

@@ -80,7 +80,7 @@ def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch
             "add_query",
             lambda sql, run=adapter.add_query, **more: sizes.append(len(sql.encode())) or run(sql, **more),
         )
-        assert [opened.call("write_run", report.document()) for _ in range(2)] == [True, False]
+        assert [opened.macros.write_run(report.document()) for _ in range(2)] == [True, False]
 
     assert counts(database, "run", "result", "finding", "profile_subject") == [1, 3000, 3000, 10]
     assert (max(sizes) < 1_000_000, len(sizes) < 70) == (True, True)

@@ -160,7 +160,7 @@ def test_a_masked_field_under_another_name_is_not_profiled(duck_shop, header):
     ],
 )
 def test_which_queries_may_give_a_cell(sql, may):
-    assert without_database().call("may_give_a_cell", sql) == may
+    assert without_database().may_give_a_cell(sql) == may
 
 
 def test_rules_on_a_hidden_column_give_none_of_its_values_away(shop):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from dq_runner.console.words import SPANS, in_unit
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 
 # Middle tones, which read on a light page and on a dark one.
 _INK, _LINE, _BAND = "#7b8494", "#3b82d6", "#2f9e6b"

@@ -2,7 +2,6 @@
 as long as a connection, and pages must go on being served meanwhile."""
 
 import multiprocessing
-import os
 import signal
 import sys
 import threading

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from flask import current_app, flash, g, request, url_for
 
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 from dq_runner.workflows.workspace import Workspace
 
 Item = TypeVar("Item")

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from dq_runner.history.standing import utc_now
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 
 SPANS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 _IN_FORM_WORDS = {

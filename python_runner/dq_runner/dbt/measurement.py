@@ -84,8 +84,7 @@ class Measurer:
             yield from found
 
     def _attempt(self, query: str, prefix: str = "") -> dict[str, Any]:
-        answer: dict[str, Any] = self.host.call_in_transaction("attempt", {"prefix": prefix}, query)
-        return answer
+        return self.host.in_transaction.attempt({"prefix": prefix}, query)
 
     def _query(self, route: Queried) -> Outcome | LeftToDbt:
         """The statement is the one that dbt's materialization would send."""
@@ -138,9 +137,9 @@ class Measurer:
     def _fit_for_scan(self, table: _Table) -> tuple[list[Scanned], list[Queried]]:
         """The tests that stay in the scan, and those that are better run alone."""
         reasons: dict[int, str] = {}
-        if any(route.formula.only_proves_zero for route in table.scanned) and self._call(
-            "sorting_slows_scan", table.name
-        ):
+        if any(
+            route.formula.only_proves_zero for route in table.scanned
+        ) and self.host.in_transaction.sorting_slows_scan(table.name):
             reason = "looks for repeats in a large table, where a query of its own is faster"
             reasons = {id(route): reason for route in table.scanned if route.formula.only_proves_zero}
         for start in range(0, len(table.scanned), 100):
@@ -159,9 +158,9 @@ class Measurer:
         return "error" in self._attempt("\nunion all\n".join(rowless), table.prefix)
 
     def _statements(self, table: _Table, formulas: list[Formula], where: str | None) -> list[dict[str, Any]]:
-        may_group = bool(formulas) and not table.prefix and self._call("is_large_table", table.name)
+        may_group = bool(formulas) and not table.prefix and self.host.in_transaction.is_large_table(table.name)
         parts = {one.sql: list(map(self._for_grouping, one.parts)) if may_group else None for one in formulas}
-        return list(self._call("plan_formulas", table.name, parts, f"\nwhere {where}" if where else ""))
+        return list(self.host.in_transaction.plan_formulas(table.name, parts, f"\nwhere {where}" if where else ""))
 
     def _for_grouping(self, part: str | Aggregate) -> str | dict[str, Any]:
         """A part of a formula as `scan/by_value.sql` takes it."""
@@ -187,7 +186,7 @@ class Measurer:
         ]
         request = {name: getattr(self.settings, name) for name in self.settings.__slots__}
         request |= {"table": table.name, "prefix": table.prefix, "tests": tests, "also": along}
-        answer = self._call("measure_tests", request, self.manifest.nodes)
+        answer = self.host.in_transaction.measure_tests(request, self.manifest.nodes)
         values.update({sql: answer["numbers"][sql] for sql in along if sql in answer["numbers"]})
         table.hides_rows = answer["hides_rows"]
         values.update(dict.fromkeys(along) if self.settings.dry_run else {})
@@ -195,9 +194,6 @@ class Measurer:
             Outcome(route.test, "scan", **found, statements=answer["statements"])
             for route, found in zip(table.rule_tests, answer["tests"], strict=True)
         ]
-
-    def _call(self, macro: str, *arguments: Any) -> Any:
-        return self.host.call_in_transaction(macro, *arguments)
 
 
 def _is_verdict(failures: Any = None, should_warn: Any = None, should_error: Any = None, *more: Any) -> bool:

@@ -24,16 +24,16 @@ def subjects_of(
             dict.fromkeys(outcome.statements)
         )
     name = manifest.metadata.get("project_name")
-    full = macros.call("project_inventory", records, manifest.graph(), name)
+    full = macros.project_inventory(records, manifest.graph(), name)
     subjects = [
         SubjectReport(
             **subject
             | {"results": tuple(Result(**one) for one in subject["results"]), "profile": tuple(subject["profile"])},
             engine=manifest.metadata.get("adapter_type"),
             statements=list(statements[subject["key"]]) or None,
-            origin=macros.call("project_origin", name),
+            origin=macros.project_origin(name),
         )
-        for subject in macros.call("gather_subjects", records, manifest.graph())
+        for subject in macros.gather_subjects(records, manifest.graph())
     ]
     return subjects, Inventory(**{part: tuple(listed) for part, listed in full.items()}) if full else None
 
@@ -48,17 +48,17 @@ def _record(outcome: Outcome, manifest: Manifest, past: Mapping[str, Any], hides
         for name in ("status", "failures", "evaluated_rows", "failed_rows_sql", "hides_rows")
     }
     node = {**outcome.test, "compiled_code": outcome.failed_rows_sql}
-    found["message"] = (
-        macros.call("dbt_error_without_values", outcome.message, node) if is_from_dbt else outcome.message
-    )
+    found["message"] = macros.dbt_error_without_values(outcome.message, node) if is_from_dbt else outcome.message
     found["detail"] = outcome.message if is_from_dbt and not hides_columns else None
     known = {"acks": {}, **past.get("subjects", {}).get(tested["unique_id"], {})}
-    record = macros.call("other_test_record", outcome.test, tested, found, known, manifest.repeated_test_names)
+    record = macros.other_test_record(outcome.test, tested, found, known, manifest.repeated_test_names)
     return {**record, "row_count": outcome.row_count}
 
 
 def with_columns(subject: SubjectReport, host: MacroHost) -> SubjectReport:
-    return replace(subject, columns=tuple(host.read("relation_columns", subject.table))) if subject.table else subject
+    return (
+        replace(subject, columns=tuple(host.on_snapshot.relation_columns(subject.table))) if subject.table else subject
+    )
 
 
 def lacks_rows(result: Result) -> bool:
@@ -71,7 +71,7 @@ def with_failing_rows(
     """Adds the first failing rows to each finding: a table's rows by their key and the test's fields, others whole."""
 
     def shown(result: Result) -> Result:
-        answer = host.read("first_rows", result.failed_rows_sql, limit, None, hidden) if lacks_rows(result) else {}
+        answer = host.on_snapshot.first_rows(result.failed_rows_sql, limit, None, hidden) if lacks_rows(result) else {}
         if not answer.get("rows"):
             return result
         columns = answer["columns"]
@@ -94,6 +94,6 @@ def with_explanations(subject: SubjectReport, host: MacroHost, hidden: Sequence[
     def explained(result: Result) -> Result:
         if not lacks_explanation(result, subject):
             return result
-        return replace(result, explanation=host.read("explain_query", subject.table, result.document(), hidden))
+        return replace(result, explanation=host.on_snapshot.explain_query(subject.table, result.document(), hidden))
 
     return replace(subject, results=tuple(map(explained, subject.results)))

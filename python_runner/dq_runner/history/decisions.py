@@ -7,8 +7,9 @@ from typing import Literal
 
 from dq_runner.errors import DqError, choices
 from dq_runner.history.past_runs import names
-from dq_runner.history.store import HistoryStore, Opened, Row
+from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.login import current_user
+from dq_runner.macros.calls import Row
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
 """`accept` lets a failed value into the baseline; `restart` also drops everything before it."""
@@ -52,7 +53,7 @@ def decide(
             raise DqError(f"{finding.rule_id} is no dq rule, so it cannot be acknowledged. Lower its severity in dbt.")
         about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
         decision = {key: row[key] for key in (*about, "coverage", "finding_keys")}
-        expiry = expires_at and opened.host.call("utc_text", expires_at.isoformat())
+        expiry = expires_at and opened.host.macros.utc_text(expires_at.isoformat())
         _append(opened, decision | {"kind": kind, "comment": comment, "expires_at": expiry}, by)
     return row
 
@@ -73,20 +74,19 @@ def retire(history: HistoryStore, subject: str, comment: str = "", by: str | Non
 
 
 def _append(opened: Opened, decision: Row, by: str | None) -> None:
-    now = opened.host.call("utc_now")
+    now = opened.host.macros.utc_now()
     stamp = {"decision_id": str(uuid.uuid4()), "decided_by": by or current_user(), "decided_at": now}
-    opened.call("append_history", "quality_decision", [decision | stamp])
+    opened.macros.append_history("quality_decision", [decision | stamp])
 
 
 def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
     """The results or acknowledgements, of any environment, among which the one that is meant must be."""
     if finding.run_id and kind != "revoke":
         results = opened.select("quality_result", {"quality_run_id": finding.run_id})
-        return [row | {"series": opened.host.call("series_name", row["coverage"])} for row in results]
+        return [row | {"series": opened.host.macros.series_name(row["coverage"])} for row in results]
 
     def rows_of(view: str, wanted: dict[str, list[str]]) -> list[Row]:
-        rows: list[Row] = opened.call("select_narrowed", view, wanted)
-        return rows
+        return opened.macros.select_narrowed(view, wanted)
 
     view = "quality_acknowledgements" if kind == "revoke" else "quality_rule_status"
     # A whole key spares the view all other subjects.

@@ -88,5 +88,5 @@ def in_targets_environment(history: HistoryStore, parsed: Parsed) -> HistoryStor
             is_elsewhere = history.database or history.connection != target
             own = {"schema": target.default_schema or "", "database": next(databases, None) if is_elsewhere else None}
             with history.open() as opened:
-                return replace(history, environment=opened.call("target_environment", parsed.manifest.graph(), own))
+                return replace(history, environment=opened.macros.target_environment(parsed.manifest.graph(), own))
     return history

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.history.store import HistoryStore, Row
+from dq_runner.history.store import HistoryStore
+from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report, Result, SubjectReport
 
 
@@ -30,8 +31,8 @@ def list_runs(history: HistoryStore, wanted: dict[str, str], limit: int) -> list
 def newest_runs(history: HistoryStore, limit: int, offset: int = 0) -> list[Row]:
     """As `list_runs`, for the history's environment. It reads the results of these runs alone."""
     with history.open_existing() as opened:
-        ids = [row["quality_run_id"] for row in opened.call("newest_runs", limit, offset)]
-        runs = opened.call("select_narrowed", "listed_runs", {"quality_run_id": ids})
+        ids = [row["quality_run_id"] for row in opened.macros.newest_runs(limit, offset)]
+        runs = opened.macros.select_narrowed("listed_runs", {"quality_run_id": ids})
     return sorted(runs, key=lambda run: ids.index(run["quality_run_id"]))
 
 
@@ -41,8 +42,8 @@ def run_summary(
     """A run, the score of each of its subjects, and the results of `subject`. A run of Hop's has only its findings."""
     own = {"quality_run_id": [run_id]}
     with history.open_existing() as opened:
-        run = next(iter(opened.call("select_narrowed", "listed_runs", own)), None)
-        scores = opened.call("select_narrowed", "quality_scores", own, "subject")
+        run = next(iter(opened.macros.select_narrowed("listed_runs", own)), None)
+        scores = opened.macros.select_narrowed("quality_scores", own, "subject")
         if subject:
             own["subject_key"] = [subject]
         rows = opened.select("quality_result", own, "result_seq") if subject and scores else []
@@ -144,4 +145,4 @@ def prune(
     if before is None and keep is None:
         raise DqError("prune needs --older-than, --keep or both. Nothing was removed.")
     with history.open_existing(writable=remove) as opened:
-        return int(opened.call("prune_history", before and before.isoformat(), keep, environment, remove))
+        return int(opened.macros.prune_history(before.isoformat() if before else None, keep, environment, remove))

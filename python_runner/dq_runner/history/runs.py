@@ -68,8 +68,8 @@ def recall(
         if not history.is_unwritten_file:
             with history.open() as opened:
                 types = {subject.key: list({rule.type for rule in subject.rules}) for subject in subjects or ()}
-                learners = None if subjects is None else opened.host.call("learners", types)
-                past["subjects"] = opened.call("read_past", as_of, learners)
+                learners = None if subjects is None else opened.host.macros.learners(types)
+                past["subjects"] = opened.macros.read_past(as_of, learners)
                 _recall_cast_findings(opened, [] if report.filters else cast_subjects, past["subjects"])
     except DqError as error:
         past["error"] = f"{_cause(error)}."
@@ -80,8 +80,8 @@ def recall(
 
 
 def _recall_cast_findings(opened: Opened, keys: Sequence[str], known: dict[str, Any]) -> None:
-    if keys and (version := opened.call("inspect_history")["version"]):
-        for row in opened.host.call("open_cast_findings", {**opened.place, "version": version}, keys):
+    if keys and (version := opened.macros.inspect_history()["version"]):
+        for row in opened.host.macros.open_cast_findings({**opened.place, "version": version}, keys):
             known.setdefault(row["subject_key"], {}).setdefault("cast_findings", []).append(row)
 
 
@@ -137,9 +137,9 @@ def keep(
         if options.persist and isinstance(history, HistoryStore):
             with history.open(writable=True) as opened:
                 document = _document(report, options)
-                if not opened.call("write_run", document):
-                    notify(opened.call("repeated_run_notice", document))
-                latest = opened.call("latest_statuses", document) if options.publish else None
+                if not opened.macros.write_run(document):
+                    notify(opened.macros.repeated_run_notice(document))
+                latest = opened.macros.latest_statuses(document) if options.publish else None
     except DqError as error:
         failures.append(f"The run was not stored in history: {_cause(error)}.")
     try:
@@ -176,7 +176,7 @@ def _publish(
             batches.setdefault(connection, []).append(status)
     for connection, statuses in batches.items():
         with open_host(connection, writable=True) as host:
-            host.call("publish_statuses", statuses)
+            host.macros.publish_statuses(statuses)
 
 
 def record_alert(history: HistoryStore | DqError, options: HistoryOptions, verdict: Verdict) -> tuple[str, ...]:
@@ -186,7 +186,7 @@ def record_alert(history: HistoryStore | DqError, options: HistoryOptions, verdi
         if isinstance(history, DqError):
             raise history
         with history.open(writable=True) as opened:
-            opened.call("write_run", _document(verdict.report, options), alert)
+            opened.macros.write_run(_document(verdict.report, options), alert)
     except DqError as error:
         return (f"The alert was not stored in history: {_cause(error)}.",)
     return ()

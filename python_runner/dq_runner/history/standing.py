@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from dq_runner.history.store import HistoryStore, Opened, Row
+from dq_runner.history.store import HistoryStore, Opened
+from dq_runner.macros.calls import Row
 from dq_runner.model.report import STATUSES
 
 DAYS = 14
@@ -40,12 +41,12 @@ def utc_now() -> datetime:
 def standing(history: HistoryStore, known: Standing | None = None) -> Standing:
     """`known` is an earlier answer, which is given again if history has not changed and no subject has gone stale since."""
     with history.open_existing() as opened:
-        stamp, now = opened.call("history_stamp"), utc_now()
+        stamp, now = opened.macros.history_stamp(), utc_now()
         fresh = [row for row in known.subjects if row["stale_at"] and not row["is_stale"]] if known else []
         if known and known.stamp == stamp and all(row["stale_at"] > now for row in fresh):
             return known
-        keys, rows = measured_rules(opened), opened.call("standing")
-        environments = opened.call("history_environments")
+        keys, rows = measured_rules(opened), opened.macros.standing()
+        environments = opened.macros.history_environments()
     levels: dict[str, list[Row]] = {}
     for row in rows:
         levels.setdefault(row["level"], []).append(row)
@@ -84,7 +85,7 @@ def with_past(history: HistoryStore, known: Standing, rows: Sequence[Row]) -> li
             since = {
                 row["subject_key"]: row["since"] for row in opened.view("quality_subject_status", subject_key=unread)
             }
-            tallies = opened.call("daily_tallies", days[0].isoformat(), unread)
+            tallies = opened.macros.daily_tallies(days[0].isoformat(), unread)
         read: dict[str, Row] = {key: {"since": since.get(key), "days": {}} for key in unread}
         for tally in tallies:
             read[tally["subject_key"]]["days"][tally["day"]] = tally
@@ -99,7 +100,7 @@ def daily_scores(history: HistoryStore, known: Standing) -> list[Row]:
     if first not in known.answers:
         retired = [row["subject_key"] for row in known.subjects if row["trust"] == "retired"]
         with history.open_existing() as opened:
-            known.answers[first] = opened.call("daily_tallies", first.isoformat(), None, retired)
+            known.answers[first] = opened.macros.daily_tallies(first.isoformat(), None, retired)
     return known.answers[first]
 
 
@@ -118,7 +119,7 @@ def measured_rules(opened: Opened, subject: str | None = None) -> dict[str, set[
     """By subject, the fingerprint that each rule had when it was last run. dbt's own runs store none."""
     latest: dict[str, dict[str, str]] = {}
     unknown = set()
-    for row in opened.call("measured_rules", subject):
+    for row in opened.macros.measured_rules(subject):
         if row["rule_keys"] is not None:
             keys = {key.partition(":")[0]: key for key in row["rule_keys"].split()}
             latest.setdefault(row["subject_key"], {}).update(keys)

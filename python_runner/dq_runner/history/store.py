@@ -8,9 +8,8 @@ from typing import Any
 from dq_runner.connections import Connection
 from dq_runner.engines import is_unwritten
 from dq_runner.errors import DqError
+from dq_runner.macros.calls import ByName, HistoryCalls, Row
 from dq_runner.macros.host import MacroHost, open_host
-
-Row = dict[str, Any]
 
 
 class NoHistory(DqError):
@@ -22,23 +21,19 @@ class Opened:
     host: MacroHost
     place: Mapping[str, Any]
 
-    def call(self, macro: str, *arguments: Any) -> Any:
-        """Calls a macro whose first argument is the place."""
-        return self.host.call(macro, self.place, *arguments)
+    @property
+    def macros(self) -> HistoryCalls:
+        return ByName(lambda macro, *arguments: self.host.call(macro, self.place, *arguments))
 
     def select(
         self, name: str, wanted: Mapping[str, str | Sequence[str]], order: str | None = None, limit: int | None = None
     ) -> list[Row]:
         """The rows of a table or view in which each column of `wanted` has that value, or one of those."""
-        rows: list[Row] = self.call("select_history", name, wanted, order, limit)
-        return rows
+        return self.macros.select_history(name, wanted, order, limit)
 
     def view(self, name: str, level: str | None = None, **wanted: Sequence[str]) -> list[Row]:
         """A view's rows in this environment, as today's macros define it, from the stored rows that have the `wanted` values."""
-        rows: list[Row] = self.call(
-            "select_narrowed", name, {"environment": [self.place["environment"]], **wanted}, level
-        )
-        return rows
+        return self.macros.select_narrowed(name, {"environment": [self.place["environment"]], **wanted}, level)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +66,6 @@ class HistoryStore:
         if self.is_unwritten_file:
             raise absent
         with self.open(writable=writable) as opened:
-            if not (version := opened.call("inspect_history")["version"]):
+            if not (version := opened.macros.inspect_history()["version"]):
                 raise absent
             yield Opened(opened.host, {**opened.place, "version": version})

@@ -6,7 +6,8 @@ from itertools import dropwhile
 from typing import Any
 
 from dq_runner.history.standing import measured_rules, worst_first
-from dq_runner.history.store import HistoryStore, Opened, Row
+from dq_runner.history.store import HistoryStore, Opened
+from dq_runner.macros.calls import Row
 
 LAST_RUNS = 50
 RuleKey = tuple[str, str]
@@ -101,10 +102,10 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
         decided = opened.select(
             "quality_decision", {"environment": history.environment, "subject_key": key}, "decided_at desc"
         )
-        sizes = {row["quality_run_id"]: row["row_count"] for row in opened.call("newest_runs", LAST_RUNS, 0, key)}
+        sizes = {row["quality_run_id"]: row["row_count"] for row in opened.macros.newest_runs(LAST_RUNS, 0, key)}
         runs = _view(opened, "listed_runs", key, quality_run_id=list(sizes))
         points = _view(opened, "quality_trends", key, quality_run_id=list(sizes))
-        profile = opened.call("latest_profile", key, list(sizes))
+        profile = opened.macros.latest_profile(key, list(sizes))
     trends: dict[RuleKey, list[Row]] = {}
     for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
         trends.setdefault(rule_key(point), []).append(point)

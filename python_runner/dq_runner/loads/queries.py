@@ -95,7 +95,7 @@ def plan_queries(
         ],
         "holds": _holds(plan),
     }
-    planned = host.call("plan_split", request(in_own_sql(subject, host), host.connection), settings)
+    planned = host.macros.plan_split(request(in_own_sql(subject, host), host.connection), settings)
     if planned["problems"]:
         raise DqError(*planned["problems"])
     read, written = planned["input_columns"], planned["good_columns"]

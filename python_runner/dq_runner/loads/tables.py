@@ -39,7 +39,7 @@ class TableStore(Store):
     def _refuse_hidden_rows(self) -> None:
         """dq could neither find a key among such rows, nor replace them, nor read the load back."""
         query = f"select 1 as n from {self.writer.name(self._table)} limit 0"
-        answer = MacroHost(self.writer.engine).call_in_transaction("attempt", {"prefix": ""}, query)
+        answer = MacroHost(self.writer.engine).in_transaction.attempt({"prefix": ""}, query)
         if "error" in answer:
             raise DqError(f"{self.place}: cannot be read, as a load must: {answer['error']}. Nothing was written.")
         if answer["hides_rows"]:

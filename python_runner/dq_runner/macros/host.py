@@ -8,12 +8,13 @@ import contextvars
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from dq_runner.engines import MEMORY, Connection, Engine, engine_of, open_engine
 from dq_runner.errors import DqError
 from dq_runner.limits import TimedOut, budget, limited_by_the_engine, waiting
+from dq_runner.macros.calls import ByName, MacroCalls
 
 
 class MacroHost:
@@ -29,31 +30,27 @@ class MacroHost:
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
             dq_time_left=lambda: 0 if self._is_stopped else budget().seconds_left(),
         )
+        self.macros: MacroCalls = ByName(self.call)
+        """Whatever one of these has not committed is rolled back."""
+        self.on_snapshot: MacroCalls = ByName(partial(self._on_one_snapshot, self._call_in_transaction))
+        """For a macro that reads users' tables: all of its queries see one state of them."""
+        self.in_transaction: MacroCalls = ByName(self._call_in_transaction)
+        """Within a transaction that the caller ends. These raise the driver's own errors."""
 
     @cached_property
     def databases(self) -> list[str]:
         return list(self._ended(self.engine.databases))
 
     def call(self, macro: str, *arguments: Any) -> Any:
-        """What the package's macro returns. Whatever it has not committed is rolled back."""
-        return self._ended(lambda: self.call_in_transaction(macro, *arguments))
+        return self._ended(lambda: self._call_in_transaction(macro, *arguments))
 
-    def call_in_transaction(self, macro: str, *arguments: Any) -> Any:
-        """As `call`, within a transaction that the caller ends. It raises the driver's own errors."""
+    def _call_in_transaction(self, macro: str, *arguments: Any) -> Any:
         return getattr(self._macros, macro)(*arguments)
-
-    def read(self, macro: str, *arguments: Any) -> Any:
-        """As `call`, for a macro that reads users' tables: all of its queries see one state of them."""
-        return self._on_one_snapshot(self.call_in_transaction, macro, *arguments)
-
-    def read_each(self, macro: str, requests: Sequence[Any], threads: int) -> Iterator[tuple[int, Any | DqError]]:
-        """Calls `read` for each request, and gives each index with its outcome as it ends."""
-        return self.each(lambda request: self.call_in_transaction(macro, request), requests, threads)
 
     def each(
         self, work: Callable[[Any], Any], requests: Sequence[Any], threads: int
     ) -> Iterator[tuple[int, Any | DqError]]:
-        """As `read_each`, for a function that reads through `call_in_transaction`."""
+        """Does `work`, which reads through `in_transaction`, for each request. Gives each index with its outcome as it ends."""
         with ThreadPoolExecutor(threads) as pool:
             try:
                 futures = {
@@ -99,11 +96,11 @@ def open_host(connection: Connection, *, writable: bool = False, in_utc: bool = 
     """Rules are judged in UTC. Only a dbt test that is not dq's runs in the zone that dbt's own session would have."""
     with open_engine(connection, writable=writable, in_utc=in_utc) as engine:
         host = MacroHost(engine)
-        host.call("dialect")  # refuses an engine for which there is none
+        host.macros.dialect()  # refuses an engine for which there is none
         yield host
 
 
 @cache
-def without_database() -> MacroHost:
-    """A host for the macros that send no statement. Its database is never opened."""
-    return MacroHost(engine_of(MEMORY))
+def without_database() -> MacroCalls:
+    """The macros, for those that send no statement. No database is ever opened."""
+    return MacroHost(engine_of(MEMORY)).macros

@@ -25,7 +25,7 @@ def in_own_sql(subject: Subject, host: MacroHost) -> Subject:
     may_be_elsewhere = usual is not None and subject.schema == usual
     if may_be_elsewhere or (engine.minds_letter_case and has_foreign_sql(subject)):
         with suppress(DqError):  # measuring meets the same failure, and reports it
-            columns = host.call("column_names", request(replace(subject, sql=None, rules=()), host.connection))
+            columns = host.macros.column_names(request(replace(subject, sql=None, rules=()), host.connection))
     if may_be_elsewhere and not columns:
         links = tuple(replace(link, schema=None) if link.schema == usual else link for link in foreign.links)
         subject = replace(subject, schema=None, sql=replace(foreign, links=links))

@@ -41,12 +41,12 @@ def disclosed(report: Report, audience: Audience, values: bool | None) -> Report
         if not (has_values or result.segment) or gets_values(audience, values, of_an_error=result.status == "error"):
             return result
         fields = {name: getattr(result, name) for name in Result.__slots__}
-        return Result(**without_database().call("result_without_values", fields, True))
+        return Result(**without_database().result_without_values(fields, True))
 
     subjects = [replace(subject, results=tuple(map(told, subject.results))) for subject in report.subjects]
     if not gets_values(audience, values):
         subjects = [
-            replace(subject, profile=tuple(without_database().call("profile_without_values", subject.profile)))
+            replace(subject, profile=tuple(without_database().profile_without_values(subject.profile)))
             for subject in subjects
         ]
     return replace(report, subjects=tuple(subjects))
@@ -54,7 +54,7 @@ def disclosed(report: Report, audience: Audience, values: bool | None) -> Report
 
 def without_values(engine_error: str) -> str:
     """As much of an engine's or a library's error as is known to quote no row."""
-    return str(without_database().call("error_without_values", engine_error))
+    return str(without_database().error_without_values(engine_error))
 
 
 def disclosed_problems(error: DqError, audience: Audience, values: bool | None) -> tuple[str, ...]:

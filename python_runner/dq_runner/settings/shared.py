@@ -101,7 +101,10 @@ def connections_field() -> Any:
             "The folder of profiles.yml.", f"{_CONNECTING} test generate", "FOLDER", name="profiles_dir", kind=FOLDER
         ),
         connection_setting(
-            "The dbt target for connections that are not given otherwise.", f"{_CONNECTING} test generate", "NAME", name="target"
+            "The dbt target for connections that are not given otherwise.",
+            f"{_CONNECTING} test generate",
+            "NAME",
+            name="target",
         ),
         default=Connections(),
     )

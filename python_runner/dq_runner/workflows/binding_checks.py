@@ -11,8 +11,7 @@ from dq_runner.model.rules import Rule
 
 @cache
 def _types() -> dict[str, Any]:
-    declared: dict[str, Any] = without_database().call("rule_types")
-    return declared
+    return without_database().rule_types()
 
 
 def binding_problem(rules: Sequence[Rule], declared: Sequence[str], live: Callable[[], Sequence[str]]) -> str | None:

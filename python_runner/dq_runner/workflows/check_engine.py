@@ -88,11 +88,11 @@ def _outcomes(connection: Connection, schema: str | None) -> Iterator[Outcome]:
     """It creates a schema, which must be new, and drops it at the end."""
     place = {"schema": schema or f"dq_check_{uuid.uuid4().hex[:8]}", "database": None}
     with open_host(connection, writable=True) as host:
-        keeps_history = host.call("dialect")["history"]
-        host.call("create_scratch_schema", place)
+        keeps_history = host.macros.dialect()["history"]
+        host.macros.create_scratch_schema(place)
     try:
         with open_host(connection, writable=True) as host:
-            host.call("create_probe", place, ROWS)
+            host.macros.create_probe(place, ROWS)
         with tempfile.TemporaryDirectory() as folder:
             probe = _Probe(connection, str(place["schema"]), Path(folder))
             yield from probe.rules()
@@ -103,7 +103,7 @@ def _outcomes(connection: Connection, schema: str | None) -> Iterator[Outcome]:
             yield _tried(claim, probe.history) if keeps_history else Outcome(claim, "keep it in another database", True)
     finally:
         with open_host(connection, writable=True) as host:
-            host.call("drop_scratch_schema", place)
+            host.macros.drop_scratch_schema(place)
 
 
 def _tried(claim: str, work: Callable[[], tuple[Any, Any]]) -> Outcome:

@@ -3,7 +3,7 @@
 from dq_runner.errors import DqError
 from dq_runner.history import decisions, past_runs
 from dq_runner.history.decisions import Finding, Kind
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report
 from dq_runner.settings.commands import DecisionOptions, RunListOptions
 from dq_runner.workflows.command import Addresses, command, listed

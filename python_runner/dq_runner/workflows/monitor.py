@@ -56,7 +56,7 @@ def _tables_in_schema(options: MeasureOptions) -> list[TableName]:
         return []
     place = TableName.parse(f"{schema}.table")
     with open_host(options.connections.resolve(None)) as host:
-        tables = host.call("stored_columns", {"schema": place.schema, "database": place.database}, "")
+        tables = host.macros.stored_columns({"schema": place.schema, "database": place.database}, "")
     if not tables:
         raise DqError(
             f"--schema {schema}: it has no table that this login can see. Check its name and its letter case."

@@ -16,7 +16,8 @@ from dq_runner.formats.hop import groups
 from dq_runner.formats.hop.catalog import RULE_SETS
 from dq_runner.formats.hop.project import PROJECT_FILE, VERSIONS_FOLDER, HopProject, record_files
 from dq_runner.history.standing import Standing, held_to_files, standing
-from dq_runner.history.store import HistoryStore, NoHistory, Row
+from dq_runner.history.store import HistoryStore, NoHistory
+from dq_runner.macros.calls import Row
 from dq_runner.model.rules import Subject
 from dq_runner.schema import CatalogSpec
 from dq_runner.settings.options import MeasureOptions, ReadOptions
@@ -183,7 +184,14 @@ class Workspace:
     def catalogs(self) -> dict[str, CatalogSpec]:
         """What the schema gate can be asked about, by name: Hop's groups, the dbt project, or each ODCS contract."""
         read = self.options.read
-        whole = CatalogSpec(self.folder, None, read.variables, self.options.connections, server=read.server, dbt=self.options.dbt.program)
+        whole = CatalogSpec(
+            self.folder,
+            None,
+            read.variables,
+            self.options.connections,
+            server=read.server,
+            dbt=self.options.dbt.program,
+        )
         if self.is_hop and (names := self._hop_project().metadata_files(groups.KIND)):
             return {name: replace(whole, group=name) for name in names}
         if self.is_hop or self.is_dbt:

@@ -8,8 +8,8 @@ from flask import Blueprint, render_template, request
 from dq_runner.console.access import Role, needs
 from dq_runner.console.shared import paged, sorted_as_asked, workspace
 from dq_runner.history.standing import open_findings
-from dq_runner.history.store import Row
 from dq_runner.history.subject import decisions
+from dq_runner.macros.calls import Row
 from dq_runner.model.report import STATUSES
 from dq_runner.model.rules import SEVERITIES
 

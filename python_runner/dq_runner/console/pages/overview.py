@@ -11,7 +11,7 @@ from dq_runner.console import charts
 from dq_runner.console.access import Role, needs
 from dq_runner.console.shared import paged, sorted_as_asked, workspace
 from dq_runner.history.standing import TRUST_ORDER, daily_scores, last_days, with_past
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 
 pages = Blueprint("overview", __name__)
 STATES = ("error", "fail", "stale", "warn", "incomplete", "skip", "unmeasured", "pass", "retired")

@@ -21,7 +21,7 @@ from dq_runner.console.words import unit_of
 from dq_runner.errors import DqError
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 from dq_runner.outputs.explanations import explanation_lines
 from dq_runner.workflows.check import check
 from dq_runner.workflows.steps.failing_rows import FailingRows, failing_rows

@@ -12,7 +12,8 @@ from dq_runner.console.shared import Kept, decider, tell, workspace
 from dq_runner.console.words import unit_of
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import retire
-from dq_runner.history.store import NoHistory, Row
+from dq_runner.history.store import NoHistory
+from dq_runner.macros.calls import Row
 
 pages = Blueprint("subject", __name__)
 _series: Kept[tuple[Sequence[Row], str]] = Kept(1000)

@@ -57,7 +57,7 @@ def _check(subjects: Sequence[Subject]) -> None:
     ]
     with open_host(MEMORY) as host:
         for subject in subjects:
-            checked = host.call("read_rules", [guarded(rule, host.engine.name).entry() for rule in subject.rules])
+            checked = host.macros.read_rules([guarded(rule, host.engine.name).entry() for rule in subject.rules])
             problems += [
                 f"{rule.origin or subject.key} [{read['id']}]: {problem}"
                 for rule, read in zip(subject.rules, checked, strict=True)

@@ -48,7 +48,7 @@ def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]]) -> bool:
     return any(
         last["status"] == result.status
         and not last["has_passed_since"]
-        and without_database().call("is_known_finding", finding, last)
+        and without_database().is_known_finding(finding, last)
         for last in _unanswered(told)
     )
 

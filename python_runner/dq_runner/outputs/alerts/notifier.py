@@ -121,10 +121,9 @@ def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[s
             stamp = {
                 "quality_run_id": report.run_id,
                 "environment": history.environment,
-                "notified_at": opened.host.call("utc_now"),
+                "notified_at": opened.host.macros.utc_now(),
             }
-            opened.call(
-                "append_history",
+            opened.macros.append_history(
                 "quality_notification",
                 [row | stamp | {"notification_seq": n} for n, row in enumerate(rows)],
             )

@@ -1,7 +1,5 @@
 """Opens a catalog as the kind that it is: a Hop project, a dbt project or a contract."""
 
-import os
-
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats.detection import DBT, detect, root_of

@@ -45,13 +45,13 @@ def write(connection: Connection, schema: str, run_id: str, rows: Sequence[tuple
     for table, row in rows:
         tables.setdefault(f"schema_harvest_{table}", []).append({"harvest_run_id": run_id, **row})
     with open_host(connection, writable=True) as host:
-        host.call("write_harvest", {"schema": schema, "database": None, "create": create}, tables)
+        host.macros.write_harvest({"schema": schema, "database": None, "create": create}, tables)
 
 
 def read(connection: Connection, schema: str, group: str, run_id: str | None) -> StoredRun:
     """The run of that id, or the group's latest."""
     with open_host(connection) as host:
-        tables = host.call("read_harvest", {"schema": schema, "database": None}, group, run_id)
+        tables = host.macros.read_harvest({"schema": schema, "database": None}, group, run_id)
     if not tables:
         raise DqError(f"Schema {schema} of {connection.address} holds no harvest. Run `dq-run schema harvest`.")
     if not tables["schema_harvest_run"]:

@@ -9,7 +9,8 @@ from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.neighbours import Neighbours
 from dq_runner.errors import DqError
 from dq_runner.history.past_runs import iso
-from dq_runner.history.store import HistoryStore, Row
+from dq_runner.history.store import HistoryStore
+from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report, Result, SubjectReport
 
 

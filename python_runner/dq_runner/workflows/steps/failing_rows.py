@@ -11,7 +11,7 @@ from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.project import target_of
 from dq_runner.engines import MEMORY
 from dq_runner.errors import DqError
-from dq_runner.history.store import Row
+from dq_runner.macros.calls import Row
 from dq_runner.macros.host import open_host
 from dq_runner.macros.requests import request
 from dq_runner.macros.sql_guard import objection
@@ -69,7 +69,7 @@ def column_names(rules: Sequence[str], options: MeasureOptions, key: str) -> lis
     with suppress(DqError), staged(locate(read_sources(rules, everything)[0], everything)) as (opened, _):
         for subject, connection in (one for one in opened if one[0].key == key):
             with open_host(connection or MEMORY) as host:
-                return list(host.call("column_names", request(subject, host.connection)))
+                return list(host.macros.column_names(request(subject, host.connection)))
     return []
 
 
@@ -95,7 +95,7 @@ def _fetch(connection: Connection, query: str, hidden: Sequence[str]) -> Failing
     if reason := objection(query, connection.engine):
         raise DqError(f"The stored query was refused: {reason}.")
     with open_host(connection) as host:
-        answer = host.call("first_rows", query, LIMIT + 1, SECONDS, hidden)
+        answer = host.macros.first_rows(query, LIMIT + 1, SECONDS, hidden)
     if "error" in answer:
         raise DqError(f"The failing rows could not be read: {answer['error']}.")
     return FailingRows(answer["columns"], answer["rows"][:LIMIT], len(answer["rows"]) > LIMIT)

@@ -89,7 +89,7 @@ def refuse_unknown_columns(options: MeasureOptions, reports: Sequence[SubjectRep
     if not excluded or any(report.error for report in reports) or all(report.columns is None for report in reports):
         return
     names = list(dict.fromkeys(name for report in reports for name in report.columns or ()))
-    unknown = [one for one in excluded if not without_database().call("names_matching", names, [one])]
+    unknown = [one for one in excluded if not without_database().names_matching(names, [one])]
     if options.caller.is_ambient("exclude"):
         unknown = [one for one in unknown if get_close_matches(one.lower(), list(map(str.lower, names)), cutoff=0.75)]
     if unknown:
@@ -106,10 +106,10 @@ def _measure(
     indexes, own = list(subjects), [in_own_sql(subject, host) for subject in subjects.values()]
     requests = [request(subject, host.connection) | settings(subject) for subject in own]
     reports = {}
-    for position, answer in host.read_each("measure", requests, options.threads or 4):
+    for position, answer in host.each(host.in_transaction.measure, requests, options.threads or 4):
         subject = subjects[indexes[position]]
         if isinstance(answer, BaseException):
-            answer = host.call("measure", requests[position] | {"error": f"The table could not be measured: {answer}"})
+            answer = host.macros.measure(requests[position] | {"error": f"The table could not be measured: {answer}"})
         report = _report(subject, answer, bool(options.profile.exclude))
         reports[indexes[position]] = replace(report, engine=host.engine.name)
         options.caller.display.progress(subject.key, total)

@@ -87,4 +87,4 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
 
 def default_dimensions() -> dict[str, str]:
     """Each rule type's dimension, as the macros declare it."""
-    return {name: declared["dimension"] for name, declared in without_database().call("rule_types").items()}
+    return {name: declared["dimension"] for name, declared in without_database().rule_types().items()}
