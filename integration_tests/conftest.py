@@ -13,14 +13,23 @@ from integration_tests.listeners import mail, webhook  # noqa: F401 - fixtures
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
 
 
-def pytest_collection_modifyitems(items):
-    """Skips a test on each engine that lacks a feature which the test needs."""
-    for item in items:
-        engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
-        for feature in (feature for marker in item.iter_markers("needs") for feature in marker.args):
-            assert feature in engines.FEATURES, f"{item.nodeid} needs '{feature}', which is not in engines.FEATURES"
-            if engine and (reason := engines.ENGINES[engine].gaps.get(feature)):
-                item.add_marker(pytest.mark.skip(reason=reason))
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem():
+    """Makes a test's cases only for the engines that have what it needs."""
+    made = yield
+    return list(filter(_has_what_it_needs, made)) if isinstance(made, list) else made
+
+
+def _has_what_it_needs(case):
+    parameters = case.callspec.params if hasattr(case, "callspec") else {}
+    markers = list(case.iter_markers("needs"))
+    features = {feature for marker in markers for feature in marker.args}
+    assert features <= engines.FEATURES, f"{case.nodeid} needs a feature that is not in engines.FEATURES"
+    if "engine" not in parameters:
+        return True
+    kind = engines.ENGINES[parameters["engine"]]
+    conditions = [marker.kwargs["only_if"] for marker in markers if marker.kwargs]
+    return features.isdisjoint(kind.gaps) and all(holds(kind) for holds in conditions)
 
 
 @pytest.fixture(scope="session", autouse=True)

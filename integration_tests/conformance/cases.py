@@ -16,7 +16,7 @@ def cases_for(database):
 
 
 def cases_for_dbt(database):
-    """Under dbt a misspelt parameter stops the parse, which integration_tests/dbt_projects tests."""
+    """Under dbt a misspelt parameter stops the parse, which integration_tests/dbt tests."""
     return {name: case for name, case in cases_for(database).items() if name != "misspelt parameter"}
 
 

@@ -1,6 +1,6 @@
 """Every test in this folder that takes `database` or `engine` runs on every engine.
 
-A test says what it needs, as in `@pytest.mark.needs("history")`, and is skipped where the engine declares that a gap.
+A test says what it needs, as in `@pytest.mark.needs("history")`, and has no case for an engine with that gap.
 """
 
 import pytest

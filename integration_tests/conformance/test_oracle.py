@@ -41,12 +41,13 @@ def random_table(random, type_name, name):
     return tables, expected
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+ON_QUICK_ENGINES = [pytest.mark.slow, pytest.mark.needs(only_if=lambda engine: not engine.is_slow)]
+
+
+@pytest.mark.needs(only_if=lambda engine: not engine.is_emulated)
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=ON_QUICK_ENGINES)])
 def test_every_rule_on_every_type_agrees_with_the_oracle(seed, database, tmp_path):
-    if database.is_emulated:
-        pytest.skip("an emulator or a stand-in has DuckDB's types and arithmetic, not its warehouse's")
-    if database.is_slow and seed > 1:
-        pytest.skip("one seed is enough where each query takes so long")
+    """An emulator has DuckDB's types and arithmetic, not its warehouse's. One seed is enough where each query is slow."""
     random, tables, expected = Random(seed), {}, {}
     for type_name, column in oracle.TYPES.items():
         for turn in range(0 if database.gaps.keys() & set(column.needs) else 1 if database.is_slow else 4):

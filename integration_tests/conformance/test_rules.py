@@ -33,8 +33,18 @@ def by_runner(loaded, tmp_path_factory):
 
 
 def cases_under_dbt(database):
+    """Where each query is slow, every sixth case. `database` may also be an engine's class."""
     cases = cases_for_dbt(database)
     return {name: case for name, case in cases.items() if not database.is_slow or name in CASES_FOR_SLOW_ENGINES}
+
+
+def has_results_under_dbt(engine):
+    """dq-run cannot reach a database in this process through dbt, so there the results are read from history."""
+    return not engine.is_in_process or engine.gaps.keys().isdisjoint({"history", "quick history"})
+
+
+def case_under_dbt(name):
+    return pytest.param(name, marks=pytest.mark.needs(only_if=lambda engine: name in cases_under_dbt(engine)))
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +52,9 @@ def by_dbt(loaded, tmp_path_factory):
     tests = {IDS[name]: [as_dbt_test(IDS[name], case.rule)] for name, case in cases_under_dbt(loaded).items()}
     project = loaded.project(tmp_path_factory.mktemp("project"))
     project.sources(tests)
-    if loaded.url:
+    if not loaded.is_in_process:
         project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
         return dq_run("measure", project.folder, "--format", "json").results
-    # dq-run starts dbt in another process, which cannot reach this database. So dbt runs here, and stores its results.
-    if reason := loaded.gaps.get("history") or loaded.gaps.get("quick history"):
-        pytest.skip(f"dbt's results are read from history, and {reason}")
     project.dbt("test", "--vars", "{dq_history: true, dq_run_id: cases, dq_values: true}")
     return dq_run(
         "history", "show", "--history", "SHOP", *loaded.arguments, "--run", "cases", "--format", "json"
@@ -59,11 +66,9 @@ def test_a_case_under_the_runner(name, loaded, by_runner):
     check_on(loaded, name, by_runner[IDS[name]])
 
 
-@pytest.mark.needs("dbt")
-@pytest.mark.parametrize("name", EVERY_CASE)
+@pytest.mark.needs("dbt", only_if=has_results_under_dbt)
+@pytest.mark.parametrize("name", [case_under_dbt(name) for name in CASES])
 def test_a_case_under_dbt(name, loaded, by_dbt):
-    if name not in cases_under_dbt(loaded):
-        pytest.skip("it stops dbt's parse, or the engine is one on which only every sixth case runs under dbt")
     check_on(loaded, name, by_dbt[IDS[name]])
 
 
@@ -72,7 +77,7 @@ def test_the_runner_measured_each_case_and_wrote_nothing(loaded, by_runner):
     assert_nothing_was_written(loaded)
 
 
-@pytest.mark.needs("dbt")
+@pytest.mark.needs("dbt", only_if=has_results_under_dbt)
 def test_dbt_measured_each_case_and_wrote_nothing(loaded, by_dbt):
     assert len(by_dbt) == len(cases_under_dbt(loaded))
     assert_nothing_was_written(loaded)

@@ -15,7 +15,6 @@ from tests.support import dq_run
 
 pytestmark = pytest.mark.needs("schema gate")
 
-MODES = ["LIVE_SOURCE", "HARVEST_RUN"]
 ALTER = "alter table clients "
 CHANGES = {
     "nothing": ("select 1", []),
@@ -46,9 +45,16 @@ CHANGES = {
 
 
 NEEDS = {"longer": ["text lengths"], "unbounded": ["text lengths"], "domain": ["domains"], "key": ["keys"]}
-EVERY_CHANGE = [
-    pytest.param(*case, id=name, marks=pytest.mark.needs(*NEEDS.get(name, ()))) for name, case in CHANGES.items()
-]
+
+
+def cases_of(name):
+    """A change as it is found live and through a harvest. Where each query is slow, only one change is harvested."""
+    needs = pytest.mark.needs(*NEEDS.get(name, ()))
+    harvestable = pytest.mark.needs("history", only_if=lambda engine: name == "type" or not engine.is_slow)
+    return [
+        pytest.param("LIVE_SOURCE", *CHANGES[name], id=f"{name}-LIVE_SOURCE", marks=needs),
+        pytest.param("HARVEST_RUN", *CHANGES[name], id=f"{name}-HARVEST_RUN", marks=[needs, harvestable]),
+    ]
 
 
 @pytest.fixture
@@ -68,11 +74,8 @@ def crm(database, shop):
     return database
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("change", "expected"), EVERY_CHANGE)
+@pytest.mark.parametrize(("mode", "change", "expected"), [case for name in CHANGES for case in cases_of(name)])
 def test_each_change_is_found_and_can_be_acknowledged(shop, crm, mode, change, expected):
-    if mode == "HARVEST_RUN" and ("history" in crm.gaps or (crm.is_slow and change != CHANGES["type"][0])):
-        pytest.skip("the engine keeps no history, or is so slow that only one change goes through a harvest")
     crm.execute(change)
     before = snapshot(shop.home)
     assert str(found(validate_in_mode(shop, mode))).lower() == str(expected).lower()

@@ -56,11 +56,12 @@ class Database:
 
     engine: ClassVar[str]
     gaps: ClassVar[dict[str, str]] = {}
-    """The features that the engine lacks, each with the reason. A test that needs one is skipped."""
+    """The features that the engine lacks, each with the reason. A test that needs one has no case for it."""
     is_slow: ClassVar[bool] = False
     tested_on: ClassVar[str] = "a real server"
     is_emulated: ClassVar[bool] = False
     """Whether it is DuckDB inside, with DuckDB's types and arithmetic."""
+    is_in_process: ClassVar[bool] = False
 
     @classmethod
     def empty(cls, folder, fixture):
@@ -127,6 +128,7 @@ class DatabaseInProcess(Database):
     folder: Path
 
     is_slow = True
+    is_in_process = True
 
     def __post_init__(self):
         profile = {"target": "SHOP", "outputs": {"SHOP": self.target, "CRM": dict(self.target)}}

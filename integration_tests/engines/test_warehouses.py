@@ -23,8 +23,13 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=["trino", "snowflake", "bigquery", *stand_ins.ENGINES])
-def warehouse(request, new_database):
-    database = new_database(request.param)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def warehouse(engine, new_database):
+    database = new_database(engine)
     database.execute(MIXED)
     load_cases(database, {})
     return database
@@ -35,9 +40,8 @@ def project(warehouse, tmp_path_factory):
     return warehouse.project(tmp_path_factory.mktemp("project"))
 
 
+@pytest.mark.needs(only_if=lambda engine: engine.gaps.get("json members") == NO_MEMBERS)
 def test_a_member_that_dq_cannot_reach_is_a_clear_error(warehouse, project, tmp_path):
-    if warehouse.gaps.get("json members") != NO_MEMBERS:
-        pytest.skip("dq reaches into JSON on this warehouse")
     cases = {"member of json": CASES["member of json"]}
     warehouse.create_for_reading({IDS[name]: (case.columns, case.rows) for name, case in cases.items()})
 
@@ -72,9 +76,9 @@ def test_references_need_no_correlated_subquery_on_snowflake_and_redshift(wareho
     assert has_exists == (warehouse.engine not in ("snowflake", "redshift"))
 
 
+@pytest.mark.needs(only_if=lambda kind: kind.engine not in ("trino", "redshift"))
 def test_ten_tests_on_four_threads_share_one_scan(warehouse, tmp_path):
-    if warehouse.engine in ("trino", "redshift"):
-        pytest.skip("a node has no way to wait there")
+    """On Trino and Redshift a node has no way to wait."""
     project = warehouse.project(tmp_path)
     project.sources({"mixed": [generic(f"below_{n}", "dq.range", column_name="id", max=1990 + n) for n in range(10)]})
     with warehouse.recording() as statements:
@@ -189,9 +193,8 @@ def test_what_a_translation_would_hide_is_spelt_as_the_manual_has_it(warehouse, 
     assert ("'$\\{v1}'" if warehouse.engine == "databricks" else "'${v1}'") in statements[-1]
 
 
+@pytest.mark.needs("bare names")
 def test_sql_in_a_contract_is_guarded_and_translated(warehouse, project, tmp_path):
-    if reason := warehouse.gaps.get("bare names"):
-        pytest.skip(reason)
     rules = [
         {"name": "own", "sql": "select count(*) from mixed m where m.id::text like '1_'", "must_be_less_than": 5},
         {"name": "linked", "sql": "select count(*) from mixed join parents using (id)", "must_be_less_than": 5},
