@@ -1,5 +1,7 @@
 """What holds for every format: equal counts from one scan, `generate`, selection, time budgets and the exports."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 
@@ -200,7 +202,9 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
         "rows": (Rule("rows", "MIN_ROW_COUNT", dimension="validity"), "rowCount", ("pass", ROWS)),
     }
     subject = Subject("k", tuple(rule for rule, _, _ in rules.values()), "orders", loaded.default_schema)
-    text = odcs_contract.render(subject, {"id": "integer", "amount": "integer", "code": "text", "status": "text"})
+    text = odcs_contract.render(
+        [replace(subject, kinds={"id": "integer", "amount": "integer", "code": "text", "status": "text"})]
+    )
     path = write(tmp_path, "written.yaml", text)
     (source,), _ = read_all([str(path)], ReadOptions())
     assert source.notices == ()

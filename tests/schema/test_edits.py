@@ -60,11 +60,34 @@ def test_yaml_changes_only_where_it_must(tmp_path, change, old, new, newline):
     assert path.read_bytes().decode() == COLUMNS.replace(old, new).replace("\n", newline)
 
 
-def test_yaml_that_shares_a_value_is_not_changed_for_both(tmp_path):
+ANCHORED = "items:\n  - name: a\n    rule: &shared\n      size: 1\n  - name: b\n    rule: *shared\n"
+APPENDED = {  # name: (before, after)
+    "no file": ("", "items:\n  - local: x\n"),
+    "only comments": ("# ours", "# ours\nitems:\n  - local: x\n"),
+    "only a start": ("---\n# ours\n", "---\n# ours\nitems:\n  - local: x\n"),
+    "another key": ("other: 1  # ours\n", "other: 1  # ours\nitems:\n  - local: x\n"),
+    "no value": ("items:  # ours\n", "items:  # ours\n  - local: x\n"),
+    "an empty list": ("items: []  # ours\n", "items:  # ours\n  - local: x\n"),
+    "in brackets": ("items: [{git: y}]  # ours\n", "items: [{git: y}, {local: x}]  # ours\n"),
+    "not indented": ("items:\n- git: 'y'\n# end\n", "items:\n- git: 'y'\n- local: x\n# end\n"),
+    "after an alias": (ANCHORED, ANCHORED + "  - local: x\n"),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), APPENDED.values(), ids=list(APPENDED))
+def test_an_item_is_appended_and_comments_stay(tmp_path, before, after):
+    def append(document):
+        document["items"] = [*(document.get("items") or ()), {"local": "x"}]
+
+    assert yaml_text.changed(tmp_path / "file.yml", before, append) == after
+
+
+@pytest.mark.parametrize("key", ["one", "other"])
+def test_yaml_that_shares_a_value_is_not_changed_for_both(tmp_path, key):
     path = tmp_path / "file.yml"
     path.write_text("one: &shared\n  size: 1\nother: *shared\n")
     with pytest.raises(DqError, match="by hand"):
-        yaml_text.edit(path, lambda document: document["one"].update(size=2))
+        yaml_text.edit(path, lambda document: document[key].update(size=2))
     assert yaml.safe_load(path.read_text())["other"] == {"size": 1}
 
 

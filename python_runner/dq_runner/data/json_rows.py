@@ -10,21 +10,11 @@ from dq_runner.data.addresses import File
 from dq_runner.data.options import bare_name
 from dq_runner.data.parts import Part, Reading, Row, stage
 from dq_runner.errors import DqError, choices
+from dq_runner.formats.documents import Spelt
 
 _BLOCK, _LARGEST = 2**18, 2**27
 _BETWEEN = re.compile(r"[\s,\x1e\ufeff]*")
 _Record = tuple[int, Any, str | None]
-
-
-class _Number(float):
-    """Keeps the digits as they were written, which a float alone would round."""
-
-    written: str
-
-    def __new__(cls, written: str) -> "_Number":
-        number = super().__new__(cls, written)
-        number.written = written
-        return number
 
 
 class _Repeating(dict[str, Any]):
@@ -44,7 +34,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
-_DECODER = json.JSONDecoder(parse_float=_Number, parse_constant=_Number, strict=False, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=Spelt.of, parse_constant=Spelt.of, strict=False, object_pairs_hook=_object)
 
 
 def _as_written(value: Any) -> str:
@@ -54,7 +44,7 @@ def _as_written(value: Any) -> str:
         return "{" + ", ".join(f"{_as_written(key)}: {_as_written(item)}" for key, item in pairs) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_as_written, value)) + "]"
-    return value.written if isinstance(value, _Number) else _ENCODER.encode(value)
+    return value.text if isinstance(value, Spelt) else _ENCODER.encode(value)
 
 
 def read(file: File, reading: Reading) -> Part:
@@ -87,8 +77,8 @@ def read(file: File, reading: Reading) -> Part:
                     cells[index] = (
                         value
                         if kind is str
-                        else value.written.replace(".", reading.options.decimal or ".")
-                        if kind is _Number
+                        else value.text.replace(".", reading.options.decimal or ".")
+                        if kind is Spelt
                         else _as_written(value)
                     )
             yield line, cells, fault
@@ -106,7 +96,7 @@ def read(file: File, reading: Reading) -> Part:
         texts=frozenset(name for name, seen in found.items() if seen == {str}),
         types={name: "JSON" for name, seen in found.items() if seen and seen <= {dict, list}},
         is_sparse=True,
-        points=frozenset(name for name, seen in found.items() if _Number in seen),
+        points=frozenset(name for name, seen in found.items() if Spelt in seen),
     )
 
 

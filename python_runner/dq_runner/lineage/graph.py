@@ -109,9 +109,9 @@ class Step:
 
 
 class Graph:
-    def __init__(self, tables: Iterable[Table] = ()) -> None:
+    def __init__(self, tables: Iterable[Table], notices: list[str] | None = None) -> None:
         self.tables = {table.key: table for table in tables}
-        self.notices: list[str] = []
+        self.notices = [] if notices is None else notices
         self._is_vague: dict[str, bool] = {}
 
     def clear(self) -> None:

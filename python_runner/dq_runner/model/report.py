@@ -216,6 +216,8 @@ class SubjectReport:
     """A digest that stands for the rule files or the project that it came from."""
     columns: tuple[str, ...] | None = None
     """Their names, if the table was opened."""
+    complete_checks: tuple[str, ...] = ()
+    """Checks that list only what they find, each under the rule id CHECK.KIND. An earlier finding that is not listed has ended."""
 
     @property
     def profile_problem(self) -> str | None:

@@ -45,14 +45,18 @@ class Verdict:
         return {name: counted[name] for name in LEVELS}
 
     @property
+    def open_levels(self) -> Counter[str]:
+        """The number of findings at each level that no one has acknowledged."""
+        return Counter(level(result) for _, result in self.findings if not result.acknowledged)
+
+    @property
     def exit_status(self) -> int:
         """0 open, 1 closed, 2 no trustworthy verdict. An error outranks a finding, under ALERT_ONLY too."""
         if self.report.doubt:
             return 2
         if self.fail_on_skipped and self.report.counts["skip"]:
             return 1
-        closing = DISPOSITIONS[self.disposition]
-        return int(any(level(result) in closing and not result.acknowledged for _, result in self.findings))
+        return int(not self.open_levels.keys().isdisjoint(DISPOSITIONS[self.disposition]))
 
     @property
     def is_open(self) -> bool:

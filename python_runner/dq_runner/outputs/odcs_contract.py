@@ -1,7 +1,7 @@
 """Subjects as an ODCS contract: library metrics where they give the same verdict, else rules for the engine `dq`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -17,13 +17,9 @@ _LOGICAL_TYPES = {"text": "string", "decimal": "number", "float": "number", "tim
 }
 
 
-def render(
-    subjects: Subject | Sequence[Subject], kinds: Mapping[str, str] | None = None, name: str | None = None
-) -> str:
-    """`kinds` gives columns, with or without rules, the macros' kind for each: text, integer, date and so on."""
-    listed = [subjects] if isinstance(subjects, Subject) else list(subjects)
-    tables = [_table(subject, kinds or subject.kinds) for subject in listed]
-    name = name or tables[0]["name"]
+def render(subjects: Sequence[Subject]) -> str:
+    tables = [_table(subject) for subject in subjects]
+    name = tables[0]["name"]
     contract: dict[str, Any] = {
         "apiVersion": "v3.1.0",
         "kind": "DataContract",
@@ -32,7 +28,7 @@ def render(
         "version": "0.1.0",
         "status": "draft",
     }
-    if len(listed) == 1 and (data := listed[0].data):
+    if len(subjects) == 1 and (data := subjects[0].data):
         form = data.format or data.path.rpartition(".")[2]
         options = {key: data.options[key] for key in ("delimiter", "encoding") if key in data.options}
         contract["servers"] = [{"server": "local", "type": "local", "path": data.path, "format": form} | options]
@@ -40,7 +36,7 @@ def render(
     return yaml_text.dump(plain)
 
 
-def _table(subject: Subject, kinds: Mapping[str, str]) -> dict[str, Any]:
+def _table(subject: Subject) -> dict[str, Any]:
     if subject.pipeline or subject.sql or subject.sample:
         raise DqError(
             f"{subject.key}: ODCS cannot hold its transformations, sampling or SQL dialect. Keep its own file."
@@ -50,7 +46,7 @@ def _table(subject: Subject, kinds: Mapping[str, str]) -> dict[str, Any]:
         table["physicalName"] = physical
     properties: dict[str, dict[str, Any]] = {
         name: {"name": name} | ({"logicalType": _LOGICAL_TYPES[kind]} if kind in _LOGICAL_TYPES else {})
-        for name, kind in kinds.items()
+        for name, kind in subject.kinds.items()
     }
     # On these a null fails already, so a library metric that counts it too changes no verdict.
     required = {

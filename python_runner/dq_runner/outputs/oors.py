@@ -5,7 +5,7 @@ import json
 import platform
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
@@ -14,7 +14,6 @@ from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import Citation, Contract
-from dq_runner.outputs import oors_models as oors
 from dq_runner.outputs import yaml_text
 from dq_runner.outputs.oors_bounds import bounded, safe_text
 
@@ -26,30 +25,27 @@ _WITHOUT_SQL = (
 
 
 def as_json(report: Report) -> str:
-    return json.dumps(_dump(report), indent=2, allow_nan=False) + "\n"
+    return json.dumps(document(report), indent=2, allow_nan=False) + "\n"
 
 
 def as_yaml(report: Report) -> str:
-    return yaml_text.dump(_dump(report))
-
-
-def _dump(report: Report) -> dict[str, Any]:
-    return document(report).model_dump(mode="json", by_alias=True, exclude_none=True)
+    return yaml_text.dump(document(report))
 
 
 def _safe(text: str | None) -> str | None:
     return text and safe_text(text)
 
 
-def _stated(values: Mapping[str, Any]) -> dict[str, Any]:
+def _stated(**values: Any) -> dict[str, Any]:
+    """A key that is unset is left out."""
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _properties(**values: Any) -> list[oors.CustomProperty]:
-    return [oors.CustomProperty(property=name, value=bounded(value)) for name, value in _stated(values).items()]
+def _properties(**values: Any) -> list[dict[str, Any]]:
+    return [{"property": name, "value": bounded(value), "vendor": "dq"} for name, value in _stated(**values).items()]
 
 
-def document(report: Report) -> oors.Document:
+def document(report: Report) -> dict[str, Any]:
     if not report.results:
         raise DqError("OORS needs at least one result, and the report has none. Select a rule.")
     contracts = list(dict.fromkeys(subject.contract for subject in report.subjects))
@@ -61,22 +57,23 @@ def document(report: Report) -> oors.Document:
         "finishedAt": finished.isoformat(),
         "duration": {"value": (finished - started).total_seconds(), "unit": "seconds"},
     }
-    return oors.Document(
+    return _stated(
+        apiVersion="v0.8.0",
+        kind="ObservabilityResults",
         id=str(uuid.uuid4()),
-        observed_at=finished,
-        source=oors.Source(run_id=safe_text(report.run_id)),
-        contract=oors.ContractReference(contract_id=_safe(only.id), standard=only.standard, version=_safe(only.version))
-        if only
-        else None,
+        observedAt=finished.isoformat().replace("+00:00", "Z"),
+        source={"process": "dq-run", "runId": safe_text(report.run_id), "vendor": "dq"},
+        run={"state": "completed"},
+        contract=only and _stated(contractId=_safe(only.id), standard=only.standard, version=_safe(only.version)),
         results=list(_observations(report)),
-        custom_properties=[
+        customProperties=[
             *_properties(runTiming=timing),
             *(found for one in contracts if one for found in _properties(contractProvenance=_provenance(one))),
             *_properties(
                 runner={"name": "dq-run", "version": metadata.version("dbt-dq")},
                 engines=_engines(report),
                 filters=dict(report.filters) or None,
-                summary=_stated({"outcome": report.status, "counts": report.counts, "score": report.score}),
+                summary=_stated(outcome=report.status, counts=report.counts, score=report.score),
             ),
         ],
     )
@@ -84,13 +81,11 @@ def document(report: Report) -> oors.Document:
 
 def _provenance(contract: Contract) -> dict[str, Any]:
     return _stated(
-        {
-            "contractId": contract.id,
-            "name": contract.name,
-            "specificationVersion": contract.standard_version,
-            "source": contract.source,
-            "fingerprint": {"algorithm": "SHA-256", "value": contract.fingerprint},
-        }
+        contractId=contract.id,
+        name=contract.name,
+        specificationVersion=contract.standard_version,
+        source=contract.source,
+        fingerprint={"algorithm": "SHA-256", "value": contract.fingerprint},
     )
 
 
@@ -114,7 +109,7 @@ def _engines(report: Report) -> list[dict[str, Any]]:
     return engines
 
 
-def _observations(report: Report) -> Iterator[oors.Observation]:
+def _observations(report: Report) -> Iterator[dict[str, Any]]:
     """A rule's own id serves where no other result has it; otherwise its place is added."""
     uses, seen = Counter(safe_text(result.rule_id) for result in report.results), Counter[str]()
     for subject in report.subjects:
@@ -127,31 +122,32 @@ def _observations(report: Report) -> Iterator[oors.Observation]:
             yield _observation(name, subject, result)
 
 
-def _observation(name: str, subject: SubjectReport, result: Result) -> oors.Observation:
+def _observation(name: str, subject: SubjectReport, result: Result) -> dict[str, Any]:
     cited = result.citation or Citation(result.type, "", result.rule_id, result.field)
     asset, ran = subject.asset or subject.key, result.status != "skip"
     columns = [safe_text(f"{asset}.{field}") for field in cited.field.split(", ")] if cited.field else []
     is_boolean = isinstance(result.value, bool)
-    measure = oors.Measure(
+    measure = _stated(
         metric=safe_text(cited.metric or cited.type),
         value=None if is_boolean else bounded(result.value),
         threshold=bounded(dict(cited.threshold)) if cited.threshold else None,
         unit=_safe(cited.unit) or ("seconds" if result.type == "FRESHNESS" else None),
     )
-    return oors.Observation(
+    return _stated(
         id=name,
+        type="check",
         name=safe_text(result.name or result.rule_id),
         status=result.status,
-        relates_to=_safe(cited.path) or None,
+        relatesTo=_safe(cited.path) or None,
         severity=_safe(cited.severity) or result.severity.lower(),
         dimension=_safe(result.dimension),
-        target=oors.Target(
-            resource_type="column" if columns else "table",
-            resource_identifier=columns if len(columns) > 1 else columns[0] if columns else safe_text(asset),
+        target=_stated(
+            resourceType="column" if columns else "table",
+            resourceIdentifier=columns if len(columns) > 1 else columns[0] if columns else safe_text(asset),
         ),
-        measure=measure if measure.value is not None or measure.threshold else None,
+        measure=measure if "value" in measure or "threshold" in measure else None,
         message=safe_text(_message(result, cited)),
-        custom_properties=_properties(
+        customProperties=_properties(
             ruleId=cited.id,
             asset=asset,
             field=cited.field,

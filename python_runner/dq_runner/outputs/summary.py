@@ -6,7 +6,7 @@ from dq_runner.model.report import STATUSES, Report, Result, SubjectReport, scor
 from dq_runner.outputs import pages
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.pages import Cell
-from dq_runner.outputs.text import WORDS, plain
+from dq_runner.outputs.text import counted, plain, tally
 
 _TITLE = "Data quality report"
 _TONES = {"error": "void", "fail": "bad", "warn": "warn", "pass": "good", "skip": "idle"}
@@ -14,22 +14,16 @@ _MARKDOWN_BYTES = 60_000
 """GitHub takes comments of up to 65,536 characters."""
 
 
-def _tally(results: Sequence[Result]) -> str:
-    counts = {status: sum(result.status == status for result in results) for status in STATUSES}
-    return ", ".join(f"{count} {WORDS[status]}" for status, count in counts.items() if count)
-
-
 def _status(status: str) -> Cell:
     return Cell(status.upper(), _TONES[status])
 
 
 def _head(report: Report) -> list[pages.Block]:
-    total = len(report.results)
     scored = "" if report.score is None else f" Score {score_text(report.results)}."
     doubt = f" No verdict: {report.doubt}." if report.doubt else ""
     word, status = report.headline
     splits = "".join(f"{subject.split.summary} " for subject in report.subjects if subject.split)
-    banner = f"{word}: {splits}{total} rule{'s' * (total != 1)}, {_tally(report.results)}.{scored}{doubt}"
+    banner = f"{word}: {splits}{counted(len(report.results), 'rule')}, {tally(report.results)}.{scored}{doubt}"
     facts = {
         "Run": report.run_id,
         "Started": report.started_at and f"{report.started_at[:19].replace('T', ' ')} UTC",
@@ -43,7 +37,7 @@ def _head(report: Report) -> list[pages.Block]:
         points, tone = found["score"], _TONES[found["status"]]
         bar = Cell("") if points is None else Cell(f"{points:g}", tone, points / 100)
         own = [result for result in report.results if result.dimension == name]
-        dimensions.append((name, _status(found["status"]), bar, _tally(own)))
+        dimensions.append((name, _status(found["status"]), bar, tally(own)))
     return [
         pages.Banner(banner, _TONES[status]),
         pages.Facts({key: value for key, value in facts.items() if value}),
@@ -52,10 +46,10 @@ def _head(report: Report) -> list[pages.Block]:
 
 
 def _about(subject: SubjectReport) -> str:
-    size = "" if subject.row_count is None else f"{subject.row_count:,} row{'s' * (subject.row_count != 1)}"
+    size = "" if subject.row_count is None else counted(subject.row_count, "row")
     size += f" in a sample of {subject.sample_percent:g}%" if size and subject.sample_percent else ""
     points = score(subject.results)
-    return "; ".join(filter(None, [size, _tally(subject.results), "" if points is None else f"score {points:g}"])) + "."
+    return "; ".join(filter(None, [size, tally(subject.results), "" if points is None else f"score {points:g}"])) + "."
 
 
 def _failing(result: Result) -> Cell:
@@ -77,14 +71,7 @@ def _table(results: Sequence[Result]) -> pages.Table:
             Cell(plain(result.field or ""), aside=result.dimension),
             _failing(result),
             Cell(
-                plain(
-                    "; ".join(
-                        [
-                            explained_message(result),
-                            *(f"row {row}" for row in result.shown_rows),
-                        ]
-                    )
-                ),
+                plain("; ".join([explained_message(result), *(f"row {row}" for row in result.shown_rows)])),
                 query=result.failed_rows_sql if result.failed_rows else None,
             ),
         )

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -11,13 +12,24 @@ from dq_runner.model.report import STATUSES, Report, Result, SubjectReport, scor
 from dq_runner.outputs.explanations import explanation_lines
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
-WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
+_WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
 _WIDEST = (36, 24)
 
 
 def plain(text: str) -> str:
     """Text on one line, with nothing in it that a terminal would obey."""
     return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 row" and "2,500 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def tally(results: Sequence[Result]) -> str:
+    """As in "1 failed, 4 passed"."""
+    counts = Counter(result.status for result in results)
+    return ", ".join(f"{counts[status]} {_WORDS[status]}" for status in STATUSES if counts[status])
 
 
 def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
@@ -62,7 +74,7 @@ def render(report: Report) -> str:
     room = shutil.get_terminal_size((140, 0)).columns
     lines = []
     for subject, rows in zip(report.subjects, tables, strict=True):
-        size = "" if subject.row_count is None else f"  ({subject.row_count:,} row{'s' * (subject.row_count != 1)})"
+        size = "" if subject.row_count is None else f"  ({counted(subject.row_count, 'row')})"
         size += f"  (a sample of {subject.sample_percent:g}%)" if subject.sample_percent else ""
         lines.append(click.style(plain(subject.key), bold=True) + size)
         if rows:
@@ -71,16 +83,16 @@ def render(report: Report) -> str:
             )
             lines += [*_table(rows, widths, room), ""]
         lines += _profile(subject)
-    total = len(report.results)
-    counts = ", ".join(f"{count} {WORDS[status]}" for status, count in report.counts.items() if count)
     score = "" if report.score is None else f" Score {score_text(report.results)}."
     word, tone = report.headline
     head = click.style(word, fg=_COLOURS[tone], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]
     if splits := [subject.split for subject in report.subjects if subject.split]:
         lines.append(f"{head}  {plain(splits[0].summary)} Run {plain(report.run_id)}.")
-    elif total:
-        lines.append(f"{head}  {total} rule{'s' * (total != 1)}: {counts}.{score} Run {plain(report.run_id)}.")
+    elif report.results:
+        lines.append(
+            f"{head}  {counted(len(report.results), 'rule')}: {tally(report.results)}.{score} Run {plain(report.run_id)}."
+        )
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -123,13 +135,10 @@ def _profile(subject: SubjectReport) -> list[str]:
 
 def dry_run_script(report: Report) -> str:
     """Each subject's statements, as SQL that can be run."""
-
-    def scans(count: int) -> str:
-        return f"{count} scan{'s' * (count != 1)}"
-
     lines = []
     for subject in report.subjects:
-        lines.append(f"-- {plain(subject.key)}: {scans(len(subject.statements or ()))}")
+        lines.append(f"-- {plain(subject.key)}: {counted(len(subject.statements or ()), 'scan')}")
         lines += [plain(f"--   {one.rule_id}: {one.message}") for one in subject.results if one.dbt_unique_id]
         lines += [f"{statement};\n" for statement in subject.statements or ()]
-    return "\n".join([*lines, f"-- {scans(sum(len(subject.statements or ()) for subject in report.subjects))} in all"])
+    total = sum(len(subject.statements or ()) for subject in report.subjects)
+    return "\n".join([*lines, f"-- {counted(total, 'scan')} in all"])

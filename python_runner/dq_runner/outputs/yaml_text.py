@@ -10,9 +10,17 @@ class _Dumper(yaml.SafeDumper):
         """PyYAML leaves 1e3 and 089 bare, which YAML 1.2 reads as numbers."""
         return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if text[:1] in "0123456789+-." else None)
 
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
 
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def dump(document: Any) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+def dump(document: Any, *, flow: bool = False, width: int = 120) -> str:
+    return yaml.dump(
+        document, Dumper=_Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=width
+    )

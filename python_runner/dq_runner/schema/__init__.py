@@ -4,7 +4,7 @@ from dq_runner.schema.harvest import Harvest, harvest_schemas
 from dq_runner.schema.issues import Axis, Impact, Issue, SchemaReport
 from dq_runner.schema.remediation.package import Package, remediate
 from dq_runner.schema.reports import render, write_reports
-from dq_runner.schema.traces import Lineage, list_tables, trace_lineage
+from dq_runner.schema.traces import Lineage, trace_lineage
 from dq_runner.schema.upkeep import (
     Refreshed,
     acknowledge,
@@ -21,6 +21,6 @@ from dq_runner.settings.schema import CatalogSpec, FailureSeverity, History, Mod
 __all__ = [
     "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "History", "Impact", "Issue", "Lineage", "Mode", "Package",
     "Refreshed", "SchemaReport", "ValidationOptions", "Version", "acknowledge", "harvest_schemas",
-    "list_acknowledgements", "list_tables", "list_versions", "refresh_records", "remediate", "render", "revoke",
+    "list_acknowledgements", "list_versions", "refresh_records", "remediate", "render", "revoke",
     "tag_version", "trace_lineage", "validate_schema", "write_reports",
 ]  # fmt: skip

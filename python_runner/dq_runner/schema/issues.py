@@ -1,10 +1,14 @@
 """What a schema validation finds: frozen values, with no input or output."""
 
+import hashlib
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
+from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import SEVERITIES
+from dq_runner.model.verdict import Verdict
 from dq_runner.settings.schema import FailureSeverity, Mode
 
 
@@ -20,6 +24,7 @@ BLOCKING, WARNING, INFO = SEVERITIES
 EXTENT_KEY = "acknowledgedExtent"
 """Where an acknowledgement keeps its issue's `extent`."""
 _ID_LACKS_DETAIL = ("MODEL_ATTRIBUTE_NARROWER", "TARGET_DDL_REQUIRED")
+_NOT_COMPARED = ("SOURCE_UNAVAILABLE", "BASELINE_CONTRACT_MISSING", "WORKING_CONTRACT_MISSING")
 _ALREADY_LOADED = (
     "Models load this field although it is not declared. Refresh the record or tag a new version to accept it."
 )
@@ -112,6 +117,25 @@ class Issue:
     def acknowledged(self) -> bool:
         return self.acknowledgement is not None
 
+    @property
+    def result(self) -> Result:
+        """The issue as a finding. Its key changes when the issue does, by the same measure as for an acknowledgement."""
+        affected = list(dict.fromkeys(entry.place for entry in self.impact))
+        return Result(
+            rule_id=f"{self.axis}.{self.kind}",
+            type="SCHEMA",
+            field=self.field,
+            severity=cast(Any, self.severity),
+            dimension="schema",
+            status="fail" if self.severity == BLOCKING else "warn",
+            message=self.found.rstrip("."),
+            name=self.title,
+            description=self.why,
+            acknowledged={"comment": self.acknowledgement} if self.acknowledged else None,
+            finding_keys=hashlib.sha256(f"{self.id}|{self.extent}".encode()).hexdigest()[:10],
+            explanation={"downstream": affected} if affected else None,
+        )
+
     def to_dict(self) -> dict[str, Any]:
         keys = ("id", "kind", "severity", "subject", "field", "axis", "compared", "found", "why", "acknowledged")
         return {key: getattr(self, key) for key in keys} | {
@@ -120,22 +144,47 @@ class Issue:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SchemaReport:
+    run_id: str
     group: str
     mode: Mode
     expected: str
     actual: str
     axes: tuple[Axis, ...]
-    subject_count: int
+    sources: tuple[str, ...]
     issues: tuple[Issue, ...]
     notices: tuple[str, ...]
     failure_severity: FailureSeverity
     created_at: str
 
+    @cached_property
+    def report(self) -> Report:
+        """The same in the form of every other run: a finding for each issue, and a pass for each source without one."""
+        issues: dict[str, list[Issue]] = {key: [] for key in self.sources}
+        for issue in self.issues:
+            issues.setdefault(issue.subject, []).append(issue)
+        passed = Result("schema", "SCHEMA", None, "BLOCKING", "schema", "pass", message=f"Matches {self.expected}")
+        subjects = []
+        for key, own in issues.items():
+            not_compared = {issue.axis for issue in own if issue.kind in _NOT_COMPARED}
+            complete = tuple(axis for axis in self.axes if axis not in not_compared)
+            results = tuple(issue.result for issue in own) or (passed,)
+            subjects.append(SubjectReport(key, None, results, complete_checks=complete))
+        return Report(self.run_id, tuple(subjects), started_at=self.created_at, notices=self.notices)
+
+    @property
+    def verdict(self) -> Verdict:
+        only_warns = self.failure_severity == FailureSeverity.WARN_ONLY
+        return Verdict(self.report, "ALERT_ONLY" if only_warns else self.failure_severity.value)
+
+    @property
+    def subject_count(self) -> int:
+        return len(self.sources)
+
     def count(self, severity: str) -> int:
         """The issues of a severity that are not acknowledged."""
-        return sum(issue.severity == severity and not issue.acknowledged for issue in self.issues)
+        return self.verdict.open_levels[severity.lower()]
 
     @property
     def status(self) -> str:
@@ -143,9 +192,7 @@ class SchemaReport:
 
     @property
     def gate_closed(self) -> bool:
-        if self.failure_severity == FailureSeverity.FAIL_ON_WARNINGS:
-            return self.status != "PASS"
-        return self.failure_severity == FailureSeverity.FAIL_ON_BLOCKING and self.status == "CRITICAL_BLOCKED"
+        return not self.verdict.is_open
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("status", "gate_closed", "failure_severity", "group", "mode", "expected", "actual", "subject_count")

@@ -1,16 +1,20 @@
-"""A schema report as text, JSON, Markdown or HTML."""
+"""A schema report as text, JSON, JUnit, Markdown or HTML."""
 
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import write_text
-from dq_runner.outputs import pages
-from dq_runner.schema.issues import BLOCKING, INFO, WARNING, Issue, SchemaReport
+from dq_runner.model.report import Report, Result
+from dq_runner.model.verdict import LEVELS
+from dq_runner.outputs import junit, pages
+from dq_runner.outputs.text import counted, plain
+from dq_runner.schema.issues import Issue, SchemaReport
 
-EXTENSIONS = {"text": "txt", "json": "json", "markdown": "md", "html": "html"}
+EXTENSIONS = {"text": "txt", "json": "json", "junit": "xml", "markdown": "md", "html": "html"}
 _TONES = {"PASS": "good", "WARNING": "warn", "CRITICAL_BLOCKED": "bad"}
 _SHOWN = 12
 
@@ -20,6 +24,8 @@ def render(report: SchemaReport, form: str) -> str:
         raise DqError(f"There is no report format '{form}'. {choices(form, EXTENSIONS)}")
     if form == "json":
         return json.dumps(report.to_dict(), indent=2) + "\n"
+    if form == "junit":
+        return junit.render(_with_acknowledged_as_skipped(report.report))
     if form == "text":
         return _text(report)
     return (pages.html if form == "html" else pages.markdown)(f"Schema validation: {report.group}", _blocks(report))
@@ -37,11 +43,25 @@ def write_reports(
     return addresses
 
 
+def _with_acknowledged_as_skipped(report: Report) -> Report:
+    """An acknowledgement never expires, and a CI server would count its issue as a failure for good."""
+
+    def shown(result: Result) -> Result:
+        if not result.acknowledged:
+            return result
+        return replace(
+            result, status="skip", message=f"{result.message} (acknowledged: {result.acknowledged['comment']})"
+        )
+
+    subjects = (replace(subject, results=tuple(map(shown, subject.results))) for subject in report.subjects)
+    return replace(report, subjects=tuple(subjects))
+
+
 def _verdict(report: SchemaReport) -> str:
-    counts = [(report.count(severity), severity.lower()) for severity in (BLOCKING, WARNING, INFO)]
+    counts = [(report.count(level), level) for level in LEVELS]
     counts.append((sum(issue.acknowledged for issue in report.issues), "acknowledged"))
     found = ", ".join(f"{count} {word}" for count, word in counts if count) or "no issues"
-    sources = f"{report.subject_count:,} source{'s' * (report.subject_count != 1)}"
+    sources = counted(report.subject_count, "source")
     return f"{report.status}: {found} in {sources}. The gate is {'closed' if report.gate_closed else 'open'}."
 
 
@@ -79,7 +99,7 @@ def _text(report: SchemaReport) -> str:
         affected[_SHOWN:] = [f"and {len(affected) - _SHOWN} more"] if len(affected) > _SHOWN else []
         lines += [f"  {'' if number else 'Impact':<9} {entry}" for number, entry in enumerate(affected)]
     lines += ["", *(f"Notice: {notice}" for notice in report.notices), _verdict(report)]
-    return "".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) + "\n" for line in lines)
+    return "".join(plain(line) + "\n" for line in lines)
 
 
 def _blocks(report: SchemaReport) -> list[pages.Block]:

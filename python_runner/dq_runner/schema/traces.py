@@ -51,12 +51,6 @@ def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool
     return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), tuple(dict.fromkeys(graph.notices)))
 
 
-def list_tables(spec: CatalogSpec) -> list[tuple[str, str]]:
-    """The layer and the name of each source and table that has lineage to trace."""
-    catalog = open_catalog(spec)
-    return list(dict.fromkeys((table.layer, table.name) for table in catalog.graph(catalog.working).tables.values()))
-
-
 Outline = tuple[list[tuple[str, str, str, tuple[str, ...], Shape]], list[str]]
 """A whole graph as plain values, which can be sent to another process: its tables and its notices."""
 
@@ -67,9 +61,7 @@ def outline(spec: CatalogSpec) -> Outline:
 
 
 def graph_of(found: Outline) -> Graph:
-    graph = Graph(Table.of(*table) for table in found[0])
-    graph.notices = found[1]
-    return graph
+    return Graph((Table.of(*table) for table in found[0]), found[1])
 
 
 def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:

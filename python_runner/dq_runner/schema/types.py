@@ -97,6 +97,12 @@ def from_hop(code: object, native: str | None, length: object, scale: object) ->
     return replace(own, hop=hop, length=stated or own.length, scale=own.scale if stated_scale is None else stated_scale)
 
 
+def hop_field(native: str, kind: ColumnType) -> dict[str, str | int]:
+    """The keys in which a field of a record keeps its type."""
+    length, scale = ("" if number is None else str(number) for number in (kind.length or None, kind.scale))
+    return {"sourceDataType": native, "length": length, "precision": scale, "hopType": HOP_CODES.get(kind.hop or "", 0)}
+
+
 def band(digits: int) -> int:
     """Integer lengths in one band are one SQL type."""
     return sum(digits > limit for limit in (5, 10, 19))

@@ -1,16 +1,16 @@
 """What changes a catalog, on request: tagging, acknowledging and refreshing. And reading its versions."""
 
-import json
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dq_runner.errors import DqError, choices
-from dq_runner.files import read_json, write_text
+from dq_runner.files import read_json
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.compare import changes
+from dq_runner.schema.edits import json_text
 from dq_runner.schema.issues import EXTENT_KEY, Issue
 from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.validation import Validation, strictness
@@ -105,8 +105,10 @@ def revoke(spec: CatalogSpec, issue_id: str, subjects: Sequence[str] = (), *, by
             "revokedAt": int(time.time() * 1000),
             "revokedBy": by or current_user(),
         }
-        text = json.dumps({"revocations": [*list_revocations(spec), entry]}, indent=2)
-        write_text(catalog.store.folder / _REVOCATIONS, text + "\n", replace=True)
+        json_text.edit(
+            catalog.store.folder / _REVOCATIONS,
+            lambda noted: noted.update(revocations=[*list_revocations(spec), entry]),
+        )
     return subject, whole
 
 

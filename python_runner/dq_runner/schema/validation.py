@@ -1,5 +1,6 @@
 """The schema gate itself: which sides a mode compares, and the issues on each axis. It writes nothing."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -134,12 +135,13 @@ class Validation:
             raise DqError("No source could be read, so nothing was compared. Revoke the acknowledgements to see why.")
         issues.sort(key=lambda issue: (issue.acknowledged, SEVERITIES.index(issue.severity), issue.subject))
         return SchemaReport(
+            run_id=str(uuid.uuid4()),
             group=self.catalog.group,
             mode=self.mode,
             expected=expected,
             actual=actual,
             axes=tuple(found),
-            subject_count=len(self.keys),
+            sources=tuple(self.keys),
             issues=tuple(issues),
             notices=tuple(dict.fromkeys(self.notices)),
             failure_severity=FailureSeverity(options.failure_severity),

@@ -1,7 +1,6 @@
 """Tagged versions of a catalog, in Hop's layout."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -15,7 +14,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_bytes, write_text
 from dq_runner.login import current_user
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import editing, rewrite
+from dq_runner.schema.edits.replacement import editing
 from dq_runner.schema.records import Record
 
 INDEX, MANIFEST, SEAL = "versions.json", "manifest.json", "dq-seal.json"
@@ -52,10 +51,6 @@ def _content_hash(files: Iterable[tuple[str, bytes]]) -> str:
         digest.update(name.encode())
         digest.update(data)
     return f"sha256:{digest.hexdigest()}"
-
-
-def _json(document: dict[str, Any]) -> str:
-    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 class VersionStore:
@@ -146,9 +141,9 @@ class VersionStore:
             try:
                 for name, data in files.items():
                     write_bytes(snapshot / "records" / name, data, replace=False)
-                manifest = _json(entry | {"recordRelativePaths": list(files)})
+                manifest = json_text.dump(entry | {"recordRelativePaths": list(files)})
                 write_text(snapshot / MANIFEST, manifest, replace=False)
-                write_text(snapshot / SEAL, _json(_seal(entry, manifest.encode())), replace=False)
+                write_text(snapshot / SEAL, json_text.dump(_seal(entry, manifest.encode())), replace=False)
                 self._list(entry)
             except BaseException:
                 shutil.rmtree(snapshot, ignore_errors=True)
@@ -156,14 +151,11 @@ class VersionStore:
         return self._read(entry)[0]
 
     def _list(self, entry: dict[str, Any]) -> None:
-        def append(text: str) -> str:
-            index = json.loads(text)
-            return json_text.patch(text, index | {"versions": [*(index.get("versions") or []), entry]})
+        def append(index: dict[str, Any]) -> None:
+            index |= {} if index else {"schemaVersion": 1}
+            index["versions"] = [*(index.get("versions") or []), entry]
 
-        if (self.folder / INDEX).exists():
-            rewrite(self.folder / INDEX, append)
-        else:
-            write_text(self.folder / INDEX, _json({"schemaVersion": 1, "versions": [entry]}), replace=False)
+        json_text.edit(self.folder / INDEX, append)
 
 
 def _seal(entry: dict[str, Any], manifest: bytes) -> dict[str, Any]:

@@ -5,13 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import yaml
-
 from dq_runner.dbt.generation.nodes import inert_entry, inert_text
 from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.errors import DqError
 from dq_runner.model.rules import Rule, Subject
-from dq_runner.outputs import odcs_contract
+from dq_runner.outputs import odcs_contract, yaml_text
 
 _DBT_NODE = re.compile(r"(model|seed|snapshot|source)\.\w+\.(.+)")
 
@@ -39,7 +37,7 @@ def _as_nodes(subjects: Sequence[Subject]) -> str:
         "# dbt takes one description of each table, so move these tests into the file that has it:\n" if moves else ""
     )
     document = {"version": 2} | {key: list(entries.values()) for key, entries in sections.items()}
-    return note + "".join(moves) + yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=120)
+    return note + "".join(moves) + yaml_text.dump(document)
 
 
 def as_dbt(subjects: Sequence[Subject]) -> str:
@@ -53,7 +51,7 @@ def as_dbt(subjects: Sequence[Subject]) -> str:
     listed = [
         ({"name": inert_text(schema)} if schema else default) | {"tables": tables} for schema, tables in sources.items()
     ]
-    return yaml.safe_dump({"version": 2, "sources": listed}, sort_keys=False, allow_unicode=True, width=120)
+    return yaml_text.dump({"version": 2, "sources": listed})
 
 
 def as_hop(subjects: Sequence[Subject]) -> str:

@@ -1,18 +1,16 @@
 """The project-wide files: selectors, the package, and dbt_project.yml if there is none. Comments survive an edit."""
 
-import io
 import re
 import shutil
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from dq_runner import package_files
 from dq_runner.dbt.generation.layout import MARK, Layout
 from dq_runner.dbt.project import read_yaml
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
+from dq_runner.schema.edits import yaml_text
 
 _COPY = "dq_package"
 
@@ -50,23 +48,13 @@ def _definitions() -> dict[str, tuple[str, Any]]:
 
 def _appended(path: Path, key: str, entries: list[Any]) -> dict[Path, str]:
     """The file with these entries added to its list `key`, in the file's own indentation."""
-    text = read_text(path) if path.is_file() else ""
-    dash = re.search(r"^( *)- ", text, re.MULTILINE)
-    offset = len(dash[1]) if dash else 2
-    editor = YAML()
-    editor.preserve_quotes, editor.width = True, 4096
-    editor.indent(mapping=2, sequence=offset + 2, offset=offset)
-    document = editor.load(text)
-    kept = text if document is None else ""  # a file of nothing but comments
-    document = document or {}
-    if not isinstance(document, dict) or not isinstance(document.get(key) or [], list):
-        raise DqError(f"{path}: `{key}` must be a list. Correct it first.")
-    if not document.get(key):
-        document[key] = []
-    document[key].extend(entries)
-    output = io.StringIO()
-    editor.dump(document, output)
-    return {path: (kept.rstrip("\n") + "\n" if kept.strip() else "") + output.getvalue()}
+
+    def append(document: Any) -> None:
+        if not isinstance(document, dict) or not isinstance(document.get(key) or [], list):
+            raise DqError(f"{path}: `{key}` must be a list. Correct it first.")
+        document[key] = [*(document.get(key) or ()), *entries]
+
+    return {path: yaml_text.changed(path, read_text(path) if path.is_file() else "", append)}
 
 
 def selectors(layout: Layout) -> dict[Path, str]:

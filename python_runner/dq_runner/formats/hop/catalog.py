@@ -19,6 +19,7 @@ from dq_runner.model.rules import Rule, Subject
 from dq_runner.settings.options import ReadOptions
 
 RULE_SETS = "data-quality-rule-set"
+_FILE_SOURCES = ("CSV", "JSON", "PARQUET", "ICEBERG")
 
 
 class _Rule(Lenient):
@@ -99,17 +100,10 @@ class _Bindings:
                     rules.append(rule)
                     continue
                 twin = rules[place]
-                if (twin.type, twin.parameters) != (rule.type, rule.parameters):
-                    rules.append(
-                        replace(rule, error=f"Two different rules have the id '{rule.id}'. Give each its own.")
-                    )
-                elif twin.where != rule.where:
-                    rules.append(
-                        replace(
-                            rule,
-                            error=f"Two rules with different filters have the id '{rule.id}'. Give each its own.",
-                        )
-                    )
+                is_alike = (twin.type, twin.parameters) == (rule.type, rule.parameters)
+                if not is_alike or twin.where != rule.where:
+                    twins = "rules with different filters" if is_alike else "different rules"
+                    rules.append(replace(rule, error=f"Two {twins} have the id '{rule.id}'. Give each its own."))
                 elif twin.severity.upper() != rule.severity.upper():
                     rules[place] = _bound_twice(twin, f"as {twin.severity} and as {rule.severity}", path)
         for rule in self._switched_off(record, path):
@@ -191,66 +185,53 @@ class _Bindings:
 
 def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: list[Rule]) -> Subject:
     lifecycle = "PRE_UPDATE" if record.type.upper() in ("", "DV_SOURCE", "UNKNOWN") else "POST_UPDATE"
-    subject = Subject(key, tuple(rules), lifecycle=lifecycle, origin=str(path))
-    document, table = read_json(path), record.physical_table
-    subject = replace(
-        subject,
+    document, table = read_json(path), record.physical_table or _Table()
+    subject = Subject(
+        key,
+        tuple(rules),
+        lifecycle=lifecycle,
+        origin=str(path),
         types=data_files.declared_types(document),
         notations=data_files.notations(document),
         column_types=data_files.source_types(document),
         primary_key=data_files.primary_key(document),
     )
-    has_table = table is not None and bool(table.table_name.strip())
+    has_table = bool(table.table_name.strip())
+    is_file = not has_table or str((document.get("dvSource") or {}).get("sourceType")) in _FILE_SOURCES
+    fill, home = partial(project.resolve, where=path), Path(project.variables["PROJECT_HOME"])
     try:
-        is_file = not has_table or str((document.get("dvSource") or {}).get("sourceType")) in (
-            "CSV",
-            "JSON",
-            "PARQUET",
-            "ICEBERG",
-        )
-        home = Path(project.variables["PROJECT_HOME"])
-        if is_file and (data := data_files.data_file(document, home, partial(project.resolve, where=path))):
+        if is_file and (data := data_files.data_file(document, home, fill)):
             return replace(subject, data=data)
-    except DqError as error:
-        return replace(subject, error=str(error))
-    if table is None or not table.table_name.strip():
-        return replace(
-            subject,
-            error=f"{path}: has rules but no physicalTable.tableName and no file. Name its table, or unbind them.",
-        )
-    try:
+        if not has_table:
+            raise DqError(
+                f"{path}: has rules but no physicalTable.tableName and no file. Name its table, or unbind them."
+            )
         connection, schema, name = (
-            project.resolve(text.strip(), path)
-            for text in (table.database_meta_name, table.schema_name, table.table_name)
+            fill(text.strip()) for text in (table.database_meta_name, table.schema_name, table.table_name)
         )
     except DqError as error:
         return replace(subject, error=str(error))
     return replace(subject, connection=connection or None, schema=schema or None, table=name)
 
 
-def _records(project: HopProject) -> Iterator[tuple[str, Path, _Record | DqError]]:
-    for root in dict.fromkeys(project.catalogs().values()):
-        for key, path in record_files(root):
-            try:
-                record = validate(_Record, read_json(path), path)
-            except DqError as error:
-                yield key, path, error
-                continue
-            if record.name or record.physical_table or record.quality_rules:
-                yield (f"{record.namespace}/{record.name}" if record.namespace and record.name else key), path, record
+def _records(project: HopProject, first: str = "") -> Iterator[tuple[str, Path, _Record | DqError]]:
+    files = [file for root in dict.fromkeys(project.catalogs().values()) for file in record_files(root)]
+    for key, path in sorted(files, key=lambda file: file[0] != first):
+        try:
+            record = validate(_Record, read_json(path), path)
+        except DqError as error:
+            yield key, path, error
+            continue
+        if record.name or record.physical_table or record.quality_rules or key == first:
+            yield (f"{record.namespace}/{record.name}" if record.namespace and record.name else key), path, record
 
 
 def record_path(project: HopProject, key: str) -> Path | None:
     """The file of the record that has this subject key. Most lie where their key says, so those are tried first."""
-    files = [file for root in dict.fromkeys(project.catalogs().values()) for file in record_files(root)]
-    for implied, path in sorted(files, key=lambda file: file[0] != key):
-        try:
-            record = validate(_Record, read_json(path), path)
-        except DqError:
-            if implied == key:
-                raise
-            continue
-        if key == (f"{record.namespace}/{record.name}" if record.namespace and record.name else implied):
+    for found, path, record in _records(project, first=key):
+        if found == key:
+            if isinstance(record, DqError):
+                raise record
             return path
     return None
 

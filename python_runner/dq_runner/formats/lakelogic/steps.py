@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dq_runner.engines.quoting import quoted, text
@@ -71,16 +72,13 @@ def _set(columns: Mapping[str, str], rows: str = "*", tail: str = "") -> Step:
     return replace(_BLANK, query=f"select {rows}, {items} from source{tail}", rename=rename)
 
 
-def _each(function: str) -> Callable[[Entry], Step]:
-    return lambda entry: _set(
-        {name: f"{function}({quoted(name)})" for name in _names(entry.only(["fields"]), "fields")}
-    )
+def _each(function: str, entry: Entry, *other_keys: str) -> Step:
+    return _set({name: f"{function}({quoted(name)})" for name in _names(entry.only(["fields", *other_keys]), "fields")})
 
 
 def _trim(entry: Entry) -> Step:
-    side = entry.only(["fields", "side"]).word("side", ("both", "left", "right"))
-    function = {"left": "ltrim", "right": "rtrim"}.get(side or "both", "trim")
-    return _set({name: f"{function}({quoted(name)})" for name in _names(entry, "fields")})
+    side = entry.word("side", ("both", "left", "right"))
+    return _each({"left": "ltrim", "right": "rtrim"}.get(side or "both", "trim"), entry, "side")
 
 
 def _derive(entry: Entry) -> Step:
@@ -182,8 +180,8 @@ _READERS: dict[str, Callable[[Entry], Step]] = {
     "rename": _rename,
     "cast": _cast,
     "trim": _trim,
-    "lower": _each("lower"),
-    "upper": _each("upper"),
+    "lower": partial(_each, "lower"),
+    "upper": partial(_each, "upper"),
     "coalesce": _coalesce,
     "map_values": _map_values,
     "bucket": _bucket,

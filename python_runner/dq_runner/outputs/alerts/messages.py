@@ -1,6 +1,6 @@
 """What a route is told of a run, given what it was told before."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,11 +64,21 @@ def _unanswered(told: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     return findings
 
 
+def _ended(report: Report, told: Told) -> Iterator[Entry]:
+    """A pass for each announced finding that a complete check, such as an axis of the schema gate, no longer lists."""
+    checks = {subject.key: subject.complete_checks for subject in report.subjects}
+    listed = {(key, result.rule_id, result.field) for key, result in report.entries()}
+    for (key, rule_id, field), (*_, last) in told.items():
+        check, _dot, kind = rule_id.partition(".")
+        if kind and check in checks.get(key, ()) and (key, rule_id, field) not in listed:
+            yield key, Result(rule_id, "SCHEMA", field, last["severity"], "schema", "pass", message="No longer found")
+
+
 def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
     """The findings that the route was told of and that now pass, on the same rows or on all."""
     return [
         (key, result)
-        for key, result in report.entries()
+        for key, result in (*report.entries(), *_ended(report, told))
         if result.status == "pass"
         and route.covers(key, result)
         and any(
@@ -81,7 +91,8 @@ def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
 def compose(route: Route, report: Report, told: Told) -> Message | None:
     """None if nothing that the route listens for has happened. An acknowledged finding is no news."""
     entries = [(key, result) for key, result in report.entries() if route.covers(key, result)]
-    if not entries:
+    recovered = recoveries(route, report, told) if route.announce_recovery else []
+    if not (entries or recovered):
         return None
     before = [told.get((key, result.rule_id, result.field), ()) for key, result in entries]
     errors = [entry for entry in entries if entry[1].status == "error"]
@@ -91,8 +102,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         for (key, result), last in zip(entries, before, strict=True)
         if result.is_finding and not result.acknowledged and not (route.hold_unchanged and _is_old_news(result, last))
     ]
-    recovered = recoveries(route, report, told) if route.announce_recovery else []
-    results = [result for _, result in entries]
+    results = [result for _, result in entries or recovered]
     points, target = score(results), route.score_at_most
     is_low = points is not None and target is not None and points <= target
     has_failed = bool(errors) or (worst(results) == "skip" and report.doubt is not None)

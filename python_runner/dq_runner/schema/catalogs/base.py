@@ -1,6 +1,5 @@
 """What the gate asks of a catalog, whatever its format."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -9,10 +8,9 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError, choices
-from dq_runner.files import read_json, write_text
+from dq_runner.files import read_json
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import rewrite
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.versions import VersionStore
 
@@ -31,6 +29,7 @@ class Catalog(ABC):
         self.home, self.group, self.connections = home, group, connections
         self.store = VersionStore(versions_folder)
         self.notices: list[str] = []
+        self._recordless_file = versions_folder / "acknowledgements.json"
 
     @property
     @abstractmethod
@@ -48,6 +47,13 @@ class Catalog(ABC):
     @abstractmethod
     def graph(self, *sides: Records) -> Graph:
         """The lineage. A source has the fields of all sides, with the types of the first side that has each."""
+
+    def sources_graph(self, *sides: Records) -> tuple[Graph, dict[str, list[Record]]]:
+        """A graph of the sources alone, and each source's records."""
+        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(*sides)}
+        return Graph(
+            (source_table(key, key.rpartition("/")[2], own) for key, own in records.items()), self.notices
+        ), records
 
     @abstractmethod
     def connection(self, record: Record) -> Connection:
@@ -74,7 +80,7 @@ class Catalog(ABC):
     @cached_property
     def _recordless(self) -> dict[str, Acknowledgements]:
         """Acknowledgements on subjects that have no record to hold them."""
-        path = self.store.folder / "acknowledgements.json"
+        path = self._recordless_file
         found = read_json(path) if path.exists() else {}
         if not all(isinstance(listed, list) and all(isinstance(a, dict) for a in listed) for listed in found.values()):
             raise DqError(f"{path}: must give a list of acknowledgements for each subject. Correct it.")
@@ -84,19 +90,10 @@ class Catalog(ABC):
         return [subject for subject in {**self.working, **self._recordless} if self.acknowledgements(subject)]
 
     def amend_acknowledgements(self, subject: str, amend: Amend) -> None:
-        def change(text: str) -> str:
-            document = json.loads(text)
-            return json_text.patch(text, document | {subject: amend(document.get(subject, []))})
-
-        path = self.store.folder / "acknowledgements.json"
         if subject in self.working:
             self._amend_record(self.working[subject], amend)
-        if subject in self.working and not self._recordless.get(subject):
-            return
-        if path.exists():
-            rewrite(path, change)
-        else:
-            write_text(path, json.dumps({subject: amend([])}, indent=2) + "\n", replace=False)
+        if subject not in self.working or self._recordless.get(subject):
+            json_text.edit(self._recordless_file, lambda found: found.update({subject: amend(found.get(subject, []))}))
 
 
 def source_table(key: str, name: str, records: Sequence[Record]) -> Table:

@@ -5,7 +5,7 @@ from typing import Any
 
 from dq_runner.data.addresses import format_of
 from dq_runner.schema.records import Field, Layout, pair
-from dq_runner.schema.types import HOP_CODES, ColumnType, from_sql
+from dq_runner.schema.types import ColumnType, from_sql, hop_field
 
 Declared = dict[str, Any]
 
@@ -13,13 +13,7 @@ Declared = dict[str, Any]
 def declared_field(name: str, sql_type: object, fallback: ColumnType | None = None) -> Declared:
     """A field of a record. `fallback` says what is known without a SQL type."""
     kind = from_sql(str(sql_type)) if sql_type else fallback or ColumnType()
-    return {
-        "name": name,
-        "sourceDataType": str(sql_type or ""),
-        "length": str(kind.length or ""),
-        "precision": "" if kind.scale is None else str(kind.scale),
-        "hopType": HOP_CODES.get(kind.hop or "", 0),
-    }
+    return {"name": name, **hop_field(str(sql_type or ""), kind)}
 
 
 def file_parts(path: str, stated_format: object, fields: list[Declared], delimiter: object = None) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """A Hop project's file catalog, scoped by a resource definition group."""
 
-import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,10 @@ from dq_runner.formats.hop.project import VERSIONS_FOLDER, HopProject, record_fi
 from dq_runner.lineage.graph import Graph
 from dq_runner.lineage.hop_files import ModelTable, read_tables
 from dq_runner.lineage.hop_tables import HopLineage
-from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
+from dq_runner.schema.catalogs.base import Amend, Catalog
 from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import rewrite
-from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold, pair
-from dq_runner.schema.types import HOP_CODES
+from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records, fold, pair
+from dq_runner.schema.types import hop_field
 
 
 class HopCatalog(Catalog):
@@ -81,9 +80,7 @@ class HopCatalog(Catalog):
         return {key: record for key, record in found.items() if record}
 
     def graph(self, *sides: Records) -> Graph:
-        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(*sides)}
-        graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
-        graph.notices = self.notices
+        graph, records = self.sources_graph(*sides)
         HopLineage(self.project, self.models, self.source_keys, records, graph).add_tables()
         return graph
 
@@ -101,7 +98,7 @@ class HopCatalog(Catalog):
         def change(document: dict[str, Any]) -> None:
             document[ACKNOWLEDGEMENTS] = amend(document.get(ACKNOWLEDGEMENTS) or [])
 
-        _edit(record, change)
+        json_text.edit(Path(record.path), change)
 
     def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
         def change(document: dict[str, Any]) -> None:
@@ -110,7 +107,9 @@ class HopCatalog(Catalog):
             for old, new in pair(record.layout.fields, layout.fields):
                 if new:
                     raw = raws[old.name] if old else {"name": new.name, "description": None}
-                    raw |= _typed(new) if not old or old.name in changed else {}
+                    if not old or old.name in changed:
+                        hop = new.type.hop or "String"
+                        raw |= hop_field(new.type.sql or hop, replace(new.type, hop=hop))
                     fields.append(_keyed(raw, new.name, layout))
             in_table = (document.get("physicalTable") or {}).get("fields") and not record.section("dvSource").get(
                 "fields"
@@ -121,26 +120,7 @@ class HopCatalog(Catalog):
                 if isinstance(document.get("origin"), dict):
                     document["origin"]["lastDiscoveredAt"] = int(time.time() * 1000)
 
-        _edit(record, change)
-
-
-def _edit(record: Record, change: Callable[[dict[str, Any]], None]) -> None:
-    def patch(text: str) -> str:
-        document = json.loads(text)
-        change(document)
-        return json_text.patch(text, document)
-
-    rewrite(Path(record.path), patch)
-
-
-def _typed(field: Field) -> dict[str, Any]:
-    kind = field.type
-    return {
-        "sourceDataType": kind.sql or kind.hop or "String",
-        "length": "" if kind.length is None else str(kind.length),
-        "precision": "" if kind.scale is None else str(kind.scale),
-        "hopType": HOP_CODES[kind.hop or "String"],
-    }
+        json_text.edit(Path(record.path), change)
 
 
 def _keyed(raw: dict[str, Any], name: str, layout: Layout) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from dq_runner.formats.odcs.elements import Element, read_element
 from dq_runner.formats.odcs.servers import choose_server, file_address, with_variables
 from dq_runner.formats.odcs.standard import Standard
 from dq_runner.lineage.graph import Graph
-from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
+from dq_runner.schema.catalogs.base import Amend, Catalog
 from dq_runner.schema.catalogs.dbt_manifest import DbtProject
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
@@ -113,9 +113,7 @@ class OdcsCatalog(Catalog):
         return with_variables(text, self.variables, where)
 
     def graph(self, *sides: Records) -> Graph:
-        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(*sides)}
-        graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
-        graph.notices = self.notices
+        graph, records = self.sources_graph(*sides)
         if self.project:
             tables = {key: found[0].section("physicalTable") for key, found in records.items()}
             keys = {fold(table.get("tableName") or key.rpartition("/")[2]): key for key, table in tables.items()}

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from dq_runner.schema.edits.replacement import align
+from dq_runner.files import write_text
+from dq_runner.schema.edits.replacement import align, rewrite
 
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")
@@ -20,6 +23,25 @@ class _Style:
     def render(self, value: Any, margin: str) -> str:
         text = json.dumps(value, indent=self.indent, separators=(",", self.colon), ensure_ascii=False)
         return text.replace("\n", self.newline + margin)
+
+
+def edit(path: Path, change: Callable[[dict[str, Any]], object]) -> None:
+    """Lets `change` alter the file's object in place, and writes back what it altered. A missing file starts empty."""
+
+    def patched(text: str) -> str:
+        document = json.loads(text)
+        change(document)
+        return patch(text, document)
+
+    if path.exists():
+        rewrite(path, patched)
+    else:
+        change(new := dict[str, Any]())
+        write_text(path, dump(new), replace=False)
+
+
+def dump(document: Any) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 def patch(text: str, new: Any) -> str:

@@ -9,47 +9,55 @@ import yaml
 
 from dq_runner.errors import DqError
 from dq_runner.formats.documents import parse_documents, plain
+from dq_runner.outputs.yaml_text import dump
 from dq_runner.schema.edits import json_text
 from dq_runner.schema.edits.replacement import align, rewrite
 
 _Edit = tuple[int, int, str]
+_UNWRAPPED = 2**20
 
 
-class _Dumper(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+class _Alias(yaml.ScalarNode):
+    """An alias where it is written. PyYAML would give the node of its anchor, which is elsewhere in the text."""
 
 
-def _load(text: str) -> Any:
-    """A copy in which an alias is no longer the same object as its anchor."""
-    return plain(next(iter(parse_documents(text, "The changed file")), None))
+class _Composer(yaml.SafeLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        alias = self.get_event()  # type: ignore[no-untyped-call]
+        return _Alias("alias", alias.anchor, alias.start_mark, alias.end_mark)
+
+
+def _load(text: str, where: object = "The changed file") -> Any:
+    """A copy in which an alias is no longer the same object as its anchor. A file of comments is an empty mapping."""
+    return plain(next(iter(parse_documents(text, where)), {}))
 
 
 def edit(path: Path, change: Callable[[Any], None]) -> bool:
     """Lets `change` alter the file's document in place, and writes back what it altered."""
+    return rewrite(path, lambda text: changed(path, text, change))
 
-    def patch(text: str) -> str:
-        new = _load(text)
-        change(new)
-        if path.suffix.lower() == ".json":
-            return json_text.patch(text, new)
-        if (patched := _patched(text, new)) is None:
-            raise DqError(
-                f"{path}: cannot be changed safely there, as it uses anchors, merges or tabs. Edit it by hand."
-            )
-        return patched
 
-    return rewrite(path, patch)
+def changed(path: Path, text: str, change: Callable[[Any], None]) -> str:
+    """The text of the file `path`, after `change` has altered its document in place. Nothing is written."""
+    new = _load(text, path)
+    change(new)
+    if path.suffix.lower() == ".json":
+        return json_text.patch(text, new)
+    if (patched := _patched(text, new)) is None:
+        raise DqError(f"{path}: cannot be changed safely there, as it uses anchors, merges or tabs. Edit it by hand.")
+    return patched
 
 
 def _patched(text: str, new: Any) -> str | None:
-    patched = text if text.endswith("\n") else text + "\n"
+    patched = text if text.endswith("\n") or not text else text + "\n"
     try:
-        root: Any = yaml.compose(patched, yaml.SafeLoader)
-        edits = list(_edits(patched, root, _load(patched), new))
+        root: Any = yaml.compose(patched, _Composer)
+        if isinstance(root, yaml.CollectionNode):
+            edits = list(_edits(patched, root, _load(patched), new))
+        else:
+            edits = [(len(patched), len(patched), _block(new, 0))] if new else []
         for start, end, replacement in reversed(sorted(edits, key=lambda edit: edit[:2])):  # noqa: C413  keeps ties
             replacement = replacement.replace("\n", "\r\n") if "\r\n" in text else replacement
             patched = patched[:start] + replacement + patched[end:]
@@ -58,12 +66,8 @@ def _patched(text: str, new: Any) -> str | None:
         return None
 
 
-def _dump(value: Any, *, flow: bool) -> str:
-    return yaml.dump(value, Dumper=_Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=2**20)
-
-
 def _block(value: Any, column: int) -> str:
-    return "".join(f"{' ' * column}{line}\n" for line in _dump(value, flow=False).removesuffix("\n").split("\n"))
+    return "".join(f"{' ' * column}{line}\n" for line in dump(value, width=_UNWRAPPED).removesuffix("\n").split("\n"))
 
 
 def _is_block(node: yaml.Node) -> bool:
@@ -78,12 +82,12 @@ def _line_end(text: str, node: yaml.Node) -> int:
 
 
 def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
-    if old == new:
+    if old == new or isinstance(node, _Alias):
         return
     if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch(r"[a-z ]+\([\d,]+\)", str(new)):
         yield node.start_mark.index, node.end_mark.index, new  # its comma needs quotes only within brackets
     elif not _is_block(node) or type(old) is not type(new):
-        yield node.start_mark.index, node.end_mark.index, _dump([new], flow=True).strip()[1:-1]
+        yield node.start_mark.index, node.end_mark.index, dump([new], flow=True, width=_UNWRAPPED).strip()[1:-1]
     elif isinstance(node, yaml.MappingNode):
         column = node.value[0][0].start_mark.column
         for key, value in node.value:
@@ -96,7 +100,9 @@ def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
                 else:
                     yield start - column, end, ""
             elif not old[key.value] or (_is_block(value) and not new[key.value]):
-                yield start, end, _block({key.value: new[key.value]}, column)[column:]
+                first, _, rest = _block({key.value: new[key.value]}, column)[column:].partition("\n")
+                comment = "" if _is_block(value) else text[value.end_mark.index : end].rstrip()
+                yield start, end, f"{first}{comment}\n{rest}"
             else:
                 yield from _edits(text, value, old[key.value], new[key.value])
         if added := {key: value for key, value in new.items() if key not in old}:
