@@ -1,14 +1,19 @@
 import gc
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import pytest
 
+from dq_runner.dbt import command
+from dq_runner.dbt.command import run_process
+from dq_runner.outputs.alerts import delivery
 from integration_tests import engines
 from integration_tests.engines import servers
 from integration_tests.engines.mysql import mysql_server
 from integration_tests.engines.spark import start as start_spark
 from integration_tests.listeners import mail, webhook  # noqa: F401 - fixtures
+from tests.support import _run_dbt_here
 
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
 
@@ -37,6 +42,25 @@ def adapters_open_quickly():
     """A new dbt adapter inspects the whole stack to label each of its flags, which under pytest takes up to a second."""
     with patch("dbt_common.behavior_flags.BehaviorFlagRendered._default_source", return_value="dbt"):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def dbt_runs_in_this_process():
+    """As under `dq_run`, so under the Python API: a dbt of its own would import and parse for ten seconds first.
+
+    dbt cannot run twice at once in one process, so calls from other threads do start it.
+    """
+
+    def run_dbt(*arguments):
+        return (_run_dbt_here if threading.current_thread() is threading.main_thread() else run_process)(*arguments)
+
+    with patch.object(command, "run_process", run_dbt):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def alerts_are_retried_at_once(monkeypatch):
+    monkeypatch.setattr(delivery, "PAUSES", (0,) * len(delivery.PAUSES))
 
 
 @pytest.fixture(scope="session")
@@ -77,15 +101,28 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(scope="module")
-def new_database(request, tmp_path_factory):
-    """Makes empty databases, which last until the module's tests are done."""
+@contextmanager
+def _databases(request, tmp_path_factory):
     with ExitStack() as stack:
 
         def make(engine):
             folder = tmp_path_factory.mktemp(engine)
             return stack.enter_context(engines.ENGINES[engine].empty(folder, request.getfixturevalue))
 
+        yield make
+
+
+@pytest.fixture(scope="module")
+def new_database(request, tmp_path_factory):
+    """Makes empty databases, which last until the module's tests are done."""
+    with _databases(request, tmp_path_factory) as make:
+        yield make
+
+
+@pytest.fixture
+def own_database(request, tmp_path_factory):
+    """Makes empty databases, which last until the test is done."""
+    with _databases(request, tmp_path_factory) as make:
         yield make
 
 
@@ -96,16 +133,16 @@ def engine(request):
 
 
 @pytest.fixture
-def database(engine, new_database):
+def database(engine, own_database):
     """An empty database on each engine in turn."""
-    return new_database(engine)
+    return own_database(engine)
 
 
 @pytest.fixture
-def postgres(new_database):
-    return new_database("postgres")
+def postgres(own_database):
+    return own_database("postgres")
 
 
 @pytest.fixture
-def duck(new_database):
-    return new_database("duckdb")
+def duck(own_database):
+    return own_database("duckdb")

@@ -52,7 +52,13 @@ class DbtProject:
 
     def dbt_process(self, *arguments, env=None):
         """Runs the `dbt` command: for a test of its exit, of its time zone, or of another version in `command`."""
+        if self.command == DbtProject.command:
+            self.parse()
         return self._results_of(self._start, arguments, env)
+
+    def parse(self):
+        """Leaves a partial parse, which spares a dbt in another process the seconds that parsing the macros takes."""
+        self._invoke(["parse"], None)
 
     def _results_of(self, run_dbt, arguments, env):
         results = self.folder / "target/run_results.json"

@@ -24,7 +24,7 @@ def webhook():
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.posts, server.failures, server.url = [], 0, f"json://127.0.0.1:{server.server_port}"
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     yield server
     server.shutdown()
 

@@ -1,4 +1,4 @@
-"""PostgreSQL: one throwaway server for each test process, and a new database for each test."""
+"""PostgreSQL: one throwaway server for each test process, and an empty database for each test."""
 
 import glob
 import os
@@ -7,16 +7,26 @@ import subprocess
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import port_for
 import psycopg
-from pytest_postgresql.janitor import DatabaseJanitor
 
 from integration_tests.engines.database import Database
 from integration_tests.rule_cases import POSTGRES_NOCASE
 from tests.support import ROOT, absent
+
+_SPARE = defaultdict(list)
+"""By port, the databases that tests have left and that were emptied. That takes a tenth of the time of making and dropping one."""
+_IS_CHANGED_OUTSIDE_SCHEMAS = """
+select datacl is not null or exists (select from pg_db_role_setting where setdatabase = d.oid)
+    or exists (select from pg_stat_activity where datid = d.oid and pid <> pg_backend_pid() and backend_type = 'client backend')
+    or exists (select from pg_default_acl) or exists (select from pg_event_trigger) or exists (select from pg_publication)
+    or exists (select from pg_extension where extname <> 'plpgsql')
+from pg_database as d where datname = current_database()
+"""
 
 
 class Postgres(Database):
@@ -27,8 +37,16 @@ class Postgres(Database):
     @contextmanager
     def empty(cls, folder, fixture):
         port, name = fixture("postgres_port"), f"dq_{uuid.uuid4().hex[:12]}"
-        with DatabaseJanitor(user="dq", host="127.0.0.1", port=port, dbname=name):
-            yield postgres_database("127.0.0.1", port, name)
+        server, database = (postgres_database("127.0.0.1", port, one) for one in ("postgres", name))
+        spare = _SPARE[port]
+        server.execute(f"alter database {spare.pop()} rename to {name}" if spare else f"create database {name}")
+        try:
+            yield database
+        finally:
+            if _could_be_emptied(database):
+                spare.append(name)
+            else:
+                server.execute(f"drop database {name} with (force)")
 
     def connect(self):
         return closing(psycopg.connect(self.url, autocommit=True))
@@ -39,6 +57,18 @@ class Postgres(Database):
 
     def comment_on(self, table):
         return self.scalar(f"select obj_description('{table}'::regclass)")
+
+
+def _could_be_emptied(database):
+    """Drops every schema, unless a test has left a session open or has changed something that no schema holds."""
+    with database.connect() as connection:
+        if connection.execute(_IS_CHANGED_OUTSIDE_SCHEMAS).fetchone()[0]:
+            return False
+        own = "select string_agg(quote_ident(nspname), ', ') from pg_namespace where nspname !~ '^(pg_|information_schema$)'"
+        if schemas := connection.execute(own).fetchone()[0]:
+            connection.execute(f"drop schema {schemas} cascade")
+        connection.execute("create schema public; grant usage on schema public to public")
+    return True
 
 
 def postgres_database(host, port, name, user="dq"):

@@ -50,8 +50,8 @@ def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, web
     no_mail = f"mailto://dq:hunter2@127.0.0.1:{port_for.get_port(None)}?from=dq@example.com&to=ops@example.com"
     command = ("measure", tmp_path, "--connect", duck.url, "--notify", f"{webhook.url}/hunter2")
 
-    lenient = dq_process(*command, "--no-strict-notifications")
-    strict = dq_process(*command, "--notify", no_mail, "--strict-notifications")
+    lenient = dq_run(*command, "--no-strict-notifications")
+    strict = dq_run(*command, "--notify", no_mail, "--strict-notifications")
 
     assert (lenient.status, strict.status, len(webhook.posts)) == (0, 2, 5)
     assert "address 1 (json) of --notify 1 was not delivered in 3 tries" in lenient.err

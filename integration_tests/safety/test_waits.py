@@ -75,6 +75,7 @@ def test_a_statements_limit_holds_for_a_test_that_is_left_to_dbt(database, tmp_p
     database.execute("create table t as select 1 as x")
     project = DbtProject(tmp_path, database)
     project.write("tests/endless.sql", "{{ config(store_failures=true) }}" + ENDLESS[database.engine])
+    project.parse()
     done = dq_process("test", tmp_path, "--statement-timeout", "1")
     assert (done.status, "time" in said(done)) == (2, True)
 
