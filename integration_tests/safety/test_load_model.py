@@ -151,11 +151,11 @@ def state(database):
     return {table: Counter(map(repr, database.rows(f"select * from {table}"))) for table in tables}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_load_leaves_what_the_model_predicts_or_changes_nothing(engine, new_database, tmp_path, seed):
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_load_leaves_what_the_model_predicts_or_changes_nothing(engine, own_database, tmp_path, seed):
     pick, outcomes = Random(f"{engine} {seed}"), Counter()
     for _ in range(TABLES):
-        database, loader = new_database(engine), f"loader_{uuid4().hex}"
+        database, loader = own_database(engine), f"loader_{uuid4().hex}"
         shop = Shop(tmp_path, database)
         if engine == "postgres":
             database.execute(

@@ -165,10 +165,10 @@ class SchemaReport:
         for issue in self.issues:
             issues.setdefault(issue.subject, []).append(issue)
         passed = Result("schema", "SCHEMA", None, "BLOCKING", "schema", "pass", message=f"Matches {self.expected}")
-        subjects = []
+        subjects, compared = [], set(self.sources)
         for key, own in issues.items():
             not_compared = {issue.axis for issue in own if issue.kind in _NOT_COMPARED}
-            complete = tuple(axis for axis in self.axes if axis not in not_compared)
+            complete = tuple(axis for axis in self.axes if key in compared and axis not in not_compared)
             results = tuple(issue.result for issue in own) or (passed,)
             subjects.append(SubjectReport(key, None, results, complete_checks=complete))
         return Report(self.run_id, tuple(subjects), started_at=self.created_at, notices=self.notices)
