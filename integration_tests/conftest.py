@@ -18,21 +18,32 @@ from tests.support import _run_dbt_here
 gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and little garbage
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow_on(engine): `slow` on this engine, while `make test` runs it on the other")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem():
     """Makes a test's cases only for the engines that have what it needs."""
     made = yield
-    return list(filter(_has_what_it_needs, made)) if isinstance(made, list) else made
+    if not isinstance(made, list):
+        return made
+    for case in made:
+        if any(_engine_of(case) in marker.args for marker in case.iter_markers("slow_on")):
+            case.add_marker(pytest.mark.slow)
+    return list(filter(_has_what_it_needs, made))
+
+
+def _engine_of(case):
+    return case.callspec.params.get("engine") if hasattr(case, "callspec") else None
 
 
 def _has_what_it_needs(case):
-    parameters = case.callspec.params if hasattr(case, "callspec") else {}
     markers = list(case.iter_markers("needs"))
     features = {feature for marker in markers for feature in marker.args}
     assert features <= engines.FEATURES, f"{case.nodeid} needs a feature that is not in engines.FEATURES"
-    if "engine" not in parameters:
+    if not (kind := engines.ENGINES.get(_engine_of(case))):
         return True
-    kind = engines.ENGINES[parameters["engine"]]
     conditions = [marker.kwargs["only_if"] for marker in markers if marker.kwargs]
     return features.isdisjoint(kind.gaps) and all(holds(kind) for holds in conditions)
 

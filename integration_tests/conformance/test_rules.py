@@ -68,6 +68,7 @@ def test_a_case_under_the_runner(name, loaded, by_runner):
 
 @pytest.mark.needs("dbt", only_if=has_results_under_dbt)
 @pytest.mark.parametrize("name", [case_under_dbt(name) for name in CASES])
+@pytest.mark.slow_on("duckdb")
 def test_a_case_under_dbt(name, loaded, by_dbt):
     check_on(loaded, name, by_dbt[IDS[name]])
 
@@ -78,6 +79,7 @@ def test_the_runner_measured_each_case_and_wrote_nothing(loaded, by_runner):
 
 
 @pytest.mark.needs("dbt", only_if=has_results_under_dbt)
+@pytest.mark.slow_on("duckdb")
 def test_dbt_measured_each_case_and_wrote_nothing(loaded, by_dbt):
     assert len(by_dbt) == len(cases_under_dbt(loaded))
     assert_nothing_was_written(loaded)

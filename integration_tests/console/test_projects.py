@@ -104,6 +104,7 @@ def test_a_folder_of_contracts_with_hostile_text(tmp_path, visit):
         assert table(page, "issues", 1, 2, 3) == [("Field added", "<u>rows&?#", "id")]
 
 
+@pytest.mark.slow
 def test_a_dbt_project(duck, tmp_path, visit):
     duck.execute("create table t as select * from (values (1, 5), (2, null)) as given (id, x)")
     project = DbtProject(tmp_path, duck, vars={"dq_history": True})

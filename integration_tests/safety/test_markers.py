@@ -135,6 +135,7 @@ def test_measuring(planted):
     assert set(planted.leaks()) == {"history", "webhook", "mail"}
 
 
+@pytest.mark.slow_on("duckdb")
 def test_files_that_cannot_be_read(planted):
     folder, rows, marker = planted.shop.folder, planted.rows[:50], planted.marker
     typed = [{"name": name, "logicalType": kind} for name, kind in (("amount", "number"), ("seen", "timestamp"))]

@@ -71,6 +71,7 @@ def test_a_statements_limit_holds_for_a_loads_writes(postgres_shop):
     assert (done.status, "--statement-timeout" in done.err, postgres_shop.good()) == (2, True, [])
 
 
+@pytest.mark.slow_on("duckdb")
 def test_a_statements_limit_holds_for_a_test_that_is_left_to_dbt(database, tmp_path):
     database.execute("create table t as select 1 as x")
     project = DbtProject(tmp_path, database)
