@@ -16,6 +16,8 @@ from integration_tests.loads.support import lakelogic
 from integration_tests.safety.support import Shop, history_text, own_rule
 from tests.support import dq_run
 
+pytestmark = pytest.mark.slow_on("duckdb")
+
 COLUMNS = {"id": "bigint", "amount": "bigint", "email": "text", "shop": "text", "seen": "timestamp"}
 AS_OF = datetime(2024, 6, 15)
 RULES = {
@@ -135,7 +137,6 @@ def test_measuring(planted):
     assert set(planted.leaks()) == {"history", "webhook", "mail"}
 
 
-@pytest.mark.slow_on("duckdb")
 def test_files_that_cannot_be_read(planted):
     folder, rows, marker = planted.shop.folder, planted.rows[:50], planted.marker
     typed = [{"name": name, "logicalType": kind} for name, kind in (("amount", "number"), ("seen", "timestamp"))]
