@@ -16,6 +16,8 @@ from integration_tests.loads.support import lakelogic
 from integration_tests.safety.support import Shop, history_text, own_rule
 from tests.support import dq_run
 
+pytestmark = pytest.mark.slow_on("duckdb")
+
 COLUMNS = {"id": "bigint", "amount": "bigint", "email": "text", "shop": "text", "seen": "timestamp"}
 AS_OF = datetime(2024, 6, 15)
 RULES = {

@@ -71,10 +71,12 @@ def test_a_statements_limit_holds_for_a_loads_writes(postgres_shop):
     assert (done.status, "--statement-timeout" in done.err, postgres_shop.good()) == (2, True, [])
 
 
+@pytest.mark.slow_on("duckdb")
 def test_a_statements_limit_holds_for_a_test_that_is_left_to_dbt(database, tmp_path):
     database.execute("create table t as select 1 as x")
     project = DbtProject(tmp_path, database)
     project.write("tests/endless.sql", "{{ config(store_failures=true) }}" + ENDLESS[database.engine])
+    project.parse()
     done = dq_process("test", tmp_path, "--statement-timeout", "1")
     assert (done.status, "time" in said(done)) == (2, True)
 
