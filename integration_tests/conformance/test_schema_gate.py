@@ -2,9 +2,9 @@
 
 import pytest
 
+from dq_runner.api import HistoryOptions
 from dq_runner.errors import DqError
 from dq_runner.schema import (
-    History,
     ValidationOptions,
     harvest_schemas,
 )
@@ -94,7 +94,7 @@ def test_a_harvest_is_stored_and_judged_later_without_the_source(shop, database)
     with pytest.raises(DqError, match="holds no harvest"):
         shop.validate("HARVEST_RUN")
     with pytest.raises(DqError, match="--no-create-history"):
-        harvest_schemas(shop.spec, History(create=False))
+        harvest_schemas(shop.spec, HistoryOptions(create=False))
     first = dq_run("schema", "harvest", shop.home, "--connect", database.url, "--format", "json").json
     assert found(shop.validate()) == [("sales", "FIELD_ADDED|tip|", "WARNING")]
     database.execute("drop table sales")

@@ -12,6 +12,7 @@ import pyarrow
 
 from dq_runner import api
 from dq_runner.connections import Connections
+from dq_runner.model.rules import ColumnType
 from dq_runner.workflows.split import find_load, load
 from integration_tests.formats.support import write
 
@@ -107,3 +108,7 @@ def split(rules, given, **places):
 def read(path, columns="*"):
     with closing(duckdb.connect()) as link:
         return link.execute(f"select {columns} from '{path}' order by all").fetchall()
+
+
+def declared(types):
+    return {name: ColumnType(kind) for name, kind in types.items()}

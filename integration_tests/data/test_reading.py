@@ -12,7 +12,7 @@ from dq_runner.data.tables import load
 from dq_runner.engines import open_scratch
 from dq_runner.errors import DqError
 from dq_runner.model.rules import DataFile
-from integration_tests.data.support import HEADER, ROWS, TYPES, save
+from integration_tests.data.support import HEADER, ROWS, TYPES, declared, save
 
 CLEAN = (
     "id,zip,amount,day,note\n1,007,1234.5,2024-01-31,café\n"
@@ -54,7 +54,7 @@ def loaded(path, content=None, types=TYPES, **options):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     with open_scratch() as scratch:
-        load(scratch, DataFile(str(path), None, options, types), "t")
+        load(scratch, DataFile(str(path), None, options, declared(types)), "t")
         return list(scratch.columns("t")), scratch.rows("from t")
 
 
@@ -183,7 +183,7 @@ def test_a_broken_file_is_named(tmp_path, name):
 
 def _rows(path, types, **options):
     with open_scratch() as scratch:
-        load(scratch, DataFile(str(path), None, options, types), "t")
+        load(scratch, DataFile(str(path), None, options, declared(types)), "t")
         return scratch.rows(f"select {', '.join(types)} from t")
 
 
@@ -216,7 +216,7 @@ def test_wrapped_json(tmp_path, text):
 def test_a_value_spelt_like_a_column_is_no_header(tmp_path):
     (tmp_path / "a.csv").write_text("id,kind\n1,a\n2,email\n3,b\n")
     with open_scratch() as scratch:
-        load(scratch, DataFile(str(tmp_path / "a.csv"), None, {}, {"email": "varchar"}), "t")
+        load(scratch, DataFile(str(tmp_path / "a.csv"), None, {}, declared({"email": "varchar"})), "t")
         assert scratch.rows("select id from t") == [(1,), (2,), (3,)]
 
 
@@ -255,7 +255,10 @@ def test_rows_above_a_sheets_header_are_not_taken_for_a_title(tmp_path):
 def notes(path, content, types):
     path.write_text(content)
     with open_scratch() as scratch:
-        return [text.partition(": ")[2] for text in load(scratch, DataFile(str(path), None, {}, types), "t").notices]
+        return [
+            text.partition(": ")[2]
+            for text in load(scratch, DataFile(str(path), None, {}, declared(types)), "t").notices
+        ]
 
 
 def test_a_second_column_of_one_name_cannot_hide_values_from_a_rule(tmp_path):

@@ -13,14 +13,14 @@ from dq_runner.data.tables import load
 from dq_runner.engines import open_scratch
 from dq_runner.errors import DqError
 from dq_runner.model.rules import DataFile
-from integration_tests.data.support import measure, options, split
+from integration_tests.data.support import declared, measure, options, split
 from integration_tests.loads.support import ids, lakelogic, lines, rows_in
 from tests import hop
 
 
 def loaded(path, types=None, names=(), **given):
     with open_scratch() as scratch:
-        load(scratch, DataFile(str(path), None, given, types or {}), "t", names=names)
+        load(scratch, DataFile(str(path), None, given, declared(types or {})), "t", names=names)
         return [tuple(scratch.columns("t")), *scratch.rows("from t")]
 
 

@@ -1,6 +1,6 @@
 """Loads the subjects that lie in files or in SQLite into scratch databases, which the macros then read like any other."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.model.rules import PRE, DataFile, Link, LoadedFile, Rule, Subject
+from dq_runner.model.rules import PRE, ColumnType, DataFile, Link, LoadedFile, Rule, Subject
 
 if TYPE_CHECKING:
     from dq_runner.data.tables import Loaded
@@ -58,20 +58,23 @@ def _words(subject: Subject) -> str:
     return bare_name(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
 
 
-def reading_types(general: Mapping[str, str], physical: Mapping[str, str]) -> dict[str, str]:
-    """The types in which a file's columns are read. A physical type says more of a number or a time than a general one."""
-    types = dict(general)
-    for name, spelling in physical.items():
-        declared, known = read_type(spelling or "text"), read_type(general[name]) if name in general else None
-        if known:
-            is_time = known.is_date_or_timestamp and declared.kind in ("timestamp", "timestamptz")
-            is_finer = is_time or (
-                known.is_number and declared.is_number and known.size is None and known.name != "hugeint"
-            )
-        if spelling and (is_finer if known else declared.kind in _READ_AS):
-            is_sized = declared.name in ("numeric", "ubigint", "hugeint")
-            types[name] = str(declared) if is_sized else _READ_AS[declared.kind]
-    return types
+def _as_read(data: DataFile) -> DataFile:
+    return replace(data, columns={name: replace(one, general=_reading_type(one)) for name, one in data.columns.items()})
+
+
+def _reading_type(column: ColumnType) -> str | None:
+    """The type in which a file's column is read. A physical type says more of a number or a time than a general one."""
+    declared = read_type(column.physical or "text")
+    is_finer = declared.kind in _READ_AS
+    if column.general:
+        known = read_type(column.general)
+        is_time = known.is_date_or_timestamp and declared.kind in ("timestamp", "timestamptz")
+        is_finer = is_time or (
+            known.is_number and declared.is_number and known.size is None and known.name != "hugeint"
+        )
+    if not (column.physical and is_finer):
+        return column.general
+    return str(declared) if declared.name in ("numeric", "ubigint", "hugeint") else _READ_AS[declared.kind]
 
 
 def _is_nested(kind: str) -> bool:
@@ -111,7 +114,7 @@ class _Loader:
         if rule.type != "SCHEMA" or not (rule.citation and rule.citation.type == "implied") or rule.error:
             return rule
         flat = {name.lower() for name, kind in self._columns(table).items() if not _is_nested(kind)}
-        read = flat & set(map(str.lower, reading_types(subject.types, subject.column_types)))
+        read = flat & {name.lower() for name, column in subject.columns.items() if _reading_type(column)}
         columns = [{"name": one["name"]} if one["name"].lower() in read else one for one in rule.parameters["columns"]]
         return replace(rule, parameters={**rule.parameters, "columns": columns})
 
@@ -120,7 +123,7 @@ class _Loader:
         if not subject.masked:
             return []
         is_any = not set(file.missing_columns).isdisjoint(subject.masked)
-        undeclared = [name for name in self._columns(table) if name not in subject.column_types]
+        undeclared = [name for name in self._columns(table) if name not in subject.columns]
         return [name for name in undeclared if is_any or name.rpartition("_")[0] in subject.masked]
 
     def _columns(self, table: str) -> dict[str, str]:
@@ -139,9 +142,7 @@ class _Loader:
         )
         files = {name: DataFile(str(path), "sqlite", {"table": name}) for name in tables.values()}
         own = tables[table.lower()]
-        files[own] = replace(
-            files[own], types=reading_types(subject.types, subject.column_types), notations=subject.notations
-        )
+        files[own] = replace(files[own], columns=subject.columns)
         for name, data in files.items():
             if bare_name(name) in words:
                 self._load(data, name)
@@ -167,15 +168,14 @@ class _Loader:
 
         if table.lower() not in self._tables:
             own = [subject for subject in self._subjects if subject.data == data]
-            types = reading_types(data.types, own[0].column_types if own else {})
             before = [step for one in own if one.pipeline for step in one.pipeline.steps if step.stage == PRE]
             loaded = load(
                 self._scratch,
-                replace(data, types=types),
+                _as_read(data),
                 table,
                 names=[
-                    *(name for subject in own for name in subject.column_types),
-                    *types,
+                    *(name for subject in own for name in subject.columns),
+                    *data.columns,
                     *(name for subject in own for rule in subject.rules for name in rule.fields),
                 ],
                 matters=lambda name: bare_name(name) in self._words,
@@ -184,7 +184,7 @@ class _Loader:
                 for_split=self._for_split,
             )
             steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))
-            declared = {*types, *(name for subject in own for name in subject.column_types)}
+            declared = {*_as_read(data).types, *(name for subject in own for name in subject.columns)}
             missing = tuple(
                 name for name in loaded.file.missing_columns if name in declared and bare_name(name) not in steps
             )

@@ -19,7 +19,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError, first_line
-from dq_runner.model.rules import DataFile, LoadedFile
+from dq_runner.model.rules import ColumnType, DataFile, LoadedFile
 
 _FILE_READERS = {
     "csv": csv.read,
@@ -62,19 +62,25 @@ def load(
     """
     for key in unknown(data.options):
         raise DqError(f"{data.path}: dq cannot apply the file option '{key}', so the file might be misread. Remove it.")
-    options = read_options(data.options)
-    reading = Reading(scratch, options, list(dict.fromkeys([*names, *data.types])))
+    options, types = read_options(data.options), data.types
+    reading = Reading(scratch, options, list(dict.fromkeys([*names, *types])))
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
-        rows, stored = _unite(scratch, parts, data.types)
+        rows, stored = _unite(scratch, parts, types)
         digest = _digest(scratch, rows, parts) if for_split else ""
         has_semicolons = any(part.has_semicolons for part in parts)
         is_own = QUARANTINE_MARK in stored and not has_semicolons and _has_own_times(scratch, rows)
         chooser = Chooser(scratch, rows, has_semicolons, matters, is_own)
         by_new_name = {name: (renamed or {}).get(name.lower(), name) for name in stored}
-        types = {name: data.types[new] for name, new in by_new_name.items() if new in data.types} | dict(data.types)
-        columns, items = text_columns(chooser, parts, stored, replace(data, types=types), cleaning)
+        declared = {
+            name: replace(data.columns.get(name, ColumnType()), general=general)
+            for name, new in by_new_name.items()
+            if (general := types.get(name) or types.get(new))
+        }
+        columns, items = text_columns(
+            chooser, parts, stored, replace(data, columns={**data.columns, **declared}), cleaning
+        )
         guessed = [column for column in columns if for_split and not column.declared]
         texts = {column.name: f"dq_carried_text_{number}" for number, column in enumerate(guessed)}
         items |= {name: name for name in _ORIGIN if for_split}

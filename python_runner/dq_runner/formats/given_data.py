@@ -43,7 +43,7 @@ def in_place_of(own: DataFile | None, address: str, subject: Subject | None) -> 
         if key not in _OF_THE_PLACE
     }
     declaring = own or subject
-    return DataFile(address, None, kept, *((declaring.types, declaring.notations) if declaring else ()))
+    return DataFile(address, None, kept, declaring.columns if declaring else {})
 
 
 def with_data(

@@ -10,7 +10,6 @@ from dq_runner.formats.source import RuleSource
 from dq_runner.model.report import Result, SubjectReport
 from dq_runner.model.rules import Rule, Subject
 
-FILTERS = ("id", "asset", "field", "type", "dimension")
 Filters = Mapping[str, tuple[str, ...]]
 _USUAL = {"dimension": (*DIMENSIONS, "validity", "schema"), "type": ("library", "sql", "custom", "text")}
 

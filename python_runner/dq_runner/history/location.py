@@ -1,9 +1,11 @@
 """Where a run's history is, found in Hop's order."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection, from_url, is_address
 from dq_runner.dbt.configuration import Configuration
@@ -12,7 +14,10 @@ from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.formats.source import RuleSource
 from dq_runner.history.store import HistoryStore
-from dq_runner.settings.options import MeasureOptions
+from dq_runner.settings.options import HistoryOptions, MeasureOptions
+
+if TYPE_CHECKING:
+    from dq_runner.schema.catalogs.base import Catalog
 
 
 def variable(name: str, given: Mapping[str, str], sources: Sequence[RuleSource]) -> str | None:
@@ -54,6 +59,22 @@ def find_history(
     return HistoryStore(connection, schema, environment_of(options, projects), wanted.create, database)
 
 
+def find_harvests(wanted: HistoryOptions, catalog: "Catalog") -> HistoryStore:
+    """The setting, then the connection OPS, then the catalog's default one."""
+    name = wanted.connection or ("OPS" if catalog.has_connection("OPS") else None)
+    try:
+        connection = _named(name, catalog.named_connection) if name else catalog.named_connection(None)
+    except DqError:
+        if name:
+            raise
+        raise DqError("No database is named for harvests. Pass --history NAME or --history URL.") from None
+    return HistoryStore(connection, wanted.schema or "dv_ops", create=wanted.create)
+
+
+def _named(name: str, resolve: Callable[[str], Connection]) -> Connection:
+    return from_url("history", name) if is_address(name) else resolve(name)
+
+
 def _connection(
     name: str | None,
     options: MeasureOptions,
@@ -62,10 +83,8 @@ def _connection(
     subjects: Sequence[Connection | None],
 ) -> Connection:
     connections = options.connections
-    if name and is_address(name):
-        return from_url("history", name)
     if name:
-        return connections.resolve(name, [source.connection for source in sources])
+        return _named(name, partial(connections.resolve, fallbacks=[source.connection for source in sources]))
     if projects:
         return target_of(projects[0])
     known: list[Connection | None] = [*(subjects or connections.given.values()), connections.given.get(None)]

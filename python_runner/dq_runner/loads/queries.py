@@ -16,7 +16,7 @@ from dq_runner.loads.transformations import refuse_lost_zeros
 from dq_runner.macros.host import MacroHost
 from dq_runner.macros.requests import in_own_sql, request, rule_ids
 from dq_runner.model.report import Report
-from dq_runner.model.rules import LoadedFile, Pipeline, Subject
+from dq_runner.model.rules import ColumnType, LoadedFile, Pipeline, Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ def plan_queries(
     pipeline, loaded = subject.pipeline or Pipeline(), subject.loaded_file
     wanted, declared = (
         pipeline.materialization,
-        {name.lower(): name for name in (*subject.types, *subject.column_types)},
+        {name.lower(): name for name in subject.columns},
     )
     if loaded:  # for this connection, the subject's name now stands for the rows with their origin
         may_shuffle = pipeline.steps or any(
@@ -90,9 +90,7 @@ def plan_queries(
         "rule_ids": rule_ids(subject, plan.load_rules),
         "declared": list(declared) if wanted.undeclared == "drop" else None,
         "derived": [name for step in pipeline.steps for name in step.rename.values()],
-        "once_floats": [
-            name for name, kind in subject.column_types.items() if loaded and _was_read_as_float(subject, name, kind)
-        ],
+        "once_floats": [name for name, column in subject.columns.items() if loaded and _was_read_as_float(column)],
         "holds": _holds(plan),
     }
     planned = host.macros.plan_split(request(in_own_sql(subject, host), host.connection), settings)
@@ -113,9 +111,9 @@ def plan_queries(
     missing = tuple(dict.fromkeys([*file.missing_columns, *file.partial_columns]))
     new = tuple(name for name in written if declared and name in read and name.lower() not in declared)
     types = {
-        name.lower(): read_type(kind)
-        for name, kind in subject.column_types.items()
-        if kind and name not in wanted.masks
+        name.lower(): read_type(column.physical)
+        for name, column in subject.columns.items()
+        if column.physical and name not in wanted.masks
     }
     columns = Columns(
         of_input=read,
@@ -123,7 +121,7 @@ def plan_queries(
         added=planned["added_columns"],
         marks=planned["marks"],
         declared=types,
-        zones={name.lower(): one.zone for name, one in subject.notations.items() if one.zone},
+        zones={name.lower(): zone for name, one in subject.columns.items() if (zone := one.notation.zone)},
         drift=Drift(new, missing),
         on_drift=plan.options.on_drift or wanted.on_drift,
         absent=[name for name in file.missing_columns if name in written],
@@ -161,13 +159,9 @@ def _escaped_masks(
     return found
 
 
-def _was_read_as_float(subject: Subject, name: str, physical: str) -> bool:
+def _was_read_as_float(column: ColumnType) -> bool:
     """Version 0.1 read a file's column by its general type alone, and the hash of a load's rows depends on that."""
-    return (
-        subject.types.get(name, "DOUBLE") in ("DOUBLE", "DECIMAL")
-        and bool(physical)
-        and read_type(physical).kind == "decimal"
-    )
+    return column.general in (None, "DOUBLE", "DECIMAL") and read_type(column.physical or "text").kind == "decimal"
 
 
 def _as_written(subject: Subject, plan: Plan, stored: Mapping[str, Sequence[Column]]) -> dict[str, dict[str, str]]:

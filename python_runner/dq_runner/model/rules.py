@@ -151,6 +151,19 @@ class Notation:
 
 
 @dataclass(frozen=True, slots=True)
+class ColumnType:
+    """What a rule file declares of a column."""
+
+    general: str | None = None
+    """The SQL type in which a file's values are read. A DECIMAL without a size is a number with any digits."""
+    physical: str = ""
+    """Its type in a database, as the rule file spells it."""
+    notation: Notation = Notation()
+    kind: str | None = None
+    """Such as text or integer, if it is known from a profile and not from a rule file."""
+
+
+@dataclass(frozen=True, slots=True)
 class DataFile:
     """Rows that lie in files and not in a database."""
 
@@ -160,9 +173,12 @@ class DataFile:
     """csv, parquet, json and so on; None goes by the file's name."""
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
-    types: Mapping[str, str] = field(default_factory=dict)
-    """The declared columns, with their SQL types. A DECIMAL without a size is a number with any digits."""
-    notations: Mapping[str, Notation] = field(default_factory=dict)
+    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+
+    @property
+    def types(self) -> dict[str, str]:
+        """The general types of the columns that have one."""
+        return {name: column.general for name, column in self.columns.items() if column.general}
 
 
 @dataclass(frozen=True, slots=True)
@@ -331,18 +347,13 @@ class Subject:
     contract: Contract | None = None
     sql: ForeignSql | None = None
     pipeline: Pipeline | None = None
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    """The kind of each column, such as text or integer, if the table has been profiled."""
-    types: Mapping[str, str] = field(default_factory=dict)
-    """The declared columns with their SQL types, for a file that is given in place of the table."""
-    notations: Mapping[str, Notation] = field(default_factory=dict)
+    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+    """Every declared column, by name."""
     file_options: Mapping[str, Any] = field(default_factory=dict)
     """How its files are written, even if the rule file does not say where they are."""
     primary_key: tuple[str, ...] = ()
     enforces_key: bool = True
     """False if the rules that the key implies were left out."""
-    column_types: Mapping[str, str] = field(default_factory=dict)
-    """The types that the columns are declared to have in a database, as the rule file spells them."""
     loaded_file: LoadedFile | None = None
     scope_covers_every_rule: bool = False
     """Whether a sample or an increment applies even to the rules that would otherwise read the whole table."""

@@ -66,6 +66,11 @@ class Verdict:
         """`if gate(report):` must not let every load through."""
         return self.is_open
 
+    def raise_if_closed(self) -> None:
+        """Fails the task of an orchestrator that calls it."""
+        if not self.is_open:
+            raise DqError(f"{self.summary}.")
+
     def sinks(self, listed: set[str], alert_on_gate_failure: bool) -> set[str]:
         """Those of the listed sinks that are to fire."""
         if not self.findings:

@@ -45,8 +45,8 @@ def _table(subject: Subject) -> dict[str, Any]:
     if subject.table and (physical := ".".join(filter(None, [subject.schema, subject.table]))) != table["name"]:
         table["physicalName"] = physical
     properties: dict[str, dict[str, Any]] = {
-        name: {"name": name} | ({"logicalType": _LOGICAL_TYPES[kind]} if kind in _LOGICAL_TYPES else {})
-        for name, kind in subject.kinds.items()
+        name: {"name": name} | ({"logicalType": _LOGICAL_TYPES[column.kind]} if column.kind in _LOGICAL_TYPES else {})
+        for name, column in subject.columns.items()
     }
     # On these a null fails already, so a library metric that counts it too changes no verdict.
     required = {

@@ -16,10 +16,10 @@ from dq_runner.schema.upkeep import (
 )
 from dq_runner.schema.validation import validate_schema
 from dq_runner.schema.versions import Version
-from dq_runner.settings.schema import CatalogSpec, FailureSeverity, History, Mode, ValidationOptions
+from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
 
 __all__ = [
-    "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "History", "Impact", "Issue", "Lineage", "Mode", "Package",
+    "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "Impact", "Issue", "Lineage", "Mode", "Package",
     "Refreshed", "SchemaReport", "ValidationOptions", "Version", "acknowledge", "harvest_schemas",
     "list_acknowledgements", "list_versions", "refresh_records", "remediate", "render", "revoke",
     "tag_version", "trace_lineage", "validate_schema", "write_reports",

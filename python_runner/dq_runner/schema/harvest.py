@@ -7,14 +7,15 @@ from datetime import UTC, datetime
 from functools import partial
 
 from dq_runner.errors import DqError
+from dq_runner.history.location import find_harvests
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.compare import changes
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.live.harvest_store import DISCOVERED, EXPECTED, Row, layout_rows
-from dq_runner.schema.request import harvest_connection
 from dq_runner.schema.validation import NOT_IN_BASELINE, Validation, strictness
-from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec, History, ValidationOptions
+from dq_runner.settings.options import HistoryOptions
+from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec, ValidationOptions
 
 _KINDS = {"FIELD_ADDED": "ADDED", "FIELD_REMOVED": "REMOVED", "MAPPING_BROKEN": "REMOVED"}
 _KINDS["FIELD_TYPE_CHANGED"] = "CHANGED"
@@ -37,14 +38,14 @@ def _now() -> str:
 
 def harvest_schemas(
     spec: CatalogSpec,
-    history: History | None = None,
+    history: HistoryOptions | None = None,
     *,
     baseline: str | None = None,
     subjects: Sequence[str] = (),
     parallel: int = DEFAULT_PARALLEL,
 ) -> Harvest:
-    started, catalog, history = _now(), open_catalog(spec), history or History()
-    connection = harvest_connection(history, catalog)
+    started, catalog = _now(), open_catalog(spec)
+    store = find_harvests(history or HistoryOptions(), catalog)
     scope = Validation(catalog, ValidationOptions(baseline=baseline, subjects=subjects))
     for issue in scope.tampering:
         raise DqError(f"{issue.found}. {issue.why}")
@@ -99,5 +100,5 @@ def harvest_schemas(
         "scope_summary": ", ".join(subjects) or f"All sources of {catalog.group}",
     }
     run_id = str(uuid.uuid4())
-    harvest_store.write(connection, history.schema, run_id, [("run", run), *rows], history.create)
+    harvest_store.write(store, run_id, [("run", run), *rows])
     return Harvest(run_id, status, len(counts), total, errors)

@@ -8,19 +8,20 @@ from functools import cached_property
 from pathlib import Path
 
 from dq_runner.errors import DqError
+from dq_runner.history.location import find_harvests
 from dq_runner.lineage.graph import DIRECT, Graph
 from dq_runner.model.rules import SEVERITIES
 from dq_runner.schema import target_axis
 from dq_runner.schema.catalogs.base import Catalog, select
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.catalogs.kinds import open_catalog
+from dq_runner.schema.collector import without_collector
 from dq_runner.schema.compare import Strictness, changes
 from dq_runner.schema.issues import BLOCKING, EXTENT_KEY, WARNING, Axis, Impact, Issue, SchemaReport
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Layout, Record, Records, fold
-from dq_runner.schema.request import harvest_connection, without_collector
 from dq_runner.schema.undeclared import missing_columns, with_live_columns
 from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
 
@@ -109,8 +110,8 @@ class Validation:
         options, found = self.options, {}
         expected, actual = _label(self.expected_tag), _label(self.actual_tag)
         if self.mode == Mode.HARVEST_RUN:
-            connection = harvest_connection(options.history, self.catalog)
-            run = harvest_store.read(connection, options.history.schema, self.catalog.group, self._harvest_run())
+            store = find_harvests(options.history, self.catalog)
+            run = harvest_store.read(store, self.catalog.group, self._harvest_run())
             expected = f"{_label(run.baseline)} when harvested"
             actual = f"harvest {run.run_id} of {run.finished_at} UTC"
             found[Axis.SOURCES] = list(self._harvested(run, f"{expected} against {actual}"))

@@ -60,14 +60,24 @@ def made_from(build: Callable[..., Any], *settings: Setting, default: Any = None
     return field(default_factory=lambda: default, repr=False, metadata={"settings": settings, "build": build})
 
 
-def taking(declared: Setting, then: Callable[[Any], Any] = lambda value: value) -> Any:
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+def taking(declared: Setting, then: Callable[[Any], Any] = _as_it_is) -> Any:
     """A field that holds one setting, or what `then` makes of it."""
     default = then(() if declared.is_repeatable and declared.default is None else declared.default)
     return made_from(lambda **given: then(*given.values()), declared, default=default)
 
 
-def setting(help: str, commands: str | None = None, metavar: str | None = None, **more: Any) -> Any:
-    return taking(Setting(help, commands, metavar, **more))
+def setting(
+    help: str,
+    commands: str | None = None,
+    metavar: str | None = None,
+    then: Callable[[Any], Any] = _as_it_is,
+    **more: Any,
+) -> Any:
+    return taking(Setting(help, commands, metavar, **more), then)
 
 
 def repeatable(help: str, commands: str | None = None, metavar: str | None = None, **more: Any) -> Any:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 RULES, ROWS, IN_DBT, VALUES = "Which rules", "Which rows", "In a dbt project", "Profiles and row values"
 """Headings in `--help`."""
+_WITH_HISTORY = f"{RUNS} serve {HISTORY} {shared.VALIDATING} schema_harvest"
 _SELECTING = "measure gate test suggest"
 _filter = partial(Setting, commands=RULE_FILES, is_repeatable=True, heading=RULES)
 _dbt_flag = partial(Setting, commands="test", heading=IN_DBT)
@@ -58,16 +59,14 @@ class ReadOptions:
         heading=RULES,
     )
     server: str | None = taking(shared.SERVER)
-    table_names: Mapping[str, str] = taking(
-        Setting(
-            "Read project.dataset[.table] as schema[.table].",
-            f"{RULE_FILES} serve",
-            "FROM=TO",
-            name="map_table",
-            heading="Connections",
-            is_repeatable=True,
-        ),
-        partial(kinds.pairs, "--map-table"),
+    table_names: Mapping[str, str] = setting(
+        "Read project.dataset[.table] as schema[.table].",
+        f"{RULE_FILES} serve",
+        "FROM=TO",
+        name="map_table",
+        heading="Connections",
+        is_repeatable=True,
+        then=partial(kinds.pairs, "--map-table"),
     )
     filters: Mapping[str, tuple[str, ...]] = made_from(
         dict,
@@ -95,8 +94,22 @@ class ReadOptions:
 @dataclass(frozen=True, slots=True)
 class HistoryOptions:
     persist: bool = flag("Store the run in history.", RUNS)
-    connection: str | None = taking(shared.HISTORY_CONNECTION)
-    schema: str | None = taking(shared.HISTORY_SCHEMA)
+    connection: str | None = setting(
+        "The connection that holds history.",
+        _WITH_HISTORY,
+        "NAME|URL",
+        name="history",
+        heading="History",
+        is_never_empty=True,
+    )
+    schema: str | None = setting(
+        "The schema that holds history.  [default: dv_ops]",
+        _WITH_HISTORY,
+        "NAME",
+        name="history_schema",
+        heading="History",
+        dbt_var="dq_history_schema",
+    )
     environment: str | None = setting(
         "Keeps apart the runs of dev and prod.  [default: the dbt target]",
         f"{RUNS} serve {HISTORY}",
@@ -104,7 +117,13 @@ class HistoryOptions:
         heading="History",
         dbt_var="dq_environment",
     )
-    create: bool = taking(shared.NO_CREATE_HISTORY, not_)
+    create: bool = flag(
+        "Never create or alter the history tables.",
+        f"{RUNS} schema_harvest",
+        name="no_create_history",
+        heading="History",
+        then=not_,
+    )
     strict: bool = flag("Exit 2 if the run cannot be stored.", RUNS, name="strict_history", heading="History")
     publish: bool = flag("Put each table's status into its comment.", RUNS, heading="History")
     keep_values: bool = taking(shared.VALUES, bool)
@@ -238,15 +257,13 @@ class GateOptions:
     )
     fail_on_skipped: bool = flag("Also close the gate if any rule was skipped.", "gate test")
     report: str | None = setting("Judge this saved JSON report and measure nothing.", "gate", "FILE")
-    alert_sinks: set[str] = taking(
-        Setting(
-            "Where findings are noted: log (stderr), ops_table (history), or both.  [default: log]",
-            "gate test",
-            "LIST",
-            heading="Alerts",
-            is_repeatable=True,
-        ),
-        lambda listed: read_sinks(",".join(listed)),
+    alert_sinks: set[str] = setting(
+        "Where findings are noted: log (stderr), ops_table (history), or both.  [default: log]",
+        "gate test",
+        "LIST",
+        heading="Alerts",
+        is_repeatable=True,
+        then=lambda listed: read_sinks(",".join(listed)),
     )
     alert_on_gate_failure: bool = flag(
         "Write to ops_table also when the disposition can close the gate.", "gate test", heading="Alerts"
@@ -384,18 +401,16 @@ class MeasureOptions(shared.Options):
     run_id: str | None = setting(
         "The run's id, in place of a new UUID.", RUNS, "ID", heading="History", dbt_var="dq_run_id"
     )
-    labels: Mapping[str, str] = taking(
-        Setting(
-            "A label to keep with the run.",
-            RUNS,
-            "K=V",
-            name="label",
-            heading="History",
-            dbt_var="dq_labels",
-            is_repeatable=True,
-            adds_up=True,
-        ),
-        partial(kinds.pairs, "--label"),
+    labels: Mapping[str, str] = setting(
+        "A label to keep with the run.",
+        RUNS,
+        "K=V",
+        name="label",
+        heading="History",
+        dbt_var="dq_labels",
+        is_repeatable=True,
+        adds_up=True,
+        then=partial(kinds.pairs, "--label"),
     )
     as_of: datetime | None = setting(
         "The date or time that the data stands for, if not now.",

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from operator import not_
 from pathlib import Path
 
 import click
 
 from dq_runner.connections import Connections
 from dq_runner.settings import shared
-from dq_runner.settings.declaration import Setting, flag, repeatable, setting, taking
+from dq_runner.settings.declaration import flag, repeatable, setting, taking
 from dq_runner.settings.kinds import Choice
+from dq_runner.settings.options import HistoryOptions
 from dq_runner.settings.shared import SCHEMA, VALIDATING
 
 DEFAULT_PARALLEL = 8
@@ -53,18 +53,9 @@ class CatalogSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
-    """Where harvests are kept."""
-
-    connection: str | None = taking(shared.HISTORY_CONNECTION)
-    schema: str = taking(shared.HISTORY_SCHEMA, lambda given: given or "dv_ops")
-    create: bool = taking(shared.NO_CREATE_HISTORY, not_)
-
-
-@dataclass(frozen=True, slots=True)
 class ValidationOptions:
-    mode: Mode = taking(
-        Setting("What to compare.", VALIDATING, kind=Choice(list(map(str, Mode))), default="LIVE_SOURCE"), Mode
+    mode: Mode = setting(
+        "What to compare.", VALIDATING, kind=Choice(list(map(str, Mode))), default="LIVE_SOURCE", then=Mode
     )
     baseline: str | None = setting(
         "The version that is expected.", f"{VALIDATING} schema_harvest", "TAG", is_never_empty=True
@@ -72,14 +63,12 @@ class ValidationOptions:
     target_version: str | None = setting(
         "The actual side of VERSION_VS_VERSION; the contract of LIVE_SOURCE.", VALIDATING, "TAG", is_never_empty=True
     )
-    failure_severity: FailureSeverity = taking(
-        Setting(
-            "What closes the gate.",
-            "schema_validate",
-            kind=Choice(list(map(str, FailureSeverity))),
-            default="FAIL_ON_BLOCKING",
-        ),
-        FailureSeverity,
+    failure_severity: FailureSeverity = setting(
+        "What closes the gate.",
+        "schema_validate",
+        kind=Choice(list(map(str, FailureSeverity))),
+        default="FAIL_ON_BLOCKING",
+        then=FailureSeverity,
     )
     subjects: Sequence[str] = repeatable("Only this source.", _READING_SOURCES, "NAME", name="subject")
     check_sources: bool = flag("Also compare with the live sources.", VALIDATING)
@@ -96,7 +85,7 @@ class ValidationOptions:
     harvest_run: str | None = setting(
         "The harvest to judge.  [default: the group's latest]", VALIDATING, "ID", is_never_empty=True
     )
-    history: History = field(default_factory=History)
+    history: HistoryOptions = field(default_factory=HistoryOptions)
     data: Sequence[str] = taking(shared.DATA)
     data_options: Mapping[str, str] = shared.data_options_field()
 

@@ -46,36 +46,12 @@ DATA = Setting(
     is_repeatable=True,
     is_never_empty=True,
 )
-HISTORY_CONNECTION = Setting(
-    "The connection that holds history.",
-    f"{RUNS} serve {HISTORY} {VALIDATING} schema_harvest",
-    "NAME|URL",
-    name="history",
-    heading="History",
-    is_never_empty=True,
-)
-HISTORY_SCHEMA = Setting(
-    "The schema that holds history.  [default: dv_ops]",
-    HISTORY_CONNECTION.commands,
-    "NAME",
-    name="history_schema",
-    heading="History",
-    dbt_var="dq_history_schema",
-)
 VALUES = Setting(
     "Give row values to history, alerts and logs too, or to nothing.  [default: to the report]",
     RUNS,
     name="values",
     kind=click.BOOL,
     heading="Profiles and row values",
-)
-NO_CREATE_HISTORY = Setting(
-    "Never create or alter the history tables.",
-    f"{RUNS} schema_harvest",
-    name="no_create_history",
-    kind=click.BOOL,
-    default=False,
-    heading="History",
 )
 
 

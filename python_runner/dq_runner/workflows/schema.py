@@ -8,9 +8,12 @@ from typing import Any
 from dq_runner import schema
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
+from dq_runner.history.location import find_harvests
+from dq_runner.history.store import HistoryStore
+from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.settings.schema import CatalogSpec, Mode, RemediationOptions, SchemaOptions, SchemaReportOptions
 from dq_runner.workflows.command import command
-from dq_runner.workflows.steps.conclusions import notifying
+from dq_runner.workflows.steps.conclusions import answer_for, notifying
 
 __all__ = [
     "schema_ack",
@@ -48,7 +51,19 @@ def schema_validate(catalog: str | Path, *, options: SchemaReportOptions) -> sch
         if options.report_dir:
             for address in schema.write_reports(found, options.report_dir, options.report_name, options.report_format):
                 display.say(f"Wrote {address}")
+    delivery = notifier.tell(found.report, _history_of_alerts(catalog, options))
+    answer_for(delivery, options, is_open=not found.gate_closed, has_undelivered=bool(delivery.failures))
     return found
+
+
+def _history_of_alerts(catalog: str | Path, options: SchemaOptions) -> HistoryStore | DqError:
+    """Routes note what they were told where the harvests are. Only a file of routes can ask for that."""
+    if not options.alerts.routes_file:
+        return DqError("No route keeps notes.")
+    try:
+        return find_harvests(options.validation.history, open_catalog(_at(catalog, options)))
+    except DqError as error:
+        return error
 
 
 @command

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dq_runner.data.scratch_tables import staged
 from dq_runner.engines.quoting import quoted
@@ -15,6 +15,7 @@ from dq_runner.loads.split import holding_input, load_result
 from dq_runner.loads.split import split as split_rows
 from dq_runner.model.report import Report, Split
 from dq_runner.model.rules import Pipeline, Subject
+from dq_runner.model.verdict import Verdict
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.command import Addresses, command, listed
 from dq_runner.workflows.steps.conclusions import conclude, notifying, present
@@ -24,24 +25,22 @@ from dq_runner.workflows.steps.subjects import read_sources
 from dq_runner.workflows.steps.work import Work, work_on
 
 
-@dataclass(frozen=True, slots=True)
-class Load:
-    """What a split did. It is true only if the rows were written."""
-
-    report: Report
-    rows: Split
-    """Their numbers and places."""
+class Load(Verdict):
+    """A split's gate is open if it wrote the rows, however many of them were bad."""
 
     @property
-    def is_open(self) -> bool:
-        return not self.rows.closed_by
+    def rows(self) -> Split:
+        """Their numbers and places."""
+        assert self.report.subjects[0].split
+        return self.report.subjects[0].split
 
     @property
     def exit_status(self) -> int:
-        return 0 if self.is_open else 1
+        return 1 if self.rows.closed_by else 0
 
-    def __bool__(self) -> bool:
-        return self.is_open
+    @property
+    def summary(self) -> str:
+        return self.rows.summary.removesuffix(".")
 
 
 @command
@@ -57,7 +56,7 @@ def split(rules: Addresses, *, options: MeasureOptions) -> Load:
     conclude(run, notifier, replace(options, alerts=alerts), is_open=bool(rows and not rows.closed_by))
     if rows is None:
         raise DqError(f"No verdict, so nothing was written: {report.doubt}.")
-    return Load(report, rows)
+    return Load(report, options.gate.disposition)
 
 
 def find_load(rules: Addresses, options: MeasureOptions) -> Work:

@@ -191,9 +191,7 @@ def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: 
         tuple(rules),
         lifecycle=lifecycle,
         origin=str(path),
-        types=data_files.declared_types(document),
-        notations=data_files.notations(document),
-        column_types=data_files.source_types(document),
+        columns=data_files.declared_columns(document),
         primary_key=data_files.primary_key(document),
     )
     has_table = bool(table.table_name.strip())

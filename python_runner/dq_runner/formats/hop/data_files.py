@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.files import is_remote
-from dq_runner.model.rules import DataFile, Notation
+from dq_runner.model.rules import ColumnType, DataFile, Notation
 
 _TYPES = {1: "DOUBLE", 2: "VARCHAR", 3: "TIMESTAMP", 4: "BOOLEAN", 5: "BIGINT", 6: "DECIMAL", 9: "TIMESTAMP"}
 _NAMES = {"number": 1, "string": 2, "date": 3, "boolean": 4, "integer": 5, "bignumber": 6, "timestamp": 9}
@@ -29,38 +29,29 @@ def _fields(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [one for one in listed if isinstance(one, dict) and one.get("name")] if isinstance(listed, list) else []
 
 
-def declared_types(record: Mapping[str, Any]) -> dict[str, str]:
-    types = {}
-    for field in _fields(record):
-        written = str(field.get("hopType") or "").lower()
-        number = int(written) if written.isdecimal() else _NAMES.get(written, 0)
-        if number == 3 and str(field.get("sourceDataType")).lower() == "date":
-            types[str(field["name"])] = "DATE"
-        elif number in _TYPES:
-            types[str(field["name"])] = _TYPES[number]
-    return types
+def declared_columns(record: Mapping[str, Any]) -> dict[str, ColumnType]:
+    return {str(field["name"]): _column_type(field) for field in _fields(record)}
 
 
-def notations(record: Mapping[str, Any]) -> dict[str, Notation]:
-    found, types = {}, declared_types(record)
-    for field in _fields(record):
-        name, given = str(field["name"]), _section(_section(field, "inputOptions"), "csv")
-        if types.get(name) in ("DATE", "TIMESTAMP") and given.get("format"):
-            found[name] = Notation(pattern=str(given["format"]))
-        elif types.get(name) in ("DOUBLE", "BIGINT", "DECIMAL") and given:
-            decimal = given.get("decimalSymbol") or {".": ",", ",": "."}.get(str(given.get("groupingSymbol")))
-            decimal = decimal or ("." if set(str(given.get("format"))) & set(".,") else None)
-            found[name] = Notation(decimal=decimal and str(decimal), currency=given.get("currencySymbol") or None)
-    return found
+def _column_type(field: Mapping[str, Any]) -> ColumnType:
+    """`sourceDataType` may be one of Hop's own types, such as Number, and is then no database's."""
+    written, source = str(field.get("hopType") or "").lower(), str(field.get("sourceDataType") or "")
+    number = int(written) if written.isdecimal() else _NAMES.get(written, 0)
+    general = "DATE" if number == 3 and source.lower() == "date" else _TYPES.get(number)
+    is_hops_own = source.lower() in _NAMES and source[0].isupper() and not source.isupper()
+    return ColumnType(
+        general, "" if is_hops_own else source, _notation(general, _section(_section(field, "inputOptions"), "csv"))
+    )
 
 
-def source_types(record: Mapping[str, Any]) -> dict[str, str]:
-    """Every column, with "" for one whose `sourceDataType` is no database's type but one of Hop's own, such as Number."""
-    written = {str(field["name"]): str(field.get("sourceDataType") or "") for field in _fields(record)}
-    return {
-        name: "" if kind.lower() in _NAMES and kind[0].isupper() and not kind.isupper() else kind
-        for name, kind in written.items()
-    }
+def _notation(general: str | None, given: Mapping[str, Any]) -> Notation:
+    if general in ("DATE", "TIMESTAMP") and given.get("format"):
+        return Notation(pattern=str(given["format"]))
+    if general not in ("DOUBLE", "BIGINT", "DECIMAL"):
+        return Notation()
+    decimal = given.get("decimalSymbol") or {".": ",", ",": "."}.get(str(given.get("groupingSymbol")))
+    decimal = decimal or ("." if set(str(given.get("format"))) & set(".,") else None)
+    return Notation(decimal=decimal and str(decimal), currency=given.get("currencySymbol") or None)
 
 
 def primary_key(record: Mapping[str, Any]) -> tuple[str, ...]:
@@ -89,7 +80,7 @@ def data_file(record: Mapping[str, Any], home: Path, resolve: Callable[[str], st
         address = (
             ".".join(parts) if "catalog_uri" in options else placed("/".join([options.get("warehouse", "."), *parts]))
         )
-        return DataFile(address, "iceberg", options, declared_types(record), notations(record))
+        return DataFile(address, "iceberg", options, declared_columns(record))
     if not (address := filled(csv, "singleFilename") or filled(files, "folder")):
         return None
     options = {key: filled(csv, key) for key in ("delimiter", "enclosure", "encoding")}
@@ -99,6 +90,5 @@ def data_file(record: Mapping[str, Any], home: Path, resolve: Callable[[str], st
         placed(address),
         kind if kind in ("csv", "json", "parquet", "excel", "delta", "iceberg") else None,
         options,
-        declared_types(record),
-        notations(record),
+        declared_columns(record),
     )

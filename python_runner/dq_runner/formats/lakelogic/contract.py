@@ -16,6 +16,7 @@ from dq_runner.formats.lakelogic.steps import read_steps
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.rules import (
     Citation,
+    ColumnType,
     Contract,
     DataFile,
     ForeignSql,
@@ -94,8 +95,9 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         rules=tuple(rules),
         origin=str(path),
         asset=name,
-        types=declared,
-        column_types={field.need("name"): _column_type(field) for field in fields if field.get("name")},
+        columns={
+            one.need("name"): ColumnType(_declared_type(one), _column_type(one)) for one in fields if one.get("name")
+        },
         primary_key=tuple(key for key in (keys if isinstance(keys, list) else [keys]) if isinstance(key, str)),
         masked=(*materialization.masks, *materialization.copies),
         contract=Contract(
@@ -115,7 +117,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         ),
     )
     return as_source(
-        [_located(subject, top, names, declared, options)],
+        [_located(subject, top, names, options)],
         options,
         notices,
         read_notifications(subject.key, top.child("quarantine")),
@@ -170,7 +172,7 @@ def _column_type(field: Entry) -> str:
     return "" if written in ("int", "integer", "float", "json", "char", "number") else written
 
 
-def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, str], options: ReadOptions) -> Subject:
+def _located(subject: Subject, top: Entry, names: list[str], options: ReadOptions) -> Subject:
     """With its `source`; failing that, its server's files; failing those, the table of the dataset's name."""
     source, server = top.child("source"), top.child("server")
     holder = source if source.get("path") or bare_key(server.label("type") or "") != "local" else server
@@ -183,7 +185,7 @@ def _located(subject: Subject, top: Entry, names: list[str], types: dict[str, st
             address = f"{address.rstrip('/')}/{pattern}"
         given = subject.file_options
         subject = replace(
-            subject, data=DataFile(beside(Path(str(top.file)), address), holder.text("format"), given, types)
+            subject, data=DataFile(beside(Path(str(top.file)), address), holder.text("format"), given, subject.columns)
         )
         address = ""
     if not (address or names):

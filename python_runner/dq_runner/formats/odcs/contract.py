@@ -12,7 +12,7 @@ from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.entries import Entry
 from dq_runner.formats.odcs import implied, quality
 from dq_runner.formats.odcs.elements import Element, read_element
-from dq_runner.formats.odcs.servers import Server, choose_server, declared_types, notations, physical_types
+from dq_runner.formats.odcs.servers import Server, choose_server, declared_columns
 from dq_runner.formats.odcs.standard import Standard
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.rules import Contract, ForeignSql, Link, Rule, Subject, mapped_table
@@ -59,9 +59,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 data=link.data,
                 origin=str(path),
                 asset=table.name,
-                types=declared_types(table),
-                notations=notations(table),
-                column_types=physical_types(table),
+                columns=declared_columns(table),
                 primary_key=tuple(one.physical_name for one in table.children if one.entry.get("primaryKey") is True),
                 enforces_key=options.implied,
                 contract=contract,

@@ -15,7 +15,7 @@ from dq_runner.formats.contracts import beside
 from dq_runner.formats.entries import Entry, bare_key
 from dq_runner.formats.odcs.elements import Element
 from dq_runner.formats.odcs.standard import Standard
-from dq_runner.model.rules import DataFile, Notation
+from dq_runner.model.rules import ColumnType, DataFile, Notation
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _FILES = ("local", "s3", "azure", "gcs", "sftp")
@@ -55,10 +55,15 @@ def file_address(pattern: str, table: Element) -> str:
     return re.sub(r"(?<!\$)\{(model|object|table)\}", lambda found: table.physical_name, pattern)
 
 
-def declared_types(table: Element) -> dict[str, str]:
-    return {
-        child.physical_name: kind for child in table.children if not child.obstacle and (kind := _declared_type(child))
-    }
+def declared_columns(table: Element) -> dict[str, ColumnType]:
+    return {child.physical_name: _column_type(child) for child in table.children if not child.obstacle}
+
+
+def _column_type(column: Element) -> ColumnType:
+    notation = (
+        Notation(_type_options(column).label("format"), default_zone(column)) if is_of_time(column) else Notation()
+    )
+    return ColumnType(_declared_type(column), column.entry.label("physicalType") or "", notation)
 
 
 def _declared_type(column: Element) -> str | None:
@@ -90,21 +95,6 @@ def default_zone(column: Element) -> str | None:
     """None for UTC."""
     zone = _type_options(column).label("defaultTimezone")
     return None if (zone or "utc").lower() in ("utc", "etc/utc", "z", "gmt", "etc/gmt") else zone
-
-
-def notations(table: Element) -> dict[str, Notation]:
-    return {
-        child.physical_name: Notation(_type_options(child).label("format"), default_zone(child))
-        for child in table.children
-        if is_of_time(child)
-    }
-
-
-def physical_types(table: Element) -> dict[str, str]:
-    """Every column, with "" for one that has no `physicalType`."""
-    return {
-        child.physical_name: child.entry.label("physicalType") or "" for child in table.children if not child.obstacle
-    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,11 +148,7 @@ class Server:
             if (value := self.text(key) if key == "endpointUrl" else self.entry.get(key))
         }
         return DataFile(
-            beside(Path(str(self.entry.file)), address),
-            self.text("format"),
-            options,
-            declared_types(table),
-            notations(table),
+            beside(Path(str(self.entry.file)), address), self.text("format"), options, declared_columns(table)
         )
 
     def connection(self, name: str) -> Connection:

@@ -59,6 +59,9 @@ class Catalog(ABC):
     def connection(self, record: Record) -> Connection:
         """The database of a source."""
 
+    def has_connection(self, name: str) -> bool:
+        return name.lower() in {str(given).lower() for given in self.connections.given}
+
     def named_connection(self, name: str | None) -> Connection:
         return self.connections.resolve(name)
 

@@ -88,6 +88,9 @@ class HopCatalog(Catalog):
         name = str(record.section("physicalTable").get("databaseMetaName") or "")
         return self.named_connection(self.resolve(name, record.path) or None)
 
+    def has_connection(self, name: str) -> bool:
+        return name in self.project.metadata_files("rdbms") or super().has_connection(name)
+
     def named_connection(self, name: str | None) -> Connection:
         return self.connections.resolve(name, [partial(rdbms.connection, self.project)])
 

@@ -17,7 +17,7 @@ from dq_runner.formats.odcs.servers import choose_server, file_address, with_var
 from dq_runner.formats.odcs.standard import Standard
 from dq_runner.lineage.graph import Graph
 from dq_runner.schema.catalogs.base import Amend, Catalog
-from dq_runner.schema.catalogs.dbt_manifest import DbtProject
+from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
 from dq_runner.schema.edits import yaml_text
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold
@@ -53,7 +53,7 @@ class OdcsCatalog(Catalog):
         server: str | None,
         variables: Mapping[str, str],
         connections: Connections,
-        project: DbtProject | None,
+        project: DbtModels | None,
     ) -> None:
         self.path, self.variables, self.project = path, variables, project
         top = Entry(read_mapping(path), path)
@@ -117,7 +117,7 @@ class OdcsCatalog(Catalog):
         if self.project:
             tables = {key: found[0].section("physicalTable") for key, found in records.items()}
             keys = {fold(table.get("tableName") or key.rpartition("/")[2]): key for key, table in tables.items()}
-            sources = self.project.manifest["sources"].items()
+            sources = self.project.manifest.sources.items()
             matched = {id_: keys[fold(s["identifier"])] for id_, s in sources if fold(s["identifier"]) in keys}
             if not matched:
                 raise DqError(f"No source of {self.project.home} is a table of {self.path}. Check --dbt-project.")

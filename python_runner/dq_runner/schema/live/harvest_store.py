@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dq_runner.connections import Connection
 from dq_runner.errors import DqError
-from dq_runner.macros.host import open_host
+from dq_runner.history.store import HistoryStore
 from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import Field, ForeignKey, Layout
 from dq_runner.schema.types import from_hop
@@ -39,24 +38,26 @@ def layout_rows(subject: str, role: str, layout: Layout) -> Iterator[tuple[str, 
         yield "fk", {**common, "constraint_name": link.name, **parent, **columns}
 
 
-def write(connection: Connection, schema: str, run_id: str, rows: Sequence[tuple[str, Row]], create: bool) -> None:
+def write(store: HistoryStore, run_id: str, rows: Sequence[tuple[str, Row]]) -> None:
     """The whole run or nothing of it."""
     tables: dict[str, list[Row]] = {}
     for table, row in rows:
         tables.setdefault(f"schema_harvest_{table}", []).append({"harvest_run_id": run_id, **row})
-    with open_host(connection, writable=True) as host:
-        host.macros.write_harvest({"schema": schema, "database": None, "create": create}, tables)
+    with store.open(writable=True) as opened:
+        opened.macros.write_harvest(tables)
 
 
-def read(connection: Connection, schema: str, group: str, run_id: str | None) -> StoredRun:
+def read(store: HistoryStore, group: str, run_id: str | None) -> StoredRun:
     """The run of that id, or the group's latest."""
-    with open_host(connection) as host:
-        tables = host.macros.read_harvest({"schema": schema, "database": None}, group, run_id)
+    with store.open() as opened:
+        tables = opened.macros.read_harvest(group, run_id)
     if not tables:
-        raise DqError(f"Schema {schema} of {connection.address} holds no harvest. Run `dq-run schema harvest`.")
+        raise DqError(
+            f"Schema {store.schema} of {store.connection.address} holds no harvest. Run `dq-run schema harvest`."
+        )
     if not tables["schema_harvest_run"]:
         wanted = f"run {run_id}" if run_id else f"of {group}"
-        raise DqError(f"There is no harvest {wanted} in schema {schema}. Run `dq-run schema harvest`.")
+        raise DqError(f"There is no harvest {wanted} in schema {store.schema}. Run `dq-run schema harvest`.")
     (run,) = tables["schema_harvest_run"]
     if (harvested := run["resource_group_name"]) != group:
         raise DqError(f"Harvest {run_id} is of {harvested}, not of {group}. Give one of this group's runs.")
