@@ -55,7 +55,8 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     decide(history, "ack", Finding("present"), MARKS)
     findings = database.rows("select rule_id, is_acknowledged, comment from dv_ops.quality_open_findings")
     assert findings == [("present", True, MARKS)]
-    assert (first.status, gate("second", "PRE_UPDATE").status) == (1, 0)
+    assert first.status == 1
+    assert gate("second", "PRE_UPDATE").status == 0
     database.execute("insert into t values (3, 2147483647, 3)")
     third = gate("third", "POST_UPDATE", *publishing).results["present"]
     assert (third["status"], third["scope"], third["evaluated_rows"]) == ("pass", "increment", 1)
@@ -64,7 +65,8 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     assert [(one.rule_id, one.status, one.value, one.evaluated_rows) for one in shown.results] == [
         ("present", "fail", 1, 3), ("mean", "pass", 2147483647, 3), ("ratio", "skip", None, 0),
     ]  # fmt: skip
-    assert (shown.labels, by_id(shown)["mean"].description) == ({"note": MARKS}, MARKS)
+    assert shown.labels == {"note": MARKS}
+    assert by_id(shown)["mean"].description == MARKS
     times = [time for (time,) in database.rows("select measured_at from dv_ops.quality_run")]
     times.append(datetime.fromisoformat(shown.started_at).replace(tzinfo=None))
     assert [before < time < datetime.now(UTC).replace(tzinfo=None) for time in times] == [True] * 4
@@ -77,7 +79,9 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
         "where data_quality_job_id = 'first' and rule_name = 'present'"
     )
     source, dimensions = (json.loads(one) if isinstance(one, str) else one for one in (source, dimensions))
-    assert (source["table_id"].lower(), dimensions["COMPLETENESS"]["passed"], rows_passed) == ("t", False, 2)
+    assert source["table_id"].lower() == "t"
+    assert dimensions["COMPLETENESS"]["passed"] is False
+    assert rows_passed == 2
 
     with history.open() as opened:  # what the console asks
         assert opened.macros.history_stamp()[0] == 3
@@ -186,7 +190,8 @@ def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     assert run(less=api.ReadLess(sample=100)) == (False, 0)
     assert counts(database, "acknowledgements") == [1]
     assert past_runs.prune(history_of(database), None, 1, None, remove=False) == 2
-    assert (run(), counts(database, "acknowledgements")) == ((True, 4), [0])
+    assert run() == (True, 4)
+    assert counts(database, "acknowledgements") == [0]
 
     hop.record(tmp_path, "t", PRESENT, hop.rule("few", "MAX_ROW_COUNT", max="1"))
     assert run(lifecycle="POST_UPDATE") == (False, 5)

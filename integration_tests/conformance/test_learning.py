@@ -108,6 +108,9 @@ def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):
     decide(history_of(database), "restart", Finding("r"))
     (after,) = replay(tmp_path, database, [130], start=6)
 
-    assert (first.results[0].status, jump.status, jump.baseline, after.status) == ("skip", "fail", 100, "skip")
+    assert first.results[0].status == "skip"
+    assert jump.status == "fail"
+    assert jump.baseline == 100
+    assert after.status == "skip"
     changes = database.rows("select change from dv_ops.quality_trends order by as_of")
     assert [change for (change,) in changes] == [None, 2, -4, 3, -2, 31, 0]

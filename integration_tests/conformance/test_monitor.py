@@ -55,7 +55,8 @@ def test_history_spares_old_buckets_and_keeps_an_incident_out_until_it_is_accept
 
     assert next_day_without_east(1)[1:] == DAMAGE["a store is missing"][1]
     planned = dq_run("monitor", *database.arguments, *keep, "--as-of", NEXT_DAY + timedelta(2), "--dry-run").out
-    assert (planned.count("date '2024-06-14'"), "-- 2 scans in all" in planned) == (2, True)
+    assert planned.count("date '2024-06-14'") == 2
+    assert "-- 2 scans in all" in planned
     if not database.is_slow:
         assert {next_day_without_east(later)[2:] for later in range(2, 8)} == {("missing_category", "east")}
         accepted = dq_run("history", "accept", *keep[3:], "--rule", "monitor", "--restart")

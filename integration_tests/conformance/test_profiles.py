@@ -59,7 +59,8 @@ def test_a_profile_shares_the_rules_scan(postgres, tmp_path):
     hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"), hop.rule("small", "RANGE", "y", max="5"))
     with counting_passes(postgres, "t", 5000) as passes:
         report = measure(tmp_path, postgres, profile=api.ProfileOptions(full=True))
-    assert (passes, [field["distinct"] for field in report.subjects[0].profile]) == ([2], [5000, 7, 5000])
+    assert passes == [2]
+    assert [field["distinct"] for field in report.subjects[0].profile] == [5000, 7, 5000]
 
 
 def test_each_common_kind_of_column(database):
@@ -71,7 +72,8 @@ def test_each_common_kind_of_column(database):
         ("integer", 0, 2000), ("integer", 0, 4), ("integer", 1, 1999), ("text", 0, 3), (flag, 0, 2), ("float", 0, 2000),
         ("timestamptz", 0, 2000),
     ]  # fmt: skip
-    assert (subject.profile[0]["mean"], subject.profile[5]["max"]) == (999.5, "999.5")
+    assert subject.profile[0]["mean"] == 999.5
+    assert subject.profile[5]["max"] == "999.5"
 
 
 def test_each_column_of_a_wide_table_has_its_own_values(database):
@@ -105,7 +107,8 @@ def test_a_column_that_cannot_be_read_is_named(quick_engine, new_database):
         ("id", 0, True), ("number", None, True),
     ]  # fmt: skip
     for done in (profiled, suggested):
-        assert (done.status, "v: number could not be profiled" in done.err) == (2, True)
+        assert done.status == 2
+        assert "v: number could not be profiled" in done.err
     assert dq_run("profile", *view, "--exclude", "number").status == 0
 
 
@@ -114,4 +117,6 @@ def test_the_ends_of_a_column_take_in_huge_numbers(postgres):
         "create table t as select cast(f as double precision) as f from unnest('{0.5,1e200,-1e308,NaN}'::text[]) as f"
     )
     (field,) = dq_run("profile", "--table", "t", *postgres.arguments, "--format", "json").json["subjects"][0]["profile"]
-    assert (float(field["min"]), float(field["max"]), field["mean"]) == (-1e308, 1e200, 0.5)
+    assert float(field["min"]) == -1e308
+    assert float(field["max"]) == 1e200
+    assert field["mean"] == 0.5

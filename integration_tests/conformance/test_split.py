@@ -29,7 +29,8 @@ def test_a_retry_adds_nothing_and_what_is_refused_writes_nothing(database, tmp_p
 
     assert "the limit is 50%" in split(tmp_path, on(database), good="table:narrow", max_share=0.5).closed_by
     assert "the column hi is new" in split(tmp_path, on(database), good="table:narrow").closed_by
-    assert (database.tables(), database.rows("select * from narrow")) == ({"t", "narrow"}, [])
+    assert database.tables() == {"t", "narrow"}
+    assert database.rows("select * from narrow") == []
 
     first, retry = (split(tmp_path, on(database), good="table:clean.good") for _ in range(2))
     assert (first.good_rows, first.quarantined_rows, first.already_written) == (1, 2, ())

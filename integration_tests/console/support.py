@@ -36,7 +36,8 @@ def serving(*arguments, env=None):
             process.wait(60)
         log.seek(0)
         console.said = log.read()
-    assert (process.returncode, "Traceback" in console.said) == (0, False), console.said
+    assert process.returncode == 0, console.said
+    assert "Traceback" not in console.said, console.said
     assert not any(token in console.said for token in console.tokens.values())
 
 

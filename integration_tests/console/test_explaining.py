@@ -19,4 +19,5 @@ def test_a_finding_is_explained_and_a_monitors_buckets_are_drawn(shop, console, 
     (finding,) = [one for one in monitored.results if one.type == "MONITOR"]
     page.goto(f"/result?key={monitored.key}&rule={finding.rule_id}&field={finding.field}")
     chart = page.request.get(page.get_attribute("#buckets img", "src")).text()
-    assert ('id="values"' in chart, 'id="warn"' in chart) == (True, True)
+    assert 'id="values"' in chart
+    assert 'id="warn"' in chart

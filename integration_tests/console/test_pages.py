@@ -193,9 +193,11 @@ def test_the_token_becomes_a_cookie(console, visit):
     assert text(page, "h1") == "Sign in"
     assert page.goto("/?token=wrong-é").status == 401
     page.goto(f"/subject?token={console.tokens['viewer']}&key={SHOP}/orders")
-    assert ("token" in page.url, text(page, "h1")) == (False, "orders")
+    assert "token" not in page.url
+    assert text(page, "h1") == "orders"
     (cookie,) = page.context.cookies()
-    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
+    assert cookie["httpOnly"] is True
+    assert cookie["sameSite"] == "Lax"
 
     page.get_by_role("button", name="Sign out").click()
     page.wait_for_url("**/sign-in")

@@ -95,7 +95,8 @@ def test_a_folder_of_contracts_with_hostile_text(tmp_path, visit):
         for name in (MARKUP, "Show failing rows"):
             assert is_text(MARKUP, "<i>n</i>")
             press(page, name)
-        assert (table(page, "rows", 0, 1), is_text()) == ([("2", MARKUP)], True)
+        assert table(page, "rows", 0, 1) == [("2", MARKUP)]
+        assert is_text() is True
         for name in ("Lineage", "<u>rows&?#"):
             press(page, name)
         assert is_text("<u>rows&?#", "<i>n</i>")
@@ -189,11 +190,14 @@ def test_a_history_that_cannot_be_reached(measured_shop, visit):
 def test_it_does_not_start(variables, said, measured_shop):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = dq_run("serve", measured_shop, "--port", taken.getsockname()[1], env=variables)
-    assert (done.status, done.out, said in done.err) == (2, "", True), done.err
+    assert done.status == 2, done.err
+    assert done.out == "", done.err
+    assert said in done.err, done.err
 
 
 def test_an_empty_folder_and_a_missing_extra(tmp_path):
     assert "holds no Hop project, dbt project or rule file" in dq_run("serve", tmp_path).err
     without = "import sys; sys.modules['flask'] = None; from dq_runner.cli import main; main()"
     done = run(sys.executable, "-c", without, "serve", tmp_path)
-    assert (done.status, "needs the extra `console`" in done.err) == (2, True)
+    assert done.status == 2
+    assert "needs the extra `console`" in done.err

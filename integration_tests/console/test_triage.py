@@ -57,7 +57,8 @@ def test_a_binding_is_checked_shown_and_kept_before_it_is_saved(console, shop, v
     page.get_by_label("Rule of the new binding").select_option(label="basics / required")
     for field, said in (("", "needs a field"), ("amuont", "Did you mean 'amount'?")):
         page.get_by_label("Field override of the new binding").fill(field)
-        assert (press(page, "Save").status, said in text(page, "#binding-new")) == (422, True)
+        assert press(page, "Save").status == 422
+        assert said in text(page, "#binding-new")
 
     page.get_by_label("Field override of the new binding").fill("amount")
     press(page, "Review changes")
@@ -65,7 +66,8 @@ def test_a_binding_is_checked_shown_and_kept_before_it_is_saved(console, shop, v
     page.get_by_label("Remove amount-range").check()
     press(page, "Test measure")
     page.go_back()
-    assert (page.get_by_label("Remove amount-range").is_checked(), record.read_text()) == (True, before)
+    assert page.get_by_label("Remove amount-range").is_checked() is True
+    assert record.read_text() == before
     press(page, "Discard")
     assert not page.get_by_label("Remove amount-range").is_checked()
 
@@ -73,12 +75,11 @@ def test_a_binding_is_checked_shown_and_kept_before_it_is_saved(console, shop, v
 def test_the_schema_page_uses_what_it_shows(console, shop, visit):
     page = visit(console)
     page.goto("/schema?mode=WORKING_VS_VERSION")
-    assert ("Choose one as the Baseline" in text(page, "form [role=alert]"), "--" in text(page, "[role=alert]")) == (
-        True,
-        False,
-    )
+    assert "Choose one as the Baseline" in text(page, "form [role=alert]")
+    assert "--" not in text(page, "[role=alert]")
     page.get_by_label("New tag").fill("v1")
-    assert (press(page, "Tag the working catalog").status, page.get_by_label("New tag").input_value()) == (422, "v1")
+    assert press(page, "Tag the working catalog").status == 422
+    assert page.get_by_label("New tag").input_value() == "v1"
     assert dq_run("schema", "tag", shop, "v2").status == 0
 
     page.goto("/schema?mode=VERSION_VS_VERSION&baseline=v1&target_version=v2")
@@ -92,10 +93,8 @@ def test_the_schema_page_uses_what_it_shows(console, shop, visit):
     page.reload()
     assert table(page, "issues", 1) == [("Model attribute narrower",)]
     press(page, "Preview the remedy")
-    assert (page.get_by_label("Loads create missing tables").is_checked(), "CREATE" in text(page, "#preview")) == (
-        True,
-        False,
-    )
+    assert page.get_by_label("Loads create missing tables").is_checked() is True
+    assert "CREATE" not in text(page, "#preview")
 
 
 def test_forgetting_a_baseline_is_confirmed_and_leaves_a_trace(console, shop, visit):
@@ -131,10 +130,8 @@ def test_the_morning_on_a_phone(console, shop, visit):
     press(page, "Table")
     assert table(page, "subjects", 1) == [(f"{SHOP}/{name}",) for name in ("customers", "orders", "products")]
     press(page, "dev")
-    assert (table(page, "subjects", 0), page.get_by_role("button", name="Measure all now").count()) == (
-        [("Not measured",)] * 2 + [("Pass",)],
-        0,
-    )
+    assert table(page, "subjects", 0) == [("Not measured",)] * 2 + [("Pass",)]
+    assert page.get_by_role("button", name="Measure all now").count() == 0
 
     page.goto("/lineage?name=revenue")
     press(page, "DM f_revenue.revenue")

@@ -42,7 +42,8 @@ class Shop:
     def measure(self, **filters):
         history = api.HistoryOptions(persist=True, connection=self.history)
         run = check(self.contract, api.MeasureOptions(api.ReadOptions(filters=filters), history=history))
-        assert (run.failures, run.report.doubt) == ((), None)
+        assert run.failures == ()
+        assert run.report.doubt is None
 
     def status(self):
         """As the overview has it, which must be as the subject's page has it for either role."""
@@ -90,7 +91,8 @@ def test_the_page_says_why(measured):
 
     measured.contract.write_text("schema: [")
     page = measured.page(Role.VIEWER)
-    assert "Not trusted" in page and "Its rule files cannot be read" in page
+    assert "Not trusted" in page
+    assert "Its rule files cannot be read" in page
 
 
 def test_a_run_of_some_rules_speaks_for_those(tmp_path, database):

@@ -58,7 +58,8 @@ def test_acknowledge_and_revoke(console, shop, visit):
     assert not closes_the_gate(shop)
     press(page, "Yes, revoke it")
 
-    assert (page.locator("blockquote").count(), closes_the_gate(shop)) == (0, True)
+    assert page.locator("blockquote").count() == 0
+    assert closes_the_gate(shop) is True
     assert table(page, "decisions", 1, 2) == [("night shift", "Revoked"), ("night shift", "Acknowledged")]
 
 
@@ -73,7 +74,8 @@ def test_a_finding_is_not_acknowledged_unseen(console, shop, visit):
 
     assert stored(shop, "select rule_id from dv_ops.quality_decision") == [("email-shape",)]
     page.goto(f"/result?{ORDERS}&rule=amount-range&field=amount&rows=1")
-    assert (len(table(page, "rows")), "Page 1" in text(page, "#failing")) == (100, True)
+    assert len(table(page, "rows")) == 100
+    assert "Page 1" in text(page, "#failing")
     first = table(page, "rows", 0)
     press(page, "Next →")
     assert len({*first, *table(page, "rows", 0)}) == 200
@@ -104,7 +106,8 @@ def test_edit_bindings_and_test_them(console, shop, record, visit):
     page = visit(console)
     page.goto(f"/rules/subject?{ORDERS}")
     press(page, "Save")
-    assert (text(page, "[role=status]"), record.read_text()) == ("Nothing was changed.", before)
+    assert text(page, "[role=status]") == "Nothing was changed."
+    assert record.read_text() == before
 
     page.get_by_label("Severity override of basics / not-empty").select_option("INFO")
     page.get_by_label("Enable customer-exists").uncheck()
@@ -112,7 +115,8 @@ def test_edit_bindings_and_test_them(console, shop, record, visit):
     page.get_by_label("Rule of the new binding").select_option(label="basics / required")
     page.get_by_label("Field override of the new binding").fill("${SHOP_SECRET}")
     assert press(page, "Save").status == 422
-    assert (record.read_text(), "s3cret" in page.content()) == (before, False)
+    assert record.read_text() == before
+    assert "s3cret" not in page.content()
     page.get_by_label("Field override of the new binding").fill("amount")  # all else is still as it was typed
     press(page, "Save")
 
@@ -220,7 +224,8 @@ def test_edits_are_tested_before_they_are_saved(console, record, visit):
         "required",
     ]
     press(page, "Go on editing")
-    assert (page.get_by_label("Remove amount-range").is_checked(), record.read_text()) == (True, before)
+    assert page.get_by_label("Remove amount-range").is_checked() is True
+    assert record.read_text() == before
     press(page, "Test measure")
     press(page, "Save")
     assert [rule for (rule,) in table(page, "rules", 0) if rule in ("amount-range", "required")] == ["required"]

@@ -35,7 +35,8 @@ def test_write_audit_publish_with_an_incremental_quarantine(tmp_path, database):
 
     database.execute("insert into pairs values (4, 1, 2), (5, 2, 2)")
     built = project.dbt("build")
-    assert (built.status, built.nodes["published"]["status"]) == (1, "skipped"), built.log
+    assert built.status == 1, built.log
+    assert built.nodes["published"]["status"] == "skipped", built.log
     assert database.rows("select * from published") == [(1, 1, 5)]
     assert database.rows("select id from good order by id") == [(1,), (4,)]
     assert database.rows("select count(*), count(distinct _dq_run_id), count(_dq_quarantined_at) from bad") == [
@@ -63,7 +64,8 @@ def test_the_plugin_loads_a_source(tmp_path, duck):
     project.write("models/good.sql", "{{ dq.accepted(source('files', 'words'), var('rules')) }}")
     project.write("models/stopped.sql", "select * from {{ source('files', 'strict') }}")
     tested = project.dbt("test")
-    assert (tested.outcome("known"), tested.outcome("all")) == (("fail", 1), ("fail", 1)), tested.log
+    assert tested.outcome("known") == ("fail", 1), tested.log
+    assert tested.outcome("all") == ("fail", 1), tested.log
     assert "not a valid integer (words.csv, line 4)" in tested.log
     ran = project.dbt("run")
     assert "words.csv, line 4: n is not a valid INTEGER" in ran.nodes["stopped"]["message"], ran.log

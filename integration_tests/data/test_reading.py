@@ -64,7 +64,8 @@ def test_an_ordinary_file_gives_the_clean_rows(tmp_path, content, types):
     if not types and content == SAME["midnight"]:
         types = {"day": "DATE"}
     names, rows = loaded(tmp_path / "o.csv", content, types)
-    assert ([name.lower() for name in names], rows) == (HEADER, ROWS)
+    assert [name.lower() for name in names] == HEADER
+    assert rows == ROWS
 
 
 def test_what_does_not_fit_is_kept_with_its_line(tmp_path):

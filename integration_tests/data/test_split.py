@@ -60,7 +60,8 @@ def test_append_retry_and_overwrite(tmp_path, place):
     with pytest.raises(DqError, match="already holds the load next"):
         split(rules, options(data, load_id="next"), **places)
     split(rules, options(data), write_mode="overwrite", quarantine_mode="overwrite", **places)
-    assert (ids(), read(tmp_path / "bad/*.parquet", "id")) == ([1], [(2,)])
+    assert ids() == [1]
+    assert read(tmp_path / "bad/*.parquet", "id") == [(2,)]
     assert not list(tmp_path.rglob("*.tmp"))
 
 
@@ -105,7 +106,8 @@ def test_a_repeat_is_not_released_by_being_alone(tmp_path, name):
     places = {"good": good, "quarantine": bad, "quarantine_mode": "overwrite"}
     for source in (data, bad, bad):
         split(tmp_path / "rules", options(source), **places)
-        assert (read(good, "id"), read(bad, "id")) == ([(1,), (2,)], [(1,)])
+        assert read(good, "id") == [(1,), (2,)]
+        assert read(bad, "id") == [(1,)]
 
     duckdb.sql(f"copy (select * replace (7 as id, null as _dq_errors) from '{bad}') to '{tmp_path}/mended.csv'")
     split(tmp_path / "rules", options(tmp_path / "mended.csv"), **places)
@@ -121,7 +123,8 @@ def test_rows_that_a_relaxed_rule_lets_through_are_not_lost(tmp_path):
     with pytest.raises(DqError, match="the rules have changed"):
         split(relaxed, options(data), **places)
     split(relaxed, options(bad), **places)
-    assert (read(good / "*.parquet", "id"), read(bad, "id")) == ([(2,)], [])
+    assert read(good / "*.parquet", "id") == [(2,)]
+    assert read(bad, "id") == []
 
 
 @pytest.mark.parametrize(
@@ -172,11 +175,14 @@ def test_the_command(tmp_path):
     contract(tmp_path, source={"path": "in.csv"}, quarantine={"target": "bad", "strict_notifications": True})
     command = ("split", "orders.yaml", "--good", "good.csv", "--max-quarantined")
     closed = dq_run(*command, "49%", "--show-rows", "1", "--key", "zip", cwd=tmp_path)
-    assert (closed.status, "zip=010" in closed.out, "the limit is 49%" in closed.out) == (1, True, True)
+    assert closed.status == 1
+    assert "zip=010" in closed.out
+    assert "the limit is 49%" in closed.out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "orders.yaml"]
     unheard = f"json://127.0.0.1:{port_for.get_port(None)}"
     done = dq_run(*command, "0.5", "--format", "json", "--notify", unheard, cwd=tmp_path)
-    assert (done.status, done.json["subjects"][0]["split"]["good_rows"]) == (2, 2)
+    assert done.status == 2
+    assert done.json["subjects"][0]["split"]["good_rows"] == 2
     assert "could not be delivered" in done.err
     assert dq_run(*command, "50%", cwd=tmp_path).status == 0
     assert read(tmp_path / "good.csv") == GOOD

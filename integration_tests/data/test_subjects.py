@@ -114,4 +114,6 @@ def test_profile_and_suggest_take_a_file(tmp_path):
     (subject,) = propose_rules([], options(path))
     assert ("NOT_NULL", ("zip",)) in [(rule.type, rule.fields) for rule in subject.rules]
     (found,) = dq_run("profile", "--data", path.name, "--format", "json", cwd=tmp_path).json["subjects"]
-    assert (found["key"], found["row_count"], len(found["profile"])) == ("orders", 4, 5)
+    assert found["key"] == "orders"
+    assert found["row_count"] == 4
+    assert len(found["profile"]) == 5

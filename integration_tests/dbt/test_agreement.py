@@ -40,7 +40,8 @@ def test_random_tests_configs_and_rows(database, tmp_path, seed, count):
     )
 
     assert {"pass", "warn", "fail"} <= {status for status, _ in by_dbt.values()}
-    assert (scanned + queried, delegated) == (count, 0)
+    assert scanned + queried == count
+    assert delegated == 0
     assert scanned > count / 2
 
 
@@ -72,7 +73,8 @@ def test_a_large_table_is_read_once_for_all_its_tests(postgres, tmp_path):
     with counting_passes(postgres, "large", 7200) as passes:
         dq_test(project, *with_manifest(project))
 
-    assert (passes, run_results(project)) == ([1], by_dbt)
+    assert passes == [1]
+    assert run_results(project) == by_dbt
 
 
 def test_a_test_runs_in_the_sessions_zone_and_a_rule_in_utc(database, tmp_path):

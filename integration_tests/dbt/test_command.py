@@ -95,18 +95,14 @@ def test_every_kind_of_test_gets_dbts_verdict(project, tested):
 
 def test_results_are_like_dqs_own(project, tested):
     named, cheap = tested.results["named"], tested.results["cheap"]
-    assert (named["field"], named["dimension"], named["message"]) == (
-        "name",
-        "completeness",
-        "2 of 4 rows fail not_null",
-    )
+    assert named["field"] == "name"
+    assert named["dimension"] == "completeness"
+    assert named["message"] == "2 of 4 rows fail not_null"
     assert named["dbt_unique_id"].startswith("test.shop.named.")
     assert named["failing_rows"] == [{"id": "2", "name": ""}, {"id": "2", "name": None}]
-    assert (cheap["severity"], cheap["dimension"], len(project.database.rows(cheap["failed_rows_sql"]))) == (
-        "WARNING",
-        "accuracy",
-        2,
-    )
+    assert cheap["severity"] == "WARNING"
+    assert cheap["dimension"] == "accuracy"
+    assert len(project.database.rows(cheap["failed_rows_sql"])) == 2
     assert tested.results["once"]["failing_rows"] == [{"unique_field": "2", "n_records": "2"}]
     assert {subject["key"]: subject["row_count"] for subject in tested.json["subjects"]} == {
         "source.shop.raw.orders": 4, "model.shop.doubled": 4, "model.shop.fleeting": 4,
@@ -146,7 +142,8 @@ def test_gate_says_what_it_leaves_out(project, tested):
 def test_only_the_subject_is_read_and_a_finding_can_be_acknowledged(project, tested):
     only = (*with_manifest(project), "--subject", "fleeting")
     before = dq_test(project, *only)
-    assert (before.status, run_results(project)) == (1, {"fleeting_cheap": ("fail", 1)})
+    assert before.status == 1
+    assert run_results(project) == {"fleeting_cheap": ("fail", 1)}
     acknowledged = dq_run(
         "history",
         "ack",
@@ -173,7 +170,8 @@ def test_only_the_subject_is_read_and_a_finding_can_be_acknowledged(project, tes
 )
 def test_bad_options(project, arguments, said):
     run = dq_run("test", project.folder, *arguments)
-    assert (run.status, said in run.err) == (2, True), run.err
+    assert run.status == 2, run.err
+    assert said in run.err, run.err
 
 
 @pytest.mark.slow
@@ -181,9 +179,11 @@ def test_selection_vars_and_flags_are_dbts(project, tested):
     chosen = dq_test(
         project, "-s", "cheap", "named", "once", "--exclude", "test_name:unique", "--vars", "{top: 9}", "--warn-error"
     )
-    assert (chosen.status, run_results(project)) == (1, {"cheap": ("fail", 1), "named": ("fail", 2)})
+    assert chosen.status == 1
+    assert run_results(project) == {"cheap": ("fail", 1), "named": ("fail", 2)}
     misspelt = dq_process("test", project.folder, "--select", "ordres", "--persist")
-    assert (misspelt.status, "ordres matches nothing" in misspelt.err) == (2, True)
+    assert misspelt.status == 2
+    assert "ordres matches nothing" in misspelt.err
 
 
 @pytest.mark.slow
@@ -204,8 +204,10 @@ def test_state_sees_a_var_and_defers(duck, tmp_path):
     unchanged = dq_test(project, *modified)
     changed = dq_test(project, *modified, "--vars", "{top: 1}")
 
-    assert (unchanged.status, "no test differs" in unchanged.err) == (0, True)
-    assert (changed.status, run_results(project)) == (1, {"cheap": ("fail", 3)})
+    assert unchanged.status == 0
+    assert "no test differs" in unchanged.err
+    assert changed.status == 1
+    assert run_results(project) == {"cheap": ("fail", 3)}
 
 
 @pytest.mark.slow
@@ -244,7 +246,8 @@ def test_the_manifest_of_another_target_is_refused(project, tested, tmp_path):
     target = project.database.target | {"schema": "anna"}
     (tmp_path / "profiles.yml").write_text(json.dumps({"shop": {"target": "dev", "outputs": {"dev": target}}}))
     run = dq_run("test", project.folder, *with_manifest(project), "--profiles-dir", tmp_path)
-    assert (run.status, "was parsed for the schema main" in run.err) == (2, True)
+    assert run.status == 2
+    assert "was parsed for the schema main" in run.err
 
 
 def test_flags_in_the_profile_are_heeded(tmp_path, monkeypatch):
@@ -252,7 +255,8 @@ def test_flags_in_the_profile_are_heeded(tmp_path, monkeypatch):
     (tmp_path / "dbt_project.yml").write_text("{name: shop, profile: shop}")
     (tmp_path / "profiles.yml").write_text("config: {warn_error_options: {error: [LogTestResult]}}")
     settings = Configuration(Project(tmp_path))
-    assert (settings.is_set("warn_error_options"), settings.is_set("warn_error")) == (True, False)
+    assert settings.is_set("warn_error_options") is True
+    assert settings.is_set("warn_error") is False
 
 
 def test_a_retry_keeps_what_turns_a_warning_into_a_failure(project, tested):

@@ -86,7 +86,8 @@ def test_measuring_and_gating_share_one_scan_and_one_result(generated):
     project, _ = generated
     with counting_passes(project.database, "orders", 6) as passes:
         gate = dq_run("gate", project.folder, "--format", "json")
-    assert (gate.status, passes) == (1, [1])
+    assert gate.status == 1
+    assert passes == [1]
     assert {subject["key"].rpartition("/")[2]: len(subject["results"]) for subject in gate.json["subjects"]} == {
         "orders": 2, "odd {{ x }}": 1, "fine": 1, "from_fine": 1,
     }  # fmt: skip
@@ -109,7 +110,9 @@ def test_generating_again_changes_nothing_and_bad_rules_write_nothing(generated,
     again = dq_run("generate", project.folder.parent / "catalog", "--into", project.folder)
     refused = dq_run("generate", tmp_path, "--into", project.folder)
 
-    assert (again.status, refused.status, refused.err.count("Error: ")) == (0, 2, 2)
+    assert again.status == 0
+    assert refused.status == 2
+    assert refused.err.count("Error: ") == 2
     assert contents() == before
     assert (project.folder / "selectors.yml").read_text().startswith(SELECTORS)
 

@@ -96,7 +96,8 @@ def test_freshness_is_recorded_and_no_partial_run_ends_another_kinds_finding(duc
     project.dbt("build")
     gate = dq_run("gate", project.folder, *with_manifest(project), "--no-all-tests")
 
-    assert (gate.status, "2 tests that are not dq's were left out" in gate.err) == (0, True)
+    assert gate.status == 0
+    assert "2 tests that are not dq's were left out" in gate.err
     assert duck.scalar("select count(*) from dv_ops.quality_run") == 3
     assert statuses(duck) == {"source_freshness": "fail", "stamped": "pass", "once": "fail", "present": "pass"}
     assert trusted(duck) == set()
@@ -113,7 +114,9 @@ def test_a_developers_schema_under_productions_target_name_is_kept_apart(duck, t
     built = project.dbt("build")
     gate = dq_run("gate", project.folder, *with_manifest(project), "--format", "json")
 
-    assert (built.status, gate.status, gate.json["environment"]) == (0, 0, "dev:anna")
+    assert built.status == 0
+    assert gate.status == 0
+    assert gate.json["environment"] == "dev:anna"
     assert duck.rows("select environment, value from dv_ops.quality_result where value > 0 order by measured_at") == [
         ("dev", 100), ("dev:anna", 10), ("dev:anna", 10),
     ]  # fmt: skip
@@ -156,7 +159,8 @@ def with_features(request, new_database, tmp_path_factory):
 
 
 def test_the_projects_error_if_stands_with_history_on(with_features):
-    assert (with_features.built.status, with_features.outcomes["present"]) == (0, ("warn", 4)), with_features.built.log
+    assert with_features.built.status == 0, with_features.built.log
+    assert with_features.outcomes["present"] == ("warn", 4), with_features.built.log
 
 
 def test_an_ephemeral_model_is_measured(with_features):
@@ -167,9 +171,9 @@ def test_a_model_that_splits_its_input_has_a_unit_test(with_features):
     assert with_features.outcomes["splits"][0] == "pass"
 
 
+@pytest.mark.parametrize("with_features", versions(), indirect=True, scope="module")
 def test_a_model_reads_history_by_ref(with_features):
-    if with_features.version:
-        pytest.skip("dbt 2 has no models for history")
+    """dbt 2 has no models for history."""
     assert with_features.database.rows("select rule_id, rows_failed from findings where rule_id = 'present'") == [
         ("present", 4)
     ]

@@ -24,7 +24,8 @@ def test_under_plain_dbt_it_warns_and_history_gets_each_finding(version, duck, t
 
     run = project.dbt("test", env={"DQ_AS_OF": str(NEXT_DAY)})
 
-    assert (run.status, run.outcome("watch")) == (0, ("warn", 1)), run.log
+    assert run.status == 0, run.log
+    assert run.outcome("watch") == ("warn", 1), run.log
     assert "the values of cents are smaller than usual on 14 June 2024" in run.log
     assert duck.rows("select field_name, status from dv_ops.quality_open_findings order by 1") == [
         ("cents", "warn"),
@@ -68,7 +69,5 @@ def test_one_alert_names_a_doubled_source_what_is_built_from_it_and_the_owners(d
     ):
         assert words in sent["/loading"]
     explanation = results["not_null_sales_email"]["explanation"]
-    assert (explanation["upstream"], explanation["segments"][0]["where"]) == (
-        ["source.shop.raw.orders"],
-        {"store": "west"},
-    )
+    assert explanation["upstream"] == ["source.shop.raw.orders"]
+    assert explanation["segments"][0]["where"] == {"store": "west"}

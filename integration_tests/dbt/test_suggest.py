@@ -36,7 +36,8 @@ def test_models_get_tests_that_pass_and_block_only_for_a_reason(duck, tmp_path):
     blocking = {name for name, rule in orders.items() if rule["severity"] == "BLOCKING" and rule["type"] != "NOT_NULL"}
     assert blocking == {"not-empty", "order_id-unique", "order_id-range", "status-known"}
     assert [name for name, rule in orders.items() if rule["type"] == "ALLOWED_VALUES"] == ["status-known"]
-    assert (orders["postcode-unique"]["severity"], list(stores)) == ("WARNING", ["not-empty"])
+    assert orders["postcode-unique"]["severity"] == "WARNING"
+    assert list(stores) == ["not-empty"]
     assert "#   stores: models/stores.yml" in suggested.out
 
     project.write("models/stores.yml", suggested.out)

@@ -72,7 +72,8 @@ def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
 
     run = dq_test(project, "--dbt", *project.command, "--select", "source:raw")
 
-    assert (len(by_dbt), outcomes(project).items() ^ by_dbt.items()) == (count, set())
+    assert len(by_dbt) == count
+    assert outcomes(project).items() ^ by_dbt.items() == set()
     assert int(re.search(r"(\d+) in their table's shared scan", run.err)[1]) > count / 3
     project.dbt("retry")
     assert {name for name, (status, _) in outcomes(project).items() if status == "fail"} == {

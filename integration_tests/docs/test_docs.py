@@ -30,7 +30,8 @@ def test_a_command_is_well_formed(words):
 
 def test_the_commands_on_the_demo(tmp_path):
     demo = dq_run("demo", cwd=tmp_path)
-    assert (demo.status, "have app = 'ios' and version = '4.2', where 100% fail" in demo.err) == (0, True)
+    assert demo.status == 0
+    assert "have app = 'ios' and version = '4.2', where 100% fail" in demo.err
     on_demo = [words for words in LINES if "dq-demo" in " ".join(words) and words[0] not in ("schedule", "serve")]
     runs = [(words[0], dq_run(*words, cwd=tmp_path)) for words in on_demo]
     assert len(runs) >= 8
@@ -88,4 +89,5 @@ def test_a_closed_gate_is_false(tmp_path):
     report = dq_runner.measure(tmp_path)
     assert [bool(dq_runner.gate(report, mode)) for mode in ("FAIL_ON_BLOCKING", "ALERT_ONLY")] == [False, True]
     schema = dq_runner.validate_schema(tmp_path)
-    assert (schema.count("BLOCKING"), schema.gate_closed) == (1, True)
+    assert schema.count("BLOCKING") == 1
+    assert schema.gate_closed is True

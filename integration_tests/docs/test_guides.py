@@ -73,4 +73,5 @@ def test_each_translation_of_another_tools_test_can_be_measured(tmp_path, duck):
 
     done = dq_run("measure", write(tmp_path, "orders.yaml", contract), "--connect", duck.url)
 
-    assert (done.status, "19 rules" in done.out) == (0, True), done.out
+    assert done.status == 0, done.out
+    assert "19 rules" in done.out, done.out

@@ -57,7 +57,8 @@ def test_a_targets_role_is_taken(postgres, tmp_path):
 def test_a_faulty_target_is_named_without_its_secrets(target, says):
     with pytest.raises(DqError, match="Connection shop") as raised, open_host(Connection("shop", target)):
         pass
-    assert (says in str(raised.value), "hush" in str(raised.value)) == (True, False), raised.value
+    assert says in str(raised.value), raised.value
+    assert "hush" not in str(raised.value), raised.value
 
 
 def test_an_address_shows_no_token():

@@ -86,7 +86,9 @@ def test_a_split_to_files_and_to_another_database_keeps_every_value(mysql, postg
     to_tables = dq_run(*split, "--into", postgres.url, "--good", "good", "--quarantine", "bad")
     to_itself = dq_run(*split, "--good", "good", "--quarantine", "bad")
 
-    assert (to_files.status, to_tables.status, to_itself.status) == (0, 0, 2), (to_files, to_tables)
+    assert to_files.status == 0, (to_files, to_tables)
+    assert to_tables.status == 0, (to_files, to_tables)
+    assert to_itself.status == 2, (to_files, to_tables)
     query = "select id, price, cast(f as double precision), cast(seen as text), note from {}"
     expected = [
         (2**64 - 1, Decimal("12345678901234567890.0123456789"), 16777216, "2024-03-10 02:30:00.000001", 'a\\b "é" ')
@@ -120,7 +122,8 @@ def test_a_time_limit_and_a_wrong_password(mysql, tmp_path):
 
     refused = dq_run("gate", tmp_path, "--connect", mysql.url.replace("root", "root:hunter2"))
 
-    assert (refused.status, "Access denied" in refused.out + refused.err) == (2, True)
+    assert refused.status == 2
+    assert "Access denied" in refused.out + refused.err
     assert "hunter2" not in refused.out + refused.err
 
 
@@ -179,7 +182,8 @@ def test_the_schema_gate_takes_mysqls_own_names_of_types(mysql, tmp_path):
     assert dq_run(*validate).status == 0
     mysql.run("alter table t modify c date")
     changed = dq_run(*validate)
-    assert (changed.status, changed.out.count("BLOCKING FIELD_TYPE_CHANGED")) == (1, 1)
+    assert changed.status == 1
+    assert changed.out.count("BLOCKING FIELD_TYPE_CHANGED") == 1
 
 
 def test_a_split_loads_an_invisible_column(mysql, tmp_path):

@@ -110,7 +110,8 @@ def test_a_process_of_its_own_prints_only_what_dq_has_to_say(spark, tmp_path):
     def gate(**env):
         env |= {"SPARK_LOCAL_IP": "127.0.0.1"}
         done = dq_process("gate", "rules", "--profiles-dir", ".", "--format", "json", cwd=tmp_path, env=env)
-        assert (done.status, done.results["one"]["status"]) == (2, "error")
+        assert done.status == 2
+        assert done.results["one"]["status"] == "error"
         return done.results["one"]["message"], done.err
 
     message, err = gate()

@@ -120,7 +120,9 @@ def test_the_hook_and_the_models_under_dbt(spark, tmp_path):
     again = project.dbt("build", "--debug", "--full-refresh", "--select", "filtered", "tag:dq_history")
 
     in_hook = [run.log.rpartition("Finished running node")[2].count("SQL status:") for run in (small, again)]
-    assert (in_hook[0] > 0, in_hook[1], "`unselected_" in again.log) == (True, in_hook[0], False)
+    assert in_hook[0] > 0
+    assert in_hook[1] == in_hook[0]
+    assert "`unselected_" not in again.log
     assert [name for name in again.nodes if name.startswith("quality_")] == []  # they are ephemeral
     assert counts(spark, "ops", "run", "result", "format") == [3, 7, 1]
     assert rows(spark, "select rule_id, field_name, rows_failed from ops.quality_rule_status order by 1") == [

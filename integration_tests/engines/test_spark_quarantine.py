@@ -74,11 +74,9 @@ def test_split_retry_and_release(spark, split, monkeypatch):
         split("twice", good="clean.good")
     assert tables(spark, "clean") == {"good_quarantine": 3}
     retried = split("twice", good="clean.good")
-    assert (retried.good_rows, retried.quarantined_rows, retried.already_written) == (
-        1,
-        3,
-        ("table:clean.good_quarantine",),
-    )
+    assert retried.good_rows == 1
+    assert retried.quarantined_rows == 3
+    assert retried.already_written == ("table:clean.good_quarantine",)
     assert tables(spark, "clean") == {"good": 1, "good_quarantine": 3}
 
     spark.sql(

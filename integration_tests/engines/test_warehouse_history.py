@@ -27,7 +27,9 @@ def test_two_dbt_builds(engine, new_database, tmp_path):
     with database.recording() as statements:
         second = project.dbt("build", "--threads", "1")  # threads that start together can repeat a statement
 
-    assert (first.status, second.status, second.outcome("steady")) == (0, 1, ("fail", 1)), second.log
+    assert first.status == 0, second.log
+    assert second.status == 1, second.log
+    assert second.outcome("steady") == ("fail", 1), second.log
     status = database.rows("select trust, gate, rules, passed, failed, score from dv_ops.quality_subject_status")
     assert status == [("broken", "closed", 2, 1, 1, 50)]
     assert len([sql for sql in statements if "insert into" in sql]) == 1

@@ -47,7 +47,8 @@ def test_a_member_that_dq_cannot_reach_is_a_clear_error(warehouse, project, tmp_
 
     (result,) = project.measure(write_catalog(tmp_path, cases)).results
 
-    assert (result.status, "dq does not reach into x" in result.message) == ("error", True)
+    assert result.status == "error"
+    assert "dq does not reach into x" in result.message
 
 
 def test_a_run_says_whether_it_took_a_sample(warehouse, project, tmp_path):
@@ -71,7 +72,8 @@ def test_references_need_no_correlated_subquery_on_snowflake_and_redshift(wareho
     hop.record(tmp_path, "mixed", hop.rule("known", "REFERENCES", "x", **to_parents))
     with warehouse.recording() as statements:
         (result,) = project.measure(tmp_path).results
-    assert (result.failed_rows, len(warehouse.native_rows(result.failed_rows_sql))) == (1998, 1998)
+    assert result.failed_rows == 1998
+    assert len(warehouse.native_rows(result.failed_rows_sql)) == 1998
     has_exists = "exists (" in " ".join([*statements, result.failed_rows_sql])
     assert has_exists == (warehouse.engine not in ("snowflake", "redshift"))
 

@@ -255,7 +255,8 @@ def test_packatas_commands_on_a_server_that_is_overridden(loaded, tmp_path):
         env={"URL": loaded.url},
     )
     exported = yaml.safe_load((tmp_path / "r.yaml").read_text())["results"]
-    assert (done.status, [result["measure"]["value"] for result in exported]) == (1, [10, 9])
+    assert done.status == 1
+    assert [result["measure"]["value"] for result in exported] == [10, 9]
 
 
 def test_generated_tests_judge_the_good_rows_behind_a_reference_and_a_window(loaded, tmp_path):

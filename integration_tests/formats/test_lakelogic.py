@@ -244,7 +244,8 @@ def test_the_manuals_examples(loaded, tmp_path):
     report = measure(loaded, write(tmp_path, "manual.yaml", manual_contract()))
     assert outcomes(report) == EXPECTED["customers"]
     found = results(report)
-    assert (found["age_range"].dimension, found["derived_date_not_null"].evaluated_rows) == ("correctness", 4)
+    assert found["age_range"].dimension == "correctness"
+    assert found["derived_date_not_null"].evaluated_rows == 4
     assert [row[0] for row in loaded.rows(found["derived_date_not_null"].failed_rows_sql)] == [4]
 
 

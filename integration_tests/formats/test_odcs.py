@@ -216,7 +216,8 @@ def test_g01_names_that_need_quotes(report):
 
 def test_g07_contract_text_is_no_template(report, loaded):
     (result,) = results(report, "braces").values()
-    assert (loaded.rows(result.failed_rows_sql), result.description) == ([("6",)], "{{ 1/0 }}")
+    assert loaded.rows(result.failed_rows_sql) == [("6",)]
+    assert result.description == "{{ 1/0 }}"
 
 
 def test_the_published_contract_with_most_rules(loaded):

@@ -34,13 +34,13 @@ def test_mail_and_a_webhook_arrive(duck, mail, webhook, tmp_path):
 
     ((recipients, message),), ((_, posted),) = mail, webhook.posts
     line = "FAIL hop/shop/sources/t x [<b>é</b> Bcc: x@example.com]: 1 of 3 rows is null"
-    assert (gate.status, recipients, message["Subject"]) == (
-        1,
-        ["ops@example.com"],
-        "dq: 1 finding in hop/shop/sources/t",
-    )
-    assert (message.get_content_type(), message.get_content().splitlines()[0]) == ("text/plain", line)
-    assert (posted["type"], posted["message"].splitlines()[0]) == ("failure", line)
+    assert gate.status == 1
+    assert recipients == ["ops@example.com"]
+    assert message["Subject"] == "dq: 1 finding in hop/shop/sources/t"
+    assert message.get_content_type() == "text/plain"
+    assert message.get_content().splitlines()[0] == line
+    assert posted["type"] == "failure"
+    assert posted["message"].splitlines()[0] == line
 
 
 def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, webhook, tmp_path):
@@ -53,18 +53,21 @@ def test_a_failed_delivery_is_retried_and_fails_the_run_only_if_strict(duck, web
     lenient = dq_run(*command, "--no-strict-notifications")
     strict = dq_run(*command, "--notify", no_mail, "--strict-notifications")
 
-    assert (lenient.status, strict.status, len(webhook.posts)) == (0, 2, 5)
+    assert lenient.status == 0
+    assert strict.status == 2
+    assert len(webhook.posts) == 5
     assert "address 1 (json) of --notify 1 was not delivered in 3 tries" in lenient.err
-    assert ("(json)" in strict.err, "(mailto)" in strict.err) == (False, True)
+    assert "(json)" not in strict.err
+    assert "(mailto)" in strict.err
     assert "hunter2" not in lenient.err + strict.err
 
 
 def test_a_run_that_fails_outright_is_announced(webhook, tmp_path):
     gate = dq_run("gate", tmp_path / "nowhere", "--notify", webhook.url)
-    assert (gate.status, [(post["title"], "nowhere" in post["message"]) for _, post in webhook.posts]) == (
-        2,
-        [("dq: the run failed", True)],
-    )
+    assert gate.status == 2
+    assert [(post["title"], "nowhere" in post["message"]) for _, post in webhook.posts] == [
+        ("dq: the run failed", True)
+    ]
 
 
 def test_triggers_and_filters(duck, webhook, mail, tmp_path):
@@ -91,7 +94,8 @@ def test_triggers_and_filters(duck, webhook, mail, tmp_path):
         for target in (50, 51)
     ]
 
-    assert (delivery.failures, Notifier((), mail.url).tell(report, DqError(), notes).failures) == ([], [])
+    assert delivery.failures == []
+    assert Notifier((), mail.url).tell(report, DqError(), notes).failures == []
     assert [recipients for recipients, _ in mail] == [["below51@example.com"]]
     assert "Pass --mail-server" in Notifier(()).tell(report, DqError(), notes).failures[0]
     assert {path: post["title"].replace("hop/shop/sources/", "") for path, post in webhook.posts} == {
@@ -174,7 +178,9 @@ def test_scheduled_runs_never_overlap_and_outlive_a_failure(duck, tmp_path):
     )
 
     first, second = duck.rows("select started_at, finished_at, started_by from dv_ops.quality_run_detail order by 1")
-    assert (schedule.status, schedule.err.count("ended with status 2"), first[2]) == (2, 2, "schedule")
+    assert schedule.status == 2
+    assert schedule.err.count("ended with status 2") == 2
+    assert first[2] == "schedule"
     assert first[1] < second[0]
     assert "names no time" in dq_run("schedule", tmp_path, "--cron", "61 * * * *").err
 

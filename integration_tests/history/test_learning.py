@@ -61,13 +61,12 @@ def test_acknowledgements_and_baselines_under_plain_dbt(database, tmp_path):
     database.execute("insert into t values (null)")
     worse = project.dbt("test")
 
-    assert ([first.outcome(name)[0] for name in names], acked.status) == (["fail", "fail", "pass"], 0)
+    assert [first.outcome(name)[0] for name in names] == ["fail", "fail", "pass"]
+    assert acked.status == 0
     assert "awaiting history" in first.log
-    assert (gate.status, gate.results["present"]["acknowledged"]["by"], gate.results["steady"]["status"]) == (
-        0,
-        "ops",
-        "pass",
-    )
+    assert gate.status == 0
+    assert gate.results["present"]["acknowledged"]["by"] == "ops"
+    assert gate.results["steady"]["status"] == "pass"
     assert [worse.outcome(name) for name in names] == [("fail", 3), ("warn", 1), ("fail", 1)]
     assert "(acknowledged: known too)" in worse.log
     assert (

@@ -38,7 +38,8 @@ def flow(request, engine, new_database, tmp_path_factory):
         pre = project.dbt("test", "--selector", "dq_pre_update", env={"DQ_LOAD_ID": "L1", "DQ_RUN_ID": "pre"})
         database.execute(load)
         post = project.dbt("test", "--selector", "dq_post_update", env={"DQ_LOAD_ID": "L1", "DQ_RUN_ID": "post"})
-    assert (pre.status, post.status) == (0, 0), (pre, post)
+    assert pre.status == 0, (pre, post)
+    assert post.status == 0, (pre, post)
     return database
 
 
@@ -98,7 +99,10 @@ def test_views(flow):
     ]
     export = "data_source, job_quality_result, job_dimension_result, job_rows_scanned, rule_passed, rule_rows_passed"
     ((source, job, dimensions, *rule),) = rows(flow, export, "dataplex_export", "where rule_dimension = 'VALIDITY'")
-    assert (source["table_id"], job["passed"], job["score"], rule) == ("orders", False, 50, [4, False, 3])
+    assert source["table_id"] == "orders"
+    assert job["passed"] is False
+    assert job["score"] == 50
+    assert rule == [4, False, 3]
     dimensions = json.loads(dimensions) if isinstance(dimensions, str) else dimensions
     assert dimensions["VALIDITY"] == {"passed": False, "score": 0}
 

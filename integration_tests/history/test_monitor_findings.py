@@ -32,7 +32,8 @@ def test_a_pass_on_some_rows_does_not_end_a_finding_on_the_whole_table(database)
     for day, more in ((15, ()), (15, ("--where", "place >= 50")), (15, ("--where", "place >= 100")), (16, ())):
         statuses.append(monitor(database, day, *more))
         open_fields.append(database.rows("select field_name from dv_ops.quality_open_findings"))
-    assert (statuses, open_fields) == ([1, 1, 0, 0], [[("email",)]] * 3 + [[]])
+    assert statuses == [1, 1, 0, 0]
+    assert open_fields == [[("email",)]] * 3 + [[]]
 
 
 def test_a_filtered_monitor_has_stored_buckets_of_its_own(duck):

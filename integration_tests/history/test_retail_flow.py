@@ -51,7 +51,8 @@ def flow(request, engine, new_database, tmp_path_factory):
         pre = dbt.dbt("test", "--selector", "dq_pre_update", env={"DQ_LOAD_ID": "L1", "DQ_RUN_ID": "pre"})
         database.execute(LOAD)
         post = dbt.dbt("test", "--selector", "dq_post_update", env={"DQ_LOAD_ID": "L1", "DQ_RUN_ID": "post"})
-    assert (pre.status, post.status) == (0, 0), (pre, post)
+    assert pre.status == 0, (pre, post)
+    assert post.status == 0, (pre, post)
     return database
 
 
@@ -153,12 +154,10 @@ def test_views(flow):
     ]
     export = "data_source, job_quality_result, job_dimension_result, job_rows_scanned, rule_dimension, rule_passed, rule_rows_passed, rule_threshold_percent"
     ((source, job, dimensions, *rule),) = rows(flow, export, "dataplex_export", "where rule_name = 'demo_score range'")
-    assert (source["table_id"], job["passed"], job["score"], rule) == (
-        "customer_demo",
-        False,
-        80,
-        [3, "VALIDITY", False, 2, 100],
-    )
+    assert source["table_id"] == "customer_demo"
+    assert job["passed"] is False
+    assert job["score"] == 80
+    assert rule == [3, "VALIDITY", False, 2, 100]
     assert (json.loads(dimensions) if isinstance(dimensions, str) else dimensions)["VALIDITY"] == {
         "passed": False,
         "score": 66.67,

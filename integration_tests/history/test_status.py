@@ -49,10 +49,8 @@ def test_a_full_run_retires_its_own_lost_subjects(database, tmp_path):
     retired = "select is_trusted, score, rules from dv_ops.quality_subject_status where is_retired"
     assert database.rows(retired) == [(None, None, 0)] * 2
     assert database.rows("select subject_key from dv_ops.quality_open_findings") == [(f"{hop.NAMESPACE}/other",)]
-    assert (
-        standing(history_of(database)).overall["score"],
-        database.scalar("select count(*) from dv_ops.quality_result"),
-    ) == (50, 6)
+    assert standing(history_of(database)).overall["score"] == 50
+    assert database.scalar("select count(*) from dv_ops.quality_result") == 6
 
     assert dq_run("history", "retire", theirs, "--subject", "other", *database.arguments).status == 0
     hop.record(ours, "t", PRESENT)
@@ -87,7 +85,8 @@ def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database, tmp_path):
     overview = browser.get(f"/?token={access.tokens[Role.VIEWER]}", follow_redirects=True).text
     assert [overview.count(f'class="trust {word}">{word.capitalize()}') for word in ("stale", "trusted")] == [5, 4]
     page = browser.get("/subject?key=once, long ago").text
-    assert ("too old to say" in page, "Trusted" in page) == (True, False)
+    assert "too old to say" in page
+    assert "Trusted" not in page
 
 
 def test_files_are_one_series_whatever_their_names(duck, tmp_path):
@@ -121,7 +120,8 @@ def test_named_series_have_their_own_baselines_findings_and_acknowledgements(dat
 
     database.execute("update t set x = 1 where store = 2")
     store(2)
-    assert (findings(), trust(database)) == ([("store 1", "store = 1", True)], {"t": "broken"})
+    assert findings() == [("store 1", "store = 1", True)]
+    assert trust(database) == {"t": "broken"}
     assert database.scalar("select gate from dv_ops.quality_subject_status") == "open"
 
 
@@ -141,7 +141,8 @@ def test_a_skipped_rule_is_named_beside_the_score_or_closes_the_gate(duck, tmp_p
     hop.record(tmp_path, "t", PRESENT, STEADY)
     for form in ("text", "markdown", "html"):
         done = dq_run("gate", tmp_path, *duck.arguments, "--format", form)
-        assert (done.status, "Score 100 (1 of 2 rules skipped)" in done.out.replace("\\", "")) == (0, True)
+        assert done.status == 0
+        assert "Score 100 (1 of 2 rules skipped)" in done.out.replace("\\", "")
     assert dq_run("gate", tmp_path, *duck.arguments, "--fail-on-skipped").status == 1
 
 
@@ -205,7 +206,8 @@ def test_what_the_released_version_tied_to_a_file_name_serves_the_next_file(rele
         )
 
     same_name = load("orders_30Nov.csv", -1)
-    assert (same_name.status, same_name.results["steady-rows"]["baseline"]) == (0, 4)
+    assert same_name.status == 0
+    assert same_name.results["steady-rows"]["baseline"] == 4
     assert load("orders_01Dec.csv", 1).status == 0
     assert released.sql("select count(*) from dv_ops.quality_open_findings", "history") == [(0,)]
 
@@ -226,7 +228,10 @@ def test_a_deleted_dbt_source_is_retired_by_dbt_and_by_the_runner(duck, tmp_path
     assert project.dbt("test").status == 0
     assert duck.rows("select distinct stale_at - measured_at from dv_ops.quality_subject_status") == [(timedelta(2),)]
     declare("ab")
-    assert (dq_run("test", tmp_path, "--select", "present_a").status, retired()) == (0, [])
-    assert (dq_run("test", tmp_path).status, retired()) == (0, [("c",)])
+    assert dq_run("test", tmp_path, "--select", "present_a").status == 0
+    assert retired() == []
+    assert dq_run("test", tmp_path).status == 0
+    assert retired() == [("c",)]
     declare("a")
-    assert (project.dbt("test").status, retired()) == (0, [("b",), ("c",)])
+    assert project.dbt("test").status == 0
+    assert retired() == [("b",), ("c",)]

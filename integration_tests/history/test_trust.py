@@ -78,12 +78,14 @@ def test_baselines_are_kept_apart_and_roles_need_only_select_and_insert(postgres
     postgres.execute(f"create role {role} login", f"grant select on t to {role}")
     limited = replace(postgres, url=postgres.url.replace("//dq@", f"//{role}@"))
     unread = measure(tmp_path, limited, UNSTORED).results[0]
-    assert (unread.status, "permission denied" in unread.message) == ("error", True)
+    assert unread.status == "error"
+    assert "permission denied" in unread.message
     tables = postgres.scalar(
         "select string_agg('dv_ops.' || tablename, ', ') from pg_tables where schemaname = 'dv_ops'"
     )
     postgres.execute(f"grant usage on schema dv_ops to {role}", f"grant select, insert on {tables} to {role}")
-    assert (measure(tmp_path, limited).status, counts(postgres, "run")) == ("pass", [5])
+    assert measure(tmp_path, limited).status == "pass"
+    assert counts(postgres, "run") == [5]
 
 
 def test_a_dbt_project_and_the_runner_share_a_history_in_another_database(duck, new_database, tmp_path):
@@ -100,10 +102,9 @@ def test_a_dbt_project_and_the_runner_share_a_history_in_another_database(duck, 
     duck.execute("insert into t values ('1')")
     unstored = by_id(api.measure([str(project.folder)]))
 
-    assert ("not stored in history" in emptied.log, counts(ops, "run"), unstored["steady"].status) == (
-        True,
-        [1],
-        "fail",
-    )
+    assert "not stored in history" in emptied.log
+    assert counts(ops, "run") == [1]
+    assert unstored["steady"].status == "fail"
     message = ops.scalar("select message from dv_ops.quality_result where rule_id = 'own'")
-    assert ("Could not convert string" in message, "hunter2" in message) == (True, False)
+    assert "Could not convert string" in message
+    assert "hunter2" not in message

@@ -83,10 +83,12 @@ def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch
         assert [opened.macros.write_run(report.document()) for _ in range(2)] == [True, False]
 
     assert counts(database, "run", "result", "finding", "profile_subject") == [1, 3000, 3000, 10]
-    assert (max(sizes) < 1_000_000, len(sizes) < 70) == (True, True)
+    assert max(sizes) < 1_000_000
+    assert len(sizes) < 70
     for table, length in (("result", 20012), ("finding", 2000)):
         message = database.scalar(f"select message from dv_ops.quality_{table} where message like 'é%'")
-        assert (len(message), "[shortened" in message[-22:]) == (length, True)
+        assert len(message) == length
+        assert "[shortened" in message[-22:]
     assert json.loads(database.scalar("select subjects_json from dv_ops.quality_run"))[-1] == "[shortened]"
 
 
@@ -104,7 +106,8 @@ def test_runs_that_start_together_both_land(postgres, tmp_path):
             while postgres.scalar(waiting) < 2 and not any(run.done() for run in runs):
                 time.sleep(0.1)
             holder.execute("select pg_advisory_unlock_all()")
-        assert ([run.result().status for run in runs], counts(postgres, "run", "result")) == ([0, 0], expected)
+        assert [run.result().status for run in runs] == [0, 0]
+        assert counts(postgres, "run", "result") == expected
 
 
 def test_a_run_killed_while_it_writes_leaves_nothing(postgres, tmp_path):
@@ -121,10 +124,8 @@ def test_a_run_killed_while_it_writes_leaves_nothing(postgres, tmp_path):
                 time.sleep(0.1)
             process.kill()
     measure(tmp_path, postgres)
-    assert (process.returncode, counts(postgres, "run", "result", "profile_subject", "run_detail")) == (
-        -9,
-        [2, 6, 2, 2],
-    )
+    assert process.returncode == -9
+    assert counts(postgres, "run", "result", "profile_subject", "run_detail") == [2, 6, 2, 2]
 
 
 def test_a_write_that_fails_midway_leaves_nothing_and_the_verdict_alone(database, tmp_path):
@@ -136,7 +137,8 @@ def test_a_write_that_fails_midway_leaves_nothing_and_the_verdict_alone(database
     report = measure(tmp_path, database, {"strict": False}, run_id="taken")
     strict = dq_run("gate", tmp_path, "--connect", database.url, "--persist", "--run-id", "taken", "--strict-history")
 
-    assert (api.gate(report).exit_status, strict.status) == (0, 2)
+    assert api.gate(report).exit_status == 0
+    assert strict.status == 2
     assert "The run was not stored in history" in report.notices[0]
     assert "The run was not stored in history" in strict.err
     assert counts(database, "run", "result") == [1, 3]
@@ -156,7 +158,9 @@ def test_a_locked_duckdb_history_gets_a_clear_message(duck, postgres, tmp_path):
             duck.url,
             env={"DQ_LOCK_SECONDS": "0.2"},
         )
-    assert (gate.status, "not stored in history" in gate.err, "not locked" in gate.err) == (0, True, True)
+    assert gate.status == 0
+    assert "not stored in history" in gate.err
+    assert "not locked" in gate.err
 
 
 def test_where_history_goes(postgres, duck, new_database, tmp_path):
@@ -311,7 +315,9 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     gate = dq_run("gate", project.folder, "--create-history", "--load-id", "7")
     api.measure([str(project.folder)], api.MeasureOptions(history=api.HistoryOptions(environment="trial")))
 
-    assert (plain.status, "creating it is turned off" in plain.log, gate.status) == (2, True, 0)
+    assert plain.status == 2
+    assert "creating it is turned off" in plain.log
+    assert gate.status == 0
     assert duck.rows(
         "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"
     ) == [("7", "prod", "runner"), (None, "trial", "runner")]
@@ -325,5 +331,7 @@ def test_a_repeated_run_id_is_skipped_and_another_file_ends_no_finding(duck, tmp
     first, again = (measure(tmp_path, duck, run_id="same") for _ in range(2))
     clean = measure(tmp_path, duck, {"connection": duck.url}, data=(str(tmp_path / "clean.csv"),))
 
-    assert (first.notices, again.notices) == ((), ("The run same is already in history, and was not stored again.",))
-    assert (clean.status, counts(duck, "run", "open_findings")) == ("pass", [2, 1])
+    assert first.notices == ()
+    assert again.notices == ("The run same is already in history, and was not stored again.",)
+    assert clean.status == "pass"
+    assert counts(duck, "run", "open_findings") == [2, 1]

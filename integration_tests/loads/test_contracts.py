@@ -120,8 +120,11 @@ def test_the_contracts_own_notifications_are_sent_by_split(tmp_path):
             ]
         finally:
             server.shutdown()
-    assert (statuses, ids(tmp_path / "good"), len(heard)) == ([0, 0, 1], [2], 2)
-    assert ("[positive]" in heard[0], "the columns id, amount are new" in heard[1]) == (True, True)
+    assert statuses == [0, 0, 1]
+    assert ids(tmp_path / "good") == [2]
+    assert len(heard) == 2
+    assert "[positive]" in heard[0]
+    assert "the columns id, amount are new" in heard[1]
 
 
 @pytest.mark.parametrize("choice", [{"write_mode": "merge"}, {"on_existing_key": "quarantine"}])

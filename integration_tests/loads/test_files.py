@@ -118,7 +118,8 @@ def test_the_widest_table_with_many_rules(tmp_path, postgres):
     )
     hop.record(tmp_path / "rules", "t", *(hop.rule(f"r{n}", "NOT_NULL", f"c{n}") for n in range(100)))
     split(tmp_path / "rules", options(None, postgres.url), good=tmp_path / "good", quarantine=tmp_path / "bad")
-    assert (ids(tmp_path / "good"), rows_in(tmp_path / "bad")[0]["_dq_errors"]) == ([1], ["r7: null", "r99: null"])
+    assert ids(tmp_path / "good") == [1]
+    assert rows_in(tmp_path / "bad")[0]["_dq_errors"] == ["r7: null", "r99: null"]
 
 
 def test_no_file_gets_a_second_encoding(tmp_path):
@@ -137,4 +138,5 @@ def test_rows_go_to_the_file_behind_a_link(tmp_path):
     split(
         lakelogic(tmp_path), options(lines(tmp_path / "a.csv", "id", "2")), good=link, quarantine=tmp_path / "bad.csv"
     )
-    assert (link.is_symlink(), real.read_text()) == (True, "id\n1\n2\n")
+    assert link.is_symlink()
+    assert real.read_text() == "id\n1\n2\n"

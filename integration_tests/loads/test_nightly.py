@@ -103,7 +103,8 @@ def test_a_taken_key_is_quarantined_and_stays_as_it_came(tmp_path, good, bad):
     before = origins()
     assert [row[:4] for row in before] == [["1", "second", "b.csv", "2"], ["3", "second", "b.csv", "4"]]
     split(lakelogic(tmp_path, ["amount double"], [RELAXED], primary_key=["id"]), options(), release=True, **places)
-    assert (ids(good), origins()) == ([1, 2, 3], before[:1])
+    assert ids(good) == [1, 2, 3]
+    assert origins() == before[:1]
 
 
 def test_a_renamed_column(tmp_path, postgres):
@@ -113,7 +114,8 @@ def test_a_renamed_column(tmp_path, postgres):
         "split", rules, "--data", tmp_path / "in.csv", "--good", "table:good", "--persist", *postgres.arguments
     )
     said = " ".join((failed.out + failed.err).split())
-    assert (failed.status, "the column remark is new and the column note is missing (renamed?)" in said) == (1, True)
+    assert failed.status == 1
+    assert "the column remark is new and the column note is missing (renamed?)" in said
     assert postgres.rows("select status from dv_ops.quality_result where rule_id = 'load_columns'") == [("fail",)]
     split(rules, given, good="table:good", on_drift="ignore")
     split(
@@ -148,7 +150,9 @@ def test_a_file_is_checked_against_the_warehouse(tmp_path, database):
         hop.rule("same", "RECONCILE", "amount", to="ref.orders", compare="sum"),
     )
     found = outcomes(measure(tmp_path / "rules", data, connect=database.url))
-    assert (found["known"], found["bare"], found["same"][0]) == (("fail", 2), ("fail", 2), "fail")
+    assert found["known"] == ("fail", 2)
+    assert found["bare"] == ("fail", 2)
+    assert found["same"][0] == "fail"
 
     link = {"name": "known", "table": "ref.customers"}
     rule = {"referential_integrity": {"field": "customer", "reference": "known", "key": "id"}}
@@ -164,10 +168,8 @@ def test_a_file_is_checked_against_the_warehouse(tmp_path, database):
     gate = dq_run(
         "gate", contract, "--implied", "--subject", "orders", "--data", data, "--format", "json", *database.arguments
     )
-    assert (
-        gate.status,
-        [one["failed_rows"] for one in gate.json["subjects"][0]["results"] if one["type"] == "REFERENCES"],
-    ) == (1, [2])
+    assert gate.status == 1
+    assert [one["failed_rows"] for one in gate.json["subjects"][0]["results"] if one["type"] == "REFERENCES"] == [2]
 
 
 def test_another_given_file_wins_over_the_warehouse(tmp_path, duck):
@@ -184,17 +186,17 @@ def test_the_schema_gate_takes_a_file(tmp_path):
         dq_run("schema", "validate", contract, "--data", lines(tmp_path / "in.csv", header, "1,2.5"))
         for header in ("id,amount", "id,total")
     )
-    assert (same.status, "amount" in same.out, "amount" in other.out, "FIELD_ADDED" in other.out) == (
-        0,
-        False,
-        True,
-        True,
-    )
+    assert same.status == 0
+    assert "amount" not in same.out
+    assert "amount" in other.out
+    assert "FIELD_ADDED" in other.out
 
 
 def test_an_unreadable_file_is_said_to_be_so_once(tmp_path):
     done = dq_run("gate", lakelogic(tmp_path, ["amount double"], [POSITIVE]), "--data", lines(tmp_path / "in.csv"))
-    assert (done.status, done.out.count("is empty"), done.err.count("is empty")) == (2, 1, 1)
+    assert done.status == 2
+    assert done.out.count("is empty") == 1
+    assert done.err.count("is empty") == 1
 
 
 def test_a_retry_counts_the_keys_that_were_taken_at_first(tmp_path):
@@ -204,7 +206,8 @@ def test_a_retry_counts_the_keys_that_were_taken_at_first(tmp_path):
     second = options(lines(tmp_path / "b.csv", "id", "1", "2", "3"))
     tries = [split(rules, second, **places) for _ in range(2)]
     assert [(one.good_rows, one.quarantined_rows, len(one.already_written)) for one in tries] == [(1, 2, 0), (1, 2, 2)]
-    assert (ids(good), ids(bad)) == ([1, 2, 3], [1, 2])
+    assert ids(good) == [1, 2, 3]
+    assert ids(bad) == [1, 2]
 
     lines(bad, bad.read_text().splitlines()[0])
     with pytest.raises(DqError, match="no longer holds this load"):
@@ -265,7 +268,8 @@ def test_a_retry_brings_no_released_row_back_into_an_overwritten_quarantine(tmp_
     split(strict, data, **places)
     split(lax, options(), release=True, **places)
     split(strict, data, **places)
-    assert (ids(good), ids(bad)) == ([1, 2], [])
+    assert ids(good) == [1, 2]
+    assert ids(bad) == []
 
 
 def test_a_folder_keeps_its_types(tmp_path):

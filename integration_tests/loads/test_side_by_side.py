@@ -56,7 +56,9 @@ def test_a_release_removes_only_the_rows_that_it_read(tmp_path, postgres, rules,
         wait_for_a_lock(postgres)
         later = orders(tmp_path / "b.csv", *((key, -2) for key in range(10, 20)))
         split(rules, options(later, postgres.url), good="table:other", quarantine="table:bad")
-    assert (status(release), ids_in(postgres, "good"), ids_in(postgres, "bad")) == (0, [1], [2, *range(10, 20)])
+    assert status(release) == 0
+    assert ids_in(postgres, "good") == [1]
+    assert ids_in(postgres, "bad") == [2, *range(10, 20)]
 
 
 def test_behind_a_pooler(tmp_path, postgres, rules):
@@ -108,11 +110,9 @@ def test_runs_at_once(tmp_path, postgres, rules):
         start(rules, {"good": "table:clean.good", "write_mode": "overwrite"}, files[n], postgres.url) for n in (1, 2)
     ]
     assert list(map(status, runs)) == [0] * 8
-    assert (ids(tmp_path / "delta"), ids(tmp_path / "good.csv"), len(ids_in(postgres, "clean.good"))) == (
-        [0],
-        [0, 1, 2],
-        1,
-    )
+    assert ids(tmp_path / "delta") == [0]
+    assert ids(tmp_path / "good.csv") == [0, 1, 2]
+    assert len(ids_in(postgres, "clean.good")) == 1
 
 
 def test_a_table_that_was_emptied_gets_its_rows_again(tmp_path, database, rules):
@@ -121,7 +121,8 @@ def test_a_table_that_was_emptied_gets_its_rows_again(tmp_path, database, rules)
     split(rules, options(None, database.url), good="table:good", release=True)
     database.execute("truncate good", "truncate good_quarantine")
     assert split(rules, given, good="table:good").already_written == ()
-    assert (ids_in(database, "good"), ids_in(database, "good_quarantine")) == ([1, 2], [3])
+    assert ids_in(database, "good") == [1, 2]
+    assert ids_in(database, "good_quarantine") == [3]
     database.execute("delete from good where id = 1")
     with pytest.raises(DqError, match="some of its rows have since been removed"):
         split(rules, given, good="table:good")
@@ -134,7 +135,8 @@ def test_files_that_were_emptied_get_their_rows_again(tmp_path, rules):
     deltalake.DeltaTable(tmp_path / "delta").delete()
     (tmp_path / "bad.csv").write_text("")
     split(rules, given, **places)
-    assert (ids(tmp_path / "delta"), ids(tmp_path / "bad.csv")) == ([1], [2])
+    assert ids(tmp_path / "delta") == [1]
+    assert ids(tmp_path / "bad.csv") == [2]
 
 
 def test_waiting_for_a_lock_can_be_stopped(tmp_path, postgres, rules):
@@ -150,7 +152,8 @@ def test_waiting_for_a_lock_can_be_stopped(tmp_path, postgres, rules):
         assert process.wait(60) == 2
         with pytest.raises(DqError, match="The time of --timeout ran out"):
             split(rules, options(data, postgres.url, timeout=5), good="table:good")
-    assert (postgres.tables(), ids_in(postgres, "good")) == ({"good"}, [])
+    assert postgres.tables() == {"good"}
+    assert ids_in(postgres, "good") == []
 
 
 @pytest.mark.slow
@@ -171,10 +174,8 @@ def test_a_retry_clears_what_a_killed_run_left(tmp_path, rules):
     assert status(start(rules, places, data, dies_at=0)) == -signal.SIGKILL
     assert list(tmp_path.rglob("*.tmp"))
     split(rules, options(data), **places)
-    assert (sorted(path.name for path in tmp_path.rglob(".*")), ids(tmp_path / "good")) == (
-        [".bad.csv.dq-loads", ".dq-load-details"],
-        [1],
-    )
+    assert sorted(path.name for path in tmp_path.rglob(".*")) == [".bad.csv.dq-loads", ".dq-load-details"]
+    assert ids(tmp_path / "good") == [1]
 
 
 @pytest.mark.slow
@@ -185,7 +186,9 @@ def test_a_release_that_is_killed_is_finished_by_the_next_split(tmp_path, rules,
     killed = status(start(relaxed, places | {"release": True}, dies_at=moment))
     split(rules, options(orders(tmp_path / "b.csv", (3, -1))), **places)
     split(relaxed, options(), release=True, **places)
-    assert (killed, ids(tmp_path / "good"), ids(tmp_path / "bad")) == (-signal.SIGKILL, [1, 3], [2])
+    assert killed == -signal.SIGKILL
+    assert ids(tmp_path / "good") == [1, 3]
+    assert ids(tmp_path / "bad") == [2]
     assert {path.name for path in tmp_path.rglob(".*")} == {".dq-loads", ".dq-load-details"}
 
 
@@ -216,7 +219,9 @@ def test_loads_retries_releases_and_kills_side_by_side(tmp_path, postgres, rules
     chance.shuffle(tasks)
     with ThreadPoolExecutor(4) as pool:
         ended = list(pool.map(lambda task: [(run, run(*arguments)) for run, *arguments in task][-1], tasks))
-    assert ([code for run, code in ended if run is load], release(), load(1)) == ([0] * 4, 0, 0)
+    assert [code for run, code in ended if run is load] == [0] * 4
+    assert release() == 0
+    assert load(1) == 0
 
     rows = [row for one in loads for row in one]
     assert [read() for read in readers] == [

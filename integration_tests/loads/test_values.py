@@ -301,7 +301,9 @@ def test_awkward_values_from_each_source_to_each_destination(tmp_path, new_datab
         else:
             found = [[row[name] for name in ("id", *AWKWARD)] for row in rows_in(tmp_path / destination)]
         arrived = {str(row[0]): [meaning(*pair) for pair in zip(AWKWARD, row[1:], strict=True)] for row in found}
-        assert (done.quarantined_rows, len(found), arrived) == (0, len(rows), expected), destination
+        assert done.quarantined_rows == 0, destination
+        assert len(found) == len(rows), destination
+        assert arrived == expected, destination
 
 
 def test_a_trigger_that_drops_a_row_stops_the_load_and_one_that_moves_it_to_a_child_table_does_not(tmp_path, postgres):

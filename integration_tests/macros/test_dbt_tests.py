@@ -218,8 +218,10 @@ def test_the_runner_agrees_with_dbt(project, built):
     assert gate.status == 2
     assert len(single) == 21
     assert {name: results[name]["status"] for name in single} == {name: OUTCOMES[name][0] for name in single}
-    assert (results["still-seen"]["status"], results["bad-sql"]["status"]) == ("fail", "error")
-    assert (results["berth"]["field"], results["limited"]["failed_rows"]) == ("Berth", 40)
+    assert results["still-seen"]["status"] == "fail"
+    assert results["bad-sql"]["status"] == "error"
+    assert results["berth"]["field"] == "Berth"
+    assert results["limited"]["failed_rows"] == 40
     assert len(project.database.rows(results["ephemeral"]["failed_rows_sql"])) == 1
     if project.database.engine == "postgres":
         assert "cancelled at the time limit of 0.3 s" in results["slow"]["message"]
@@ -241,8 +243,10 @@ def test_only_selected_rules_are_measured_and_compiling_reads_nothing(postgres, 
         tested = project.dbt("test", "--select", "tag:dq_range")
     postgres.execute("update few set x = 5")
 
-    assert (compiling, testing) == ([0], [1])
-    assert ("other" in tested.nodes, tested.outcome("wanted")) == (False, ("fail", 1))
+    assert compiling == [0]
+    assert testing == [1]
+    assert "other" not in tested.nodes
+    assert tested.outcome("wanted") == ("fail", 1)
     assert project.dbt("retry").outcome("wanted") == ("pass", 0)
 
 
@@ -277,7 +281,9 @@ def test_exit_statuses_for_a_dbt_project(duck, tmp_path):
     project.sources({"few": [generic("nowhere", "dq.references", column_name="x", to="ref('typo')")]})
     broken = dq_run("gate", project.folder)
 
-    assert (nothing.status, closed.status, broken.status) == (2, 1, 2)
+    assert nothing.status == 2
+    assert closed.status == 1
+    assert broken.status == 2
     assert "Nothing was selected" in nothing.err
     assert "1 of 2 rows is null" in closed.out
     assert "the test nowhere names a table that is missing" in broken.err

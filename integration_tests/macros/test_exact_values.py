@@ -74,7 +74,8 @@ def test_a_contracts_long_number_keeps_its_digits(duck, tmp_path):
     head = "apiVersion: v3.1.0\nkind: DataContract\nid: shop\nversion: '1'\nstatus: active\nschema:\n  - name: t\n    quality:\n"
     (tmp_path / "shop.odcs.yaml").write_text(head + rules)
     results = dq_run("measure", tmp_path / "shop.odcs.yaml", *duck.arguments, "--format", "json").results
-    assert (results["r8"]["status"], results["r9"]["status"]) == ("fail", "pass")
+    assert results["r8"]["status"] == "fail"
+    assert results["r9"]["status"] == "pass"
 
 
 def test_a_rule_that_a_declared_sample_misses_reads_all_rows(database, tmp_path):
@@ -99,7 +100,8 @@ def test_planning_sets_no_key_that_is_not_declared(duck):
             subject = host.call("open_table", [IDS[name]])
             (rule,) = host.call("read_rules", [case.rule])
             host.call("plan_scopes", subject, [rule], {}, {})
-            assert (rule.keys(), subject.keys()) == (of_rules, of_subjects), name
+            assert rule.keys() == of_rules, name
+            assert subject.keys() == of_subjects, name
 
 
 def test_a_limit_is_not_rounded_to_a_float_columns_type(database, tmp_path):

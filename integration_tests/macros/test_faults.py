@@ -29,7 +29,8 @@ def test_the_server_stops_in_mid_scan(tmp_path):
             time.sleep(0.1)
     done = gate.result()
 
-    assert (done.status, [result["status"] for result in done.results.values()]) == (2, ["error"] * 3)
+    assert done.status == 2
+    assert [result["status"] for result in done.results.values()] == ["error"] * 3
     assert "connection" in done.results["present"]["message"]
     assert "The run was not stored in history" in done.err
 
@@ -45,8 +46,10 @@ def test_a_role_that_may_only_read(postgres, tmp_path):
     allowed = dq_process("gate", tmp_path, "--connect", url, "--persist", env=cache)
     refused = dq_process("gate", tmp_path, "--connect", url, "--table", "hidden", env=cache)
 
-    assert (allowed.status, "not stored in history: permission denied" in allowed.err) == (0, True)
-    assert (refused.status, "permission denied for table hidden" in refused.err) == (2, True)
+    assert allowed.status == 0
+    assert "not stored in history: permission denied" in allowed.err
+    assert refused.status == 2
+    assert "permission denied for table hidden" in refused.err
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"hunter2" not in written + (allowed.out + allowed.err + refused.out + refused.err).encode()
 
@@ -55,7 +58,9 @@ def test_a_locked_duckdb_file(duck, tmp_path):
     hop.record(tmp_path, "t", PRESENT)
     with duck.connect():
         gate = dq_process("gate", tmp_path, "--connect", duck.url, env={"DQ_LOCK_SECONDS": "0.2"})
-    assert (gate.status, "Could not set lock" in gate.err, "is up and not locked" in gate.err) == (2, True, True)
+    assert gate.status == 2
+    assert "Could not set lock" in gate.err
+    assert "is up and not locked" in gate.err
 
 
 def test_a_full_disk(duck, tmp_path):
@@ -77,13 +82,12 @@ def test_a_full_disk(duck, tmp_path):
             command, cwd=tmp_path, env=environment(), stdout=full, stderr=subprocess.PIPE, text=True
         )
 
-    assert (to_file.returncode, "report.json: cannot be written" in to_file.stderr) == (2, True), to_file.stderr
+    assert to_file.returncode == 2, to_file.stderr
+    assert "report.json: cannot be written" in to_file.stderr, to_file.stderr
     assert set(os.listdir(tmp_path)) - {"cache"} == {"catalog"}  # noqa: PTH208
-    assert (to_stdout.returncode, "No space left" in to_stdout.stderr, "Traceback" in to_stdout.stderr) == (
-        2,
-        True,
-        False,
-    ), to_stdout.stderr
+    assert to_stdout.returncode == 2, to_stdout.stderr
+    assert "No space left" in to_stdout.stderr, to_stdout.stderr
+    assert "Traceback" not in to_stdout.stderr, to_stdout.stderr
 
 
 def test_eight_runs_at_once_in_one_folder(database, tmp_path):
@@ -92,7 +96,8 @@ def test_eight_runs_at_once_in_one_folder(database, tmp_path):
     command = ("gate", ".", "--connect", database.url, "--persist")
     with ThreadPoolExecutor(8) as pool:
         runs = list(pool.map(lambda _: dq_process(*command, cwd=tmp_path, env={"DQ_LOCK_SECONDS": "300"}), range(8)))
-    assert ([done.status for done in runs], counts(database, "run", "result")) == ([1] * 8, [8, 8])
+    assert [done.status for done in runs] == [1] * 8
+    assert counts(database, "run", "result") == [8, 8]
 
 
 def test_a_disk_that_fills_under_a_duckdb_history(duck, new_database, tmp_path):
@@ -104,5 +109,6 @@ def test_a_disk_that_fills_under_a_duckdb_history(duck, new_database, tmp_path):
 
     full = run("sh", "-c", 'ulimit -f 16; exec "$@"', "sh", BIN / "dq-run", *command)
 
-    assert (full.status, "not stored in history" in full.err) == (2, True), full.err
+    assert full.status == 2, full.err
+    assert "not stored in history" in full.err, full.err
     assert counts(history, "run", "result") == [1, 200]

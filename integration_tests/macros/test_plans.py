@@ -186,11 +186,11 @@ def test_segments_share_the_scan_under_dbt_and_are_bounded(postgres, tmp_path):
         tested = project.dbt("test")
     many, few = measure(tmp_path / "catalog", postgres, UNSTORED).results
 
-    assert (passes, [tested.outcome(name) for name in ("by_a", "by_b", "all")]) == (
-        [1],
-        [("pass", 0), ("fail", 1), ("pass", 0)],
-    )
-    assert (many.status, "more than 1000 segments" in many.message, few.value) == ("error", True, 1)
+    assert passes == [1]
+    assert [tested.outcome(name) for name in ("by_a", "by_b", "all")] == [("pass", 0), ("fail", 1), ("pass", 0)]
+    assert many.status == "error"
+    assert "more than 1000 segments" in many.message
+    assert few.value == 1
 
 
 def test_increments(database, tmp_path):
@@ -365,10 +365,13 @@ def test_samples(database, tmp_path):
         ("sample", "pass"), ("sample", "fail"), ("whole", "fail"), ("whole", "pass"), ("whole", "pass"),
     ]  # fmt: skip
     low, high = first["share"].interval
-    assert (1800 < first["share"].evaluated_rows < 2200, low < 0.1 < high, round(high - low, 2)) == (True, True, 0.03)
+    assert 1800 < first["share"].evaluated_rows < 2200
+    assert low < 0.1 < high
+    assert round(high - low, 2) == 0.03
     assert "(in a sample of 10%; of all rows, " in first["share"].message
     assert len(database.rows(first["share"].failed_rows_sql)) == first["share"].failed_rows
-    assert (first["rows"].failed_rows, first["count"].value) == (2000, 20_000)
+    assert first["rows"].failed_rows == 2000
+    assert first["count"].value == 20_000
     assert sample(0.000001)["share"].evaluated_rows == 20_000
     assert sample(50, where="x is null")["ratio"].value == 1
 
@@ -398,7 +401,9 @@ def test_a_dry_run_prints_sql_that_runs_and_reads_nothing(postgres, tmp_path):
     with counting_passes(postgres, "t", 5) as passes:
         planned = dq_run("measure", tmp_path, "--connect", postgres.url, "--dry-run", "--persist")
 
-    assert (planned.status, passes, planned.out.splitlines()[-1]) == (0, [0], "-- 2 scans in all")
+    assert planned.status == 0
+    assert passes == [0]
+    assert planned.out.splitlines()[-1] == "-- 2 scans in all"
     assert [postgres.rows(statement) for statement in planned.out.split(";")[:-1]] == [[(5, 5, 3)], [(0,)]]
     assert postgres.scalar("select count(*) from information_schema.schemata where schema_name = 'dv_ops'") == 0
     assert api.gate(api.measure([str(tmp_path)], options(postgres, dry_run=True))).exit_status == 2

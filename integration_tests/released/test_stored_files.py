@@ -39,7 +39,8 @@ def test_a_history_keeps_its_rows_its_baseline_and_its_acknowledgement(release, 
     shop.sql("insert into orders values (5, 'Emil', 1, '2024-01-05', 'web')")
     gate = ("gate", CONTRACT, *WAREHOUSE, *HISTORY, "--persist", "--strict-history", *AS_JSON)
     third = shop.run(*gate, "--run-id", "third")
-    assert (third.status, statuses(third)) == (0, expected | {"orders_columns": "pass"})
+    assert third.status == 0
+    assert statuses(third) == expected | {"orders_columns": "pass"}
     assert third.results["steady-rows"]["baseline"] == 4
     assert third.results["amount-range"]["acknowledged"]["comment"] == "Refunds"
     assert before < stored()
@@ -49,7 +50,8 @@ def test_a_history_keeps_its_rows_its_baseline_and_its_acknowledgement(release, 
 
     shop.sql("update orders set amount = -1 where id = 5")
     worse = shop.run(*gate, "--run-id", "fourth")
-    assert (worse.status, worse.results["amount-range"]["acknowledged"]) == (1, None)
+    assert worse.status == 1
+    assert worse.results["amount-range"]["acknowledged"] is None
     assert shop.sql("select count(*) from dv_ops.quality_run", "history") == [(4,)]
 
 
@@ -58,14 +60,17 @@ def test_a_catalog_keeps_its_tag_and_its_acknowledgement(catalog, tmp_path):
     shop = Shop(tmp_path, "catalogs")
     validate = ("schema", "validate", catalog, *WAREHOUSE, "--failure-severity", "FAIL_ON_WARNINGS", *AS_JSON)
     live = shop.run(*validate, "--baseline", "v1")
-    assert (live.status, live.json["status"]) == (0, "PASS")
+    assert live.status == 0
+    assert live.json["status"] == "PASS"
     assert "Not loaded yet" in live.out
 
     assert shop.run("schema", "tag", catalog, "v2").status == 0
     versions = shop.run("schema", "versions", catalog)
-    assert (versions.status, versions.out.count("INTACT")) == (0, 2)
+    assert versions.status == 0
+    assert versions.out.count("INTACT") == 2
     between = shop.run(*validate, "--mode", "VERSION_VS_VERSION", "--baseline", "v1", "--target-version", "v2")
-    assert (between.status, between.json["status"]) == (0, "PASS")
+    assert between.status == 0
+    assert between.json["status"] == "PASS"
 
     assert shop.run("schema", "ack", catalog, "FIELD_ADDED|channel", "--revoke").status == 0
     assert shop.run(*validate).status == 1
@@ -97,7 +102,8 @@ def test_a_split_knows_the_loads_that_were_written_and_adds_a_new_one(release, p
     good, bad = [1, 2, 4], [3] if place == "table" else [3, 5]
     for same_load in (("--load-id", "1"), ()):
         retry = shop.run("split", CONTRACT, *SPLITS[place], *same_load, *AS_JSON)
-        assert (retry.status, len(retry.json["subjects"][0]["split"]["already_written"])) == (0, 2)
+        assert retry.status == 0
+        assert len(retry.json["subjects"][0]["split"]["already_written"]) == 2
         assert ids_in(shop, place) == [sorted(good * 2), sorted(bad * 2)]
 
     again = ("split", CONTRACT, *SPLITS[place], "--load-id", "2")
@@ -116,7 +122,8 @@ def test_a_quarantine_releases_its_repaired_rows(release, tmp_path):
     assert shop.run("split", CONTRACT, "--data", "bad.csv", *places).status == 0
     assert ids_in(shop, "file") == [[1, 1, 2, 2, 3, 4, 4], [5]]
     released = read_csv(tmp_path / "good.csv")[-1]
-    assert (released["customer"], float(released["amount"])) == ("=Chen", 5)
+    assert released["customer"] == "=Chen"
+    assert float(released["amount"]) == 5
     assert json.loads(read_csv(quarantine)[0]["_dq_unread"]) == {"amount": "unknown"}
 
 

@@ -63,7 +63,9 @@ def test_the_released_python_for_measuring_still_runs(tmp_path, monkeypatch):
     report = measure([CONTRACT], options)
     verdict = gate(report, "FAIL_ON_BLOCKING")
 
-    assert (bool(verdict), verdict.is_open, verdict.exit_status) == (False, False, 1)
+    assert not verdict
+    assert verdict.is_open is False
+    assert verdict.exit_status == 1
     assert [result.rule_id for _, result in verdict.findings] == ["amount-range"]
     assert verdict.summary.startswith("Gate closed")
     assert report.document()["load_id"] == "42"
@@ -81,7 +83,9 @@ def test_the_released_python_for_the_schema_gate_still_runs(tmp_path, monkeypatc
     spec = CatalogSpec("catalog", connections=Connections.parse(["warehouse.duckdb"]))
     report = validate_schema(spec, ValidationOptions(Mode.WORKING_VS_VERSION, baseline="v1"))
 
-    assert (report.status, report.gate_closed, "PASS" in render(report, "markdown")) == ("PASS", False, True)
+    assert report.status == "PASS"
+    assert report.gate_closed is False
+    assert "PASS" in render(report, "markdown")
     others = "harvest_schemas tag_version list_versions trace_lineage acknowledge list_acknowledgements revoke"
     for name in (*others.split(), "refresh_records", "remediate", "validate_schema"):
         assert callable(getattr(schema, name)), name

@@ -20,9 +20,12 @@ def test_a_load_does_not_reach_a_table_that_refers_to_it(postgres_shop, action):
         GOOD, f"create table items (id int references good on delete {action})", "insert into items values (1)"
     )
     refused = shop.load("mon.csv", "id,amount 1,6", *OVERWRITE)
-    assert (refused.status, "would also change public.items" in refused.err) == (2, True)
-    assert (shop.good(), database.rows("select id from items")) == ([(1, 5)], [(1,)])
-    assert (shop.load("mon.csv", "id,amount 1,6", *MERGE).status, shop.good()) == (0, [(1, 6)])
+    assert refused.status == 2
+    assert "would also change public.items" in refused.err
+    assert shop.good() == [(1, 5)]
+    assert database.rows("select id from items") == [(1,)]
+    assert shop.load("mon.csv", "id,amount 1,6", *MERGE).status == 0
+    assert shop.good() == [(1, 6)]
     assert shop.load("tue.csv", "id,amount 2,6", *OVERWRITE, "--also-writes", "items").status == 0
     assert database.rows("select id from items where id is not null") == []
 
@@ -35,7 +38,9 @@ def test_a_trigger_that_keeps_the_old_rows_stops_the_load(postgres_shop, mode):
         "create trigger deaf before update or delete on good for each row execute function deaf()",
     )
     refused = postgres_shop.load("mon.csv", "id,amount 1,6 2,7", *mode)
-    assert (refused.status, "trigger" in refused.err, postgres_shop.good()) == (2, True, [(1, 5)])
+    assert refused.status == 2
+    assert "trigger" in refused.err
+    assert postgres_shop.good() == [(1, 5)]
 
 
 @pytest.mark.parametrize("mode", [MERGE, OVERWRITE, ()])
@@ -48,7 +53,9 @@ def test_a_destination_with_hidden_rows_is_refused(postgres_shop, mode):
     )
     loader = Shop(postgres_shop.folder, replace(database, url=database.url.replace("dq@", f"{role}@")))
     refused = loader.load("mon.csv", "id,amount 1,6", *mode)
-    assert (refused.status, "row-level security" in refused.err, postgres_shop.good()) == (2, True, [(1, 5)])
+    assert refused.status == 2
+    assert "row-level security" in refused.err
+    assert postgres_shop.good() == [(1, 5)]
 
 
 @pytest.mark.parametrize("name", ["_dq_mark_x", "dq_mark_0", "dq_fails_1", "dq_number", "dq_key_0", "_dq_load_id"])
@@ -56,23 +63,26 @@ def test_a_column_with_a_name_like_dqs_own_is_kept(shop, name):
     shop.load("mon.csv", f"id,amount,{name} 1,5,a")
     assert shop.load("tue.csv", f"id,amount,{name} 1,5,b 2,5,c 3,-1,d").status in (0, 2)
     if len(shop.good()) == 2:
-        assert (shop.good(f"id, {name}"), shop.quarantined(f"id, {name}")) == (
-            [(1, "a"), (2, "c")],
-            [(1, "b"), (3, "d")],
-        )
+        assert shop.good(f"id, {name}") == [(1, "a"), (2, "c")]
+        assert shop.quarantined(f"id, {name}") == [(1, "b"), (3, "d")]
     else:
-        assert (name, shop.good(f"id, {name}"), shop.quarantined()) == ("_dq_load_id", [(1, "a")], [])
+        assert name == "_dq_load_id"
+        assert shop.good(f"id, {name}") == [(1, "a")]
+        assert shop.quarantined() == []
 
 
 @pytest.mark.parametrize("name", ["_dq_run_id", "_dq_errors", "_DQ_SOURCE_LINE"])
 def test_a_column_that_dq_would_write_over_stops_the_load(shop, name):
     refused = shop.load("mon.csv", f"id,amount,{name} 1,5,a 2,-1,b")
-    assert (refused.status, f"has a column {name}" in refused.err, shop.database.tables()) == (2, True, set())
+    assert refused.status == 2
+    assert f"has a column {name}" in refused.err
+    assert shop.database.tables() == set()
 
 
 def test_a_character_that_postgres_cannot_store_is_named_by_its_place(postgres_shop):
     refused = postgres_shop.load("mon.csv", "id,amount,note 1,5,a 2,5,b\0c")
-    assert (refused.status, "mon.csv, line 3: the column note" in refused.err) == (2, True)
+    assert refused.status == 2
+    assert "mon.csv, line 3: the column note" in refused.err
     assert postgres_shop.database.tables() == set()
 
 
@@ -93,7 +103,8 @@ def test_the_same_values_under_other_names_are_another_load(shop):
 @pytest.mark.parametrize("mode", [MERGE, OVERWRITE])
 def test_a_state_that_comes_back_is_loaded(shop, names, mode):
     for name, amount in zip(names, (1, 2, 1), strict=True):
-        assert (shop.load(name, f"id,amount 7,{amount}", *mode).status, shop.good()) == (0, [(7, amount)])
+        assert shop.load(name, f"id,amount 7,{amount}", *mode).status == 0
+        assert shop.good() == [(7, amount)]
 
 
 @pytest.mark.parametrize("mode", [MERGE, OVERWRITE])
@@ -103,7 +114,9 @@ def test_a_release_does_not_undo_a_later_load(shop, mode):
     shop.database.execute("update good_quarantine set amount = -amount")
     released = shop.release(*(mode if mode == MERGE else ()))
     kept = [(1, 50), (2, 6), (3, 7)] if mode == MERGE else [(1, 50)]
-    assert (released.status, shop.good(), "older than a later load" in said(released)) == (0, kept, True)
+    assert released.status == 0
+    assert shop.good() == kept
+    assert "older than a later load" in said(released)
     assert shop.quarantined() == ([(1, 5)] if mode == MERGE else [(1, 5), (2, 6)])
 
 
@@ -112,7 +125,9 @@ def test_a_release_replaces_an_older_row(shop):
     shop.load("tue.csv", "id,amount 1,-6", *MERGE)
     shop.load("wed.csv", "id,amount 3,7", *MERGE)
     shop.database.execute("update good_quarantine set amount = -amount")
-    assert (shop.release(*MERGE).status, shop.good(), shop.quarantined()) == (0, [(1, 6), (2, 1), (3, 7)], [])
+    assert shop.release(*MERGE).status == 0
+    assert shop.good() == [(1, 6), (2, 1), (3, 7)]
+    assert shop.quarantined() == []
 
 
 def test_a_release_into_files_does_not_undo_a_later_load(duck_shop):
@@ -123,7 +138,8 @@ def test_a_release_into_files_does_not_undo_a_later_load(duck_shop):
     bad.write_text(bad.read_text().replace(",-", ","))
     assert duck_shop.run("split", "--release", *places).status == 0
     stored = sorted((row["id"], row["amount"]) for row in rows_in(duck_shop.folder / "good.parquet"))
-    assert (stored, column(bad)) == ([(1, 50), (2, 6), (3, 7)], ["1"])
+    assert stored == [(1, 50), (2, 6), (3, 7)]
+    assert column(bad) == ["1"]
 
 
 @pytest.mark.parametrize("fewer_rules", [("--id", "orders_id_required"), ()])
@@ -131,9 +147,13 @@ def test_a_row_is_released_only_by_the_rule_that_caught_it(shop, fewer_rules):
     shop.load("mon.csv", "id,amount 1,5 2,-1")
     shop.contract(ID, AMOUNT if fewer_rules else {"name": "amount"})
     for _ in range(2):
-        assert (shop.release(*fewer_rules).status, shop.good(), shop.quarantined()) == (0, [(1, 5)], [(2, -1)])
+        assert shop.release(*fewer_rules).status == 0
+        assert shop.good() == [(1, 5)]
+        assert shop.quarantined() == [(2, -1)]
     shop.contract(ID, AMOUNT | {"logicalTypeOptions": {"minimum": -1}})
-    assert (shop.release().status, shop.good(), shop.quarantined()) == (0, [(1, 5), (2, -1)], [])
+    assert shop.release().status == 0
+    assert shop.good() == [(1, 5), (2, -1)]
+    assert shop.quarantined() == []
 
 
 @pytest.mark.parametrize(
@@ -150,7 +170,8 @@ def test_a_release_changes_no_column_twice(duck_shop, step, status):
     lakelogic(duck_shop.folder, ["amount int"], [POSITIVE], transformations=[step | {"phase": "pre"}])
     duck_shop.load("mon.csv", "id,amount 1,5 2,-7")
     duck_shop.database.execute("update good_quarantine set amount = 700")
-    assert (duck_shop.release().status, duck_shop.good()[1:]) == (status, [] if status else [(2, 700)])
+    assert duck_shop.release().status == status
+    assert duck_shop.good()[1:] == ([] if status else [(2, 700)])
 
 
 def test_a_release_through_a_transformation_does_not_undo_a_later_load(shop):
@@ -161,11 +182,9 @@ def test_a_release_through_a_transformation_does_not_undo_a_later_load(shop):
     shop.database.execute("update good_quarantine set amount = -amount")
     for _ in range(2):
         released = shop.release(*MERGE)
-        assert (released.status, shop.good(), shop.quarantined()) == (
-            0,
-            [(1, 50), (2, 6), (3, 7)],
-            [(1, 5)],
-        ), released.err
+        assert released.status == 0, released.err
+        assert shop.good() == [(1, 50), (2, 6), (3, 7)], released.err
+        assert shop.quarantined() == [(1, 5)], released.err
 
 
 @pytest.mark.parametrize("quarantine", ["table:bad", "bad.csv", "bad/"])
@@ -179,7 +198,8 @@ def test_an_overwrite_quarantines_the_rows_that_are_bad_now(shop, quarantine):
         if is_table
         else ids(shop.folder / quarantine)
     )
-    assert (shop.good(), kept) == ([(1, 10), (2, -5)], [2, 3])
+    assert shop.good() == [(1, 10), (2, -5)]
+    assert kept == [2, 3]
 
 
 def test_a_release_leaves_alone_the_columns_that_its_load_lacked(shop):
@@ -188,7 +208,8 @@ def test_a_release_leaves_alone_the_columns_that_its_load_lacked(shop):
     shop.load("tue.csv", "id,amount 1,11 2,-5 3,-6", *MERGE)
     shop.database.execute("update good_quarantine set amount = -amount")
     mixed = shop.release(*MERGE)
-    assert (mixed.status, "came without the column status" in mixed.err) == (2, True)
+    assert mixed.status == 2
+    assert "came without the column status" in mixed.err
     shop.database.execute("update good_quarantine set amount = -1 where id = 5")
     assert shop.release(*MERGE).status == 0
     assert shop.good("id, amount, status") == [(1, 11, "paid"), (2, 5, "paid"), (3, 6, "new")]
@@ -199,7 +220,8 @@ def test_a_column_that_another_load_left_out_stops_no_release(shop):
     shop.load("tue.csv", "id,amount,junk 2,5,x", "--on-drift", "ignore")
     shop.load("wed.csv", "id,amount 3,-6")
     shop.database.execute("update good_quarantine set amount = 6")
-    assert (shop.release().status, shop.good()) == (0, [(1, 10), (2, 5), (3, 6)])
+    assert shop.release().status == 0
+    assert shop.good() == [(1, 10), (2, 5), (3, 6)]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +232,9 @@ def test_a_late_retry_does_not_undo_a_later_load(shop, first, second):
     for day in ("tue", "wed"):
         shop.load(f"{day}.csv", "id,amount 1,11", *second, "--load-id", day)
     late = shop.load("mon.csv", "id,amount 1,10", *first, "--load-id", "mon")
-    assert (late.status, "later loads since" in said(late), shop.good()) == (1, True, [(1, 11)])
+    assert late.status == 1
+    assert "later loads since" in said(late)
+    assert shop.good() == [(1, 11)]
 
 
 def test_a_file_is_known_again_under_other_types(shop):
@@ -248,16 +272,19 @@ def test_the_good_rows_table_may_not_change_the_quarantine(postgres_shop):
         "create function tidy() returns trigger language plpgsql as 'begin delete from good_quarantine; return null; end'",
         "create trigger tidy after insert on good execute function tidy()",
     )
-    assert (postgres_shop.load("tue.csv", "id,amount 3,5").status, postgres_shop.quarantined()) == (2, [(2, -5)])
+    assert postgres_shop.load("tue.csv", "id,amount 3,5").status == 2
+    assert postgres_shop.quarantined() == [(2, -5)]
 
 
 def test_a_shared_quarantine_releases_no_row_into_another_table(shop):
     shop.load("mon.csv", "id,amount 1,5 2,-5")
     shop.load("tue.csv", "id,amount 7,5 8,-6", "--good", "table:other", "--quarantine", "table:good_quarantine")
     shop.database.execute("update good_quarantine set amount = 5 where id = 2")
-    assert (shop.release().status, shop.good()) == (0, [(1, 5), (2, 5)])
+    assert shop.release().status == 0
+    assert shop.good() == [(1, 5), (2, 5)]
     shop.database.execute("update good_quarantine set amount = 6")
-    assert (shop.release().status, shop.good()) == (2, [(1, 5), (2, 5)])
+    assert shop.release().status == 2
+    assert shop.good() == [(1, 5), (2, 5)]
 
 
 @pytest.mark.parametrize("mode", [MERGE, OVERWRITE, ()])
@@ -267,14 +294,16 @@ def test_of_a_key_that_was_bad_twice_the_newest_row_is_released(shop, mode):
     shop.database.execute("update good_quarantine set amount = -amount")
     for _ in range(2):
         assert shop.release(*(mode if mode == MERGE else ())).status == 0
-        assert ([row for row in shop.good() if row[0] == 2], shop.quarantined()) == ([(2, 6)], [(2, 5)])
+        assert [row for row in shop.good() if row[0] == 2] == [(2, 6)]
+        assert shop.quarantined() == [(2, 5)]
 
 
 def test_a_column_that_the_database_fills_is_not_missing(shop):
     filled = "answer" if shop.database.engine == "postgres" else "int generated always as (amount * 2) virtual"
     shop.database.execute(*["create domain answer as int default 10"] * (filled == "answer"))
     shop.database.execute(f"create table good (id int, amount int, twice {filled})")
-    assert (shop.load("mon.csv", "id,amount 1,5").status, shop.good("id, twice")) == (0, [(1, 10)])
+    assert shop.load("mon.csv", "id,amount 1,5").status == 0
+    assert shop.good("id, twice") == [(1, 10)]
 
 
 @pytest.mark.parametrize("mode", [MERGE, ()])
@@ -300,7 +329,8 @@ def test_a_release_deduplicates_no_repaired_row_away(duck_shop):
     for amount in (-1, -2):
         duck_shop.load("in.csv", f"id,amount 1,{amount}", *MERGE)
     duck_shop.database.execute("update good_quarantine set amount = 2 where amount = -2")
-    assert (duck_shop.release(*MERGE).status, sorted(duck_shop.quarantined())) == (2, [(1, -1), (1, 2)])
+    assert duck_shop.release(*MERGE).status == 2
+    assert sorted(duck_shop.quarantined()) == [(1, -1), (1, 2)]
 
 
 def test_a_merge_of_the_same_file_is_written_if_its_rows_come_out_otherwise(shop):
@@ -311,7 +341,8 @@ def test_a_merge_of_the_same_file_is_written_if_its_rows_come_out_otherwise(shop
             transformations=[{"derive": {"field": "eur", "sql": f"amount * {rate}"}}],
             primary_key=["id"],
         )
-        assert (shop.load("in.csv", "id,amount 1,10", *MERGE).status, shop.good("eur")) == (0, [(10 * rate,)])
+        assert shop.load("in.csv", "id,amount 1,10", *MERGE).status == 0
+        assert shop.good("eur") == [(10 * rate,)]
 
 
 def test_delta_does_not_take_a_load_again_that_its_log_has_dropped(duck_shop):
@@ -325,7 +356,8 @@ def test_delta_does_not_take_a_load_again_that_its_log_has_dropped(duck_shop):
     deltalake.DeltaTable(duck_shop.folder / "delta").create_checkpoint()
     for commit in sorted(duck_shop.folder.glob("delta/_delta_log/*.json"))[:2]:
         commit.unlink()
-    assert (load("1").status, column(duck_shop.folder / "delta", "amount")) == (2, [3])
+    assert load("1").status == 2
+    assert column(duck_shop.folder / "delta", "amount") == [3]
 
 
 @pytest.mark.parametrize("quarantine", ["bad.parquet", "bad/"])
@@ -343,11 +375,9 @@ def test_a_bad_row_need_not_fit_a_type_that_was_guessed(shop, odd):
     shop.load("mon.csv", "id,amount,size 1,1,1 2,-1,2")
     assert shop.load("tue.csv", f"id,amount,size 3,-2,{odd} 4,1,4").status == 0
     shop.database.execute("update good_quarantine set amount = 1 where id = 2")
-    assert (shop.release().status, shop.good("id, size"), shop.quarantined("size")) == (
-        0,
-        [(1, 1), (2, 2), (4, 4)],
-        [(odd,)],
-    )
+    assert shop.release().status == 0
+    assert shop.good("id, size") == [(1, 1), (2, 2), (4, 4)]
+    assert shop.quarantined("size") == [(odd,)]
 
 
 def test_a_text_key_in_json_is_compared_as_text(duck_shop):

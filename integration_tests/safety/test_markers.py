@@ -114,14 +114,16 @@ def test_measuring(planted):
     showing = ("--as-of", AS_OF, "--show-rows", 3, "--explain", "--profile", "--publish")
     write_rules(planted, RULES, OWN_SQL[0])
     gate = planted.stored("gate", *showing, "--alert-sinks", "LOG,OPS_TABLE", "--alert-on-gate-failure")
-    assert (gate.status, planted.marker in gate.out) == (1, True)
+    assert gate.status == 1
+    assert planted.marker in gate.out
     planted.shop.database.execute("delete from orders where shop like 's0%'")
     assert planted.stored("measure", *showing).status == 0
     assert planted.stored("gate", "--data", "orders.csv", *showing[:-1]).status == 1
     assert planted.stored("profile", alerts=False).status == 0
     watching = ("--table", "orders", *planted.shop.database.arguments)
     monitored = planted.run("monitor", *watching, "--persist", "--as-of", AS_OF, "--explain")
-    assert (monitored.status, planted.marker in monitored.out) == (0, True)
+    assert monitored.status == 0
+    assert planted.marker in monitored.out
     assert planted.run("suggest", *watching, alerts=False).status == 0
 
     write_rules(planted, BROKEN_RULES, *OWN_SQL)
@@ -222,5 +224,6 @@ def test_a_dbt_project(planted):
     log = project.dbt("test", "--exclude", "casting", "--vars", json.dumps({"dq_as_of": str(AS_OF)})).log
     project.dbt("test", "--select", "casting")  # dbt itself prints that error
     own_lines = [line for line in log.splitlines() if "dq " in line or "dq:" in line]
-    assert (len(own_lines) > 10, [line for line in own_lines if planted.marker in line]) == (True, [])
+    assert len(own_lines) > 10
+    assert [line for line in own_lines if planted.marker in line] == []
     assert planted.leaks() == {}

@@ -44,13 +44,16 @@ def load(shop, name, rows, *options):
 def test_a_date_is_read_in_its_declared_format(duck_shop, name, more):
     duck_shop.contract(ID, day("MM/dd/yyyy"))
     assert load(duck_shop, name, ["03/04/2024", *more]).status == 0
-    assert (duck_shop.good("id, day"), duck_shop.quarantined("id")) == ([(1, date(2024, 3, 4))], [(2,)] * len(more))
+    assert duck_shop.good("id, day") == [(1, date(2024, 3, 4))]
+    assert duck_shop.quarantined("id") == [(2,)] * len(more)
 
 
 def test_a_format_that_dq_cannot_read_is_refused(duck_shop):
     duck_shop.contract(ID, day("YYYY-'W'ww"))
     refused = load(duck_shop, "in.csv", ["2024-W03"])
-    assert (refused.status, "cannot read `ww`" in said(refused), duck_shop.database.tables()) == (2, True, set())
+    assert refused.status == 2
+    assert "cannot read `ww`" in said(refused)
+    assert duck_shop.database.tables() == set()
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.json", "in.parquet", "in.xlsx"])
@@ -59,17 +62,16 @@ def test_a_time_is_read_in_its_declared_zone(shop, name):
     shop.contract(ID, {"name": "day", "logicalType": "timestamp", "logicalTypeOptions": options})
     rows = ["2024-07-01 12:00:00", "2024-03-31 02:30:00"]  # the second is in the hour that the clocks skip
     assert load(shop, name, rows if name in ("in.csv", "in.json") else map(datetime.fromisoformat, rows)).status == 0
-    assert (shop.good("id, day at time zone 'UTC'"), shop.quarantined("id")) == (
-        [(1, datetime(2024, 7, 1, 10))],
-        [(2,)],
-    )
+    assert shop.good("id, day at time zone 'UTC'") == [(1, datetime(2024, 7, 1, 10))]
+    assert shop.quarantined("id") == [(2,)]
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.json", "in.parquet", "in.xlsx"])
 def test_a_null_marker_counts_in_every_format(duck_shop, name):
     duck_shop.contract(ID, {"name": "day", "logicalType": "integer", "required": True})
     assert load(duck_shop, name, [7, -999], "--data-option", "null_values=-999").status == 0
-    assert (duck_shop.good("id, day"), duck_shop.quarantined("id, day")) == ([(1, 7)], [(2, None)])
+    assert duck_shop.good("id, day") == [(1, 7)]
+    assert duck_shop.quarantined("id, day") == [(2, None)]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,8 @@ def test_an_undeclared_column_keeps_its_values(shop, written, stored):
 def test_a_date_with_a_digit_missing_is_a_finding(duck_shop):
     duck_shop.contract(ID, {"name": "day", "logicalType": "date"})
     assert load(duck_shop, "in.csv", ["20240111", "2024111"], "--data-option", "date_format=%Y%m%d").status == 0
-    assert (duck_shop.good("id, day"), duck_shop.quarantined("id")) == ([(1, date(2024, 1, 11))], [(2,)])
+    assert duck_shop.good("id, day") == [(1, date(2024, 1, 11))]
+    assert duck_shop.quarantined("id") == [(2,)]
 
 
 def test_a_file_with_one_name_twice_is_split_by_the_rules_suggested_for_it(duck_shop):
@@ -103,7 +106,9 @@ def test_a_file_with_one_name_twice_is_split_by_the_rules_suggested_for_it(duck_
 def test_a_transformation_does_not_turn_versions_into_numbers(duck_shop):
     lakelogic(duck_shop.folder, transformations=[{"sql": "select id, day from source"}])
     refused = load(duck_shop, "in.csv", ["1.9", "1.10"])
-    assert (refused.status, "Declare its type" in refused.err, duck_shop.database.tables()) == (2, True, set())
+    assert refused.status == 2
+    assert "Declare its type" in refused.err
+    assert duck_shop.database.tables() == set()
 
 
 def test_a_file_without_a_header_has_the_contracts_order(duck_shop):
@@ -140,7 +145,8 @@ def test_a_bound_is_in_its_columns_zone(duck_shop):
     }
     duck_shop.contract(ID, {"name": "day", "logicalType": "timestamp", "logicalTypeOptions": options})
     load(duck_shop, "in.csv", ["2023-12-31 21:00:00", "2024-12-31 22:00:00"])
-    assert (duck_shop.good("id"), duck_shop.quarantined("id")) == ([(2,)], [(1,)])
+    assert duck_shop.good("id") == [(2,)]
+    assert duck_shop.quarantined("id") == [(1,)]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +164,8 @@ def test_a_bound_is_in_its_columns_zone(duck_shop):
 def test_a_value_is_judged_by_what_is_declared(duck_shop, declared, good, bad):
     duck_shop.contract(ID, declared | {"name": "day"})
     assert load(duck_shop, "in.csv", [good, bad]).status == 0
-    assert (duck_shop.good("id"), duck_shop.quarantined("id")) == ([(1,)], [(2,)])
+    assert duck_shop.good("id") == [(1,)]
+    assert duck_shop.quarantined("id") == [(2,)]
 
 
 @pytest.mark.parametrize(

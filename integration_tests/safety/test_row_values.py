@@ -23,7 +23,9 @@ def test_a_refused_row_is_shown_only_on_a_terminal_or_on_request(postgres_shop, 
     shop.database.execute("create table good (id int, amount int check (amount < 5), email text)")
     options = ("--notify", webhook.url, "--persist")
     refused = shop.load("mon.csv", "id,amount,email 1,9,ann@example.com", *options)
-    assert (refused.status, "violates check constraint" in refused.err, len(webhook.posts)) == (2, True, 1)
+    assert refused.status == 2
+    assert "violates check constraint" in refused.err
+    assert len(webhook.posts) == 1
     assert "ann@" not in said(refused) + json.dumps(webhook.posts) + history_text(shop.database)
 
     screen, terminal = pty.openpty()
@@ -36,7 +38,8 @@ def test_a_refused_row_is_shown_only_on_a_terminal_or_on_request(postgres_shop, 
     with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as stream:
         while chunk := stream.read(4096):
             shown += chunk
-    assert (b"ann@" in shown, "ann@" in json.dumps(webhook.posts) + history_text(shop.database)) == (True, False)
+    assert b"ann@" in shown
+    assert "ann@" not in json.dumps(webhook.posts) + history_text(shop.database)
 
     asked = shop.load("mon.csv", "id,amount,email 1,9,ann@example.com", *options, "--values")
     assert "ann@" in asked.err
@@ -57,7 +60,8 @@ def test_a_monitor_names_a_category_in_its_report_alone(database, webhook, optio
     done = dq_run(
         "monitor", "--table", "t", *database.arguments, "--as-of", today, "--persist", "--notify", webhook.url, *option
     )
-    assert ("ann@" in done.out, len(webhook.posts)) == (True, 1)
+    assert "ann@" in done.out
+    assert len(webhook.posts) == 1
     assert ["ann@" in text for text in (history_text(database), json.dumps(webhook.posts))] == [is_kept] * 2
 
 
@@ -66,9 +70,11 @@ def test_no_values_leaves_labels_and_extremes_out_of_everything(shop):
         "create table orders as select 'Narnia' as country, 987654 as amount union all select 'Narnia', 1"
     )
     shop.contract(quality=[own_rule("small", "range", field="amount", max=5, group_by="country")])
-    assert ("Narnia" in (report := shop.gate("--profile", "--persist").out), "987654" in report) == (True, True)
+    assert "Narnia" in (report := shop.gate("--profile", "--persist").out)
+    assert "987654" in report
     told = said(shop.gate("--profile", "--persist", "--no-values")) + history_text(shop.database)
-    assert ("Narnia" in told, "987654" in told) == (False, False)
+    assert "Narnia" not in told
+    assert "987654" not in told
 
 
 @pytest.mark.parametrize("is_masked", [True, False])
@@ -88,7 +94,8 @@ def test_a_masked_or_excluded_column_is_shown_nowhere(duck_shop, command, is_mas
     rows = (f"{n},-1,ann@example.org" if n < 30 else f"{n},1,bob@example.com" for n in range(100))
     data = duck_shop.file("mon.csv", "id,amount,email", *rows)
     done = duck_shop.run(*command, "--data", data, *(() if is_masked else ("--exclude", "email")))
-    assert (done.status, "amount" in done.out) == (int(command[0] == "gate"), True)
+    assert done.status == int(command[0] == "gate")
+    assert "amount" in done.out
     assert "@example" not in said(done) + history_text(duck_shop.database)
 
 
@@ -99,7 +106,9 @@ def test_a_mask_goes_by_the_column_and_not_by_the_look_of_a_value(shop):
     shop.env = {"LAKELOGIC_PII_SALT": "pepper"}
     shop.load("mon.csv", f"id,email,address 1,{token},{address}")
     ((hashed, partial),) = shop.good("email, address")
-    assert (len(hashed), hashed == token, partial) == (64, False, "F*****************t")
+    assert len(hashed) == 64
+    assert hashed != token
+    assert partial == "F*****************t"
 
 
 @pytest.mark.parametrize(
@@ -113,7 +122,8 @@ def test_a_mask_goes_by_the_column_and_not_by_the_look_of_a_value(shop):
 def test_a_column_made_from_a_masked_one_stops_the_load(duck_shop, step):
     lakelogic(duck_shop.folder, [EMAIL | {"masking": "redact"}], transformations=[step])
     refused = duck_shop.load("mon.csv", "id,email 1,Ann@example.com")
-    assert (refused.status, "the column copy may hold email" in refused.err) == (2, True)
+    assert refused.status == 2
+    assert "the column copy may hold email" in refused.err
     assert duck_shop.database.tables() == set()
 
 
@@ -130,17 +140,16 @@ def test_a_column_made_from_a_masked_one_stops_the_load(duck_shop, step):
 )
 def test_no_query_passes_a_masked_field_on(duck_shop, sql):
     lakelogic(duck_shop.folder, [EMAIL | {"masking": "redact"}, "note string"], transformations=[{"sql": sql}])
-    assert (duck_shop.load("mon.csv", "id,email,note 1,Ann@example.com,a").status, duck_shop.database.tables()) == (
-        2,
-        set(),
-    )
+    assert duck_shop.load("mon.csv", "id,email,note 1,Ann@example.com,a").status == 2
+    assert duck_shop.database.tables() == set()
 
 
 @pytest.mark.parametrize("header", ["id,email,email", "id,note,mail"])
 def test_a_masked_field_under_another_name_is_not_profiled(duck_shop, header):
     lakelogic(duck_shop.folder, [EMAIL])
     done = duck_shop.run("profile", "--data", duck_shop.file("in.csv", header, "1,ann@example.com,ann@example.com"))
-    assert ("BIGINT" in done.out, "ann@" in said(done)) == (True, False)
+    assert "BIGINT" in done.out
+    assert "ann@" not in said(done)
 
 
 @pytest.mark.parametrize(
@@ -199,12 +208,10 @@ def test_a_dbt_project_hides_what_either_its_var_or_the_option_names(duck, tmp_p
             *([tmp_path] if command[0] == "gate" else []),
             cwd=tmp_path,
         )
-        assert (done.status, "(hidden)" in done.out, "ann@" in done.out, "Narnia" in done.out) == (
-            1,
-            True,
-            False,
-            False,
-        )
+        assert done.status == 1
+        assert "(hidden)" in done.out
+        assert "ann@" not in done.out
+        assert "Narnia" not in done.out
     assert dq_run("test", "--exclude", "contry", "--show-rows", "1", cwd=tmp_path).status == 2
 
 
@@ -215,12 +222,10 @@ def test_an_error_in_a_dbt_test_names_its_code_and_no_row(database, tmp_path):
     day = "modules.datetime.datetime.strptime(run_query('select email from t')[0][0], '%Y') if execute"
     project.write("tests/parsed.sql", f"select {{{{ {day} }}}}")
     done = dq_run("test", tmp_path)
-    assert (done.status, "emial" in done.err, "does not match format" in done.err, "ann@" in said(done)) == (
-        2,
-        True,
-        True,
-        False,
-    )
+    assert done.status == 2
+    assert "emial" in done.err
+    assert "does not match format" in done.err
+    assert "ann@" not in said(done)
 
 
 @pytest.mark.parametrize(
@@ -238,4 +243,5 @@ def test_an_error_in_a_dbt_test_names_its_code_and_no_row(database, tmp_path):
 def test_a_refused_write_says_as_much_as_it_safely_can(postgres_shop, table, words):
     postgres_shop.database.execute(table)
     refused = postgres_shop.load("mon.csv", "id,amount 1,7654321")
-    assert (words in refused.err, "7654321" in refused.err) == (True, False)
+    assert words in refused.err
+    assert "7654321" not in refused.err

@@ -52,7 +52,8 @@ def test_a_copy_stands_in_for_one_project_only(shop, others, status):
 def test_a_path_into_an_array_is_no_pass(shop, path):
     with_documents(shop, '{"points": [500, 600]}')
     status, result = judged(shop, "range", field=path, max=180)
-    assert (status, result["status"]) == (2, "error")
+    assert status == 2
+    assert result["status"] == "error"
 
 
 def test_a_member_that_no_row_has_is_not_counted_as_passed(shop):
@@ -123,7 +124,8 @@ def test_rules_that_only_googles_catalog_has_are_an_error(duck_shop):
     rules = [{"dimension": "COMPLETENESS", "column": "id", "nonNullExpectation": {}}]
     spec = write(duck_shop.folder, "spec.yaml", {"rules": rules, "enableCatalogBasedRules": True})
     done = dq_run("gate", spec, "--table", "orders", *duck_shop.database.arguments)
-    assert (done.status, "Google's catalog" in done.err) == (2, True)
+    assert done.status == 2
+    assert "Google's catalog" in done.err
 
 
 def test_tables_of_one_name_in_two_schemas_stay_two_as_files(duck_shop):

@@ -49,7 +49,9 @@ def test_a_signal_ends_the_wait_for_a_lock(postgres_shop, table, stop):
             time.sleep(0.1)
         process.send_signal(stop)
         err = process.communicate(timeout=120)[1]
-        assert (process.returncode, "Interrupted" in err, database.scalar(WAITING)) == (2, True, 0)
+        assert process.returncode == 2
+        assert "Interrupted" in err
+        assert database.scalar(WAITING) == 0
     assert postgres_shop.good() == [(1, 5)]
 
 
@@ -58,7 +60,8 @@ def test_the_time_limit_ends_the_wait_for_a_lock(postgres_shop, table):
     command = waiting_command(postgres_shop, table)
     with locked(postgres_shop.database, table):
         done = dq_process(*command, "--timeout", "3", cwd=postgres_shop.folder)
-    assert (done.status, "--timeout" in said(done)) == (2, True)
+    assert done.status == 2
+    assert "--timeout" in said(done)
 
 
 def test_a_statements_limit_holds_for_a_loads_writes(postgres_shop):
@@ -68,7 +71,9 @@ def test_a_statements_limit_holds_for_a_loads_writes(postgres_shop):
         "create trigger slow before insert on good for each row execute function slow()",
     )
     done = postgres_shop.load("mon.csv", "id,amount 1,5", "--statement-timeout", "2")
-    assert (done.status, "--statement-timeout" in done.err, postgres_shop.good()) == (2, True, [])
+    assert done.status == 2
+    assert "--statement-timeout" in done.err
+    assert postgres_shop.good() == []
 
 
 @pytest.mark.slow_on("duckdb")
@@ -78,7 +83,8 @@ def test_a_statements_limit_holds_for_a_test_that_is_left_to_dbt(database, tmp_p
     project.write("tests/endless.sql", "{{ config(store_failures=true) }}" + ENDLESS[database.engine])
     project.parse()
     done = dq_process("test", tmp_path, "--statement-timeout", "1")
-    assert (done.status, "time" in said(done)) == (2, True)
+    assert done.status == 2
+    assert "time" in said(done)
 
 
 def test_a_history_file_that_a_full_disk_left_empty_is_mended(duck_shop):
@@ -116,4 +122,7 @@ def test_a_server_that_never_answers_keeps_no_one_from_being_told(duck_shop, web
             *alerts,
             cwd=duck_shop.folder,
         )
-    assert (done.status, "ERROR" in done.out, "in 1 try" in done.err, len(webhook.posts)) == (2, True, True, 1)
+    assert done.status == 2
+    assert "ERROR" in done.out
+    assert "in 1 try" in done.err
+    assert len(webhook.posts) == 1

@@ -14,4 +14,5 @@ def acknowledge_all(shop, options):
     for issue in validate_schema(shop.spec, options).issues:
         acknowledge(shop.spec, issue.id, "Known", options)
     report = validate_schema(shop.spec, options)
-    assert (report.status, [issue for issue in report.issues if not issue.acknowledged]) == ("PASS", [])
+    assert report.status == "PASS"
+    assert [issue for issue in report.issues if not issue.acknowledged] == []

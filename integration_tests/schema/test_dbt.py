@@ -100,14 +100,13 @@ def test_dropping_a_source_column_names_exactly_the_downstream_columns(project):
     before = snapshot(project.folder)
     done = dq_run("schema", "validate", project.folder, "--format", "json")
     email, fax = done.json["issues"]
-    assert (done.status, email["id"], fax["id"], fax["impact"]) == (
-        1,
-        "MAPPING_BROKEN|email|",
-        "FIELD_REMOVED|fax|",
-        [],
-    )
+    assert done.status == 1
+    assert email["id"] == "MAPPING_BROKEN|email|"
+    assert fax["id"] == "FIELD_REMOVED|fax|"
+    assert fax["impact"] == []
     assert {".".join(filter(None, (e["table"], e["column"]))): e["confidence"] for e in email["impact"]} == EMAIL
-    assert (done.json["notices"], snapshot(project.folder)) == ([], before)
+    assert done.json["notices"] == []
+    assert snapshot(project.folder) == before
 
 
 def test_a_renamed_column_breaks_its_models_although_it_is_not_declared(project, tmp_path):
@@ -129,7 +128,9 @@ def test_a_renamed_column_breaks_its_models_although_it_is_not_declared(project,
     project.database.execute("alter table customers rename email to mail")
 
     (issue,) = [issue for issue in validate_schema(spec).issues if issue.severity == "BLOCKING"]
-    assert (issue.id, issue.subject.endswith("customers"), affected(issue)) == ("MAPPING_BROKEN|email|", True, EMAIL)
+    assert issue.id == "MAPPING_BROKEN|email|"
+    assert issue.subject.endswith("customers")
+    assert affected(issue) == EMAIL
 
 
 def test_a_column_that_is_only_filtered_on_breaks_its_models(project, spec):
@@ -197,7 +198,8 @@ def test_a_contract_has_impact_through_a_dbt_project(project, spec, tmp_path):
     (tmp_path / "crm.odcs.yaml").write_text(yaml.safe_dump(contract))
     project.database.execute("alter table customers drop email")
     (issue,) = validate_schema(CatalogSpec(tmp_path / "crm.odcs.yaml", manifest=spec.manifest)).issues
-    assert (issue.subject, affected(issue)) == ("odcs/crm/sources/Clients", EMAIL)
+    assert issue.subject == "odcs/crm/sources/Clients"
+    assert affected(issue) == EMAIL
 
 
 @pytest.mark.slow
@@ -209,7 +211,8 @@ def test_a_source_in_a_file_on_duckdb(duck, tmp_path):
     project.write("models/totals.sql", "select id, price * 2 as doubled from {{ source('raw', 'sales') }}")
     project.write("in/sales.csv", "id\n1\n")
     (issue,) = validate_schema(CatalogSpec(tmp_path)).issues
-    assert (issue.id, affected(issue)) == ("MAPPING_BROKEN|price|", {"totals.doubled": "DERIVED_VIA_SQL"})
+    assert issue.id == "MAPPING_BROKEN|price|"
+    assert affected(issue) == {"totals.doubled": "DERIVED_VIA_SQL"}
 
 
 def test_a_broken_profile_shows_no_password(postgres, tmp_path):
@@ -218,7 +221,9 @@ def test_a_broken_profile_shows_no_password(postgres, tmp_path):
         "profiles.yml", {"shop": {"target": "dev", "outputs": {"dev": postgres.target | {"password": 987654}}}}
     )
     done = dq_run("schema", "validate", tmp_path)
-    assert (done.status, "dbt debug" in done.err, "987654" in done.out + done.err) == (2, True, False)
+    assert done.status == 2
+    assert "dbt debug" in done.err
+    assert "987654" not in done.out + done.err
 
 
 def _declared(name, columns, identifier="ships", config=None, **arguments):

@@ -120,7 +120,9 @@ def test_what_cannot_be_reached_is_an_issue_on_itself_alone(shop, crm, tmp_path)
     done = dq_run(
         "schema", "validate", shop.home, *connect, "--check-targets", "--tables-created-automatically", "--format=json"
     )
-    assert (done.status, "hunter2" in done.out + done.err, (tmp_path / "no.duckdb").exists()) == (1, False, False)
+    assert done.status == 1
+    assert "hunter2" not in done.out + done.err
+    assert not (tmp_path / "no.duckdb").exists()
     assert sorted(issue["id"] for issue in done.json["issues"]) == [
         "FIELD_ADDED|fax|",
         "SOURCE_UNAVAILABLE||",
@@ -139,7 +141,9 @@ def test_one_catalog_query_per_schema(shop, crm, monkeypatch, parallel):
     queries, rows = [], Engine.rows
     monkeypatch.setattr(Engine, "rows", lambda *call: queries.append(call[1]) or rows(*call))
     report = shop.validate(parallel=parallel)
-    assert (report.subject_count, found(report), len(queries)) == (22, [], 2)
+    assert report.subject_count == 22
+    assert found(report) == []
+    assert len(queries) == 2
     with pytest.raises(DqError, match="from 1 to 64"):
         shop.validate(parallel=65)
 
@@ -181,7 +185,8 @@ def test_refresh_changes_only_what_differs(shop, crm):
 
     crm.execute("drop table sales")
     before = snapshot(shop.home)
-    assert (dq_run("schema", "refresh", shop.home, "--connect", crm.url).status, snapshot(shop.home)) == (2, before)
+    assert dq_run("schema", "refresh", shop.home, "--connect", crm.url).status == 2
+    assert snapshot(shop.home) == before
 
 
 def test_sources_without_a_table_are_unavailable(shop, crm):
@@ -189,4 +194,5 @@ def test_sources_without_a_table_are_unavailable(shop, crm):
         record["dvSource"]["sourceType"] = "COMPOSITE"
         del record["physicalTable"]
     (issue,) = shop.validate(subjects=["sales"]).issues
-    assert (issue.kind, "COMPOSITE" in issue.found) == ("SOURCE_UNAVAILABLE", True)
+    assert issue.kind == "SOURCE_UNAVAILABLE"
+    assert "COMPOSITE" in issue.found

@@ -109,7 +109,8 @@ def test_logical_types_tell_arrays_objects_and_times_from_other_columns(database
     spec = CatalogSpec(path, connections=Connections.parse([database.url]))
     assert [issue.field for issue in validate_schema(spec).issues] == list("efghi")
     refresh_records(spec)
-    assert (found(validate_schema(spec)), path.read_text().count("logicalType: array")) == ([], 2)
+    assert found(validate_schema(spec)) == []
+    assert path.read_text().count("logicalType: array") == 2
 
 
 def test_a_contract_is_read_as_the_rule_reader_reads_it(duck, tmp_path):

@@ -124,7 +124,8 @@ def test_a_view_on_a_widened_column_keeps_its_rows_and_its_comment(shop, postgre
 
     postgres.execute(_script(remediate(shop.spec, "wider")))
 
-    assert (postgres.rows(VIEWS), postgres.rows("select * from names")) == (before, [("Ana",)])
+    assert postgres.rows(VIEWS) == before
+    assert postgres.rows("select * from names") == [("Ana",)]
     assert [row[-1] for row in postgres.rows(COLUMNS) if row[1] == "surname"] == [80, 80]
 
 

@@ -46,7 +46,9 @@ def test_subjects_on_several_connections(postgres, duck, new_database, tmp_path)
     )
     gate = dq_run("gate", "--report", saved, "--format", "json")
 
-    assert (measured.status, measured.out, gate.status) == (0, "", 1)
+    assert measured.status == 0
+    assert measured.out == ""
+    assert gate.status == 1
     assert gate.out == saved.read_text()
     assert [subject["results"][0]["failed_rows"] for subject in gate.json["subjects"]] == [1, 2, 3]
     assert [gate.json[key] for key in ("lifecycle", "load_id", "labels")] == ["PRE_UPDATE", "load 7", {"team": "a=b"}]
@@ -97,12 +99,13 @@ def test_every_problem_is_named_at_once(database, tmp_path):
     }
     results = gate.results
     assert gate.status == 2
-    assert (results["present"]["status"], results.pop("present")["failed_rows"]) == ("fail", 1)
+    assert results["present"]["status"] == "fail"
+    assert results.pop("present")["failed_rows"] == 1
     assert results.keys() == expected.keys()
     for name, text in expected.items():
-        assert (results[name]["status"], text in results[name]["message"], text in gate.err) == ("error", True, True), (
-            results[name]
-        )
+        assert results[name]["status"] == "error", results[name]
+        assert text in results[name]["message"], results[name]
+        assert text in gate.err, results[name]
     assert "hunter2" not in gate.out + gate.err
     assert not (tmp_path / "typo.duckdb").exists()
 
@@ -159,7 +162,9 @@ def test_interrupting_leaves_no_query_running(stop, postgres, tmp_path):
         process.send_signal(stop)
         out, err = process.communicate(timeout=50)
 
-    assert (process.returncode, out, err.strip()) == (2, "", "Interrupted: there is no verdict.")
+    assert process.returncode == 2
+    assert out == ""
+    assert err.strip() == "Interrupted: there is no verdict."
     assert postgres.scalar(sleeping) == 0
 
 

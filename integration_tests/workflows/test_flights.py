@@ -67,4 +67,5 @@ def test_counts_are_those_of_hand_written_sql(database, tmp_path):
     assert {name: results[name]["value"] for name in VALUES} == {
         name: database.scalar(sql) for name, sql in VALUES.items()
     }
-    assert (results["a-year-of-flights"]["value"], results["destination-exists"]["failed_rows"]) == (336_776, 7_602)
+    assert results["a-year-of-flights"]["value"] == 336_776
+    assert results["destination-exists"]["failed_rows"] == 7_602

@@ -38,15 +38,11 @@ def test_values_can_be_kept_out_and_a_warning_can_close_the_gate(duck, tmp_path)
     load(duck, tmp_path, "orders", COLUMNS, orders(Random(1), 200, damage="a store is missing"))
     arguments = ("monitor", *duck.arguments, "--table", "orders", "--as-of", NEXT_DAY)
     done = dq_run(*arguments, "--no-values", "--disposition", "FAIL_ON_WARNINGS")
-    assert (done.status, "one value of store has no rows" in done.out, "east" in done.out + done.err) == (
-        1,
-        True,
-        False,
-    )
-    assert (dq_run(*arguments).status, told(monitored(duck, "--table", "orders", "--exclude", "st*"))[0][0]) == (
-        0,
-        "pass",
-    )
+    assert done.status == 1
+    assert "one value of store has no rows" in done.out
+    assert "east" not in done.out + done.err
+    assert dq_run(*arguments).status == 0
+    assert told(monitored(duck, "--table", "orders", "--exclude", "st*"))[0][0] == "pass"
 
 
 def test_hours_are_compared_with_the_same_hour(duck):
@@ -77,7 +73,8 @@ def test_numbers_that_are_not_finite_are_a_finding(value, database):
 def test_the_time_field_must_be_named_if_there_are_two(duck):
     duck.execute("create table t (created_at timestamp, shipped_on date)")
     done = dq_run("monitor", *duck.arguments, "--table", "t")
-    assert (done.status, "could be created_at or shipped_on" in done.out) == (2, True)
+    assert done.status == 2
+    assert "could be created_at or shipped_on" in done.out
 
 
 def test_without_a_time_field_runs_are_compared(duck):

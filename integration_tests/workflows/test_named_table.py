@@ -36,7 +36,8 @@ def test_a_file_may_be_named_like_its_schema(tmp_path):
     hop.record(tmp_path / "rules", "t", FILLED, hop.rule("known", "REFERENCES", "b", to="parents"), schema="shop")
     for _ in range(2):
         done = measured(tmp_path / "rules", "--connect", shop, "--persist", "--history", history)
-        assert ([one["failed_rows"] for one in done.results.values()], done.json["notices"]) == ([1, 1], [])
+        assert [one["failed_rows"] for one in done.results.values()] == [1, 1]
+        assert done.json["notices"] == []
     assert in_file(history, "select is_trusted, rules from dv_ops.dv_ops.quality_subject_status") == [(False, 2)]
     assert dq_run("schema", "harvest", tmp_path / "rules", "--connect", shop, "--history", history).status == 0
     assert in_file(history, "select discovery_status from dv_ops.dv_ops.schema_harvest_subject") == [("OK",)]
@@ -93,7 +94,8 @@ def test_a_contracts_own_database_is_judged(server, two_databases, tmp_path):
 def test_a_database_that_is_not_there_is_an_error(two_databases, tmp_path):
     server = {"type": "snowflake", "account": "a", "database": "PROD", "schema": "S1"}
     done = measured(contract(tmp_path, server), *two_databases)
-    assert (done.json["status"], done.json["subjects"][0]["table"]) == ("error", '"PROD"."S1"."ORDERS"')
+    assert done.json["status"] == "error"
+    assert done.json["subjects"][0]["table"] == '"PROD"."S1"."ORDERS"'
 
 
 @pytest.mark.parametrize(
@@ -131,7 +133,8 @@ def reader(postgres):
 def test_rows_that_a_policy_hides_earn_no_pass(table, reader, postgres, tmp_path):
     hop.record(tmp_path, table, FILLED)
     done = measured(tmp_path, "--connect", reader, "--persist", "--history", postgres.url)
-    assert (done.status, done.results["filled"]["status"]) == (2, "error")
+    assert done.status == 2
+    assert done.results["filled"]["status"] == "error"
     assert postgres.rows("select is_trusted from dv_ops.quality_subject_status") == [(False,)]
     assert "sees only part of the table" in postgres.scalar("select message from dv_ops.quality_result")
 
@@ -205,7 +208,8 @@ def test_under_dbt_a_rule_takes_all_its_numbers_from_one_statement(postgres, tmp
     project.sources({"t": [generic("rules", "dq.rules", rules=rules)]})
     project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
     results = measured(project.folder).results
-    assert (results["distinct"]["status"], results["itself"]["status"]) == ("fail", "pass")
+    assert results["distinct"]["status"] == "fail"
+    assert results["itself"]["status"] == "pass"
     assert round((1 - results["distinct"]["value"]) * results["distinct"]["evaluated_rows"]) == 5
 
 
@@ -246,7 +250,9 @@ def test_a_plus_in_a_password_stays_a_plus():
 def test_a_faulty_url_is_refused_without_its_password(address, tmp_path):
     hop.record(tmp_path, "t", FILLED)
     done = dq_run("measure", tmp_path, "--connect", address)
-    assert (done.status, "Connection default" in done.err, "hu" in done.err) == (2, True, False)
+    assert done.status == 2
+    assert "Connection default" in done.err
+    assert "hu" not in done.err
 
 
 def test_another_tables_database_that_is_not_there_is_an_error(postgres, tmp_path):

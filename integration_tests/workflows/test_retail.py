@@ -12,7 +12,9 @@ def test_the_gate_opens_on_clean_rows_and_closes_on_flawed_ones(postgres):
 
     clean = dq_run(*command, "--group", "retail-sources", env=login)
 
-    assert (clean.status, clean.json["counts"]["pass"], len(clean.json["subjects"])) == (0, 27, 12)
+    assert clean.status == 0
+    assert clean.json["counts"]["pass"] == 27
+    assert len(clean.json["subjects"]) == 12
     assert "QUALITY_ALERT" not in clean.err
 
     postgres.execute(

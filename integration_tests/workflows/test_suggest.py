@@ -85,6 +85,7 @@ def test_a_contract_suggested_from_a_file_types_the_next_file(tmp_path):
         "split", "orders.odcs.yaml", "--data", "next.csv", "--good", "good.csv", "--quarantine", "bad.csv", cwd=tmp_path
     )
 
-    assert (suggested.status, split.status) == (0, 0), split.err
+    assert suggested.status == 0, split.err
+    assert split.status == 0, split.err
     assert [len((tmp_path / name).read_text().splitlines()) - 1 for name in ("good.csv", "bad.csv")] == [40, 1]
     assert "line 42" in (tmp_path / "bad.csv").read_text()

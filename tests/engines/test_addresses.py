@@ -18,7 +18,9 @@ from tests.support import dq_run
 def test_a_password_is_not_shown_as_a_name(command, tmp_path):
     write_shop(tmp_path)
     done = dq_run(*command.split(), "me:hush@localhost", cwd=tmp_path)
-    assert (done.status, "its address is no URL" in done.err, "hush" in done.err) == (2, True, False)
+    assert done.status == 2
+    assert "its address is no URL" in done.err
+    assert "hush" not in done.err
 
 
 def test_a_file_to_split_into_may_have_any_ending(tmp_path):

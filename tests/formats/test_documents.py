@@ -12,13 +12,16 @@ def parse(text):
 
 def test_keys_and_items_know_their_lines():
     document = parse("a: 1\nb:\n  - x\n  - c: 2\n    d: 3\n")
-    assert (document.lines, document["b"].lines, document["b"][1].lines) == ({"a": 1, "b": 2}, [3, 4], {"c": 4, "d": 5})
+    assert document.lines == {"a": 1, "b": 2}
+    assert document["b"].lines == [3, 4]
+    assert document["b"][1].lines == {"c": 4, "d": 5}
 
 
 def test_scalars_stay_as_people_mean_them():
     values = parse("[NO, on, 007, 2024-01-31, 12:30, '1', 1, 1.5, 1e3, TRUE, ~, !!str 2, 1.10]")
     assert values == ["NO", "on", "007", "2024-01-31", "12:30", "1", 1, 1.5, 1000.0, True, None, "2", 1.1]
-    assert (str(values[-1]), type(plain(values)[-1])) == ("1.10", float)
+    assert str(values[-1]) == "1.10"
+    assert type(plain(values)[-1]) is float
 
 
 def test_anchors_and_merges():

@@ -83,7 +83,8 @@ def test_variables(catalog, monkeypatch):
     sql = hop.rule("sql", "SQL_ASSERTION", sql="select ${FLOOR} from ${schemaTable}")
     hop.record(catalog, "t", sql, table="${FROM_OUTSIDE}")
     (subject,) = read(catalog, variables={"ONE": "2"}).subjects
-    assert (subject.table, subject.rules[0].parameters) == ("orders", {"sql": "select 20 from ${schemaTable}"})
+    assert subject.table == "orders"
+    assert subject.rules[0].parameters == {"sql": "select 20 from ${schemaTable}"}
     assert "refers to itself" in rules(catalog, variables={"ONE": "${FLOOR}"})[0].error
 
 
@@ -155,12 +156,11 @@ def test_connections_of_the_project(catalog):
     write_json(folder / "C.json", {"rdbms": {"ORACLE": settings}})
     connection = read(catalog, variables={"HOST": "near"}).connection
 
-    assert (connection("A").address, connection("A").settings["password"]) == ("near:6543/crm", "password")
-    assert (connection("B").address, connection("B").settings["search_path"], connection("B").settings["user"]) == (
-        "far:1/d",
-        "s",
-        "me",
-    )
+    assert connection("A").address == "near:6543/crm"
+    assert connection("A").settings["password"] == "password"
+    assert connection("B").address == "far:1/d"
+    assert connection("B").settings["search_path"] == "s"
+    assert connection("B").settings["user"] == "me"
     assert "password" not in repr(connection("A"))
     assert connection("D") is None
     with pytest.raises(DqError, match="Pass --connect C=URL"):

@@ -88,12 +88,14 @@ def test_every_rule_of_a_sample_is_accounted_for(name):
     source = read(path, implied=False)
     rules = rules_of(source)
     skipped, errors = sum(bool(rule.skip) for rule in rules), sum(bool(rule.error) for rule in rules)
-    assert (detect(path), (len(rules) - skipped - errors, skipped, errors)) == (name.partition("/")[0], SAMPLES[name])
+    assert detect(path) == name.partition("/")[0]
+    assert (len(rules) - skipped - errors, skipped, errors) == SAMPLES[name]
     assert len({rule.id for rule in rules}) == len(rules)
     assert not [step for one in source.subjects if one.pipeline for step in one.pipeline.steps if step.error]
     implied = rules_of(read(path, implied=True))
     left_out = sum(int(count) for count in re.findall(r"(\d+) rules? implied", " ".join(source.notices)))
-    assert (len(implied) - len(rules), sum(bool(rule.error) for rule in implied)) == (left_out, errors)
+    assert len(implied) - len(rules) == left_out
+    assert sum(bool(rule.error) for rule in implied) == errors
 
 
 def test_the_invalid_sample_names_its_line():
@@ -275,13 +277,12 @@ def test_what_split_needs_of_a_lakelogic_contract():
         *(("filter", 0), ("deduplicate", 0), ("drop", 0), ("join", 1), ("join", 1), ("join", 1), ("derive", 1))
     ]
     assert subject.data.path.endswith("/output/bronze/policy_admin_policies*.parquet")
-    assert (subject.data.types["customer_id"], subject.sql.links[0].data.format) == ("BIGINT", "parquet")
+    assert subject.data.types["customer_id"] == "BIGINT"
+    assert subject.sql.links[0].data.format == "parquet"
     quarantine = subject.pipeline.quarantine
-    assert (quarantine.enabled, quarantine.write_mode, quarantine.errors_column) == (
-        True,
-        "append",
-        "_lakelogic_errors",
-    )
+    assert quarantine.enabled is True
+    assert quarantine.write_mode == "append"
+    assert quarantine.errors_column == "_lakelogic_errors"
     assert [(rule.category, rule.stage) for rule in subject.rules][-2:] == [("consistency", 0), ("uniqueness", 2)]
 
 
@@ -359,7 +360,8 @@ def test_the_command_refuses_with_no_report(tmp_path):
         ((deep,), "nested more than 100 deep"),
     ):
         done = dq_run("measure", *arguments)
-        assert (done.status, done.out) == (2, "")
+        assert done.status == 2
+        assert done.out == ""
         assert message in done.err
 
 

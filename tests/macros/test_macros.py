@@ -71,7 +71,8 @@ def test_damaged_code_in_the_cache_is_made_again(tmp_path, monkeypatch):
     def value(source):
         return eval(cache.remembered("key", lambda: compile(source, "<test>", "eval")))
 
-    assert (value("'a < b'"), value("'not asked for'")) == ("a < b", "a < b")
+    assert value("'a < b'") == "a < b"
+    assert value("'not asked for'") == "a < b"
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes().replace(b"a < b", b"a > b"))
     assert value("'a < b'") == "a < b"

@@ -90,7 +90,8 @@ def test_oors_carries_the_run_and_the_contract(oors):
     assert list(found) == ["runTiming", "contractProvenance", "runner", "engines", "filters", "summary"]
     assert oors["contract"] == {"contractId": "c", "standard": "ODCS", "version": "1.10"}
     assert found["runTiming"]["duration"] == {"value": 2, "unit": "seconds"}
-    assert (found["filters"], found["summary"]["outcome"]) == ({"asset": ["t"]}, "error")
+    assert found["filters"] == {"asset": ["t"]}
+    assert found["summary"]["outcome"] == "error"
     assert set(found["summary"]["counts"].values()) == {1}
     assert "filters" not in extensions(json.loads(render(replace(REPORT, filters={}), "oors")))
 
@@ -101,8 +102,10 @@ def test_oors_results(oors):
     assert (first["id"], first["severity"], first["relatesTo"]) == ("nulls", "critical", CITED.path)
     assert first["measure"] == {"metric": "nullValues", "value": 2, "threshold": {"mustBe": 0}, "unit": "rows"}
     assert first["target"] == {"resourceType": "column", "resourceIdentifier": "t.x"}
-    assert (extensions(boolean)["output"], "measure" in boolean) == (True, False)
-    assert "duration" in extensions(first) and "duration" not in extensions(skipped)
+    assert extensions(boolean)["output"] is True
+    assert "measure" not in boolean
+    assert "duration" in extensions(first)
+    assert "duration" not in extensions(skipped)
     ids = [result["id"] for result in oors["results"]]
     assert len(set(ids)) == 5
     assert ids == [result["id"] for result in json.loads(render(REPORT, "oors"))["results"]]
@@ -125,7 +128,8 @@ def test_the_fingerprint_follows_content_alone():
         fingerprint(parse_documents(text, "")[0])
         for text in ("a: 1\nb: [1, 2]", '{"b": [1,2], "a": 1} # x', "a: 1\nb: [2, 1]", "a: '1'\nb: [1, 2]")
     )
-    assert one == same and one not in others
+    assert one == same
+    assert one not in others
 
 
 def test_a_remote_source_loses_its_credentials(tmp_path):
@@ -153,10 +157,13 @@ def test_markdown_keeps_text_as_text_and_fits_a_comment():
     text = render(REPORT, "markdown")
     assert "| FAIL | nulls | x | 25% (2 of 8) | 2 of 8 rows are null |" in text
     assert "| validity | WARN | 50 | 1 warned, 1 passed |" in text
-    assert "\\<script\\>" in text and "\\|" in text
+    assert "\\<script\\>" in text
+    assert "\\|" in text
     many = replace(REPORT, subjects=(SubjectReport("t", 8, tuple(map(replace, RESULTS * 2000))),))
     long = render(many, "markdown")
-    assert len(long) < 65_536 and "Cut short" in long and "| ERROR | 1e3 |" in long
+    assert len(long) < 65_536
+    assert "Cut short" in long
+    assert "| ERROR | 1e3 |" in long
 
 
 def test_html_is_self_contained_and_keeps_text_as_text():

@@ -56,7 +56,8 @@ def test_a_widened_field_names_what_it_feeds_in_each_layer(layered):
 
     widened = dq_run("schema", "validate", layered.home, *AGAINST_V1)
 
-    assert (widened.status, widened.json["status"]) == (1, "CRITICAL_BLOCKED")
+    assert widened.status == 1
+    assert widened.json["status"] == "CRITICAL_BLOCKED"
     assert [
         (one["layer"], one["table"], one["column"], one["confidence"]) for one in widened.json["issues"][0]["impact"]
     ] == [
@@ -122,7 +123,8 @@ def test_offline_modes_import_neither_dbt_nor_a_driver(layered):
         )
         done = run(sys.executable, "-X", "importtime", "-m", "dq_runner", *arguments)
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.err.splitlines()}
-        assert (done.status, "sqlglot" in imported) == (1, True)
+        assert done.status == 1
+        assert "sqlglot" in imported
         assert not {name for name in imported if name.startswith(("dbt", "duckdb", "psycopg"))}
 
 

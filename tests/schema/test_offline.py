@@ -78,10 +78,14 @@ def test_each_change_is_found_and_can_be_acknowledged(shop, mode, change, expect
     report = validate_schema(shop.spec, options)
     assert found(report) == [("clients", *issue) for issue in expected]
     for issue in report.issues:
-        assert issue.axis and issue.compared and issue.found and issue.why
+        assert issue.axis
+        assert issue.compared
+        assert issue.found
+        assert issue.why
         acknowledge(shop.spec, issue.id, "Agreed", options)
     after = validate_schema(shop.spec, options)
-    assert (after.status, [issue.acknowledgement for issue in after.issues]) == ("PASS", ["Agreed"] * len(expected))
+    assert after.status == "PASS"
+    assert [issue.acknowledgement for issue in after.issues] == ["Agreed"] * len(expected)
 
 
 def test_missing_contracts_in_both_offline_modes(shop):
@@ -102,7 +106,8 @@ def test_missing_contracts_in_both_offline_modes(shop):
     shop.path("sales").unlink()
     options = ValidationOptions("WORKING_VS_VERSION", "both")
     report = validate_schema(shop.spec, options)
-    assert (found(report), affected(report.issues[0])) == (no_record, {"hub_sale": "TABLE_LEVEL"})
+    assert found(report) == no_record
+    assert affected(report.issues[0]) == {"hub_sale": "TABLE_LEVEL"}
     with pytest.raises(DqError, match="no record: sales"):
         tag_version(shop.spec, "partial")
     acknowledge(shop.spec, "WORKING_CONTRACT_MISSING", "Comes next week", options)
@@ -114,18 +119,17 @@ def test_missing_contracts_in_both_offline_modes(shop):
 def test_the_retail_sample_is_clean_until_a_field_is_widened(retail):
     before = snapshot(retail.home)
     clean = dq_run("schema", "validate", retail.home, *AGAINST, "v1.0.0", "--format", "json")
-    assert (clean.status, clean.json["status"], clean.json["issues"], clean.json["subject_count"]) == (
-        0,
-        "PASS",
-        [],
-        15,
-    )
+    assert clean.status == 0
+    assert clean.json["status"] == "PASS"
+    assert clean.json["issues"] == []
+    assert clean.json["subject_count"] == 15
     assert ["content hash" in notice for notice in clean.json["notices"]] == [True]
     assert snapshot(retail.home) == before
 
     retail.change("E2E-customer-address", "address_line1", length="75")
     widened = dq_run("schema", "validate", retail.home, *AGAINST, "v1.0.0", "--format", "json")
-    assert (widened.status, widened.json["status"]) == (1, "CRITICAL_BLOCKED")
+    assert widened.status == 1
+    assert widened.json["status"] == "CRITICAL_BLOCKED"
     assert [issue["kind"] for issue in widened.json["issues"]] == ["FIELD_TYPE_CHANGED", "MODEL_ATTRIBUTE_NARROWER"]
     assert widened.json["issues"][0]["impact"] == [
         {"layer": "DV", "table": "sat_customer_address", "column": "address_line1", "confidence": "DIRECT"},
@@ -179,7 +183,8 @@ def test_statuses_and_failure_severities(shop, name, status, closed):
     shop.drop("clients", name)
     severities = ("FAIL_ON_BLOCKING", "FAIL_ON_WARNINGS", "WARN_ONLY")
     reports = [shop.validate("WORKING_VS_VERSION", baseline="v1", failure_severity=s) for s in severities]
-    assert ({report.status for report in reports}, [report.gate_closed for report in reports]) == ({status}, closed)
+    assert {report.status for report in reports} == {status}
+    assert [report.gate_closed for report in reports] == closed
 
 
 @pytest.mark.parametrize(
@@ -256,7 +261,9 @@ def test_bad_input_says_where_and_what(shop, damage, options, message):
 
 def test_an_empty_folder_is_no_pass(tmp_path):
     done = dq_run("schema", "validate", tmp_path)
-    assert (done.status, done.out, "nothing would be checked" in done.err) == (2, "", True)
+    assert done.status == 2
+    assert done.out == ""
+    assert "nothing would be checked" in done.err
 
 
 def test_reports_keep_text_as_text_and_replace_the_last(shop, tmp_path):

@@ -17,7 +17,9 @@ def test_a_tag_has_hops_layout_and_leaves_hops_own_alone(retail):
     assert dq_run("schema", "tag", retail.home, " 2026 Q3/", "--by", "ci").status == 2
     assert dq_run("schema", "tag", retail.home, " 2026 Q3+Release ", "--description", "é").status == 0
     hops, ours = json.loads((folder / "versions.json").read_text())["versions"]
-    assert (list(ours), ours["scope"], ours["tag"]) == (list(hops), hops["scope"], "2026 Q3+Release")
+    assert list(ours) == list(hops)
+    assert ours["scope"] == hops["scope"]
+    assert ours["tag"] == "2026 Q3+Release"
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d{6}-\d+Z-2026-q3-release", ours["snapshotId"])
     records = snapshot(folder / "snapshots" / ours["snapshotId"] / "records")
     assert records == {f"hop/retail-example/sources/{name}": data for name, data in snapshot(retail.sources).items()}
@@ -26,7 +28,8 @@ def test_a_tag_has_hops_layout_and_leaves_hops_own_alone(retail):
     after = snapshot(folder)
     assert [name for name in before if after[name] != before[name]] == ["versions.json"]
     listed = dq_run("schema", "versions", retail.home, "--format", "json")
-    assert (listed.status, [v["integrity"] for v in listed.json["versions"]]) == (0, ["HASH_MISMATCH", "INTACT"])
+    assert listed.status == 0
+    assert [v["integrity"] for v in listed.json["versions"]] == ["HASH_MISMATCH", "INTACT"]
 
 
 @pytest.mark.parametrize("tag", ["v1", " v1 ", "", "a/b", "a\\b", "a..b"])
@@ -93,7 +96,8 @@ def test_an_acknowledgement_is_a_small_edit_that_revoking_undoes(shop):
     )
     assert done.status == 0, done.err
     head, tail = before.split(b'"validationAcknowledgements" : []')
-    assert path.read_bytes().startswith(head) and path.read_bytes().endswith(tail)
+    assert path.read_bytes().startswith(head)
+    assert path.read_bytes().endswith(tail)
     (entry,) = json.loads(path.read_bytes())["validationAcknowledgements"]
     assert entry.pop("acknowledgedAt") > 1.7e12
     issue = "FIELD_TYPE_CHANGED|surname|expected length 50 → actual length 40"

@@ -80,7 +80,8 @@ def test_the_table_obeys_nothing_in_users_text():
 def test_saved_reports(tmp_path, edit, status, says):
     saved = write_json(tmp_path / "report.json", json.loads(render(report("blocking"), "json")) | edit)
     gate = dq_run("gate", "--report", saved.as_uri())
-    assert (gate.status, says in gate.err) == (status, True), gate.err
+    assert gate.status == status, gate.err
+    assert says in gate.err, gate.err
 
 
 def test_help_and_saved_reports_never_import_dbt(tmp_path):
@@ -88,7 +89,8 @@ def test_help_and_saved_reports_never_import_dbt(tmp_path):
     for arguments in (["--help"], ["gate", "--report", saved]):
         done = run(sys.executable, "-X", "importtime", "-m", "dq_runner", *arguments)
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.err.splitlines()}
-        assert (done.status, imported & {"dbt", "dbt_common", "duckdb", "click"}) == (0, {"click"})
+        assert done.status == 0
+        assert imported & {"dbt", "dbt_common", "duckdb", "click"} == {"click"}
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,9 @@ def test_bad_command_lines(tmp_path, arguments, says):
     (tmp_path / "hop/empty").mkdir()
     (tmp_path / "taken.txt").write_text("mine")
     done = dq_run(*arguments, cwd=tmp_path)
-    assert (done.status, done.out, says in done.err) == (2, "", True), done.err
+    assert done.status == 2, done.err
+    assert done.out == "", done.err
+    assert says in done.err, done.err
     assert (tmp_path / "taken.txt").read_text() == "mine"
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
+from dq_runner.formats.edits import json_text
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, is_named, select
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.compare import changes
-from dq_runner.schema.edits import json_text
 from dq_runner.schema.issues import EXTENT_KEY, Issue
 from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.validation import Validation, strictness

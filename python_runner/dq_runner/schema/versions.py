@@ -12,9 +12,9 @@ from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, write_bytes, write_text
+from dq_runner.formats.edits import json_text
+from dq_runner.formats.edits.replacement import editing
 from dq_runner.login import current_user
-from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import editing
 from dq_runner.schema.records import Record
 
 INDEX, MANIFEST, SEAL = "versions.json", "manifest.json", "dq-seal.json"

@@ -10,11 +10,11 @@ from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json, read_text
+from dq_runner.formats.edits import json_text
+from dq_runner.formats.edits.replacement import rewrite
 from dq_runner.formats.hop.catalog import RULE_SETS, record_path
 from dq_runner.formats.hop.project import HopProject
 from dq_runner.model.rules import SEVERITIES, Rule
-from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import rewrite
 from dq_runner.schema.records import Record
 from dq_runner.suggestions.formats import hop_rule
 

@@ -57,10 +57,8 @@ def _options(asked: dict[str, str], subjects: tuple[str, ...] = ()) -> gate.Vali
         abort(400, "There is no such mode.")
     baseline, target = (_plain(asked.get(name, "")) or None for name in ("baseline", "target_version"))
     switches: dict[str, Any] = {name: name in asked for name in (*_CHECKS, "impact")}
-    stored = workspace().options.history
-    history = gate.History(stored.connection, stored.schema or "dv_ops")
     return gate.ValidationOptions(
-        gate.Mode(asked["mode"]), baseline, target, subjects=subjects, history=history, **switches
+        gate.Mode(asked["mode"]), baseline, target, subjects=subjects, history=workspace().options.history, **switches
     )
 
 

@@ -12,11 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from dq_runner.dbt.generation.layout import MARK, Layout, SourceTable
 from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.model.rules import Subject, both
+from dq_runner.outputs.yaml_text import dump
 
 _SEVERITIES = {"measure": "warn", "gate": "error"}
 _RENDERED = re.compile(r"\{[{%#]|^\s*(env_var|ref|var|source|doc)\s*\(|\r|\n$")
@@ -118,6 +117,4 @@ def _source_yaml(subject: Subject, table: SourceTable) -> str:
             {"name": table.name, "identifier": inert_text(table.identifier.replace('"', '""')), "data_tests": tests}
         ],
     }
-    return f"# {_HEADER}\n" + yaml.safe_dump(
-        {"version": 2, "sources": [source]}, sort_keys=False, allow_unicode=True, width=120
-    )
+    return f"# {_HEADER}\n" + dump({"version": 2, "sources": [source]})

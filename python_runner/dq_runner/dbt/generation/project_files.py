@@ -10,7 +10,7 @@ from dq_runner.dbt.generation.layout import MARK, Layout
 from dq_runner.dbt.project import read_yaml
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
-from dq_runner.schema.edits import yaml_text
+from dq_runner.formats.edits import yaml_text
 
 _COPY = "dq_package"
 

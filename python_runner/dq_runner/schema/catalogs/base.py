@@ -9,8 +9,8 @@ from typing import Any
 from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
+from dq_runner.formats.edits import json_text
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
-from dq_runner.schema.edits import json_text
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.versions import VersionStore
 

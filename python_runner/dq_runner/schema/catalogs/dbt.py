@@ -10,12 +10,12 @@ from dq_runner.connections import Connection
 from dq_runner.dbt.manifest import Node, meta
 from dq_runner.engines import engine_of
 from dq_runner.errors import DqError
+from dq_runner.formats.edits import yaml_text
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.lineage.graph import Graph
-from dq_runner.schema.catalogs.base import Amend, Catalog, source_table
+from dq_runner.schema.catalogs.base import Amend, Catalog
 from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import declared_field, file_parts, refreshed_columns
-from dq_runner.schema.edits import yaml_text
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records
 
 META_KEY = "dq_acknowledgements"
@@ -58,9 +58,7 @@ class DbtCatalog(Catalog):
         return Record.of(key, self.home / source["original_file_path"], **parts)
 
     def graph(self, *sides: Records) -> Graph:
-        records = {key: [side[key] for side in sides if key in side] for key in self.subjects(self.working, *sides)}
-        graph = Graph(source_table(key, key.rpartition("/")[2], found) for key, found in records.items())
-        graph.notices = self.notices
+        graph, _ = self.sources_graph(self.working, *sides)
         self.models.add_models(graph, {source["unique_id"]: key for key, source in self._sources.items()})
         return graph
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError, choices
+from dq_runner.formats.edits import json_text
 from dq_runner.formats.hop import groups, rdbms
 from dq_runner.formats.hop.project import VERSIONS_FOLDER, HopProject, record_files
 from dq_runner.lineage.graph import Graph
 from dq_runner.lineage.hop_files import ModelTable, read_tables
 from dq_runner.lineage.hop_tables import HopLineage
 from dq_runner.schema.catalogs.base import Amend, Catalog
-from dq_runner.schema.edits import json_text
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records, fold, pair
 from dq_runner.schema.types import hop_field
 

@@ -10,6 +10,7 @@ from dq_runner.connections import Connection, Connections
 from dq_runner.errors import DqError
 from dq_runner.formats import entries
 from dq_runner.formats.documents import read_mapping
+from dq_runner.formats.edits import yaml_text
 from dq_runner.formats.entries import Entry
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.formats.odcs.elements import Element, read_element
@@ -19,7 +20,6 @@ from dq_runner.lineage.graph import Graph
 from dq_runner.schema.catalogs.base import Amend, Catalog
 from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
-from dq_runner.schema.edits import yaml_text
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold
 from dq_runner.schema.types import ColumnType, logical_type
 

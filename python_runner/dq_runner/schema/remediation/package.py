@@ -10,11 +10,11 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.files import write_bytes, write_text
+from dq_runner.formats.edits.replacement import editing, rewrite
+from dq_runner.formats.edits.xml_text import set_children
 from dq_runner.outputs import pages
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.catalogs.kinds import open_catalog
-from dq_runner.schema.edits.replacement import editing, rewrite
-from dq_runner.schema.edits.xml_text import set_children
 from dq_runner.schema.remediation.plan import Plan, Scope, Section, Target, make_plan
 from dq_runner.schema.remediation.workflow import SqlAction, workflow_xml
 from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec

@@ -9,9 +9,9 @@ import yaml
 
 from dq_runner.errors import DqError
 from dq_runner.formats.documents import parse_documents, plain
+from dq_runner.formats.edits import json_text
+from dq_runner.formats.edits.replacement import align, rewrite
 from dq_runner.outputs.yaml_text import dump
-from dq_runner.schema.edits import json_text
-from dq_runner.schema.edits.replacement import align, rewrite
 
 _Edit = tuple[int, int, str]
 _UNWRAPPED = 2**20

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.files import write_text
-from dq_runner.schema.edits.replacement import align, rewrite
+from dq_runner.formats.edits.replacement import align, rewrite
 
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")

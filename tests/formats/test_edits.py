@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dq_runner.errors import DqError
-from dq_runner.schema.edits import json_text, xml_text, yaml_text
+from dq_runner.formats.edits import json_text, xml_text, yaml_text
 
 TEXT = st.text('ab,:"{]- é\n', max_size=4)
 VALUES = st.recursive(
