@@ -12,6 +12,7 @@ import pyarrow
 
 from dq_runner import api
 from dq_runner.connections import Connections
+from dq_runner.limits import time_limits
 from dq_runner.model.rules import ColumnType
 from dq_runner.workflows.split import find_load, load
 from integration_tests.formats.support import write
@@ -102,7 +103,8 @@ def measure(rules, data=None, **more):
 def split(rules, given, **places):
     stated = {name: value if isinstance(value, bool | float | dict) else str(value) for name, value in places.items()}
     asked = replace(given, split=api.SplitOptions(**stated))
-    return load(find_load(rules, asked)).report.subjects[0].split
+    with time_limits(asked.timeout, asked.statement_timeout):
+        return load(find_load(rules, asked)).report.subjects[0].split
 
 
 def read(path, columns="*"):

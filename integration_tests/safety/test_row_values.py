@@ -201,7 +201,7 @@ def test_a_dbt_project_hides_what_either_its_var_or_the_option_names(duck, tmp_p
     for command in (("gate",), ("gate", "--select", "source:raw"), ("test",)):
         done = dq_run(
             *command,
-            "--exclude",
+            "--exclude" if command[0] == "gate" else "--exclude-column",
             "country",
             "--show-rows",
             "1",
@@ -212,7 +212,8 @@ def test_a_dbt_project_hides_what_either_its_var_or_the_option_names(duck, tmp_p
         assert "(hidden)" in done.out
         assert "ann@" not in done.out
         assert "Narnia" not in done.out
-    assert dq_run("test", "--exclude", "contry", "--show-rows", "1", cwd=tmp_path).status == 2
+    assert dq_run("test", "--exclude-column", "contry", "--show-rows", "1", cwd=tmp_path).status == 2
+    assert "use --exclude-column" in dq_run("test", "--exclude", "country", "--show-rows", "1", cwd=tmp_path).err
 
 
 def test_an_error_in_a_dbt_test_names_its_code_and_no_row(database, tmp_path):

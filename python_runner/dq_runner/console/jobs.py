@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from dq_runner.errors import DqError
+from dq_runner.limits import watching
 from dq_runner.settings.caller import Display
 from dq_runner.settings.options import MeasureOptions
 
@@ -42,7 +43,8 @@ def _work(pipe: Any, task: Callable[..., Any], options: MeasureOptions | None) -
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the console passes Ctrl-C on, once
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # which cancels the queries under way
     try:
-        answer = task(replace(options, caller=replace(options.caller, display=_Steps(pipe)))) if options else task()
+        with watching():
+            answer = task(replace(options, caller=replace(options.caller, display=_Steps(pipe)))) if options else task()
         pipe.send(("answer", answer))
     except DqError as error:
         pipe.send(("problems", error.problems))

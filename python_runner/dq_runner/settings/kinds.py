@@ -54,7 +54,7 @@ def share(value: str) -> float:
     """A bare 5 could be rows or percent, and so is refused."""
     found = re.fullmatch(r"(\d*[.,]?\d+) *(%?)", value.strip())
     if not found or (number := float(found[1].replace(",", ".")) / (100 if found[2] else 1)) > 1:
-        raise ValueError(f"it takes a share such as 5% or 0.05, not '{value}'. Correct it.")
+        raise ValueError(f"takes a share such as 5% or 0.05, not '{value}'. Correct it.")
     return number
 
 
@@ -66,7 +66,7 @@ def yaml_mapping(value: str) -> dict[str, Any]:
     except yaml.YAMLError:
         found = None
     if not isinstance(found, dict):
-        raise ValueError("it takes a YAML mapping. Write it as '{name: value, other: value}'.")
+        raise ValueError("takes a YAML mapping. Write it as '{name: value, other: value}'.")
     return found
 
 

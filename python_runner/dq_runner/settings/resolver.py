@@ -154,7 +154,7 @@ def _converted(setting: Setting, given: _Given) -> Any:
     try:
         values = tuple(map(setting.kind, items))
     except (click.BadParameter, ValueError) as error:
-        raise DqError(f"{given.spelling}: {error}") from None
+        raise DqError(f"{given.spelling}{' ' if str(error).startswith('takes ') else ': '}{error}") from None
     return values if setting.is_repeatable else values[0]
 
 
