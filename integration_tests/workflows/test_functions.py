@@ -126,9 +126,26 @@ def test_a_shared_exclude_may_be_for_another_table_but_not_misspelt(duck):
     duck.execute("create table t as select 1 as id, 'a@example.com' as email")
     Path("dq.yml").write_text("exclude: [email, iban]")
     assert [one["field"] for one in dq.profile(table="t", connect=duck.url).subjects[0].profile] == ["id"]
-    Path("dq.yml").write_text("exclude: emial")
-    with pytest.raises(dq.DqError, match="Did you mean 'email'"):
-        dq.profile(table="t", connect=duck.url)
+    assert dq.profile(table="t", connect=duck.url, exclude="id").subjects[0].profile == ()
+    for text in ("exclude: emial", "exclude: email, iban", "profile: {exclude: iban}"):
+        Path("dq.yml").write_text(text)
+        with pytest.raises(dq.DqError, match="there is no such column"):
+            dq.profile(table="t", connect=duck.url)
+
+
+def test_a_lost_secret_is_alerted(rules, webhook):
+    Path("dq.yml").write_text(yaml.safe_dump({"connect": "${LOST}", "notify": webhook.url}))
+    assert dq_run("gate", rules).status == 2
+    with pytest.raises(dq.DqError, match="LOST is not set"):
+        dq.gate(rules)
+    assert ["LOST is not set" in posted["message"] for _, posted in webhook.posts] == [True, True]
+
+
+def test_measuring_and_then_gating_tells_once(duck, rules, webhook):
+    fill(duck, 3, nulls=1)
+    Path("dq.yml").write_text(yaml.safe_dump({"connect": duck.url, "notify": webhook.url, "output": "report.txt"}))
+    assert dq.gate(dq.measure(rules)).exit_status == 1
+    assert len(webhook.posts) == 1
 
 
 def test_a_schedule_passes_keywords_on(duck, rules):

@@ -47,6 +47,11 @@ class Connections:
                 raise DqError(f"Connection {name or 'default'} is given twice. Give each once, as NAME=URL.")
         return cls({name: from_url(name or "default", url) for name, url in pairs}, profiles_dir, target)
 
+    def over(self, weaker: "Connections") -> "Connections":
+        """These, completed by others. A database that these name replaces all of the others'."""
+        given = self.given if self.given or self.target else weaker.given
+        return Connections(given, self.profiles_dir or weaker.profiles_dir, self.target or weaker.target)
+
     @property
     def has_dbt_default(self) -> bool:
         """Whether an option or one of dbt's variables says which dbt target to use."""

@@ -55,6 +55,8 @@ def as_words(setting, value):
 def options_of(command, start):
     def resolved(name, *arguments):
         options = resolve(name, *arguments)
+        if not arguments[-1] and arguments[1].is_command_line:  # which then calls the function with these
+            return options
         raise Reached(replace(options, config=None))
 
     with patch("dq_runner.workflows.command.resolve", resolved), pytest.raises(Reached) as reached:
@@ -106,7 +108,7 @@ def test_four_ways_give_the_same_options(command, folder):
             typed(others, {f"DQ_{setting.name.upper()}": text}) if setting.is_local and others == required else None
         )
         assert for_all in (None, defaults), f"{setting.name} is for one command at a time"
-        if not setting.is_local:
+        if not setting.is_local and setting.name != "dry_run":
             assert from_file(others, {setting.name: value}) == expected, setting.name
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import dq_runner
 from dq_runner import DqError
-from dq_runner.api import MeasureOptions
+from dq_runner.api import Connections, MeasureOptions, ProfileOptions
 from dq_runner.settings.caller import Caller
 from dq_runner.settings.commands import settings_of
 from dq_runner.settings.resolver import resolve, with_dbt_vars
@@ -68,11 +68,47 @@ def test_hidden_columns_and_labels_add_up():
     }
 
 
-def test_a_database_that_the_caller_names_replaces_the_files_default():
-    file = "connect: [prod.duckdb, crm=crm.duckdb]"
-    assert list(settled(file).connections.given) == [None, "crm"]
-    assert list(settled(file, target="dev").connections.given) == ["crm"]
-    assert settled(file, {"URL": "dev.duckdb"}, connection_env="URL").connections.given[None].file.name == "dev.duckdb"
+def databases(*arguments, **keywords):
+    return {name: one.file.name for name, one in settled(*arguments, **keywords).connections.given.items()}
+
+
+def test_a_database_from_a_stronger_place_wins_however_it_is_named():
+    file, url = "connect: [prod.duckdb, crm=crm.duckdb]", {"URL": "dev.duckdb"}
+    assert databases(file) == {None: "prod.duckdb", "crm": "crm.duckdb"}
+    assert databases(file, target="dev") == {}
+    assert databases(f"{file}\ngate: {{target: dev}}") == {}
+    assert databases(f"{file}\ntarget: dev") == databases(file)
+    assert databases("connect: ${UNSET}", target="dev") == {}
+    assert databases(file, url, connection_env="crm=URL") == {"crm": "dev.duckdb"}
+    assert databases("", {"DQ_CONNECT": "prod.duckdb\ncrm=crm.duckdb"}, target="dev") == {"crm": "crm.duckdb"}
+
+
+def test_a_table_from_a_stronger_place_wins_over_a_file():
+    assert settled("data: ok.csv", table="orders").data == ()
+    assert settled("data: {orders: ok.csv}", command="monitor", schema="sales").data == ()
+    assert settled("", {"DQ_DATA": "ok.csv"}, table="orders").data == ()
+    assert settled(data="shop.sqlite", table="orders").data == ("shop.sqlite",)
+
+
+def test_a_keyword_wipes_nothing_else_of_the_options_that_it_is_added_to():
+    base = MeasureOptions(connections=Connections.parse(["ok.duckdb"]), profile=ProfileOptions(exclude=("email",)))
+    options = resolve("gate", {"exclude": "id", "profiles_dir": "."}, Caller(), base)
+    assert options.profile.exclude == ("email", "id")
+    assert options.connections.given == base.connections.given
+    assert resolve("gate", {"target": "dev"}, Caller(), base).connections.given == {}
+    assert resolve("suggest", {}, Caller(), base).format == "dbt"
+
+
+@pytest.mark.parametrize("options", ["shop.duckdb", MeasureOptions()])
+def test_options_of_another_kind_are_refused(options):
+    with pytest.raises(DqError, match="Give its settings as keywords"):
+        dq_runner.schema_validate("rules", options=options)
+
+
+def test_the_other_ending_is_not_passed_over():
+    Path("dq.yaml").write_text("exclude: email")
+    with pytest.raises(DqError, match="rename it to dq"):
+        resolve("gate", {}, Caller())
 
 
 def test_keywords_take_pythons_own_values():
@@ -113,7 +149,8 @@ def test_variables_in_the_file():
     file = "where: ${FIELD} > 1 and note <> '$${KEPT}'\nsplit: {good: '${UNSET}'}"
     assert settled(file, {"FIELD": "id"}).where == "id > 1 and note <> '${KEPT}'"
     assert settled(file, where="true").where == "true"
-    assert problems(file) == ["dq.yml, line 1: the variable FIELD is not set, or is empty. Export it."]
+    assert problems(file) == ["`where` (dq.yml, line 1): the variable FIELD is not set, or is empty. Export it."]
+    assert "hunter2" not in problems("threads: ${SECRET}", {"SECRET": "hunter2"})[0]
 
 
 WRONG_FILES = {
@@ -128,6 +165,12 @@ WRONG_FILES = {
     "where: [a, b]": "`where` (dq.yml, line 1) takes one value, not a list. Correct it.",
     "persist: perhaps": "`persist` (dq.yml, line 1): 'perhaps' is not a valid boolean.",
     "format: jsno": "`format` (dq.yml, line 1): 'jsno' is not one of text, json,",
+    "dry_run: true": "dq.yml, line 1: `dry_run` is set for one command at a time.",
+    "no_persist: true": "dq.yml, line 1: there is no setting `no_persist`. Set `persist` to false.",
+    "exclude_column: x": "dq.yml, line 1: there is no setting `exclude_column`. Did you mean 'exclude'?",
+    "exclude: x\nrules: []": "dq.yml, line 2: there is no setting `rules`.",
+    "schedule: {persist: true}": "dq.yml, line 1: schedule has no setting `persist`. Its runs take theirs from `gate:`.",
+    "where: ${A:-1}": "`where` (dq.yml, line 1): ${A:-1} is not understood.",
     "- persist": "dq.yml: must hold one mapping of settings",
     "a: [": "dq.yml, line 2, column 1: is not valid YAML",
 }

@@ -12,7 +12,7 @@ from dq_runner.outputs.disclosure import Audience, disclosed_problems
 from dq_runner.settings.caller import Caller
 from dq_runner.settings.commands import settings_of
 from dq_runner.settings.declaration import Setting
-from dq_runner.settings.resolver import resolve
+from dq_runner.workflows.command import settle
 
 _HEADINGS = (
     "Common options",
@@ -58,7 +58,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         terminal = Terminal()
         caller = Caller(spellings=self.spellings, is_command_line=True, display=terminal)
-        options = ctx.params["options"] = resolve(self.function_name, self.stated(ctx), caller)
+        options = ctx.params["options"] = settle(self.function_name, self.stated(ctx), caller)
         terminal.begin(options)
         try:
             return super().invoke(ctx)

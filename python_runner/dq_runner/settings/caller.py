@@ -37,9 +37,25 @@ class Source(IntEnum):
 
     CALL = 1
     """An argument or a keyword."""
-    VARIABLE = 2
-    FILE = 3
-    DBT_VAR = 4
+    OWN_VARIABLE = 2
+    SHARED_VARIABLE = 3
+    SECTION = 4
+    """Of dq.yml, for one command."""
+    TOP_OF_FILE = 5
+    DBT_VAR = 6
+
+    @property
+    def is_variable(self) -> bool:
+        return self in (Source.OWN_VARIABLE, Source.SHARED_VARIABLE)
+
+    @property
+    def is_file(self) -> bool:
+        return self in (Source.SECTION, Source.TOP_OF_FILE)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it speaks to all commands."""
+        return self in (Source.SHARED_VARIABLE, Source.TOP_OF_FILE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +64,8 @@ class Caller:
     """By name, for each setting that was given."""
     spellings: Mapping[str, str] = field(default_factory=dict)
     """What to call an option in a message, where that is not `--load-id` but `DQ_LOAD_ID` or a keyword."""
+    shared_columns: tuple[str, ...] = ()
+    """The columns that are excluded for all commands, and so may be those of other tables."""
     config: str | None = None
     """The file of settings that was read."""
     is_command_line: bool = False
@@ -60,6 +78,9 @@ class Caller:
     def is_stated(self, name: str) -> bool:
         return self.sources.get(name) is Source.CALL
 
+    def is_shared(self, name: str) -> bool:
+        return self.sources.get(name, Source.CALL).is_shared
+
     def is_ambient(self, name: str) -> bool:
         """Whether a setting came from a variable or a file, and so may be meant for other calls than this one."""
         return self.sources.get(name, Source.CALL) is not Source.CALL
@@ -67,5 +88,7 @@ class Caller:
     def in_own_words(self, message: str) -> str:
         """The message with each option spelt as this caller spells it. A command in backticks stays as it is."""
         return re.sub(
-            r"`[^`]*`|(?<![\w-])--[a-z][a-z-]*", lambda found: self.spellings.get(found[0], found[0]), message
+            r"`[^`]*`|(?<![^\s(])--[a-z][a-z-]*+(?![./]\w)",
+            lambda found: self.spellings.get(found[0], found[0]),
+            message,
         )

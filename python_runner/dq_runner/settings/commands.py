@@ -1,5 +1,6 @@
 """Each command with its class of options, and the settings that belong to one command or a few."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from dq_runner.errors import choices
 from dq_runner.model.rules import LIFECYCLES
 from dq_runner.settings import kinds
 from dq_runner.settings.declaration import Setting, declared_in, flag, setting
@@ -110,3 +112,14 @@ def settings_of(command: str) -> dict[str, Setting]:
     """By name."""
     declared = declared_in(COMMANDS[command])
     return {one.name: one for one in declared if one.commands is None or command in one.commands.split()}
+
+
+def meant_setting(key: str, settings: Mapping[str, Setting], others: Iterable[str] = ()) -> str:
+    """A sentence that points from a wrong key to the right one."""
+    option = "--" + key.replace("_", "-")
+    for one in settings.values():
+        if one.is_flag and option == one.opposite:
+            return f"Set `{one.name}` to false."
+        if option in one.aliases:
+            return f"Did you mean '{one.name}'?"
+    return choices(key, [*settings, *others])

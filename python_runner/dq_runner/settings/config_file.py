@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dq_runner.errors import DqError, choices
-from dq_runner.settings.commands import COMMANDS, settings_of
+from dq_runner.errors import DqError
+from dq_runner.settings.caller import Source
+from dq_runner.settings.commands import COMMANDS, meant_setting, settings_of
+from dq_runner.settings.declaration import Setting
 
 DEFAULT_NAME = "dq.yml"
 
@@ -23,20 +25,23 @@ class ConfigFile:
     document: Any
     """A mapping that knows its lines."""
 
-    def entries(self, command: str, key: str) -> Iterator[tuple[Any, str, bool]]:
-        """The key's value for this command and then for all, each with its place and whether it is for all."""
+    def entries(self, command: str, key: str) -> Iterator[tuple[Any, str, Source]]:
+        """The key's value for this command and then for all, each with its place."""
         section = self.document.get(command)
         mappings: list[Any] = [section, self.document] if isinstance(section, Mapping) else [self.document]
         for mapping in mappings:
             if key in mapping and not (mapping is self.document and _is_section(key, mapping[key])):
-                yield mapping[key], f"{self.name}, line {mapping.lines[key]}", mapping is self.document
+                source = Source.TOP_OF_FILE if mapping is self.document else Source.SECTION
+                yield mapping[key], f"{self.name}, line {mapping.lines[key]}", source
 
 
-def read_config(address: str | None) -> ConfigFile | None:
+def read_config(address: str | None, *, checks_keys: bool = True) -> ConfigFile | None:
     """The file that is named, or else the current folder's. All of its keys are checked, whichever command runs."""
     if not (address or Path(DEFAULT_NAME).exists()):
         if Path("dq.yaml").exists():
-            raise DqError(f"dq.yaml: settings are read from {DEFAULT_NAME}. Rename it, or name it with --config.")
+            raise DqError(
+                f"dq.yaml: rename it to {DEFAULT_NAME} if it holds settings, and to any other name if it does not."
+            )
         return None
     from dq_runner.files import local_copy
     from dq_runner.formats.documents import Map, read_documents
@@ -45,7 +50,7 @@ def read_config(address: str | None) -> ConfigFile | None:
     document, *others = read_documents(local_copy(name)) or [Map()]
     if others or not isinstance(document, Map):
         raise DqError(f"{name}: must hold one mapping of settings, such as `persist: true`. Correct it.")
-    if problems := list(_wrong_keys(document)):
+    if checks_keys and (problems := list(_wrong_keys(document))):
         raise DqError(*(f"{name}, line {line}: {problem}" for line, problem in problems))
     return ConfigFile(name, document)
 
@@ -55,28 +60,37 @@ def _is_section(key: str, value: Any) -> bool:
     return key in COMMANDS and (value is None or isinstance(value, Mapping))
 
 
-def _keys_of(command: str) -> list[str]:
-    return [name for name in settings_of(command) if name != "config"]
+def _settings_in_file(command: str) -> dict[str, Setting]:
+    return {name: one for name, one in settings_of(command).items() if name != "config"}
+
+
+def _shared_settings() -> dict[str, Setting]:
+    """`dry_run` is not among them: at the top, it would seem to keep every command from writing."""
+    every = (item for command in COMMANDS for item in _settings_in_file(command).items())
+    return {name: one for name, one in every if not one.is_local and name != "dry_run"}
 
 
 def _wrong_keys(document: Any) -> Iterator[tuple[int, str]]:
-    for_all = {name for command in COMMANDS for name in _keys_of(command) if not settings_of(command)[name].is_local}
+    shared = _shared_settings()
     for key, value in document.items():
-        line, takers = document.lines[key], [command for command in COMMANDS if key in _keys_of(command)]
+        line, takers = document.lines[key], [command for command in COMMANDS if key in _settings_in_file(command)]
         inner_commands = [f"{command}:" for command in COMMANDS if command.startswith(f"{key}_")]
         if _is_section(key, value):
-            for unknown in (name for name in value or () if name not in _keys_of(key)):
-                yield value.lines[unknown], f"{key} has no setting `{unknown}`. {choices(unknown, _keys_of(key))}"
+            own = _settings_in_file(key)
+            for unknown in (name for name in value or () if name not in own):
+                is_of_gate = key == "schedule" and unknown in settings_of("gate")
+                advice = "Its runs take theirs from `gate:`." if is_of_gate else meant_setting(unknown, own)
+                yield value.lines[unknown], f"{key} has no setting `{unknown}`. {advice}"
         elif inner_commands and isinstance(value, Mapping):
             yield line, f"`{key}` is not a command. Put its settings under one of {' '.join(inner_commands)}"
-        elif key in for_all:
+        elif key in shared:
             continue
         elif key in COMMANDS:
             yield line, f"`{key}` is a command, so it takes a mapping of settings. Indent them under it."
         elif takers:
             yield line, f"`{key}` is set for one command at a time. Put it under `{takers[0]}:`."
         else:
-            yield line, f"there is no setting `{key}`. {choices(key, {*for_all, *COMMANDS})}"
+            yield line, f"there is no setting `{key}`. {meant_setting(key, shared, COMMANDS)}"
 
 
 def with_variables(value: Any, place: str) -> Any:
@@ -85,6 +99,8 @@ def with_variables(value: Any, place: str) -> Any:
     def value_of(found: re.Match[str]) -> str:
         if found[1]:
             return found[0][1:]
+        if not re.fullmatch(r"\w+", found[2]):
+            raise DqError(f"{place}: {found[0]} is not understood. Write the variable's name alone, as ${{NAME}}.")
         if not os.environ.get(found[2]):
             raise DqError(f"{place}: the variable {found[2]} is not set, or is empty. Export it.")
         return os.environ[found[2]]

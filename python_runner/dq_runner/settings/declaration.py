@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from dq_runner.connections import Connections
+
 
 @dataclass(frozen=True, slots=True)
 class Setting:
@@ -31,6 +33,8 @@ class Setting:
     """Whether it must be given for its command by name, as in DQ_HISTORY_PRUNE_YES, and never for all commands."""
     is_never_empty: bool = False
     """Whether an empty value is an error. Scripts make one of a variable that they lack, and the run may pass without it."""
+    gives_way_to: tuple[str, ...] = ()
+    """Other settings that answer the same question, and that replace this one if they come from a stronger place."""
     adds_up: bool = False
     """Whether the values from all places count, and not only those from the first."""
 
@@ -111,8 +115,17 @@ def filled(options: Any, values: Sequence[tuple[Setting, Any]], *, keeps_stated:
             changes[one.name] = filled(current, values, keeps_stated=keeps_stated)
         elif given := {declared.name: value for declared, value in values if declared in own}:
             built = one.metadata["build"](**given)
-            if not keeps_stated or current == one.default_factory():  # type: ignore[misc]
+            if current == one.default_factory():  # type: ignore[misc]
                 changes[one.name] = built
-            elif isinstance(current, Mapping):
-                changes[one.name] = {**built, **current}
+            else:
+                changes[one.name] = _combined(*((built, current) if keeps_stated else (current, built)), own[0])
     return replace(options, **changes)
+
+
+def _combined(weaker: Any, stronger: Any, declared: Setting) -> Any:
+    """A field may hold several settings, and one that is given must not wipe the others."""
+    if isinstance(stronger, Connections):
+        return stronger.over(weaker)
+    if isinstance(stronger, Mapping):
+        return {**weaker, **stronger}
+    return (*weaker, *stronger) if declared.adds_up else stronger

@@ -43,6 +43,7 @@ DATA = Setting(
     "Read this file, folder or glob in place of the table.",
     f"{ON_DATA} schema_validate",
     "[NAME=]FILE",
+    gives_way_to=("table", "schema"),
     is_repeatable=True,
     is_never_empty=True,
 )
@@ -63,6 +64,7 @@ def connections_field() -> Any:
             _CONNECTING,
             "[NAME=]URL",
             name="connect",
+            gives_way_to=("connection_env", "target"),
             is_repeatable=True,
             heading="Common options",
         ),
@@ -71,6 +73,7 @@ def connections_field() -> Any:
             _CONNECTING,
             "NAME=VARIABLE",
             name="connection_env",
+            gives_way_to=("connect", "target"),
             is_repeatable=True,
         ),
         connection_setting(

@@ -47,6 +47,8 @@ def gate(rules: Addresses | Report = (), *, options: MeasureOptions) -> Verdict:
     if not saved and not isinstance(rules, Report):
         return judge(partial(check, rules, options), options)
     _refuse_measuring(options)
+    if isinstance(rules, Report):
+        options = _without_shared_outputs(options)
     # Columns cannot be taken out of a report afterwards, so it shows no value at all.
     options = (
         replace(options, values=False, history=replace(options.history, keep_values=False))
@@ -54,6 +56,14 @@ def gate(rules: Addresses | Report = (), *, options: MeasureOptions) -> Verdict:
         else options
     )
     return judge(partial(saved_run, rules if isinstance(rules, Report) else str(saved), options), options)
+
+
+def _without_shared_outputs(options: MeasureOptions) -> MeasureOptions:
+    """The call that made a report has written and sent it already, as far as settings for all commands ask for that."""
+    is_shared, alerts = options.caller.is_shared, options.alerts
+    alerts = replace(alerts, notify=()) if is_shared("notify") else alerts
+    alerts = replace(alerts, routes_file=None) if is_shared("alerts") else alerts
+    return replace(options, alerts=alerts, output=None if is_shared("output") else options.output)
 
 
 def _refuse_measuring(options: MeasureOptions) -> None:

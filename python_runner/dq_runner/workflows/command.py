@@ -1,7 +1,8 @@
 """Makes a workflow into a function that takes its command's settings as keywords."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from dq_runner.limits import time_limits
 from dq_runner.settings.caller import Caller
 from dq_runner.settings.commands import settings_of
 from dq_runner.settings.resolver import resolve
+from dq_runner.settings.shared import Options
 
 Addresses = str | Path | Sequence[str | Path]
 Outcome = TypeVar("Outcome")
@@ -18,6 +20,21 @@ Outcome = TypeVar("Outcome")
 
 def listed(rules: Addresses) -> list[str]:
     return [str(rules)] if isinstance(rules, str | Path) else [str(address) for address in rules]
+
+
+def settle(name: str, stated: Mapping[str, Any], caller: Caller, base: Options | None = None) -> Any:
+    """A run that its settings keep from starting is a failure too, which the routes hear of if their own are in order."""
+    try:
+        return resolve(name, stated, caller, base)
+    except DqError as error:
+        with suppress(DqError):
+            options = resolve(name, stated, caller, base, only=("notify", "alerts"))
+            if options.alerts.notify or options.alerts.routes_file:
+                from dq_runner.workflows.steps.conclusions import notifying
+
+                with notifying(options, {}):
+                    raise DqError(*error.problems) from error
+        raise
 
 
 def command(workflow: Callable[..., Outcome], second: str = "options", name: str = "") -> Callable[..., Outcome]:
@@ -33,7 +50,7 @@ def command(workflow: Callable[..., Outcome], second: str = "options", name: str
         if len(arguments) == len(own) + 1:
             arguments, settings = arguments[:-1], {second: arguments[-1], **settings}
         by_name = {one.name: settings.pop(one.name) for one in own if one.name in settings}
-        options = resolve(name, settings, Caller(), settings.pop("options", None))
+        options = settle(name, settings, Caller(), settings.pop("options", None))
         try:
             with time_limits(options.timeout, options.statement_timeout), options.caller.display.busy():
                 return workflow(*arguments, **by_name, options=options)

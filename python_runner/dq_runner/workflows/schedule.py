@@ -1,6 +1,6 @@
 """`schedule`: `gate`, again and again."""
 
-import os
+import json
 import subprocess
 import sys
 import time
@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dq_runner.errors import DqError
 from dq_runner.settings.commands import ScheduleOptions, settings_of
-from dq_runner.settings.resolver import as_arguments, as_variables, resolve
+from dq_runner.settings.resolver import as_arguments, resolve
 from dq_runner.workflows.command import Addresses, command, listed
 
 
@@ -28,16 +28,14 @@ def _schedule(rules: list[str], of_gate: Mapping[str, Any], *, options: Schedule
         raise DqError(
             "schedule needs RULES, and takes no --output, --run-id, --as-of or --report: every run would have the same."
         )
-    # A keyword may hold a password, which an argument would show in the list of processes.
-    arguments = as_arguments("gate", of_gate) if options.caller.is_command_line else []
-    variables = {} if options.caller.is_command_line else as_variables("gate", of_gate)
+    arguments = ["gate", *as_arguments("gate", of_gate), "--", *rules]
     runs = status = 0
     while runs != options.max_runs:
         due = _next_time(options.cron, options.timezone)
         options.caller.display.say(f"The next run is at {due:%Y-%m-%d %H:%M:%S %Z}.")
         while (left := due.timestamp() - time.time()) > 0:
             time.sleep(min(left, 30))  # in steps, as the clock may jump
-        runs, status = runs + 1, _run_gate([*arguments, "--", *rules], variables)
+        runs, status = runs + 1, _run(arguments)
         options.caller.display.say(f"Run {runs} ended with status {status}.")
     return status
 
@@ -57,11 +55,15 @@ def _next_time(cron: str, timezone: str) -> datetime:
         ) from None
 
 
-def _run_gate(arguments: list[str], variables: Mapping[str, str]) -> int:
-    words = [sys.executable, "-m", "dq_runner", "gate", *arguments]
-    with subprocess.Popen(words, env={**os.environ, **variables}, start_new_session=True) as process:
+def _run(arguments: list[str]) -> int:
+    """They go through a pipe, since one may hold a password, which the list of processes would show."""
+    program = "import json, sys; from dq_runner.cli import main; sys.argv[1:] = json.load(sys.stdin); main()"
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", program], stdin=subprocess.PIPE, start_new_session=True
+    ) as process:
         try:
-            return status if (status := process.wait()) in (0, 1) else 2
+            process.communicate(json.dumps(arguments).encode())
+            return process.returncode if process.returncode in (0, 1) else 2
         except KeyboardInterrupt:
             process.terminate()
             process.wait()

@@ -1,5 +1,7 @@
 """Has the macros measure subjects, one database after another."""
 
+import fnmatch
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
@@ -83,17 +85,23 @@ def measure_subjects(
 def refuse_unknown_columns(options: MeasureOptions, reports: Sequence[SubjectReport]) -> None:
     """A misspelt --exclude would leave the column in. It may be meant for a table that could not be read.
 
-    A name from a variable or from dq.yml may also be meant for another run, unless it is close to one of these columns.
+    A name that is excluded for all commands may also be meant for another run, unless it is close to one of these columns.
     """
     excluded = options.profile.exclude
     if not excluded or any(report.error for report in reports) or all(report.columns is None for report in reports):
         return
     names = list(dict.fromkeys(name for report in reports for name in report.columns or ()))
     unknown = [one for one in excluded if not without_database().names_matching(names, [one])]
-    if options.caller.is_ambient("exclude"):
-        unknown = [one for one in unknown if get_close_matches(one.lower(), list(map(str.lower, names)), cutoff=0.75)]
+    unknown = [one for one in unknown if one not in options.caller.shared_columns or _looks_misspelt(one, names)]
     if unknown:
         raise DqError(*(f"--exclude {one}: there is no such column. {choices(one, names)}" for one in unknown))
+
+
+def _looks_misspelt(excluded: str, names: Sequence[str]) -> bool:
+    """Several names in one, as in "email, phone", count too."""
+    known = [name.lower() for name in names]
+    parts = [excluded.lower(), *re.split(r"[\s,;]+", excluded.lower())]
+    return any(get_close_matches(part, known, cutoff=0.75) or fnmatch.filter(known, part) for part in parts)
 
 
 def _measure(
