@@ -21,7 +21,7 @@ ALIASES = (
 
 
 @dataclass
-class ColumnType:
+class DeclaredColumn:
     sql: str
     kind: str
     """number, text number, time, text or boolean."""
@@ -49,20 +49,20 @@ def around(*centres, step):
 
 TIMES = [NOON + timedelta(hours=hours, microseconds=micro) for hours in (-12, -5, 0, 11) for micro in (0, 1)]
 TYPES = {
-    "smallint": ColumnType("smallint", "number", ["-32768", "-1", "0", "1", "2", "32767"]),
-    "bigint": ColumnType("bigint", "number", [*around(2**53, -(2**53), 2**63 - 2, step=1), "0"]),
-    "money": ColumnType("decimal(10, 2)", "number", ["0.10", "0.20", "0.30", "-0.15", "99999999.99", "0.00"]),
-    "long decimal": ColumnType("decimal(38, 2)", "number", around("12345678901234567.89", "1e30", step="0.01")),
-    "fine decimal": ColumnType("decimal(38, 18)", "number", around(1, "0.1", -10, step="1e-18")),
-    "double": ColumnType("double precision", "number", ["0.1", "0.2", "-0.3", "0.3", "1000.5", "0.30000000000000004", "0"]),
-    "infinite": ColumnType("double precision", "number", ["Infinity", "-Infinity", "NaN", "1.5", "-2"], ("NaN",)),
-    "digits": ColumnType("varchar(60)", "text number", [*around(2**53, "-1", "0.1", step="1e-20"), "1e2", "0", "0100.0"]),
-    "json number": ColumnType("json", "text number", around(2**53, "-1", "0.1", step="1e-20"), ("json members",), ".v"),
-    "date": ColumnType("date", "time", [date(2024, 3, day) for day in (9, 10, 11)]),
-    "timestamp": ColumnType("timestamp", "time", TIMES),
-    "zoned": ColumnType("timestamp with time zone", "time", TIMES),
-    "text": ColumnType("varchar(20)", "text", ["", " ", "a", "A", "a ", "é", "ab", "null"]),
-    "boolean": ColumnType("boolean", "boolean", ["true", "false"]),
+    "smallint": DeclaredColumn("smallint", "number", ["-32768", "-1", "0", "1", "2", "32767"]),
+    "bigint": DeclaredColumn("bigint", "number", [*around(2**53, -(2**53), 2**63 - 2, step=1), "0"]),
+    "money": DeclaredColumn("decimal(10, 2)", "number", ["0.10", "0.20", "0.30", "-0.15", "99999999.99", "0.00"]),
+    "long decimal": DeclaredColumn("decimal(38, 2)", "number", around("12345678901234567.89", "1e30", step="0.01")),
+    "fine decimal": DeclaredColumn("decimal(38, 18)", "number", around(1, "0.1", -10, step="1e-18")),
+    "double": DeclaredColumn("double precision", "number", ["0.1", "0.2", "-0.3", "0.3", "1000.5", "0.30000000000000004", "0"]),
+    "infinite": DeclaredColumn("double precision", "number", ["Infinity", "-Infinity", "NaN", "1.5", "-2"], ("NaN",)),
+    "digits": DeclaredColumn("varchar(60)", "text number", [*around(2**53, "-1", "0.1", step="1e-20"), "1e2", "0", "0100.0"]),
+    "json number": DeclaredColumn("json", "text number", around(2**53, "-1", "0.1", step="1e-20"), ("json members",), ".v"),
+    "date": DeclaredColumn("date", "time", [date(2024, 3, day) for day in (9, 10, 11)]),
+    "timestamp": DeclaredColumn("timestamp", "time", TIMES),
+    "zoned": DeclaredColumn("timestamp with time zone", "time", TIMES),
+    "text": DeclaredColumn("varchar(20)", "text", ["", " ", "a", "A", "a ", "é", "ab", "null"]),
+    "boolean": DeclaredColumn("boolean", "boolean", ["true", "false"]),
 }  # fmt: skip
 
 

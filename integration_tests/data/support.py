@@ -13,7 +13,7 @@ import pyarrow
 from dq_runner import api
 from dq_runner.connections import Connections
 from dq_runner.limits import time_limits
-from dq_runner.model.rules import ColumnType
+from dq_runner.model.rules import DeclaredColumn
 from dq_runner.workflows.split import find_load, load
 from integration_tests.formats.support import write
 
@@ -113,4 +113,4 @@ def read(path, columns="*"):
 
 
 def declared(types):
-    return {name: ColumnType(kind) for name, kind in types.items()}
+    return {name: DeclaredColumn(kind) for name, kind in types.items()}

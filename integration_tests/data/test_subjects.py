@@ -117,3 +117,16 @@ def test_profile_and_suggest_take_a_file(tmp_path):
     assert found["key"] == "orders"
     assert found["row_count"] == 4
     assert len(found["profile"]) == 5
+
+
+def test_a_file_that_is_only_referred_to_is_not_held_to_physical_types(tmp_path):
+    (tmp_path / "child.csv").write_text("parent_id\na\n")
+    (tmp_path / "parent.csv").write_text("id,amount\na,123.456\n")
+    amount = {"name": "amount", "logicalType": "number", "physicalType": "decimal(4,2)"}
+    schema = [
+        {"name": "child", "properties": [{"name": "parent_id", "relationships": [{"to": "parent.id"}]}]},
+        {"name": "parent", "properties": [{"name": "id", "logicalType": "string"}, amount]},
+    ]
+    servers = [{"server": "files", "type": "local", "path": "./{model}.csv", "format": "csv"}]
+    rules = write(tmp_path, "c.yaml", {"apiVersion": "v3.1.0", "id": "c", "servers": servers, "schema": schema})
+    assert [dq_run("gate", rules, "--subject", name).status for name in ("child", "parent")] == [0, 1]

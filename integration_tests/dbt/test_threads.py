@@ -112,7 +112,13 @@ def test_a_file_of_the_same_name_in_the_current_folder_is_not_tested(plain, tmp_
 
 
 @pytest.mark.parametrize(
-    "query", ["from staged", "from 'in/rows.csv'", "from range(1) join read_csv('in/rows.csv') on true"]
+    "query",
+    [
+        "from staged",
+        "from 'in/rows.csv'",
+        "from range(1), 'in/rows.csv' rows",
+        "from range(1) join read_csv('in/rows.csv') on true",
+    ],
 )
 def test_a_query_is_refused_rather_than_read_that_file(plain, query, tmp_path):
     write_rows(tmp_path, nulls=5)
@@ -122,6 +128,23 @@ def test_a_query_is_refused_rather_than_read_that_file(plain, query, tmp_path):
         "the query reads in/rows.csv, which DuckDB would take from the current folder and not the project's. "
         f"Run dq in {plain.folder}"
     )
+
+
+@pytest.mark.parametrize(
+    "query", ["from rows.csv", "from read_csv(concat('in/', 'rows.csv'))", "from read_csv('in/' || 'rows.csv')"]
+)
+def test_a_bare_or_computed_path_is_refused_too(plain, query, tmp_path):
+    (tmp_path / "rows.csv").write_text("id\n1\n")
+    with open_engine(target_of(Project(plain.folder))) as engine, pytest.raises(DqError, match="current folder"):
+        engine.rows(query)
+
+
+def test_the_verdict_stands_when_that_files_rows_cannot_be_shown(plain, tmp_path):
+    write_rows(tmp_path, nulls=5)
+    done = dq_run("gate", plain.folder, "--select", "staged", "--show-rows", "1", "--exclude", "id", "--format", "json")
+    assert done.status == 1, done.err
+    assert done.results["in_view"]["value"] == 1
+    assert "cannot be shown" in done.err
 
 
 def test_a_text_that_names_that_file_or_its_view_is_no_obstacle(plain, tmp_path):

@@ -10,7 +10,7 @@ from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import read_all
 from dq_runner.macros.context import Macros
-from dq_runner.model.rules import ColumnType, Rule, Subject
+from dq_runner.model.rules import DeclaredColumn, Rule, Subject
 from dq_runner.outputs import odcs_contract
 from dq_runner.settings.options import ReadOptions
 from integration_tests.dbt_project import DbtProject, generic
@@ -201,7 +201,7 @@ def test_a_written_contract_reads_back_with_the_same_verdicts(loaded, tmp_path):
     }
     subject = Subject("k", tuple(rule for rule, _, _ in rules.values()), "orders", loaded.default_schema)
     kinds = {"id": "integer", "amount": "integer", "code": "text", "status": "text"}
-    text = odcs_contract.render([replace(subject, columns={name: ColumnType(kind=kinds[name]) for name in kinds})])
+    text = odcs_contract.render([replace(subject, columns={name: DeclaredColumn(kind=kinds[name]) for name in kinds})])
     path = write(tmp_path, "written.yaml", text)
     (source,), _ = read_all([str(path)], ReadOptions())
     assert source.notices == ()

@@ -129,3 +129,16 @@ def test_a_contract_is_read_as_the_rule_reader_reads_it(duck, tmp_path):
     path.write_text(contract.replace("physical_type", "physicalTpye"))
     with pytest.raises(DqError, match=r"line 6: .* Did you mean 'physicalType'"):
         validate_schema(spec)
+
+
+def test_a_view_is_compared_as_it_is_now(duck, tmp_path):
+    (tmp_path / "people.csv").write_text("id,email\n1,a\n")
+    duck.execute(f"create view people as select * from read_csv('{tmp_path}/people.csv')")
+    (tmp_path / "c.yaml").write_text(
+        "kind: DataContract\nschema: [{name: people, properties: [{name: id}, {name: email}]}]"
+    )
+    spec = CatalogSpec(tmp_path / "c.yaml", connections=duck.connections)
+    assert validate_schema(spec).status == "PASS"
+
+    (tmp_path / "people.csv").write_text("id,mail\n1,a\n")
+    assert sorted(issue.field for issue in validate_schema(spec).issues) == ["email", "mail"]

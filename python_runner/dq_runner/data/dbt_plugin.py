@@ -13,7 +13,7 @@ from dq_runner.engines import Scratch
 from dq_runner.engines.source_plugin import SourcePlugin
 from dq_runner.errors import DqError
 from dq_runner.formats.contracts import beside
-from dq_runner.model.rules import ColumnType, DataFile
+from dq_runner.model.rules import DataFile, DeclaredColumn
 
 
 class Plugin(SourcePlugin):
@@ -25,7 +25,9 @@ class Plugin(SourcePlugin):
         options = refuse_unknown(source.get("options") or {})
         address = str(source["path"]).replace("{name}", source.name).replace("{identifier}", source.identifier)
         columns = getattr(source, "columns", {})
-        types = {name: ColumnType(column["data_type"]) for name, column in columns.items() if column.get("data_type")}
+        types = {
+            name: DeclaredColumn(column["data_type"]) for name, column in columns.items() if column.get("data_type")
+        }
         project = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".") / "dbt_project.yml"
         data = DataFile(beside(project, address), source.get("format"), known_only(self.settings) | options, types)
         loaded = load(scratch, data, "loaded", names=list(columns))

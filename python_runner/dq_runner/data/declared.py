@@ -12,7 +12,7 @@ from dq_runner.engines import Scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError
-from dq_runner.model.rules import ColumnType, DataFile, Notation
+from dq_runner.model.rules import DataFile, DeclaredColumn, Notation
 
 
 def text_columns(
@@ -27,7 +27,7 @@ def text_columns(
     points = wide | {name for part in parts for name in part.points}
     columns = []
     for name, kind in stored.items():
-        notation = data.columns.get(name, ColumnType()).notation
+        notation = data.columns.get(name, DeclaredColumn()).notation
         is_from_text = kind == "VARCHAR" or _is_recast(kind, types.get(name), notation.zone)
         if (
             not is_from_text

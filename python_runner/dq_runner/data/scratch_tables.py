@@ -13,7 +13,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.model.rules import PRE, ColumnType, DataFile, Link, LoadedFile, Rule, Subject
+from dq_runner.model.rules import PRE, DataFile, DeclaredColumn, Link, LoadedFile, Rule, Subject
 
 if TYPE_CHECKING:
     from dq_runner.data.tables import Loaded
@@ -62,7 +62,7 @@ def _as_read(data: DataFile) -> DataFile:
     return replace(data, columns={name: replace(one, general=_reading_type(one)) for name, one in data.columns.items()})
 
 
-def _reading_type(column: ColumnType) -> str | None:
+def _reading_type(column: DeclaredColumn) -> str | None:
     """The type in which a file's column is read. A physical type says more of a number or a time than a general one."""
     declared = read_type(column.physical or "text")
     is_finer = declared.kind in _READ_AS
@@ -142,7 +142,7 @@ class _Loader:
         )
         files = {name: DataFile(str(path), "sqlite", {"table": name}) for name in tables.values()}
         own = tables[table.lower()]
-        files[own] = replace(files[own], columns=subject.columns)
+        files[own] = _as_read(replace(files[own], columns=subject.columns))
         for name, data in files.items():
             if bare_name(name) in words:
                 self._load(data, name)
@@ -168,14 +168,15 @@ class _Loader:
 
         if table.lower() not in self._tables:
             own = [subject for subject in self._subjects if subject.data == data]
+            typed = _as_read(data) if own else data  # a file that is only referred to is not held to physical types
             before = [step for one in own if one.pipeline for step in one.pipeline.steps if step.stage == PRE]
             loaded = load(
                 self._scratch,
-                _as_read(data),
+                typed,
                 table,
                 names=[
                     *(name for subject in own for name in subject.columns),
-                    *data.columns,
+                    *typed.types,
                     *(name for subject in own for rule in subject.rules for name in rule.fields),
                 ],
                 matters=lambda name: bare_name(name) in self._words,
@@ -184,7 +185,7 @@ class _Loader:
                 for_split=self._for_split,
             )
             steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))
-            declared = {*_as_read(data).types, *(name for subject in own for name in subject.columns)}
+            declared = {*typed.types, *(name for subject in own for name in subject.columns)}
             missing = tuple(
                 name for name in loaded.file.missing_columns if name in declared and bare_name(name) not in steps
             )

@@ -19,7 +19,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError, first_line
-from dq_runner.model.rules import ColumnType, DataFile, LoadedFile
+from dq_runner.model.rules import DataFile, DeclaredColumn, LoadedFile
 
 _FILE_READERS = {
     "csv": csv.read,
@@ -74,7 +74,7 @@ def load(
         chooser = Chooser(scratch, rows, has_semicolons, matters, is_own)
         by_new_name = {name: (renamed or {}).get(name.lower(), name) for name in stored}
         declared = {
-            name: replace(data.columns.get(name, ColumnType()), general=general)
+            name: replace(data.columns.get(name, DeclaredColumn()), general=general)
             for name, new in by_new_name.items()
             if (general := types.get(name) or types.get(new))
         }

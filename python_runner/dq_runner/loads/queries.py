@@ -16,7 +16,7 @@ from dq_runner.loads.transformations import refuse_lost_zeros
 from dq_runner.macros.host import MacroHost
 from dq_runner.macros.requests import in_own_sql, request, rule_ids
 from dq_runner.model.report import Report
-from dq_runner.model.rules import ColumnType, LoadedFile, Pipeline, Subject
+from dq_runner.model.rules import DeclaredColumn, LoadedFile, Pipeline, Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +159,7 @@ def _escaped_masks(
     return found
 
 
-def _was_read_as_float(column: ColumnType) -> bool:
+def _was_read_as_float(column: DeclaredColumn) -> bool:
     """Version 0.1 read a file's column by its general type alone, and the hash of a load's rows depends on that."""
     return column.general in (None, "DOUBLE", "DECIMAL") and read_type(column.physical or "text").kind == "decimal"
 

@@ -151,7 +151,7 @@ class Notation:
 
 
 @dataclass(frozen=True, slots=True)
-class ColumnType:
+class DeclaredColumn:
     """What a rule file declares of a column."""
 
     general: str | None = None
@@ -173,7 +173,7 @@ class DataFile:
     """csv, parquet, json and so on; None goes by the file's name."""
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
-    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+    columns: Mapping[str, DeclaredColumn] = field(default_factory=dict)
 
     @property
     def types(self) -> dict[str, str]:
@@ -347,7 +347,7 @@ class Subject:
     contract: Contract | None = None
     sql: ForeignSql | None = None
     pipeline: Pipeline | None = None
-    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+    columns: Mapping[str, DeclaredColumn] = field(default_factory=dict)
     """Every declared column, by name."""
     file_options: Mapping[str, Any] = field(default_factory=dict)
     """How its files are written, even if the rule file does not say where they are."""

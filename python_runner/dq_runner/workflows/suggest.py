@@ -8,7 +8,7 @@ from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
 from dq_runner.formats.detection import refuse_unmatched
-from dq_runner.model.rules import ColumnType, Subject
+from dq_runner.model.rules import DeclaredColumn, Subject
 from dq_runner.settings.commands import SuggestOptions
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.suggestions.formats import FORMATS
@@ -90,7 +90,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions) -> list[Subject]
             replace(
                 subject,
                 rules=tuple(propose(profile, subject.table or "")),
-                columns={column["field"]: ColumnType(kind=column["kind"]) for column in profile.profile},
+                columns={column["field"]: DeclaredColumn(kind=column["kind"]) for column in profile.profile},
                 schema=subject.schema or (place.default_schema if place else None),
             ),
             place,

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from dq_runner.engines.base import Cause, Engine, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
 from dq_runner.engines.duckdb.stray_files import StrayFiles
 from dq_runner.engines.duckdb.writer import DuckDbWriter
+from dq_runner.engines.quoting import quoted
 from dq_runner.engines.reservations import first_bytes, reserved
 from dq_runner.errors import DqError
 from dq_runner.files import locked
@@ -43,6 +45,12 @@ select c.schema_name, c.table_name, c.table_oid in (select table_oid from duckdb
 from duckdb_columns() c
 where c.database_name = current_database() and lower(c.schema_name) = lower({schema}) and lower(c.table_name) in ({names})
 group by c.schema_name, c.table_name, c.table_oid
+"""
+_VIEWS_AND_MACROS = """
+select lower(name), string_agg(sql, ' ')
+from (select view_name as name, sql from duckdb_views() where not internal
+      union all select function_name, macro_definition from duckdb_functions() where not internal and macro_definition is not null)
+group by 1
 """
 
 
@@ -126,8 +134,7 @@ class DuckDb(Engine):
         folder = self.connection.folder
         if not folder or self.writable or os.path.realpath(folder) == os.path.realpath(os.curdir):
             return None
-        views = "select lower(view_name), string_agg(sql, ' ') from duckdb_views() where not internal group by 1"
-        return StrayFiles(folder, dict(self.connect().execute(views).fetchall()))
+        return StrayFiles(folder, dict(self.connect().execute(_VIEWS_AND_MACROS).fetchall()))
 
     def obstacle(self, sql: str) -> str | None:
         path = self._stray_files and self._stray_files.read_by(sql)
@@ -220,4 +227,14 @@ class DuckDb(Engine):
             schema=self.literal(schema) if schema else "current_schema()",
             names=", ".join(f"lower({self.literal(name)})" for name in names),
         )
-        return [TableDescription(*row) for row in self.rows(query)]
+        described = [TableDescription(*row) for row in self.rows(query)]
+        return [one if one.is_table else self._as_it_is_now(one) for one in described]
+
+    def _as_it_is_now(self, view: TableDescription) -> TableDescription:
+        """The catalog has a view's columns as they were when it was made, and its file or table may have changed since."""
+        stored = {name: (kind, declared) for name, kind, declared in view.columns}
+        columns = []
+        for name, kind, *_ in self.rows(f"describe select * from {quoted(view.schema)}.{quoted(view.name)}"):
+            now = "real" if kind == "FLOAT" else kind
+            columns.append((name, now, stored[name][1] if stored.get(name, ("",))[0] == now else kind))
+        return replace(view, columns=columns)

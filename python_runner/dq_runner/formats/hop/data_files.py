@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.files import is_remote
-from dq_runner.model.rules import ColumnType, DataFile, Notation
+from dq_runner.model.rules import DataFile, DeclaredColumn, Notation
 
 _TYPES = {1: "DOUBLE", 2: "VARCHAR", 3: "TIMESTAMP", 4: "BOOLEAN", 5: "BIGINT", 6: "DECIMAL", 9: "TIMESTAMP"}
 _NAMES = {"number": 1, "string": 2, "date": 3, "boolean": 4, "integer": 5, "bignumber": 6, "timestamp": 9}
@@ -29,17 +29,17 @@ def _fields(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [one for one in listed if isinstance(one, dict) and one.get("name")] if isinstance(listed, list) else []
 
 
-def declared_columns(record: Mapping[str, Any]) -> dict[str, ColumnType]:
+def declared_columns(record: Mapping[str, Any]) -> dict[str, DeclaredColumn]:
     return {str(field["name"]): _column_type(field) for field in _fields(record)}
 
 
-def _column_type(field: Mapping[str, Any]) -> ColumnType:
+def _column_type(field: Mapping[str, Any]) -> DeclaredColumn:
     """`sourceDataType` may be one of Hop's own types, such as Number, and is then no database's."""
     written, source = str(field.get("hopType") or "").lower(), str(field.get("sourceDataType") or "")
     number = int(written) if written.isdecimal() else _NAMES.get(written, 0)
     general = "DATE" if number == 3 and source.lower() == "date" else _TYPES.get(number)
     is_hops_own = source.lower() in _NAMES and source[0].isupper() and not source.isupper()
-    return ColumnType(
+    return DeclaredColumn(
         general, "" if is_hops_own else source, _notation(general, _section(_section(field, "inputOptions"), "csv"))
     )
 

@@ -16,9 +16,9 @@ from dq_runner.formats.lakelogic.steps import read_steps
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.rules import (
     Citation,
-    ColumnType,
     Contract,
     DataFile,
+    DeclaredColumn,
     ForeignSql,
     Link,
     Pipeline,
@@ -96,7 +96,9 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         origin=str(path),
         asset=name,
         columns={
-            one.need("name"): ColumnType(_declared_type(one), _column_type(one)) for one in fields if one.get("name")
+            one.need("name"): DeclaredColumn(_declared_type(one), _column_type(one))
+            for one in fields
+            if one.get("name")
         },
         primary_key=tuple(key for key in (keys if isinstance(keys, list) else [keys]) if isinstance(key, str)),
         masked=(*materialization.masks, *materialization.copies),

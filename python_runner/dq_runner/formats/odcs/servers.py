@@ -15,7 +15,7 @@ from dq_runner.formats.contracts import beside
 from dq_runner.formats.entries import Entry, bare_key
 from dq_runner.formats.odcs.elements import Element
 from dq_runner.formats.odcs.standard import Standard
-from dq_runner.model.rules import ColumnType, DataFile, Notation
+from dq_runner.model.rules import DataFile, DeclaredColumn, Notation
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _FILES = ("local", "s3", "azure", "gcs", "sftp")
@@ -55,15 +55,15 @@ def file_address(pattern: str, table: Element) -> str:
     return re.sub(r"(?<!\$)\{(model|object|table)\}", lambda found: table.physical_name, pattern)
 
 
-def declared_columns(table: Element) -> dict[str, ColumnType]:
+def declared_columns(table: Element) -> dict[str, DeclaredColumn]:
     return {child.physical_name: _column_type(child) for child in table.children if not child.obstacle}
 
 
-def _column_type(column: Element) -> ColumnType:
+def _column_type(column: Element) -> DeclaredColumn:
     notation = (
         Notation(_type_options(column).label("format"), default_zone(column)) if is_of_time(column) else Notation()
     )
-    return ColumnType(_declared_type(column), column.entry.label("physicalType") or "", notation)
+    return DeclaredColumn(_declared_type(column), column.entry.label("physicalType") or "", notation)
 
 
 def _declared_type(column: Element) -> str | None:

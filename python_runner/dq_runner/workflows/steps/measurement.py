@@ -88,7 +88,11 @@ def refuse_unknown_columns(options: MeasureOptions, reports: Sequence[SubjectRep
     A name that is excluded for all commands may also be meant for another run, unless it is close to one of these columns.
     """
     excluded = options.profile.exclude
-    if not excluded or any(report.error for report in reports) or all(report.columns is None for report in reports):
+    if (
+        not excluded
+        or any(one.error or one.columns == () for one in reports)
+        or all(report.columns is None for report in reports)
+    ):
         return
     names = list(dict.fromkeys(name for report in reports for name in report.columns or ()))
     unknown = [one for one in excluded if not without_database().names_matching(names, [one])]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_rule
 from dq_runner.dbt.parser import Parsed
@@ -12,11 +13,15 @@ from dq_runner.errors import DqError
 from dq_runner.formats.detection import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
 from dq_runner.history.runs import Past
+from dq_runner.limits import TimedOut
 from dq_runner.macros.host import MacroHost
 from dq_runner.model.report import Inventory, Report, SubjectReport
 from dq_runner.settings.options import MeasureOptions, ReadOptions
 from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.work import Work
+
+if TYPE_CHECKING:
+    from dq_runner.dbt.test_run import Testing
 
 
 class NothingChanged(DqError):
@@ -67,22 +72,37 @@ def _test_project(
     outcomes = steps.run(tests)
     hidden = list(profile["exclude"])
     subjects, held = reports.subjects_of(outcomes, parsed.manifest, past, hidden)
-    shows_rows = options.show_rows and any(reports.lacks_rows(one) for subject in subjects for one in subject.results)
-    explains = options.explain and any(reports.lacks_explanation(one, own) for own in subjects for one in own.results)
-    with steps.connected() if shows_rows or explains or options.profile.exclude else nullcontext() as host:
-        if isinstance(host, MacroHost):
-            subjects = [reports.with_columns(one, host) for one in subjects] if hidden else subjects
-            if shows_rows:
-                subjects = [
-                    reports.with_failing_rows(one, host, options.show_rows, options.key, hidden) for one in subjects
-                ]
-            if explains:
-                subjects = [reports.with_explanations(one, host, hidden) for one in subjects]
+    subjects, notices = _with_rows(subjects, steps, options, hidden)
     if options.dbt.writes_artifacts and not options.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
     is_told = options.dbt.all_tests or options.dbt.has_selection
-    return subjects, [test_run.summary(outcomes, is_dry_run=options.dry_run)] if is_told else [], held
+    return subjects, notices + [test_run.summary(outcomes, is_dry_run=options.dry_run)] * is_told, held
+
+
+def _with_rows(
+    subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions, hidden: Sequence[str]
+) -> tuple[list[SubjectReport], list[str]]:
+    """Adds the columns, failing rows and explanations that were asked for. A verdict stands without them."""
+    from dq_runner.dbt import reports
+
+    shows_rows = options.show_rows and any(reports.lacks_rows(one) for subject in subjects for one in subject.results)
+    explains = options.explain and any(reports.lacks_explanation(one, own) for own in subjects for one in own.results)
+    completed, notices = list(subjects), []
+    with steps.connected() if shows_rows or explains or options.profile.exclude else nullcontext() as host:
+        if not isinstance(host, MacroHost):
+            return subjects, []
+        for index, subject in enumerate(subjects):
+            try:
+                completed[index] = subject = reports.with_columns(subject, host) if hidden else subject
+                if shows_rows:
+                    subject = reports.with_failing_rows(subject, host, options.show_rows, options.key, hidden)
+                completed[index] = reports.with_explanations(subject, host, hidden) if explains else subject
+            except TimedOut:
+                raise
+            except DqError as error:
+                notices.append(f"The rows of {subject.key} cannot be shown: {str(error).rstrip('.')}.")
+    return completed, notices
 
 
 def _choose(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
