@@ -49,7 +49,7 @@ def test_runs_that_start_together_both_land(spark, project):
     for ids, expected in (("abc", [3, 9]), ("def", [6, 18])):
         with history.open(writable=True) as opened:
             with ThreadPoolExecutor() as pool:
-                runs = [pool.submit(copy_context().run, opened.call, "write_run", three(id)) for id in ids]
+                runs = [pool.submit(copy_context().run, opened.macros.write_run, three(id)) for id in ids]
             assert [run.exception() for run in runs] == [None] * 3
         assert counts(spark, "together", "run", "result") == expected
 

@@ -9,6 +9,7 @@ import sys
 from dq_runner import api
 from dq_runner.connections import Connections
 from dq_runner.errors import DqError
+from dq_runner.limits import time_limits
 from dq_runner.workflows.split import find_load, load
 
 _STARTER = multiprocessing.get_context("forkserver")
@@ -37,7 +38,8 @@ def _split(rules, places, data, connect, dies_at, more):
     try:
         files = (str(data),) if data else ()
         options = api.MeasureOptions(connections=connections, data=files, split=api.SplitOptions(**places), **more)
-        done = load(find_load(rules, options))
+        with time_limits(options.timeout):
+            done = load(find_load(rules, options))
     except DqError as error:
         print(error, file=sys.stderr)
         os._exit(2)
