@@ -185,3 +185,15 @@ def test_exclude_has_one_meaning_whatever_else_is_given(project):
         refused = dq_run("gate", project.folder, "--exclude", "source:shop.t", *more)
         assert "Give it as --exclude-nodes." in refused.err
         assert dq_run("gate", project.folder, "--exclude-nodes", "t", *more).status == 0
+
+
+def test_a_shared_exclude_hides_the_values_of_a_saved_report(duck):
+    duck.execute("create table t as select 'ann@example.com' as x")
+    hop.record(Path("rules"), "t", hop.rule("short", "MAX_LENGTH", "x", max="3"))
+    dq.measure("rules", connect=duck.url, show_rows=1, format="json", output="report.json")
+    assert "ann@" in dq_run("gate", "--report", "report.json").out
+
+    hidden = dq_run("gate", "--report", "report.json", env={"DQ_EXCLUDE": "x"})
+
+    assert hidden.status == 1
+    assert "ann@" not in hidden.out + hidden.err

@@ -56,10 +56,10 @@ class Command(click.Command):
         return {name: value for name, value in typed.items() if value not in (None, ())}
 
     def invoke(self, ctx: click.Context) -> Any:
-        terminal = Terminal()
-        caller = Caller(spellings=self.spellings, is_command_line=True, display=terminal)
+        caller = Caller(spellings=self.spellings, is_command_line=True, display=Terminal())
         options = ctx.params["options"] = settle(self.function_name, self.stated(ctx), caller)
-        terminal.begin(options)
+        for notice in options.caller.notices:
+            click.echo(notice, err=True)
         try:
             return super().invoke(ctx)
         except DqError as error:

@@ -20,13 +20,7 @@ from dq_runner.settings.options import MeasureOptions
 
 
 class Terminal(Display):
-    _options: MeasureOptions
     _bar: Any = None
-
-    def begin(self, options: MeasureOptions) -> None:
-        self._options = options
-        for notice in options.caller.notices:
-            self.say(notice)
 
     @contextmanager
     def busy(self) -> Iterator[None]:
@@ -72,9 +66,8 @@ class Terminal(Display):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
             raise DqError(f"The report cannot be written ({error.strerror}). Check where stdout goes.") from None
 
-    def show(self, report: Report) -> None:
+    def show(self, report: Report, options: MeasureOptions) -> None:
         """Errors and notices go to stderr, unless the table that holds them goes to the same screen or log."""
-        options = self._options
         is_table_on_stdout = options.format == "text" and not options.output
         is_told = is_table_on_stdout and _share_a_place()
         notices = tuple(notice for notice in report.notices if notice not in options.caller.notices)

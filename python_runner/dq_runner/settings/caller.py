@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from dq_runner.model.report import Report
+
+if TYPE_CHECKING:
+    from dq_runner.settings.options import MeasureOptions
 
 
 class Display:
@@ -20,8 +24,8 @@ class Display:
     def progress(self, name: str, total: int | None) -> None:
         """Told the name of what was just finished, and how many there are in all if that is known."""
 
-    def show(self, report: Report) -> None:
-        """Given the report, before any alert is sent."""
+    def show(self, report: Report, options: "MeasureOptions") -> None:
+        """Given the report before any alert is sent, with the options that say who may see its values."""
 
     def write(self, text: str) -> None:
         """For stdout."""

@@ -67,7 +67,7 @@ def present(report: Report, options: MeasureOptions) -> Report:
     if options.output and not options.dry_run:
         text = render(disclosed(report, Audience.REPORT, options.values), options.format)
         write_text(options.output, click.unstyle(text), replace=False)
-    options.caller.display.show(report)
+    options.caller.display.show(report, options)
     return disclosed(report, Audience.TERMINAL, False) if options.values is False else report
 
 
