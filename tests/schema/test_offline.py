@@ -279,3 +279,12 @@ def test_reports_keep_text_as_text_and_replace_the_last(shop, tmp_path):
             with fsspec.open(address, "r", encoding="utf-8") as file:
                 assert file.read() == render(report, form)
     assert sorted(snapshot(tmp_path / "reports")) == ["shop-schema-validation.html", "shop-schema-validation.md"]
+
+
+def test_a_file_that_no_check_would_read_is_refused(shop):
+    tag_version(shop.spec, "v1")
+    with pytest.raises(DqError, match="--data would be ignored"):
+        shop.validate("WORKING_VS_VERSION", baseline="v1", data=["clients.csv"])
+    arguments = ("schema", "validate", shop.spec.address, "--mode", "WORKING_VS_VERSION", "--baseline", "v1")
+    assert dq_run(*arguments, "--data", "clients.csv").status == 2
+    assert dq_run(*arguments, env={"DQ_DATA": "clients.csv"}).status == 0

@@ -49,6 +49,8 @@ def strictness(catalog: Catalog, record: Record | None, *, live: bool, foreign_k
 
 class Validation:
     def __init__(self, catalog: Catalog, options: ValidationOptions) -> None:
+        if options.data and not options.reads_sources:
+            raise DqError(f"--mode {options.mode} looks at no source, so --data would be ignored. Add --check-sources.")
         self.catalog, self.options, self.mode = catalog, options, Mode(options.mode)
         self.notices = catalog.notices
         self.tampering: list[Issue] = []
@@ -115,7 +117,7 @@ class Validation:
             expected = f"{_label(run.baseline)} when harvested"
             actual = f"harvest {run.run_id} of {run.finished_at} UTC"
             found[Axis.SOURCES] = list(self._harvested(run, f"{expected} against {actual}"))
-        if self.mode == Mode.LIVE_SOURCE or options.check_sources:
+        if options.reads_sources:
             found[Axis.SOURCES] = [*found.get(Axis.SOURCES, ()), *self._live()]
             actual = "the live sources" if self.mode == Mode.LIVE_SOURCE else actual
         if self.is_offline or options.check_version:

@@ -89,6 +89,10 @@ class ValidationOptions:
     data: Sequence[str] = taking(shared.DATA)
     data_options: Mapping[str, str] = shared.data_options_field()
 
+    @property
+    def reads_sources(self) -> bool:
+        return self.mode == Mode.LIVE_SOURCE or self.check_sources
+
 
 @dataclass(frozen=True)
 class SchemaOptions(shared.Options):

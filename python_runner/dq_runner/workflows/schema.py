@@ -11,7 +11,7 @@ from dq_runner.files import write_text
 from dq_runner.history.location import find_harvests
 from dq_runner.history.store import HistoryStore
 from dq_runner.schema.catalogs.kinds import open_catalog
-from dq_runner.settings.schema import CatalogSpec, Mode, RemediationOptions, SchemaOptions, SchemaReportOptions
+from dq_runner.settings.schema import CatalogSpec, RemediationOptions, SchemaOptions, SchemaReportOptions
 from dq_runner.workflows.command import command
 from dq_runner.workflows.steps.conclusions import answer_for, notifying
 
@@ -35,13 +35,8 @@ def _at(catalog: str | Path, options: SchemaOptions) -> CatalogSpec:
 def schema_validate(catalog: str | Path, *, options: SchemaReportOptions) -> schema.SchemaReport:
     """Reports drift and what it affects. Stop the load if the report's `gate_closed` is true."""
     wanted, display = options.validation, options.caller.display
-    if (
-        wanted.data
-        and wanted.mode != Mode.LIVE_SOURCE
-        and not wanted.check_sources
-        and not options.caller.is_ambient("data")
-    ):
-        raise DqError(f"--mode {wanted.mode} looks at no source, so --data would be ignored. Add --check-sources.")
+    if options.caller.is_ambient("data") and not wanted.reads_sources:
+        wanted = replace(wanted, data=())
     with notifying(options, options.catalog.variables) as notifier:
         found = schema.validate_schema(_at(catalog, options), wanted)
         if options.output:
