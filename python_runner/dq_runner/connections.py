@@ -12,7 +12,7 @@ from dq_runner.engines.connection import Connection
 from dq_runner.engines.profiles import Profiles, dbt_variable
 from dq_runner.errors import DqError
 
-__all__ = ["MEMORY", "Connection", "Connections", "from_url", "is_address"]
+__all__ = ["MEMORY", "Connection", "Connections", "from_url", "is_address", "named_item"]
 
 _NAMED = re.compile(r"([\w .-]+)=(.*)", re.DOTALL)
 
@@ -34,8 +34,8 @@ class Connections:
         target: str | None = None,
     ) -> "Connections":
         """From `[NAME=]URL` and `[NAME=]VARIABLE` items."""
-        pairs = [_split(item) for item in connect]
-        for name, variable in map(_split, connection_env):
+        pairs = [named_item(item) for item in connect]
+        for name, variable in map(named_item, connection_env):
             if not os.environ.get(variable):
                 raise DqError(
                     f"--connection-env for {name or 'the default'}: its variable is not set. Export it first."
@@ -83,6 +83,7 @@ class Connections:
         raise DqError(f"Connection {name} is not defined. Pass --connect {name}=URL, or add a dbt target of that name.")
 
 
-def _split(item: str) -> tuple[str | None, str]:
+def named_item(item: str) -> tuple[str | None, str]:
+    """The two parts of `[NAME=]VALUE`."""
     named = _NAMED.fullmatch(item)
     return (named[1].strip(), named[2]) if named else (None, item)

@@ -1,13 +1,13 @@
 """Settles a command's options. The first of these wins: argument or keyword, variable, dq.yml, dbt var, default."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import reduce
 from operator import add
 from typing import Any, TypeVar
 
+from dq_runner.connections import named_item
 from dq_runner.errors import DqError
 from dq_runner.settings.caller import Caller, Source
 from dq_runner.settings.commands import COMMANDS, meant_setting, settings_of
@@ -144,5 +144,5 @@ def _unless_outranked(setting: Setting, found: Found) -> list[Given]:
     own = found[setting.name][0]
     if not any(found[rival][0].source < own.source for rival in setting.gives_way_to if rival in found):
         return found[setting.name]
-    named = [item for item in own.value if re.match(r"[\w .-]+=", item)] if own.source.is_variable else []
+    named = [item for item in own.value if named_item(item)[0] is not None] if own.source.is_variable else []
     return [replace(own, value=named)] if named else []
