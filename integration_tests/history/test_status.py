@@ -176,7 +176,7 @@ def test_a_released_history_is_read_as_it_is_and_then_migrated(released):
         ("broken", "open"),
         ("retired", None),
     ]
-    assert released.sql("select version from dv_ops.quality_format order by 1", "history") == [(1,), (2,)]
+    assert released.sql("select version from dv_ops.quality_format order by 1", "history") == [(1,), (3,)]
 
 
 def test_what_the_released_version_tied_to_a_file_name_serves_the_next_file(released):

@@ -154,3 +154,29 @@
         ) %}
     {{ return([current] + parts if is_schema else parts) }}
 {% endmacro %}
+
+{#- A database is its file, and the file's folder stands for the server. Names go without their letter case. -#}
+{% macro duckdb__table_location(parts) %}
+    {% set databases = dq.remembered_rows(
+        "select lower(database_name), coalesce(path, database_name), lower(current_database()), "
+        ~ "lower(current_schema()) from duckdb_databases()"
+    ) %}
+    {% set paths, names = {}, parts | map("lower") | list %}
+    {% for row in databases %}
+        {% do paths.update({row[0]: row[1]}) %}
+    {% endfor %}
+    {% set database, schema, table = [names[0], "main", names[1]] if names | length == 2 and names[0] in paths
+        else [databases[0][2], databases[0][3]][:3 - names | length] + names %}
+    {% set steps = paths.get(database, database).replace("\\", "/").split("/") %}
+    {{ return({"server": steps[:-1] | join("/"), "database": steps[-1], "schema": schema, "table": table}) }}
+{% endmacro %}
+
+{#- DuckDB keeps the size and the extremes of each stretch of a column, so reading those costs no scan. -#}
+{% macro duckdb__table_version(subject) %}
+    {% set found = dq.attempt(
+        {"prefix": ""},
+        "select cast(sum(hash(row_group_id, column_id, column_path, count, stats)) as varchar) as n "
+        ~ "from pragma_storage_info(" ~ dq.literal(dq.table_name(subject)) ~ ")",
+    ) %}
+    {{ return(local_md5(found.rows[0][0] or "")[:16] if found.get("rows") else none) }}
+{% endmacro %}

@@ -110,3 +110,14 @@
         ~ dq.literal(place.schema) ~ " and table_name like " ~ dq.literal(prefix ~ "%")
     )) }}
 {% endmacro %}
+
+{#- MySQL has a `server_uuid`, and MariaDB a `server_uid`. What they call a database is dq's schema. -#}
+{% macro mysql__table_location(parts) %}
+    {% set named = dq.remembered_rows("show variables where variable_name in ('server_uuid', 'server_uid')") %}
+    {{ return({
+        "server": named[0][1] if named else dq.connection_target().get("host") or "",
+        "database": "",
+        "schema": parts[-2] if parts | length > 1 else dq.remembered_rows("select database()")[0][0] or "",
+        "table": parts[-1],
+    }) }}
+{% endmacro %}

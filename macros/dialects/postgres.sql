@@ -273,3 +273,29 @@
     {% endset %}
     {{ return(dq.statement_rows(query)) }}
 {% endmacro %}
+
+{#- The system identifier is the same through a pooler, under another host name and on a standby. -#}
+{% macro postgres__table_location(parts) %}
+    {% set database, usual_schema, may_ask = dq.remembered_rows(
+        "select current_database(), current_schema(), has_function_privilege('pg_control_system()', 'execute')"
+    )[0] %}
+    {% set server = dq.remembered_rows("select cast(system_identifier as text) from pg_control_system()")[0][0]
+        if may_ask else dq.connection_target().get("host") or "" %}
+    {% set found = [[parts[-2]]] if parts | length > 1 else dq.remembered_rows(
+        "select n.nspname from pg_class as c join pg_namespace as n on n.oid = c.relnamespace "
+        ~ "where c.oid = to_regclass(" ~ dq.literal(dq.identifier(parts[0])) ~ ")"
+    ) %}
+    {{ return({
+        "server": server, "database": parts[0] if parts | length == 3 else database,
+        "schema": found[0][0] if found else usual_schema or "public", "table": parts[-1],
+    }) }}
+{% endmacro %}
+
+{#- A table gets a new file when it is created, truncated or rewritten. -#}
+{% macro postgres__table_version(subject) %}
+    {% set found = dq.statement_rows(
+        "select cast(relfilenode as text) from pg_class where relkind in ('r', 'm') and oid = to_regclass("
+        ~ dq.literal(dq.table_name(subject)) ~ ")"
+    ) %}
+    {{ return(found[0][0] if found else none) }}
+{% endmacro %}

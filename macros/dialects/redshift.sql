@@ -62,3 +62,11 @@
 {% macro redshift__fetch(query, timeout) %}
     {{ return(dq.default__fetch(query, timeout)) }}
 {% endmacro %}
+
+{% macro redshift__table_location(parts) %}
+    {{ return(dq.default__table_location(parts)) }}
+{% endmacro %}
+
+{% macro redshift__table_version(subject) %}
+    {{ return(none) }}
+{% endmacro %}

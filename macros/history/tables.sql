@@ -1,6 +1,6 @@
 {#- The version of the history format. Raise it with any change to the tables or views, and see `migrate_history`. -#}
 {% macro history_version() %}
-    {{ return(2) }}
+    {{ return(3) }}
 {% endmacro %}
 
 {#- The history tables, as {name: columns}. A column is "name type", where a number is a varchar of that length, and a
@@ -24,23 +24,27 @@
         "quality_run_detail": run ~ "environment text, started_at timestamp, finished_at timestamp, as_of timestamp,
             started_by 16, labels_json text",
         "quality_subject_detail": run ~ "subject_key* 512, table_name text, row_filter text, sample_percent double,
-            has_all_rules boolean, rule_keys text, origin 16, series text, stale_after bigint",
+            has_all_rules boolean, rule_keys text, origin 16, series text, stale_after bigint, table_key text,
+            place_key text, server_name text, database_name text, qualified_name text, read_from 16, rows_key text,
+            table_rows bigint, table_version text, omitted_rules text, rule_sets text, is_measured boolean, build 16,
+            source_tables text",
         "quality_field_detail": run ~ "subject_key* 512, field_name* 255, data_type text, mean double, stddev double",
         "quality_result": run ~ "result_seq* bigint, environment text, measured_at timestamp, as_of timestamp,
             subject_key 512, rule_id text, rule_name text, description text, rule_type 64, field_name text, severity 16,
             dimension text, status 16, rows_evaluated bigint, rows_passed bigint, rows_failed bigint, rows_null bigint,
             value double, value_text text, lower_limit double, upper_limit double, baseline double, excess double,
             metric_key 16, expected text, message text, failed_rows_sql text, acknowledged boolean, scope 16,
-            watermark_key 16, watermark text, watermark_rows bigint, coverage text, finding_keys text",
+            watermark_key 16, watermark text, watermark_rows bigint, coverage text, finding_keys text, table_key text,
+            place_key text, series text, rows_key text, has_all_rows boolean, rule_key 32, watermark_state text",
         "quality_bucket": run ~ "bucket_seq* bigint, environment text, measured_at timestamp, subject_key 512,
             rule_id text, metric_key 16, bucket bigint, bucket_start timestamp, field_name text, metrics_json text,
-            verdict 16",
+            verdict 16, place_key text",
         "quality_decision": "decision_id* 64, decided_at timestamp, decided_by text, environment text, kind 16,
             subject_key 512, rule_id text, field_name text, quality_run_id 64, comment text, expires_at timestamp,
-            severity 16, excess double, coverage text, finding_keys text",
+            severity 16, excess double, coverage text, finding_keys text, table_key text, series text, rows_key text",
         "quality_notification": "notified_at* timestamp, notification_seq* bigint, quality_run_id 64, route text,
             environment text, subject_key 512, rule_id text, field_name text, status 16, severity 16, excess double,
-            coverage text, finding_keys text",
+            coverage text, finding_keys text, table_key text, series text, rows_key text",
         "quality_format": "version* bigint, applied_at timestamp",
     }) }}
 {% endmacro %}

@@ -1,6 +1,8 @@
 {#- Stores a report, in the shape of the JSON report, whole and once: a run id that is already there is skipped.
     Row values are left out unless it has `keeps_values`. `alert`, if given, is {mode, failed, summary}. Gives whether
-    the run was new. -#}
+    the run was new.
+    Its `unmeasured` subjects have no results: they are the dbt models that were built without a test. A report that has
+    only those is no run to Hop's tables, so it needs an id that has never been used. -#}
 {% macro write_run(place, report, alert=none) %}
     {% set id, is_new = report.run_id, {} %}
     {% if id | length > 64 %}
@@ -8,26 +10,24 @@
             "The run id is longer than the 64 characters that history takes. Shorten it."
         ) %}
     {% endif %}
-    {% set rows = dq.run_rows(report) %}
-    {% set writes = {"quality_run": rows} %}
-    {% if alert %}
-        {% do writes.update(quality_alert={
-            "quality_alert": [
-                {
-                    "quality_run_id": id, "alerted_at": dq.utc_now(), "disposition_mode": alert.mode,
-                    "disposition_failed": alert.failed, "summary": alert.summary,
-                }
-            ],
-        }) %}
-    {% endif %}
     {% call dq.writing_history(place) %}
-        {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run[0].measured_at)) %}
+        {% set rows = dq.run_rows(report, dq.keyed_subjects(place, report)) %}
+        {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run_detail[0].started_at)) %}
+        {% set writes = {"quality_run": rows} %}
+        {% do writes.update(quality_alert={"quality_alert": [dq.alert_row(id, alert)]}) if alert else none %}
         {% for table in writes %}
             {% do is_new.update({table: not dq.history_store("is_stored_in")(place, table, id)}) %}
             {% do dq.append_rows(place, writes[table], table ~ " " ~ id) if is_new[table] else none %}
         {% endfor %}
     {% endcall %}
     {{ return(is_new.quality_run) }}
+{% endmacro %}
+
+{% macro alert_row(run_id, alert) %}
+    {{ return({
+        "quality_run_id": run_id, "alerted_at": dq.utc_now(), "disposition_mode": alert.mode,
+        "disposition_failed": alert.failed, "summary": alert.summary,
+    }) }}
 {% endmacro %}
 
 {#- What to say of a run whose id is in history already. -#}
@@ -51,7 +51,7 @@
     ) }}
 {% endmacro %}
 
-{% macro run_rows(report) %}
+{% macro run_rows(report, subjects) %}
     {% set id, at = report.run_id, dq.utc_text(report.started_at) if report.started_at else dq.utc_now() %}
     {% set stamp = {
         "quality_run_id": id, "environment": report.environment, "measured_at": at,
@@ -62,8 +62,10 @@
         "quality_profile_field": [], "quality_field_detail": [], "quality_bucket": [],
     } %}
     {% set errors, levels, seen = [], [], {} %}
-    {% for subject in report.subjects %}
-        {% if subject.key not in seen %}
+    {% for subject in subjects %}
+        {% if subject.key not in seen and not subject.is_measured %}
+            {% do rows.quality_subject_detail.append(dq.subject_detail(report, subject)) %}
+        {% elif subject.key not in seen %}
             {% do seen.setdefault(subject.key, none) %}
             {% for table, added in dq.subject_rows(report, subject, at).items() %}
                 {% do rows[table].extend(added) %}
@@ -112,6 +114,11 @@
                 coverage=result.get("coverage", "whole"),
                 finding_keys=result.get("finding_keys"),
                 acknowledged=true if result.get("acknowledged") else false,
+                watermark_state=result.get("watermark_state"),
+                rule_key=result.get("rule_key"),
+                table_key=subject.table_key,
+                place_key=subject.place_key,
+                **dq.rows_judged(result, subject),
             )) %}
             {% for bucket in result.get("buckets") or [] %}
                 {% set stored = dict(bucket) %}
@@ -121,6 +128,7 @@
                 {% do rows.quality_bucket.append(dict(
                     stored, quality_run_id=id, bucket_seq=rows.quality_bucket | length, environment=report.environment,
                     measured_at=at, subject_key=subject.key, rule_id=result["rule_id"], metric_key=result["metric_key"],
+                    place_key=subject.place_key,
                 )) %}
             {% endfor %}
             {% if result["status"] == "error" %}
@@ -162,7 +170,7 @@
                 "subjects_json": dq.bounded_json(seen | list),
                 "infra_errors_json": dq.bounded_json(errors),
             }
-        ],
+        ] if seen or not subjects else [],
         quality_run_detail=[
             {
                 "quality_run_id": id,
@@ -213,14 +221,38 @@
                 captured_at=at,
             )
         ],
-        "quality_subject_detail": [
-            dict(
-                key, table_name=subject.table, row_filter=subject.where, sample_percent=sample,
-                has_all_rules=subject.has_all_rules, rule_keys=subject.get("rule_keys"),
-                origin=subject.get("origin") or "", series=report.get("series"), stale_after=report.get("stale_after"),
-            )
-        ],
+        "quality_subject_detail": [dq.subject_detail(report, subject)],
         "quality_profile_field": fields,
         "quality_field_detail": details,
+    }) }}
+{% endmacro %}
+
+{% macro subject_detail(report, subject) %}
+    {% set location, omitted = subject.get("location") or {}, subject.get("omitted_rules") %}
+    {{ return({
+        "quality_run_id": report.run_id,
+        "subject_key": subject.key,
+        "table_name": subject.table,
+        "row_filter": subject.where,
+        "sample_percent": subject.get("sample_percent"),
+        "has_all_rules": subject.has_all_rules,
+        "rule_keys": subject.get("rule_keys"),
+        "origin": subject.get("origin") or "",
+        "series": report.get("series"),
+        "stale_after": report.get("stale_after"),
+        "table_key": subject.table_key,
+        "place_key": subject.place_key,
+        "server_name": location.get("server"),
+        "database_name": location.get("database"),
+        "qualified_name": location.schema ~ "." ~ location.table if location else none,
+        "read_from": subject.read_from,
+        "rows_key": subject.rows_key,
+        "table_rows": subject.get("table_rows"),
+        "table_version": subject.get("table_version"),
+        "omitted_rules": none if omitted is none else omitted | unique | sort | join(" "),
+        "rule_sets": (subject.get("rule_sets") or []) | sort | join(", "),
+        "is_measured": subject.is_measured,
+        "build": subject.get("build"),
+        "source_tables": "|" ~ subject.source_keys | join("|") ~ "|" if subject.source_keys else none,
     }) }}
 {% endmacro %}

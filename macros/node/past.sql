@@ -48,6 +48,7 @@
     {% endif %}
     {% set read = known[learners] if learners in known else dq.read_past(dq.history_place(), as_of, learners | list) %}
     {{ return(dict(read.get(key, {}), is_kept=true, instead={"series": dq.setting("series")},
+        home=dq.history_home(dq.history_location()),
         now=modules.datetime.datetime.fromisoformat(as_of ~ "+00:00").timestamp())) }}
 {% endmacro %}
 

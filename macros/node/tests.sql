@@ -27,6 +27,7 @@
 
 {#- Adds what history knows of the subject, and the rules by the rows that they read, as `plan_scopes` gives them. -#}
 {% macro plan_test(test, past) %}
+    {% set past = dq.located_past(past, test.subject) %}
     {% do test.update(past=past, groups=dq.plan_scopes(test.subject, test.rules, test.scope, past)) %}
 {% endmacro %}
 

@@ -71,6 +71,13 @@ class Connection:
         port = f":{settings['port']}" if "port" in settings else ""
         return f"{next(iter(places), 'local server')}{port}/{settings['dbname']}"
 
+    @property
+    def target(self) -> dict[str, str]:
+        """Its `host`, `account`, `database` and `schema`, as far as it has them, under the names of dbt's `target`."""
+        names = {"dbname": "database", "catalog": "database", "project": "database", "dataset": "schema"}
+        found = {names.get(key, key): value for key, value in self.settings.items() if value}
+        return {key: str(found[key]) for key in ("host", "account", "database", "schema") if key in found}
+
     def redact(self, text: str) -> str:
         """The text without this connection's secrets."""
         return _without(text, [*_secrets(self.settings), *_secret_variables()])

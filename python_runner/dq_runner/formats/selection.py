@@ -50,7 +50,8 @@ def select_rules(subject: Subject, filters: Filters, dimensions: Callable[[], Ma
         return None
     last = max(rule.stage for rule in kept)
     screens = tuple(rule for rule in left if rule.stage < last and rule.severity == "BLOCKING")
-    return replace(subject, rules=tuple(kept), pipeline=subject.pipeline and replace(subject.pipeline, screens=screens))
+    pipeline = subject.pipeline and replace(subject.pipeline, screens=screens)
+    return replace(subject, rules=tuple(kept), omitted_rules=(*subject.omitted_rules, *left), pipeline=pipeline)
 
 
 def select_results(reports: Sequence[SubjectReport], filters: Filters) -> list[SubjectReport]:

@@ -11,7 +11,7 @@ from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macros.host import open_host
-from dq_runner.model.report import Report, Result, score, worst
+from dq_runner.model.report import Location, Report, Result, score, worst
 from dq_runner.model.rules import Subject
 from dq_runner.model.verdict import Verdict
 from dq_runner.outputs.disclosure import Audience, gets_values
@@ -28,6 +28,8 @@ class Past(TypedDict):
     as_of: str | None
     is_kept: bool
     """Whether this run will be stored."""
+    home: NotRequired[Location]
+    """Where history itself is, from which it tells where the subjects' tables are."""
     error: NotRequired[str]
     """Why history could not be read."""
     instead: NotRequired[dict[str, str | None]]
@@ -70,6 +72,7 @@ def recall(
                 types = {subject.key: list({rule.type for rule in subject.rules}) for subject in subjects or ()}
                 learners = None if subjects is None else opened.host.macros.learners(types)
                 past["subjects"] = opened.macros.read_past(as_of, learners)
+                past["home"] = opened.macros.history_home()
                 _recall_cast_findings(opened, [] if report.filters else cast_subjects, past["subjects"])
     except DqError as error:
         past["error"] = f"{_cause(error)}."

@@ -26,6 +26,7 @@ class MacroHost:
         self._macros = Macros(
             engine,
             dq_try=self._try,
+            dq_target=engine.connection.target,
             dq_find_segments=find_segments,
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
             dq_time_left=lambda: 0 if self._is_stopped else budget().seconds_left(),

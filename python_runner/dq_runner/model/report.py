@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from dq_runner.model.rules import Citation, Contract
+from dq_runner.model.rules import Citation, Contract, ReadFrom
 
 FORMAT_VERSION = 1
+Location = Mapping[str, str]
+"""A physical table's `server`, `database`, `schema` and `table`."""
 Status = Literal["error", "fail", "warn", "pass", "skip"]
 STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 """In order of precedence."""
@@ -17,9 +19,10 @@ _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows fa
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
     metric segment explanation detail value_is_cell
-    dbt_unique_id""".split()  # noqa: SIM905
+    dbt_unique_id rule_key adds_up hides_rows watermark_state""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
-    error split statements rule_keys origin""".split()  # noqa: SIM905
+    error split statements rule_keys origin location read_from is_filtered table_rows table_version omitted_rules
+    rule_sets build sources""".split()  # noqa: SIM905
 _REPORT_KEYS = [
     "run_id",
     "lifecycle",
@@ -98,6 +101,14 @@ class Result:
     """The message told with row values, if there are any to tell."""
     value_is_cell: bool = False
     """Whether `value` is one row's, as a maximum is."""
+    rule_key: str | None = None
+    """The fingerprint of its rule, or of the dbt test that holds the rule."""
+    adds_up: bool = False
+    """Whether this increment and those before it have judged every row that the table has."""
+    hides_rows: bool = False
+    """Whether row-level security kept rows from a dbt test."""
+    watermark_state: str | None = None
+    """What the rows up to the watermark were like, by which the next run tells that they are still the same."""
 
     @property
     def wording(self) -> str:
@@ -218,6 +229,23 @@ class SubjectReport:
     """Their names, if the table was opened."""
     complete_checks: tuple[str, ...] = ()
     """Checks that list only what they find, each under the rule id CHECK.KIND. An earlier finding that is not listed has ended."""
+    location: Location | None = None
+    """None for a file, and if the database could not be reached."""
+    read_from: ReadFrom = "table"
+    is_filtered: bool = True
+    """False if its `where` is only its rule file's own, and so is part of what its rules mean."""
+    table_rows: int | None = None
+    """The number of all the table's rows, if they were counted."""
+    table_version: str | None = None
+    """A text that changes when the table is built anew."""
+    omitted_rules: tuple[str, ...] | None = None
+    """The fingerprints of the rules that it has and that were not run."""
+    rule_sets: tuple[str, ...] = ()
+    """Those that were applied beside its own rules."""
+    build: Literal["built", "failed", "skipped"] | None = None
+    """What dbt did with its model in this run."""
+    sources: tuple[Location, ...] = ()
+    """The dbt sources that its model is built from."""
 
     @property
     def profile_problem(self) -> str | None:
@@ -277,6 +305,8 @@ class Report:
     stale_after: int | None = None
     """The age in seconds at which its subjects go stale; 0 goes back to their own rhythm."""
     inventory: Inventory | None = None
+    unmeasured: tuple[SubjectReport, ...] = ()
+    """The dbt models that have no test, or were built and not tested. They have no results."""
 
     def with_notices(self, notices: Iterable[str]) -> "Report":
         return replace(self, notices=(*self.notices, *notices))
@@ -326,5 +356,6 @@ class Report:
         head = {"format_version": FORMAT_VERSION, "run_id": self.run_id, "status": self.status}
         own = {name: getattr(self, name) for name in _REPORT_KEYS}
         own["inventory"] = self.inventory and asdict(self.inventory)
+        own["unmeasured"] = [subject.document() for subject in self.unmeasured]
         summary = {"score": self.score, "counts": self.counts, "dimensions": scores_by(self.results, "dimension")}
         return head | own | summary | {"subjects": [subject.document() for subject in self.subjects]}

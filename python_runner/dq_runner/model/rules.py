@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from dq_runner.errors import DqError
 
@@ -19,6 +19,9 @@ def both(first: str | None, second: str | None) -> str | None:
 
 PRE, POST, DATASET = 0, 1, 2
 """The stages of a contract that sets bad rows aside: row rules before and after its post steps, then dataset rules."""
+
+ReadFrom = Literal["table", "file", "other table", "other file"]
+"""A subject's own table or file, or one that was given in its place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -365,6 +368,9 @@ class Subject:
     """The columns that its contract masks, and those that hold their values under other names. No report shows these."""
     error_detail: str | None = None
     """More on `error`, which may quote a row."""
+    omitted_rules: tuple[Rule, ...] = ()
+    """Those that its file has, and that this run's options leave out."""
+    read_from: ReadFrom = "table"
 
 
 def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> TableName:

@@ -93,6 +93,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     subject = Subject(
         key=f"lakelogic/{name}",
         rules=tuple(rules),
+        omitted_rules=() if options.implied else tuple(implied),
         origin=str(path),
         asset=name,
         columns={

@@ -52,6 +52,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
             Subject(
                 key=key,
                 rules=tuple(rule for rule, is_implied in found if options.implied or not is_implied),
+                omitted_rules=tuple(rule for rule, is_implied in found if is_implied and not options.implied),
                 table=link.table,
                 schema=link.schema,
                 database=link.database,

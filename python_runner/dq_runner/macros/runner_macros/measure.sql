@@ -30,6 +30,7 @@
     {% for rows, own, also in scans[1:] %}
         {% do columns.extend(rows.columns | list) %}
     {% endfor %}
+    {% set is_file = request.read_from.endswith("file") %}
     {% set seconds = (modules.datetime.datetime.now() - started).total_seconds() | round(3) %}
     {{ return({
         "row_count": subject.numbers.get("count(*)"),
@@ -39,6 +40,10 @@
         "statements": statements,
         "error": subject.error or subject.errors.get("count(*)"),
         "table": dq.table_name(subject),
+        "location": request.past.location,
+        "table_rows": none if is_file or request.where or request.sample or request.pipeline
+            else subject.numbers.get("count(*)"),
+        "table_version": dq.table_version(subject) if request.past.get("is_kept") and not is_file else none,
         "columns": columns,
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}
@@ -75,6 +80,7 @@
     unless that alone would have the whole table read, as when every rule has a filter or reads buckets of time. -#}
 {% macro plan_request(request) %}
     {% set table = dq.open_request(request) %}
+    {% do request.update(past=dq.located_past(request.past, table, request.read_from)) %}
     {% set is_released = request.reopen is not none and dq.is_quarantine(table) %}
     {% set subject = dq.open_pipeline(
         dq.reopened(table, rule_ids=request.reopen) if is_released else table, request.pipeline,

@@ -44,15 +44,25 @@ def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) 
     origin_of = origins(work.sources, work.options.read)
     marked = [
         replace(
-            found,
-            has_all_rules=bool(found.results) and not report.filters,
+            _with_rule_keys(found, subject),
+            has_all_rules=bool(found.results) and not subject.omitted_rules,
             rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
+            omitted_rules=tuple(map(Rule.fingerprint, subject.omitted_rules)),
+            rule_sets=tuple(work.options.read.rule_sets),
+            is_filtered=bool(work.options.where),
             origin=origin_of.get(subject.key),
         )
         for subject, found in zip(work.subjects, measured, strict=True)
     ]
     refuse_unknown_columns(work.options, [*report.subjects, *marked])
     return replace(report, subjects=(*report.subjects, *marked))
+
+
+def _with_rule_keys(report: SubjectReport, subject: Subject) -> SubjectReport:
+    """The fingerprints are of the rules as their file has them, before their tables are mapped or their SQL is translated."""
+    keys = {key: rule.fingerprint() for key, rule in rules_by_key(subject.rules).items()}
+    results = [replace(one, rule_key=keys.get(one.rule_key or "")) for one in report.results]
+    return replace(report, results=tuple(results))
 
 
 def measure_subjects(
@@ -137,6 +147,7 @@ def _settings(
         "profile": asdict(options.profile) | {"exclude": [*options.profile.exclude, *subject.masked]},
         "past": {**past, **past.get("subjects", {}).get(subject.key, {})},
         "scan_scope": asdict(options.less) | {"for_every_rule": subject.scope_covers_every_rule, "file": file},
+        "read_from": subject.read_from,
         "dry_run": options.dry_run,
         "explain": options.explain,
         "show_rows": options.show_rows,
@@ -148,13 +159,13 @@ def _report(subject: Subject, answer: dict[str, Any], hides_columns: bool) -> Su
     results = []
     for key, rule in rules_by_key(subject.rules).items():
         further = answer["results"][key].pop("further", ())
-        result = Result(**answer["results"][key], citation=rule.citation)
+        result = Result(**answer["results"][key], citation=rule.citation, rule_key=key)
         if result.status == "error" and rule.origin and rule.origin not in result.message and not answer["error"]:
             place = f" (In {rule.origin}.)"
             result = replace(result, message=result.message + place, detail=result.detail and result.detail + place)
         elif result.status == "error" and subject.error_detail and not (subject.masked or hides_columns):
             result = replace(result, detail=f"{result.message} Details: {subject.error_detail}.")
-        results += [result, *(Result(**found, citation=rule.citation) for found in further)]
+        results += [result, *(Result(**found, citation=rule.citation, rule_key=key) for found in further)]
     results += [Result(**found) for found in answer["cast_results"]]
     results = [replace(one, audience={"owners": subject.owners}) for one in results] if subject.owners else results
     return SubjectReport(
@@ -170,5 +181,9 @@ def _report(subject: Subject, answer: dict[str, Any], hides_columns: bool) -> Su
         profile=tuple(answer["profile"]),
         error=answer["error"],
         statements=answer["statements"],
+        location=answer["location"],
+        read_from=subject.read_from,
+        table_rows=answer["table_rows"],
+        table_version=answer["table_version"],
         columns=None if answer["error"] else tuple(answer["columns"]),
     )

@@ -48,7 +48,8 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
 
 def _on_table(subject: Subject, name: TableName) -> Subject:
     foreign = subject.sql and replace(subject.sql, given_databases=(name.database,) if name.database else ())
-    return replace(subject, database=name.database, schema=name.schema, table=name.name, data=None, sql=foreign)
+    moved = replace(subject, database=name.database, schema=name.schema, table=name.name, data=None, sql=foreign)
+    return replace(moved, read_from="other table")
 
 
 def _reads_files(subject: Subject, options: MeasureOptions) -> bool:
@@ -64,7 +65,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
     located: list[tuple[Subject, Connection | None]] = []
     for subject, source in subjects_of(sources, options):
         if _reads_files(subject, options):
-            located.append((subject, None))
+            is_other = is_given(subject, named_files(options.data))
+            located.append((replace(subject, read_from="other file" if is_other else "file"), None))
             continue
         subject, given = replace(subject, data=None), named_files(options.data).values()
         for link in subject.sql.links if subject.sql and subject.pipeline else ():
@@ -81,6 +83,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
             except DqError as error:
                 known[name] = error
         found = None if subject.error else known[name]
+        if isinstance(found, Connection) and found.is_data_file:
+            subject = replace(subject, read_from="file")
         located.append((replace(subject, error=str(found)), None) if isinstance(found, DqError) else (subject, found))
     return located
 

@@ -1,0 +1,80 @@
+{#- Which physical table a result is about. A `location` is {server, database, schema, table}, and holds no secret. -#}
+
+{#- The location of the table with these name parts, or none for a query that is no table. -#}
+{% macro table_location(parts) %}
+    {% if not parts or parts[-1].startswith("__dbt__cte__") %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return(adapter.dispatch("table_location", "dq")(parts)) }}
+{% endmacro %}
+
+{#- An engine that cannot say which it is goes by the connection's host or account, and is sent no statement. -#}
+{% macro default__table_location(parts) %}
+    {% set own = dq.connection_target() %}
+    {% set database, schema, table = ([none, none] + parts | list)[-3:] %}
+    {{ return({
+        "server": (own.get("account") or own.get("host") or "") | lower,
+        "database": (database or own.get("database") or "") | lower,
+        "schema": (schema or own.get("schema") or "") | lower,
+        "table": table | lower,
+    }) }}
+{% endmacro %}
+
+{#- dbt's `target`, or what the runner gives in its place. -#}
+{% macro connection_target() %}
+    {{ return(dq_target if dq_target is defined else target) }}
+{% endmacro %}
+
+{#- The rows of a query about the database itself, which is sent only once. -#}
+{% macro remembered_rows(query) %}
+    {% set known = dq.memory().setdefault("remembered", {}) %}
+    {% do known.update({query: dq.statement_rows(query)}) if query not in known else none %}
+    {{ return(known[query]) }}
+{% endmacro %}
+
+{#- A text that changes when a table is built anew, and on some engines with its rows; none if the engine has no such
+    thing for it. -#}
+{% macro table_version(subject) %}
+    {{ return(none if subject.error or not subject.parts else adapter.dispatch("table_version", "dq")(subject)) }}
+{% endmacro %}
+
+{% macro default__table_version(subject) %}
+    {{ return(none) }}
+{% endmacro %}
+
+{#- Where history itself is. -#}
+{% macro history_home(place) %}
+    {% set names = ([place.database] if place.database else []) + [place.schema, none] %}
+    {% set parts = [] %}
+    {% for name in dq.unambiguous_name(names)[:-1] + ["quality_run"] %}
+        {% do parts.append(dq.as_stored(name)) %}
+    {% endfor %}
+    {{ return(dq.table_location(parts)) }}
+{% endmacro %}
+
+{#- The keys under which history knows a table: `table_key`, and `place_key` for its database and schema. For example:
+
+        here/sales.orders                       in history's own database
+        here:crm/sales.orders                   in another database of history's server
+        7412339005112233445:crm/sales.orders    on another server
+
+    So the keys stay the same when history is moved together with its tables. `read_from` is "table" or "file" for a
+    subject's own rows, and "other table" or "other file" for those that were given in their place. -#}
+{% macro table_keys(location, read_from, home) %}
+    {% if read_from.endswith("file") %}
+        {{ return({"table_key": read_from, "place_key": "file"}) }}
+    {% elif not (location and home) %}
+        {{ return({"table_key": none, "place_key": none}) }}
+    {% endif %}
+    {% set server = "here" if location.server == home.server else location.server %}
+    {% set is_home = server == "here" and location.database == home.database %}
+    {% set place = server ~ ("" if is_home else ":" ~ location.database) ~ "/" ~ location.schema %}
+    {{ return({"table_key": place ~ "." ~ location.table, "place_key": place}) }}
+{% endmacro %}
+
+{#- What history knows of a subject, with the `location`, `table_key` and `place_key` of the table that is about to be
+    judged. -#}
+{% macro located_past(past, subject, read_from="table") %}
+    {% set location = none if read_from.endswith("file") else dq.table_location(subject.parts) %}
+    {{ return(dict(past, location=location, **dq.table_keys(location, read_from, past.get("home")))) }}
+{% endmacro %}
