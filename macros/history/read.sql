@@ -11,13 +11,7 @@
         {{ return(past) }}
     {% endif %}
     {% set environment = "environment = " ~ dq.literal(place.environment) %}
-    {% for ack in dq.query_rows(
-        "select * from (" ~ dq.quality_acknowledgements(h) ~ ") as acks where " ~ environment
-    ) %}
-        {% do past.setdefault(ack.subject_key, {"points": {}, "acks": {}}).acks.update({
-            (ack.rule_id, ack.field_name or "", ack.series or ""): ack,
-        }) %}
-    {% endfor %}
+    {% do dq.read_acknowledgements(past, dict(place, version=found.version)) %}
     {% if learners == [] %}
         {{ return(past) }}
     {% endif %}

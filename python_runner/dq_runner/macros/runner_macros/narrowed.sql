@@ -17,17 +17,6 @@
     {{ return(items | join(",\n")) }}
 {% endmacro %}
 
-{#- A table with today's columns. A history that has only been read since the upgrade still lacks those that format 2
-    added. -#}
-{% macro stored_table(place, table) %}
-    {% set name, text = dq.history_prefix(place) ~ table, dq.dialect().as_text % "null" %}
-    {{ return(
-        "(select *, " ~ text ~ " as origin, " ~ text ~ " as series, cast(null as bigint) as stale_after from "
-            ~ name ~ ")"
-        if table == "quality_subject_detail" and place.get("version") == 1 else name
-    ) }}
-{% endmacro %}
-
 {#- The rows of a view, if history held only the rows whose columns have one of the `wanted` values. -#}
 {% macro select_narrowed(place, view, wanted, level=none) %}
     {% set conditions = {} %}
