@@ -74,11 +74,15 @@ def test_a_subject_goes_stale_by_its_rhythm_or_a_set_age(database, tmp_path):
     passed, now = (Result("r", "NOT_NULL", "x", "BLOCKING", None, "pass"),), datetime.now(UTC)
     with history_of(database).open(writable=True) as opened:
         for hour in {hour for hours, _ in hours_ago.values() for hour in hours}:
-            subjects = tuple(SubjectReport(key, 1, passed) for key, (hours, _) in hours_ago.items() if hour in hours)
+            subjects = tuple(
+                SubjectReport(key, 1, passed, has_all_rules=True)
+                for key, (hours, _) in hours_ago.items()
+                if hour in hours
+            )
             report = Report(str(hour), subjects, started_at=(now - timedelta(hours=hour)).isoformat())
             opened.macros.write_run(replace(report, stale_after=3600 if hour == 5 else None).document())
     assert trust(database) == {key: word for key, (_, word) in hours_ago.items()}
-    assert database.scalar("select count(*) from dv_ops.quality_subject_status where is_trusted and is_stale") == 5
+    assert database.scalar("select count(*) from dv_ops.quality_subject_status where not is_trusted and is_stale") == 5
 
     access = Access.of({}, ())
     browser = create_app(Workspace(tmp_path, options(database, {"connection": database.url})), access, 0).test_client()

@@ -115,10 +115,11 @@
     ) %}
 
     {#- For history's views. `struct` and `json_object` are (the whole, a member), and `json_map` is an aggregate.
-        `text_part` counts from 1. -#}
+        `text_part` counts from 1. `usual_schema` is where a table without one mostly is, and `minds_case` is true if
+        `table_location` keeps the letter case of names. -#}
     {% do fragments.update(
         struct=none, json_object=none, json_map=none, text_part="split_part(%(text)s, %(separator)s, %(number)s)",
-        plus_seconds="(%(moment)s + %(seconds)s * interval '1' second)",
+        usual_schema="public", minds_case=false, plus_seconds="(%(moment)s + %(seconds)s * interval '1' second)",
     ) %}
     {{ return(fragments) }}
 {% endmacro %}

@@ -62,6 +62,7 @@
         "renames_first_column": true,
         "tells_causes": true,
         "history": "tables",
+        "usual_schema": "main",
         "begin_history": "begin",
         "json_rows": "(select unnest(from_json(%s, '[[\"VARCHAR\"]]')) as dq_row) as dq_rows",
         "json_cell": "dq_row[%s + 1]",

@@ -90,6 +90,7 @@
         "renames_first_column": true,
         "tells_causes": true,
         "history": "tables",
+        "minds_case": true,
         "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")
             ~ "select pg_advisory_xact_lock(hashtext('dq history'))",
         "history_indexes": {

@@ -1,5 +1,6 @@
 {#- A series is the rows that are measured again and again: the whole table, each day's rows, or each new file. A
-    result's `coverage` names its series. Findings, acknowledgements, alerts and baselines all stay within one.
+    result's `coverage` names its series. Acknowledgements, alerts and baselines stay within one. Which rows of it a
+    result judged is in its `rows_key`: see evidence.sql.
 
     The runner tells of its --table, --data, --where and --series in `past.instead`. -#}
 {% macro rows_instead(past) %}
@@ -28,36 +29,9 @@
     ) }}
 {% endmacro %}
 
-{#- The name that a user gave the series of a coverage, or an empty text. The second macro is the same in SQL. -#}
+{#- The name that a user gave the series of a coverage, or an empty text. -#}
 {% macro series_name(coverage) %}
     {{ return(((coverage or "").split(" in series ") + [""])[1]) }}
-{% endmacro %}
-
-{% macro series_name_sql(coverage) -%}
-    case when {{ coverage }} like '% in series %'
-        then {{ dq.fill(dq.dialect().text_part, {"text": coverage, "separator": "' in series '", "number": "2"}) }}
-        else '' end
-{%- endmacro %}
-
-{#- Format 1 of history put a file's name into the coverage. These give a stored coverage as it is written now. -#}
-{% macro current_coverage(coverage) %}
-    {{ return(
-        coverage if dq.series_name(coverage)
-        else modules.re.sub(dq.named_file_pattern(), " of a file ", coverage or "") | trim
-    ) }}
-{% endmacro %}
-
-{% macro current_coverage_sql(coverage) -%}
-    case when {{ coverage }} like '% of %' and {{ coverage }} not like '% in series %'
-        then trim(regexp_replace({{ coverage }}, '{{ dq.named_file_pattern() }}', ' of a file '))
-        else {{ coverage }} end
-{%- endmacro %}
-
-{% macro named_file_pattern() %}
-    {{ return(
-        " of ([^ ]*[*.-])?(csv|tsv|tab|psv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods"
-        ~ "|sqlite|db|gz)( |$)"
-    ) }}
 {% endmacro %}
 
 {#- Values are compared only with those of the same metric in the same series. Without a name for the series, a filter

@@ -17,18 +17,22 @@
     {% endcall %}
 {% endmacro %}
 
-{#- The latest status of a report's subjects, over all of their rules and not only those of that run. -#}
+{#- How the tables of a report's subjects stand, over all of their rules and not only those of that run. A table on
+    which no rule fails and which is not trusted has its trust in place of its status. -#}
 {% macro latest_statuses(place, report) %}
-    {% set tables, statuses = {}, [] %}
-    {% for subject in report.subjects %}
-        {% do tables.update({subject.key: subject.table}) %}
+    {% set subjects, statuses = {}, [] %}
+    {% for subject in dq.keyed_subjects(place, report) if subject.is_measured and subject.table_key %}
+        {% do subjects.update({subject.table_key: subject}) %}
     {% endfor %}
     {% set query -%}
-        select * from {{ dq.history_prefix(place) }}quality_subject_status
-        where environment = {{ dq.literal(report.environment) }} and subject_key {{ dq.one_of(tables) }}
+        select * from {{ dq.history_prefix(place) }}quality_table_status
+        where environment = {{ dq.literal(report.environment) }} and table_key {{ dq.one_of(subjects) }}
     {%- endset %}
     {% for row in dq.query_rows(query) %}
-        {% do statuses.append(dict(row, table=tables[row.subject_key])) %}
+        {% do statuses.append(dict(
+            row, subject_key=subjects[row.table_key].key, table=subjects[row.table_key].table,
+            status=row.trust if row.trust in ("partial", "stale") else row.status, measured_at=row.last_run_at,
+        )) %}
     {% endfor %}
     {{ return(statuses) }}
 {% endmacro %}

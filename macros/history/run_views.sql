@@ -24,12 +24,12 @@
 {% macro quality_trends(h) %}
     select environment, subject_key, rule_id, field_name, rule_type, as_of, measured_at, status, value,
         value - lag(value) over (
-            partition by environment, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }}
+            partition by environment, subject_key, rule_id, field_name, {{ dq.series_sql("r") }}
             order by as_of, measured_at) as change,
         lower_limit, upper_limit, baseline, rows_evaluated, rows_failed,
         {{ dq.dialect().as_double % "rows_failed" }} / nullif(rows_evaluated, 0) as failed_share, quality_run_id,
-        nullif({{ dq.series_name_sql("coverage") }}, '') as series
-    from {{ h }}quality_result
+        nullif({{ dq.series_sql("r") }}, '') as series, table_key
+    from {{ h }}quality_result as r
 {% endmacro %}
 
 {% macro quality_load_comparison(h) %}

@@ -74,35 +74,6 @@
     {{ return([
         "quality_rule_status", "quality_subject_status", "quality_open_findings", "quality_acknowledgements",
         "quality_scores", "quality_trends", "quality_load_comparison", "quality_dataplex_export",
+        "quality_table_status",
     ]) }}
-{% endmacro %}
-
-{#- {format: {table: the columns that it added}}. Format 2 also added the table quality_bucket. -#}
-{% macro added_columns() %}
-    {% set of_rows = "table_key series rows_key" %}
-    {{ return({
-        2: {"quality_subject_detail": "origin series stale_after"},
-        3: {
-            "quality_subject_detail": "table_key place_key server_name database_name qualified_name read_from rows_key
-                table_rows table_version omitted_rules rule_sets is_measured build source_tables",
-            "quality_result": of_rows ~ " place_key has_all_rows rule_key watermark_state",
-            "quality_bucket": "place_key",
-            "quality_decision": of_rows,
-            "quality_notification": of_rows,
-        },
-    }) }}
-{% endmacro %}
-
-{#- A table with today's columns, to stand in a `from` before an alias. A history is migrated by its first write, so one
-    that has only been read since the upgrade lacks some. The place's `version` is the format that it has. -#}
-{% macro stored_table(place, table) %}
-    {% set name, lacking, nulls = dq.history_prefix(place) ~ table, [], [] %}
-    {% for version, tables in dq.added_columns().items() if version > place.get("version", version) %}
-        {% do lacking.extend(tables.get(table, "").split()) %}
-    {% endfor %}
-    {% for column in (dq.history_columns(table) if lacking else []) if column.name in lacking %}
-        {% do nulls.append("cast(null as " ~ (dq.dialect().types.text if column.length else column.type) ~ ") as "
-            ~ column.name) %}
-    {% endfor %}
-    {{ return("(select *, " ~ nulls | join(", ") ~ " from " ~ name ~ ")" if nulls else name) }}
 {% endmacro %}

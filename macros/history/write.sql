@@ -11,7 +11,7 @@
         ) %}
     {% endif %}
     {% call dq.writing_history(place) %}
-        {% set rows = dq.run_rows(report, dq.keyed_subjects(place, report)) %}
+        {% set rows = dq.run_rows(report, dq.keyed_subjects(dict(place, version=dq.history_version()), report)) %}
         {% do rows.update(quality_decision=dq.retirements_by(place, report, rows.quality_run_detail[0].started_at)) %}
         {% set writes = {"quality_run": rows} %}
         {% do writes.update(quality_alert={"quality_alert": [dq.alert_row(id, alert)]}) if alert else none %}
@@ -228,7 +228,7 @@
 {% endmacro %}
 
 {% macro subject_detail(report, subject) %}
-    {% set location, omitted = subject.get("location") or {}, subject.get("omitted_rules") %}
+    {% set omitted = subject.get("omitted_rules") %}
     {{ return({
         "quality_run_id": report.run_id,
         "subject_key": subject.key,
@@ -242,9 +242,9 @@
         "stale_after": report.get("stale_after"),
         "table_key": subject.table_key,
         "place_key": subject.place_key,
-        "server_name": location.get("server"),
-        "database_name": location.get("database"),
-        "qualified_name": location.schema ~ "." ~ location.table if location else none,
+        "server_name": subject.names.server,
+        "database_name": subject.names.database,
+        "qualified_name": subject.names.table,
         "read_from": subject.read_from,
         "rows_key": subject.rows_key,
         "table_rows": subject.get("table_rows"),

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 from dq_runner.errors import DqError, choices
@@ -24,6 +25,8 @@ class Finding:
     """The run whose value is accepted, if not the latest."""
     series: str | None = None
     """The series' name; empty for the rows that have none. None takes any."""
+    table_key: str | None = None
+    """The table's key in history, or the start of it that names a database or a schema."""
 
 
 def decide(
@@ -52,31 +55,54 @@ def decide(
         if kind == "ack" and not row["finding_keys"]:
             raise DqError(f"{finding.rule_id} is no dq rule, so it cannot be acknowledged. Lower its severity in dbt.")
         about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
-        decision = {key: row[key] for key in (*about, "coverage", "finding_keys")}
+        decision = {key: row[key] for key in (*about, "coverage", "finding_keys", "table_key", "rows_key")}
+        decision["series"] = row["series"] or ""
         expiry = expires_at and opened.host.macros.utc_text(expires_at.isoformat())
-        _append(opened, decision | {"kind": kind, "comment": comment, "expires_at": expiry}, by)
+        _append(opened, [decision | {"kind": kind, "comment": comment, "expires_at": expiry}], by)
     return row
 
 
-def retire(history: HistoryStore, subject: str, comment: str = "", by: str | None = None) -> str:
-    """`subject` is a key or the end of one. Gives the whole key."""
+def retire(
+    history: HistoryStore, subject: str | None, comment: str = "", by: str | None = None, table_key: str | None = None
+) -> str:
+    """`subject` is a key or the end of one. With `table_key`, only the tables there are retired. Gives what was retired."""
     with history.open_existing(writable=True) as opened:
-        known = {row["subject_key"]: row for row in opened.view("quality_subject_status")}
-        keys = [subject] if subject in known else [key for key in known if names(subject, key)]
-        if not keys:
-            raise DqError(f"History has no subject '{subject}' in {history.environment}. {choices(subject, known)}")
-        if len(keys) > 1:
-            raise DqError(f"'{subject}' fits {', '.join(sorted(keys)[:8])}. Give the whole key.")
-        if not known[keys[0]]["is_retired"]:
-            about = {"environment": history.environment, "subject_key": keys[0]}
-            _append(opened, about | {"kind": "retire", "comment": comment}, by)
+        tables = opened.macros.subject_tables()
+        if subject:
+            key = _whole_key(subject, {row["subject_key"] for row in tables}, history)
+            tables = [row for row in tables if row["subject_key"] == key]
+        chosen = [row for row in tables if table_key is None or is_within(row["table_key"], table_key)]
+        if not chosen:
+            known = {row["table_key"] for row in tables if row["table_key"]}
+            raise DqError(f"History has no table at '{table_key}'. {choices(table_key or '', known)}")
+        standing = {(row["subject_key"], table_key and row["table_key"]) for row in chosen if not row["is_retired"]}
+        about = {"environment": history.environment, "kind": "retire", "comment": comment}
+        _append(opened, [about | {"subject_key": key, "table_key": table} for key, table in sorted(standing)], by)
+    if table_key is None:
+        return str(chosen[0]["subject_key"])
+    found = sorted({row["table_key"] for row in chosen})
+    return found[0] if len(found) == 1 else f"{len(found)} tables at {table_key}"
+
+
+def _whole_key(subject: str, known: set[str], history: HistoryStore) -> str:
+    keys = [subject] if subject in known else [key for key in known if names(subject, key)]
+    if not keys:
+        raise DqError(f"History has no subject '{subject}' in {history.environment}. {choices(subject, known)}")
+    if len(keys) > 1:
+        raise DqError(f"'{subject}' fits {', '.join(sorted(keys)[:8])}. Give the whole key.")
     return keys[0]
 
 
-def _append(opened: Opened, decision: Row, by: str | None) -> None:
-    now = opened.host.macros.utc_now()
-    stamp = {"decision_id": str(uuid.uuid4()), "decided_by": by or current_user(), "decided_at": now}
-    opened.macros.append_history("quality_decision", [decision | stamp])
+def is_within(key: str | None, given: str) -> bool:
+    """`here:crm/sales.orders` is within itself, `here:crm/sales` and `here:crm`."""
+    return key is not None and (key == given or key.startswith((f"{given}/", f"{given}.")))
+
+
+def _append(opened: Opened, decisions: list[Row], by: str | None) -> None:
+    stamp = {"decided_by": by or current_user(), "decided_at": opened.host.macros.utc_now()}
+    if decisions:
+        rows = [decision | stamp | {"decision_id": str(uuid.uuid4())} for decision in decisions]
+        opened.macros.append_history("quality_decision", rows)
 
 
 def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
@@ -88,7 +114,7 @@ def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
     def rows_of(view: str, wanted: dict[str, list[str]]) -> list[Row]:
         return opened.macros.select_narrowed(view, wanted)
 
-    view = "quality_acknowledgements" if kind == "revoke" else "quality_rule_status"
+    view = "revocable_acknowledgements" if kind == "revoke" else "quality_rule_status"
     # A whole key spares the view all other subjects.
     wanted = {"subject_key": [finding.subject or ""], "rule_id": [finding.rule_id]}
     if not (finding.subject and (rows := rows_of(view, wanted))):
@@ -112,16 +138,28 @@ def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) 
         and names(finding.subject or row["subject_key"], row["subject_key"])
         and (finding.field is None or finding.field.lower() == (row["field_name"] or "").lower())
         and finding.series in (None, row["series"] or "")
+        and (finding.table_key is None or is_within(row["table_key"], finding.table_key))
     ]
     fitting = [row for row in fitting if row.get("status") in ("fail", "warn")] or fitting
-    if len(fitting) == 1:
-        return fitting[0]
+    fitting = [row for row in fitting if row.get("is_in_force")] or fitting
+    if len({(row["subject_key"], row["field_name"], row["series"], row["table_key"]) for row in fitting}) == 1:
+        return max(fitting, key=partial(_urgency, kind))
+    has_tables = len({(row["subject_key"], row["table_key"]) for row in named}) > len(
+        {row["subject_key"] for row in named}
+    )
     places = "; ".join(
         f"--environment {row['environment']} --subject {row['subject_key']}"
         + (f" --field {row['field_name']}" if row["field_name"] else "")
         + (f" --series '{row['series'] or ''}'" if any(other["series"] for other in named) else "")
+        + (f" --table-key '{row['table_key']}'" if has_tables and row["table_key"] else "")
         for row in (fitting or named)[:8]
     )
     raise DqError(
         f"The {what} '{finding.rule_id}' {'is in several places' if fitting else 'is not there'}. Choose one: {places}."
     )
+
+
+def _urgency(kind: Kind, row: Row) -> tuple[object, ...]:
+    """Of a rule's findings under several filters, the one to decide on: the largest that is not acknowledged, or the last."""
+    last_seen = row.get("last_seen") or datetime.min
+    return (not row.get("is_acknowledged"), row["excess"] or 0, last_seen) if kind == "ack" else (last_seen,)

@@ -132,7 +132,15 @@ def _result(row: Row) -> Result:
         acknowledged={"comment": "see quality_decision"} if row.get("acknowledged") else None,
         **{
             key: row[key]
-            for key in ("message", "description", "failed_rows_sql", "lower_limit", "upper_limit", "baseline")
+            for key in (
+                "message",
+                "description",
+                "failed_rows_sql",
+                "lower_limit",
+                "upper_limit",
+                "baseline",
+                "rule_key",
+            )
             if key in row
         },
     )

@@ -11,7 +11,7 @@ from dq_runner.model.report import STATUSES
 
 DAYS = 14
 """How far back the tables are shown day by day."""
-TRUST_ORDER = ("broken", "stale", "unknown", "trusted", "retired")
+TRUST_ORDER = ("broken", "stale", "unknown", "partial", "trusted", "retired")
 
 
 @dataclass(frozen=True, slots=True)

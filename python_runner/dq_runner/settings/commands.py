@@ -74,6 +74,11 @@ class DecisionOptions(MeasureOptions):
     subject: str | None = _local("The subject's key, or its name.", f"{_ON_FINDINGS} history_retire", "KEY")
     field: str | None = _local("Its field, if the id and subject are not enough.", _ON_FINDINGS, "NAME")
     series: str | None = _local("Its series, if the rule is broken in several.", _ON_FINDINGS, "NAME")
+    table_key: str | None = _local(
+        "The table's key in history, or its start, if the subject is run on several tables.",
+        f"{_ON_FINDINGS} history_retire",
+        "KEY",
+    )
     run: str | None = _local(
         "The run's id.  [default: the latest]", "history_show history_accept", "ID", aliases=("--run-id",)
     )

@@ -49,15 +49,16 @@ def history_accept(rules: Addresses = (), *, options: DecisionOptions) -> Row:
 
 
 def _finding(options: DecisionOptions) -> Finding:
-    return Finding(options.rule, options.subject, options.field, options.run, options.series)
+    return Finding(options.rule, options.subject, options.field, options.run, options.series, options.table_key)
 
 
 @command
 def history_retire(rules: Addresses = (), *, options: DecisionOptions) -> str:
-    """Takes `subject` out of the scores and open findings. Gives its whole key."""
-    if not options.subject:
-        raise DqError("--subject is missing. Name the subject to retire.")
-    return decisions.retire(history_of(listed(rules), options), options.subject, options.comment, options.by)
+    """Takes `subject`, or the tables at `table_key`, out of the scores and open findings. Gives what it retired."""
+    if not (options.subject or options.table_key):
+        raise DqError("--subject is missing. Name the subject to retire, or with --table-key a table or a database.")
+    history = history_of(listed(rules), options)
+    return decisions.retire(history, options.subject, options.comment, options.by, options.table_key)
 
 
 @command

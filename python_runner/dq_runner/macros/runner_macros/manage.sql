@@ -2,17 +2,18 @@
 
 {#- The rows of a table or view whose columns have the given values. A list matches any of its items. -#}
 {% macro select_history(place, name, wanted={}, order=none, limit=none) %}
-    {% set h = dq.history_prefix(place) %}
+    {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
+    {% set tables, h = dq.current_tables(place) if name in derived or name in dq.history_tables()
+        else ([], dq.history_prefix(place)) %}
     {% set conditions = [] %}
     {% for column, values in wanted.items() %}
         {% do conditions.append(
             dq.identifier(dq.as_stored(column)) ~ " " ~ dq.one_of([values] if values is string else values)
         ) %}
     {% endfor %}
-    {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
     {{ return(dq.query_rows(
-        "select * from "
-        ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ dq.identifier(dq.as_stored(name)))
+        dq.with_queries(tables) ~ "select * from "
+        ~ ("(" ~ derived[name](h) ~ ") as listed" if name in derived else h ~ name)
         ~ (" where " ~ conditions | join(" and ") if conditions else "") ~ (" order by " ~ order if order else "")
         ~ (dq.limit(limit | int) if limit else "")
     )) }}
@@ -29,22 +30,32 @@
         on s.quality_run_id = run.quality_run_id
 {% endmacro %}
 
-{#- What each route was last told of each rule in each named series, and whether the rule has passed since. -#}
+{#- What each route was last told of each rule in each named series of a table, and whether the rule has passed
+    since. -#}
 {% macro last_notifications(h) %}
     {% set last %}
         select * from (
-            select *, row_number() over (
-                partition by environment, route, subject_key, rule_id, field_name, {{ dq.series_name_sql("coverage") }}
+            select *, {{ dq.series_sql("n") }} as series_name, row_number() over (
+                partition by environment, route, subject_key, rule_id, field_name, table_key, {{ dq.series_sql("n") }}
                 order by notified_at desc) as position
-            from {{ h }}quality_notification
+            from {{ h }}quality_notification as n
         ) as notifications
         where position = 1
     {% endset %}
     select told.*, unended.notified_at is null as has_passed_since,
-        {{ dq.current_coverage_sql("told.coverage") }} as current_coverage
+        {{ dq.current_coverage_sql("told") }} as current_coverage
     from ({{ last }}) as told
     left join ({{ dq.without_later_pass(h, last, "notified_at") }}) as unended
         on unended.notified_at = told.notified_at and unended.notification_seq = told.notification_seq
+{% endmacro %}
+
+{#- By subject, the `table_key` and `rows_key` that history gives to the results of a report. -#}
+{% macro result_evidence(place, report) %}
+    {% set found = {} %}
+    {% for subject in dq.keyed_subjects(place, report) %}
+        {% do found.setdefault(subject.key, {"table_key": subject.table_key, "rows_key": subject.rows_key}) %}
+    {% endfor %}
+    {{ return(found) }}
 {% endmacro %}
 
 {#- The rules about values that could not be read, for which these subjects have a finding open or announced. Such a
@@ -62,12 +73,51 @@
             ~ "field_name, null as coverage from (" ~ dq.quality_open_findings("dq_") ~ ") as findings" ~ own
         )) %}
     {% endif %}
+    {% set tables, h = dq.current_tables(place) %}
     {{ return(
         found + dq.query_rows(
-            "select subject_key, rule_id, field_name, current_coverage as coverage from (" ~ dq.last_notifications(h)
-            ~ ") as told" ~ own ~ " and status <> 'pass' and not has_passed_since"
+            dq.with_queries(tables) ~ "select subject_key, rule_id, field_name, current_coverage as coverage from ("
+            ~ dq.last_notifications(h) ~ ") as told" ~ own ~ " and status <> 'pass' and not has_passed_since"
         )
     ) }}
+{% endmacro %}
+
+{#- The acknowledgements in force, and those that a pass on other rows has ended while they still cover an open
+    finding. -#}
+{% macro revocable_acknowledgements(h) %}
+    select a.environment, a.subject_key, a.rule_id, a.field_name, a.comment, a.decided_by as acknowledged_by,
+        a.decided_at as acknowledged_at, a.expires_at, a.severity, a.excess, a.coverage, a.finding_keys,
+        a.quality_run_id, nullif(a.series, '') as series, a.table_key, a.rows_key,
+        in_force.subject_key is not null as is_in_force
+    from ({{ dq.last_acknowledgements(h) }}) as a
+    left join ({{ dq.quality_acknowledgements(h) }}) as in_force
+        on {{ dq.same_rule("in_force", "a") }} and in_force.acknowledged_at = a.decided_at
+    left join (
+        select distinct environment, subject_key, rule_id, field_name, acknowledged_at
+        from ({{ dq.standing_results(h) }}) as results
+    ) as covering on {{ dq.same_rule("covering", "a") }} and covering.acknowledged_at = a.decided_at
+    where in_force.subject_key is not null or covering.subject_key is not null
+{% endmacro %}
+
+{#- Each subject with each table that it has been run on, and whether it has been retired there since. -#}
+{% macro subject_tables(place) %}
+    {% set tables, h = dq.current_tables(place) %}
+    {% set query %}
+        {{ dq.with_queries(tables) }}
+        select runs.subject_key, runs.table_key, count(retired.decided_at) > 0 as is_retired
+        from (
+            select d.environment, s.subject_key, s.table_key, max(d.started_at) as started_at
+            from {{ h }}quality_subject_detail as s
+            join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+            where d.environment = {{ dq.literal(place.environment) }}
+            group by 1, 2, 3
+        ) as runs
+        left join {{ h }}quality_decision as retired on {{ dq.same_subject("retired", "runs") }}
+            and retired.kind = 'retire' and retired.decided_at > runs.started_at
+            and (retired.table_key is null or retired.table_key = runs.table_key)
+        group by 1, 2
+    {% endset %}
+    {{ return(dq.query_rows(query)) }}
 {% endmacro %}
 
 {% macro append_history(place, table, rows) %}
@@ -81,9 +131,9 @@
     ended, which would otherwise come back to life. A run stays if it alone tells of an open finding on a table that has
     been measured since, which would otherwise look trusted. -#}
 {% macro prune_history(place, before, keep, environment, remove) %}
-    {% set h = dq.history_prefix(place) %}
+    {% set tables, h = dq.current_tables(dict(place, version=dq.history_version()) if remove else place) %}
     {% set doomed %}
-        select quality_run_id from (
+        {{ dq.with_queries(tables) }}select quality_run_id from (
             select run.quality_run_id, run.measured_at, d.environment,
                 row_number() over (partition by d.environment
                     order by run.measured_at desc, run.quality_run_id) as position
@@ -92,11 +142,13 @@
         ) as runs
         where position > {{ (keep or 0) | int }}
         and quality_run_id not in (
-            select s.quality_run_id from {{ h }}quality_open_findings as s
-            join (select environment, subject_key, max(measured_at) as measured_at from {{ h }}quality_result
-                group by 1, 2) as newest
-                on newest.environment = s.environment and newest.subject_key = s.subject_key
-            where s.last_seen < newest.measured_at
+            select s.quality_run_id from ({{ dq.quality_open_findings(h) }}) as s
+            join (
+                select environment, subject_key, table_key, max(measured_at) as measured_at from {{ h }}quality_result
+                group by 1, 2, 3
+            ) as newest on newest.environment = s.environment and s.last_seen < newest.measured_at
+            where newest.subject_key = s.subject_key
+                or (newest.table_key = s.table_key and {{ dq.contains("s.table_key", "'/'") }})
         )
         {% if before %}and measured_at < {{ dq.dialect().moment % dq.utc_text(before) }}{% endif %}
         {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
@@ -106,23 +158,45 @@
     {% endif %}
     {% set ids = [] %}
     {% call dq.writing_history(place) %}
-        {% for row in dq.statement_rows(doomed) %}
-            {% do ids.append(dq.literal(row[0])) %}
-        {% endfor %}
+        {% do ids.extend(dq.statement_rows(doomed) | map("first")) %}
+        {% set builds = dq.builds_before(h, doomed) if ids else [] %}
         {% do dq.forget_ended(place, doomed) if ids else none %}
         {% set of_runs = dq.history_tables()
             | reject("in", ("quality_decision", "quality_notification", "quality_format")) | list %}
-        {% for batch in ids | batch(2000) %}
-            {% do dq.delete_rows(place, of_runs, "quality_run_id in (" ~ batch | join(", ") ~ ")") %}
+        {% for batch in (ids + builds) | batch(2000) %}
+            {% do dq.delete_rows(place, of_runs, "quality_run_id " ~ dq.one_of(batch)) %}
         {% endfor %}
     {% endcall %}
     {{ return(ids | length) }}
 {% endmacro %}
 
+{#- The ids under which dbt noted builds without tests, before the last of the `doomed` runs of their environment. One
+    stays while it is the last word on a model. -#}
+{% macro builds_before(h, doomed) %}
+    {% set query %}
+        select builds.quality_run_id
+        from (
+            select d.environment, d.quality_run_id, d.started_at,
+                max(d.started_at) over (partition by d.environment, s.subject_key, s.table_key) as last_built_at
+            from {{ h }}quality_run_detail as d
+            join {{ h }}quality_subject_detail as s on s.quality_run_id = d.quality_run_id and s.build is not null
+        ) as builds
+        join (
+            select environment, max(started_at) as started_at from {{ h }}quality_run_detail
+            where quality_run_id in ({{ doomed }}) group by environment
+        ) as pruned on pruned.environment = builds.environment and builds.started_at < pruned.started_at
+        left join {{ h }}quality_run as run on run.quality_run_id = builds.quality_run_id
+        where run.quality_run_id is null
+        group by builds.quality_run_id
+        having count(case when builds.started_at = builds.last_built_at then 1 end) = 0
+    {% endset %}
+    {{ return(dq.statement_rows(query) | map("first") | list) }}
+{% endmacro %}
+
 {#- Removes the acknowledgements that a pass has ended, and the notifications that one of the `doomed` runs has. -#}
 {% macro forget_ended(place, doomed) %}
     {% set h, notifications = dq.history_prefix(place), [] %}
-    {% set to_passes = " as d join " ~ h ~ "quality_result as r on " ~ dq.ends_finding("r", "d") %}
+    {% set to_passes = " as d join " ~ h ~ "quality_result as r on " ~ dq.ends_series("r", "d") %}
     {% set acks = dq.statement_rows("select distinct d.decision_id from " ~ h ~ "quality_decision" ~ to_passes
         ~ " and r.measured_at > d.decided_at where d.kind = 'ack'") | map("first") | list %}
     {% for at, number in dq.statement_rows(

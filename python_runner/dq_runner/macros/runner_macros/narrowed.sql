@@ -1,22 +1,5 @@
 {#- History's views over a part of its rows, so that a page costs what it shows and not what has piled up. -#}
 
-{#- A stand-in for each table, as items of a `with`. `conditions` is {column: SQL}, and each applies to the tables that
-    have its column. A view's macro reads them when it is given the prefix `dq_`. -#}
-{% macro narrowed_tables(place, conditions) %}
-    {% set items = [] %}
-    {% for table, declared in dq.history_tables().items() if table != "quality_bucket" or place.get("version") != 1 %}
-        {% set columns = modules.re.findall("(?:^|,)\\s*(\\w+)", declared) %}
-        {% set own = conditions.items() | selectattr(0, "in", columns) | map("join", " ") | join(" and ") %}
-        {#- A retirement is of no one rule, and holds for all. -#}
-        {% set own = "(" ~ own ~ ") or kind = 'retire'" if own and table == "quality_decision" else own %}
-        {% do items.append(
-            "dq_" ~ table ~ " as (select * from " ~ dq.stored_table(place, table)
-            ~ " as stored" ~ (" where " ~ own if own else "") ~ ")"
-        ) %}
-    {% endfor %}
-    {{ return(items | join(",\n")) }}
-{% endmacro %}
-
 {#- The rows of a view, if history held only the rows whose columns have one of the `wanted` values. -#}
 {% macro select_narrowed(place, view, wanted, level=none) %}
     {% set conditions = {} %}
@@ -28,8 +11,35 @@
     {% for column, values in wanted.items() %}
         {% do conditions.update({column: dq.one_of(values)}) %}
     {% endfor %}
+    {% set kept = "level = " ~ dq.literal(level) if level else none %}
+    {% if view == "quality_subject_status" and "subject_key" in wanted %}
+        {% set kept = "subject_key " ~ conditions.subject_key %}
+        {% do conditions.update(subject_key=dq.one_of(dq.related_subjects(place, wanted.subject_key))) %}
+    {% endif %}
     {{ return(dq.query_rows("with " ~ dq.narrowed_tables(place, conditions) ~ " select * from ("
-        ~ dq[view]("dq_") ~ ") as narrowed" ~ (" where level = " ~ dq.literal(level) if level else ""))) }}
+        ~ dq[view]("dq_") ~ ") as narrowed" ~ (" where " ~ kept if kept else ""))) }}
+{% endmacro %}
+
+{#- These subjects, and the others that may bear on their trust: those with a table of the same name, and their
+    sources. -#}
+{% macro related_subjects(place, keys) %}
+    {% set query %}
+        select distinct subject_key, table_key, case when table_key is null then table_name end,
+            case when subject_key {{ dq.one_of(keys) }} then source_tables end
+        from {{ dq.stored_table(place, "quality_subject_detail") }} as details
+    {% endset %}
+    {% set by_name, names, related = {}, [], dict.fromkeys(keys) %}
+    {% for key, table_key, quoted_name, sources in dq.statement_rows(query) %}
+        {% set name = (table_key or quoted_name or "").split(".")[-1].strip('"`') | lower %}
+        {% do by_name.setdefault(name, []).append(key) if name and table_key not in ("file", "other file") else none %}
+        {% for table in ([name] + (sources or "").lower().split("|") if key in related else []) %}
+            {% do names.append(table.split(".")[-1]) %}
+        {% endfor %}
+    {% endfor %}
+    {% for name in names %}
+        {% do related.update(dict.fromkeys(by_name.get(name, []))) %}
+    {% endfor %}
+    {{ return(related | list) }}
 {% endmacro %}
 
 {#- The ids of the newest runs in the place's environment, and of Hop's, which have none. With `subject`, those that

@@ -5,7 +5,7 @@
     {% set h = dq.history_prefix(place) %}
     {% set query %}
         select * from (
-            select count(*) as runs, max(measured_at) as newest, min(measured_at) as oldest from {{ h }}quality_run
+            select count(*) as runs, max(started_at) as newest, min(started_at) as oldest from {{ h }}quality_run_detail
         ) as runs
         cross join (
             select count(*) as decisions, max(decided_at) as decided,
@@ -17,11 +17,15 @@
 {% endmacro %}
 
 {#- For each subject, the time from which its results decide its rules' statuses and their previous ones: its last two
-    runs with all rules, and the last such run on each side of a load. A pass on some of the rows may leave any earlier
-    finding open, so a subject that has such a result since is read from its start. -#}
-{% macro horizons(h, environment) %}
+    runs with all rules, and the last such run on each side of a load. `is_read_whole` is true if an earlier finding
+    could outlast those runs: one in a named series, a rule set or another table, a failed build, or one that stands for
+    a later time. -#}
+{% macro horizons(details, h, environment) %}
     {% set start = dq.dialect().moment % "1900-01-01 00:00:00" %}
-    {% set horizons = ["coalesce(max(case when has_all_rules and position = 2 then started_at end), " ~ start ~ ")"] %}
+    {% set horizons = [
+        "coalesce(max(case when has_all_rules and position = 2 then started_at end), "
+        ~ "case when count(lifecycle) = 0 then max(started_at) else " ~ start ~ " end)"
+    ] %}
     {% for side in ("PRE_UPDATE", "POST_UPDATE") %}
         {% do horizons.append(
             "coalesce(max(case when has_all_rules and lifecycle = '" ~ side
@@ -29,60 +33,83 @@
         ) %}
     {% endfor %}
     dq_subject_runs as (
-        select s.subject_key, d.started_at, s.has_all_rules, p.lifecycle,
-            dense_rank() over (partition by s.subject_key, s.has_all_rules order by d.started_at desc) as position,
-            s.quality_run_id
-        from {{ h }}quality_subject_detail as s
+        select s.subject_key, d.started_at, d.as_of, s.has_all_rules, p.lifecycle, s.quality_run_id, s.table_key,
+            s.build, s.series is not null or s.rule_sets <> '' as is_apart,
+            dense_rank() over (partition by s.subject_key, s.has_all_rules order by d.started_at desc) as position
+        from {{ details }} as s
         join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-        join {{ h }}quality_profile_subject as p
+        left join {{ h }}quality_profile_subject as p
             on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
         where d.environment = {{ environment }}
-    ), dq_recent as (
-        select subject_key, {{ dq.extreme("least", horizons) }} as since
+    ), dq_horizons as (
+        select subject_key, {{ dq.extreme("least", horizons) }} as since, max(table_key) as table_key,
+            count(case when is_apart then 1 end) > 0 or min(table_key) <> max(table_key)
+                or max(case when build = 'failed' then started_at end)
+                    > coalesce(max(case when build = 'built' then started_at end), {{ start }})
+                or max(as_of) > max(case when has_all_rules and position = 1 then as_of end) as is_read_whole
         from dq_subject_runs
         group by subject_key
     )
+{% endmacro %}
+
+{#- The ids of the runs since any subject's horizon, the subjects that must be read from their start, and the tables
+    that have several subjects. -#}
+{% macro deciding_runs(place) %}
+    {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
+    {% set as_text, found = dq.dialect().as_text, {"run": [], "subject": [], "table": []} %}
+    {% set query %}
+        with {{ dq.horizons(dq.stored_table(place, "quality_subject_detail"), h, environment) }}
+        select distinct 'run', {{ as_text % "s.quality_run_id" }} from dq_subject_runs as s
+        join dq_horizons as z on z.subject_key = s.subject_key and s.started_at >= z.since
+        union all
+        select 'subject', {{ as_text % "subject_key" }} from dq_horizons where is_read_whole
+        union all
+        select 'table', table_key from dq_horizons group by table_key having count(table_key) > 1
+    {% endset %}
+    {% for kind, name in dq.statement_rows(query) %}
+        {% do found[kind].append(name) %}
+    {% endfor %}
+    {#- A pass on some of the rows, and a skip, may leave any earlier finding open. -#}
+    {% set query %}
+        select distinct subject_key from {{ h }}quality_result as r
+        where quality_run_id {{ dq.one_of(found.run) }} and (coverage <> 'whole' or scope <> 'whole')
+        union all
+        select distinct r.subject_key from {{ h }}quality_result as r
+        join {{ h }}quality_result as earlier on {{ dq.same_rule("earlier", "r") }}
+        where r.quality_run_id {{ dq.one_of(found.run) }} and r.status = 'skip'
+            and earlier.status in ('fail', 'warn', 'error')
+    {% endset %}
+    {% do found.subject.extend(dq.statement_rows(query) | map("first")) %}
+    {{ return(found) }}
 {% endmacro %}
 
 {#- Stand-ins for the tables, as `narrowed_tables` gives them, with each subject's results from its horizon on. The runs
     are looked up first and then named, which lets the database pass over all the others. -#}
 {% macro deciding_tables(place) %}
     {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
-    {% set runs = dq.one_of(
-        dq.query_rows(
-            "with " ~ dq.horizons(h, environment) ~ " select distinct s.quality_run_id from dq_subject_runs as s "
-            ~ "join dq_recent as z on z.subject_key = s.subject_key and s.started_at >= z.since"
-        ) | map(attribute="quality_run_id") | list
-    ) %}
-    {% set query -%}
-        select distinct subject_key from {{ h }}quality_result where coverage <> 'whole' and quality_run_id {{ runs }}
-        union all
-        select distinct subject_key from {{ dq.stored_table(place, "quality_subject_detail") }} as named
-        where series is not null
-    {%- endset %}
-    {% set partly = dq.query_rows(query) | map(attribute="subject_key") | unique(case_sensitive=true) | list %}
-    {% set or_partly = " or subject_key " ~ dq.one_of(partly) if partly else "" %}
-    {% for table in ("quality_subject_detail", "quality_profile_subject") -%}
-        dq_{{ table }} as (select * from {{ h }}{{ table }} where quality_run_id {{ runs }}{{ or_partly }}),
-    {% endfor %}
-    dq_quality_decision as (select * from {{ h }}quality_decision),
-    dq_quality_run_detail as (select * from {{ h }}quality_run_detail), {{ dq.horizons("dq_", environment) }},
+    {% set found = dq.deciding_runs(place) %}
+    {% set runs, subjects = dq.one_of(found.run), dq.one_of(found.subject | unique(case_sensitive=true) | list) %}
+    {% set details = dq.stored_table(place, "quality_subject_detail") %}
+    dq_whole_quality_subject_detail as (select * from {{ details }} as s),
+    dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail where environment = {{ environment }}),
+    dq_quality_subject_detail as (
+        select * from {{ details }} as s
+        where quality_run_id {{ runs }}{{ " or subject_key " ~ subjects if found.subject }}
+            {{- " or table_key " ~ dq.one_of(found.table) if found.table }}
+    ),
+    dq_quality_profile_subject as (
+        select * from {{ h }}quality_profile_subject
+        where quality_run_id {{ runs }}{{ " or subject_key " ~ subjects if found.subject }}
+    ),
+    dq_quality_decision as (select * from {{ dq.stored_table(place, "quality_decision") }} as d),
+    dq_quality_run_detail as (select * from {{ h }}quality_run_detail where environment = {{ environment }}),
+    {{ dq.horizons("dq_quality_subject_detail", "dq_", environment) }},
     dq_quality_result as (
-        select r.* from {{ h }}quality_result as r join dq_recent as z on z.subject_key = r.subject_key
-        where r.environment = {{ environment }}
-          and (r.quality_run_id {{ runs }}
-              and r.measured_at >= z.since{{ " or r.subject_key " ~ dq.one_of(partly) if partly }})
+        select r.* from {{ dq.stored_table(place, "quality_result") }} as r
+        join dq_horizons as z on z.subject_key = r.subject_key
+        where r.environment = {{ environment }} and (r.quality_run_id {{ runs }} and r.measured_at >= z.since
+            {{- " or r.subject_key " ~ subjects if found.subject }})
     )
-{% endmacro %}
-
-{#- A pass of any age can have ended an acknowledgement, so these stand-ins keep every result of the subjects that had
-    one. -#}
-{% macro acknowledged_tables(h) %}
-    {% set subjects = dq.query_rows("select distinct subject_key from " ~ h ~ "quality_decision where kind = 'ack'")
-        | map(attribute="subject_key") | list %}
-    dq_whole_quality_result as (select * from {{ h }}quality_result where subject_key {{ dq.one_of(subjects) }}),
-    dq_whole_quality_decision as (select * from {{ h }}quality_decision),
-    dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail)
 {% endmacro %}
 
 {#- Rows by `level`: overall, dimension, `earlier` (a subject before its last run), `subject_dimension`, `change` (a
@@ -111,26 +138,25 @@
         ),
     } %}
     {% set keys = ["subject_key", "dimension", "rule_id", "field_name", "previous_status"] %}
-    {% set as_text, details = dq.dialect().as_text, dq.stored_table(place, "quality_subject_detail") %}
+    {% set as_text = dq.dialect().as_text %}
+    {% set of_subjects = [
+        "trust", "stale_at", "is_stale", "gate", "acknowledged", "last_run_at", "reason", "upstream", "table_name",
+    ] %}
     {% set query %}
-        with {{ dq.deciding_tables(place) }}, {{ dq.acknowledged_tables(h) }},
-        dq_statuses as ({{ dq.quality_rule_status("dq_") }}), dq_rules as (
+        with {{ dq.deciding_tables(place) }}, {{ dq.trust_queries("dq_", "dq_whole_") }}, dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
-                {{ dq.passed_on_some_rows() }} as on_some_rows,
                 measured_at = max(measured_at) over (partition by subject_key) as is_latest
-            from dq_statuses
+            from ({{ dq.rule_statuses() }}) as rules
         )
         select 'subject' as level, {{ as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension,
             {{ no_text }} as rule_id, {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at,
-            on_some_rows, status, score, rules, passed, warned, failed, errors, skipped, trust, stale_at, is_stale,
-            gate, acknowledged, last_run_at
-        from ({{ dq.subject_statuses("dq_", "dq_statuses", "dq_whole_", details) }}) as subjects
-        where environment = {{ environment }}
+            status, score, {{ dq.tallied() | join(", ") }}, on_some_rows, {{ of_subjects | join(", ") }}
+        from ({{ dq.subject_statuses() }}) as subjects
         union all
-        select level, {{ keys | join(", ") }}, max(measured_at), count(on_some_rows), {{ dq.tally_columns() }},
-            null, null, null, null, null, null
+        select level, {{ keys | join(", ") }}, max(measured_at), {{ dq.tally_columns() }},
+            null{{ ", null" * of_subjects | length }}
         from (
-            select level, measured_at, on_some_rows,
+            select level, measured_at,
                 case when level = 'earlier' and is_latest then previous_status else status end as status
                 {% for key in keys %}
                     , case {% for level, (rows, own) in levels.items() if key in own %}

@@ -81,11 +81,14 @@ def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
         for key, result in (*report.entries(), *_ended(report, told))
         if result.status == "pass"
         and route.covers(key, result)
-        and any(
-            result.coverage in ("whole", last["current_coverage"])
-            for last in _unanswered(told.get((key, result.rule_id, result.field), ()))
-        )
+        and any(_covers(result, last) for last in _unanswered(told.get((key, result.rule_id, result.field), ())))
     ]
+
+
+def _covers(passed: Result, last: Mapping[str, Any]) -> bool:
+    """Whether a pass has judged the rows of an announced finding. A sample has not, and another day's filter has not."""
+    is_same = passed.coverage == last["current_coverage"] and last["is_of_these_rows"]
+    return passed.scope != "sample" and (passed.coverage == "whole" or is_same)
 
 
 def compose(route: Route, report: Report, told: Told) -> Message | None:

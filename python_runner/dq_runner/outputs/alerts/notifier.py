@@ -8,11 +8,15 @@ from typing import Any
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Notification
 from dq_runner.history.store import HistoryStore
+from dq_runner.macros.host import without_database
 from dq_runner.model.report import Report
 from dq_runner.outputs.alerts.delivery import deliver, services
 from dq_runner.outputs.alerts.messages import Entry, Message, compose, recoveries
 from dq_runner.outputs.alerts.routes import Route, from_notification
 from dq_runner.outputs.disclosure import Audience, disclosed, disclosed_problems
+
+_OF_ANY_TABLE = (None, "other file", "unread table")
+"""The table keys of notifications that a pass on any of their subject's tables may answer."""
 
 
 @dataclass(slots=True)
@@ -67,7 +71,7 @@ class Notifier:
         ]
         report = disclosed(report, Audience.RECORD, self._values) if routes else report
         remembering = [route.name for route in routes if route.hold_unchanged or route.announce_recovery]
-        told = _told(history, remembering) if remembering and isinstance(history, HistoryStore) else []
+        told = _told(history, remembering, report) if remembering and isinstance(history, HistoryStore) else []
         delivery, rows = Delivery(), list[dict[str, Any]]()
         for unsent in notifications:
             if unsent.problem:
@@ -97,8 +101,9 @@ class Notifier:
 
 
 def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    series_name = without_database().series_name
     return [
-        {"route": route.name, "subject_key": key, "field_name": result.field}
+        {"route": route.name, "subject_key": key, "field_name": result.field, "series": series_name(result.coverage)}
         | {
             name: getattr(result, name)
             for name in ("rule_id", "status", "severity", "excess", "coverage", "finding_keys")
@@ -107,9 +112,16 @@ def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     ]
 
 
-def _told(history: HistoryStore, routes: list[str]) -> list[dict[str, Any]]:
+def _told(history: HistoryStore, routes: list[str], report: Report) -> list[dict[str, Any]]:
+    """What the routes last heard of the report's tables, each with `is_of_these_rows` if that was under the same filter."""
     with suppress(DqError), history.open_existing() as opened:
-        return opened.select("last_notifications", {"environment": history.environment, "route": routes}, "notified_at")
+        now = opened.host.macros.result_evidence(opened.place, report.document())
+        rows = opened.select("last_notifications", {"environment": history.environment, "route": routes}, "notified_at")
+        return [
+            row | {"is_of_these_rows": row["table_key"] is None or row["rows_key"] == own["rows_key"]}
+            for row in rows
+            if (own := now.get(row["subject_key"])) and row["table_key"] in (own["table_key"], *_OF_ANY_TABLE)
+        ]
     return []
 
 
@@ -123,9 +135,11 @@ def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[s
                 "environment": history.environment,
                 "notified_at": opened.host.macros.utc_now(),
             }
+            version = opened.macros.inspect_history()["version"]
+            evidence = opened.host.macros.result_evidence({**opened.place, "version": version}, report.document())
             opened.macros.append_history(
                 "quality_notification",
-                [row | stamp | {"notification_seq": n} for n, row in enumerate(rows)],
+                [row | stamp | evidence[row["subject_key"]] | {"notification_seq": n} for n, row in enumerate(rows)],
             )
     except DqError as error:
         return [

@@ -1,0 +1,91 @@
+{#- Stored rows are never rewritten, so the columns that format 3 added are null in earlier rows. Those rows said which
+    rows they judged only in the words of `coverage`, and these macros read that for them. -#}
+
+{#- SQL for the name of the series of a result, decision or notification, or an empty text. -#}
+{% macro series_sql(row) -%}
+    {% set named = {"text": row ~ ".coverage", "separator": "' in series '", "number": "2"} -%}
+    coalesce({{ row }}.series, case when {{ row }}.coverage like '% in series %'
+        then {{ dq.fill(dq.dialect().text_part, named) }} else '' end)
+{%- endmacro %}
+
+{#- SQL for `rows_key` of the result `r`, given its subject's detail `s` and its run's row of
+    `older_stand_ins`. -#}
+{% macro rows_key_sql(r, s, stand_in) -%}
+    {% set filter = {"text": r ~ ".coverage", "separator": "' where '", "number": "2"} -%}
+    case when {{ r }}.has_all_rows is not null then {{ r }}.rows_key
+        when {{ r }}.coverage = 'rows' then '{{ dq.visible_rows() }}'
+        when {{ r }}.coverage like '% where %' and {{ stand_in }}.table_key is not null
+            then {{ dq.fill(dq.dialect().text_part, filter) }}
+        when {{ r }}.coverage like '% where %' or {{ r }}.coverage like '% in series %' then {{ s }}.row_filter end
+{%- endmacro %}
+
+{#- The runs and subjects for which a file or another table stood in, each with a `table_key` for that. -#}
+{% macro older_stand_ins(h) %}
+    {% set kind = namespace(sql=dq.current_coverage_sql("r")) %}
+    {% for separator, number in ((" in series ", "1"), (" where ", "1"), (" of ", "2")) %}
+        {% set kind.sql = dq.fill(
+            dq.dialect().text_part, {"text": kind.sql, "separator": "'" ~ separator ~ "'", "number": number},
+        ) %}
+    {% endfor %}
+    select quality_run_id, subject_key,
+        case max(kind) when 'a file' then 'other file'
+            else {{ dq.concatenated(["'other table '", "max(kind)"]) }} end as table_key
+    from (
+        select quality_run_id, subject_key, {{ kind.sql }} as kind from {{ h }}quality_result as r
+        where has_all_rows is null and coverage <> 'whole' and coverage like '% of %'
+    ) as results
+    where kind <> ''
+    group by quality_run_id, subject_key
+{% endmacro %}
+
+{#- A result that does not say where its table is counts for the first table of its subject that a run has located. -#}
+{% macro first_tables(h) %}
+    select environment, subject_key, table_key from (
+        select *, row_number() over (partition by environment, subject_key order by started_at, table_key) as position
+        from (
+            select d.environment, s.subject_key, s.table_key, min(d.started_at) as started_at
+            from {{ h }}quality_subject_detail as s
+            join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+            where s.read_from in ('table', 'file') and s.table_key <> '{{ dq.unread_table() }}'
+            group by d.environment, s.subject_key, s.table_key
+        ) as located
+    ) as located
+    where position = 1
+{% endmacro %}
+
+{#- Until then it is taken to be in history's own database. This is SQL for `schema.table`, from a name as a run quoted
+    it. -#}
+{% macro guessed_name_sql(name) %}
+    {% set sql, parts = dq.dialect(), [] %}
+    {% set plain = "replace(replace(" ~ name ~ ", '\"', ''), '`', '')" %}
+    {% set plain = plain if sql.minds_case else "lower(" ~ plain ~ ")" %}
+    {% for number in "123" %}
+        {% do parts.append(dq.fill(sql.text_part, {"text": plain, "separator": "'.'", "number": number})) %}
+    {% endfor %}
+    case length({{ name }}) - length(replace({{ name }}, '.', ''))
+        when 0 then {{ dq.concatenated(["'" ~ sql.usual_schema ~ ".'", plain]) }}
+        when 1 then {{ plain }}
+        when 2 then {{ dq.concatenated([parts[1], "'.'", parts[2]]) }} end
+{% endmacro %}
+
+{#- Format 1 put a file's name into the coverage. These give a stored coverage as it is written now. -#}
+{% macro current_coverage(coverage) %}
+    {{ return(
+        coverage if dq.series_name(coverage)
+        else modules.re.sub(dq.named_file_pattern(), " of a file ", coverage or "") | trim
+    ) }}
+{% endmacro %}
+
+{% macro current_coverage_sql(row) -%}
+    case when {{ row }}.table_key is not null then {{ row }}.coverage
+        when {{ row }}.coverage like '% of %' and {{ row }}.coverage not like '% in series %'
+            then trim(regexp_replace({{ row }}.coverage, '{{ dq.named_file_pattern() }}', ' of a file '))
+        else {{ row }}.coverage end
+{%- endmacro %}
+
+{% macro named_file_pattern() %}
+    {{ return(
+        " of ([^ ]*[*.-])?(csv|tsv|tab|psv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods"
+        ~ "|sqlite|db|gz)( |$)"
+    ) }}
+{% endmacro %}

@@ -1,0 +1,220 @@
+{#- The results that still matter, from which all the views of statuses are made. Each macro takes what goes before a
+    table's name, and builds on the one before it. A rule is followed apart on each table that it has been run on. -#}
+
+{% macro rule_partition() -%}
+    partition by environment, subject_key, table_key, rule_id, field_name
+{%- endmacro %}
+
+{% macro is_of_whole_table(row="") %}
+    {{ return(row ~ "scope = 'whole' and " ~ row ~ "series = '' and " ~ row ~ "rows_key = ''") }}
+{% endmacro %}
+
+{#- Every result since its table was last retired, with what it is evidence of. `series` and `rows_key` are empty for
+    the whole table. A rule that found no row to judge has seen that a finding's rows are gone, so it `is_verdict` too.
+    A unit test reads no table. -#}
+{% macro evidence(h) %}
+    select r.environment, r.subject_key, coalesce(r.table_key, older.table_key, located.table_key, '') as table_key,
+        r.rule_id, r.field_name, r.quality_run_id, r.result_seq, r.measured_at, r.status, r.scope, r.has_all_rows,
+        least(r.as_of, r.measured_at) as as_of, {{ dq.series_sql("r") }} as series,
+        coalesce({{ dq.rows_key_sql("r", "s", "older") }}, '') as rows_key,
+        r.status in ('fail', 'warn') as is_finding,
+        r.status in ('pass', 'fail', 'warn')
+            or (r.status = 'skip' and coalesce(r.rows_evaluated, 1) = 0 and r.metric_key is null) as is_verdict,
+        r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
+        coalesce(r.table_key, '') = 'other file' or older.table_key is not null as is_stand_in
+    from {{ h }}quality_result as r
+    left join (
+        select quality_run_id, subject_key, row_filter from {{ h }}quality_subject_detail
+        where is_measured is null and row_filter is not null
+    ) as s on s.quality_run_id = r.quality_run_id and s.subject_key = r.subject_key
+    left join ({{ dq.older_stand_ins(h) }}) as older
+        on older.quality_run_id = r.quality_run_id and older.subject_key = r.subject_key
+    left join ({{ dq.first_tables(h) }}) as located on {{ dq.same_subject("located", "r") }}
+    left join (
+        select environment, subject_key, table_key, decided_at from {{ h }}quality_decision where kind = 'retire'
+    ) as retired on {{ dq.same_subject("retired", "r") }} and retired.decided_at > r.measured_at
+        and (retired.table_key is null
+            or retired.table_key = coalesce(r.table_key, older.table_key, located.table_key))
+    where retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
+{% endmacro %}
+
+{#- The same rows, with `ended_at` for each finding that a later verdict has covered. That verdict must stand for no
+    earlier time, and have judged one of these:
+      - the whole table
+      - all the rows of the finding's own series and filter
+      - the next increment, if the finding held the watermark back, so that its rows were read again
+
+    `has_passed_since` leaves out the findings that were only followed by others. -#}
+{% macro ended_findings(h) %}
+    {% set later = "order by measured_at desc, case status when 'fail' then 0 when 'warn' then 1 else 2 end, "
+        ~ "result_seq rows between unbounded preceding and 1 preceding" %}
+    {% set of_rule = "over (" ~ dq.rule_partition() ~ " " ~ later ~ ")" %}
+    {% set of_rows = "over (" ~ dq.rule_partition() ~ ", series, rows_key " ~ later ~ ")" %}
+    {% set verdicts = {
+        "whole": (dq.is_of_whole_table(), of_rule, "is_finding"),
+        "same": ("scope = 'whole'", of_rows, "is_finding"),
+        "increment": ("scope = 'increment'", of_rows, "is_finding and is_read_again"),
+    } %}
+    {% set ends, passes = [], [] %}
+    {% for name, (rows, window, is_covered) in verdicts.items() %}
+        {% do ends.append("case when " ~ is_covered ~ " and " ~ name ~ "_as_of >= as_of then " ~ name ~ "_at end") %}
+        {% do passes.append(name ~ "_passes") %}
+    {% endfor %}
+    select environment, subject_key, table_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
+        scope, series, rows_key, has_all_rows, is_finding, is_stand_in,
+        {{ dq.extreme("least", ends) }} as ended_at, {{ passes | join(" + ") }} > 0 as has_passed_since,
+        later_results = 0 as is_latest, as_of, measured_at_whole
+    from (
+        select *, count(*) {{ of_rule }} as later_results,
+            case when is_verdict and {{ dq.is_of_whole_table() }} then measured_at end as measured_at_whole
+            {% for name, (rows, window, is_covered) in verdicts.items() %}
+                , min(case when is_verdict and {{ rows }} then measured_at end) {{ window }} as {{ name }}_at
+                , max(case when is_verdict and {{ rows }} then as_of end) {{ window }} as {{ name }}_as_of
+                , count(case when is_verdict and not is_finding and {{ rows }} then 1 end) {{ window }}
+                    as {{ name }}_passes
+            {% endfor %}
+        from ({{ dq.evidence(h) }}) as results
+    ) as results
+{% endmacro %}
+
+{#- For each rule, its latest result, its findings that have not passed since, and the result that `may_stand` for it,
+    each with the times that the rule's whole history gives. A pass or skip that came while a finding on other rows was
+    open tells nothing of the rule's status. -#}
+{% macro telling_results(h) %}
+    {% set rule, never = dq.rule_partition(), dq.dialect().moment % "9999-01-01 00:00:00" %}
+    {% set fails, earlier_fails = "status in ('fail', 'error')", "earlier_status in ('fail', 'error')" %}
+    select * from (
+        select *, max(measured_at) over ({{ rule }}) as last_run_at, max(as_of) over ({{ rule }}) as newest_as_of,
+            max(measured_at_whole) over ({{ rule }}) as whole_at,
+            is_telling and ended_at is null and measured_at
+                = max(case when is_telling and ended_at is null then measured_at end) over ({{ rule }}) as may_stand,
+            max(case when is_telling and coalesce(earlier_status, '') <> status then measured_at end)
+                over ({{ rule }}) as status_since,
+            max(case when status in ('fail', 'warn', 'error') and coalesce(earlier_status, 'pass') in ('pass', 'skip')
+                then measured_at end) over ({{ rule }}) as broken_since,
+            max(case when is_telling and ({{ fails }}) <> coalesce({{ earlier_fails }}, false) then measured_at end)
+                over ({{ rule }}) as trust_changed_at
+        from (
+            select *, lag(status) over ({{ rule }}, is_telling
+                order by measured_at, case status when 'pass' then 0 else 1 end, result_seq desc) as earlier_status
+            from (
+                select *, status not in ('pass', 'skip') or measured_at >= coalesce(
+                    max(case when is_finding then coalesce(ended_at, {{ never }}) end) over ({{ rule }}
+                        order by measured_at, case when is_finding then 0 else 1 end
+                        rows between unbounded preceding and current row),
+                    measured_at) as is_telling
+                from ({{ dq.ended_findings(h) }}) as results
+            ) as results
+        ) as results
+    ) as results
+    where may_stand or is_latest or (is_finding and (ended_at is null or not has_passed_since))
+{% endmacro %}
+
+{#- Of those, the one result that `stands` for each rule, the one that `is_latest`, and the open finding that
+    `is_listed` for each series, filter and scope. A file that was given in place of a table counts only until the table
+    is next judged whole, and a table that could never be read only until the rule has run anywhere else. -#}
+{% macro chosen_results(h) %}
+    {% set subject, rows = "partition by environment, subject_key", dq.rule_partition() ~ ", series, rows_key, scope" %}
+    {% set is_open = "is_finding and ended_at is null" %}
+    select * from (
+        select *,
+            1 = row_number() over ({{ dq.rule_partition() }} order by case when may_stand then 0 else 1 end,
+                case status when 'error' then 0 when 'fail' then 1 when 'warn' then 2 when 'skip' then 3 else 4 end,
+                result_seq) as stands,
+            {{ is_open }} and 1 = row_number() over ({{ rows }}
+                order by case when {{ is_open }} then 0 else 1 end, measured_at desc, result_seq) as is_listed,
+            min(case when is_finding and (ended_at is null or not has_passed_since) then measured_at end)
+                over ({{ rows }}) as first_seen,
+            max(last_run_at) over ({{ subject }}, rule_id, field_name) as run_anywhere_at,
+            max(case when not is_stand_in then whole_at end) over ({{ subject }}) as table_judged_at
+        from ({{ dq.telling_results(h) }}) as results
+    ) as results
+    where (stands or is_latest or is_listed)
+        and not (is_stand_in and coalesce(table_judged_at, last_run_at) > last_run_at)
+        and not (table_key in ('', '{{ dq.unread_table() }}') and status = 'error' and run_anywhere_at > last_run_at)
+{% endmacro %}
+
+{#- Those of the rules that their subjects still have, with their results' other columns and the acknowledgement that
+    covers each finding. `rule_status` is the status of the result that stands. -#}
+{% macro standing_results(h) %}
+    {% set rule = dq.rule_partition() %}
+    select * from (
+        select *, max(case when is_dropped then 1 else 0 end) over ({{ rule }}) as dropped,
+            max(case when stands then status end) over ({{ rule }}) as rule_status,
+            max(case when is_listed and {{ dq.is_of_whole_table() }} and comment is null then 1 else 0 end)
+                over ({{ rule }}) = 1 as fails_as_a_whole,
+            row_number() over ({{ rule }}, quality_run_id, result_seq
+                order by case when acknowledged_table = table_key then 0 else 1 end, acknowledged_at desc) as repeated
+        from (
+            select c.environment, c.subject_key, c.table_key, c.rule_id, c.field_name, c.quality_run_id, c.result_seq,
+                c.measured_at, c.status, c.scope, c.series, c.rows_key, c.stands, c.is_latest, c.is_listed,
+                c.first_seen, c.last_run_at, c.status_since, c.earlier_status, c.broken_since, c.trust_changed_at,
+                c.is_stand_in, c.as_of < c.newest_as_of as is_backfill,
+                coalesce(c.has_all_rows, c.scope = 'whole' and c.rows_key = '') as has_all_rows,
+                r.rule_type, r.severity, r.dimension, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message,
+                r.failed_rows_sql, r.description, r.excess, r.coverage, r.finding_keys, r.acknowledged, r.metric_key,
+                r.rule_key, s.row_filter, s.table_name as quoted_name, s.read_from, s.qualified_name,
+                later.subject_key is not null as is_dropped,
+                a.comment, a.decided_by as acknowledged_by, a.decided_at as acknowledged_at, a.expires_at,
+                a.table_key as acknowledged_table
+            from ({{ dq.chosen_results(h) }}) as c
+            join {{ h }}quality_result as r on r.quality_run_id = c.quality_run_id and r.result_seq = c.result_seq
+            join {{ h }}quality_subject_detail as s
+                on s.quality_run_id = c.quality_run_id and s.subject_key = c.subject_key
+            join {{ h }}quality_profile_subject as p
+                on p.quality_run_id = c.quality_run_id and p.subject_key = c.subject_key
+            left join ({{ dq.kinds_of_runs(h) }}) as later
+                on {{ dq.same_subject("later", "c") }} and c.stands and later.started_at > c.last_run_at
+                and {{ dq.drops_rule() }}
+            left join ({{ dq.last_acknowledgements(h) }}) as a
+                on {{ dq.same_rule("a", "c") }} and a.series = c.series and c.is_listed and {{ dq.covers_finding() }}
+        ) as results
+    ) as results
+    where dropped = 0 and repeated = 1
+{% endmacro %}
+
+{#- Each subject's runs, with those that differ only in their time as one row. -#}
+{% macro kinds_of_runs(h) %}
+    {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
+        ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, p.lifecycle" %}
+    {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
+    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
+    from {{ h }}quality_subject_detail as s
+    join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+    left join {{ h }}quality_profile_subject as p
+        on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
+    group by {{ kind }}, {{ complete_kinds }}
+{% endmacro %}
+
+{#- SQL that is true when a `later` run shows that the subject no longer has a rule on a table. The rule's result is `c`
+    and `r`, and its run's details are `s` and `p`. Either the subject now names another table of the same schema, or
+    the run neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the kinds of test that it
+    had all of: see `gather_subjects`.
+
+    A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
+    before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
+    result only while they have a finding, so there the run must have covered the finding's rows. A failed build takes
+    one that succeeds. -#}
+{% macro drops_rule() %}
+    {% set is_unread_value = "r.rule_type = 'ROW_CONDITION' and r.rule_key is null and r.has_all_rows is not null" %}
+    {% set holds = "c.status in ('pass', 'skip')" %}
+    {% set kind = "case r.rule_type when 'DBT_TEST' then 'DBT_TEST:all' when 'DBT_FRESHNESS' then 'DBT_FRESHNESS:all' "
+        ~ "else 'dq:all' end" %}
+    case
+        when later.table_key <> c.table_key and c.table_key <> ''
+            then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
+                and ({{ holds }} or later.origin = s.origin)
+        when r.rule_type = 'DBT_BUILD' then later.build = 'built'
+        when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
+        when not ({{ holds }}) and (
+            s.rule_sets <> '' and s.rule_sets <> later.rule_sets
+            or p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and coalesce(later.lifecycle, '') <> p.lifecycle
+            or c.is_finding and (r.rule_type = 'MONITOR' or {{ is_unread_value }}) and (
+                later.as_of < c.as_of
+                or later.row_filter <> coalesce(s.row_filter, '') or later.series <> coalesce(s.series, '')
+            )
+        ) then false
+        else later.has_all_rules or {{ dq.contains("later.complete_kinds", kind) }}
+            or not {{ dq.contains("later.omitted_rules", "substr(r.rule_key, 1, 11)") }}
+    end
+{% endmacro %}

@@ -1,0 +1,1 @@
+{{ dq.history_model() }}
