@@ -248,6 +248,7 @@ def test_a_subject_is_not_trusted_on_rules_that_were_never_measured(console, sho
 
     assert dq_run("gate", shop, "--subject", "products", "--where", "product_id < 9", "--persist").status == 0
     viewer.reload()
-    assert "Some rules last passed on a sample, an increment or other chosen rows" in text(viewer, "#standing")
-    press(viewer, "Overview")
-    assert table(viewer, "subjects", 0, 1)[2] == ("Pass", f"{SHOP}/products on some rows")
+    assert "No rule fails, but some rule or some rows have not been judged." in text(viewer, "#standing")
+    editor.reload()
+    why = "The rule price-range last judged only the rows where product_id < 9"
+    assert table(editor, "subjects", 0, 1)[2] == ("Partly measured", f"{SHOP}/products {why}")

@@ -172,12 +172,12 @@
     {{ return({"server": steps[:-1] | join("/"), "database": steps[-1], "schema": schema, "table": table}) }}
 {% endmacro %}
 
-{#- DuckDB keeps the size and the extremes of each stretch of a column, so reading those costs no scan. -#}
+{#- DuckDB keeps the place, the size and the extremes of each stretch of a column, so this costs no scan. -#}
 {% macro duckdb__table_version(subject) %}
     {% set found = dq.attempt(
         {"prefix": ""},
-        "select cast(sum(hash(row_group_id, column_id, column_path, count, stats)) as varchar) as n "
-        ~ "from pragma_storage_info(" ~ dq.literal(dq.table_name(subject)) ~ ")",
+        "select cast(sum(hash(row_group_id, column_id, column_path, count, stats, block_id, block_offset)) "
+        ~ "as varchar) as n from pragma_storage_info(" ~ dq.literal(dq.table_name(subject)) ~ ")",
     ) %}
     {{ return(local_md5(found.rows[0][0] or "")[:16] if found.get("rows") else none) }}
 {% endmacro %}

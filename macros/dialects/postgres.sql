@@ -292,11 +292,26 @@
     }) }}
 {% endmacro %}
 
-{#- A table gets a new file when it is created, truncated or rewritten. -#}
+{#- A table gets a new file when it is created, truncated or rewritten, and rows that are written mostly go to its last
+    pages. From version 14 on, PostgreSQL can read those pages alone. -#}
 {% macro postgres__table_version(subject) %}
-    {% set found = dq.statement_rows(
-        "select cast(relfilenode as text) from pg_class where relkind in ('r', 'm') and oid = to_regclass("
-        ~ dq.literal(dq.table_name(subject)) ~ ")"
-    ) %}
-    {{ return(found[0][0] if found else none) }}
+    {% set table = dq.table_name(subject) %}
+    {% set query %}
+        select cast(relfilenode as text),
+            greatest(pg_relation_size(oid) / cast(current_setting('block_size') as integer) - 8, 0),
+            cast(current_setting('server_version_num') as integer) >= 140000
+        from pg_class where relkind in ('r', 'm') and oid = to_regclass({{ dq.literal(table) }})
+    {% endset %}
+    {% for file, page, reads_pages in dq.statement_rows(query) %}
+        {% set last_rows = {"rows": [[""]]} if not reads_pages else dq.attempt(
+            {"prefix": ""},
+            "select left(md5(string_agg(concat(ctid, xmin), '' order by ctid)), 16) as n from only " ~ table
+            ~ " where ctid >= '(" ~ page | int ~ ",0)'",
+        ) %}
+        {{ return(
+            file ~ " " ~ (last_rows.rows[0][0] or "") if last_rows.get("rows") and not last_rows.get("hides_rows")
+            else none
+        ) }}
+    {% endfor %}
+    {{ return(none) }}
 {% endmacro %}

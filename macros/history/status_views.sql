@@ -32,8 +32,8 @@
 {% endmacro %}
 
 {% macro evidence_columns() -%}
-    nullif(table_key, '') as table_key, nullif(rows_key, '') as rows_key, is_stand_in or read_from = 'other table'
-        as is_stand_in
+    nullif(table_key, '') as table_key, nullif(rows_key, '') as rows_key,
+    is_stand_in or coalesce(read_from, '') = 'other table' as is_stand_in
 {%- endmacro %}
 
 {% macro quality_open_findings(h) %}

@@ -74,7 +74,7 @@ def history_accept(rules: tuple[str, ...], options: DecisionOptions) -> None:
 @history.command("retire", cls=Command)
 @click.argument("rules", nargs=-1)
 def history_retire(rules: tuple[str, ...], options: DecisionOptions) -> None:
-    """Take --subject out of the scores and open findings. Its history stays, and measuring it brings it back."""
+    """Take --subject, or the tables at --table-key, out of the scores and open findings. Measuring brings them back."""
     click.echo(f"Retired {dq_runner.history_retire(rules, options=options)}.")
 
 

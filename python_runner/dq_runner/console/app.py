@@ -17,6 +17,7 @@ from dq_runner.console.pages import findings, lineage, overview, result, rules, 
 from dq_runner.console.shared import here_with
 from dq_runner.console.shared import workspace as chosen_workspace
 from dq_runner.errors import DqError
+from dq_runner.history.subject import part_of
 from dq_runner.outputs.text import plain
 from dq_runner.schema.issues import title_of
 from dq_runner.workflows.workspace import Workspace
@@ -54,6 +55,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=LocalProxy(chosen_workspace), zip=zip)
     app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way)
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
+    app.jinja_env.filters.update(part=part_of, in_own_words=words.in_own_words, trust_since=words.trust_since)
     app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of, short_name=words.short_name)
     for module in (sign_in, overview, findings, subject, result, runs, rules, schema, lineage):
         app.register_blueprint(module.pages)

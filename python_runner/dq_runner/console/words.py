@@ -72,3 +72,16 @@ def in_unit(value: float | None, unit: str) -> str:
     if value is None or not unit:
         return number(value)
     return span(value) if unit == "seconds" else f"{value * (100 if unit == 'share' else 1):,.4g}%"
+
+
+def in_own_words(reason: str, subject_key: str) -> str:
+    """A `reason` from history starts with the subject that it is about, which goes without saying beside that subject."""
+    own = reason.removeprefix(f"{subject_key}: ")
+    return own[0].upper() + own[1:] if own != reason or reason.startswith("its ") else reason
+
+
+def trust_since(status: Row) -> datetime | None:
+    """History does not know since when a table has been partly judged, or its source stale."""
+    if status["trust"] == "stale":
+        return status["stale_at"] if status["stale_at"] < utc_now() else None
+    return None if status["trust"] == "partial" else status.get("since")

@@ -138,13 +138,14 @@ def held_to_files(row: Row, declared: Sequence[str] | None) -> Row:
     reasons = {"unmeasured": missing, "edited": max(unseen - missing, 0), "is_unreadable": declared is None}
     doubt = {
         "status": "incomplete",
-        "trust": "unknown",
+        "trust": "partial",
         "gate": None,
         "is_trusted": False,
         "since": None,
         "score": None,
     }
-    return row | reasons | (doubt if any(reasons.values()) and row["status"] in ("pass", "warn") else {})
+    holds = row["status"] in ("pass", "warn") and row["trust"] != "broken"
+    return row | reasons | (doubt if any(reasons.values()) and holds else {})
 
 
 def worst_first(row: Row) -> tuple[int, str, str]:

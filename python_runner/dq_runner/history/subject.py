@@ -1,5 +1,6 @@
 """One subject in history: its rules now, its last runs, each rule's values over those, and its profile."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -19,7 +20,7 @@ class SubjectPast:
     status: Row | None
     """From `quality_subject_status`, with the `rule_keys` of `measured_rules`."""
     rules: list[Row]
-    """From `quality_rule_status`, worst first. A rule that is broken in several named series has a row for each.
+    """From `quality_rule_status`, worst first. A rule that has several open findings has a row for each.
     Each has its `finding` from `quality_open_findings`, if it is one, and its `acknowledgement`, if one is in force."""
     runs: list[Row]
     """Newest first, each with this subject's own status, score and `row_count`."""
@@ -32,6 +33,12 @@ class SubjectPast:
 
 def rule_key(row: Row) -> RuleKey:
     return row["rule_id"], row["field_name"] or ""
+
+
+def part_of(row: Row) -> str | None:
+    """Tells a finding from its rule's others in the same series, on other tables or under other filters."""
+    described = [row.get(name) for name in ("table_key", "rows_key", "scope")]
+    return hashlib.sha256(repr(described).encode()).hexdigest()[:8] if "is_stand_in" in row else None
 
 
 def _view(opened: Opened, view: str, key: str, **more: list[str]) -> list[Row]:
@@ -55,10 +62,20 @@ def _rules(opened: Opened, key: str, **more: list[str]) -> list[Row]:
         for finding in _view(opened, "quality_open_findings", key, rule_id=broken):
             own = {"measured_at": finding["last_seen"], "broken_since": finding["first_seen"], "finding": finding}
             rows.append(statuses.get(rule_key(finding), {}) | finding | own)
-    acks = {(rule_key(row), row["series"]): row for row in _view(opened, "quality_acknowledgements", key, **more)}
-    return sorted(
-        (row | {"acknowledgement": acks.get((rule_key(row), row["series"]))} for row in rows), key=worst_first
-    )
+    acks = _view(opened, "revocable_acknowledgements", key, **more)
+    return sorted((row | {"acknowledgement": _acknowledgement(row, acks)} for row in rows), key=worst_first)
+
+
+def _acknowledgement(rule: Row, acks: list[Row]) -> Row | None:
+    """That of the rule's own table, or else one that it has taken over from another."""
+    is_covered = rule["finding"] and rule["finding"]["is_acknowledged"]
+    fitting = [
+        ack
+        for ack in acks
+        if (rule_key(ack), ack["series"]) == (rule_key(rule), rule["series"])
+        and (is_covered or (ack["is_in_force"] and ack["table_key"] in (None, rule["table_key"])))
+    ]
+    return max(fitting, key=lambda ack: (ack["table_key"] == rule["table_key"], ack["acknowledged_at"]), default=None)
 
 
 def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]:
@@ -93,14 +110,14 @@ def bucket_volumes(history: HistoryStore, key: str, rule: Row) -> list[Row]:
 def decisions(history: HistoryStore, limit: int) -> list[Row]:
     """The newest decisions on any subject."""
     with history.open_existing() as opened:
-        return opened.select("quality_decision", {"environment": history.environment}, "decided_at desc", limit)
+        return opened.select("decisions", {"environment": history.environment}, "decided_at desc", limit)
 
 
 def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     with history.open_existing() as opened:
         rules, status = _rules(opened, key), _status(opened, key)
         decided = opened.select(
-            "quality_decision", {"environment": history.environment, "subject_key": key}, "decided_at desc"
+            "decisions", {"environment": history.environment, "subject_key": key}, "decided_at desc"
         )
         sizes = {row["quality_run_id"]: row["row_count"] for row in opened.macros.newest_runs(LAST_RUNS, 0, key)}
         runs = _view(opened, "listed_runs", key, quality_run_id=list(sizes))

@@ -129,11 +129,11 @@ class Rule:
         stated = {key: value for key, value in labels.items() if value is not None}
         return stated | {key: value for key, value in self.parameters.items() if key not in labels}
 
-    def fingerprint(self) -> str:
-        """`WHICH:WHAT`: digests of its id and fields, and of all that decides its status. The dates and numbers in its
-        filter are left out, since they move on with each load."""
+    def fingerprint(self, *, is_exact: bool = False) -> str:
+        """`WHICH:WHAT`: digests of its id and fields, and of all that decides its status. Unless it `is_exact`, the dates
+        and numbers in its filter are left out, since they move on with each load."""
         deciding = self.entry() | {
-            "where": re.sub(r"\d+", "", self.where or ""),
+            "where": self.where or "" if is_exact else re.sub(r"\d+", "", self.where or ""),
             "error": bool(self.error),
             "skip": bool(self.skip),
         }

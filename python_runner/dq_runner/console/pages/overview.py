@@ -28,8 +28,11 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
 
 
 def state_of(row: Row) -> str:
-    """A subject's status as the pages show it: a pass that is too old, or of a retired subject, is not shown as one."""
-    return str(row["trust"] if row["trust"] in ("stale", "retired") else row["status"])
+    """A subject's status as the pages show it: a pass is shown as one only if the table is trusted."""
+    if row["trust"] in ("stale", "retired"):
+        return str(row["trust"])
+    holds = row["status"] in ("pass", "warn", "skip")
+    return str({"partial": "incomplete", "broken": "fail"}.get(row["trust"], row["status"]) if holds else row["status"])
 
 
 def choose_environment() -> None:

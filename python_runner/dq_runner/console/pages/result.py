@@ -45,7 +45,8 @@ def _chosen(rules: Sequence[Row]) -> Row:
     own = [row for row in rules if stored.rule_key(row) == _asked()[1]] or abort(
         404, "This subject has no such rule now."
     )
-    return next((row for row in own if (row["series"] or "") == request.values.get("series", "")), own[0])
+    own = [row for row in own if (row["series"] or "") == request.values.get("series", "")] or own
+    return next((row for row in own if stored.part_of(row) == request.values.get("part")), own[0])
 
 
 def _failing(rule: Row) -> tuple[str, FailingRows]:
@@ -137,16 +138,12 @@ def decision() -> ResponseReturnValue:
     if kind == "revoke" and not current["acknowledgement"]:
         tell(f"The acknowledgement of {rule} has ended already.")
     else:
+        table_key = current["acknowledgement"]["table_key"] if kind == "revoke" else None
+        finding = Finding(rule, key, field, current["quality_run_id"], current["series"] or "", table_key)
         try:
-            decide(
-                history,
-                kind,
-                Finding(rule, key, field, series=current["series"] or ""),
-                form.get("comment", ""),
-                expires,
-                decider(),
-            )
+            decide(history, kind, finding, form.get("comment", ""), expires, decider())
         except DqError as error:
             return show(error.problems), 422
         tell(_DONE[kind].format(rule))
-    return redirect(url_for("result.show", key=key, rule=rule, field=field or None, series=current["series"]))
+    shown = {"field": field or None, "series": current["series"], "part": stored.part_of(current)}
+    return redirect(url_for("result.show", key=key, rule=rule, **shown))

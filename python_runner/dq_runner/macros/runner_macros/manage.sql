@@ -2,7 +2,7 @@
 
 {#- The rows of a table or view whose columns have the given values. A list matches any of its items. -#}
 {% macro select_history(place, name, wanted={}, order=none, limit=none) %}
-    {% set derived = {"runs": dq.listed_runs, "last_notifications": dq.last_notifications} %}
+    {% set derived = {"runs": dq.listed_runs, "decisions": dq.listed_decisions, "last_notifications": dq.last_notifications} %}
     {% set tables, h = dq.current_tables(place) if name in derived or name in dq.history_tables()
         else ([], dq.history_prefix(place)) %}
     {% set conditions = [] %}
@@ -28,6 +28,12 @@
     left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
     left join (select quality_run_id, {{ dq.tally_columns() }} from {{ h }}quality_result group by quality_run_id) as s
         on s.quality_run_id = run.quality_run_id
+{% endmacro %}
+
+{% macro listed_decisions(h) %}
+    select environment, subject_key, rule_id, field_name, kind, decided_at, decided_by, comment, expires_at,
+        quality_run_id, {{ dq.series_sql("d") }} as series
+    from {{ h }}quality_decision as d
 {% endmacro %}
 
 {#- What each route was last told of each rule in each named series of a table, and whether the rule has passed

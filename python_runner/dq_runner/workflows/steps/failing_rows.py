@@ -36,7 +36,7 @@ def failing_rows(rules: Sequence[str], options: MeasureOptions, result: Row) -> 
         raise DqError(f"{result['rule_id']} judges the table as a whole, so it has no failing rows.")
     if query.endswith(" [shortened]"):
         raise DqError("History holds only the start of this long query. `dq-run measure --format json` has all of it.")
-    if " of " in result["coverage"].partition(" where ")[0].partition(" in series ")[0]:
+    if result["is_stand_in"]:
         raise DqError(
             "This result is of a file or table given in place of the subject's own. Measure that with --show-rows."
         )

@@ -47,7 +47,7 @@ def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) 
             _with_rule_keys(found, subject),
             has_all_rules=bool(found.results) and not subject.omitted_rules,
             rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
-            omitted_rules=tuple(map(Rule.fingerprint, subject.omitted_rules)),
+            omitted_rules=tuple(rule.fingerprint(is_exact=True) for rule in subject.omitted_rules),
             rule_sets=tuple(work.options.read.rule_sets),
             is_filtered=bool(work.options.where),
             origin=origin_of.get(subject.key),
@@ -59,8 +59,9 @@ def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) 
 
 
 def _with_rule_keys(report: SubjectReport, subject: Subject) -> SubjectReport:
-    """The fingerprints are of the rules as their file has them, before their tables are mapped or their SQL is translated."""
-    keys = {key: rule.fingerprint() for key, rule in rules_by_key(subject.rules).items()}
+    """`measure_subjects` gives each result the key of its rule in `rules_by_key`. That becomes the fingerprint of the rule
+    as its file has it, before a file was loaded for it or its SQL was translated."""
+    keys = {key: rule.fingerprint(is_exact=True) for key, rule in rules_by_key(subject.rules).items()}
     results = [replace(one, rule_key=keys.get(one.rule_key or "")) for one in report.results]
     return replace(report, results=tuple(results))
 
