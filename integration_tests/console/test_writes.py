@@ -250,5 +250,5 @@ def test_a_subject_is_not_trusted_on_rules_that_were_never_measured(console, sho
     viewer.reload()
     assert "No rule fails, but some rule or some rows have not been judged." in text(viewer, "#standing")
     editor.reload()
-    why = "The rule price-range last judged only the rows where product_id < 9"
+    why = "The rule not-empty last judged only the rows where product_id < 9"
     assert table(editor, "subjects", 0, 1)[2] == ("Partly measured", f"{SHOP}/products {why}")

@@ -1,201 +1,208 @@
-"""Random runs, edits, renames, decisions and filters, held against a small model of the rules in docs/history.md."""
+"""Random loads and runs on two databases, held to the promise: whenever history says `trusted`, every known rule holds on
+every row that was there at the table's last run. The model keeps the true rows.
+
+It never updates a row in place between two increments, which is the one change that an increment need not see.
+"""
 
 import random
-import re
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dq_runner import api
-from dq_runner.console.access import Access, Role
-from dq_runner.console.app import create_app
-from dq_runner.history.decisions import Finding, decide, retire
-from dq_runner.workflows.workspace import Workspace
-from integration_tests.history.support import history_of, measure, options
+from dq_runner.history.standing import standing
+from integration_tests.dbt_project import DbtProject
+from integration_tests.history.support import history_of, measure
 from tests import hop
 
-SERIES = {"whole": ((1, 2), {}), "filtered": ((1,), {"where": "store = 1"})}
-SERIES |= {f"store {n}": ((n,), {"where": f"store = {n}", "series": f"store {n}"}) for n in (1, 2)}
-"""The stores that each kind of run reads, and its options."""
+RULES = {
+    "x_present": (hop.rule("x_present", "NOT_NULL", "x"), lambda row: row.x is not None),
+    "y_positive": (hop.rule("y_positive", "RANGE", "y", min="0"), lambda row: row.y >= 0),
+    "y_small": (hop.rule("y_small", "RANGE", "y", max="100"), lambda row: row.y <= 100),
+}
+SUBJECTS = {"contract": ("x_present", "y_positive"), "watch": ("y_small",)}
+MODEL_RULE = "x_present"
+"""The dbt model has this rule as a `not_null` test."""
 
 
-def name_of(series):
-    return series if series.startswith("store") else ""
+@dataclass(frozen=True)
+class Row:
+    id: int
+    day: int
+    x: int | None = 1
+    y: int = 1
+
+    def __str__(self):
+        return f"({self.id}, {self.day}, {'null' if self.x is None else self.x}, {self.y})"
 
 
 @dataclass
-class Seen:
-    series: str
-    nulls: int
-    is_blocking: bool
-    is_covered: bool = False
+class Table:
+    """The table `t` of one database, and what a careful observer of its runs would know."""
+
+    database: object
+    rows: list = field(default_factory=list)
+    rows_at_last_run: list = field(default_factory=list)
+    known_rules: set = field(default_factory=set)
+    unmended: dict = field(default_factory=dict)
+    """By subject and rule, the days of each finding that no later run has read again; None is all of them."""
+    has_failed_build: bool = False
+
+    def insert(self, rows, table="t"):
+        if rows:
+            self.database.execute(f"insert into {table} values {', '.join(map(str, rows))}")
+
+    def replace(self, rows, table="t"):
+        self.database.execute(f"drop table if exists {table}", f"create table {table} (id int, day int, x int, y int)")
+        self.insert(rows, table)
+
+    def holds(self, rows):
+        return all(RULES[rule][1](row) for rule in self.known_rules for row in rows)
 
 
-@dataclass
-class RulePast:
-    is_current: bool = True
-    open: dict = field(default_factory=dict)
-    """By series, the latest last."""
-    acks: dict = field(default_factory=dict)
-    """By the series' name."""
+class Play:
+    def __init__(self, seed, production, dev, folder, has_dbt):
+        self.chance, self.rules, self.shared = random.Random(seed), folder / "rules", {"connection": production.url}
+        self.tables, self.project, self.seen = [Table(production), Table(dev)], None, set()
+        for table in self.tables:
+            table.rows = [Row(10 * n, n % 3) for n in range(1, 13)]
+            table.replace(table.rows)
+        for subject, rules in SUBJECTS.items():
+            hop.record(self.rules, subject, *(RULES[rule][0] for rule in rules), table="t")
+        if has_dbt:
+            self.project = DbtProject(
+                folder / "dbt", production, vars={"dq_history": True, "dq_environment": "default"}
+            )
+            self.project.write("models/t.sql", "{{ config(materialized='table') }} select * from staged")
+            test = "models: [{name: t, columns: [{name: x, data_tests: [not_null]}]}]"
+            self.project.write("models/t.yml", test)
 
-    def judge(self, seen):
-        """Whether this result closes its run's gate."""
-        self.is_current = True
-        self.open.pop(seen.series, None)
-        if not seen.nulls:
-            self.open = {} if seen.series == "whole" else self.open
-            self.acks = {name: ack for name, ack in self.acks.items() if seen.series not in ("whole", ack.series)}
-            return False
-        ack = self.acks.get(name_of(seen.series))
-        seen.is_covered = bool(
-            ack and ack.series == seen.series and seen.nulls <= ack.nulls and seen.is_blocking <= ack.is_blocking
-        )
-        self.open[seen.series] = seen
-        return seen.is_blocking and not seen.is_covered
+    def row(self, number):
+        flaw = self.chance.choices([{}, {"x": None}, {"y": -1}, {"y": 999}], [5, 1, 1, 1])[0]
+        return Row(number, self.chance.randrange(3), **flaw)
 
-    def findings(self):
-        return {name_of(series): seen for series, seen in self.open.items()} if self.is_current else {}
+    def append(self, table):
+        table.rows.append(self.row(max(row.id for row in table.rows) + 10))
+        table.insert(table.rows[-1:])
 
+    def insert_late(self, table):
+        """Behind any watermark, and half of the time in place of another row."""
+        free = set(range(1, 100)) - {row.id for row in table.rows}
+        table.rows.append(self.row(self.chance.choice(sorted(free))))
+        table.insert(table.rows[-1:])
+        if self.chance.random() < 0.5:
+            table.database.execute(f"delete from t where id = {table.rows.pop(0).id}")
 
-class Shop:
-    def __init__(self, seed, database, folder):
-        self.chance, self.database, self.folder = random.Random(seed), database, folder
-        self.files = {name: {"x": True, "y": False} for name in "ab"}
-        """Whether each subject's rule on each column is blocking."""
-        self.pasts, self.retired = {}, set()
-        self.load()
-        self.write()
-        access = Access.of({}, ())
-        self.workspace = Workspace(folder, options(database, {"persist": False}))
-        self.browser = create_app(self.workspace, access, 0).test_client()
-        self.browser.get(f"/?token={access.tokens[Role.ANALYST]}")
+    def rebuilt(self, table):
+        """The same keys, with other values in two rows."""
+        changed = {row.id for row in self.chance.sample(table.rows, 2)}
+        return [self.row(row.id) if row.id in changed else row for row in table.rows]
 
-    def load(self):
-        self.nulls = {(column, store): self.chance.choice([0, 0, 1, 2]) for column in "xy" for store in (1, 2)}
-        cells = [
-            [store, *("null" if row < self.nulls[c, store] else 1 for c in "xy")]
-            for store in (1, 2)
-            for row in range(3)
-        ]
-        rows = ", ".join(f"({', '.join(map(str, row))})" for row in cells)
-        self.database.execute(
-            "drop table if exists t", f"create table t as select * from (values {rows}) as given (store, x, y)"
-        )
+    def rebuild(self, table):
+        table.rows = self.rebuilt(table)
+        table.replace(table.rows)
 
-    def write(self):
-        for path in self.folder.rglob("*.json"):
-            path.unlink()
-        for name, rules in self.files.items():
-            bound = [
-                hop.rule(column, "NOT_NULL", column, "BLOCKING" if blocks else "WARNING")
-                for column, blocks in rules.items()
-            ]
-            hop.record(self.folder, name, *bound, table="t")
+    def mend(self, table):
+        table.rows = [row for row in table.rows if all(holds(row) for _, holds in RULES.values())]
+        table.database.execute("delete from t where x is null or y < 0 or y > 100")
 
-    def edit(self):
-        rules, column = self.chance.choice(list(self.files.values())), self.chance.choice("xy")
-        if len(rules) > 1 and self.chance.random() < 0.5:
-            del rules[column]
-        else:
-            rules[column] = not rules.get(column)
-        self.write()
+    def run(self, table, kind=None, subject=None):
+        kinds = ["whole", "filter", "sample", "increment", "selection", "backfill"]
+        kind = kind or self.chance.choices(kinds, [3, 2, 1, 5, 2, 1])[0]
+        subject, day = subject or self.chance.choice(list(SUBJECTS)), self.chance.randrange(3)
+        filters = {"id": (self.chance.choice(SUBJECTS[subject]),)} if kind == "selection" else {}
+        given = {
+            "filter": {"where": f"day = {day}"},
+            "sample": {"less": api.ReadLess(sample=50, seed=self.chance.randrange(99))},
+            "increment": {"less": api.ReadLess("id")},
+            "backfill": {"as_of": datetime.now(UTC) - timedelta(30)},
+        }.get(kind, {})
+        read = api.ReadOptions(subjects=(subject,), filters=filters)
+        report = measure(self.rules, table.database, self.shared, read=read, **given)
+        table.known_rules |= set(SUBJECTS[subject])
+        table.rows_at_last_run = list(table.rows)
+        for result in report.results:
+            rows, days = day if kind == "filter" else None, table.unmended.setdefault((subject, result.rule_id), set())
+            if result.status == "fail" and kind != "backfill":
+                days.add(rows)
+            elif result.scope != "sample" and kind != "backfill":
+                days -= {rows} if kind == "filter" else set(days)
+            if kind == "increment":
+                is_true = all(map(RULES[result.rule_id][1], table.rows))
+                assert result.status == ("pass" if is_true else "fail")
 
-    def rename(self):
-        self.files[self.chance.choice(sorted(set("abcd") - set(self.files)))] = self.files.pop(
-            self.chance.choice(list(self.files))
-        )
-        self.write()
+    def build(self, table):
+        """dbt builds production's table, or fails to, and may or may not test it."""
+        table, rows = self.tables[0], self.rebuilt(self.tables[0])
+        table.replace(rows, "staged")
+        table.has_failed_build = self.chance.random() < 0.4
+        if table.has_failed_build:
+            table.database.execute("drop table staged")
+        self.project.dbt(self.chance.choice(["build", "run"]))
+        table.rows = table.rows if table.has_failed_build else rows
+        table.known_rules.add(MODEL_RULE)
+        table.rows_at_last_run = list(table.rows)
 
-    def run(self):
-        series, selection = self.chance.choice(list(SERIES)), self.chance.choice([None, None, "subject", "rule"])
-        name = self.chance.choice(list(self.files))
-        column = self.chance.choice(list(self.files[name]))
-        read = {"subject": {"subjects": (name,)}, "rule": {"filters": {"id": (column,)}}}.get(selection, {})
-        report = measure(self.folder, self.database, read=api.ReadOptions(**read), **SERIES[series][1])
-        closing = []
-        for subject, rules in self.files.items():
-            chosen = [one for one in rules if {"subject": subject == name, "rule": one == column}.get(selection, True)]
-            if chosen and selection != "rule":
-                self.end_rules(subject)
-            for one in chosen:
-                self.retired.discard(subject)
-                seen = Seen(series, sum(self.nulls[one, store] for store in SERIES[series][0]), rules[one])
-                closing.append(self.pasts.setdefault((subject, one), RulePast()).judge(seen))
-        for subject in {subject for subject, _ in self.pasts} - set(self.files) if not selection else ():
-            self.end_rules(subject)
-            self.retired.add(subject)
-        assert api.gate(report).exit_status == any(closing)
+    def settle(self, table):
+        """Once the rows are sound and every subject has been run on all of them, the table must be trusted."""
+        self.mend(table)
+        if self.project and table is self.tables[0]:
+            table.replace(table.rows, "staged")
+            assert self.project.dbt("build").status == 0
+            table.has_failed_build = False
+        for subject in SUBJECTS:
+            self.run(table, "whole", subject)
+        assert self.trusts()[table is self.tables[1]] == "trusted"
 
-    def end_rules(self, subject):
-        for past in (past for (own, _), past in self.pasts.items() if own == subject):
-            past.is_current = False
-
-    def findings(self):
-        return {(*rule, name): seen for rule, past in self.pasts.items() for name, seen in past.findings().items()}
-
-    def decide(self):
-        if self.findings():
-            (subject, column, name), seen = self.chance.choice(list(self.findings().items()))
-            finding, acks = Finding(column, f"{hop.NAMESPACE}/{subject}", series=name), self.pasts[subject, column].acks
-            decide(history_of(self.database), "revoke" if seen.is_covered and name in acks else "ack", finding, "known")
-            if seen.is_covered and name in acks:
-                del acks[name]
-            else:
-                acks[name], seen.is_covered = seen, True
-
-    def retire(self):
-        self.end_rules(subject := self.chance.choice(list(self.pasts))[0])
-        self.retired.add(subject)
-        retire(history_of(self.database), subject)
+    def trusts(self):
+        """Production's, which holds the history, and dev's."""
+        rows = self.tables[0].database.rows("select table_key, trust from dv_ops.quality_table_status")
+        found = {not key.startswith("here/"): trust for key, trust in rows}
+        assert len(found) == len(rows)
+        return [found.get(False), found.get(True)]
 
     def check(self):
-        findings = {
-            key: (seen, seen.is_covered and key[2] in self.pasts[key[:2]].acks) for key, seen in self.findings().items()
-        }
-        expected = dict.fromkeys(self.retired, ("retired", None, 0))
-        for subject in {subject for subject, _ in self.pasts} - self.retired:
-            latest = [
-                [*past.open.values()][-1] for (own, _), past in self.pasts.items() if own == subject and past.findings()
-            ]
-            own = [found for key, found in findings.items() if key[0] == subject]
-            expected[subject] = (
-                "broken" if any(seen.is_blocking for seen in latest) else "trusted",
-                "closed" if any(seen.is_blocking and not is_known for seen, is_known in own) else "open",
-                sum(is_known for _, is_known in own),
-            )
-        viewed = self.database.rows(
-            "select right(subject_key, 1), trust, gate, acknowledged from dv_ops.quality_subject_status"
-        )
-        assert {row[0]: row[1:] for row in viewed} == expected
-        columns = "right(subject_key, 1), rule_id, coalesce(series, ''), rows_failed, is_acknowledged"
-        listed = f"select {columns} from dv_ops.quality_open_findings"
-        assert sorted(self.database.rows(listed)) == sorted(
-            (*key, seen.nulls, known) for key, (seen, known) in findings.items()
-        )
-        shown = self.workspace.standing().subjects
-        assert {row["subject_key"][-1]: (row["trust"], row["gate"], row["acknowledged"]) for row in shown} == expected
-        assert self.browser.get("/findings").text.count('data-label="open for"') == len(findings)
-        # The page also doubts a subject whose rules were edited since their last run.
-        trusted = re.search(r'id="trusted".*?<b>(\d+)</b>', self.browser.get("/").text)
-        assert int(trusted[1]) <= sum(trust == "trusted" for trust, _, _ in expected.values())
+        for table, trust in zip(self.tables, self.trusts(), strict=True):
+            self.seen.add(trust)
+            assert trust != "trusted" or table.holds(table.rows_at_last_run)
+            assert trust == "broken" or not (table.has_failed_build or any(table.unmended.values()))
+
+    def check_subjects(self):
+        """A subject is trusted only if all of its tables are, and the overview says what the view does."""
+        production, trusts = self.tables[0].database, self.trusts()
+        viewed = dict(production.rows("select subject_key, trust from dv_ops.quality_subject_status"))
+        assert {row["subject_key"]: row["trust"] for row in standing(history_of(production)).subjects} == viewed
+        for subject in SUBJECTS:
+            own = {
+                trust
+                for table, trust in zip(self.tables, trusts, strict=True)
+                if subject in dict(table.unmended.keys())
+            }
+            assert (viewed.get(f"{hop.NAMESPACE}/{subject}") == "trusted") == (own == {"trusted"})
 
 
-def play(seed, steps, database, folder):
-    shop = Shop(seed, database, folder)
-    shop.run()
+def play(seed, steps, production, dev, folder, has_dbt=False):
+    """Gives the trusts that came up."""
+    game = Play(seed, production, dev, folder, has_dbt)
+    game.run(game.tables[0])
     for step in range(steps):
-        shop.chance.choices([shop.run, shop.decide, shop.edit, shop.rename, shop.retire], [12, 6, 2, 1.5, 0.7])[0]()
-        if shop.chance.random() < 0.3:
-            shop.load()
+        table = game.chance.choices(game.tables, [3, 1])[0]
+        if game.chance.random() < 0.6:
+            game.chance.choices([game.append, game.insert_late, game.rebuild, game.mend], [2, 2, 2, 4])[0](table)
+        game.chance.choices([game.run, game.settle, game.build], [10, 1, 1.5 * has_dbt])[0](table)
+        game.check()
         if step % 5 == 4:
-            shop.check()
+            game.check_subjects()
+    game.settle(game.tables[0])
+    return game.seen - {None}
 
 
-def test_the_views_the_console_and_the_gate_agree_with_the_model(duck, tmp_path):
-    play(1, 10, duck, tmp_path / "rules")
+def test_a_trusted_table_holds_every_known_rule(duck, new_database, tmp_path):
+    assert play(1, 15, duck, new_database("duckdb"), tmp_path) == {"trusted", "partial", "broken"}
 
 
 @pytest.mark.slow
-def test_they_agree_over_a_long_history(database, tmp_path):
-    play(len(type(database).__name__), 25, database, tmp_path / "rules")
+def test_it_does_so_over_a_long_history_with_dbt_builds(database, new_database, tmp_path):
+    seen = play(2, 40, database, new_database(database.engine), tmp_path, has_dbt=True)
+    assert seen == {"trusted", "partial", "broken"}
