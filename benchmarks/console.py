@@ -26,14 +26,16 @@ from dq_runner import api
 RULES, DAYS = 20, 50
 TEMPLATE = "shop/t0"
 BREAKS = "(s * 131 + result_seq * 17 + (d + s) / 3 * 7) % 211 < 1"
+OWN_TABLE = {"table_key": "table_key || case when s = 0 then '' else '_' || s end"}
 COPIES = {
     "quality_run": {"subject_count": "{subjects}"},
     "quality_run_detail": {},
     "quality_profile_subject": {},
-    "quality_subject_detail": {},
+    "quality_subject_detail": OWN_TABLE,
     "quality_profile_field": {},
     "quality_field_detail": {},
     "quality_result": {
+        **OWN_TABLE,
         "result_seq": f"s * {RULES} + result_seq",
         "status": f"case when {BREAKS} then 'fail' else status end",
         "value": f"case when {BREAKS} then 1 + d % 5 else 0 end",

@@ -1,8 +1,9 @@
 {#- Queries that stand in for history's tables: with fewer rows, or with the columns that an older format lacks. -#}
 
 {#- A stand-in for each table, as items of a `with`. `conditions` is {column: SQL}, and each applies to the tables that
-    have its column. A view's macro reads them when it is given the prefix `dq_`. -#}
-{% macro narrowed_tables(place, conditions) %}
+    have its column. `queries` is {table: what to read in its place}. A view's macro reads them when it is given the
+    prefix `dq_`. -#}
+{% macro narrowed_tables(place, conditions, queries={}) %}
     {% set items = [] %}
     {% for table, declared in dq.history_tables().items() if table != "quality_bucket" or place.get("version") != 1 %}
         {% set columns = modules.re.findall("(?:^|,)\\s*(\\w+)", declared) %}
@@ -10,7 +11,7 @@
         {#- A retirement is of no one rule, and holds for all. -#}
         {% set own = "(" ~ own ~ ") or kind = 'retire'" if own and table == "quality_decision" else own %}
         {% do items.append(
-            "dq_" ~ table ~ " as (select * from " ~ dq.stored_table(place, table)
+            "dq_" ~ table ~ " as (select * from " ~ (queries.get(table) or dq.stored_table(place, table))
             ~ " as stored" ~ (" where " ~ own if own else "") ~ ")"
         ) %}
     {% endfor %}

@@ -11,10 +11,11 @@
 
 {#- Every result since its table was last retired, with what it is evidence of. `series` and `rows_key` are empty for
     the whole table. A rule that found no row to judge has seen that a finding's rows are gone, so it `is_verdict` too.
-    A unit test reads no table. -#}
+    A unit test reads no table. Of a rule that has always passed, the last result is enough. -#}
 {% macro evidence(h) %}
     select r.environment, r.subject_key, coalesce(r.table_key, older.table_key, located.table_key, '') as table_key,
         r.rule_id, r.field_name, r.quality_run_id, r.result_seq, r.measured_at, r.status, r.scope, r.has_all_rows,
+        sound.first_at, sound.whole_at as sound_whole_at, sound.as_of as sound_as_of,
         least(r.as_of, r.measured_at) as as_of, {{ dq.series_sql("r") }} as series,
         coalesce({{ dq.rows_key_sql("r", "s", "older") }}, '') as rows_key,
         r.status in ('fail', 'warn') as is_finding,
@@ -23,6 +24,8 @@
         r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
         coalesce(r.table_key, '') = 'other file' or older.table_key is not null as is_stand_in
     from {{ h }}quality_result as r
+    left join ({{ dq.always_passed(h) }}) as sound
+        on {{ dq.same_rule("sound", "r") }} and coalesce(sound.table_key, '') = coalesce(r.table_key, '')
     left join (
         select quality_run_id, subject_key, row_filter from {{ h }}quality_subject_detail
         where is_measured is null and row_filter is not null
@@ -36,6 +39,24 @@
         and (retired.table_key is null
             or retired.table_key = coalesce(r.table_key, older.table_key, located.table_key))
     where retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
+        and r.measured_at = coalesce(sound.last_at, r.measured_at)
+{% endmacro %}
+
+{#- Most rules never fail, and this spares their histories all the sorting that follows. A row of an older format names
+    no table, so it must be of the subject's whole table. -#}
+{% macro always_passed(h) %}
+    {% set others = "count(case when status <> 'pass' or (table_key is null and coverage <> 'whole') "
+        ~ "then 1 end)" %}
+    select * from (
+        select environment, subject_key, rule_id, field_name, table_key,
+            min(measured_at) as first_at, max(measured_at) as last_at, max(least(as_of, measured_at)) as as_of,
+            max(case when scope = 'whole' and coalesce(series, '') = '' and rows_key is null then measured_at end)
+                as whole_at,
+            sum({{ others }}) over (partition by environment, subject_key, rule_id, field_name) as others
+        from {{ h }}quality_result
+        group by environment, subject_key, rule_id, field_name, table_key
+    ) as rules
+    where others = 0
 {% endmacro %}
 
 {#- The same rows, with `ended_at` for each finding that a later verdict has covered. That verdict must stand for no
@@ -63,10 +84,11 @@
     select environment, subject_key, table_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
         scope, series, rows_key, has_all_rows, is_finding, is_stand_in,
         {{ dq.extreme("least", ends) }} as ended_at, {{ passes | join(" + ") }} > 0 as has_passed_since,
-        later_results = 0 as is_latest, as_of, measured_at_whole
+        later_results = 0 as is_latest, as_of, measured_at_whole, first_at, sound_as_of
     from (
         select *, count(*) {{ of_rule }} as later_results,
-            case when is_verdict and {{ dq.is_of_whole_table() }} then measured_at end as measured_at_whole
+            case when is_verdict and {{ dq.is_of_whole_table() }} then measured_at else sound_whole_at end
+                as measured_at_whole
             {% for name, (rows, window, is_covered) in verdicts.items() %}
                 , min(case when is_verdict and {{ rows }} then measured_at end) {{ window }} as {{ name }}_at
                 , max(case when is_verdict and {{ rows }} then as_of end) {{ window }} as {{ name }}_as_of
@@ -84,12 +106,13 @@
     {% set rule, never = dq.rule_partition(), dq.dialect().moment % "9999-01-01 00:00:00" %}
     {% set fails, earlier_fails = "status in ('fail', 'error')", "earlier_status in ('fail', 'error')" %}
     select * from (
-        select *, max(measured_at) over ({{ rule }}) as last_run_at, max(as_of) over ({{ rule }}) as newest_as_of,
+        select *, max(measured_at) over ({{ rule }}) as last_run_at,
+            max(coalesce(sound_as_of, as_of)) over ({{ rule }}) as newest_as_of,
             max(measured_at_whole) over ({{ rule }}) as whole_at,
             is_telling and ended_at is null and measured_at
                 = max(case when is_telling and ended_at is null then measured_at end) over ({{ rule }}) as may_stand,
-            max(case when is_telling and coalesce(earlier_status, '') <> status then measured_at end)
-                over ({{ rule }}) as status_since,
+            max(case when is_telling and coalesce(earlier_status, '') <> status
+                then coalesce(first_at, measured_at) end) over ({{ rule }}) as status_since,
             max(case when status in ('fail', 'warn', 'error') and coalesce(earlier_status, 'pass') in ('pass', 'skip')
                 then measured_at end) over ({{ rule }}) as broken_since,
             max(case when is_telling and ({{ fails }}) <> coalesce({{ earlier_fails }}, false) then measured_at end)
@@ -148,7 +171,8 @@
         from (
             select c.environment, c.subject_key, c.table_key, c.rule_id, c.field_name, c.quality_run_id, c.result_seq,
                 c.measured_at, c.status, c.scope, c.series, c.rows_key, c.stands, c.is_latest, c.is_listed,
-                c.first_seen, c.last_run_at, c.status_since, c.earlier_status, c.broken_since, c.trust_changed_at,
+                c.first_seen, c.last_run_at, c.status_since, c.broken_since, c.trust_changed_at,
+                case when c.first_at < c.measured_at then c.status else c.earlier_status end as earlier_status,
                 c.is_stand_in, c.as_of < c.newest_as_of as is_backfill,
                 coalesce(c.has_all_rows, c.scope = 'whole' and c.rows_key = '') as has_all_rows,
                 r.rule_type, r.severity, r.dimension, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message,
@@ -171,50 +195,4 @@
         ) as results
     ) as results
     where dropped = 0 and repeated = 1
-{% endmacro %}
-
-{#- Each subject's runs, with those that differ only in their time as one row. -#}
-{% macro kinds_of_runs(h) %}
-    {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
-        ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, p.lifecycle" %}
-    {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
-    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
-    from {{ h }}quality_subject_detail as s
-    join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-    left join {{ h }}quality_profile_subject as p
-        on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
-    group by {{ kind }}, {{ complete_kinds }}
-{% endmacro %}
-
-{#- SQL that is true when a `later` run shows that the subject no longer has a rule on a table. The rule's result is `c`
-    and `r`, and its run's details are `s` and `p`. Either the subject now names another table of the same schema, or
-    the run neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the kinds of test that it
-    had all of: see `gather_subjects`.
-
-    A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
-    before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
-    result only while they have a finding, so there the run must have covered the finding's rows. A failed build takes
-    one that succeeds. -#}
-{% macro drops_rule() %}
-    {% set is_unread_value = "r.rule_type = 'ROW_CONDITION' and r.rule_key is null and r.has_all_rows is not null" %}
-    {% set holds = "c.status in ('pass', 'skip')" %}
-    {% set kind = "case r.rule_type when 'DBT_TEST' then 'DBT_TEST:all' when 'DBT_FRESHNESS' then 'DBT_FRESHNESS:all' "
-        ~ "else 'dq:all' end" %}
-    case
-        when later.table_key <> c.table_key and c.table_key <> ''
-            then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
-                and ({{ holds }} or later.origin = s.origin)
-        when r.rule_type = 'DBT_BUILD' then later.build = 'built'
-        when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
-        when not ({{ holds }}) and (
-            s.rule_sets <> '' and s.rule_sets <> later.rule_sets
-            or p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and coalesce(later.lifecycle, '') <> p.lifecycle
-            or c.is_finding and (r.rule_type = 'MONITOR' or {{ is_unread_value }}) and (
-                later.as_of < c.as_of
-                or later.row_filter <> coalesce(s.row_filter, '') or later.series <> coalesce(s.series, '')
-            )
-        ) then false
-        else later.has_all_rules or {{ dq.contains("later.complete_kinds", kind) }}
-            or not {{ dq.contains("later.omitted_rules", "substr(r.rule_key, 1, 11)") }}
-    end
 {% endmacro %}

@@ -27,48 +27,6 @@
     {{ return(dq.concatenated(["'the rule '", "r.rule_id", "' " ~ words ~ "'"])) }}
 {% endmacro %}
 
-{#- The last run of each subject on each table, unless it has been retired since. -#}
-{% macro last_runs(h) %}
-    select runs.* from (
-        select d.environment, s.subject_key, coalesce(s.table_key, '') as table_key, d.started_at, s.server_name,
-            s.database_name, s.qualified_name, s.read_from, s.omitted_rules, s.is_measured, s.build, s.source_tables,
-            row_number() over (partition by d.environment, s.subject_key, s.table_key
-                order by d.started_at desc) as position,
-            d.started_at = max(d.started_at) over (partition by d.environment, s.subject_key) as is_last
-        from {{ h }}quality_subject_detail as s
-        join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-        where s.omitted_rules is not null
-    ) as runs
-    left join {{ h }}quality_decision as retired on {{ dq.same_subject("retired", "runs") }} and retired.kind = 'retire'
-        and retired.decided_at > runs.started_at and coalesce(retired.table_key, runs.table_key) = runs.table_key
-    where runs.position = 1 and retired.subject_key is null
-{% endmacro %}
-
-{#- For each table, when dbt last built it or tried to, and the last run after which its rows were found to differ. -#}
-{% macro table_changes(h) %}
-    {% set later = "over (partition by environment, table_key order by started_at desc "
-        ~ "rows between unbounded preceding and 1 preceding)" %}
-    select environment, table_key, max(built_at) as built_at,
-        max(case when has_changed_since then started_at end) as outdated_at
-    from (
-        select environment, table_key, started_at, built_at,
-            {% for state in ("table_rows", "table_version") -%}
-                {{ state }} <> min({{ state }}) {{ later }} or {{ state }} <> max({{ state }}) {{ later }}
-                {{ "as has_changed_since" if loop.last else "or" }}
-            {% endfor %}
-        from (
-            select d.environment, s.table_key, d.started_at, max(s.table_rows) as table_rows,
-                max(s.table_version) as table_version,
-                max(case when s.build is not null then d.started_at end) as built_at
-            from {{ h }}quality_subject_detail as s
-            join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-            where s.table_key is not null
-            group by d.environment, s.table_key, d.started_at
-        ) as states
-    ) as states
-    group by environment, table_key
-{% endmacro %}
-
 {#- A row for each subject and table, which adds its rules up. A model that dbt has not tested has no rules. `unjudged`
     counts those that the last run left out and that no run has had as they are now. A fingerprint has 21
     characters. -#}
@@ -165,7 +123,7 @@
             coalesce(s.{{ name }}, 0) as {{ name }},
         {% endfor %}
         coalesce(s.measured_at, runs.last_run_at) as measured_at, s.last_run_at, s.is_stand_in, s.failing_since,
-        {{ dq.extreme("greatest", ["clean.since", "s.mended_at"]) }} as sound_since,
+        {{ dq.extreme("greatest", ["runs.sound_since", "s.mended_at"]) }} as sound_since,
         case when s.status = 'error' then 2 when s.closing > 0 then 1 else 0 end as closure,
         {{ stale_at }} as own_stale_at, case when {{ is_stale }} or upstream.has_stale_source then 1 else 0 end as aged,
         {{ upstream }} as own_upstream,
@@ -181,7 +139,6 @@
         on changes.environment = s.environment and changes.table_key = s.table_key
     left join ({{ dq.upstream_problems(h) }}) as upstream
         on upstream.environment = s.environment and upstream.table_key = s.table_key
-    left join ({{ dq.sound_since(h) }}) as clean on {{ dq.same_subject("clean", "runs") }}
     left join ({{ dq.retirements(h) }}) as retired on {{ dq.same_subject("retired", "runs") }}
     where s.subject_key is not null or retired.retired_at > runs.last_run_at
 {% endmacro %}
@@ -191,20 +148,6 @@
     case when {{ count }} > 1
         then {{ dq.concatenated(["' (and '", dq.dialect().as_text % (count ~ " - 1"), "' more)'"]) }} else '' end
 {%- endmacro %}
-
-{#- Each subject's first run after its last failure. -#}
-{% macro sound_since(h) %}
-    select environment, subject_key, min(measured_at) as since
-    from (
-        select environment, subject_key, measured_at,
-            max(max(case when status in ('fail', 'error') and rule_type <> 'DBT_UNIT_TEST' then measured_at end))
-                over (partition by environment, subject_key) as last_failed_at
-        from {{ h }}quality_result
-        group by environment, subject_key, measured_at
-    ) as judged
-    where last_failed_at is null or measured_at > last_failed_at
-    group by environment, subject_key
-{% endmacro %}
 
 {#- Those rows, each with how its table stands over all subjects. Rows that are of no table, as a file's, stand
     alone. -#}
@@ -277,40 +220,3 @@
     case when {{ closure }} = 2 or {{ judged }} = 0 then 'no verdict' when {{ closure }} = 1 then 'closed'
         else 'open' end
 {%- endmacro %}
-
-{#- Each subject's last run, and for how many seconds its results stay fresh: the age that was last set for it, or else
-    twice the second longest pause between its last 50 runs. That allows for weekends, and forgets a single outage. It
-    is at least 36 hours, and 35 days until there are three runs. `lacks_rules` is true if the last run had only some
-    rules and, as in the older formats, does not say which it left out. -#}
-{% macro subject_rhythms(h) %}
-    {% set subject = "partition by environment, subject_key" %}
-    {% set newest_first = subject ~ " order by is_unmeasured, started_at desc" %}
-    select environment, subject_key, max(started_at) as last_run_at,
-        max(case when position = 1 then lacks_rules end) = 1 as lacks_rules,
-        coalesce(
-            nullif(max(case when started_at = age_set_at then stale_after end), 0),
-            max(case when pause_rank = 2 and pause is not null
-                then greatest({{ dq.dialect().as_integer % "round(pause * 2)" }}, {{ 36 * 3600 }}) end),
-            {{ 35 * 86400 }}
-        ) as stale_after
-    from (
-        select *, row_number() over ({{ subject }} order by pause desc nulls last) as pause_rank
-        from (
-            select environment, subject_key, started_at, stale_after, lacks_rules,
-                row_number() over ({{ newest_first }}) as position,
-                max(case when stale_after is not null then started_at end) over ({{ subject }}) as age_set_at,
-                case when row_number() over ({{ newest_first }}) < 50
-                    then started - lead(started) over ({{ newest_first }}) end as pause
-            from (
-                select d.environment, s.subject_key, d.started_at, s.stale_after,
-                    case when not s.is_measured then 1 else 0 end as is_unmeasured,
-                    case when s.omitted_rules is null and not s.has_all_rules then 1 else 0 end as lacks_rules,
-                    case when coalesce(s.is_measured, true)
-                        then {{ dq.seconds_since_1970("d.started_at") }} end as started
-                from {{ h }}quality_subject_detail as s
-                join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-            ) as runs
-        ) as paused
-    ) as ranked
-    group by environment, subject_key
-{% endmacro %}

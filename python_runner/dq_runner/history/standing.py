@@ -21,7 +21,7 @@ class Standing:
     overall: Row | None = None
     dimensions: list[Row] = field(default_factory=list)
     subjects: list[Row] = field(default_factory=list)
-    """From that view, worst first, but without `since`. Each also has `previous_status`, `broken_dimensions` and `rule_keys`."""
+    """From that view, worst first. Each also has `previous_status`, `broken_dimensions` and `rule_keys`."""
     changes: list[Row] = field(default_factory=list)
     """The rules whose status their subject's last run changed, worst first."""
     environments: list[str] = field(default_factory=list)
@@ -73,25 +73,26 @@ def last_days(count: int = DAYS) -> list[date]:
 
 
 def with_past(history: HistoryStore, known: Standing, rows: Sequence[Row]) -> list[Row]:
-    """These subjects, each with its `since` and the tally of each of its last `days`.
+    """These subjects, each with the tally of each of its last `days` and, if it is broken, its true `since`.
 
-    That takes a subject's whole history, so it is read for these alone, and again only after their next run.
+    That takes more than a subject's last runs, so it is read for these alone, and again only after their next run.
     """
     days, oldest_run = last_days(), known.stamp and known.stamp[2]
-    states = {row["subject_key"]: (row["last_run_at"], row["trust"], days[0], oldest_run) for row in known.subjects}
+    states = {
+        row["subject_key"]: (row["last_run_at"], row["trust"], row["since"], days[0], oldest_run)
+        for row in known.subjects
+    }
     keys = [row["subject_key"] for row in rows if row["subject_key"] in states]
     if unread := [key for key in keys if known.pasts.get(key, (None,))[0] != states[key]]:
         with history.open_existing() as opened:
-            since = {
-                row["subject_key"]: row["since"] for row in opened.view("quality_subject_status", subject_key=unread)
-            }
+            broken = [key for key in unread if states[key][1] == "broken"]
+            since = opened.macros.broken_since(broken) if broken else {}
             tallies = opened.macros.daily_tallies(days[0].isoformat(), unread)
-        read: dict[str, Row] = {key: {"since": since.get(key), "days": {}} for key in unread}
+        read: dict[str, Row] = {key: {"days": {}} | ({"since": since[key]} if key in since else {}) for key in unread}
         for tally in tallies:
             read[tally["subject_key"]]["days"][tally["day"]] = tally
         known.pasts.update({key: (states[key], past) for key, past in read.items()})
-    blank: Row = {"since": None, "days": {}}
-    return [known.pasts.get(row["subject_key"], (None, blank))[1] | row for row in rows]
+    return [{"since": None, "days": {}} | row | known.pasts.get(row["subject_key"], (None, {}))[1] for row in rows]
 
 
 def daily_scores(history: HistoryStore, known: Standing) -> list[Row]:

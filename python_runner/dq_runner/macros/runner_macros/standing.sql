@@ -91,6 +91,7 @@
     {% set runs, subjects = dq.one_of(found.run), dq.one_of(found.subject | unique(case_sensitive=true) | list) %}
     {% set details = dq.stored_table(place, "quality_subject_detail") %}
     dq_whole_quality_subject_detail as (select * from {{ details }} as s),
+    dq_whole_quality_result as (select * from {{ h }}quality_result),
     dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail where environment = {{ environment }}),
     dq_quality_subject_detail as (
         select * from {{ details }} as s
@@ -113,8 +114,8 @@
 {% endmacro %}
 
 {#- Rows by `level`: overall, dimension, `earlier` (a subject before its last run), `subject_dimension`, `change` (a
-    rule whose status that run changed), and `subject`, which has the columns of `quality_subject_status` but for
-    `since`. -#}
+    rule whose status that run changed), and `subject`, which has the columns of `quality_subject_status`. Its
+    `since` is too late for a table that has been broken for longer than its last runs: see `broken_since`. -#}
 {% macro standing(place) %}
     {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set no_text = dq.dialect().as_text % "null" %}
@@ -140,7 +141,7 @@
     {% set keys = ["subject_key", "dimension", "rule_id", "field_name", "previous_status"] %}
     {% set as_text = dq.dialect().as_text %}
     {% set of_subjects = [
-        "trust", "stale_at", "is_stale", "gate", "acknowledged", "last_run_at", "reason", "upstream", "table_name",
+        "trust", "stale_at", "is_stale", "gate", "acknowledged", "last_run_at", "reason", "upstream", "since",
     ] %}
     {% set query %}
         with {{ dq.deciding_tables(place) }}, {{ dq.trust_queries("dq_", "dq_whole_") }}, dq_rules as (
@@ -174,6 +175,23 @@
         group by level, {{ keys | join(", ") }}
     {% endset %}
     {{ return(dq.query_rows(query)) }}
+{% endmacro %}
+
+{#- {subject key: `since`} for these broken subjects. Only the rules that have ever failed bear on that. -#}
+{% macro broken_since(place, keys) %}
+    {% set results, subjects = dq.stored_table(place, "quality_result"), dq.one_of(dq.related_subjects(place, keys)) %}
+    {% set conditions = {"environment": dq.one_of([place.environment]), "subject_key": subjects} %}
+    {% set failing %}
+        (select r.* from {{ results }} as r join (
+            select distinct subject_key, rule_id from {{ results }} as f
+            where subject_key {{ subjects }} and status in ('fail', 'error')
+        ) as failed on failed.subject_key = r.subject_key and failed.rule_id = r.rule_id)
+    {% endset %}
+    {% do dq.run_statement(dq.dialect().for_long_statements) if dq.dialect().for_long_statements else none %}
+    {{ return(dict(dq.statement_rows(
+        "with " ~ dq.narrowed_tables(place, conditions, {"quality_result": failing})
+        ~ " select subject_key, since from (" ~ dq.quality_subject_status("dq_") ~ ") as subjects"
+    ))) }}
 {% endmacro %}
 
 {#- The fingerprints of the rules in each subject's last run that had them all, and in its runs since; oldest first. -#}

@@ -1,0 +1,47 @@
+{#- When a rule no longer counts for a subject. -#}
+
+{#- Each subject's runs, with those that differ only in their time as one row. -#}
+{% macro kinds_of_runs(h) %}
+    {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
+        ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, p.lifecycle" %}
+    {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
+    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
+    from {{ h }}quality_subject_detail as s
+    join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+    left join {{ h }}quality_profile_subject as p
+        on p.quality_run_id = s.quality_run_id and p.subject_key = s.subject_key
+    group by {{ kind }}, {{ complete_kinds }}
+{% endmacro %}
+
+{#- SQL that is true when a `later` run shows that the subject no longer has a rule on a table. The rule's result is `c`
+    and `r`, and its run's details are `s` and `p`. Either the subject now names another table of the same schema, or
+    the run neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the kinds of test that it
+    had all of: see `gather_subjects`.
+
+    A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
+    before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
+    result only while they have a finding, so there the run must have covered the finding's rows. A failed build takes
+    one that succeeds. -#}
+{% macro drops_rule() %}
+    {% set is_unread_value = "r.rule_type = 'ROW_CONDITION' and r.rule_key is null and r.has_all_rows is not null" %}
+    {% set holds = "c.status in ('pass', 'skip')" %}
+    {% set kind = "case r.rule_type when 'DBT_TEST' then 'DBT_TEST:all' when 'DBT_FRESHNESS' then 'DBT_FRESHNESS:all' "
+        ~ "else 'dq:all' end" %}
+    case
+        when later.table_key <> c.table_key and c.table_key <> ''
+            then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
+                and ({{ holds }} or later.origin = s.origin)
+        when r.rule_type = 'DBT_BUILD' then later.build = 'built'
+        when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
+        when not ({{ holds }}) and (
+            s.rule_sets <> '' and s.rule_sets <> later.rule_sets
+            or p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and coalesce(later.lifecycle, '') <> p.lifecycle
+            or c.is_finding and (r.rule_type = 'MONITOR' or {{ is_unread_value }}) and (
+                later.as_of < c.as_of
+                or later.row_filter <> coalesce(s.row_filter, '') or later.series <> coalesce(s.series, '')
+            )
+        ) then false
+        else later.has_all_rules or {{ dq.contains("later.complete_kinds", kind) }}
+            or not {{ dq.contains("later.omitted_rules", "substr(r.rule_key, 1, 11)") }}
+    end
+{% endmacro %}
