@@ -259,8 +259,9 @@ def test_a_file_does_not_hide_behind_the_watermark_of_another(duck, tmp_path):
         return result.scope, result.evaluated_rows, result.failed_rows
 
     assert run("a.csv", "1,1\n2,2\n") == ("whole", 2, 0)
-    assert run("b.csv", "1,\n2,2\n3,3\n") == ("whole", 3, 1)
+    assert run("b.csv", "1,1\n2,2\n3,3\n") == ("whole", 3, 0)
     assert run("a.csv", "1,1\n2,2\n3,3\n") == ("increment", 1, 0)
+    assert run("a.csv", "1,\n2,2\n3,3\n") == ("whole", 3, 1)
 
 
 KEYS = {  # name: (what makes the table from `a int, b int`, the rule's fields, its parameters, failing rows, is settled)
@@ -334,7 +335,7 @@ def test_increments_by_time_under_dbt(database, tmp_path):
     results = dq_run("measure", project.folder, "--format", "json").results
 
     assert {name: (result["scope"], result["evaluated_rows"], result["failed_rows"]) for name, result in results.items()} == {
-        "seen": ("increment", 2, 0), "day": ("increment", 4, 1), "late": ("increment", 4, 1),
+        "seen": ("whole", 5, 1), "day": ("increment", 4, 1), "late": ("increment", 4, 1),
     }  # fmt: skip
 
 
@@ -378,10 +379,10 @@ def test_samples(database, tmp_path):
 
 def test_a_rule_that_the_sample_gives_no_row_runs_unsampled(database, tmp_path):
     database.execute(
-        "create table t as select n as id, cast(null as integer) as x from generate_series(1, 5000) as s (n)"
+        "create table t as select n as id, case when n = 7 then 1 end as x from generate_series(1, 5000) as s (n)"
     )
     rules = [
-        hop.rule("narrow", "NOT_NULL", "x", where="id = 7000"),
+        hop.rule("narrow", "NOT_NULL", "x", where="id in (7, 7000)"),
         hop.rule("sparse", "RANGE", "x", min="0"),
         hop.rule("dense", "RANGE", "id", min="0"),
     ]

@@ -105,13 +105,18 @@
         invisible_columns=none, large_tables=none, few_values=none, enforced_keys=none, never_null=none,
     ) %}
 
+    {#- `row_version` is a number that changes whenever a row is written, for an engine that records that. It serves for
+        a table if the query `versioned_layout` gives a row, with a text that changes with the table's columns. -#}
+    {% do fragments.update(row_version=none, versioned_layout=none) %}
+
     {#- `history` is how history is kept: "tables", which needs `begin_history`, `json_rows` and `json_cell`, or "log",
-        which needs no transactions. `history_indexes` is {the format that added them: statements that index results},
-        `log_options` ends the one that creates a log, and
+        which needs no transactions. `history_indexes` is {the format that added them: statements}, where %s goes before
+        a table's name. With `walks_indexes`, those are the indexes of history/recent.sql, and a query can step through
+        them. `log_options` ends the statement that creates a log, and
         `for_long_statements` sets the planner up for the console's overview. -#}
     {% do fragments.update(
         history=none, begin_history=none, json_rows=none, json_cell=none, history_indexes={}, log_options="",
-        for_long_statements=none, comment_of=none,
+        walks_indexes=false, for_long_statements=none, comment_of=none,
     ) %}
 
     {#- For history's views. `struct` and `json_object` are (the whole, a member), and `json_map` is an aggregate.

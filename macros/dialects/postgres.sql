@@ -30,6 +30,20 @@
                 select 1 from pg_constraint as k where k.conrelid = c.oid and k.contype = 'n' and not k.convalidated
             )
     {%- endset %}
+    {#- A view has no `xmin`, and that of a foreign table or partition means nothing. -#}
+    {% set versioned_layout -%}
+        select string_agg(a.attnum || ' ' || a.attname || ' ' || a.atttypid, ' ' order by a.attnum) as layout
+        from pg_attribute as a
+        where a.attrelid = to_regclass(%(name)s) and a.attnum > 0 and not a.attisdropped
+        having not exists (
+            with recursive parts (id) as (
+                select cast(to_regclass(%(name)s) as oid)
+                union
+                select inhrelid from pg_inherits join parts on inhparent = id
+            )
+            select from parts join pg_class as c on c.oid = id where c.relkind not in ('r', 'p', 'm')
+        )
+    {%- endset %}
     {% set comment_of -%}
         select
             case relkind
@@ -85,6 +99,8 @@
         "without": "regexp_replace(%(text)s, %(pattern)s, '', 'g')",
         "sha256": "encode(sha256(convert_to(%s, 'UTF8')), 'hex')",
         "row_hash": "hashtextextended(cast(row(%s) as text), 0)",
+        "row_version": "hashtidextended(ctid, cast(cast(xmin as text) as bigint) # (cast(tableoid as bigint) << 32))",
+        "versioned_layout": versioned_layout,
         "sorts_in_scan": false,
         "types": {"text": "text", "double": "double precision", "timestamp": "timestamp"},
         "renames_first_column": true,
@@ -93,12 +109,11 @@
         "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")
             ~ "select pg_advisory_xact_lock(hashtext('dq history'))",
         "history_indexes": {
-            1: ["create index on %s (subject_key, measured_at)"],
-            2: [
-                "create index on %s (subject_key) where metric_key is not null",
-                "create index on %s (subject_key) where status in ('fail', 'warn', 'error')",
-            ],
+            1: ["create index on %squality_result (subject_key, measured_at)"],
+            2: ["create index on %squality_result (subject_key) where status in ('fail', 'warn', 'error')"],
+            3: dq.sequence_indexes(),
         },
+        "walks_indexes": true,
         "for_long_statements": "set local jit = off; set local join_collapse_limit = 1; "
             ~ "set local enable_nestloop = off; set local work_mem = '64MB'",
         "json_rows": "jsonb_array_elements(cast(%s as jsonb)) as dq_rows (dq_row)",

@@ -46,7 +46,7 @@
     {% for version, statements in dq.dialect().history_indexes.items()
             if version > found.version or "quality_result" not in found.columns %}
         {% for statement in statements %}
-            {% do dq.run_statement(statement % (h ~ "quality_result")) %}
+            {% do dq.run_statement(statement % h) %}
         {% endfor %}
     {% endfor %}
     {#- In a database that is named like the schema, a view can name the tables beside it only by their bare names. -#}

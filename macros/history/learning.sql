@@ -47,26 +47,6 @@
     {{ return(value if value is number else none) }}
 {% endmacro %}
 
-{#- The rule's earlier values that were in order or were accepted, oldest first, as {at, value, runs_ago}. A series of
-    files goes on from the values that format 1 of history kept under the file's name, unless it has been restarted
-    since. -#}
-{% macro baseline(rule) %}
-    {% set known, earlier = rule.past.get("points", {}), [] %}
-    {% set points = known.get((rule.id, rule.field or "", rule.metric_key), []) %}
-    {% set old_key = dq.metric_key(rule.subject, rule, rule.past, true) if dq.rows_instead(rule.past).files
-        else rule.metric_key %}
-    {% if old_key != rule.metric_key and not points | selectattr("restarts") | list %}
-        {% for point in known.get((rule.id, rule.field or "", old_key), []) %}
-            {% do earlier.append(dict(point, runs_ago=point.runs_ago + (points[0].runs_ago if points else 0))) %}
-        {% endfor %}
-    {% endif %}
-    {{ return(dq.last_items(earlier + points, dq.longest_baseline())) }}
-{% endmacro %}
-
-{% macro longest_baseline() %}
-    {{ return(200) }}
-{% endmacro %}
-
 {#- The verdict when there is nothing to compare, else none. `lacking` words the history that is missing. -#}
 {% macro without_baseline(rule, n, lacking) %}
     {% set value = dq.metric_value(rule, n) %}

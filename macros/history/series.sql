@@ -57,7 +57,7 @@
         {% set label = "(a segment that is gone, " ~ name[:7] ~ ")" if known is none else known %}
         {% set points = dq.bucket_points(rule, own) if calendar.field
             else stored[name].points if name in stored else [] %}
-        {% set past = dict(rule.past, points={(rule.id, rule.field or "", rule.metric_key): points}) %}
+        {% set past = dict(rule.past, series_points=points) %}
         {% if calendar.field %}
             {% do past.update(now=calendar.newest * calendar.seconds + calendar.offset, is_kept=true, error=none) %}
         {% endif %}

@@ -1,9 +1,27 @@
 {#- Buckets in history: a row of `quality_bucket` for each bucket and column. -#}
 
 {#- What history holds for a rule, as {buckets: {number: bucket}, verdicts: {number: passed, flagged, accept or
-    restart}}. -#}
+    restart}}. Those of the subject's own place lie over those that the place started from: see history/places.sql. -#}
 {% macro stored_buckets(rule) %}
-    {{ return(rule.past.get("buckets", {}).get(rule.id ~ " " ~ rule.metric_key) or {"buckets": {}, "verdicts": {}}) }}
+    {% set by_place, times, buckets, verdicts = {}, {}, {}, {} %}
+    {% for place in dq.known_places(rule.past) %}
+        {% set own = rule.past.get("buckets", {}).get(dq.placed_key(rule.id ~ " " ~ rule.metric_key, place)) %}
+        {% if own %}
+            {% do by_place.update({place: own}) %}
+            {% do times.update({place: own.known_at.values() | list}) %}
+        {% endif %}
+    {% endfor %}
+    {% for place, limit in dq.lineage_of_places(rule.past, times) | reverse if place in by_place %}
+        {% set own = by_place[place] %}
+        {% for number, bucket in own.buckets.items() if own.known_at[number] < limit %}
+            {% do buckets.update({number: bucket}) %}
+        {% endfor %}
+        {% for number, verdict, at in own.verdicts
+                if at < limit and verdicts.get(number) not in ("accept", "restart") %}
+            {% do verdicts.update({number: verdict}) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return({"buckets": buckets, "verdicts": verdicts}) }}
 {% endmacro %}
 
 {#- The first bucket that history lacks. The `look_back` buckets before the newest are read
@@ -88,35 +106,45 @@
     {{ return(rows) }}
 {% endmacro %}
 
-{#- Adds `buckets` to each subject's part of what `read_past` gives. `chosen` is SQL for the environment and the
-    subjects. -#}
-{% macro read_stored_buckets(past, h, chosen) %}
-    {% set series = "partition by subject_key, rule_id, metric_key" %}
+{#- Adds `buckets` to each subject's part of what `read_past` gives. Under the `placed_key` of each rule and metric, it
+    has {buckets: {number: bucket}, known_at: {number: when it was measured}, verdicts: [(number, verdict, when)]}. -#}
+{% macro read_stored_buckets(past, place) %}
+    {% set most, found = 520, {} %}
+    {% set recent, series = dq.recent_rows(place, "buckets", most), "subject_key, rule_id, metric_key, place_key" %}
     {% set query %}
-        select subject_key, rule_id, metric_key, bucket, field_name, metrics_json from (
-            select *, row_number() over ({{ series }}, bucket, field_name order by measured_at desc) as position,
-                dense_rank() over ({{ series }} order by bucket desc) as age
-            from {{ h }}quality_bucket where {{ chosen }}
+        select {{ series }}, bucket, field_name, metrics_json, {{ dq.seconds_since_1970("measured_at") }}
+        from (
+            select *,
+                row_number() over (partition by {{ series }}, bucket, field_name order by measured_at desc) as position,
+                dense_rank() over (partition by {{ series }} order by bucket desc) as age
+            from ({{ recent }}) as recent
         ) as ranked
-        where position = 1 and age <= 520
+        where position = 1 and age <= {{ most }}
+        order by measured_at
     {% endset %}
-    {% set found = {} %}
-    {% for key, rule, metric_key, number, name, metrics in dq.statement_rows(query) %}
-        {% set own = past.setdefault(key, {"points": {}, "acks": {}}).setdefault("buckets", {}) %}
-        {% do found.update({key: own}) %}
-        {% set monitor = own.setdefault(rule ~ " " ~ metric_key, {"buckets": {}, "verdicts": {}}) %}
-        {% do monitor.buckets.setdefault(number, {}).update({name: fromjson(metrics)}) %}
+    {% for key, rule, metric_key, place_key, number, name, metrics, at in dq.read_recent(place, query) %}
+        {% set own = found.setdefault(
+            (key, rule, metric_key, place_key), {"buckets": {}, "known_at": {}, "verdicts": []},
+        ) %}
+        {% do own.buckets.setdefault(number, {}).update({name: fromjson(metrics)}) %}
+        {% do own.known_at.update({number: at | float}) %}
     {% endfor %}
     {% set query %}
-        select b.subject_key, b.rule_id, b.metric_key, b.bucket, coalesce(max(d.kind), max(b.verdict))
-        from (select * from {{ h }}quality_bucket where {{ chosen }} and verdict is not null) as b
-        left join {{ h }}quality_decision as d on d.quality_run_id = b.quality_run_id and d.subject_key = b.subject_key
-            and d.rule_id = b.rule_id and d.kind in ('accept', 'restart')
-        group by b.subject_key, b.rule_id, b.metric_key, b.bucket, b.measured_at
-        order by b.measured_at
+        select r.subject_key, r.rule_id, r.metric_key, r.place_key, r.bucket, r.verdict,
+            {{ dq.seconds_since_1970("r.measured_at") }}, d.kind, {{ dq.seconds_since_1970(dq.decision_time()) }}
+        from ({{ recent }}) as r
+        left join ({{ dq.acceptances(place) }}) as d
+            on d.quality_run_id = r.quality_run_id and d.subject_key = r.subject_key and d.rule_id = r.rule_id
+        where r.verdict is not null
+        order by r.measured_at, d.kind desc
     {% endset %}
-    {% for key, rule, metric_key, number, verdict in (dq.statement_rows(query) if found else []) %}
-        {% set verdicts = found[key][rule ~ " " ~ metric_key].verdicts %}
-        {% do verdicts.update({number: verdict}) if verdicts.get(number) not in ("accept", "restart") else none %}
+    {% for row in (dq.read_recent(place, query) if found else []) %}
+        {% set key, rule, metric_key, place_key, number, verdict, at, decision, decided_at = row %}
+        {% set verdicts = found.get((key, rule, metric_key, place_key), {"verdicts": []}).verdicts %}
+        {% do verdicts.append((number, verdict, at | float)) %}
+        {% do verdicts.append((number, decision, decided_at | float)) if decision else none %}
+    {% endfor %}
+    {% for (key, rule, metric_key, place_key), own in found.items() %}
+        {% do dq.past_part(past, key, "buckets").update({dq.placed_key(rule ~ " " ~ metric_key, place_key): own}) %}
     {% endfor %}
 {% endmacro %}

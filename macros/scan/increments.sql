@@ -1,75 +1,126 @@
 {#- The rows that are new since the last stored run. -#}
 
+{#- rows        the increment as a subject; none if the whole table must be read
+    filter      SQL that chooses those rows, and `words`, the same for a message
+    watermark   what each result tells history about this run's watermark
+    previous    the stored watermark from which the increment starts, as `read_watermarks` gives it
+    adds_up     true if the other rows are known to be those that earlier runs judged -#}
 {% macro no_increment(error=none) %}
-    {{ return({"rows": none, "filter": none, "words": none, "watermark": none, "error": error}) }}
+    {{ return({
+        "rows": none, "filter": none, "words": none, "watermark": none, "previous": none, "adds_up": false,
+        "error": error,
+    }) }}
 {% endmacro %}
 
-{#- The keys of `no_increment`. `rows` is none while there is no watermark. A watermark belongs to one list of
-    rules and one table or file, so a change of either reads the whole once. Rows without a value are in every
-    increment, and neither times in the future nor stray numbers set a watermark: they would otherwise let rows go
-    unjudged. -#}
+{#- Gives the keys of `no_increment`. An increment starts where the rows behind the stored watermark are still the same:
+    see checksums.sql. Rows without a value are in every increment, and neither times in the future nor stray numbers
+    set a watermark. -#}
 {% macro open_increment(subject, rules, scan_scope, past) %}
-    {% set check, sql = dq.blank_rule(), subject.dialect %}
-    {% set field = dq.find_field(subject, scan_scope.incremental | string, check) %}
-    {% set is_time = field and field.kind in ("date", "timestamp", "timestamptz") %}
-    {% set back = dq.read_parameter(check, "look_back", scan_scope.look_back, "duration" if is_time else "count")
-        if field and scan_scope.look_back else 0 %}
-    {% if field and not is_time and field.kind not in ("integer", "decimal") %}
-        {% do check.problems.append(
-            "An increment needs a date, timestamp or exact number, but " ~ field.name ~ " is of type " ~ field.type
-            ~ ". Name another field."
-        ) %}
-    {% endif %}
-    {% if field and rules and dq.names_matching([field.name], rules[0].hidden) %}
-        {% do check.problems.append(
-            "The watermark would be a value of " ~ field.name ~ ", which is hidden. Name another field."
-        ) %}
-    {% endif %}
+    {% set check = dq.blank_rule() %}
+    {% set field, back = dq.increment_field(subject, rules, scan_scope, check) %}
     {% if check.problems %}
         {{ return(dq.no_increment(check.problems | join(" "))) }}
     {% endif %}
-    {% set value = sql.in_utc % ("max(" ~ field.sql ~ ")") if field.kind == "timestamptz"
-        else "max(" ~ field.sql ~ ")" %}
-    {% set now = sql.now if field.kind == "timestamptz" else sql.in_utc % sql.now %}
-    {% set described = [field.name, subject.source] + ([scan_scope.file] if scan_scope.file else []) %}
-    {% for rule in rules %}
-        {% do described.append(
-            [rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.parameters, not rule.skip] | string
-        ) %}
-    {% endfor %}
-    {% set key = local_md5(described | join("|"))[:16] %}
-    {% set mark, rows_at_mark = past.get("watermarks", {}).get(key, (none, none)) %}
-    {% set latest = dq.attempt(subject, "select " ~ sql.as_text % value ~ " as n from " ~ subject["from"]
-        ~ (" where " ~ field.sql ~ " <= " ~ now if is_time else "")) %}
-    {% set latest = latest if is_time or "error" in latest else dq.below_strays(subject, field, latest) %}
+    {% set latest = dq.newest_value(subject, field) %}
     {% if "error" in latest %}
         {{ return(dq.no_increment("The watermark cannot be read: " ~ latest.error ~ ".")) }}
     {% endif %}
-    {% set newest = latest.rows[0][0] %}
-    {% set rows_at_newest = dq.rows_at(subject, field, newest) %}
-    {% set increment = dict(
-        dq.no_increment(), watermark={"watermark_key": key, "watermark": newest, "watermark_rows": rows_at_newest},
-    ) %}
-    {#- A table that has been loaded afresh with lower values must not hide behind the old watermark, nor its first real
-        rows behind a placeholder that was all it had. -#}
-    {% set rows_now = rows_at_newest if mark == newest else dq.rows_at(subject, field, mark) %}
-    {% if not rows_now or (not is_time and (dq.compare(mark, newest or 0) or 0) > 0) %}
+    {% set key, newest = dq.watermark_key(subject, field, rules, scan_scope, past), latest.rows[0][0] %}
+    {% set previous = past.get("watermarks", {}).get(key) %}
+    {% set old = dq.watermark_bounds(subject, field, previous.value if previous else none, back) %}
+    {% set new = dq.watermark_bounds(subject, field, newest, back) %}
+    {% set is_of_use = (old or past.get("is_kept")) and (scan_scope.for_every_rule or dq.rules_that_add_up(rules)) %}
+    {% set found = dq.read_checksums(subject, field, rules, old or new, new) if new and is_of_use else none %}
+    {% set increment = dict(dq.no_increment(), watermark={
+        "watermark_key": key,
+        "watermark": newest,
+        "watermark_rows": found.rows_at_mark if found else none,
+        "watermark_state": found.new | join(" ") if found else none,
+    }) %}
+    {% if not (found and old) or (dq.is_full_refresh() and not found.is_proof) %}
         {{ return(increment) }}
     {% endif %}
-    {% set last = dq.typed_literal(subject, field, mark) %}
-    {% set start = last ~ " - " ~ (sql.seconds % (back | int) if is_time else back) if back else last %}
+    {% set stored = previous.state.split() %}
     {#- More rows may come with the watermark's own value. The last date is always read again. -#}
-    {% set again = field.kind == "date" or rows_now != rows_at_mark %}
-    {% set has_no_value = field.sql
-        ~ " is null" ~ (" or " ~ field.sql ~ " = " ~ sql.zero_date if is_time and sql.zero_date else "") %}
-    {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ start ~ " or " ~ has_no_value ~ ")" %}
+    {% set again = field.kind == "date" or found.old[0] != stored[0] %}
+    {% if again and found.old[1] != stored[1] and found.old[2] != stored[2] %}
+        {{ return(increment) }}
+    {% endif %}
+    {% set zero_date = subject.dialect.zero_date if dq.is_time_field(field) else none %}
+    {% set filter = "(" ~ field.sql ~ (" >= " if again else " > ") ~ old.start ~ " or " ~ field.sql ~ " is null"
+        ~ (" or " ~ field.sql ~ " = " ~ zero_date if zero_date else "") ~ ")" %}
     {{ return(dict(
         increment,
         filter=filter,
         rows=dq.derived(subject, dq.rows_where(subject, filter), "The increment cannot be read"),
         words="the rows with " ~ field.name ~ (" from" if again else " past")
             ~ " the watermark" ~ (", less " ~ scan_scope.look_back if back else ""),
+        previous=previous,
+        adds_up=found.is_proof,
     )) }}
+{% endmacro %}
+
+{#- (the field by which new rows are told, the look-back in seconds or as a number). Problems go to `check`. -#}
+{% macro increment_field(subject, rules, scan_scope, check) %}
+    {% set field = dq.find_field(subject, scan_scope.incremental | string, check) %}
+    {% if not field %}
+        {{ return((none, 0)) }}
+    {% endif %}
+    {% set is_time = dq.is_time_field(field) %}
+    {% set back = dq.read_parameter(check, "look_back", scan_scope.look_back, "duration" if is_time else "count")
+        if scan_scope.look_back else 0 %}
+    {% if not is_time and field.kind not in ("integer", "decimal") %}
+        {% do check.problems.append(
+            "An increment needs a date, timestamp or exact number, but " ~ field.name ~ " is of type " ~ field.type
+            ~ ". Name another field."
+        ) %}
+    {% endif %}
+    {% if rules and dq.names_matching([field.name], rules[0].hidden) %}
+        {% do check.problems.append(
+            "The watermark would be a value of " ~ field.name ~ ", which is hidden. Name another field."
+        ) %}
+    {% endif %}
+    {{ return((field, back)) }}
+{% endmacro %}
+
+{% macro is_time_field(field) %}
+    {{ return(field.kind in ("date", "timestamp", "timestamptz")) }}
+{% endmacro %}
+
+{% macro is_full_refresh() %}
+    {{ return(invocation_args_dict is defined and invocation_args_dict.get("full_refresh")) }}
+{% endmacro %}
+
+{#- A watermark belongs to one list of rules and one physical table or file, so a change of either reads the whole
+    once. -#}
+{% macro watermark_key(subject, field, rules, scan_scope, past) %}
+    {% set described = [field.name, subject.source, scan_scope.file or past.get("table_key") or ""] %}
+    {% for rule in rules %}
+        {% do described.append(
+            [rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.parameters, not rule.skip] | string
+        ) %}
+    {% endfor %}
+    {{ return(local_md5(described | join("|"))[:16]) }}
+{% endmacro %}
+
+{#- SQL for a watermark's value, as `mark`, and for that less the look-back, as `start`. None without a value. -#}
+{% macro watermark_bounds(subject, field, value, back) %}
+    {% set mark = none if value is none else dq.typed_literal(subject, field, value) %}
+    {% if not mark %}
+        {{ return(none) }}
+    {% endif %}
+    {% set span = subject.dialect.seconds % (back | int) if dq.is_time_field(field) else back %}
+    {{ return({"mark": mark, "start": mark ~ " - " ~ span if back else mark}) }}
+{% endmacro %}
+
+{#- The answer to a query for the value that becomes the watermark, as text. -#}
+{% macro newest_value(subject, field) %}
+    {% set sql, highest, is_time = subject.dialect, "max(" ~ field.sql ~ ")", dq.is_time_field(field) %}
+    {% set value, now = (sql.in_utc % highest, sql.now) if field.kind == "timestamptz"
+        else (highest, sql.in_utc % sql.now) %}
+    {% set latest = dq.attempt(subject, "select " ~ sql.as_text % value ~ " as n from " ~ subject["from"]
+        ~ (" where " ~ field.sql ~ " <= " ~ now if is_time else "")) %}
+    {{ return(latest if is_time or "error" in latest else dq.below_strays(subject, field, latest)) }}
 {% endmacro %}
 
 {#- The answer to a query for the highest number, lowered past any placeholders such as 999999999: those among the
@@ -96,15 +147,4 @@
         {% set found.above = number %}
     {% endfor %}
     {{ return(next if "error" in next else {"rows": [[found.mark]]}) }}
-{% endmacro %}
-
-{#- How many rows have this value in a field; none if that is not known. -#}
-{% macro rows_at(subject, field, value) %}
-    {% set answer = {"rows": none} if value is none
-        else dq.attempt(
-            subject,
-            "select count(*) as n from " ~ subject["from"]
-                ~ " where " ~ field.sql ~ " = " ~ dq.typed_literal(subject, field, value),
-        ) %}
-    {{ return(answer.rows[0][0] if answer.rows else none) }}
 {% endmacro %}

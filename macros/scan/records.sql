@@ -26,13 +26,15 @@
           scope          increment or sample, if it is not the whole table; `scope_words` says so in a message
           is_released    true if they are a quarantine's, which are too few to expect one for every rule
           watermark      what the result tells history about the increment
+          adds_up        true if its increment and the earlier ones are all of the table; for a rule that allows a
+                         share, `on_all_rows` is the same rule planned on the table, which must then pass too
           columns        its fields, as `find_field` gives them
           good_rows      SQL for the rows that the lower stages have passed
           filter         SQL for `good_rows` and `where` together
           segment        under `group_by`, SQL for a row's label; `segment_failures` is {label: failing rows} -#}
     {% do rule.update(
         subject=none, dialect=none, scope=none, scope_words=none, is_released=false, watermark=none, columns=[],
-        good_rows=none, filter=none, segment=none, segment_failures=none,
+        good_rows=none, filter=none, segment=none, segment_failures=none, adds_up=false, on_all_rows=none,
     ) %}
 
     {#- What must be measured, as `plan` works it out.

@@ -24,6 +24,10 @@
             {% do segments.setdefault(rule.segment, none) if rule.segment else none %}
         {% endfor %}
     {% endfor %}
+    {#- A count that came alone, as with an increment's checksums, may be of another state of the table. -#}
+    {% if wanted and none in filters and subject.numbers | list == ["count(*)"] %}
+        {% do wanted.setdefault("count(*)", none) %}
+    {% endif %}
     {% set tail = "" if none in filters else " where " ~ filters | join(" or ") %}
     {% set statements = [] %}
     {% for aggregates in wanted | batch(1600) %}

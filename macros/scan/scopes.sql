@@ -29,20 +29,21 @@
         "whole": (subject, []), "increment": (increment.rows, []), "sample": (sample, []),
         "unsampled": (scan_scope.unsampled, []),
     } %}
-    {% set usual, scopes = "increment" if increment.rows else "whole", [] %}
+    {% set scopes, unsampled_scopes = [], [] %}
     {% for rule in rules %}
         {% do rule.problems.append(increment.error) if increment.error and not rule.skip else none %}
+        {% do unsampled_scopes.append("increment" if dq.reads_increment(rule, increment, scan_scope) else "whole") %}
         {% do scopes.append(
-            ("sample" if sample else usual) if scan_scope.for_every_rule or dq.judges_rows_apart(rule) else "whole"
+            "sample" if sample and (scan_scope.for_every_rule or dq.judges_rows_apart(rule)) else unsampled_scopes[-1]
         ) %}
         {% do rule.update(subject=groups[scopes[-1]][0]) %}
         {% do dq.plan(rule.subject, rule) %}
     {% endfor %}
-    {% set sampled = groups[usual][0] if scan_scope.unsampled else sample %}
+    {% set sampled = (increment.rows or subject) if scan_scope.unsampled else sample %}
     {% set missed = dq.missed_by_sample(sampled, rules) if sampled else [] %}
     {% for rule in rules %}
         {% set scope = scopes[loop.index0] if loop.index0 not in missed
-            else "unsampled" if scan_scope.unsampled else usual %}
+            else "unsampled" if scan_scope.unsampled else unsampled_scopes[loop.index0] %}
         {% set rows, own = groups[scope] %}
         {% do own.append(dq.plan(rows, rule) if loop.index0 in missed else rule) %}
         {% do rule.update(subject=rows) %}
@@ -53,8 +54,26 @@
             ) %}
         {% endif %}
         {% do rule.update(watermark=increment.watermark) if not sampled else none %}
+        {% if scope == "increment" and increment.adds_up and not sampled and dq.adds_up(rule) %}
+            {% do rule.update(adds_up=true) %}
+            {% if dq.allows_a_share(rule) and not (rule.skip or rule.problems) %}
+                {% do rule.update(on_all_rows=dq.plan(subject, dict(rule, subject=subject, scope=none, problems=[]))) %}
+                {% do groups.whole[1].append(rule.on_all_rows) %}
+            {% endif %}
+        {% endif %}
     {% endfor %}
     {{ return([groups.whole] + [groups.increment, groups.sample, groups.unsampled] | selectattr(1) | list) }}
+{% endmacro %}
+
+{#- Whether a rule is judged on the increment, and not on the whole table. Failing rows that dbt's `error_if` allowed
+    count against later ones, so the increment alone cannot tell whether there are too many. -#}
+{% macro reads_increment(rule, increment, scan_scope) %}
+    {% if not increment.rows or rule.id in increment.previous.unsettled_rules %}
+        {{ return(false) }}
+    {% elif scan_scope.for_every_rule %}
+        {{ return(true) }}
+    {% endif %}
+    {{ return(dq.adds_up(rule) and (dq.allows_a_share(rule) or rule.id not in increment.previous.tolerant_rules)) }}
 {% endmacro %}
 
 {#- The places of the rules that would pass on the sample for want of a row to evaluate, as with a narrow `where` or a
@@ -78,20 +97,6 @@
         {% do missed.extend(places) %}
     {% endfor %}
     {{ return(missed) }}
-{% endmacro %}
-
-{#- Whether some of the rows say something of a rule: it looks at each row alone, and allows no failure or a share of
-    them. -#}
-{% macro judges_rows_apart(rule) %}
-    {% set given = rule.parameters %}
-    {% set texts = [rule.where, given.get("condition")] | select | join(" ") | lower %}
-    {% set counts_rows = (given.get("tolerance") or {}).get("rows")
-        or (
-            given.get("must_be") and given.get("unit") == "rows"
-            and given.must_be not in ({"equal_to": 0}, {"at_most": 0})
-        ) %}
-    {{ return((rule.type == "NULL_RATIO_MAX" or (rule.shape == "row" and rule.type != "UNIQUE")) and not counts_rows
-        and not given.get("if_empty") and not modules.re.search("\\bover\\b|\\$\\{schematable\\}", texts)) }}
 {% endmacro %}
 
 {#- None if the engine's sample would hold no rows, or there is none to take: the rules then run in full. -#}
@@ -118,5 +123,11 @@
             ~ dq.significant(100 * result.interval[1], 3) ~ "% with 95% confidence" %}
     {% endif %}
     {% do result.update(scope=rule.scope) %}
+    {% do result.update(adds_up=true) if rule.adds_up else none %}
+    {% if rule.on_all_rows and result.status == "pass" %}
+        {% set status = dq.judge(rule.on_all_rows.subject, rule.on_all_rows, rule.past).status %}
+        {% do result.update(adds_up=status == "pass") %}
+        {% set words = words ~ ("; the table as a whole does not pass" if status in ("fail", "warn") else "") %}
+    {% endif %}
     {% do dq.extend_message(result, after=" (in " ~ words ~ ")") %}
 {% endmacro %}
