@@ -71,7 +71,7 @@ def test_a_table_from_failure_to_trust(database, tmp_path):
     times.append(datetime.fromisoformat(shown.started_at).replace(tzinfo=None))
     assert [before < time < datetime.now(UTC).replace(tzinfo=None) for time in times] == [True] * 4
     # A pass on an increment does not end the finding on the whole table.
-    assert not publishing or database.comment_on("t").startswith("Ours\ndq: fail, score 66.67, ")
+    assert not publishing or database.comment_on("t").startswith("Ours\ndq: fail, score 50, 1 skipped, ")
     compared = database.rows("select pre_status, post_status, rows_added from dv_ops.quality_load_comparison")
     assert compared == [("fail", "pass", 1)]
     ((source, dimensions, rows_passed),) = database.rows(
