@@ -10,6 +10,7 @@ from integration_tests.history.support import measure
 from tests import hop
 
 UNSTORED = {"persist": False}
+ONLY_COUNT_OLD_ROWS = ("bigquery", "redshift", "snowflake", "trino")
 BY_PART = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part,flag", severity="INFO")
 WORD = hop.rule("word", "REGEX", "word", pattern=r"v\d")
 
@@ -26,6 +27,8 @@ def test_segments_and_increments_with_history_elsewhere(database, duck, tmp_path
         "insert into mixed select 2000, 0, 2000, 'other', true, 1, max(seen) + interval '1 minute' from mixed"
     )
     after_a_load = run()
+    database.execute("insert into mixed select 2001, 0, 2001, 'other', true, 1, min(seen) from mixed")
+    after_a_late_row = run()
 
     assert [(result.status, result.value) for result in first] == [("warn", 1), ("pass", 0), ("pass", 0)]
     assert [(result.scope, result.evaluated_rows) for result in looking_back] == [
@@ -34,6 +37,8 @@ def test_segments_and_increments_with_history_elsewhere(database, duck, tmp_path
     assert [(result.scope, result.evaluated_rows, result.failed_rows) for result in after_a_load[:2]] == [
         ("increment", 1, 0), ("increment", 1, 1),
     ]  # fmt: skip
+    assert after_a_load[1].adds_up == (database.engine not in ONLY_COUNT_OLD_ROWS)
+    assert (after_a_late_row[1].scope, after_a_late_row[1].failed_rows) == ("whole", 2)
 
 
 def test_a_filter_that_leaves_no_row(database, tmp_path):

@@ -92,3 +92,16 @@ def test_an_anomaly_is_judged_by_history_on_dbt_2(duck, tmp_path):
 
     assert statuses == [*["pass"] * 4, "fail"]
     assert duck.scalar("select count(*) from dv_ops.quality_result where status = 'skip'") == 3
+
+
+def test_an_increment_is_checked_against_the_old_rows_on_dbt_2(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck, vars={"dq_history": True}))
+    test = generic("small", "dq.row_condition", condition="abs(x) < 9", tolerance="1%", incremental="id")
+    project.sources({"t": [test]})
+    for statement in ("create table t as select 1 as id, 1 as x", "insert into t values (2, 2)", "update t set x = 9"):
+        duck.execute(statement)
+        project.dbt("test")
+
+    assert duck.rows("select status, scope, has_all_rows from dv_ops.quality_result order by measured_at") == [
+        ("pass", "whole", True), ("pass", "increment", True), ("fail", "whole", True),
+    ]  # fmt: skip

@@ -26,6 +26,10 @@ def outcome(result):
     return result.scope, result.evaluated_rows, result.failed_rows
 
 
+def trust(database):
+    return database.scalar("select trust from dv_ops.quality_table_status")
+
+
 @pytest.fixture
 def checked(database, tmp_path):
     """A table of ten rows that has a watermark. Gives a function that runs statements and then the rule."""
@@ -59,7 +63,7 @@ def test_an_increment_adds_up_and_counts_the_table(database, tmp_path, checked):
     assert outcome(subject.results[0]) == ("increment", 2, 0)
     assert subject.results[0].adds_up is True
     assert subject.table_rows == 12
-    assert database.rows("select has_all_rows from dv_ops.quality_result") == [(True,), (True,)]
+    assert trust(database) == "trusted"
 
 
 def test_a_sample_of_an_increment_does_not_add_up(database, tmp_path, checked):
@@ -191,6 +195,7 @@ def test_a_share_adds_up_only_while_the_whole_table_keeps_to_it(database, tmp_pa
     assert share(f"create table t as {TEN_ROWS}") == ("pass", "whole", False)
     assert share("insert into t values (21, 5)") == ("pass", "increment", True)
     assert share("insert into t values (22, 0)") == ("pass", "increment", False)  # 1 of these 11, but 2 of all 12
+    assert trust(database) == "partial"
 
 
 def test_a_rule_that_has_judged_no_row_does_not_pass_on_an_empty_increment(database, tmp_path):
@@ -201,10 +206,11 @@ def test_a_rule_that_has_judged_no_row_does_not_pass_on_an_empty_increment(datab
 
 
 @pytest.mark.parametrize("found_by", [{"field": None}, {"field": None, "where": "id = 5"}, {}], ids=str)
-def test_a_finding_on_rows_behind_the_watermark_is_ended_by_a_whole_read(checked, found_by):
+def test_a_finding_on_rows_behind_the_watermark_is_ended_by_a_whole_read(database, checked, found_by):
     assert checked("insert into t values (5, -1)", **found_by).status == "fail"
     assert outcome(checked("delete from t where id = 5")) == ("whole", 10, 0)
     assert outcome(checked()) == ("increment", 0, 0)
+    assert trust(database) == "trusted"
 
 
 @pytest.mark.parametrize("ending", ["revoked", "expired"])
@@ -235,6 +241,7 @@ def test_a_pass_that_adds_up_leaves_no_bad_row(database, tmp_path):
         mend = ["delete from t where x < 0"] * (chance.random() < 0.7)
         result = run(tmp_path, database, *mend, chance.choice(changes), look_back=look_back)["positive"]
         assert result.failed_rows == database.scalar("select count(*) from t where x < 0")
+        assert trust(database) == ("broken" if result.failed_rows else "trusted")
         scopes.add((result.scope, result.status, result.adds_up))
     assert scopes == {(scope, status, scope == "increment") for scope in ("whole", "increment") for status in ("pass", "fail")}  # fmt: skip
 

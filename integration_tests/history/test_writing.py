@@ -84,7 +84,7 @@ def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch
 
     assert counts(database, "run", "result", "finding", "profile_subject") == [1, 3000, 3000, 10]
     assert max(sizes) < 1_000_000
-    assert len(sizes) < 70
+    assert len(sizes) < 80
     for table, length in (("result", 20012), ("finding", 2000)):
         message = database.scalar(f"select message from dv_ops.quality_{table} where message like 'é%'")
         assert len(message) == length

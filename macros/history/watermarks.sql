@@ -47,7 +47,7 @@
     from ({{ dq.recent_rows(place, "findings", 1) }}) as findings
     group by 1, 2, 3, 4
     union all
-    select subject_key, rule_id, table_key, cast(null as {{ sql.types.text }}),
+    select subject_key, rule_id, table_key, {{ sql.as_text % "null" }},
         {{ dq.seconds_since_1970("max(case when kind = 'ack' then expires_at else decided_at end)") }}
     from {{ dq.history_prefix(place) }}quality_decision
     where {{ dq.of_subjects(place) }}
