@@ -68,7 +68,7 @@ def test_a_failing_test_of_dbts_ends_trust_and_teaches_no_baseline(duck, tmp_pat
     assert project.dbt("build").status == 1
     assert duck.rows(
         "select rule_type, field_name, dimension, status, rows_failed from dv_ops.quality_rule_status where rule_id = 'once'"
-    ) == [("DBT_TEST", "id", "uniqueness", "fail", 1)]
+    ) == [("DBT_TEST", "id", "uniqueness", "fail", 3)]
     assert ("dev", ORDERS) not in trusted(duck)
 
     # 14 rows are within 25% of the 12 that had repeats, but not of the 10 before them, under the limit's former name.

@@ -94,6 +94,9 @@
         catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="",
     ) %}
 
+    {#- `uses_row_security` asks whether any table has policies, if `fetch` can tell when they hide rows. -#}
+    {% do fragments.update(uses_row_security=none) %}
+
     {#- `null_on_error` makes an expression null where it would raise. It is used on rows only if the query
         `null_on_error_is_sound` gives 1. -#}
     {% do fragments.update(null_on_error=none, null_on_error_is_sound="select 1") %}

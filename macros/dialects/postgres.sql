@@ -63,6 +63,7 @@
         },
         "pause": "select pg_sleep(%s)",
         "catches_errors": true,
+        "uses_row_security": "select exists (select from pg_class where relrowsecurity)",
         "samples": [
             "%(table)s tablesample bernoulli (%(percent)s) repeatable (%(seed)s)",
             "%(table)s where (hashtext(cast(row(%(seed)s, %(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",

@@ -1,5 +1,6 @@
-{#- The on-run-end hook: with history on, it stores every data test and freshness check of the run. When the runner has
-    started dbt, it prints the dq tests' records for the runner instead. It always gives dbt an empty statement. -#}
+{#- The on-run-end hook: with history on, it stores every data test, freshness check and build of the run. When the
+    runner has started dbt, it prints the tests' records for the runner instead. It always gives dbt an empty
+    statement. -#}
 {% macro finish_run(results) %}
     {% set injected = dq.injected_history() if execute else none %}
     {% if not execute or (injected is none and not dq.is_on("history")) %}
@@ -9,15 +10,14 @@
     {% if injected is not none %}
         {% do print("dq-records: " ~ tojson(records)) %}
     {% endif %}
-    {% if records and dq.is_on("history") and (injected is none or injected.dbt_stores) %}
-        {% if dq.partial_build() %}
+    {% if dq.is_on("history") and (injected is none or injected.dbt_stores) %}
+        {% if records and dq.partial_build() %}
             {% do log(
-                "dq: under --empty or --sample the tests do not see the data, so this run is not stored in history.",
+                "dq: under --empty or --sample the tests do not see the data, so they are not stored in history.",
                 info=true,
             ) %}
-        {% else %}
-            {% do dq.store_run(records) %}
         {% endif %}
+        {% do dq.store_run({} if dq.partial_build() else records, dq.build_records(results)) %}
     {% endif %}
     {{ return("") }}
 {% endmacro %}
@@ -31,9 +31,7 @@
             {% set checked = {
                 "status": {"error": "fail", "runtime error": "error"}.get(status, status),
                 "age": outcome.age,
-                "message": dq.dbt_error_without_values(
-                    outcome.message, {"raw_code": graph.sources[id].loaded_at_field},
-                ),
+                "message": dq.freshness_error(graph.sources[id], outcome.message),
             } %}
             {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
         {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
@@ -41,14 +39,6 @@
         {% endif %}
     {% endfor %}
     {{ return(records) }}
-{% endmacro %}
-
-{% macro repeated_test_names(nodes) %}
-    {% set seen, repeated = {}, [] %}
-    {% for node in nodes.values() if node.resource_type == "test" and node.config.get("enabled") is not false %}
-        {% do repeated.append(node.name) if seen.setdefault(node.name, node.unique_id) != node.unique_id else none %}
-    {% endfor %}
-    {{ return(repeated) }}
 {% endmacro %}
 
 {#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two
@@ -69,6 +59,13 @@
             {{ return(own.record) }}
         {% endif %}
     {% endif %}
+    {% set past, sql = dq.node_past(id, [], false), (outcome.node.compiled_code or "") | trim or none %}
+    {% set failures = outcome.failures if outcome.failures and status != "error"
+        else none if dq.show_thresholds(node.config) else 0 %}
+    {% set inspection = dq.inspect_test(
+        node, {"status": status, "failures": failures, "sql": none if dq.is_rule(node) else sql}, graph,
+        dq.needs_state(past),
+    ) %}
     {% set record = dq.other_test_record(
         node,
         graph.nodes.get(id) or graph.sources.get(id) or node,
@@ -77,17 +74,16 @@
             "message": said,
             "detail": outcome.message,
             "evaluated_rows": none,
-            "hides_rows": false,
-            "failed_rows_sql": (outcome.node.compiled_code or "") | trim or none,
-            "failures": outcome.failures if outcome.failures and status != "error"
-                else none if dq.show_thresholds(node.config) else 0,
+            "inspection": inspection,
+            "failed_rows_sql": sql,
+            "failures": failures,
         },
-        dq.node_past(id, [], false),
+        past,
         repeated_names,
     ) %}
     {{ return(
         dict(own.record, results=own.record.results + record.results) if own
-        else dict(record, finished=not dq.is_rule(node))
+        else dict(record, finished=not dq.is_rule(node), inspection=inspection)
     ) }}
 {% endmacro %}
 
@@ -99,20 +95,46 @@
     ) }}
 {% endmacro %}
 
-{% macro store_run(records) %}
-    {% set subjects, place = dq.gather_subjects(records, graph), dq.history_place() %}
-    {% set lifecycles = subjects | map(attribute="lifecycle") | unique | list %}
-    {% set lifecycle = dq.setting("lifecycle", "") | upper %}
+{#- The id in dq_run_id belongs to the command that tests. So builds without tests are stored under dbt's invocation id,
+    and so are those of a run whose id has been used before, as by the command that `dbt retry` repeats. -#}
+{% macro store_run(checks, builds) %}
+    {% if not (checks or builds) %}
+        {{ return(none) }}
+    {% endif %}
+    {% set place, own_id = dq.history_place(), invocation_id | string %}
+    {% set records = dict(builds) %}
+    {% do records.update(checks) %}
+    {% set report = dq.run_report(place, records, dq.setting("run_id", own_id) | string if checks else own_id) %}
     {% set results = [] %}
-    {% for subject in subjects %}
-        {% do subject.update(lifecycle=lifecycle or subject.lifecycle, origin=dq.project_origin(project_name)) %}
+    {% for subject in report.subjects %}
         {% do results.extend(subject.results) %}
     {% endfor %}
-    {% set report = {
-        "run_id": dq.setting("run_id", invocation_id) | string,
+    {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
+        {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
+        {% do dq.write_run(place, dq.run_report(place, builds, own_id)) if builds else none %}
+    {% endif %}
+    {% if dq.is_on("publish") and checks %}
+        {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}
+    {% endif %}
+{% endmacro %}
+
+{% macro run_report(place, records, run_id) %}
+    {% set has_selection = invocation_args_dict.get("select") or invocation_args_dict.get("exclude")
+        or invocation_args_dict.get("selector") %}
+    {% set found = dq.project_report(records, graph, project_name, not has_selection, true) %}
+    {% set subjects = dq.locate_subjects(found.subjects, graph, true) %}
+    {% set measured = subjects | selectattr("results") | list %}
+    {% set lifecycles = (measured or subjects) | map(attribute="lifecycle") | unique | list %}
+    {% set lifecycle = dq.setting("lifecycle", "") | upper %}
+    {% for subject in subjects if lifecycle %}
+        {% do subject.update(lifecycle=lifecycle) %}
+    {% endfor %}
+    {{ return({
+        "run_id": run_id,
         "environment": place.environment,
         "started_by": "dbt",
-        "subjects": subjects,
+        "subjects": measured,
+        "unmeasured": subjects | rejectattr("results") | list,
         "lifecycle": lifecycle or (lifecycles[0] if lifecycles | length == 1 else "AD_HOC"),
         "load_id": dq.setting("load_id", env_var("DV_WORKFLOW_EXECUTION_ID", "") or none),
         "labels": var("dq_labels", {}),
@@ -122,21 +144,15 @@
         "keeps_values": dq.wants_values(),
         "series": dq.setting("series"),
         "stale_after": dq.stale_after_setting(),
-        "inventory": dq.project_inventory(records, graph, project_name),
-    } %}
-    {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
-        {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
-    {% endif %}
-    {% if dq.is_on("publish") %}
-        {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}
-    {% endif %}
+        "inventory": found.inventory,
+    }) }}
 {% endmacro %}
 
 {#- The row for quality_alert, if the var dq_ops_table asks for one. A run whose tests all only warn gates nothing. -#}
 {% macro alert_of(records, results) %}
     {% set findings, gates, stops = results | selectattr("status", "in", ("fail", "warn")) | list | length, [], [] %}
-    {% for id, record in records.items() %}
-        {% set can_fail = id not in graph.nodes or graph.nodes[id].config.severity | lower == "error" %}
+    {% for id, record in records.items() if record.results %}
+        {% set can_fail = not id.startswith("test.") or graph.nodes[id].config.severity | lower == "error" %}
         {% do gates.append(id) if can_fail else none %}
         {% for result in record.results
                 if result.status == "error"

@@ -1,17 +1,17 @@
 {#- A test that is not dq's, or a source's freshness, as a result like dq's own. The hook and the runner both use
     these. -#}
 
-{#- `outcome` is {status, failures, message, detail, failed_rows_sql, evaluated_rows, hides_rows}; all but the status
-    may be none. `tested` is the node under test, and `repeated_names` are the names that several of the project's tests
-    have. -#}
+{#- `outcome` is {status, failures, message, detail, failed_rows_sql, evaluated_rows, inspection}. The last is from
+    `inspect_test`, and the others but the status may be none. `tested` is the node under test, and `repeated_names` are
+    the names that several of the project's tests have. -#}
 {% macro other_test_record(node, tested, outcome, past, repeated_names) %}
     {% set config = node.config if node.resource_type == "test"
         else {"severity": "error", "warn_if": "!= 0", "error_if": "!= 0"} %}
     {% set metadata = node.get("test_metadata") or {} %}
     {% set kind = ([metadata.get("namespace"), metadata.name] | select | join(".")) if metadata.get("name") else none %}
     {% set result = dq.other_result(
-        node.name ~ ("_" ~ node.unique_id.split(".")[-1] if node.name in repeated_names else ""),
-        "DBT_TEST" if node.resource_type == "test" else "DBT_UNIT_TEST", node, outcome.status,
+        dq.test_id(node, repeated_names), "DBT_TEST" if node.resource_type == "test" else "DBT_UNIT_TEST", node,
+        outcome.status,
     ) %}
     {% do result.update(
         field=dq.tested_field(node), severity="WARNING" if config.severity | lower == "warn" else "BLOCKING",
@@ -20,24 +20,28 @@
     {% if outcome.status in ("error", "skip") %}
         {% set detail = (outcome.detail or "").split() | join(" ") %}
         {% do result.update(message=outcome.message, detail=detail if detail and detail != outcome.message else none) %}
-    {% else %}
-        {% set failures = outcome.failures or 0 %}
-        {% do result.update(
-            value=failures,
-            failed_rows=failures,
-            evaluated_rows=outcome.evaluated_rows,
-            failed_rows_sql=outcome.failed_rows_sql,
-            message=dq.show_failures(kind, failures, outcome, config),
-            excess=failures if outcome.status != "pass" else none,
-            expected=dq.show_thresholds(config)[2:-1] or "no failures",
-        ) %}
-        {% if outcome.hides_rows %}
-            {% do result.update(
-                coverage="rows", message=result.message ~ ", among the rows that row-level security shows this login",
-            ) %}
-        {% endif %}
+        {{ return(dq.table_record(tested, [result])) }}
     {% endif %}
-    {{ return(dq.other_record(tested, result, [node.unique_id, node.get("raw_code"), config.get("where")], past)) }}
+    {% set failures, inspection = outcome.failures or 0, outcome.inspection %}
+    {% set rows = failures if inspection.rows is none else inspection.rows %}
+    {% do result.update(
+        value=failures,
+        failed_rows=rows,
+        evaluated_rows=outcome.evaluated_rows,
+        failed_rows_sql=outcome.failed_rows_sql,
+        message=dq.show_failures(kind, rows, outcome, config),
+        excess=rows if outcome.status != "pass" else none,
+        expected=dq.show_thresholds(config)[2:-1] or "no failures",
+    ) %}
+    {% if inspection.hides_rows %}
+        {% do result.update(
+            hides_rows=true,
+            coverage="rows",
+            message=result.message ~ ", among the rows that row-level security shows this login",
+        ) %}
+    {% endif %}
+    {% set measures = dq.finding_measures(node, failures, inspection) if outcome.status != "pass" else [] %}
+    {{ return(dq.other_record(tested, result, measures, past)) }}
 {% endmacro %}
 
 {#- `outcome` is {status, age, message}, with the age of the newest row in seconds. -#}
@@ -45,12 +49,7 @@
     {% set result = dq.other_result(
         "source_freshness", "DBT_FRESHNESS", dict(source, description=none), outcome.status,
     ) %}
-    {% set limits = [] %}
-    {% for key, word in (("warn_after", "warn"), ("error_after", "error")) %}
-        {% set limit = (source.get("freshness") or {}).get(key) or {} %}
-        {% do limits.append(word ~ " after " ~ dq.show_count(limit["count"], limit.period | string))
-            if limit.get("period") else none %}
-    {% endfor %}
+    {% set limits = dq.freshness_limits(source) %}
     {% do result.update(
         field=source.get("loaded_at_field"),
         dimension="timeliness",
@@ -59,15 +58,38 @@
         severity="WARNING" if outcome.status == "warn" or not (limits and limits[-1].startswith("error"))
             else "BLOCKING",
     ) %}
-    {% if outcome.status != "error" %}
-        {% do result.update(
-            value=outcome.age | round | int,
-            excess=none if outcome.status == "pass" else 1,
-            message="the newest row is " ~ dq.show_count((outcome.age / 3600) | round(1), "hour")
-                ~ " old (" ~ result.expected ~ ")",
-        ) %}
+    {% if outcome.status in ("error", "skip") %}
+        {{ return(dq.table_record(source, [result])) }}
     {% endif %}
-    {{ return(dq.other_record(source, result, [source.unique_id, result.expected], past)) }}
+    {#- dbt takes a source without rows to have been loaded in the year 1. -#}
+    {% set age = "no row has a time of loading" if outcome.age > 2000 * 365 * 86400
+        else "the newest row is " ~ dq.show_count((outcome.age / 3600) | round(1), "hour") ~ " old" %}
+    {% do result.update(value=outcome.age | round | int, message=age ~ " (" ~ result.expected ~ ")") %}
+    {% set measure = {"finding_keys": local_md5(source.unique_id ~ "|" ~ result.expected)[:10], "excess": 1} %}
+    {{ return(dq.other_record(source, result, [] if outcome.status == "pass" else [measure], past)) }}
+{% endmacro %}
+
+{% macro freshness_error(source, message) %}
+    {% set code = [source.get("loaded_at_field"), source.get("loaded_at_query"), source.get("relation_name")] %}
+    {% if "no 'loaded_at_field' provided" in (message or "") %}
+        {{ return("dbt could not check the source: it has limits, but no loaded_at_field or loaded_at_query.") }}
+    {% elif "Expected a timestamp value" in (message or "") %}
+        {{ return("dbt could not check the source: its time of loading is not a timestamp. Cast it to one.") }}
+    {% endif %}
+    {{ return(dq.dbt_error_without_values(
+        message, {"raw_code": code | select | join(" ")}, "dbt could not check the source",
+    )) }}
+{% endmacro %}
+
+{#- A source's limits in words, such as "warn after 12 hours". Without any, it has no freshness check. -#}
+{% macro freshness_limits(source) %}
+    {% set limits = [] %}
+    {% for key, word in (("warn_after", "warn"), ("error_after", "error")) %}
+        {% set limit = (source.get("freshness") or {}).get(key) or {} %}
+        {% do limits.append(word ~ " after " ~ dq.show_count(limit["count"], limit.period | string))
+            if limit.get("period") and limit.get("count") is not none else none %}
+    {% endfor %}
+    {{ return(limits) }}
 {% endmacro %}
 
 {% macro other_result(id, type, node, status) %}
@@ -79,16 +101,24 @@
     }) }}
 {% endmacro %}
 
-{#- `described` tells a finding from one that the same name stood for before the test was edited. -#}
-{% macro other_record(tested, result, described, past) %}
-    {% if result.status in ("fail", "warn") %}
-        {% do result.update(finding_keys=local_md5(described | select | join("|"))[:10]) %}
-        {% do result.update(acknowledged=dq.acknowledgement(result, past)) %}
-    {% endif %}
+{#- `measures` are the ways in which an acknowledgement may know the result, if it is a finding: see `finding_measures`.
+    Their keys tell it from a finding that the same name stood for before the test was edited. -#}
+{% macro other_record(tested, result, measures, past) %}
+    {% set located = dq.with_node_table(past, tested) if measures else none %}
+    {% for measure in measures %}
+        {% do result.update(measure) if loop.first else none %}
+        {% set acknowledged = result.get("acknowledged") or dq.acknowledgement(dict(result, **measure), located) %}
+        {% do result.update(acknowledged=acknowledged) %}
+    {% endfor %}
+    {{ return(dq.table_record(tested, [result])) }}
+{% endmacro %}
+
+{#- The record of some results about a node's table, as `gather_subjects` takes it. -#}
+{% macro table_record(tested, results) %}
     {{ return({
         "subject": tested.unique_id,
         "tested": tested.unique_id,
-        "results": [result],
+        "results": results,
         "finished": true,
         "row_count": none,
         "profile": [],
@@ -97,17 +127,22 @@
     }) }}
 {% endmacro %}
 
-{% macro show_failures(kind, failures, outcome, config) %}
-    {% set test = kind or "the test" %}
+{#- `rows` is the number of failing rows or, if that is not known, dbt's count. -#}
+{% macro show_failures(kind, rows, outcome, config) %}
+    {% set test, failures = kind or "the test", outcome.failures or 0 %}
     {% set is_cut = failures and failures == config.get("limit") %}
-    {% if outcome.evaluated_rows is not none and not is_cut %}
-        {% set said = failures ~ " of " ~ dq.show_count(outcome.evaluated_rows, "row")
-            ~ (" fails " if failures == 1 else " fail ") ~ test %}
+    {% set has_rows = outcome.inspection.rows is not none %}
+    {% if outcome.evaluated_rows is not none and (has_rows or not is_cut) %}
+        {% set said = rows ~ " of " ~ dq.show_count(outcome.evaluated_rows, "row")
+            ~ (" fails " if rows == 1 else " fail ") ~ test %}
     {% elif outcome.failures is none %}
         {% set said = test ~ (" passes" if outcome.status == "pass" else " fails") %}
+    {% elif rows != failures %}
+        {% set said = dq.show_count(rows, "row") ~ (" fails " if rows == 1 else " fail ") ~ test
+            ~ ", which dbt counts as " ~ dq.show_count(failures, "failure") %}
     {% else %}
-        {% set said = test ~ " finds " ~ ("at least " if is_cut else "") ~ dq.show_count(failures, "failure")
-            ~ (", its limit" if is_cut else "") %}
+        {% set said = test ~ " finds " ~ ("at least " if is_cut and not has_rows else "")
+            ~ dq.show_count(failures, "failure") ~ (", its limit" if is_cut else "") %}
     {% endif %}
     {{ return(said ~ dq.show_thresholds(config)) }}
 {% endmacro %}
@@ -142,14 +177,12 @@
 
 {#- dbt's message on one line. One about the test's own code is kept, but for what it quotes from anywhere else than
     `node`'s SQL. -#}
-{% macro dbt_error_without_values(message, node) %}
+{% macro dbt_error_without_values(message, node, failure="dbt could not run the test") %}
     {% set said = (message or "").split() | join(" ") %}
     {% set of_the_code = "^Compilation Error|(Binder|Parser|Catalog) Error|syntax error at|does not exist"
         ~ "|is ambiguous|must appear in the GROUP BY|missing FROM-clause" %}
     {% if not said or not modules.re.search(of_the_code, said) or "CONTEXT:" in said %}
-        {{ return(
-            "dbt could not run the test: " ~ dq.error_without_values(said) ~ "." if said else "dbt gave no reason."
-        ) }}
+        {{ return(failure ~ ": " ~ dq.error_without_values(said) ~ "." if said else "dbt gave no reason.") }}
     {% endif %}
     {% set code = [node.get("raw_code"), node.get("compiled_code"), node.get("test_metadata")] | join(" ") | lower %}
     {% set pieces = [] %}

@@ -16,6 +16,20 @@
     {{ return(parents[0]) }}
 {% endmacro %}
 
+{#- The key of a test's subject: the one that a dq test states, or else its `tested_node`. None if it takes Jinja to
+    say. -#}
+{% macro subject_of_test(test, sources) %}
+    {% set metadata = test.get("test_metadata") or {} %}
+    {% if metadata.get("namespace") == "dq" and metadata.kwargs.get("subject") %}
+        {% set stated = metadata.kwargs.subject | string %}
+        {{ return(none if "{" in stated or "(" in stated else stated) }}
+    {% elif metadata.get("namespace") != "dq" and dq.is_rule(test) and "subject" in test.raw_code %}
+        {% set written = modules.re.search("\\n *subject=(?:'([^'\\\\]+)'|\"([^\"\\\\]+)\"),\\n", test.raw_code) %}
+        {{ return(written.group(1) or written.group(2) if written else none) }}
+    {% endif %}
+    {{ return(dq.tested_node(test, sources)) }}
+{% endmacro %}
+
 {#- A table under test. `prefix` holds the CTEs of the ephemeral models that it needs. -#}
 {% macro open_tested_table(source, tested, prefix) %}
     {% set subject = dq.open_relation(source, tested.split(".")[-1], prefix) %}

@@ -48,6 +48,7 @@
 {% macro record_table(record, subject, profile) %}
     {% if subject.numbers %}
         {% do record.update(row_count=subject.numbers.get("count(*)"), profile=dq.read_profile(subject, profile)) %}
+        {% do record.update(hides_rows=subject.partial | length > 0) %}
     {% endif %}
 {% endmacro %}
 

@@ -58,6 +58,8 @@ class Formula:
     """Joined, they are SQL for the number of rows that the test gives."""
     only_proves_zero: bool = False
     """If so, any other result says just that the test has to be run as it is."""
+    failing_rows: "Formula | None" = None
+    """For a test that counts values, the number of rows that have those values."""
 
     @property
     def aggregates(self) -> list[Aggregate]:
@@ -251,7 +253,8 @@ def _formula_of_values(layer: _Layer, dialect: str) -> Formula:
     conditions = layer.row_conditions + layer.group_conditions
     rows, present = Aggregate("count", None, conditions), Aggregate("count", layer.key, conditions)
     values = replace(present, is_distinct=True)
-    return Formula((values, " + case when ", rows, " > ", present, " then 1 else 0 end"))  # null is a group too
+    parts = (values, " + case when ", rows, " > ", present, " then 1 else 0 end")  # null is a group too
+    return Formula(parts, failing_rows=Formula((rows,)))
 
 
 def _too_much_of_groups() -> Formula:

@@ -1,4 +1,4 @@
-"""Has the project's own dbt run the tests that are left to it, and reads what it found."""
+"""Has the project's own dbt run the tests and freshness checks that are left to it, and reads what it found."""
 
 import json
 import re
@@ -7,15 +7,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.command import Finished, started
 from dq_runner.dbt.manifest import Node, is_dq_test
-from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
 from dq_runner.errors import DqError
 from dq_runner.limits import budget
+from dq_runner.macros.host import without_database
 
 _RECORDS = re.compile(r"dq-records: (\{.*\})$", re.MULTILINE)
 _PIECE = 100_000
@@ -23,6 +25,7 @@ _PIECE = 100_000
 _SECONDS_TO_COMPILE = 1
 """What a test in dbt may take beside its query."""
 _STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "fail": "fail"}
+_FRESHNESS_STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "error": "fail"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,36 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
     return [_outcome(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests]
 
 
+def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) -> list[Freshness]:
+    """dbt leaves a check that ended in an error out of sources.json, so the reason is taken from its log."""
+    names = ([one["package_name"], one["source_name"], one["name"]] for one in sources)
+    selection = ["--select", *("source:" + ".".join(re.sub(r"[^\w-]", "?", part) for part in name) for name in names)]
+    threads = ["--threads", str(parsed.project.threads)] if parsed.project.threads else []
+    with started(parsed.project) as dbt:
+        reuse_last_parse(dbt, parsed.settings)
+        finished = dbt.run("source", "freshness", *selection, *threads, environment=_environment(briefing))
+        results = {result["unique_id"]: result for result in _read(dbt.artifacts / "sources.json").get("results", ())}
+        errors = {
+            event.get("data", {}).get("node_info", {}).get("unique_id"): event["data"].get("msg")
+            for event in takewhile(bool, dbt.events())
+            if event and event.get("info", {}).get("name") == "RunResultError"
+        }
+    if not (results or errors or finished.was_stopped):
+        raise DqError(f"{parsed.project.folder}: dbt source freshness failed: {finished.complaint}")
+    return [
+        _freshness(one, results.get(one["unique_id"], {}), errors.get(one["unique_id"]), finished) for one in sources
+    ]
+
+
+def _freshness(source: Node, result: Mapping[str, Any], error: str | None, finished: Finished) -> Freshness:
+    if status := _FRESHNESS_STATUSES.get(result.get("status", "")):
+        return Freshness(source, status, result["max_loaded_at_time_ago_in_s"])
+    if said := result.get("error") or error:
+        return Freshness(source, "error", message=without_database().freshness_error(source, str(said)))
+    why = "the run's time budget was used up" if finished.was_stopped else "run `dbt source freshness` to see why"
+    return Freshness(source, "error", message=f"dbt did not check the source: {why}.")
+
+
 def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
     options = parsed.project.options
     is_dbts_selection = (options.all_tests or options.has_selection) and not parsed.has_added_tests
@@ -150,5 +183,6 @@ def _outcome(test: Node, result: Mapping[str, Any] | None, record: Any, finished
         result["execution_time"],
         failed_rows_sql=sql if is_data_test else None,
         record=record if record and record["results"][0]["type"] != "DBT_TEST" else None,
+        inspection=record and record.get("inspection"),
         dbt_result=result,
     )

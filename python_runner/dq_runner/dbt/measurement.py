@@ -113,6 +113,7 @@ class Measurer:
         scanned, alone = self._fit_for_scan(table)
         is_filtered = all(_filter_of(route) for route in scanned) and not table.rule_tests
         wanted = [one for route in scanned for one in (route.formula, _rows_of(route))]
+        wanted += [route.formula.failing_rows for route in scanned if route.formula.failing_rows]
         formulas = {one.sql: one for one in (wanted if is_filtered else [_ROW_COUNT, *wanted]) if scanned}
         # Rows outside every test's `where` are not read, so that the engine can use an index or skip partitions.
         where = " or ".join(dict.fromkeys(f"({_filter_of(route)[0]})" for route in scanned)) if is_filtered else None
@@ -235,9 +236,11 @@ def _judged(route: Scanned, values: Mapping[str, Any], hides_rows: bool) -> Outc
         row_count=values.get(_ROW_COUNT.sql),
         hides_rows=hides_rows,
     )
+    if of_values := route.formula.failing_rows:
+        return replace(found, failing_rows=None if (total := values.get(of_values.sql)) is None else int(total))
     if len(route.formula.parts) > 1:
         return found
     # It counts rows of the table, which can then be shown whole, and not only by the columns that the test selects.
     conditions = route.formula.aggregates[0].condition or "1 = 1"
     rows = f"{route.rendered.prefix}select * from {route.table} as {TABLE} where {conditions}"
-    return replace(found, evaluated_rows=values.get(_rows_of(route).sql), failed_rows_sql=rows)
+    return replace(found, evaluated_rows=values.get(_rows_of(route).sql), failed_rows_sql=rows, failing_rows=int(count))

@@ -20,11 +20,11 @@ class Neighbours:
                 self._parents.setdefault(key, []).append(parent)
                 self._children.setdefault(parent, []).append(key)
 
-    def upstream(self, key: str) -> list[str]:
-        return _reached(key, self._parents)
+    def upstream(self, *keys: str) -> list[str]:
+        return _reached(keys, self._parents)
 
     def downstream(self, key: str) -> list[str]:
-        return _reached(key, self._children)
+        return _reached([key], self._children)
 
     def owners(self, key: str) -> list[str]:
         """From an exposure's `owner`, `meta.owner` and the owner of the node's group."""
@@ -54,12 +54,12 @@ def _names(owner: Any) -> list[str]:
     return [name for one in owner for name in _names(one)] if isinstance(owner, list) else [str(owner)] if owner else []
 
 
-def _reached(start: str, links: Mapping[str, Sequence[str]]) -> list[str]:
+def _reached(starts: Sequence[str], links: Mapping[str, Sequence[str]]) -> list[str]:
     """The nearest first."""
-    found = dict.fromkeys([start])
-    waiting = [start]
+    found = dict.fromkeys(starts)
+    waiting = list(starts)
     for key in waiting:
         fresh = [other for other in dict.fromkeys(links.get(key, ())) if other not in found]
         found |= dict.fromkeys(fresh)
         waiting += fresh
-    return waiting[1:]
+    return waiting[len(starts) :]

@@ -1,4 +1,4 @@
-"""What became of a test, in dbt's terms."""
+"""What became of a test or of a freshness check, in dbt's terms."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,14 +25,36 @@ class Outcome:
     failed_rows_sql: str | None = None
     row_count: int | None = None
     """Of the test's table."""
-    hides_rows: bool = False
-    """Whether the login is shown only some of the rows."""
+    hides_rows: bool | None = None
+    """Whether the login is shown only some of the rows. None if that is not known."""
+    failing_rows: int | None = None
+    """The number of the table's rows that are behind its failures, if the scan has counted them."""
+    inspection: Mapping[str, Any] | None = None
+    """For a test that is not dq's, what the macro `inspect_test` found."""
     statements: Sequence[str] = ()
     """In a dry run, what would be sent to the database."""
     record: Mapping[str, Any] | None = None
     """For one of dq's tests, what the macros found."""
     dbt_result: Mapping[str, Any] | None = None
     """For a test that dbt ran, its entry in run_results.json."""
+
+    @property
+    def for_inspection(self) -> dict[str, Any]:
+        """As the macro `inspect_test` takes it."""
+        known = {"hides_rows": self.hides_rows, "rows": self.failing_rows}
+        return {"status": self.status, "failures": self.failures, "sql": self.sql, **known}
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    source: Node
+    status: Literal["pass", "warn", "fail", "error", "skip"]
+    age: float | None = None
+    """That of its newest row, in seconds."""
+    message: str | None = None
+    """Why the check is in error or was skipped. It holds no row's value."""
+    statements: Sequence[str] = ()
+    """In a dry run, what would be sent to the database."""
 
 
 def status_of(test: Node, *, should_warn: bool, should_error: bool) -> Literal["pass", "warn", "fail"]:

@@ -155,10 +155,15 @@ def _from_given(manifest: Manifest, project: Project, settings: Configuration) -
 
 
 def select_again(parsed: Parsed, options: DbtOptions) -> list[Node]:
-    """What other options select."""
+    """The tests that other options select."""
+    return _tests_among(list_again(parsed, options), parsed.manifest)
+
+
+def list_again(parsed: Parsed, options: DbtOptions) -> frozenset[str]:
+    """The unique id of everything that other options select."""
     with started(parsed.project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
-        return _tests_among(_listed(dbt.output(*_LIST, *selection_arguments(options))), parsed.manifest)
+        return _listed(dbt.output(*_LIST, *selection_arguments(options)))
 
 
 def _all_tests(manifest: Manifest) -> list[Node]:

@@ -99,7 +99,7 @@ def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engin
             if reason := engine.obstacle(" from ".join((rendered.query, *rendered.tables))):
                 return LeftToDbt(test, reason)
             if not (is_rule(test) or rendered.rule_type):
-                if may_differ and (function := _unusual_function(rendered.query)):
+                if may_differ and (function := unusual_function(rendered.query)):
                     return LeftToDbt(
                         test, f"calls {function}, and the project's dbt may hold another version of the engine"
                     )
@@ -111,7 +111,7 @@ def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engin
     return [route(test) for test in tests]
 
 
-def _unusual_function(sql: str) -> str | None:
+def unusual_function(sql: str) -> str | None:
     """An embedded engine is a library of whichever program opens the file, and its rarer functions change between versions."""
     return next((name for name in re.findall(r"(\w+)\s*\(", sql.lower()) if name not in _STANDARD_WORDS), None)
 

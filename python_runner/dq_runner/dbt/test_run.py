@@ -1,19 +1,23 @@
-"""The steps of testing a dbt project: route each test, measure, hand the rest to dbt, and gather the results."""
+"""The steps of testing a dbt project: route each test, measure, and hand the rest to dbt."""
 
+import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dq_runner.dbt.delegation import Briefing, run_in_dbt
+from dq_runner.dbt.delegation import Briefing, check_in_dbt, run_in_dbt
+from dq_runner.dbt.freshness import LeftSource, check_sources
 from dq_runner.dbt.hooks import Hooks, read_hooks
 from dq_runner.dbt.manifest import Node, is_dq_test
 from dq_runner.dbt.measurement import Measurer, RuleSettings
-from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.offline import offline_macros
+from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.project import target_of
 from dq_runner.dbt.renderer import Renderer
+from dq_runner.dbt.reports import ProjectReport, Reporter
 from dq_runner.dbt.routes import LeftToDbt, Queried, Route, RuleTest, Scanned, plan_routes
 from dq_runner.errors import DqError
 from dq_runner.limits import budget, time_limits
@@ -30,9 +34,66 @@ class Testing:
 
     def run(self, tests: Sequence[Node]) -> list[Outcome]:
         """The outcome of each test, in the order given."""
+        with self._time_limit():
+            return self._inspect(self._run(tests)) if tests else []
+
+    def check_freshness(self, sources: Sequence[Node]) -> list[Freshness]:
+        with self._time_limit(), self.connected() if sources else nullcontext() as host:
+            found: list[Freshness | LeftSource]
+            if self.rules.past.get("dbt_stores") or not isinstance(host, MacroHost):
+                found = [LeftSource(one, "needs a database that dq cannot open itself") for one in sources]
+            else:
+                found = list(check_sources(self.parsed, sources, host, self._threads(host), dry_run=self.rules.dry_run))
+        checked, left = (
+            [one for one in found if isinstance(one, Freshness)],
+            [one for one in found if isinstance(one, LeftSource)],
+        )
+        if self.rules.dry_run or not left:
+            return checked + [
+                Freshness(one.source, "skip", message=f"It is left to dbt, since it {one.reason}.") for one in left
+            ]
+        # If dbt stores the run, its tests have taken the run's id.
+        settings = {**self.hook_settings, "run_id": str(uuid.uuid4())}
+        return checked + check_in_dbt(self.parsed, [one.source for one in left], self._briefing((), {}, settings))
+
+    def report(self, reporter: Reporter, outcomes: Sequence[Outcome], checked: Sequence[Freshness]) -> ProjectReport:
+        """The runner's own connection says where the tables are, as it does for a rule file. The results stand without it."""
+        project, was_open = self.parsed.project, any(outcome.way != "dbt" for outcome in outcomes)
+        with self.connected() as host, suppress(DqError):
+            if isinstance(host, MacroHost):
+                was_open = True
+                return reporter.report(outcomes, checked, host.macros, offline_macros(project, locates=False))
+        offline = offline_macros(project, locates=not was_open)
+        return reporter.report(outcomes, checked, offline, offline)
+
+    def _time_limit(self) -> AbstractContextManager[Any]:
         stated = self.parsed.settings.package_variable("dq_statement_timeout")
-        with time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None)):
-            return self._run(tests)
+        return time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None))
+
+    def _threads(self, host: MacroHost) -> int:
+        return self.parsed.project.threads or int(host.connection.settings.get("threads") or 4)
+
+    def _inspect(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """Asks the database what dbt does not tell: the rows behind a finding, and whether a policy hid any."""
+        wanted = [one for one in outcomes if _needs_inspection(one)]
+        with self.connected() if wanted else nullcontext() as host:
+            if not isinstance(host, MacroHost):
+                return outcomes
+
+            def inspection_of(outcome: Outcome) -> Mapping[str, Any] | None:
+                key = self.parsed.manifest.tested(outcome.test)["unique_id"]
+                past = {**self.rules.past, **self.rules.past.get("subjects", {}).get(key, {})}
+                if host.engine.obstacle(outcome.sql or ""):
+                    return None
+                macros, graph = host.in_transaction, self.parsed.manifest.graph()
+                return macros.inspect_test(outcome.test, outcome.for_inspection, graph, macros.needs_state(past))
+
+            found = {
+                wanted[position].test["unique_id"]: inspection
+                for position, inspection in host.each(inspection_of, wanted, self._threads(host))
+                if not isinstance(inspection, DqError)
+            }
+        return [replace(one, inspection=found.get(one.test["unique_id"], one.inspection)) for one in outcomes]
 
     def _run(self, tests: Sequence[Node]) -> list[Outcome]:
         with self.connected() as host:
@@ -96,8 +157,7 @@ class Testing:
                 host.engine.end_transaction()
                 now = [route for route in routes if takes_rules or not isinstance(route, RuleTest)]
                 routes = [route for route in routes if not takes_rules and isinstance(route, RuleTest)]
-                threads = self.parsed.project.threads or int(host.connection.settings.get("threads") or 4)
-                for found in Measurer(host, self.parsed.manifest, self.rules, threads).run(now):
+                for found in Measurer(host, self.parsed.manifest, self.rules, self._threads(host)).run(now):
                     self.progress(found.test["name"])
                     results.append(found)
         return results
@@ -121,13 +181,19 @@ class Testing:
             ]
         tests = [route.test for route in left]
         rule_tests = [test for test in tests if is_dq_test(test)]
-        keys = {self.parsed.manifest.tested(test)["unique_id"] for test in rule_tests}
+        keys = {self.parsed.manifest.tested(test)["unique_id"] for test in tests}
         has_own_keys = any("subject" in str(test.get("test_metadata") or test["raw_code"]) for test in rule_tests)
-        known = {key: one for key, one in self.rules.past.get("subjects", {}).items() if has_own_keys or key in keys}
-        past = {"dbt_stores": False, **self.rules.past, "subjects": known}
         variables = self._profile_variables() | budget().variables() if rule_tests else {}
-        settings = self.hook_settings if past["dbt_stores"] else {}
-        return run_in_dbt(self.parsed, tests, Briefing(past, variables, settings))
+        briefing = self._briefing(None if has_own_keys else keys, variables, self.hook_settings)
+        return run_in_dbt(self.parsed, tests, briefing)
+
+    def _briefing(
+        self, keys: Collection[str] | None, variables: Mapping[str, Any], settings: Mapping[str, str | None]
+    ) -> Briefing:
+        """With what history knows of the subjects that have these `keys`, or of all."""
+        known = {key: one for key, one in self.rules.past.get("subjects", {}).items() if keys is None or key in keys}
+        past = {"dbt_stores": False, **self.rules.past, "subjects": known}
+        return Briefing(past, variables, settings if past["dbt_stores"] else {})
 
     def _profile_variables(self) -> dict[str, Any]:
         profile = self.rules.profile
@@ -141,6 +207,12 @@ class Testing:
             for name, value in asked.items()
             if value and value != self.parsed.settings.package_variable(name)
         }
+
+
+def _needs_inspection(outcome: Outcome) -> bool:
+    if outcome.record or outcome.inspection or outcome.test["resource_type"] != "test":
+        return False
+    return outcome.status in ("warn", "fail") or (outcome.status == "pass" and outcome.hides_rows is None)
 
 
 def _unreachable(test: Node, error: DqError) -> LeftToDbt:

@@ -147,6 +147,9 @@ class DbtOptions:
         default=True,
         heading=IN_DBT,
     )
+    freshness: bool = flag(
+        "Also check the freshness of the sources, as `dbt source freshness` does.", "measure gate test", heading=IN_DBT
+    )
     select: tuple[str, ...] = repeatable(
         "What to take, in dbt's syntax.", _SELECTING, "NODES", aliases=("-s",), heading=IN_DBT, is_never_empty=True
     )

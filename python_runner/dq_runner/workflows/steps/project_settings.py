@@ -40,6 +40,8 @@ def parse_projects(folders: Sequence[Path], options: MeasureOptions) -> list[Par
             "selector": wanted.selector,
             "manifest": wanted.manifest,
         }
+        if wanted.freshness and not options.caller.is_ambient("freshness"):
+            raise DqError("--freshness is for the sources of a dbt project. In a rule file, write a FRESHNESS rule.")
         for name in (name for name, value in chosen.items() if value and not options.caller.is_ambient(name)):
             raise DqError(f"--{name.replace('_', '-')} is for a dbt project. Narrow rule files with --subject.")
         return []

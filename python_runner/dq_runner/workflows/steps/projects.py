@@ -1,27 +1,29 @@
 """The part of a run that has dbt projects tested."""
 
-import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from dq_runner.dbt.manifest import Manifest, Node, holds_rules, is_dq_test, is_rule
+from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
 from dq_runner.history.runs import Past
 from dq_runner.limits import TimedOut
-from dq_runner.macros.host import MacroHost
-from dq_runner.model.report import Inventory, Report, SubjectReport
+from dq_runner.macros.host import MacroHost, without_database
+from dq_runner.model.report import Report, SubjectReport
 from dq_runner.settings.options import MeasureOptions, ReadOptions
 from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.work import Work
 
 if TYPE_CHECKING:
+    from dq_runner.dbt.reports import ProjectReport
     from dq_runner.dbt.test_run import Testing
+
+_MOST_NAMES = 5
 
 
 class NothingChanged(DqError):
@@ -29,33 +31,60 @@ class NothingChanged(DqError):
 
 
 def test_projects(report: Report, work: Work, past: Past) -> Report:
-    """The report with the selected results of these projects' tests."""
+    """The report with the selected results of these projects' tests and freshness checks."""
     projects, read = work.projects, work.options.read
     keys = [key for source in work.sources for key in source.keys]
     chosen = [_choose(parsed, read) for parsed in projects]
-    keys += [key for parsed in projects for test in parsed.selected if (key := _subject_key(test, parsed.manifest))]
+    if read.is_scoped:
+        keys += [key for one in projects for test in one.selected if (key := _subject_key(test, one.manifest))]
     tested: list[SubjectReport] = []
     for parsed, (tests, notices) in zip(projects, chosen, strict=True):
-        subjects, summary, held = _test_project(parsed, tests, report, work.options, past) if tests else ([], [], None)
-        if held and not (read.is_scoped or read.filters):
-            report = replace(report, inventory=held.beside(report.inventory))
-        _refuse_empty_selection(parsed, tests, notices)
-        report = report.with_notices([*parsed.notices, *notices, *summary])
-        for subject in subjects:
+        sources, of_sources = _choose_sources(parsed, read)
+        if not sources:
+            _refuse_empty_selection(parsed, tests, notices)
+        report = report.with_notices([*parsed.notices, *notices, *of_sources])
+        if not (tests or sources):
+            continue
+        found, summary = _test_project(parsed, tests, sources, report, work.options, past)
+        report = _with_rest_of_project(report.with_notices(summary), found, parsed, read)
+        for subject in found.subjects:
             keys.append(subject.key)
             if not read.is_scoped or read.scopes_of(subject.key):
-                subject = replace(subject, has_all_rules=False, rule_keys=None) if read.filters else subject
                 tested.append(replace(subject, lifecycle=work.options.lifecycle or subject.lifecycle))
     refuse_unmatched(read, keys)
-    measured, tested = tested, select_results(tested, read.filters)
-    if tested or work.located:
-        refuse_misspelt(work.sources, read.filters, measured)
-    return replace(report, subjects=tuple(tested))
+    selected = _select(tested, read) if read.filters and tested else tested
+    if selected or work.located:
+        refuse_misspelt(work.sources, read.filters, tested)
+    return replace(report, subjects=tuple(selected))
+
+
+def _select(subjects: Sequence[SubjectReport], read: ReadOptions) -> list[SubjectReport]:
+    from dq_runner.dbt.reports import with_selected_results
+
+    return [
+        with_selected_results(subject, selected)
+        for subject in subjects
+        for selected in select_results([subject], read.filters)
+    ]
+
+
+def _with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed, read: ReadOptions) -> Report:
+    """Adds the subjects that have no result. Only a run that nothing has narrowed says what else the project holds."""
+    if read.is_scoped or read.filters:
+        return replace(report, unmeasured=(*report.unmeasured, *(one for one in found.unmeasured if one.omitted_rules)))
+    inventory = found.inventory.beside(report.inventory) if found.inventory else report.inventory
+    report = replace(report, inventory=inventory, unmeasured=(*report.unmeasured, *found.unmeasured))
+    names = [key.split(".", 2)[2] for key in found.untested_models]
+    if not (names and parsed.project.options.all_tests):
+        return report
+    counted = "1 model has" if len(names) == 1 else f"{len(names):,} models have"
+    more = f" and {len(names) - _MOST_NAMES:,} more. --format json lists them all" if len(names) > _MOST_NAMES else ""
+    return report.with_notices([f"{counted} no test: {', '.join(names[:_MOST_NAMES])}{more}."])
 
 
 def _test_project(
-    parsed: Parsed, tests: Sequence[Node], report: Report, options: MeasureOptions, past: Past
-) -> tuple[list[SubjectReport], list[str], Inventory | None]:
+    parsed: Parsed, tests: Sequence[Node], sources: Sequence[Node], report: Report, options: MeasureOptions, past: Past
+) -> tuple["ProjectReport", list[str]]:
     from dq_runner.dbt import reports, run_results, state, test_run
     from dq_runner.dbt.measurement import RuleSettings
 
@@ -69,15 +98,17 @@ def _test_project(
     for_hook["lifecycle"] = options.lifecycle
     rules = RuleSettings(past, profile, options.show_rows, options.key, options.dry_run, options.explain)
     steps = test_run.Testing(parsed, rules, for_hook, lambda name: progress(name, len(tests)))
-    outcomes = steps.run(tests)
+    checked, outcomes = steps.check_freshness(sources), steps.run(tests)
     hidden = list(profile["exclude"])
-    subjects, held = reports.subjects_of(outcomes, parsed.manifest, past, hidden)
-    subjects, notices = _with_rows(subjects, steps, options, hidden)
-    if options.dbt.writes_artifacts and not options.dry_run:
+    reporter = reports.Reporter(parsed, past, bool(hidden), past["is_kept"] and not options.dry_run)
+    found = steps.report(reporter, outcomes, checked)
+    subjects, notices = _with_rows(list(found.subjects), steps, options, hidden)
+    if options.dbt.writes_artifacts and tests and not options.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
-    is_told = options.dbt.all_tests or options.dbt.has_selection
-    return subjects, notices + [test_run.summary(outcomes, is_dry_run=options.dry_run)] * is_told, held
+    if tests and (options.dbt.all_tests or options.dbt.has_selection):
+        notices.append(test_run.summary(outcomes, is_dry_run=options.dry_run))
+    return replace(found, subjects=subjects), notices
 
 
 def _with_rows(
@@ -129,14 +160,21 @@ def _choose(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
     return own, [f"{left_out} left out, by --no-all-tests."]
 
 
+def _choose_sources(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
+    """The sources whose freshness is to be checked, and a notice if that was asked for and there are none."""
+    if not parsed.project.options.freshness:
+        return [], []
+    from dq_runner.dbt.freshness import chosen_sources
+
+    sources = [one for one in chosen_sources(parsed) if not read.is_scoped or read.scopes_of(one["unique_id"])]
+    return sources, [] if sources else [
+        "--freshness checked nothing: no selected source has warn_after or error_after."
+    ]
+
+
 def _subject_key(test: Node, manifest: Manifest) -> str | None:
     """None if it takes Jinja to say."""
-    given = is_rule(test) and test["test_metadata"]["kwargs"].get("subject")
-    if holds_rules(test) and not is_rule(test) and "subject" in test["raw_code"]:
-        written = re.search(r"""^ *subject=(['"])([^'"\\]+)\1,$""", test["raw_code"], re.MULTILINE)
-        given = written[2] if written else "{unknown}"
-    key = str(given or manifest.tested(test)["unique_id"])
-    return None if "{" in key or "(" in key else key
+    return without_database().subject_of_test(test, manifest.sources)
 
 
 def _refuse_empty_selection(parsed: Parsed, tests: Sequence[Node], notices: Sequence[str]) -> None:

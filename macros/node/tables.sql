@@ -1,0 +1,97 @@
+{#- The physical tables behind the nodes of a dbt project. -#}
+
+{#- The name parts of a node's table, as the engine stores them; none for an ephemeral model or a test. A source that is
+    a file goes by the name that it is declared under. -#}
+{% macro node_parts(node) %}
+    {% if node.resource_type != "source" and not dq.is_built_by_dbt(node) %}
+        {{ return(none) }}
+    {% endif %}
+    {% set name = node.get("relation_name") or "" %}
+    {{ return(
+        (dq.stored_parts(name) if not name.startswith("'") else none)
+        or [node.get("database"), node.schema, node.get("identifier") or node.alias] | select | list
+    ) }}
+{% endmacro %}
+
+{#- As `name_parts`, with a part that has no quotes in lower case if that is how the engine reads it. -#}
+{% macro stored_parts(name) %}
+    {% set parts, is_folded = [], dq.dialect().fold == "lower" and "`" not in name %}
+    {% for part in dq.name_parts(name) or [] %}
+        {% do parts.append(part | lower if is_folded and '"' ~ part.replace('"', '""') ~ '"' not in name else part) %}
+    {% endfor %}
+    {{ return(parts) }}
+{% endmacro %}
+
+{#- What history knows of a node's subject, with the keys of the node's table. -#}
+{% macro with_node_table(past, node) %}
+    {{ return(dq.located_past(past, {"parts": dq.node_parts(node)})) }}
+{% endmacro %}
+
+{#- Gives each of the subjects from `gather_subjects` its `location` and `sources` in place of its `tested` node. With
+    `has_versions`, one whose table has just been read also gets its `table_version`, which costs a query of the
+    engine's catalog. -#}
+{% macro locate_subjects(subjects, project, has_versions) %}
+    {% set sources = dq.source_locations(project) %}
+    {% for subject in subjects %}
+        {% set id = subject.pop("tested") %}
+        {% set node = project.nodes.get(id) or project.sources.get(id) %}
+        {% set is_nodes_own = node and subject.table in (none, node.get("relation_name")) %}
+        {% set parts = dq.node_parts(node) if is_nodes_own else dq.stored_parts(subject.table or "") %}
+        {% set was_read = subject.results | rejectattr("status", "in", ("error", "skip"))
+            | rejectattr("type", "in", ("DBT_UNIT_TEST", "DBT_FRESHNESS")) | list %}
+        {% set has_version = has_versions and was_read and not (node and node.config.get("materialized") == "view") %}
+        {% do subject.update(
+            location=dq.table_location(parts),
+            sources=[] if id in project.sources else sources.get(id, {}).values() | list,
+            table_version=dq.table_version({"error": none, "parts": parts}) if has_version else none,
+        ) %}
+    {% endfor %}
+    {{ return(subjects) }}
+{% endmacro %}
+
+{#- For each model and snapshot, the sources that it is built from through any other models, as {unique id: location}.
+    A node is taken once all of its parents are done, so each dependency is followed once. -#}
+{% macro source_locations(project) %}
+    {% set found, children, waits_for, ready = {}, {}, {}, [] %}
+    {% for id, node in project.nodes.items() if node.resource_type in ("model", "snapshot") %}
+        {% do found.update({id: {}}) %}
+    {% endfor %}
+    {% for id in found %}
+        {% set parents = project.nodes[id].depends_on.get("nodes") or [] %}
+        {% do waits_for.update({id: {}}) %}
+        {% for parent in parents if parent in found or parent in project.sources %}
+            {% do waits_for[id].update({parent: true}) %}
+            {% do children.setdefault(parent, {}).update({id: true}) %}
+        {% endfor %}
+        {% do ready.append(id) if not waits_for[id] else none %}
+    {% endfor %}
+    {% for id in project.sources | sort if id in children %}
+        {% set location = dq.table_location(dq.node_parts(project.sources[id])) %}
+        {% do found.update({id: {id: location} if location else {}}) %}
+        {% do ready.append(id) %}
+    {% endfor %}
+    {% for position in range(found | length) %}
+        {% if position < ready | length %}
+            {% for child in children.get(ready[position], {}) %}
+                {% do found[child].update(found[ready[position]]) %}
+                {% do waits_for[child].pop(ready[position]) %}
+                {% do ready.append(child) if not waits_for[child] else none %}
+            {% endfor %}
+        {% endif %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
+{#- The names of the tables that a test reads, itself or through ephemeral models. -#}
+{% macro tables_read_by(node, project) %}
+    {% set names = [] %}
+    {% for id in node.depends_on.get("nodes") or [] %}
+        {% set parent = project.nodes.get(id) or project.sources.get(id) %}
+        {% if parent and parent.config.get("materialized") == "ephemeral" %}
+            {% do names.extend(dq.tables_read_by(parent, project)) %}
+        {% elif parent and parent.get("relation_name") %}
+            {% do names.append(parent.relation_name) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(names | unique(case_sensitive=true) | sort) }}
+{% endmacro %}
