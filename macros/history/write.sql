@@ -229,6 +229,7 @@
 
 {% macro subject_detail(report, subject) %}
     {% set omitted = subject.get("omitted_rules") %}
+    {% set has_only_unit_tests = subject.results | map(attribute="type") | unique | list == ["DBT_UNIT_TEST"] %}
     {{ return({
         "quality_run_id": report.run_id,
         "subject_key": subject.key,
@@ -251,7 +252,7 @@
         "table_version": subject.get("table_version"),
         "omitted_rules": none if omitted is none else omitted | unique | sort | join(" "),
         "rule_sets": (subject.get("rule_sets") or []) | sort | join(", "),
-        "is_measured": subject.is_measured,
+        "is_measured": subject.is_measured and not has_only_unit_tests,
         "build": subject.get("build"),
         "source_tables": "|" ~ subject.source_keys | join("|") ~ "|" if subject.source_keys else none,
     }) }}
