@@ -66,3 +66,14 @@ def empty_for_older_duckdb(database):
     Path(database.target["path"]).unlink(missing_ok=True)
     duckdb.connect(database.target["path"], config={"storage_compatibility_version": "v1.5.0"}).close()
     return database
+
+
+def trust(database):
+    """Each table's trust, by its name without the schema."""
+    rows = database.rows("select table_name, trust from dv_ops.quality_table_status")
+    return {name.rpartition(".")[2]: word for name, word in rows}
+
+
+def subjects(run, part="subjects"):
+    """Those of a JSON report, by the last part of their keys."""
+    return {subject["key"].rpartition(".")[2]: subject for subject in run.json[part]}

@@ -26,15 +26,17 @@
 
 {#- Each of the project's data tests and freshness checks, by its node's unique id, as {node, tested, kind, has_run}.
     Its kind is dq, DBT_TEST or DBT_FRESHNESS. Of a generated pair, either node stands for both. dbt passes over a test
-    whose file is empty. -#}
+    whose file is empty. A run that only builds has no use for the checks of other tables, so most are left out. -#}
 {% macro project_checks(records, project) %}
     {% set checks, ran_pairs = {}, {} %}
+    {% set only_builds = records.values() | selectattr("build", "defined") | list | length == records | length %}
     {% for id in records if id.startswith("test.") and ".dq_" in id %}
         {% do ran_pairs.update({dq.pair_name(project.nodes[id]) or id: true}) %}
     {% endfor %}
     {% for id, node in project.nodes.items()
             if node.resource_type == "test" and node.config.get("enabled") is not false
-                and (id in records or node.get("test_metadata") or node.raw_code | trim) %}
+                and (id in records or node.get("test_metadata") or node.raw_code | trim)
+                and not (only_builds and node.get("attached_node") and node.attached_node not in records) %}
         {% do checks.update({id: {
             "node": node,
             "tested": node.get("attached_node") or dq.tested_node(node, project.sources),
@@ -42,7 +44,8 @@
             "has_run": id in records or (".dq_" in id and (dq.pair_name(node) or "") in ran_pairs),
         }}) %}
     {% endfor %}
-    {% for id, source in project.sources.items() if id in records or dq.freshness_limits(source) %}
+    {% for id, source in project.sources.items()
+            if id in records or (not only_builds and dq.freshness_limits(source)) %}
         {% do checks.update({id: {"node": source, "tested": id, "kind": "DBT_FRESHNESS", "has_run": id in records}}) %}
     {% endfor %}
     {{ return(checks) }}

@@ -31,7 +31,7 @@
     `has_versions`, one whose table has just been read also gets its `table_version`, which costs a query of the
     engine's catalog. -#}
 {% macro locate_subjects(subjects, project, has_versions) %}
-    {% set sources = dq.source_locations(project) %}
+    {% set upstream, known = dq.upstream_sources(project), {} %}
     {% for subject in subjects %}
         {% set id = subject.pop("tested") %}
         {% set node = project.nodes.get(id) or project.sources.get(id) %}
@@ -40,18 +40,25 @@
         {% set was_read = subject.results | rejectattr("status", "in", ("error", "skip"))
             | rejectattr("type", "in", ("DBT_UNIT_TEST", "DBT_FRESHNESS")) | list %}
         {% set has_version = has_versions and was_read and not (node and node.config.get("materialized") == "view") %}
+        {% set sources = [] %}
+        {% for source in upstream.get(id, {}) | sort if source != id %}
+            {% if source not in known %}
+                {% do known.update({source: dq.table_location(dq.node_parts(project.sources[source]))}) %}
+            {% endif %}
+            {% do sources.append(known[source]) %}
+        {% endfor %}
         {% do subject.update(
             location=dq.table_location(parts),
-            sources=[] if id in project.sources else sources.get(id, {}).values() | list,
+            sources=sources | select | list,
             table_version=dq.table_version({"error": none, "parts": parts}) if has_version else none,
         ) %}
     {% endfor %}
     {{ return(subjects) }}
 {% endmacro %}
 
-{#- For each model and snapshot, the sources that it is built from through any other models, as {unique id: location}.
+{#- For each model and snapshot, the unique ids of the sources that it is built from, through any other models.
     A node is taken once all of its parents are done, so each dependency is followed once. -#}
-{% macro source_locations(project) %}
+{% macro upstream_sources(project) %}
     {% set found, children, waits_for, ready = {}, {}, {}, [] %}
     {% for id, node in project.nodes.items() if node.resource_type in ("model", "snapshot") %}
         {% do found.update({id: {}}) %}
@@ -65,9 +72,8 @@
         {% endfor %}
         {% do ready.append(id) if not waits_for[id] else none %}
     {% endfor %}
-    {% for id in project.sources | sort if id in children %}
-        {% set location = dq.table_location(dq.node_parts(project.sources[id])) %}
-        {% do found.update({id: {id: location} if location else {}}) %}
+    {% for id in project.sources if id in children %}
+        {% do found.update({id: {id: true}}) %}
         {% do ready.append(id) %}
     {% endfor %}
     {% for position in range(found | length) %}

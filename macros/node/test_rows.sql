@@ -54,12 +54,11 @@
     {% elif shape.unit == "row" and is_counted and failures != config.get("limit") %}
         {{ return(failures) }}
     {% endif %}
-    {% set answer = dq.attempt(
-        {"prefix": ""},
+    {% set row = dq.row_about_test(
         "select " ~ ("count(*)" if shape.unit == "row" else "coalesce(sum(dq_rows), 0)") ~ " as n from (\n"
-        ~ shape.get("sql", outcome.sql) ~ "\n) as dq_test",
+        ~ shape.get("sql", outcome.sql) ~ "\n) as dq_test"
     ) %}
-    {% set rows = answer.rows[0][0] | int if answer.rows else none %}
+    {% set rows = row[0] | int if row else none %}
     {{ return(none if rows is none or (is_counted and rows < failures) else rows) }}
 {% endmacro %}
 
@@ -87,10 +86,18 @@
     {% endif %}
     {% set columns = table.columns.values() | map(attribute="sql") | join(", ") %}
     {% set total = "sum(" ~ table.dialect.row_hash % columns ~ ")" %}
-    {% set answer = dq.attempt(
-        table, "select count(*) as n, " ~ table.dialect.as_text % total ~ " as checksum from " ~ table["from"],
+    {% set row = dq.row_about_test(
+        "select count(*) as n, " ~ table.dialect.as_text % total ~ " as checksum from " ~ table["from"]
     ) %}
-    {{ return(answer.rows[0] | join(" ") if answer.rows else none) }}
+    {{ return(row | join(" ") if row else none) }}
+{% endmacro %}
+
+{#- The one row of a query, or none if it fails. Where dbt cannot survive a time limit there is none, as there was none
+    on the test itself: it would end the hook, and the run would not be stored. -#}
+{% macro row_about_test(query) %}
+    {% set survives = dq_try is defined or dq.dialect().catches_errors %}
+    {% set answer = dq.attempt({"prefix": ""}, query) if survives else dq.fetch(query, none) %}
+    {{ return(answer.rows[0] if answer.get("rows") else none) }}
 {% endmacro %}
 
 {#- The ways in which an acknowledgement may know a finding of such a test, each as {finding_keys, excess}. The first is

@@ -27,10 +27,10 @@
     {% if not last_word %}
         {{ return(none) }}
     {% endif %}
-    {% set end = positions[last_word] %}
+    {% set end, comma = positions[last_word], "" if words[last_word - 1] == "," else "," %}
     {{ return({
         "unit": "group", "least_rows": least_rows,
-        "sql": pieces[:end] | join ~ ", count(*) as dq_rows " ~ pieces[end:] | join,
+        "sql": pieces[:end] | join ~ comma ~ " count(*) as dq_rows " ~ pieces[end:] | join,
     }) }}
 {% endmacro %}
 
@@ -55,9 +55,9 @@
 {% macro has_aggregate(text) %}
     {{ return(modules.re.search(
         " (count\\w*|\\w*sum|\\w*avg|mean|min|max|\\w*agg|bool\\w+|logical_\\w+|bit_?(and|or|xor)|every|any_value"
-        ~ "|last|list|collect_\\w+|group_concat|std\\w*|var(_\\w+|iance\\w*)|median|mode|mad|percentile\\w*|quantile\\w*"
+        ~ "|list|collect_\\w+|group_concat|std\\w*|var(_\\w+|iance\\w*)|median|mode|mad|percentile\\w*|quantile\\w*"
         ~ "|approx\\w+|hll\\w*|corr|covar\\w+|regr\\w+|arg_?m\\w+|m(in|ax)_by|histogram|product|entropy|skew\\w*"
-        ~ "|first|kurtosis\\w*|arbitrary) \\( ",
+        ~ "|first|last|kurtosis\\w*|arbitrary) \\( ",
         text,
     ) is not none) }}
 {% endmacro %}

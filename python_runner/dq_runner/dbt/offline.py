@@ -14,8 +14,8 @@ from dq_runner.macros.context import Macros
 def offline_macros(project: Project, *, locates: bool) -> MacroCalls:
     """They send no statement, and each query on users' tables fails.
 
-    If it `locates`, a table's location comes from its name and the target. Otherwise it has none, and history takes it
-    to be where it last was.
+    If it `locates`, a table's location comes from its name and the target. Otherwise it has none, and history goes by
+    what earlier runs have said of the subject.
     """
     target: Mapping[str, str] = {}
     with suppress(DqError):  # dbt has said what is wrong with the profile
