@@ -59,16 +59,17 @@
             {{ return(own.record) }}
         {% endif %}
     {% endif %}
-    {% set past, sql = dq.node_past(id, [], false), (outcome.node.compiled_code or "") | trim or none %}
+    {% set past, tested = dq.node_past(id, [], false), graph.nodes.get(id) or graph.sources.get(id) or node %}
+    {% set sql = (outcome.node.compiled_code or "") | trim
+        or (dq.standard_test_sql(node, tested) if dq.is_dbt_2() and status in ("warn", "fail") else none) %}
     {% set failures = outcome.failures if outcome.failures and status != "error"
         else none if dq.show_thresholds(node.config) else 0 %}
     {% set inspection = dq.inspect_test(
-        node, {"status": status, "failures": failures, "sql": none if dq.is_rule(node) else sql}, graph,
-        dq.needs_state(past),
+        node, {"status": status, "failures": failures, "sql": sql}, graph, dq.needs_state(past),
     ) %}
     {% set record = dq.other_test_record(
         node,
-        graph.nodes.get(id) or graph.sources.get(id) or node,
+        tested,
         {
             "status": status,
             "message": said,

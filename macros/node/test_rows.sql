@@ -5,24 +5,41 @@
       rows         for a finding, the number of failing rows, if that can be told. Each of dbt's failures is
                    `least_rows` of them or more
       state        otherwise, and only if it `needs_state`, a digest of the test's SQL and of the tables that it reads
-    `outcome` is {status, failures, sql}, and may have `hides_rows` and `rows` if a scan has told those already. -#}
+    `outcome` is {status, failures, sql}, and may have `hides_rows` and `rows` if a scan has told those already. Its
+    `sql` is none if dbt has not told it. -#}
 {% macro inspect_test(node, outcome, project, needs_state) %}
     {% set found = {"hides_rows": outcome.get("hides_rows"), "rows": none, "least_rows": 1, "state": none} %}
-    {% if node.resource_type != "test" or outcome.status not in ("pass", "warn", "fail") or not outcome.sql %}
+    {% if node.resource_type != "test" or outcome.status not in ("pass", "warn", "fail") or dq.is_rule(node) %}
         {{ return(dict(found, hides_rows=found.hides_rows or false)) }}
     {% endif %}
     {% if found.hides_rows is none %}
         {% do found.update(hides_rows=dq.hides_rows_from(node, outcome.sql, project)) %}
     {% endif %}
     {% if outcome.status != "pass" %}
-        {% set shape = dq.test_shape(outcome.sql) %}
+        {% set shape = dq.test_shape(outcome.sql) if outcome.sql else none %}
         {% do found.update(
             rows=dq.count_failing_rows(node.config, outcome, shape), least_rows=shape.get("least_rows", 1),
         ) if shape else none %}
-        {% do found.update(state=dq.state_of_tables(dq.tables_read_by(node, project), outcome.sql))
+        {% do found.update(state=dq.state_of_tables(dq.tables_read_by(node, project), outcome.sql or ""))
             if needs_state and found.rows is none else none %}
     {% endif %}
     {{ return(found) }}
+{% endmacro %}
+
+{#- dbt 2 tells a hook no test's SQL. This writes it again for those of dbt's own tests that need no Jinja; it is none
+    for any other. -#}
+{% macro standard_test_sql(node, tested) %}
+    {% set metadata, where = node.get("test_metadata") or {}, node.config.get("where") %}
+    {% set arguments = dict(metadata.get("kwargs") or {}) %}
+    {% do arguments.pop("model", none) %}
+    {% set is_stock = modules.re.sub("macro[.](dbt|dq)[.]\\w+", "", node.depends_on.macros | join) == "" %}
+    {% if metadata.get("name") not in ("not_null", "unique", "accepted_values") or metadata.get("namespace")
+            or not (is_stock and tested.get("relation_name")) or modules.re.search("[{(]", arguments.values() | join) %}
+        {{ return(none) }}
+    {% endif %}
+    {% set rows = "(select * from " ~ tested.relation_name ~ " where " ~ where ~ ") dbt_subquery" if where
+        else tested.relation_name %}
+    {{ return(dbt["test_" ~ metadata.name](rows, **arguments) | trim) }}
 {% endmacro %}
 
 {#- The state of a test's tables costs a scan of each, and only an acknowledgement has a use for it. -#}
@@ -37,7 +54,8 @@
     {% if not (uses_policies and dq.remembered_rows(uses_policies)[0][0]) %}
         {{ return(false) }}
     {% endif %}
-    {% set answer = dq.attempt({"prefix": ""}, "select 1 as n from (\n" ~ sql ~ "\n) as dq_test" ~ dq.limit(0)) %}
+    {% set answer = dq.attempt({"prefix": ""}, "select 1 as n from (\n" ~ sql ~ "\n) as dq_test" ~ dq.limit(0))
+        if sql else {"error": "its SQL is not known", "hides_rows": false} %}
     {% for table in dq.tables_read_by(node, project) if "error" in answer %}
         {% if dq.attempt({"prefix": ""}, "select 1 as n from " ~ table ~ dq.limit(0)).hides_rows %}
             {{ return(true) }}
