@@ -32,7 +32,7 @@
     {% set metadata, where = node.get("test_metadata") or {}, node.config.get("where") %}
     {% set arguments = dict(metadata.get("kwargs") or {}) %}
     {% do arguments.pop("model", none) %}
-    {% set is_stock = modules.re.sub("macro[.](dbt|dq)[.]\\w+", "", node.depends_on.macros | join) == "" %}
+    {% set is_stock = modules.re.sub("macro[.](dbt|dq)[.]\\w+", "", node.depends_on.macros | join(" ")) | trim == "" %}
     {% if metadata.get("name") not in ("not_null", "unique", "accepted_values") or metadata.get("namespace")
             or not (is_stock and tested.get("relation_name")) or modules.re.search("[{(]", arguments.values() | join) %}
         {{ return(none) }}
