@@ -35,7 +35,7 @@
         when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
         when not ({{ holds }}) and (
             s.rule_sets <> '' and s.rule_sets <> later.rule_sets
-            or p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and coalesce(later.lifecycle, '') <> p.lifecycle
+            or p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and later.lifecycle <> p.lifecycle
             or c.is_finding and (r.rule_type = 'MONITOR' or {{ is_unread_value }}) and (
                 later.as_of < c.as_of
                 or later.row_filter <> coalesce(s.row_filter, '') or later.series <> coalesce(s.series, '')
