@@ -114,6 +114,10 @@
         for_long_statements=none, comment_of=none,
     ) %}
 
+    {#- For migrating a log. `add_columns` is (the end of an ALTER TABLE, what joins its columns), where the second is
+        none if each takes a statement of its own. An engine that can migrate in a transaction gives `lock_log`. -#}
+    {% do fragments.update(add_columns=("add column %s", none), lock_log=none) %}
+
     {#- For history's views. `struct` and `json_object` are (the whole, a member), and `json_map` is an aggregate.
         `text_part` counts from 1. -#}
     {% do fragments.update(
@@ -210,6 +214,46 @@
             and table_schema = {{ dq.literal(place.schema) }} and table_name like {{ dq.literal(prefix ~ "%") }}
     {%- endset %}
     {{ return(dq.statement_rows(query)) }}
+{% endmacro %}
+
+{#- Makes `query` the view of that name at `place`. If the view `exists`, the query has its columns first and may have
+    more. Its grants must last, and views that users have built on it must show the new query's rows. -#}
+{% macro replace_view(place, name, query, exists) %}
+    {% do adapter.dispatch("replace_view", "dq")(place, name, query, exists) %}
+{% endmacro %}
+
+{#- PostgreSQL changes the view in place, if its old columns keep their order, names and types. Trino does so in its
+    metastore, and its other kinds of access control go by the name. BigQuery's readers have a role on the dataset. -#}
+{% macro default__replace_view(place, name, query, exists) %}
+    {% do dq.run_statement("create or replace view " ~ dq.history_prefix(place) ~ name ~ " as " ~ query) %}
+{% endmacro %}
+
+{#- (privilege, grantee) for each grant on a table or view at `place` that dq can see and give, both as a GRANT spells
+    them. -#}
+{% macro grants_on(place, name) %}
+    {% set place = dict(
+        place, schema=dq.as_stored(place.schema), database=dq.as_stored(place.database) if place.database else none,
+    ) %}
+    {{ return(adapter.dispatch("grants_on", "dq")(place, dq.as_stored(name))) }}
+{% endmacro %}
+
+{% macro default__grants_on(place, name) %}
+    {{ return([]) }}
+{% endmacro %}
+
+{#- `grants_on` from information_schema. `kind` is SQL for the word that goes before a grantee's name. -#}
+{% macro listed_readers(place, name, kind, condition="true") %}
+    {% set query -%}
+        select distinct {{ kind }} as grantee_kind, grantee
+        from {{ dq.catalog_view(place, "table_privileges", "table_catalog") }}
+            and table_schema = {{ dq.literal(place.schema) }} and table_name = {{ dq.literal(name) }}
+            and privilege_type = 'SELECT' and {{ condition }}
+    {%- endset %}
+    {% set grants = [] %}
+    {% for row in dq.statement_rows(query) %}
+        {% do grants.append(("select", (row[0] | lower ~ " " ~ dq.identifier(row[1])) | trim)) %}
+    {% endfor %}
+    {{ return(grants) }}
 {% endmacro %}
 
 {#- A view of information_schema, with the start of a WHERE that keeps it to the place's database. -#}

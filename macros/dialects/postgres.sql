@@ -274,6 +274,18 @@
     {{ return(dq.statement_rows(query)) }}
 {% endmacro %}
 
+{#- The owner is among the grantees, for when a superuser migrates another role's history. -#}
+{% macro postgres__grants_on(place, name) %}
+    {% set query -%}
+        select distinct a.privilege_type,
+            case a.grantee when 0 then 'public' else cast(cast(a.grantee as regrole) as text) end
+                || case when a.is_grantable then ' with grant option' else '' end
+        from pg_class as c, aclexplode(coalesce(c.relacl, acldefault('r', c.relowner))) as a
+        where c.oid = to_regclass({{ dq.literal(dq.history_prefix(place) ~ name) }})
+    {%- endset %}
+    {{ return(dq.statement_rows(query)) }}
+{% endmacro %}
+
 {#- The system identifier is the same through a pooler, under another host name and on a standby. -#}
 {% macro postgres__table_location(parts) %}
     {% set database, usual_schema, may_ask = dq.remembered_rows(
