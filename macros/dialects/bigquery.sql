@@ -1,6 +1,6 @@
 {#- BigQuery's timestamp is an instant, and its datetime has no zone. A table's alias hides a column of the same name.
     Its TABLESAMPLE takes no seed, so a sample goes by each row's hash. It cannot sleep, but any query takes a moment
-    and this one is free. -#}
+    and this one is free. It takes five changes to a table in ten seconds, so columns are added together. -#}
 {% macro bigquery__dialect() %}
     {{ return({
         "name_mark": "`",
@@ -52,6 +52,7 @@
         "has_cursor": false,
         "pause": "select %s",
         "history": "log",
+        "add_columns": ("add column if not exists %s", ", add column if not exists "),
         "log_options": " cluster by log_table, subject_key",
         "plus_seconds": "datetime_add(%(moment)s, interval %(seconds)s second)",
         "text_part": "split(%(text)s, %(separator)s)[safe_ordinal(%(number)s)]",

@@ -11,3 +11,10 @@
 {% macro databricks__listed_columns(place, prefix) %}
     {{ return(dq.default__listed_columns(dict(place, schema=place.schema | lower), prefix)) }}
 {% endmacro %}
+
+{#- What is granted on the schema or the catalog holds for a new view already. -#}
+{% macro databricks__grants_on(place, name) %}
+    {{ return(dq.listed_readers(
+        dict(place, schema=place.schema | lower), name, "''", "coalesce(inherited_from, 'NONE') = 'NONE'",
+    )) }}
+{% endmacro %}

@@ -33,6 +33,7 @@
         "correlation": none,
         "types": {"text": "varchar(max)", "double": "double precision", "timestamp": "timestamp"},
         "history": "log",
+        "lock_log": "lock table %s",
         "log_options": " sortkey (log_table, subject_key)",
         "plus_seconds": "dateadd(second, cast(%(seconds)s as integer), %(moment)s)",
         "struct": ("object(%s)", "'%(name)s', %(value)s"),
@@ -57,6 +58,56 @@
 
 {% macro redshift__listed_columns(place, prefix) %}
     {{ return(dq.default__listed_columns(place, prefix)) }}
+{% endmacro %}
+
+{#- Redshift replaces a view only by one with the very same columns and types, and drops none that another is built on.
+    So the old view is renamed, which users' views follow, and then shows its own columns of the new one. The caller
+    holds a transaction: see `lock_log`. -#}
+{% macro redshift__replace_view(place, name, query, exists) %}
+    {% if not exists %}
+        {{ return(dq.default__replace_view(place, name, query, exists)) }}
+    {% endif %}
+    {% set h, former, cells = dq.history_prefix(place), name ~ "_before_" ~ dq.history_version(), [] %}
+    {% for column, type in dq.statement_rows(
+        "select attname, format_type(atttypid, atttypmod) from pg_attribute where attnum > 0 and attrelid = "
+        ~ dq.redshift_relation(place, name) ~ " order by attnum"
+    ) %}
+        {% do cells.append("cast(" ~ dq.identifier(column) ~ " as " ~ type ~ ") as " ~ dq.identifier(column)) %}
+    {% endfor %}
+    {% do dq.run_statement("alter table " ~ h ~ name ~ " rename to " ~ former) %}
+    {% do dq.default__replace_view(place, name, query, false) %}
+    {% do dq.copy_grants_to(place, name, former) %}
+    {% do dq.default__replace_view(place, former, "select " ~ cells | join(", ") ~ " from " ~ h ~ name, true) %}
+{% endmacro %}
+
+{% macro redshift_relation(place, name) %}
+    {{ return("cast(" ~ dq.literal(dq.history_prefix(place) ~ name) ~ " as regclass)") }}
+{% endmacro %}
+
+{#- Anyone can read a view's access list, in which a line such as `group analysts=r/owner` is the grant to a user, a
+    group or everyone. Roles are in svv_relation_privileges, which shows most logins only their own. -#}
+{% macro redshift__grants_on(place, name) %}
+    {% set owner, access_list = dq.statement_rows(
+        "select pg_get_userbyid(relowner), array_to_string(relacl, chr(10)) from pg_class where oid = "
+        ~ dq.redshift_relation(place, name)
+    )[0] %}
+    {% set grants = [("select", dq.identifier(owner))] %}
+    {% for kind, grantee, may_grant in modules.re.findall(
+        '(?m)^(group |role |)"?(.*?)"?=[a-zA-Z*]*r(\\*?)[a-zA-Z*]*/', access_list or ""
+    ) %}
+        {% do grants.append((
+            "select",
+            (kind ~ dq.identifier(grantee.replace('""', '"')) if grantee else "public")
+                ~ (" with grant option" if may_grant else ""),
+        )) %}
+    {% endfor %}
+    {% for row in dq.statement_rows(
+        "select identity_name from svv_relation_privileges where identity_type = 'role' and privilege_type = 'SELECT'"
+        ~ " and namespace_name = " ~ dq.literal(place.schema) ~ " and relation_name = " ~ dq.literal(name)
+    ) %}
+        {% do grants.append(("select", "role " ~ dq.identifier(row[0]))) %}
+    {% endfor %}
+    {{ return(grants) }}
 {% endmacro %}
 
 {% macro redshift__fetch(query, timeout) %}

@@ -38,6 +38,7 @@
         "pause": "select system$wait(cast(1000 * %s as integer), 'MILLISECONDS')",
         "has_catalog_in_each_database": true,
         "history": "log",
+        "add_columns": ("add column if not exists %s", none),
         "plus_seconds": "dateadd(second, %(seconds)s, %(moment)s)",
         "struct": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
         "json_object": ("object_construct_keep_null(%s)", "'%(name)s', (%(value)s)"),
@@ -85,4 +86,22 @@
         }) %}
     {% endfor %}
     {{ return(columns) }}
+{% endmacro %}
+
+{#- A view that is replaced loses its grants, unless the statement says COPY GRANTS. -#}
+{% macro snowflake__replace_view(place, name, query, exists) %}
+    {% do dq.run_statement(
+        "create or replace view " ~ dq.history_prefix(place) ~ name ~ (" copy grants" if exists else "") ~ " as " ~ query
+    ) %}
+{% endmacro %}
+
+{#- In a schema with managed access, a view's owner may not grant anything on it. -#}
+{% macro snowflake__grants_on(place, name) %}
+    {{ return(dq.listed_readers(
+        place,
+        name,
+        "granted_to",
+        "granted_to = 'ROLE' and table_schema in (select schema_name from "
+            ~ dq.catalog_view(place, "schemata", "catalog_name") ~ " and is_managed_access = 'NO')",
+    )) }}
 {% endmacro %}

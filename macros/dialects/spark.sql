@@ -45,6 +45,7 @@
             ~ "'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))) as decimal(38, 0))",
         "types": {"text": "string", "double": "double", "timestamp": "timestamp_ntz"},
         "history": "spark_log",
+        "add_columns": ("add columns (%s)", ", "),
         "struct": ("named_struct(%s)", "'%(name)s', %(value)s"),
         "json_object": ("named_struct(%s)", "'%(name)s', %(value)s"),
         "json_map": "map_from_entries(collect_list(struct(%(name)s, %(value)s)))",
@@ -102,6 +103,13 @@
         {% endfor %}
     {% endfor %}
     {{ return(columns) }}
+{% endmacro %}
+
+{#- CREATE OR REPLACE drops the view first, and on Databricks its grants with it. ALTER VIEW keeps them. -#}
+{% macro spark__replace_view(place, name, query, exists) %}
+    {% do dq.run_statement(
+        ("alter view " if exists else "create view if not exists ") ~ dq.history_prefix(place) ~ name ~ " as " ~ query
+    ) %}
 {% endmacro %}
 
 {% macro spark__table_comment(name) %}

@@ -52,28 +52,22 @@
 
 {#- `format` is the dynamic partition, without which Spark would stage all writes in one folder. -#}
 {% macro create_spark_log(place, found) %}
-    {% set h, definitions = dq.history_prefix(place), [] %}
-    {% for name, type in dq.spark_log_columns().items() if name not in found.columns.get("quality_log", []) %}
-        {% do definitions.append(name ~ " " ~ type) %}
-    {% endfor %}
+    {% set h = dq.history_prefix(place) %}
+    {% set definitions = dq.lacking_definitions(dq.history_tables(), found.columns.get("quality_log", [])) %}
     {% if "quality_log" not in found.columns %}
         {% do dq.run_statement("create schema if not exists " ~ h[:-1]) %}
         {% do dq.run_statement(
             "create table if not exists " ~ h ~ "quality_log (" ~ definitions | join(", ") ~ ", write_id string, "
             ~ "format int) using parquet options (partitionOverwriteMode 'dynamic') partitioned by (write_id, format)"
         ) %}
-    {% elif definitions %}
-        {% do dq.run_statement("alter table " ~ h ~ "quality_log add columns (" ~ definitions | join(", ") ~ ")") %}
+    {% else %}
+        {% do dq.add_log_columns(h ~ "quality_log", definitions) %}
     {% endif %}
-    {% set is_replaced = found.version > 0 and found.version < dq.history_version() %}
-    {% for name in dq.history_tables() | list + dq.history_views() if is_replaced or name not in found.columns %}
-        {% do dq.run_statement(
-            ("create or replace view " if is_replaced else "create view if not exists ") ~ h ~ name ~ " as " ~ (
-                dq[name](h) if name in dq.history_views()
-                else dq.rows_in_log(h ~ "quality_log", name, dq.history_tables()[name])
-            )
-        ) %}
+    {% for table, columns in dq.history_tables().items()
+            if found.version < dq.history_version() or table not in found.columns %}
+        {% do dq.replace_view(place, table, dq.rows_in_log(h ~ "quality_log", table, columns), table in found.columns) %}
     {% endfor %}
+    {% do dq.replace_history_views(place, found, h) %}
 {% endmacro %}
 
 {#- Writes {table: rows} as one. A second write under the same key takes the first one's place. The rows reach Spark

@@ -47,6 +47,7 @@
         "has_catalog_in_each_database": true,
         "current_database": "current_catalog",
         "history": "log",
+        "add_columns": ("add column if not exists %s", none),
         "json_rows": "(select dq_row from unnest(cast(json_parse(%s) as array(array(varchar)))) as dq_rows "
             ~ "(dq_row)) as dq_rows",
         "json_cell": "dq_row[%s + 1]",
@@ -78,4 +79,8 @@
         }) %}
     {% endfor %}
     {{ return(columns) }}
+{% endmacro %}
+
+{% macro trino__grants_on(place, name) %}
+    {{ return(dq.listed_readers(dict(place, schema=place.schema | lower), name, "grantee_type")) }}
 {% endmacro %}

@@ -22,11 +22,8 @@
 {% endmacro %}
 
 {% macro create_log(place, found) %}
-    {% set h, is_old = dq.history_prefix(place), found.version < dq.history_version() %}
-    {% do dq.make_log(place, "quality_log", dq.history_tables(), found.columns, is_old) %}
-    {% for view in dq.history_views() if is_old or view not in found.columns %}
-        {% do dq.run_statement("create or replace view " ~ h ~ view ~ " as " ~ dq[view](h)) %}
-    {% endfor %}
+    {% do dq.make_log(place, "quality_log", dq.history_tables(), found.columns) %}
+    {% do dq.replace_history_views(place, found, dq.history_prefix(place)) %}
 {% endmacro %}
 
 {% macro append_to_log(place, tables, key) %}
@@ -55,25 +52,51 @@
 {% endmacro %}
 
 {#- Creates what is missing of a log and of its tables' views. `found` is as `stored_columns` gives it. -#}
-{% macro make_log(place, log, declared, found, replace_views=false) %}
-    {% set h, sql, definitions = dq.history_prefix(place), dq.dialect(), [] %}
-    {% for name, type in dq.log_columns(declared).items() if name not in found.get(log, []) %}
-        {% do definitions.append(name ~ " " ~ sql.types.get(type, type)) %}
-    {% endfor %}
-    {% if log not in found %}
+{% macro make_log(place, log, declared, found) %}
+    {% set h, definitions = dq.history_prefix(place), dq.lacking_definitions(declared, found.get(log, [])) %}
+    {% if log in found %}
+        {% do dq.add_log_columns(h ~ log, definitions) %}
+    {% else %}
         {% do dq.create_history_schema(place) %}
         {% do dq.run_statement(
-            "create table if not exists " ~ h ~ log ~ " (" ~ definitions | join(", ") ~ ")" ~ sql.log_options
+            "create table if not exists " ~ h ~ log ~ " (" ~ definitions | join(", ") ~ ")" ~ dq.dialect().log_options
         ) %}
     {% endif %}
-    {% for definition in definitions if log in found %}
-        {% do dq.run_statement("alter table " ~ h ~ log ~ " add column " ~ definition) %}
+    {% for table, columns in declared.items() %}
+        {% if dq.declared_columns(columns) | rejectattr("name", "in", found.get(table, [])) | list %}
+            {% do dq.replace_view(place, table, dq.rows_in_log(h ~ log, table, columns), table in found) %}
+        {% endif %}
     {% endfor %}
-    {% for table, columns in declared.items() if replace_views or table not in found %}
-        {% do dq.run_statement(
-            "create or replace view " ~ h ~ table ~ " as " ~ dq.rows_in_log(h ~ log, table, columns)
-        ) %}
+{% endmacro %}
+
+{#- "name type" for each column of a log that is not `present`. -#}
+{% macro lacking_definitions(declared, present) %}
+    {% set definitions = [] %}
+    {% for name, type in dq.log_columns(declared).items() if name not in present %}
+        {% do definitions.append(name ~ " " ~ dq.dialect().types.get(type, type)) %}
     {% endfor %}
+    {{ return(definitions) }}
+{% endmacro %}
+
+{#- Another writer may be adding the same columns. Where no lock keeps it out, the runner looks again after a failure;
+    a macro under dbt cannot outlive one. -#}
+{% macro add_log_columns(log, definitions) %}
+    {% set clause, joint = dq.dialect().add_columns %}
+    {% for added in definitions | batch(1000 if joint else 1) %}
+        {% set statement = "alter table " ~ log ~ " " ~ clause % added | join(joint or "") %}
+        {% if dq_try is not defined or dq.dialect().lock_log %}
+            {% do dq.run_statement(statement) %}
+        {% elif "error" in dq_try(dq.tried_statement, statement, none) %}
+            {% set present = dq.describe("select * from " ~ log) | map(attribute="name") | map("lower") | list %}
+            {% do dq.run_statement(statement) if added[-1].split()[0] not in present else none %}
+        {% endif %}
+    {% endfor %}
+{% endmacro %}
+
+{#- `run_statement` in the form that the runner's `dq_try` calls. -#}
+{% macro tried_statement(statement, timeout) %}
+    {% do dq.run_statement(statement) %}
+    {{ return({}) }}
 {% endmacro %}
 
 {% macro rows_in_log(log, table, columns) %}

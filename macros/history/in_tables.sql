@@ -51,9 +51,7 @@
     {% endfor %}
     {#- In a database that is named like the schema, a view can name the tables beside it only by their bare names. -#}
     {% set within = "" if not place.database and h != dq.identifier(place.schema) ~ "." else h %}
-    {% for view in dq.history_views() if is_old or view not in found.columns %}
-        {% do dq.run_statement("create or replace view " ~ h ~ view ~ " as " ~ dq[view](within)) %}
-    {% endfor %}
+    {% do dq.replace_history_views(place, found, within) %}
 {% endmacro %}
 
 {#- `columns` are as `declared_columns` gives them. -#}

@@ -75,29 +75,6 @@
     {% endif %}
 {% endmacro %}
 
-{#- Brings any older format, or none, up to this one. Formats only grow: missing tables and columns are added, and the
-    views are made anew. When nothing is missing nothing is created, so a role that may only insert can write. -#}
-{% macro migrate_history(place, found) %}
-    {% set is_old = found.version < dq.history_version() %}
-    {% set missing = dq.history_tables() | reject("in", found.columns) | list %}
-    {% if (missing or is_old) and not place.create %}
-        {% do exceptions.raise_compiler_error(
-            "The history in "
-            ~ place.schema ~ (" lacks " ~ missing | join(", ") if missing else " has the older format " ~ found.version)
-            ~ ", and creating it is turned off. Run once with it on, under a role that may."
-        ) %}
-    {% endif %}
-    {% if place.create %}
-        {% do dq.history_store("create")(place, found) %}
-    {% endif %}
-    {% if is_old %}
-        {% set now = dq.utc_now() %}
-        {% do dq.append_rows(
-            place, {"quality_format": [{"version": dq.history_version(), "applied_at": now}]}, "quality_format " ~ now,
-        ) %}
-    {% endif %}
-{% endmacro %}
-
 {% macro create_history_schema(place) %}
     {% if not dq.has_schema(place) %}
         {% do dq.run_statement("create schema if not exists " ~ dq.history_prefix(place)[:-1]) %}
