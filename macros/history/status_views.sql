@@ -16,7 +16,7 @@
 {#- A rule that is run on several tables stands as it does on the worst of them, or else on the last. -#}
 {% macro rule_statuses() %}
     select environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status, status_since,
-        earlier_status as previous_status,
+        {{ dq.dialect().as_text % "earlier_status" }} as previous_status,
         case when status in ('fail', 'warn', 'error') then broken_since end as broken_since,
         measured_at, scope, value, rows_evaluated, rows_failed, expected, message, failed_rows_sql, description,
         trust_changed_at, excess, coverage, finding_keys, acknowledged, metric_key, quality_run_id, last_run_at,
