@@ -46,13 +46,14 @@
 {#- A table with today's columns, to stand in a `from` before an alias. A history is migrated by its first write, so one
     that has only been read since the upgrade lacks some. The place's `version` is the format that it has. -#}
 {% macro stored_table(place, table) %}
-    {% set name, lacking, nulls = dq.history_prefix(place) ~ table, [], [] %}
+    {% set name, lacking, cells = dq.history_prefix(place) ~ table, [], [] %}
     {% for version, tables in dq.added_columns().items() if version > place.get("version", version) %}
         {% do lacking.extend(tables.get(table, "").split()) %}
     {% endfor %}
-    {% for column in (dq.history_columns(table) if lacking else []) if column.name in lacking %}
-        {% do nulls.append("cast(null as " ~ (dq.dialect().types.text if column.length else column.type) ~ ") as "
-            ~ column.name) %}
+    {#- Each column is named, because a migration that is under way may have added some already. -#}
+    {% for column in (dq.history_columns(table) if lacking else []) %}
+        {% set type = dq.dialect().types.get("text", "text") if column.length else column.type %}
+        {% do cells.append(("cast(null as " ~ type ~ ") as " if column.name in lacking else "") ~ column.name) %}
     {% endfor %}
-    {{ return("(select *, " ~ nulls | join(", ") ~ " from " ~ name ~ ")" if nulls else name) }}
+    {{ return("(select " ~ cells | join(", ") ~ " from " ~ name ~ ")" if cells else name) }}
 {% endmacro %}
