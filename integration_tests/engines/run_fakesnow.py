@@ -13,15 +13,37 @@ from snowflake.connector.errors import ProgrammingError
 plain_execute = FakeSnowflakeCursor.execute
 
 
+GRANTS = []
+"""A row of information_schema.table_privileges for each grant so far, as SQL."""
+
+
+def with_grants(command):
+    """fakesnow keeps no grants. A view that is replaced without COPY GRANTS loses its own."""
+    if grant := re.fullmatch(r'grant select on "?(\w+)"?\.(\w+) to role "?(\w+)"?', command):
+        GRANTS.append(", ".join(f"'{name.upper()}'" for name in grant.groups()))
+        return "select 'granted'"
+    if view := re.match(r'create or replace view "(\w+)"\.(\w+) as ', command):
+        GRANTS[:] = [row for row in GRANTS if not row.startswith(f"'{view[1]}', '{view[2].upper()}'")]
+    if "information_schema.table_privileges" not in command:
+        return command
+    rows = " union all ".join(f"select {row}" for row in ["'', '', ''", *GRANTS])
+    listed = (
+        "(select *, current_database() as table_catalog, 'SELECT' as privilege_type, 'ROLE' as granted_to "
+        f"from ({rows}) as granted (table_schema, table_name, grantee))"
+    )
+    return command.replace("information_schema.table_privileges", listed).replace("is_managed_access", "'NO'")
+
+
 def execute(cursor, command, *arguments, **named):
-    """Adds system$wait, minds the letter case of a quoted table, and reports any failure as an error in the SQL."""
-    if table := re.search(r'from (?:"\w+"\.)*"([a-z_][a-z_0-9]*)"', command):
+    """Adds grants and system$wait, minds the letter case of a quoted table, and reports any failure as an error in the SQL."""
+    table = re.search(r'from (?:"\w+"\.)*"([a-z_][a-z_0-9]*)"', command)
+    if table and not command.startswith("insert"):  # history stores queries as text
         raise ProgrammingError(msg=f"Object '{table[1]}' does not exist or not authorized.", errno=2003)
     if wait := re.search(r"select system\$wait\(cast\(1000 \* ([\d.]+)", command):
         time.sleep(float(wait[1]))
         command = "select 'waited'"
     try:
-        return plain_execute(cursor, command, *arguments, **named)
+        return plain_execute(cursor, with_grants(command), *arguments, **named)
     except ProgrammingError:
         raise
     except Exception as error:

@@ -47,6 +47,7 @@ CATALOG = {  # where the warehouse describes itself, and where DuckDB does
     "show schemas": "select schema_name from information_schema.schemata",
     "svv_columns": "information_schema.columns",
     "full_data_type": "data_type",
+    "information_schema.table_privileges": "privileges.granted",
 }
 FUNCTIONS = [  # those that SQLGlot leaves as they are, by their manuals
     "current_catalog() as 'memory'",
@@ -67,6 +68,10 @@ class Warehouse:
     def __post_init__(self):
         for definition in FUNCTIONS:
             self.database.execute(f"create macro {definition}")
+        self.database.execute(
+            "create schema privileges; create table privileges.granted (table_schema text, table_name text, grantee text, "
+            "inherited_from text default 'NONE', privilege_type text default 'SELECT', table_catalog text default 'memory')"
+        )
 
     def translated(self, statement):
         try:
@@ -107,11 +112,25 @@ class Warehouse:
             query = query.replace(own, duckdbs)
         with self.database.cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'")
-            cursor.execute(self.translated(query))
+            cursor.execute(self.as_unity_catalog(query) or self.translated(query))
             columns = [self.column(name, str(kind)) for name, kind, *_ in cursor.description]
             return (
                 cursor.fetchall() if not statement.startswith("describe") else [(*one[:2], None) for one in columns]
             ), columns
+
+    def as_unity_catalog(self, statement):
+        """DuckDB's SQL for one of the statements with which Databricks changes a table, a view or its grants."""
+        if grant := re.fullmatch(r"grant select on `(\w+)`\.(\w+) to `(.+)`", statement):
+            return f"insert into privileges.granted (table_schema, table_name, grantee) values {grant.groups()}"
+        if view := re.match(r"create or replace view `(\w+)`\.(\w+)", statement):
+            revoke = f"delete from privileges.granted where (table_schema, table_name) = {view.groups()}"
+            return f"{self.translated(statement)}; {revoke}"
+        if statement.startswith("alter view `"):
+            return self.translated(statement.replace("alter view", "create or replace view", 1))
+        if added := re.fullmatch(r"(alter table `.*) add columns \((.*)\)", statement):
+            steps = [self.translated(f"{added[1]} add column {column}") for column in added[2].split(", ")]
+            return "; ".join(["begin", *steps, "commit"])
+        return None
 
     def column(self, name, kind):
         code = next(codes for pattern, codes in TYPES.items() if re.fullmatch(pattern, kind))[

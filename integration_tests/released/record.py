@@ -3,7 +3,11 @@
     python -m integration_tests.released.record stored FOLDER    # histories, catalogs, reports and loads
     python -m integration_tests.released.record docs FOLDER      # the names, commands and programs that its docs show
 
-In `files`, the folders `0.2` and `docs` are from 0.2.0 (commit 124fcf9), and the rest is from 0.1.0 (commit 63abbdd). Never write
+Run this in today's checkout, with the release's in CHECKOUT:
+
+    python -m integration_tests.released.record histories FOLDER 0.2 CHECKOUT    # a longer history, for each engine
+
+In `files`, the folders named `0.2` and `docs` are from 0.2.0 (commit 124fcf9), and the rest is from 0.1.0 (commit 63abbdd). Never write
 over stored files with a later version.
 """
 
@@ -77,6 +81,14 @@ def record_docs(into, scratch):
     write(into / "docs/command_lines.txt", "".join(f"{line}\n" for line in sorted(lines)).encode())
 
 
+def record_histories(into, scratch, release, checkout):
+    from integration_tests.released import histories  # it needs today's runner, which a release's checkout lacks
+
+    for engine, content in histories.recordings(release, Path(checkout).resolve(), scratch).items():
+        write(into / "histories" / release / f"{engine}.json.xz", content)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        {"stored": record_stored_files, "docs": record_docs}[sys.argv[1]](Path(sys.argv[2]), Path(folder))
+        record = {"stored": record_stored_files, "docs": record_docs, "histories": record_histories}[sys.argv[1]]
+        record(Path(sys.argv[2]), Path(folder), *sys.argv[3:])

@@ -7,7 +7,13 @@
 {% macro inspect_log(place) %}
     {% set known, h = dq.memory().setdefault("logs", {}), dq.history_prefix(place) %}
     {% set found = known.get(h) or dq.inspect_tables(place) %}
-    {% do known.update({h: found}) if found.version == dq.history_version() else none %}
+    {% if h not in known and found.version == dq.history_version() %}
+        {#- Another writer may have migrated it between the listing of its columns and the reading of its format. -#}
+        {% if dq.history_views() | reject("in", found.columns) | list %}
+            {% do found.update(columns=dq.stored_columns(place, "quality")) %}
+        {% endif %}
+        {% do known.update({h: found}) %}
+    {% endif %}
     {% if found.columns.get("quality_run") and "quality_log" not in found.columns %}
         {% do exceptions.raise_compiler_error(
             place.schema ~ ".quality_run was not made by dq, which needs that name for a view on " ~ adapter.type()
