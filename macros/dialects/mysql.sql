@@ -111,13 +111,15 @@
     )) }}
 {% endmacro %}
 
-{#- MySQL has a `server_uuid`, and MariaDB a `server_uid`. What they call a database is dq's schema. -#}
+{#- MySQL has a `server_uuid`, and MariaDB a `server_uid`. What they call a database is dq's schema. Whether a
+    name's letter case counts goes by the server. -#}
 {% macro mysql__table_location(parts) %}
     {% set named = dq.remembered_rows("show variables where variable_name in ('server_uuid', 'server_uid')") %}
+    {% set current, ignores_case = dq.remembered_rows("select database(), @@lower_case_table_names")[0] %}
+    {% set names = ([current or ""] + parts | list)[-2:] %}
+    {% set schema, table = names | map("lower") | list if ignores_case else names %}
     {{ return({
         "server": named[0][1] if named else dq.connection_target().get("host") or "",
-        "database": "",
-        "schema": parts[-2] if parts | length > 1 else dq.remembered_rows("select database()")[0][0] or "",
-        "table": parts[-1],
+        "database": "", "schema": schema, "table": table,
     }) }}
 {% endmacro %}
