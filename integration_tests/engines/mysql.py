@@ -148,14 +148,14 @@ def translated(statement):
 
 
 @contextmanager
-def mysql_server():
+def mysql_server(*settings):
     """Starts a throwaway server on loopback and yields its port. Its root has no password."""
     program = os.environ.get("DQ_TEST_MYSQLD") or shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         absent("no MariaDB server is installed")
     with tempfile.TemporaryDirectory(prefix="dq-mysql-") as folder:
         port, log = port_for.get_port(None), Path(folder, "log")
-        common = ["--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
+        common = ["--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0), *settings]
         if "DQ_TEST_MYSQLD" in os.environ:
             first, own = [program, *common, "--initialize-insecure"], ["--mysqlx=off"]
         else:

@@ -6,6 +6,7 @@
         "name_mark": "`",
         "name_escapes": "".maketrans({"`": "\\`", "\\": "\\\\"}),
         "alias_hides_column": true,
+        "minds_case": true,
         "apostrophe": "\\'",
         "backslash_text": "'%s'",
         "escapes": {"\n": "\\n", "\r": "\\r"},
@@ -107,4 +108,10 @@
         )
         if dq.has_schema(place) else []
     ) }}
+{% endmacro %}
+
+{#- `Orders` and `orders` are two tables. A project's id is unique in the world, so no server is named. -#}
+{% macro bigquery__table_location(parts) %}
+    {% set project, dataset, table = dq.unambiguous_name(parts | list) %}
+    {{ return({"server": "", "database": project | lower, "schema": dataset, "table": table}) }}
 {% endmacro %}

@@ -45,6 +45,7 @@
             ~ "'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))) as decimal(38, 0))",
         "types": {"text": "string", "double": "double", "timestamp": "timestamp_ntz"},
         "history": "spark_log",
+        "usual_schema": "default",
         "add_columns": ("add columns (%s)", ", "),
         "struct": ("named_struct(%s)", "'%(name)s', %(value)s"),
         "json_object": ("named_struct(%s)", "'%(name)s', %(value)s"),
@@ -125,4 +126,10 @@
                 else ("comment on table " ~ name ~ " is ", ""),
         )
     ]) }}
+{% endmacro %}
+
+{#- A target need not name its catalog, so the session is asked. -#}
+{% macro spark__table_location(parts) %}
+    {% set current = dq.remembered_rows("select current_catalog(), current_schema()")[0] %}
+    {{ return(dq.default__table_location([current[0], current[1]][:3 - parts | length] + parts | list)) }}
 {% endmacro %}
