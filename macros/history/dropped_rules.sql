@@ -42,6 +42,6 @@
             )
         ) then false
         else later.has_all_rules or {{ dq.contains("later.complete_kinds", kind) }}
-            or not {{ dq.contains("later.omitted_rules", "substr(r.rule_key, 1, 11)") }}
+            or not {{ dq.contains("later.omitted_rules", "substring(r.rule_key, 1, 11)") }}
     end
 {% endmacro %}
