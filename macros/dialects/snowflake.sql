@@ -90,9 +90,8 @@
 
 {#- A view that is replaced loses its grants, unless the statement says COPY GRANTS. -#}
 {% macro snowflake__replace_view(place, name, query, exists) %}
-    {% do dq.run_statement(
-        "create or replace view " ~ dq.history_prefix(place) ~ name ~ (" copy grants" if exists else "") ~ " as " ~ query
-    ) %}
+    {% set view = dq.history_prefix(place) ~ name ~ (" copy grants" if exists else "") %}
+    {% do dq.run_statement("create or replace view " ~ view ~ " as " ~ query) %}
 {% endmacro %}
 
 {#- In a schema with managed access, a view's owner may not grant anything on it. -#}

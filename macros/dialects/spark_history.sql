@@ -65,7 +65,8 @@
     {% endif %}
     {% for table, columns in dq.history_tables().items()
             if found.version < dq.history_version() or table not in found.columns %}
-        {% do dq.replace_view(place, table, dq.rows_in_log(h ~ "quality_log", table, columns), table in found.columns) %}
+        {% set query = dq.rows_in_log(h ~ "quality_log", table, columns) %}
+        {% do dq.replace_view(place, table, query, table in found.columns) %}
     {% endfor %}
     {% do dq.replace_history_views(place, found, h) %}
 {% endmacro %}
