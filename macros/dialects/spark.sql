@@ -45,6 +45,8 @@
             ~ "'timestampNTZFormat', 'y-M-d H:m:s.SSSSSS'))) as decimal(38, 0))",
         "types": {"text": "string", "double": "double", "timestamp": "timestamp_ntz"},
         "history": "spark_log",
+        "usual_schema": "default",
+        "add_columns": ("add columns (%s)", ", "),
         "struct": ("named_struct(%s)", "'%(name)s', %(value)s"),
         "json_object": ("named_struct(%s)", "'%(name)s', %(value)s"),
         "json_map": "map_from_entries(collect_list(struct(%(name)s, %(value)s)))",
@@ -104,6 +106,13 @@
     {{ return(columns) }}
 {% endmacro %}
 
+{#- CREATE OR REPLACE drops the view first, and on Databricks its grants with it. ALTER VIEW keeps them. -#}
+{% macro spark__replace_view(place, name, query, exists) %}
+    {% do dq.run_statement(
+        ("alter view " if exists else "create view if not exists ") ~ dq.history_prefix(place) ~ name ~ " as " ~ query
+    ) %}
+{% endmacro %}
+
 {% macro spark__table_comment(name) %}
     {% set rows = dq.statement_rows("describe table extended " ~ name) %}
     {% set details = dict(zip(rows | map("first"), rows | map(attribute=1))) %}
@@ -117,4 +126,10 @@
                 else ("comment on table " ~ name ~ " is ", ""),
         )
     ]) }}
+{% endmacro %}
+
+{#- A target need not name its catalog, so the session is asked. -#}
+{% macro spark__table_location(parts) %}
+    {% set current = dq.remembered_rows("select current_catalog(), current_schema()")[0] %}
+    {{ return(dq.default__table_location([current[0], current[1]][:3 - parts | length] + parts | list)) }}
 {% endmacro %}
