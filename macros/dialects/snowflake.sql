@@ -37,6 +37,7 @@
         "correlation": none,
         "pause": "select system$wait(cast(1000 * %s as integer), 'MILLISECONDS')",
         "has_catalog_in_each_database": true,
+        "row_hash": "hash(%s)",
         "history": "log",
         "add_columns": ("add column if not exists %s", none),
         "plus_seconds": "dateadd(second, %(seconds)s, %(moment)s)",

@@ -46,6 +46,9 @@
         "text_list": "filter(array[%s], dq_item -> dq_item is not null)",
         "has_catalog_in_each_database": true,
         "current_database": "current_catalog",
+        "row_hash": "bitwise_right_shift_arithmetic("
+            ~ "from_big_endian_64(xxhash64(to_utf8(json_format(cast(row(%s) as json))))), 32)",
+        "hashes_texts": true,
         "history": "log",
         "add_columns": ("add column if not exists %s", none),
         "json_rows": "(select dq_row from unnest(cast(json_parse(%s) as array(array(varchar)))) as dq_rows "

@@ -3,11 +3,13 @@
 {#- A report's subjects and its `unmeasured` ones, each with `table_key`, `place_key`, `rows_key`, `source_keys` and the
     `names` of its table. -#}
 {% macro keyed_subjects(place, report) %}
-    {% set home, subjects = dq.history_home(place), [] %}
+    {% set home, subjects, known = dq.history_home(place), [], {} %}
     {% for given in report.subjects | list + (report.get("unmeasured") or []) | list %}
         {% set read_from, source_keys = dq.read_from(given), [] %}
         {% for source in given.get("sources") or [] %}
-            {% do source_keys.append(dq.table_keys(source, "table", home).table_key) %}
+            {% set name = source | string %}
+            {% do known.update({name: dq.table_keys(source, "table", home).table_key}) if name not in known else none %}
+            {% do source_keys.append(known[name]) %}
         {% endfor %}
         {% do subjects.append(dict(
             given, read_from=read_from, is_measured=loop.index <= report.subjects | length, source_keys=source_keys,

@@ -53,20 +53,41 @@
     where position = 1
 {% endmacro %}
 
-{#- Until then it is taken to be in history's own database. This is SQL for `schema.table`, from a name as a run quoted
-    it. -#}
-{% macro guessed_name_sql(name) %}
+{#- Until then it counts for a table of the same name that another subject has located. This gives those tables by their
+    names, with and without their schemas. -#}
+{% macro tables_by_name(h) %}
+    {% set bare = {"text": "s.qualified_name", "separator": "'.'", "number": "2"} %}
+    select environment, table_name,
+        coalesce(max(case when {{ dq.contains("table_key", "'here/'") }} then table_key end), max(table_key))
+            as table_key
+    from (
+        select d.environment, s.table_key,
+            case when is_bare then {{ dq.fill(dq.dialect().text_part, bare) }} else s.qualified_name end as table_name
+        from {{ h }}quality_subject_detail as s
+        join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+        cross join (select true as is_bare union all select false) as forms
+        where s.qualified_name is not null
+    ) as named
+    group by environment, table_name
+{% endmacro %}
+
+{#- SQL for `schema.table` or `table`, from a name as a run quoted it. -#}
+{% macro plain_name_sql(name) %}
     {% set sql, parts = dq.dialect(), [] %}
     {% set plain = "replace(replace(" ~ name ~ ", '\"', ''), '`', '')" %}
     {% set plain = plain if sql.minds_case else "lower(" ~ plain ~ ")" %}
-    {% for number in "123" %}
+    {% for number in "23" %}
         {% do parts.append(dq.fill(sql.text_part, {"text": plain, "separator": "'.'", "number": number})) %}
     {% endfor %}
-    case length({{ name }}) - length(replace({{ name }}, '.', ''))
-        when 0 then {{ dq.concatenated(["'" ~ sql.usual_schema ~ ".'", plain]) }}
-        when 1 then {{ plain }}
-        when 2 then {{ dq.concatenated([parts[1], "'.'", parts[2]]) }} end
+    case when length({{ name }}) - length(replace({{ name }}, '.', '')) = 2
+        then {{ dq.concatenated([parts[0], "'.'", parts[1]]) }} else {{ plain }} end
 {% endmacro %}
+
+{#- If there is none, the table is taken to be in history's own database. This is SQL for its name there. -#}
+{% macro name_with_schema_sql(name) -%}
+    case when {{ dq.contains(name, "'.'") }} then {{ name }}
+        else {{ dq.concatenated(["'" ~ dq.dialect().usual_schema ~ ".'", name]) }} end
+{%- endmacro %}
 
 {#- Format 1 put a file's name into the coverage. These give a stored coverage as it is written now. -#}
 {% macro current_coverage(coverage) %}

@@ -52,7 +52,7 @@
             case when r.is_latest and {{ dq.contains("run.omitted_rules", "r.rule_key") }} then r.rule_key end
         ) as unjudged,
         max(case when r.is_stand_in or run.read_from = 'other table' then 1 else 0 end) = 1 as is_stand_in,
-        max(r.quoted_name) as quoted_name
+        {{ dq.plain_name_sql("max(case when r.table_key = '' then r.quoted_name end)") }} as older_name
         {% for name in ("server_name", "database_name", "qualified_name", "build", "source_tables") -%}
             , max(run.{{ name }}) as {{ name }}
         {% endfor %}
@@ -112,11 +112,10 @@
         (0, "s.rules = 0", "'it has no test'"),
         (0, "s.status = 'skip'", "'every rule was skipped'"),
     ] %}
-    {% set name = "coalesce(s.qualified_name, case when s.table_key = '' then "
-        ~ dq.guessed_name_sql("s.quoted_name") ~ " end)" %}
+    {% set name = dq.name_with_schema_sql("s.older_name") %}
     select runs.environment, runs.subject_key, runs.last_run_at as subject_run_at, s.server_name, s.database_name,
-        {{ name }} as table_name,
-        case when s.table_key = '' then {{ dq.concatenated(["'here/'", name]) }}
+        coalesce(s.qualified_name, {{ name }}) as table_name,
+        case when s.table_key = '' then coalesce(namesake.table_key, {{ dq.concatenated(["'here/'", name]) }})
             when {{ dq.contains("s.table_key", "'/'") }} then s.table_key end as table_key,
         s.subject_key is null as is_retired, retired.retired_at, coalesce(s.status, 'skip') as status, s.score,
         {% for name in dq.tallied() + ["on_some_rows", "acknowledged", "unjudged"] -%}
@@ -137,6 +136,8 @@
     left join ({{ dq.subject_tallies(h) }}) as s on {{ dq.same_subject("s", "runs") }}
     left join ({{ dq.table_changes(h) }}) as changes
         on changes.environment = s.environment and changes.table_key = s.table_key
+    left join ({{ dq.tables_by_name(h) }}) as namesake
+        on namesake.environment = s.environment and namesake.table_name = s.older_name
     left join ({{ dq.upstream_problems(h) }}) as upstream
         on upstream.environment = s.environment and upstream.table_key = s.table_key
     left join ({{ dq.retirements(h) }}) as retired on {{ dq.same_subject("retired", "runs") }}

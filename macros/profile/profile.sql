@@ -59,7 +59,7 @@
         {{ return(none) }}
     {% endif %}
     {% set query -%}
-        select dq_column, substr(dq_value, 1, 500) as dq_value, n, kinds from (
+        select dq_column, substring(dq_value, 1, 500) as dq_value, n, kinds from (
             select *, count(*) over (partition by dq_column) as kinds,
                 row_number() over (partition by dq_column
                     order by n desc, {{ subject.dialect.binary_order % "dq_value" }}) as place

@@ -53,7 +53,9 @@ def decide(
             reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
             raise DqError(f"{finding.rule_id} is not a finding: its status is {row['status']}. {reason}")
         if kind == "ack" and not row["finding_keys"]:
-            raise DqError(f"{finding.rule_id} is no dq rule, so it cannot be acknowledged. Lower its severity in dbt.")
+            raise DqError(
+                f"dq cannot tell which rows {finding.rule_id} fails on, so it cannot be acknowledged. Lower its severity in dbt."
+            )
         about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
         decision = {key: row[key] for key in (*about, "coverage", "finding_keys", "table_key", "rows_key")}
         decision["series"] = row["series"] or ""

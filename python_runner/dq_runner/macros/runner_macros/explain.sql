@@ -79,7 +79,7 @@
 {% macro lettered_rows(subject, columns, letters) %}
     {% set items = [] %}
     {% for column in columns %}
-        {% do items.append(subject.dialect.binary_order % ("substr(" ~ dq.as_text(subject, column) ~ ", 1, 200)")) %}
+        {% do items.append(subject.dialect.binary_order % ("substring(" ~ dq.as_text(subject, column) ~ ", 1, 200)")) %}
     {% endfor %}
     {{ return(
         "select " ~ subject.dialect.random ~ " as n" ~ dq.numbered(items + letters) ~ "\nfrom " ~ subject["from"]

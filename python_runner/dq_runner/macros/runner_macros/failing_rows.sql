@@ -14,7 +14,7 @@
         {% do items.append(
             (
                 dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
-                else "substr(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)"
+                else "substring(" ~ dq.dialect().as_text % dq.identifier(name) ~ ", 1, 500)"
             ) ~ " as dq_" ~ loop.index
         ) %}
     {% endfor %}

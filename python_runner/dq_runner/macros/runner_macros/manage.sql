@@ -2,7 +2,9 @@
 
 {#- The rows of a table or view whose columns have the given values. A list matches any of its items. -#}
 {% macro select_history(place, name, wanted={}, order=none, limit=none) %}
-    {% set derived = {"runs": dq.listed_runs, "decisions": dq.listed_decisions, "last_notifications": dq.last_notifications} %}
+    {% set derived = {
+        "runs": dq.listed_runs, "decisions": dq.listed_decisions, "last_notifications": dq.last_notifications,
+    } %}
     {% set tables, h = dq.current_tables(place) if name in derived or name in dq.history_tables()
         else ([], dq.history_prefix(place)) %}
     {% set conditions = [] %}
