@@ -10,7 +10,7 @@ from integration_tests.history.support import measure
 from tests import hop
 
 UNSTORED = {"persist": False}
-ONLY_COUNT_OLD_ROWS = ("bigquery", "redshift", "snowflake", "trino")
+ONLY_COUNT_OLD_ROWS = ("bigquery", "redshift")
 BY_PART = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part,flag", severity="INFO")
 WORD = hop.rule("word", "REGEX", "word", pattern=r"v\d")
 
