@@ -11,11 +11,10 @@
 
 {#- Every result since its table was last retired, with what it is evidence of. `series` and `rows_key` are empty for
     the whole table. A rule that found no row to judge has seen that a finding's rows are gone, so it `is_verdict` too.
-    A unit test reads no table. Of a rule that has always passed, the last result is enough. -#}
+    A unit test reads no table. The rules in `dq_sound` are left out. -#}
 {% macro evidence(h) %}
     select r.environment, r.subject_key, coalesce(r.table_key, older.table_key, located.table_key, '') as table_key,
         r.rule_id, r.field_name, r.quality_run_id, r.result_seq, r.measured_at, r.status, r.scope, r.has_all_rows,
-        sound.first_at, sound.whole_at as sound_whole_at, sound.as_of as sound_as_of,
         least(r.as_of, r.measured_at) as as_of, {{ dq.series_sql("r") }} as series,
         coalesce({{ dq.rows_key_sql("r", "s", "older") }}, '') as rows_key,
         r.status in ('fail', 'warn') as is_finding,
@@ -24,8 +23,7 @@
         r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
         coalesce(r.table_key, '') = 'other file' or older.table_key is not null as is_stand_in
     from {{ h }}quality_result as r
-    left join ({{ dq.always_passed(h) }}) as sound
-        on {{ dq.same_rule("sound", "r") }} and coalesce(sound.table_key, '') = coalesce(r.table_key, '')
+    left join dq_sound as sound on {{ dq.same_rule("sound", "r") }}
     left join (
         select quality_run_id, subject_key, row_filter from {{ h }}quality_subject_detail
         where is_measured is null and row_filter is not null
@@ -33,30 +31,16 @@
     left join ({{ dq.older_stand_ins(h) }}) as older
         on older.quality_run_id = r.quality_run_id and older.subject_key = r.subject_key
     left join ({{ dq.first_tables(h) }}) as located on {{ dq.same_subject("located", "r") }}
-    left join (
-        select environment, subject_key, table_key, decided_at from {{ h }}quality_decision where kind = 'retire'
-    ) as retired on {{ dq.same_subject("retired", "r") }} and retired.decided_at > r.measured_at
-        and (retired.table_key is null
-            or retired.table_key = coalesce(r.table_key, older.table_key, located.table_key))
-    where retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
-        and r.measured_at = coalesce(sound.last_at, r.measured_at)
+    {{ dq.join_retirement(h, "r", "coalesce(r.table_key, older.table_key, located.table_key)") }}
+    where sound.subject_key is null and retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
 {% endmacro %}
 
-{#- Most rules never fail, and this spares their histories all the sorting that follows. A row of an older format names
-    no table, so it must be of the subject's whole table. -#}
-{% macro always_passed(h) %}
-    {% set others = "count(case when status <> 'pass' or (table_key is null and coverage <> 'whole') "
-        ~ "then 1 end)" %}
-    select * from (
-        select environment, subject_key, rule_id, field_name, table_key,
-            min(measured_at) as first_at, max(measured_at) as last_at, max(least(as_of, measured_at)) as as_of,
-            max(case when scope = 'whole' and coalesce(series, '') = '' and rows_key is null then measured_at end)
-                as whole_at,
-            sum({{ others }}) over (partition by environment, subject_key, rule_id, field_name) as others
-        from {{ h }}quality_result
-        group by environment, subject_key, rule_id, field_name, table_key
-    ) as rules
-    where others = 0
+{#- Joins a result to the decisions, as `retired`, that have retired its subject or its table since. -#}
+{% macro join_retirement(h, result, table_key) %}
+    left join (
+        select environment, subject_key, table_key, decided_at from {{ h }}quality_decision where kind = 'retire'
+    ) as retired on {{ dq.same_subject("retired", result) }} and retired.decided_at > {{ result }}.measured_at
+        and (retired.table_key is null or retired.table_key = {{ table_key }})
 {% endmacro %}
 
 {#- The same rows, with `ended_at` for each finding that a later verdict has covered. That verdict must stand for no
@@ -84,11 +68,10 @@
     select environment, subject_key, table_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
         scope, series, rows_key, has_all_rows, is_finding, is_stand_in,
         {{ dq.extreme("least", ends) }} as ended_at, {{ passes | join(" + ") }} > 0 as has_passed_since,
-        later_results = 0 as is_latest, as_of, measured_at_whole, first_at, sound_as_of
+        later_results = 0 as is_latest, as_of, measured_at_whole
     from (
         select *, count(*) {{ of_rule }} as later_results,
-            case when is_verdict and {{ dq.is_of_whole_table() }} then measured_at else sound_whole_at end
-                as measured_at_whole
+            case when is_verdict and {{ dq.is_of_whole_table() }} then measured_at end as measured_at_whole
             {% for name, (rows, window, is_covered) in verdicts.items() %}
                 , min(case when is_verdict and {{ rows }} then measured_at end) {{ window }} as {{ name }}_at
                 , max(case when is_verdict and {{ rows }} then as_of end) {{ window }} as {{ name }}_as_of
@@ -106,13 +89,12 @@
     {% set rule, never = dq.rule_partition(), dq.dialect().moment % "9999-01-01 00:00:00" %}
     {% set fails, earlier_fails = "status in ('fail', 'error')", "earlier_status in ('fail', 'error')" %}
     select * from (
-        select *, max(measured_at) over ({{ rule }}) as last_run_at,
-            max(coalesce(sound_as_of, as_of)) over ({{ rule }}) as newest_as_of,
+        select *, max(measured_at) over ({{ rule }}) as last_run_at, max(as_of) over ({{ rule }}) as newest_as_of,
             max(measured_at_whole) over ({{ rule }}) as whole_at,
             is_telling and ended_at is null and measured_at
                 = max(case when is_telling and ended_at is null then measured_at end) over ({{ rule }}) as may_stand,
-            max(case when is_telling and coalesce(earlier_status, '') <> status
-                then coalesce(first_at, measured_at) end) over ({{ rule }}) as status_since,
+            max(case when is_telling and coalesce(earlier_status, '') <> status then measured_at end)
+                over ({{ rule }}) as status_since,
             max(case when status in ('fail', 'warn', 'error') and coalesce(earlier_status, 'pass') in ('pass', 'skip')
                 then measured_at end) over ({{ rule }}) as broken_since,
             max(case when is_telling and ({{ fails }}) <> coalesce({{ earlier_fails }}, false) then measured_at end)
@@ -158,10 +140,16 @@
 {% endmacro %}
 
 {#- Those of the rules that their subjects still have, with their results' other columns and the acknowledgement that
-    covers each finding. `rule_status` is the status of the result that stands. -#}
-{% macro standing_results(h) %}
+    covers each finding. `rule_status` is the status of the result that stands. Of a rule that is run on several
+    tables, the result on the worst of them, or else on the last, `stands_for_subject`. -#}
+{% macro current_results(h) %}
     {% set rule = dq.rule_partition() %}
-    select * from (
+    select {{ dq.standing_columns() | join(", ") }},
+        stands and 1 = row_number() over (partition by environment, subject_key, rule_id, field_name order by
+            case when not stands then 4 when status = 'error' then 0 when status = 'fail' then 1
+                when status = 'warn' then 2 else 3 end,
+            last_run_at desc) as stands_for_subject
+    from (
         select *, max(case when is_dropped then 1 else 0 end) over ({{ rule }}) as dropped,
             max(case when stands then status end) over ({{ rule }}) as rule_status,
             max(case when is_listed and {{ dq.is_of_whole_table() }} and comment is null then 1 else 0 end)
@@ -169,30 +157,52 @@
             row_number() over ({{ rule }}, quality_run_id, result_seq
                 order by case when acknowledged_table = table_key then 0 else 1 end, acknowledged_at desc) as repeated
         from (
-            select c.environment, c.subject_key, c.table_key, c.rule_id, c.field_name, c.quality_run_id, c.result_seq,
-                c.measured_at, c.status, c.scope, c.series, c.rows_key, c.stands, c.is_latest, c.is_listed,
-                c.first_seen, c.last_run_at, c.status_since, c.broken_since, c.trust_changed_at,
-                case when c.first_at < c.measured_at then c.status else c.earlier_status end as earlier_status,
-                c.is_stand_in, c.as_of < c.newest_as_of as is_backfill,
+            select {{ dq.stored_with_result() | join(", ") }}, c.table_key, c.series, c.rows_key, c.stands, c.is_latest,
+                c.is_listed, c.first_seen, c.last_run_at, c.status_since, c.broken_since, c.trust_changed_at,
+                c.earlier_status, c.is_stand_in, c.as_of < c.newest_as_of as is_backfill,
                 coalesce(c.has_all_rows, c.scope = 'whole' and c.rows_key = '') as has_all_rows,
-                r.rule_type, r.severity, r.dimension, r.value, r.rows_evaluated, r.rows_failed, r.expected, r.message,
-                r.failed_rows_sql, r.description, r.excess, r.coverage, r.finding_keys, r.acknowledged, r.metric_key,
-                r.rule_key, s.row_filter, s.table_name as quoted_name, s.read_from, s.qualified_name,
-                later.subject_key is not null as is_dropped,
-                a.comment, a.decided_by as acknowledged_by, a.decided_at as acknowledged_at, a.expires_at,
-                a.table_key as acknowledged_table
+                later.subject_key is not null as is_dropped, a.comment, a.decided_by as acknowledged_by,
+                a.decided_at as acknowledged_at, a.expires_at, a.table_key as acknowledged_table
             from ({{ dq.chosen_results(h) }}) as c
-            join {{ h }}quality_result as r on r.quality_run_id = c.quality_run_id and r.result_seq = c.result_seq
-            join {{ h }}quality_subject_detail as s
-                on s.quality_run_id = c.quality_run_id and s.subject_key = c.subject_key
-            join {{ h }}quality_profile_subject as p
-                on p.quality_run_id = c.quality_run_id and p.subject_key = c.subject_key
-            left join ({{ dq.kinds_of_runs(h) }}) as later
-                on {{ dq.same_subject("later", "c") }} and c.stands and later.started_at > c.last_run_at
-                and {{ dq.drops_rule() }}
+            {{ dq.join_result_and_later_runs(h, "c.stands") }}
             left join ({{ dq.last_acknowledgements(h) }}) as a
                 on {{ dq.same_rule("a", "c") }} and a.series = c.series and c.is_listed and {{ dq.covers_finding() }}
         ) as results
     ) as results
     where dropped = 0 and repeated = 1
+{% endmacro %}
+
+{#- Joins the row `c` to its result `r`, the details `s` and `p` of its run and, if it meets the `condition`, to the
+    `later` runs that drop its rule. -#}
+{% macro join_result_and_later_runs(h, condition) %}
+    join {{ h }}quality_result as r on r.quality_run_id = c.quality_run_id and r.result_seq = c.result_seq
+    join {{ h }}quality_subject_detail as s on s.quality_run_id = c.quality_run_id and s.subject_key = c.subject_key
+    join {{ h }}quality_profile_subject as p on p.quality_run_id = c.quality_run_id and p.subject_key = c.subject_key
+    left join ({{ dq.kinds_of_runs(h) }}) as later on {{ dq.same_subject("later", "c") }} and {{ condition }}
+        and later.started_at > c.last_run_at and {{ dq.drops_rule() }}
+{% endmacro %}
+
+{% macro stored_with_result() %}
+    {% set columns = ["s.row_filter", "s.table_name", "s.read_from", "s.qualified_name"] %}
+    {% for name in ("environment subject_key rule_id field_name quality_run_id result_seq measured_at status scope
+        rule_type severity dimension value rows_evaluated rows_failed expected message failed_rows_sql description
+        excess coverage finding_keys acknowledged metric_key rule_key").split() %}
+        {% do columns.append("r." ~ name) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{#- The columns of `dq_standing` but the last, in their order. -#}
+{% macro standing_columns() %}
+    {% set names = [] %}
+    {% for column in dq.stored_with_result() %}
+        {% do names.append(column.split(".")[1]) %}
+    {% endfor %}
+    {{ return(names + dq.of_sound_rule() | list) }}
+{% endmacro %}
+
+{#- What goes after `with` ahead of a query on `dq_standing`, which has the results that still matter. -#}
+{% macro standing_queries(h) %}
+    dq_sound as ({{ dq.sound_rules(h) }}),
+    dq_standing as ({{ dq.current_results(h) }} union all {{ dq.last_passes(h) }})
 {% endmacro %}

@@ -10,10 +10,9 @@
 {% endmacro %}
 
 {% macro quality_rule_status(h) %}
-    with dq_standing as ({{ dq.standing_results(h) }}) {{ dq.rule_statuses() }}
+    with {{ dq.standing_queries(h) }} {{ dq.rule_statuses() }}
 {% endmacro %}
 
-{#- A rule that is run on several tables stands as it does on the worst of them, or else on the last. -#}
 {% macro rule_statuses() %}
     select environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status, status_since,
         {{ dq.dialect().as_text % "earlier_status" }} as previous_status,
@@ -21,14 +20,8 @@
         measured_at, scope, value, rows_evaluated, rows_failed, expected, message, failed_rows_sql, description,
         trust_changed_at, excess, coverage, finding_keys, acknowledged, metric_key, quality_run_id, last_run_at,
         nullif(series, '') as series, row_filter, {{ dq.evidence_columns() }}
-    from (
-        select *, row_number() over (partition by environment, subject_key, rule_id, field_name order by
-            case status when 'error' then 0 when 'fail' then 1 when 'warn' then 2 else 3 end, last_run_at desc
-        ) as position
-        from dq_standing
-        where stands
-    ) as rules
-    where position = 1
+    from dq_standing
+    where stands_for_subject
 {% endmacro %}
 
 {% macro evidence_columns() -%}
@@ -37,17 +30,18 @@
 {%- endmacro %}
 
 {% macro quality_open_findings(h) %}
+    with dq_sound as ({{ dq.sound_rules(h) }})
     select environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status,
         case when status = 'error' or (series = '' and rows_key = '') then broken_since else first_seen end
             as first_seen,
         measured_at as last_seen, rows_failed, message, failed_rows_sql, comment is not null as is_acknowledged,
         comment, acknowledged_by, expires_at, quality_run_id, nullif(series, '') as series, row_filter, coverage,
         finding_keys, excess, metric_key, value, expected, scope, {{ dq.evidence_columns() }}
-    from ({{ dq.standing_results(h) }}) as r
+    from ({{ dq.current_results(h) }}) as r
     where {{ dq.is_open_finding("r") }}
 {% endmacro %}
 
-{#- SQL that is true for a row of `standing_results` that is listed as a finding. A rule's error takes the place of its
+{#- SQL that is true for a row of `dq_standing` that is listed as a finding. A rule's error takes the place of its
     findings, and so does an unacknowledged finding on the whole table, but not in a named series. -#}
 {% macro is_open_finding(r) -%}
     (({{ r }}.stands and {{ r }}.status = 'error') or ({{ r }}.is_listed and (

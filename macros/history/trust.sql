@@ -1,10 +1,10 @@
 {#- The one definition of trust. Each subject is weighed on each of its tables, and a table is trusted only if all of
     its subjects' rules hold on all of its rows. -#}
 
-{#- What goes after `with` ahead of `subject_statuses` or `table_statuses`. `dq_standing` is `standing_results`. A
-    caller that has left old runs out of the tables at `h` gives in `whole` the prefix of tables that have them all. -#}
+{#- What goes after `with` ahead of `subject_statuses` or `table_statuses`. A caller that has left old runs out of
+    the tables at `h` gives in `whole` the prefix of tables that have them all. -#}
 {% macro trust_queries(h, whole) %}
-    dq_standing as ({{ dq.standing_results(h) }}), dq_trust as ({{ dq.shared_trust(h, whole) }})
+    {{ dq.standing_queries(h) }}, dq_trust as ({{ dq.shared_trust(h, whole) }})
 {% endmacro %}
 
 {#- SQL for why a rule's latest result `r` does not vouch for every row, or null. A rule that only warns could not have
@@ -52,7 +52,7 @@
             case when r.is_latest and {{ dq.contains("run.omitted_rules", "r.rule_key") }} then r.rule_key end
         ) as unjudged,
         max(case when r.is_stand_in or run.read_from = 'other table' then 1 else 0 end) = 1 as is_stand_in,
-        {{ dq.plain_name_sql("max(case when r.table_key = '' then r.quoted_name end)") }} as older_name
+        {{ dq.plain_name_sql("max(case when r.table_key = '' then r.table_name end)") }} as older_name
         {% for name in ("server_name", "database_name", "qualified_name", "build", "source_tables") -%}
             , max(run.{{ name }}) as {{ name }}
         {% endfor %}

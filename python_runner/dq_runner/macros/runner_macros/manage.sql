@@ -93,6 +93,7 @@
 {#- The acknowledgements in force, and those that a pass on other rows has ended while they still cover an open
     finding. -#}
 {% macro revocable_acknowledgements(h) %}
+    with dq_sound as ({{ dq.sound_rules(h) }})
     select a.environment, a.subject_key, a.rule_id, a.field_name, a.comment, a.decided_by as acknowledged_by,
         a.decided_at as acknowledged_at, a.expires_at, a.severity, a.excess, a.coverage, a.finding_keys,
         a.quality_run_id, nullif(a.series, '') as series, a.table_key, a.rows_key,
@@ -102,7 +103,7 @@
         on {{ dq.same_rule("in_force", "a") }} and in_force.acknowledged_at = a.decided_at
     left join (
         select distinct environment, subject_key, rule_id, field_name, acknowledged_at
-        from ({{ dq.standing_results(h) }}) as results
+        from ({{ dq.current_results(h) }}) as results
     ) as covering on {{ dq.same_rule("covering", "a") }} and covering.acknowledged_at = a.decided_at
     where in_force.subject_key is not null or covering.subject_key is not null
 {% endmacro %}
