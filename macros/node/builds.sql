@@ -22,17 +22,12 @@
     {{ return(node.resource_type in ("model", "seed", "snapshot") and node.config.get("materialized") != "ephemeral") }}
 {% endmacro %}
 
-{#- A seed's statements hold its rows, and an engine may repeat a part of the statement that it refuses. -#}
 {% macro failed_build(node, outcome) %}
-    {% set failure = "dbt could not build the " ~ node.resource_type %}
     {% set detail = (outcome.message or "").split() | join(" ") %}
-    {% set message = failure ~ ": " ~ dq.error_without_values(detail) ~ "." if node.resource_type == "seed"
-        else dq.dbt_error_without_values(
-            modules.re.split(" LINE \\d+:", detail)[0], dict(node, compiled_code=outcome.node.compiled_code), failure,
-        ) %}
     {{ return(dict(
         dq.other_result("build", "DBT_BUILD", dict(node, description=none), "error"),
-        message=message if message.startswith(failure) else failure ~ ": " ~ message,
+        message=dq.dbt_error_without_values(detail, node, "dbt could not build the " ~ node.resource_type)
+            ~ " dbt's log has the whole error. Mend it, then run `dbt build --select " ~ node.name ~ "`.",
         detail=detail if detail and not dq.profile_settings().exclude else none,
     )) }}
 {% endmacro %}

@@ -47,8 +47,7 @@
     {% set status = outcome.status | string %}
     {% set own = dq.memory().nodes.get(node.unique_id) %}
     {% set id = dq.tested_node(node, graph.sources) %}
-    {% set said = dq.dbt_error_without_values(outcome.message, dict(node, compiled_code=outcome.node.compiled_code))
-        if outcome.message else "dbt gave no reason." %}
+    {% set said = dq.dbt_error_without_values(outcome.message, node) if status in ("error", "fail") else "" %}
     {% if own %}
         {% do dq.record_table(own.record, own.subject, dq.profile_settings()) %}
         {% for result in own.record.results if result.status == "error" and not own.record.finished %}
@@ -73,7 +72,7 @@
         {
             "status": status,
             "message": said,
-            "detail": outcome.message,
+            "detail": none if dq.profile_settings().exclude else outcome.message,
             "evaluated_rows": none,
             "inspection": inspection,
             "failed_rows_sql": sql,

@@ -175,22 +175,37 @@
     {{ return("validity") }}
 {% endmacro %}
 
-{#- dbt's message on one line. One about the test's own code is kept, but for what it quotes from anywhere else than
-    `node`'s SQL. -#}
+{#- The kind of error that dbt reports, as a sentence. Jinja can read rows, and put them into an error or into the names
+    in its SQL. So only known phrases are kept, and a name only if it is written in `node`'s own code. -#}
 {% macro dbt_error_without_values(message, node, failure="dbt could not run the test") %}
     {% set said = (message or "").split() | join(" ") %}
-    {% set of_the_code = "^Compilation Error|(Binder|Parser|Catalog) Error|syntax error at|does not exist"
-        ~ "|is ambiguous|must appear in the GROUP BY|missing FROM-clause" %}
-    {% if not said or not modules.re.search(of_the_code, said) or "CONTEXT:" in said %}
-        {{ return(failure ~ ": " ~ dq.error_without_values(said) ~ "." if said else "dbt gave no reason.") }}
+    {% if not said %}
+        {{ return(failure ~ ", and gave no reason.") }}
     {% endif %}
-    {% set code = [node.get("raw_code"), node.get("compiled_code"), node.get("test_metadata")] | join(" ") | lower %}
-    {% set pieces = [] %}
-    {% set parts = modules.re.split("(\"[^\"]*\"|'[^']*')", said) %}
-    {% for part in parts %}
-        {% set is_known = loop.index is odd or part[1:-1] | lower in code
-            or parts[loop.index].startswith(" is undefined") %}
-        {% do pieces.append(part if is_known else "...") %}
+    {% set name = "(\"[^\"]*\"|[^\\s(]+)" %}
+    {% set is_of_jinja = said.startswith("Compilation Error") %}
+    {% set phrases = ["()'(\\w+)' (is undefined)"] if is_of_jinja else [
+        "\\b(column|relation|table|schema|type|function)(?: with name)? " ~ name
+            ~ "(?:\\([^)]*\\))? (does not exist|not found)",
+        "(column reference) " ~ name ~ " (is ambiguous)",
+        "(column) " ~ name ~ " (must appear in the GROUP BY)",
+        "(missing FROM-clause entry for table|syntax error at or near|null value in column) " ~ name ~ "()",
+        "(violates (?:check|foreign key|exclusion) constraint) " ~ name ~ "()",
+        "((?:permission denied for|must be owner of) (?:table|view|schema|sequence|function|database)) " ~ name ~ "()",
+    ] %}
+    {% set code = [node.get("raw_code"), (node.get("test_metadata") or {}).get("kwargs")] | select | join(" ") %}
+    {% for phrase in phrases %}
+        {% set found = modules.re.search("(?i)" ~ phrase, said) %}
+        {% if found %}
+            {% set own = found.group(2).split(".")[-1].strip("\"'`") %}
+            {% set shown = '"' ~ own ~ '"' if dq.match_whole("[^\\W\\d].*", own) and dq.mentions(code, [own])
+                else "..." %}
+            {{ return(failure ~ ": " ~ [found.group(1), shown, found.group(3)] | select | join(" ") ~ ".") }}
+        {% endif %}
     {% endfor %}
-    {{ return(pieces | join) }}
+    {{ return(failure ~ ": " ~ (
+        dq.error_without_values(said) if not is_of_jinja
+        else "its columns differ from its contract" if "has an enforced contract that failed" in said
+        else "an error in its Jinja, whose text may quote a row"
+    ) ~ ".") }}
 {% endmacro %}

@@ -67,8 +67,7 @@ class Reporter:
         manifest, test = self.parsed.manifest, outcome.test
         tested, is_from_dbt = manifest.tested(test), outcome.dbt_result is not None and outcome.status == "error"
         found = {name: getattr(outcome, name) for name in ("status", "failures", "evaluated_rows", "failed_rows_sql")}
-        node = {**test, "compiled_code": outcome.failed_rows_sql}
-        found["message"] = macros.dbt_error_without_values(outcome.message, node) if is_from_dbt else outcome.message
+        found["message"] = macros.dbt_error_without_values(outcome.message, test) if is_from_dbt else outcome.message
         found["detail"] = outcome.message if is_from_dbt and not self.hides_columns else None
         found["inspection"] = outcome.inspection or offline.inspect_test(
             test, outcome.for_inspection, manifest.graph(), False
