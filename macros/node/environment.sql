@@ -5,15 +5,17 @@
     `project` has the `nodes` and `sources` of dbt's graph, and `own` is the target's {database, schema}. The database
     counts only if it is given, since a database that holds its own history may well be copied under another name. -#}
 {% macro target_environment(place, project, own) %}
-    {% if not dq.inspect_history(place).version %}
+    {% set version = dq.inspect_history(place).version %}
+    {% if not version %}
         {{ return(place.environment) }}
     {% endif %}
     {% set h, usual = dq.history_prefix(place), {} %}
     {% set query -%}
         select s.subject_key, s.table_name, count(*) as runs
-        from {{ h }}quality_subject_detail as s
+        from {{ dq.stored_table(dict(place, version=version), "quality_subject_detail") }} as s
         join {{ h }}quality_run_detail as r on r.quality_run_id = s.quality_run_id
         where s.table_name is not null and r.environment = {{ dq.literal(place.environment) }}
+            and coalesce(s.read_from, 'table') <> 'other table'
         group by 1, 2
         order by 3, 2
     {%- endset %}

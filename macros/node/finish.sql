@@ -6,7 +6,8 @@
     {% if not execute or (injected is none and not dq.is_on("history")) %}
         {{ return("") }}
     {% endif %}
-    {% set records = dq.records_of(results) %}
+    {% set builds = dq.build_records(results) %}
+    {% set records = dq.records_of(results, builds) %}
     {% if injected is not none %}
         {% do print("dq-records: " ~ tojson(records)) %}
     {% endif %}
@@ -17,13 +18,13 @@
                 info=true,
             ) %}
         {% endif %}
-        {% do dq.store_run({} if dq.partial_build() else records, dq.build_records(results)) %}
+        {% do dq.store_run({} if dq.partial_build() else records, builds) %}
     {% endif %}
     {{ return("") }}
 {% endmacro %}
 
 {#- The record of each data test and freshness check that ran, by its unique id. -#}
-{% macro records_of(results) %}
+{% macro records_of(results, builds) %}
     {% set records, repeated = {}, dq.repeated_test_names(graph.nodes) %}
     {% for outcome in results if outcome.status | string != "skipped" %}
         {% set id, status = outcome.node.unique_id, outcome.status | string %}
@@ -35,7 +36,7 @@
             } %}
             {% do records.update({id: dq.freshness_record(graph.sources[id], checked, dq.node_past(id, [], false))}) %}
         {% elif id.startswith("test.") and flags.WHICH in ("test", "build", "retry") %}
-            {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated)}) %}
+            {% do records.update({id: dq.test_record(graph.nodes[id], outcome, repeated, builds)}) %}
         {% endif %}
     {% endfor %}
     {{ return(records) }}
@@ -43,7 +44,7 @@
 
 {#- A dq test has made its own record, unless it died first. That is held against dbt's status: the worse of the two
     stands. -#}
-{% macro test_record(node, outcome, repeated_names) %}
+{% macro test_record(node, outcome, repeated_names, builds) %}
     {% set status = outcome.status | string %}
     {% set own = dq.memory().nodes.get(node.unique_id) %}
     {% set id = dq.tested_node(node, graph.sources) %}
@@ -59,8 +60,10 @@
         {% endif %}
     {% endif %}
     {% set past, tested = dq.node_past(id, [], false), graph.nodes.get(id) or graph.sources.get(id) or node %}
+    {% set reads_own = id in builds or not dq.deferred_name(tested) %}
     {% set sql = (outcome.node.compiled_code or "") | trim
-        or (dq.standard_test_sql(node, tested) if dq.is_dbt_2() and status in ("warn", "fail") else none) %}
+        or (dq.standard_test_sql(node, tested) if dq.is_dbt_2() and status in ("warn", "fail") and reads_own
+            else none) %}
     {% set failures = outcome.failures if outcome.failures and status != "error"
         else none if dq.show_thresholds(node.config) else 0 %}
     {% set inspection = dq.inspect_test(
@@ -68,7 +71,7 @@
     ) %}
     {% set record = dq.other_test_record(
         node,
-        tested,
+        tested if reads_own else dq.as_read_by(sql, tested),
         {
             "status": status,
             "message": said,

@@ -2,8 +2,8 @@
     these. -#}
 
 {#- `outcome` is {status, failures, message, detail, failed_rows_sql, evaluated_rows, inspection}. The last is from
-    `inspect_test`, and the others but the status may be none. `tested` is the node under test, and `repeated_names` are
-    the names that several of the project's tests have. -#}
+    `inspect_test`, and the others but the status may be none. `tested` is the node under test as `as_read_by` gives
+    it, and `repeated_names` are the names that several of the project's tests have. -#}
 {% macro other_test_record(node, tested, outcome, past, repeated_names) %}
     {% set config = node.config if node.resource_type == "test"
         else {"severity": "error", "warn_if": "!= 0", "error_if": "!= 0"} %}

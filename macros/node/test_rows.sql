@@ -20,7 +20,7 @@
         {% do found.update(
             rows=dq.count_failing_rows(node.config, outcome, shape), least_rows=shape.get("least_rows", 1),
         ) if shape else none %}
-        {% do found.update(state=dq.state_of_tables(dq.tables_read_by(node, project), outcome.sql or ""))
+        {% do found.update(state=dq.state_of_tables(dq.tables_read_by(node, project, outcome.sql), outcome.sql or ""))
             if needs_state and found.rows is none else none %}
     {% endif %}
     {{ return(found) }}
@@ -56,7 +56,7 @@
     {% endif %}
     {% set answer = dq.attempt({"prefix": ""}, "select 1 as n from (\n" ~ sql ~ "\n) as dq_test" ~ dq.limit(0))
         if sql else {"error": "its SQL is not known", "hides_rows": false} %}
-    {% for table in dq.tables_read_by(node, project) if "error" in answer %}
+    {% for table in dq.tables_read_by(node, project, sql) if "error" in answer %}
         {% if dq.attempt({"prefix": ""}, "select 1 as n from " ~ table ~ dq.limit(0)).hides_rows %}
             {{ return(true) }}
         {% endif %}

@@ -32,6 +32,18 @@ class Configuration:
         except NeedsDbt:
             return self._project.folder / "target"
 
+    @property
+    def defers(self) -> bool:
+        return self._project.options.defer or self.is_set("defer")
+
+    @property
+    def deferred_manifest(self) -> Path | None:
+        """The manifest whose tables dbt may read in place of the target's."""
+        folder = self._given_flag("defer_state") or self._project.options.state or self._given_flag("state")
+        if not (self.defers and folder):
+            return None
+        return (folder if isinstance(folder, Path) else self._project.folder / folder) / "manifest.json"
+
     def is_set(self, flag: str) -> bool:
         """Whether one of dbt's flags is on or has a value, from the command line, a variable or the project's files."""
         value = self._given_flag(flag) or self._declared_flags.get(flag)

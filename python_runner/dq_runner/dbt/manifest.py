@@ -90,6 +90,15 @@ class Manifest:
         named = [one for one in parents if f"source('{one.get('source_name')}', '{one['name']}')" in written]
         return next(iter(named + [one for one in parents if one["resource_type"] != "source"] + parents), test)
 
+    def defer_to(self, state: "Manifest") -> None:
+        """Gives each node the `defer_relation` that dbt gives it under --defer, and leaves out of its artifacts."""
+        self.nodes = self.nodes | {
+            key: self.nodes[key] | {"defer_relation": {"relation_name": other.get("relation_name")}}
+            for key, other in state.nodes.items()
+            if key in self.nodes and self.nodes[key]["resource_type"] in ("model", "seed", "snapshot")
+            if not is_ephemeral(self.nodes[key])
+        }
+
     def graph(self) -> Mapping[str, Any]:
         """As the package's macros see dbt's `graph`."""
         return {"nodes": self.nodes, "sources": self.sources}

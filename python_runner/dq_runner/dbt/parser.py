@@ -51,6 +51,13 @@ def selection_arguments(options: DbtOptions) -> list[str]:
 
 
 def parse(project: Project) -> Parsed:
+    parsed = _parse(project)
+    if path := parsed.settings.deferred_manifest:
+        parsed.manifest.defer_to(Manifest(path))
+    return parsed
+
+
+def _parse(project: Project) -> Parsed:
     options, settings = project.options, Configuration(project)
     if not (project.folder / "dbt_project.yml").is_file():
         raise DqError(f"{project.folder}: holds no dbt_project.yml. Name the folder of a dbt project.")

@@ -166,11 +166,7 @@ class Testing:
         settings = self.parsed.settings
         if outcome.status == "warn" and (settings.is_set("warn_error") or settings.is_set("warn_error_options")):
             return "warns, which dbt's flags may turn into a failure"
-        if (
-            outcome.status == "error"
-            and outcome.record
-            and (self.parsed.project.options.defer or settings.is_set("defer"))
-        ):
+        if outcome.status == "error" and outcome.record and settings.defers:
             return "may read a deferred table"
         return None
 
