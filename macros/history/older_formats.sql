@@ -46,7 +46,9 @@
             select d.environment, s.subject_key, s.table_key, min(d.started_at) as started_at
             from {{ h }}quality_subject_detail as s
             join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-            where s.read_from in ('table', 'file') and s.table_key <> '{{ dq.unread_table() }}'
+            left join {{ h }}quality_decision as gone on gone.environment = d.environment and gone.decided_by = 'dq'
+                and gone.subject_key = s.subject_key and gone.table_key = s.table_key and gone.decided_at > d.started_at
+            where s.read_from in ('table', 'file') and s.table_key <> '{{ dq.unread_table() }}' and gone.kind is null
             group by d.environment, s.subject_key, s.table_key
         ) as located
     ) as located

@@ -67,14 +67,15 @@
     where runs.position = 1 and retired.subject_key is null
 {% endmacro %}
 
-{#- For each table, when dbt last built it or tried to, and the last run after which its rows were found to differ. -#}
+{#- For each table, when dbt last built it or tried to, when dbt last built a table that it or its tests read, and the
+    last run after which its rows were found to differ. -#}
 {% macro table_changes(h) %}
     {% set later = "over (partition by environment, table_key order by started_at desc "
         ~ "rows between unbounded preceding and 1 preceding)" %}
-    select environment, table_key, max(built_at) as built_at,
+    select environment, table_key, max(built_at) as built_at, max(input_built_at) as input_built_at,
         max(case when has_changed_since then started_at end) as outdated_at
     from (
-        select environment, table_key, started_at, built_at,
+        select environment, table_key, started_at, built_at, input_built_at,
             {% for state in ("table_rows", "table_version") -%}
                 {{ state }} <> min({{ state }}) {{ later }} or {{ state }} <> max({{ state }}) {{ later }}
                 {{ "as has_changed_since" if loop.last else "or" }}
@@ -82,7 +83,8 @@
         from (
             select d.environment, s.table_key, d.started_at, max(s.table_rows) as table_rows,
                 max(s.table_version) as table_version,
-                max(case when s.build is not null then d.started_at end) as built_at
+                max(case when s.build <> 'input built' then d.started_at end) as built_at,
+                max(case when s.build = 'input built' then d.started_at end) as input_built_at
             from {{ h }}quality_subject_detail as s
             join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
             where s.table_key is not null

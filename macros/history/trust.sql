@@ -51,6 +51,8 @@
         floor((coalesce(max(length(run.omitted_rules)), 0) + 1) / 22) - count(distinct
             case when r.is_latest and {{ dq.contains("run.omitted_rules", "r.rule_key") }} then r.rule_key end
         ) as unjudged,
+        max(case when {{ dq.contains("run.omitted_rules", dq.literal(dq.freshness_key({})[:11])) }} then 1 else 0 end)
+            > count(case when r.rule_type = 'DBT_FRESHNESS' then 1 end) as lacks_freshness,
         max(case when r.is_stand_in or run.read_from = 'other table' then 1 else 0 end) = 1 as is_stand_in,
         {{ dq.plain_name_sql("max(case when r.table_key = '' then r.table_name end)") }} as older_name
         {% for name in ("server_name", "database_name", "qualified_name", "build", "source_tables") -%}
@@ -102,11 +104,14 @@
         (2, "upstream.has_stale_source", upstream),
         (2, is_stale, "'its results are too old'"),
         (1, "s.build = 'skipped' and (s.unjudged > 0 or " ~ was_built ~ ")", "'dbt skipped it and its tests'"),
+        (1, "s.unjudged = 1 and s.lacks_freshness", "'its freshness has not been checked'"),
         (1, "s.unjudged = 1", "'one of its rules has not been run'"),
         (1, "s.unjudged > 1",
             dq.concatenated([sql.as_text % (sql.as_integer % "s.unjudged"), "' of its rules have not been run'"])),
         (1, "runs.lacks_rules", "'its last run had only some of its rules'"),
         (1, was_built, "'dbt has built the table, or tried to, since some of its rules last ran'"),
+        (1, "changes.input_built_at > s.rows_judged_at",
+            "'dbt has rebuilt a table that it or its tests read since some of its rules last ran'"),
         (1, "changes.outdated_at >= s.rows_judged_at", "'the table has changed since some of its rules last ran'"),
         (1, "s.doubt is not null", "s.doubt"),
         (0, "s.rules = 0", "'it has no test'"),

@@ -242,7 +242,7 @@ class SubjectReport:
     """The fingerprints of the rules that it has and that were not run."""
     rule_sets: tuple[str, ...] = ()
     """Those that were applied beside its own rules."""
-    build: Literal["built", "failed", "skipped"] | None = None
+    build: Literal["built", "failed", "skipped", "cloned", "input built"] | None = None
     """What dbt did with its model in this run."""
     sources: tuple[Location, ...] = ()
     """The dbt sources that its model is built from."""
