@@ -7,12 +7,49 @@
     {% set builds = {
         "success": "built", "warn": "built", "error": "failed", "partial success": "failed", "skipped": "skipped",
     } %}
-    {% for outcome in results if flags.WHICH in ("build", "run", "seed", "snapshot", "retry") %}
-        {% set node, build = graph.nodes.get(outcome.node.unique_id), builds.get(outcome.status | string) %}
+    {% for outcome in results if flags.WHICH in ("build", "run", "seed", "snapshot", "clone", "retry") %}
+        {% set node = graph.nodes.get(outcome.node.unique_id) %}
+        {#- A clone succeeds even if it leaves a table as it is, so it mends no failed build. -#}
+        {% set build = "cloned" if flags.WHICH == "clone" else builds.get(outcome.status | string) %}
         {% if node and build and dq.is_built_by_dbt(node) %}
             {% set failures = [dq.failed_build(node, outcome)] if build == "failed" else [] %}
             {% do records.update({node.unique_id: dict(dq.table_record(node, failures), build=build)}) %}
         {% endif %}
+    {% endfor %}
+    {{ return(records) }}
+{% endmacro %}
+
+{#- A record for each other table whose results these `builds` have outdated: a view that reads one of them, and a table
+    with a test that reads one of them or such a view and is not among the `checks` that have just run. -#}
+{% macro outdated_records(builds, checks) %}
+    {% set readers, changed, queue, records = {}, {}, [], {} %}
+    {% for id, node in graph.nodes.items() if builds and node.config.get("enabled") is not false %}
+        {% if node.resource_type == "test" or node.config.get("materialized") in ("view", "ephemeral") %}
+            {% for parent in node.depends_on.get("nodes") or [] %}
+                {% do readers.setdefault(parent, []).append(node) %}
+            {% endfor %}
+        {% endif %}
+    {% endfor %}
+    {% for id, record in builds.items() if record.build != "skipped" %}
+        {% do changed.update({id: true}) %}
+        {% do queue.append(id) %}
+    {% endfor %}
+    {% for position in range(graph.nodes | length) %}
+        {% if position >= queue | length %}
+            {% break %}
+        {% endif %}
+        {% for node in readers.get(queue[position], []) if node.unique_id not in checks %}
+            {% set is_test = node.resource_type == "test" %}
+            {% if not is_test and node.unique_id not in changed %}
+                {% do changed.update({node.unique_id: true}) %}
+                {% do queue.append(node.unique_id) %}
+            {% endif %}
+            {% set id = dq.tested_node(node, graph.sources) if is_test else node.unique_id %}
+            {% set table = graph.nodes.get(id) or graph.sources.get(id) %}
+            {% if table and id not in builds and id not in records and dq.node_parts(table) %}
+                {% do records.update({id: dict(dq.table_record(table, []), build="input built")}) %}
+            {% endif %}
+        {% endfor %}
     {% endfor %}
     {{ return(records) }}
 {% endmacro %}

@@ -18,7 +18,9 @@
                 info=true,
             ) %}
         {% endif %}
-        {% do dq.store_run({} if dq.partial_build() else records, builds) %}
+        {% set checks = {} if dq.partial_build() else records %}
+        {% do builds.update(dq.outdated_records(builds, checks)) %}
+        {% do dq.store_run(checks, builds) %}
     {% endif %}
     {{ return("") }}
 {% endmacro %}

@@ -44,9 +44,10 @@
             "has_run": id in records or (".dq_" in id and (dq.pair_name(node) or "") in ran_pairs),
         }}) %}
     {% endfor %}
-    {% for id, source in project.sources.items()
-            if id in records or (not only_builds and dq.freshness_limits(source)) %}
-        {% do checks.update({id: {"node": source, "tested": id, "kind": "DBT_FRESHNESS", "has_run": id in records}}) %}
+    {% for id, source in project.sources.items() if id in records or not only_builds %}
+        {% set has_run = id in records and "build" not in records[id] %}
+        {% do checks.update({id: {"node": source, "tested": id, "kind": "DBT_FRESHNESS", "has_run": has_run}})
+            if has_run or dq.freshness_limits(source) else none %}
     {% endfor %}
     {{ return(checks) }}
 {% endmacro %}
@@ -101,7 +102,7 @@
     {% for id, record in records.items() if not id.startswith("unit_test.") %}
         {% do subjects[record.subject].update(omitted_rules=[]) %}
         {% do subjects_by_table.setdefault(record.tested, {}).update({record.subject: true}) %}
-        {% do checked.update({record.tested: true}) if id in checks else none %}
+        {% do checked.update({record.tested: true}) if "build" not in record and id in checks else none %}
         {% do lacks.setdefault(record.subject, []).extend([] if record.finished else kinds) %}
     {% endfor %}
     {% for check in checks.values() if not check.has_run and check.tested in subjects_by_table %}
