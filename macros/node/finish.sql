@@ -100,8 +100,8 @@
     ) }}
 {% endmacro %}
 
-{#- The id in dq_run_id belongs to the command that tests. So builds without tests are stored under dbt's invocation id,
-    and so are those of a run whose id has been used before, as by the command that `dbt retry` repeats. -#}
+{#- The id in dq_run_id belongs to the first command that tests. Builds without tests are stored under dbt's invocation
+    id, and so are those of a command that is a repeat. -#}
 {% macro store_run(checks, builds) %}
     {% if not (checks or builds) %}
         {{ return(none) }}
@@ -110,6 +110,7 @@
     {% set records = dict(builds) %}
     {% do records.update(checks) %}
     {% set report = dq.run_report(place, records, dq.setting("run_id", own_id) | string if checks else own_id) %}
+    {% do dq.share_run_id(place, report, own_id) if report.run_id != own_id else none %}
     {% set results = [] %}
     {% for subject in report.subjects %}
         {% do results.extend(subject.results) %}
