@@ -122,6 +122,10 @@
         walks_indexes=false, for_long_statements=none, comment_of=none,
     ) %}
 
+    {#- `lacks_rights` gives a row if the login may not select from one of the tables `read` in a `schema`, or insert
+        into one of those `written`. Both are conditions on a name. -#}
+    {% do fragments.update(lacks_rights=none) %}
+
     {#- For migrating a log. `add_columns` is (the end of an ALTER TABLE, what joins its columns), where the second is
         none if each takes a statement of its own. An engine that can migrate in a transaction gives `lock_log`. -#}
     {% do fragments.update(add_columns=("add column %s", none), lock_log=none) %}

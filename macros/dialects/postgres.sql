@@ -53,6 +53,13 @@
         from pg_class
         where oid = to_regclass(%(name)s)
     {%- endset %}
+    {% set lacks_rights -%}
+        select 1 from pg_class as c join pg_namespace as n on n.oid = c.relnamespace
+        where n.nspname = %(schema)s and c.relname %(read)s and not (
+            has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
+            and (has_table_privilege(c.oid, 'insert') or not c.relname %(written)s)
+        )
+    {%- endset %}
     {{ return({
         "backslash_text": "E'%s'",
         "as_text": "cast(%s as text)",
@@ -124,6 +131,7 @@
         "json_object": ("jsonb_build_object(%s)", "'%(name)s', %(value)s"),
         "json_map": "jsonb_object_agg(%(name)s, %(value)s)",
         "comment_of": comment_of,
+        "lacks_rights": lacks_rights,
     }) }}
 {% endmacro %}
 

@@ -54,6 +54,41 @@
     {{ return(records) }}
 {% endmacro %}
 
+{#- Why a command that only builds does not write history, and what to do about it; none if it does. Such a command may
+    run under a role that has no part in history, and a macro cannot outlive a statement that fails. So it creates and
+    migrates nothing, and asks first. -#}
+{% macro obstacle_to_builds(place) %}
+    {% set sql, history = dq.dialect(), "the history in " ~ place.schema %}
+    {% if not sql.history %}
+        {{ return("dq keeps no history on " ~ adapter.type() ~ ". Turn dq_history off, and use `dq-run --history`.") }}
+    {% endif %}
+    {% set read = ["quality_format"] %}
+    {% set written = [
+        "quality_run", "quality_run_detail", "quality_subject_detail", "quality_profile_subject", "quality_result",
+        "quality_decision",
+    ] %}
+    {% if sql.lacks_rights and dq.statement_rows(dq.fill(sql.lacks_rights, {
+        "schema": dq.literal(dq.as_stored(place.schema)), "read": dq.one_of(read + written),
+        "written": dq.one_of(written),
+    })) %}
+        {{ return(
+            "this role may not write to " ~ history ~ ". A rebuilt table keeps its trust until it is tested. "
+            ~ "Grant the role usage of that schema, and select and insert on its tables."
+        ) }}
+    {% endif %}
+    {% set found = dq.inspect_history(place) %}
+    {% set advice = ". They will be once a run with tests has been stored, under a role that may create history." %}
+    {% if not found.version %}
+        {{ return("there is no history in " ~ place.schema ~ " yet" ~ advice) }}
+    {% elif found.version < dq.history_version() %}
+        {{ return(
+            history ~ " has format " ~ found.version ~ ", and this dq writes format " ~ dq.history_version() ~ advice
+        ) }}
+    {% endif %}
+    {% set missing = dq.history_tables() | reject("in", found.columns) | list %}
+    {{ return(history ~ " lacks " ~ missing | join(", ") ~ advice if missing else none) }}
+{% endmacro %}
+
 {#- Whether a node is a table or a view that dbt makes. -#}
 {% macro is_built_by_dbt(node) %}
     {{ return(node.resource_type in ("model", "seed", "snapshot") and node.config.get("materialized") != "ephemeral") }}

@@ -106,7 +106,14 @@
     {% if not (checks or builds) %}
         {{ return(none) }}
     {% endif %}
+    {% set obstacle = none if checks else dq.obstacle_to_builds(dq.history_location()) %}
+    {% if obstacle %}
+        {#- Not a warning of dbt's, which --warn-error would turn into a failure. -#}
+        {% do log("dq: these builds are not stored, because " ~ obstacle, info=true) %}
+        {{ return(none) }}
+    {% endif %}
     {% set place, own_id = dq.history_place(), invocation_id | string %}
+    {% do place.update(create=false) if not checks else none %}
     {% set records = dict(builds) %}
     {% do records.update(checks) %}
     {% set report = dq.run_report(place, records, dq.setting("run_id", own_id) | string if checks else own_id) %}
