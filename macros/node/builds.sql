@@ -54,6 +54,38 @@
     {{ return(records) }}
 {% endmacro %}
 
+{#- No build can mend the table of a model that has become ephemeral, so it is retired. That is only the table in this
+    target's own schema, so a developer's run retires nothing of production's. -#}
+{% macro retire_former_tables(place, run_id) %}
+    {% set models, decisions, at = {}, [], dq.utc_text(run_started_at) %}
+    {% for id, node in graph.nodes.items() if node.resource_type == "model" and node.package_name != "dq" %}
+        {% do models.update({id: node}) if not dq.is_built_by_dbt(node) else none %}
+    {% endfor %}
+    {% if not models %}
+        {{ return(none) }}
+    {% endif %}
+    {% set query %}
+        select subject_key, table_key from ({{ dq.last_runs(dq.history_prefix(place)) }}) as runs
+        where environment = {{ dq.literal(place.environment) }} and table_key <> ''
+            and subject_key {{ dq.one_of(models | list) }} and started_at < {{ dq.dialect().moment % at }}
+    {% endset %}
+    {% for id, table_key in dq.statement_rows(query) %}
+        {% set location = dq.table_location(dq.node_parts(dict(models[id], config={}))) %}
+        {% if table_key == dq.table_keys(location, "table", dq.history_home(place)).table_key %}
+            {% do decisions.append({
+                "decision_id": local_md5(run_id ~ " " ~ id ~ " " ~ table_key), "decided_at": at, "decided_by": "dq",
+                "environment": place.environment, "kind": "retire", "subject_key": id, "table_key": table_key,
+                "comment": "Its model became ephemeral.",
+            }) %}
+        {% endif %}
+    {% endfor %}
+    {% if decisions %}
+        {% call dq.writing_history(place) %}
+            {% do dq.append_rows(place, {"quality_decision": decisions}, "quality_decision " ~ run_id) %}
+        {% endcall %}
+    {% endif %}
+{% endmacro %}
+
 {#- Why a command that only builds does not write history, and what to do about it; none if it does. Such a command may
     run under a role that has no part in history, and a macro cannot outlive a statement that fails. So it creates and
     migrates nothing, and asks first. -#}

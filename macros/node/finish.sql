@@ -126,6 +126,7 @@
         {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
         {% do dq.write_run(place, dq.run_report(place, builds, own_id)) if builds else none %}
     {% endif %}
+    {% do dq.retire_former_tables(place, own_id) %}
     {% if dq.is_on("publish") and checks %}
         {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}
     {% endif %}
