@@ -58,10 +58,19 @@ def test_the_hook_and_the_runner_store_the_same_tables_and_rules(database, tmp_p
     assert len({result["rule_key"] for result in run.results.values()} - {None}) == 3
     assert subjects(run)["orders"]["table_rows"] == 1
     assert list(subjects(run, "unmeasured")) == ["notes"]
-    assert run.json["notices"][-1] == "1 model has no test: notes."
+    assert run.json["notices"][-1] == "1 model has no data test: notes."
     assert run.results["copies"]["status"] == "fail"
     assert run.status == 1
     assert trust(database) == {"orders": "trusted", "notes": "unknown"}
+
+
+def test_a_model_with_only_a_unit_test_is_named_as_untested(duck, tmp_path):
+    project = DbtProject(tmp_path, duck, install=False)
+    project.write("models/notes.sql", "select 1 as id")
+    unit_test = {"name": "is_one", "model": "notes", "given": [], "expect": {"rows": [{"id": 1}]}}
+    project.write("models/notes.yml", {"unit_tests": [unit_test]})
+
+    assert dq_test(project, "--format", "json").json["notices"][-1] == "1 model has no data test: notes."
 
 
 def test_a_table_is_trusted_once_each_of_its_rules_has_run(duck, tmp_path):

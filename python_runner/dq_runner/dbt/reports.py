@@ -22,7 +22,12 @@ class ProjectReport:
 
     @property
     def untested_models(self) -> list[str]:
-        return [subject.key for subject in self.unmeasured if not subject.omitted_rules]
+        """Those without a data test, in a run that has listed them."""
+        return sorted(
+            subject.key
+            for subject in (*self.subjects, *self.unmeasured)
+            if subject.omitted_rules == () and all(result.type == "DBT_UNIT_TEST" for result in subject.results)
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,7 +79,7 @@ def _with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed
         return report
     counted = "1 model has" if len(names) == 1 else f"{len(names):,} models have"
     more = f" and {len(names) - _MOST_NAMES:,} more. --format json lists them all" if len(names) > _MOST_NAMES else ""
-    return report.with_notices([f"{counted} no test: {', '.join(names[:_MOST_NAMES])}{more}."])
+    return report.with_notices([f"{counted} no data test: {', '.join(names[:_MOST_NAMES])}{more}."])
 
 
 def _test_project(
