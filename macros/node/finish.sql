@@ -18,9 +18,7 @@
                 info=true,
             ) %}
         {% endif %}
-        {% set checks = {} if dq.partial_build() else records %}
-        {% do builds.update(dq.outdated_records(builds, checks)) %}
-        {% do dq.store_run(checks, builds) %}
+        {% do dq.store_run({} if dq.partial_build() else records, builds) %}
     {% endif %}
     {{ return("") }}
 {% endmacro %}
@@ -114,8 +112,7 @@
     {% endif %}
     {% set place, own_id = dq.history_place(), invocation_id | string %}
     {% do place.update(create=false) if not checks else none %}
-    {% set records = dict(builds) %}
-    {% do records.update(checks) %}
+    {% set records = dq.records_to_store(checks, builds) %}
     {% set report = dq.run_report(place, records, dq.setting("run_id", own_id) | string if checks else own_id) %}
     {% do dq.share_run_id(place, report, own_id) if report.run_id != own_id else none %}
     {% set results = [] %}
@@ -124,12 +121,19 @@
     {% endfor %}
     {% if not dq.write_run(place, report, dq.alert_of(records, results)) %}
         {% do log("dq: " ~ dq.repeated_run_notice(place, report), info=true) %}
-        {% do dq.write_run(place, dq.run_report(place, builds, own_id)) if builds else none %}
+        {% do dq.write_run(place, dq.run_report(place, dq.records_to_store({}, builds), own_id)) if builds else none %}
     {% endif %}
     {% do dq.retire_former_tables(place, own_id) %}
     {% if dq.is_on("publish") and checks %}
         {% do dq.publish_statuses(dq.latest_statuses(place, report)) %}
     {% endif %}
+{% endmacro %}
+
+{% macro records_to_store(checks, builds) %}
+    {% set records = dq.outdated_records(builds, checks) %}
+    {% do records.update(builds) %}
+    {% do records.update(checks) %}
+    {{ return(records) }}
 {% endmacro %}
 
 {% macro run_report(place, records, run_id) %}
