@@ -11,7 +11,9 @@
     {% for check in checks.values() %}
         {% do tested.update({check.tested: true}) %}
     {% endfor %}
-    {% for id, node in (project.nodes.items() if inventory and is_unselected else []) %}
+    {% set has_only_unit_tests = records and not checks.values() | rejectattr("kind", "eq", "DBT_FRESHNESS") | list
+        and (records | first).startswith("unit_test.") %}
+    {% for id, node in (project.nodes.items() if (inventory or has_only_unit_tests) and is_unselected else []) %}
         {% if id.startswith("model." ~ name ~ ".") and id not in tested and dq.is_built_by_dbt(node) %}
             {% do listed.setdefault(id, dq.table_record(node, [])) %}
         {% endif %}
