@@ -9,8 +9,7 @@ pytestmark = pytest.mark.slow
 
 PEOPLE = "{{ source('raw', 'people') }}"
 READ_A_NAME = (
-    f"-- {PEOPLE}\n"
-    "{% set who = run_query('select who from ' ~ source('raw', 'people'))[0][0] if execute else '' %}\n"
+    f"-- {PEOPLE}\n{{% set who = run_query('select who from ' ~ source('raw', 'people'))[0][0] if execute else '' %}}\n"
 )
 ERRORS = {
     "raised": (

@@ -70,9 +70,10 @@ class Reporter:
         if outcome.record:
             return outcome.record
         manifest, test = self.parsed.manifest, outcome.test
-        tested, is_from_dbt = manifest.tested(test), outcome.dbt_result is not None and outcome.status == "error"
-        if outcome.way == "dbt":
+        tested = manifest.tested(test)
+        if outcome.sql or outcome.way == "dbt":  # otherwise dq's own query, which never defers, gave no verdict
             tested = macros.as_read_by(outcome.sql, tested)
+        is_from_dbt = outcome.dbt_result is not None and outcome.status == "error"
         found = {name: getattr(outcome, name) for name in ("status", "failures", "evaluated_rows", "failed_rows_sql")}
         found["message"] = macros.dbt_error_without_values(outcome.message, test) if is_from_dbt else outcome.message
         found["detail"] = outcome.message if is_from_dbt and not self.hides_columns else None
