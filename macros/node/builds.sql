@@ -109,7 +109,8 @@
         ) }}
     {% endif %}
     {% set found = dq.inspect_history(place) %}
-    {% set advice = ". They will be once a run with tests has been stored, under a role that may create history." %}
+    {% set advice = ". To mend that, run `dbt test` once with dq_create_history on, under a role that may create "
+        ~ "and alter history's tables." %}
     {% if not found.version %}
         {{ return("there is no history in " ~ place.schema ~ " yet" ~ advice) }}
     {% elif found.version < dq.history_version() %}
