@@ -187,7 +187,7 @@ def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     decide(history_of(database), "ack", Finding("present"), "known")
     assert [run(where="x > 0"), run(table="clean")] == [(False, 0)] * 2
     fill(database, 9)
-    assert run(less=api.ReadLess(sample=100)) == (False, 0)
+    assert run(less=api.ReadLess(sample=99.999)) == (False, 0)
     assert counts(database, "acknowledgements") == [1]
     assert past_runs.prune(history_of(database), None, 1, None, remove=False) == 2
     assert run() == (True, 4)

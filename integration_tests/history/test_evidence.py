@@ -112,7 +112,7 @@ def test_selections_add_up_until_the_table_changes(change, database, tmp_path):
     assert trust(database) == "trusted"
     database.execute(*change)
     measure(tmp_path, database, **only("rows", "small"))
-    assert statuses(database) == {"t": ("partial", "t: the table has changed since some of its rules last ran")}
+    assert statuses(database) == {"t": ("partial", "t: the table changed after some of its rules last ran")}
 
 
 def test_an_edited_rule_that_has_not_been_run_is_not_vouched_for(duck, tmp_path):
@@ -160,10 +160,10 @@ def test_a_finding_stays_open_until_its_own_rows_pass(bad, good, database, tmp_p
     )
     hop.record(tmp_path, "t", PRESENT)
     assert [measure(tmp_path, database, where=one).status for one in (bad, good)] == ["fail", "pass"]
-    assert statuses(database) == {"t": ("broken", "t: the rule present fails")}
+    assert statuses(database) == {"t": ("broken", f"t: the rule present fails on the rows where {bad}")}
     assert open_filters(database) == [bad]
     database.execute("update t set x = 1")
-    measure(tmp_path, database, where=bad, less=api.ReadLess(sample=100))
+    measure(tmp_path, database, where=bad, less=api.ReadLess(sample=99.999))
     assert open_filters(database) == [bad]
     measure(tmp_path, database, where=bad)
     assert open_filters(database) == []

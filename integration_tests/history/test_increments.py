@@ -68,7 +68,7 @@ def test_an_increment_adds_up_and_counts_the_table(database, tmp_path, checked):
 
 def test_a_sample_of_an_increment_does_not_add_up(database, tmp_path, checked):
     database.execute("insert into t values (21, 1)")
-    (result,) = measure(tmp_path, database, less=api.ReadLess("id", sample=100)).results
+    (result,) = measure(tmp_path, database, less=api.ReadLess("id", sample=99.999)).results
     assert (result.scope, result.evaluated_rows, result.adds_up) == ("sample", 1, False)
 
 

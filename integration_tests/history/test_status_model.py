@@ -1,7 +1,8 @@
 """Random loads and runs on two databases, held to the promise: whenever history says `trusted`, every known rule holds on
 every row that was there at the table's last run. The model keeps the true rows.
 
-It never updates a row in place between two increments, which is the one change that an increment need not see.
+It also updates rows in place between increments. These two engines see that by their checksums; docs/reading-less.md names
+those that do not.
 """
 
 import random
@@ -103,6 +104,12 @@ class Play:
         table.rows = self.rebuilt(table)
         table.replace(table.rows)
 
+    def update_in_place(self, table):
+        place = self.chance.randrange(len(table.rows))
+        table.rows[place] = row = self.row(table.rows[place].id)
+        values = f"day = {row.day}, x = {'null' if row.x is None else row.x}, y = {row.y}"
+        table.database.execute(f"update t set {values} where id = {row.id}")
+
     def mend(self, table):
         table.rows = [row for row in table.rows if all(holds(row) for _, holds in RULES.values())]
         table.database.execute("delete from t where x is null or y < 0 or y > 100")
@@ -189,7 +196,8 @@ def play(seed, steps, production, dev, folder, has_dbt=False):
     for step in range(steps):
         table = game.chance.choices(game.tables, [3, 1])[0]
         if game.chance.random() < 0.6:
-            game.chance.choices([game.append, game.insert_late, game.rebuild, game.mend], [2, 2, 2, 4])[0](table)
+            changes = [game.append, game.insert_late, game.rebuild, game.update_in_place, game.mend]
+            game.chance.choices(changes, [2, 2, 2, 2, 5])[0](table)
         game.chance.choices([game.run, game.settle, game.build], [10, 1, 1.5 * has_dbt])[0](table)
         game.check()
         if step % 5 == 4:

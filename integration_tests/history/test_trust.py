@@ -41,7 +41,7 @@ def test_an_acknowledgement_covers_its_own_finding_alone(duck, tmp_path):
         decide(history_of(duck), "ack", Finding(name), "known")
     assert covered(None, less=api.ReadLess("id")) == names
     assert covered(where="id = 1") == []
-    assert "present" not in covered(less=api.ReadLess(sample=100))
+    assert "present" not in covered(less=api.ReadLess(sample=99.999))
     duck.execute("insert into t values (3, 'DE', null, 1, 25)")
     assert covered(less=api.ReadLess("id")) == ["deeper", "side"]
     duck.execute("delete from t where id = 3", "update t set x = nullif(id, 2), y = 2 * y * y - 1, z = 9")

@@ -209,7 +209,7 @@ def test_increments(database, tmp_path):
     assert run() == ("increment", 2, "fpp")
     assert run("update t set x = 1 where id = 12") == ("increment", 2, "pfp")
     assert run("update t set x = 12 where id = 12", history=UNSTORED) == ("increment", 2, "ppp")
-    assert run(sample=100) == ("sample", 2, "ppp")
+    assert run(sample=99.999) == ("sample", 2, "ppp")
     assert run() == ("increment", 2, "ppp")
     assert run() == ("increment", 0, "ppp")
     assert run(look_back="3") == ("increment", 3, "ppp")

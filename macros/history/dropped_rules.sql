@@ -3,7 +3,7 @@
 {#- Each subject's runs, with those that differ only in their time as one row. -#}
 {% macro kinds_of_runs(h) %}
     {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
-        ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, p.lifecycle" %}
+        ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, s.rules_from, p.lifecycle" %}
     {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
     select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
     from {{ h }}quality_subject_detail as s
@@ -15,8 +15,8 @@
 
 {#- SQL that is true when a `later` run shows that the subject no longer has a rule on a table. The rule's result is `c`
     and `r`, and its run's details are `s` and `p`. Either the subject now names another table of the same schema, or
-    the run neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the kinds of test that it
-    had all of: see `gather_subjects`.
+    a run of the same rule file neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the
+    kinds of test that it had all of: see `gather_subjects`.
 
     A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
     before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
@@ -27,11 +27,13 @@
     {% set holds = "c.status in ('pass', 'skip')" %}
     {% set kind = "case r.rule_type when 'DBT_TEST' then 'DBT_TEST:all' when 'DBT_FRESHNESS' then 'DBT_FRESHNESS:all' "
         ~ "else 'dq:all' end" %}
+    {% set is_same_file = "coalesce(later.rules_from = s.rules_from, true)" %}
     case
         when later.table_key <> c.table_key and c.table_key <> ''
             then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
-                and ({{ holds }} or later.origin = s.origin)
+                and ({{ holds }} or (later.origin = s.origin and {{ is_same_file }}))
         when r.rule_type = 'DBT_BUILD' then later.build = 'built'
+        when not {{ is_same_file }} then false
         when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
         when not ({{ holds }}) and (
             s.rule_sets <> '' and s.rule_sets <> later.rule_sets

@@ -1,7 +1,7 @@
 {#- What the results of a report are evidence of, in the keys that history stores beside them. -#}
 
-{#- A report's subjects and its `unmeasured` ones, each with `table_key`, `place_key`, `rows_key`, `source_keys` and the
-    `names` of its table. -#}
+{#- A report's subjects and its `unmeasured` ones, each with `table_key`, `place_key`, `rows_key`, `source_keys`, the
+    `names` of its table, and the key of the `loaded_table` if it was split into one. -#}
 {% macro keyed_subjects(place, report) %}
     {% set home, subjects, known = dq.history_home(place), [], {} %}
     {% for given in report.subjects | list + (report.get("unmeasured") or []) | list %}
@@ -14,6 +14,7 @@
         {% do subjects.append(dict(
             given, read_from=read_from, is_measured=loop.index <= report.subjects | length, source_keys=source_keys,
             rows_key=dq.filter_key(given, read_from, report), names=dq.table_names(given.get("location")),
+            loaded_table=dq.table_keys(given.get("loaded_into"), "table", home).table_key,
             **dq.table_keys(given.get("location"), read_from, home)
         )) %}
     {% endfor %}
@@ -23,7 +24,8 @@
 
 {#- A report that an earlier version saved tells only in its results' coverage that a file or table stood in. -#}
 {% macro read_from(subject) %}
-    {% for result in subject.results if subject.get("omitted_rules") is none %}
+    {% for result in subject.results
+            if subject.get("omitted_rules") is none and subject.get("read_from") != "other table" %}
         {% if modules.re.match("\\w+ of ", result.get("coverage") or "") %}
             {{ return("other file") }}
         {% endif %}
@@ -93,16 +95,20 @@
     {{ return(filter) }}
 {% endmacro %}
 
-{#- Which rows of its table a result judged.
+{#- Which rows a result judged.
+      table_key     their table. A load that could not be written counts as a file does, and not against its source
       series        the name that was given to them, or an empty text
       rows_key      tells them from the table's other rows; none for all of them
-      has_all_rows  whether it speaks for every row. An increment does if it adds up with those before it -#}
+      has_all_rows  whether it speaks for every row that its rule is about. An increment does if it adds up with those
+                    before it -#}
 {% macro rows_judged(result, subject) %}
     {% set rows_key = dq.visible_rows() if result.get("hides_rows") else subject.rows_key %}
+    {% set own_filter = none if subject.read_from.endswith("file") else result.get("variable_filter") %}
     {% set scope = result.get("scope", "whole") %}
     {{ return({
+        "table_key": "other file" if result.type == "LOAD" and result.status == "error" else subject.table_key,
         "series": dq.series_name(result.get("coverage")),
-        "rows_key": rows_key,
+        "rows_key": [rows_key, own_filter] | select | join(" and ") or none,
         "has_all_rows": rows_key is none and (scope == "whole" or result.get("adds_up", false)),
     }) }}
 {% endmacro %}

@@ -14,12 +14,13 @@
     {% set filter = {"text": r ~ ".coverage", "separator": "' where '", "number": "2"} -%}
     case when {{ r }}.has_all_rows is not null then {{ r }}.rows_key
         when {{ r }}.coverage = 'rows' then '{{ dq.visible_rows() }}'
-        when {{ r }}.coverage like '% where %' and {{ stand_in }}.table_key is not null
+        when {{ r }}.coverage like '% where %' and {{ stand_in }}.table_key = 'other file'
             then {{ dq.fill(dq.dialect().text_part, filter) }}
         when {{ r }}.coverage like '% where %' or {{ r }}.coverage like '% in series %' then {{ s }}.row_filter end
 {%- endmacro %}
 
-{#- The runs and subjects for which a file or another table stood in, each with a `table_key` for that. -#}
+{#- The runs and subjects for which a file or another table stood in, each with a `table_key` for that. A table has
+    its own key once a later run has been given the same name. -#}
 {% macro older_stand_ins(h) %}
     {% set kind = namespace(sql=dq.current_coverage_sql("r")) %}
     {% for separator, number in ((" in series ", "1"), (" where ", "1"), (" of ", "2")) %}
@@ -27,21 +28,36 @@
             dq.dialect().text_part, {"text": kind.sql, "separator": "'" ~ separator ~ "'", "number": number},
         ) %}
     {% endfor %}
-    select quality_run_id, subject_key,
-        case max(kind) when 'a file' then 'other file'
-            else {{ dq.concatenated(["'other table '", "max(kind)"]) }} end as table_key
+    select runs.quality_run_id, runs.subject_key,
+        case runs.kind when 'a file' then 'other file' else coalesce(
+            located.table_key, {{ dq.concatenated(["'other table '", "coalesce(s.table_name, runs.kind)"]) }}
+        ) end as table_key
     from (
-        select quality_run_id, subject_key, {{ kind.sql }} as kind from {{ h }}quality_result as r
+        select quality_run_id, subject_key, max({{ kind.sql }}) as kind from {{ h }}quality_result as r
         where has_all_rows is null and coverage <> 'whole' and coverage like '% of %'
-    ) as results
-    where kind <> ''
-    group by quality_run_id, subject_key
+        group by quality_run_id, subject_key
+    ) as runs
+    join {{ h }}quality_subject_detail as s
+        on s.quality_run_id = runs.quality_run_id and s.subject_key = runs.subject_key
+    left join (
+        select subject_key, table_name, {{ dq.nearest_table_key() }} as table_key from {{ h }}quality_subject_detail
+        where read_from = 'other table' and qualified_name is not null
+        group by subject_key, table_name
+    ) as located on located.subject_key = s.subject_key and located.table_name = s.table_name
+    where runs.kind <> ''
 {% endmacro %}
 
-{#- A result that does not say where its table is counts for the first table of its subject that a run has located. -#}
+{#- SQL for one of a group's table keys: one in history's own database, if there is any. -#}
+{% macro nearest_table_key() -%}
+    coalesce(max(case when table_key like 'here/%' then table_key end), max(table_key))
+{%- endmacro %}
+
+{#- A result that does not say where its table is counts for the first table of its subject that a run has located.
+    One in history's own database goes first, since the others may be developers'. -#}
 {% macro first_tables(h) %}
     select environment, subject_key, table_key from (
-        select *, row_number() over (partition by environment, subject_key order by started_at, table_key) as position
+        select *, row_number() over (partition by environment, subject_key
+            order by case when table_key like 'here/%' then 0 else 1 end, started_at, table_key) as position
         from (
             select d.environment, s.subject_key, s.table_key, min(d.started_at) as started_at
             from {{ h }}quality_subject_detail as s
@@ -57,9 +73,7 @@
     names, with and without their schemas. -#}
 {% macro tables_by_name(h) %}
     {% set bare = {"text": "s.qualified_name", "separator": "'.'", "number": "2"} %}
-    select environment, table_name,
-        coalesce(max(case when {{ dq.contains("table_key", "'here/'") }} then table_key end), max(table_key))
-            as table_key
+    select environment, table_name, {{ dq.nearest_table_key() }} as table_key
     from (
         select d.environment, s.table_key,
             case when is_bare then {{ dq.fill(dq.dialect().text_part, bare) }} else s.qualified_name end as table_name
@@ -109,4 +123,9 @@
         " of ([^ ]*[*.-])?(csv|tsv|tab|psv|txt|dat|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xlsb|xls|ods"
         ~ "|sqlite|db|gz)( |$)"
     ) }}
+{% endmacro %}
+
+{#- SQL that is true for the key that `older_stand_ins` gives a table which no run has located yet. -#}
+{% macro is_older_stand_in(table_key) %}
+    {{ return(table_key ~ " like 'other table %'") }}
 {% endmacro %}

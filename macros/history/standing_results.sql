@@ -21,7 +21,7 @@
         r.status in ('pass', 'fail', 'warn')
             or (r.status = 'skip' and coalesce(r.rows_evaluated, 1) = 0 and r.metric_key is null) as is_verdict,
         r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
-        coalesce(r.table_key, '') = 'other file' or older.table_key is not null as is_stand_in
+        coalesce(r.table_key, older.table_key, '') = 'other file' as is_stand_in
     from {{ h }}quality_result as r
     left join dq_sound as sound on {{ dq.same_rule("sound", "r") }}
     left join (
@@ -47,6 +47,7 @@
     earlier time, and have judged one of these:
       - the whole table
       - all the rows of the finding's own series and filter
+      - all that its rule is about, if the finding is from before the rule's filter had a variable
       - the next increment, if the finding held the watermark back, so that its rows were read again
 
     `has_passed_since` leaves out the findings that were only followed by others. -#}
@@ -58,12 +59,13 @@
     {% set verdicts = {
         "whole": (dq.is_of_whole_table(), of_rule, "is_finding"),
         "same": ("scope = 'whole'", of_rows, "is_finding"),
+        "own": ("scope = 'whole' and series = '' and has_all_rows", of_rule, "is_finding and rows_key = ''"),
         "increment": ("scope = 'increment'", of_rows, "is_finding and is_read_again"),
     } %}
     {% set ends, passes = [], [] %}
     {% for name, (rows, window, is_covered) in verdicts.items() %}
         {% do ends.append("case when " ~ is_covered ~ " and " ~ name ~ "_as_of >= as_of then " ~ name ~ "_at end") %}
-        {% do passes.append(name ~ "_passes") %}
+        {% do passes.append("case when " ~ is_covered ~ " then " ~ name ~ "_passes else 0 end") %}
     {% endfor %}
     select environment, subject_key, table_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
         scope, series, rows_key, has_all_rows, is_finding, is_stand_in,

@@ -67,14 +67,15 @@
     where runs.position = 1 and retired.subject_key is null
 {% endmacro %}
 
-{#- For each table, when dbt last built it or tried to, and the last run after which its rows were found to differ. -#}
+{#- For each table, when dbt last built it or tried to, when a split last loaded it, and the last run after which its
+    rows were found to differ. -#}
 {% macro table_changes(h) %}
     {% set later = "over (partition by environment, table_key order by started_at desc "
         ~ "rows between unbounded preceding and 1 preceding)" %}
-    select environment, table_key, max(built_at) as built_at,
+    select environment, table_key, max(built_at) as built_at, max(loaded_at) as loaded_at,
         max(case when has_changed_since then started_at end) as outdated_at
     from (
-        select environment, table_key, started_at, built_at,
+        select environment, table_key, started_at, built_at, loaded_at,
             {% for state in ("table_rows", "table_version") -%}
                 {{ state }} <> min({{ state }}) {{ later }} or {{ state }} <> max({{ state }}) {{ later }}
                 {{ "as has_changed_since" if loop.last else "or" }}
@@ -82,8 +83,14 @@
         from (
             select d.environment, s.table_key, d.started_at, max(s.table_rows) as table_rows,
                 max(s.table_version) as table_version,
-                max(case when s.build is not null then d.started_at end) as built_at
-            from {{ h }}quality_subject_detail as s
+                max(case when s.build is not null then d.started_at end) as built_at,
+                max(case when s.is_load then d.finished_at end) as loaded_at
+            from (
+                select quality_run_id, table_key, table_rows, table_version, build, false as is_load
+                from {{ h }}quality_subject_detail
+                union all
+                select quality_run_id, loaded_table, null, null, null, true from {{ h }}quality_subject_detail
+            ) as s
             join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
             where s.table_key is not null
             group by d.environment, s.table_key, d.started_at

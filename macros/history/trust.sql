@@ -23,6 +23,15 @@
             then {{ dq.of_rule("was last run for an earlier time") }} end
 {% endmacro %}
 
+{#- SQL for the words that say which rows the finding `r` is on, if not the whole table. -#}
+{% macro failing_rows_words() -%}
+    case when r.is_stand_in then ' in a file'
+        when r.series <> '' then {{ dq.concatenated(["' in the series '", "r.series"]) }}
+        when r.rows_key not in ('', '{{ dq.visible_rows() }}') and coalesce(r.read_from, '') <> 'file'
+            then {{ dq.concatenated(["' on the rows where '", "r.rows_key"]) }}
+        when r.scope = 'sample' then ' in a sample' else '' end
+{%- endmacro %}
+
 {% macro of_rule(words) %}
     {{ return(dq.concatenated(["'the rule '", "r.rule_id", "' " ~ words ~ "'"])) }}
 {% endmacro %}
@@ -31,7 +40,7 @@
     counts those that the last run left out and that no run has had as they are now. A fingerprint has 21
     characters. -#}
 {% macro subject_tallies(h) %}
-    {% set is_listed = dq.is_open_finding("r") %}
+    {% set is_listed, is_older = dq.is_open_finding("r"), dq.is_older_stand_in("r.table_key") %}
     select coalesce(r.environment, run.environment) as environment,
         coalesce(r.subject_key, run.subject_key) as subject_key, coalesce(r.table_key, run.table_key) as table_key,
         {{ dq.tally_columns("case when r.stands then r.status end") }},
@@ -45,14 +54,16 @@
         count(case when {{ is_listed }} and r.comment is not null then 1 end) as acknowledged,
         count(case when {{ is_listed }} and r.status = 'fail' and r.comment is null then 1 end) as closing,
         min(case when not r.stands then null when r.rule_type = 'DBT_BUILD' then 'its last build failed'
-            when r.status = 'fail' then {{ dq.of_rule("fails") }}
+            when r.status = 'fail' then {{ dq.concatenated([dq.of_rule("fails"), dq.failing_rows_words()]) }}
             when r.status = 'error' then {{ dq.of_rule("is in error") }} end) as failure,
         min({{ dq.rule_doubt() }}) as doubt,
         floor((coalesce(max(length(run.omitted_rules)), 0) + 1) / 22) - count(distinct
             case when r.is_latest and {{ dq.contains("run.omitted_rules", "r.rule_key") }} then r.rule_key end
         ) as unjudged,
-        max(case when r.is_stand_in or run.read_from = 'other table' then 1 else 0 end) = 1 as is_stand_in,
-        {{ dq.plain_name_sql("max(case when r.table_key = '' then r.table_name end)") }} as older_name
+        max(case when r.is_stand_in or run.read_from = 'other table' or {{ is_older }} then 1 else 0 end) = 1
+            as is_stand_in,
+        {{ dq.plain_name_sql("max(case when r.table_key = '' or " ~ is_older ~ " then r.table_name end)") }}
+            as older_name
         {% for name in ("server_name", "database_name", "qualified_name", "build", "source_tables") -%}
             , max(run.{{ name }}) as {{ name }}
         {% endfor %}
@@ -106,8 +117,10 @@
         (1, "s.unjudged > 1",
             dq.concatenated([sql.as_text % (sql.as_integer % "s.unjudged"), "' of its rules have not been run'"])),
         (1, "runs.lacks_rules", "'its last run had only some of its rules'"),
-        (1, was_built, "'dbt has built the table, or tried to, since some of its rules last ran'"),
-        (1, "changes.outdated_at >= s.rows_judged_at", "'the table has changed since some of its rules last ran'"),
+        (1, was_built, "'dbt built the table, or tried to, after some of its rules last ran'"),
+        (1, "changes.loaded_at > s.rows_judged_at",
+            "'rows were loaded into the table after some of its rules last ran'"),
+        (1, "changes.outdated_at >= s.rows_judged_at", "'the table changed after some of its rules last ran'"),
         (1, "s.doubt is not null", "s.doubt"),
         (0, "s.rules = 0", "'it has no test'"),
         (0, "s.status = 'skip'", "'every rule was skipped'"),
@@ -115,7 +128,8 @@
     {% set name = dq.name_with_schema_sql("s.older_name") %}
     select runs.environment, runs.subject_key, runs.last_run_at as subject_run_at, s.server_name, s.database_name,
         coalesce(s.qualified_name, {{ name }}) as table_name,
-        case when s.table_key = '' then coalesce(namesake.table_key, {{ dq.concatenated(["'here/'", name]) }})
+        case when s.table_key = '' or {{ dq.is_older_stand_in("s.table_key") }}
+                then coalesce(namesake.table_key, {{ dq.concatenated(["'here/'", name]) }})
             when {{ dq.contains("s.table_key", "'/'") }} then s.table_key end as table_key,
         s.subject_key is null as is_retired, retired.retired_at, coalesce(s.status, 'skip') as status, s.score,
         {% for name in dq.tallied() + ["on_some_rows", "acknowledged", "unjudged"] -%}

@@ -116,7 +116,6 @@
                 acknowledged=true if result.get("acknowledged") else false,
                 watermark_state=result.get("watermark_state"),
                 rule_key=result.get("rule_key"),
-                table_key=subject.table_key,
                 place_key=subject.place_key,
                 **dq.rows_judged(result, subject),
             )) %}
@@ -255,5 +254,7 @@
         "is_measured": subject.is_measured and not has_only_unit_tests,
         "build": subject.get("build"),
         "source_tables": "|" ~ subject.source_keys | join("|") ~ "|" if subject.source_keys else none,
+        "rules_from": subject.get("rules_from"),
+        "loaded_table": subject.loaded_table,
     }) }}
 {% endmacro %}

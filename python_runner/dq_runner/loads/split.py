@@ -19,8 +19,8 @@ from dq_runner.loads.stops import GateClosed, judge_counts, judge_table_rules, r
 from dq_runner.loads.stores import Rows, Store
 from dq_runner.loads.tables import TableStore
 from dq_runner.loads.transformations import refuse_removing_rivals
-from dq_runner.macros.host import open_host
-from dq_runner.model.report import Report, Result, Split
+from dq_runner.macros.host import MacroHost, open_host
+from dq_runner.model.report import Location, Report, Result, Split
 from dq_runner.model.rules import Pipeline, Subject
 from dq_runner.settings.options import SplitOptions
 
@@ -77,7 +77,9 @@ def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: 
             work.outcome = replace(work.outcome, closed_by=str(closed))
             work.results += [load_result(closed.rule_id, "fail", str(closed))] if closed.rule_id else []
     (measured,) = work.run.subjects
-    subjects = (replace(measured, split=work.outcome, results=(*measured.results, *work.results)),)
+    subjects = (
+        replace(measured, split=work.outcome, results=(*measured.results, *work.results), loaded_into=work.loaded_into),
+    )
     return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices])))
 
 
@@ -103,6 +105,7 @@ class _Split:
     outcome: Split = field(init=False)
     notices: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
+    loaded_into: Location | None = None
 
     def do(self, source: Connection, drafts: ExitStack, database: ExitStack) -> None:
         """Closing `database` commits the tables."""
@@ -114,6 +117,7 @@ class _Split:
             plan_queries(subject, host, self.run, plan, self.name, self._stored_columns(files)),
             host.engine.writer(),
         )
+        location = self._locate_good_rows(host) if is_direct else None
         with explained(f"{subject.key}: its rows cannot be split", plan, host.engine):
             database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
             staged = self._staged(writer, queries.sql) if is_direct else queries.sql
@@ -124,7 +128,8 @@ class _Split:
         stores: dict[str, Store] = dict(files)
         if plan.database:
             if not is_direct:
-                writer = database.enter_context(open_engine(plan.database, writable=True)).writer()
+                host = database.enter_context(open_host(plan.database, writable=True))
+                writer, location = host.engine.writer(), self._locate_good_rows(host)
                 database.enter_context(writer.transaction())
             for side, place in plan.places.items():  # the good rows' first, as many loads may share one quarantine
                 if isinstance(place, Table):
@@ -135,6 +140,13 @@ class _Split:
         self._count_held_rows(publisher.held)
         publisher.write(database.close)
         self.outcome = replace(self.outcome, already_written=tuple(publisher.already_written))
+        self.loaded_into = None if self.outcome.good in publisher.already_written else location
+
+    def _locate_good_rows(self, host: MacroHost) -> Location | None:
+        if not isinstance(place := self.plan.places.get("good"), Table):
+            return None
+        with explained(f"{place}: cannot be written", self.plan, host.engine, reads_rows=False):
+            return host.macros.table_location(host.engine.writer().resolve(place.name).parts)
 
     def _open_files(self, drafts: ExitStack) -> dict[str, FileStore]:
         stores = {}

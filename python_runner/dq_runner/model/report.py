@@ -19,10 +19,10 @@ _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows fa
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
     metric segment explanation detail value_is_cell
-    dbt_unique_id rule_key adds_up hides_rows watermark_state""".split()  # noqa: SIM905
+    dbt_unique_id rule_key adds_up hides_rows watermark_state variable_filter""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys origin location read_from is_filtered table_rows table_version omitted_rules
-    rule_sets build sources""".split()  # noqa: SIM905
+    rule_sets build sources rules_from loaded_into""".split()  # noqa: SIM905
 _REPORT_KEYS = [
     "run_id",
     "lifecycle",
@@ -109,6 +109,8 @@ class Result:
     """Whether row-level security kept rows from a dbt test."""
     watermark_state: str | None = None
     """What the rows up to the watermark were like, by which the next run tells that they are still the same."""
+    variable_filter: str | None = None
+    """Its rule's filter, if that was filled in from a variable, and so may choose other rows in the next run."""
 
     @property
     def wording(self) -> str:
@@ -246,6 +248,10 @@ class SubjectReport:
     """What dbt did with its model in this run."""
     sources: tuple[Location, ...] = ()
     """The dbt sources that its model is built from."""
+    rules_from: str | None = None
+    """A digest that stands for its rule file. Only a run of that file can show that a rule was removed."""
+    loaded_into: Location | None = None
+    """The table to which a split wrote its good rows."""
 
     @property
     def profile_problem(self) -> str | None:

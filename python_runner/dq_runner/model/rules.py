@@ -109,6 +109,7 @@ class Rule:
     category: str | None = None
     """As a quarantined row names it."""
     citation: Citation | None = None
+    has_variable_filter: bool = False
 
     def entry(self) -> dict[str, Any]:
         """The rule as an item of the `rules` argument of `dq.rules`."""
@@ -371,6 +372,8 @@ class Subject:
     omitted_rules: tuple[Rule, ...] = ()
     """Those that its file has, and that this run's options leave out."""
     read_from: ReadFrom = "table"
+    has_variable_table: bool = False
+    """Whether a variable names its table, so that another name is no rename."""
 
 
 def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> TableName:

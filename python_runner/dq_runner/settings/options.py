@@ -234,7 +234,7 @@ class ReadLess:
         "Also judge rows this far before the watermark, such as 2h, or a number.", "measure gate", "SPAN", heading=ROWS
     )
     sample: float | None = setting(
-        "Judge a sample of the rows.",
+        "Judge a sample of the rows. 100 judges them all, even if the rule file asks for a sample.",
         "measure gate",
         "PERCENT",
         kind=click.FloatRange(0, 100, min_open=True),

@@ -179,7 +179,12 @@ class _Bindings:
         fields = [] if binding.field_name_override.strip() else fields
         where, dimension = parameters.pop("where", None) or None, parameters.pop("dimension", None) or None
         return replace(
-            bare, fields=tuple(fields or filter(None, [field])), parameters=parameters, where=where, dimension=dimension
+            bare,
+            fields=tuple(fields or filter(None, [field])),
+            parameters=parameters,
+            where=where,
+            dimension=dimension,
+            has_variable_filter=where is not None and where != rule.parameters["where"],
         )
 
 
@@ -209,6 +214,7 @@ def _subject(project: HopProject, key: str, record: _Record, path: Path, rules: 
         )
     except DqError as error:
         return replace(subject, error=str(error))
+    subject = replace(subject, has_variable_table=name != table.table_name.strip())
     return replace(subject, connection=connection or None, schema=schema or None, table=name)
 
 

@@ -57,11 +57,17 @@
         on unended.notified_at = told.notified_at and unended.notification_seq = told.notification_seq
 {% endmacro %}
 
-{#- By subject, the `table_key` and `rows_key` that history gives to the results of a report. -#}
+{#- By subject, the `table_key` and `rows_key` that history gives to the results of a report, and the `rows_keys` of the
+    rules whose own filter has a variable. -#}
 {% macro result_evidence(place, report) %}
     {% set found = {} %}
     {% for subject in dq.keyed_subjects(place, report) %}
-        {% do found.setdefault(subject.key, {"table_key": subject.table_key, "rows_key": subject.rows_key}) %}
+        {% set own = found.setdefault(
+            subject.key, {"table_key": subject.table_key, "rows_key": subject.rows_key, "rows_keys": {}},
+        ) %}
+        {% for result in subject.results if result.get("variable_filter") %}
+            {% do own.rows_keys.update({result.rule_id: dq.rows_judged(result, subject).rows_key}) %}
+        {% endfor %}
     {% endfor %}
     {{ return(found) }}
 {% endmacro %}
@@ -133,93 +139,4 @@
     {% call dq.writing_history(place) %}
         {% do dq.append_rows(place, {table: rows}, table ~ " " ~ tojson(rows)) %}
     {% endcall %}
-{% endmacro %}
-
-{#- The runs that are older than `before` and not among the newest `keep` of their environment; either may be none.
-    They are removed if `remove` is true. Decisions and notifications stay, except those that a removed pass had
-    ended, which would otherwise come back to life. A run stays if it alone tells of an open finding on a table that has
-    been measured since, which would otherwise look trusted. -#}
-{% macro prune_history(place, before, keep, environment, remove) %}
-    {% set tables, h = dq.current_tables(dict(place, version=dq.history_version()) if remove else place) %}
-    {% set doomed %}
-        {{ dq.with_queries(tables) }}select quality_run_id from (
-            select run.quality_run_id, run.measured_at, d.environment,
-                row_number() over (partition by d.environment
-                    order by run.measured_at desc, run.quality_run_id) as position
-            from {{ h }}quality_run as run
-            left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
-        ) as runs
-        where position > {{ (keep or 0) | int }}
-        and quality_run_id not in (
-            select s.quality_run_id from ({{ dq.quality_open_findings(h) }}) as s
-            join (
-                select environment, subject_key, table_key, max(measured_at) as measured_at from {{ h }}quality_result
-                group by 1, 2, 3
-            ) as newest on newest.environment = s.environment and s.last_seen < newest.measured_at
-            where newest.subject_key = s.subject_key
-                or (newest.table_key = s.table_key and {{ dq.contains("s.table_key", "'/'") }})
-        )
-        {% if before %}and measured_at < {{ dq.dialect().moment % dq.utc_text(before) }}{% endif %}
-        {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
-    {% endset %}
-    {% if not remove %}
-        {{ return(dq.statement_rows(doomed) | length) }}
-    {% endif %}
-    {% set ids = [] %}
-    {% call dq.writing_history(place) %}
-        {% do ids.extend(dq.statement_rows(doomed) | map("first")) %}
-        {% set builds = dq.builds_before(h, doomed) if ids else [] %}
-        {% do dq.forget_ended(place, doomed) if ids else none %}
-        {% set of_runs = dq.history_tables()
-            | reject("in", ("quality_decision", "quality_notification", "quality_format")) | list %}
-        {% for batch in (ids + builds) | batch(2000) %}
-            {% do dq.delete_rows(place, of_runs, "quality_run_id " ~ dq.one_of(batch)) %}
-        {% endfor %}
-    {% endcall %}
-    {{ return(ids | length) }}
-{% endmacro %}
-
-{#- The ids under which dbt noted builds without tests, before the last of the `doomed` runs of their environment. One
-    stays while it is the last word on a model. -#}
-{% macro builds_before(h, doomed) %}
-    {% set query %}
-        select builds.quality_run_id
-        from (
-            select d.environment, d.quality_run_id, d.started_at,
-                max(d.started_at) over (partition by d.environment, s.subject_key, s.table_key) as last_built_at
-            from {{ h }}quality_run_detail as d
-            join {{ h }}quality_subject_detail as s on s.quality_run_id = d.quality_run_id and s.build is not null
-        ) as builds
-        join (
-            select environment, max(started_at) as started_at from {{ h }}quality_run_detail
-            where quality_run_id in ({{ doomed }}) group by environment
-        ) as pruned on pruned.environment = builds.environment and builds.started_at < pruned.started_at
-        left join {{ h }}quality_run as run on run.quality_run_id = builds.quality_run_id
-        where run.quality_run_id is null
-        group by builds.quality_run_id
-        having count(case when builds.started_at = builds.last_built_at then 1 end) = 0
-    {% endset %}
-    {{ return(dq.statement_rows(query) | map("first") | list) }}
-{% endmacro %}
-
-{#- Removes the acknowledgements that a pass has ended, and the notifications that one of the `doomed` runs has. -#}
-{% macro forget_ended(place, doomed) %}
-    {% set h, notifications = dq.history_prefix(place), [] %}
-    {% set to_passes = " as d join " ~ h ~ "quality_result as r on " ~ dq.ends_series("r", "d") %}
-    {% set acks = dq.statement_rows("select distinct d.decision_id from " ~ h ~ "quality_decision" ~ to_passes
-        ~ " and r.measured_at > d.decided_at where d.kind = 'ack'") | map("first") | list %}
-    {% for at, number in dq.statement_rows(
-        "select distinct d.notified_at, d.notification_seq from " ~ h ~ "quality_notification" ~ to_passes
-        ~ " and r.measured_at > d.notified_at where r.quality_run_id in (" ~ doomed ~ ")"
-    ) %}
-        {% do notifications.append(
-            "(notified_at = " ~ dq.dialect().moment % dq.utc_text(at) ~ " and notification_seq = " ~ number ~ ")"
-        ) %}
-    {% endfor %}
-    {% for batch in acks | batch(2000) %}
-        {% do dq.delete_rows(place, ["quality_decision"], "decision_id " ~ dq.one_of(batch)) %}
-    {% endfor %}
-    {% for batch in notifications | batch(200) %}
-        {% do dq.delete_rows(place, ["quality_notification"], batch | join(" or ")) %}
-    {% endfor %}
 {% endmacro %}

@@ -20,18 +20,19 @@
         ~ dq[view]("dq_") ~ ") as narrowed" ~ (" where " ~ kept if kept else ""))) }}
 {% endmacro %}
 
-{#- These subjects, and the others that may bear on their trust: those with a table of the same name, and their
-    sources. -#}
+{#- These subjects, and the others that may bear on their trust: those with a table of the same name, those that
+    were split into one, and their sources. -#}
 {% macro related_subjects(place, keys) %}
     {% set query %}
         select distinct subject_key, table_key, case when table_key is null then table_name end,
-            case when subject_key {{ dq.one_of(keys) }} then source_tables end
+            case when subject_key {{ dq.one_of(keys) }} then source_tables end, loaded_table
         from {{ dq.stored_table(place, "quality_subject_detail") }} as details
     {% endset %}
     {% set by_name, names, related = {}, [], dict.fromkeys(keys) %}
-    {% for key, table_key, quoted_name, sources in dq.statement_rows(query) %}
+    {% for key, table_key, quoted_name, sources, loaded_table in dq.statement_rows(query) %}
         {% set name = (table_key or quoted_name or "").split(".")[-1].strip('"`') | lower %}
         {% do by_name.setdefault(name, []).append(key) if name and table_key not in ("file", "other file") else none %}
+        {% do by_name.setdefault(loaded_table.split(".")[-1] | lower, []).append(key) if loaded_table else none %}
         {% for table in ([name] + (sources or "").lower().split("|") if key in related else []) %}
             {% do names.append(table.split(".")[-1]) %}
         {% endfor %}

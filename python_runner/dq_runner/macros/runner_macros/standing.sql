@@ -18,8 +18,8 @@
 
 {#- For each subject, the time from which its results decide its rules' statuses and their previous ones: its last two
     runs with all rules, and the last such run on each side of a load. `is_read_whole` is true if an earlier finding
-    could outlast those runs: one in a named series, a rule set or another table, a failed build, or one that stands for
-    a later time. -#}
+    could outlast those runs: one in a named series, a rule set, another rule file or another table, a failed build, or
+    one that stands for a later time. -#}
 {% macro horizons(details, h, environment) %}
     {% set start = dq.dialect().moment % "1900-01-01 00:00:00" %}
     {% set horizons = [
@@ -34,7 +34,7 @@
     {% endfor %}
     dq_subject_runs as (
         select s.subject_key, d.started_at, d.as_of, s.has_all_rules, p.lifecycle, s.quality_run_id, s.table_key,
-            s.build, s.series is not null or s.rule_sets <> '' as is_apart,
+            s.build, s.rules_from, s.series is not null or s.rule_sets <> '' as is_apart,
             dense_rank() over (partition by s.subject_key, s.has_all_rules order by d.started_at desc) as position
         from {{ details }} as s
         join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
@@ -44,6 +44,7 @@
     ), dq_horizons as (
         select subject_key, {{ dq.extreme("least", horizons) }} as since, max(table_key) as table_key,
             count(case when is_apart then 1 end) > 0 or min(table_key) <> max(table_key)
+                or min(rules_from) <> max(rules_from)
                 or max(case when build = 'failed' then started_at end)
                     > coalesce(max(case when build = 'built' then started_at end), {{ start }})
                 or max(as_of) > max(case when has_all_rules and position = 1 then as_of end) as is_read_whole
@@ -71,8 +72,9 @@
     {% endfor %}
     {#- A pass on some of the rows, and a skip, may leave any earlier finding open. -#}
     {% set query %}
-        select distinct subject_key from {{ h }}quality_result as r
-        where quality_run_id {{ dq.one_of(found.run) }} and (coverage <> 'whole' or scope <> 'whole')
+        select distinct subject_key from {{ dq.stored_table(place, "quality_result") }} as r
+        where quality_run_id {{ dq.one_of(found.run) }}
+            and (coverage <> 'whole' or scope <> 'whole' or rows_key is not null)
         union all
         select distinct r.subject_key from {{ h }}quality_result as r
         join {{ h }}quality_result as earlier on {{ dq.same_rule("earlier", "r") }}
@@ -95,7 +97,7 @@
     dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail where environment = {{ environment }}),
     dq_quality_subject_detail as (
         select * from {{ details }} as s
-        where quality_run_id {{ runs }}{{ " or subject_key " ~ subjects if found.subject }}
+        where loaded_table is not null or quality_run_id {{ runs }}{{ " or subject_key " ~ subjects if found.subject }}
             {{- " or table_key " ~ dq.one_of(found.table) if found.table }}
     ),
     dq_quality_profile_subject as (

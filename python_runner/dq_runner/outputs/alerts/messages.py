@@ -88,7 +88,8 @@ def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
 def _covers(passed: Result, last: Mapping[str, Any]) -> bool:
     """Whether a pass has judged the rows of an announced finding. A sample has not, and another day's filter has not."""
     is_same = passed.coverage == last["current_coverage"] and last["is_of_these_rows"]
-    return passed.scope != "sample" and (passed.coverage == "whole" or is_same)
+    is_whole = passed.coverage == "whole" and not (passed.variable_filter and last["rows_key"])
+    return passed.scope != "sample" and (is_whole or is_same)
 
 
 def compose(route: Route, report: Report, told: Told) -> Message | None:

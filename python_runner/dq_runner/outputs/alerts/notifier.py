@@ -118,11 +118,18 @@ def _told(history: HistoryStore, routes: list[str], report: Report) -> list[dict
         now = opened.host.macros.result_evidence(opened.place, report.document())
         rows = opened.select("last_notifications", {"environment": history.environment, "route": routes}, "notified_at")
         return [
-            row | {"is_of_these_rows": row["table_key"] is None or row["rows_key"] == own["rows_key"]}
+            row
+            | {"is_of_these_rows": row["table_key"] is None or row["rows_key"] == _evidence_of(row, own)["rows_key"]}
             for row in rows
             if (own := now.get(row["subject_key"])) and row["table_key"] in (own["table_key"], *_OF_ANY_TABLE)
         ]
     return []
+
+
+def _evidence_of(row: dict[str, Any], of_subject: dict[str, Any]) -> dict[str, Any]:
+    """The table and the rows that this run judged by the rule of a notification."""
+    rows_key = of_subject["rows_keys"].get(row["rule_id"], of_subject["rows_key"])
+    return {"table_key": of_subject["table_key"], "rows_key": rows_key}
 
 
 def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[str, Any]]) -> list[str]:
@@ -139,7 +146,10 @@ def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[s
             evidence = opened.host.macros.result_evidence({**opened.place, "version": version}, report.document())
             opened.macros.append_history(
                 "quality_notification",
-                [row | stamp | evidence[row["subject_key"]] | {"notification_seq": n} for n, row in enumerate(rows)],
+                [
+                    row | stamp | _evidence_of(row, evidence[row["subject_key"]]) | {"notification_seq": n}
+                    for n, row in enumerate(rows)
+                ],
             )
     except DqError as error:
         return [

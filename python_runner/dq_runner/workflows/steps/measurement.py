@@ -18,7 +18,7 @@ from dq_runner.macros.requests import in_own_sql, request, rule_ids, rules_by_ke
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import Rule, Subject
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.steps.origins import origins
+from dq_runner.workflows.steps.origins import origins, rule_files
 from dq_runner.workflows.steps.work import Work
 
 
@@ -41,21 +41,29 @@ def refuse_nothing_selected(work: Work) -> None:
 
 def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) -> Report:
     """Each subject is marked with the rules that it was measured by, so that history can tell when they change."""
-    origin_of = origins(work.sources, work.options.read)
+    origin_of, file_of = origins(work.sources, work.options.read), rule_files(work.sources)
     marked = [
         replace(
             _with_rule_keys(found, subject),
-            has_all_rules=bool(found.results) and not subject.omitted_rules,
+            has_all_rules=bool(found.results) and _omitted_rules(subject) == (),
             rule_keys=" ".join(map(Rule.fingerprint, subject.rules)),
-            omitted_rules=tuple(rule.fingerprint(is_exact=True) for rule in subject.omitted_rules),
+            omitted_rules=_omitted_rules(subject),
             rule_sets=tuple(work.options.read.rule_sets),
             is_filtered=bool(work.options.where),
             origin=origin_of.get(subject.key),
+            rules_from=file_of.get(subject.key),
         )
         for subject, found in zip(work.subjects, measured, strict=True)
     ]
     refuse_unknown_columns(work.options, [*report.subjects, *marked])
     return replace(report, subjects=(*report.subjects, *marked))
+
+
+def _omitted_rules(subject: Subject) -> tuple[str, ...] | None:
+    """None if they are not known, because an entry that could not be read may be any rule."""
+    if any(rule.error and rule.type == "UNKNOWN" for rule in subject.rules):
+        return None
+    return tuple(rule.fingerprint(is_exact=True) for rule in subject.omitted_rules)
 
 
 def _with_rule_keys(report: SubjectReport, subject: Subject) -> SubjectReport:
@@ -144,10 +152,11 @@ def _settings(
 ) -> dict[str, Any]:
     """What the macro `measure` takes beside the subject itself."""
     file = subject.data and subject.data.path
+    less = replace(options.less, sample=None) if options.less.sample == 100 else options.less
     return {
         "profile": asdict(options.profile) | {"exclude": [*options.profile.exclude, *subject.masked]},
         "past": {**past, **past.get("subjects", {}).get(subject.key, {})},
-        "scan_scope": asdict(options.less) | {"for_every_rule": subject.scope_covers_every_rule, "file": file},
+        "scan_scope": asdict(less) | {"for_every_rule": subject.scope_covers_every_rule, "file": file},
         "read_from": subject.read_from,
         "dry_run": options.dry_run,
         "explain": options.explain,
@@ -161,6 +170,7 @@ def _report(subject: Subject, answer: dict[str, Any], hides_columns: bool) -> Su
     for key, rule in rules_by_key(subject.rules).items():
         further = answer["results"][key].pop("further", ())
         result = Result(**answer["results"][key], citation=rule.citation, rule_key=key)
+        result = replace(result, variable_filter=rule.where) if rule.has_variable_filter else result
         if result.status == "error" and rule.origin and rule.origin not in result.message and not answer["error"]:
             place = f" (In {rule.origin}.)"
             result = replace(result, message=result.message + place, detail=result.detail and result.detail + place)

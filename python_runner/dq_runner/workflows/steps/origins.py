@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.report import Inventory
+from dq_runner.model.rules import Subject
 from dq_runner.settings.options import ReadOptions
 
 
@@ -24,7 +25,27 @@ def _origin(source: RuleSource, key: str, read: ReadOptions) -> str:
     place = (path.name, _prefix(key)) if _prefix(key) else (source.address,)
     variables = [] if path.is_dir() else sorted(read.variables.items())
     described = (place, variables, read.implied, sorted(read.rule_sets), sorted(read.table_names.items()))
+    return _digest(described)
+
+
+def _digest(described: object) -> str:
     return hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+
+
+def _rules_from(path: Path, subject: Subject) -> str:
+    """Two files may hold rules under one key. They go by their names, so that another checkout has the same files."""
+    names = () if path.is_dir() else (path.name,) if _prefix(subject.key) else (path.parent.name, path.name)
+    return _digest((names, subject.has_variable_table and subject.table))
+
+
+def rule_files(sources: Sequence[RuleSource]) -> dict[str, str]:
+    """A digest of the file that each subject's rules are from, by subject key."""
+    return {
+        one.key: _rules_from(Path(source.address), one)
+        for source in sources
+        if source.address
+        for one in source.subjects
+    }
 
 
 def origins(sources: Sequence[RuleSource], read: ReadOptions) -> dict[str, str]:

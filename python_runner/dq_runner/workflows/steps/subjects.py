@@ -41,6 +41,8 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
     for index, (subject, source) in enumerate(found):
         if options.table:
             subject = _on_table(subject, TableName.parse(options.table))
+        if options.less.sample == 100:
+            subject = replace(subject, sample=None)
         found[index] = replace(subject, where=both(subject.where, options.where)), source
     placed = with_data([subject for subject, _ in found], named_files(options.data), options.data_options)
     return [(subject, source) for subject, (_, source) in zip(placed, found, strict=True)]
