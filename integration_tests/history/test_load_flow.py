@@ -110,4 +110,4 @@ def test_views(flow):
 def test_the_queries_for_analysts(flow):
     page = (ROOT / "docs/queries.md").read_text().replace("'prod'", "'dev'").replace("'42'", "'L1'")
     queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
-    assert [len(flow.rows(query)) for query in queries] == [1, 2, 2, 2, 2, 2, 2, 1, 2]
+    assert [len(flow.rows(query)) for query in queries] == [1, 1, 2, 2, 2, 2, 2, 2, 2, 1, 2]

@@ -177,10 +177,11 @@ def test_the_queries_for_analysts(flow):
         len(
             flow.rows(
                 query.replace("'hop/shop/sources/orders'", f"'{DEMO}'")
+                .replace("%.orders", "%.customer_demo")
                 .replace("'prod'", "'dev'")
                 .replace("'42'", "'L1'")
             )
         )
         for query in queries
     ]
-    assert found == [1, 3, 2, 3, 5, 13, 4, 1, 2]
+    assert found == [1, 1, 1, 3, 2, 3, 5, 13, 4, 1, 2]

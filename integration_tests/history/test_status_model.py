@@ -197,7 +197,7 @@ def play(seed, steps, production, dev, folder, has_dbt=False):
         table = game.chance.choices(game.tables, [3, 1])[0]
         if game.chance.random() < 0.6:
             changes = [game.append, game.insert_late, game.rebuild, game.update_in_place, game.mend]
-            game.chance.choices(changes, [2, 2, 2, 2, 5])[0](table)
+            game.chance.choices(changes, [2, 2, 2, 2, 3])[0](table)
         game.chance.choices([game.run, game.settle, game.build], [10, 1, 1.5 * has_dbt])[0](table)
         game.check()
         if step % 5 == 4:
