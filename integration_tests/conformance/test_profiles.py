@@ -58,7 +58,7 @@ def test_a_profile_shares_the_rules_scan(postgres, tmp_path):
     )
     hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"), hop.rule("small", "RANGE", "y", max="5"))
     with counting_passes(postgres, "t", 5000) as passes:
-        report = measure(tmp_path, postgres, profile=api.ProfileOptions(full=True))
+        report = measure(tmp_path, postgres, {"persist": False}, profile=api.ProfileOptions(full=True))
     assert passes == [2]
     assert [field["distinct"] for field in report.subjects[0].profile] == [5000, 7, 5000]
 

@@ -182,3 +182,15 @@ def test_an_older_finding_goes_to_the_table_beside_history(duck, new_database, t
     measure(tmp_path / "rules", dev, shared)
     measure(tmp_path / "rules", duck, shared, **only("rows"))
     assert duck.rows("select rule_id, table_key from dv_ops.quality_open_findings") == [("present", "here/main.t")]
+
+
+def test_history_stays_in_the_first_database_when_its_table_is_gone(duck, new_database, tmp_path):
+    other = new_database("duckdb")
+    for name, database in (("a", duck), ("b", other)):
+        fill(database, 3, table=name)
+        hop.record(tmp_path / "rules", name, PRESENT, connection=name)
+    connections = ("--connect", f"a={duck.url}", "--connect", f"b={other.url}")
+    assert dq_run("gate", tmp_path / "rules", *connections, "--persist").status == 0
+    duck.execute("drop table a")
+    assert dq_run("gate", tmp_path / "rules", *connections, "--persist").status == 2
+    assert tables(duck) == {"main.a": "broken", "main.b": "trusted"}

@@ -43,7 +43,8 @@
         "location": request.past.location,
         "table_rows": none if is_file or request.where or request.sample or request.pipeline
             else subject.numbers.get("count(*)"),
-        "table_version": dq.table_version(subject) if request.past.get("is_kept") and not is_file else none,
+        "table_version": dq.table_version(subject)
+            if request.past.get("is_kept") and not (is_file or request.dry_run) else none,
         "columns": columns,
         "profile": [] if subject.error else dq.read_profile(subject, profile),
     }) }}

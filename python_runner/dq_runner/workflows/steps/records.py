@@ -1,10 +1,12 @@
 """A run's report from its start to its place in history."""
 
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from dq_runner.connections import Connection
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Notification
 from dq_runner.history.location import environment_of, find_history, variable
@@ -75,20 +77,24 @@ def finish(report: Report, work: Work, past: Past) -> Run:
     if options.explain:
         report = explain(report, manifests, work.history)
     report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()
-    readable = {subject.key for subject in report.subjects if not subject.error}
-    read_from = {
-        subject.key: connection
-        for subject, connection in work.located
-        if subject.key in readable and connection and not connection.is_data_file
-    }
-    if read_from and not work.projects:  # unless it is named, it is with the first subject that could be read
-        history = find_history(options, work.sources, (), [*read_from.values(), *(one for _, one in work.located)])
+    read_from = _databases(work, {subject.key for subject in report.subjects if not subject.error})
+    reached = _databases(work, {subject.key for subject in report.subjects if subject.location or not subject.error})
+    if reached and not work.projects:  # unless it is named, it is in the first database that could be reached
+        history = find_history(options, work.sources, (), [*reached.values(), *(one for _, one in work.located)])
     if not (options.dry_run or past["dbt_stores"]):
         notices, projects = list[str](), [one.project for one in work.projects]
         failures = keep(history, options.history, report, read_from, projects, notices.append)
         report = report.with_notices([*notices, *failures, *_record_project_alert(report, work)])
     notifications = tuple(one for one in work.notifications if not one.is_for_loads)
     return Run(_in_callers_words(report, options.caller), history, notifications, failures)
+
+
+def _databases(work: Work, keys: Collection[str]) -> dict[str, Connection]:
+    return {
+        subject.key: connection
+        for subject, connection in work.located
+        if subject.key in keys and connection and not connection.is_data_file
+    }
 
 
 def _record_project_alert(report: Report, work: Work) -> tuple[str, ...]:
