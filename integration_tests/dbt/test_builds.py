@@ -134,7 +134,7 @@ def test_a_build_outdates_the_views_and_the_tests_that_read_it(duck, tmp_path, v
     tests = {name: [generic(f"{name}_id", "not_null", column_name="id")] for name in ("seen", "seen_again", "lines")}
     tests["lines"].append(generic("ordered", "relationships", column_name="id", to="ref('orders')", field="id"))
     project.write("models/more.yml", {"models": [{"name": name, "data_tests": own} for name, own in tests.items()]})
-    outdated = "dbt has rebuilt a table that it or its tests read since some of its rules last ran"
+    outdated = "dbt built a table that it or its tests read after some of its rules last ran"
     project.dbt("run")
     project.dbt("test")
     assert reasons(duck) == {}
