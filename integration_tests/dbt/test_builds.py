@@ -8,6 +8,7 @@ import pytest
 
 from integration_tests.dbt.support import on_dbt, trust, versions
 from integration_tests.dbt_project import DbtProject, generic
+from tests import hop
 from tests.support import dq_run
 
 pytestmark = pytest.mark.slow
@@ -266,3 +267,14 @@ def test_a_finding_ends_when_a_models_last_test_is_removed(duck, tmp_path):
     project.write("models/tests.yml", {"models": [totals]})
     project.dbt("build")
     assert trust(duck) == {"orders": "unknown", "totals": "trusted", "notes": "unknown"}
+
+
+def test_a_model_stays_trusted_when_a_rule_file_judges_it_after_its_build(duck, tmp_path):
+    project = shop(duck, tmp_path / "dbt")
+    hop.record(tmp_path / "rules", "orders", hop.rule("present", "NOT_NULL", "id"))
+    for _ in range(2):
+        project.dbt("build")
+        gate = dq_run("gate", tmp_path / "rules", "--connect", duck.url, "--persist", "--environment", "dev")
+        assert gate.status == 0
+        judged = "select trust, subjects from dv_ops.quality_table_status where table_name = 'main.orders'"
+        assert duck.rows(judged) == [("trusted", 2)]

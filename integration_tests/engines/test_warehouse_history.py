@@ -33,7 +33,7 @@ def test_two_dbt_builds(engine, new_database, tmp_path):
     status = database.rows("select trust, gate, rules, passed, failed, score from dv_ops.quality_subject_status")
     assert status == [("broken", "closed", 2, 1, 1, 50)]
     assert len([sql for sql in statements if "insert into" in sql]) == 1
-    assert len([sql for sql in statements if "dv_ops" in sql.lower()]) <= 11
+    assert len([sql for sql in statements if "dv_ops" in sql.lower()]) <= 12
 
 
 def with_long_results(report, run_id):

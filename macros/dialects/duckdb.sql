@@ -172,12 +172,16 @@
     {{ return({"server": steps[:-1] | join("/"), "database": steps[-1], "schema": schema, "table": table}) }}
 {% endmacro %}
 
-{#- DuckDB keeps the place, the size and the extremes of each stretch of a column, so this costs no scan. -#}
+{#- DuckDB keeps the place, the size and the extremes of each stretch of a column, so this costs no scan. They are
+    settled only by a checkpoint, which has not yet come when dbt tests the table that it has just built. -#}
 {% macro duckdb__table_version(subject) %}
-    {% set found = dq.attempt(
-        {"prefix": ""},
-        "select cast(sum(hash(row_group_id, column_id, column_path, count, stats, block_id, block_offset)) "
-        ~ "as varchar) as n from pragma_storage_info(" ~ dq.literal(dq.table_name(subject)) ~ ")",
-    ) %}
-    {{ return(local_md5(found.rows[0][0] or "")[:16] if found.get("rows") else none) }}
+    {% set query %}
+        select cast(sum(hash(row_group_id, column_id, column_path, count, stats, block_id, block_offset)) as varchar),
+            count(case when has_updates or not persistent then 1 end)
+        from pragma_storage_info({{ dq.literal(dq.table_name(subject)) }})
+    {% endset %}
+    {% for digest, unsettled in dq.attempt({"prefix": ""}, query).get("rows") or [] %}
+        {{ return(dq.unsettled_version() if unsettled | int else local_md5(digest or "")[:16]) }}
+    {% endfor %}
+    {{ return(none) }}
 {% endmacro %}

@@ -39,6 +39,12 @@
     {{ return(none if subject.error or not subject.parts else adapter.dispatch("table_version", "dq")(subject)) }}
 {% endmacro %}
 
+{#- The version of a table that has just been written. It differs from every earlier one, and says nothing of later
+    ones. -#}
+{% macro unsettled_version() %}
+    {{ return("unsettled") }}
+{% endmacro %}
+
 {% macro default__table_version(subject) %}
     {{ return(none) }}
 {% endmacro %}

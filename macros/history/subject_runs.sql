@@ -72,12 +72,13 @@
 {% macro table_changes(h) %}
     {% set later = "over (partition by environment, table_key order by started_at desc "
         ~ "rows between unbounded preceding and 1 preceding)" %}
+    {% set version = "nullif(table_version, '" ~ dq.unsettled_version() ~ "')" %}
     select environment, table_key, max(built_at) as built_at, max(input_built_at) as input_built_at,
         max(loaded_at) as loaded_at, max(case when has_changed_since then started_at end) as outdated_at
     from (
         select environment, table_key, started_at, built_at, input_built_at, loaded_at,
-            {% for state in ("table_rows", "table_version") -%}
-                {{ state }} <> min({{ state }}) {{ later }} or {{ state }} <> max({{ state }}) {{ later }}
+            {% for own, state in (("table_rows", "table_rows"), (version, "table_version")) -%}
+                {{ own }} <> min({{ state }}) {{ later }} or {{ own }} <> max({{ state }}) {{ later }}
                 {{ "as has_changed_since" if loop.last else "or" }}
             {% endfor %}
         from (
