@@ -1,6 +1,17 @@
 {#- Most rules have never done anything but pass, on one table. Their last result is all that matters of them, so they
     are spared the sorting of standing_results.sql. -#}
 
+{#- Not on a warehouse or Spark. They sort in parallel, and pay for each step of a plan: Trino refuses one of more than
+    150 stages. -#}
+{% macro spares_sound_rules() %}
+    {{ return(dq.dialect().history == "tables") }}
+{% endmacro %}
+
+{#- What goes ahead of a query that reads `current_results` without `standing_queries`. -#}
+{% macro with_sound_rules(h) %}
+    {{ return("with dq_sound as (" ~ dq.sound_rules(h) ~ ")" if dq.spares_sound_rules() else "") }}
+{% endmacro %}
+
 {#- A row for each such rule. A result of an older format names no table, so it must be of the whole of its
     subject's. -#}
 {% macro sound_rules(h) %}

@@ -23,7 +23,7 @@
         r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
         coalesce(r.table_key, older.table_key, '') = 'other file' as is_stand_in
     from {{ h }}quality_result as r
-    left join dq_sound as sound on {{ dq.same_rule("sound", "r") }}
+    {% if dq.spares_sound_rules() %}left join dq_sound as sound on {{ dq.same_rule("sound", "r") }}{% endif %}
     left join (
         select quality_run_id, subject_key, row_filter from {{ h }}quality_subject_detail
         where is_measured is null and row_filter is not null
@@ -32,7 +32,8 @@
         on older.quality_run_id = r.quality_run_id and older.subject_key = r.subject_key
     left join ({{ dq.first_tables(h) }}) as located on {{ dq.same_subject("located", "r") }}
     {{ dq.join_retirement(h, "r", "coalesce(r.table_key, older.table_key, located.table_key)") }}
-    where sound.subject_key is null and retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
+    where retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
+        {{- " and sound.subject_key is null" if dq.spares_sound_rules() }}
 {% endmacro %}
 
 {#- Joins a result to the decisions, as `retired`, that have retired its subject or its table since. -#}
@@ -205,6 +206,10 @@
 
 {#- What goes after `with` ahead of a query on `dq_standing`, which has the results that still matter. -#}
 {% macro standing_queries(h) %}
-    dq_sound as ({{ dq.sound_rules(h) }}),
-    dq_standing as ({{ dq.current_results(h) }} union all {{ dq.last_passes(h) }})
+    {% if dq.spares_sound_rules() %}
+        dq_sound as ({{ dq.sound_rules(h) }}),
+        dq_standing as ({{ dq.current_results(h) }} union all {{ dq.last_passes(h) }})
+    {% else %}
+        dq_standing as ({{ dq.current_results(h) }})
+    {% endif %}
 {% endmacro %}

@@ -30,7 +30,7 @@
 {%- endmacro %}
 
 {% macro quality_open_findings(h) %}
-    with dq_sound as ({{ dq.sound_rules(h) }})
+    {{ dq.with_sound_rules(h) }}
     select environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status,
         case when status = 'error' or (series = '' and rows_key = '') then broken_since else first_seen end
             as first_seen,

@@ -99,7 +99,7 @@
 {#- The acknowledgements in force, and those that a pass on other rows has ended while they still cover an open
     finding. -#}
 {% macro revocable_acknowledgements(h) %}
-    with dq_sound as ({{ dq.sound_rules(h) }})
+    {{ dq.with_sound_rules(h) }}
     select a.environment, a.subject_key, a.rule_id, a.field_name, a.comment, a.decided_by as acknowledged_by,
         a.decided_at as acknowledged_at, a.expires_at, a.severity, a.excess, a.coverage, a.finding_keys,
         a.quality_run_id, nullif(a.series, '') as series, a.table_key, a.rows_key,

@@ -145,19 +145,26 @@
     {% set of_subjects = [
         "trust", "stale_at", "is_stale", "gate", "acknowledged", "last_run_at", "reason", "upstream", "since",
     ] %}
-    {% set query %}
-        with {{ dq.deciding_tables(place) }}, {{ dq.trust_queries("dq_", "dq_whole_") }}, dq_rules as (
+    {#- For the reason that `spares_sound_rules` gives, the other engines read all results, in two statements. -#}
+    {% set is_narrowed = dq.spares_sound_rules() %}
+    {% set start %}
+        with {{ dq.deciding_tables(place) if is_narrowed
+            else dq.narrowed_tables(place, {"environment": dq.one_of([place.environment])}) }},
+        {{ dq.trust_queries("dq_", "dq_whole_" if is_narrowed else "dq_") }}, dq_rules as (
             select subject_key, rule_id, field_name, dimension, status, previous_status, measured_at,
                 measured_at = max(measured_at) over (partition by subject_key) as is_latest
             from ({{ dq.rule_statuses() }}) as rules
         )
+    {% endset %}
+    {% set subjects %}
         select 'subject' as level, {{ as_text % "subject_key" }} as subject_key, {{ no_text }} as dimension,
             {{ no_text }} as rule_id, {{ no_text }} as field_name, {{ no_text }} as previous_status, measured_at,
             status, score, {{ dq.tallied() | join(", ") }}, on_some_rows, {{ of_subjects | join(", ") }}
         from ({{ dq.subject_statuses() }}) as subjects
-        union all
-        select level, {{ keys | join(", ") }}, max(measured_at), {{ dq.tally_columns() }},
-            null{{ ", null" * of_subjects | length }}
+    {% endset %}
+    {% set tallies %}
+        select level, {{ keys | join(", ") }}, max(measured_at) as measured_at, {{ dq.tally_columns() }}
+            {{- ", null" * (1 + of_subjects | length) if is_narrowed }}
         from (
             select level, measured_at,
                 case when level = 'earlier' and is_latest then previous_status else status end as status
@@ -176,7 +183,10 @@
         ) as levelled
         group by level, {{ keys | join(", ") }}
     {% endset %}
-    {{ return(dq.query_rows(query)) }}
+    {{ return(
+        dq.query_rows(start ~ subjects ~ " union all " ~ tallies) if is_narrowed
+        else dq.query_rows(start ~ subjects) + dq.query_rows(start ~ tallies)
+    ) }}
 {% endmacro %}
 
 {#- {subject key: `since`} for these broken subjects. Only the rules that have ever failed bear on that. -#}
