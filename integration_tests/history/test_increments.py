@@ -130,6 +130,14 @@ def test_each_database_has_its_own_watermark(engine, own_database, duck, tmp_pat
     assert list(map(outcome, results)) == [("whole", 10, 0), ("whole", 10, 10), ("increment", 1, 0)]
 
 
+def test_the_run_that_creates_a_history_sets_a_watermark_too(duck, tmp_path):
+    hop.record(tmp_path / "rules", "t", POSITIVE)
+    apart = {"connection": str(tmp_path / "history.duckdb")}
+    statements = (f"create table t as {TEN_ROWS}", "insert into t values (21, 1)")
+    found = [outcome(run(tmp_path / "rules", duck, one, history=apart)["positive"]) for one in statements]
+    assert found == [("whole", 10, 0), ("increment", 1, 0)]
+
+
 def test_a_watermark_without_a_state_costs_one_whole_read(checked):
     assert checked("update dv_ops.quality_result set watermark_state = null").scope == "whole"
     assert checked().scope == "increment"

@@ -94,7 +94,8 @@
 {#- A watermark belongs to one list of rules and one physical table or file, so a change of either reads the whole
     once. -#}
 {% macro watermark_key(subject, field, rules, scan_scope, past) %}
-    {% set described = [field.name, subject.source, scan_scope.file or past.get("table_key") or ""] %}
+    {% set location = dq.table_names(past.get("location")).values() | select | join(" ") %}
+    {% set described = [field.name, subject.source, scan_scope.file or location] %}
     {% for rule in rules %}
         {% do described.append(
             [rule.id, rule.type, rule.fields, rule.where, rule.severity, rule.parameters, not rule.skip] | string
