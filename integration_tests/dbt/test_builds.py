@@ -278,3 +278,14 @@ def test_a_model_stays_trusted_when_a_rule_file_judges_it_after_its_build(duck, 
         assert gate.status == 0
         judged = "select trust, subjects from dv_ops.quality_table_status where table_name = 'main.orders'"
         assert duck.rows(judged) == [("trusted", 2)]
+
+
+def test_a_build_outdates_the_test_of_an_ephemeral_model_that_reads_it(duck, tmp_path):
+    project = shop(duck, tmp_path)
+    project.write("models/recent.sql", "{{ config(materialized='ephemeral') }} select * from {{ ref('orders') }}")
+    project.write("tests/positive.sql", "select * from {{ ref('recent') }} where id < 0")
+    found = []
+    for command in (("build",), ("run", "--select", "orders"), ("test",)):
+        project.dbt(*command)
+        found += duck.rows("select trust from dv_ops.quality_subject_status where subject_key = 'model.shop.recent'")
+    assert found == [("trusted",), ("partial",), ("trusted",)]

@@ -147,6 +147,30 @@ def test_pruning_makes_no_table_trusted(database, tmp_path):
     assert trust(database) == "partial"
 
 
+@pytest.mark.parametrize(("keep", "left"), [(1, {}), (2, {"main.t": "broken"})])
+def test_pruning_keeps_no_pass_without_the_failure_after_it(keep, left, duck, tmp_path):
+    fill(duck, 3, nulls=1)
+    fill(duck, 3, table="u")
+    for name, rule, table in (("passes", THREE[1], "t"), ("fails", PRESENT, "t"), ("apart", PRESENT, "u")):
+        hop.record(tmp_path / name, name, rule, table=table)
+        measure(tmp_path / name, duck)
+    prune(history_of(duck), None, keep, None, remove=True)
+    assert tables(duck) == left | {"main.u": "trusted"}
+
+
+def test_pruning_keeps_the_load_that_outdated_a_result_which_stays(duck, tmp_path):
+    for name in ("t", "u", "staged"):
+        fill(duck, 3, table=name)
+        hop.record(tmp_path / ("load" if name == "staged" else "rules"), name, PRESENT, THREE[1])
+    measure(tmp_path / "rules", duck)
+    dq_runner.split(str(tmp_path / "load"), good="table:t", connect=duck.url, persist=True)
+    for _ in range(2):
+        measure(tmp_path / "load", duck)
+    measure(tmp_path / "rules", duck, read=api.ReadOptions(subjects=("u",), filters={"id": ("rows",)}))
+    assert prune(history_of(duck), None, 1, None, remove=True) == 1
+    assert tables(duck) == {"main.t": "partial", "main.u": "trusted", "main.staged": "trusted"}
+
+
 def test_pruning_brings_no_finding_back(database, tmp_path):
     database.execute("create table t as select * from (values (null), (500)) as given (x)")
     hop.record(tmp_path, "t", *THREE)

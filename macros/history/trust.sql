@@ -121,7 +121,7 @@
             dq.concatenated([sql.as_text % (sql.as_integer % "s.unjudged"), "' of its rules have not been run'"])),
         (1, "runs.lacks_rules", "'its last run had only some of its rules'"),
         (1, was_built, "'dbt built the table, or tried to, after some of its rules last ran'"),
-        (1, "changes.input_built_at > s.rows_judged_at",
+        (1, "changes.input_built_at > s.rows_judged_at or (s.table_key = '' and s.build = 'input built')",
             "'dbt built a table that it or its tests read after some of its rules last ran'"),
         (1, "changes.loaded_at > s.rows_judged_at",
             "'rows were loaded into the table after some of its rules last ran'"),

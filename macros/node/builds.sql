@@ -46,7 +46,7 @@
             {% endif %}
             {% set id = dq.tested_node(node, graph.sources) if is_test else node.unique_id %}
             {% set table = graph.nodes.get(id) or graph.sources.get(id) %}
-            {% if table and id not in builds and id not in records and dq.node_parts(table) %}
+            {% if table and id not in builds and id not in records and (is_test or dq.node_parts(table)) %}
                 {% do records.update({id: dict(dq.table_record(table, []), build="input built")}) %}
             {% endif %}
         {% endfor %}

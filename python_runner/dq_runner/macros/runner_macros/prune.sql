@@ -4,31 +4,13 @@
     They are removed if `remove` is true. Decisions and notifications stay, except those that a removed pass had
     ended, which would otherwise come back to life. So do the runs without which a status would change. -#}
 {% macro prune_history(place, before, keep, environment, remove) %}
-    {% set tables, h = dq.current_tables(dict(place, version=dq.history_version()) if remove else place) %}
-    {% set doomed %}
-        {{ dq.with_queries(tables + [dq.standing_queries(h)]) }}, dq_old as (
-            select quality_run_id from (
-                select run.quality_run_id, run.measured_at, d.environment,
-                    row_number() over (partition by d.environment
-                        order by run.measured_at desc, run.quality_run_id) as position
-                from {{ h }}quality_run as run
-                left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
-            ) as runs
-            where position > {{ (keep or 0) | int }}
-            {% if before %}and measured_at < {{ dq.dialect().moment % dq.utc_text(before) }}{% endif %}
-            {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
-        ), dq_held as ({{ dq.held_results(h) }})
-        select quality_run_id from dq_old
-        where quality_run_id not in (select quality_run_id from dq_held)
-            and quality_run_id not in ({{ dq.runs_that_end_findings(h) }})
-    {% endset %}
     {% if not remove %}
-        {{ return(dq.statement_rows(doomed) | length) }}
+        {{ return(dq.doomed_runs(place, before, keep, environment) | length) }}
     {% endif %}
     {% set ids = [] %}
     {% call dq.writing_history(place) %}
-        {% do ids.extend(dq.statement_rows(doomed) | map("first")) %}
-        {% set builds = dq.builds_before(h, dq.one_of(ids)) if ids else [] %}
+        {% do ids.extend(dq.doomed_runs(dict(place, version=dq.history_version()), before, keep, environment)) %}
+        {% set builds = dq.builds_before(dq.history_prefix(place), dq.one_of(ids)) if ids else [] %}
         {% do dq.forget_ended(place, dq.one_of(ids)) if ids else none %}
         {% set of_runs = dq.history_tables()
             | reject("in", ("quality_decision", "quality_notification", "quality_format")) | list %}
@@ -39,34 +21,80 @@
     {{ return(ids | length) }}
 {% endmacro %}
 
-{#- The results in `dq_old` runs that are still a rule's last word, or an open finding, on a table that has been
-    measured since. Without them it would look trusted. -#}
-{% macro held_results(h) %}
-    select s.environment, s.quality_run_id, s.measured_at
-    from dq_standing as s
-    join dq_old as old_run on old_run.quality_run_id = s.quality_run_id
-    join (
-        select environment, subject_key, table_key, max(measured_at) as measured_at from {{ h }}quality_result
-        group by 1, 2, 3
-    ) as newest on newest.environment = s.environment and s.measured_at < newest.measured_at
-    where newest.subject_key = s.subject_key
-        or (newest.table_key = s.table_key and {{ dq.contains("s.table_key", "'/'") }})
+{#- The ids of the runs to remove. -#}
+{% macro doomed_runs(place, before, keep, environment) %}
+    {% set tables, h = dq.current_tables(place) %}
+    {% set old %}
+        select quality_run_id from (
+            select run.quality_run_id, run.measured_at, d.environment,
+                row_number() over (partition by d.environment
+                    order by run.measured_at desc, run.quality_run_id) as position
+            from {{ h }}quality_run as run
+            left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
+        ) as runs
+        where position > {{ (keep or 0) | int }}
+        {% if before %}and measured_at < {{ dq.dialect().moment % dq.utc_text(before) }}{% endif %}
+        {% if environment %}and environment = {{ dq.literal(environment) }}{% endif %}
+    {% endset %}
+    {% set start = dq.with_queries(tables + [dq.standing_queries(h), "dq_old as (" ~ old ~ ")"]) %}
+    {% set held = dq.statement_rows(start ~ dq.held_runs(h)) | map("first") | list %}
+    {% if held %}
+        {% set is_held = dq.one_of(held) %}
+        {% do held.extend(dq.statement_rows(
+            start ~ dq.runs_that_end_findings(h, is_held) ~ " union all " ~ dq.last_writes(h, is_held)
+        ) | map("first")) %}
+    {% endif %}
+    {{ return(dq.statement_rows(dq.with_queries(tables) ~ old) | map("first") | reject("in", held) | list) }}
 {% endmacro %}
 
-{#- A run that is held back may also have findings that have ended. These runs have the last passes on their rows. -#}
-{% macro runs_that_end_findings(h) %}
+{#- The `dq_old` runs that have a rule's last result or an open finding. They may all go, unless a run that stays has
+    measured one of their tables, which would then look trusted. One of them cannot stay alone, since it may tell of
+    other tables too. -#}
+{% macro held_runs(h) %}
+    select distinct quality_run_id from (
+        select s.quality_run_id,
+            max(case when later.subject_key = s.subject_key
+                or (later.table_key = s.table_key and {{ dq.contains("s.table_key", "'/'") }}) then 1 end)
+                over (partition by s.environment) as is_needed
+        from (select distinct environment, subject_key, table_key, quality_run_id from dq_standing) as s
+        join dq_old as old_run on old_run.quality_run_id = s.quality_run_id
+        join (
+            select distinct environment, subject_key, table_key from {{ h }}quality_result
+            where quality_run_id not in (select quality_run_id from dq_old)
+        ) as later on later.environment = s.environment
+    ) as runs
+    where is_needed = 1
+{% endmacro %}
+
+{#- A run that is held may also have findings that have ended. These runs have the last passes on their rows. -#}
+{% macro runs_that_end_findings(h, is_held) %}
     {% set rows = dq.rule_partition() ~ ", series, rows_key" %}
-    {% set has_held_finding = "max(case when is_finding and held.quality_run_id is not null then 1 end)" %}
     select quality_run_id from (
-        select r.quality_run_id, measured_at,
+        select quality_run_id, measured_at,
             max(case when is_verdict and not is_finding and scope = 'whole' then measured_at end)
                 over ({{ rows }}) as passed_at,
-            case when series = '' and rows_key = '' then {{ has_held_finding }} over ({{ dq.rule_partition() }})
-                else {{ has_held_finding }} over ({{ rows }}) end as is_needed
-        from ({{ dq.evidence(h) }}) as r
-        left join (select distinct quality_run_id from dq_held) as held on held.quality_run_id = r.quality_run_id
+            case when series = '' and rows_key = '' then max(held_finding) over ({{ dq.rule_partition() }})
+                else max(held_finding) over ({{ rows }}) end as is_needed
+        from (
+            select *, case when is_finding and quality_run_id {{ is_held }} then 1 end as held_finding
+            from ({{ dq.evidence(h) }}) as results
+        ) as results
     ) as results
     where measured_at = passed_at and is_needed = 1
+{% endmacro %}
+
+{#- The runs that last built or loaded each table, in the environments that have held runs. They tell that a held
+    result is out of date. -#}
+{% macro last_writes(h, is_held) %}
+    select quality_run_id from (
+        select d.quality_run_id, row_number() over (
+            partition by d.environment, coalesce(s.loaded_table, s.table_key) order by d.started_at desc) as position
+        from {{ h }}quality_subject_detail as s
+        join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
+        where (s.build is not null or s.loaded_table is not null)
+            and d.environment in (select environment from {{ h }}quality_run_detail where quality_run_id {{ is_held }})
+    ) as writes
+    where position = 1
 {% endmacro %}
 
 {#- The ids under which dbt noted builds without tests, before the last of the doomed runs of their environment. One
