@@ -189,7 +189,8 @@ def test_a_pass_on_other_rows_ends_no_finding(database, tmp_path):
     fill(database, 9)
     assert run(less=api.ReadLess(sample=99.999)) == (False, 0)
     assert counts(database, "acknowledgements") == [1]
-    assert past_runs.prune(history_of(database), None, 1, None, remove=False) == 2
+    # The finding stays, and so does the last result on the other table.
+    assert past_runs.prune(history_of(database), None, 1, None, remove=False) == 1
     assert run() == (True, 4)
     assert counts(database, "acknowledgements") == [0]
 

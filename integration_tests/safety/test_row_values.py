@@ -225,7 +225,7 @@ def test_an_error_in_a_dbt_test_names_its_code_and_no_row(database, tmp_path):
     done = dq_run("test", tmp_path)
     assert done.status == 2
     assert "emial" in done.err
-    assert "does not match format" in done.err
+    assert "[parsed]: dbt could not run the test: an error in its Jinja" in done.err
     assert "ann@" not in said(done)
 
 

@@ -1,12 +1,11 @@
 """A run's report from its start to its place in history."""
 
 import uuid
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dq_runner.connections import Connection
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Notification
 from dq_runner.history.location import environment_of, find_history, variable
@@ -77,10 +76,15 @@ def finish(report: Report, work: Work, past: Past) -> Run:
     if options.explain:
         report = explain(report, manifests, work.history)
     report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()
-    read_from = _databases(work, {subject.key for subject in report.subjects if not subject.error})
-    reached = _databases(work, {subject.key for subject in report.subjects if subject.location or not subject.error})
-    if reached and not work.projects:  # unless it is named, it is in the first database that could be reached
-        history = find_history(options, work.sources, (), [*reached.values(), *(one for _, one in work.located)])
+    readable = {subject.key for subject in report.subjects if not subject.error}
+    read_from = {
+        subject.key: connection
+        for subject, connection in work.located
+        if subject.key in readable and connection and not connection.is_data_file
+    }
+    if read_from and not work.projects:  # unless it is named, it is with the first subject that could be read
+        found = find_history(options, work.sources, (), [*read_from.values(), *(one for _, one in work.located)])
+        history = history if found == history or _has_runs(history) else found
     if not (options.dry_run or past["dbt_stores"]):
         notices, projects = list[str](), [one.project for one in work.projects]
         failures = keep(history, options.history, report, read_from, projects, notices.append)
@@ -89,12 +93,12 @@ def finish(report: Report, work: Work, past: Past) -> Run:
     return Run(_in_callers_words(report, options.caller), history, notifications, failures)
 
 
-def _databases(work: Work, keys: Collection[str]) -> dict[str, Connection]:
-    return {
-        subject.key: connection
-        for subject, connection in work.located
-        if subject.key in keys and connection and not connection.is_data_file
-    }
+def _has_runs(history: HistoryStore | DqError) -> bool:
+    """A history that is there must hear that its first subject can no longer be read."""
+    if isinstance(history, HistoryStore):
+        with suppress(DqError), history.open_existing():
+            return True
+    return False
 
 
 def _record_project_alert(report: Report, work: Work) -> tuple[str, ...]:
