@@ -2,7 +2,7 @@
 
 {#- The runs that are older than `before` and not among the newest `keep` of their environment; either may be none.
     They are removed if `remove` is true. Decisions and notifications stay, except those that a removed pass had
-    ended, which would otherwise come back to life. So do the runs without which a status would change. -#}
+    ended, which would otherwise come back to life. The runs that `held_runs` names stay too. -#}
 {% macro prune_history(place, before, keep, environment, remove) %}
     {% if not remove %}
         {{ return(dq.doomed_runs(place, before, keep, environment) | length) }}
