@@ -71,7 +71,10 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
         reuse_last_parse(dbt, parsed.settings)
         slow = _SlowTests(dbt.events(), {test["unique_id"] for test in tests if not is_dq_test(test)}, seconds or 0)
         finished = dbt.run(
-            "test", *_arguments(parsed, tests), environment=_environment(briefing), is_stuck=slow if seconds else None
+            "test",
+            *_arguments(parsed, tests),
+            environment=environment_for(briefing),
+            is_stuck=slow if seconds else None,
         )
         if slow.found:
             message = f"The test was cancelled at the time limit of {seconds:g} s. Make it faster, or raise the limit."
@@ -81,16 +84,24 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
             others = [test for test in tests if test["unique_id"] not in slow.found]
             return stopped + (run_in_dbt(parsed, others, briefing) if others else [])
         results = {
-            result["unique_id"]: result for result in _read(dbt.artifacts / "run_results.json").get("results", ())
+            result["unique_id"]: result
+            for result in read_artifact(dbt.artifacts / "run_results.json").get("results", ())
         }
     hooks = [result for key, result in results.items() if key.startswith("operation.") and result["status"] == "error"]
     if hooks:
-        raise DqError(*(f"{project.folder}: {_failure_of(hook)}" for hook in hooks))
+        raise DqError(*(f"{project.folder}: {failure_of(hook)}" for hook in hooks))
     has_failures = any(result["status"] in ("error", "fail") for result in results.values())
     if finished.status and not has_failures and not finished.was_stopped:
         raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
-    records = {key: record for line in _RECORDS.findall(finished.output) for key, record in json.loads(line).items()}
-    return [_outcome(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests]
+    records = printed_records(finished)
+    return [
+        outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
+    ]
+
+
+def printed_records(finished: Finished) -> dict[str, Any]:
+    """What the package's hook has printed of each test, by the test's unique id."""
+    return {key: record for line in _RECORDS.findall(finished.output) for key, record in json.loads(line).items()}
 
 
 def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) -> list[Freshness]:
@@ -100,8 +111,10 @@ def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) ->
     threads = ["--threads", str(parsed.project.threads)] if parsed.project.threads else []
     with started(parsed.project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
-        finished = dbt.run("source", "freshness", *selection, *threads, environment=_environment(briefing))
-        results = {result["unique_id"]: result for result in _read(dbt.artifacts / "sources.json").get("results", ())}
+        finished = dbt.run("source", "freshness", *selection, *threads, environment=environment_for(briefing))
+        results = {
+            result["unique_id"]: result for result in read_artifact(dbt.artifacts / "sources.json").get("results", ())
+        }
         errors = {
             event.get("data", {}).get("node_info", {}).get("unique_id"): event["data"].get("msg")
             for event in takewhile(bool, dbt.events())
@@ -137,7 +150,7 @@ def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
     return [*arguments, *threads, *(["--defer"] if options.defer else [])]
 
 
-def _environment(briefing: Briefing) -> dict[str, str]:
+def environment_for(briefing: Briefing) -> dict[str, str]:
     """As the macro `injected_history` reads it."""
     text = json.dumps(
         _as_plain_json(briefing.past), default=lambda value: float(value) if isinstance(value, Decimal) else str(value)
@@ -155,16 +168,16 @@ def _as_plain_json(value: Any) -> Any:
     return value
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_artifact(path: Path) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
     return document
 
 
-def _failure_of(hook: Mapping[str, Any]) -> str:
+def failure_of(hook: Mapping[str, Any]) -> str:
     return f"{hook['unique_id'].rpartition('.')[2]} failed: {' '.join(str(hook['message']).split())}"
 
 
-def _outcome(test: Node, result: Mapping[str, Any] | None, record: Any, finished: Finished) -> Outcome:
+def outcome_of(test: Node, result: Mapping[str, Any] | None, record: Any, finished: Finished) -> Outcome:
     if result is None or result["status"] == "skipped":
         why = "the run's time budget was used up" if finished.was_stopped else "run `dbt test` to see why"
         return Outcome(test, "dbt", "error", message=f"dbt did not run the test: {why}.")

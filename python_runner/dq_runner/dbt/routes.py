@@ -16,6 +16,7 @@ from dq_runner.dbt.manifest import Node, holds_rules, is_rule
 from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.renderer import RULES_MARK, Relation, Rendered, Renderer
 from dq_runner.engines import Engine
+from dq_runner.macros.host import MacroHost
 from dq_runner.macros.sources import sources
 from dq_runner.macros.templates import NeedsDbt, with_leaves
 
@@ -87,28 +88,36 @@ def meets_threshold(count: int, threshold: str) -> bool:
     return _OPERATORS[comparison](count, Decimal(limit))
 
 
-def plan_routes(parsed: Parsed, tests: Sequence[Node], renderer: Renderer, engine: Engine) -> list[Route]:
-    for_all, for_rules = _project_obstacle(parsed, engine), _rules_obstacle(parsed)
-    may_differ = engine.connection.file is not None and not is_runners_own(parsed.project.options.program)
+class Router:
+    def __init__(self, parsed: Parsed, engine: Engine, *, is_within_dbt: bool = False) -> None:
+        """With `is_within_dbt`, the tests are measured over dbt's own connections, and so by its version of the engine."""
+        self._parsed, self._is_within_dbt = parsed, is_within_dbt
+        self._for_all, self._for_rules = _project_obstacle(parsed, engine), _rules_obstacle(parsed)
+        is_embedded = engine.connection.file is not None and not is_within_dbt
+        self._may_differ = is_embedded and not is_runners_own(parsed.project.options.program)
+        self._renderer = Renderer(parsed.manifest, parsed.settings, engine)
 
-    def route(test: Node) -> Route:
-        if reason := for_all or _config_obstacle(test, parsed) or (for_rules if holds_rules(test) else None):
+    def plan(self, tests: Sequence[Node], host: MacroHost) -> list[Route]:
+        """`host` has the tables as the tests are to see them. One thread at a time may call this."""
+        return [self._route(test, host.engine) for test in tests]
+
+    def _route(self, test: Node, engine: Engine) -> Route:
+        for_rules = self._for_rules
+        if reason := self._for_all or _config_obstacle(test, self._parsed) or (holds_rules(test) and for_rules):
             return LeftToDbt(test, reason)
         try:
-            rendered = renderer.arguments(test) if is_rule(test) else renderer.test(test)
+            rendered = self._renderer.arguments(test) if is_rule(test) else self._renderer.test(test)
             if reason := engine.obstacle(" from ".join((rendered.query, *rendered.tables))):
                 return LeftToDbt(test, reason)
             if not (is_rule(test) or rendered.rule_type):
-                if may_differ and (function := unusual_function(rendered.query)):
+                if self._may_differ and (function := unusual_function(rendered.query)):
                     return LeftToDbt(
                         test, f"calls {function}, and the project's dbt may hold another version of the engine"
                     )
                 return _sql_test(test, rendered, engine)
-            return LeftToDbt(test, for_rules) if for_rules else _rule_test(test, rendered, renderer)
+            return LeftToDbt(test, for_rules) if for_rules else _rule_test(test, rendered, self._renderer)
         except NeedsDbt as needs:
             return LeftToDbt(test, str(needs))
-
-    return [route(test) for test in tests]
 
 
 def unusual_function(sql: str) -> str | None:
@@ -145,11 +154,14 @@ def _rules_obstacle(parsed: Parsed) -> str | None:
 def _config_obstacle(test: Node, parsed: Parsed) -> str | None:
     if test["resource_type"] == "unit_test":
         return "is a unit test"
-    config = test["config"]
-    stores = config.get("store_failures")
-    if stores or (stores is None and parsed.settings.is_set("store_failures")):
+    if stores_failures(test, parsed):
         return "stores its failures"
-    return "has a sql_header" if config.get("sql_header") else None
+    return "has a sql_header" if test["config"].get("sql_header") else None
+
+
+def stores_failures(test: Node, parsed: Parsed) -> bool:
+    stores = test["config"].get("store_failures")
+    return bool(stores or (stores is None and parsed.settings.is_set("store_failures")))
 
 
 def _sql_test(test: Node, rendered: Rendered, engine: Engine) -> Scanned | Queried:

@@ -18,7 +18,7 @@ from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.project import target_of
 from dq_runner.dbt.renderer import Renderer
 from dq_runner.dbt.reports import ProjectReport, Reporter
-from dq_runner.dbt.routes import LeftToDbt, Queried, Route, RuleTest, Scanned, plan_routes
+from dq_runner.dbt.routes import LeftToDbt, Queried, Route, Router, RuleTest, Scanned
 from dq_runner.errors import DqError
 from dq_runner.limits import budget, time_limits
 from dq_runner.macros.host import MacroHost, open_host
@@ -133,7 +133,7 @@ class Testing:
         hooks = read_hooks(self.parsed.manifest, renderer)
         if hooks.obstacle:
             return [LeftToDbt(test, hooks.obstacle) for test in tests], Hooks()
-        return plan_routes(self.parsed, tests, renderer, host.engine), hooks
+        return Router(self.parsed, host.engine).plan(tests, host), hooks
 
     def _measure(self, routes: Sequence[Route]) -> tuple[list[Outcome], list[LeftToDbt]]:
         outcomes, left = [], [route for route in routes if isinstance(route, LeftToDbt)]

@@ -22,7 +22,7 @@ _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows fa
     dbt_unique_id rule_key adds_up hides_rows watermark_state variable_filter""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys origin location read_from is_filtered table_rows table_version omitted_rules
-    rule_sets build sources rules_from loaded_into""".split()  # noqa: SIM905
+    rule_sets build protection protection_gap published_rows skipped_models sources rules_from loaded_into""".split()  # noqa: SIM905
 _REPORT_KEYS = [
     "run_id",
     "lifecycle",
@@ -130,6 +130,10 @@ class Result:
     def document(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _RESULT_KEYS}
         return own | {"citation": self.citation and asdict(self.citation)}
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def worst(results: Iterable[Result]) -> Status:
@@ -244,14 +248,47 @@ class SubjectReport:
     """The fingerprints of the rules that it has and that were not run."""
     rule_sets: tuple[str, ...] = ()
     """Those that were applied beside its own rules."""
-    build: Literal["built", "failed", "skipped", "cloned", "input built"] | None = None
-    """What dbt did with its model in this run."""
+    build: Literal["built", "held back", "failed", "skipped", "cloned", "input built"] | None = None
+    """What dbt did with its model in this run. The results of one that was held back are of rows that no one can read."""
+    protection: Literal["full", "partial", "none"] | None = None
+    """In `dq-run build`, whether all, some or none of its tests ran before the model was published."""
+    protection_gap: str | None = None
+    """Why not all of them did."""
+    published_rows: int | None = None
+    """For a model that was held back, the rows of the version that stays. None if there is no such version."""
+    skipped_models: tuple[str, ...] = ()
+    """The keys of the models downstream that were skipped after it."""
     sources: tuple[Location, ...] = ()
     """The dbt sources that its model is built from."""
     rules_from: str | None = None
     """A digest that stands for its rule file. Only a run of that file can show that a rule was removed."""
     loaded_into: Location | None = None
     """The table to which a split wrote its good rows."""
+
+    @property
+    def build_summary(self) -> str | None:
+        """What became of a model whose build went wrong: "orders: 2 tests failed, held back; ...". None for any other."""
+        tests: dict[Status, set[str]] = {status: set() for status in STATUSES}
+        for result in self.results:
+            if result.type != "DBT_BUILD" and not result.acknowledged:
+                tests[result.status].add(result.dbt_unique_id or result.rule_id)
+        failed = tests["fail"] or (tests["warn"] if self.build == "held back" and not tests["error"] else set())
+        causes = [f"{_count(len(failed), 'test')} failed"] if failed else []
+        causes += [f"{_count(len(tests['error']), 'test')} could not be evaluated"] if tests["error"] else []
+        if self.build == "held back":
+            rows = self.published_rows
+            stays = f"the previous version's {_count(rows or 0, 'row')} {'is' if rows == 1 else 'are'} still published"
+            parts = [", ".join([*causes, "held back"]), "it has no table yet" if rows is None else stays]
+        elif self.build == "failed":
+            parts = ["dbt could not build it"]
+        elif self.build == "built" and causes:
+            parts = [", ".join([*causes, "but it is published"]), *filter(None, [self.protection_gap])]
+        elif causes and self.skipped_models:
+            parts = [", ".join(causes)]
+        else:
+            return None
+        parts += [f"{_count(len(self.skipped_models), 'model')} skipped"] if self.skipped_models else []
+        return f"{self.key.split('.', 2)[-1]}: {'; '.join(parts)}"
 
     @property
     def profile_problem(self) -> str | None:

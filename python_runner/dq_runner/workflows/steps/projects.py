@@ -115,20 +115,24 @@ def _with_rows(
     subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions, hidden: Sequence[str]
 ) -> tuple[list[SubjectReport], list[str]]:
     """Adds the columns, failing rows and explanations that were asked for. A verdict stands without them."""
-    from dq_runner.dbt import reports
+    from dq_runner.dbt import failing_rows
 
-    shows_rows = options.show_rows and any(reports.lacks_rows(one) for subject in subjects for one in subject.results)
-    explains = options.explain and any(reports.lacks_explanation(one, own) for own in subjects for one in own.results)
+    shows_rows = options.show_rows and any(
+        failing_rows.lacks_rows(one) for subject in subjects for one in subject.results
+    )
+    explains = options.explain and any(
+        failing_rows.lacks_explanation(one, own) for own in subjects for one in own.results
+    )
     completed, notices = list(subjects), []
     with steps.connected() if shows_rows or explains or options.profile.exclude else nullcontext() as host:
         if not isinstance(host, MacroHost):
             return subjects, []
         for index, subject in enumerate(subjects):
             try:
-                completed[index] = subject = reports.with_columns(subject, host) if hidden else subject
+                completed[index] = subject = failing_rows.with_columns(subject, host) if hidden else subject
                 if shows_rows:
-                    subject = reports.with_failing_rows(subject, host, options.show_rows, options.key, hidden)
-                completed[index] = reports.with_explanations(subject, host, hidden) if explains else subject
+                    subject = failing_rows.with_failing_rows(subject, host, options.show_rows, options.key, hidden)
+                completed[index] = failing_rows.with_explanations(subject, host, hidden) if explains else subject
             except TimedOut:
                 raise
             except DqError as error:

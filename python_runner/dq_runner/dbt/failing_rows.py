@@ -1,0 +1,53 @@
+"""Adds to the findings of dbt's own tests the rows behind them, and where those lie."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dq_runner.macros.host import MacroHost
+from dq_runner.model.report import Result, SubjectReport
+
+_MOST_COLUMNS = 8
+
+
+def with_columns(subject: SubjectReport, host: MacroHost) -> SubjectReport:
+    return (
+        replace(subject, columns=tuple(host.on_snapshot.relation_columns(subject.table))) if subject.table else subject
+    )
+
+
+def lacks_rows(result: Result) -> bool:
+    return bool(result.is_finding and result.failed_rows_sql and result.failing_rows is None)
+
+
+def with_failing_rows(
+    subject: SubjectReport, host: MacroHost, limit: int, key: Sequence[str], hidden: Sequence[str]
+) -> SubjectReport:
+    """Adds the first failing rows to each finding: a table's rows by their key and the test's fields, others whole."""
+
+    def shown(result: Result) -> Result:
+        answer = host.on_snapshot.first_rows(result.failed_rows_sql, limit, None, hidden) if lacks_rows(result) else {}
+        if not answer.get("rows"):
+            return result
+        columns = answer["columns"]
+        named = {name.lower() for name in (*(key or columns[:1]), *(result.field or "").split(", "))}
+        is_of_table = result.field and result.evaluated_rows is not None
+        kept = [name for name in columns if name.lower() in named] if is_of_table else columns[:_MOST_COLUMNS]
+        rows = [dict(zip(columns, row, strict=True)) for row in answer["rows"]]
+        return replace(result, failing_rows=[{name: row[name] for name in kept} for row in rows])
+
+    return replace(subject, results=tuple(map(shown, subject.results)))
+
+
+def lacks_explanation(result: Result, subject: SubjectReport) -> bool:
+    """Whether it is a finding of one of dbt's own tests, with failing rows that are among all of its table's."""
+    has_rows = result.is_finding and result.failed_rows and result.failed_rows_sql and subject.table
+    return bool(has_rows and result.explanation is None and result.evaluated_rows == subject.row_count is not None)
+
+
+def with_explanations(subject: SubjectReport, host: MacroHost, hidden: Sequence[str]) -> SubjectReport:
+    def explained(result: Result) -> Result:
+        if not lacks_explanation(result, subject):
+            return result
+        return replace(result, explanation=host.on_snapshot.explain_query(subject.table, result.document(), hidden))
+
+    return replace(subject, results=tuple(map(explained, subject.results)))
