@@ -100,10 +100,10 @@ def invoke_dbt(arguments, folder, variables):
     return Run(2 if done.exception else 0 if done.success else 1, log.getvalue(), "")
 
 
-def _run_dbt_here(words, folder, variables, must_stop):
-    """Stands in for the child process in which dq-run would start this same dbt."""
-    if must_stop or Path(words[0]).parent != BIN:
-        return run_process(words, folder, variables, must_stop)
+def _run_dbt_here(words, folder, variables, must_stop, on_line):
+    """Stands in for the child process in which dq-run would start this same dbt. The guard changes a dbt for good."""
+    if must_stop or Path(words[0]).parent != BIN or variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
+        return run_process(words, folder, variables, must_stop, on_line)
     done = invoke_dbt(words[1:], folder, variables)
     return command.Finished(done.status, done.out)
 

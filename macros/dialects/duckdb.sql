@@ -101,7 +101,9 @@
 {% macro duckdb__fetch(query, timeout) %}
     {% set is_under_dbt = dq_try is not defined %}
     {% set limit = "set max_execution_time = " ~ ((timeout or 0) * 1000) | round(0, "ceil") | int %}
-    {% if not is_under_dbt %}
+    {% if dq_is_borrowed is defined %}
+        {{ return({"rows": dq.statement_rows(query)}) }}
+    {% elif not is_under_dbt %}
         {% do dq.run_statement(limit) %}
         {% set rows = dq.statement_rows(query) %}
         {% do dq.run_statement("reset max_execution_time") if timeout else none %}

@@ -12,8 +12,9 @@
         {#- A clone succeeds even if it leaves a table as it is, so it mends no failed build. -#}
         {% set build = "cloned" if flags.WHICH == "clone" else builds.get(outcome.status | string) %}
         {% if node and build and dq.is_built_by_dbt(node) %}
-            {% set failures = [dq.failed_build(node, outcome)] if build == "failed" else [] %}
-            {% do records.update({node.unique_id: dict(dq.table_record(node, failures), build=build)}) %}
+            {% do records.update({node.unique_id: dq.build_record(
+                node, build, outcome.message, "dbt build", dq.profile_settings().exclude,
+            )}) %}
         {% endif %}
     {% endfor %}
     {{ return(records) }}
@@ -21,20 +22,20 @@
 
 {#- A record for each other table whose results these `builds` have outdated: a view that reads one of them, and a table
     with a test that reads one of them or such a view and is not among the `checks` that have just run. -#}
-{% macro outdated_records(builds, checks) %}
+{% macro outdated_records(builds, checks, project) %}
     {% set readers, changed, queue, records = {}, {}, [], {} %}
-    {% for id, node in graph.nodes.items() if builds and node.config.get("enabled") is not false %}
+    {% for id, node in project.nodes.items() if builds and node.config.get("enabled") is not false %}
         {% if node.resource_type == "test" or node.config.get("materialized") in ("view", "ephemeral") %}
             {% for parent in node.depends_on.get("nodes") or [] %}
                 {% do readers.setdefault(parent, []).append(node) %}
             {% endfor %}
         {% endif %}
     {% endfor %}
-    {% for id, record in builds.items() if record.build != "skipped" %}
+    {% for id, record in builds.items() if record.build not in ("skipped", "held back") %}
         {% do changed.update({id: true}) %}
         {% do queue.append(id) %}
     {% endfor %}
-    {% for position in range(graph.nodes | length) %}
+    {% for position in range(project.nodes | length) %}
         {% if position >= queue | length %}
             {% break %}
         {% endif %}
@@ -44,8 +45,8 @@
                 {% do changed.update({node.unique_id: true}) %}
                 {% do queue.append(node.unique_id) %}
             {% endif %}
-            {% set id = dq.tested_node(node, graph.sources) if is_test else node.unique_id %}
-            {% set table = graph.nodes.get(id) or graph.sources.get(id) %}
+            {% set id = dq.tested_node(node, project.sources) if is_test else node.unique_id %}
+            {% set table = project.nodes.get(id) or project.sources.get(id) %}
             {% if table and id not in builds and id not in records and (is_test or dq.node_parts(table)) %}
                 {% do records.update({id: dict(dq.table_record(table, []), build="input built")}) %}
             {% endif %}
@@ -127,12 +128,14 @@
     {{ return(node.resource_type in ("model", "seed", "snapshot") and node.config.get("materialized") != "ephemeral") }}
 {% endmacro %}
 
-{% macro failed_build(node, outcome) %}
-    {% set detail = (outcome.message or "").split() | join(" ") %}
-    {{ return(dict(
+{#- `command` is the one that builds the node again. -#}
+{% macro build_record(node, build, message, command, hides_columns) %}
+    {% set detail = (message or "").split() | join(" ") %}
+    {% set failures = [] if build != "failed" else [dict(
         dq.other_result("build", "DBT_BUILD", dict(node, description=none), "error"),
         message=dq.dbt_error_without_values(detail, node, "dbt could not build the " ~ node.resource_type)
-            ~ " dbt's log has the whole error. Mend it, then run `dbt build --select " ~ node.name ~ "`.",
-        detail=detail if detail and not dq.profile_settings().exclude else none,
-    )) }}
+            ~ " dbt's log has the whole error. Mend it, then run `" ~ command ~ " --select " ~ node.name ~ "`.",
+        detail=detail if detail and not hides_columns else none,
+    )] %}
+    {{ return(dict(dq.table_record(node, failures), build=build)) }}
 {% endmacro %}

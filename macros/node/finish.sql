@@ -23,10 +23,15 @@
     {{ return("") }}
 {% endmacro %}
 
-{#- The record of each data test and freshness check that ran, by its unique id. -#}
+{#- The record of each data test and freshness check that ran, by its unique id. The runner makes those of the tests
+    that it has judged within this dbt. -#}
 {% macro records_of(results, builds) %}
     {% set records, repeated = {}, dq.repeated_test_names(graph.nodes) %}
-    {% for outcome in results if outcome.status | string != "skipped" %}
+    {% set runner_stores = not (dq.injected_history() or {"dbt_stores": true}).dbt_stores %}
+    {% for outcome in results if outcome.status | string != "skipped" and not (
+        runner_stores and (outcome.adapter_response or {}).get("_message") == "dq-run"
+        and outcome.node.unique_id not in dq.memory().nodes
+    ) %}
         {% set id, status = outcome.node.unique_id, outcome.status | string %}
         {% if id.startswith("source.") and flags.WHICH in ("freshness", "source") %}
             {% set checked = {
@@ -130,7 +135,7 @@
 {% endmacro %}
 
 {% macro records_to_store(checks, builds) %}
-    {% set records = dq.outdated_records(builds, checks) %}
+    {% set records = dq.outdated_records(builds, checks, graph) %}
     {% do records.update(builds) %}
     {% do records.update(checks) %}
     {{ return(records) }}

@@ -45,7 +45,7 @@
             {% do rule.numbers.update({"fault_" ~ loop.index: "count(case when " ~ fault ~ " then 1 end)"}) %}
         {% endfor %}
         {% if rule.relates_numbers and rule.queries and not rule.segment
-                and not (subject.dialect.reads_one_snapshot and dq_try is defined) %}
+                and not (subject.dialect.reads_one_snapshot and dq_try is defined and dq_is_borrowed is not defined) %}
             {% do dq.plan_one_statement(subject, rule) %}
         {% endif %}
     {% endif %}

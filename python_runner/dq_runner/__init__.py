@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dq_runner.model.report import Report as Report
     from dq_runner.model.verdict import Verdict as Verdict
     from dq_runner.schema import validate_schema as validate_schema
+    from dq_runner.workflows.build import build as build
     from dq_runner.workflows.check import gate as gate
     from dq_runner.workflows.check import measure as measure
     from dq_runner.workflows.check_engine import check_engine as check_engine
@@ -39,10 +40,8 @@ _HOMES = {
     "workflows.history": "history_list history_show history_ack history_accept history_retire history_prune",
     "workflows.schema": "schema_validate schema_harvest schema_tag schema_versions schema_lineage schema_ack "
     "schema_refresh schema_remediate",
-    **{
-        f"workflows.{name}": name
-        for name in ("test", "split", "monitor", "profile", "suggest", "generate", "schedule", "demo", "check_engine")
-    },
+    **{f"workflows.{name}": name for name in ("build", "test", "split", "monitor", "profile", "suggest")},
+    **{f"workflows.{name}": name for name in ("generate", "schedule", "demo", "check_engine")},
 }
 __all__ = [name for names in _HOMES.values() for name in names.split()]
 

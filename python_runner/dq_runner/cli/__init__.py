@@ -12,8 +12,8 @@ import click
 from dq_runner.errors import DqError
 from dq_runner.limits import INTERRUPTED, watching
 
-COMMANDS = ["demo", "measure", "gate", "test", "monitor", "generate", "profile", "suggest", "split", "history"]
-COMMANDS += ["schedule", "schema", "serve", "check-engine"]
+COMMANDS = ["demo", "measure", "gate", "build", "test", "monitor", "generate", "profile", "suggest", "split"]
+COMMANDS += ["history", "schedule", "schema", "serve", "check-engine"]
 """Each is in the module of its name."""
 
 

@@ -3,11 +3,11 @@
 import click
 
 import dq_runner
-from dq_runner.cli.command import Command
+from dq_runner.cli.dbt_spelling import WithDbtsSelection
 from dq_runner.settings.commands import SuggestOptions
 
 
-@click.command(cls=Command)
+@click.command(cls=WithDbtsSelection)
 @click.argument("rules", nargs=-1)
 def suggest(rules: tuple[str, ...], options: SuggestOptions) -> None:
     """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence.

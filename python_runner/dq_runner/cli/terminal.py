@@ -54,6 +54,9 @@ class Terminal(Display):
         if self._bar:
             self._bar.update(self._bar.task_ids[0], advance=1, total=total, description=plain(name))
 
+    def step(self, line: str) -> None:
+        self.say(plain(line))
+
     def say(self, line: str) -> None:
         self._remove_bar()
         click.echo(line, err=True)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,13 +18,13 @@ from typing import Any
 
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.project import Project, target_of
-from dq_runner.engines import Connection, engine_of
-from dq_runner.engines.profiles import dbt_variable
+from dq_runner.engines import Connection, engine_of, guard
 from dq_runner.errors import DqError, missing_extra
 from dq_runner.files import write_bytes
 from dq_runner.limits import budget
 
 PARTIAL_PARSE = "partial_parse.msgpack"
+_GUARD_NOTE = "guard"
 _SECONDS_TO_STOP = 10
 
 
@@ -51,10 +52,15 @@ class Dbt:
     project: Project
     program: str
     artifacts: Path
-    """The target path of this run alone, so that runs in one folder do not disturb each other."""
+    is_private: bool = True
+    """Whether the artifacts and the log are this run's alone, so that runs in one folder do not disturb each other."""
 
     def run(
-        self, *arguments: str, environment: Mapping[str, str] | None = None, is_stuck: Callable[[], bool] | None = None
+        self,
+        *arguments: str,
+        environment: Mapping[str, str] | None = None,
+        is_stuck: Callable[[], bool] | None = None,
+        on_line: Callable[[str], None] | None = None,
     ) -> Finished:
         """dbt is stopped when the run's time is over, or when `is_stuck` says so."""
         deadline = budget().deadline
@@ -67,10 +73,20 @@ class Dbt:
         for name, value in {**self.project.options.flags, "print": "true", "write_json": "true"}.items():
             variables[f"DBT_{name.upper()}"] = value
             variables.pop(f"DBT_ENGINE_{name.upper()}", None)  # which would win
+        if self.project.options.builds and self.is_private:
+            variables["DQ_GUARD_NOTE"] = str(self.artifacts / _GUARD_NOTE)
+        if variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, (str(guard.FOLDER), variables.get("PYTHONPATH"))))
+            command = [*_interpreter_of(self.program), *command]
         with ExitStack() as stack:
             if arguments[0] not in ("parse", "ls") and (target := self._target()):  # those two open no database
                 stack.enter_context(engine_of(target).reserved())
-            return run_process(command, self.project.folder, variables, must_stop if deadline or is_stuck else None)
+            poll = must_stop if deadline or is_stuck else None
+            return run_process(command, self.project.folder, variables, poll, on_line)
+
+    @property
+    def has_loaded_guard(self) -> bool:
+        return (self.artifacts / _GUARD_NOTE).exists()
 
     def output(self, *arguments: str) -> str:
         """What a command prints. It must succeed."""
@@ -116,20 +132,33 @@ class Dbt:
 
     def _shared_arguments(self) -> Sequence[str]:
         project = self.project
-        arguments = ["--project-dir", str(project.folder.resolve()), "--target-path", str(self.artifacts)]
-        arguments += ["--quiet", "--log-format", "text", "--log-path", str(self.artifacts)]
-        arguments += ["--log-level-file", "info", "--log-format-file", "json"]
+        arguments = ["--project-dir", str(project.folder.resolve()), "--log-format", "text"]
+        if self.is_private:
+            arguments += ["--quiet", "--target-path", str(self.artifacts), "--log-path", str(self.artifacts)]
+            arguments += ["--log-level-file", "info", "--log-format-file", "json"]
         if profiles := project.profiles.file:
             arguments += ["--profiles-dir", str(profiles.parent.resolve())]
-        for option, value in (("--target", project.target_name), ("--profile", dbt_variable("profile"))):
+        for option, value in (("--target", project.target_name), ("--profile", project.profiles.chosen)):
             arguments += [option, value] if value else []  # dbt 1.10 does not know the variables' newer names
         if project.variables:
             arguments += ["--vars", json.dumps(dict(project.variables), default=str)]
         return arguments
 
 
+def _interpreter_of(program: str) -> list[str]:
+    """pipx writes scripts that start Python with -E, under which it ignores PYTHONPATH."""
+    with suppress(OSError), Path(program).open("rb") as file:
+        if isolated := re.fullmatch(rb"#!(.*python[\d.]*) -[EI]\s*", file.readline(1000)):
+            return [os.fsdecode(isolated[1])]
+    return []
+
+
 def run_process(
-    command: Sequence[str], folder: Path, variables: Mapping[str, str], must_stop: Callable[[], bool] | None
+    command: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    must_stop: Callable[[], bool] | None,
+    on_line: Callable[[str], None] | None = None,
 ) -> Finished:
     """When `must_stop` says so, or when dq-run is interrupted, dbt is interrupted too, and cancels its queries."""
     try:
@@ -145,26 +174,31 @@ def run_process(
         )
     except OSError as error:
         raise DqError(f"{command[0]} cannot be started ({error.strerror}). Check --dbt.") from None
-    try:
-        while not (must_stop and must_stop()):
-            with suppress(subprocess.TimeoutExpired):
-                output, _ = child.communicate(timeout=0.1 if must_stop else None)
-                return Finished(child.returncode, output)
-    except KeyboardInterrupt:
-        _stop(child)
-        raise
-    return Finished(2, _stop(child), was_stopped=True)
+    lines: list[str] = []
 
+    def read() -> None:
+        assert child.stdout
+        with child.stdout:
+            for line in child.stdout:
+                lines.append(line)
+                with suppress(OSError):  # a closed terminal must not leave dbt waiting to be read
+                    if on_line:
+                        on_line(line)
 
-def _stop(child: "subprocess.Popen[str]") -> str:
-    child.send_signal(signal.SIGINT)
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
     try:
-        return child.communicate(timeout=_SECONDS_TO_STOP)[0]
-    except subprocess.TimeoutExpired:
-        return ""
+        while reader.is_alive() and not (must_stop and must_stop()):
+            reader.join(0.1)
+        if not reader.is_alive():
+            return Finished(child.wait(), "".join(lines))
     finally:
-        child.kill()
-        child.wait()
+        if child.poll() is None:
+            child.send_signal(signal.SIGINT)
+            reader.join(_SECONDS_TO_STOP)
+            child.kill()
+            child.wait()
+    return Finished(2, "".join(lines), was_stopped=True)
 
 
 def find_program(given: str | None) -> str:

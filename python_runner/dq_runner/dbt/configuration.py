@@ -37,6 +37,11 @@ class Configuration:
         return self._project.options.defer or self.is_set("defer")
 
     @property
+    def builds_some_rows(self) -> bool:
+        """Whether this is a build under --empty or --sample, whose tests do not see the data."""
+        return self._project.options.builds and (self.is_set("empty") or self.is_set("sample"))
+
+    @property
     def deferred_manifest(self) -> Path | None:
         """The manifest whose tables dbt may read in place of the target's."""
         folder = self._given_flag("defer_state") or self._project.options.state or self._given_flag("state")

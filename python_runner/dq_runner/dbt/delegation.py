@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
@@ -25,6 +25,7 @@ _PIECE = 100_000
 _SECONDS_TO_COMPILE = 1
 """What a test in dbt may take beside its query."""
 _STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "fail": "fail"}
+_SKIPPED = {"status": "skipped"}
 _FRESHNESS_STATUSES: dict[str, Any] = {"pass": "pass", "warn": "warn", "error": "fail"}
 
 
@@ -37,6 +38,10 @@ class Briefing:
     """Further vars, for dq's tests. They cost dbt a full parse."""
     settings: Mapping[str, str | None]
     """By the names of the macro `setting`, for a run that the package's hook stores."""
+    guard: Mapping[str, str] = field(default_factory=dict)
+    """The environment variables that start the guard."""
+    has_guard: Callable[[], bool] = bool
+    """Whether it has started. It then keeps each test to the time limit."""
 
 
 @dataclass(slots=True)
@@ -74,7 +79,7 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
             "test",
             *_arguments(parsed, tests),
             environment=environment_for(briefing),
-            is_stuck=slow if seconds else None,
+            is_stuck=(lambda: not briefing.has_guard() and slow()) if seconds else None,
         )
         if slow.found:
             message = f"The test was cancelled at the time limit of {seconds:g} s. Make it faster, or raise the limit."
@@ -93,9 +98,12 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
     has_failures = any(result["status"] in ("error", "fail") for result in results.values())
     if finished.status and not has_failures and not finished.was_stopped:
         raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
-    records = printed_records(finished)
+    records, has_stopped_early = printed_records(finished), has_failures and parsed.settings.is_set("fail_fast")
     return [
-        outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
+        Outcome(test, "dbt", "skip", message="It was not run, because of --fail-fast.", dbt_result=_SKIPPED)
+        if has_stopped_early and results.get(test["unique_id"], _SKIPPED)["status"] == "skipped"
+        else outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished)
+        for test in tests
     ]
 
 
@@ -157,6 +165,7 @@ def environment_for(briefing: Briefing) -> dict[str, str]:
     )
     pieces = [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
     variables = {f"DQ_{name.upper()}": value for name, value in briefing.settings.items() if value}
+    variables |= briefing.guard
     return variables | {"DQ_PAST_PIECES": str(len(pieces))} | {f"DQ_PAST_{n}": piece for n, piece in enumerate(pieces)}
 
 

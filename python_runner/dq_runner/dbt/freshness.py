@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, Literal
 
 from dq_runner.dbt.command import is_runners_own
-from dq_runner.dbt.hooks import read_hooks
+from dq_runner.dbt.hooks import active_hooks
 from dq_runner.dbt.manifest import Node, is_enabled, meta
 from dq_runner.dbt.neighbours import Neighbours
 from dq_runner.dbt.outcomes import Freshness
@@ -71,8 +71,8 @@ def _project_obstacle(parsed: Parsed, renderer: Renderer) -> str | None:
     for macro in parsed.manifest.macros.values():
         if "collect_freshness" in macro["name"] and macro["package_name"] != "dbt":
             return f"is run by {macro['package_name']}'s own {macro['name']}"
-    hooks = read_hooks(parsed.manifest, renderer)
-    return hooks.obstacle or ("may depend on an on-run-start hook" if hooks.come_first else None)
+    has_start_hook = any("on-run-start" in hook["unique_id"] for hook in active_hooks(parsed.manifest, renderer))
+    return "may depend on an on-run-start hook" if has_start_hook else None
 
 
 def _query(source: Node, parsed: Parsed, renderer: Renderer, host: MacroHost) -> str:

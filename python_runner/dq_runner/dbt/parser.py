@@ -41,6 +41,8 @@ class Parsed:
     """Whether dq has selected more than dbt would."""
     unmatched_excludes: tuple[str, ...] = ()
     """The plain names among those to exclude that dbt knows no node by."""
+    has_guard: bool = False
+    """Before a build, whether dbt has loaded the guard."""
 
 
 def selection_arguments(options: DbtOptions) -> list[str]:
@@ -77,16 +79,16 @@ def _parse(project: Project) -> Parsed:
         unmatched = tuple(
             one for one in options.exclude if one in _UNMATCHED.findall(dbt.log) and not set(one) & set(":+@/")
         )
+        has_guard = dbt.has_loaded_guard
         if options.writes_artifacts and not (
             options.state and options.state.resolve() == settings.target_path.resolve()
         ):
             dbt.publish("manifest.json", settings.target_path)
     if not needs_listing:
-        return Parsed(project, settings, manifest, _all_tests(manifest))
+        return Parsed(project, settings, manifest, _all_tests(manifest), has_guard=has_guard)
     listed = _listed(output)
-    return Parsed(
-        project, settings, manifest, _tests_among(listed, manifest), listed=listed, unmatched_excludes=unmatched
-    )
+    tests = _tests_among(listed, manifest)
+    return Parsed(project, settings, manifest, tests, listed=listed, unmatched_excludes=unmatched, has_guard=has_guard)
 
 
 def fresh_manifest(project: Project, *arguments: str) -> Manifest:

@@ -31,7 +31,7 @@ class Project:
 
     @property
     def profiles(self) -> Profiles:
-        return Profiles(self.connections.profiles_dir, self.folder, self.variables)
+        return Profiles(self.connections.profiles_dir, self.folder, self.variables, self.options.flags.get("profile"))
 
     @property
     def target_name(self) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dq_runner.dbt.builds import Build, with_builds
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed
 from dq_runner.macros.calls import MacroCalls
@@ -37,24 +38,36 @@ class Reporter:
     """Whether to ask for each table's version, which only history has a use for."""
 
     def report(
-        self, outcomes: Sequence[Outcome], checked: Sequence[Freshness], macros: MacroCalls, offline: MacroCalls
+        self,
+        outcomes: Sequence[Outcome],
+        checked: Sequence[Freshness],
+        builds: Sequence[Build],
+        macros: MacroCalls,
+        offline: MacroCalls,
     ) -> ProjectReport:
         """`macros` say where the tables are. The `offline` ones read what a test's SQL alone tells of its rows."""
         manifest, settings = self.parsed.manifest, self.parsed.settings
-        records = {one.test["unique_id"]: self._test_record(one, macros, offline) for one in outcomes}
+        records = {one.test["unique_id"]: self.test_record(one, macros, offline) for one in outcomes}
         records |= {one.source["unique_id"]: self._freshness_record(one, macros) for one in checked}
         statements: dict[str, dict[str, None]] = {}
         planned = [(one.test, one.statements) for one in outcomes] + [(one.source, one.statements) for one in checked]
         for node, own in planned:
             statements.setdefault(records[node["unique_id"]]["subject"], {}).update(dict.fromkeys(own))
+        if builds:
+            records = self._build_records(builds, records, offline) | records
         is_unselected = not self.parsed.project.options.has_selection
         found = macros.project_report(
-            records, manifest.graph(), manifest.project_name, is_unselected, settings.is_on("dq_history")
+            records,
+            manifest.graph(),
+            manifest.project_name,
+            is_unselected,
+            bool(builds) or settings.is_on("dq_history"),
         )
         subjects = [
             _subject(subject, manifest.metadata.get("adapter_type"), list(statements.get(subject["key"], ())))
             for subject in macros.locate_subjects(found["subjects"], manifest.graph(), self.has_versions)
         ]
+        subjects = with_builds(subjects, builds, records, manifest)
         return ProjectReport(
             [subject for subject in subjects if subject.results],
             [subject for subject in subjects if not subject.results],
@@ -64,7 +77,7 @@ class Reporter:
     def _past_of(self, key: str) -> dict[str, Any]:
         return {"acks": {}, **self.past, **self.past.get("subjects", {}).get(key, {})}
 
-    def _test_record(self, outcome: Outcome, macros: MacroCalls, offline: MacroCalls) -> Mapping[str, Any]:
+    def test_record(self, outcome: Outcome, macros: MacroCalls, offline: MacroCalls) -> Mapping[str, Any]:
         if outcome.record:
             return outcome.record
         manifest, test = self.parsed.manifest, outcome.test
@@ -81,6 +94,15 @@ class Reporter:
         past = self._past_of(tested["unique_id"])
         record = macros.other_test_record(test, tested, found, past, manifest.repeated_test_names)
         return {**record, "row_count": outcome.row_count, "hides_rows": outcome.hides_rows}
+
+    def _build_records(self, builds: Sequence[Build], checks: Mapping[str, Any], macros: MacroCalls) -> dict[str, Any]:
+        """Those of the models, and of the tables whose earlier results these builds have outdated."""
+        manifest, command = self.parsed.manifest, "dq-run build" if self.parsed.project.options.builds else "dbt build"
+        records = {
+            one.key: macros.build_record(manifest.nodes[one.key], one.state, one.message, command, self.hides_columns)
+            for one in builds
+        }
+        return macros.outdated_records(records, checks, manifest.graph()) | records
 
     def _freshness_record(self, checked: Freshness, macros: MacroCalls) -> Mapping[str, Any]:
         outcome = {"status": checked.status, "age": checked.age, "message": checked.message}

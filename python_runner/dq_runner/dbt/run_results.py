@@ -26,7 +26,9 @@ def write_run_results(parsed: Parsed, outcomes: Sequence[Outcome], started_at: d
             "invocation_started_at": _stamp(started_at),
             "env": {},
         },
-        "results": [outcome.dbt_result or _result(outcome, started_at, now, version) for outcome in outcomes],
+        "results": [
+            _result(outcome, started_at, now, version) | dict(outcome.dbt_result or {}) for outcome in outcomes
+        ],
         "elapsed_time": (now - started_at).total_seconds(),
         "args": _arguments(parsed),
     }
@@ -49,25 +51,23 @@ def _arguments(parsed: Parsed) -> dict[str, Any]:
         "selector": options.selector,
         "defer": options.defer,
         "warn_error_options": options.flags.get("warn_error_options"),
-        "defer_state": options.state and str(options.state.resolve()),
-        **{name: True for name in ("store_failures", "warn_error", "favor_state") if name in options.flags},
+        "profile": options.flags.get("profile"),
+        "defer_state": options.flags.get("defer_state") or (options.state and str(options.state.resolve())),
+        **{name: options.flags.get(name) == "true" for name in ("store_failures", "warn_error", "favor_state")},
     }
     always = {"which": "test", "select": options.select, "exclude": options.exclude, "vars": project.variables}
     return json.loads(json.dumps(always | {name: value for name, value in stated.items() if value}, default=str))  # type: ignore[no-any-return]
 
 
 def _result(outcome: Outcome, started_at: datetime, now: datetime, version: str) -> dict[str, Any]:
-    failures, message = outcome.failures, outcome.message
+    failures = outcome.failures
     if outcome.status == "pass":  # only dbt 2 tells how many failures lay within the thresholds
         failures = 0 if version.startswith("1.") else failures or 0
-    if outcome.status in ("fail", "warn"):
-        threshold = outcome.test["config"]["error_if" if outcome.status == "fail" else "warn_if"]
-        message = f"Got {failures} result{'s' * (failures != 1)}, configured to {outcome.status} if {threshold}"
     return {
         "unique_id": outcome.test["unique_id"],
         "status": outcome.status,
         "failures": failures,
-        "message": message,
+        "message": message_of(outcome),
         "timing": [{"name": "execute", "started_at": _stamp(started_at), "completed_at": _stamp(now)}],
         "thread_id": "dq-run",
         "execution_time": outcome.seconds,
@@ -76,6 +76,17 @@ def _result(outcome: Outcome, started_at: datetime, now: datetime, version: str)
         "compiled_code": outcome.sql,
         "relation_name": None,
     }
+
+
+def message_of(outcome: Outcome) -> str | None:
+    """In dbt's words."""
+    if outcome.status not in ("fail", "warn") or outcome.dbt_result:
+        return outcome.message
+    failures, threshold = (
+        outcome.failures,
+        outcome.test["config"]["error_if" if outcome.status == "fail" else "warn_if"],
+    )
+    return f"Got {failures} result{'s' * (failures != 1)}, configured to {outcome.status} if {threshold}"
 
 
 def _stamp(moment: datetime) -> str:

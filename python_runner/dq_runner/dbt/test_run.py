@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dq_runner.dbt.builds import Build
 from dq_runner.dbt.delegation import Briefing, check_in_dbt, run_in_dbt
 from dq_runner.dbt.freshness import LeftSource, check_sources
-from dq_runner.dbt.hooks import Hooks, read_hooks
+from dq_runner.dbt.hooks import active_hooks
 from dq_runner.dbt.manifest import Node, is_dq_test
 from dq_runner.dbt.measurement import Measurer, RuleSettings
 from dq_runner.dbt.offline import offline_macros
@@ -19,6 +20,8 @@ from dq_runner.dbt.project import target_of
 from dq_runner.dbt.renderer import Renderer
 from dq_runner.dbt.reports import ProjectReport, Reporter
 from dq_runner.dbt.routes import LeftToDbt, Queried, Route, Router, RuleTest, Scanned
+from dq_runner.engines import engine_named
+from dq_runner.engines.borrowed import BORROWED
 from dq_runner.errors import DqError
 from dq_runner.limits import budget, time_limits
 from dq_runner.macros.host import MacroHost, open_host
@@ -31,14 +34,36 @@ class Testing:
     hook_settings: Mapping[str, str | None]
     """The run's id, environment and so on, in case the package's hook has to store it."""
     progress: Callable[[str], None]
+    borrow: Callable[[bool], MacroHost] | None = None
+    """Gives a host on a connection of dbt's, in UTC or not, in place of the runner's own."""
+
+    @property
+    def can_borrow(self) -> bool:
+        return self.parsed.settings.target.get("type") in BORROWED
+
+    @property
+    def reason_to_run_within_dbt(self) -> str | None:
+        """Hooks come before and after all tests and see all results, and only dbt can stop at the first failure."""
+        manifest, settings = self.parsed.manifest, self.parsed.settings
+        if settings.is_set("fail_fast"):
+            return "runs under --fail-fast"
+        engine = engine_named(manifest.metadata.get("adapter_type") or "")
+        hooks = active_hooks(manifest, Renderer(manifest, settings, engine)) if manifest.hooks else []
+        return f"may matter to the hook {hooks[0]['name']}, which runs only within dbt" if hooks else None
+
+    @property
+    def reason_to_leave_all(self) -> str | None:
+        if self.rules.past.get("dbt_stores"):
+            return "is stored in a history that only dbt can reach"
+        return "runs under --empty or --sample" if self.parsed.settings.builds_some_rows else None
 
     def run(self, tests: Sequence[Node]) -> list[Outcome]:
         """The outcome of each test, in the order given."""
-        with self._time_limit():
-            return self._inspect(self._run(tests)) if tests else []
+        with self.time_limit():
+            return self.inspect(self._run(tests)) if tests else []
 
     def check_freshness(self, sources: Sequence[Node]) -> list[Freshness]:
-        with self._time_limit(), self.connected() if sources else nullcontext() as host:
+        with self.time_limit(), self.connected() if sources else nullcontext() as host:
             found: list[Freshness | LeftSource]
             if self.rules.past.get("dbt_stores") or not isinstance(host, MacroHost):
                 found = [LeftSource(one, "needs a database that dq cannot open itself") for one in sources]
@@ -56,24 +81,32 @@ class Testing:
         settings = {**self.hook_settings, "run_id": str(uuid.uuid4())}
         return checked + check_in_dbt(self.parsed, [one.source for one in left], self._briefing((), {}, settings))
 
-    def report(self, reporter: Reporter, outcomes: Sequence[Outcome], checked: Sequence[Freshness]) -> ProjectReport:
+    def report(
+        self,
+        reporter: Reporter,
+        outcomes: Sequence[Outcome],
+        checked: Sequence[Freshness],
+        builds: Sequence[Build] = (),
+    ) -> ProjectReport:
         """The runner's own connection says where the tables are, as it does for a rule file. The results stand without it."""
         project, was_open = self.parsed.project, any(outcome.way != "dbt" for outcome in outcomes)
         with self.connected() as host, suppress(DqError):
             if isinstance(host, MacroHost):
                 was_open = True
-                return reporter.report(outcomes, checked, host.macros, offline_macros(project, locates=False))
+                return reporter.report(outcomes, checked, builds, host.macros, offline_macros(project, locates=False))
         offline = offline_macros(project, locates=not was_open)
-        return reporter.report(outcomes, checked, offline, offline)
+        return reporter.report(outcomes, checked, builds, offline, offline)
 
-    def _time_limit(self) -> AbstractContextManager[Any]:
+    def time_limit(self) -> AbstractContextManager[Any]:
         stated = self.parsed.settings.package_variable("dq_statement_timeout")
         return time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None))
 
     def _threads(self, host: MacroHost) -> int:
+        if self.borrow:
+            return 1
         return self.parsed.project.threads or int(host.connection.settings.get("threads") or 4)
 
-    def _inspect(self, outcomes: list[Outcome]) -> list[Outcome]:
+    def inspect(self, outcomes: list[Outcome]) -> list[Outcome]:
         """Asks the database what dbt does not tell: the rows behind a finding, and whether a policy hid any."""
         wanted = [one for one in outcomes if _needs_inspection(one)]
         with self.connected() if wanted else nullcontext() as host:
@@ -97,23 +130,17 @@ class Testing:
 
     def _run(self, tests: Sequence[Node]) -> list[Outcome]:
         with self.connected() as host:
-            routes, hooks = self._plan(tests, host)
-        outcomes: list[Outcome] = []
-        if hooks.come_first:
-            outcomes = self._delegate(
-                [route for route in routes if isinstance(route, LeftToDbt)] or [_for_the_hooks(routes)]
-            )
-            done = {outcome.test["unique_id"] for outcome in outcomes}
-            routes = [route for route in routes if route.test["unique_id"] not in done]
-        measured, left = self._measure(routes)
-        if hooks.need_dbt and not (hooks.come_first or left):
-            left = [_for_the_hooks(routes)]
-        by_id = {outcome.test["unique_id"]: outcome for outcome in (*outcomes, *measured, *self._delegate(left))}
+            routes = self._plan(tests, host)
+        measured, left = self.measure(routes)
+        by_id = {outcome.test["unique_id"]: outcome for outcome in (*measured, *self._delegate(left))}
         return [by_id[test["unique_id"]] for test in tests]
 
     @contextmanager
     def connected(self, *, in_utc: bool = False) -> Iterator[MacroHost | DqError]:
         """The target, or why the runner cannot open it. It is closed again before dbt starts, which may need its file."""
+        if self.borrow:
+            yield self.borrow(in_utc)
+            return
         with ExitStack() as stack:
             host: MacroHost | DqError
             try:
@@ -124,18 +151,14 @@ class Testing:
                 host = error
             yield host
 
-    def _plan(self, tests: Sequence[Node], host: MacroHost | DqError) -> tuple[list[Route], Hooks]:
+    def _plan(self, tests: Sequence[Node], host: MacroHost | DqError) -> list[Route]:
         if isinstance(host, DqError):
-            return [_unreachable(test, host) for test in tests], Hooks()
-        if self.rules.past.get("dbt_stores"):
-            return [LeftToDbt(test, "is stored in a history that only dbt can reach") for test in tests], Hooks()
-        renderer = Renderer(self.parsed.manifest, self.parsed.settings, host.engine)
-        hooks = read_hooks(self.parsed.manifest, renderer)
-        if hooks.obstacle:
-            return [LeftToDbt(test, hooks.obstacle) for test in tests], Hooks()
-        return Router(self.parsed, host.engine).plan(tests, host), hooks
+            return [_unreachable(test, host) for test in tests]
+        if reason := self.reason_to_leave_all or (not self.can_borrow and self.reason_to_run_within_dbt):
+            return [LeftToDbt(test, reason) for test in tests]
+        return Router(self.parsed, host.engine).plan(tests, host)
 
-    def _measure(self, routes: Sequence[Route]) -> tuple[list[Outcome], list[LeftToDbt]]:
+    def measure(self, routes: Sequence[Route]) -> tuple[list[Outcome], list[LeftToDbt]]:
         outcomes, left = [], [route for route in routes if isinstance(route, LeftToDbt)]
         for found in self._run_in_their_zones([route for route in routes if not isinstance(route, LeftToDbt)]):
             if isinstance(found, LeftToDbt):
@@ -176,12 +199,14 @@ class Testing:
                 Outcome(one.test, "dbt", "skip", message=f"It is left to dbt, since it {one.reason}.") for one in left
             ]
         tests = [route.test for route in left]
+        return run_in_dbt(self.parsed, tests, self.briefing_for(tests))
+
+    def briefing_for(self, tests: Sequence[Node]) -> Briefing:
         rule_tests = [test for test in tests if is_dq_test(test)]
         keys = {self.parsed.manifest.tested(test)["unique_id"] for test in tests}
         has_own_keys = any("subject" in str(test.get("test_metadata") or test["raw_code"]) for test in rule_tests)
         variables = self._profile_variables() | budget().variables() if rule_tests else {}
-        briefing = self._briefing(None if has_own_keys else keys, variables, self.hook_settings)
-        return run_in_dbt(self.parsed, tests, briefing)
+        return self._briefing(None if has_own_keys else keys, variables, self.hook_settings)
 
     def _briefing(
         self, keys: Collection[str] | None, variables: Mapping[str, Any], settings: Mapping[str, str | None]
@@ -213,11 +238,6 @@ def _needs_inspection(outcome: Outcome) -> bool:
 
 def _unreachable(test: Node, error: DqError) -> LeftToDbt:
     return LeftToDbt(test, f"reads a database that dq cannot open itself ({' '.join(str(error).split()).rstrip('.')})")
-
-
-def _for_the_hooks(routes: Sequence[Route]) -> LeftToDbt:
-    """dbt runs no hook unless it has a test to run."""
-    return LeftToDbt(routes[0].test, "is the one that dbt is given so that it runs the project's hooks")
 
 
 def summary(outcomes: Sequence[Outcome], *, is_dry_run: bool) -> str:

@@ -55,6 +55,8 @@ class Engine:
     """Whether `varchar` or `numeric` without a size still has a limit."""
     has_one_integer_type = False
     """Whether smallint, integer and bigint are names of one type, so that a column does not say which was declared."""
+    is_borrowed = False
+    """Whether its connection is dbt's."""
 
     def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
         self.connection, self.writable, self.in_utc = connection, writable, in_utc

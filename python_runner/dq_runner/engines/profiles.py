@@ -29,6 +29,13 @@ class Profiles:
     """The folder that dbt would be started in."""
     variables: Mapping[str, Any] = field(default_factory=dict)
     """The vars of the command line."""
+    name: str | None = None
+    """The profile that dbt's option --profile names."""
+
+    @property
+    def chosen(self) -> str | None:
+        """The profile to use in place of a project's own."""
+        return self.name or dbt_variable("profile")
 
     @property
     def named_folder(self) -> Path | str | None:
@@ -52,7 +59,7 @@ class Profiles:
 
     def target(self, name: str | None, profile: str | None = None) -> Connection | None:
         """The target of that name, or the default one. Without a profile's name, exactly one profile may have it."""
-        chosen = dbt_variable("profile") or self._rendered(profile, "profile")
+        chosen = self.chosen or self._rendered(profile, "profile")
         found: dict[str, tuple[str, dict[str, Any]]] = {}
         try:
             for own, body in self.document().items():

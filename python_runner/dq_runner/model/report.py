@@ -389,7 +389,7 @@ class Report:
         if errors := self.counts["error"]:
             return f"{errors} of {len(results)} rules could not be evaluated"
         if not results:
-            return "nothing was selected"
+            return None if any(one.build == "built" for one in self.unmeasured) else "nothing was selected"
         if self.status == "skip" and not any(result.awaits_history for result in results):
             return "every rule was skipped"
         return None

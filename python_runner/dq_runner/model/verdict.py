@@ -25,6 +25,12 @@ def level(finding: Result) -> str:
     return "blocking" if finding.status == "fail" else "info" if finding.severity == "INFO" else "warning"
 
 
+def closes_gate(result: Result, disposition: str) -> bool:
+    """Whether this result alone keeps a load from going on."""
+    is_open_finding = result.is_finding and not result.acknowledged
+    return result.status == "error" or (is_open_finding and level(result) in DISPOSITIONS[disposition])
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     report: Report
@@ -56,7 +62,7 @@ class Verdict:
             return 2
         if self.fail_on_skipped and self.report.counts["skip"]:
             return 1
-        return int(not self.open_levels.keys().isdisjoint(DISPOSITIONS[self.disposition]))
+        return int(any(closes_gate(result, self.disposition) for result in self.report.results))
 
     @property
     def is_open(self) -> bool:

@@ -4,6 +4,7 @@ import shutil
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import click
@@ -87,6 +88,9 @@ def render(report: Report) -> str:
     word, tone = report.headline
     head = click.style(word, fg=_COLOURS[tone], bold=True)
     lines += [f"Note: {plain(notice)}" for notice in report.notices]
+    # The notes give each reason for a gap in protection, once.
+    builds = (replace(subject, protection_gap=None).build_summary for subject in report.subjects)
+    lines += [click.style(plain(summary), bold=True) for summary in builds if summary]
     if splits := [subject.split for subject in report.subjects if subject.split]:
         lines.append(f"{head}  {plain(splits[0].summary)} Run {plain(report.run_id)}.")
     elif report.results:

@@ -24,6 +24,10 @@ class Display:
     def progress(self, name: str, total: int | None) -> None:
         """Told the name of what was just finished, and how many there are in all if that is known."""
 
+    def step(self, line: str) -> None:
+        """Told of each step of a long command, for someone who reads its log."""
+        logging.getLogger("dq_runner").info(line)
+
     def show(self, report: Report, options: "MeasureOptions") -> None:
         """Given the report before any alert is sent, with the options that say who may see its values."""
 

@@ -26,7 +26,7 @@ class CommandOptions(MeasureOptions):
     """Those of the commands that add only a setting or a few."""
 
     days: int = setting("The days of history to make.", "demo", "N", kind=click.IntRange(0, 60), default=21)
-    project_dir: Path | None = setting("The same as PROJECT.", "test", "FOLDER", kind=Path, heading=IN_DBT)
+    project_dir: Path | None = setting("The same as PROJECT.", "test build", "FOLDER", kind=Path, heading=IN_DBT)
     into: Path = _local(
         "The dbt project to add to.", "generate", "FOLDER", kind=FOLDER, is_required=True, is_never_empty=True
     )
@@ -100,7 +100,7 @@ class DecisionOptions(MeasureOptions):
 
 COMMANDS: dict[str, type[Options]] = {
     **dict.fromkeys(RUNS.split(), MeasureOptions),
-    **dict.fromkeys(["demo", "test", "generate", "check_engine", "serve"], CommandOptions),
+    **dict.fromkeys(["demo", "test", "build", "generate", "check_engine", "serve"], CommandOptions),
     **dict.fromkeys(HISTORY.split(), DecisionOptions),
     **dict.fromkeys(SCHEMA.split(), SchemaOptions),
     "suggest": SuggestOptions,

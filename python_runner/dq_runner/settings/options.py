@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 RULES, ROWS, IN_DBT, VALUES = "Which rules", "Which rows", "In a dbt project", "Profiles and row values"
 """Headings in `--help`."""
 _WITH_HISTORY = f"{RUNS} serve {HISTORY} {shared.VALIDATING} schema_harvest"
-_SELECTING = "measure gate test suggest"
+_SELECTING = "measure gate test build suggest"
 _filter = partial(Setting, commands=RULE_FILES, is_repeatable=True, heading=RULES)
-_dbt_flag = partial(Setting, commands="test", heading=IN_DBT)
+_dbt_flag = partial(Setting, commands="test build", heading=IN_DBT)
+_build_flag = partial(Setting, commands="build", heading=IN_DBT, is_local=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +138,21 @@ class HistoryOptions:
         return self.persist or bool(self.connection or self.found)
 
 
+def _as_dbts_variables(**given: Any) -> dict[str, str]:
+    """By dbt's name for each flag, as its environment variable holds it."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, tuple | list):
+            return " ".join(value)
+        return (
+            str(value).lower()
+            if isinstance(value, bool)
+            else str(value.resolve() if isinstance(value, Path) else value)
+        )
+
+    return {name.removeprefix("dbt_"): text(value) for name, value in given.items()}
+
+
 @dataclass(frozen=True, slots=True)
 class DbtOptions:
     """dbt's own options, for the dbt projects among the rules."""
@@ -161,7 +177,7 @@ class DbtOptions:
         "The artifacts to compare with.", _SELECTING, "FOLDER", kind=shared.EXISTING_FOLDER, heading=IN_DBT
     )
     defer: bool = flag(
-        "Read the tables that this target lacks where --state has them.", "measure gate test", heading=IN_DBT
+        "Read the tables that this target lacks where --state has them.", "measure gate test build", heading=IN_DBT
     )
     variables: Mapping[str, Any] = setting(
         "dbt's vars, such as '{day: 2024-01-31}'.",
@@ -173,9 +189,7 @@ class DbtOptions:
         heading=IN_DBT,
     )
     flags: Mapping[str, str] = made_from(
-        lambda **given: {
-            name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
-        },
+        _as_dbts_variables,
         _dbt_flag(
             "Have dbt run the tests, and keep their failing rows.",
             name="store_failures",
@@ -187,11 +201,29 @@ class DbtOptions:
         _dbt_flag("As in dbt.", name="favor_state", kind=click.BOOL, default=False),
         _dbt_flag("As in dbt.", name="indirect_selection", kind=Choice(["eager", "cautious", "buildable", "empty"])),
         _dbt_flag("Where run_results.json goes.  [default: target]", metavar="FOLDER", name="target_path"),
+        _dbt_flag("As dbt's -x: stop at the first failure.", name="fail_fast", kind=click.BOOL, default=False),
+        _dbt_flag("As in dbt.", metavar="FOLDER", name="defer_state", kind=shared.EXISTING_FOLDER),
+        _dbt_flag("As dbt's --profile NAME, which works too.", metavar="NAME", name="dbt_profile"),
+        _dbt_flag(
+            "As in dbt.", metavar="TYPE", name="resource_types", aliases=("--resource-type",), is_repeatable=True
+        ),
+        _dbt_flag(
+            "As in dbt.",
+            metavar="TYPE",
+            name="exclude_resource_types",
+            aliases=("--exclude-resource-type",),
+            is_repeatable=True,
+        ),
+        _build_flag("As dbt's -f: build incremental models anew.", name="full_refresh", kind=click.BOOL, default=False),
+        _build_flag("As in dbt: build the models without rows.", name="empty", kind=click.BOOL, default=False),
+        _build_flag("As dbt's --sample, which works too.", metavar="SPAN", name="dbt_sample"),
+        _build_flag("As in dbt.", metavar="TIME", name="event_time_start"),
+        _build_flag("As in dbt.", metavar="TIME", name="event_time_end"),
         default={},
     )
     manifest: Path | None = setting(
         "A manifest.json to use in place of a parse.",
-        _SELECTING,
+        "measure gate test suggest",
         "FILE",
         kind=click.Path(dir_okay=False, path_type=Path),
         heading=IN_DBT,
@@ -199,6 +231,8 @@ class DbtOptions:
     program: str | None = taking(shared.DBT)
     writes_artifacts: bool = False
     """Whether to leave run_results.json and manifest.json in the project's target folder."""
+    builds: bool = False
+    """Whether the project's models are to be built."""
 
     @property
     def has_selection(self) -> bool:
@@ -208,7 +242,7 @@ class DbtOptions:
 @dataclass(frozen=True, slots=True)
 class ProfileOptions:
     full: bool = flag(
-        "Also profile every column, in the same scan.", "measure gate test split", name="profile", heading=VALUES
+        "Also profile every column, in the same scan.", "measure gate test build split", name="profile", heading=VALUES
     )
     exclude: tuple[str, ...] = repeatable(
         "Show no value of this column, and leave it out of profiles; * is any text.",
@@ -254,7 +288,7 @@ class ReadLess:
 class GateOptions:
     disposition: str = setting(
         "Which findings close the gate.",
-        "gate test monitor split",
+        "gate test build monitor split",
         kind=Choice(DISPOSITIONS),
         default="FAIL_ON_BLOCKING",
     )
@@ -262,14 +296,14 @@ class GateOptions:
     report: str | None = setting("Judge this saved JSON report and measure nothing.", "gate", "FILE")
     alert_sinks: set[str] = setting(
         "Where findings are noted: log (stderr), ops_table (history), or both.  [default: log]",
-        "gate test",
+        "gate test build",
         "LIST",
         heading="Alerts",
         is_repeatable=True,
         then=lambda listed: read_sinks(",".join(listed)),
     )
     alert_on_gate_failure: bool = flag(
-        "Write to ops_table also when the disposition can close the gate.", "gate test", heading="Alerts"
+        "Write to ops_table also when the disposition can close the gate.", "gate test build", heading="Alerts"
     )
 
 
@@ -376,14 +410,14 @@ class MeasureOptions(shared.Options):
     )
     show_rows: int = setting(
         "Put N failing rows of each rule into the report.",
-        "measure gate test split",
+        "measure gate test build split",
         "N",
         kind=click.IntRange(0, 1000),
         default=0,
     )
     key: tuple[str, ...] = repeatable(
         "Identify a row by this column.  [default: the declared key]",
-        "measure gate test split",
+        "measure gate test build split",
         "COLUMN",
         heading=VALUES,
     )

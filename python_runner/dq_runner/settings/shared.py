@@ -13,9 +13,9 @@ from dq_runner.settings.caller import Caller
 from dq_runner.settings.declaration import Setting, flag, made_from, repeatable, setting, taking
 from dq_runner.settings.kinds import pairs
 
-RUNS = "measure gate test monitor split profile"
+RUNS = "measure gate test build monitor split profile"
 """The commands that make a report of rules, which history can store."""
-JUDGING = "measure gate test monitor split"
+JUDGING = "measure gate test build monitor split"
 RULE_FILES = "measure gate split profile suggest generate"
 ON_DATA = "measure gate monitor split profile suggest"
 HISTORY = "history_list history_show history_ack history_accept history_retire history_prune"
@@ -34,7 +34,7 @@ _variable_setting = partial(Setting, heading="Connections", is_repeatable=True)
 SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} serve {SCHEMA}", "NAME")
 DBT = Setting(
     "The project's dbt.  [default: the one on the PATH]",
-    f"measure gate test suggest generate serve {SCHEMA}",
+    f"measure gate test build suggest generate serve {SCHEMA}",
     "PATH",
     name="dbt",
     heading="In a dbt project",
@@ -77,11 +77,15 @@ def connections_field() -> Any:
             is_repeatable=True,
         ),
         connection_setting(
-            "The folder of profiles.yml.", f"{_CONNECTING} test generate", "FOLDER", name="profiles_dir", kind=FOLDER
+            "The folder of profiles.yml.",
+            f"{_CONNECTING} test build generate",
+            "FOLDER",
+            name="profiles_dir",
+            kind=FOLDER,
         ),
         connection_setting(
             "The dbt target for connections that are not given otherwise.",
-            f"{_CONNECTING} test generate",
+            f"{_CONNECTING} test build generate",
             "NAME",
             name="target",
         ),

@@ -36,7 +36,10 @@ def judge(measure: Callable[[], Run], options: MeasureOptions) -> Verdict:
         for line in alert_lines(replace(verdict, report=disclosed(run.report, Audience.RECORD, options.values))):
             options.caller.display.say(line)
     unstored = record_alert(run.history, options.history, verdict) if "ops_table" in sinks else None
-    conclude(run, notifier, options, is_open=verdict.is_open, unstored=unstored)
+    conclude(run, notifier, options, is_open=verdict.is_open and not run.problems, unstored=unstored)
+    if run.problems:
+        _note(notifier.tell_of_failure(error := DqError(*run.problems)), options)
+        raise error
     return verdict
 
 

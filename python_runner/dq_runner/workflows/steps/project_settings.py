@@ -52,7 +52,7 @@ def parse_projects(folders: Sequence[Path], options: MeasureOptions) -> list[Par
     parsed = [parse(project_at(folder, options)) for folder in folders]
     for name in (name for one in parsed for name in one.unmatched_excludes if options.show_rows or options.explain):
         raise DqError(f"--exclude-nodes {name} matches nothing in the project. To hide a column, use --exclude-column.")
-    return [with_changed_vars(one) if one.project.options.state else one for one in parsed]
+    return [with_changed_vars(one) if one.project.options.state and not options.dbt.builds else one for one in parsed]
 
 
 def with_project_vars(options: MeasureOptions, projects: Sequence[Project]) -> MeasureOptions:

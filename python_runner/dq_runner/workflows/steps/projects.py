@@ -1,6 +1,6 @@
 """The part of a run that has dbt projects tested."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -20,7 +20,7 @@ from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.work import Work
 
 if TYPE_CHECKING:
-    from dq_runner.dbt.reports import ProjectReport
+    from dq_runner.dbt.reports import ProjectReport, Reporter
     from dq_runner.dbt.test_run import Testing
 
 _MOST_NAMES = 5
@@ -34,7 +34,7 @@ def test_projects(report: Report, work: Work, past: Past) -> Report:
     """The report with the selected results of these projects' tests and freshness checks."""
     projects, read = work.projects, work.options.read
     keys = [key for source in work.sources for key in source.keys]
-    chosen = [_choose(parsed, read) for parsed in projects]
+    chosen = [choose_tests(parsed, read) for parsed in projects]
     if read.is_scoped:
         keys += [key for one in projects for test in one.selected if (key := _subject_key(test, one.manifest))]
     tested: list[SubjectReport] = []
@@ -46,7 +46,7 @@ def test_projects(report: Report, work: Work, past: Past) -> Report:
         if not (tests or sources):
             continue
         found, summary = _test_project(parsed, tests, sources, report, work.options, past)
-        report = _with_rest_of_project(report.with_notices(summary), found, parsed, read)
+        report = with_rest_of_project(report.with_notices(summary), found, parsed, read)
         for subject in found.subjects:
             keys.append(subject.key)
             if not read.is_scoped or read.scopes_of(subject.key):
@@ -68,7 +68,7 @@ def _select(subjects: Sequence[SubjectReport], read: ReadOptions) -> list[Subjec
     ]
 
 
-def _with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed, read: ReadOptions) -> Report:
+def with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed, read: ReadOptions) -> Report:
     """Adds the subjects that have no result. Only a run that nothing has narrowed says what else the project holds."""
     if read.is_scoped or read.filters:
         return replace(report, unmeasured=(*report.unmeasured, *(one for one in found.unmeasured if one.omitted_rules)))
@@ -82,13 +82,15 @@ def _with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed
     return report.with_notices([f"{counted} no data test: {', '.join(names[:_MOST_NAMES])}{more}."])
 
 
-def _test_project(
-    parsed: Parsed, tests: Sequence[Node], sources: Sequence[Node], report: Report, options: MeasureOptions, past: Past
-) -> tuple["ProjectReport", list[str]]:
-    from dq_runner.dbt import reports, run_results, state, test_run
+def prepare(
+    parsed: Parsed, report: Report, options: MeasureOptions, past: Past, progress: Callable[[str], None]
+) -> tuple["Testing", "Reporter"]:
+    """What runs a project's tests under these options, and what makes subjects of their outcomes."""
     from dq_runner.dbt.measurement import RuleSettings
+    from dq_runner.dbt.reports import Reporter
+    from dq_runner.dbt.test_run import Testing
 
-    settings, progress = parsed.settings, options.caller.display.progress
+    settings = parsed.settings
     profile = asdict(options.profile) | {
         "full": options.profile.full or settings.is_on("dq_profile"),
         "values": options.profile.values or settings.is_on("dq_profile_values"),
@@ -97,12 +99,22 @@ def _test_project(
     for_hook = {name: getattr(report, name) for name in ("run_id", "load_id", "as_of", "environment")}
     for_hook["lifecycle"] = options.lifecycle
     rules = RuleSettings(past, profile, options.show_rows, options.key, options.dry_run, options.explain)
-    steps = test_run.Testing(parsed, rules, for_hook, lambda name: progress(name, len(tests)))
-    checked, outcomes = steps.check_freshness(sources), steps.run(tests)
-    hidden = list(profile["exclude"])
-    reporter = reports.Reporter(parsed, past, bool(hidden), past["is_kept"] and not options.dry_run)
+    reporter = Reporter(parsed, past, bool(profile["exclude"]), past["is_kept"] and not options.dry_run)
+    return Testing(parsed, rules, for_hook, progress), reporter
+
+
+def _test_project(
+    parsed: Parsed, tests: Sequence[Node], sources: Sequence[Node], report: Report, options: MeasureOptions, past: Past
+) -> tuple["ProjectReport", list[str]]:
+    from dq_runner.dbt import guarded, run_results, state, test_run
+
+    progress = options.caller.display.progress
+    steps, reporter = prepare(parsed, report, options, past, lambda name: progress(name, len(tests)))
+    checked = steps.check_freshness(sources)
+    is_within_dbt = tests and not options.dry_run and steps.can_borrow and steps.reason_to_run_within_dbt
+    outcomes = guarded.GuardedTests(steps, reporter).run(tests) if is_within_dbt else steps.run(tests)
     found = steps.report(reporter, outcomes, checked)
-    subjects, notices = _with_rows(list(found.subjects), steps, options, hidden)
+    subjects, notices = with_rows(list(found.subjects), steps, options)
     if options.dbt.writes_artifacts and tests and not options.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
@@ -111,12 +123,13 @@ def _test_project(
     return replace(found, subjects=subjects), notices
 
 
-def _with_rows(
-    subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions, hidden: Sequence[str]
+def with_rows(
+    subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions
 ) -> tuple[list[SubjectReport], list[str]]:
     """Adds the columns, failing rows and explanations that were asked for. A verdict stands without them."""
     from dq_runner.dbt import failing_rows
 
+    hidden = list(steps.rules.profile["exclude"])
     shows_rows = options.show_rows and any(
         failing_rows.lacks_rows(one) for subject in subjects for one in subject.results
     )
@@ -128,6 +141,8 @@ def _with_rows(
         if not isinstance(host, MacroHost):
             return subjects, []
         for index, subject in enumerate(subjects):
+            if subject.build in ("held back", "failed", "skipped"):  # its table does not have the rows that were tested
+                continue
             try:
                 completed[index] = subject = failing_rows.with_columns(subject, host) if hidden else subject
                 if shows_rows:
@@ -140,7 +155,7 @@ def _with_rows(
     return completed, notices
 
 
-def _choose(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
+def choose_tests(parsed: Parsed, read: ReadOptions) -> tuple[list[Node], list[str]]:
     """The tests to run, and notices of those that are not. A table outside --subject is not read at all."""
     options, manifest = parsed.project.options, parsed.manifest
     in_scope = [

@@ -29,6 +29,8 @@ class Run:
     notifications: tuple[Notification, ...] = ()
     failures: tuple[str, ...] = ()
     """What could not be stored or published. The report's notices say so too."""
+    problems: tuple[str, ...] = ()
+    """What went wrong beside the rules, such as a hook of dbt's. The run is told of, and then ends without a verdict."""
 
 
 def begin(work: Work) -> tuple[Report, Past]:

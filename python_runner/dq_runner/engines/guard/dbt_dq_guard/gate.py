@@ -13,7 +13,7 @@ from .statements import change_pattern, statements_in, without_transaction_contr
 from .tests import Judged, Tester
 
 
-class HeldBack(Exception):  # noqa: N818
+class HeldBack(Exception):
     """Ends a materialization before its commit."""
 
 
@@ -136,14 +136,14 @@ class Gate:
         try:
             while tests:
                 rebuilds = session.rebuilds
-                self._tester.forget_scans()
+                self._tester.forget_scans(self._table)
                 self.judged |= self._tester.measure(tests, runs_all=True)
                 if self._is_blocked():
                     self._set_failures_aside(tests)
                 if self._is_blocked() or session.rebuilds == rebuilds:
                     break
         finally:
-            self._tester.forget_scans()
+            self._tester.forget_scans(self._table)
             session.connection.transaction_open, self.is_testing = was_open, False
 
     def _set_failures_aside(self, tests: list[str]) -> None:

@@ -39,7 +39,7 @@ class Guard:
         gaps = {key: self._obstacle(node) for key, node in selected.items() if _is_built(node)}
         briefing = link.ask("start", tests=list(tests), gaps=gaps)
         self._tested, self._storing = briefing["tested"], set(briefing["storing"])
-        task.config.cli_vars = {**task.config.cli_vars, **briefing["variables"]}
+        self._seconds = briefing["seconds"]
         self._owned = assign_tests(queue, tests, self._tested, {key for key, gap in gaps.items() if not gap})
         self._groups = group_tests(queue, tests, self._tested)
         task.job_queue = GraphQueue(queue, task.manifest, task.job_queue.get_selected_nodes())
@@ -138,12 +138,12 @@ class Guard:
                 self._ready.update(self._tester().measure(group, runs_all=False))
         if key in self._ready:
             return self.result_of(node)
-        result = run_in_dbt()
+        self._link.ask("forget", key=key)
+        with self._adapter.connection_named(key, node), self._tester().session.limited(self._seconds):
+            result = run_in_dbt()
         if result.status in ("fail", "warn"):
             with self._adapter.connection_named(key, node):
                 result.status = self._tester().judge(result).as_result(node).status
-        else:
-            self._link.ask("forget", key=key)
         return result
 
 

@@ -36,18 +36,23 @@ class Session:
     @contextmanager
     def surviving(self, sql: str, seconds: float | None) -> Iterator[None]:
         """The block is cancelled after `seconds`. If it fails, the transaction is as it was before."""
-        timer = None if seconds is None else threading.Timer(max(seconds, 0), self._cancel, [self.connection.handle])
         try:
-            try:
-                if timer:
-                    timer.start()
+            with self.limited(seconds):
                 yield
-            finally:
-                if timer:
-                    timer.cancel()
         except Exception as error:
             self._recover(sql, error)
             raise
+
+    @contextmanager
+    def limited(self, seconds: float | None) -> Iterator[None]:
+        connection = self.connection
+        timer = threading.Timer(max(seconds or 0, 0), lambda: self._cancel(connection.handle))
+        if seconds is not None:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     @contextmanager
     def _zone(self, in_utc: bool) -> Iterator[None]:
@@ -146,6 +151,7 @@ class DuckDb(Session):
         super().__init__(adapter)
         self._steps: list[Callable[[], Any]] = []
         self._fatal: dict[str, Exception] = {}
+        self._own_zone: str | None = None
 
     def obstacle(self, relation: Any) -> str | None:
         if self.adapter.config.credentials.disable_transactions:
@@ -189,8 +195,6 @@ class DuckDb(Session):
             self.rows("set session TimeZone = 'UTC'")
         yield
         self._restore_zone()
-
-    _own_zone: str | None = None
 
     def _restore_zone(self) -> None:
         if self._own_zone:

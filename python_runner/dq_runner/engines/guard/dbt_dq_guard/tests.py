@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 import threading
 import time
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from dbt_common.invocation import get_invocation_id
 
 from .link import Link
 from .sessions import Session
+from .statements import name_pattern
 
 _REJECTED = "dq_rejected_rows"
 _ROWS_AT_ONCE = 10_000
@@ -42,7 +44,7 @@ class Judged:
             thread_id=threading.current_thread().name,
             execution_time=self.seconds,
             message=self.message,
-            adapter_response={},
+            adapter_response={"_message": "dq-run"},
             failures=self.failures,
         )
 
@@ -56,7 +58,7 @@ class Tester:
     def measure(self, tests: list[str], *, runs_all: bool) -> dict[str, Judged]:
         """Unless it `runs_all`, the tests that dq-run leaves to dbt are missing from the answer."""
         with self.session.testing():
-            services = {"execute": self.session.execute, "run_test": self._run_test}
+            services: dict[str, Any] = {"execute": self.session.execute, "run_test": self._run_test}
             answer = self.link.ask("measure", services, tests=tests, runs_all=runs_all)
         return {key: Judged(**found) for key, found in answer.items()}
 
@@ -65,11 +67,12 @@ class Tester:
         with self.session.testing():
             return Judged(**self.link.ask("judge", {"execute": self.session.execute}, result=self._document(result)))
 
-    def forget_scans(self) -> None:
+    def forget_scans(self, table: Any) -> None:
         """dq's tests under dbt keep the numbers of their table's scan, which hold only for the version that they read."""
-        memory = self._memory()
+        memory, name = self._memory(), re.compile(name_pattern(table, needs_schema=True), re.IGNORECASE)
         for shared in (memory.get("sources", {}), memory.get("claims", {})):
-            shared.clear()
+            for key in [key for key in list(shared) if name.search(str(key))]:
+                del shared[key]
 
     def _memory(self) -> Any:
         return self.task.manifest.flat_graph.get("dq", {}).get(get_invocation_id(), {})

@@ -1,0 +1,90 @@
+"""The run of a dbt build: one that dq has dbt make, or one that dbt has made elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dq_runner.dbt.build_run import Built, run_build
+from dq_runner.dbt.guarded import GuardedTests
+from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.reports import ProjectReport
+from dq_runner.errors import DqError
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.model.verdict import closes_gate
+from dq_runner.outputs.text import counted
+from dq_runner.workflows.steps.projects import NothingChanged, choose_tests, prepare, with_rest_of_project, with_rows
+from dq_runner.workflows.steps.records import Run, begin, finish
+from dq_runner.workflows.steps.work import Work
+
+_MOST_NAMES = 5
+
+
+def build_project(work: Work) -> Run:
+    (parsed,), options = work.projects, work.options
+    _, notices = choose_tests(parsed, options.read)
+    report, past = begin(work)
+    steps, reporter = prepare(parsed, report, options, past, lambda name: None)
+    guard = GuardedTests(steps, reporter, options.gate.disposition)
+    built = run_build(steps, guard, options.caller.display.step)
+    _refuse_empty(built, parsed)
+    with steps.time_limit():
+        found = steps.report(reporter, steps.inspect(list(built.outcomes)), (), built.builds)
+        subjects, of_rows = with_rows(list(found.subjects), steps, options)
+    report = report.with_notices([*notices, *guard.notices, *of_rows, *_protection_notices(found)])
+    shown = with_project(report, replace(found, subjects=subjects), work)
+    if not parsed.settings.builds_some_rows:
+        return replace(finish(shown, work, past), problems=tuple(built.problems))
+    run = finish(with_project(report, steps.report(reporter, (), (), built.builds), work), work, past)
+    notice = "Under --empty or --sample the tests do not see the data, so history gets only the builds."
+    report = replace(run.report, subjects=shown.subjects, unmeasured=shown.unmeasured)
+    return replace(run, report=report.with_notices([notice] if past["is_kept"] else []), problems=tuple(built.problems))
+
+
+def _refuse_empty(built: Built, parsed: Parsed) -> None:
+    if built.outcomes or built.builds:
+        return
+    options = parsed.project.options
+    if built.problems:
+        raise DqError(*built.problems)
+    if options.state and any(
+        method in part for part in options.select for method in ("state:", "result:", "source_status:")
+    ):
+        raise NothingChanged(f"Nothing was selected: no model or test differs from {options.state}.")
+    raise DqError("Nothing was selected: dbt finds nothing to build. `dbt ls` shows what it selects.")
+
+
+def with_project(report: Report, found: ProjectReport, work: Work) -> Report:
+    """The report with a build's subjects. A build that has left models out is never reported as one that went well."""
+    options = work.options
+    if not any(closes_gate(result, options.gate.disposition) for one in found.subjects for result in one.results):
+        every = [_as_not_built(one) if one.build == "skipped" else one for one in (*found.subjects, *found.unmeasured)]
+        found = replace(found, subjects=[one for one in every if one.results])
+        found = replace(found, unmeasured=[one for one in every if not one.results])
+    subjects = tuple(replace(one, lifecycle=options.lifecycle or one.lifecycle) for one in found.subjects)
+    return replace(with_rest_of_project(report, found, work.projects[0], options.read), subjects=subjects)
+
+
+def _as_not_built(subject: SubjectReport) -> SubjectReport:
+    message = "dbt skipped it, for a reason that does not close the gate. dbt's log says which. Build it again."
+    result = Result("build", "DBT_BUILD", None, "BLOCKING", None, "error", message=message, dbt_unique_id=subject.key)
+    return replace(subject, results=(*subject.results, result))
+
+
+def _protection_notices(found: ProjectReport) -> list[str]:
+    """How many models were tested before they were published, and each reason why the others were not."""
+    subjects = [one for one in (*found.subjects, *found.unmeasured) if one.protection]
+    by_gap: dict[str, list[SubjectReport]] = {}
+    for subject in subjects:
+        if subject.protection_gap:
+            by_gap.setdefault(subject.protection_gap, []).append(subject)
+    full = sum(one.protection == "full" for one in subjects)
+    total = f"{full:,} of {counted(len(subjects), 'model')} had every test run before the commit."
+    return [total] * bool(full) + [
+        f"{'Not' if all(one.protection == 'none' for one in own) else 'Not fully'} protected, because {gap}: {_names(own)}."
+        for gap, own in by_gap.items()
+    ]
+
+
+def _names(subjects: Sequence[SubjectReport]) -> str:
+    names = sorted(subject.key.split(".", 2)[-1] for subject in subjects)
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
