@@ -21,6 +21,7 @@ from dq_runner import cli
 from dq_runner.dbt import command
 from dq_runner.dbt.command import run_process
 from dq_runner.engines.dbt_process import exclusive_dbt
+from tests.forked_dbt import run_forked
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -101,9 +102,11 @@ def invoke_dbt(arguments, folder, variables):
 
 
 def _run_dbt_here(words, folder, variables, must_stop, on_line):
-    """Stands in for the child process in which dq-run would start this same dbt. The guard changes a dbt for good."""
-    if must_stop or Path(words[0]).parent != BIN or variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
+    """Stands in for the child process in which dq-run would start this same dbt."""
+    if must_stop or Path(words[0]).parent != BIN:
         return run_process(words, folder, variables, must_stop, on_line)
+    if variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
+        return run_forked(words[1:], folder, variables, on_line)
     done = invoke_dbt(words[1:], folder, variables)
     return command.Finished(done.status, done.out)
 

@@ -212,19 +212,18 @@ def test_state_sees_a_var_and_defers(duck, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("hooks", "expected", "in_dbt"),
+    ("hooks", "expected"),
     [
-        ({"on-run-start": "insert into orders values (4, null, 99)"}, {"named": 3, "cheap": 3}, 1),
-        ({"on-run-end": "delete from orders"}, {"named": 2, "cheap": 2}, 1),
+        ({"on-run-start": "insert into orders values (4, null, 99)"}, {"named": 3, "cheap": 3}),
+        ({"on-run-end": "delete from orders"}, {"named": 2, "cheap": 2}),
         (
             {"on-run-start": "update orders set price = 7", "on-run-end": "delete from orders"},
             {"named": 2, "cheap": 4},
-            2,
         ),
     ],
     ids=["start", "end", "both"],
 )
-def test_hooks_run_once_and_in_their_order(duck, tmp_path, hooks, expected, in_dbt):
+def test_hooks_run_once_and_in_their_order(duck, tmp_path, hooks, expected):
     project = shop(duck, tmp_path, **hooks)
     project.sources(
         {
@@ -238,7 +237,7 @@ def test_hooks_run_once_and_in_their_order(duck, tmp_path, hooks, expected, in_d
     run = dq_test(project)
 
     assert run_results(project) == {name: ("fail", count) for name, count in expected.items()}
-    assert f"{in_dbt} in dbt" in run.err
+    assert "2 in their table's shared scan" in run.err
     assert duck.scalar("select count(*) from orders") == (0 if "on-run-end" in hooks else 5)
 
 

@@ -19,6 +19,7 @@ from typing import Any
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.engines import Connection, engine_of, guard
+from dq_runner.engines.borrowed import BORROWED
 from dq_runner.errors import DqError, missing_extra
 from dq_runner.files import write_bytes
 from dq_runner.limits import budget
@@ -73,7 +74,7 @@ class Dbt:
         for name, value in {**self.project.options.flags, "print": "true", "write_json": "true"}.items():
             variables[f"DBT_{name.upper()}"] = value
             variables.pop(f"DBT_ENGINE_{name.upper()}", None)  # which would win
-        if self.project.options.builds and self.is_private:
+        if self.project.options.builds and self.is_private and self._can_be_guarded():
             variables["DQ_GUARD_NOTE"] = str(self.artifacts / _GUARD_NOTE)
         if variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, (str(guard.FOLDER), variables.get("PYTHONPATH"))))
@@ -83,6 +84,9 @@ class Dbt:
                 stack.enter_context(engine_of(target).reserved())
             poll = must_stop if deadline or is_stuck else None
             return run_process(command, self.project.folder, variables, poll, on_line)
+
+    def _can_be_guarded(self) -> bool:
+        return bool((target := self._target()) and target.engine in BORROWED)
 
     @property
     def has_loaded_guard(self) -> bool:

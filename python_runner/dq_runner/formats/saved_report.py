@@ -1,5 +1,8 @@
 """A JSON report that an earlier run saved."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import TypeAdapter, ValidationError
 
 from dq_runner.errors import DqError
@@ -8,8 +11,11 @@ from dq_runner.formats.validation import problems
 from dq_runner.model.report import FORMAT_VERSION, Report
 
 
-def read_report(address: str) -> Report:
-    document = read_json(local_copy(address), max_bytes=2**30)
+def read_document(address: str) -> Mapping[str, Any]:
+    return read_json(local_copy(address), max_bytes=2**30)
+
+
+def report_in(document: Mapping[str, Any], address: str) -> Report:
     if document.get("format_version") != FORMAT_VERSION:
         raise DqError(
             f"{address}: is not a dq report of format_version {FORMAT_VERSION}. "

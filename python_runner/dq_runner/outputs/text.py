@@ -78,7 +78,9 @@ def render(report: Report) -> str:
         size = "" if subject.row_count is None else f"  ({counted(subject.row_count, 'row')})"
         size += f"  (a sample of {subject.sample_percent:g}%)" if subject.sample_percent else ""
         lines.append(click.style(plain(subject.key), bold=True) + size)
-        if rows:
+        if subject.protection and all(result.status == "pass" for result in subject.results):
+            lines[-1] += f"  {tally(subject.results)}"  # a build's log is read for what went wrong
+        elif rows:
             lines.append(
                 click.style(f"{'':9}{titles[0].ljust(widths[0])}  {titles[1].ljust(widths[1])}  Result", dim=True)
             )

@@ -72,16 +72,23 @@ def _refuse_measuring(options: MeasureOptions) -> None:
         raise DqError("A saved report has its values already. Pass --exclude when you measure, or --no-values here.")
     stated = [one for one in settings_of("gate").values() if options.caller.is_stated(one.name)]
     if useless := [
-        one.option for one in stated if one.heading in (RULES, ROWS, IN_DBT) or one.name in ("table", "data")
+        one.option
+        for one in stated
+        if (one.heading in (RULES, ROWS, IN_DBT) or one.name in ("table", "data")) and one.name != "manifest"
     ]:
         raise DqError(f"A report is judged as it is, so {useless[0]} would do nothing. Give it when you measure.")
 
 
 def saved_run(report: Report | str, options: MeasureOptions) -> Run:
     """An earlier run's report, or its address. It is stored in history if `options` ask for that."""
-    from dq_runner.formats.saved_report import read_report
+    from dq_runner.formats.saved_report import read_document, report_in
 
-    report = read_report(report) if isinstance(report, str) else report
+    if isinstance(report, str):
+        if "/run-results/" in str((document := read_document(report)).get("metadata")):
+            from dq_runner.workflows.steps.builds import run_of_artifacts
+
+            return run_of_artifacts(report, document, options)
+        report = report_in(document, report)
     history = find_history(replace(options, history=replace(options.history, environment=report.environment)))
     report = with_current_acks(report, history if options.history.is_named else None)
     failures = keep(history, replace(options.history, publish=False), report, {}, [])

@@ -1,19 +1,25 @@
 """The run of a dbt build: one that dq has dbt make, or one that dbt has made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from dq_runner.dbt.artifacts import read_artifacts
 from dq_runner.dbt.build_run import Built, run_build
 from dq_runner.dbt.guarded import GuardedTests
+from dq_runner.dbt.offline import offline_macros
 from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.project import Project
 from dq_runner.dbt.reports import ProjectReport
 from dq_runner.errors import DqError
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.verdict import closes_gate
 from dq_runner.outputs.text import counted
+from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.steps.projects import NothingChanged, choose_tests, prepare, with_rest_of_project, with_rows
 from dq_runner.workflows.steps.records import Run, begin, finish
-from dq_runner.workflows.steps.work import Work
+from dq_runner.workflows.steps.work import Work, work_on
 
 _MOST_NAMES = 5
 
@@ -37,6 +43,28 @@ def build_project(work: Work) -> Run:
     notice = "Under --empty or --sample the tests do not see the data, so history gets only the builds."
     report = replace(run.report, subjects=shown.subjects, unmeasured=shown.unmeasured)
     return replace(run, report=report.with_notices([notice] if past["is_kept"] else []), problems=tuple(built.problems))
+
+
+def run_of_artifacts(address: str, document: Mapping[str, Any], options: MeasureOptions) -> Run:
+    """Of a run_results.json. No table is read, as it may have changed since, and no dbt is started."""
+    stated, metadata = document.get("args") or {}, document["metadata"]
+    # The selection only tells a run of some tests from a run of all.
+    is_narrowed = any(stated.get(name) for name in ("select", "exclude", "selector"))
+    of_dbt = replace(options.dbt, selector="dbt's own" if is_narrowed else None)
+    connections = replace(options.connections, target=options.connections.target or stated.get("target"))
+    project = Project(Path(address).absolute().parents[1], connections, options=of_dbt)
+    manifest = options.dbt.manifest or Path(address).with_name("manifest.json")
+    parsed, built = read_artifacts(address, document, manifest, project)
+    if stated.get("empty") or stated.get("sample"):
+        raise DqError(f"{address}: is of a run under --empty or --sample, whose tests do not see the data.")
+    work = work_on([], replace(options, run_id=options.run_id or metadata.get("invocation_id")), [parsed])
+    report, past = begin(work)
+    report = replace(report, started_at=metadata.get("invocation_started_at") or metadata["generated_at"])
+    _, reporter = prepare(parsed, report, work.options, past, lambda name: None)
+    offline = offline_macros(project, locates=False)
+    found = reporter.report(built.outcomes, (), built.builds, offline, offline)
+    run = finish(with_project(report, found, work), work, past | {"dbt_stores": False})
+    return replace(run, problems=tuple(built.problems))
 
 
 def _refuse_empty(built: Built, parsed: Parsed) -> None:

@@ -17,6 +17,7 @@ from .link import Link
 from .schedule import assign_tests, group_tests
 from .sessions import SESSIONS
 from .tests import Judged, Tester
+from .turns import Turns
 
 _NO_TABLE = {
     "view": "it is a view, which has no earlier rows to keep",
@@ -28,7 +29,7 @@ _NO_TABLE = {
 class Guard:
     def __init__(self, link: Link, task: Any) -> None:
         self._link, self._task, self._adapter = link, task, get_adapter(task.config)
-        self._local = threading.local()
+        self._local, self._turns = threading.local(), Turns()
         self._ready: dict[str, Judged] = {}
         self.held: dict[str, bool] = {}
         """For each model that was held back, whether it has a previous version."""
@@ -67,13 +68,22 @@ class Guard:
         macro = self._task.manifest.find_materialization_macro_by_name(config.project_name, kind, self._adapter.type())
         if macro and not self._is_stock(macro) and len(re.findall(r"(?i)\bcommit\s*[(;]", macro.macro_sql)) > 1:
             return f"its materialization {kind} commits more than once"
-        return self._tester().session.obstacle(self._adapter.Relation.create_from(config, model))
+        return None
 
     def build(self, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]) -> Any:
+        session, table = self._tester().session, self._adapter.Relation.create_from(self._task.config, model)
+        with self._turns.taken(lambda: session.must_build_alone(table)):
+            return self._build(model, context, macro, materialize)
+
+    def _build(self, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]) -> Any:
         key = model.unique_id
         if not (tests := [test for test in self._owned.get(key, ()) if test not in self._task._skipped_children]):
             return materialize()
-        self._local.gate = gate = Gate(self._tester(), model, context, tests, self._storing, self._is_stock(macro))
+        tester = self._tester()
+        if obstacle := tester.session.obstacle(self._adapter.Relation.create_from(self._task.config, model)):
+            self._link.ask("built", key=key, tests=[], gap=obstacle)
+            return materialize()
+        self._local.gate = gate = Gate(tester, model, context, tests, self._storing, self._is_stock(macro))
         try:
             result = materialize()
             gate.after_last_statement()

@@ -76,6 +76,9 @@ class Session:
     def transaction_id(self) -> Any:
         return self.rows("select txid_current()")[0][0]
 
+    def must_build_alone(self, relation: Any) -> bool:
+        return False
+
     def obstacle(self, relation: Any) -> str | None:
         """Why changes to this table cannot be rolled back."""
         raise NotImplementedError
@@ -152,6 +155,11 @@ class DuckDb(Session):
         self._steps: list[Callable[[], Any]] = []
         self._fatal: dict[str, Exception] = {}
         self._own_zone: str | None = None
+
+    def must_build_alone(self, relation: Any) -> bool:
+        """While a table with an index is renamed and not committed, DuckDB 2.0 fails other models that list indexes."""
+        query = "select 1 from duckdb_indexes() where lower(schema_name) = lower(?) and lower(table_name) = lower(?)"
+        return bool(self.rows(query, [relation.schema, relation.identifier]))
 
     def obstacle(self, relation: Any) -> str | None:
         if self.adapter.config.credentials.disable_transactions:
