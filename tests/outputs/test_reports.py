@@ -9,7 +9,7 @@ import pytest
 
 from dq_runner.formats.contracts import fingerprint, from_address
 from dq_runner.formats.documents import parse_documents
-from dq_runner.formats.saved_report import read_report
+from dq_runner.formats.saved_report import read_document, report_in
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import Citation, Contract, Subject
@@ -141,7 +141,7 @@ def test_a_remote_source_loses_its_credentials(tmp_path):
 
 def test_a_saved_report_exports_the_same(tmp_path):
     (tmp_path / "report.json").write_text(render(REPORT, "json"))
-    assert read_report(str(tmp_path / "report.json")) == REPORT
+    assert report_in(read_document(str(tmp_path / "report.json")), "report.json") == REPORT
 
 
 def test_junit():

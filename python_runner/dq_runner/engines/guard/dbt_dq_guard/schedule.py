@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import networkx
+import networkx  # type: ignore[import-untyped]
 
 
 def assign_tests(queue: Any, tests: Mapping[str, Any], tested: Mapping[str, str], guarded: Collection[str]) -> Any:

@@ -128,7 +128,7 @@ class Tester:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             session.insert(_REJECTED, [kind for _, kind in columns], rows[start : start + _ROWS_AT_ONCE])
         node = runner.node
-        node.compiled, node.compiled_code = True, f"select * from {_REJECTED}"
+        node.compiled, node.compiled_code, node.extra_ctes_injected = True, f"select * from {_REJECTED}", True
         node.config.store_failures, node.config.store_failures_as = True, "table"
         runner.execute(node, self.task.manifest)
         session.reopen()
