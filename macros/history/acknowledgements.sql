@@ -10,7 +10,7 @@
             max(decided_at) over ({{ rule }}) as last_decided_at
         from (
             select environment, subject_key, rule_id, field_name, kind, comment, decided_by, decided_at, expires_at,
-                severity, excess, coverage, finding_keys, quality_run_id, table_key, rows_key,
+                severity, excess, coverage, finding_keys, quality_run_id, table_key, rows_key, is_held_back,
                 {{ dq.series_sql("d") }} as series
             from {{ h }}quality_decision as d
             where kind in ('ack', 'revoke')

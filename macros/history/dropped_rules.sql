@@ -21,7 +21,9 @@
     A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
     before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
     result only while they have a finding, so there the run must have covered the finding's rows. A failed build takes
-    one that succeeds. -#}
+    one that succeeds.
+
+    A build that was held back drops only the results of the one that was held back before it. -#}
 {% macro drops_rule() %}
     {% set is_unread_value = "r.rule_type = 'ROW_CONDITION' and r.rule_key is null and r.has_all_rows is not null" %}
     {% set holds = "c.status in ('pass', 'skip')" %}
@@ -29,6 +31,9 @@
         ~ "else 'dq:all' end" %}
     {% set is_same_file = "coalesce(later.rules_from = s.rules_from, true)" %}
     case
+        when c.is_held_back and coalesce(later.table_key = s.table_key, true)
+            then later.build in ('built', 'held back')
+        when later.build = 'held back' and not c.is_held_back then false
         when later.table_key <> c.table_key and c.table_key <> ''
             then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
                 and ({{ holds }} or (later.origin = s.origin and {{ is_same_file }}))

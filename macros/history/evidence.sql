@@ -19,6 +19,7 @@
         )) %}
     {% endfor %}
     {% do dq.place_unread(place, report, subjects | rejectattr("place_key", "eq", "file") | list) %}
+    {% do dq.share_builds(subjects) %}
     {{ return(subjects) }}
 {% endmacro %}
 
@@ -100,7 +101,8 @@
       series        the name that was given to them, or an empty text
       rows_key      tells them from the table's other rows; none for all of them
       has_all_rows  whether it speaks for every row that its rule is about. An increment does if it adds up with those
-                    before it -#}
+                    before it
+      is_held_back  whether they were rolled back, and never became the table's -#}
 {% macro rows_judged(result, subject) %}
     {% set rows_key = dq.visible_rows() if result.get("hides_rows") else subject.rows_key %}
     {% set own_filter = none if subject.read_from.endswith("file") else result.get("variable_filter") %}
@@ -110,6 +112,7 @@
         "series": dq.series_name(result.get("coverage")),
         "rows_key": [rows_key, own_filter] | select | join(" and ") or none,
         "has_all_rows": rows_key is none and (scope == "whole" or result.get("adds_up", false)),
+        "is_held_back": subject.get("build") == "held back",
     }) }}
 {% endmacro %}
 

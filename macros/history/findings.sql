@@ -32,7 +32,7 @@
     `time`. -#}
 {% macro without_later_pass(h, rows, time) %}
     {% set is_later_pass = dq.ends_series("r", "d") ~ " and r.measured_at > d." ~ time %}
-    select d.* from ({{ rows }}) as d
+    select d.* from ({{ dq.with_publication(h, rows, time) }}) as d
     {% if dq.dialect().correlation == "any" %}
         where not exists (select 1 from {{ h }}quality_result as r where {{ is_later_pass }})
     {% else %}
@@ -48,9 +48,10 @@
         and {{ dq.current_coverage_sql(r) }} in ('whole', {{ dq.current_coverage_sql(d) }})
 {%- endmacro %}
 
-{#- The same on the table of `d`. Any table will do if that was a file, or if either does not say where it was. -#}
+{#- The same on the table of `d`. Any table will do if that was a file, or if either does not say where it was. `d` is
+    a row of `with_publication`. -#}
 {% macro ends_series(r, d) -%}
-    {{ dq.passes_in_series(r, d) }}
+    {{ dq.passes_in_series(r, d) }} and {{ dq.is_of_same_version(r, d) }}
         and (coalesce({{ r }}.table_key = {{ d }}.table_key, true) or {{ d }}.table_key = 'other file')
 {%- endmacro %}
 

@@ -24,17 +24,20 @@
 {% macro quality_trends(h) %}
     select environment, subject_key, rule_id, field_name, rule_type, as_of, measured_at, status, value,
         value - lag(value) over (
-            partition by environment, subject_key, rule_id, field_name, {{ dq.series_sql("r") }}
+            partition by environment, subject_key, rule_id, field_name, {{ dq.series_sql("r") }},
+                {{ dq.is_held_back("r") }}
             order by as_of, measured_at) as change,
         lower_limit, upper_limit, baseline, rows_evaluated, rows_failed,
         {{ dq.dialect().as_double % "rows_failed" }} / nullif(rows_evaluated, 0) as failed_share, quality_run_id,
-        nullif({{ dq.series_sql("r") }}, '') as series, table_key
+        nullif({{ dq.series_sql("r") }}, '') as series, table_key, {{ dq.is_held_back("r") }} as is_held_back
     from {{ h }}quality_result as r
 {% endmacro %}
 
 {% macro quality_load_comparison(h) %}
     with scores as (
-        select quality_run_id, subject_key, {{ dq.tally_columns() }} from {{ h }}quality_result
+        select quality_run_id, subject_key, {{ dq.tally_columns() }},
+            count(case when is_held_back then 1 end) as held_back
+        from {{ h }}quality_result
         group by quality_run_id, subject_key
     ), measured as (
         select d.environment, run.load_id, p.subject_key, p.lifecycle, p.row_count, p.quality_run_id, run.measured_at,
@@ -45,7 +48,7 @@
         join {{ h }}quality_profile_subject as p on p.quality_run_id = run.quality_run_id
         left join {{ h }}quality_run_detail as d on d.quality_run_id = run.quality_run_id
         left join scores as s on s.quality_run_id = p.quality_run_id and s.subject_key = p.subject_key
-        where run.load_id is not null and p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE')
+        where run.load_id is not null and p.lifecycle in ('PRE_UPDATE', 'POST_UPDATE') and coalesce(s.held_back, 0) = 0
     )
     select environment, load_id, subject_key,
         {% for column in ("row_count", "status", "score", "measured_at", "quality_run_id") %}

@@ -17,7 +17,8 @@
 {% macro sound_rules(h) %}
     select environment, subject_key, rule_id, field_name, max(table_key) as table_key, min(measured_at) as first_at,
         max(measured_at) as last_at, max(least(as_of, measured_at)) as newest_as_of
-    from {{ h }}quality_result
+    from {{ h }}quality_result as r
+    where not {{ dq.is_held_back("r") }}
     group by environment, subject_key, rule_id, field_name
     having coalesce(min(table_key) = max(table_key), true) and 0 = count(case
         when status <> 'pass' or rule_type = 'DBT_UNIT_TEST' or table_key = 'other file'
@@ -30,13 +31,14 @@
     from (
         select r.environment, r.subject_key, r.quality_run_id, min(r.result_seq) as result_seq,
             coalesce(sound.table_key, located.table_key, '') as table_key, sound.first_at, sound.newest_as_of,
-            max(r.status) as status, false as is_finding, max(least(r.as_of, r.measured_at)) as as_of,
-            max(r.measured_at) as last_run_at, max(r.measured_at) as run_anywhere_at
+            max(r.status) as status, false as is_finding, false as is_held_back,
+            max(least(r.as_of, r.measured_at)) as as_of, max(r.measured_at) as last_run_at,
+            max(r.measured_at) as run_anywhere_at
         from dq_sound as sound
         join {{ h }}quality_result as r on {{ dq.same_rule("sound", "r") }} and r.measured_at = sound.last_at
         left join ({{ dq.first_tables(h) }}) as located on {{ dq.same_subject("located", "r") }}
         {{ dq.join_retirement(h, "r", "coalesce(sound.table_key, located.table_key)") }}
-        where retired.subject_key is null
+        where retired.subject_key is null and not {{ dq.is_held_back("r") }}
         group by r.environment, r.subject_key, r.rule_id, r.field_name, r.quality_run_id, sound.table_key,
             located.table_key, sound.first_at, sound.newest_as_of
     ) as c
@@ -55,6 +57,7 @@
         "is_latest": "true",
         "is_listed": "false",
         "is_stand_in": "false",
+        "is_held_back": "false",
         "is_backfill": "c.as_of < c.newest_as_of",
         "fails_as_a_whole": "false",
         "rule_status": "r.status",

@@ -30,13 +30,13 @@
 
 {#- {format: {table: the columns that it added}}. Format 2 also added the table quality_bucket. -#}
 {% macro added_columns() %}
-    {% set of_rows = "table_key series rows_key" %}
+    {% set of_rows = "table_key series rows_key is_held_back" %}
     {{ return({
         2: {"quality_subject_detail": "origin series stale_after"},
         3: {
             "quality_subject_detail": "table_key place_key server_name database_name qualified_name read_from rows_key
                 table_rows table_version omitted_rules rule_sets is_measured build source_tables rules_from
-                loaded_table",
+                loaded_table protection protection_gap published_rows skipped_models",
             "quality_result": of_rows ~ " place_key has_all_rows rule_key watermark_state",
             "quality_bucket": "place_key",
             "quality_decision": of_rows,

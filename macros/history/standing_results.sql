@@ -1,8 +1,9 @@
 {#- The results that still matter, from which all the views of statuses are made. Each macro takes what goes before a
-    table's name, and builds on the one before it. A rule is followed apart on each table that it has been run on. -#}
+    table's name, and builds on the one before it. A rule is followed apart on each table that it has been run on,
+    and on the rows that were held back from it. -#}
 
 {% macro rule_partition() -%}
-    partition by environment, subject_key, table_key, rule_id, field_name
+    partition by environment, subject_key, table_key, rule_id, field_name, is_held_back
 {%- endmacro %}
 
 {% macro is_of_whole_table(row="") %}
@@ -21,7 +22,8 @@
         r.status in ('pass', 'fail', 'warn')
             or (r.status = 'skip' and coalesce(r.rows_evaluated, 1) = 0 and r.metric_key is null) as is_verdict,
         r.scope = 'increment' and {{ dq.holds_watermark() }} as is_read_again,
-        coalesce(r.table_key, older.table_key, '') = 'other file' as is_stand_in
+        coalesce(r.table_key, older.table_key, '') = 'other file' as is_stand_in,
+        {{ dq.is_held_back("r") }} as is_held_back
     from {{ h }}quality_result as r
     {% if dq.spares_sound_rules() %}left join dq_sound as sound on {{ dq.same_rule("sound", "r") }}{% endif %}
     left join (
@@ -33,7 +35,7 @@
     left join ({{ dq.first_tables(h) }}) as located on {{ dq.same_subject("located", "r") }}
     {{ dq.join_retirement(h, "r", "coalesce(r.table_key, older.table_key, located.table_key)") }}
     where retired.subject_key is null and r.rule_type <> 'DBT_UNIT_TEST'
-        {{- " and sound.subject_key is null" if dq.spares_sound_rules() }}
+        {{- " and (sound.subject_key is null or r.is_held_back)" if dq.spares_sound_rules() }}
 {% endmacro %}
 
 {#- Joins a result to the decisions, as `retired`, that have retired its subject or its table since. -#}
@@ -69,7 +71,7 @@
         {% do passes.append("case when " ~ is_covered ~ " then " ~ name ~ "_passes else 0 end") %}
     {% endfor %}
     select environment, subject_key, table_key, rule_id, field_name, quality_run_id, result_seq, measured_at, status,
-        scope, series, rows_key, has_all_rows, is_finding, is_stand_in,
+        scope, series, rows_key, has_all_rows, is_finding, is_stand_in, is_held_back,
         {{ dq.extreme("least", ends) }} as ended_at, {{ passes | join(" + ") }} > 0 as has_passed_since,
         later_results = 0 as is_latest, as_of, measured_at_whole
     from (
@@ -106,7 +108,7 @@
             select *, lag(status) over ({{ rule }}, is_telling
                 order by measured_at, case status when 'pass' then 0 else 1 end, result_seq desc) as earlier_status
             from (
-                select *, status not in ('pass', 'skip') or measured_at >= coalesce(
+                select *, is_held_back or status not in ('pass', 'skip') or measured_at >= coalesce(
                     max(case when is_finding then coalesce(ended_at, {{ never }}) end) over ({{ rule }}
                         order by measured_at, case when is_finding then 0 else 1 end
                         rows between unbounded preceding and current row),
@@ -120,7 +122,8 @@
 
 {#- Of those, the one result that `stands` for each rule, the one that `is_latest`, and the open finding that
     `is_listed` for each series, filter and scope. A file that was given in place of a table counts only until the table
-    is next judged whole, and a table that could never be read only until the rule has run anywhere else. -#}
+    is next judged whole, and a table that could never be read only until the rule has run anywhere else. Of the
+    builds that were held back, only the last counts. -#}
 {% macro chosen_results(h) %}
     {% set subject, rows = "partition by environment, subject_key", dq.rule_partition() ~ ", series, rows_key, scope" %}
     {% set is_open = "is_finding and ended_at is null" %}
@@ -133,23 +136,25 @@
                 order by case when {{ is_open }} then 0 else 1 end, measured_at desc, result_seq) as is_listed,
             min(case when is_finding and (ended_at is null or not has_passed_since) then measured_at end)
                 over ({{ rows }}) as first_seen,
-            max(last_run_at) over ({{ subject }}, rule_id, field_name) as run_anywhere_at,
-            max(case when not is_stand_in then whole_at end) over ({{ subject }}) as table_judged_at
+            max(last_run_at) over ({{ subject }}, rule_id, field_name, is_held_back) as run_anywhere_at,
+            max(case when not (is_stand_in or is_held_back) then whole_at end) over ({{ subject }}) as table_judged_at
         from ({{ dq.telling_results(h) }}) as results
     ) as results
-    where (stands or is_latest or is_listed)
+    where (stands or is_latest or is_listed) and (measured_at = last_run_at or not is_held_back)
         and not (is_stand_in and coalesce(table_judged_at, last_run_at) > last_run_at)
         and not (table_key in ('', '{{ dq.unread_table() }}') and status = 'error' and run_anywhere_at > last_run_at)
 {% endmacro %}
 
 {#- Those of the rules that their subjects still have, with their results' other columns and the acknowledgement that
     covers each finding. `rule_status` is the status of the result that stands. Of a rule that is run on several
-    tables, the result on the worst of them, or else on the last, `stands_for_subject`. -#}
+    tables, the result on the worst of them, or else on the last, `stands_for_subject`. One on rows that were held back
+    never does. -#}
 {% macro current_results(h) %}
     {% set rule = dq.rule_partition() %}
     select {{ dq.standing_columns() | join(", ") }},
-        stands and 1 = row_number() over (partition by environment, subject_key, rule_id, field_name order by
-            case when not stands then 4 when status = 'error' then 0 when status = 'fail' then 1
+        stands and not is_held_back
+        and 1 = row_number() over (partition by environment, subject_key, rule_id, field_name order by
+            case when not stands or is_held_back then 4 when status = 'error' then 0 when status = 'fail' then 1
                 when status = 'warn' then 2 else 3 end,
             last_run_at desc) as stands_for_subject
     from (
@@ -162,7 +167,7 @@
         from (
             select {{ dq.stored_with_result() | join(", ") }}, c.table_key, c.series, c.rows_key, c.stands, c.is_latest,
                 c.is_listed, c.first_seen, c.last_run_at, c.status_since, c.broken_since, c.trust_changed_at,
-                c.earlier_status, c.is_stand_in, c.as_of < c.newest_as_of as is_backfill,
+                c.earlier_status, c.is_stand_in, c.is_held_back, c.as_of < c.newest_as_of as is_backfill,
                 coalesce(c.has_all_rows, c.scope = 'whole' and c.rows_key = '') as has_all_rows,
                 later.subject_key is not null as is_dropped, a.comment, a.decided_by as acknowledged_by,
                 a.decided_at as acknowledged_at, a.expires_at, a.table_key as acknowledged_table

@@ -32,11 +32,12 @@
 {% macro quality_open_findings(h) %}
     {{ dq.with_sound_rules(h) }}
     select environment, subject_key, rule_id, field_name, rule_type, severity, dimension, status,
-        case when status = 'error' or (series = '' and rows_key = '') then broken_since else first_seen end
-            as first_seen,
+        case when is_held_back then measured_at
+            when status = 'error' or (series = '' and rows_key = '') then broken_since else first_seen
+        end as first_seen,
         measured_at as last_seen, rows_failed, message, failed_rows_sql, comment is not null as is_acknowledged,
         comment, acknowledged_by, expires_at, quality_run_id, nullif(series, '') as series, row_filter, coverage,
-        finding_keys, excess, metric_key, value, expected, scope, {{ dq.evidence_columns() }}
+        finding_keys, excess, metric_key, value, expected, scope, {{ dq.evidence_columns() }}, is_held_back
     from ({{ dq.current_results(h) }}) as r
     where {{ dq.is_open_finding("r") }}
 {% endmacro %}

@@ -36,12 +36,13 @@
                     case when coalesce(s.is_measured, true)
                         then {{ dq.seconds_since_1970("d.started_at") }} end as started,
                     case when coalesce(s.is_measured, true) and coalesce(d.started_at > failed.measured_at, true)
-                        then d.started_at end as sound_at
+                        and coalesce(s.build, '') <> 'held back' then d.started_at end as sound_at
                 from {{ h }}quality_subject_detail as s
                 join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
                 left join (
-                    select environment, subject_key, max(measured_at) as measured_at from {{ h }}quality_result
+                    select environment, subject_key, max(measured_at) as measured_at from {{ h }}quality_result as r
                     where status in ('fail', 'error') and rule_type <> 'DBT_UNIT_TEST'
+                        and not {{ dq.is_held_back("r") }}
                     group by environment, subject_key
                 ) as failed on failed.environment = d.environment and failed.subject_key = s.subject_key
             ) as runs
@@ -68,7 +69,8 @@
 {% endmacro %}
 
 {#- For each table, when dbt last built it or tried to, when dbt last built a table that it or its tests read, when a
-    split last loaded it, and the last run after which its rows were found to differ. -#}
+    split last loaded it, and the last run after which its rows were found to differ. A build that was held back
+    changed nothing. -#}
 {% macro table_changes(h) %}
     {% set later = "over (partition by environment, table_key order by started_at desc "
         ~ "rows between unbounded preceding and 1 preceding)" %}
@@ -84,7 +86,7 @@
         from (
             select d.environment, s.table_key, d.started_at, max(s.table_rows) as table_rows,
                 max(s.table_version) as table_version,
-                max(case when s.build <> 'input built' then d.started_at end) as built_at,
+                max(case when s.build not in ('input built', 'held back') then d.started_at end) as built_at,
                 max(case when s.build = 'input built' then d.started_at end) as input_built_at,
                 max(case when s.is_load then d.finished_at end) as loaded_at
             from (

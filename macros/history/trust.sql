@@ -16,7 +16,7 @@
             when r.rows_key <> '' then {{ dq.concatenated(["'the rows where '", "r.row_filter"]) }}
             else 'the newest rows' end
     {% endset %}
-    case when not r.is_latest then null
+    case when not r.is_latest or r.is_held_back then null
         when r.status = 'skip' then case when r.severity = 'BLOCKING' then {{ dq.of_rule("was skipped") }} end
         when not r.has_all_rows then {{ dq.concatenated([dq.of_rule("last judged only "), rows]) }}
         when r.is_backfill and r.rule_type in ('FRESHNESS', 'MONITOR')
@@ -38,22 +38,28 @@
 
 {#- A row for each subject and table, which adds its rules up. A model that dbt has not tested has no rules. `unjudged`
     counts those that the last run left out and that no run has had as they are now. A fingerprint has 21
-    characters. -#}
+    characters. Results on rows that were held back count only for the gate, and for `held_back_at`. -#}
 {% macro subject_tallies(h) %}
     {% set is_listed, is_older = dq.is_open_finding("r"), dq.is_older_stand_in("r.table_key") %}
+    {% set is_published = "not r.is_held_back" %}
+    {% set stands = "r.stands and " ~ is_published %}
     select coalesce(r.environment, run.environment) as environment,
         coalesce(r.subject_key, run.subject_key) as subject_key, coalesce(r.table_key, run.table_key) as table_key,
-        {{ dq.tally_columns("case when r.stands then r.status end") }},
-        max(case when r.stands then r.measured_at end) as measured_at, min(r.last_run_at) as least_recent_at,
+        {{ dq.tally_columns("case when " ~ stands ~ " then r.status end") }},
+        max(case when {{ stands }} then r.measured_at end) as measured_at,
+        min(case when {{ is_published }} then r.last_run_at end) as least_recent_at,
+        max(case when r.is_held_back then r.last_run_at end) as held_back_at,
         coalesce(max(r.last_run_at), max(run.started_at)) as last_run_at,
-        min(case when r.rule_type <> 'DBT_FRESHNESS' then r.last_run_at end) as rows_judged_at,
-        min(case when r.rule_status in ('fail', 'error') then r.trust_changed_at end) as failing_since,
-        max(r.trust_changed_at) as mended_at,
-        count(case when r.stands and r.status = 'pass' and (r.coverage <> 'whole' or r.scope <> 'whole') then 1 end)
-            as on_some_rows,
+        min(case when {{ is_published }} and r.rule_type <> 'DBT_FRESHNESS' then r.last_run_at end) as rows_judged_at,
+        min(case when {{ is_published }} and r.rule_status in ('fail', 'error') then r.trust_changed_at end)
+            as failing_since,
+        max(case when {{ is_published }} then r.trust_changed_at end) as mended_at,
+        count(case when {{ stands }} and r.status = 'pass' and (r.coverage <> 'whole' or r.scope <> 'whole')
+            then 1 end) as on_some_rows,
+        count(case when r.stands and r.status = 'error' then 1 end) as without_verdict,
         count(case when {{ is_listed }} and r.comment is not null then 1 end) as acknowledged,
         count(case when {{ is_listed }} and r.status = 'fail' and r.comment is null then 1 end) as closing,
-        min(case when not r.stands then null when r.rule_type = 'DBT_BUILD' then 'its last build failed'
+        min(case when not ({{ stands }}) then null when r.rule_type = 'DBT_BUILD' then 'its last build failed'
             when r.status = 'fail' then {{ dq.concatenated([dq.of_rule("fails"), dq.failing_rows_words()]) }}
             when r.status = 'error' then {{ dq.of_rule("is in error") }} end) as failure,
         min({{ dq.rule_doubt() }}) as doubt,
@@ -93,7 +99,8 @@
             max(case when rule_type = 'DBT_FRESHNESS' and status = 'fail' then 1 else 0 end) as is_stale,
             max(case when status in ('fail', 'error') then 1 else 0 end) as is_broken
         from dq_standing
-        where stands and (status in ('fail', 'error') or (status = 'warn' and rule_type = 'DBT_FRESHNESS'))
+        where stands and not is_held_back
+            and (status in ('fail', 'error') or (status = 'warn' and rule_type = 'DBT_FRESHNESS'))
         group by environment, table_key
     ) as source on source.environment = run.environment
         and {{ dq.contains("run.source_tables", dq.concatenated(["'|'", "source.table_key", "'|'"])) }}
@@ -110,8 +117,13 @@
     {% set upstream = dq.concatenated(["upstream.problem", dq.and_more("upstream.sources")]) %}
     {% set is_stale = stale_at ~ " < " ~ sql.in_utc % sql.now %}
     {% set was_built = "changes.built_at > s.rows_judged_at" %}
+    {% set is_held_back, held_back = "s.held_back_at is not null", "a newer build was held back" %}
     {% set objections = [
-        (3, "s.status in ('fail', 'error')", dq.concatenated(["s.failure", dq.and_more("s.failed + s.errors")])),
+        (3, "s.status in ('fail', 'error')", dq.concatenated([
+            "s.failure", dq.and_more("s.failed + s.errors"),
+            "case when " ~ is_held_back ~ " then '; " ~ held_back ~ "' else '' end",
+        ])),
+        (2, is_held_back, "'" ~ held_back ~ "'"),
         (2, "upstream.has_stale_source", upstream),
         (2, is_stale, "'its results are too old'"),
         (1, "s.build = 'skipped' and (s.unjudged > 0 or " ~ was_built ~ ")", "'dbt skipped it and its tests'"),
@@ -141,9 +153,11 @@
             coalesce(s.{{ name }}, 0) as {{ name }},
         {% endfor %}
         coalesce(s.measured_at, runs.last_run_at) as measured_at, s.last_run_at, s.is_stand_in, s.failing_since,
+        s.held_back_at as own_held_back_at,
         {{ dq.extreme("greatest", ["runs.sound_since", "s.mended_at"]) }} as sound_since,
-        case when s.status = 'error' then 2 when s.closing > 0 then 1 else 0 end as closure,
-        {{ stale_at }} as own_stale_at, case when {{ is_stale }} or upstream.has_stale_source then 1 else 0 end as aged,
+        case when s.without_verdict > 0 then 2 when s.closing > 0 then 1 else 0 end as closure,
+        {{ stale_at }} as own_stale_at,
+        case when {{ is_stale }} or upstream.has_stale_source or {{ is_held_back }} then 1 else 0 end as aged,
         {{ upstream }} as own_upstream,
         case {% for weight, condition, words in objections if weight %}
             when {{ condition }} then {{ weight }}
@@ -176,7 +190,8 @@
         ~ "case when table_key is null then subject_key end, case when table_key is null then last_run_at end" %}
     {% set objection = dq.concatenated(["subject_key", "': '", "objection"]) %}
     select *,
-        case when is_retired then 'retired' when table_weight = 3 then 'broken' when judged = 0 then 'unknown'
+        case when is_retired then 'retired' when table_weight = 3 then 'broken'
+            when held_back_at is not null then 'stale' when judged = 0 then 'unknown'
             when table_weight = 2 then 'stale' when table_weight = 1 then 'partial' else 'trusted' end as trust,
         case when is_retired then null when table_weight > 0 or judged = 0 then first_objection
             else upstream end as reason,
@@ -184,12 +199,13 @@
             when judged > 0 then table_sound_since end as since
     from (
         select *, max(weight) over ({{ table }}) as table_weight, sum(rules - skipped) over ({{ table }}) as judged,
-            first_value({{ objection }}) over ({{ table }} order by weight desc, rules desc, subject_key
+            first_value({{ objection }}) over ({{ table }}
+                order by weight desc, case when own_held_back_at is null then 1 else 0 end, rules desc, subject_key
                 rows between unbounded preceding and unbounded following) as first_objection,
             min(failing_since) over ({{ table }}) as table_failing_since,
             max(sound_since) over ({{ table }}) as table_sound_since,
             min(own_stale_at) over ({{ table }}) as stale_at, max(aged) over ({{ table }}) = 1 as is_stale,
-            max(own_upstream) over ({{ table }}) as upstream
+            max(own_upstream) over ({{ table }}) as upstream, max(own_held_back_at) over ({{ table }}) as held_back_at
         from ({{ dq.weighed_subjects(h, whole) }}) as subjects
     ) as subjects
 {% endmacro %}
@@ -202,7 +218,8 @@
     select environment, subject_key, case when not is_retired then trust = 'trusted' end as is_trusted, since, status,
         score, measured_at, {{ dq.tallied() | join(", ") }}, on_some_rows, trust, is_stale, stale_at, is_retired,
         case when not is_retired then {{ dq.gate_word("closure", "rules - skipped") }} end as gate,
-        acknowledged, subject_run_at as last_run_at, reason, upstream, table_name, database_name, server_name, table_key
+        acknowledged, subject_run_at as last_run_at, reason, upstream, table_name, database_name, server_name,
+        table_key, held_back_at
     from (
         select *, row_number() over ({{ subject }} order by
             case trust when 'broken' then 0 when 'stale' then 1 when 'unknown' then 2 when 'partial' then 3 else 4 end,
@@ -211,7 +228,7 @@
             select *, max(last_run_at) over ({{ subject }}) as latest_at,
                 max(case when not is_stand_in then last_run_at end) over ({{ subject }}) as own_at
             from dq_trust
-            where is_retired or rules + unjudged > 0
+            where is_retired or rules + unjudged > 0 or own_held_back_at is not null
         ) as subjects
         where is_retired or not is_stand_in or last_run_at = latest_at
             or (weight = 3 and last_run_at >= coalesce(own_at, last_run_at))
@@ -230,13 +247,13 @@
         {% for name in dq.tallied() + ["acknowledged"] -%}
             {{ dq.dialect().as_integer % ("sum(" ~ name ~ ")") }} as {{ name }},
         {% endfor %}
-        max(last_run_at) as last_run_at, max(stale_at) as stale_at, table_key
+        max(last_run_at) as last_run_at, max(stale_at) as stale_at, table_key, max(held_back_at) as held_back_at
     from dq_trust
     where table_key is not null
     group by environment, table_key, trust
 {% endmacro %}
 
 {% macro gate_word(closure, judged) -%}
-    case when {{ closure }} = 2 or {{ judged }} = 0 then 'no verdict' when {{ closure }} = 1 then 'closed'
+    case when {{ closure }} = 1 then 'closed' when {{ closure }} = 2 or {{ judged }} = 0 then 'no verdict'
         else 'open' end
 {%- endmacro %}

@@ -44,7 +44,7 @@
     {% set sql = dq.dialect() %}
     select subject_key, rule_id, table_key, case when scope = 'increment' then watermark_key end as held_key,
         {{ dq.seconds_since_1970("max(measured_at)") }} as reopened_at
-    from ({{ dq.recent_rows(place, "findings", 1) }}) as findings
+    from ({{ dq.recent_rows(place, "findings", 1, "not " ~ dq.is_held_back("r")) }}) as findings
     group by 1, 2, 3, 4
     union all
     select subject_key, rule_id, table_key, {{ sql.as_text % "null" }},

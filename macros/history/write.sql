@@ -62,7 +62,8 @@
         "quality_profile_field": [], "quality_field_detail": [], "quality_bucket": [],
     } %}
     {% set errors, levels, seen = [], [], {} %}
-    {% for subject in subjects %}
+    {% for reported in subjects %}
+        {% set subject = dq.without_rejected_state(reported) %}
         {% if subject.key not in seen and not subject.is_measured %}
             {% do rows.quality_subject_detail.append(dq.subject_detail(report, subject)) %}
         {% elif subject.key not in seen %}
@@ -256,5 +257,9 @@
         "source_tables": "|" ~ subject.source_keys | join("|") ~ "|" if subject.source_keys else none,
         "rules_from": subject.get("rules_from"),
         "loaded_table": subject.loaded_table,
+        "protection": subject.get("protection"),
+        "protection_gap": subject.get("protection_gap"),
+        "published_rows": subject.get("published_rows"),
+        "skipped_models": (subject.get("skipped_models") or []) | join("|") or none,
     }) }}
 {% endmacro %}

@@ -81,7 +81,7 @@ def in_own_words(reason: str, subject_key: str) -> str:
 
 
 def trust_since(status: Row) -> datetime | None:
-    """History does not know since when a table has been partly judged, or its source stale."""
+    """History does not know since when a table has been partly judged, its source stale, or its builds held back."""
     if status["trust"] == "stale":
-        return status["stale_at"] if status["stale_at"] < utc_now() else None
+        return status["stale_at"] if status["stale_at"] and status["stale_at"] < utc_now() else None
     return None if status["trust"] == "partial" else status.get("since")

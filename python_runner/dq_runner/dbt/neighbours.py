@@ -12,6 +12,7 @@ class Neighbours:
     def __init__(self, manifest: Manifest) -> None:
         listed = {**manifest.nodes, **manifest.sources, **manifest.exposures}
         self._nodes = {key: node for key, node in listed.items() if key.partition(".")[0] in _BUILT}
+        self._tests = {key: node for key, node in manifest.nodes.items() if key.startswith("test.")}
         self._groups = {group["name"]: group for group in (manifest.document.get("groups") or {}).values()}
         self._parents: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = {}
@@ -28,18 +29,32 @@ class Neighbours:
 
     def owners(self, key: str) -> list[str]:
         """From an exposure's `owner`, `meta.owner` and the owner of the node's group."""
-        node = self._nodes.get(key) or {}
+        return self._owners_of(self._nodes.get(key) or {})
+
+    def _owners_of(self, node: Node) -> list[str]:
         config = node.get("config") or {}
         metas = (config.get("meta"), node.get("meta"), node.get("source_meta"))
         stated = [node.get("owner"), *((meta or {}).get("owner") for meta in metas)]
         stated.append(self._groups.get(_group(node), {}).get("owner"))
         return list(dict.fromkeys(name for owner in stated for name in _names(owner)))
 
-    def audience(self, key: str) -> dict[str, Sequence[str]] | None:
-        """None if the project has no such table."""
-        if (node := self._nodes.get(key)) is None:
+    def audience(self, key: str, test: str | None, field: str | None) -> dict[str, Sequence[str]] | None:
+        """Those of a table, of the test on it and of the columns in `field`. None if the project has neither table nor test."""
+        table, names = self._nodes.get(key) or {}, (field or "").lower().split(", ")
+        columns = [column for name, column in (table.get("columns") or {}).items() if name.lower() in names]
+        if not (nodes := [*filter(None, [table, self._tests.get(test or "")]), *columns]):
             return None
-        return {"owners": self.owners(key), "groups": [*filter(None, [_group(node)])], "tags": node.get("tags") or []}
+        found = {
+            "owners": [owner for node in nodes for owner in self._owners_of(node)],
+            "groups": [group for node in nodes if (group := _group(node))],
+            "tags": [tag for node in nodes for tag in _tags(node)],
+        }
+        return {name: list(dict.fromkeys(values)) for name, values in found.items()}
+
+
+def _tags(node: Node) -> list[str]:
+    configured = (node.get("config") or {}).get("tags") or []
+    return [*(node.get("tags") or []), *([configured] if isinstance(configured, str) else configured)]
 
 
 def _group(node: Node) -> str | None:

@@ -49,6 +49,8 @@ def decide(
             raise DqError(
                 f"{finding.rule_id} has no value that it learns from, so there is nothing to accept. Use `history ack`."
             )
+        if kind in ("accept", "restart") and row.get("is_held_back") and row["rule_type"] == "MONITOR":
+            raise DqError(f"{finding.rule_id} learns nothing from a build that was held back. Use `history ack`.")
         if kind in ("ack", "accept") and row["status"] not in ("fail", "warn"):
             reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
             raise DqError(f"{finding.rule_id} is not a finding: its status is {row['status']}. {reason}")
@@ -58,7 +60,7 @@ def decide(
             )
         about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
         decision = {key: row[key] for key in (*about, "coverage", "finding_keys", "table_key", "rows_key")}
-        decision["series"] = row["series"] or ""
+        decision |= {"series": row["series"] or "", "is_held_back": bool(row.get("is_held_back"))}
         expiry = expires_at and opened.host.macros.utc_text(expires_at.isoformat())
         _append(opened, [decision | {"kind": kind, "comment": comment, "expires_at": expiry}], by)
     return row
@@ -162,6 +164,11 @@ def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) 
 
 
 def _urgency(kind: Kind, row: Row) -> tuple[object, ...]:
-    """Of a rule's findings under several filters, the one to decide on: the largest that is not acknowledged, or the last."""
-    last_seen = row.get("last_seen") or datetime.min
-    return (not row.get("is_acknowledged"), row["excess"] or 0, last_seen) if kind == "ack" else (last_seen,)
+    """Of a rule's findings under several filters, the one to decide on: the largest that is not acknowledged, or the last.
+
+    One that holds a build back goes first.
+    """
+    last_seen, is_held_back = row.get("last_seen") or datetime.min, bool(row.get("is_held_back"))
+    if kind == "ack":
+        return not row.get("is_acknowledged"), is_held_back, row["excess"] or 0, last_seen
+    return (last_seen,)

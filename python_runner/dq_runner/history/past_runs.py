@@ -1,11 +1,12 @@
 """Past runs, read back."""
 
 import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.history.store import HistoryStore
+from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report, Result, SubjectReport
 
@@ -60,6 +61,29 @@ def run_findings(history: HistoryStore, run_id: str, limit: int) -> list[Row]:
         return opened.select("quality_result", wanted, "status, result_seq", limit)
 
 
+def run_builds(history: HistoryStore, run_id: str, subject: str | None = None) -> list[SubjectReport]:
+    """The subjects of a run that have a `build_summary`. Of their results they have only those that did not pass."""
+    own = {"quality_run_id": [run_id]} | ({"subject_key": [subject]} if subject else {})
+    with history.open_existing() as opened:
+        details = _builds(opened, own)
+        rows = opened.select("quality_result", own | {"status": ["error", "fail", "warn"]}) if details else []
+    results: dict[str, list[Result]] = {}
+    for row in rows:
+        results.setdefault(row["subject_key"], []).append(_result(row))
+    subjects = [SubjectReport(key, None, tuple(found), **details.get(key, {})) for key, found in results.items()]
+    return [subject for subject in subjects if subject.build_summary]
+
+
+def _builds(opened: Opened, wanted: Mapping[str, str | Sequence[str]]) -> dict[str, Row]:
+    """By subject, the fields of `SubjectReport` that say what became of its build."""
+    return {
+        row["subject_key"]: {name: row[name] for name in ("build", "protection", "protection_gap", "published_rows")}
+        | {"skipped_models": tuple(filter(None, (row["skipped_models"] or "").split("|")))}
+        for row in opened.select("quality_subject_detail", wanted)
+        if row["build"] or row["skipped_models"]
+    }
+
+
 def subject_keys(run: Row) -> list[str]:
     """As many of a run's subjects as its own row has room for."""
     try:
@@ -93,6 +117,7 @@ def show_run(history: HistoryStore, run_id: str) -> Report:
             "quality_finding", own, "finding_seq"
         )
         sizes = {row["subject_key"]: row["row_count"] for row in opened.select("quality_profile_subject", own)}
+        builds = _builds(opened, own)
     results: dict[str, list[Result]] = {}
     for row in rows:
         results.setdefault(row["subject_key"], []).append(_result(row))
@@ -100,7 +125,8 @@ def show_run(history: HistoryStore, run_id: str) -> Report:
     return Report(
         run["quality_run_id"],
         tuple(
-            SubjectReport(key, sizes.get(key), tuple(results.get(key, ()))) for key in dict.fromkeys([*results, *sizes])
+            SubjectReport(key, sizes.get(key), tuple(results.get(key, ())), **builds.get(key, {}))
+            for key in dict.fromkeys([*results, *sizes])
         ),
         run["lifecycle"],
         run["load_id"],

@@ -171,6 +171,7 @@ def _publish(
         }
         for s in report.subjects
         if (s.has_all_rules or "dq:all" in (s.rule_keys or ""))
+        and s.build != "held back"
         and all(result.coverage == "whole" for result in s.results)
     ]
     batches: dict[Connection, list[dict[str, Any]]] = {}
@@ -184,7 +185,8 @@ def _publish(
 
 def record_alert(history: HistoryStore | DqError, options: HistoryOptions, verdict: Verdict) -> tuple[str, ...]:
     """The sink ops_table: a row in quality_alert, after the run itself if that is not there yet. Gives what failed."""
-    alert = {"mode": verdict.disposition, "failed": not verdict.is_open, "summary": verdict.summary}
+    summary = ". ".join([verdict.summary, *filter(None, (one.build_summary for one in verdict.report.subjects))])
+    alert = {"mode": verdict.disposition, "failed": not verdict.is_open, "summary": summary}
     try:
         if isinstance(history, DqError):
             raise history

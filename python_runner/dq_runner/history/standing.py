@@ -108,7 +108,11 @@ def daily_scores(history: HistoryStore, known: Standing) -> list[Row]:
 def open_findings(history: HistoryStore, known: Standing) -> list[Row]:
     """From `quality_open_findings`."""
     if "findings" not in known.answers:
-        keys = [row["subject_key"] for row in known.subjects if row["status"] in ("error", "fail", "warn")]
+        keys = [
+            row["subject_key"]
+            for row in known.subjects
+            if row["status"] in ("error", "fail", "warn") or row["held_back_at"]
+        ]
         if not keys:
             return []
         with history.open_existing() as opened:
@@ -145,7 +149,7 @@ def held_to_files(row: Row, declared: Sequence[str] | None) -> Row:
         "since": None,
         "score": None,
     }
-    holds = row["status"] in ("pass", "warn") and row["trust"] != "broken"
+    holds = row["status"] in ("pass", "warn") and row["trust"] != "broken" and not row["held_back_at"]
     return row | reasons | (doubt if any(reasons.values()) and holds else {})
 
 

@@ -23,7 +23,7 @@ class SubjectPast:
     """From `quality_rule_status`, worst first. A rule that has several open findings has a row for each.
     Each has its `finding` from `quality_open_findings`, if it is one, and its `acknowledgement`, if one is in force."""
     runs: list[Row]
-    """Newest first, each with this subject's own status, score and `row_count`."""
+    """Newest first, each with this subject's own status, score, `row_count` and `is_held_back`."""
     trends: dict[RuleKey, list[Row]]
     """From `quality_trends`, oldest first."""
     profile: list[Row]
@@ -36,8 +36,9 @@ def rule_key(row: Row) -> RuleKey:
 
 
 def part_of(row: Row) -> str | None:
-    """Tells a finding from its rule's others in the same series, on other tables or under other filters."""
+    """Tells a finding from its rule's others in the same series, on other tables, under other filters or held back."""
     described = [row.get(name) for name in ("table_key", "rows_key", "scope")]
+    described += ["held back"] if row.get("is_held_back") else []
     return hashlib.sha256(repr(described).encode()).hexdigest()[:8] if "is_stand_in" in row else None
 
 
@@ -55,12 +56,16 @@ def subject_status(history: HistoryStore, key: str) -> Row | None:
         return _status(opened, key)
 
 
-def _rules(opened: Opened, key: str, **more: list[str]) -> list[Row]:
+def _rules(opened: Opened, key: str, may_be_held_back: bool, **more: list[str]) -> list[Row]:
     statuses = {rule_key(row): row for row in _view(opened, "quality_rule_status", key, **more)}
     rows = [row | {"finding": None} for row in statuses.values() if row["status"] in ("pass", "skip")]
-    if broken := sorted({row["rule_id"] for row in statuses.values() if row["status"] not in ("pass", "skip")}):
-        for finding in _view(opened, "quality_open_findings", key, rule_id=broken):
+    broken = sorted({row["rule_id"] for row in statuses.values() if row["status"] not in ("pass", "skip")})
+    if broken or may_be_held_back:
+        for finding in _view(
+            opened, "quality_open_findings", key, **(more if may_be_held_back else {"rule_id": broken})
+        ):
             own = {"measured_at": finding["last_seen"], "broken_since": finding["first_seen"], "finding": finding}
+            own |= {"status_since": finding["first_seen"]} if finding["is_held_back"] else {}
             rows.append(statuses.get(rule_key(finding), {}) | finding | own)
     acks = _view(opened, "revocable_acknowledgements", key, **more)
     return sorted((row | {"acknowledgement": _acknowledgement(row, acks)} for row in rows), key=worst_first)
@@ -81,7 +86,7 @@ def _acknowledgement(rule: Row, acks: list[Row]) -> Row | None:
 def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]:
     """The rows that `SubjectPast.rules` has of one rule."""
     with history.open_existing() as opened:
-        return [row for row in _rules(opened, key, rule_id=[rule[0]]) if rule_key(row) == rule]
+        return [row for row in _rules(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
 
 
 def bucket_volumes(history: HistoryStore, key: str, rule: Row) -> list[Row]:
@@ -115,7 +120,8 @@ def decisions(history: HistoryStore, limit: int) -> list[Row]:
 
 def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     with history.open_existing() as opened:
-        rules, status = _rules(opened, key), _status(opened, key)
+        status = _status(opened, key)
+        rules = _rules(opened, key, bool(status and status["held_back_at"]))
         decided = opened.select(
             "decisions", {"environment": history.environment, "subject_key": key}, "decided_at desc"
         )
@@ -127,8 +133,12 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
         trends.setdefault(rule_key(point), []).append(point)
     # Without results of this subject, a run's status would be that of its other subjects.
+    held_back = {point["quality_run_id"] for point in points if point["is_held_back"]}
     runs = [
-        run | {"row_count": sizes[run["quality_run_id"]]} | ({} if run["rules"] else {"status": None}) for run in runs
+        run
+        | {"row_count": sizes[run["quality_run_id"]], "is_held_back": run["quality_run_id"] in held_back}
+        | ({} if run["rules"] else {"status": None})
+        for run in runs
     ]
     runs.sort(key=lambda run: run["measured_at"], reverse=True)
     return SubjectPast(

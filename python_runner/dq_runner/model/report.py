@@ -96,7 +96,7 @@ class Result:
     buckets: Sequence[Mapping[str, Any]] = ()
     """What a monitor measured, for history to keep."""
     audience: Mapping[str, Sequence[str]] | None = None
-    """The `owners`, `groups` and `tags` of its table, by which alerts are routed."""
+    """The `owners`, `groups` and `tags` of its table, test and column, by which alerts are routed."""
     detail: str | None = None
     """The message told with row values, if there are any to tell."""
     value_is_cell: bool = False
@@ -271,7 +271,7 @@ class SubjectReport:
         tests: dict[Status, set[str]] = {status: set() for status in STATUSES}
         for result in self.results:
             if result.type != "DBT_BUILD" and not result.acknowledged:
-                tests[result.status].add(result.dbt_unique_id or result.rule_id)
+                tests[result.status].add(result.dbt_unique_id or result.rule_key or result.rule_id)
         failed = tests["fail"] or (tests["warn"] if self.build == "held back" and not tests["error"] else set())
         causes = [f"{_count(len(failed), 'test')} failed"] if failed else []
         causes += [f"{_count(len(tests['error']), 'test')} could not be evaluated"] if tests["error"] else []

@@ -73,7 +73,7 @@ class Verdict:
 
     def sinks(self, listed: set[str], alert_on_gate_failure: bool) -> set[str]:
         """Those of the listed sinks that are to fire."""
-        if not self.findings:
+        if not (self.findings or any(subject.build in ("held back", "failed") for subject in self.report.subjects)):
             return set()
         return listed if self.disposition == "ALERT_ONLY" or alert_on_gate_failure else listed - {"ops_table"}
 

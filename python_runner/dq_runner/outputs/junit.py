@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from dq_runner.model.report import Report, Result
+from dq_runner.model.report import Report, Result, SubjectReport
+from dq_runner.outputs.builds import outcome
 
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -16,15 +17,18 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
     return {"tests": str(len(results))} | {name: str(statuses.count(status)) for name, status in counted.items()}
 
 
-def _case(suite: ElementTree.Element, key: str, result: Result, name: str) -> None:
-    case = ElementTree.SubElement(suite, "testcase", classname=key, name=name)
+def _case(suite: ElementTree.Element, subject: SubjectReport, result: Result, name: str) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname=subject.key, name=name)
+    # Few CI servers show a suite's properties, so each failure says what became of the model.
+    summary = subject.build_summary if result.is_finding or result.status == "error" else None
+    message = f"{result.wording} ({outcome(subject)})" if summary else result.wording
     query = result.failed_rows_sql if result.is_finding else None
-    details = "\n\n".join(filter(None, [result.wording, result.description, query]))
+    details = "\n\n".join(filter(None, [result.wording, summary, result.description, query]))
     if result.status in _TAGS:
-        outcome = ElementTree.SubElement(case, _TAGS[result.status], message=result.wording)
+        element = ElementTree.SubElement(case, _TAGS[result.status], message=message)
         if result.status != "skip":
-            outcome.set("type", result.type)
-            outcome.text = details
+            element.set("type", result.type)
+            element.text = details
     else:
         ElementTree.SubElement(case, "system-out").text = (
             f"{result.severity}: {details}" if result.is_finding else details
@@ -39,11 +43,12 @@ def render(report: Report) -> str:
         suite = ElementTree.SubElement(root, "testsuite", about | _counts(subject.results))
         properties = ElementTree.SubElement(suite, "properties")
         facts = {"run_id": report.run_id, "row_count": subject.row_count, "sample_percent": subject.sample_percent}
+        facts |= {"build": subject.build, "build_summary": subject.build_summary}
         for name, value in facts.items():
             if value is not None:
                 ElementTree.SubElement(properties, "property", name=name, value=str(value))
         ids = [result.rule_id for result in subject.results]
         for result in subject.results:  # CI servers merge cases of one name
-            _case(suite, subject.key, result, result.rule_id + f" ({result.field})" * (ids.count(result.rule_id) > 1))
+            _case(suite, subject, result, result.rule_id + f" ({result.field})" * (ids.count(result.rule_id) > 1))
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + _NOT_XML.sub(" ", ElementTree.tostring(root, "unicode")) + "\n"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dq_runner.model.report import STATUSES, Report, Result, SubjectReport, score, score_text, scores_by
 from dq_runner.outputs import pages
+from dq_runner.outputs.builds import build_line, outcome, outcome_tally, troubled
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.pages import Cell
 from dq_runner.outputs.text import counted, plain, tally
@@ -18,12 +19,14 @@ def _status(status: str) -> Cell:
     return Cell(status.upper(), _TONES[status])
 
 
-def _head(report: Report) -> list[pages.Block]:
+def _head(report: Report, most_builds: int | None = None) -> list[pages.Block]:
     scored = "" if report.score is None else f" Score {score_text(report.results)}."
     doubt = f" No verdict: {report.doubt}." if report.doubt else ""
     word, status = report.headline
     splits = "".join(f"{subject.split.summary} " for subject in report.subjects if subject.split)
     banner = f"{word}: {splits}{counted(len(report.results), 'rule')}, {tally(report.results)}.{scored}{doubt}"
+    builds = troubled(report.subjects)
+    banner += f" Builds: {outcome_tally(builds)}." if builds else ""
     facts = {
         "Run": report.run_id,
         "Started": report.started_at and f"{report.started_at[:19].replace('T', ' ')} UTC",
@@ -41,6 +44,7 @@ def _head(report: Report) -> list[pages.Block]:
     return [
         pages.Banner(banner, _TONES[status]),
         pages.Facts({key: value for key, value in facts.items() if value}),
+        *pages.section("Builds", pages.Items([plain(build_line(subject)) for subject in builds[:most_builds]])),
         *pages.section("Scores by dimension", pages.Table(("Dimension", "Status", "Score", "Rules"), dimensions)),
     ]
 
@@ -49,7 +53,8 @@ def _about(subject: SubjectReport) -> str:
     size = "" if subject.row_count is None else counted(subject.row_count, "row")
     size += f" in a sample of {subject.sample_percent:g}%" if size and subject.sample_percent else ""
     points = score(subject.results)
-    return "; ".join(filter(None, [size, tally(subject.results), "" if points is None else f"score {points:g}"])) + "."
+    parts = [size, tally(subject.results), "" if points is None else f"score {points:g}", outcome(subject)]
+    return "; ".join(filter(None, parts)) + "."
 
 
 def _failing(result: Result) -> Cell:
@@ -99,7 +104,7 @@ def markdown(report: Report) -> str:
 
 
 def _markdown(report: Report, others: Sequence[Result], room: int) -> str:
-    shown, blocks, quiet = set(map(id, others[:room])), _head(report), []
+    shown, blocks, quiet = set(map(id, others[:room])), _head(report, room), []
     for subject in report.subjects:
         if results := [result for result in subject.results if id(result) in shown]:
             blocks += [pages.Heading(subject.key), pages.Paragraph(_about(subject)), _table(results)]

@@ -14,7 +14,7 @@ from dq_runner.history.standing import TRUST_ORDER, daily_scores, last_days, wit
 from dq_runner.macros.calls import Row
 
 pages = Blueprint("overview", __name__)
-STATES = ("error", "fail", "stale", "warn", "incomplete", "skip", "unmeasured", "pass", "retired")
+STATES = ("error", "fail", "held", "stale", "warn", "incomplete", "skip", "unmeasured", "pass", "retired")
 _TABLES_ON_A_PAGE = 50
 _COLUMNS: dict[str, Callable[[Row], Any]] = {
     "status": lambda row: STATES.index(row["state"]),
@@ -29,6 +29,8 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
 
 def state_of(row: Row) -> str:
     """A subject's status as the pages show it: a pass is shown as one only if the table is trusted."""
+    if row["trust"] == "stale" and row.get("held_back_at"):
+        return "held"
     if row["trust"] in ("stale", "retired"):
         return str(row["trust"])
     holds = row["status"] in ("pass", "warn", "skip")

@@ -46,11 +46,14 @@ def _chosen(rules: Sequence[Row]) -> Row:
         404, "This subject has no such rule now."
     )
     own = [row for row in own if (row["series"] or "") == request.values.get("series", "")] or own
-    return next((row for row in own if stored.part_of(row) == request.values.get("part")), own[0])
+    own = [row for row in own if stored.part_of(row) == request.values.get("part")] or own
+    return min(own, key=lambda row: bool(row.get("is_held_back")))
 
 
 def _failing(rule: Row) -> tuple[str, FailingRows]:
     """The rows that the argument `rows` names, or else a new reading and its name."""
+    if rule.get("is_held_back"):
+        raise DqError("These rows were held back, so no table has them.")
     name = request.args.get("rows", "")
     if (kept := _read.get(name)) and kept[0] == rule["failed_rows_sql"]:
         return name, kept[1]

@@ -18,6 +18,7 @@ from dq_runner.history.store import NoHistory
 from dq_runner.model.report import STATUSES, worst
 from dq_runner.model.rules import Rule
 from dq_runner.model.verdict import Verdict
+from dq_runner.outputs.builds import outcome, troubled
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.check import check
 from dq_runner.workflows.steps.records import Run
@@ -75,7 +76,9 @@ def show() -> str:
     results.sort(key=lambda result: STATUSES.index(result.status))
     findings = [] if key else past_runs.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
     page = paged(sorted(subjects, key=worst_first))
-    return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings)
+    builds = troubled(past_runs.run_builds(workspace().history, run["quality_run_id"]))
+    shown = {"builds": builds[:_MOST_FINDINGS], "outcomes": {one.key: outcome(one) for one in builds}}
+    return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings, **shown)
 
 
 @pages.post("/jobs")

@@ -1,6 +1,7 @@
 """One subject: how it stands, its rules with their charts, and retiring it."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -12,8 +13,10 @@ from dq_runner.console.shared import Kept, decider, tell, workspace
 from dq_runner.console.words import unit_of
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import retire
+from dq_runner.history.past_runs import run_builds
 from dq_runner.history.store import NoHistory
 from dq_runner.macros.calls import Row
+from dq_runner.model.report import SubjectReport
 
 pages = Blueprint("subject", __name__)
 _series: Kept[tuple[Sequence[Row], str]] = Kept(1000)
@@ -48,7 +51,19 @@ def show() -> str:
             is_flat = all((point["value"], point["status"]) == (points[0]["value"], "pass") for point in points)
             (flat if is_flat else moving).append((rule, address))
     state = status and state_of(status)
-    return render_template("subject.html", key=key, status=status, state=state, past=past, moving=moving, flat=flat)
+    shown = {"status": status, "state": state, "past": past, "moving": moving, "flat": flat}
+    return render_template("subject.html", key=key, builds=_last_builds(key, past), **shown)
+
+
+def _last_builds(key: str, past: stored.SubjectPast | None) -> list[SubjectReport]:
+    """What became of the builds whose findings are still open: one that is published, and one that was held back since."""
+    found = [
+        rule for rule in (past.rules if past else ()) if rule["status"] in ("fail", "error") or rule.get("is_held_back")
+    ]
+    runs = {
+        bool(rule.get("is_held_back")): rule["quality_run_id"] for rule in sorted(found, key=itemgetter("measured_at"))
+    }
+    return [build for run_id in runs.values() for build in run_builds(workspace().history, run_id, key)]
 
 
 @pages.get("/chart/<name>.svg")

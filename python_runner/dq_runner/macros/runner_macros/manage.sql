@@ -39,12 +39,13 @@
 {% endmacro %}
 
 {#- What each route was last told of each rule in each named series of a table, and whether the rule has passed
-    since. -#}
+    since. What it was told of rows that were held back stands apart. -#}
 {% macro last_notifications(h) %}
     {% set last %}
         select * from (
             select *, {{ dq.series_sql("n") }} as series_name, row_number() over (
-                partition by environment, route, subject_key, rule_id, field_name, table_key, {{ dq.series_sql("n") }}
+                partition by environment, route, subject_key, rule_id, field_name, table_key, {{ dq.series_sql("n") }},
+                    {{ dq.is_held_back("n") }}
                 order by notified_at desc) as position
             from {{ h }}quality_notification as n
         ) as notifications
@@ -52,19 +53,20 @@
     {% endset %}
     select told.*, unended.notified_at is null as has_passed_since,
         {{ dq.current_coverage_sql("told") }} as current_coverage
-    from ({{ last }}) as told
+    from ({{ dq.with_publication(h, last, "notified_at") }}) as told
     left join ({{ dq.without_later_pass(h, last, "notified_at") }}) as unended
         on unended.notified_at = told.notified_at and unended.notification_seq = told.notification_seq
 {% endmacro %}
 
-{#- By subject, the `table_key` and `rows_key` that history gives to the results of a report, and the `rows_keys` of the
-    rules whose own filter has a variable. -#}
+{#- By subject, the `table_key`, `rows_key` and `build` that history gives to the results of a report, and the
+    `rows_keys` of the rules whose own filter has a variable. -#}
 {% macro result_evidence(place, report) %}
     {% set found = {} %}
     {% for subject in dq.keyed_subjects(place, report) %}
-        {% set own = found.setdefault(
-            subject.key, {"table_key": subject.table_key, "rows_key": subject.rows_key, "rows_keys": {}},
-        ) %}
+        {% set own = found.setdefault(subject.key, {
+            "table_key": subject.table_key, "rows_key": subject.rows_key, "build": subject.get("build"),
+            "rows_keys": {},
+        }) %}
         {% for result in subject.results if result.get("variable_filter") %}
             {% do own.rows_keys.update({result.rule_id: dq.rows_judged(result, subject).rows_key}) %}
         {% endfor %}

@@ -123,11 +123,13 @@
 {#- Removes the acknowledgements that a pass has ended, and the notifications that one of the doomed runs has. -#}
 {% macro forget_ended(place, is_doomed) %}
     {% set h, notifications = dq.history_prefix(place), [] %}
-    {% set to_passes = " as d join " ~ h ~ "quality_result as r on " ~ dq.ends_series("r", "d") %}
-    {% set acks = dq.statement_rows("select distinct d.decision_id from " ~ h ~ "quality_decision" ~ to_passes
+    {% set to_passes = ") as d join " ~ h ~ "quality_result as r on " ~ dq.ends_series("r", "d") %}
+    {% set decided = dq.with_publication(h, "select * from " ~ h ~ "quality_decision", "decided_at") %}
+    {% set told = dq.with_publication(h, "select * from " ~ h ~ "quality_notification", "notified_at") %}
+    {% set acks = dq.statement_rows("select distinct d.decision_id from (" ~ decided ~ to_passes
         ~ " and r.measured_at > d.decided_at where d.kind = 'ack'") | map("first") | list %}
     {% for at, number in dq.statement_rows(
-        "select distinct d.notified_at, d.notification_seq from " ~ h ~ "quality_notification" ~ to_passes
+        "select distinct d.notified_at, d.notification_seq from (" ~ told ~ to_passes
         ~ " and r.measured_at > d.notified_at where r.quality_run_id " ~ is_doomed
     ) %}
         {% do notifications.append(

@@ -18,8 +18,8 @@
 
 {#- For each subject, the time from which its results decide its rules' statuses and their previous ones: its last two
     runs with all rules, and the last such run on each side of a load. `is_read_whole` is true if an earlier finding
-    could outlast those runs: one in a named series, a rule set, another rule file or another table, a failed build, or
-    one that stands for a later time. -#}
+    could outlast those runs: one in a named series, a rule set, another rule file or another table, a build that failed
+    or was held back, or one that stands for a later time. -#}
 {% macro horizons(details, h, environment) %}
     {% set start = dq.dialect().moment % "1900-01-01 00:00:00" %}
     {% set horizons = [
@@ -32,10 +32,11 @@
             ~ "' then started_at end), min(case when lifecycle = '" ~ side ~ "' then started_at end))"
         ) %}
     {% endfor %}
+    {% set is_full = "s.has_all_rules and coalesce(s.build, '') <> 'held back'" %}
     dq_subject_runs as (
-        select s.subject_key, d.started_at, d.as_of, s.has_all_rules, p.lifecycle, s.quality_run_id, s.table_key,
-            s.build, s.rules_from, s.series is not null or s.rule_sets <> '' as is_apart,
-            dense_rank() over (partition by s.subject_key, s.has_all_rules order by d.started_at desc) as position
+        select s.subject_key, d.started_at, d.as_of, {{ is_full }} as has_all_rules, p.lifecycle, s.quality_run_id,
+            s.table_key, s.build, s.rules_from, s.series is not null or s.rule_sets <> '' as is_apart,
+            dense_rank() over (partition by s.subject_key, {{ is_full }} order by d.started_at desc) as position
         from {{ details }} as s
         join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
         left join {{ h }}quality_profile_subject as p
@@ -45,7 +46,7 @@
         select subject_key, {{ dq.extreme("least", horizons) }} as since, max(table_key) as table_key,
             count(case when is_apart then 1 end) > 0 or min(table_key) <> max(table_key)
                 or min(rules_from) <> max(rules_from)
-                or max(case when build = 'failed' then started_at end)
+                or max(case when build in ('failed', 'held back') then started_at end)
                     > coalesce(max(case when build = 'built' then started_at end), {{ start }})
                 or max(as_of) > max(case when has_all_rules and position = 1 then as_of end) as is_read_whole
         from dq_subject_runs
@@ -93,7 +94,7 @@
     {% set runs, subjects = dq.one_of(found.run), dq.one_of(found.subject | unique(case_sensitive=true) | list) %}
     {% set details = dq.stored_table(place, "quality_subject_detail") %}
     dq_whole_quality_subject_detail as (select * from {{ details }} as s),
-    dq_whole_quality_result as (select * from {{ h }}quality_result),
+    dq_whole_quality_result as (select * from {{ dq.stored_table(place, "quality_result") }} as r),
     dq_whole_quality_run_detail as (select * from {{ h }}quality_run_detail where environment = {{ environment }}),
     dq_quality_subject_detail as (
         select * from {{ details }} as s
@@ -144,6 +145,7 @@
     {% set as_text = dq.dialect().as_text %}
     {% set of_subjects = [
         "trust", "stale_at", "is_stale", "gate", "acknowledged", "last_run_at", "reason", "upstream", "since",
+        "held_back_at",
     ] %}
     {#- For the reason that `spares_sound_rules` gives, the other engines read all results, in two statements. -#}
     {% set is_narrowed = dq.spares_sound_rules() %}

@@ -7,6 +7,7 @@ from typing import Any
 from dq_runner.macros.host import without_database
 from dq_runner.model.report import Report, Result, score, score_text, worst
 from dq_runner.outputs.alerts.routes import Route
+from dq_runner.outputs.builds import build_line, outcome, outcome_tally, troubled
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.text import plain
 
@@ -14,6 +15,8 @@ Entry = tuple[str, Result]
 Told = Mapping[tuple[str, str, str | None], Sequence[Mapping[str, Any]]]
 """A route's last notification of each subject, rule and field, in each named series; oldest first."""
 _MOST_LINES = 40
+_MOST_BUILDS = 10
+"""So that they leave room for the findings. The title counts them all."""
 _LONGEST_LINE = 600
 
 
@@ -40,13 +43,18 @@ class Message:
         return f"{len(texts)} more."[:size], []
 
 
-def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]]) -> bool:
-    """The macro that holds a finding against its acknowledgement decides this too. A finding about a load is of that load alone."""
+def _is_old_news(result: Result, told: Sequence[Mapping[str, Any]], *, is_held_back: bool) -> bool:
+    """The macro that holds a finding against its acknowledgement decides this too. A finding about a load is of that load alone.
+
+    It is news that known failing rows are now published, or now hold a build back.
+    """
     if result.type == "LOAD":
         return False
     finding = {name: getattr(result, name) for name in ("finding_keys", "excess", "severity")}
     return any(
         last["status"] == result.status
+        and bool(last["is_held_back"]) == is_held_back
+        and not last["published_at"]
         and not last["has_passed_since"]
         and without_database().is_known_finding(finding, last)
         for last in _unanswered(told)
@@ -74,12 +82,18 @@ def _ended(report: Report, told: Told) -> Iterator[Entry]:
             yield key, Result(rule_id, "SCHEMA", field, last["severity"], "schema", "pass", message="No longer found")
 
 
+def _held_back(report: Report) -> set[str]:
+    return {subject.key for subject in report.subjects if subject.build == "held back"}
+
+
 def recoveries(route: Route, report: Report, told: Told) -> list[Entry]:
-    """The findings that the route was told of and that now pass, on the same rows or on all."""
+    """The findings that the route was told of and that now pass, on the same rows or on all, and not on rejected ones."""
+    held_back = _held_back(report)
     return [
         (key, result)
         for key, result in (*report.entries(), *_ended(report, told))
         if result.status == "pass"
+        and key not in held_back
         and route.covers(key, result)
         and any(_covers(result, last) for last in _unanswered(told.get((key, result.rule_id, result.field), ())))
     ]
@@ -101,10 +115,13 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
     before = [told.get((key, result.rule_id, result.field), ()) for key, result in entries]
     errors = [entry for entry in entries if entry[1].status == "error"]
     findings = [entry for entry in entries if entry[1].is_finding and not entry[1].acknowledged]
+    held_back = _held_back(report)
     news = [
         (key, result)
         for (key, result), last in zip(entries, before, strict=True)
-        if result.is_finding and not result.acknowledged and not (route.hold_unchanged and _is_old_news(result, last))
+        if result.is_finding
+        and not result.acknowledged
+        and not (route.hold_unchanged and _is_old_news(result, last, is_held_back=key in held_back))
     ]
     results = [result for _, result in entries or recovered]
     points, target = score(results), route.score_at_most
@@ -125,6 +142,9 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         return None
     tables = list(dict.fromkeys(key for key, _ in [*errors, *news, *recovered] or entries))
     about = tables[0] if len(tables) == 1 else f"{len(tables)} tables"
+    builds = troubled(subject for subject in report.subjects if subject.key in tables)
+    outcomes = {subject.key: outcome(subject) for subject in builds}
+    about += f": {outcomes[tables[0]] if len(tables) == 1 else outcome_tally(builds)}" if builds else ""
     facts = {
         "Status": worst(results),
         "Score": score_text(results),
@@ -139,8 +159,9 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
     return Message(
         plain(f"dq: {', '.join(reasons)} in {about}"),
         (
+            *((build_line(subject), None) for subject in builds[:_MOST_BUILDS]),
             *((line, None) for line in _error_lines(errors)),
-            *((_line(entry[1].status.upper(), entry), entry) for entry in news),
+            *((_line(entry[1].status.upper(), entry, is_held_back=entry[0] in held_back), entry) for entry in news),
             *((_line("RECOVERED", entry), entry) for entry in recovered),
         ),
         {"error": "failure", "fail": "failure", "warn": "warning"}.get(worst(results), "success"),
@@ -159,6 +180,8 @@ def _error_lines(errors: Sequence[Entry]) -> list[str]:
     ]
 
 
-def _line(word: str, entry: Entry) -> str:
+def _line(word: str, entry: Entry, *, is_held_back: bool = False) -> str:
     key, result = entry
-    return f"{word} {key}{f' {result.field}' if result.field else ''} [{result.rule_id}]: {explained_message(result)}"
+    about = f"{key}{f' {result.field}' if result.field else ''} [{result.rule_id}]{' (held back)' * is_held_back}"
+    description = f" ({' '.join(result.description.split())})" if result.description and result.status != "pass" else ""
+    return f"{word} {about}: {explained_message(result)}{description}"

@@ -122,14 +122,24 @@ def _told(history: HistoryStore, routes: list[str], report: Report) -> list[dict
             | {"is_of_these_rows": row["table_key"] is None or row["rows_key"] == _evidence_of(row, own)["rows_key"]}
             for row in rows
             if (own := now.get(row["subject_key"])) and row["table_key"] in (own["table_key"], *_OF_ANY_TABLE)
+            if _can_answer(own["build"], row)
         ]
     return []
+
+
+def _can_answer(build: str | None, row: dict[str, Any]) -> bool:
+    """A test of the version that stayed published says nothing of a finding that holds a newer one back."""
+    return bool(not row["is_held_back"] or row["published_at"] or build in ("built", "held back"))
 
 
 def _evidence_of(row: dict[str, Any], of_subject: dict[str, Any]) -> dict[str, Any]:
     """The table and the rows that this run judged by the rule of a notification."""
     rows_key = of_subject["rows_keys"].get(row["rule_id"], of_subject["rows_key"])
-    return {"table_key": of_subject["table_key"], "rows_key": rows_key}
+    return {
+        "table_key": of_subject["table_key"],
+        "rows_key": rows_key,
+        "is_held_back": of_subject["build"] == "held back",
+    }
 
 
 def _remember(history: HistoryStore | DqError, report: Report, rows: list[dict[str, Any]]) -> list[str]:

@@ -1,6 +1,6 @@
 """Adds to each finding since when it has stood, what lies upstream and downstream of its table, and whose that is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,15 +15,19 @@ from dq_runner.model.report import Report, Result, SubjectReport
 
 
 def add_owners(report: Report, manifests: Sequence[Manifest]) -> Report:
-    """Marks each result with the owners, the group and the tags of its table in a dbt project, by which alerts are routed."""
+    """Marks each result with the owners, the group and the tags of its dbt table, test and column, by which alerts are routed."""
     for project in map(Neighbours, manifests):
-        subjects = [_with_results(subject, audience=project.audience(subject.key)) for subject in report.subjects]
+        subjects = [_with_audiences(subject, project) for subject in report.subjects]
         report = replace(report, subjects=tuple(subjects))
     return report
 
 
-def _with_results(subject: SubjectReport, audience: Mapping[str, Sequence[str]] | None) -> SubjectReport:
-    return replace(subject, results=tuple(replace(one, audience=audience or one.audience) for one in subject.results))
+def _with_audiences(subject: SubjectReport, project: Neighbours) -> SubjectReport:
+    results = (
+        replace(one, audience=project.audience(subject.key, one.dbt_unique_id, one.field) or one.audience)
+        for one in subject.results
+    )
+    return replace(subject, results=tuple(results))
 
 
 def explain(report: Report, manifests: Sequence[Manifest], history: HistoryStore | DqError) -> Report:
