@@ -23,6 +23,7 @@ models:
       - {name: series, description: "The name that was given to the rows, or an empty text."}
       - {name: rows_key, description: "Tells the rows judged from the table's others, mostly by the run's filter. Null for all rows."}
       - {name: has_all_rows, description: "It speaks for every row of the table, alone or with the increments before it."}
+      - {name: is_held_back, description: "It judged rows that `dq-run build` rolled back, so it is no evidence about the table. Null in rows of formats 1 and 2."}
       - {name: finding_keys, description: "Tell this finding, or each of its segments, from others of the same rule."}
       - {name: metric_key, description: "Values are compared only with earlier ones of the same key."}
       - {name: failed_rows_sql, description: "A query for the failing rows, as the table is now."}
@@ -46,6 +47,7 @@ models:
       - {name: is_trusted, description: "True only if `trust` is trusted. An acknowledged failure still counts against it. Null if it is retired."}
       - {name: trust, description: "trusted, partial (some rule or some rows were not judged), stale, broken, unknown (nothing was judged) or retired."}
       - {name: stale_at, description: "When its least recent result is too old, by its own rhythm or a set age. `is_stale` says that this has passed."}
+      - {name: held_back_at, description: "When the table's newest build was held back, if none has been published since. The table is then stale, unless it is broken."}
       - {name: is_retired, description: "A full run no longer had it, or someone retired it."}
       - {name: gate, description: "closed while a blocking finding is not acknowledged, no verdict while a rule is in error or all are skipped, else open."}
       - {name: acknowledged, description: "The open findings that an acknowledgement covers."}
@@ -62,6 +64,7 @@ models:
     description: The rules that are broken or in error now, with a row for each table, series and filter on which one is broken.
     columns:
       - {name: row_filter, description: "The filter of the run that last saw it, as it was typed."}
+      - {name: is_held_back, description: "It is on the rows of the last build, which was held back, and not on the table's. `first_seen` is then that build."}
       - {name: first_seen, description: "The first run since the rule last held."}
       - {name: is_acknowledged, description: "An acknowledgement is in force, and the finding is no worse than it was then."}
   - {name: quality_acknowledgements, description: "The acknowledgements that are not revoked or expired, and whose rule has not passed since."}

@@ -3,6 +3,8 @@ every row that was there at the table's last run. The model keeps the true rows.
 
 It also updates rows in place between increments. These two engines see that by their checksums; docs/reading-less.md names
 those that do not.
+
+A build that is held back leaves the rows as they were. Until one is published, the table is broken if it was, and else stale.
 """
 
 import random
@@ -14,6 +16,7 @@ import pytest
 from dq_runner import api
 from dq_runner.history.standing import standing
 from integration_tests.dbt_project import DbtProject
+from integration_tests.history import builds
 from integration_tests.history.support import history_of, measure
 from tests import hop
 
@@ -49,6 +52,7 @@ class Table:
     unmended: dict = field(default_factory=dict)
     """By subject and rule, the days of each finding that no later run has read again; None is all of them."""
     has_failed_build: bool = False
+    is_held_back: bool = False
 
     def insert(self, rows, table="t"):
         if rows:
@@ -148,12 +152,31 @@ class Play:
             table.database.execute("drop table staged")
         self.project.dbt(self.chance.choice(["build", "run"]))
         table.rows = table.rows if table.has_failed_build else rows
+        table.is_held_back &= table.has_failed_build
         table.known_rules.add(MODEL_RULE)
         table.rows_at_last_run = list(table.rows)
+
+    def protected_build(self, table, rows=None):
+        """The new rows are published only if the contract holds on them."""
+        rows, read = rows or self.rebuilt(table), api.ReadOptions(subjects=("contract",))
+        before = self.trusts()[table is self.tables[1]]
+        report = builds.build(self.rules, table.database, lambda: table.replace(rows), history=self.shared, read=read)
+        table.is_held_back = report.subjects[0].build == "held back"
+        table.unmended |= {
+            ("contract", rule): table.unmended.get(("contract", rule), set()) if table.is_held_back else set()
+            for rule in SUBJECTS["contract"]
+        }
+        if table.is_held_back:
+            assert self.trusts()[table is self.tables[1]] == ("broken" if before == "broken" else "stale")
+        else:
+            table.rows, table.rows_at_last_run = rows, list(rows)
+            table.known_rules |= set(SUBJECTS["contract"])
 
     def settle(self, table):
         """Once the rows are sound and every subject has been run on all of them, the table must be trusted."""
         self.mend(table)
+        if table.is_held_back:
+            self.protected_build(table, table.rows)
         if self.project and table is self.tables[0]:
             table.replace(table.rows, "staged")
             assert self.project.dbt("build").status == 0
@@ -174,6 +197,7 @@ class Play:
             self.seen.add(trust)
             assert trust != "trusted" or table.holds(table.rows_at_last_run)
             assert trust == "broken" or not (table.has_failed_build or any(table.unmended.values()))
+            assert trust == "broken" or (trust == "stale") == table.is_held_back
 
     def check_subjects(self):
         """A subject is trusted only if all of its tables are, and the overview says what the view does."""
@@ -189,7 +213,7 @@ class Play:
             assert (viewed.get(f"{hop.NAMESPACE}/{subject}") == "trusted") == (own == {"trusted"})
 
 
-def play(seed, steps, production, dev, folder, has_dbt=False):
+def play(seed, steps, production, dev, folder, has_dbt=False, holds=0):
     """Gives the trusts that came up."""
     game = Play(seed, production, dev, folder, has_dbt)
     game.run(game.tables[0])
@@ -198,7 +222,8 @@ def play(seed, steps, production, dev, folder, has_dbt=False):
         if game.chance.random() < 0.6:
             changes = [game.append, game.insert_late, game.rebuild, game.update_in_place, game.mend]
             game.chance.choices(changes, [2, 2, 2, 2, 3])[0](table)
-        game.chance.choices([game.run, game.settle, game.build], [10, 1, 1.5 * has_dbt])[0](table)
+        moves = [game.run, game.settle, game.build, game.protected_build]
+        game.chance.choices(moves, [10, 1, 1.5 * has_dbt, holds])[0](table)
         game.check()
         if step % 5 == 4:
             game.check_subjects()
@@ -210,7 +235,11 @@ def test_a_trusted_table_holds_every_known_rule(duck, new_database, tmp_path):
     assert play(1, 15, duck, new_database("duckdb"), tmp_path) == {"trusted", "partial", "broken"}
 
 
+def test_a_build_that_is_held_back_leaves_it_stale_or_broken(postgres, new_database, tmp_path):
+    assert play(3, 10, postgres, new_database("postgres"), tmp_path, holds=10) >= {"stale", "broken"}
+
+
 @pytest.mark.slow
 def test_it_does_so_over_a_long_history_with_dbt_builds(database, new_database, tmp_path):
-    seen = play(2, 40, database, new_database(database.engine), tmp_path, has_dbt=True)
-    assert seen == {"trusted", "partial", "broken"}
+    seen = play(2, 40, database, new_database(database.engine), tmp_path, has_dbt=True, holds=2)
+    assert seen == {"trusted", "partial", "stale", "broken"}

@@ -1,11 +1,14 @@
 {#- When a rule no longer counts for a subject. -#}
 
-{#- Each subject's runs, with those that differ only in their time as one row. -#}
+{#- Each subject's runs, with those that differ only in their time as one row. `published_at` is the last build of
+    their table, under any subject. -#}
 {% macro kinds_of_runs(h) %}
     {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
         ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, s.rules_from, p.lifecycle" %}
     {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
-    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
+    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of,
+        max(max(case when s.build = 'built' then d.started_at end)) over (partition by d.environment, s.table_key)
+            as published_at
     from {{ h }}quality_subject_detail as s
     join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
     left join {{ h }}quality_profile_subject as p

@@ -38,13 +38,12 @@
     select d.*, builds.started_at as published_at
     from ({{ rows }}) as d
     left join (
-        select run.environment, s.subject_key, s.table_key, run.started_at,
-            lag(run.started_at) over (partition by run.environment, s.subject_key, s.table_key
-                order by run.started_at) as previous_at
+        select run.environment, s.table_key, run.started_at,
+            lag(run.started_at) over (partition by run.environment, s.table_key order by run.started_at) as previous_at
         from {{ h }}quality_subject_detail as s
         join {{ h }}quality_run_detail as run on run.quality_run_id = s.quality_run_id
         where s.build = 'built'
-    ) as builds on {{ dq.same_subject("builds", "d") }} and builds.table_key = d.table_key and d.is_held_back
+    ) as builds on builds.environment = d.environment and builds.table_key = d.table_key and d.is_held_back
         and builds.started_at > d.{{ time }} and coalesce(builds.previous_at, d.{{ time }}) <= d.{{ time }}
 {% endmacro %}
 

@@ -181,13 +181,14 @@
 {% endmacro %}
 
 {#- Joins the row `c` to its result `r`, the details `s` and `p` of its run and, if it meets the `condition`, to the
-    `later` runs that drop its rule. -#}
+    `later` runs that drop its rule. Rows that were held back are also dropped once their table is built. -#}
 {% macro join_result_and_later_runs(h, condition) %}
     join {{ h }}quality_result as r on r.quality_run_id = c.quality_run_id and r.result_seq = c.result_seq
     join {{ h }}quality_subject_detail as s on s.quality_run_id = c.quality_run_id and s.subject_key = c.subject_key
     join {{ h }}quality_profile_subject as p on p.quality_run_id = c.quality_run_id and p.subject_key = c.subject_key
     left join ({{ dq.kinds_of_runs(h) }}) as later on {{ dq.same_subject("later", "c") }} and {{ condition }}
-        and later.started_at > c.last_run_at and {{ dq.drops_rule() }}
+        and ((later.started_at > c.last_run_at and {{ dq.drops_rule() }})
+            or (c.is_held_back and later.table_key = c.table_key and later.published_at > c.last_run_at))
 {% endmacro %}
 
 {% macro stored_with_result() %}
