@@ -77,6 +77,8 @@ def in_unit(value: float | None, unit: str) -> str:
 def in_own_words(reason: str, subject_key: str) -> str:
     """A `reason` from history starts with the subject that it is about, which goes without saying beside that subject."""
     own = reason.removeprefix(f"{subject_key}: ")
+    if own.startswith("dbt "):
+        return own
     return own[0].upper() + own[1:] if own != reason or reason.startswith("its ") else reason
 
 

@@ -46,13 +46,19 @@ def show() -> str:
         abort(404, "Neither history nor the rule files have such a subject.")
     status = status and workspace().statuses([status])[0][0]
     moving, flat = list[tuple[Row, str]](), list[tuple[Row, str]]()
-    for rule in past.rules if past else ():
+    for rule in _charted(past.rules) if past else ():
         if past and (address := chart_address(points := points_of(past, rule), rule)):
             is_flat = all((point["value"], point["status"]) == (points[0]["value"], "pass") for point in points)
             (flat if is_flat else moving).append((rule, address))
     state = status and state_of(status)
     shown = {"status": status, "state": state, "past": past, "moving": moving, "flat": flat}
     return render_template("subject.html", key=key, builds=_last_builds(key, past), **shown)
+
+
+def _charted(rules: Sequence[Row]) -> list[Row]:
+    """A rule with a finding that was held back has one chart for that and for the published rows."""
+    held_back = {stored.rule_key(rule) for rule in rules if rule.get("is_held_back")}
+    return [rule for rule in rules if rule.get("is_held_back") or stored.rule_key(rule) not in held_back]
 
 
 def _last_builds(key: str, past: stored.SubjectPast | None) -> list[SubjectReport]:
