@@ -1,11 +1,14 @@
 {#- When a rule no longer counts for a subject. -#}
 
-{#- Each subject's runs, with those that differ only in their time as one row. -#}
+{#- Each subject's runs, with those that differ only in their time as one row. `published_at` is the last build of
+    their table, under any subject. -#}
 {% macro kinds_of_runs(h) %}
     {% set kind = "d.environment, s.subject_key, s.table_key, s.place_key, s.read_from, s.origin, s.has_all_rules, "
         ~ "s.omitted_rules, s.rule_sets, s.series, s.row_filter, s.build, s.rules_from, p.lifecycle" %}
     {% set complete_kinds = "case when not s.has_all_rules then s.rule_keys end" %}
-    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of
+    select {{ kind }}, {{ complete_kinds }} as complete_kinds, max(d.started_at) as started_at, max(d.as_of) as as_of,
+        max(max(case when s.build = 'built' then d.started_at end)) over (partition by d.environment, s.table_key)
+            as published_at
     from {{ h }}quality_subject_detail as s
     join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
     left join {{ h }}quality_profile_subject as p
@@ -21,7 +24,9 @@
     A broken rule takes more, since a run with fewer rules must not hide it: the same rule sets and, if it is broken
     before or after an update, the same side of a load. A monitor's column, and values that cannot be read, have a
     result only while they have a finding, so there the run must have covered the finding's rows. A failed build takes
-    one that succeeds. -#}
+    one that succeeds.
+
+    A build that was held back drops only the results of the one that was held back before it. -#}
 {% macro drops_rule() %}
     {% set is_unread_value = "r.rule_type = 'ROW_CONDITION' and r.rule_key is null and r.has_all_rows is not null" %}
     {% set holds = "c.status in ('pass', 'skip')" %}
@@ -29,6 +34,9 @@
         ~ "else 'dq:all' end" %}
     {% set is_same_file = "coalesce(later.rules_from = s.rules_from, true)" %}
     case
+        when c.is_held_back and coalesce(later.table_key = s.table_key, true)
+            then later.build in ('built', 'held back')
+        when later.build = 'held back' and not c.is_held_back then false
         when later.table_key <> c.table_key and c.table_key <> ''
             then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
                 and ({{ holds }} or (later.origin = s.origin and {{ is_same_file }}))

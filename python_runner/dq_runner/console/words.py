@@ -77,11 +77,13 @@ def in_unit(value: float | None, unit: str) -> str:
 def in_own_words(reason: str, subject_key: str) -> str:
     """A `reason` from history starts with the subject that it is about, which goes without saying beside that subject."""
     own = reason.removeprefix(f"{subject_key}: ")
+    if own.startswith("dbt "):
+        return own
     return own[0].upper() + own[1:] if own != reason or reason.startswith("its ") else reason
 
 
 def trust_since(status: Row) -> datetime | None:
-    """History does not know since when a table has been partly judged, or its source stale."""
+    """History does not know since when a table has been partly judged, its source stale, or its builds held back."""
     if status["trust"] == "stale":
-        return status["stale_at"] if status["stale_at"] < utc_now() else None
+        return status["stale_at"] if status["stale_at"] and status["stale_at"] < utc_now() else None
     return None if status["trust"] == "partial" else status.get("since")
