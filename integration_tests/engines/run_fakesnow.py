@@ -1,5 +1,6 @@
 """Runs fakesnow's server on the port in the first argument. It is started with the Python of fakesnow's own environment."""
 
+import gc
 import re
 import sys
 import time
@@ -10,6 +11,7 @@ from fakesnow.cursor import FakeSnowflakeCursor
 from fakesnow.server import ServerError, app
 from snowflake.connector.errors import ProgrammingError
 
+gc.set_threshold(100_000)  # parsing a long statement makes many objects
 plain_execute = FakeSnowflakeCursor.execute
 
 

@@ -14,6 +14,15 @@ from tests.support import ROOT, absent
 
 HOME = Path(os.environ.get("DQ_TEST_WAREHOUSES", ROOT / ".tools/warehouses"))
 
+JAVA_OPTIONS = [
+    "-XX:+IgnoreUnrecognizedVMOptions",  # only Linux has huge pages
+    "-XX:+UseTransparentHugePages",
+    "-XX:ReservedCodeCacheSize=256m",
+    "-XX:MetaspaceSize=256m",
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
+]
+"""They shorten the start and the warming up of Trino and Spark."""
+
 # No client is to look for a cloud's metadata service.
 os.environ.update(SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true", AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
 
@@ -65,9 +74,12 @@ def bigquery_server():
     home, port = installed("bigquery"), port_for.get_port(None)
     ports = ["--rest-port", str(port), "--grpc-port", str(port_for.get_port(None, exclude_ports=[port]))]
     settings = {"HOME": str(home / "home"), "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false", "TZ": "UTC"}
+    # At Python's usual threshold, a third of the emulator's time goes to collecting garbage.
+    program = "import gc; gc.set_threshold(100_000); from bqemulator.cli import main; main()"
+    command = [home / "bin/python", "-c", program, "start", *ports]
     with (
         tempfile.TemporaryDirectory(prefix="dq-bigquery-") as folder,
-        serving([home / "bin/bqemulator", "start", *ports], folder, f"http://127.0.0.1:{port}/", **settings),
+        serving(command, folder, f"http://127.0.0.1:{port}/", **settings),
     ):
         yield port
 
@@ -92,13 +104,7 @@ def trino_server():
         Path(folder, "plugin").mkdir()
         for name in ("memory", "iceberg"):
             Path(folder, "plugin", name).symlink_to(server / "plugin" / name)
-        java = [
-            home / "bin/java",
-            "-Xmx2g",
-            "-XX:+UseG1GC",
-            "-XX:TieredStopAtLevel=1",
-            "-XX:ReservedCodeCacheSize=256m",
-        ]
+        java = [home / "bin/java", *JAVA_OPTIONS, "-Xms2g", "-Xmx2g", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1"]
         java += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties", "-cp", f"{server}/lib/*"]
         command = [*java, "io.trino.server.TrinoServer"]
         with serving(command, folder, f"{url}/v1/info", lambda answer: b'"starting":false' in answer):

@@ -11,16 +11,24 @@ import pytest
 import sqlglot
 
 from integration_tests.dbt_project import InProcessProject
+from integration_tests.engines import servers
 from integration_tests.engines.database import DatabaseInProcess, machine_in_zone
 from integration_tests.rule_cases import Sql, create
 from tests.support import absent, dq_run
 
+JAVA_OPTIONS = [
+    *servers.JAVA_OPTIONS,
+    *("-XX:+UseSerialGC", "-Xms2g", "-Xmn512m"),
+    # The optimizing compiler pays only for the hottest methods, so it starts six times as late as usual.
+    *("-XX:Tier4InvocationThreshold=30000", "-XX:Tier4MinInvocationThreshold=4000"),
+    *("-XX:Tier4CompileThreshold=100000", "-XX:Tier4BackEdgeThreshold=300000"),
+]
 SETTINGS = {
     "spark.master": "local[2]",
     "spark.driver.memory": "2g",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.driver.extraJavaOptions": " ".join(JAVA_OPTIONS),
     "spark.ui.enabled": "false",
     "spark.log.level": "OFF",
     "spark.default.parallelism": "1",
