@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+# DuckDB spends a quarter of its time in malloc, and jemalloc's is quicker.
+JEMALLOC = $(shell ls /usr/lib/$$(uname -m)-linux-gnu/libjemalloc.so.2 2>/dev/null)
+PYTEST = $(if $(JEMALLOC),LD_PRELOAD=$(JEMALLOC) MALLOC_CONF=thp:always) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 export DO_NOT_TRACK = 1
 # Without its bytecode, each start of dbt takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup docs demo test test-slow test-all lint constraints
+.PHONY: setup docs demo test test-slow test-all test-exhaustive lint constraints
+.PHONY: programs quick-packages slow-packages s3 other-dbt warehouses
 
 setup: .venv/ready
 
@@ -20,24 +23,41 @@ demo: setup
 	$(BIN)/dq-run demo dq-demo
 
 # DuckDB, PostgreSQL and the browser.
-test: setup
-	@sh .ci/ensure-postgres
-	@sh .ci/ensure-pgbouncer
-	@sh .ci/ensure-s3
-	@sh .ci/ensure-browser
+test: setup quick-packages s3
 	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
 
 # Spark, MariaDB, the warehouses, other versions of dbt, large data and installs.
-test-slow: setup
+test-slow: programs
+	$(PYTEST) -m "slow and not exhaustive" $(PYTEST_ARGS)
+
+test-all: programs
+	$(PYTEST) -m "not exhaustive" $(PYTEST_ARGS)
+
+# Repeats of tests that `test-all` runs, on further engines, versions and seeds.
+test-exhaustive: programs
+	$(PYTEST) -m exhaustive $(PYTEST_ARGS)
+
+# All that the tests start. Under `make --jobs`, apt and micromamba work side by side, each on one install at a time.
+programs: slow-packages warehouses
+
+quick-packages:
 	@sh .ci/ensure-postgres
+	@sh .ci/ensure-pgbouncer
 	@sh .ci/ensure-browser
+	@sh .ci/ensure-jemalloc
+
+slow-packages: quick-packages
 	@sh .ci/ensure-java
 	@sh .ci/ensure-mariadb
-	@sh .ci/ensure-warehouses
-	@sh .ci/ensure-dbt
-	$(PYTEST) -m slow $(PYTEST_ARGS)
 
-test-all: test test-slow
+s3:
+	@sh .ci/ensure-s3
+
+other-dbt: setup s3
+	@sh .ci/ensure-dbt
+
+warehouses: other-dbt
+	@sh .ci/ensure-warehouses
 
 lint: setup
 	$(BIN)/ruff check .

@@ -20,6 +20,7 @@ gc.set_threshold(100_000)  # as dq-run does: dbt and Jinja make many objects and
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow_on(engine): `slow` on this engine, while `make test` runs it on the other")
+    config.addinivalue_line("markers", "exhaustive_on(*engines): `exhaustive` on these engines")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,9 +30,15 @@ def pytest_pycollect_makeitem():
     if not isinstance(made, list):
         return made
     for case in made:
-        if any(_engine_of(case) in marker.args for marker in case.iter_markers("slow_on")):
+        if _names_its_engine(case, "exhaustive_on"):
+            case.add_marker(pytest.mark.exhaustive)
+        if _names_its_engine(case, "slow_on") or case.get_closest_marker("exhaustive"):
             case.add_marker(pytest.mark.slow)
     return list(filter(_has_what_it_needs, made))
+
+
+def _names_its_engine(case, marker_name):
+    return any(_engine_of(case) in marker.args for marker in case.iter_markers(marker_name))
 
 
 def _engine_of(case):

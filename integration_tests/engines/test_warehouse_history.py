@@ -63,7 +63,7 @@ def test_a_large_run_is_whole_or_absent(new_database, tmp_path):
     assert 800_000 < max(len(sql.encode()) for sql in statements) < 1_000_000
 
 
-def test_a_large_run_and_pruning_on_iceberg(new_database, tmp_path):
+def test_a_large_run_and_pruning_on_trino_with_iceberg(new_database, tmp_path):
     database = new_database("trino")
     fill(database, 3)
     hop.record(tmp_path, "t", hop.rule("present", "NOT_NULL", "x"))
