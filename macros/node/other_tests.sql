@@ -2,8 +2,9 @@
     these. -#}
 
 {#- `outcome` is {status, failures, message, detail, failed_rows_sql, evaluated_rows, inspection}. The last is from
-    `inspect_test`, and the others but the status may be none. `tested` is the node under test as `as_read_by` gives
-    it, and `repeated_names` are the names that several of the project's tests have. -#}
+    `inspect_test`, and the others but the status may be none. `detail` is what dbt said. An error may also have
+    `at_fault`, the place in a compiled file. `tested` is the node under test as `as_read_by` gives it, and
+    `repeated_names` are the names that several of the project's tests have. -#}
 {% macro other_test_record(node, tested, outcome, past, repeated_names) %}
     {% set config = node.config if node.resource_type == "test"
         else {"severity": "error", "warn_if": "!= 0", "error_if": "!= 0"} %}
@@ -20,6 +21,10 @@
     {% if outcome.status in ("error", "skip") %}
         {% set detail = (outcome.detail or "").split() | join(" ") %}
         {% do result.update(message=outcome.message, detail=detail if detail and detail != outcome.message else none) %}
+        {#- A missing table is no fault in the SQL, and a report lists the tests that have one error together. -#}
+        {% if outcome.get("at_fault") and not modules.re.search("(?i): (relation|table|schema) ", result.message) %}
+            {% do result.update(message=result.message ~ " See " ~ outcome.at_fault ~ ".") %}
+        {% endif %}
         {{ return(dq.table_record(tested, [result])) }}
     {% endif %}
     {% set failures, inspection = outcome.failures or 0, outcome.inspection %}
@@ -40,8 +45,17 @@
             message=result.message ~ ", among the rows that row-level security shows this login",
         ) %}
     {% endif %}
+    {% if node.resource_type != "test" and outcome.status != "pass" and outcome.detail %}
+        {% do result.update(detail=result.message ~ ": " ~ dq.unit_test_difference(outcome.detail)) %}
+    {% endif %}
     {% set measures = dq.finding_measures(node, failures, inspection) if outcome.status != "pass" else [] %}
     {{ return(dq.other_record(tested, result, measures, past)) }}
+{% endmacro %}
+
+{#- dbt's table of actual and expected rows, without its colours and blank lines. -#}
+{% macro unit_test_difference(message) %}
+    {% set plain = modules.re.sub("\\x1b\\[[\\d;]+m", "", message) %}
+    {{ return(modules.re.sub("\\s*\\n", "\n", plain) | trim) }}
 {% endmacro %}
 
 {#- `outcome` is {status, age, message}, with the age of the newest row in seconds. -#}
@@ -190,16 +204,21 @@
         "(column reference) " ~ name ~ " (is ambiguous)",
         "(column) " ~ name ~ " (must appear in the GROUP BY)",
         "(missing FROM-clause entry for table|syntax error at or near|null value in column) " ~ name ~ "()",
+        "(syntax error)(?: line \\d+ at position \\d+)? unexpected '([^']*)'()",
+        "(mismatched input) '([^']*)'()",
         "(violates (?:check|foreign key|exclusion) constraint) " ~ name ~ "()",
         "((?:permission denied for|must be owner of) (?:table|view|schema|sequence|function|database)) " ~ name ~ "()",
     ] %}
-    {% set code = [node.get("raw_code"), (node.get("test_metadata") or {}).get("kwargs")] | select | join(" ") %}
+    {% set code = [
+        node.get("raw_code"), (node.get("test_metadata") or {}).get("kwargs"), (node.get("config") or {}).get("where"),
+    ] | select | join(" ") %}
     {% for phrase in phrases %}
         {% set found = modules.re.search("(?i)" ~ phrase, said) %}
         {% if found %}
             {% set own = found.group(2).split(".")[-1].strip("\"'`") %}
-            {% set shown = '"' ~ own ~ '"' if dq.match_whole("[^\\W\\d].*", own) and dq.mentions(code, [own])
-                else "..." %}
+            {% set is_sign = dq.match_whole("[(),;=<>*]{1,2}", own) and own in code %}
+            {% set is_written = dq.match_whole("[^\\W\\d].*", own) and dq.mentions(code, [own]) %}
+            {% set shown = '"' ~ own ~ '"' if is_sign or is_written else "..." %}
             {{ return(failure ~ ": " ~ [found.group(1), shown, found.group(3)] | select | join(" ") ~ ".") }}
         {% endif %}
     {% endfor %}

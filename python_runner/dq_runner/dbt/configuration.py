@@ -49,6 +49,10 @@ class Configuration:
         value = self._given_flag(flag) or self._declared_flags.get(flag)
         return bool(value) and str(value).lower() not in ("false", "f", "no", "n", "off", "0")
 
+    def is_turned_off(self, flag: str) -> bool:
+        """Whether the project's files turn off a flag that is on by default."""
+        return flag in self._declared_flags and not self.is_set(flag)
+
     @cached_property
     def _declared_flags(self) -> Mapping[str, Any]:
         """Those of dbt_project.yml, or else of their older place, the `config` block of profiles.yml."""

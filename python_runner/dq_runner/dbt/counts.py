@@ -107,6 +107,13 @@ def columns_in(sql: str, dialect: str) -> set[str]:
     return {name_of(column.this, dialect) for column in expression_of(sql, dialect).find_all(exp.Column)}
 
 
+def selection_of(select: Select, dialect: str) -> tuple[list[str], tuple[str, ...]]:
+    """The named columns and the conditions of a query that only filters the table, in terms of the table's columns."""
+    if (layer := _layer(select, dialect)).grain != "row":
+        raise NotSimple("groups its rows")
+    return list((layer.columns or {}).values()), layer.row_conditions
+
+
 def _layer(select: Select, dialect: str) -> _Layer:
     if isinstance(select.source, Select):
         below = _layer(select.source, dialect)
@@ -237,7 +244,7 @@ def _is_part_of(sql: str, condition: str, dialect: str) -> bool:
 def _formula_of_values(layer: _Layer, dialect: str) -> Formula:
     """How many values meet a condition, as in accepted_values; or whether any is repeated, as in unique."""
     trees = [expression_of(condition, dialect) for condition in layer.group_conditions]
-    if any(_asks_for_repeats(tree) for tree in trees):
+    if any(asks_for_repeats(tree) for tree in trees):
         rows = Aggregate("count", None, layer.row_conditions)
         values = Aggregate("count", layer.key, layer.row_conditions, is_distinct=True)
         return Formula((rows, " - ", values), only_proves_zero=True) if len(trees) == 1 else _too_much_of_groups()
@@ -261,7 +268,7 @@ def _too_much_of_groups() -> Formula:
     raise NotSimple("judges each group of rows")
 
 
-def _asks_for_repeats(tree: exp.Expression) -> bool:
+def asks_for_repeats(tree: exp.Expression) -> bool:
     """Whether it is `count(*) > 1`."""
     if not isinstance(compared := tree.unnest(), exp.GT):
         return False

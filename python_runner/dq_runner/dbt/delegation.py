@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.command import Finished, started
+from dq_runner.dbt.compiled_files import with_compiled_file
 from dq_runner.dbt.manifest import Node, is_dq_test
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
+from dq_runner.dbt.table_rows import rows_behind
+from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.limits import budget
 from dq_runner.macros.host import without_database
@@ -87,16 +90,31 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
             result["unique_id"]: result
             for result in read_artifact(dbt.artifacts / "run_results.json").get("results", ())
         }
+        records = printed_records(finished)
+        outcomes = [
+            outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
+        ]
+        outcomes = [completed(outcome, parsed, dbt.artifacts) for outcome in outcomes]
     hooks = [result for key, result in results.items() if key.startswith("operation.") and result["status"] == "error"]
     if hooks:
         raise DqError(*(f"{project.folder}: {failure_of(hook)}" for hook in hooks))
     has_failures = any(result["status"] in ("error", "fail") for result in results.values())
     if finished.status and not has_failures and not finished.was_stopped:
         raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
-    records = printed_records(finished)
-    return [
-        outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
-    ]
+    return outcomes
+
+
+def completed(outcome: Outcome, parsed: Parsed, artifacts: Path) -> Outcome:
+    """What dbt found of a test, with the file of an error and the table's rows behind a finding.
+
+    `artifacts` is the target path of that run of dbt, and must still be there.
+    """
+    if outcome.failures and outcome.failed_rows_sql and not outcome.record:
+        name = parsed.manifest.tested(outcome.test).get("relation_name")
+        dialect = engine_named(parsed.manifest.metadata.get("adapter_type") or "").sql_dialect
+        rows = rows_behind(outcome.failed_rows_sql, [name, name.partition(".")[2] or name] if name else [], dialect)
+        return replace(outcome, failed_rows_sql=rows or outcome.failed_rows_sql)
+    return with_compiled_file(outcome, artifacts, parsed.settings.target_path)
 
 
 def printed_records(finished: Finished) -> dict[str, Any]:
@@ -195,7 +213,7 @@ def outcome_of(test: Node, result: Mapping[str, Any] | None, record: Any, finish
         sql,
         result["execution_time"],
         failed_rows_sql=sql if is_data_test else None,
-        record=record if record and record["results"][0]["type"] != "DBT_TEST" else None,
+        record=record if is_data_test and record and record["results"][0]["type"] != "DBT_TEST" else None,
         inspection=record and record.get("inspection"),
         dbt_result=result,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dq_runner.dbt.counts import TABLE
 from dq_runner.macros.host import MacroHost
 from dq_runner.model.report import Result, SubjectReport
 
@@ -29,13 +30,20 @@ def with_failing_rows(
         if not answer.get("rows"):
             return result
         columns = answer["columns"]
-        named = {name.lower() for name in (*(key or columns[:1]), *(result.field or "").split(", "))}
-        is_of_table = result.field and result.evaluated_rows is not None
-        kept = [name for name in columns if name.lower() in named] if is_of_table else columns[:_MOST_COLUMNS]
+        kept = _shown_columns(columns, result, key)
         rows = [dict(zip(columns, row, strict=True)) for row in answer["rows"]]
         return replace(result, failing_rows=[{name: row[name] for name in kept} for row in rows])
 
     return replace(subject, results=tuple(map(shown, subject.results)))
+
+
+def _shown_columns(columns: list[str], result: Result, key: Sequence[str]) -> list[str]:
+    """Without a key, the first column stands for it. If that is the tested one, it cannot tell the rows apart."""
+    fields, keys = set((result.field or "").lower().split(", ")), {name.lower() for name in key or columns[:1]}
+    tested = [name for name in columns if name.lower() in fields]
+    if tested and f" as {TABLE} where " in (result.failed_rows_sql or "") and (key or not keys <= fields):
+        return [name for name in columns if name.lower() in keys | fields]
+    return [name for name in columns if name in (*columns[:_MOST_COLUMNS], *tested)]
 
 
 def lacks_explanation(result: Result, subject: SubjectReport) -> bool:

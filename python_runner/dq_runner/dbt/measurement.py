@@ -10,10 +10,14 @@ from typing import Any
 from dq_runner.dbt.counts import TABLE, Aggregate, Formula, columns_in
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome, status_of
+from dq_runner.dbt.relations import read_columns
 from dq_runner.dbt.routes import LeftToDbt, Queried, RuleTest, Scanned, meets_threshold
+from dq_runner.dbt.table_rows import rows_behind
 from dq_runner.macros.host import MacroHost
 
 _ROW_COUNT = Formula((Aggregate("count", None, ()),))
+_TRIAL_ROWS = 1000
+"""When a scan has failed, the tests at fault are first looked for on so many rows."""
 
 Unsettled = Queried | LeftToDbt
 """A test that has to go another way than was planned."""
@@ -31,6 +35,10 @@ class RuleSettings:
     explain: bool = False
 
 
+class _Late(Exception):
+    """A scan has met a time limit."""
+
+
 @dataclass(slots=True)
 class _Table:
     name: str
@@ -38,6 +46,8 @@ class _Table:
     scanned: list[Scanned] = field(default_factory=list)
     rule_tests: list[RuleTest] = field(default_factory=list)
     hides_rows: bool = False
+    values: dict[str, Any] = field(default_factory=dict)
+    """What the formulas have come to, by their SQL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +59,32 @@ class Measurer:
 
     def run(self, routes: Sequence[Scanned | RuleTest | Queried]) -> Iterator[Outcome | LeftToDbt]:
         """Gives each test's outcome as it ends. A test that the engine refuses is left to dbt, which may know more."""
+        changed = self._with_other_columns(routes)
+        by_id = {route.test["unique_id"]: route for route in routes if changed.isdisjoint(route.rendered.columns)}
+        for route in routes:
+            if route.test["unique_id"] not in by_id:
+                yield LeftToDbt(route.test, "asks for the columns of a table that has changed since")
+        for found in self._measure(list(by_id.values())):
+            route = by_id[found.test["unique_id"]]
+            if isinstance(found, LeftToDbt) or not (found.failures or found.status in ("warn", "fail")):
+                yield found
+            elif route.if_failing:
+                yield LeftToDbt(found.test, route.if_failing)
+            else:
+                yield found if isinstance(route, RuleTest) else self._with_table_rows(found, route)
+
+    def _with_other_columns(self, routes: Sequence[Scanned | RuleTest | Queried]) -> set[str]:
+        """The tables whose columns are no longer those that the tests were rendered with, as after a hook."""
+        told = list({name: known for route in routes for name, known in route.rendered.columns.items()}.items())
+        now = self.host.each(lambda one: read_columns(self.host, one[0]), told, self.threads) if told else ()
+        return {told[position][0] for position, columns in now if columns != told[position][1]}
+
+    def _with_table_rows(self, outcome: Outcome, route: Scanned | Queried) -> Outcome:
+        rendered = route.rendered
+        rows = rows_behind(rendered.sql, rendered.tables_in_sql, self.host.engine.sql_dialect)
+        return replace(outcome, failed_rows_sql=rendered.prefix + rows) if rows else outcome
+
+    def _measure(self, routes: Sequence[Scanned | RuleTest | Queried]) -> Iterator[Outcome | LeftToDbt]:
         tables: dict[tuple[str, str], _Table] = {}
         for route in routes:
             if not isinstance(route, Queried):
@@ -111,29 +147,49 @@ class Measurer:
 
     def _scan_table(self, table: _Table) -> list[Outcome | Unsettled]:
         scanned, alone = self._fit_for_scan(table)
-        is_filtered = all(_filter_of(route) for route in scanned) and not table.rule_tests
-        wanted = [one for route in scanned for one in (route.formula, _rows_of(route))]
-        wanted += [route.formula.failing_rows for route in scanned if route.formula.failing_rows]
-        formulas = {one.sql: one for one in (wanted if is_filtered else [_ROW_COUNT, *wanted]) if scanned}
-        # Rows outside every test's `where` are not read, so that the engine can use an index or skip partitions.
-        where = " or ".join(dict.fromkeys(f"({_filter_of(route)[0]})" for route in scanned)) if is_filtered else None
-        values: dict[str, Any] = {}
+        formulas, where = _wanted(scanned, may_filter=not table.rule_tests)
         found: list[Outcome | Unsettled] = [*alone]
         if table.rule_tests:
-            found += self._measure_rules(table, [sql for sql in formulas if TABLE not in sql], values)
-        statements = self._statements(table, [one for sql, one in formulas.items() if sql not in values], where)
+            found += self._measure_rules(table, [sql for sql in formulas if TABLE not in sql], table.values)
         if self.settings.dry_run:
-            planned = [table.prefix + statement["sql"] for statement in statements]
+            planned = [table.prefix + statement["sql"] for statement in self._statements(table, formulas, where)]
             return found + [_in_dry_run(route, planned) for route in scanned]
-        for statement in statements:
-            answer = self._attempt(statement["sql"], table.prefix)
-            if answer.get("cause") == "timeout":
-                message = f"The test could not be evaluated: {answer['error']}."
-                return found + [Outcome(route.test, "scan", "error", message=message) for route in scanned]
-            if len(answer["rows"] or ()) == 1:
-                values.update(zip(statement["aggregates"], answer["rows"][0][1:], strict=True))
+        try:
+            if not self._scan(table, formulas, where):
+                self._scan_in_halves(table, self._without_faulty(table, _unmeasured(scanned, table)), len(scanned))
+        except _Late as late:
+            message = f"The test could not be evaluated: {late}."
+            return found + [Outcome(route.test, "scan", "error", message=message) for route in scanned]
+        return found + [_judged(route, table.values, table.hides_rows) for route in scanned]
+
+    def _scan(self, table: _Table, formulas: Mapping[str, Formula], where: str | None) -> bool:
+        """Measures the formulas that the table lacks, and gives whether it has them all then."""
+        for statement in self._statements(table, formulas, where):
+            if answer := self._one_row(statement["sql"], table):
+                table.values.update(zip(statement["aggregates"], answer["rows"][0][1:], strict=True))
                 table.hides_rows |= answer["hides_rows"]
-        return found + [_judged(route, values, table.hides_rows) for route in scanned]
+        return formulas.keys() <= table.values.keys()
+
+    def _one_row(self, query: str, table: _Table) -> dict[str, Any] | None:
+        answer = self._attempt(query, table.prefix)
+        if answer.get("cause") == "timeout":
+            raise _Late(answer["error"])
+        return answer if len(answer["rows"] or ()) == 1 else None
+
+    def _without_faulty(self, table: _Table, routes: list[Scanned]) -> list[Scanned]:
+        """Those that the engine can measure on the table's first rows. Most faults show there, at little cost."""
+        formulas, where = _wanted(routes)
+        first_rows = f"(select * from {table.name}{self.host.in_transaction.dialect()['limit'] % _TRIAL_ROWS})"
+        trials = self.host.in_transaction.plan_formulas(first_rows, dict.fromkeys(formulas), _tail(where))
+        if all(self._one_row(trial["sql"], table) for trial in trials):
+            return routes
+        return [one for half in _halves(routes) for one in self._without_faulty(table, half)]
+
+    def _scan_in_halves(self, table: _Table, routes: list[Scanned], failed: int) -> None:
+        """`failed` is the number of tests in the scan that has just failed, which is not sent again."""
+        if len(routes) == failed or not self._scan(table, *_wanted(routes)):
+            for half in _halves(routes):
+                self._scan_in_halves(table, half, len(routes))
 
     def _fit_for_scan(self, table: _Table) -> tuple[list[Scanned], list[Queried]]:
         """The tests that stay in the scan, and those that are better run alone."""
@@ -158,10 +214,11 @@ class Measurer:
         rowless = (f"select 1 as n from (\n{route.rendered.sql}\n) as dq_test where 1 = 0" for route in routes)
         return "error" in self._attempt("\nunion all\n".join(rowless), table.prefix)
 
-    def _statements(self, table: _Table, formulas: list[Formula], where: str | None) -> list[dict[str, Any]]:
+    def _statements(self, table: _Table, wanted: Mapping[str, Formula], where: str | None) -> list[dict[str, Any]]:
+        formulas = [one for sql, one in wanted.items() if sql not in table.values]
         may_group = bool(formulas) and not table.prefix and self.host.in_transaction.is_large_table(table.name)
         parts = {one.sql: list(map(self._for_grouping, one.parts)) if may_group else None for one in formulas}
-        return list(self.host.in_transaction.plan_formulas(table.name, parts, f"\nwhere {where}" if where else ""))
+        return list(self.host.in_transaction.plan_formulas(table.name, parts, _tail(where)))
 
     def _for_grouping(self, part: str | Aggregate) -> str | dict[str, Any]:
         """A part of a formula as `scan/by_value.sql` takes it."""
@@ -197,6 +254,32 @@ class Measurer:
         ]
 
 
+def _wanted(routes: Sequence[Scanned], *, may_filter: bool = True) -> tuple[dict[str, Formula], str | None]:
+    """The formulas of these tests by their SQL, and a condition for the rows that they need.
+
+    Rows outside every test's `where` are not read, so that the engine can use an index or skip partitions.
+    """
+    is_filtered = may_filter and all(_filter_of(route) for route in routes)
+    wanted = [one for route in routes for one in (route.formula, _rows_of(route))]
+    wanted += [route.formula.failing_rows for route in routes if route.formula.failing_rows]
+    formulas = {one.sql: one for one in (wanted if is_filtered else [_ROW_COUNT, *wanted]) if routes}
+    return formulas, " or ".join(dict.fromkeys(f"({_filter_of(one)[0]})" for one in routes)) if is_filtered else None
+
+
+def _unmeasured(routes: Sequence[Scanned], table: _Table) -> list[Scanned]:
+    return [route for route in routes if not _wanted([route])[0].keys() <= table.values.keys()]
+
+
+def _halves(routes: list[Scanned]) -> list[list[Scanned]]:
+    """There are none of a single test."""
+    middle = len(routes) // 2
+    return [routes[:middle], routes[middle:]] if middle else []
+
+
+def _tail(where: str | None) -> str:
+    return f"\nwhere {where}" if where else ""
+
+
 def _is_verdict(failures: Any = None, should_warn: Any = None, should_error: Any = None, *more: Any) -> bool:
     """dbt takes nothing but a whole number and two booleans."""
     is_count = type(failures) in (int, float, Decimal) and Decimal(failures).is_finite() and failures == int(failures)
@@ -220,7 +303,7 @@ def _in_dry_run(route: Scanned, statements: list[str]) -> Outcome:
 def _judged(route: Scanned, values: Mapping[str, Any], hides_rows: bool) -> Outcome | Queried:
     test, config, count = route.test, route.test["config"], values.get(route.formula.sql)
     if count is None:
-        return Queried(test, route.rendered, "was in a scan that failed")
+        return Queried(test, route.rendered, "made its table's scan fail")
     if count and route.formula.only_proves_zero:
         return Queried(test, route.rendered, "has repeats to count")
     failures = int(count if config.get("limit") is None else min(count, config["limit"]))

@@ -37,6 +37,8 @@ class Outcome:
     """For one of dq's tests, what the macros found."""
     dbt_result: Mapping[str, Any] | None = None
     """For a test that dbt ran, its entry in run_results.json."""
+    at_fault: str | None = None
+    """For a test that dbt could not run, its compiled file, with the line if that is known."""
 
     @property
     def for_inspection(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Renders a test's SQL from the manifest, with the project's own macros and without dbt.
 
-The context holds only what is known to be the same as in dbt. A test that reaches for more, such as `run_query`, the
-columns of a relation or `graph`, raises NeedsDbt.
+The context holds only what is known to be the same as in dbt. A test that reaches for more, such as `run_query` or
+`graph`, raises NeedsDbt.
 """
 
 import hashlib
@@ -10,11 +10,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
 
 from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral, meta
+from dq_runner.dbt.relations import Columns, Relation, for_macros, whole_name
 from dq_runner.engines import Engine
+from dq_runner.engines.dbt_columns import DbtColumn
+from dq_runner.macros.host import MacroHost
 from dq_runner.macros.templates import (
     BASE_NAMES,
     NeedsDbt,
@@ -45,6 +49,17 @@ class Rendered:
     """What `ref()` and `source()` came to."""
     variables: dict[str, Any] = field(default_factory=dict)
     """The vars that it has read."""
+    columns: dict[str, list[DbtColumn]] = field(default_factory=dict)
+    """The columns that it was told of, by their table's name."""
+
+    @property
+    def tables_in_sql(self) -> list[str]:
+        """Those of `tables` that its SQL names. A name without its database does not count where it ends a whole one."""
+        sql, named = self.sql, []
+        for table in sorted(dict.fromkeys(self.tables), key=len, reverse=True):
+            named += [table] if table in sql else []
+            sql = sql.replace(table, " ")
+        return named
 
     @property
     def variables_digest(self) -> str:
@@ -58,16 +73,6 @@ class Rendered:
     @property
     def query(self) -> str:
         return f"{self.prefix}select * from (\n{self.sql.strip()}\n) as dbt_test" if self.prefix else self.sql.strip()
-
-
-@Mapping.register  # as dbt's is, which macros test for
-class Relation(StandIn):
-    def __init__(self, text: str, **parts: Any) -> None:
-        super().__init__("relation", render=lambda: text, **parts)
-        self._text = text
-
-    def __str__(self) -> str:  # type: ignore[override]
-        return self._text
 
 
 class _Config(StandIn):
@@ -114,7 +119,17 @@ class Renderer(Mapping[str, Any]):
         self._compiled: dict[tuple[str, str], Any] = {}
         self._node: Node = {}
         self._rendered = Rendered()
+        self._columns: Columns | None = None
         self._builtins = self._dbt_context()
+
+    @contextmanager
+    def reading(self, host: MacroHost) -> Iterator[None]:
+        """Within the block, macros may ask for a table's columns. Nothing that is read is kept beyond it."""
+        self._columns = Columns(host)
+        try:
+            yield
+        finally:
+            self._columns = None
 
     def test(self, node: Node) -> Rendered:
         rendered = self.arguments(node)
@@ -247,21 +262,42 @@ class Renderer(Mapping[str, Any]):
 
     def _relation(self, table: Node) -> Relation:
         name = table.get("identifier") or table["alias"]
+        note = self._rendered.tables.append if self._node["resource_type"] == "test" else lambda name: None
         if is_ephemeral(table):
-            relation = Relation(f"__dbt__cte__{name}")
+            relation = Relation(f"__dbt__cte__{name}", is_cte=True)
             if not name.isidentifier():
                 raise NeedsDbt("reads an ephemeral model whose name needs quotes")
             if str(relation) not in self._rendered.common_tables:
                 sql = self.text(table["raw_code"], table, self._rendered)
                 self._rendered.common_tables[str(relation)] = sql
         elif table.get("relation_name"):
-            parts = {"database": table.get("database"), "schema": table["schema"]}
-            relation = Relation(table["relation_name"], identifier=name, name=name, table=name, **parts)
+            parts = {"database": table.get("database"), "schema": table["schema"], "is_cte": False}
+            relation = Relation(table["relation_name"], identifier=name, name=name, table=name, note=note, **parts)
         else:
             raise NeedsDbt(f"reads {name}, whose relation the manifest does not name")
-        if self._node["resource_type"] == "test":
-            self._rendered.tables.append(str(relation))
+        note(str(relation))
         return relation
+
+    def _columns_in(self, relation: Any) -> list[StandIn]:
+        if not self._columns or not isinstance(relation, Relation) or relation.is_cte:
+            raise NeedsDbt("uses adapter.get_columns_in_relation" + " on what is not a table" * bool(self._columns))
+        if self._columns_obstacle:
+            raise NeedsDbt(self._columns_obstacle)
+        name = whole_name(relation)
+        columns = self._rendered.columns[name] = self._columns.of(name)
+        listing = self._sources.get(self._built_in[0], {}).get(f"{self._prefixes[0]}__get_columns_in_relation", "")
+        return for_macros(columns, listing)
+
+    @cached_property
+    def _columns_obstacle(self) -> str | None:
+        """The adapter calls a macro of this name from any package, and the others only from some."""
+        overriding = {self._manifest.project_name, *self._settings.dispatch_order("dbt")}
+        others = ["sql_convert_columns_in_relation", *(f"{one}__get_columns_in_relation" for one in self._prefixes)]
+        for package, macros in self._sources.items():
+            for name in ("get_columns_in_relation", *(others if package in overriding else ())):
+                if name in macros and package not in self._built_in:
+                    return f"uses {package}'s own {name}"
+        return None
 
     def _var(self, name: str, *default: Any, **named: Any) -> Any:
         known = self._settings.variables_for(self._node["package_name"])
@@ -271,7 +307,13 @@ class Renderer(Mapping[str, Any]):
         return value
 
     def _dbt_context(self) -> dict[str, Any]:
-        adapter = StandIn("adapter", dispatch=self._dispatch, type=lambda: self._prefixes[0], quote=self._quote)
+        adapter = StandIn(
+            "adapter",
+            dispatch=self._dispatch,
+            type=lambda: self._prefixes[0],
+            quote=self._quote,
+            get_columns_in_relation=self._columns_in,
+        )
         column = StandIn("api.Column", translate_type=self._translate_type, numeric_type=self._numeric_type)
         functions = {"ref": self._ref, "source": self._source, "var": self._var, "env_var": self._settings.env_var}
         return {

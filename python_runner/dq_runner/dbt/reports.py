@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dq_runner.dbt.compiled_files import with_macros
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed
 from dq_runner.macros.calls import MacroCalls
@@ -73,8 +74,10 @@ class Reporter:
             tested = macros.as_read_by(outcome.sql, tested)
         is_from_dbt = outcome.dbt_result is not None and outcome.status == "error"
         found = {name: getattr(outcome, name) for name in ("status", "failures", "evaluated_rows", "failed_rows_sql")}
-        found["message"] = macros.dbt_error_without_values(outcome.message, test) if is_from_dbt else outcome.message
-        found["detail"] = outcome.message if is_from_dbt and not self.hides_columns else None
+        written = with_macros(test, manifest) if is_from_dbt else test
+        found["message"] = macros.dbt_error_without_values(outcome.message, written) if is_from_dbt else outcome.message
+        found["detail"] = outcome.message if outcome.dbt_result and not self.hides_columns else None
+        found["at_fault"] = outcome.at_fault
         found["inspection"] = outcome.inspection or offline.inspect_test(
             test, outcome.for_inspection, manifest.graph(), False
         )

@@ -6,15 +6,17 @@ Whatever cannot be shown to come out as it would in dbt is left to dbt.
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 from dq_runner.dbt.command import is_runners_own
 from dq_runner.dbt.counts import Formula, formula_of
 from dq_runner.dbt.manifest import Node, holds_rules, is_rule
+from dq_runner.dbt.materialization import read_materialization
 from dq_runner.dbt.parser import Parsed
-from dq_runner.dbt.renderer import RULES_MARK, Relation, Rendered, Renderer
+from dq_runner.dbt.relations import Relation
+from dq_runner.dbt.renderer import RULES_MARK, Rendered, Renderer
 from dq_runner.engines import Engine
 from dq_runner.macros.host import MacroHost
 from dq_runner.macros.sources import sources
@@ -30,9 +32,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_HOW_DBT_RUNS_A_TEST = re.compile(
-    r"(\w+__)?(get_test_sql|get_limit_subquery_sql|should_store_failures|statement|materialization_test_\w+)"
-)
 _STANDARD_WORDS = frozenset(
     """all and any as between by else exists filter from having in join not on or over select then union using values when where
     count sum min max avg stddev stddev_samp stddev_pop bool_and bool_or row_number rank lag lead coalesce nullif cast
@@ -49,6 +48,8 @@ class Scanned:
     rendered: Rendered
     table: str
     formula: Formula
+    if_failing: str | None = None
+    """Why dbt has to run the test again if it has failures, if so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,7 @@ class RuleTest:
     where: str | None
     arguments: Mapping[str, Any]
     rule_sets: Any
+    if_failing: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,7 @@ class Queried:
     test: Node
     rendered: Rendered
     reason: str
+    if_failing: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,18 +95,27 @@ class Router:
     def __init__(self, parsed: Parsed, engine: Engine, *, is_within_dbt: bool = False) -> None:
         """With `is_within_dbt`, the tests are measured over dbt's own connections, and so by its version of the engine."""
         self._parsed, self._is_within_dbt = parsed, is_within_dbt
-        self._for_all, self._for_rules = _project_obstacle(parsed, engine), _rules_obstacle(parsed)
+        materialization = read_materialization(parsed, engine)
+        self._for_all = (
+            "runs under --favor-state" if parsed.settings.is_set("favor_state") else materialization.obstacle
+        )
+        self._for_rules, self._if_failing = _rules_obstacle(parsed), materialization.keeps_failures
         is_embedded = engine.connection.file is not None and not is_within_dbt
         self._may_differ = is_embedded and not is_runners_own(parsed.project.options.program)
         self._renderer = Renderer(parsed.manifest, parsed.settings, engine)
 
     def plan(self, tests: Sequence[Node], host: MacroHost) -> list[Route]:
-        """`host` has the tables as the tests are to see them. One thread at a time may call this."""
-        return [self._route(test, host.engine) for test in tests]
+        """`host` has the tables as the tests are to see them. One thread at a time may call this.
+
+        A table's columns are read on the calling thread's connection, whose transaction is left open.
+        """
+        with self._renderer.reading(host):
+            routes = [self._route(test, host.engine) for test in tests]
+        return [one if isinstance(one, LeftToDbt) else replace(one, if_failing=self._if_failing) for one in routes]
 
     def _route(self, test: Node, engine: Engine) -> Route:
         for_rules = self._for_rules
-        if reason := self._for_all or _config_obstacle(test, self._parsed) or (holds_rules(test) and for_rules):
+        if reason := self._for_all or _config_obstacle(test, self._parsed, engine) or (holds_rules(test) and for_rules):
             return LeftToDbt(test, reason)
         try:
             rendered = self._renderer.arguments(test) if is_rule(test) else self._renderer.test(test)
@@ -125,19 +137,6 @@ def unusual_function(sql: str) -> str | None:
     return next((name for name in re.findall(r"(\w+)\s*\(", sql.lower()) if name not in _STANDARD_WORDS), None)
 
 
-def _project_obstacle(parsed: Parsed, engine: Engine) -> str | None:
-    if parsed.settings.is_set("favor_state"):
-        return "runs under --favor-state"
-    for macro in parsed.manifest.macros.values():
-        # An adapter's own materialization only labels the session. Its own wording of the SQL would be another matter.
-        is_stock = macro["package_name"] == "dbt" or (
-            macro["package_name"] == f"dbt_{engine.name}" and macro["name"].startswith("materialization")
-        )
-        if not is_stock and _HOW_DBT_RUNS_A_TEST.fullmatch(macro["name"]):
-            return f"is run by {macro['package_name']}'s own {macro['name']}"
-    return None
-
-
 def _rules_obstacle(parsed: Parsed) -> str | None:
     """The runner measures with its own copy of the macros, so the project must not have replaced any of them."""
     own, is_like_dbt_test = sources(), parsed.project.options.all_tests
@@ -151,11 +150,14 @@ def _rules_obstacle(parsed: Parsed) -> str | None:
     return None
 
 
-def _config_obstacle(test: Node, parsed: Parsed) -> str | None:
+def _config_obstacle(test: Node, parsed: Parsed, engine: Engine) -> str | None:
     if test["resource_type"] == "unit_test":
         return "is a unit test"
     if stores_failures(test, parsed):
         return "stores its failures"
+    for name, key in engine.session_configs.items():
+        if test["config"].get(name) not in (None, engine.connection.settings.get(key)):
+            return f"has a {name} of its own"
     return "has a sql_header" if test["config"].get("sql_header") else None
 
 
@@ -165,13 +167,15 @@ def stores_failures(test: Node, parsed: Parsed) -> bool:
 
 
 def _sql_test(test: Node, rendered: Rendered, engine: Engine) -> Scanned | Queried:
-    config, tables = test["config"], set(rendered.tables)
+    config, tables = test["config"], rendered.tables_in_sql
     if "".join(config["fail_calc"].lower().split()) != "count(*)":
         return Queried(test, rendered, "has a fail_calc of its own")
     if not all(_THRESHOLD.fullmatch(config[key]) for key in ("warn_if", "error_if")):
         return Queried(test, rendered, "has a threshold that is not a plain comparison")
     if not (config.get("limit") is None or (isinstance(config["limit"], int) and config["limit"] >= 0)):
         return Queried(test, rendered, "has a limit that is not a plain number")
+    if rendered.columns and not tables:
+        return Queried(test, rendered, "judges a table's columns, and reads no row")
     if len(tables) != 1 or not engine.sql_dialect:
         return Queried(test, rendered, "does not read exactly one table, once")
     formula = formula_of(rendered.sql, table := tables.pop(), engine.sql_dialect)

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 from dq_runner.engines import quoting
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.dbt_columns import DbtColumn
 from dq_runner.engines.reservations import reserved
 from dq_runner.errors import DqError, missing_extra
 from dq_runner.limits import starting_up, waiting
@@ -55,6 +56,9 @@ class Engine:
     """Whether `varchar` or `numeric` without a size still has a limit."""
     has_one_integer_type = False
     """Whether smallint, integer and bigint are names of one type, so that a column does not say which was declared."""
+    session_configs: ClassVar[Mapping[str, str]] = {}
+    """The configs by which its dbt adapter runs one node in another way, each with the target's key that it overrides."""
+    dbt_column = DbtColumn
 
     def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
         self.connection, self.writable, self.in_utc = connection, writable, in_utc
@@ -288,6 +292,10 @@ class Engine:
 
     def databases(self) -> list[str]:
         return [row[0] for row in self.rows(self.databases_query)] if self.databases_query else []
+
+    def dbt_columns_query(self, relation: str) -> str | None:
+        """For the fields of a `dbt_column` for each column of the relation of this quoted name. None if only dbt can tell."""
+        return None
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         """The tables and views of these names, in any letter case. Without a schema, those that a bare name finds."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ClassVar
 
 from dq_runner.engines.base import Engine, TableDescription
 
@@ -53,6 +53,7 @@ def _sized(text_type: str, decimal_type: str) -> str:
 
 
 class Redshift(Warehouse):
+    session_configs: ClassVar = {"query_group": "query_group"}
     column_type = _sized("'character varying', 'character'", "'numeric'")
     usual_types = (("super", "json"),)
 
@@ -62,6 +63,7 @@ class Redshift(Warehouse):
 
 
 class Snowflake(Warehouse):
+    session_configs: ClassVar = {"snowflake_warehouse": "warehouse", "query_tag": "query_tag"}
     has_one_integer_type = True
     column_type = _sized("'TEXT'", "'NUMBER'")
     usual_types = (
@@ -80,6 +82,7 @@ class Snowflake(Warehouse):
 
 
 class BigQuery(Warehouse):
+    session_configs: ClassVar = {key: key for key in ("reservation", "job_execution_timeout_seconds")}
     has_exact_table_names = has_one_integer_type = True
     usual_types = (
         ("int64", "bigint"),
@@ -107,12 +110,14 @@ class BigQuery(Warehouse):
 
 
 class Databricks(Warehouse):
+    session_configs: ClassVar = {key: key for key in ("databricks_compute", "query_tags")}
     column_type = "full_data_type"
     usual_types = (("timestamp", "timestamptz"), ("timestamp_ntz", "timestamp"), ("float", "real"), ("variant", "json"))
     quote_mark, databases_query = "`", "show catalogs"
 
 
 class Trino(Warehouse):
+    session_configs: ClassVar = {key: key for key in ("client_tags", "http_headers")}
     databases_query = "show catalogs"
 
     def literal(self, text: str) -> str:

@@ -45,8 +45,11 @@ def _rows(subject: SubjectReport) -> list[tuple[str, str, str, str]]:
         else:
             note = " (info)" if first.is_finding and first.severity == "INFO" else ""
             note += f" (acknowledged: {first.acknowledged['comment']})" if first.acknowledged else ""
-            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(first.wording + note)))
-            rows += [("", "", "", plain(f"  {line}")) for line in (*explanation_lines(first), *first.shown_rows)]
+            said, *table = first.wording.split("\n") if first.type == "DBT_UNIT_TEST" else [first.wording]
+            rows.append((first.status, plain(first.rule_id), plain(first.field or ""), plain(said + note)))
+            rows += [
+                ("", "", "", plain(f"  {line}")) for line in (*table, *explanation_lines(first), *first.shown_rows)
+            ]
     return rows
 
 

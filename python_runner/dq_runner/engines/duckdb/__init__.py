@@ -13,6 +13,7 @@ from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.dbt_columns import DuckDbColumn
 from dq_runner.engines.duckdb.stray_files import StrayFiles
 from dq_runner.engines.duckdb.writer import DuckDbWriter
 from dq_runner.engines.quoting import quoted
@@ -67,6 +68,7 @@ class DuckDb(Engine):
     default_schema = "main"
     driver_package, adapter_extra = "duckdb", "dbt"
     databases_query = "select database_name from duckdb_databases() where not internal"
+    dbt_column = DuckDbColumn
 
     def adapt_functions(self, tree: Any) -> Any:
         """PostgreSQL's and Trino's / leaves no remainder between integers. Here // does just that, and divides all else as /."""
@@ -221,6 +223,15 @@ class DuckDb(Engine):
 
     def session_is_in_utc(self) -> bool:
         return self.rows("select current_setting('TimeZone')")[0][0] in ("UTC", "Etc/UTC")
+
+    def dbt_columns_query(self, relation: str) -> str | None:
+        """Describing a missing table would abort an open transaction, which planning a query on it does not."""
+        query = f"select * from {relation}"
+        if self.obstacle(query):
+            return None
+        ((error,),) = self.rows(f"select json_serialize_plan({self.literal(query)}) ->> 'error_type'")
+        is_refused = error in ("parser", "binder", "catalog", "syntax", "io", "invalid input")
+        return None if is_refused else f"select column_name, column_type from (describe {relation})"
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         query = _DESCRIBE.format(

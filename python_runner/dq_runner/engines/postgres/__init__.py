@@ -7,6 +7,7 @@ from typing import Any
 
 from dq_runner.engines.base import Cause, Engine, T, TableDescription, root_cause
 from dq_runner.engines.connection import Connection
+from dq_runner.engines.dbt_columns import PostgresColumn
 from dq_runner.engines.postgres.writer import PostgresWriter
 from dq_runner.errors import DqError
 from dq_runner.limits import budget
@@ -36,6 +37,14 @@ from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where c.relkind in ('r', 'p', 'v', 'm', 'f') and lower(c.relname) in ({names})
   and coalesce(lower(n.nspname) = lower({schema}), pg_table_is_visible(c.oid))
 """
+_DBT_COLUMNS = """
+select column_name, data_type, character_maximum_length, numeric_precision, numeric_scale
+from information_schema.columns
+where table_name = (select relname from pg_class where oid = to_regclass({name}))
+  and table_schema = (select nspname from pg_namespace n join pg_class c on c.relnamespace = n.oid
+                      where c.oid = to_regclass({name}))
+order by ordinal_position
+"""
 _REPLACED_TABLES = """
 select from pg_locks l
 where l.pid = pg_backend_pid() and l.locktype = 'relation' and not exists (
@@ -49,6 +58,7 @@ class Postgres(Engine):
     driver_package = "psycopg2-binary"
     minds_letter_case = True
     limits_unsized_types = False
+    dbt_column = PostgresColumn
 
     def literal(self, text: str) -> str:
         plain = super().literal(text)
@@ -137,6 +147,11 @@ class Postgres(Engine):
     def session_is_in_utc(self) -> bool:
         zone, style = self.rows("select current_setting('TimeZone'), current_setting('DateStyle')")[0]
         return zone in ("UTC", "Etc/UTC", "GMT") and style.startswith("ISO")
+
+    def dbt_columns_query(self, relation: str) -> str | None:
+        """dbt looks for a name without quotes as it is written, and so misses a table whose name was folded."""
+        unquoted = re.sub('"[^"]*"', "", relation)
+        return _DBT_COLUMNS.format(name=self.literal(relation)) if unquoted == unquoted.lower() else None
 
     def describe_tables(self, schema: str | None, names: Collection[str]) -> list[TableDescription]:
         query = _DESCRIBE.format(
