@@ -1,5 +1,6 @@
 """Keeps the compiled SQL of a test that the database refused, and finds the line at fault in it."""
 
+import glob
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +20,7 @@ def with_compiled_file(outcome: Outcome, artifacts: Path, target_path: Path) -> 
     result: Mapping[str, Any] = outcome.dbt_result or {}
     if outcome.status != "error" or not outcome.message or outcome.test["resource_type"] != "test":
         return outcome
-    place = _place(outcome.test)
+    place = _place(outcome.test, artifacts / "compiled")
     sql = _text(artifacts / "compiled" / place) or result.get("compiled_code")
     if not sql:
         return outcome
@@ -48,10 +49,12 @@ def with_macros(test: Node, manifest: Manifest) -> Node:
     return {**test, "raw_code": "\n".join([test.get("raw_code") or "", *code])}
 
 
-def _place(test: Node) -> Path:
-    """A YAML file has many tests, so it stands for a folder."""
+def _place(test: Node, compiled: Path) -> Path:
+    """A YAML file has many tests, so it stands for a folder. dbt 2 has one folder for all generic tests."""
     written, own = Path(test["original_file_path"]), Path(test["path"])
-    return Path(test["package_name"], written if written.name == own.name else written / own)
+    usual = Path(test["package_name"], written if written.name == own.name else written / own)
+    others = (compiled / test["package_name"]).glob(f"*/generic_tests/{glob.escape(own.name)}")
+    return usual if (compiled / usual).is_file() else next((one.relative_to(compiled) for one in others), usual)
 
 
 def _text(path: Path) -> str:

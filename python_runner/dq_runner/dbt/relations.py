@@ -10,6 +10,8 @@ from dq_runner.macros.templates import NeedsDbt, StandIn
 
 _PART = r'"(?:[^"]|"")+"|`[^`]+`|[\w$-]+'
 _KINDS_OF_PART = ("database", "schema", "identifier")
+_ONLY_IN_DBT_1 = ("literal", "can_expand_to", "string_type", "numeric_type", "is_struct")
+"""The methods of a column that dbt 2 is not known to share."""
 
 
 @Mapping.register  # as dbt's is, which macros test for
@@ -84,6 +86,10 @@ class _Column(StandIn):
         return getattr(self, name)
 
 
-def for_macros(columns: Sequence[DbtColumn], listing: str) -> list[StandIn]:
+def for_macros(columns: Sequence[DbtColumn], listing: str, dbt_version: str) -> list[StandIn]:
     """Whatever else a macro asks of one of these is left to dbt. `listing` is the adapter's macro that reads columns."""
-    return [_Column("column", **{name: getattr(one, name) for name in one.known_names(listing)}) for one in columns]
+    lacking = () if dbt_version.startswith("1.") else _ONLY_IN_DBT_1
+    return [
+        _Column("column", **{name: getattr(one, name) for name in one.known_names(listing) if name not in lacking})
+        for one in columns
+    ]

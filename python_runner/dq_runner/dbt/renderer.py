@@ -286,7 +286,7 @@ class Renderer(Mapping[str, Any]):
         name = whole_name(relation)
         columns = self._rendered.columns[name] = self._columns.of(name)
         listing = self._sources.get(self._built_in[0], {}).get(f"{self._prefixes[0]}__get_columns_in_relation", "")
-        return for_macros(columns, listing)
+        return for_macros(columns, listing, self._manifest.metadata["dbt_version"])
 
     @cached_property
     def _columns_obstacle(self) -> str | None:
