@@ -86,6 +86,7 @@ def run(*words, cwd=None, env=None):
 def invoke_dbt(arguments, folder, variables):
     """Runs dbt in this process, through its programmatic API. That spares it its imports and compiling its macros."""
     from dbt.cli.main import dbtRunner
+    from dbt.deprecations import reset_deprecations
     from dbt_common.tests import enable_test_caching
 
     enable_test_caching()  # as dbt's own test fixtures do, so that each macro's text is parsed once
@@ -95,6 +96,7 @@ def invoke_dbt(arguments, folder, variables):
         redirect_stdout(io.StringIO()) as log,
         exclusive_dbt(),
     ):
+        reset_deprecations()  # an earlier run's would fail this one under --warn-error
         done = dbtRunner().invoke(list(arguments))
     assert "Traceback" not in log.getvalue(), log.getvalue()
     return Run(2 if done.exception else 0 if done.success else 1, log.getvalue(), "")

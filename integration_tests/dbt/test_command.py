@@ -16,7 +16,7 @@ MACROS = """
 {% test below(model, column_name, top) %}select * from {{ model }} where {{ column_name }} >= {{ top }}{% endtest %}
 
 {% test has_columns(model) %}
-select 1 as n where {{ adapter.get_columns_in_relation(model) | length if execute else 0 }} <> 9
+select 1 as n where {{ run_query("select * from " ~ model).columns | length if execute else 0 }} <> 9
 {% endtest %}
 
 {% test in_ci(model) %}select * from {{ model }} where {{ "true" if invocation_id is defined else "false" }}{% endtest %}
@@ -103,7 +103,10 @@ def test_results_are_like_dqs_own(project, tested):
     assert cheap["severity"] == "WARNING"
     assert cheap["dimension"] == "accuracy"
     assert len(project.database.rows(cheap["failed_rows_sql"])) == 2
-    assert tested.results["once"]["failing_rows"] == [{"unique_field": "2", "n_records": "2"}]
+    assert tested.results["once"]["failing_rows"] == [
+        {"id": "2", "name": "", "price": "5"},
+        {"id": "2", "name": None, "price": "9"},
+    ]
     assert {subject["key"]: subject["row_count"] for subject in tested.json["subjects"]} == {
         "source.shop.raw.orders": 4, "model.shop.doubled": 4, "model.shop.fleeting": 4,
     }  # fmt: skip
@@ -116,7 +119,7 @@ def test_a_dry_run_says_why(project, tested):
     for line in (
         "named: It shares its table's scan.",
         "linked: It runs as it is, since it does not read exactly one table, once.",
-        "wide: It is left to dbt, since it uses adapter.get_columns_in_relation.",
+        "wide: It is left to dbt, since it uses adapter.execute.",
         "unseen: It is left to dbt, since it uses invocation_id.",
         "kept: It is left to dbt, since it stores its failures.",
         "doubles: It is left to dbt, since it is a unit test.",

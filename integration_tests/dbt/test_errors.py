@@ -43,7 +43,8 @@ def test_an_error_names_only_what_the_code_itself_names(postgres, tmp_path):
     stored = "select rule_id, message from dv_ops.quality_result where rule_type = 'DBT_TEST' and quality_run_id = '{}'"
     of_tests = {f"test_{name}": f"dbt could not run the test: {said}." for name, (_, said) in ERRORS.items()}
     assert dict(postgres.rows(stored.format("by dbt"))) == of_tests
-    assert dict(postgres.rows(stored.format("by dq"))) == of_tests, run.err
+    by_dq = {name: message.partition(" See ")[0] for name, message in postgres.rows(stored.format("by dq"))}
+    assert by_dq == of_tests, run.err
 
     project.dbt("run")
     assert dict(postgres.rows("select subject_key, message from dv_ops.quality_result where rule_id = 'build'")) == {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from integration_tests.dbt.support import dq_test, with_manifest
+from integration_tests.dbt.support import dq_test, on_dbt, with_manifest
 from integration_tests.dbt_project import DbtProject, generic
 
 ORDERS = "{{ source('raw', 'orders') }}"
@@ -19,6 +19,7 @@ from {{ model }}
 where id > 0 adn id < 9
 {% endtest %}
 """
+TYPO = r'dbt could not run the test: syntax error at or near "adn"\. See line (\d+) of (.*)\.'
 ROWS = {
     "present": [{"id": "4", "status": None}, {"id": "5", "status": None}],
     "known": [{"id": "2", "status": "lost"}, {"id": "3", "status": "lost"}],
@@ -76,8 +77,7 @@ def test_failing_rows_are_the_tables_own(tested, suffix):
 
 @pytest.mark.parametrize(("name", "text"), [("typo", "  adn price < 0"), ("in_macro", "where id > 0 adn id < 9")])
 def test_a_typo_is_told_with_its_token_line_and_file(project, tested, name, text):
-    said = r'dbt could not run the test: syntax error at or near "adn"\. See line (\d+) of (.*)\.'
-    line, file = re.fullmatch(said, tested.results[name]["message"]).groups()
+    line, file = re.fullmatch(TYPO, tested.results[name]["message"]).groups()
 
     assert Path(file).is_relative_to(project.folder / "target/compiled/shop")
     assert Path(file).read_text().split("\n")[int(line) - 1] == text
@@ -103,3 +103,22 @@ def test_a_unit_tests_rows_are_a_table_unless_they_are_withheld(project):
     assert lines[lines.index("@@,id,price") + 1] == "→ ,1 ,5→8642"
     assert "8642" not in shown("--no-values")
     assert "8642" not in shown("--exclude-column", "price")
+
+
+@pytest.mark.slow
+def test_dbt_2_tells_a_typo_and_a_unit_tests_rows_too(duck, tmp_path):
+    project = on_dbt("2", DbtProject(tmp_path, duck, install=False))
+    duck.execute("create table orders as select 1 as id")
+    project.write("macros/tests.sql", MACROS)
+    project.sources({"orders": [generic("in_macro", "mistyped")]})
+    project.write("models/copied.sql", f"select id from {ORDERS}")
+    given = [{"input": "source('raw', 'orders')", "rows": [{"id": 1}]}]
+    unit_test = {"name": "copies", "model": "copied", "given": given, "expect": {"rows": [{"id": 2}]}}
+    project.write("models/models.yml", {"unit_tests": [unit_test]})
+
+    found = dq_test(project, "--dbt", project.command[0], "--format", "json").results
+
+    line, file = re.fullmatch(TYPO, found["in_macro"]["message"]).groups()
+    assert Path(file).read_text().split("\n")[int(line) - 1] == "where id > 0 adn id < 9"
+    assert (found["in_macro"]["status"], found["copies"]["status"]) == ("error", "fail")
+    assert found["copies"]["detail"].split("\n")[4] == "| 2 -> 1 |"

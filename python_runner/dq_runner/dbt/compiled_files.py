@@ -53,7 +53,7 @@ def _place(test: Node, compiled: Path) -> Path:
     """A YAML file has many tests, so it stands for a folder. dbt 2 has one folder for all generic tests."""
     written, own = Path(test["original_file_path"]), Path(test["path"])
     usual = Path(test["package_name"], written if written.name == own.name else written / own)
-    others = (compiled / test["package_name"]).glob(f"*/generic_tests/{glob.escape(own.name)}")
+    others = (compiled / test["package_name"]).glob(f"**/generic_tests/{glob.escape(own.name)}")
     return usual if (compiled / usual).is_file() else next((one.relative_to(compiled) for one in others), usual)
 
 

@@ -195,10 +195,24 @@ def failure_of(hook: Mapping[str, Any]) -> str:
     return f"{hook['unique_id'].rpartition('.')[2]} failed: {' '.join(str(hook['message']).split())}"
 
 
+def _with_printed_reason(test: Node, result: Mapping[str, Any], output: str) -> Mapping[str, Any]:
+    """dbt 2 only prints these. It records a refused query as one failure, and a failing unit test as an error."""
+    if result.get("message") != "Error" or is_dq_test(test):
+        return result
+    refusal = rf"(?s)Error materializing test {re.escape(test['unique_id'])} \([^\n]*\n(.*?)\. Treating as failing test"
+    if found := re.search(refusal, output):
+        return {**result, "status": "error", "failures": None, "message": re.sub(r"\s*\(in .*\)$", "", found[1])}
+    tables = re.findall(rf"(?m)^Test failed: {re.escape(test['name'])}\n((?:[+|].*\n)+)", output)
+    if test["resource_type"] == "unit_test" and len(tables) == 1:
+        return {**result, "status": "fail", "failures": 1, "message": f"actual differs from expected:\n{tables[0]}"}
+    return result
+
+
 def outcome_of(test: Node, result: Mapping[str, Any] | None, record: Any, finished: Finished) -> Outcome:
     if result is None or result["status"] == "skipped":
         why = "the run's time budget was used up" if finished.was_stopped else "run `dbt test` to see why"
         return Outcome(test, "dbt", "error", message=f"dbt did not run the test: {why}.")
+    result = _with_printed_reason(test, result, finished.output)
     status, sql = _STATUSES.get(result["status"], "error"), (result.get("compiled_code") or "").strip() or None
     # dbt says 0 of a test that passes, even if it has failures within its thresholds.
     has_thresholds = any(test["config"].get(key, "!= 0") != "!= 0" for key in ("warn_if", "error_if"))
