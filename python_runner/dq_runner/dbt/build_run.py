@@ -7,7 +7,14 @@ from typing import Any
 
 from dq_runner.dbt.builds import Build, builds_in, is_built_by_dbt
 from dq_runner.dbt.command import Dbt, Finished, find_program
-from dq_runner.dbt.delegation import environment_for, failure_of, outcome_of, printed_records, read_artifact
+from dq_runner.dbt.delegation import (
+    environment_for,
+    failure_of,
+    outcome_of,
+    printed_records,
+    read_artifact,
+    with_evidence,
+)
 from dq_runner.dbt.guarded import GuardedTests
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome
@@ -56,7 +63,7 @@ def run_build(steps: Testing, guard: GuardedTests, show: Callable[[str], None]) 
     if not path.is_file() or path.stat().st_mtime_ns == before:
         raise DqError(f"{project.folder}: dbt build failed: {finished.complaint}")
     built = read_results(read_artifact(path), parsed.manifest, finished)
-    outcomes = guard.completed(built.outcomes)
+    outcomes = guard.completed([with_evidence(one, parsed, dbt.artifacts) for one in built.outcomes])
     return replace(built, outcomes=outcomes, builds=_protected(built.builds, outcomes, guard, gap, parsed))
 
 

@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.command import Finished, started
-from dq_runner.dbt.manifest import Node, is_dq_test
+from dq_runner.dbt.compiled_files import with_compiled_file
+from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
+from dq_runner.dbt.table_rows import rows_behind
+from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
 from dq_runner.limits import budget
 from dq_runner.macros.host import without_database
@@ -92,19 +95,43 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
             result["unique_id"]: result
             for result in read_artifact(dbt.artifacts / "run_results.json").get("results", ())
         }
+        records = printed_records(finished)
+        outcomes = [
+            outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
+        ]
+        outcomes = [with_evidence(outcome, parsed, dbt.artifacts) for outcome in outcomes]
     hooks = [result for key, result in results.items() if key.startswith("operation.") and result["status"] == "error"]
     if hooks:
         raise DqError(*(f"{project.folder}: {failure_of(hook)}" for hook in hooks))
     has_failures = any(result["status"] in ("error", "fail") for result in results.values())
     if finished.status and not has_failures and not finished.was_stopped:
         raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
-    records, has_stopped_early = printed_records(finished), has_failures and parsed.settings.is_set("fail_fast")
+    if not (has_failures and parsed.settings.is_set("fail_fast")):
+        return outcomes
     return [
-        Outcome(test, "dbt", "skip", message="It was not run, because of --fail-fast.", dbt_result=_SKIPPED)
-        if has_stopped_early and results.get(test["unique_id"], _SKIPPED)["status"] == "skipped"
-        else outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished)
-        for test in tests
+        Outcome(one.test, "dbt", "skip", message="It was not run, because of --fail-fast.", dbt_result=_SKIPPED)
+        if results.get(one.test["unique_id"], _SKIPPED)["status"] == "skipped"
+        else one
+        for one in outcomes
     ]
+
+
+def with_evidence(outcome: Outcome, parsed: Parsed, artifacts: Path) -> Outcome:
+    """What dbt found of a test, with the file of an error and the table's rows behind a finding.
+
+    `artifacts` is the target path of that run of dbt, and must still be there.
+    """
+    return with_compiled_file(with_table_rows(outcome, parsed.manifest), artifacts, parsed.settings.target_path)
+
+
+def with_table_rows(outcome: Outcome, manifest: Manifest) -> Outcome:
+    """dbt's `unique` gives a value and its count. Its failing rows are the table's rows that hold the value."""
+    if not (outcome.failures and outcome.failed_rows_sql) or outcome.record:
+        return outcome
+    name = manifest.tested(outcome.test).get("relation_name")
+    dialect = engine_named(manifest.metadata.get("adapter_type") or "").sql_dialect
+    rows = rows_behind(outcome.failed_rows_sql, [name, name.partition(".")[2] or name] if name else [], dialect)
+    return replace(outcome, failed_rows_sql=rows or outcome.failed_rows_sql)
 
 
 def printed_records(finished: Finished) -> dict[str, Any]:
@@ -186,10 +213,24 @@ def failure_of(hook: Mapping[str, Any]) -> str:
     return f"{hook['unique_id'].rpartition('.')[2]} failed: {' '.join(str(hook['message']).split())}"
 
 
+def _with_printed_reason(test: Node, result: Mapping[str, Any], output: str) -> Mapping[str, Any]:
+    """dbt 2 only prints these. It records a refused query as one failure, and a failing unit test as an error."""
+    if result.get("message") != "Error" or is_dq_test(test):
+        return result
+    refusal = rf"(?s)Error materializing test {re.escape(test['unique_id'])} \([^\n]*\n(.*?)\. Treating as failing test"
+    if found := re.search(refusal, output):
+        return {**result, "status": "error", "failures": None, "message": re.sub(r"\s*\(in .*\)$", "", found[1])}
+    tables = re.findall(rf"(?m)^Test failed: {re.escape(test['name'])}\n((?:[+|].*\n)+)", output)
+    if test["resource_type"] == "unit_test" and len(tables) == 1:
+        return {**result, "status": "fail", "failures": 1, "message": f"actual differs from expected:\n{tables[0]}"}
+    return result
+
+
 def outcome_of(test: Node, result: Mapping[str, Any] | None, record: Any, finished: Finished) -> Outcome:
     if result is None or result["status"] == "skipped":
         why = "the run's time budget was used up" if finished.was_stopped else "run `dbt test` to see why"
         return Outcome(test, "dbt", "error", message=f"dbt did not run the test: {why}.")
+    result = _with_printed_reason(test, result, finished.output)
     status, sql = _STATUSES.get(result["status"], "error"), (result.get("compiled_code") or "").strip() or None
     # dbt says 0 of a test that passes, even if it has failures within its thresholds.
     has_thresholds = any(test["config"].get(key, "!= 0") != "!= 0" for key in ("warn_if", "error_if"))
@@ -204,7 +245,7 @@ def outcome_of(test: Node, result: Mapping[str, Any] | None, record: Any, finish
         sql,
         result["execution_time"],
         failed_rows_sql=sql if is_data_test else None,
-        record=record if record and record["results"][0]["type"] != "DBT_TEST" else None,
+        record=record if is_data_test and record and record["results"][0]["type"] != "DBT_TEST" else None,
         inspection=record and record.get("inspection"),
         dbt_result=result,
     )

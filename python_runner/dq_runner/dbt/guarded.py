@@ -12,7 +12,7 @@ from typing import Any
 
 from dq_runner.dbt import failing_rows
 from dq_runner.dbt.command import Finished
-from dq_runner.dbt.delegation import outcome_of, run_in_dbt
+from dq_runner.dbt.delegation import outcome_of, run_in_dbt, with_table_rows
 from dq_runner.dbt.guard_link import Ask, serving
 from dq_runner.dbt.manifest import Node
 from dq_runner.dbt.offline import offline_macros
@@ -151,7 +151,8 @@ class GuardedTests:
     def _from_dbt(self, result: Mapping[str, Any]) -> Outcome:
         test = self._manifest.nodes.get(result["unique_id"]) or self._manifest.unit_tests[result["unique_id"]]
         record = result["record"] if result["status"] != "error" and (result["record"] or {}).get("results") else None
-        return outcome_of(test, {name: result[name] for name in result if name != "record"}, record, Finished(0, ""))
+        reported = {name: result[name] for name in result if name != "record"}
+        return with_table_rows(outcome_of(test, reported, record, Finished(0, "")), self._manifest)
 
     def _judge(self, outcomes: list[Outcome], steps: Testing, *, is_last_chance: bool) -> dict[str, dict[str, Any]]:
         """A finding gets its record now, so that the report says what was decided. `is_last_chance` if the rows may go."""
