@@ -12,7 +12,7 @@ from dq_runner.workflows.demo import write_shop
 from tests.support import BIN, ROOT, dq_run, parse_command, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FOLLOWED_STEP_BY_STEP = ("tutorial.md", "gate-a-load.md", "schema-change.md")
+FOLLOWED_STEP_BY_STEP = ("tutorial.md", "gate-a-load.md", "schema-change.md", "bad-night.md")
 LINES = [
     shlex.split(line.removesuffix(" || true"), comments=True)[1:]
     for page in PAGES

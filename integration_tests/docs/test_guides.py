@@ -13,10 +13,10 @@ from integration_tests.formats.support import write
 from tests.support import ROOT, dq_run, run
 
 
-def follow(page, folder):
+def follow(text, folder):
     """The exit status of each command. A block of text must be in what the command before it printed."""
     statuses, printed = [], ""
-    for language, block in re.findall(r"```(sh|text)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
+    for language, block in re.findall(r"```(sh|text)\n(.*?)```", text, re.DOTALL):
         if language == "text":
             assert [line for line in block.splitlines() if " ".join(line.split()).strip(".") not in printed] == []
             continue
@@ -31,7 +31,7 @@ def follow(page, folder):
 def test_the_tutorial(tmp_path):
     folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "tutorial")
 
-    assert follow("tutorial.md", folder) == [0, 0, 0, 1, 1, 0, 0, 0, 0]
+    assert follow((ROOT / "docs/tutorial.md").read_text(), folder) == [0, 0, 0, 1, 1, 0, 0, 0, 0]
 
     with duckdb.connect(folder / "shop.duckdb") as shop:
         assert shop.sql("select count(distinct order_id), count(distinct country) from orders").fetchall() == [(400, 3)]
@@ -45,7 +45,21 @@ def test_the_tutorial(tmp_path):
 )
 def test_a_guide_on_the_demo(page, statuses, tmp_path):
     write_shop(tmp_path / "dq-demo")
-    assert follow(page, tmp_path) == statuses
+    assert follow((ROOT / "docs" / page).read_text(), tmp_path) == statuses
+
+
+def test_the_bad_night(tmp_path):
+    folder = shutil.copytree(ROOT / "examples/nightly_build", tmp_path / "shop")
+    page = (ROOT / "docs/bad-night.md").read_text()
+    (query,) = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    night, _, morning = page.partition("## Finding the rows")
+
+    assert follow(night, folder) == [0, 0, 0, 1]
+    with duckdb.connect(folder / "shop.duckdb") as shop:
+        assert shop.sql(query).fetchall() == re.findall(r"\| (main\S+) \| (\w+) \| (.*) \|", night)
+    assert follow(morning, folder) == [1, 0, 0, 0]
+    with duckdb.connect(folder / "shop.duckdb") as shop:
+        assert shop.sql("select amount from revenue order by day").fetchall() == [(65,), (90,)]
 
 
 def test_each_translation_of_another_tools_test_can_be_measured(tmp_path, duck):

@@ -42,9 +42,13 @@ FEATURES = {
         "quick history",
         "nested queries",
         "whole story",
+        "holding back",
     ),
 }
 """What a test can name in `@pytest.mark.needs(...)`, and an engine in its `gaps`."""
+NO_HOLDING_BACK = (
+    "dbt commits a model there before it can be tested, so `dq-run build` publishes a failing one, and says so"
+)
 
 
 @dataclass

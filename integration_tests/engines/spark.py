@@ -12,7 +12,7 @@ import sqlglot
 
 from integration_tests.dbt_project import InProcessProject
 from integration_tests.engines import servers
-from integration_tests.engines.database import DatabaseInProcess, machine_in_zone
+from integration_tests.engines.database import NO_HOLDING_BACK, DatabaseInProcess, machine_in_zone
 from integration_tests.rule_cases import Sql, create
 from tests.support import absent, dq_run
 
@@ -89,6 +89,7 @@ class Spark(DatabaseInProcess):
     engine = "spark"
     tested_on = "a real local session"
     gaps = {
+        "holding back": NO_HOLDING_BACK,
         "many runs": "storing a run or reading a status takes Spark many seconds, so this test would take minutes",
         "quick statuses": "reading a status takes Spark many seconds",
         "own SQL in UTC": "a time in the user's own SQL is in the zone of Spark's session",

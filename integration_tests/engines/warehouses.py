@@ -15,7 +15,7 @@ import sqlglot
 from sqlglot import exp
 
 from dq_runner.engines.quoting import quoted
-from integration_tests.engines.database import DatabaseInProcess
+from integration_tests.engines.database import NO_HOLDING_BACK, DatabaseInProcess
 from integration_tests.rule_cases import create
 
 NO_SPLIT = "split could not lock a table there and write both sides as one; use dq.accepted and dq.quarantined"
@@ -24,6 +24,7 @@ SLOW_VIEWS = "making and reading history's views takes it a minute, so only the 
 NO_SAMPLES = "dq takes no sample on this warehouse"
 WAREHOUSE_GAPS = {
     "split": NO_SPLIT,
+    "holding back": NO_HOLDING_BACK,
     "keys": "a warehouse does not enforce keys, so the schema gate does not compare them",
     "domains": "it has no domains",
     "rare types": "it lacks one of the types array, UUID and interval",
