@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from dq_runner.dbt import command
-from dq_runner.dbt.command import run_process
+from dq_runner.dbt.processes import run_process
 from dq_runner.outputs.alerts import delivery
 from integration_tests import engines
 from integration_tests.engines import servers

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dq_runner.dbt.command import Finished
+from dq_runner.dbt.processes import Finished
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

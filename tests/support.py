@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -18,8 +18,8 @@ import pytest
 from click.testing import CliRunner
 
 from dq_runner import cli
-from dq_runner.dbt import command
-from dq_runner.dbt.command import run_process
+from dq_runner.dbt import command, processes
+from dq_runner.dbt.processes import run_process, warming_up
 from dq_runner.engines.dbt_process import exclusive_dbt
 from tests.forked_dbt import run_forked
 
@@ -110,7 +110,11 @@ def _run_dbt_here(words, folder, variables, must_stop, on_line):
     if variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
         return run_forked(words[1:], folder, variables, on_line)
     done = invoke_dbt(words[1:], folder, variables)
-    return command.Finished(done.status, done.out)
+    return processes.Finished(done.status, done.out)
+
+
+def _warming_up_another_dbt(program):
+    return nullcontext() if Path(program).parent == BIN else warming_up(program)
 
 
 def dq_run(*arguments, cwd=None, env=None):
@@ -121,6 +125,7 @@ def dq_run(*arguments, cwd=None, env=None):
         patch.dict(os.environ, environment(env), clear=True),
         patch.object(sys, "argv", ["dq-run", *map(str, arguments)]),
         patch.object(command, "run_process", _run_dbt_here),
+        patch.object(processes, "warming_up", _warming_up_another_dbt),
         CliRunner().isolation() as streams,
     ):
         try:

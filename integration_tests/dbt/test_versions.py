@@ -67,8 +67,9 @@ def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
     duck.execute(*random_tests.table_statements(pick))
     project.write("macros/tests.sql", random_tests.MACROS)
     project.sources(random_tests.random_tests(pick, count))
-    project.dbt("test")
-    by_dbt = outcomes(project)
+    # dbt 2 records a query that the database refuses as one failure.
+    refused = re.findall(r"Error materializing test test\.shop\.(\w+)", project.dbt("test").log)
+    by_dbt = outcomes(project) | dict.fromkeys(refused, ("error", None))
 
     run = dq_test(project, "--dbt", *project.command, "--select", "source:raw")
 

@@ -31,8 +31,10 @@ def test_a_message_names_each_issue_and_what_it_breaks(shop, tell):
     shop.add("clients", field("fax"))
     broken = "surname is gone; it was String(50). Built from it: sat_client.Surname."
     lines = [
-        f"FAIL {CLIENTS} surname [version.MAPPING_BROKEN]: {broken}",
-        f"WARN {CLIENTS} fax [version.FIELD_ADDED]: fax is new, as String",
+        f"FAIL {CLIENTS} surname [version.MAPPING_BROKEN]: {broken} "
+        "(Loads that read this field will fail. Restore it, or take it out of what depends on it.)",
+        f"WARN {CLIENTS} fax [version.FIELD_ADDED]: fax is new, as String "
+        "(Nothing loads this field yet. Refresh the record or tag a new version to accept it.)",
     ]
     assert tell() == [(f"dq: 2 findings in {CLIENTS}", lines)]
 

@@ -81,7 +81,7 @@ def test_four_ways_give_the_same_options(command, folder):
 
     def typed(given, variables=None):
         words = [word for key, value in given.items() for word in as_words(settings[key], value)]
-        if command == "test":  # which spells these two as dbt does
+        if command in ("test", "build"):  # which spell these two as dbt does
             words = [{"--exclude": "--exclude-column", "--exclude-nodes": "--exclude"}.get(one, one) for one in words]
         return options_of(command, lambda: dq_run(*name, *arguments, *words, env=VARIABLES | (variables or {})))
 

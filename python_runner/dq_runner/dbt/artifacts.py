@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.build_run import Built, read_results
-from dq_runner.dbt.command import Finished
 from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.processes import Finished
 from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dq_runner.dbt.builds import Build, builds_in, is_built_by_dbt
-from dq_runner.dbt.command import Dbt, Finished, find_program
+from dq_runner.dbt.command import Dbt, find_program
 from dq_runner.dbt.delegation import (
     environment_for,
     failure_of,
@@ -19,6 +19,7 @@ from dq_runner.dbt.guarded import GuardedTests
 from dq_runner.dbt.manifest import Manifest
 from dq_runner.dbt.outcomes import Outcome
 from dq_runner.dbt.parser import Parsed, selection_arguments
+from dq_runner.dbt.processes import Finished
 from dq_runner.dbt.test_run import Testing
 from dq_runner.errors import DqError
 from dq_runner.limits import TimedOut

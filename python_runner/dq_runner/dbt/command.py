@@ -1,14 +1,10 @@
-"""Starts the project's own dbt as a child process, so its version need not be the runner's."""
+"""Runs commands of the project's own dbt, whose version need not be the runner's."""
 
 import json
 import os
-import re
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.manifest import Manifest
+from dq_runner.dbt.processes import Finished, base_environment, run_process
 from dq_runner.dbt.project import Project, target_of
 from dq_runner.engines import Connection, engine_of, guard
 from dq_runner.engines.borrowed import BORROWED
@@ -26,26 +23,6 @@ from dq_runner.limits import budget
 
 PARTIAL_PARSE = "partial_parse.msgpack"
 _GUARD_NOTE = "guard"
-_SECONDS_TO_STOP = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Finished:
-    status: int
-    output: str
-    was_stopped: bool = False
-    """Whether its time ran out."""
-
-    @property
-    def complaint(self) -> str:
-        """dbt's last words, on one line. What it says of a broken profile can quote a password, so that is left out."""
-        if self.was_stopped:
-            return "the time of --timeout ran out. Allow more time."
-        if "Credentials in profile" in self.output:
-            return "its profile is not valid; `dbt debug` says why."
-        said = self.output.partition("Traceback (most")[0]
-        words = re.sub(r"\x1b\[[\d;]*m|^\d\d:\d\d:\d\d|^dq-\w+: .*", "", said, flags=re.MULTILINE).split()
-        return " ".join(words)[-1500:] or f"it ended with status {self.status}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +47,7 @@ class Dbt:
             return (deadline is not None and time.monotonic() > deadline) or bool(is_stuck and is_stuck())
 
         command = [self.program, *arguments, *self._shared_arguments()]
-        variables = {"DO_NOT_TRACK": "1", **os.environ, "NO_COLOR": "1", "PYTHONUTF8": "1", **(environment or {})}
+        variables = {**base_environment(), **(environment or {})}
         for name, value in {**self.project.options.flags, "print": "true", "write_json": "true"}.items():
             variables[f"DBT_{name.upper()}"] = value
             variables.pop(f"DBT_ENGINE_{name.upper()}", None)  # which would win
@@ -78,7 +55,6 @@ class Dbt:
             variables["DQ_GUARD_NOTE"] = str(self.artifacts / _GUARD_NOTE)
         if variables.keys() & {"DQ_GUARD_NOTE", "DQ_GUARD_ADDRESS"}:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, (str(guard.FOLDER), variables.get("PYTHONPATH"))))
-            command = [*_interpreter_of(self.program), *command]
         with ExitStack() as stack:
             if arguments[0] not in ("parse", "ls") and (target := self._target()):  # those two open no database
                 stack.enter_context(engine_of(target).reserved())
@@ -147,62 +123,6 @@ class Dbt:
         if project.variables:
             arguments += ["--vars", json.dumps(dict(project.variables), default=str)]
         return arguments
-
-
-def _interpreter_of(program: str) -> list[str]:
-    """pipx writes scripts that start Python with -E, under which it ignores PYTHONPATH."""
-    with suppress(OSError), Path(program).open("rb") as file:
-        if isolated := re.fullmatch(rb"#!(.*python[\d.]*) -[EI]\s*", file.readline(1000)):
-            return [os.fsdecode(isolated[1])]
-    return []
-
-
-def run_process(
-    command: Sequence[str],
-    folder: Path,
-    variables: Mapping[str, str],
-    must_stop: Callable[[], bool] | None,
-    on_line: Callable[[str], None] | None = None,
-) -> Finished:
-    """When `must_stop` says so, or when dq-run is interrupted, dbt is interrupted too, and cancels its queries."""
-    try:
-        child = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except OSError as error:
-        raise DqError(f"{command[0]} cannot be started ({error.strerror}). Check --dbt.") from None
-    lines: list[str] = []
-
-    def read() -> None:
-        assert child.stdout
-        with child.stdout:
-            for line in child.stdout:
-                lines.append(line)
-                with suppress(OSError):  # a closed terminal must not leave dbt waiting to be read
-                    if on_line:
-                        on_line(line)
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    try:
-        while reader.is_alive() and not (must_stop and must_stop()):
-            reader.join(0.1)
-        if not reader.is_alive():
-            return Finished(child.wait(), "".join(lines))
-    finally:
-        if child.poll() is None:
-            child.send_signal(signal.SIGINT)
-            reader.join(_SECONDS_TO_STOP)
-            child.kill()
-            child.wait()
-    return Finished(2, "".join(lines), was_stopped=True)
 
 
 def find_program(given: str | None) -> str:

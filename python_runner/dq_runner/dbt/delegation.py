@@ -11,11 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from dq_runner.dbt.command import Finished, started
+from dq_runner.dbt.command import started
 from dq_runner.dbt.compiled_files import with_compiled_file
 from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
+from dq_runner.dbt.processes import Finished
 from dq_runner.dbt.table_rows import rows_behind
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError

@@ -11,12 +11,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from dq_runner.dbt import failing_rows
-from dq_runner.dbt.command import Finished
 from dq_runner.dbt.delegation import outcome_of, run_in_dbt, with_table_rows
 from dq_runner.dbt.guard_link import Ask, serving
 from dq_runner.dbt.manifest import Node
 from dq_runner.dbt.offline import offline_macros
 from dq_runner.dbt.outcomes import Outcome
+from dq_runner.dbt.processes import Finished
 from dq_runner.dbt.project import target_of
 from dq_runner.dbt.reports import Reporter
 from dq_runner.dbt.routes import LeftToDbt, Route, Router, stores_failures

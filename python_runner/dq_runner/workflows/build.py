@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from dq_runner.dbt import processes
+from dq_runner.dbt.command import find_program
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.commands import CommandOptions
 from dq_runner.workflows.command import command
@@ -19,4 +21,5 @@ def build(project: str | Path | None = None, *, options: CommandOptions) -> Verd
 
 
 def _build(folder: str, options: CommandOptions) -> Run:
-    return build_project(find_work([folder], options))
+    with processes.warming_up(find_program(options.dbt.program)):
+        return build_project(find_work([folder], options))

@@ -134,6 +134,9 @@ class Guard:
     def has_result(self, key: str) -> bool:
         return key in self._ready
 
+    def has_passed(self, key: str) -> bool:
+        return key in self._ready and self._ready[key].status == "pass"
+
     def result_of(self, node: Any) -> Any:
         judged = self._ready[node.unique_id]
         if judged.sql:

@@ -52,6 +52,14 @@ def _into_nodes(guard: Guard, task: Any) -> None:
         runner.skip = runner.skip and not guard.has_result(runner.node.unique_id)
         return original(runner, manifest)
 
+    @_around(type(task), "call_runner")
+    def log_pass(task: Any, original: Any, runner: Any) -> Any:
+        """A test that has passed already gets one line in dbt's log. The usual five take longer than measuring it did."""
+        if not guard.has_passed(runner.node.unique_id):
+            return original(task, runner)
+        runner.after_execute(result := guard.result_of(runner.node))
+        return result
+
     @_around(type(task), "_mark_dependent_errors")
     def skip(task: Any, original: Any, key: str, result: Any, cause: Any) -> None:
         if key in guard.held:
