@@ -24,6 +24,7 @@ from dq_runner.dbt.test_run import Testing
 from dq_runner.errors import DqError
 from dq_runner.limits import TimedOut
 
+NO_TEST = "it has no test"
 _GUARDED_VERSIONS = ("1.10.", "1.11.", "1.12.")
 _MODEL_HAS_ENDED = re.compile(
     r"\d+ of \d+ (?:(?:OK|ERROR|PARTIAL \w+) (?:creat|load|snapshott)|HELD BACK|SKIP relation).*"
@@ -126,7 +127,7 @@ def _protected(
         later = own_tests.get(build.key, set()) - first if build.state == "built" else set()
         gap = for_all or guard.gaps.get(build.key) or (gated and gated.gap) or None
         if not (first or later):
-            gap = for_all or "it has no test"
+            gap = for_all or NO_TEST
         elif later & have_run:
             gap = gap or "a test also reads a model that is built after it"
         elif later:

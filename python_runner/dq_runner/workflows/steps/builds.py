@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.dbt.artifacts import read_artifacts
-from dq_runner.dbt.build_run import Built, run_build
+from dq_runner.dbt.build_run import NO_TEST, Built, run_build
 from dq_runner.dbt.guarded import GuardedTests
 from dq_runner.dbt.offline import offline_macros
 from dq_runner.dbt.parser import Parsed
@@ -100,9 +100,9 @@ def _as_not_built(subject: SubjectReport) -> SubjectReport:
 def _protection_notices(found: ProjectReport) -> list[str]:
     """How many models were tested before they were published, and each reason why the others were not."""
     subjects = [one for one in (*found.subjects, *found.unmeasured) if one.protection]
-    by_gap: dict[str, list[SubjectReport]] = {}
+    by_gap: dict[str | None, list[SubjectReport]] = {}
     for subject in subjects:
-        if subject.protection_gap:
+        if subject.protection_gap not in (None, NO_TEST):  # another notice names the models without a test
             by_gap.setdefault(subject.protection_gap, []).append(subject)
     full = sum(one.protection == "full" for one in subjects)
     total = f"{full:,} of {counted(len(subjects), 'model')} had every test run before the commit."
