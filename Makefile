@@ -35,6 +35,7 @@ test-all: programs
 
 # Repeats of tests that `test-all` runs, on further engines, versions and seeds.
 test-exhaustive: programs
+	@sh .ci/ensure-warehouses exhaustive
 	$(PYTEST) -m exhaustive $(PYTEST_ARGS)
 
 # All that the tests start. Under `make --jobs`, apt and micromamba work side by side, each on one install at a time.

@@ -129,7 +129,7 @@ def test_a_project_is_tested_with_a_dbt_from_elsewhere(bare, duck, tmp_path):
     assert done.results["present"]["failed_rows"] == 2
 
 
-@pytest.mark.parametrize("extras", ["", "[dbt]"])
+@pytest.mark.parametrize("extras", ["[dbt]", pytest.param("", marks=pytest.mark.exhaustive)])
 def test_beside_dbt_1_12_no_version_changes_and_the_plugin_runs(extras, wheel, duck, tmp_path):
     environment = Environment(tmp_path / "env")
     environment.install("--only-binary", "dbt-core-experimental-parser", "dbt-core==1.12.0", "dbt-duckdb")

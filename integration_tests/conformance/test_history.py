@@ -252,6 +252,7 @@ def test_acknowledgements(database, tmp_path):
 
 
 @pytest.mark.needs("quick statuses", "quick history")
+@pytest.mark.exhaustive_on("snowflake")
 def test_trust_in_a_named_series_and_after_retirement(database, tmp_path):
     database.execute("create table t as select cast(null as int) as x")
     gone = hop.record(tmp_path, "gone", hop.rule("present", "NOT_NULL", "x"), table="t")

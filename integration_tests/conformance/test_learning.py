@@ -94,6 +94,7 @@ def test_other_metrics_and_bad_settings(database, tmp_path):
 
 
 @pytest.mark.needs("quick history")
+@pytest.mark.exhaustive_on("spark", "snowflake")
 def test_a_restart_forgets_the_baseline_and_keeps_the_trend(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ANOMALY", deviations="3", minChange="0", seasonality="none"))
     fill(database, 100)

@@ -42,6 +42,7 @@ def test_each_incident_is_one_finding_that_names_its_cause(database):
 
 
 @pytest.mark.needs("history", "quick history")
+@pytest.mark.exhaustive_on("spark", "snowflake")
 def test_history_spares_old_buckets_and_keeps_an_incident_out_until_it_is_accepted(database):
     random, keep = Random(3), ("--table", "orders", "--persist", "--history", database.url or "SHOP")
     database.execute(*create("orders", COLUMNS, orders(random, 400, days=15)))

@@ -46,6 +46,7 @@ ON_QUICK_ENGINES = [pytest.mark.slow, pytest.mark.needs(only_if=lambda engine: n
 
 @pytest.mark.needs(only_if=lambda engine: not engine.is_emulated)
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=ON_QUICK_ENGINES)])
+@pytest.mark.exhaustive_on("spark", "trino")
 def test_every_rule_on_every_type_agrees_with_the_oracle(seed, database, tmp_path):
     """An emulator has DuckDB's types and arithmetic, not its warehouse's. One seed is enough where each query is slow."""
     random, tables, expected = Random(seed), {}, {}

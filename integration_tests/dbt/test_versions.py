@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("version", ["1.10", "1.12", "2"])
 def test_the_rule_cases(duck, tmp_path, version):
     project, cases = on_dbt(version, DbtProject(tmp_path, duck)), cases_for_dbt(duck)
-    cases = dict(list(cases.items())[::8]) if version == "1.10" else cases  # it differs little from the runner's own
+    cases = dict(list(cases.items())[::8]) if version != "2" else cases  # dbt 1 differs little from the runner's own
     load_cases(duck, cases)
     project.sources({IDS[name]: [as_dbt_test(IDS[name], case.rule)] for name, case in cases.items()})
     project.write("macros/in_dbt.sql", HAVE_DBT_RUN_EVERY_TEST)
@@ -61,7 +61,7 @@ def outcomes(project):
     return {name: ("fail", 0) if one == ("error", 0) else one for name, one in run_results(project).items()}
 
 
-@pytest.mark.parametrize(("version", "count"), [("1.12", 30), ("2", 100)])
+@pytest.mark.parametrize(("version", "count"), [pytest.param("1.12", 30, marks=pytest.mark.exhaustive), ("2", 100)])
 def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
     project, pick = on_dbt(version, DbtProject(tmp_path, duck)), random.Random(version)
     duck.execute(*random_tests.table_statements(pick))

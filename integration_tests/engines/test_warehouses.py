@@ -151,6 +151,7 @@ def test_a_statement_on_trino_can_be_cancelled(new_database):
     assert ["cancel" in error.lower() for error in errors] == [True]
 
 
+@pytest.mark.exhaustive
 def test_the_cases_of_the_databricks_dialect_on_spark_3_5(tmp_path):
     with stand_ins.databricks_on_spark(tmp_path) as database:
         cases = {name: case for name, case in cases_for(database).items() if "json" not in case.columns}

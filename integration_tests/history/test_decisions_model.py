@@ -213,5 +213,6 @@ def test_the_views_the_console_and_the_gate_agree_with_the_model(duck, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive_on("duckdb")
 def test_they_agree_over_a_long_history(database, tmp_path):
     play(len(type(database).__name__), 25, database, tmp_path / "rules")

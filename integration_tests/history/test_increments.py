@@ -255,6 +255,7 @@ def test_a_pass_that_adds_up_leaves_no_bad_row(database, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive_on("duckdb")
 def test_a_model_that_dbt_builds_anew(database, tmp_path):
     project = DbtProject(tmp_path, database, vars={"dq_history": True})
     rules = [{"id": "positive", "type": "range", "field": "x", "min": 0}]

@@ -240,6 +240,7 @@ def test_a_build_that_is_held_back_leaves_it_stale_or_broken(postgres, new_datab
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive_on("duckdb")
 def test_it_does_so_over_a_long_history_with_dbt_builds(database, new_database, tmp_path):
     seen = play(2, 40, database, new_database(database.engine), tmp_path, has_dbt=True, holds=2)
     assert seen == {"trusted", "partial", "stale", "broken"}

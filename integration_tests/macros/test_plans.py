@@ -313,6 +313,7 @@ def test_a_column_that_the_engine_keeps_from_being_null_is_not_read(postgres, tm
     assert [[result.failed_rows for result in subject.results] for subject in measured] == [[0, 1], [1, 1], [1, 2]]
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_increments_by_time_under_dbt(database, tmp_path):
     rows = [
         ("2024-01-01 10:00:00+00", "2024-01-01", 1),

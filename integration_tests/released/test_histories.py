@@ -82,10 +82,8 @@ def test_statuses_are_right_before_the_first_write(release, engine, old_history)
     ("release", "kind"),
     [
         *((release, kind) for release in TRUST for kind in ("duckdb", "postgres")),
-        *(
-            pytest.param(*case, marks=pytest.mark.slow)
-            for case in (("0.1", "spark"), ("0.2", "spark"), ("0.2", "trino"))
-        ),
+        *(pytest.param("0.2", kind, marks=pytest.mark.slow) for kind in ("spark", "trino")),
+        pytest.param("0.1", "spark", marks=pytest.mark.exhaustive),
     ],
 )
 def test_statuses_are_right_after_the_migration_and_after_a_further_run(release, kind, old_history):

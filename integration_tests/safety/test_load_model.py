@@ -151,7 +151,7 @@ def state(database):
     return {table: Counter(map(repr, database.rows(f"select * from {table}"))) for table in tables}
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
 @pytest.mark.slow_on("duckdb")
 def test_a_load_leaves_what_the_model_predicts_or_changes_nothing(engine, own_database, tmp_path, seed):
     pick, outcomes = Random(f"{engine} {seed}"), Counter()
