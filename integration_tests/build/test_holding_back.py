@@ -117,7 +117,7 @@ def test_each_model_says_whether_it_was_protected(database, tmp_path):
         "meddled": (
             "built",
             "partial",
-            "a hook or its materialization changes it after the commit, so it was tested again",
+            "a hook or its materialization may change it after the commit, so it was tested again",
         ),
         "parent": ("built", "partial", "a test also reads a model that is built after it"),
         "child": ("held back", "full", None),

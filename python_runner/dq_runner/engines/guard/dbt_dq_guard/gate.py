@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
 from .sessions import Postgres
 from .stand_in import StandIn
-from .statements import change_pattern, statements_in, without_transaction_control
+from .statements import at_time, change_pattern, statements_in, without_transaction_control
 from .tests import Judged, Tester
 
 
@@ -25,6 +24,7 @@ class Gate:
         self._tester, self._session, self._adapter = tester, tester.session, tester.session.adapter
         self._model, self._context, self._tests, self._storing = model, context, tests, storing
         self._is_stock = is_stock
+        self._session.rewrite = lambda sql: at_time(sql, self._session.present_time())
         self._table = self._adapter.Relation.create_from(tester.task.config, model).incorporate(type="table")
         self._previous = self._cached()
         self._changes = change_pattern(self._table)
@@ -44,17 +44,26 @@ class Gate:
     def _is_built(self) -> bool:
         return self._context["load_result"]("main") is not None
 
+    @property
+    def _can_hold(self) -> bool:
+        """After a change to the previous version was committed, a rollback would leave neither version whole."""
+        return not (self.gap and self._previous)
+
     # What the materialization does.
 
     def send(self, send: Callable[[str], Any], sql: str, auto_begin: bool) -> Any:
+        found = statements_in(sql)
+        if self._stand_in:
+            (self._stand_in.asked if self.is_testing else self._stand_in.sent_since).extend(found)
         if self.is_testing:  # nothing that a test says may commit the model, or roll it back
             return send(self._session.rewrite(without_transaction_control(sql)))
-        found = statements_in(sql)
         changes = [one for one in found if self._changes.search(one.code)]
         if self.has_passed:
-            self.is_changed_afterwards |= bool(changes) or any(re.match(r"(call|do)\b", one.code) for one in found)
+            self.is_changed_afterwards |= bool(changes) or not all(one.keeps_rows for one in found)
         elif any(one.commits for one in found):
             self._before_commit(changes_too=bool(changes))
+        elif self._has_begun and any(one.needs_no_transaction for one in found):
+            self._commit()
         else:
             if auto_begin and not self._session.connection.transaction_open:
                 self._adapter.connections.begin()
@@ -74,24 +83,28 @@ class Gate:
         if self.is_testing or self.has_passed or str(old) != str(self._table):
             return
         self._backup = new
-        is_swap = self._is_stock and self._is_built and not self._has_change
+        is_swap = self._is_stock and self._is_built and self._can_hold and not self._has_change
         if not (is_swap and isinstance(self._session, Postgres) and self._previous and self._previous.is_table):
             return
         stand_in = StandIn(self._session, self._table, self._context["make_intermediate_relation"](self._table))
         if stand_in.is_possible():
             self._before_change(may_begin=True)
+            self._stand_in = stand_in
             with stand_in.in_place():
                 self._test(self._tests)
-            self._stand_in = stand_in
-            if stand_in.was_tested and not (self._model.config.post_hook or self._in_error()):
+            if stand_in.was_tested and not self._unsettled(stand_in):
                 self._hold_if_blocked()
 
     def after_last_statement(self) -> None:
         """A materialization that never commits has relied on a commit after each statement."""
         if self._has_begun and not self.has_passed:
-            self._before_commit(changes_too=False)
-            self._session.rows("commit")
-            self._session.connection.transaction_open = False
+            self._commit()
+
+    def _commit(self) -> None:
+        """Ends a transaction that dbt has not asked for."""
+        self._before_commit(changes_too=False)
+        self._session.rows("commit")
+        self._session.connection.transaction_open = False
 
     def _before_change(self, *, may_begin: bool) -> None:
         self._has_change = True
@@ -100,7 +113,7 @@ class Gate:
             self._has_begun = True
 
     def _before_commit(self, *, changes_too: bool) -> None:
-        if self._is_built and (self._has_change or (self._is_stock and not changes_too)):
+        if self._is_built and self._can_hold and (self._has_change or (self._is_stock and not changes_too)):
             self._decide()
             self.is_changed_afterwards = changes_too
         elif self._has_change or changes_too:
@@ -114,14 +127,17 @@ class Gate:
             self._adapter.cache_added(self._table)
             self._has_cached = True
         if self._stand_in and self._stand_in.is_what_was_tested():
-            self._test(self._in_error())  # in case it was the other name that they failed on
+            self._test(self._unsettled(self._stand_in))
         else:
             self._test(self._tests)
         self._hold_if_blocked()
         self.has_passed = True
 
-    def _in_error(self) -> list[str]:
-        return [key for key, one in self.judged.items() if one.status == "error"]
+    def _unsettled(self, stand_in: StandIn) -> list[str]:
+        """The tests that may come out otherwise after the rename. The other name may cause an error, and a hook mend a row."""
+        doubtful = ("error", "fail") if self._model.config.post_hook else ("error",)
+        affected = stand_in.unsettled({key: one.sql for key, one in self.judged.items()})
+        return [key for key, one in self.judged.items() if one.status in doubtful or key in affected]
 
     def _is_blocked(self) -> bool:
         return any(one.blocks for one in self.judged.values())

@@ -75,9 +75,22 @@ class Guard:
         with self._turns.taken(lambda: session.must_build_alone(table)):
             return self._build(model, context, macro, materialize)
 
+    def _can_run(self, test: str, model: str) -> bool:
+        """dbt skips a test if another of its models was not built. It still guards this one, against what is published."""
+        if test not in self._task._skipped_children:
+            return True
+        nodes = self._task.manifest.nodes
+        others = [nodes[key] for key in nodes[test].depends_on.nodes if key != model and key in nodes]
+        return all(self._adapter.get_relation(one.database, one.schema, one.identifier) for one in others)
+
+    def _keep(self, judged: dict[str, Judged]) -> None:
+        """A test that dbt skips stays skipped, unless it has held a model back."""
+        skipped = self._task._skipped_children
+        self._ready.update({test: one for test, one in judged.items() if one.blocks or test not in skipped})
+
     def _build(self, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]) -> Any:
         key = model.unique_id
-        if not (tests := [test for test in self._owned.get(key, ()) if test not in self._task._skipped_children]):
+        if not (tests := [test for test in self._owned.get(key, ()) if self._can_run(test, key)]):
             return materialize()
         tester = self._tester()
         if obstacle := tester.session.obstacle(self._adapter.Relation.create_from(self._task.config, model)):
@@ -96,15 +109,15 @@ class Guard:
         if not gate.has_passed:
             gap = gap or "its materialization did not change it within a transaction"
         elif gate.is_changed_afterwards:
-            gap = "a hook or its materialization changes it after the commit, so it was tested again"
+            gap = "a hook or its materialization may change it after the commit, so it was tested again"
         else:  # dbt runs a test again to store its failures
-            self._ready.update({test: one for test, one in gate.judged.items() if test not in self._storing})
+            self._keep({test: one for test, one in gate.judged.items() if test not in self._storing})
         self._link.ask("built", key=key, tests=list(gate.judged), gap=gap)
         return result
 
     def _hold(self, model: Any, gate: Gate) -> Any:
         rows = gate.roll_back()
-        self._ready.update(gate.judged)
+        self._keep(gate.judged)
         self.held[model.unique_id] = rows is not None
         self._link.ask("built", key=model.unique_id, tests=list(gate.judged), gap=gate.gap, is_held=True, rows=rows)
         names = ", ".join(self._task.manifest.nodes[test].name for test, one in gate.judged.items() if one.blocks)

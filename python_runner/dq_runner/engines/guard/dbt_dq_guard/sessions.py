@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 
@@ -89,6 +90,10 @@ class Session:
     def begin(self) -> None:
         raise NotImplementedError
 
+    def present_time(self) -> str:
+        """An expression that goes on while a transaction lasts."""
+        raise NotImplementedError
+
     @contextmanager
     def testing(self) -> Iterator[None]:
         yield
@@ -119,6 +124,9 @@ class Postgres(Session):
     def begin(self) -> None:
         """dbt leaves this to the driver, which begins no second transaction after a hook's `commit`."""
         self.rows("begin")
+
+    def present_time(self) -> str:
+        return "statement_timestamp()"
 
     @contextmanager
     def testing(self) -> Iterator[None]:
@@ -173,6 +181,9 @@ class DuckDb(Session):
     def begin(self) -> None:
         self.rows("begin")
         self.connection.transaction_open = True
+
+    def present_time(self) -> str:
+        return f"cast('{datetime.now(UTC).isoformat()}' as timestamptz)"
 
     def note(self, step: Callable[[], Any]) -> None:
         self._steps = [*self._steps, step] if self.is_in_transaction() else []

@@ -7,12 +7,12 @@ just before that, with the one name replaced by the other.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from .sessions import Session
-from .statements import name_pattern
+from .statements import Statement, name_pattern, statements_in
 
 _SCANS = """
 select sum(pg_stat_get_xact_numscans(id)) from (
@@ -36,6 +36,10 @@ class StandIn:
         self._view = f"pg_temp.{session.adapter.quote(table.identifier)}"
         self._was_looked_up = False
         self._tested: Any = None
+        self.asked: list[Statement] = []
+        """What dbt has sent for the tests that it ran itself, which takes in their macros' queries."""
+        self.sent_since: list[Statement] = []
+        """What the materialization and its hooks have sent after the tests."""
 
     def is_possible(self) -> bool:
         return bool(self._session.rows(_MAY_STAND_IN)[0][0])
@@ -46,7 +50,7 @@ class StandIn:
         session, usual = self._session, self._session.rewrite
         scans = session.rows(_SCANS, [self._table, self._table])
         session.rows(f"create temporary view {self._view} as select * from {self._new}")
-        session.rewrite = self._rewritten
+        session.rewrite = lambda sql: self._rewritten(usual(sql))
         try:
             yield
         finally:
@@ -64,6 +68,18 @@ class StandIn:
     def is_what_was_tested(self) -> bool:
         """Asked after the rename. A post-hook may have changed the table since."""
         return bool(self._tested == self._state(self._table))
+
+    def unsettled(self, queries: Mapping[str, str | None]) -> list[str]:
+        """Which of these tests read the catalog, which has the old version until the rename, or what a hook has written."""
+        writes = [one for one in self.sent_since if not one.keeps_rows]
+        names = [name for one in writes for name in one.changed_tables]
+
+        def is_affected(one: Statement) -> bool:
+            return (one.reads_catalog and not one.lists_columns) or any(name in one.code for name in names)
+
+        if not all(one.changed_tables for one in writes) or any(map(is_affected, self.asked)):
+            return list(queries)
+        return [key for key, sql in queries.items() if any(map(is_affected, statements_in(sql or "")))]
 
     def _state(self, table: str) -> Any:
         return self._session.rows(_WRITES, [table]), self._session.columns(table)

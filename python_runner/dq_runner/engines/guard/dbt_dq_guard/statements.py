@@ -14,6 +14,19 @@ _CHANGE = (
     r"|(?:drop|alter|refresh|create(?:\s+or\s+replace)?(?:\s+unlogged)?)\s+(?:table|(?:materialized\s+)?view)"
     r"(?:\s+if(?:\s+not)?\s+exists|\s+concurrently)?|rename\s+to)(?:\s+only)?"
 )
+_NAME = r'(?:"[^"]*"|[\w$]+)'
+_CATALOG = re.compile(r"\b(information_schema|pg_\w+|duckdb_\w+|has_\w+_privilege|\w*regclass|(obj|col)_description)\b")
+_LISTS_COLUMNS = re.compile(r"select\s+column_name,\s+data_type,.*\binformation_schema\.columns\b", re.DOTALL)
+_KEEPS_ROWS = re.compile(
+    r"(begin|commit|end|set|reset|vacuum|analyze|checkpoint|comment|grant|revoke|create\s+(unique\s+)?index|drop"
+    r"|alter\s+table\s+\S+\s+rename\s+to)\b"
+)
+_TIME_OF_TRANSACTION = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\bas\s+\w+|(?<![\w.])(?:"""
+    r"(?P<zoned>(?:now|transaction_timestamp|get_current_timestamp)\s*\(\s*\)|current_timestamp\b(?:\s*\(\s*\d*\s*\))?)"
+    r"|(?P<local>localtimestamp\b(?:\s*\(\s*\d*\s*\))?))",
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 class Statement(NamedTuple):
@@ -28,6 +41,32 @@ class Statement(NamedTuple):
     @property
     def controls_transaction(self) -> bool:
         return self.commits or bool(re.match(r"(begin|start\s+transaction|abort|rollback(?!.*\bto\b))\b", self.code))
+
+    @property
+    def needs_no_transaction(self) -> bool:
+        return bool(
+            re.match(r"(vacuum|(force\s+)?checkpoint|(create|drop|reindex)\s[\w\s]*\bconcurrently)\b", self.code)
+        )
+
+    @property
+    def reads_catalog(self) -> bool:
+        return bool(_CATALOG.search(self.code))
+
+    @property
+    def lists_columns(self) -> bool:
+        """As dbt's `get_columns_in_relation` does."""
+        return bool(_LISTS_COLUMNS.match(self.code))
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether it is known to write no row. Any `select` could call a function that does."""
+        is_lookup = self.code.startswith(("select", "with")) and self.reads_catalog and not self.changed_tables
+        return is_lookup or bool(_KEEPS_ROWS.match(self.code))
+
+    @property
+    def changed_tables(self) -> list[str]:
+        """The last part of each name."""
+        return [name.strip('"') for name in re.findall(rf"\b{_CHANGE}\s+(?:{_NAME}\s*\.\s*)*({_NAME})", self.code)]
 
 
 def statements_in(sql: str) -> list[Statement]:
@@ -62,3 +101,12 @@ def name_pattern(relation: Any, *, needs_schema: bool) -> str:
 def change_pattern(relation: Any) -> re.Pattern[str]:
     """Finds, in a statement's code, that it changes this table."""
     return re.compile(rf"\b{_CHANGE}\s+{name_pattern(relation, needs_schema=False)}(?!\s*\.)", re.IGNORECASE)
+
+
+def at_time(sql: str, present: str) -> str:
+    """Puts the expression `present` for `now()` and the like, which would give the start of the model's transaction."""
+
+    def replaced(found: re.Match[str]) -> str:
+        return present if found["zoned"] else f"cast({present} as timestamp)" if found["local"] else found[0]
+
+    return _TIME_OF_TRANSACTION.sub(replaced, sql)
