@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration_tests.build.support import amounts, dq_build, shop, spoil
+from integration_tests.dbt_build.support import amounts, dq_build, shop, spoil
 
 
 @pytest.mark.needs("dbt", only_if=lambda engine: engine.engine in ("duckdb", "trino", "snowflake"))

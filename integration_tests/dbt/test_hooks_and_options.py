@@ -4,8 +4,8 @@ import shutil
 
 import yaml
 
-from integration_tests.build.support import positive, shop, spoil
 from integration_tests.dbt.support import dq_test, run_results
+from integration_tests.dbt_build.support import positive, shop, spoil
 from integration_tests.dbt_project import generic
 from tests.support import dq_run
 

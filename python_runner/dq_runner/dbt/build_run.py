@@ -64,9 +64,11 @@ def run_build(steps: Testing, guard: GuardedTests, show: Callable[[str], None]) 
         finished = dbt.run("build", *arguments, environment=environment, on_line=on_line)
     if not path.is_file() or path.stat().st_mtime_ns == before:
         raise DqError(f"{project.folder}: dbt build failed: {finished.complaint}")
-    built = read_results(read_artifact(path), parsed.manifest, finished)
-    outcomes = guard.completed([with_evidence(one, parsed, dbt.artifacts) for one in built.outcomes])
-    return replace(built, outcomes=outcomes, builds=_protected(built.builds, outcomes, guard, gap, parsed))
+    built = read_results(document := read_artifact(path), parsed.manifest, finished)
+    more_outcomes, more_builds = guard.unreported({result["unique_id"] for result in document["results"]})
+    outcomes = guard.completed([with_evidence(one, parsed, dbt.artifacts) for one in built.outcomes]) + more_outcomes
+    builds = _protected([*built.builds, *more_builds], outcomes, guard, gap, parsed)
+    return replace(built, outcomes=outcomes, builds=builds)
 
 
 def _reason_for_no_guard(steps: Testing) -> str | None:
@@ -118,9 +120,6 @@ def _protected(
 
     def protected(build: Build) -> Build:
         gated = guard.gated.get(build.key)
-        if gated and gated.is_held and build.state == "failed":
-            blocked_by = [key for key in gated.tests if key in guard.blocking]
-            build = replace(build, state="held back", published_rows=gated.rows, blocked_by=blocked_by)
         if build.state not in ("built", "held back"):
             return build
         first = set(gated.tests if gated else ())

@@ -28,7 +28,9 @@ def builds_in(results: Mapping[str, Mapping[str, Any]], manifest: Manifest, comm
     """`results` are those of a run_results.json, by their unique ids. dbt 2 has further statuses for what it leaves be."""
     states = _STATES | {"skipped": "skipped"}
     return [
-        Build(key, "cloned" if command == "clone" else states[result["status"]], result.get("message"))
+        Build(key, "held back", result.get("message"), **hold)
+        if (hold := (result.get("adapter_response") or {}).get("dq_held_back"))
+        else Build(key, "cloned" if command == "clone" else states[result["status"]], result.get("message"))
         for key, result in results.items()
         if result["status"] in states and (node := manifest.nodes.get(key)) and is_built_by_dbt(node)
     ]

@@ -4,13 +4,14 @@ That is how a model is tested before its commit, and how a project's hooks get t
 """
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from dq_runner.dbt import failing_rows
+from dq_runner.dbt.builds import Build
 from dq_runner.dbt.delegation import outcome_of, run_in_dbt, with_table_rows
 from dq_runner.dbt.guard_link import Ask, serving
 from dq_runner.dbt.manifest import Node
@@ -39,9 +40,8 @@ class Gated:
     """Those that ran before its commit."""
     gap: str | None
     """Why readers may have seen rows that were not tested."""
-    is_held: bool = False
-    rows: int | None = None
-    """Of the version that stays, if it was held back."""
+    hold: Mapping[str, Any] | None = None
+    """If it was held back, as its result in run_results.json says so."""
 
 
 class GuardedTests:
@@ -55,7 +55,6 @@ class GuardedTests:
         self.gaps: dict[str, str | None] = {}
         """Why each model cannot be held back. None if it can."""
         self.gated: dict[str, Gated] = {}
-        self.blocking: set[str] = set()
         self.notices: list[str] = []
 
     @contextmanager
@@ -82,6 +81,19 @@ class GuardedTests:
             return replace(own, record=reported.record or own.record) if own.way == "dbt" else own
 
         return [complete(outcome) for outcome in from_dbt]
+
+    def unreported(self, reported: Collection[str]) -> tuple[list[Outcome], list[Build]]:
+        """A dbt that is interrupted leaves out of its results what had not ended, and some of what had."""
+        outcomes = [one for key, one in self._outcomes.items() if key not in reported]
+        builds = [
+            Build(key, "held back", **gated.hold)
+            if (gated := self.gated.get(key)) and gated.hold
+            else Build(key, "built" if gated and gated.tests else "skipped")
+            for key in self.gaps
+            if key not in reported
+        ]
+        ended = {test for gated in self.gated.values() for test in gated.tests}
+        return [one for one in outcomes if one.test["unique_id"] in ended], builds
 
     # The guard's requests.
 
@@ -162,9 +174,7 @@ class GuardedTests:
             blocking = {one.test["unique_id"] for one in outcomes if self._blocks(one)}
             if blocking and is_last_chance:
                 outcomes = [self._with_rows(one, host) for one in outcomes]
-        for outcome in outcomes:
-            self._outcomes[key := outcome.test["unique_id"]] = outcome
-            (self.blocking.add if key in blocking else self.blocking.discard)(key)
+        self._outcomes.update({one.test["unique_id"]: one for one in outcomes})
         return {one.test["unique_id"]: self._for_dbt(one, one.test["unique_id"] in blocking) for one in outcomes}
 
     def _with_record(self, outcome: Outcome, host: MacroHost) -> Outcome:

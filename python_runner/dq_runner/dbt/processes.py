@@ -52,6 +52,7 @@ def run_process(
     """When `must_stop` says so, or when dq-run is interrupted, dbt is interrupted too, and cancels its queries."""
     child = _start(command, folder, variables)
     lines: list[str] = []
+    has_ended = threading.Event()  # a thread whose `join` was interrupted would seem to have ended
 
     def read() -> None:
         assert child.stdout
@@ -61,20 +62,20 @@ def run_process(
                 with suppress(OSError):  # a closed terminal must not leave dbt waiting to be read
                     if on_line:
                         on_line(line)
+        has_ended.set()
 
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
+    threading.Thread(target=read, daemon=True).start()
     try:
-        while reader.is_alive() and not (must_stop and must_stop()):
-            reader.join(0.1)
-        if not reader.is_alive():
-            return Finished(child.wait(), "".join(lines))
+        while not (must_stop and must_stop()):
+            if has_ended.wait(0.1):
+                return Finished(child.wait(), "".join(lines))
     finally:
         if child.poll() is None:
             child.send_signal(signal.SIGINT)
-            reader.join(_SECONDS_TO_STOP)
+            has_ended.wait(_SECONDS_TO_STOP)
             child.kill()
             child.wait()
+            has_ended.wait(1)
     return Finished(2, "".join(lines), was_stopped=True)
 
 

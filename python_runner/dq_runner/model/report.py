@@ -278,7 +278,7 @@ class SubjectReport:
         if self.build == "held back":
             rows = self.published_rows
             stays = f"the previous version's {_count(rows or 0, 'row')} {'is' if rows == 1 else 'are'} still published"
-            parts = [", ".join([*causes, "held back"]), "it has no table yet" if rows is None else stays]
+            parts = [", ".join([*causes, "held back"]), "no version of it is published" if rows is None else stays]
         elif self.build == "failed":
             parts = ["dbt could not build it"]
         elif self.build == "built" and causes:

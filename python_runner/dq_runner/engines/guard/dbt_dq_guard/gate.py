@@ -70,7 +70,23 @@ class Gate:
             if changes:
                 self._before_change(may_begin=auto_begin or not changes[0].code.startswith("create table"))
             self._session.note(lambda: send(sql))
+            if self._model.config.pre_hook and not self._is_built and any(one.calls for one in found):
+                return self._watched(lambda: send(sql))
         return send(sql)
+
+    def _watched(self, send: Callable[[], Any]) -> Any:
+        """A pre-hook's procedure may empty the table. Only the rows tell."""
+        if not (self._previous and self._previous.is_table and self._cached()):
+            return send()
+        before, response = self._previous_rows(), send()
+        if self._previous_rows() != before:
+            self._has_change = True
+            if not self._session.is_in_transaction():
+                self._before_commit(changes_too=False)
+        return response
+
+    def _previous_rows(self) -> int:
+        return int(self._session.rows(f"select count(*) from {self._previous}")[0][0])
 
     def submit_python(self, submit: Callable[[], Any]) -> Any:
         """A Python model may write through a connection of its own, so its transaction starts only afterwards."""
@@ -129,9 +145,16 @@ class Gate:
         if self._stand_in and self._stand_in.is_what_was_tested():
             self._test(self._unsettled(self._stand_in))
         else:
+            self._drop_backup()
             self._test(self._tests)
         self._hold_if_blocked()
         self.has_passed = True
+
+    def _drop_backup(self) -> None:
+        """PostgreSQL's views have followed the old version to its new name. dbt drops them all right after the commit."""
+        is_unread = self._stand_in and self._stand_in.was_tested
+        if self._backup and self._is_stock and isinstance(self._session, Postgres) and not is_unread:
+            self._session.rows(f"drop {self._previous.type.replace('_', ' ')} if exists {self._backup} cascade")
 
     def _unsettled(self, stand_in: StandIn) -> list[str]:
         """The tests that may come out otherwise after the rename. The other name may cause an error, and a hook mend a row."""
@@ -181,7 +204,7 @@ class Gate:
         if self._previous:
             self._adapter.cache_added(self._previous)
             with suppress(Exception):  # a view may no longer be readable
-                return int(self._session.rows(f"select count(*) from {self._previous}")[0][0])
+                return self._previous_rows()
         return None
 
     def store_failures(self) -> None:
@@ -192,8 +215,17 @@ class Gate:
     def _drop_what_was_committed(self) -> None:
         """A Python model writes its table outside the transaction, and so does any model after a hook's `commit`."""
         left = [self._context["make_intermediate_relation"](self._table)] if self._is_stock else []
+        if self._is_stock and getattr(self._model, "language", "sql") == "python":
+            left += self._temporary_tables()
         self._session.begin()
         for table in left + ([] if self._previous else [self._table]):
             self._session.rows(f"drop table if exists {table}")
         self._session.rows("commit")
         self._session.reopen()
+
+    def _temporary_tables(self) -> list[Any]:
+        """dbt-duckdb gives an incremental Python model's new rows a lasting table, with the time in its name."""
+        start = f"{self._table.identifier}__dbt_tmp".lower()
+        tables = self._adapter.list_relations_without_caching(self._table.without_identifier())
+        self._session.reopen()
+        return [table for table in tables if table.identifier.lower().startswith(start)]

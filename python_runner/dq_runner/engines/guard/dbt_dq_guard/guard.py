@@ -31,8 +31,8 @@ class Guard:
         self._link, self._task, self._adapter = link, task, get_adapter(task.config)
         self._local, self._turns = threading.local(), Turns()
         self._ready: dict[str, Judged] = {}
-        self.held: dict[str, bool] = {}
-        """For each model that was held back, whether it has a previous version."""
+        self.held: dict[str, Any] = {}
+        """The result of each model that was held back."""
         link.end_with_runner()
         nodes, queue = task.manifest.nodes, task.job_queue.graph
         selected = {key: nodes[key] for key in queue if key in nodes}
@@ -118,16 +118,21 @@ class Guard:
     def _hold(self, model: Any, gate: Gate) -> Any:
         rows = gate.roll_back()
         self._keep(gate.judged)
-        self.held[model.unique_id] = rows is not None
-        self._link.ask("built", key=model.unique_id, tests=list(gate.judged), gap=gate.gap, is_held=True, rows=rows)
+        gap = gate.gap
+        if rows is None and model.get_materialization() == "materialized_view":
+            gap = "it is a materialized view, whose previous version is dropped when a table that it reads is replaced"
+        hold = {"published_rows": rows, "blocked_by": [test for test, one in gate.judged.items() if one.blocks]}
         names = ", ".join(self._task.manifest.nodes[test].name for test, one in gate.judged.items() if one.blocks)
         message = f"dq held the {model.resource_type} back, because these tests did not pass: {names}"
+        self.held[model.unique_id] = result = RunResult.from_node(model, RunStatus.Error, message)
+        result.adapter_response = {"dq_held_back": hold}
+        self._link.ask("built", key=model.unique_id, tests=list(gate.judged), gap=gap, hold=hold)
         try:
             gate.store_failures()
         except Exception as error:
             self._link.ask("note", text=f"The failing rows of {model.name} could not be stored. dbt's log says why.")
-            message += f"\nTheir rows could not be stored: {error}"
-        return RunResult.from_node(model, RunStatus.Error, message)
+            result.message += f"\nTheir rows could not be stored: {error}"
+        return result
 
     def skipped_after(self, model: str) -> set[str]:
         """What dbt is to skip after a model was held back.
@@ -135,10 +140,11 @@ class Guard:
         That is all that is built from it. Other models' tests still run, on its previous version if there is one.
         """
         graph, nodes = self._task.graph, self._task.manifest.nodes
+        has_table = self.held[model].adapter_response["dq_held_back"]["published_rows"] is not None
         skipped = set()
         for child in graph.graph.successors(model):
             is_test = child in nodes and nodes[child].resource_type == "test"
-            if not is_test or not self.held[model] or self._tested.get(child) == model:
+            if not is_test or not has_table or self._tested.get(child) == model:
                 skipped |= {child, *(() if is_test else graph.get_dependent_nodes(child))}
         return skipped - self._ready.keys()
 

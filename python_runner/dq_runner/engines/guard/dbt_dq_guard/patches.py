@@ -33,8 +33,9 @@ def install(link: Link) -> None:
 
 def _into_nodes(guard: Guard, task: Any) -> None:
     @_around(ModelRunner, "_execute_model")
-    def build(runner: Any, original: Any, hook: Any, config: Any, model: Any, context: Any, macro: Any) -> Any:
-        return guard.build(model, context, macro, lambda: original(runner, hook, config, model, context, macro))
+    def build(runner: Any, original: Any, *arguments: Any) -> Any:
+        model, context, macro = arguments[2:5]
+        return guard.build(model, context, macro, lambda: original(runner, *arguments))
 
     @_around(ModelRunner, "after_execute")
     def log(runner: Any, original: Any, result: Any) -> None:
@@ -69,10 +70,12 @@ def _into_nodes(guard: Guard, task: Any) -> None:
 
     @_around(type(task), "execute_nodes")
     def complete(task: Any, original: Any) -> Any:
-        """Under --fail-fast, dbt stops before it comes to the tests that held a model back."""
+        """Under --fail-fast, dbt stops before it has heard of each hold, and of the tests behind it."""
         results = original(task)
         for position, result in enumerate(results):
-            if result.status == "skipped" and guard.has_result(result.node.unique_id):
+            if result.status == "skipped" and result.node.unique_id in guard.held:
+                results[position] = guard.held[result.node.unique_id]
+            elif result.status == "skipped" and guard.has_result(result.node.unique_id):
                 results[position] = guard.result_of(result.node)
         return results
 

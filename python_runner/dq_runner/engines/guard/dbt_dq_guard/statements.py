@@ -18,7 +18,7 @@ _NAME = r'(?:"[^"]*"|[\w$]+)'
 _CATALOG = re.compile(r"\b(information_schema|pg_\w+|duckdb_\w+|has_\w+_privilege|\w*regclass|(obj|col)_description)\b")
 _LISTS_COLUMNS = re.compile(r"select\s+column_name,\s+data_type,.*\binformation_schema\.columns\b", re.DOTALL)
 _KEEPS_ROWS = re.compile(
-    r"(begin|commit|end|set|reset|vacuum|analyze|checkpoint|comment|grant|revoke|create\s+(unique\s+)?index|drop"
+    r"(begin|commit|end|set|reset|vacuum|analyze|checkpoint|comment|grant|revoke|create\s+(unique\s+)?index|create\s+temp\w*|drop"
     r"|alter\s+table\s+\S+\s+rename\s+to)\b"
 )
 _TIME_OF_TRANSACTION = re.compile(
@@ -62,6 +62,11 @@ class Statement(NamedTuple):
         """Whether it is known to write no row. Any `select` could call a function that does."""
         is_lookup = self.code.startswith(("select", "with")) and self.reads_catalog and not self.changed_tables
         return is_lookup or bool(_KEEPS_ROWS.match(self.code))
+
+    @property
+    def calls(self) -> bool:
+        """Whether it may run a procedure or a function, and does nothing else."""
+        return bool(re.match(r"(call|do)\b|select\s+[\w.\"]+\s*\([^;]*\)$", self.code))
 
     @property
     def changed_tables(self) -> list[str]:

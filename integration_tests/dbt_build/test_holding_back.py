@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from integration_tests.build.support import add_model, amounts, dq_build, models, positive, shop, spoil, statuses
 from integration_tests.dbt.support import on_dbt, trust, versions
+from integration_tests.dbt_build.support import add_model, amounts, dq_build, models, positive, shop, spoil, statuses
 from integration_tests.dbt_project import generic
 from tests.support import dq_run
 
@@ -180,16 +180,21 @@ def test_a_test_cannot_commit_its_model_and_a_unit_test_comes_first(database, tm
 
 def test_a_python_model_is_held_back(duck, tmp_path):
     project = shop(tmp_path, duck, [])
-    for name, kind in (("whole", "table"), ("growing", "incremental")):
+    for name, kind in (("whole", "table"), ("growing", "incremental"), ("new", "incremental")):
         project.write(f"models/{name}.py", "def model(dbt, session):\n    return dbt.ref('orders').to_arrow_table()\n")
         entry = {"name": name, "config": {"materialized": kind}, "data_tests": [positive(name)]}
         project.write(f"models/{name}.yml", {"models": [entry]})
-    assert project.dbt("build", "--exclude", "growing").status == 0
+    assert project.dbt("build", "--exclude", "new").status == 0
     spoil(duck)
 
     assert dq_build(project).status == 1
-    assert amounts(duck, "whole") == [10, 20, 30]
-    assert duck.tables() == {"raw_orders", "orders", "revenue", "whole"}
+    assert [amounts(duck, name) for name in ("whole", "growing")] == [[10, 20, 30]] * 2
+    assert duck.tables() == {"raw_orders", "orders", "revenue", "whole", "growing"}
+
+    again = dq_run("gate", "--report", project.folder / "target/run_results.json", "--format", "json")
+    assert [(models(again)[name]["build"], models(again)[name]["published_rows"]) for name in ("whole", "new")] == [
+        *(("held back", 3), ("held back", None))
+    ]
 
 
 def test_dbts_options_are_taken(duck, tmp_path):

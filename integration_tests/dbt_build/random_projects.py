@@ -1,6 +1,6 @@
 """Random dbt projects. The variable SPOIL names the node that gets a negative amount."""
 
-from integration_tests.build.support import add_model, plain_project, positive
+from integration_tests.dbt_build.support import add_model, plain_project, positive
 from integration_tests.dbt_project import generic
 
 KINDS = ["table", "table", "append", "delete+insert", "snapshot", "view", "ephemeral"]

@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from integration_tests.build.random_projects import load_night, random_project, write_seed
-from integration_tests.build.support import dq_build, models, statuses
+from integration_tests.dbt_build.random_projects import load_night, random_project, write_seed
+from integration_tests.dbt_build.support import dq_build, models, statuses
 
 SEEDS = range(int(os.environ.get("DQ_BUILD_SEEDS", "2")))
 ALONE = ("--threads", "1")

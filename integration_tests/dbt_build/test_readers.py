@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from integration_tests.build.support import add_model, amounts, dq_build, positive, shop, spoil
+from integration_tests.dbt_build.support import add_model, amounts, dq_build, positive, shop, spoil
 from tests.support import BIN, environment
 
 WAITS = "select 1 from pg_advisory_xact_lock_shared(7)"
@@ -102,3 +102,16 @@ def test_a_build_that_is_killed_leaves_the_old_version_and_the_next_one_works(po
     assert amounts(postgres) == [10, 20, 30]
     assert dq_build(project).status == 0
     assert (amounts(postgres), postgres.tables()) == ([10, 20, 30, 40], {"raw_orders", "orders", "revenue"})
+
+
+def test_a_build_that_is_interrupted_leaves_no_query_running(postgres, tmp_path):
+    project = shop(tmp_path, postgres)
+    add_waiting_test(project, "orders")
+    project.parse()
+
+    with stopped_build(project, 1) as process:
+        process.send_signal(signal.SIGTERM)
+        process.wait()
+        wait_until(lambda: postgres.scalar(WAITING) == 0)
+
+    assert postgres.tables() == {"raw_orders"}

@@ -1,6 +1,6 @@
 """Models whose hooks, grants or clock make the moment of a test matter."""
 
-from integration_tests.build.support import add_model, amounts, dq_build, models, positive, shop, spoil, statuses
+from integration_tests.dbt_build.support import add_model, amounts, dq_build, models, positive, shop, spoil, statuses
 from integration_tests.dbt_project import generic
 
 RAW = "select * from {{ source('raw', 'raw_orders') }}"
@@ -19,6 +19,7 @@ def test_tests_see_what_hooks_and_grants_do_after_the_rename(postgres, tmp_path)
     postgres.execute(
         "create table audit (note text)",
         "create function meddle() returns void language plpgsql as 'begin update meddled set amount = -1; end'",
+        "create procedure purge() language plpgsql as 'begin delete from purged; end'",
     )
     add_model(
         project, "meddled", RAW, [positive("meddled")], post_hook={"sql": "select meddle()", "transaction": False}
@@ -36,8 +37,14 @@ def test_tests_see_what_hooks_and_grants_do_after_the_rename(postgres, tmp_path)
     for name, count in (("audited", "0"), ("misaudited", "1")):
         add_model(project, name, RAW, post_hook=f"insert into audit values ('{name}')")
         add_test(project, f"{name}_note", name, f"select 1 from audit where note = '{name}' having count(*) = {count}")
-    names = ("meddled", "granted", "keyed", "audited", "misaudited")
+    purges = {"sql": "call purge()", "transaction": False}
+    negated = f"select id, -amount as amount from ({RAW}) as raw"
+    add_model(project, "purged", negated, [positive("purged")], materialized="incremental", pre_hook=purges)
+    add_model(project, "viewed", negated)
+    add_test(project, "through_view", "viewed", "select * from dashboard where amount < 0")
+    names = ("meddled", "granted", "keyed", "audited", "misaudited", "purged", "viewed")
     postgres.execute(*(f"create table {name} as select * from raw_orders" for name in names))
+    postgres.execute("create view dashboard as select * from viewed")
 
     run = dq_build(project)
 
@@ -47,8 +54,11 @@ def test_tests_see_what_hooks_and_grants_do_after_the_rename(postgres, tmp_path)
         "keyed": ("built", "full"),
         "audited": ("built", "full"),
         "misaudited": ("held back", "full"),
+        "purged": ("built", "none"),
+        "viewed": ("held back", "full"),
     }
-    assert (run.status, statuses(project)["meddled_positive"]) == (1, "fail")
+    assert [statuses(project)[name] for name in ("meddled_positive", "through_view")] == ["fail", "error"]
+    assert [amounts(postgres, name) for name in ("purged", "dashboard")] == [[-30, -20, -10], [10, 20, 30]]
     assert postgres.rows("select note from audit") == [("audited",)]
 
 
