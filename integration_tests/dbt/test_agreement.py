@@ -32,7 +32,7 @@ def compared(project):
     return by_dbt, [int(count) for count in re.search(r"tests: (\d+) .*, (\d+) .*, (\d+) in dbt", run.err).groups()]
 
 
-@pytest.mark.parametrize(("seed", "count"), [(1, 80), pytest.param(2, 250, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("seed", "count"), [(1, 80), pytest.param(2, 250, marks=pytest.mark.exhaustive)])
 def test_random_tests_configs_and_rows(database, tmp_path, seed, count):
     pick = random.Random(f"{seed} {database.engine}")
     by_dbt, (scanned, queried, delegated) = compared(

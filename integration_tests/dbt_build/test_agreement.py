@@ -8,7 +8,7 @@ import pytest
 from integration_tests.dbt_build.random_projects import load_night, random_project, write_seed
 from integration_tests.dbt_build.support import dq_build, models, statuses
 
-SEEDS = range(int(os.environ.get("DQ_BUILD_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("DQ_BUILD_SEEDS", "1")))
 ALONE = ("--threads", "1")
 """On DuckDB 2.0, plain dbt can fail when it replaces a table with an index beside another model."""
 RELATIONS = {
@@ -32,7 +32,9 @@ def stored_failures(database):
     return {name: database.rows(f"select id, amount from {schema}.{name}") for name in database.tables(schema)}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "seed", [*SEEDS, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (101, 102, 103))]
+)
 def test_it_does_what_dbt_does_but_publishes_no_failing_model(engine, own_database, tmp_path, seed):
     plain, guarded = own_database(engine), own_database(engine)
     of_dbt, kinds = random_project(tmp_path / "dbt", plain, Random(f"{engine} {seed}"))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from integration_tests.dbt.support import on_dbt, trust, versions
+from integration_tests.dbt.support import on_dbt, trust
 from integration_tests.dbt_build.support import add_model, amounts, dq_build, models, positive, shop, spoil, statuses
 from integration_tests.dbt_project import generic
 from tests.support import dq_run
@@ -12,8 +12,16 @@ from tests.support import dq_run
 HELD = {"orders": "error", "orders_positive": "fail", "revenue": "skipped", "revenue_positive": "skipped"}
 
 
-@pytest.mark.parametrize("version", versions("1.10", "1.12"))
-def test_a_bad_night_from_the_failure_to_its_repair(database, tmp_path, version):
+@pytest.mark.parametrize(
+    ("kind", "version"),
+    [
+        ("postgres", None),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in (("postgres", "1.10"), ("duckdb", "1.12"))),
+        *(pytest.param(*case, marks=pytest.mark.exhaustive) for case in (("postgres", "1.12"), ("duckdb", "1.10"))),
+    ],
+)
+def test_a_bad_night_from_the_failure_to_its_repair(own_database, tmp_path, kind, version):
+    database = own_database(kind)
     tests = [positive("orders", store_failures=True)]
     project = on_dbt(version, shop(tmp_path, database, tests))
     assert dq_build(project, "--persist").status == 0
@@ -38,6 +46,7 @@ def test_a_bad_night_from_the_failure_to_its_repair(database, tmp_path, version)
     assert (amounts(database), amounts(database, "revenue")) == ([5, 10, 20, 30], [65])
 
 
+@pytest.mark.exhaustive_on("postgres")
 def test_a_first_build_that_fails_leaves_no_table_and_shows_its_rows(database, tmp_path):
     rule = generic("in_range", "dq.range", column_name="amount", min=0)
     stored = generic("in_dbt", "dq.range", {"store_failures": True}, column_name="amount", min=-1)
@@ -59,6 +68,7 @@ def test_a_first_build_that_fails_leaves_no_table_and_shows_its_rows(database, t
     assert database.rows(f"select id from {database.default_schema}_dbt_test__audit.in_dbt") == [(4,)]
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_an_acknowledged_finding_publishes_and_skips_nothing(database, tmp_path):
     grouped = generic("once", "unique", column_name="amount")
     project = shop(tmp_path, database, [positive("orders"), grouped])
@@ -243,7 +253,7 @@ def test_without_the_guarantee_it_says_once_that_a_failing_model_is_published(du
 
     assert run.status == 1
     assert "orders: 1 test failed, but it is published; 1 model skipped" in run.out
-    assert (run.out + run.err).count("dq holds models back only with dbt 1.10 to 1.12") == 1
+    assert (run.out + run.err).count("Not protected, because dq holds models back only with dbt 1.10 to 1.12") == 1
     assert "model orders" in run.err or "model main.orders" in run.err
     assert trust(duck)["orders"] == "broken"
 

@@ -30,6 +30,7 @@ class Gate:
         self._changes = change_pattern(self._table)
         self._stand_in: StandIn | None = None
         self._backup: Any = None
+        self._rows_before_call: int | None = None
         self._rejected: dict[str, tuple[list[Any], list[Any]]] = {}
         self._has_change = self._has_begun = self._has_cached = False
         self.judged: dict[str, Judged] = {}
@@ -57,6 +58,7 @@ class Gate:
             (self._stand_in.asked if self.is_testing else self._stand_in.sent_since).extend(found)
         if self.is_testing:  # nothing that a test says may commit the model, or roll it back
             return send(self._session.rewrite(without_transaction_control(sql)))
+        self._after_call()
         changes = [one for one in found if self._changes.search(one.code)]
         if self.has_passed:
             self.is_changed_afterwards |= bool(changes) or not all(one.keeps_rows for one in found)
@@ -71,19 +73,23 @@ class Gate:
                 self._before_change(may_begin=auto_begin or not changes[0].code.startswith("create table"))
             self._session.note(lambda: send(sql))
             if self._model.config.pre_hook and not self._is_built and any(one.calls for one in found):
-                return self._watched(lambda: send(sql))
+                self._before_call()
         return send(sql)
 
-    def _watched(self, send: Callable[[], Any]) -> Any:
+    def _before_call(self) -> None:
         """A pre-hook's procedure may empty the table. Only the rows tell."""
-        if not (self._previous and self._previous.is_table and self._cached()):
-            return send()
-        before, response = self._previous_rows(), send()
-        if self._previous_rows() != before:
-            self._has_change = True
-            if not self._session.is_in_transaction():
-                self._before_commit(changes_too=False)
-        return response
+        if self._previous and self._previous.is_table and self._cached():
+            self._rows_before_call = self._previous_rows()
+
+    def _after_call(self) -> None:
+        """This waits for the next statement, since on DuckDB a query would discard the call's own result."""
+        before, self._rows_before_call = self._rows_before_call, None
+        if before is None:
+            return
+        is_committed = not self._session.is_in_transaction()
+        self._has_change |= self._previous_rows() != before
+        if is_committed:
+            self._before_commit(changes_too=False)
 
     def _previous_rows(self) -> int:
         return int(self._session.rows(f"select count(*) from {self._previous}")[0][0])
