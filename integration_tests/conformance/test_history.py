@@ -25,6 +25,7 @@ MARKS = "it's 5% \\ $$ :x ;\né ${env:HOME}"
 
 
 @pytest.mark.needs("whole story")
+@pytest.mark.exhaustive_on("trino")
 def test_a_table_from_failure_to_trust(database, tmp_path):
     database.execute(
         *create(

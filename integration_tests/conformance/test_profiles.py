@@ -30,6 +30,7 @@ def test_any_column_type_survives(database):
 
 
 @pytest.mark.needs("history", "quick history")
+@pytest.mark.exhaustive_on("spark")
 def test_figures_and_what_stays_out_of_history(database, tmp_path):
     rows = [(1, "b", "s1"), (2, "b", "s2"), (6, "Abc", "s3"), (None, "", "s4"), (None, None, "s5")]
     database.execute(*create("t", "n integer, word varchar(9), secret_code varchar(9)", rows))

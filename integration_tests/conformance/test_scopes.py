@@ -15,6 +15,7 @@ BY_PART = hop.rule("parts", "NOT_NULL", "x", tolerance="0.1%", groupBy="part,fla
 WORD = hop.rule("word", "REGEX", "word", pattern=r"v\d")
 
 
+@pytest.mark.exhaustive_on("bigquery", "trino")
 def test_segments_and_increments_with_history_elsewhere(database, duck, tmp_path):
     database.execute(MIXED)
     hop.record(tmp_path, "mixed", BY_PART, WORD, hop.rule("once", "UNIQUE", "x", groupBy="word"))

@@ -56,7 +56,9 @@ def trusted(database):
     return set(rows)
 
 
-@pytest.mark.parametrize("version", [*versions("1.12", "2"), pytest.param("1.10", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize(
+    "version", [*versions("2"), *(pytest.param(one, marks=pytest.mark.exhaustive) for one in ("1.10", "1.12"))]
+)
 def test_a_failing_test_of_dbts_ends_trust_and_teaches_no_baseline(duck, tmp_path, version):
     own = [generic("once", "unique", column_name="id"), generic("present", "dq.not_null", column_name="id")]
     project = shop(duck, tmp_path, [*own, delta("20%")], version)

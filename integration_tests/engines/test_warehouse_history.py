@@ -14,7 +14,6 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("engine", ["trino", "snowflake", "bigquery"])
-@pytest.mark.exhaustive_on("trino")
 def test_two_dbt_builds(engine, new_database, tmp_path):
     database = new_database(engine)
     project = database.project(tmp_path, vars={"dq_history": True})
