@@ -85,7 +85,7 @@ def warming_up(program: str) -> Iterator[None]:
     if not (warm_start := _warm_start_of(program)):
         yield
         return
-    with _open(warm_start, None, base_environment()) as child:
+    with _open([*warm_start, "dbt.task.build", "agate"], None, base_environment()) as child:
         token = _waiting.set(child)
         try:
             yield

@@ -1,7 +1,7 @@
 """A script for dbt's own Python, which imports dbt quickly and then waits to be told what to run.
 
-Its argument is the `dbt` script. It reads one line of JSON, with that script's arguments, its folder, its environment
-and further folders to import from.
+Its arguments are the `dbt` script, and further modules to import. It reads one line of JSON, with that script's
+arguments, its folder, its environment and further folders to import from.
 """
 
 import contextlib
@@ -15,12 +15,13 @@ from pathlib import Path
 
 
 def main() -> None:
-    program = sys.argv[1]
+    program, *modules = sys.argv[1:]
     here, there = (str(Path(script).resolve().parent) for script in (__file__, program))
     sys.path[:] = [there if path == here else path for path in sys.path]  # as if Python had been started on `dbt`
     gc.disable()
-    with contextlib.suppress(Exception):  # the script will say what is wrong, if it needs this at all
-        importlib.import_module("dbt.cli.main")
+    with contextlib.suppress(Exception):  # the script will say what is wrong, if it needs these at all
+        for name in ("dbt.cli.main", *modules):
+            importlib.import_module(name)
     gc.freeze()
     gc.set_threshold(100_000)  # dbt makes many objects and frees few
     gc.enable()

@@ -160,6 +160,7 @@ class Guard:
         judged = self._ready[node.unique_id]
         if judged.sql:
             node.compiled, node.compiled_code, node.extra_ctes_injected = True, judged.sql, True
+        if judged.sql and judged.status != "pass":
             self._task.compiler._write_node(node)
         return judged.as_result(node)
 

@@ -54,12 +54,9 @@ def _into_nodes(guard: Guard, task: Any) -> None:
         return original(runner, manifest)
 
     @_around(type(task), "call_runner")
-    def log_pass(task: Any, original: Any, runner: Any) -> Any:
-        """A test that has passed already gets one line in dbt's log. The usual five take longer than measuring it did."""
-        if not guard.has_passed(runner.node.unique_id):
-            return original(task, runner)
-        runner.after_execute(result := guard.result_of(runner.node))
-        return result
+    def pass_quietly(task: Any, original: Any, runner: Any) -> Any:
+        """For a test that has passed already, dbt's log lines would take longer than measuring it did."""
+        return guard.result_of(runner.node) if guard.has_passed(runner.node.unique_id) else original(task, runner)
 
     @_around(type(task), "_mark_dependent_errors")
     def skip(task: Any, original: Any, key: str, result: Any, cause: Any) -> None:
