@@ -110,7 +110,7 @@ def test_the_demo_runs(bare, tmp_path):
 def test_the_tutorial_runs(bare, tmp_path, monkeypatch):
     folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "tutorial")
     monkeypatch.setattr(test_guides, "dq_run", partial(bare.run, "dq-run"))
-    assert test_guides.follow("tutorial.md", folder) == [0, 0, 0, 1, 1, 0, 0, 0, 0]
+    assert test_guides.follow((ROOT / "docs/tutorial.md").read_text(), folder) == [0, 0, 0, 1, 1, 0, 0, 0, 0]
 
 
 def test_a_report_names_the_packages_that_are_there(bare, tmp_path):

@@ -77,9 +77,8 @@ def test_the_runner_agrees_on_random_tests(duck, tmp_path, version, count):
     assert outcomes(project).items() ^ by_dbt.items() == set()
     assert int(re.search(r"(\d+) in their table's shared scan", run.err)[1]) > count / 3
     project.dbt("retry")
-    assert {name for name, (status, _) in outcomes(project).items() if status == "fail"} == {
-        name for name, (status, _) in by_dbt.items() if status == "fail"
-    }
+    failing = {name for name, (status, _) in by_dbt.items() if status == "fail"}
+    assert {name for name, (status, _) in outcomes(project).items() if status == "fail"} == {*failing, *refused}
     assert len(outcomes(project)) < count
 
 
