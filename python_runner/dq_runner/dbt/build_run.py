@@ -13,6 +13,7 @@ from dq_runner.dbt.delegation import (
     outcome_of,
     printed_records,
     read_artifact,
+    run_arguments,
     with_evidence,
 )
 from dq_runner.dbt.guarded import GuardedTests
@@ -50,8 +51,7 @@ def run_build(steps: Testing, guard: GuardedTests, show: Callable[[str], None]) 
     briefing = steps.briefing_for(list(parsed.manifest.data_tests.values()))
     project = replace(parsed.project, variables={**parsed.project.variables, **briefing.variables})
     dbt = Dbt(project, find_program(options.program), parsed.settings.target_path, is_private=False)
-    arguments = selection_arguments(options) + (["--defer"] if options.defer else [])
-    arguments += ["--threads", str(project.threads)] if project.threads else []
+    arguments = selection_arguments(options) + run_arguments(project)
 
     def on_line(line: str) -> None:
         if ended := _MODEL_HAS_ENDED.search(re.sub(r"\x1b\[[\d;]*m", "", line)):

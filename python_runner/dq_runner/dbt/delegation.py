@@ -17,6 +17,7 @@ from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
 from dq_runner.dbt.processes import Finished
+from dq_runner.dbt.project import Project
 from dq_runner.dbt.table_rows import rows_behind
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
@@ -144,7 +145,7 @@ def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) ->
     """dbt leaves a check that ended in an error out of sources.json, so the reason is taken from its log."""
     names = ([one["package_name"], one["source_name"], one["name"]] for one in sources)
     selection = ["--select", *("source:" + ".".join(re.sub(r"[^\w-]", "?", part) for part in name) for name in names)]
-    threads = ["--threads", str(parsed.project.threads)] if parsed.project.threads else []
+    threads = _threads_arguments(parsed.project)
     with started(parsed.project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
         finished = dbt.run("source", "freshness", *selection, *threads, environment=environment_for(briefing))
@@ -182,8 +183,16 @@ def _arguments(parsed: Parsed, tests: Sequence[Node]) -> list[str]:
         names = ["fqn:" + re.sub(r"[^\w.-]", "?", ".".join(test["fqn"])) for test in tests]
         arguments = selection_arguments(replace(options, select=tuple(dict.fromkeys(names)), exclude=(), selector=None))
         arguments += ["--indirect-selection", "empty"]
-    threads = ["--threads", str(parsed.project.threads)] if parsed.project.threads else []
-    return [*arguments, *threads, *(["--defer"] if options.defer else [])]
+    return [*arguments, *run_arguments(parsed.project)]
+
+
+def run_arguments(project: Project) -> list[str]:
+    """What `dbt test` and `dbt build` are given beside their selection."""
+    return _threads_arguments(project) + (["--defer"] if project.options.defer else [])
+
+
+def _threads_arguments(project: Project) -> list[str]:
+    return ["--threads", str(project.threads)] if project.threads else []
 
 
 def environment_for(briefing: Briefing) -> dict[str, str]:

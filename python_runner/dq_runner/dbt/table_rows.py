@@ -36,7 +36,7 @@ def rows_behind(sql: str, tables: Iterable[str], dialect: str | None) -> str | N
 def _condition(sql: str, table: str, dialect: str) -> str | None:
     for shape in _REFERENCES:
         if found := shape.fullmatch(sql):
-            (key,), kept = _one_value(_read(found["child"], table, dialect), dialect)
+            key, kept = _one_value(_read(found["child"], table, dialect), dialect)
             parents = f"(select {found['key']} as dq_key from ({found['parent']}) as dq_parent) as dq_parents"
             return f"{kept} and not exists (select 1 from {parents} where dq_parents.dq_key = ({key}))"
     formula = formula_of(sql, table, dialect)
@@ -47,7 +47,7 @@ def _condition(sql: str, table: str, dialect: str) -> str | None:
         return None
     if select.group_by not in (("1",), (select.items[0].sql,)) or select.is_distinct:
         return None
-    (key,), kept = _one_value(replace(select, items=select.items[:1], group_by=(), having=None), dialect)
+    key, kept = _one_value(replace(select, items=select.items[:1], group_by=(), having=None), dialect)
     rows = f"from {table} as {TABLE} where {kept}"
     repeats = f"({key}) in (select {key} {rows} group by 1 having count(*) > 1)"
     if f"({key} is not null)" not in kept:  # null is a group too
@@ -61,9 +61,9 @@ def _read(sql: str, table: str, dialect: str) -> Select:
     return read_select(sql.replace(table, TABLE), dialect)
 
 
-def _one_value(select: Select, dialect: str) -> tuple[list[str], str]:
+def _one_value(select: Select, dialect: str) -> tuple[str, str]:
     """The SQL of the one column that it selects, and of its filter."""
     values, conditions = selection_of(select, dialect)
     if len(values) != 1:
         raise NotSimple("does not select one value")
-    return values, " and ".join(f"({condition})" for condition in conditions) or "1 = 1"
+    return values[0], " and ".join(f"({condition})" for condition in conditions) or "1 = 1"

@@ -71,9 +71,9 @@ class Guard:
         return None
 
     def build(self, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]) -> Any:
-        session, table = self._tester().session, self._adapter.Relation.create_from(self._task.config, model)
-        with self._turns.taken(lambda: session.must_build_alone(table)):
-            return self._build(model, context, macro, materialize)
+        tester, table = self._tester(), self._adapter.Relation.create_from(self._task.config, model)
+        with self._turns.taken(lambda: tester.session.must_build_alone(table)):
+            return self._build(tester, table, model, context, macro, materialize)
 
     def _can_run(self, test: str, model: str) -> bool:
         """dbt skips a test if another of its models was not built. It still guards this one, against what is published."""
@@ -88,12 +88,13 @@ class Guard:
         skipped = self._task._skipped_children
         self._ready.update({test: one for test, one in judged.items() if one.blocks or test not in skipped})
 
-    def _build(self, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]) -> Any:
+    def _build(
+        self, tester: Tester, table: Any, model: Any, context: Any, macro: Any, materialize: Callable[[], Any]
+    ) -> Any:
         key = model.unique_id
         if not (tests := [test for test in self._owned.get(key, ()) if self._can_run(test, key)]):
             return materialize()
-        tester = self._tester()
-        if obstacle := tester.session.obstacle(self._adapter.Relation.create_from(self._task.config, model)):
+        if obstacle := tester.session.obstacle(table):
             self._link.ask("built", key=key, tests=[], gap=obstacle)
             return materialize()
         self._local.gate = gate = Gate(tester, model, context, tests, self._storing, self._is_stock(macro))
@@ -121,8 +122,9 @@ class Guard:
         gap = gate.gap
         if rows is None and model.get_materialization() == "materialized_view":
             gap = "it is a materialized view, whose previous version is dropped when a table that it reads is replaced"
-        hold = {"published_rows": rows, "blocked_by": [test for test, one in gate.judged.items() if one.blocks]}
-        names = ", ".join(self._task.manifest.nodes[test].name for test, one in gate.judged.items() if one.blocks)
+        blocking = [test for test, one in gate.judged.items() if one.blocks]
+        hold = {"published_rows": rows, "blocked_by": blocking}
+        names = ", ".join(self._task.manifest.nodes[test].name for test in blocking)
         message = f"dq held the {model.resource_type} back, because these tests did not pass: {names}"
         self.held[model.unique_id] = result = RunResult.from_node(model, RunStatus.Error, message)
         result.adapter_response = {"dq_held_back": hold}
