@@ -19,11 +19,15 @@ def test_tests_see_what_hooks_and_grants_do_after_the_rename(postgres, tmp_path)
     postgres.execute(
         "create table audit (note text)",
         "create function meddle() returns void language plpgsql as 'begin update meddled set amount = -1; end'",
+        "create function negate(regclass) returns void language plpgsql "
+        "as $$ begin execute format('update %s set amount = -1', $1); end $$",
         "create procedure purge() language plpgsql as 'begin delete from purged; end'",
     )
     add_model(
         project, "meddled", RAW, [positive("meddled")], post_hook={"sql": "select meddle()", "transaction": False}
     )
+    by_name = {"sql": "select negate('{{ this }}'::regclass)", "transaction": False}
+    add_model(project, "negated", RAW, [positive("negated")], post_hook=by_name)
     add_model(project, "granted", RAW, grants={"select": ["public"]})
     add_test(
         project,
@@ -59,6 +63,7 @@ def test_tests_see_what_hooks_and_grants_do_after_the_rename(postgres, tmp_path)
     }
     assert [statuses(project)[name] for name in ("meddled_positive", "through_view")] == ["fail", "error"]
     assert [amounts(postgres, name) for name in ("purged", "dashboard")] == [[-30, -20, -10], [10, 20, 30]]
+    assert statuses(project)["negated_positive"] == "fail"
     assert postgres.rows("select note from audit") == [("audited",)]
 
 

@@ -16,6 +16,9 @@ _CHANGE = (
 )
 _NAME = r'(?:"[^"]*"|[\w$]+)'
 _CATALOG = re.compile(r"\b(information_schema|pg_\w+|duckdb_\w+|has_\w+_privilege|\w*regclass|(obj|col)_description)\b")
+_SELECTS_FROM_CATALOG = re.compile(
+    rf"(select|with)\b.*\bfrom\s+({_NAME}\.)*(information_schema|pg_\w+|duckdb_\w+)\b", re.DOTALL
+)
 _LISTS_COLUMNS = re.compile(r"select\s+column_name,\s+data_type,.*\binformation_schema\.columns\b", re.DOTALL)
 _KEEPS_ROWS = re.compile(
     r"(begin|commit|end|set|reset|vacuum|analyze|checkpoint|comment|grant|revoke|create\s+(unique\s+)?index|create\s+temp\w*|drop"
@@ -60,7 +63,7 @@ class Statement(NamedTuple):
     @property
     def keeps_rows(self) -> bool:
         """Whether it is known to write no row. Any `select` could call a function that does."""
-        is_lookup = self.code.startswith(("select", "with")) and self.reads_catalog and not self.changed_tables
+        is_lookup = bool(_SELECTS_FROM_CATALOG.match(self.code)) and not self.changed_tables
         return is_lookup or bool(_KEEPS_ROWS.match(self.code))
 
     @property
