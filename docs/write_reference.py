@@ -1,5 +1,6 @@
-"""Writes the reference of commands, rule parameters and engines' gaps from the code: `make docs`."""
+"""Writes the reference of commands, rule parameters and engines' gaps, and the schema of dq.yml, from the code: `make docs`."""
 
+import json
 import re
 import sys
 from collections import Counter
@@ -11,27 +12,9 @@ from typing import Any
 import click
 
 from dq_runner.cli import dq_run
-from dq_runner.engines import MEMORY, engine_of
-from dq_runner.macros.host import MacroHost
+from dq_runner.formats.dq.json_schema import KINDS, json_schema
+from dq_runner.macros.host import without_database
 
-KINDS = {
-    "count": "a whole number",
-    "number": "a number",
-    "amount": "a number",
-    "ratio": "a number from 0 to 1",
-    "boolean": "`true` or `false`",
-    "text": "text",
-    "exact": "text",
-    "scalar": "a number, date, time or text",
-    "list": "a list",
-    "tolerance": "a number of rows, or a share such as `1%`",
-    "change": "a number, or a percentage such as `20%`",
-    "limits": "[limits](rules.md#limits), such as `{at_most: 5}`",
-    "duration": "a span such as `2 days`",
-    "relation": "a table's name, or in dbt a `ref()` or `source()`",
-    "mapping": "a mapping",
-    "mappings": "a list of mappings",
-}
 FIELDS = {"none": "no field", "one": "one field", "some": "one or more fields", "any": "fields, or none"}
 
 
@@ -91,15 +74,15 @@ def parameters_page() -> Iterator[str]:
     yield "# Rule parameters\n"
     yield "These are the parameters that each rule type accepts. `make docs` writes the page from the macros."
     yield "[Rules](rules.md) says what they mean, and lists the keys that every rule takes."
-    for name, declared in MacroHost(engine_of(MEMORY)).call("known_types").items():
+    for name, declared in without_database().known_types().items():
         needs = " It needs " + " or ".join(f"`{key}`" for key in declared["needs"]) + "." if declared["needs"] else ""
         yield f"\n## {name}\n"
         yield f"A {declared['shape']} rule that takes {FIELDS[declared['fields']]}. Its dimension is {declared['dimension']}.{needs}"
         if declared["spellings"]:
             yield "\n| Parameter | Takes | Default |\n|---|---|---|"
         for key, kind in declared["spellings"].values():
-            takes = KINDS[kind] if isinstance(kind, str) else ", ".join(f"`{word}`" for word in kind)
-            yield f"| `{key}` | {takes} | {shown(declared['defaults'].get(key))} |"
+            takes = KINDS[kind][0] if isinstance(kind, str) else ", ".join(f"`{word}`" for word in kind)
+            yield f"| `{key}` | {takes.replace('limits,', '[limits](rules.md#limits),')} | {shown(declared['defaults'].get(key))} |"
 
 
 def engines_page() -> Iterator[str]:
@@ -122,6 +105,7 @@ PAGES: dict[str, Callable[[], Iterator[str]]] = {
     "commands.md": commands_page,
     "rule-parameters.md": parameters_page,
     "engine-gaps.md": engines_page,
+    "dq.schema.json": lambda: iter([json.dumps(json_schema(), indent=1)]),
 }
 
 

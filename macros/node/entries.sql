@@ -23,8 +23,9 @@
 {% endmacro %}
 
 {#- An entry may be a JSON string, the form for text that dbt must not render. An entry without a field takes the
-    column that the test is written under. A rule of the table's own wins over one with the same id in a set. -#}
-{% macro listed_entries(arguments, sets) %}
+    column that the test is written under. A rule of the table's own wins over one with the same id in a set.
+    `home` says where the `sets` are written. -#}
+{% macro listed_entries(arguments, sets, home="The var dq_rule_sets") %}
     {% set entries = [] %}
     {% for entry in dq.as_list(arguments.pop("rules", none)) %}
         {% set entry = fromjson(entry, entry) if entry is string else entry %}
@@ -35,7 +36,7 @@
         {% do own_ids.append(entry.id) %}
     {% endfor %}
     {% for use in dq.as_list(arguments.pop("rule_sets", none)) %}
-        {% for entry in dq.rule_set_entries(use, sets) if entry.get("id") not in own_ids %}
+        {% for entry in dq.rule_set_entries(use, sets, home) if entry.get("id") not in own_ids %}
             {% do entries.append(entry) %}
         {% endfor %}
     {% endfor %}
@@ -58,14 +59,14 @@
 {% endmacro %}
 
 {#- `use` is a set's name, or a mapping of `name` and of what overrides each of its rules, such as `field`. -#}
-{% macro rule_set_entries(use, sets) %}
+{% macro rule_set_entries(use, sets, home) %}
     {% set overrides = dict(use) if use is mapping else {"name": use} %}
     {% set name = overrides.pop("name", "") | string %}
     {% if sets is not mapping or not sets.get(name) %}
         {{ return([
             {
                 "id": name,
-                "error": "The var dq_rule_sets has no rule set '" ~ name ~ "'. "
+                "error": home ~ " has no rule set '" ~ name ~ "'. "
                     ~ dq.suggest_name(name, sets if sets is mapping else []),
             }
         ]) }}
@@ -75,7 +76,8 @@
         {% set entry = dict(entry, **overrides) if entry is mapping
             else {"error": "A rule of the set " ~ name ~ " is not a mapping with a `type`."} %}
         {#- dbt renders no var, so a table named with ref() or source() is resolved here. -#}
-        {% if entry.get("to") is string and dq.match_whole("(ref|source)\\([\\w\\s'\",.=-]+\\)", entry.to) %}
+        {% if render is defined and entry.get("to") is string
+                and dq.match_whole("(ref|source)\\([\\w\\s'\",.=-]+\\)", entry.to) %}
             {% do entry.update(to=render("{{ " ~ entry.to ~ " }}")) %}
         {% endif %}
         {% do entries.append(entry) %}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dq_runner.workflows.demo import demo as demo
     from dq_runner.workflows.generate import generate as generate
     from dq_runner.workflows.history import *  # noqa: F403
+    from dq_runner.workflows.lint import lint as lint
     from dq_runner.workflows.monitor import monitor as monitor
     from dq_runner.workflows.profile import profile as profile
     from dq_runner.workflows.schedule import schedule as schedule
@@ -41,7 +42,7 @@ _HOMES = {
     "workflows.schema": "schema_validate schema_harvest schema_tag schema_versions schema_lineage schema_ack "
     "schema_refresh schema_remediate",
     **{f"workflows.{name}": name for name in ("build", "test", "split", "monitor", "profile", "suggest")},
-    **{f"workflows.{name}": name for name in ("generate", "schedule", "demo", "check_engine")},
+    **{f"workflows.{name}": name for name in ("generate", "lint", "schedule", "demo", "check_engine")},
 }
 __all__ = [name for names in _HOMES.values() for name in names.split()]
 

@@ -13,7 +13,7 @@ from dq_runner.errors import DqError
 from dq_runner.limits import INTERRUPTED, watching
 
 COMMANDS = ["demo", "measure", "gate", "build", "test", "monitor", "generate", "profile", "suggest", "split"]
-COMMANDS += ["history", "schedule", "schema", "serve", "check-engine"]
+COMMANDS += ["lint", "history", "schedule", "schema", "serve", "check-engine"]
 """Each is in the module of its name."""
 
 

@@ -57,7 +57,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         caller = Caller(spellings=self.spellings, is_command_line=True, display=Terminal())
-        options = ctx.params["options"] = settle(self.function_name, self.stated(ctx), caller)
+        options = ctx.params["options"] = settle(self.function_name, self.stated(ctx), caller, None, ctx.params)
         for notice in options.caller.notices:
             click.echo(notice, err=True)
         try:

@@ -8,7 +8,7 @@ from dq_runner.settings.commands import CommandOptions
 
 
 @click.command(cls=Command)
-@click.argument("rules", nargs=-1, required=True)
+@click.argument("rules", nargs=-1)
 def generate(rules: tuple[str, ...], options: CommandOptions) -> None:
     """Write RULES into a dbt project as tests.
 

@@ -9,12 +9,12 @@ from dq_runner.settings.options import MeasureOptions
 
 
 @click.command(cls=Command)
-@click.argument("rules", nargs=-1, required=True)
+@click.argument("rules", nargs=-1)
 def measure(rules: tuple[str, ...], options: MeasureOptions) -> None:
     """Measure RULES and report what was found.
 
-    RULES is a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. Findings leave the
-    exit status at 0; it is 2 when a rule could not be evaluated.
+    RULES is a dq.yml, a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. By default
+    it is the current folder's dq.yml. Findings leave the exit status at 0; it is 2 when a rule could not be evaluated.
 
     \b
     dq-run measure orders.odcs.yaml --data orders.csv --format html --output report.html

@@ -9,7 +9,7 @@ from dq_runner.settings.commands import ScheduleOptions
 
 
 @click.command(cls=Command, context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", metavar="RULES... [OPTIONS OF GATE]", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.argument("arguments", metavar="[RULES]... [OPTIONS OF GATE]", nargs=-1, type=click.UNPROCESSED)
 def schedule(arguments: tuple[str, ...], options: ScheduleOptions) -> int:
     """Run `gate` on a schedule.
 

@@ -31,7 +31,7 @@ def _notices(notices: Iterable[str]) -> None:
 def schema() -> None:
     """Hold sources to their agreed layout.
 
-    CATALOG is a Hop project or catalog folder, a dbt project, or an ODCS contract.
+    CATALOG is a dq.yml, a Hop project or catalog folder, a dbt project, or an ODCS contract.
     """
 
 

@@ -8,7 +8,7 @@ from dq_runner.settings.options import MeasureOptions
 
 
 @click.command(cls=Command)
-@click.argument("rules", nargs=-1, required=True)
+@click.argument("rules", nargs=-1)
 def split(rules: tuple[str, ...], options: MeasureOptions) -> int:
     """Write the good rows to one place, and the others with their reasons to another.
 

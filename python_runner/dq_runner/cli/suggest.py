@@ -12,7 +12,7 @@ from dq_runner.settings.commands import SuggestOptions
 def suggest(rules: tuple[str, ...], options: SuggestOptions) -> None:
     """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence.
 
-    For a dbt project, it proposes tests for the models, or for what --select names.
+    They come as a dq.yml, which `gate` runs. For a dbt project, it proposes tests for the models, or for what --select names.
     """
     found = dq_runner.suggest(rules, options=options)
     if not options.output:

@@ -18,7 +18,7 @@ _MAY = {"EDITOR": "also edits and runs", "ANALYST": "also sees rules, results an
 
 
 @command
-def serve(folder: str | Path, *, options: CommandOptions) -> None:
+def serve(folder: str | Path = ".", *, options: CommandOptions) -> None:
     """Opens the console on a folder or a file of rules, prints a link for each role, and serves until it is interrupted."""
     if not all(map(find_spec, ("flask", "flask_wtf", "matplotlib", "waitress"))):
         raise missing_extra("The console", "console")

@@ -41,6 +41,7 @@ _SYNONYMS = {
 }
 """SQLGlot's own names, and the spellings that it does not know."""
 _USUAL = {name: name for name in _KINDS} | {one: name for name, all in _SYNONYMS.items() for one in all.split(", ")}
+KNOWN_NAMES = tuple(_USUAL)
 _DIGITS_OF_A_SECOND = {"timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9, "timestamptz_ns": 9, "time_ns": 9}
 _SIZE = re.compile(r" ?\( ?(\d+|max)(?: (?:char|byte))? ?(?:, ?(-?\d+) ?)?\)")
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dq_runner.engines.column_types import read_type
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.formats.entries import Entry, bare_key
@@ -19,6 +20,19 @@ from dq_runner.settings.options import ReadOptions
 
 UNREADABLE = "UNKNOWN"
 """The type of an entry that could not be made into a rule."""
+
+_KIND_OF_PHYSICAL = {"decimal": "number", "float": "number", "timestamptz": "timestamp", "uuid": "text"}
+_KIND_OF_PHYSICAL |= dict.fromkeys(("json", "array", "object"), "nested")
+_KIND_OF_PHYSICAL |= {kind: kind for kind in ("text", "integer", "boolean", "date", "time", "timestamp")}
+
+
+def listed_column(name: str, physical_type: str | None, kind: str | None = None) -> dict[str, Any]:
+    """A declared column as the rule SCHEMA lists it. `kind` counts if dq does not know the physical type."""
+    physical = read_type(physical_type or "unknown")
+    stated: dict[str, Any] = {"name": name, "kind": _KIND_OF_PHYSICAL.get(physical.kind) or kind}
+    if physical.kind in ("text", "decimal") and physical.size:
+        stated["size"] = [physical.size, *([physical.scale] if physical.scale is not None else [])]
+    return {key: value for key, value in stated.items() if value}
 
 
 def fingerprint(document: Any) -> str:
@@ -89,9 +103,11 @@ def as_source(
     options: ReadOptions,
     notices: Iterable[str],
     notifications: Iterable[Notification] = (),
+    *,
+    renames: bool = True,
 ) -> RuleSource:
-    """The subjects that have rules and are in scope."""
-    subjects = with_unique_ids(subjects)
+    """The subjects that have rules and are in scope. With `renames`, no two rules of the file keep one id."""
+    subjects = with_unique_ids(subjects) if renames else subjects
     if subjects and not any(subject.rules for subject in subjects):
         notices = [*notices, f"{subjects[0].origin}: has no rule to run, so none of its tables was checked."]
     return RuleSource(

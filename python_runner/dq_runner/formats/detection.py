@@ -1,20 +1,22 @@
 """Tells the format of a rule file, a project or a catalog, and hands a RULES argument to its reader."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote, local_copy
-from dq_runner.formats import dataplex, hop, lakelogic, odcs
+from dq_runner.formats import dataplex, dq, hop, lakelogic, odcs
 from dq_runner.formats.contracts import from_address
 from dq_runner.formats.documents import read_documents
 from dq_runner.formats.entries import bare_key
 from dq_runner.formats.source import Format, RuleSource
+from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import ReadOptions
 
-READERS: dict[str, Format] = {reader.FORMAT.name: reader.FORMAT for reader in (hop, odcs, lakelogic, dataplex)}
+READERS: dict[str, Format] = {reader.FORMAT.name: reader.FORMAT for reader in (dq, hop, odcs, lakelogic, dataplex)}
 DBT = "dbt"
 """A dbt project has no reader: dbt itself runs its tests."""
 FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
@@ -28,6 +30,8 @@ def detect(path: Path) -> str | None:
     """The format of a file or a folder. None for a file of another kind."""
     if path.name in MARKERS:
         return MARKERS[path.name]
+    if path.name == DEFAULT_NAME:
+        return dq.FORMAT.name
     if not path.is_dir():
         return format_with(key for document in read_documents(path) if isinstance(document, dict) for key in document)
     found = {MARKERS[marker]: path / marker for marker in MARKERS if (path / marker).is_file()}
@@ -35,7 +39,22 @@ def detect(path: Path) -> str | None:
         raise DqError(
             f"{path}: is a project of two kinds. Name the one to read: {' or '.join(map(str, found.values()))}."
         )
+    if not found and (path / DEFAULT_NAME).is_file() and has_tables(path / DEFAULT_NAME):
+        return dq.FORMAT.name
     return next(iter(found), FOR_FOLDERS.name)
+
+
+def has_tables(path: Path) -> bool:
+    """A dq.yml may also hold settings alone."""
+    return any(isinstance(document, dict) and "tables" in document for document in read_documents(path))
+
+
+def file_in_own_format(address: str) -> str | None:
+    """The dq.yml, under whatever name, that a RULES argument stands for. What cannot be read is left to the readers."""
+    with suppress(DqError):
+        if detect(path := local_copy(address)) == dq.FORMAT.name:
+            return str(path / DEFAULT_NAME) if path.is_dir() else address
+    return None
 
 
 def format_with(keys: Iterable[str]) -> str | None:

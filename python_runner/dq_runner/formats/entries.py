@@ -64,9 +64,14 @@ class Entry:
             elif twin != key and self.map[key] is not None:
                 raise self.problem(f"`{twin}` and `{key}` are the same key. Keep one of them", key)
 
+    def line_of(self, key: str) -> int:
+        lines = self.map.lines if isinstance(self.map, Map) else {}
+        return lines.get(self._keys.get(bare_key(key), key), self.line)
+
     def place(self, key: str | None = None) -> str:
-        lines = self.map.lines if key and isinstance(self.map, Map) else {}
-        return f"{self.file}, line {lines.get(self._keys.get(bare_key(key), key), self.line) if key else self.line}"
+        """Line 0 stands for values that were never in a file."""
+        line = self.line_of(key) if key else self.line
+        return f"{self.file}, line {line}" if line else str(self.file)
 
     def problem(self, text: str, key: str | None = None) -> DqError:
         return DqError(f"{self.place(key)}: {text.removesuffix('.')}{'' if text.endswith('?') else '.'}")
@@ -140,8 +145,7 @@ class Entry:
         return tuple(map(as_text, given))
 
     def child(self, key: str) -> "Entry":
-        lines = self.map.lines if isinstance(self.map, Map) else {}
-        return Entry(self.get(key), self.file, lines.get(self._keys.get(bare_key(key), key), self.line), f"`{key}`")
+        return Entry(self.get(key), self.file, self.line_of(key), f"`{key}`")
 
     def items(self, key: str) -> Iterator[tuple[Any, int]]:
         """Each item of a list with its line. A lone value counts as a list of one."""

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import FOR_FOLDERS, MARKERS, detect, format_with, unknown_format
+from dq_runner.formats.detection import FOR_FOLDERS, MARKERS, detect, format_with, has_tables, unknown_format
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
+from dq_runner.settings.config_file import DEFAULT_NAME
 
 
 def rule_addresses(folder: Path) -> dict[str, str]:
@@ -29,7 +30,8 @@ def rule_addresses(folder: Path) -> dict[str, str]:
 def _format(path: Path) -> str | None:
     """None for a file of another kind. One that cannot be read counts if it looks like a rule file, so that its reader says why."""
     try:
-        return None if path.name in MARKERS else detect(path)
+        is_other = path.name in MARKERS or (path.name == DEFAULT_NAME and not has_tables(path))
+        return None if is_other else detect(path)
     except DqError:
         return "unreadable" if _looks_like_rules(path) else None
 

@@ -1,10 +1,14 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.model.rules import Subject
+
+Given = str | Mapping[str, Any]
+"""One of the RULES: an address, or from a program an entry of `dq.rules`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Checks users' SQL with a real parser, ahead of the macros' own check by tokens."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 
 from dq_runner.engines import engine_named
@@ -19,11 +20,18 @@ def guarded(rule: Rule, engine: str) -> Rule:
     """The rule, in error if its SQL would do anything but read."""
     if rule.error or rule.skip:
         return rule
-    for key, text in [*rule.parameters.items(), ("where", rule.where)]:
-        template = _STATEMENTS.get(key.replace("_", "").lower())
-        if template and isinstance(text, str) and (reason := objection(template.format(text), engine)):
+    for key, statement in statements_of(rule):
+        if reason := objection(statement, engine):
             return replace(rule, error=f"The SQL in `{key}` was refused: {reason}.")
     return rule
+
+
+def statements_of(rule: Rule) -> Iterator[tuple[str, str]]:
+    """Each key of the rule that holds SQL, with that SQL as a whole statement."""
+    for key, text in [*rule.parameters.items(), ("where", rule.where)]:
+        template = _STATEMENTS.get(key.replace("_", "").lower())
+        if template and isinstance(text, str):
+            yield key, template.format(text).replace("${schemaTable}", "dq_subject")
 
 
 def objection(statement: str, engine: str) -> str | None:

@@ -5,7 +5,7 @@ What cannot be translated is an error on its rule alone.
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -96,15 +96,24 @@ class _Translator:
         if rule.error or rule.skip:
             return rule
         try:
-            parameters = {
-                key: self.sql(value) if key in _SQL_KEYS and isinstance(value, str) else value
-                for key, value in rule.parameters.items()
-            }
-            if isinstance(parameters.get("to"), str):
-                parameters["to"] = self.relation(parameters["to"])
+            parameters = self.parameters(rule.parameters)
+            if isinstance(by_engine := parameters.get("by_engine"), dict):
+                parameters["by_engine"] = {
+                    engines: self.parameters(own) if own and self.engine.name in re.split("[, ]+", engines) else own
+                    for engines, own in by_engine.items()
+                }
             return replace(rule, parameters=parameters, where=rule.where and self.sql(rule.where))
         except DqError as error:
             return replace(rule, error=f"The SQL {error}")
+
+    def parameters(self, written: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = {
+            key: self.sql(value) if key in _SQL_KEYS and isinstance(value, str) else value
+            for key, value in written.items()
+        }
+        if isinstance(parameters.get("to"), str):
+            parameters["to"] = self.relation(parameters["to"])
+        return parameters
 
     def step(self, step: Step) -> Step:
         if step.error or not step.query:

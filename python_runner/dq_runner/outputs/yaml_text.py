@@ -8,7 +8,8 @@ import yaml
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
         """PyYAML leaves 1e3 and 089 bare, which YAML 1.2 reads as numbers."""
-        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if text[:1] in "0123456789+-." else None)
+        is_quoted = text[:1] in "0123456789+-." or (self.default_flow_style and not text.isprintable())
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if is_quoted else None)
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
@@ -24,3 +25,7 @@ def dump(document: Any, *, flow: bool = False, width: int = 120) -> str:
     return yaml.dump(
         document, Dumper=_Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=width
     )
+
+
+def one_line(value: Any) -> str:
+    return dump([value], flow=True, width=2**31 - 1).strip()[1:-1]

@@ -47,10 +47,13 @@ class Source(IntEnum):
     """An argument or a keyword."""
     OWN_VARIABLE = 2
     SHARED_VARIABLE = 3
-    SECTION = 4
+    SECTION_OF_RULES = 4
+    """Of a file like dq.yml that was given as RULES."""
+    TOP_OF_RULES = 5
+    SECTION = 6
     """Of dq.yml, for one command."""
-    TOP_OF_FILE = 5
-    DBT_VAR = 6
+    TOP_OF_FILE = 7
+    DBT_VAR = 8
 
     @property
     def is_variable(self) -> bool:
@@ -58,12 +61,12 @@ class Source(IntEnum):
 
     @property
     def is_file(self) -> bool:
-        return self in (Source.SECTION, Source.TOP_OF_FILE)
+        return Source.SECTION_OF_RULES <= self <= Source.TOP_OF_FILE
 
     @property
     def is_shared(self) -> bool:
         """Whether it speaks to all commands."""
-        return self in (Source.SHARED_VARIABLE, Source.TOP_OF_FILE)
+        return self in (Source.SHARED_VARIABLE, Source.TOP_OF_RULES, Source.TOP_OF_FILE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,14 +77,16 @@ class Caller:
     """What to call an option in a message, where that is not `--load-id` but `DQ_LOAD_ID` or a keyword."""
     shared_columns: tuple[str, ...] = ()
     """The columns that are excluded for all commands, and so may be those of other tables."""
-    config: str | None = None
-    """The file of settings that was read."""
+    setting_files: tuple[str, ...] = ()
+    """Those that were read."""
+    own_rules: str | None = None
+    """dq.yml or the file of --config, if it has `tables`. It stands in when no RULES are given."""
     is_command_line: bool = False
     display: Display = field(default_factory=Display)
 
     @property
     def notices(self) -> tuple[str, ...]:
-        return (f"Settings were read from {self.config}.",) if self.config else ()
+        return (f"Settings were read from {' and '.join(self.setting_files)}.",) if self.setting_files else ()
 
     def is_stated(self, name: str) -> bool:
         return self.sources.get(name) is Source.CALL

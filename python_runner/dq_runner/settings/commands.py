@@ -30,6 +30,9 @@ class CommandOptions(MeasureOptions):
     into: Path = _local(
         "The dbt project to add to.", "generate", "FOLDER", kind=FOLDER, is_required=True, is_never_empty=True
     )
+    json_schema: bool = flag(
+        "Print the JSON Schema of dq.yml, for an editor, and check nothing.", "lint", is_local=True
+    )
     scratch_schema: str | None = setting(
         "A new schema to work in.  [default: dq_check_ and 8 random digits]", "check_engine", "NAME"
     )
@@ -42,7 +45,12 @@ class CommandOptions(MeasureOptions):
 
 @dataclass(frozen=True)
 class SuggestOptions(MeasureOptions):
-    format: str = _local("The rules' format.", kind=Choice(["dbt", "hop", "odcs"]), default="dbt", aliases=("--to",))
+    format: str = _local(
+        "The rules' format.  [default: dq, or dbt for a dbt project]",
+        kind=Choice(["dq", "dbt", "hop", "odcs"]),
+        default="",
+        aliases=("--to",),
+    )
     output: str | None = _local("Write the rules to this new file.", metavar="FILE", aliases=("-o",))
 
 
@@ -100,7 +108,7 @@ class DecisionOptions(MeasureOptions):
 
 COMMANDS: dict[str, type[Options]] = {
     **dict.fromkeys(RUNS.split(), MeasureOptions),
-    **dict.fromkeys(["demo", "test", "build", "generate", "check_engine", "serve"], CommandOptions),
+    **dict.fromkeys(["demo", "test", "build", "generate", "lint", "check_engine", "serve"], CommandOptions),
     **dict.fromkeys(HISTORY.split(), DecisionOptions),
     **dict.fromkeys(SCHEMA.split(), SchemaOptions),
     "suggest": SuggestOptions,

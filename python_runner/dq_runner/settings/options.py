@@ -181,7 +181,7 @@ class DbtOptions:
     )
     variables: Mapping[str, Any] = setting(
         "dbt's vars, such as '{day: 2024-01-31}'.",
-        f"{_SELECTING} serve generate",
+        f"{_SELECTING} serve generate lint",
         "YAML",
         name="vars",
         kind=kinds.yaml_mapping,
@@ -392,8 +392,8 @@ class MeasureOptions(shared.Options):
     connections: Connections = shared.connections_field()
     input_format: str | None = setting(
         "The format of RULES, if it is not detected.",
-        RULE_FILES,
-        kind=Choice(["hop", "odcs", "lakelogic", "dataplex", "dbt"]),
+        f"{RULE_FILES} lint",
+        kind=Choice(["dq", "hop", "odcs", "lakelogic", "dataplex", "dbt"]),
         heading=RULES,
     )
     table: str | None = setting(

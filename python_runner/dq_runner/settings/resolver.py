@@ -1,7 +1,7 @@
 """Settles a command's options. The first of these wins: argument or keyword, variable, dq.yml, dbt var, default."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import reduce
 from operator import add
@@ -11,7 +11,7 @@ from dq_runner.connections import named_item
 from dq_runner.errors import DqError
 from dq_runner.settings.caller import Caller, Source
 from dq_runner.settings.commands import COMMANDS, meant_setting, settings_of
-from dq_runner.settings.config_file import ConfigFile, read_config
+from dq_runner.settings.config_file import ConfigFile, config_among_rules, read_config
 from dq_runner.settings.declaration import Setting, declared_in, filled
 from dq_runner.settings.kinds import Choice
 from dq_runner.settings.shared import Options
@@ -23,19 +23,25 @@ Found = dict[str, list[Given]]
 
 
 def resolve(
-    command: str, stated: Mapping[str, Any], caller: Caller, base: Options | None = None, only: Collection[str] = ()
+    command: str,
+    stated: Mapping[str, Any],
+    caller: Caller,
+    base: Options | None = None,
+    only: Collection[str] = (),
+    rules: Sequence[str] = (),
 ) -> Any:
     """`stated` holds arguments or keywords, with None for those not given.
 
     A `base` is options that are settled already. Then only `stated` is added, and no variable or file is read.
-    With `only`, all other settings are left out, and so are their mistakes.
+    With `only`, all other settings are left out, and so are their mistakes. One of the `rules` may be a file with settings.
     """
     settings = {name: one for name, one in settings_of(command).items() if not only or name in (*only, "config")}
     if unknown := [name for name in stated if name not in settings and not only]:
         raise DqError(*(f"{command}() has no setting `{name}`. {meant_setting(name, settings)}" for name in unknown))
     inherited = {} if base is None else _inherited(command, base)
     if base is None:
-        caller, found = _from_all_places(command, settings, stated, caller, checks_keys=not only)
+        checks_keys = not only and command != "lint"  # which names them along with all other problems
+        caller, found = _from_all_places(command, settings, stated, caller, rules, checks_keys=checks_keys)
     else:
         given = {name: stated[name] for name in settings if stated.get(name) is not None}
         caller, found = base.caller, {name: [Given(value, Source.CALL, f"`{name}`")] for name, value in given.items()}
@@ -94,24 +100,34 @@ def _inherited(command: str, base: Options) -> dict[str, Any]:
 
 
 def _from_all_places(
-    command: str, settings: Mapping[str, Setting], stated: Mapping[str, Any], caller: Caller, *, checks_keys: bool
+    command: str,
+    settings: Mapping[str, Setting],
+    stated: Mapping[str, Any],
+    caller: Caller,
+    rules: Sequence[str],
+    *,
+    checks_keys: bool,
 ) -> tuple[Caller, Found]:
     if not caller.is_command_line:
         opposites = {one.opposite: f"`{one.name}=False`" for one in settings.values() if one.is_flag}
         caller = replace(caller, spellings=opposites | {one.option: f"`{one.name}`" for one in settings.values()})
-    named = next(_places(command, settings["config"], stated, caller, None), None)
+    named = next(_places(command, settings["config"], stated, caller, []), None)
     file = read_config(read(settings["config"], named) if named else None, checks_keys=checks_keys)
+    files = [
+        one for one in (config_among_rules(rules, file, checks_keys=checks_keys), file) if one and one.has_settings
+    ]
     found = {}
     for name, setting in settings.items():
-        places = [one for one in _places(command, setting, stated, caller, file) if not _is_for_another(setting, one)]
+        places = [one for one in _places(command, setting, stated, caller, files) if not _is_for_another(setting, one)]
         if places:
             found[name] = places if setting.adds_up else places[:1]
     counted = {name: kept for name in found if (kept := _unless_outranked(settings[name], found))}
-    return replace(caller, sources={}, config=file.name if file else None), counted
+    own_rules = file.name if file and "tables" in file.document else None
+    return replace(caller, sources={}, setting_files=tuple(one.name for one in files), own_rules=own_rules), counted
 
 
 def _places(
-    command: str, setting: Setting, stated: Mapping[str, Any], caller: Caller, file: ConfigFile | None
+    command: str, setting: Setting, stated: Mapping[str, Any], caller: Caller, files: Sequence[ConfigFile]
 ) -> Iterator[Given]:
     """What each place says of the setting, the strongest first."""
     if stated.get(setting.name) is not None:
@@ -122,7 +138,7 @@ def _places(
         if (value := os.environ.get(variable)) is not None and (value.strip() or setting.is_never_empty):
             lines = [line for line in value.split("\n") if line.strip()]
             yield Given(lines if setting.is_repeatable else value, source, variable)
-    for value, place, source in file.entries(command, setting.name) if file else ():
+    for value, place, source in (entry for file in files for entry in file.entries(command, setting.name)):
         if not (source.is_shared and setting.is_local) and (value is not None or setting.is_never_empty):
             yield Given("" if value is None else value, source, f"`{setting.name}` ({place})")
 

@@ -31,10 +31,10 @@ _SECONDS = click.FloatRange(0, 24 * 86400, min_open=True)
 connection_setting = partial(Setting, heading="Connections", is_never_empty=True)
 _variable_setting = partial(Setting, heading="Connections", is_repeatable=True)
 
-SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} serve {SCHEMA}", "NAME")
+SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} lint serve {SCHEMA}", "NAME")
 DBT = Setting(
     "The project's dbt.  [default: the one on the PATH]",
-    f"measure gate test build suggest generate serve {SCHEMA}",
+    f"measure gate test build suggest generate lint serve {SCHEMA}",
     "PATH",
     name="dbt",
     heading="In a dbt project",
@@ -78,14 +78,14 @@ def connections_field() -> Any:
         ),
         connection_setting(
             "The folder of profiles.yml.",
-            f"{_CONNECTING} test build generate",
+            f"{_CONNECTING} test build generate lint",
             "FOLDER",
             name="profiles_dir",
             kind=FOLDER,
         ),
         connection_setting(
             "The dbt target for connections that are not given otherwise.",
-            f"{_CONNECTING} test build generate",
+            f"{_CONNECTING} test build generate lint",
             "NAME",
             name="target",
         ),
@@ -104,7 +104,7 @@ def _variables(var: Sequence[str] = (), var_file: Sequence[str] = ()) -> dict[st
 
 
 def variables_field() -> Any:
-    commands = f"{RULE_FILES} serve {HISTORY} {SCHEMA}"
+    commands = f"{RULE_FILES} lint serve {HISTORY} {SCHEMA}"
     return made_from(
         _variables,
         _variable_setting("A value for ${K} in the rule files.", commands, "K=V", name="var"),

@@ -13,7 +13,8 @@ import click
 
 from dq_runner.errors import DqError
 from dq_runner.settings.caller import Source
-from dq_runner.settings.config_file import with_variables
+from dq_runner.settings.commands import COMMANDS
+from dq_runner.settings.config_file import read_config, settings_in_file, with_variables, wrong_keys
 from dq_runner.settings.declaration import Setting
 
 
@@ -70,3 +71,27 @@ def _text(value: Any, given: Given) -> str:
     if type(value) is float:
         return f"{Decimal(str(value)):f}"  # and not 1e-05
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def problems_of_settings(address: str) -> list[str]:
+    """What is wrong with the settings of a dq.yml, for any command. A value with a variable is not known yet."""
+    file = read_config(address, checks_keys=False)
+    assert file
+    problems = wrong_keys(file.name, file.document)
+    complaints: dict[str, list[str | None]] = {}
+    for command in COMMANDS:
+        for name, setting in settings_in_file(command).items():
+            for value, place, source in file.entries(command, name):
+                if value is not None and "${" not in str(value) and not (source.is_shared and setting.is_local):
+                    given = Given(value, source, f"{place}: `{name}`")
+                    complaints.setdefault(given.spelling, []).append(_complaint(setting, given))
+    # A value for all commands need suit only one, as a format does.
+    return problems + [str(own[0]) for own in complaints.values() if all(own)]
+
+
+def _complaint(setting: Setting, given: Given) -> str | None:
+    try:
+        read(setting, given)
+    except DqError as error:
+        return str(error)
+    return None

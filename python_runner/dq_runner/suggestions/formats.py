@@ -10,22 +10,22 @@ from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.errors import DqError
 from dq_runner.model.rules import Rule, Subject
 from dq_runner.outputs import odcs_contract, yaml_text
-
-_DBT_NODE = re.compile(r"(model|seed|snapshot|source)\.\w+\.(.+)")
+from dq_runner.suggestions.dbt_tests import columns_with_tests
+from dq_runner.suggestions.dq_file import as_dq
 
 
 def _test_of(subject: Subject) -> dict[str, Any]:
     return {"dq.rules": {"arguments": {"rules": [inert_entry(rule.entry()) for rule in subject.rules]}}}
 
 
-def _as_nodes(subjects: Sequence[Subject]) -> str:
+def as_nodes(subjects: Sequence[Subject], *, has_package: bool) -> str:
     """Tests for a dbt project's own tables, each under the key by which dbt knows its kind."""
     sections: dict[str, dict[str, dict[str, Any]]] = {}
     for subject in subjects:
         kind, _, name = subject.key.split(".", 2)
         name, _, rest = name.partition(".")
         entry = sections.setdefault(f"{kind}s", {}).setdefault(name, {"name": name})
-        tests = {"data_tests": [_test_of(subject)]}
+        tests = {"data_tests": [_test_of(subject)]} if has_package else {"columns": columns_with_tests(subject.rules)}
         if kind == "source":
             entry.setdefault("tables", []).append({"name": rest, **tests})
         elif rest:
@@ -41,8 +41,6 @@ def _as_nodes(subjects: Sequence[Subject]) -> str:
 
 
 def as_dbt(subjects: Sequence[Subject]) -> str:
-    if all(subject.asset and not subject.contract and _DBT_NODE.fullmatch(subject.key) for subject in subjects):
-        return _as_nodes(subjects)
     sources: dict[str | None, list[dict[str, Any]]] = {}
     for subject in subjects:
         test = _test_of(subject)
@@ -90,4 +88,9 @@ def hop_rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-FORMATS: dict[str, Callable[[Sequence[Subject]], str]] = {"dbt": as_dbt, "hop": as_hop, "odcs": odcs_contract.render}
+FORMATS: dict[str, Callable[[Sequence[Subject]], str]] = {
+    "dq": as_dq,
+    "dbt": as_dbt,
+    "hop": as_hop,
+    "odcs": odcs_contract.render,
+}

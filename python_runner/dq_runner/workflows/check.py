@@ -10,7 +10,7 @@ from dq_runner.model.report import Report
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.commands import settings_of
 from dq_runner.settings.options import IN_DBT, ROWS, RULES, MeasureOptions
-from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.command import Rules, command, given_or_own, listed
 from dq_runner.workflows.steps.conclusions import conclude, judge, notifying, present
 from dq_runner.workflows.steps.measurement import measure_tables
 from dq_runner.workflows.steps.projects import test_projects
@@ -18,7 +18,7 @@ from dq_runner.workflows.steps.records import Run, begin, finish
 from dq_runner.workflows.steps.work import find_work
 
 
-def check(rules: Addresses, options: MeasureOptions) -> Run:
+def check(rules: Rules, options: MeasureOptions) -> Run:
     """Measures and, if asked to, stores the run. It tells no one."""
     work = find_work(listed(rules), options)
     report, past = begin(work)
@@ -28,10 +28,10 @@ def check(rules: Addresses, options: MeasureOptions) -> Run:
 
 
 @command
-def measure(rules: Addresses, *, options: MeasureOptions) -> Report:
+def measure(rules: Rules = (), *, options: MeasureOptions) -> Report:
     """Measures the rules. One that could not be evaluated is a result in error, and no exception."""
     with notifying(options, options.read.variables) as notifier:
-        run = check(rules, options)
+        run = check(given_or_own(rules, options), options)
         report = present(run.report, options)
     if not options.dry_run:
         conclude(run, notifier, options, is_open=not report.doubt)
@@ -39,13 +39,14 @@ def measure(rules: Addresses, *, options: MeasureOptions) -> Report:
 
 
 @partial(command, second="disposition")
-def gate(rules: Addresses | Report = (), *, options: MeasureOptions) -> Verdict:
+def gate(rules: Rules | Report = (), *, options: MeasureOptions) -> Verdict:
     """Decides whether a load may go on, from rules that it measures or from a report. The verdict is true only if so."""
-    saved = None if rules and options.caller.is_ambient("report") else options.gate.report
-    if bool(rules) == bool(saved):
+    is_given = isinstance(rules, Report) or bool(listed(rules))
+    saved = None if is_given and options.caller.is_ambient("report") else options.gate.report
+    if is_given and saved:
         raise DqError("gate takes either RULES to measure or --report FILE. Give one of them.")
     if not saved and not isinstance(rules, Report):
-        return judge(partial(check, rules, options), options)
+        return judge(lambda: check(given_or_own(rules, options), options), options)
     _refuse_measuring(options)
     if isinstance(rules, Report):
         options = _without_shared_outputs(options)

@@ -1,34 +1,74 @@
 """Makes a workflow into a function that takes its command's settings as keywords."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial, wraps
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from dq_runner.errors import DqError
+from dq_runner.formats.source import Given
 from dq_runner.limits import time_limits
 from dq_runner.settings.caller import Caller
 from dq_runner.settings.commands import settings_of
+from dq_runner.settings.options import MeasureOptions
 from dq_runner.settings.resolver import resolve
 from dq_runner.settings.shared import Options
 
 Addresses = str | Path | Sequence[str | Path]
+Rules = Path | Given | Sequence[Path | Given]
+"""Rule files and projects, or the entries of `dq.rules` themselves."""
 Outcome = TypeVar("Outcome")
 
 
-def listed(rules: Addresses) -> list[str]:
-    return [str(rules)] if isinstance(rules, str | Path) else [str(address) for address in rules]
+def listed(rules: Rules) -> list[Given]:
+    items = list(rules) if isinstance(rules, Iterable) and not isinstance(rules, str | Mapping) else [rules]
+    for item in (one for one in items if not isinstance(one, str | PathLike | Mapping)):
+        raise DqError(
+            f"The rules hold a {type(item).__name__}, and must be files or mappings such as "
+            '{"type": "not_null", "field": "id"}. A frame is given as `data=`.'
+        )
+    return [item if isinstance(item, Mapping) else str(item) for item in items]
 
 
-def settle(name: str, stated: Mapping[str, Any], caller: Caller, base: Options | None = None) -> Any:
+def given_or_own(rules: Rules, options: Options) -> list[Given]:
+    """Without RULES, the `tables` of dq.yml. A program's list that came out empty is not taken for that."""
+    if given := listed(rules):
+        return given
+    if rules != ():
+        raise DqError("The list of rules is empty, so nothing would be checked. Add a rule.")
+    if not options.caller.own_rules:
+        raise DqError(
+            "No rules are given, and there is no dq.yml with `tables` here. Name a rule file as RULES, or let "
+            "`dq-run suggest --data FILE --output dq.yml` write one."
+        )
+    return [options.caller.own_rules]
+
+
+def rules_for_a_look(rules: Rules, options: MeasureOptions) -> list[Given]:
+    """For `profile` and `suggest`, to which a table or a file that is named is enough."""
+    is_own = options.caller.own_rules and not (options.data or options.table)
+    return given_or_own(rules, options) if is_own else listed(rules)
+
+
+def addresses_in(argument: object) -> list[str]:
+    items = argument if isinstance(argument, list | tuple) else [argument]
+    return [str(item) for item in items if isinstance(item, str | PathLike)]
+
+
+def settle(
+    name: str, stated: Mapping[str, Any], caller: Caller, base: Options | None = None, arguments: Mapping[str, Any] = {}
+) -> Any:
     """A run that its settings keep from starting is a failure too, which the routes hear of if their own are in order."""
+    named = "folder" if name == "serve" else "catalog" if name.startswith("schema") else "rules"
+    rules = addresses_in(arguments.get(named))
     try:
-        return resolve(name, stated, caller, base)
+        return resolve(name, stated, caller, base, rules=rules)
     except DqError as error:
         with suppress(DqError):
-            options = resolve(name, stated, caller, base, only=("notify", "alerts"))
+            options = resolve(name, stated, caller, base, only=("notify", "alerts"), rules=rules)
             if options.alerts.notify or options.alerts.routes_file:
                 from dq_runner.workflows.steps.conclusions import notifying
 
@@ -50,7 +90,8 @@ def command(workflow: Callable[..., Outcome], second: str = "options", name: str
         if len(arguments) == len(own) + 1:
             arguments, settings = arguments[:-1], {second: arguments[-1], **settings}
         by_name = {one.name: settings.pop(one.name) for one in own if one.name in settings}
-        options = settle(name, settings, Caller(), settings.pop("options", None))
+        given = dict(zip((one.name for one in own), arguments, strict=False)) | by_name
+        options = settle(name, settings, Caller(), settings.pop("options", None), given)
         try:
             with time_limits(options.timeout, options.statement_timeout), options.caller.display.busy():
                 return workflow(*arguments, **by_name, options=options)

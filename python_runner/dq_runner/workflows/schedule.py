@@ -12,21 +12,22 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dq_runner.errors import DqError
 from dq_runner.settings.commands import ScheduleOptions, settings_of
 from dq_runner.settings.resolver import as_arguments, resolve
-from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.command import Addresses, addresses_in, command
 
 
-def schedule(rules: Addresses, *, options: ScheduleOptions | None = None, **settings: Any) -> int:
+def schedule(rules: Addresses = (), *, options: ScheduleOptions | None = None, **settings: Any) -> int:
     """Runs `gate` at the times of `cron`, and gives the last run's exit status. It also takes the keywords of `gate`."""
     own = {name: settings.pop(name) for name in settings_of("schedule") if name in settings}
-    return command(_schedule, name="schedule")(listed(rules), settings, options=options, **own)
+    return command(_schedule, name="schedule")(addresses_in(rules), settings, options=options, **own)
 
 
 def _schedule(rules: list[str], of_gate: Mapping[str, Any], *, options: ScheduleOptions) -> int:
     of_gate = {**of_gate, "config": options.config, "started_by": "schedule"}
-    each = resolve("gate", of_gate, options.caller)
-    if each.output or each.run_id or each.as_of or each.gate.report or not rules:
+    each = resolve("gate", of_gate, options.caller, rules=rules)
+    if each.output or each.run_id or each.as_of or each.gate.report or not (rules or each.caller.own_rules):
         raise DqError(
-            "schedule needs RULES, and takes no --output, --run-id, --as-of or --report: every run would have the same."
+            "schedule needs RULES or a dq.yml with tables, and takes no --output, --run-id, --as-of or --report: "
+            "every run would have the same."
         )
     arguments = ["gate", *as_arguments("gate", of_gate), "--", *rules]
     runs = status = 0

@@ -1,4 +1,4 @@
-"""The commands under `schema`. A catalog is a Hop project or catalog folder, a dbt project, or an ODCS contract."""
+"""The commands under `schema`. A catalog is a dq.yml, a Hop project or catalog folder, a dbt project, or an ODCS contract."""
 
 from collections.abc import Sequence
 from dataclasses import replace

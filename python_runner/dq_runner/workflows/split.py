@@ -17,7 +17,7 @@ from dq_runner.model.report import Report, Split
 from dq_runner.model.rules import Pipeline, Subject
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.command import Rules, command, given_or_own
 from dq_runner.workflows.steps.conclusions import conclude, notifying, present
 from dq_runner.workflows.steps.measurement import add_measured, measure_subjects, refuse_nothing_selected
 from dq_runner.workflows.steps.records import Run, begin, finish
@@ -44,7 +44,7 @@ class Load(Verdict):
 
 
 @command
-def split(rules: Addresses, *, options: MeasureOptions) -> Load:
+def split(rules: Rules = (), *, options: MeasureOptions) -> Load:
     """Writes the good rows to `good`, and the others with their reasons to `quarantine`."""
     with notifying(options, options.read.variables) as notifier:
         work = find_load(rules, options)
@@ -59,8 +59,9 @@ def split(rules: Addresses, *, options: MeasureOptions) -> Load:
     return Load(report, options.gate.disposition)
 
 
-def find_load(rules: Addresses, options: MeasureOptions) -> Work:
-    sources, projects = read_sources(listed(rules), options)
+def find_load(rules: Rules, options: MeasureOptions) -> Work:
+    given = given_or_own(rules, options)
+    sources, projects = read_sources(given, options)
     if options.split.release:
         options = _without_own_input(options)
     work = work_on(sources, options)
@@ -68,7 +69,7 @@ def find_load(rules: Addresses, options: MeasureOptions) -> Work:
         raise DqError("split takes one subject of a rule file. Pick it with --subject; in dbt, use dq.accepted.")
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
     if not work.located:
-        refuse_nothing_selected(replace(work, addresses=listed(rules)))
+        refuse_nothing_selected(replace(work, addresses=given))
     refuse_misspelt(sources, options.read.filters, ())
     if options.split.release:
         work = work_on(sources, _reading_the_quarantine(work))

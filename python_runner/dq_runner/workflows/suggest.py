@@ -8,13 +8,15 @@ from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
 from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.source import Given
 from dq_runner.model.rules import DeclaredColumn, Subject
 from dq_runner.settings.commands import SuggestOptions
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.suggestions.formats import FORMATS
+from dq_runner.suggestions.dbt_tests import has_own_test
+from dq_runner.suggestions.formats import FORMATS, as_nodes
 from dq_runner.suggestions.projects import is_tested_already, tables_of
 from dq_runner.suggestions.proposals import MOST_CATEGORIES, propose
-from dq_runner.workflows.command import Addresses, command, listed
+from dq_runner.workflows.command import Addresses, command, listed, rules_for_a_look
 from dq_runner.workflows.steps.conclusions import refuse_existing_output
 from dq_runner.workflows.steps.measurement import measure_subjects, refuse_unknown_columns
 from dq_runner.workflows.steps.project_settings import parse_projects
@@ -35,35 +37,51 @@ def suggest(rules: Addresses = (), *, options: SuggestOptions) -> Suggestions:
     """Proposes rules for `table` or `data`, for the rules' subjects, or for a dbt project's models."""
     refuse_existing_output(options)
     notices: list[str] = []
-    subjects = propose_rules(rules, options, notices.append)
+    given = rules_for_a_look(rules, options)
+    subjects, project = _proposed(given, options, notices.append)
     if any(subject.data and subject.data.options for subject in subjects):
         notices.append("The file was read with options that the rules do not hold. Pass --data-option to `gate` too.")
-    if options.format == "dbt" and any(subject.data for subject in subjects):
-        notices.append(
-            "These are tests for a dbt project. For a file that `gate` and `split` read, pass --format odcs."
-        )
-    text = FORMATS[options.format](subjects)
+    if project and options.format in ("", "dbt"):
+        has_package = "macro.dq.test_rules" in project.manifest.macros
+        subjects = subjects if has_package else _with_dbts_own_tests(subjects, notices.append)
+        text = as_nodes(subjects, has_package=has_package)
+    else:
+        text = FORMATS[options.format or "dq"](subjects)
     if options.output:
         write_text(options.output, text, replace=False)
     return Suggestions(subjects, text, list(map(options.caller.in_own_words, notices)))
 
 
-def propose_rules(
-    rules: Addresses, options: MeasureOptions, note: Callable[[str], None] = lambda text: None
-) -> list[Subject]:
-    """A proposal is kept only if it passes on the data. `note` is told how a file was read, such as which sheet."""
+def propose_rules(rules: Addresses, options: MeasureOptions) -> list[Subject]:
+    """A proposal is kept only if it passes on the data."""
+    return _proposed(listed(rules), options, lambda notice: None)[0]
+
+
+def _proposed(
+    rules: Sequence[Given], options: MeasureOptions, note: Callable[[str], None]
+) -> tuple[list[Subject], Parsed | None]:
+    """With the dbt project, if it is for one. `note` is told how a file was read, such as which sheet."""
     options = replace(options, read=replace(options.read, keep_empty=True))
-    sources, folders = read_sources(listed(rules), options)
+    sources, folders = read_sources(rules, options)
     if folders and (sources or len(folders) > 1):
         raise DqError(f"{folders[0]}: suggest takes a dbt project on its own. Leave out the other rules.")
     for parsed in parse_projects(folders, options):
-        return _for_project(parsed, options)
+        return _for_project(parsed, options), parsed
     refuse_unmatched(options.read, [key for source in sources for key in source.keys])
     located = [(replace(subject, rules=(), pipeline=None), place) for subject, place in locate(sources, options)]
     with staged(located) as (opened, notices):
         for notice in notices:
             note(notice)
-        return _tried(opened, options)
+        return _tried(opened, options), None
+
+
+def _with_dbts_own_tests(subjects: Sequence[Subject], note: Callable[[str], None]) -> list[Subject]:
+    kept = [replace(one, rules=tuple(filter(has_own_test, one.rules))) for one in subjects]
+    if left := sum(len(one.rules) for one in subjects) - sum(len(one.rules) for one in kept):
+        note(
+            f"dbt has no test of its own for {left} further rules. To get those too, add the package dq to the project."
+        )
+    return [subject for subject in kept if subject.rules]
 
 
 def _for_project(parsed: Parsed, options: MeasureOptions) -> list[Subject]:

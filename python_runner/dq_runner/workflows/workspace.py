@@ -182,7 +182,7 @@ class Workspace:
         )
 
     def catalogs(self) -> dict[str, CatalogSpec]:
-        """What the schema gate can be asked about, by name: Hop's groups, the dbt project, or each ODCS contract."""
+        """What the schema gate can be asked about, by name: Hop's groups, the dbt project, or each contract or dq.yml."""
         read = self.options.read
         whole = CatalogSpec(
             self.folder,
@@ -196,6 +196,6 @@ class Workspace:
             return {name: replace(whole, group=name) for name in names}
         if self.is_hop or self.is_dbt:
             return {self.folder.name: whole}
-        contracts = [Path(address) for address, name in rule_addresses(self.folder).items() if name == "odcs"]
+        contracts = [Path(address) for address, name in rule_addresses(self.folder).items() if name in ("odcs", "dq")]
         home = self.folder if self.folder.is_dir() else self.folder.parent
         return {path.relative_to(home).as_posix(): replace(whole, address=path) for path in contracts}

@@ -52,6 +52,9 @@ def _for_every_engine(subject: Subject) -> Subject:
     rules = []
     for index, own in enumerate(first.rules):
         rule, by_engine = _filtered(own, first.where), dict[str, dict[str, Any]]()
+        if "by_engine" in own.parameters:  # its author has said what differs
+            rules.append(rule)
+            continue
         for engine, other in zip(_ENGINES[1:], others, strict=True):
             entry = _filtered(other.rules[index], other.where).entry() | ({"error": other.error} if other.error else {})
             if differences := {key: value for key, value in entry.items() if rule.entry().get(key) != value}:

@@ -93,10 +93,13 @@ class Catalog(ABC):
         return [subject for subject in {**self.working, **self._recordless} if self.acknowledgements(subject)]
 
     def amend_acknowledgements(self, subject: str, amend: Amend) -> None:
+        if subject not in self.working or self._recordless.get(subject):
+            self._amend_recordless(subject, amend)
         if subject in self.working:
             self._amend_record(self.working[subject], amend)
-        if subject not in self.working or self._recordless.get(subject):
-            json_text.edit(self._recordless_file, lambda found: found.update({subject: amend(found.get(subject, []))}))
+
+    def _amend_recordless(self, subject: str, amend: Amend) -> None:
+        json_text.edit(self._recordless_file, lambda found: found.update({subject: amend(found.get(subject, []))}))
 
 
 def source_table(key: str, name: str, records: Sequence[Record]) -> Table:

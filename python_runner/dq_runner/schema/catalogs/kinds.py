@@ -1,10 +1,11 @@
-"""Opens a catalog as the kind that it is: a Hop project, a dbt project or a contract."""
+"""Opens a catalog as the kind that it is: a Hop project, a dbt project, a dq.yml or a contract."""
 
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats.detection import DBT, detect, root_of
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.catalogs.hop import HopCatalog
+from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import DbtOptions
 from dq_runner.settings.schema import CatalogSpec
 
@@ -21,6 +22,7 @@ def open_catalog(spec: CatalogSpec, *, writable: bool = False) -> Catalog:
     from dq_runner.dbt.project import Project
     from dq_runner.schema.catalogs.dbt import DbtCatalog
     from dq_runner.schema.catalogs.dbt_models import DbtModels
+    from dq_runner.schema.catalogs.dq import DqCatalog
     from dq_runner.schema.catalogs.odcs import OdcsCatalog
 
     folder = path if kind == DBT else spec.dbt_project or (spec.manifest and spec.manifest.parent.parent)
@@ -28,4 +30,6 @@ def open_catalog(spec: CatalogSpec, *, writable: bool = False) -> Catalog:
     models = DbtModels(Project(folder.resolve(), spec.connections, spec.variables, options=options)) if folder else None
     if models and kind == DBT:
         return DbtCatalog(models)
+    if kind == "dq":
+        return DqCatalog(path / DEFAULT_NAME if path.is_dir() else path, spec.variables, spec.connections, models)
     return OdcsCatalog(path, spec.server, spec.variables, spec.connections, models)

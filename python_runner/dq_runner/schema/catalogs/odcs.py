@@ -1,6 +1,5 @@
 """An Open Data Contract Standard file as a catalog."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +11,13 @@ from dq_runner.formats import entries
 from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.edits import yaml_text
 from dq_runner.formats.entries import Entry
-from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.formats.odcs.elements import Element, read_element
 from dq_runner.formats.odcs.servers import choose_server, file_address, with_variables
 from dq_runner.formats.odcs.standard import Standard
-from dq_runner.lineage.graph import Graph
-from dq_runner.schema.catalogs.base import Amend, Catalog
+from dq_runner.schema.catalogs.base import Amend
 from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import Declared, declared_field, file_parts, refreshed_columns
+from dq_runner.schema.catalogs.one_file import OneFileCatalog
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Field, Layout, Record, Records, fold
 from dq_runner.schema.types import ColumnType, logical_type
 
@@ -46,7 +44,7 @@ def _is_stored(column: Declared) -> bool:
     return entries.bare_key(str(_get(column, "semanticType"))) != "measure"
 
 
-class OdcsCatalog(Catalog):
+class OdcsCatalog(OneFileCatalog):
     def __init__(
         self,
         path: Path,
@@ -55,16 +53,13 @@ class OdcsCatalog(Catalog):
         connections: Connections,
         project: DbtModels | None,
     ) -> None:
-        self.path, self.variables, self.project = path, variables, project
         top = Entry(read_mapping(path), path)
         if not isinstance(top.get("schema"), list):
             raise DqError(
                 f"{path}: is not an ODCS contract with a `schema` list. The schema gate takes a Hop project or "
-                "catalog folder, a dbt project, or an ODCS contract."
+                "catalog folder, a dbt project, a dq.yml or an ODCS contract."
             )
-        self.knows_usage = project is not None
-        name = path.stem.removesuffix(".odcs")
-        super().__init__(path.parent, name, path.parent / VERSIONS_FOLDER / name, connections)
+        super().__init__(path, path.stem.removesuffix(".odcs"), variables, connections, project)
         self._standard = Standard(Standard.of(top, False).minor, False, self.notices)
         self._server = choose_server(top, self._standard, server, variables)
         self._tables = [read_element(entry) for entry in top.children("schema")]
@@ -80,7 +75,7 @@ class OdcsCatalog(Catalog):
         return records
 
     def _key(self, name: str) -> str:
-        return f"odcs/{self.group}/sources/" + re.sub(r"[/\\]", "_", name)
+        return self.key_of("odcs", name)
 
     def _field(self, column: Element) -> Declared:
         physical, logical = column.entry.text("physicalType"), (column.entry.text("logicalType") or "").lower()
@@ -111,18 +106,6 @@ class OdcsCatalog(Catalog):
 
     def resolve(self, text: str, where: object) -> str:
         return with_variables(text, self.variables, where)
-
-    def graph(self, *sides: Records) -> Graph:
-        graph, records = self.sources_graph(*sides)
-        if self.project:
-            tables = {key: found[0].section("physicalTable") for key, found in records.items()}
-            keys = {fold(table.get("tableName") or key.rpartition("/")[2]): key for key, table in tables.items()}
-            sources = self.project.manifest.sources.items()
-            matched = {id_: keys[fold(s["identifier"])] for id_, s in sources if fold(s["identifier"]) in keys}
-            if not matched:
-                raise DqError(f"No source of {self.project.home} is a table of {self.path}. Check --dbt-project.")
-            self.project.add_models(graph, matched)
-        return graph
 
     def connection(self, record: Record) -> Connection:
         return self.named_connection(None)

@@ -34,9 +34,8 @@ def measure_tables(report: Report, work: Work, past: Past) -> Report:
 
 def refuse_nothing_selected(work: Work) -> None:
     refuse_empty(work.sources, work.options.read.filters)
-    raise DqError(
-        f"Nothing was selected: there is no enabled rule in {', '.join(work.addresses)} within the scope given."
-    )
+    files = ", ".join(one for one in work.addresses if isinstance(one, str)) or "the list"
+    raise DqError(f"Nothing was selected: there is no enabled rule in {files} within the scope given.")
 
 
 def add_measured(report: Report, work: Work, measured: Sequence[SubjectReport]) -> Report:

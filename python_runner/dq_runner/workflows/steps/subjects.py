@@ -6,22 +6,33 @@ from functools import cache
 from pathlib import Path
 
 from dq_runner.connections import Connection
+from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import bare_subject, is_given, named_files, with_data
 from dq_runner.formats.selection import select_rules
-from dq_runner.formats.source import RuleSource
+from dq_runner.formats.source import Given, RuleSource
 from dq_runner.macros.host import without_database
 from dq_runner.model.rules import Subject, TableName, both
 from dq_runner.settings.options import MeasureOptions
 
 
-def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
+def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
     """Without rule files, the table that `options` name is a subject without rules."""
     if "field" in options.read.filters and "asset" not in options.read.filters:
         raise DqError("--field needs --asset. Name the table that the field is in.")
-    if rules:
-        return read_all(rules, options.read, options.input_format)
+    addresses, entries = (
+        [one for one in rules if isinstance(one, str)],
+        [one for one in rules if not isinstance(one, str)],
+    )
+    if addresses and entries:
+        raise DqError("The rules are files and mappings together. Give one kind, or make a call for each.")
+    if addresses:
+        return read_all(addresses, options.read, options.input_format)
+    if entries:
+        from dq_runner.formats.dq.tables import read_entries
+
+        return [read_entries(entries, _table_of_entries(options), options.read)], []
     if options.data:
         files = named_files(options.data).items()
         subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)
@@ -29,6 +40,13 @@ def read_sources(rules: Sequence[str], options: MeasureOptions) -> tuple[list[Ru
     if not options.table:
         raise DqError("There is nothing to read. Give RULES, --table SCHEMA.TABLE or --data FILE.")
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
+
+
+def _table_of_entries(options: MeasureOptions) -> str:
+    """A list of rules names no table, so it is about the one that is given, or the first of the files."""
+    for name, address in named_files(options.data).items():
+        return quoted(name or bare_subject(address).key)
+    return options.table or ""
 
 
 def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple[Subject, RuleSource]]:

@@ -9,7 +9,7 @@ from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import named_files
-from dq_runner.formats.source import Notification, RuleSource
+from dq_runner.formats.source import Given, Notification, RuleSource
 from dq_runner.history.location import find_history, in_targets_environment
 from dq_runner.history.store import HistoryStore
 from dq_runner.model.rules import Subject
@@ -36,7 +36,7 @@ class Work:
     """Or why it is not known."""
     has_project_history: bool = False
     """Whether it is a dbt project's var dq_history that asks for the run to be stored."""
-    addresses: Sequence[str] = ()
+    addresses: Sequence[Given] = ()
 
     @property
     def subjects(self) -> list[Subject]:
@@ -52,7 +52,7 @@ class Work:
         return Warehouse(self.options.connections, list(named_files(self.options.data).values()))
 
 
-def find_work(rules: Sequence[str], options: MeasureOptions) -> Work:
+def find_work(rules: Sequence[Given], options: MeasureOptions) -> Work:
     sources, folders = read_sources(rules, options)
     return replace(work_on(sources, options, parse_projects(folders, options)), addresses=rules)
 
