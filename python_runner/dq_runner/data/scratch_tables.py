@@ -1,4 +1,4 @@
-"""Loads the subjects that lie in files or in SQLite into scratch databases, which the macros then read like any other."""
+"""Loads the subjects that lie in files, in frames or in SQLite into scratch databases, which the macros then read like any other."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection
+from dq_runner.data.frames.of_pyspark import SparkFrame
+from dq_runner.data.frames.tables import in_own_session, load_frame
 from dq_runner.data.options import bare_name
 from dq_runner.data.warehouse import Warehouse, table_for
 from dq_runner.engines import Scratch, open_scratch
@@ -30,14 +32,16 @@ def staged(
 ) -> Iterator[tuple[list[Located], list[str]]]:
     """The same subjects, each with a database or an `error`, and notices. One contract's tables share a database."""
     groups: dict[object, list[int]] = {}
-    for index, (subject, connection) in enumerate(located):
-        if not subject.error and (subject.data or (connection and connection.is_data_file)):
-            groups.setdefault((connection, subject.contract and subject.contract.source), []).append(index)
     opened, notices = list(located), list[str]()
     with ExitStack() as stack:
+        for index, (subject, connection) in enumerate(located):
+            if not subject.error and isinstance(subject.frame, SparkFrame):
+                opened[index] = stack.enter_context(in_own_session(subject))
+            elif not subject.error and (subject.data or (connection and connection.is_data_file)):
+                groups.setdefault((connection, subject.contract and subject.contract.source), []).append(index)
         for indexes in groups.values():
-            scratch = stack.enter_context(open_scratch())
             subjects = [located[index][0] for index in indexes]
+            scratch = stack.enter_context(open_scratch(in_memory=any(map(_has_frames, subjects))))
             loader = _Loader(scratch, subjects, notices.append, for_split)
             for index in indexes:
                 try:
@@ -47,8 +51,14 @@ def staged(
                     opened[index] = loader.open(subject, connection), scratch.connection
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error), error_detail=error.detail), None
-            scratch.close()
+            scratch.hand_over()
         yield opened, list(dict.fromkeys(notices))
+
+
+def _has_frames(subject: Subject) -> bool:
+    return bool(subject.frame) or any(
+        link.data and link.data.frame for link in (subject.sql.links if subject.sql else ())
+    )
 
 
 def _words(subject: Subject) -> str:
@@ -111,7 +121,8 @@ class _Loader:
 
     def _for_a_file(self, rule: Rule, table: str, subject: Subject) -> Rule:
         """A column that is read as its declared type is judged value by value. What it is in the scratch database says nothing."""
-        if rule.type != "SCHEMA" or not (rule.citation and rule.citation.type == "implied") or rule.error:
+        is_implied = rule.type == "SCHEMA" and rule.citation and rule.citation.type == "implied"
+        if not is_implied or rule.error or subject.frame:  # a frame's types are its own
             return rule
         flat = {name.lower() for name, kind in self._columns(table).items() if not _is_nested(kind)}
         read = flat & {name.lower() for name, column in subject.columns.items() if _reading_type(column)}
@@ -164,25 +175,30 @@ class _Loader:
         return replace(link, schema=None, database=None)
 
     def _load(self, data: DataFile, table: str) -> "Loaded":
-        from dq_runner.data.tables import load
+        from dq_runner.data.tables import Loaded, load
 
         if table.lower() not in self._tables:
             own = [subject for subject in self._subjects if subject.data == data]
             typed = _as_read(data) if own else data  # a file that is only referred to is not held to physical types
             before = [step for one in own if one.pipeline for step in one.pipeline.steps if step.stage == PRE]
-            loaded = load(
-                self._scratch,
-                typed,
-                table,
-                names=[
-                    *(name for subject in own for name in subject.columns),
-                    *typed.types,
-                    *(name for subject in own for rule in subject.rules for name in rule.fields),
-                ],
-                matters=lambda name: bare_name(name) in self._words,
-                cleaning=" ".join(step.query or "" for step in before) if before else None,
-                renamed={old.lower(): new for step in before if not step.query for old, new in step.rename.items()},
-                for_split=self._for_split,
+            names = [
+                *(name for subject in own for name in subject.columns),
+                *typed.types,
+                *(name for subject in own for rule in subject.rules for name in rule.fields),
+            ]
+            loaded = (
+                Loaded((), None, load_frame(self._scratch, data, table, names, is_numbered=self._for_split))
+                if data.frame
+                else load(
+                    self._scratch,
+                    typed,
+                    table,
+                    names=names,
+                    matters=lambda name: bare_name(name) in self._words,
+                    cleaning=" ".join(step.query or "" for step in before) if before else None,
+                    renamed={old.lower(): new for step in before if not step.query for old, new in step.rename.items()},
+                    for_split=self._for_split,
+                )
             )
             steps = bare_name(repr([one.pipeline.steps for one in own if one.pipeline]))
             declared = {*typed.types, *(name for subject in own for name in subject.columns)}

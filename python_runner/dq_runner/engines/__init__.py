@@ -14,6 +14,7 @@ from dq_runner.engines.duckdb.scratch import SCRATCH, Scratch, open_scratch
 from dq_runner.engines.mysql import MySql
 from dq_runner.engines.postgres import Postgres
 from dq_runner.engines.spark import Spark
+from dq_runner.engines.spark.session import SESSION, OwnSession, in_session
 from dq_runner.engines.warehouses import BigQuery, Databricks, Redshift, Snowflake, Trino
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Scratch",
     "engine_named",
     "engine_of",
+    "in_session",
     "is_unwritten",
     "open_engine",
     "open_scratch",
@@ -58,7 +60,11 @@ DEFAULT_SCHEMA_IN_JINJA = "'main' if target.type == 'duckdb' else 'public'"
 
 def engine_of(connection: Connection) -> Engine:
     """The connection's engine, not opened. It can already say how it spells names and SQL."""
-    return ENGINES.get(connection.engine, Engine)(connection)
+    return _class_of(connection)(connection)
+
+
+def _class_of(connection: Connection) -> type[Engine]:
+    return OwnSession if SESSION in connection.settings else ENGINES.get(connection.engine, Engine)
 
 
 def engine_named(name: str) -> Engine:
@@ -68,5 +74,5 @@ def engine_named(name: str) -> Engine:
 @contextmanager
 def open_engine(connection: Connection, *, writable: bool = False, in_utc: bool = False) -> Iterator[Engine]:
     """With `in_utc`, a time without a zone is in UTC, whatever the zone of the server or this machine."""
-    with ENGINES.get(connection.engine, Engine)(connection, writable, in_utc).opened() as engine:
+    with _class_of(connection)(connection, writable, in_utc).opened() as engine:
         yield engine

@@ -215,6 +215,10 @@ class Engine:
         with self.cancellable():  # some engines do the work only when the rows are fetched
             return [tuple(row) for row in self._send(query).fetchall()]
 
+    def unfetched(self, query: str) -> Any:
+        """The query's result in the engine's own form, of which a frame can be made."""
+        raise NotImplementedError
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """What the block does is committed whole or not at all, and it reads one snapshot."""

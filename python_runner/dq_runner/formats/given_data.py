@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dq_runner.errors import DqError, choices
 from dq_runner.formats.contracts import beside
@@ -47,7 +48,7 @@ def in_place_of(own: DataFile | None, address: str, subject: Subject | None) -> 
 
 
 def with_data(
-    subjects: Sequence[Subject], files: Mapping[str | None, str], options: Mapping[str, str]
+    subjects: Sequence[Subject], files: Mapping[str | None, str], options: Mapping[str, str], frames: Mapping[str, Any]
 ) -> list[Subject]:
     if None in files and len(subjects) > 1:
         raise DqError(
@@ -60,7 +61,7 @@ def with_data(
     ) -> DataFile | None:
         known.update(lowered := [name.lower() for name in names if name])
         if address := next((files[name] for name in lowered if name in files), default):
-            own = in_place_of(own, address, subject)
+            own = replace(in_place_of(own, address, subject), frame=frames.get(address))
         return own and replace(own, options={**own.options, **options})
 
     found = []

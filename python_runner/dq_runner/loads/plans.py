@@ -10,6 +10,7 @@ from functools import partial
 
 from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.data.addresses import would_read
+from dq_runner.data.frames.of_pyspark import SparkFrame
 from dq_runner.data.options import Options, read_options
 from dq_runner.engines import Engine, engine_of, open_engine
 from dq_runner.engines.writer import Column
@@ -77,12 +78,12 @@ def choose_places(
         places["quarantine"] = read(given, kind, mode, for_people=True)
     elif isinstance(good := places.get("good"), Table):
         places["quarantine"] = table_beside(good, "quarantine", mode)
-    elif stated.enabled or options.release or not places:
+    elif (stated.enabled or options.release or not places) and (places or not subject.frame):
         raise DqError(
             "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
         )
     unsalted = [name for name, mask in wanted.masks.items() if mask.method == "hash" and not mask.salt]
-    if unsalted and "good" in places and not options.allow_unsalted:
+    if unsalted and ("good" in places or subject.frame) and not options.allow_unsalted:
         raise DqError(
             f"{subject.origin}: masks {unsalted[0]} by hash, and without a salt anyone could find the values by trying likely "
             "ones. Put a secret into the variable LAKELOGIC_PII_SALT."
@@ -98,6 +99,8 @@ def plan(subject: Subject, source: Connection | None, asked: MeasureOptions) -> 
     options, connections, key = asked.split, asked.connections, asked.key
     places, database = choose_places(subject, source, options, connections)
     source = source if source and not source.is_data_file else None
+    if places and isinstance(subject.frame, SparkFrame):
+        raise DqError("A Spark frame is split into two frames, for you to write. Leave out --good and --quarantine.")
     if database and not engine_of(database).writer().takes_rows:
         raise DqError(
             f"split reads {database.engine} but writes no tables there. Pass --into with another database, or give "

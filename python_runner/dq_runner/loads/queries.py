@@ -52,6 +52,8 @@ class Queries:
     row_rules: list[str]
     """The ids of the rules that judge single rows."""
     columns: Columns
+    good_lines: str
+    """For the places of the good rows in their frame."""
 
 
 def plan_queries(
@@ -128,7 +130,12 @@ def plan_queries(
         partial=file.partial_columns,
         in_doubt=_escaped_masks(pipeline, written, declared, new, [*read, *planned["added_columns"]]),
     )
-    return Queries({name: planned[name] for name in ("quarantine", "good", "totals")}, planned["row_rules"], columns)
+    return Queries(
+        {name: planned[name] for name in ("quarantine", "good", "totals")},
+        planned["row_rules"],
+        columns,
+        planned["good_lines"],
+    )
 
 
 def _holds(plan: Plan) -> dict[str, str]:

@@ -10,6 +10,7 @@ from dq_runner.errors import DqError
 from dq_runner.loads.destinations import Files, Table
 from dq_runner.loads.drift import Drift
 from dq_runner.loads.files import FileStore, Folder, open_files
+from dq_runner.loads.frames import Parts, part_frame
 from dq_runner.loads.identity import Input
 from dq_runner.loads.locks import locked_files
 from dq_runner.loads.plans import KEY_IS_NEW, Plan, explained, real_address
@@ -40,8 +41,11 @@ def holding_input(plan: Plan) -> Iterator[Plan]:
         yield plan
 
 
-def split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None) -> Report:
-    """The report of the one subject, with its split. `name` is the id under which a retry of this load will come."""
+def split(
+    subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None
+) -> tuple[Report, Parts | None]:
+    """The report of the one subject with its split, and the parts of a frame. `name` is the id under which a retry of
+    this load will come."""
     with locked_files(plan):
         return _split(subject, source, run, plan, name)
 
@@ -62,7 +66,9 @@ def load_result(rule_id: str, status: str, message: str, failed_rows: int | None
     )
 
 
-def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None) -> Report:
+def _split(
+    subject: Subject, source: Connection, run: Report, plan: Plan, name: str | None
+) -> tuple[Report, Parts | None]:
     with open_scratch() as scratch:
         work = _Split(subject, run, plan, name, scratch)
         try:
@@ -80,7 +86,7 @@ def _split(subject: Subject, source: Connection, run: Report, plan: Plan, name: 
     subjects = (
         replace(measured, split=work.outcome, results=(*measured.results, *work.results), loaded_into=work.loaded_into),
     )
-    return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices])))
+    return replace(run, subjects=subjects, notices=tuple(dict.fromkeys([*run.notices, *work.notices]))), work.parts
 
 
 def _place_of_nul(subject: Subject, source: Connection, name: str) -> str:
@@ -106,6 +112,7 @@ class _Split:
     notices: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     loaded_into: Location | None = None
+    parts: Parts | None = None
 
     def do(self, source: Connection, drafts: ExitStack, database: ExitStack) -> None:
         """Closing `database` commits the tables."""
@@ -117,6 +124,13 @@ class _Split:
             plan_queries(subject, host, self.run, plan, self.name, self._stored_columns(files)),
             host.engine.writer(),
         )
+        if subject.frame:
+            with explained(f"{subject.key}: its rows cannot be split", plan, host.engine), host.engine.cancellable():
+                self.parts = part_frame(subject, host.engine, queries)
+            if not plan.places:
+                self._count(self.run.subjects[0].row_count or 0, *self.parts.counts)
+                self._judge(queries)
+                return
         location = self._locate_good_rows(host) if is_direct else None
         with explained(f"{subject.key}: its rows cannot be split", plan, host.engine):
             database.enter_context(writer.transaction() if is_direct else host.engine.transaction())
@@ -205,16 +219,7 @@ class _Split:
             if place and not (is_direct and isinstance(place, Table)):
                 sides[side] = Rows.in_file(sides[side].as_file(self.scratch), self.scratch)
         counts = {side: rows.count() for side, rows in sides.items()}
-        good, bad, measured = counts["good"], counts["quarantine"], self.run.subjects[0].row_count
-        has_steps = self.subject.pipeline and self.subject.pipeline.steps
-        # What others have added to a quarantine since it was measured is released as well.
-        if not has_steps and not good + bad == totals[0] == (totals[0] if self.plan.is_release else measured):
-            raise DqError(
-                f"{self.subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured} that were "
-                "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
-            )
-        places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
-        self.outcome = Split(totals[0], good, bad, totals[0] - good - bad, places[0], places[1])
+        self._count(totals[0], counts["good"], counts["quarantine"])
         subject, (report,) = self.subject, self.run.subjects
         source = real_address(subject.data.path) if subject.data else f"{report.table} {subject.where or ''}"
         spelling = f"{subject.loaded_file.digest} {subject.where or ''}" if subject.loaded_file else ""
@@ -222,6 +227,18 @@ class _Split:
             subject.key, None if self.plan.is_release else self.name, source, spelling, columns, totals, counts
         )
         return {side: sides[side] for side in self.plan.places}, rows
+
+    def _count(self, total: int, good: int, bad: int) -> None:
+        measured = self.run.subjects[0].row_count
+        has_steps = self.subject.pipeline and self.subject.pipeline.steps
+        # What others have added to a quarantine since it was measured is released as well.
+        if not has_steps and not good + bad == total == (total if self.plan.is_release else measured):
+            raise DqError(
+                f"{self.subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured} that were "
+                "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
+            )
+        places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
+        self.outcome = Split(total, good, bad, total - good - bad, places[0], places[1])
 
     def _judge(self, queries: Queries) -> None:
         wanted, drift = (self.subject.pipeline or Pipeline()).materialization, queries.columns.drift

@@ -1,10 +1,11 @@
 """What a run found. The macros judge each rule; this only adds their results up."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from dq_runner.errors import DqError, choices
 from dq_runner.model.rules import Citation, Contract, ReadFrom
 
 FORMAT_VERSION = 1
@@ -350,6 +351,34 @@ class Report:
     inventory: Inventory | None = None
     unmeasured: tuple[SubjectReport, ...] = ()
     """The dbt models that have no test, or were built and not tested. They have no results."""
+    rows_of: Callable[[str, Result], Any] | None = field(default=None, compare=False, repr=False)
+    """For a run on frames, gives the failing rows of a subject's result."""
+    as_html: Callable[["Report", str], str] | None = field(default=None, compare=False, repr=False)
+    """Draws it for a notebook, under a sentence that may be empty."""
+
+    def failing_rows(self, rule_id: str, subject: str | None = None) -> Any:
+        """All the rows of a frame that break this rule, as a frame of the same kind."""
+        found = [(key, one) for key, one in self.entries() if one.rule_id == rule_id and subject in (None, key)]
+        if not found:
+            known = choices(rule_id, {one.rule_id for key, one in self.entries() if subject in (None, key)})
+            raise DqError(f"The report has no rule {rule_id}{f' on {subject}' if subject else ''}. {known}")
+        if len(found) > 1:
+            raise DqError(
+                f"{len(found)} results have the id {rule_id}. Name the `subject`, or give each rule its own id."
+            )
+        if self.rows_of is None:
+            raise DqError(
+                "Failing rows come as a frame only if `data` was one. Pass `show_rows`, or run `failed_rows_sql`."
+            )
+        return self.rows_of(*found[0])
+
+    def _repr_html_(self) -> str | None:
+        return self.as_html(self, "") if self.as_html else None
+
+    @property
+    def errors(self) -> list[str]:
+        """Why rules could not be evaluated: each of the first few causes, once."""
+        return list(dict.fromkeys(one.message for one in self.results if one.status == "error"))[:5]
 
     def with_notices(self, notices: Iterable[str]) -> "Report":
         return replace(self, notices=(*self.notices, *notices))

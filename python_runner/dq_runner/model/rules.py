@@ -178,6 +178,8 @@ class DataFile:
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What the rule file says about the files, such as `delimiter` and `encoding`."""
     columns: Mapping[str, DeclaredColumn] = field(default_factory=dict)
+    frame: Any = field(default=None, compare=False, repr=False)
+    """The rows themselves, if a program gave them as a frame. `path` then only names it."""
 
     @property
     def types(self) -> dict[str, str]:
@@ -374,6 +376,10 @@ class Subject:
     read_from: ReadFrom = "table"
     has_variable_table: bool = False
     """Whether a variable names its table, so that another name is no rename."""
+
+    @property
+    def frame(self) -> Any:
+        return self.data.frame if self.data else None
 
 
 def mapped_table(parts: Sequence[str], names: Mapping[str, str]) -> TableName:

@@ -75,7 +75,10 @@ class Verdict:
     def raise_if_closed(self) -> None:
         """Fails the task of an orchestrator that calls it."""
         if not self.is_open:
-            raise DqError(f"{self.summary}.")
+            raise DqError(f"{self.summary}.", *self.report.errors)
+
+    def _repr_html_(self) -> str | None:
+        return self.report.as_html(self.report, f"{self.summary}.") if self.report.as_html else None
 
     def sinks(self, listed: set[str], alert_on_gate_failure: bool) -> set[str]:
         """Those of the listed sinks that are to fire."""

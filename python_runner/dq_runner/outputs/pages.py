@@ -136,6 +136,20 @@ def html(title: str, blocks: Sequence[Block]) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body><main><h1>{escape(title)}</h1>",
     ]
+    return "\n".join([*parts, *_elements(blocks), "</main></body></html>\n"])
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """For a page that is another's, such as a notebook. Its style reaches nothing outside it."""
+    style = _STYLE.replace(":root { color-scheme: light dark;", "& {").replace("body {", "& {")
+    own = "& { font: inherit; margin: 0; padding: 0 } table { table-layout: auto } tr { background: none !important }"
+    return "\n".join(
+        [f'<div class="dq-report"><style>.dq-report {{{style}{own}}}</style>', *_elements(blocks), "</div>"]
+    )
+
+
+def _elements(blocks: Sequence[Block]) -> list[str]:
+    parts = []
     for block in blocks:
         match block:
             case Banner(text, tone):
@@ -154,4 +168,4 @@ def html(title: str, blocks: Sequence[Block]) -> str:
                 head = "".join(f'<th scope="col">{escape(name)}</th>' for name in header)
                 body = "\n".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
                 parts.append(f'<div class="wide"><table><tr>{head}</tr>\n{body}</table></div>')
-    return "\n".join([*parts, "</main></body></html>\n"])
+    return parts

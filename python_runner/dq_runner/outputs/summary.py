@@ -92,6 +92,15 @@ def html(report: Report) -> str:
     return pages.html(_TITLE, [*blocks, *pages.section("Notes", pages.Items(report.notices))])
 
 
+def notebook(report: Report, verdict: str) -> str:
+    """The banner and the results, without the facts of the run."""
+    blocks = [_head(report)[0], *([pages.Paragraph(verdict)] if verdict else [])]
+    for subject in report.subjects:
+        blocks += [pages.Heading(subject.key, 3), pages.Paragraph(_about(subject))]
+        blocks += [_table(subject.results)] if subject.results else []
+    return pages.fragment([*blocks, *pages.section("Notes", pages.Items(report.notices))])
+
+
 def markdown(report: Report) -> str:
     """Rules that passed are only counted. If the rest would not fit a comment, the worst are shown."""
     others = sorted(

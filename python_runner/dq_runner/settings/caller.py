@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dq_runner.model.report import Report
 
@@ -81,6 +81,8 @@ class Caller:
     """Those that were read."""
     own_rules: str | None = None
     """dq.yml or the file of --config, if it has `tables`. It stands in when no RULES are given."""
+    frames: Mapping[str, Any] = field(default_factory=dict)
+    """A program's frames, by the addresses that stand for them in `data`."""
     is_command_line: bool = False
     display: Display = field(default_factory=Display)
 

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from dq_runner.settings.caller import Caller
 from dq_runner.settings.commands import settings_of
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.settings.resolver import resolve
-from dq_runner.settings.shared import Options
+from dq_runner.settings.shared import ON_DATA, Options
 
 Addresses = str | Path | Sequence[str | Path]
 Rules = Path | Given | Sequence[Path | Given]
@@ -77,6 +78,18 @@ def settle(
         raise
 
 
+def _take_frames(name: str, settings: dict[str, Any]) -> Mapping[str, Any]:
+    """Leaves an address in `data` for each frame."""
+    if isinstance(settings.get("data"), str | PathLike | None):
+        return {}
+    from dq_runner.data.frames import taken_out
+
+    settings["data"], frames = taken_out(settings["data"])
+    if frames and name not in ON_DATA.split():
+        raise DqError(f"{name}() takes no frame. Give it to gate(), which checks the declared columns too.")
+    return frames
+
+
 def command(workflow: Callable[..., Outcome], second: str = "options", name: str = "") -> Callable[..., Outcome]:
     """The workflow is named after its command, and gets the settled settings as its keyword `options`.
 
@@ -91,7 +104,9 @@ def command(workflow: Callable[..., Outcome], second: str = "options", name: str
             arguments, settings = arguments[:-1], {second: arguments[-1], **settings}
         by_name = {one.name: settings.pop(one.name) for one in own if one.name in settings}
         given = dict(zip((one.name for one in own), arguments, strict=False)) | by_name
+        frames = _take_frames(name, settings)
         options = settle(name, settings, Caller(), settings.pop("options", None), given)
+        options = replace(options, caller=replace(options.caller, frames=frames)) if frames else options
         try:
             with time_limits(options.timeout, options.statement_timeout), options.caller.display.busy():
                 return workflow(*arguments, **by_name, options=options)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dq_runner.data.scratch_tables import staged
 from dq_runner.engines.quoting import quoted
@@ -11,6 +12,7 @@ from dq_runner.formats.detection import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt
 from dq_runner.loads import plans
 from dq_runner.loads.destinations import Files
+from dq_runner.loads.frames import Parts, refuse_earlier_marks
 from dq_runner.loads.split import holding_input, load_result
 from dq_runner.loads.split import split as split_rows
 from dq_runner.model.report import Report, Split
@@ -25,8 +27,37 @@ from dq_runner.workflows.steps.subjects import read_sources
 from dq_runner.workflows.steps.work import Work, work_on
 
 
+@dataclass(frozen=True, slots=True)
 class Load(Verdict):
     """A split's gate is open if it wrote the rows, however many of them were bad."""
+
+    parts: Parts | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def good(self) -> Any:
+        """The rows of a frame that may go on. If the gate is closed, none may, and this raises."""
+        self.raise_if_closed()
+        return self._parts().good
+
+    @property
+    def quarantined(self) -> Any:
+        """The other rows of a frame."""
+        return self._parts().quarantined
+
+    @property
+    def quarantined_with_reasons(self) -> Any:
+        """The same, with the rules that each row breaks in the column _dq_errors."""
+        return self._parts().with_reasons
+
+    def _parts(self) -> Parts:
+        rows = self.rows
+        if self.parts is None:
+            raise DqError("Rows come back as frames only if `data` is one. These are in the places that `rows` names.")
+        if self.parts.counts != (rows.good_rows, rows.quarantined_rows):
+            raise DqError(
+                f"What {rows.good} holds kept more rows back. Read both sides from the places that `rows` names."
+            )
+        return self.parts
 
     @property
     def rows(self) -> Split:
@@ -45,7 +76,8 @@ class Load(Verdict):
 
 @command
 def split(rules: Rules = (), *, options: MeasureOptions) -> Load:
-    """Writes the good rows to `good`, and the others with their reasons to `quarantine`."""
+    """Writes the good rows to `good`, and the others with their reasons to `quarantine`. Those of a frame also come
+    back as frames, and need no place."""
     with notifying(options, options.read.variables) as notifier:
         work = find_load(rules, options)
         run = load(work, on_failure=lambda: notifier.include(work.notifications))
@@ -55,8 +87,9 @@ def split(rules: Rules = (), *, options: MeasureOptions) -> Load:
         alerts = replace(alerts, strict_notifications=pipeline.quarantine.strict_notifications)
     conclude(run, notifier, replace(options, alerts=alerts), is_open=bool(rows and not rows.closed_by))
     if rows is None:
-        raise DqError(f"No verdict, so nothing was written: {report.doubt}.")
-    return Load(report, options.gate.disposition)
+        errors = [] if options.caller.is_command_line else report.errors
+        raise DqError(f"No verdict, so nothing was written: {report.doubt}.", *errors)
+    return Load(report, options.gate.disposition, parts=run.parts)
 
 
 def find_load(rules: Rules, options: MeasureOptions) -> Work:
@@ -78,14 +111,14 @@ def find_load(rules: Rules, options: MeasureOptions) -> Work:
 
 def load(work: Work, on_failure: Callable[[], None] = lambda: None) -> Run:
     """Nothing is written if the report allows no verdict. A load that fails is stored like any other run."""
-    report, past = begin(work)
+    (report, past), parts = begin(work), None
     with _planned(work) as plan, staged(work.located, work.warehouse, for_split=True) as (opened, notices):
         measured = measure_subjects(opened, work.options, past, plan.load_rules)
         report = add_measured(report.with_notices(dict.fromkeys(notices)), work, measured)
         subject, source = opened[0]
         try:
             if source and not report.doubt:
-                report = split_rows(subject, source, report, plan, report.load_id or work.options.run_id)
+                report, parts = split_rows(subject, source, report, plan, report.load_id or work.options.run_id)
         except DqError as error:
             # The engine's words may quote any column.
             failure = DqError(
@@ -94,7 +127,7 @@ def load(work: Work, on_failure: Callable[[], None] = lambda: None) -> Run:
             finish(_with_failure(report, failure), work, past)
             on_failure()
             raise failure from error
-    return replace(finish(report, work, past), notifications=work.notifications)
+    return replace(finish(report, work, past), notifications=work.notifications, parts=parts)
 
 
 def _allowing_missing_columns(work: Work) -> Work:
@@ -147,6 +180,8 @@ def _planned(work: Work) -> Iterator[plans.Plan]:
         raise DqError(
             "split reads every row, so it takes no sample. Remove that from the rules, or narrow them with --where."
         )
+    if subject.frame:
+        refuse_earlier_marks(subject)
     refusals = (subject.pipeline or Pipeline()).materialization.source_refusals
     if refusals and not (options.data or options.table or options.where):
         raise DqError(*refusals)

@@ -22,8 +22,10 @@ from dq_runner.errors import DqError
 from dq_runner.files import locked
 from dq_runner.limits import check_time
 
+FRAMES = "dq frames"
+"""The key of a scratch database's settings that has a program's frames, by the names under which they are read."""
 _HEADER_BYTES = 3 * 4096
-_PLAIN_KEYS = {"type", "schema", "path", "threads", "config_options", "settings"}
+_PLAIN_KEYS = {"type", "schema", "path", "threads", "config_options", "settings", FRAMES}
 _KINDS_OF_FILE = ("duckdb", "sqlite", "ducklake")
 _ATTACHED_FILE = re.compile(rf"((?:(?:{'|'.join(_KINDS_OF_FILE)}):)*)([^:=~][^:]*)")
 _CAUSES: dict[str, Cause] = {
@@ -117,7 +119,7 @@ class DuckDb(Engine):
             if not file.is_file():
                 raise DqError(f"Connection {name}: there is no database file {file}. Check the path.")
             target["config_options"]["access_mode"] = "READ_ONLY"
-        is_plain = target.keys() <= _PLAIN_KEYS and (file or target.get("path", ":memory:") == ":memory:")
+        is_plain = target.keys() <= _PLAIN_KEYS and (file or str(target.get("path", ":memory:")).startswith(":memory:"))
         if folder:
             own = target["settings"].pop("file_search_path", "") or target["config_options"].get("file_search_path", "")
             searched = dict.fromkeys(str(folder / one) for one in ("", *str(own).split(",")))
@@ -189,7 +191,12 @@ class DuckDb(Engine):
         cursor = self._handles[0].cursor()
         for name, value in (self._target.get("settings") or {}).items():
             cursor.execute(f"set {name} = {self.literal(value)}")
+        for name, frame in self._target.get(FRAMES, {}).items():  # each connection must be told of them
+            cursor.register(name, frame)
         return cursor
+
+    def unfetched(self, query: str) -> Any:
+        return self.connect().sql(query)
 
     def _send(self, statement: str) -> Any:
         if reason := self.obstacle(statement):

@@ -145,7 +145,8 @@ class _Reader:
 
     def _names(self, subject: Subject, subjects: Sequence[Subject]) -> ForeignSql:
         """What the rules call their own table and the others, so that --table and --data can stand in for each."""
-        others = [other.key for other in subjects]
+        said = repr([(rule.where, rule.parameters) for rule in subject.rules]).lower()
+        others = [other.key for other in subjects if other.key.lower() in said]
         others += [as_text(rule.parameters["to"]) for rule in subject.rules if "to" in rule.parameters]
         links = []
         for other in dict.fromkeys(one for one in others if one.lower() != subject.key.lower() and "(" not in one):

@@ -1,4 +1,5 @@
-{#- `split_rows` for a request as `measure` takes it. Beside the two queries it gives `totals`, a query for the number
+{#- `split_rows` for a request as `measure` takes it. Beside the two queries it gives `good_lines`, for the good
+    rows' places in their file or frame, `totals`, a query for the number
     of input rows and hashes of them, the ids of the `row_rules`, the names of the input's, the good rows' and dq's own
     columns, and `marks`: see `marks_for_held_rows`. `run` is made by loads/queries.py. -#}
 {% macro plan_split(request, run) %}
@@ -49,6 +50,7 @@
     {{ return({
         "problems": [],
         "good": "select " ~ items | join(", ") ~ " from " ~ good["from"] ~ dq.in_file_order(good),
+        "good_lines": "select dq_carried_line from " ~ good["from"],
         "quarantine": split.quarantine,
         "totals": dq.input_totals(table, run),
         "marks": marks,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import click
 
@@ -71,7 +72,15 @@ def present(report: Report, options: MeasureOptions) -> Report:
         text = render(disclosed(report, Audience.REPORT, options.values), options.format)
         write_text(options.output, click.unstyle(text), replace=False)
     options.caller.display.show(report, options)
+    report = replace(report, as_html=partial(_for_notebook, values=options.values))
     return disclosed(report, Audience.TERMINAL, False) if options.values is False else report
+
+
+def _for_notebook(report: Report, sentence: str, values: bool | None) -> str:
+    """A notebook is saved and passed on, as a report's file is."""
+    from dq_runner.outputs.summary import notebook
+
+    return notebook(disclosed(report, Audience.REPORT, values), sentence)
 
 
 def conclude(

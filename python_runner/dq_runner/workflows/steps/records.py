@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Notification
@@ -15,8 +16,12 @@ from dq_runner.model.report import Report
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Caller
 from dq_runner.workflows.steps.explanations import add_owners, explain
+from dq_runner.workflows.steps.frame_rows import FrameRows
 from dq_runner.workflows.steps.origins import inventory
 from dq_runner.workflows.steps.work import Work
+
+if TYPE_CHECKING:
+    from dq_runner.loads.frames import Parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,8 @@ class Run:
     """What could not be stored or published. The report's notices say so too."""
     problems: tuple[str, ...] = ()
     """What went wrong beside the rules, such as a hook of dbt's. The run is told of, and then ends without a verdict."""
+    parts: "Parts | None" = None
+    """What a split made of a frame."""
 
 
 def begin(work: Work) -> tuple[Report, Past]:
@@ -91,6 +98,7 @@ def finish(report: Report, work: Work, past: Past) -> Run:
         notices, projects = list[str](), [one.project for one in work.projects]
         failures = keep(history, options.history, report, read_from, projects, notices.append)
         report = report.with_notices([*notices, *failures, *_record_project_alert(report, work)])
+    report = replace(report, rows_of=FrameRows(work, past)) if options.caller.frames else report
     notifications = tuple(one for one in work.notifications if not one.is_for_loads)
     return Run(_in_callers_words(report, options.caller), history, notifications, failures)
 

@@ -62,7 +62,9 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
         if options.less.sample == 100:
             subject = replace(subject, sample=None)
         found[index] = replace(subject, where=both(subject.where, options.where)), source
-    placed = with_data([subject for subject, _ in found], named_files(options.data), options.data_options)
+    placed = with_data(
+        [subject for subject, _ in found], named_files(options.data), options.data_options, options.caller.frames
+    )
     return [(subject, source) for subject, (_, source) in zip(placed, found, strict=True)]
 
 

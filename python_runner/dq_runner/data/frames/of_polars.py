@@ -1,0 +1,54 @@
+"""Polars' frames. A lazy one is collected once, and its rows come back lazy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars
+
+from dq_runner.data.frames.base import REASONS, ROW_NUMBER, LocalFrame, Stream
+from dq_runner.errors import DqError, first_line
+
+_READ_AS: dict[str, Any] = {
+    "Int128": polars.Decimal(38, 0),
+    "UInt128": polars.Decimal(38, 0),
+    "Float16": polars.Float32,
+}
+"""The types that do not reach DuckDB as they are."""
+
+
+class PolarsFrame(LocalFrame):
+    def __init__(self, value: Any, title: str) -> None:
+        self._is_lazy = isinstance(value, polars.LazyFrame)
+        try:
+            self._frame = value.collect() if self._is_lazy else value.clone()  # which copies no row
+        except polars.exceptions.PolarsError as error:
+            raise DqError(
+                f"{title} cannot be collected. Call its collect() to see why.", detail=first_line(error)
+            ) from None
+        super().__init__(title, self._frame.columns)
+        for name in (name for name, kind in self._frame.schema.items() if kind == polars.Object):
+            raise self.refusal(f"has Python objects in the column {name}. Convert them to one type, or drop the column")
+
+    def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
+        columns = [self._readable(self._frame.get_column(name)) for name in names]
+        if is_numbered:
+            columns.append(polars.int_range(1, self._frame.height + 1, eager=True).alias(ROW_NUMBER))
+        return Stream(polars.DataFrame(columns))
+
+    def _readable(self, column: Any) -> Any:
+        wider = _READ_AS.get(str(column.dtype))
+        try:
+            return column.cast(wider) if wider else column
+        except polars.exceptions.PolarsError:
+            raise self.refusal(f"has numbers of more than 38 digits in {column.name}. Convert them to text") from None
+
+    def taken(self, rows: Any) -> Any:
+        found = polars.DataFrame(Stream(rows))
+        own = self._frame[found["place"]]
+        return self._own_kind(own.with_columns(found[REASONS]) if REASONS in found.columns else own)
+
+    def made_of(self, rows: Any) -> Any:
+        return self._own_kind(polars.DataFrame(Stream(rows)))
+
+    def _own_kind(self, frame: Any) -> Any:
+        return frame.lazy() if self._is_lazy else frame
