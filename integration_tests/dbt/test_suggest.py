@@ -42,3 +42,18 @@ def test_models_get_tests_that_pass_and_block_only_for_a_reason(duck, tmp_path):
 
     project.write("models/stores.yml", suggested.out)
     assert [node["status"] for node in project.dbt("test").nodes.values()] == ["pass", "pass"]
+
+
+def test_a_project_without_the_package_gets_dbts_own_tests(duck, tmp_path):
+    project = DbtProject(tmp_path, duck, install=False)
+    project.write(
+        "models/orders.sql", """select n as order_id, ['new', 'it''s'][1 + n % 2] as "order" from range(40) t (n)"""
+    )
+    project.dbt("run")
+
+    suggested = dq_run("suggest", project.folder, *with_manifest(project))
+    project.write("models/orders.yml", suggested.out)
+
+    assert "dq." not in suggested.out
+    assert "dbt has no test of its own for 2 further rules" in suggested.err
+    assert [node["status"] for node in project.dbt("test").nodes.values()] == ["pass"] * 4

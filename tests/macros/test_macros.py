@@ -8,7 +8,7 @@ import pytest
 from dbt_common.clients.jinja import extract_toplevel_blocks
 
 from dq_runner.macros import cache
-from dq_runner.macros.compiler import compiled
+from dq_runner.macros.compiler import compiled, new_scope
 from dq_runner.macros.sources import FOLDERS, sources
 from tests.support import ROOT
 
@@ -21,7 +21,7 @@ def test_the_runner_finds_the_macros_that_dbt_does_and_compiles_each():
         for block in extract_toplevel_blocks(file.read_text(), {"macro"}, collect_raw_data=False)
     }
     assert sources() == by_dbt
-    assert all(callable(compiled(name, source, {})) for name, source in by_dbt.items())
+    assert all(callable(compiled(name, source, new_scope({}))) for name, source in by_dbt.items())
 
 
 def test_the_package_avoids_what_dbt_2_reads_in_another_way():
@@ -56,13 +56,13 @@ def test_the_package_avoids_what_dbt_2_reads_in_another_way():
     ],
 )
 def test_return_and_attributes_mean_what_they_do_under_dbt(body, expected):
-    assert compiled("m", "{% macro m(x) %}" + body + "{% endmacro %}", {})([1]) == expected
+    assert compiled("m", "{% macro m(x) %}" + body + "{% endmacro %}", new_scope({}))([1]) == expected
 
 
 @pytest.mark.parametrize("body", ["{% call x() %}{{ return(1) }}{% endcall %}", "{{ return(1) if x }}"])
 def test_a_return_that_would_mean_something_else_is_refused(body):
     with pytest.raises(jinja2.TemplateAssertionError, match="return"):
-        compiled("m", "{% macro m(x) %}" + body + "{% endmacro %}", {})
+        compiled("m", "{% macro m(x) %}" + body + "{% endmacro %}", new_scope({}))
 
 
 def test_damaged_code_in_the_cache_is_made_again(tmp_path, monkeypatch):

@@ -51,7 +51,7 @@ def staged(
                     opened[index] = loader.open(subject, connection), scratch.connection
                 except DqError as error:
                     opened[index] = replace(located[index][0], error=str(error), error_detail=error.detail), None
-            scratch.hand_over()
+            scratch.close()
         yield opened, list(dict.fromkeys(notices))
 
 

@@ -203,6 +203,10 @@ class Engine:
         """Whatever the block asks of this thread's connection ends on a signal and at the time limits."""
         return waiting(partial(self._cancel, self.connect()))
 
+    def for_dialect(self) -> dict[str, Any]:
+        """Further names for the macros' context, which its own dialect knows."""
+        return {}
+
     def for_macros(self, name: str) -> Any:
         """What a dialect asks of dbt's `adapter` by this name."""
         self.connect()

@@ -92,6 +92,7 @@ def read_all(
             if name == DBT:
                 projects.append(path)
                 continue
+            path = path / DEFAULT_NAME if name == dq.FORMAT.name and path.is_dir() else path
             source = import_module(READERS[name].module).read(path, options)
             source = from_address(source, path, address) if is_remote(address) else source
             sources.append(replace(source, address=address if is_remote(address) else str(path.resolve())))

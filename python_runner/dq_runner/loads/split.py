@@ -222,7 +222,9 @@ class _Split:
         self._count(totals[0], counts["good"], counts["quarantine"])
         subject, (report,) = self.subject, self.run.subjects
         source = real_address(subject.data.path) if subject.data else f"{report.table} {subject.where or ''}"
-        spelling = f"{subject.loaded_file.digest} {subject.where or ''}" if subject.loaded_file else ""
+        spelling = (
+            f"{subject.loaded_file.digest} {subject.where or ''}" if subject.loaded_file and not subject.frame else ""
+        )
         rows = Input(
             subject.key, None if self.plan.is_release else self.name, source, spelling, columns, totals, counts
         )

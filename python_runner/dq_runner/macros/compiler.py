@@ -5,7 +5,7 @@ The macros are the package's own and users' text reaches them only as values, so
 
 import os
 import shutil
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from functools import cache
 from keyword import iskeyword
@@ -14,8 +14,8 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template, __version__, nodes
 from jinja2.compiler import CodeGenerator, Frame, MacroRef
-from jinja2.environment import TemplateModule
 from jinja2.filters import FILTERS
+from jinja2.runtime import Context, new_context
 from jinja2.utils import missing
 
 from dq_runner.macros.cache import SHIPPED, remembered, store
@@ -154,10 +154,15 @@ def ship(sources: Iterable[str]) -> None:
         store(SHIPPED, _maker() + source, _ENVIRONMENT.compile(source))
 
 
-def compiled(name: str, source: str, context: Mapping[str, Any]) -> Any:
-    """The macro as a function that sees `context`."""
-    template = _template(source)
-    scope = template.new_context(dict(context))
+def new_scope(names: Mapping[str, Any]) -> Context:
+    """What the macros of one host see."""
+    scope = new_context(_ENVIRONMENT, None, {}, dict(names), globals=_ENVIRONMENT.globals)
     # Each call of a macro looks up every name that it might not have set itself.
     scope.resolve_or_missing = defaultdict(lambda: missing, scope.parent).__getitem__  # type: ignore[method-assign,assignment]
-    return getattr(TemplateModule(template, scope), name)
+    return scope
+
+
+def compiled(name: str, source: str, scope: Context) -> Any:
+    """The macro as a function."""
+    deque(_template(source).root_render_func(scope), maxlen=0)  # rendering its template defines it
+    return scope.vars[name]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from dq_runner.engines import Engine
 from dq_runner.errors import DqError
-from dq_runner.macros.compiler import compiled
+from dq_runner.macros.compiler import compiled, new_scope
 from dq_runner.macros.sources import sources
 
 
@@ -19,7 +19,7 @@ class Macros:
 
     def __init__(self, engine: Engine, **injected: Any) -> None:
         """`injected` are further names for the macros' context."""
-        self._context = {
+        names = {
             "dq": self,
             "adapter": _Adapter(engine, self),
             "graph": {},
@@ -34,11 +34,12 @@ class Macros:
             "local_md5": lambda text: hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
             **injected,
         }
+        self._scope = new_scope(names)
 
     def __getattr__(self, name: str) -> Any:
         if name not in sources():
             raise AttributeError(name)
-        macro = self.__dict__[name] = compiled(name, sources()[name], self._context)
+        macro = self.__dict__[name] = compiled(name, sources()[name], self._scope)
         return macro
 
 

@@ -30,6 +30,7 @@ class MacroHost:
             dq_find_segments=find_segments,
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
             **({"dq_is_borrowed": True} if engine.is_borrowed else {}),
+            **engine.for_dialect(),
             dq_time_left=lambda: 0 if self._is_stopped else budget().seconds_left(),
         )
         self.macros: MacroCalls = ByName(self.call)

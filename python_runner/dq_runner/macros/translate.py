@@ -12,7 +12,7 @@ from typing import Any
 from dq_runner.engines import Engine, engine_named
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.macros.sql_guard import objection
+from dq_runner.macros.sql_guard import guarded, objection
 from dq_runner.model.rules import ForeignSql, Link, Rule, Step, Subject, TableName, both, mapped_table
 
 _TABLE = "${schemaTable}"
@@ -93,6 +93,7 @@ class _Translator:
         return is_own and self.engine.has_many_databases and not self.foreign.table_names
 
     def rule(self, rule: Rule) -> Rule:
+        rule = rule if self.foreign.dialect else guarded(rule, self.engine.name)  # as its author wrote it
         if rule.error or rule.skip:
             return rule
         try:

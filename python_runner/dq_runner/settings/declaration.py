@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 
 import click
@@ -92,6 +93,7 @@ def flag(help: str, commands: str | None = None, default: bool | None = False, *
     return setting(help, commands, kind=click.BOOL, default=default, **more)
 
 
+@cache
 def _declared(one: Field[Any]) -> list[Setting]:
     return [replace(declared, name=declared.name or one.name) for declared in one.metadata.get("settings", ())]
 
@@ -112,14 +114,15 @@ def filled(options: Any, values: Sequence[tuple[Setting, Any]], *, keeps_stated:
     for one in fields(options):
         current, own = getattr(options, one.name), _declared(one)
         if _is_group(one):
-            changes[one.name] = filled(current, values, keeps_stated=keeps_stated)
+            if (inner := filled(current, values, keeps_stated=keeps_stated)) is not current:
+                changes[one.name] = inner
         elif given := {declared.name: value for declared, value in values if declared in own}:
             built = one.metadata["build"](**given)
             if current == one.default_factory():  # type: ignore[misc]
                 changes[one.name] = built
             else:
                 changes[one.name] = _combined(*((built, current) if keeps_stated else (current, built)), own[0])
-    return replace(options, **changes)
+    return replace(options, **changes) if changes else options
 
 
 def _combined(weaker: Any, stronger: Any, declared: Setting) -> Any:

@@ -25,7 +25,8 @@ Outcome = TypeVar("Outcome")
 
 
 def listed(rules: Rules) -> list[Given]:
-    items = list(rules) if isinstance(rules, Iterable) and not isinstance(rules, str | Mapping) else [rules]
+    is_one = isinstance(rules, str | Mapping) or hasattr(rules, "columns") or not isinstance(rules, Iterable)
+    items: list[Any] = [rules] if is_one else list(rules)  # type: ignore[arg-type]
     for item in (one for one in items if not isinstance(one, str | PathLike | Mapping)):
         raise DqError(
             f"The rules hold a {type(item).__name__}, and must be files or mappings such as "

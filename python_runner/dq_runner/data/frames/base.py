@@ -45,6 +45,10 @@ class Frame(ABC):
 class LocalFrame(Frame):
     """One in this process's memory, which DuckDB reads where it lies."""
 
+    def __init__(self, title: str, names: Sequence[Any], row_count: int) -> None:
+        super().__init__(title, names)
+        self.row_count = row_count
+
     @abstractmethod
     def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
         """These columns as something that DuckDB can scan again and again, if wanted with `ROW_NUMBER` after them."""

@@ -19,7 +19,7 @@ class ArrowFrame(LocalFrame):
         except Exception as error:  # the stream's own library has exceptions of its own
             raise DqError(f"{title} cannot be read as a table. Check what made it.", detail=first_line(error)) from None
         self._is_batch = isinstance(value, pyarrow.RecordBatch)
-        super().__init__(title, self._table.column_names)
+        super().__init__(title, self._table.column_names, self._table.num_rows)
 
     def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
         return stream_of({name: self._table[name] for name in names}, self._table.num_rows if is_numbered else None)

@@ -37,7 +37,7 @@ class PandasFrame(LocalFrame):
         self._frame = value.copy(deep=False)
         own = {str(name).lower() for name in value.columns}
         levels = [name for name in value.index.names if isinstance(name, str) and name and name.lower() not in own]
-        super().__init__(title, [*value.columns, *levels])
+        super().__init__(title, [*value.columns, *levels], len(value))
         columns = [
             *(column for _, column in value.items()),
             *(value.index.get_level_values(name).to_series() for name in levels),

@@ -8,11 +8,8 @@ import polars
 from dq_runner.data.frames.base import REASONS, ROW_NUMBER, LocalFrame, Stream
 from dq_runner.errors import DqError, first_line
 
-_READ_AS: dict[str, Any] = {
-    "Int128": polars.Decimal(38, 0),
-    "UInt128": polars.Decimal(38, 0),
-    "Float16": polars.Float32,
-}
+_READ_AS: dict[str, Any] = {"Float16": polars.Float32, "Null": polars.String}
+_READ_AS |= dict.fromkeys(("Int128", "UInt128"), polars.Decimal(38, 0))
 """The types that do not reach DuckDB as they are."""
 
 
@@ -25,7 +22,7 @@ class PolarsFrame(LocalFrame):
             raise DqError(
                 f"{title} cannot be collected. Call its collect() to see why.", detail=first_line(error)
             ) from None
-        super().__init__(title, self._frame.columns)
+        super().__init__(title, self._frame.columns, self._frame.height)
         for name in (name for name, kind in self._frame.schema.items() if kind == polars.Object):
             raise self.refusal(f"has Python objects in the column {name}. Convert them to one type, or drop the column")
 
@@ -33,12 +30,13 @@ class PolarsFrame(LocalFrame):
         columns = [self._readable(self._frame.get_column(name)) for name in names]
         if is_numbered:
             columns.append(polars.int_range(1, self._frame.height + 1, eager=True).alias(ROW_NUMBER))
-        return Stream(polars.DataFrame(columns))
+        # A frame's own stream would first copy its chunks into one. That of a column of structs gives them as they are.
+        return Stream(polars.DataFrame(columns).to_struct())
 
     def _readable(self, column: Any) -> Any:
-        wider = _READ_AS.get(str(column.dtype))
+        kind = _readable_type(column.dtype)
         try:
-            return column.cast(wider) if wider else column
+            return column if kind == column.dtype else column.cast(kind)
         except polars.exceptions.PolarsError:
             raise self.refusal(f"has numbers of more than 38 digits in {column.name}. Convert them to text") from None
 
@@ -52,3 +50,9 @@ class PolarsFrame(LocalFrame):
 
     def _own_kind(self, frame: Any) -> Any:
         return frame.lazy() if self._is_lazy else frame
+
+
+def _readable_type(kind: Any) -> Any:
+    if isinstance(kind, polars.Struct):
+        return polars.Struct({member.name: _readable_type(member.dtype) for member in kind.fields})
+    return polars.List(_readable_type(kind.inner)) if isinstance(kind, polars.List) else _READ_AS.get(str(kind), kind)

@@ -11,7 +11,7 @@ from dq_runner.engines import Connection, in_session
 
 class SparkFrame(Frame):
     def __init__(self, value: Any, title: str) -> None:
-        self._is_pandas = hasattr(value, "to_spark")
+        self._is_pandas = hasattr(type(value), "to_spark")
         self._frame = value.to_spark() if self._is_pandas else value
         super().__init__(title, self._frame.columns)
         if self._frame.isStreaming:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from dq_runner.data.frames.base import ROW_NUMBER, LocalFrame
 from dq_runner.data.frames.of_pyspark import SparkFrame
 from dq_runner.engines import Connection, Scratch
+from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError, first_line
 from dq_runner.model.rules import DataFile, Link, LoadedFile, Subject
@@ -21,14 +22,10 @@ def load_frame(scratch: Scratch, data: DataFile, table: str, names: Sequence[str
     if not isinstance(frame, LocalFrame):
         raise DqError(f"{frame.title} is in Spark, and the table that names it is not. Give both as Spark frames.")
     source, columns = _scanned(scratch, frame, is_numbered)
-    items = [
-        f"cast({quoted(name)} as {kind}) as {quoted(name)}"
-        if (kind := _READ_AS.get(own.partition("(")[0]))
-        else quoted(name)
-        for name, own in columns.items()
-        if name != ROW_NUMBER
-    ]
+    in_json = {name.lower() for name, one in data.columns.items() if read_type(one.physical or "text").kind == "json"}
+    items = [_item(name, kind, name.lower() in in_json) for name, kind in columns.items() if name != ROW_NUMBER]
     scratch.execute(f"create view {quoted(table)} as select {', '.join(items)} from {source}")
+    scratch.frames.row_counts[table] = frame.row_count
     carrying = scratch.new_name() if is_numbered else quoted(table)
     if is_numbered:
         # Of rows with one key, the first by all columns is taken for the earliest, so the number must come first.
@@ -38,6 +35,12 @@ def load_frame(scratch: Scratch, data: DataFile, table: str, names: Sequence[str
     return LoadedFile(
         carrying, missing_columns=tuple(name for name in dict.fromkeys(names) if name.lower() not in present)
     )
+
+
+def _item(name: str, kind: str, is_declared_json: bool) -> str:
+    """No frame has a type for JSON, so a text is read as that if the rule file says so."""
+    read_as = "json" if is_declared_json and kind == "VARCHAR" else _READ_AS.get(kind.partition("(")[0])
+    return f"cast({quoted(name)} as {read_as}) as {quoted(name)}" if read_as else quoted(name)
 
 
 def _scanned(scratch: Scratch, frame: LocalFrame, is_numbered: bool) -> tuple[str, dict[str, str]]:

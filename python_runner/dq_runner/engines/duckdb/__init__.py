@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from dq_runner.files import locked
 from dq_runner.limits import check_time
 
 FRAMES = "dq frames"
-"""The key of a scratch database's settings that has a program's frames, by the names under which they are read."""
+"""The key of a scratch database's settings that has its `Frames`."""
 _HEADER_BYTES = 3 * 4096
 _PLAIN_KEYS = {"type", "schema", "path", "threads", "config_options", "settings", FRAMES}
 _KINDS_OF_FILE = ("duckdb", "sqlite", "ducklake")
@@ -66,11 +66,33 @@ def is_unwritten(file: Path) -> bool:
     return not start or (len(start) < _HEADER_BYTES and start[8:12] == b"DUCK")
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Frames:
+    """A program's frames in a database. Settings are turned into text for messages, so theirs shows nothing."""
+
+    sources: dict[str, Any] = field(default_factory=dict, repr=False)
+    """By the names under which each connection is told of them."""
+    row_counts: dict[str, int] = field(default_factory=dict, repr=False)
+    """By the names of the views that read them."""
+
+
 class DuckDb(Engine):
     default_schema = "main"
     driver_package, adapter_extra = "duckdb", "dbt"
     databases_query = "select database_name from duckdb_databases() where not internal"
     dbt_column = DuckDbColumn
+
+    def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
+        super().__init__(connection, writable, in_utc)
+        if FRAMES in connection.settings:
+            self.dialects.insert(0, "frames")
+
+    @property
+    def frames(self) -> Frames:
+        return self.connection.settings.get(FRAMES) or Frames()
+
+    def for_dialect(self) -> dict[str, Any]:
+        return {"dq_frame_rows": self.frames.row_counts} if FRAMES in self.connection.settings else {}
 
     def adapt_functions(self, tree: Any) -> Any:
         """PostgreSQL's and Trino's / leaves no remainder between integers. Here // does just that, and divides all else as /."""
@@ -191,7 +213,7 @@ class DuckDb(Engine):
         cursor = self._handles[0].cursor()
         for name, value in (self._target.get("settings") or {}).items():
             cursor.execute(f"set {name} = {self.literal(value)}")
-        for name, frame in self._target.get(FRAMES, {}).items():  # each connection must be told of them
+        for name, frame in self.frames.sources.items():
             cursor.register(name, frame)
         return cursor
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any
 from uuid import uuid4
 
 from dq_runner.engines.connection import Connection
-from dq_runner.engines.duckdb import FRAMES, DuckDb
+from dq_runner.engines.duckdb import DuckDb
+from dq_runner.engines.duckdb.memory import empty_memory
 from dq_runner.errors import DqError
 from dq_runner.files import locked
 
@@ -19,15 +20,9 @@ SCRATCH = "files"
 """The name of every scratch database's connection."""
 
 
-class _Frames(dict[str, Any]):
-    def __repr__(self) -> str:
-        """Settings are turned into text for messages, and a frame's text has its rows."""
-        return f"{len(self)} frames"
-
-
 class Scratch(DuckDb):
-    def __init__(self, folder: Path, *, in_memory: bool = False) -> None:
-        """One that is `in_memory` is for frames, of which nothing is to reach the disk."""
+    def __init__(self, folder: Path, in_memory: Mapping[str, Any] | None = None) -> None:
+        """`in_memory` has the settings that replace those of a database on disk."""
         megabytes = os.environ.get("DQ_FILE_MEMORY_MB", "512")
         if not megabytes.isdecimal() or int(megabytes) < 64:
             raise DqError("DQ_FILE_MEMORY_MB must be a whole number of megabytes, 64 or more. Correct it.")
@@ -42,25 +37,19 @@ class Scratch(DuckDb):
             },
             "settings": {"TimeZone": "UTC", "enable_progress_bar": "false"},
         }
-        if in_memory:
-            config = {"autoinstall_known_extensions": False, "temp_directory": "", "pandas_analyze_sample": 2**62}
-            self._target |= {"path": f":memory:{folder.name}", "config_options": config, FRAMES: _Frames()}
+        self._target |= in_memory or {}
         super().__init__(Connection(SCRATCH, self._target), writable=True)
         self.folder, self._numbers = folder, count()
 
-    def hand_over(self) -> None:
-        """Lets `connection` be opened like any other, until the end of `open_scratch`."""
-        if self.connection.file:  # one in memory would be gone
-            self.close()
-
     def close(self) -> None:
+        """Lets `connection` be opened like any other. The database stays until the end of `open_scratch`."""
         self._close_handles()
 
     def add_frame(self, frame: Any) -> str:
         """The name under which every connection reads it."""
         name = self.new_name()
         self.connect().register(name, frame)
-        self._target[FRAMES][name] = frame
+        self.frames.sources[name] = frame
         return name
 
     def new_name(self) -> str:
@@ -101,7 +90,8 @@ class Scratch(DuckDb):
 
 @contextmanager
 def open_scratch(*, in_memory: bool = False) -> Iterator[Scratch]:
-    """The folder's lock shows that its run is alive. Those of runs that were killed are removed."""
+    """The folder's lock shows that its run is alive. Those of runs that were killed are removed. A database
+    `in_memory` is for frames, of which nothing is to reach the disk."""
     home = Path(tempfile.gettempdir())
     for lock in home.glob("dq-scratch-*.lock"):
         with suppress(OSError), locked(lock, 0) as is_new:
@@ -111,4 +101,5 @@ def open_scratch(*, in_memory: bool = False) -> Iterator[Scratch]:
     with locked(folder.with_suffix(".lock")), ExitStack() as cleanup:
         folder.mkdir(mode=0o700)
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        yield cleanup.enter_context(closing(Scratch(folder, in_memory=in_memory)))
+        memory = cleanup.enter_context(empty_memory()) if in_memory else None
+        yield cleanup.enter_context(closing(Scratch(folder, memory)))

@@ -1,7 +1,7 @@
 """The entries of `dq.rules` as rules. The macros say what an entry may hold, as they do under dbt."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -51,7 +51,7 @@ def as_rules(entries: Sequence[Mapping[str, Any]]) -> list[Rule]:
     """Each entry has its `PLACE`. One that is wrong becomes a rule in error, and hides no other."""
     macros = without_database()
     read = macros.read_rules([_for_macros(entry) for entry in entries])
-    rules: list[Rule] = []
+    rules, types = list[Rule](), macros.known_types()
     for entry, found in zip(entries, read, strict=True):
         problems = found["problems"]
         if isinstance(by_engine := entry.get("by_engine"), Mapping) and by_engine:
@@ -59,7 +59,7 @@ def as_rules(entries: Sequence[Mapping[str, Any]]) -> list[Rule]:
             problems = [problem for version in macros.read_rules(versions) for problem in version["problems"]]
         elif by_engine:
             problems = [*problems, "`by_engine` must be a mapping of engines to what differs on each."]
-        problems = [*problems, *_cut_at_commas(entry, found["type"])]
+        problems = [*problems, *_cut_at_commas(entry, types.get(found["type"], {}).get("spellings", {}))]
         if not isinstance(entry.get("where"), str | None):
             problems = [*problems, "`where` must be a SQL condition. Put it in quotes."]
         rules.append(
@@ -83,9 +83,8 @@ def as_rules(entries: Sequence[Mapping[str, Any]]) -> list[Rule]:
     return rules
 
 
-def _cut_at_commas(entry: Mapping[str, Any], kind: str) -> list[str]:
+def _cut_at_commas(entry: Mapping[str, Any], known: Collection[str]) -> list[str]:
     """YAML reads {min: 1,000} as a `min` of 1 and a key 000, which the macros would pass over for having no value."""
-    known = without_database().known_types().get(kind, {}).get("spellings", {})
     return [
         f"`{key}` is no key of this rule. If it belongs to the value before its comma, put that value in quotes."
         for key, value in entry.items()

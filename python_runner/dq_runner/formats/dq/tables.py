@@ -23,7 +23,7 @@ from dq_runner.formats.entries import Entry, as_text
 from dq_runner.formats.source import RuleSource
 from dq_runner.macros.host import without_database
 from dq_runner.model.rules import Contract, ForeignSql, Link, Rule, Subject, TableName, mapped_table
-from dq_runner.settings.config_file import DEFAULT_NAME, RULE_KEYS, with_variables, wrong_keys
+from dq_runner.settings.config_file import RULE_KEYS, with_variables, wrong_keys
 from dq_runner.settings.options import ReadOptions
 
 TABLE_KEYS = ("key", "columns", "owners", "rules", "rule_sets", "connection", "description")
@@ -32,7 +32,6 @@ LIST = "the list of rules"
 
 
 def read(path: Path, options: ReadOptions) -> RuleSource:
-    path = path / DEFAULT_NAME if path.is_dir() else path
     document = read_mapping(path)
     contract = Contract("dq", str(path), fingerprint([document.get(key) for key in RULE_KEYS]))
     reader = _Reader(str(path), options, contract, variables={**os.environ, **options.variables})

@@ -39,11 +39,11 @@ def _rules_from(path: Path, subject: Subject) -> str:
 
 
 def rule_files(sources: Sequence[RuleSource]) -> dict[str, str]:
-    """A digest of the file that each subject's rules are from, by subject key."""
+    """A digest of the file that each subject's rules are from, by subject key. Rules from no file, such as a program's
+    list or the monitor's, go by their ids, so that running them removes no other rule from the table."""
     return {
-        one.key: _rules_from(Path(source.address), one)
+        one.key: _rules_from(Path(source.address), one) if source.address else _digest([rule.id for rule in one.rules])
         for source in sources
-        if source.address
         for one in source.subjects
     }
 
