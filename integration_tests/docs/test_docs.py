@@ -25,13 +25,14 @@ LINES = [
 
 @pytest.mark.parametrize("words", LINES, ids=" ".join)
 def test_a_command_is_well_formed(words):
-    assert any(parse_command(words).values()) or words == ["build"]
+    assert any(parse_command(words).values()) or words in (["build"], ["gate"], ["lint"])
 
 
 def test_the_commands_on_the_demo(tmp_path):
     demo = dq_run("demo", cwd=tmp_path)
     assert demo.status == 0
     assert "have app = 'ios' and version = '4.2', where 100% fail" in demo.err
+    assert dq_run("gate", "--format", "json", cwd=tmp_path / "dq-demo").results["weighed"]["failed_rows"] == 4
     on_demo = [words for words in LINES if "dq-demo" in " ".join(words) and words[0] not in ("schedule", "serve")]
     runs = [(words[0], dq_run(*words, cwd=tmp_path)) for words in on_demo]
     assert len(runs) >= 8
@@ -91,3 +92,17 @@ def test_a_closed_gate_is_false(tmp_path):
     schema = dq_runner.validate_schema(tmp_path)
     assert schema.count("BLOCKING") == 1
     assert schema.gate_closed is True
+
+
+def test_the_page_on_rules_starts_with_a_file_that_runs(tmp_path):
+    (tmp_path / "dq.yml").write_text(
+        re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)[0]
+    )
+    done = dq_run("gate", "--data", ROOT / "examples/tutorial/monday.csv", cwd=tmp_path)
+    assert (done.status, "12 rules: 12 passed" in done.out) == (0, True), done.out
+
+
+def test_the_example_on_a_frame():
+    page = (ROOT / "docs/frames.md").read_text()
+    (example, *_), (printed, *_) = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ("python", "text"))
+    assert run(sys.executable, "-c", example).out == printed

@@ -37,7 +37,7 @@ def test_the_tutorial(tmp_path):
         assert shop.sql("select count(distinct order_id), count(distinct country) from orders").fetchall() == [(400, 3)]
         assert shop.sql("select trust from dv_ops.quality_subject_status").fetchall() == [("trusted",)]
     (shown,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
-    assert shown in (folder / "orders.yaml").read_text()
+    assert shown == (folder / "dq.yml").read_text()
 
 
 @pytest.mark.parametrize(

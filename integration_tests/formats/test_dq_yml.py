@@ -85,7 +85,7 @@ def test_the_schema_gate_holds_the_table_to_its_columns(shop, database):
     database.execute("alter table orders drop column zip", "alter table orders add column note text")
 
     drifted = dq_run("schema", "validate", "dq.yml", "--format", "json", cwd=shop)
-    (issue,) = [one["id"] for subject in drifted.json["subjects"] for one in subject["issues"] if "zip" in one["id"]]
+    (issue,) = [one["id"] for one in drifted.json["issues"] if "zip" in one["id"]]
     dq_run("schema", "ack", "dq.yml", issue, "--comment", "agreed", cwd=shop)
     acknowledged = dq_run("schema", "validate", "dq.yml", cwd=shop)
     dq_run("schema", "refresh", "dq.yml", cwd=shop)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from textwrap import indent
 
 import click
 
@@ -13,6 +14,7 @@ from dq_runner.cli.command import Command
 from dq_runner.model.verdict import Verdict
 from dq_runner.outputs import text
 from dq_runner.settings.commands import CommandOptions
+from dq_runner.workflows.demo.shipments import RULES
 
 
 @click.command(cls=Command)
@@ -25,7 +27,10 @@ def demo(folder: Path, options: CommandOptions) -> int:
     extra = "" if find_spec("flask") else ", once the extra `console` is installed"
     click.echo(
         f"\nThe table payments has no rules. The monitor finds this in it:\n\n{text.render(shop.monitored)}"
-        f"\n{verdict.summary}.\n\nThe shop's rules are in {folder / 'catalog'}. Try:\n"
+        f"\nThe rules of the table shipments are in {folder / 'dq.yml'}:\n\n{indent(RULES, '  ')}"
+        f"\n{text.render(shop.shipments)}"
+        f"\n{verdict.summary}.\n\nThe other tables have theirs in a Hop catalog, {folder / 'catalog'}. Try:\n"
+        f"  (cd {name} && {command} gate)            runs dq.yml, which you can edit\n"
         f"  {command} gate {name}                    exits {verdict.exit_status}, which would stop a load\n"
         f"  {command} measure {name} --format json   has the query for each rule's failing rows\n\n"
         f"To open the console on its {options.days + 1} day{'s' * (options.days > 0)} of history{extra}:\n"
