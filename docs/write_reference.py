@@ -1,6 +1,5 @@
-"""Writes the reference of commands, rule parameters and engines' gaps, and the schema of dq.yml, from the code: `make docs`."""
+"""Writes the reference of commands, rule parameters and engines' gaps from the code: `make docs`."""
 
-import json
 import re
 import sys
 from collections import Counter
@@ -12,7 +11,7 @@ from typing import Any
 import click
 
 from dq_runner.cli import dq_run
-from dq_runner.formats.dq.json_schema import KINDS, json_schema
+from dq_runner.formats.dq.json_schema import KINDS
 from dq_runner.macros.host import without_database
 
 FIELDS = {"none": "no field", "one": "one field", "some": "one or more fields", "any": "fields, or none"}
@@ -105,7 +104,6 @@ PAGES: dict[str, Callable[[], Iterator[str]]] = {
     "commands.md": commands_page,
     "rule-parameters.md": parameters_page,
     "engine-gaps.md": engines_page,
-    "dq.schema.json": lambda: iter([json.dumps(json_schema(), indent=1)]),
 }
 
 

@@ -115,7 +115,7 @@ def test_the_tutorial_runs(bare, tmp_path, monkeypatch):
 
 def test_a_report_names_the_packages_that_are_there(bare, tmp_path):
     folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "tutorial")
-    done = bare.run("dq-run", "measure", "orders.yaml", "--data", "monday.csv", "--format", "oors", cwd=folder)
+    done = bare.run("dq-run", "measure", "--data", "monday.csv", "--format", "oors", cwd=folder)
     assert f'"duckdb": "{bare.versions()["duckdb"]}"' in done.out, done.err
 
 

@@ -42,8 +42,9 @@ def test_the_runner_names_no_engine():
     for path in RUNNER.rglob("*.py"):
         name = path.relative_to(RUNNER).as_posix()
         if not name.startswith("engines/"):
-            # A reader maps its format's words to an engine.
-            found[name] = breaches_in_python(path.read_text(), may_name_engines=name.startswith("formats/"))
+            # A reader maps its format's words, or a frame's library, to an engine.
+            is_reader = name.startswith(("formats/", "data/frames/__init__.py", "data/frames/of_pyspark.py"))
+            found[name] = breaches_in_python(path.read_text(), may_name_engines=is_reader)
     assert {name: words for name, words in found.items() if words} == {}
 
 

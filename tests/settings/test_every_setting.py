@@ -53,7 +53,7 @@ def as_words(setting, value):
 
 
 def options_of(command, start):
-    def resolved(name, *arguments):
+    def resolved(name, *arguments, rules=()):
         options = resolve(name, *arguments)
         if not arguments[-1] and arguments[1].is_command_line:  # which then calls the function with these
             return options

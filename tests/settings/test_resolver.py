@@ -96,7 +96,7 @@ def test_a_keyword_wipes_nothing_else_of_the_options_that_it_is_added_to():
     assert options.profile.exclude == ("email", "id")
     assert options.connections.given == base.connections.given
     assert resolve("gate", {"target": "dev"}, Caller(), base).connections.given == {}
-    assert resolve("suggest", {}, Caller(), base).format == "dbt"
+    assert resolve("suggest", {}, Caller(), base).format == ""
 
 
 @pytest.mark.parametrize("options", ["shop.duckdb", MeasureOptions()])
@@ -131,7 +131,7 @@ def test_a_variable_for_one_command_leaves_the_others_alone():
     variables |= {"DQ_DRY_RUN": "1", "DQ_YES": "1", "DQ_FIELD": "id", "DQ_LOAD_ID": "7"}
     assert settled("", variables).format == "oors"
     assert settled("", variables, "schema_versions").format == "text"
-    assert settled("", variables, "suggest").format == "dbt"
+    assert settled("", variables, "suggest").format == ""
     assert settled("", variables, "schema_remediate", name="x").into is None
     assert settled("", variables, "monitor").monitor.look_back == 2
     assert settled("", variables, "split").less.sample is None
@@ -168,7 +168,7 @@ WRONG_FILES = {
     "dry_run: true": "dq.yml, line 1: `dry_run` is set for one command at a time.",
     "no_persist: true": "dq.yml, line 1: there is no setting `no_persist`. Set `persist` to false.",
     "exclude_column: x": "dq.yml, line 1: there is no setting `exclude_column`. Did you mean 'exclude'?",
-    "exclude: x\nrules: []": "dq.yml, line 2: there is no setting `rules`.",
+    "exclude: x\nrules: []": "dq.yml, line 2: `rules` belongs to a table.",
     "schedule: {persist: true}": "dq.yml, line 1: schedule has no setting `persist`. Its runs take theirs from `gate:`.",
     "where: ${A:-1}": "`where` (dq.yml, line 1): ${A:-1} is not understood.",
     "- persist": "dq.yml: must hold one mapping of settings",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection
-from dq_runner.data.frames.of_pyspark import SparkFrame
+from dq_runner.data.frames.base import SessionFrame
 from dq_runner.data.frames.tables import in_own_session, load_frame
 from dq_runner.data.options import bare_name
 from dq_runner.data.warehouse import Warehouse, table_for
@@ -35,7 +35,7 @@ def staged(
     opened, notices = list(located), list[str]()
     with ExitStack() as stack:
         for index, (subject, connection) in enumerate(located):
-            if not subject.error and isinstance(subject.frame, SparkFrame):
+            if not subject.error and isinstance(subject.frame, SessionFrame):
                 opened[index] = stack.enter_context(in_own_session(subject))
             elif not subject.error and (subject.data or (connection and connection.is_data_file)):
                 groups.setdefault((connection, subject.contract and subject.contract.source), []).append(index)

@@ -10,7 +10,7 @@ from functools import partial
 
 from dq_runner.connections import Connection, Connections, from_url, is_address
 from dq_runner.data.addresses import would_read
-from dq_runner.data.frames.of_pyspark import SparkFrame
+from dq_runner.data.frames.base import SessionFrame
 from dq_runner.data.options import Options, read_options
 from dq_runner.engines import Engine, engine_of, open_engine
 from dq_runner.engines.writer import Column
@@ -99,7 +99,7 @@ def plan(subject: Subject, source: Connection | None, asked: MeasureOptions) -> 
     options, connections, key = asked.split, asked.connections, asked.key
     places, database = choose_places(subject, source, options, connections)
     source = source if source and not source.is_data_file else None
-    if places and isinstance(subject.frame, SparkFrame):
+    if places and isinstance(subject.frame, SessionFrame):
         raise DqError("A Spark frame is split into two frames, for you to write. Leave out --good and --quarantine.")
     if database and not engine_of(database).writer().takes_rows:
         raise DqError(

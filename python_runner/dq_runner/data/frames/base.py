@@ -3,8 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
+from dq_runner.engines import Connection
 from dq_runner.errors import DqError
 
 ROW_NUMBER = "dq_carried_line"
@@ -50,12 +52,27 @@ class LocalFrame(Frame):
         self.row_count = row_count
 
     @abstractmethod
-    def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
+    def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
         """These columns as something that DuckDB can scan again and again, if wanted with `ROW_NUMBER` after them."""
 
     @abstractmethod
     def taken(self, rows: Any) -> Any:
         """The caller's own rows at the places that the column `place` has, counted from 0. Any `REASONS` are added."""
+
+
+class SessionFrame(Frame):
+    """One that belongs to an engine's session, and is measured there."""
+
+    view: str
+    """The name under which that session reads it."""
+
+    @property
+    @abstractmethod
+    def connection(self) -> Connection: ...
+
+    @abstractmethod
+    def as_view(self) -> AbstractContextManager[None]:
+        """The view exists while this is entered."""
 
 
 class Stream:

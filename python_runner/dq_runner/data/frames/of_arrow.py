@@ -21,7 +21,7 @@ class ArrowFrame(LocalFrame):
         self._is_batch = isinstance(value, pyarrow.RecordBatch)
         super().__init__(title, self._table.column_names, self._table.num_rows)
 
-    def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
+    def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
         return stream_of({name: self._table[name] for name in names}, self._table.num_rows if is_numbered else None)
 
     def taken(self, rows: Any) -> Any:

@@ -94,7 +94,7 @@ class PandasFrame(LocalFrame):
             problem = f"has values in the column {name} that fit no one type. Convert them, as with astype(str)"
             raise self.refusal(problem, first_line(error)) from None
 
-    def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
+    def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
         if self._in_arrow:
             return stream_of({name: self._in_arrow[name] for name in names}, len(self._frame) if is_numbered else None)
         numbers = {ROW_NUMBER: numpy.arange(1, len(self._frame) + 1)} if is_numbered else {}

@@ -26,7 +26,7 @@ class PolarsFrame(LocalFrame):
         for name in (name for name, kind in self._frame.schema.items() if kind == polars.Object):
             raise self.refusal(f"has Python objects in the column {name}. Convert them to one type, or drop the column")
 
-    def for_duckdb(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
+    def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
         columns = [self._readable(self._frame.get_column(name)) for name in names]
         if is_numbered:
             columns.append(polars.int_range(1, self._frame.height + 1, eager=True).alias(ROW_NUMBER))

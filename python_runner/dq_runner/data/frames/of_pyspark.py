@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
-from dq_runner.data.frames.base import Frame
+from dq_runner.data.frames.base import SessionFrame
 from dq_runner.engines import Connection, in_session
 
 
-class SparkFrame(Frame):
+class SparkFrame(SessionFrame):
     def __init__(self, value: Any, title: str) -> None:
         self._is_pandas = hasattr(type(value), "to_spark")
         self._frame = value.to_spark() if self._is_pandas else value

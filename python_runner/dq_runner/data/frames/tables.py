@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from dq_runner.data.frames.base import ROW_NUMBER, LocalFrame
-from dq_runner.data.frames.of_pyspark import SparkFrame
+from dq_runner.data.frames.base import ROW_NUMBER, LocalFrame, SessionFrame
 from dq_runner.engines import Connection, Scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
@@ -45,7 +44,7 @@ def _item(name: str, kind: str, is_declared_json: bool) -> str:
 
 def _scanned(scratch: Scratch, frame: LocalFrame, is_numbered: bool) -> tuple[str, dict[str, str]]:
     def scan(names: Sequence[str]) -> tuple[str, dict[str, str]]:
-        source = scratch.add_frame(frame.for_duckdb(names, is_numbered=is_numbered))
+        source = scratch.add_frame(frame.for_scanning(names, is_numbered=is_numbered))
         return source, scratch.columns(source)
 
     try:
@@ -67,8 +66,8 @@ def in_own_session(subject: Subject) -> Iterator[tuple[Subject, Connection]]:
     """A subject whose rows are a Spark frame. Its other tables are such frames too, or else tables of that session."""
     with ExitStack() as views:
 
-        def viewed(data: DataFile) -> SparkFrame:
-            if not isinstance(data.frame, SparkFrame):
+        def viewed(data: DataFile) -> SessionFrame:
+            if not isinstance(data.frame, SessionFrame):
                 raise DqError(f"{subject.key} is in Spark, and {data.path} is not. Give both as Spark frames.")
             views.enter_context(data.frame.as_view())
             return data.frame
