@@ -98,6 +98,7 @@ def test_profile_suggest_and_history_take_a_frame(duck, tmp_path):
     dq.suggest(data=frame, output=tmp_path / "dq.yml")
 
     assert [field["distinct"] for field in dq.profile(data=frame).subjects[0].profile] == [40, 2]
+    assert "<td>new (20), paid (20)</td>" in dq.profile(data=frame)._repr_html_()
     assert dq.gate(tmp_path / "dq.yml", data=frame, persist=True, history=duck.url)
     assert not dq.gate(tmp_path / "dq.yml", data=frame.replace("paid", "lost"), persist=True, history=duck.url)
     assert duck.scalar("select count(*) from dv_ops.quality_run") == 2

@@ -7,7 +7,7 @@ from dq_runner.outputs import pages
 from dq_runner.outputs.builds import build_line, outcome, outcome_tally, troubled
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.pages import Cell
-from dq_runner.outputs.text import counted, plain, tally
+from dq_runner.outputs.text import PROFILE_TITLES, cell_text, counted, plain, profile_rows, tally
 
 _TITLE = "Data quality report"
 _TONES = {"error": "void", "fail": "bad", "warn": "warn", "pass": "good", "skip": "idle"}
@@ -93,11 +93,13 @@ def html(report: Report) -> str:
 
 
 def notebook(report: Report, verdict: str) -> str:
-    """The banner and the results, without the facts of the run."""
-    blocks = [_head(report)[0], *([pages.Paragraph(verdict)] if verdict else [])]
+    """The banner, the results and any profile, without the facts of the run."""
+    blocks = [*(_head(report)[:1] if report.results else ()), *([pages.Paragraph(verdict)] if verdict else ())]
     for subject in report.subjects:
         blocks += [pages.Heading(subject.key, 3), pages.Paragraph(_about(subject))]
         blocks += [_table(subject.results)] if subject.results else []
+        if rows := [list(map(cell_text, row)) for row in profile_rows(subject)]:
+            blocks.append(pages.Table(PROFILE_TITLES, rows))
     return pages.fragment([*blocks, *pages.section("Notes", pages.Items(report.notices))])
 
 

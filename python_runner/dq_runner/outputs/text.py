@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 import click
 
@@ -15,6 +16,7 @@ from dq_runner.outputs.explanations import explanation_lines
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
 _WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
 _WIDEST = (36, 24)
+PROFILE_TITLES = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
 
 
 def plain(text: str) -> str:
@@ -105,29 +107,29 @@ def render(report: Report) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
+def cell_text(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return "" if value is None else f"{value:.7g}" if isinstance(value, float) else plain(str(value))
+
+
 def columns(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     """Values under their titles, a line for each row."""
-
-    def shown(value: object) -> str:
-        if isinstance(value, datetime):
-            return f"{value:%Y-%m-%d %H:%M:%S}"
-        return "" if value is None else f"{value:.7g}" if isinstance(value, float) else plain(str(value))
-
-    cells = [list(titles), *([shown(value) for value in row] for row in rows)]
+    cells = [list(titles), *([cell_text(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     head, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     return [click.style(head, dim=True), *lines]
 
 
-def _profile(subject: SubjectReport) -> list[str]:
-    """Nothing unless the columns were profiled in full."""
+def profile_rows(subject: SubjectReport) -> list[list[Any]]:
+    """None at all unless the columns were profiled in full."""
     if not any("distinct" in field or "error" in field for field in subject.profile):
         return []
 
     def short(text: str | None) -> str | None:
         return text and (text if len(text) <= 22 else f"{text[:19]}...")
 
-    rows = [
+    return [
         [
             *(field.get(key) for key in ("field", "type", "nulls", "distinct")),
             *(short(field.get(key)) for key in ("min", "max")),
@@ -137,9 +139,13 @@ def _profile(subject: SubjectReport) -> list[str]:
         ]
         for field in subject.profile
     ]
-    titles = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
+
+
+def _profile(subject: SubjectReport) -> list[str]:
+    if not (rows := profile_rows(subject)):
+        return []
     problems = [f"Note: {plain(subject.profile_problem)}"] if subject.profile_problem else []
-    return [*(f"  {line}" for line in columns(titles, rows)), *problems, ""]
+    return [*(f"  {line}" for line in columns(PROFILE_TITLES, rows)), *problems, ""]
 
 
 def dry_run_script(report: Report) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from dq_runner.data.scratch_tables import Located, staged
+from dq_runner.data.warehouse import table_for
 from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
@@ -72,7 +73,8 @@ def _proposed(
     with staged(located) as (opened, notices):
         for notice in notices:
             note(notice)
-        return _tried(opened, options), None
+        own_names = {subject.key: table_for(subject) for subject, _ in located}  # a frame's view may have another
+        return [replace(one, table=own_names[one.key]) for one in _tried(opened, options)], None
 
 
 def _with_dbts_own_tests(subjects: Sequence[Subject], note: Callable[[str], None]) -> list[Subject]:
