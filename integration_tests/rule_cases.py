@@ -29,6 +29,21 @@ class Sql(str):
     pass
 
 
+@dataclass
+class Nested:
+    """An array or a struct, which each engine makes from its JSON. Such a column's type has no blank after a comma."""
+
+    value: object
+
+    @property
+    def text(self):
+        return literal(json.dumps(self.value))
+
+
+def nested(*values):
+    return [None if value is None else Nested(value) for value in values]
+
+
 def rule(kind, field="x", **parameters):
     return {"type": kind, **({"field": field} if field else {}), **parameters}
 
@@ -181,7 +196,7 @@ ROW_CASES = {
     "unique by two fields": Case(PAIR, [(1, 1), (1, 2), (1, 2), (1, None), (1, None)], table_rule("unique", fields=["x", "y"]), "fail", 2, 3),
     "unique on json": Case("x json", ["[1]", "[1]", "[2]"], rule("unique"), "fail", 2, 3, needs=("json",)),
     "member of json": Case("x json", ['{"a": {"b": 5}}', '{"a": {"b": 50}}', '{"a": {"b": null}}', "{}"], rule("range", "x.a.b", max=9), "fail", 1, 2, needs=("json members",)),
-    "member of a struct": Case("x struct(a integer)", [Sql("{'a': 1}"), Sql("{'a': null}")], rule("not_null", "x.a"), "fail", 1, 2, needs=("struct members",)),
+    "member of a struct": Case("x struct(a integer)", nested({"a": 1}, {"a": None}), rule("not_null", "x.a"), "fail", 1, 2, needs=("struct members",)),
 }  # fmt: skip
 
 METRIC_CASES = {
@@ -346,7 +361,35 @@ EXACT_CASES = {
     "blanks in a padded column": Case("x char(3)", ["   ", "a"], rule("not_empty_string"), "fail", 1, needs=("padded text", "blank padding")),
 }  # fmt: skip
 
-CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES
+INTS, LINES, JSON = "x integer[]", "x struct(sku varchar,price integer)[]", "x json"
+ARRAYS, IN_JSON = ("arrays",), ("json items",)
+NUMBERS = nested([1, 2], [3, 50, 60], [2, None], [], None)
+ORDERS = nested([{"sku": "a", "price": 1}, {"sku": "z", "price": -1}], [{"sku": "b", "price": None}], [{"sku": "a", "price": 4}], [], None)
+DOCUMENTS = ['{"items": [{"n": 1}, {"n": 50}]}', '{"items": [{"n": 2}, {}]}', '{"items": {"n": 1}}', '{"items": []}', '{"items": null}', "{}"]
+NESTED_CASES = {
+    "any item fails its row": Case(INTS, NUMBERS, rule("range", "x[*]", max=9), "fail", 1, 3, says="1 of 3 rows has an item that is above 9", needs=ARRAYS),
+    "the first item": Case(INTS, NUMBERS, rule("range", "x[0]", max=2), "fail", 1, 3, needs=ARRAYS),
+    "an item beyond the end": Case(INTS, NUMBERS, rule("not_null", "x[2]"), "fail", 4, 5, needs=ARRAYS),
+    "no item to judge": Case(INTS, nested([], None), rule("not_null", "x[*]"), "skip", 0, 0, says="no row has an item", needs=ARRAYS),
+    "a member of every item": Case(LINES, ORDERS, rule("range", "x[*].price", min=0, null_allowed=False), "fail", 2, 3, needs=ARRAYS),
+    "items in another table": Case(LINES, ORDERS, rule("references", "x[*].sku", to="parents", to_field="code"), "fail", 1, 3, needs=(*ARRAYS, "items as rows")),
+    "items that repeat in another row": Case(LINES, ORDERS, rule("unique", "x[*].sku"), "fail", 2, 3, needs=(*ARRAYS, "items as rows")),
+    "extra items in rows that are alike": Case(INTS, nested([1, 2], [1, 2], [3, 3], [4]), rule("unique", "x[*]", count="extra"), "fail", 2, 4, needs=(*ARRAYS, "items as rows")),
+    "the sum of all items": Case(INTS, NUMBERS, rule("statistic", "x[*]", statistic="sum", max=100), "fail", None, 3, 118, needs=(*ARRAYS, "items as rows")),
+    "the share of null items": Case(LINES, ORDERS, rule("null_ratio_max", "x[*].price", max_ratio=0.2), "fail", 1, 3, 0.25, "1 of 4 items is null", needs=(*ARRAYS, "items as rows")),
+    "items in json": Case(JSON, DOCUMENTS, rule("range", "x.items[*].n", max=9), "fail", 2, 3, says="counting 1 where", needs=IN_JSON),
+    "an item in json without the member": Case(JSON, DOCUMENTS, rule("not_null", "x.items[*].n"), "fail", 2, 3, needs=IN_JSON),
+    "arrays within arrays in json": Case(JSON, ["[[1, 50], [2]]", "[[3], [50]]", "[50, []]"], rule("range", "x[*][0]", max=9), "fail", 1, 2, needs=IN_JSON),
+    "a column named like a path": Case('x integer, "x[*]" integer', [(1, None)], rule("not_null", "x[*]"), "fail", 1, 1, needs=ARRAYS),
+}  # fmt: skip
+ERROR_CASES |= {
+    "items of a scalar": Case(INT, [1], rule("not_null", "x[*]"), "error", says="x is not an array, as it is of type"),
+    "a member of a scalar item": Case(INTS, NUMBERS, rule("not_null", "x[*].a"), "error", says="x[*] has no members", needs=("typed items",)),
+    "a misspelt member of an item": Case(LINES, ORDERS, rule("not_null", "x[*].prices"), "error", says="Did you mean 'price'?", needs=("typed items",)),
+    "a number of json that is no array": Case(JSON, DOCUMENTS, rule("min_distinct", "x.items[*].n", min=1), "error", says="in 1 row, x.items is not an array", needs=(*IN_JSON, "items as rows")),
+}  # fmt: skip
+
+CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES | NESTED_CASES
 
 
 def check(case, result, count_rows):
@@ -356,13 +399,15 @@ def check(case, result, count_rows):
     assert case.value in (ANY, result["value"])
     assert case.says in (result.get("detail") or result["message"])
     assert "secret" not in json.dumps(result)
-    if case.failed is not None:
+    if case.failed is not None and case.status != "skip":
         assert count_rows(result["failed_rows_sql"]) == case.failed
 
 
 def literal(value):
     if isinstance(value, Sql):
         return value
+    if isinstance(value, Nested):
+        return f"cast({value.text} as json)"
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     if type(value) is date:

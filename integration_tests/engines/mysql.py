@@ -59,6 +59,9 @@ class MySql(Database):
         "json members": "MariaDB's JSON is a text, so dq reaches into it only on MySQL",
         "nested queries": "in your own SQL, MariaDB mistakes a window inside IN, and a WITH in a rule that has a filter",
         "struct members": "MySQL has no struct type",
+        "json items": "MariaDB's JSON is a text, so dq reaches into it only on MySQL",
+        "arrays": "MySQL has no array type",
+        "typed items": "MySQL has no array type",
         "domains": "MySQL has no domains",
     }
 

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,7 +16,7 @@ import port_for
 import psycopg
 
 from integration_tests.engines.database import Database
-from integration_tests.rule_cases import POSTGRES_NOCASE
+from integration_tests.rule_cases import POSTGRES_NOCASE, Nested, Sql
 from tests.support import ROOT, absent
 
 _SPARE = defaultdict(list)
@@ -31,7 +32,6 @@ from pg_database as d where datname = current_database()
 
 class Postgres(Database):
     engine = "postgres"
-    gaps = {"struct members": "PostgreSQL has no struct type"}
 
     @classmethod
     @contextmanager
@@ -53,7 +53,23 @@ class Postgres(Database):
 
     def create_for_reading(self, tables):
         self.execute(POSTGRES_NOCASE)
-        super().create_for_reading(tables)
+        super().create_for_reading({name: self._with_composites(name, *table) for name, table in tables.items()})
+
+    def _with_composites(self, table, columns, rows):
+        """The table with a composite type for each struct, and its nested values as PostgreSQL makes them."""
+        while struct := re.search(r"struct(\([^()]*\))", columns):
+            name = f"{table}_type_{columns.count('struct(')}"
+            self.execute(f"create type {name} as {struct[1]}")
+            columns = columns.replace(struct[0], name, 1)
+
+        def made(value, column):
+            if not isinstance(value, Nested):
+                return value
+            record = f"jsonb_build_object('v', cast({value.text} as jsonb))"
+            return Sql(f"(select v from jsonb_to_record({record}) as r (v {column.partition(' ')[2]}))")
+
+        declared = re.split(r", (?!\d)", columns)
+        return columns, [tuple(map(made, row if isinstance(row, tuple) else (row,), declared)) for row in rows]
 
     def comment_on(self, table):
         return self.scalar(f"select obj_description('{table}'::regclass)")

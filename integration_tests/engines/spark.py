@@ -13,7 +13,7 @@ import sqlglot
 from integration_tests.dbt_project import InProcessProject
 from integration_tests.engines import servers
 from integration_tests.engines.database import NO_HOLDING_BACK, DatabaseInProcess, machine_in_zone
-from integration_tests.rule_cases import Sql, create
+from integration_tests.rule_cases import Nested, Sql, create
 from tests.support import absent, dq_run
 
 JAVA_OPTIONS = [
@@ -99,8 +99,7 @@ class Spark(DatabaseInProcess):
         "constraints": "Spark's Parquet tables have no constraints",
         "numeric NaN": "Spark's decimals have no NaN",
         "time of day": "Spark has no type for a time of day",
-        "json": "Spark has no JSON type",
-        "json members": "Spark has no JSON type",
+        "json": "Spark has no JSON type, and only a path leads into its variants",
         "domains": "Spark has no domains",
     }
 
@@ -167,7 +166,10 @@ TYPES = [
     ("double precision", "double"),
     ("timestamp with time zone", "timestamp_ltz"),
     (r"timestamp\b", "timestamp_ntz"),
-    (r"struct\((\w+) (\w+)\)", r"struct<\1: \2>"),
+    (r"varchar\b", "string"),
+    ("json", "variant"),
+    (r"struct\((.*)\)", r"struct<\1>"),
+    (r"(.*)\[\]", r"array<\1>"),
 ]
 
 
@@ -177,7 +179,6 @@ SPELLINGS = [
         r"convert_timezone(\2, localtimestamp() - \1)",
     ),
     (r"current_timestamp at time zone 'UTC'", "convert_timezone('UTC', localtimestamp())"),
-    (r"\{'a': (\w+)\}", r"named_struct('a', \1)"),
     ("double precision", "double"),
     (r"as varchar\(\d+\)", "as string"),
     (r"as timestamp\)", "as timestamp_ntz)"),
@@ -191,7 +192,11 @@ def spelt(text, replacements):
     return text
 
 
-def literal(value):
+def literal(value, kind):
+    if isinstance(value, Nested):
+        return f"from_json({value.text}, '{spelt(kind, TYPES)}')"
+    if kind == "json" and value is not None:
+        return f"parse_json({literal(value, 'text')})"
     if isinstance(value, Sql):
         return spelt(value, SPELLINGS)
     if isinstance(value, str):
@@ -206,7 +211,7 @@ def create_view(spark, name, columns, rows):
     selects = [
         "select "
         + ", ".join(
-            f"cast({literal(value)} as {spelt(kind, TYPES)}) as `{field.strip(chr(34)).replace(chr(34) * 2, chr(34))}`"
+            f"cast({literal(value, kind)} as {spelt(kind, TYPES)}) as `{field.strip(chr(34)).replace(chr(34) * 2, chr(34))}`"
             for value, (field, kind) in zip(row if isinstance(row, tuple) else (row,), declared, strict=True)
         )
         for row in rows or [(None,) * len(declared)]

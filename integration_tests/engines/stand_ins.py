@@ -25,7 +25,7 @@ from sqlglot import exp
 
 from integration_tests.engines import servers, spark
 from integration_tests.engines.database import DatabaseInProcess
-from integration_tests.engines.warehouses import NO_MEMBERS, NO_SAMPLES, WAREHOUSE_GAPS
+from integration_tests.engines.warehouses import NO_SAMPLES, WAREHOUSE_GAPS
 
 ENGINES = ("databricks", "redshift")
 PARENTS = {"redshift": ["postgres"], "databricks": ["spark"]}
@@ -139,6 +139,8 @@ class Warehouse:
         code = next(codes for pattern, codes in TYPES.items() if re.fullmatch(pattern, kind))[
             ENGINES.index(self.engine)
         ]
+        if self.engine == "databricks" and (kind.startswith("STRUCT") or kind.endswith("[]")):
+            code = exp.DataType.build(kind, dialect="duckdb").sql("databricks").lower()
         return (name, code, None, None, 38, 2 if kind.startswith("DECIMAL") else 0, True)
 
 
@@ -239,6 +241,7 @@ class StandIn(DatabaseInProcess):
         yield self.warehouse.statements
 
 
+NO_MEMBERS = "dq does not reach into a column's members or items on this warehouse"
 NOT_TRANSLATED = "SQLGlot does not translate this warehouse's functions for it"
 
 
@@ -248,13 +251,15 @@ class Databricks(StandIn):
     gaps = StandIn.gaps | {
         "time of day": "Databricks has no type for a time of day",
         "json members": NOT_TRANSLATED,
+        "json items": NOT_TRANSLATED,
         "collations": NOT_TRANSLATED,
     }
 
 
 class Redshift(StandIn):
     engine = "redshift"
-    gaps = StandIn.gaps | {"json members": NO_MEMBERS, "struct members": NO_MEMBERS, "samples": NO_SAMPLES}
+    gaps = StandIn.gaps | {"samples": NO_SAMPLES}
+    gaps |= dict.fromkeys(("json members", "struct members", "arrays", "typed items", "json items"), NO_MEMBERS)
 
 
 class OlderSpark:

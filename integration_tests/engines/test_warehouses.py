@@ -13,7 +13,7 @@ from dq_runner.engines import open_engine
 from integration_tests.conformance.cases import IDS, MIXED, cases_for, check_on, load_cases, write_catalog
 from integration_tests.dbt_project import InProcessProject, generic
 from integration_tests.engines import spark, stand_ins
-from integration_tests.engines.warehouses import NO_MEMBERS
+from integration_tests.engines.stand_ins import NO_MEMBERS
 from integration_tests.rule_cases import CASES, ERROR_CASES, PARENT_ROWS
 from integration_tests.workflows.test_named_table import contract
 from tests import hop

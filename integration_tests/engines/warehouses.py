@@ -19,7 +19,7 @@ from integration_tests.engines.database import NO_HOLDING_BACK, DatabaseInProces
 from integration_tests.rule_cases import create
 
 NO_SPLIT = "split could not lock a table there and write both sides as one; use dq.accepted and dq.quarantined"
-NO_MEMBERS = "dq does not reach into a column's members on this warehouse"
+AS_JSON = "dq reads arrays and structs as JSON there, so a member that no item has is null, and no error"
 SLOW_VIEWS = "making and reading history's views takes it a minute, so only the main tests of history run on it"
 NO_SAMPLES = "dq takes no sample on this warehouse"
 WAREHOUSE_GAPS = {
@@ -89,7 +89,7 @@ class Mirrored(DatabaseInProcess):
                 self.declared.get((table.lower(), name.lower()), "varchar") if kind == "VARCHAR" else kind.lower()
             )
         texts = [
-            f"{'to_json' if kind.startswith('struct') else ''}({quoted(name)})::varchar"
+            f"{'to_json' if kind.startswith('struct') or kind.endswith('[]') else ''}({quoted(name)})::varchar"
             for name, kind in columns.items()
         ]
         rows = self.mirror.execute(f'select {", ".join(texts)} from "{table}"').fetchall()
@@ -146,8 +146,6 @@ class Mirrored(DatabaseInProcess):
 class Trino(Mirrored):
     engine = "trino"
     gaps = WAREHOUSE_GAPS | {
-        "json members": NO_MEMBERS,
-        "struct members": NO_MEMBERS,
         "samples": NO_SAMPLES,
         "pruning": "the tests' catalog is in memory and cannot delete, so pruning has a test of its own, on Iceberg",
         "quick history": SLOW_VIEWS,
@@ -163,6 +161,8 @@ class Trino(Mirrored):
         ("blob", "varbinary"),
         ("interval", "varchar"),
         (r"(\w+)\[\]", r"array(\1)"),
+        (r"struct(\(.*\))\[\]", r"array(row\1)"),
+        (r"struct(\(.*\))", r"row\1"),
     )
 
     @classmethod
@@ -205,7 +205,7 @@ class Trino(Mirrored):
             text = f"replace(replace({text}, 'nan', 'NaN'), 'inf', 'Infinity')"
         elif kind == "timestamp with time zone":
             text = f"{text} || ':00'"
-        elif kind == "json" or kind.endswith("[]"):
+        elif kind == "json" or kind.endswith("[]") or kind.startswith("struct"):
             text = f"json_parse({text})"
         return super().typed(text, kind)
 
@@ -222,6 +222,7 @@ class Snowflake(Mirrored):
         "single floats": "it has only doubles",
         "numeric NaN": "its decimals have no NaN",
         "blank padding": "it does not pad text",
+        "typed items": AS_JSON,
     }
     lines = "(select cast(value as varchar) as line from table(flatten(input => split({}, '␞'))))"
     types = (
@@ -287,6 +288,7 @@ class BigQuery(Mirrored):
         "single floats": "it has only doubles",
         "numeric NaN": "its decimals have no NaN",
         "blank padding": "it does not pad text",
+        "typed items": AS_JSON,
         "quick history": SLOW_VIEWS,
         "text lengths": "the emulator keeps no lengths of text",
         "whole story": "the longest test of history takes the emulator minutes, so two dbt builds stand for it",

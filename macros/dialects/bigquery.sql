@@ -25,7 +25,12 @@
         "random": "rand()",
         "is_nan": {"float": "is_nan(%s)"},
         "percentile": none,
-        "json_member": "to_json(%s)[%s]",
+        "json_member": "%s[%s]",
+        "json_item": "%(json)s[%(index)s]",
+        "json_items": "json_query_array(%(json)s)",
+        "json_type": "json_type(%s)",
+        "any_item": "exists (select 1 from unnest(%(items)s) as %(item)s where %(condition)s)",
+        "item_rows": "select %(alias)s.*, %(item)s from %(rows)s cross join unnest(%(items)s) as %(item)s",
         "json_text": "(select coalesce(json_value(dq_json), nullif(to_json_string(dq_json), 'null')) "
             ~ "from unnest([%s]) as dq_json)",
         "epoch": "(unix_micros(%s) / 1000000)",
@@ -82,7 +87,10 @@
     {% for column in adapter.get_column_schema_from_query(query ~ " limit 0") %}
         {% set name, is_struct, member = column.name.partition(".") %}
         {% set type = "STRUCT" if is_struct else column.data_type %}
-        {% do columns.setdefault(name, {"name": name, "kind": kinds.get(type, "other"), "type": type}) %}
+        {% set shape = "json" if type.startswith(("STRUCT", "RECORD", "ARRAY")) else none %}
+        {% do columns.setdefault(
+            name, {"name": name, "kind": kinds.get(type, "other"), "type": type, "shape": shape},
+        ) %}
     {% endfor %}
     {{ return(columns.values() | list) }}
 {% endmacro %}

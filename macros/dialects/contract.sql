@@ -46,15 +46,31 @@
         seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
     ) %}
 
-    {#- Nested values. `has_members` tells a struct whose members are null from one that is null itself. An engine that
-        would round a number on its way out of JSON gives `quote_json_numbers`, and `json_numbers_as_text` to use that
-        for numbers alone. `items_as_rows` gives a row for each item of a list; two of them in one select give their
-        items side by side. -#}
+    {#- Structs and maps. `member` is given a `struct`, and the member's `name` both quoted and as a `text`.
+        `all_members` selects each as a column. `has_members` tells a struct whose members are null from one that is
+        null itself. -#}
+    {% do fragments.update(member=none, all_members="%s.*", has_members="%s is not null", map_value="%s[%s]") %}
+
+    {#- Arrays. `array_item` is the item of an `array` at an `index` from 0, and null beyond its end. `array_items` gives
+        them all, in the form that the next two take as `items`. `any_item` is true if an `item` meets a `condition`,
+        and never null. `item_rows` is a query that gives each of `rows`, which go by `alias`, once for each `item`.
+        With `hides_dimensions`, an array's type does not say whether its items are arrays.
+        `items_as_rows` gives a row for each item of a list; two of them in one select give their items side by side.
+        `any_row_number` numbers rows without sorting them. -#}
     {% do fragments.update(
-        member=none, has_members="%s is not null", json_member=none, json_text=none, quote_json_numbers=none,
-        json_numbers_as_text=none,
-        as_json=none, text_as_json=none, item_count=none, distinct_item_count=none, member_count=none, text_list=none,
-        json_as_text_list=none, items_as_rows=none,
+        array_item=none, array_items="%s", any_item=none, item_rows=none, hides_dimensions=false, items_as_rows=none,
+        any_row_number=none, text_list=none,
+    ) %}
+
+    {#- JSON. `json_item` and `json_items` are as for arrays, and find nothing in `json` that is no array. `json_type`
+        gives 'array', 'object' and 'string' for those. `json_keys` gives an object's keys as `items`, for a profile.
+        `json_root` makes a column the JSON that these take, if `as_json` does not.
+        An engine that would round a number on its way out of JSON gives `quote_json_numbers`, `json_numbers_as_text` to
+        use that for numbers alone, and `paired_items`: (two arrays as one of pairs, a pair's first, its second). -#}
+    {% do fragments.update(
+        json_member=none, json_item=none, json_items=none, json_text=none, json_type=none, json_keys=none,
+        quote_json_numbers=none, json_numbers_as_text=none, paired_items=none, as_json=none, text_as_json=none,
+        item_count=none, distinct_item_count=none, member_count=none, json_as_text_list=none, json_root=none,
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
@@ -169,7 +185,8 @@
 {% endmacro %}
 
 {#- Required: the columns of a query as [{name, kind, type}]. The kinds are text, integer, decimal, float, boolean,
-    date, time, timestamp, timestamptz, json and other. Where `type` lacks a length or a scale, `full_type` has it. -#}
+    date, time, timestamp, timestamptz, json and other. Where `type` lacks a length or a scale, `full_type` has it.
+    If a path can enter one of the kind other, it has a `shape`: array, struct, map, or json for by way of `as_json`. -#}
 {% macro describe(query) %}
     {{ return(adapter.dispatch("describe", "dq")(query)) }}
 {% endmacro %}

@@ -25,13 +25,23 @@
     {{ return({
         "binary_order": '(%s collate "binary")',
         "is_nan": {"float": "isnan(%s)"},
-        "json_member": "json_extract(%s, ['$.\"' || %s || '\"'])[1]",
+        "json_member": "json_extract(%s, ['$.\"' || regexp_replace(%s, '[\"\\\\]', '\\\\\\0', 'g') || '\"'])[1]",
+        "json_item": "json_extract(%(json)s, '$[%(index)s]')",
+        "json_items": "json_extract(%(json)s, '$[*]')",
+        "json_type": "replace(lower(json_type(%s)), 'varchar', 'string')",
+        "json_keys": "json_keys(%(json)s)",
+        "paired_items": ("list_zip(%s, %s)", "%s[1]", "%s[2]"),
         "json_text": "json_extract_string(%s, '$')",
         "json_numbers_as_text": "case when json_type(%(member)s) = 'DOUBLE' then %(exact_member_text)s "
             ~ "else %(member_text)s end",
         "quote_json_numbers": "replace(replace(regexp_replace(%s, '(\"(?:[^\"\\\\]|\\\\.)*\")|(-?[0-9][0-9.eE+-]*)', "
             ~ "'\\1' || chr(1) || '\\2' || chr(1), 'g'), chr(1) || chr(1), ''), chr(1), '\"')",
-        "member": "struct_extract(%s, %s)",
+        "member": "struct_extract(%(struct)s, %(text)s)",
+        "all_members": "unnest(%s)",
+        "array_item": "list_extract(%(array)s, %(index)s + 1)",
+        "any_item": "coalesce(len(list_filter(%(items)s, lambda %(item)s: %(condition)s)) > 0, false)",
+        "item_rows": "select *, unnest(%(items)s) as %(item)s from %(rows)s",
+        "any_row_number": "row_number() over ()",
         "epoch": "epoch(%s)",
         "nth_smallest": "list_sort(list(%(value)s), 'asc', 'nulls last')[%(position)s]",
         "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as varchar)"),
@@ -83,7 +93,7 @@
         "VARCHAR": "text", "BOOLEAN": "boolean", "FLOAT": "float", "DOUBLE": "float", "DATE": "date",
         "TIME": "time", "TIMESTAMP WITH TIME ZONE": "timestamptz", "JSON": "json", "BIGNUM": "integer",
     } %}
-    {% set columns = [] %}
+    {% set columns, shapes = [], {"STRUCT": "struct", "MAP": "json", "UNION": "json", "VARIANT": "json"} %}
     {% for name, type in dq.statement_rows("select column_name, column_type from (describe " ~ query ~ ")") %}
         {% set kind = kinds.get(type)
             or ("other" if type.endswith("]")
@@ -91,7 +101,8 @@
             else "timestamp" if type.startswith("TIMESTAMP")
             else "integer" if type.endswith(("INT", "INTEGER"))
             else "other") %}
-        {% do columns.append({"name": name, "kind": kind, "type": type}) %}
+        {% set shape = "array" if type.endswith("]") else shapes.get(type.partition("(")[0]) %}
+        {% do columns.append({"name": name, "kind": kind, "type": type, "shape": shape}) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

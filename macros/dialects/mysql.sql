@@ -17,6 +17,7 @@
     {% set bytes, unpadded_number = as_text % "hex(%(value)s)", as_text % "%(value)s + 0" %}
     {% set zone_check = "case when %(zone)s = 'UTC' then %(value)s when convert_tz('2000-01-01', '+00:00', "
         ~ "%(zone)s) is null then cast(concat('dq: unknown time zone', left(%(value)s, 0)) as datetime) else " %}
+    {% set items = "json_table(%(items)s, '$[*]' columns (%(item)s json path '$')) as %(item)s_of" %}
     {{ return({
         "name_mark": "`",
         "apostrophe": "\\'",
@@ -66,6 +67,11 @@
             ~ "and instr(extra, 'INVISIBLE') > 0 and instr(extra, 'ROW ') = 0 order by ordinal_position",
         "hexadecimal_types": ["blob", "geometry"],
         "json_member": "json_extract(%s, concat('$.', json_quote(%s)))",
+        "json_item": "case when json_type(%(json)s) = 'ARRAY' then json_extract(%(json)s, '$[%(index)s]') end",
+        "json_items": "%(json)s",
+        "json_type": "lower(json_type(%s))",
+        "any_item": "((select count(*) from " ~ items ~ " where %(condition)s) > 0)",
+        "item_rows": "select * from %(rows)s cross join " ~ items,
         "json_text": "json_unquote(nullif(" ~ as_text ~ ", 'null'))",
         "as_json": "%s",
         "json_as_text_list": "json_extract(%s, '$')",

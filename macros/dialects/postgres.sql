@@ -67,7 +67,19 @@
         "binary_order": '(%s collate "C")',
         "trim": "btrim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))",
         "is_nan": {"float": "%s = 'NaN'", "decimal": "%s = 'NaN'"},
-        "json_member": "(to_jsonb(%s) -> %s)",
+        "member": "(%(struct)s).%(name)s",
+        "all_members": "(%s).*",
+        "array_item": "(%(array)s)[array_lower(%(array)s, 1) + %(index)s]",
+        "array_items": "unnest(%s)",
+        "any_item": "exists (select from (select %(items)s as %(item)s) as %(item)s_of where %(condition)s)",
+        "item_rows": "select *, %(items)s as %(item)s from %(rows)s",
+        "hides_dimensions": true,
+        "any_row_number": "row_number() over ()",
+        "json_member": "(%s -> %s)",
+        "json_item": "jsonb_path_query_first(%(json)s, 'strict $[%(index)s]', '{}', true)",
+        "json_items": "jsonb_array_elements(case when jsonb_typeof(%(json)s) = 'array' then %(json)s end)",
+        "json_type": "jsonb_typeof(%s)",
+        "json_keys": "jsonb_object_keys(case when jsonb_typeof(%(json)s) = 'object' then %(json)s end)",
         "json_text": "(%s #>> '{}')",
         "has_members": "%s is distinct from null",
         "as_decimal": "cast(%s as numeric)",
@@ -180,18 +192,21 @@
     {% set unknown = described | map(attribute=1) | reject("in", types) | reject("in", others) | list %}
     {% if unknown and more is none %}
         {#- A type of the string category, such as citext, is text with an equality of its own. -#}
-        {% for id, is_text, name in dq.statement_rows(
-            "select cast(oid as bigint), typcategory = 'S', format_type(oid, null) from pg_type "
+        {% for id, category, name in dq.statement_rows(
+            "select cast(oid as bigint), cast(typcategory as text), format_type(oid, null) from pg_type "
             ~ "where oid in (" ~ unknown | join(", ") ~ ")"
         ) %}
-            {% do others.update({id: ("text" if is_text else "other", name)}) %}
+            {% set shape = "json" if name.split(".")[-1] in ("hstore", "record", "record[]")
+                else {"A": "array", "C": "struct"}.get(category) %}
+            {% do others.update({id: ("text" if category == "S" else "other", name, shape)}) %}
         {% endfor %}
     {% endif %}
     {% set columns = [] %}
     {% for column in described %}
-        {% set kind, type = types.get(column[1]) or others.get(column[1], ("other", "another type")) %}
+        {% set known = types.get(column[1]) or others.get(column[1], ("other", "another type")) %}
+        {% set kind, type, shape = (known | list + [none])[:3] %}
         {% set full_type = dq.postgres_full_type(type, column) if more is none else type %}
-        {% do columns.append({"name": column[0], "kind": kind, "type": type, "full_type": full_type}) %}
+        {% do columns.append({"name": column[0], "kind": kind, "type": type, "full_type": full_type, "shape": shape}) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

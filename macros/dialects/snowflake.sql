@@ -19,6 +19,12 @@
         "is_nan": {"float": "%s = 'NaN'"},
         "statistics": {"mean": "avg(cast(%(value)s as double))"},
         "json_member": "get(%s, %s)",
+        "json_item": "get(%(json)s, %(index)s)",
+        "json_items": "as_array(%(json)s)",
+        "json_type": "replace(lower(typeof(%s)), 'varchar', 'string')",
+        "any_item": "coalesce(array_size(filter(%(items)s, %(item)s -> %(condition)s)) > 0, false)",
+        "item_rows": "select %(alias)s.*, %(item)s_of.value as %(item)s "
+            ~ "from %(rows)s, lateral flatten(input => %(items)s) as %(item)s_of",
         "json_text": "cast(strip_null_value(%s) as varchar)",
         "epoch": "(date_part(epoch_microsecond, %s) / 1000000)",
         "instant": "to_timestamp_tz('%s')",

@@ -1,6 +1,6 @@
 {#- Spark 4. Its timestamp is an instant, and timestamp_ntz has no zone. Going between them by microseconds since 1970
     keeps the session's zone out of it; timestampadd takes no number so large before Spark 4. A cast to string drops a
-    collation. -#}
+    collation. Its JSON is the type variant, which `as_json` would make a text. -#}
 {% macro spark__dialect() %}
     {% set origin = "timestamp_ntz '1970-01-01 00:00:00'" %}
     {{ return({
@@ -12,7 +12,17 @@
         "as_double": "cast(%s as double)",
         "trim": "btrim(%s, ' ' || chr(9) || chr(10) || chr(11) || chr(12) || chr(13))",
         "is_nan": {"float": "isnan(%s)"},
-        "member": "%s[%s]",
+        "member": "%(struct)s[%(text)s]",
+        "array_item": "try_element_at(%(array)s, %(index)s + 1)",
+        "any_item": "coalesce(exists(%(items)s, %(item)s -> %(condition)s), false)",
+        "item_rows": "select * from %(rows)s lateral view explode(%(items)s) %(item)s_of as %(item)s",
+        "json_root": "%s",
+        "json_member": "try_element_at(try_cast(%s as map<string, variant>), %s)",
+        "json_item": "try_variant_get(%(json)s, '$[%(index)s]')",
+        "json_items": "try_cast(%(json)s as array<variant>)",
+        "json_text": "cast(%s as string)",
+        "json_type": "lower(regexp_extract(schema_of_variant(%s), '^[A-Z]+', 0))",
+        "json_keys": "map_keys(try_cast(%(json)s as map<string, variant>))",
         "epoch": "(unix_micros(%s) / 1000000)",
         "days_between": "datediff(%s, %s)",
         "in_zone": "(" ~ origin ~ " + unix_micros(from_utc_timestamp(%(value)s, %(zone)s)) * interval 1 microsecond)",
@@ -82,6 +92,7 @@
         {% set type = padded.get(name, type) if type == "string" else type %}
         {% do columns.append({
             "name": name, "kind": kinds.get(type.partition("(")[0].split()[0], "other"), "type": type,
+            "shape": {"array": "array", "struct": "struct", "map": "map", "variant": "json"}.get(type.split("<")[0]),
         }) %}
     {% endfor %}
     {{ return(columns) }}

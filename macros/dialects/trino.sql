@@ -1,7 +1,7 @@
 {#- Trino casts a float to text with an exponent, rounds a mean to the scale of its column, and passes over NaN in max.
     Its samples take no seed, so they would differ from query to query. It compiles each row of a VALUES, so history's
     rows travel as JSON. Its dbt adapter takes a line with -- anywhere in it for a comment, and a backslash for an
-    escape. -#}
+    escape. Its UNNEST spreads a struct over several columns, so each item is first wrapped in one. -#}
 {% macro trino__dialect() %}
     {% set json_object = (
         "cast(map_from_entries(array[%s]) as json)", "row(cast('%(name)s' as varchar), cast(%(value)s as json))",
@@ -40,6 +40,20 @@
         "types": {"text": "varchar", "timestamp": "timestamp(6)"},
         "groups_expressions": false,
         "has_nameless_columns": true,
+        "member": "(%(struct)s).%(name)s",
+        "map_value": "element_at(%s, %s)",
+        "array_item": "element_at(%(array)s, %(index)s + 1)",
+        "any_item": "coalesce(any_match(%(items)s, %(item)s -> %(condition)s), false)",
+        "item_rows": "select * from %(rows)s cross join unnest(transform(%(items)s, dq_item -> row(dq_item))) "
+            ~ "as %(item)s_of (%(item)s)",
+        "json_member": "element_at(try_cast(%s as map(varchar, json)), %s)",
+        "json_item": "element_at(try_cast(%(json)s as array(json)), %(index)s + 1)",
+        "json_items": "try_cast(%(json)s as array(json))",
+        "json_text": "transform(array[%s], dq_json -> coalesce(json_extract_scalar(dq_json, '$'), "
+            ~ "nullif(json_format(dq_json), 'null')))[1]",
+        "json_type": "case substr(json_format(%s), 1, 1) when '[' then 'array' when '{' then 'object' "
+            ~ "when '\"' then 'string' else 'other' end",
+        "json_keys": "map_keys(try_cast(%(json)s as map(varchar, json)))",
         "as_json": "cast(%s as json)",
         "text_as_json": "json_parse(%s)",
         "item_count": "json_array_length(%s)",
@@ -79,6 +93,7 @@
             "name": column[0],
             "kind": kinds.get(modules.re.sub("\\([\\d, ]+\\)", "", column[1]), "other"),
             "type": column[1],
+            "shape": {"array": "array", "row": "struct", "map": "map"}.get(column[1].partition("(")[0]),
         }) %}
     {% endfor %}
     {{ return(columns) }}

@@ -47,7 +47,7 @@
             {% do dq.scan(
                 subject, on_whole_table + dq.sibling_rules(subject), also=dq.plan_profile(subject, profile),
             ) %}
-            {% do dq.count_values(subject, profile) %}
+            {% do dq.complete_profile(subject, profile) %}
         {% endcall %}
     {% endif %}
     {% for rows, own in test.groups %}

@@ -118,6 +118,12 @@
     {%- endif -%}
 {%- endmacro %}
 
+{#- What a full profile measures after the table's scan. -#}
+{% macro complete_profile(subject, settings) %}
+    {% do dq.count_values(subject, settings) %}
+    {% do dq.profile_inside(subject, settings) if settings.full else none %}
+{% endmacro %}
+
 {% macro count_values(subject, settings) %}
     {% set query = dq.values_query(subject, settings) %}
     {% if not query %}
@@ -158,6 +164,7 @@
             {% do field.update(nulls=none if values is none else rows - values) %}
             {% do field.update(subject.counted.get(column.name, {})) %}
             {% do profile.append(dict(field, error=subject.errors.get(count)) if values is none else field) %}
+            {% do profile.extend(subject.inner.get(column.name, [])) %}
         {% endif %}
     {% endfor %}
     {{ return(profile) }}

@@ -188,5 +188,12 @@
         "test": rule.parameters.condition.split() | join(" ")
             if rule.parameters.get("condition") and not rule.cast_error else words,
     } %}
-    {{ return(dq.literal(run.get("wording", "{id}: {problem}").format(**terms)) ~ tail) }}
+    {% set wording, no_array = run.get("wording", "{id}: {problem}"), dq.lacks_array(subject, rule.arrays) %}
+    {% set text = dq.literal(wording.format(**terms)) ~ tail %}
+    {% if no_array %}
+        {% set words = dq.no_array_words(rule.arrays) %}
+        {% set other = dq.literal(wording.format(**dict(terms, problem=words, test=words))) %}
+        {{ return("case when " ~ no_array ~ " then " ~ other ~ " else " ~ text ~ " end") }}
+    {% endif %}
+    {{ return(text) }}
 {% endmacro %}

@@ -16,7 +16,11 @@
         {#- JSON has a null of its own. -#}
         {% set is_present = dq.as_text(subject, holder) ~ " <> 'null'" if holder.kind == "json"
             else dq.has_value(subject, holder) %}
-        {% do rule.update(filter="(" ~ (rule.filter ~ " and " if rule.filter else "") ~ is_present ~ ")") %}
+        {% if holder.get("arrays") %}
+            {% do rule.update(item_filter=is_present) %}
+        {% else %}
+            {% do rule.update(filter="(" ~ (rule.filter ~ " and " if rule.filter else "") ~ is_present ~ ")") %}
+        {% endif %}
     {% endif %}
     {{ return({"passes": none, "broken": "null"}) }}
 {% endmacro %}

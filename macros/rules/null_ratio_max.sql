@@ -15,18 +15,19 @@
 
 {% macro plan_null_ratio_max(subject, rule) %}
     {% set value = rule.columns[0].sql %}
+    {% set has_null = dq.any_item(subject, subject.arrays, dq.is_null(subject, rule.columns[0])) %}
+    {% set fails = (rule.filter ~ " and " if rule.filter else "") ~ has_null %}
     {{ return({
         "numbers": {"rows": dq.count_where(rule), "present": "count(" ~ dq.in_filter(rule, value) ~ ")"},
-        "failing": dq.rows_where(
-            subject, (rule.filter ~ " and " if rule.filter else "") ~ dq.is_null(subject, rule.columns[0]),
-        ),
+        "fails": fails,
+        "failing": dq.rows_where(subject.holder or subject, fails),
     }) }}
 {% endmacro %}
 
 {% macro judge_null_ratio_max(rule, n) %}
     {% set nulls = n.rows - n.present %}
-    {% set what = nulls ~ " of " ~ dq.show_count(n.rows, "row") ~ (" is" if nulls == 1 else " are")
-        ~ " null, so the ratio" %}
+    {% set what = nulls ~ " of " ~ dq.show_count(n.rows, "item" if rule.arrays else "row")
+        ~ (" is" if nulls == 1 else " are") ~ " null, so the ratio" %}
     {% set verdict = dq.judge_number(
         what, (nulls, n.rows) if n.rows else 0, {"at_most": rule.parameters.max_ratio}, n.rows,
     ) %}

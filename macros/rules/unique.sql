@@ -21,12 +21,9 @@
         {% do present.append(dq.has_value(subject, field)) %}
         {% do keys.append(dq.as_key(subject, field)) %}
     {% endfor %}
-    {#- Ordered by the whole row, so that every query spares the same one. -#}
-    {% set order = [] %}
-    {% for column in subject.columns.values() if rule.parameters["count"] == "extra" %}
-        {% do order.append(dq.as_key(subject, column)) %}
-    {% endfor %}
     {% set is_extra = rule.parameters["count"] == "extra" %}
+    {#- Ordered by the whole row, so that every query spares the same one. -#}
+    {% set order = [] if not is_extra else [subject.place] if subject.arrays else dq.row_order(subject) %}
     {% set sees_nulls = rule.parameters.nulls_equal and rule.parameters.null_allowed %}
     {% set partition = "partition by "
         ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}

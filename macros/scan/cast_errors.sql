@@ -101,10 +101,14 @@
     {#- A query may give a hidden column under any name. -#}
     {% set hidden = dq.hidden_columns(subject, rule) %}
     {% set is_all_hidden = hidden and not is_own and dq.mentions(rule.failing, hidden) %}
-    {% for column in key + (rule.columns if is_own else []) if column.name not in shown %}
+    {#- A field with many values is shown by the column that holds them. -#}
+    {% set fields = [] %}
+    {% for field in rule.columns if is_own %}
+        {% do fields.append(subject.columns[field.column] if field.get("arrays") else field) %}
+    {% endfor %}
+    {% for column in key + fields if column.name not in shown %}
         {% set is_cast_error = rule.cast_error and column.name in rule.fields %}
-        {% set is_hidden = is_all_hidden
-            or column.name in hidden or column.nested and column.name.split(".")[0] in hidden
+        {% set is_hidden = is_all_hidden or dq.column_of(column) in hidden
             or hidden and not is_own and column.name not in subject.columns %}
         {% do shown.update({column.name: dq.literal(dq.hidden_mark()) if is_hidden
             else dq.identifier(rule.cast_error) if is_cast_error else dq.as_text(rows, column)}) %}

@@ -1,11 +1,11 @@
-{#- The column that a rule's field names, as {name, sql, kind, type}: by its exact name, else in any letter case,
-    else as a dotted path into a struct or JSON column. If there is none, the rule gets a problem. -#}
-{% macro find_field(subject, name, rule) %}
+{#- The column that a name stands for, as {name, sql, kind, type}: by its exact name, else in any letter case, else as a
+    path into a column, which scan/paths.sql describes. If there is none, the rule gets a problem. -#}
+{% macro field_at(subject, name, rule) %}
     {% if name in subject.columns %}
         {{ return(subject.columns[name]) }}
     {% endif %}
-    {% set path = dq.name_parts(name, as_written=true) or name.split(".") %}
-    {% for wanted in (name, path[0]) %}
+    {% set steps = dq.path_steps(name | trim) %}
+    {% for wanted in (name, steps[0].get("member", name)) %}
         {% set found = [subject.columns[wanted]] if wanted in subject.columns else [] %}
         {% for column in subject.columns.values()
                 if wanted not in subject.columns and column.name | lower | trim == wanted | lower | trim %}
@@ -18,62 +18,35 @@
             ) %}
             {{ return(none) }}
         {% elif found %}
-            {{ return(
-                found[0] if loop.first or path | length == 1 else dq.nested_field(subject, found[0], path[1:], rule)
-            ) }}
+            {% set field = found[0] if loop.first else dq.follow_path(subject.holder or subject, found[0], steps[1:]) %}
+            {% do rule.problems.append(subject.name ~ " has no field '" ~ name ~ "': " ~ field.problem.rstrip(".")
+                ~ ("" if field.problem.endswith("?") else ".")) if "problem" in field else none %}
+            {{ return(none if "problem" in field else field) }}
         {% endif %}
     {% endfor %}
     {% do rule.problems.append(
-        subject.name ~ " has no field '" ~ name ~ "'. " ~ dq.suggest_name(name, subject.columns | list)
+        subject.name ~ " has no field '" ~ name ~ "'. "
+        ~ dq.suggest_name(steps[0].get("member", name), subject.columns | list)
     ) %}
     {{ return(none) }}
 {% endmacro %}
 
-{% macro nested_field(subject, column, path, rule) %}
-    {% set sql = subject.dialect %}
-    {% set is_json = column.kind == "json" or (column.kind == "other" and not sql.member) %}
-    {% if modules.re.search("\\[[-\\d*:]*\\]|(^|\\.)\\*($|\\.)", path | join(".")) %}
+{#- The same for a field that must have one value in each of the subject's rows. -#}
+{% macro find_field(subject, name, rule) %}
+    {% set field = dq.field_at(subject, name, rule) %}
+    {% if field and field.nested and field.arrays != subject.arrays[:field.arrays | length] %}
         {% do rule.problems.append(
-            "The field '" ~ ([column.name] + path) | join(".") ~ "' reaches into an array, which a field cannot. "
-            ~ "Use ROW_CONDITION or SQL_ASSERTION."
-        ) %}
-        {{ return(none) }}
-    {% elif is_json and not sql.json_member %}
-        {% do rule.problems.append(
-            "dq does not reach into " ~ column.name ~ " on " ~ adapter.type()
-            ~ ". Use ROW_CONDITION, or select the member in a view."
+            "The field '" ~ name ~ "' has a value for each item of an array, and one value is needed here. "
+            ~ "Name one item, as in " ~ field.name.replace("[*]", "[0]") ~ ", or another field."
         ) %}
         {{ return(none) }}
     {% endif %}
-    {% set value = dq.member_at(
-        column.sql, path, sql.json_member if is_json else sql.member or sql.json_member or "%s[%s]",
-    ) %}
-    {% set json = value if is_json else none %}
-    {% if is_json and sql.quote_json_numbers %}
-        {% set exact = dq.member_at(sql.quote_json_numbers % column.sql, path, sql.json_member) %}
-        {% set value = dq.fill(
-            sql.json_numbers_as_text,
-            {"member": value, "member_text": sql.json_text % value, "exact_member_text": sql.json_text % exact},
-        ) %}
-    {% elif is_json %}
-        {% set value = sql.json_text % value %}
-    {% endif %}
-    {% set name = ([column.name] + path) | join(".") %}
-    {% set probe = dq.open_subject(
-        "(select " ~ value ~ " as dq_member from " ~ subject["from"] ~ ")", "dq_members", subject.prefix,
-    ) %}
-    {% if probe.error or column.kind not in ("json", "other") %}
-        {% do rule.problems.append(
-            subject.name ~ " has no field '" ~ name ~ "': " ~ (probe.error or column.name ~ " has no members")
-            ~ ". Correct the path."
-        ) %}
-        {{ return(none) }}
-    {% endif %}
-    {{ return(dict(probe.columns.dq_member, name=name, sql=value, nested=true, json=json)) }}
+    {{ return(field) }}
 {% endmacro %}
 
-{% macro member_at(value, path, fragment) %}
-    {{ return(dq.member_at(fragment % (value, dq.literal(path[0])), path[1:], fragment) if path else value) }}
+{#- The name of the column that is the field, or holds it. -#}
+{% macro column_of(field) %}
+    {{ return(field.column if field.nested else field.name) }}
 {% endmacro %}
 
 {#- SQL for whether a field has a value. A struct has one even if its members are null. -#}
@@ -122,6 +95,19 @@
     {% set value = "case when " ~ field.sql ~ " is not null then " ~ field.sql ~ " end" if subject.dialect.trusts_keys
         else field.sql %}
     {{ return(dq.text_key(subject, value) if field.kind == "text" else value) }}
+{% endmacro %}
+
+{#- Keys that put a subject's rows in one order, in which only rows that are alike can swap places. The JSON of a nested
+    value tells more of them apart than its text may. -#}
+{% macro row_order(subject) %}
+    {% set keys = [] %}
+    {% for column in subject.columns.values() %}
+        {% set is_spelt = column.get("shape") in ("array", "struct", "map") and not dq.is_comparable(subject, column) %}
+        {% do keys.append(dq.as_key(
+            subject, dict(column, kind="json", sql=subject.dialect.as_json % column.sql) if is_spelt else column,
+        )) %}
+    {% endfor %}
+    {{ return(keys) }}
 {% endmacro %}
 
 {% macro text_key(subject, text) %}

@@ -75,7 +75,7 @@
             ~ ". Name another field."
         ) %}
     {% endif %}
-    {% if rules and dq.names_matching([field.name], rules[0].hidden) %}
+    {% if rules and dq.names_matching([field.name, dq.column_of(field)], rules[0].hidden) %}
         {% do check.problems.append(
             "The watermark would be a value of " ~ field.name ~ ", which is hidden. Name another field."
         ) %}

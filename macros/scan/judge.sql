@@ -32,6 +32,11 @@
         {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
             ~ dq.show_count(count, "row") ~ ". Guard its casts and divisions.")) }}
     {% endfor %}
+    {% if n.get("no_number") %}
+        {{ return(dict(result, message="The rule could not be evaluated: " ~ rule.field ~ " has "
+            ~ dq.show_count(n.no_number, "value") ~ " that cannot be read as a number, or not without rounding. "
+            ~ "Correct the data, or cast the field in a view.")) }}
+    {% endif %}
 
     {% if rule.metric %}
         {% do rule.update(past=past, metric_key=dq.metric_key(subject, rule, past)) %}
@@ -66,7 +71,8 @@
 
 {% macro without_verdict(rule, verdict) %}
     {% set lack = "has a value in " ~ rule.field
-        if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT")) else none %}
+        if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT"))
+        else "has an item to judge in " ~ rule.arrays[-1].name if rule.arrays else none %}
     {{ return({
         "status": "skip",
         "evaluated_rows": 0,
@@ -119,7 +125,8 @@
 
 {% macro verdict_on(rule, n) %}
     {% set verdict = dq.judge_rows(rule, n) if rule.shape == "row" else dq["judge_" ~ rule.type | lower](rule, n) %}
-    {% if rule.parameters.get("if_empty") and n.rows == 0 %}
+    {% set verdict = dq.verdict_on_items(rule, n, verdict) if rule.arrays and rule.shape != "row" else verdict %}
+    {% if rule.parameters.get("if_empty") and n.rows == 0 and not n.get("no_array") %}
         {% do verdict.update(passed=false, value=none, message="there are no rows to take a share of") %}
         {% do verdict.pop("passed") if rule.parameters.if_empty == "error" else none %}
     {% endif %}
@@ -144,12 +151,14 @@
 {% endmacro %}
 
 {% macro judge_rows(rule, n) %}
-    {% set nulls = n.rows - n.present if "present" in n else none %}
-    {% set evaluated = n.present if rule.nulls == "ignored" else n.rows %}
-    {% set failed = n.get("bad", 0) + (nulls if rule.nulls == "fail" else 0) %}
+    {% set nulls = n.rows - n.present if "present" in n else n.get("nulls") %}
+    {% set evaluated = n.judged if rule.arrays else n.present if rule.nulls == "ignored" else n.rows %}
+    {% set failed = n.get("bad", 0) + (nulls if rule.nulls == "fail" and not rule.arrays else 0) %}
     {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
-    {% set message = failed ~ " of " ~ evaluated ~ (" row" if evaluated == 1 else " rows")
-        ~ (" is " if 1 in (failed, evaluated) else " are ") ~ words %}
+    {% set is_one, noun = 1 in (failed, evaluated), "item" if rule.arrays else "row" %}
+    {% set message = failed ~ " of " ~ evaluated ~ (" row " if evaluated == 1 else " rows ")
+        ~ (("has" if is_one else "have") ~ " an item that is " if rule.arrays else "is " if is_one else "are ") ~ words
+        ~ (", counting " ~ n.no_array ~ " where " ~ dq.no_array_words(rule.arrays) if n.get("no_array") else "") %}
     {% set verdict = {
         "passed": failed == 0,
         "value": failed,
@@ -157,7 +166,8 @@
         "failed_rows": failed,
         "null_rows": nulls,
         "message": message,
-        "expected": "every row is " ~ words[4:] if words.startswith("not ") else "no row is " ~ words,
+        "expected": "every " ~ noun ~ " is " ~ words[4:] if words.startswith("not ")
+            else "no " ~ noun ~ " is " ~ words,
         "limits": {"at_most": 0},
     } %}
     {% set tolerance = rule.parameters.tolerance %}

@@ -1,6 +1,7 @@
 {#- The table in a rule's `to`, cut down to `to_where`, with the fields that face the rule's own: `to_field` or
     `to_fields`, else those of the same names. A table without a schema is looked for beside the subject.
-    `pairs` holds both sides of each key in a comparable form, and `keys` selects theirs under the `key_names`. -#}
+    `pairs` holds both sides of each key in a comparable form, and `keys` selects theirs under the `key_names`.
+    A row rule may look for its key among the items of the other table's arrays. -#}
 {% macro other_table(subject, rule) %}
     {% if not dq.name_parts(rule.parameters.to) %}
         {% do dq.user_sql(rule, rule.parameters.to, "to") %}
@@ -21,17 +22,23 @@
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
+    {% set columns = [] %}
+    {% for name in names %}
+        {% do columns.append(
+            dq.field_at(table, name | string, rule) if rule.shape == "row" else dq.find_field(table, name | string, rule)
+        ) %}
+    {% endfor %}
+    {% set arrays = dq.shared_arrays(columns, rule) %}
+    {% if rule.problems %}
+        {{ return(none) }}
+    {% endif %}
+    {% set table = dq.item_subject(table, arrays) %}
     {% set other = {
-        "name": table.name.replace("__dbt__cte__", ""), "table": table, "columns": [], "pairs": [], "key_names": [],
-        "keys": [], "from": table["from"] ~ (" where (" ~ where ~ ")" if where else ""),
+        "name": table.name.replace("__dbt__cte__", ""), "table": table, "columns": columns, "pairs": [],
+        "key_names": [], "keys": [], "from": table["from"] ~ (" where (" ~ where ~ ")" if where else ""),
     } %}
-    {% for own in rule.columns %}
-        {% set theirs = dq.find_field(table, names[loop.index0] | string, rule) %}
-        {% if not theirs %}
-            {{ return(none) }}
-        {% endif %}
+    {% for own, theirs in zip(rule.columns, columns) %}
         {% set pair = dq.comparable_pair(subject, own, table, theirs) %}
-        {% do other.columns.append(theirs) %}
         {% do other.pairs.append(pair) %}
         {% do other.key_names.append(dq.unused_name(subject, "dq_key" ~ loop.index)) %}
         {% do other["keys"].append(pair[1] ~ " as " ~ other.key_names[-1]) %}

@@ -3,6 +3,7 @@
 {% macro plan(subject, rule) %}
     {% do rule.update(
         dialect=subject.dialect, columns=[], filter=rule.good_rows, faults=[], numbers={}, queries={}, failing=none,
+        arrays=[], item_filter=none,
     ) %}
     {% if rule.skip or rule.problems %}
         {{ return(rule) }}
@@ -11,8 +12,10 @@
         {{ return(rule) }}
     {% endif %}
     {% for name in rule.fields %}
-        {% do rule.columns.append(dq.find_field(subject, name, rule)) %}
+        {% do rule.columns.append(dq.field_at(subject, name, rule)) %}
     {% endfor %}
+    {% do rule.update(arrays=dq.shared_arrays(rule.columns, rule)) %}
+    {% do dq.check_item_rule(rule) if rule.arrays and not rule.problems else none %}
     {% if rule.where %}
         {% do rule.update(
             filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")
@@ -27,13 +30,15 @@
     {% endif %}
     {% if not rule.problems %}
         {% do rule.update(field=rule.columns | join(", ", attribute="name") or none) %}
-        {% do rule.update(dq["plan_" ~ rule.type | lower](subject, rule) or {}) %}
+        {% do rule.update(dq["plan_" ~ rule.type | lower](dq.item_subject(subject, rule.arrays), rule) or {}) %}
     {% endif %}
     {% if is_series and not rule.problems %}
         {% do dq.plan_series(subject, rule) %}
     {% elif not rule.problems %}
         {% if rule.shape == "row" %}
             {% do dq.plan_rows(subject, rule) %}
+        {% elif rule.arrays %}
+            {% do dq.plan_item_numbers(subject, rule) %}
         {% endif %}
         {% if rule.segment and rule.queries and rule.shape != "row" %}
             {% do rule.problems.append(
@@ -87,24 +92,32 @@
     {% set bad = (guard ~ " and " if guard else "") ~ "not (" ~ rule.passes ~ ")" if rule.passes else none %}
     {% do rule.update(nulls=("seen" if not guard else "ignored" if rule.parameters.get("null_allowed") else "fail")) %}
 
-    {% set reasons = ([bad] if bad else []) + (["not (" ~ present ~ ")"] if rule.nulls == "fail" else []) %}
-    {% set fails = reasons | join(" or ") %}
+    {% set lacks_value, judged = "not (" ~ present ~ ")", present if rule.nulls == "ignored" else none %}
+    {% if rule.arrays %}
+        {% set fails = dq.plan_item_rows(subject, rule, bad, lacks_value, judged) %}
+    {% else %}
+        {% set fails = [bad, lacks_value if rule.nulls == "fail" else none] | select | join(" or ") %}
+        {% do rule.update(judged=judged) %}
+    {% endif %}
     {% do rule.update(
         fails="case when " ~ rule.filter ~ " then " ~ fails ~ " else false end" if rule.filter else fails
     ) %}
-    {% do rule.update(failing=dq.rows_where(subject, rule.fails, rule.windowed)) %}
+    {% do rule.update(
+        failing=dq.rows_where(subject, rule.fails, rule.windowed),
+        relates_numbers=rule.nulls == "fail" or rule.parameters.unit == "percent"
+            or "share" in (rule.parameters.tolerance or {}),
+    ) %}
+    {% do dq.plan_row_counts(subject, rule, bad, present) if not rule.arrays else none %}
+{% endmacro %}
 
+{% macro plan_row_counts(subject, rule, bad, present) %}
     {% do rule.numbers.update(rows=dq.count_where(rule)) %}
     {% if present %}
         {% do rule.numbers.update(
-            present="count(" ~ rule.columns[0].sql ~ ")" if tests | length == 1 and not rule.filter
+            present="count(" ~ rule.columns[0].sql ~ ")" if rule.columns | length == 1 and not rule.filter
                 else dq.count_where(rule, present)
         ) %}
     {% endif %}
-    {% do rule.update(
-        relates_numbers=rule.nulls == "fail" or rule.parameters.unit == "percent"
-            or "share" in (rule.parameters.tolerance or {})
-    ) %}
     {% if rule.tally %}
         {% do rule.queries.update(bad=rule.tally) %}
     {% elif rule.windowed %}
@@ -115,6 +128,11 @@
         {% do rule.numbers.update(bad=dq.count_where(rule, bad)) %}
         {% do rule.update(by_value=bad) if rule.of_value and not rule.filter and not rule.columns[0].nested else none %}
     {% endif %}
+{% endmacro %}
+
+{#- SQL that is true for the rows that a planned rule evaluates. -#}
+{% macro is_evaluated(rule) %}
+    {{ return([rule.filter or "1 = 1", rule.judged] | select | join(" and ")) }}
 {% endmacro %}
 
 {#- Counts the rule's rows that meet a condition. The nesting keeps the condition from rows outside the filter. -#}

@@ -28,13 +28,14 @@
           watermark      what the result tells history about the increment
           adds_up        true if its increment and the earlier ones are all of the table; for a rule that allows a
                          share, `on_all_rows` is the same rule planned on the table, which must then pass too
-          columns        its fields, as `find_field` gives them
+          columns        its fields, as `field_at` gives them; `arrays` are those whose items they lie in
           good_rows      SQL for the rows that the lower stages have passed
           filter         SQL for `good_rows` and `where` together
           segment        under `group_by`, SQL for a row's label; `segment_failures` is {label: failing rows} -#}
     {% do rule.update(
         subject=none, dialect=none, scope=none, scope_words=none, is_released=false, watermark=none, columns=[],
-        good_rows=none, filter=none, segment=none, segment_failures=none, adds_up=false, on_all_rows=none,
+        arrays=[], good_rows=none, filter=none, segment=none, segment_failures=none, adds_up=false,
+        on_all_rows=none,
     ) %}
 
     {#- What must be measured, as `plan` works it out.
@@ -52,7 +53,7 @@
         failing=none,
     ) %}
 
-    {#- Of a row rule. Its type gives `passes` and `broken`, and may give the four after them; `plan_rows` adds the
+    {#- Of a row rule. Its type gives `passes` and `broken`, and may give the five after them; `plan_rows` adds the
         rest.
           passes         SQL that is true or false for a row whose fields are not null
           broken         the words for a row that fails
@@ -60,14 +61,17 @@
           needs_join     true if `passes` reads another table
           windowed       true if `passes` holds a window function
           tally          a faster query that counts the rows which do not pass
+          item_filter    SQL for the items that it judges, if not all
+          judged         SQL for the rows within the filter that it evaluates, if not all
           nulls          what becomes of a row with a null: seen, ignored or fail
-          fails          SQL that is true for a failing row, with the filter and the nulls taken in
+          fails          SQL that is true for a failing row, with the filter and the nulls taken in. NULL_RATIO_MAX
+                         gives it too
           by_value       that condition, if it can be evaluated once for each value
           cast_error     for a rule about values that could not be cast, the column that holds them; `wording` is its
                          `broken` -#}
     {% do rule.update(
         passes=none, broken=none, sees_nulls=false, needs_join=false, windowed=false, tally=none, nulls=none,
-        fails=none, by_value=none, cast_error=none, wording=none,
+        item_filter=none, judged=none, fails=none, by_value=none, cast_error=none, wording=none,
     ) %}
 
     {#- What a type's plan leaves for its judge.
@@ -113,9 +117,12 @@
           words          which sample it is, for a message
           uncast         {column that holds values which could not be cast: (their field, its type)}
           set_aside      (the subject, its rules) that took such rows out ahead of a transformation
+          holder         if it has a row for each item of `arrays`, the subject that holds those. `place` names the
+                         column that gives the place of an item's row, where a window needs that
           is_shared      under dbt, true if all the tests on the table use this one subject -#}
     {% do subject.update(
-        table=none, table_filter=none, scope=none, words=none, uncast={}, set_aside=none, is_shared=false,
+        table=none, table_filter=none, scope=none, words=none, uncast={}, set_aside=none, is_shared=false, holder=none,
+        arrays=[], place=none,
     ) %}
 
     {#- What has been measured, each by the SQL that measured it.
@@ -125,7 +132,12 @@
           partial        {aggregate or query: true} where the login was shown only some of the rows
           segments       {segment: {known: its aggregates, rows: {label: their numbers}}}
           counted        for a profile, {column: {distinct, top_values} or {error}}
+          inner          for a profile, {column: the profiles of its members and items}
+          described      {query: its columns}, for the types of nested fields
           full_counts    once asked, the aggregates that must equal count(*) -#}
-    {% do subject.update(numbers={}, errors={}, details={}, partial={}, segments={}, counted={}, full_counts=none) %}
+    {% do subject.update(
+        numbers={}, errors={}, details={}, partial={}, segments={}, counted={}, inner={}, described={},
+        full_counts=none,
+    ) %}
     {{ return(subject) }}
 {% endmacro %}

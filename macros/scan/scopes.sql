@@ -82,11 +82,7 @@
     {% set needs, missed = {}, [] %}
     {% for rule in rules %}
         {% if rule.subject is sameas sample and not (rule.skip or rule.problems) %}
-            {% set tests = [rule.filter or "1 = 1"] %}
-            {% for field in rule.columns if rule.nulls == "ignored" %}
-                {% do tests.append(dq.has_value(sample, field)) %}
-            {% endfor %}
-            {% do needs.setdefault(tests | join(" and "), []).append(loop.index0) %}
+            {% do needs.setdefault(dq.is_evaluated(rule), []).append(loop.index0) %}
         {% endif %}
     {% endfor %}
     {% set query = "select 1 as n from " ~ sample["from"] ~ " where " %}

@@ -142,7 +142,8 @@
         {% endfor %}
         {% if "bad" in rule.queries %}
             {% do n.update(
-                bad=rule.segment_failures.get(label, 0) - (n.rows - n.present if rule.nulls == "fail" else 0)
+                bad=rule.segment_failures.get(label, 0)
+                    - (n.rows - n.present if rule.nulls == "fail" and "present" in n else 0)
             ) %}
         {% endif %}
         {% set verdict = dq.verdict_on(rule, n) %}

@@ -4,6 +4,8 @@
 {#- Plans the numbers that `statistic_value` needs, beside the count of values that are `present`. -#}
 {% macro plan_aggregate(subject, rule, statistic) %}
     {% set field, sql = rule.columns[0] if rule.columns else none, subject.dialect %}
+    {% set in_json = field if field and field.get("json") and statistic != "count" and not rule.calendar else none %}
+    {% set field = dq.json_number(subject, field) if in_json else field %}
     {% set is_temporal = field and statistic in ("min", "max")
         and field.kind in ("date", "time", "timestamp", "timestamptz") %}
     {% set sorts = statistic in ("median", "percentile") %}
@@ -33,6 +35,9 @@
     {% endif %}
     {% set value = dq.in_filter(rule, field.sql) if field else none %}
     {% set numbers = {"present": "count(" ~ value ~ ")" if field else dq.count_where(rule)} %}
+    {% do numbers.update(no_number=dq.count_where(
+        rule, dq.has_value(subject, in_json) ~ " and not (" ~ dq.is_json_number(subject, in_json) ~ ")",
+    )) if in_json else none %}
     {% set plan = {
         "numbers": numbers, "queries": {}, "statistic": statistic, "is_temporal": is_temporal,
         "what": "the " ~ statistic,

@@ -27,10 +27,10 @@
     {{ return(bare) }}
 {% endmacro %}
 
-{#- The mean of a column whose values are all the same is that value. -#}
+{#- The mean of a column whose values are all the same is that value. A key in JSON is part of a row too. -#}
 {% macro profile_without_values(profile) %}
     {% set fields = [] %}
-    {% for field in profile %}
+    {% for field in profile if not field.get("is_in_json") %}
         {% set bare = dict(field) %}
         {% for key in ["min", "max", "top_values"] + ([] if field.get("stddev") else ["mean"]) if key in field %}
             {% do bare.update({key: none}) %}

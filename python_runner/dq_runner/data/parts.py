@@ -29,6 +29,8 @@ class Reading:
     options: Options
     names: Sequence[str]
     """The columns that are expected, the declared ones first."""
+    holders: set[str] = field(default_factory=set)
+    """The columns that a rule's path leads into."""
     notices: list[str] = field(default_factory=list)
 
 

@@ -63,7 +63,10 @@ def load(
     for key in unknown(data.options):
         raise DqError(f"{data.path}: dq cannot apply the file option '{key}', so the file might be misread. Remove it.")
     options, types = read_options(data.options), data.types
-    reading = Reading(scratch, options, list(dict.fromkeys([*names, *types])))
+    holders = {name: _holder(name) for name in names}
+    # Without its punctuation `tags[*]` is `tags`, and the file's column would be given that spelling.
+    expected = [(holders[name] or name) if "[*]" in name else name for name in names]
+    reading = Reading(scratch, options, list(dict.fromkeys([*expected, *types])), set(filter(None, holders.values())))
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
@@ -117,6 +120,12 @@ def load(
         digest,
     )
     return Loaded(reading.notices, fault, file)
+
+
+def _holder(field: str) -> str | None:
+    """The column that a field such as `items[*].price` lies in, if it is such a path."""
+    found = re.match(r'(?:"((?:[^"]|"")+)"|([^.\["]+))[.\[]', field)
+    return found[2] or found[1].replace('""', '"') if found else None
 
 
 def _digest(scratch: Scratch, rows: str, parts: Sequence[Part]) -> str:

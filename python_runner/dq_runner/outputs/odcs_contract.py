@@ -1,6 +1,7 @@
 """Subjects as an ODCS contract: library metrics where they give the same verdict, else rules for the engine `dq`."""
 
 import json
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -57,8 +58,10 @@ def _table(subject: Subject) -> dict[str, Any]:
     }
     quality = []
     for rule in subject.rules:
-        entry = _entry(rule, both(rule.where, subject.where), set(rule.fields) <= required)
-        if len(rule.fields) == 1:
+        # A property must be a column, so a rule on a path stands on the table and names its field itself.
+        has_path = any(re.search(r"[.\[]", name) and name not in subject.columns for name in rule.fields)
+        entry = _entry(rule, both(rule.where, subject.where), set(rule.fields) <= required, has_path)
+        if len(rule.fields) == 1 and not has_path:
             properties.setdefault(rule.fields[0], {"name": rule.fields[0]}).setdefault("quality", []).append(entry)
         else:
             quality.append(entry)
@@ -67,12 +70,13 @@ def _table(subject: Subject) -> dict[str, Any]:
     }
 
 
-def _entry(rule: Rule, where: str | None, is_required: bool) -> dict[str, Any]:
+def _entry(rule: Rule, where: str | None, is_required: bool, has_path: bool) -> dict[str, Any]:
     if rule.error:
         raise DqError(f"The rule {rule.id} cannot be written: {rule.error}")
-    library = None if where else _library(rule, is_required)
+    library = None if where or has_path else _library(rule, is_required)
     dimension = "conformity" if rule.dimension == "validity" else rule.dimension
-    own = {"type": rule.type.upper(), "fields": list(rule.fields) if len(rule.fields) > 1 else None, "where": where}
+    fields = list(rule.fields) if len(rule.fields) > 1 or has_path else None
+    own = {"type": rule.type.upper(), "fields": fields, "where": where}
     implementation = {key: value for key, value in (own | dict(rule.parameters)).items() if value is not None}
     body = (
         {"type": "library"} | library

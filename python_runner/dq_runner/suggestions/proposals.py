@@ -6,7 +6,7 @@ passed 900, may be chance, so such a rule only warns.
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
@@ -47,14 +47,29 @@ def propose(subject: SubjectReport, table: str) -> list[Rule]:
     if not rows:
         return []
     rules = [Rule("not-empty", "MIN_ROW_COUNT", parameters={"min": 1}, description=f"The table has {rows} rows.")]
+    columns = [field for field in subject.profile if not is_nested(field)]
+    has_key = False
     for field in subject.profile:
-        is_own_id = _is_own_id(field, table, is_first=field is subject.profile[0])
-        rules += [*_completeness(field, rows, is_own_id), *(_values(field, is_own_id) if field["values"] else ())]
-    if rows >= _ENOUGH and not any(rule.type == "UNIQUE" for rule in rules) and len(subject.profile) > 1:
-        names = tuple(field["field"] for field in subject.profile)
+        is_own_id = not is_nested(field) and _is_own_id(field, table, is_first=field is columns[0])
+        # What a nested object or array holds is left to the rules on its own members and items.
+        has_values = field["values"] and not (is_nested(field) and _holds_others(field, subject.profile))
+        own = [*_completeness(field, rows, is_own_id), *(_values(field, is_own_id) if has_values else ())]
+        has_key |= "items" not in field and any(rule.type == "UNIQUE" for rule in own)
+        rules += own
+    if rows >= _ENOUGH and not has_key and len(columns) > 1:
+        names = tuple(field["field"] for field in columns)
         evidence = f"No two of the {rows} rows are alike in all of these fields."
         rules.append(Rule("no-duplicate-rows", "UNIQUE", names, {"nulls_equal": True}, "WARNING", description=evidence))
     return rules
+
+
+def is_nested(field: Field) -> bool:
+    """Whether it is a member or an item inside a column."""
+    return "column" in field
+
+
+def _holds_others(field: Field, profile: Sequence[Field]) -> bool:
+    return any(other["field"].startswith((f"{field['field']}.", f"{field['field']}[")) for other in profile)
 
 
 def _rule(field: Field, label: str, kind: str, evidence: str, severity: str = "BLOCKING", **parameters: Any) -> Rule:
@@ -78,6 +93,9 @@ def _is_own_id(field: Field, table: str, *, is_first: bool) -> bool:
 
 
 def _completeness(field: Field, rows: int, is_own_id: bool) -> Iterator[Rule]:
+    rows, noun = (field["items"], "items") if "items" in field else (rows, "rows")
+    if not rows:
+        return
     share = field["nulls"] / rows
     # Three standard errors, and at least half as many again.
     limit = math.ceil(100 * (share + max(3 * math.sqrt(share * (1 - share) / rows), min(share / 2, 0.1), 0.01))) / 100
@@ -86,7 +104,7 @@ def _completeness(field: Field, rows: int, is_own_id: bool) -> Iterator[Rule]:
             field,
             "present",
             "NOT_NULL",
-            f"None of {rows} rows is null",
+            f"None of {rows} {noun} is null",
             _severity(is_own_id or rows >= _ENOUGH_TO_BLOCK),
         )
     elif limit < 1:
@@ -94,7 +112,7 @@ def _completeness(field: Field, rows: int, is_own_id: bool) -> Iterator[Rule]:
             field,
             "mostly-present",
             "NULL_RATIO_MAX",
-            f"{field['nulls']} of {rows} rows are null",
+            f"{field['nulls']} of {rows} {noun} are null",
             "WARNING",
             max_ratio=limit,
         )

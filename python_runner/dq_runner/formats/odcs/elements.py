@@ -34,17 +34,27 @@ class Element:
 
     @property
     def column(self) -> str:
-        """The dotted path of physical names, as a rule's field."""
-        names = [part.physical_name for part in self.lineage[1:] if not part.is_item]
-        if len(names) > 1 and any(char in name for name in names for char in '. "'):
-            names = ['"' + name.replace('"', '""') + '"' for name in names]
-        return ".".join(names)
+        """The path of physical names, as a rule's field: `lines[*].price`."""
+        parts, path = self.lineage[1:], ""
+        for part in parts:
+            name = part.physical_name
+            if len(parts) > 1 and any(char in name for char in '. "['):
+                name = '"' + name.replace('"', '""') + '"'
+            path += "[*]" if part.is_item else f".{name}" if path else name
+        return path
+
+    @property
+    def is_within_items(self) -> bool:
+        """Whether a row may have many values of it."""
+        return any(part.is_item for part in self.lineage)
 
     @property
     def obstacle(self) -> str | None:
-        """Why no rule can read its values as a column."""
-        if any(part.is_item for part in self.lineage):
-            return "dq does not check the items of an array or map. Write a SQL rule that unnests them"
+        """Why no rule can read its values."""
+        if any(part.is_item and part.name != "items" for part in self.lineage):
+            return "dq does not check the keys or values of a map. Write a SQL rule that unnests them"
+        if any(part.is_item for part in self.lineage[1:2]):
+            return "`items` describes an array, and this is a table. Move it under a property"
         if bare_key(self.entry.label("semanticType") or "") == "measure":
             return "the property is a measure, not a stored column. Write a SQL rule for it"
         return None
@@ -56,7 +66,8 @@ class Element:
 
     def primary_key(self) -> list["Element"]:
         """An object's key, in order. Parts without a position come last."""
-        parts = [one for one in self.walk() if one.parent and not one.obstacle and one.entry.flag("primaryKey")]
+        single = [one for one in self.walk() if one.parent and not (one.obstacle or one.is_within_items)]
+        parts = [one for one in single if one.entry.flag("primaryKey")]
         return sorted(parts, key=lambda one: max(one.entry.number("primaryKeyPosition") or 0, 0) or len(parts) + 1)
 
     def find(self, dotted: str) -> "Element | None":

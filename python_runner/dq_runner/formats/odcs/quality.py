@@ -103,7 +103,7 @@ def _read(rule: Rule, entry: Entry, element: Element, server: Server) -> Rule:
         return replace(
             rule,
             type="SQL_ASSERTION",
-            fields=() if element.obstacle else rule.fields,
+            fields=() if element.obstacle or element.is_within_items else rule.fields,
             parameters={"sql": query} | _expectation(entry),
         )
     if kind == "custom" and bare_key(entry.need("engine")) not in ("dq", "expressif"):
@@ -188,6 +188,8 @@ def _library(rule: Rule, entry: Entry, element: Element) -> Rule:
     arguments.only(_METRICS[metric])
     must_be = limits(entry) or {"equal_to": 0} if bare_key(written) == "validvalues" else _needed_limits(entry)
     if metric == "rowCount":
+        if element.is_within_items:
+            raise entry.problem("rowCount counts a table's rows, not items. Move it up, or use minItems and maxItems")
         if in_percent:
             raise entry.problem("rowCount cannot be a percentage. Take `unit` out", "unit")
         parameters = {"statistic": "count", "must_be": must_be}

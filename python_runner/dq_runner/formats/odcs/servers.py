@@ -73,7 +73,7 @@ def _declared_type(column: Element) -> str | None:
     if kind == "timestamp" or (kind == "date" and re.search(r"HH|hh|%H|%I|:mm", written)):
         has_zone = options.get("timezone")
         return "TIMESTAMPTZ" if has_zone is True or (has_zone is not False and default_zone(column)) else "TIMESTAMP"
-    if (kind == "object" and column.children) or (kind in ("object", "array") and options.map):
+    if kind in ("object", "array") and (column.children or options.map):
         return "JSON"
     return "HUGEINT" if kind == "integer" and written.lower() in ("u64", "i128") else _TYPES.get(kind)
 

@@ -32,7 +32,7 @@
 {% macro measured_tests(subject, tests, scans, request) %}
     {% for rows, own, also in scans %}
         {% do dq.scan(rows, own, also) %}
-        {% do dq.count_values(rows, request.profile) if loop.first else none %}
+        {% do dq.complete_profile(rows, request.profile) if loop.first else none %}
     {% endfor %}
     {% set outcomes, judged = [], [] %}
     {% for test in tests %}

@@ -5,19 +5,17 @@
 {#- Adds `explanation` to those of these (rule, result) pairs that are findings with failing rows of their table. -#}
 {% macro explain_results(pairs) %}
     {% set tables = {} %}
-    {% for rule, result in pairs
-            if result.status in ("fail", "warn") and result.failed_rows
-                and (rule.fails or rule.type == "NULL_RATIO_MAX") %}
-        {% set subject, judged = rule.subject, [rule.filter or "1 = 1"] %}
-        {% for column in rule.columns if rule.nulls == "ignored" %}
-            {% do judged.append(dq.has_value(subject, column)) %}
+    {% for rule, result in pairs if result.status in ("fail", "warn") and result.failed_rows and rule.fails %}
+        {% set subject, fields = rule.subject, [] %}
+        {% for field in rule.columns %}
+            {% do fields.append(dq.column_of(field)) %}
         {% endfor %}
         {% do tables.setdefault(subject["from"], (subject, []))[1].append({
             "result": result,
-            "fields": rule.columns | map(attribute="name") | list,
+            "fields": fields,
             "hidden": dq.hidden_columns(subject, rule),
-            "judged": judged | join(" and "),
-            "fails": rule.fails or judged[0] ~ " and " ~ dq.is_null(subject, rule.columns[0]),
+            "judged": dq.is_evaluated(rule),
+            "fails": rule.fails,
         }) %}
     {% endfor %}
     {% for rule, first in pairs if rule.suspects %}

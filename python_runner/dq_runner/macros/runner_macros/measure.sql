@@ -10,7 +10,7 @@
     {% endfor %}
     {% for rows, own, also in scans if not request.dry_run %}
         {% do dq.scan(rows, own, also) %}
-        {% do dq.count_values(rows, profile) if loop.first else none %}
+        {% do dq.complete_profile(rows, profile) if loop.first else none %}
     {% endfor %}
     {% set results, cast_results, judged = {}, [], [] %}
     {% for rule in rules %}
