@@ -364,15 +364,28 @@ EXACT_CASES = {
 INTS, LINES, JSON = "x integer[]", "x struct(sku varchar,price integer)[]", "x json"
 ARRAYS, IN_JSON = ("arrays",), ("json items",)
 NUMBERS = nested([1, 2], [3, 50, 60], [2, None], [], None)
-ORDERS = nested([{"sku": "a", "price": 1}, {"sku": "z", "price": -1}], [{"sku": "b", "price": None}], [{"sku": "a", "price": 4}], [], None)
-DOCUMENTS = ['{"items": [{"n": 1}, {"n": 50}]}', '{"items": [{"n": 2}, {}]}', '{"items": {"n": 1}}', '{"items": []}', '{"items": null}', "{}"]
+ORDERS = nested(
+    [{"sku": "a", "price": 1}, {"sku": "z", "price": -1}],
+    [{"sku": "b", "price": None}],
+    [{"sku": "a", "price": 2}],
+    [],
+    None,
+)
+DOCUMENTS = [
+    '{"items": [{"n": 1}, {"n": 50}]}',
+    '{"items": [{"n": 2}, {}]}',
+    '{"items": {"n": 1}}',
+    '{"items": []}',
+    '{"items": null}',
+    "{}",
+]
 NESTED_CASES = {
     "any item fails its row": Case(INTS, NUMBERS, rule("range", "x[*]", max=9), "fail", 1, 3, says="1 of 3 rows has an item that is above 9", needs=ARRAYS),
     "the first item": Case(INTS, NUMBERS, rule("range", "x[0]", max=2), "fail", 1, 3, needs=ARRAYS),
     "an item beyond the end": Case(INTS, NUMBERS, rule("not_null", "x[2]"), "fail", 4, 5, needs=ARRAYS),
     "no item to judge": Case(INTS, nested([], None), rule("not_null", "x[*]"), "skip", 0, 0, says="no row has an item", needs=ARRAYS),
     "a member of every item": Case(LINES, ORDERS, rule("range", "x[*].price", min=0, null_allowed=False), "fail", 2, 3, needs=ARRAYS),
-    "items in another table": Case(LINES, ORDERS, rule("references", "x[*].sku", to="parents", to_field="code"), "fail", 1, 3, needs=(*ARRAYS, "items as rows")),
+    "items in another table": Case(LINES, ORDERS, rule("references", "x[*].price", to="parents", to_field="id"), "fail", 1, 2, needs=(*ARRAYS, "items as rows")),
     "items that repeat in another row": Case(LINES, ORDERS, rule("unique", "x[*].sku"), "fail", 2, 3, needs=(*ARRAYS, "items as rows")),
     "extra items in rows that are alike": Case(INTS, nested([1, 2], [1, 2], [3, 3], [4]), rule("unique", "x[*]", count="extra"), "fail", 2, 4, needs=(*ARRAYS, "items as rows")),
     "the sum of all items": Case(INTS, NUMBERS, rule("statistic", "x[*]", statistic="sum", max=100), "fail", None, 3, 118, needs=(*ARRAYS, "items as rows")),

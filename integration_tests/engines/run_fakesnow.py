@@ -37,13 +37,16 @@ def with_grants(command):
 
 
 def execute(cursor, command, *arguments, **named):
-    """Adds grants and system$wait, minds the letter case of a quoted table, and reports any failure as an error in the SQL."""
+    """Adds grants and three functions, minds the letter case of a quoted table, and reports any failure as an error in the SQL."""
     table = re.search(r'from (?:"\w+"\.)*"([a-z_][a-z_0-9]*)"', command)
     if table and not command.startswith("insert"):  # history stores queries as text
         raise ProgrammingError(msg=f"Object '{table[1]}' does not exist or not authorized.", errno=2003)
     if wait := re.search(r"select system\$wait\(cast\(1000 \* ([\d.]+)", command):
         time.sleep(float(wait[1]))
         command = "select 'waited'"
+    if "as_array(" in command:
+        cursor._duck_conn.execute("create temp macro if not exists as_array(value) as json_extract(value, '$[*]')")
+    command = command.replace("lower(typeof(", "lower(json_type(")
     try:
         return plain_execute(cursor, with_grants(command), *arguments, **named)
     except ProgrammingError:

@@ -27,7 +27,7 @@
         "percentile": none,
         "json_member": "%s[%s]",
         "json_item": "%(json)s[%(index)s]",
-        "json_items": "json_query_array(%(json)s)",
+        "json_items": "json_query_array(if(json_type(%(json)s) = 'array', %(json)s, null))",
         "json_type": "json_type(%s)",
         "any_item": "exists (select 1 from unnest(%(items)s) as %(item)s where %(condition)s)",
         "item_rows": "select %(alias)s.*, %(item)s from %(rows)s cross join unnest(%(items)s) as %(item)s",

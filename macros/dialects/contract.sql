@@ -64,13 +64,13 @@
 
     {#- JSON. `json_item` and `json_items` are as for arrays, and find nothing in `json` that is no array. `json_type`
         gives 'array', 'object' and 'string' for those. `json_keys` gives an object's keys as `items`, for a profile.
-        `json_root` makes a column the JSON that these take, if `as_json` does not.
+        They take a value of `json_types` as it is, and any other by way of `as_json`.
         An engine that would round a number on its way out of JSON gives `quote_json_numbers`, `json_numbers_as_text` to
         use that for numbers alone, and `paired_items`: (two arrays as one of pairs, a pair's first, its second). -#}
     {% do fragments.update(
         json_member=none, json_item=none, json_items=none, json_text=none, json_type=none, json_keys=none,
         quote_json_numbers=none, json_numbers_as_text=none, paired_items=none, as_json=none, text_as_json=none,
-        item_count=none, distinct_item_count=none, member_count=none, json_as_text_list=none, json_root=none,
+        item_count=none, distinct_item_count=none, member_count=none, json_as_text_list=none, json_types=[],
     ) %}
 
     {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
@@ -79,12 +79,13 @@
         `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and
         false to go by text. `trusts_keys` is true if the planner relies on declared keys that are not enforced.
         `correlation` says by which conditions a subquery may refer to the query around it, wherever it stands: "any",
-        "equality" or none. -#}
+        "equality" or none. `correlates_members` is false if it may not refer to a member of a struct.
+        `computes_once` ends a subquery whose columns would otherwise be worked out anew wherever they are used. -#}
     {% do fragments.update(
         as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
         grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true,
         compares_other_types=false, trusts_keys=false, renames_first_column=false, has_nameless_columns=false,
-        row_hash=none, random="random()", correlation="any",
+        row_hash=none, random="random()", correlation="any", correlates_members=true, computes_once="",
     ) %}
 
     {#- For an engine with loose types. `ambiguous_marks` is {mark: advice} for what users' SQL may not hold, as its

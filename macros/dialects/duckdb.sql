@@ -26,6 +26,7 @@
         "binary_order": '(%s collate "binary")',
         "is_nan": {"float": "isnan(%s)"},
         "json_member": "json_extract(%s, ['$.\"' || regexp_replace(%s, '[\"\\\\]', '\\\\\\0', 'g') || '\"'])[1]",
+        "json_types": ["JSON"],
         "json_item": "json_extract(%(json)s, '$[%(index)s]')",
         "json_items": "json_extract(%(json)s, '$[*]')",
         "json_type": "replace(lower(json_type(%s)), 'varchar', 'string')",

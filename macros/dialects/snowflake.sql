@@ -1,5 +1,5 @@
 {#- Snowflake reads an unquoted name in upper case. dq makes `own_names` without quotes, so it turns them to and
-    fro. -#}
+    fro. FLATTEN passes over an item that is SQL's null, so that is first made JSON's. -#}
 {% macro snowflake__dialect() %}
     {% set comment_of -%}
         select case table_type when 'VIEW' then 'view' when 'MATERIALIZED VIEW' then 'materialized view'
@@ -24,7 +24,8 @@
         "json_type": "replace(lower(typeof(%s)), 'varchar', 'string')",
         "any_item": "coalesce(array_size(filter(%(items)s, %(item)s -> %(condition)s)) > 0, false)",
         "item_rows": "select %(alias)s.*, %(item)s_of.value as %(item)s "
-            ~ "from %(rows)s, lateral flatten(input => %(items)s) as %(item)s_of",
+            ~ "from %(rows)s, lateral flatten(input => transform(%(items)s, dq_item -> "
+            ~ "coalesce(dq_item, parse_json('null')))) as %(item)s_of",
         "json_text": "cast(strip_null_value(%s) as varchar)",
         "epoch": "(date_part(epoch_microsecond, %s) / 1000000)",
         "instant": "to_timestamp_tz('%s')",

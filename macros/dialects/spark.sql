@@ -16,7 +16,7 @@
         "array_item": "try_element_at(%(array)s, %(index)s + 1)",
         "any_item": "coalesce(exists(%(items)s, %(item)s -> %(condition)s), false)",
         "item_rows": "select * from %(rows)s lateral view explode(%(items)s) %(item)s_of as %(item)s",
-        "json_root": "%s",
+        "json_types": ["variant"],
         "json_member": "try_element_at(try_cast(%s as map<string, variant>), %s)",
         "json_item": "try_variant_get(%(json)s, '$[%(index)s]')",
         "json_items": "try_cast(%(json)s as array<variant>)",

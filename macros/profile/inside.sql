@@ -30,7 +30,7 @@
     {% for field in fields if dq.is_json(field) and sql.json_keys and settings["values"] %}
         {% do wanted.append(dict(field, arrays=field.get("arrays", []), path=field.get("path") or field.name)) %}
     {% endfor %}
-    {% for rows, own in dq.by_array(subject, wanted) %}
+    {% for rows, own in dq.as_tables(subject, wanted) %}
         {% set counts, aggregates = {}, [] %}
         {% for field in own %}
             {% do counts.update({field.path: dq.content_aggregates(subject, field)}) %}
@@ -73,7 +73,8 @@
     {% elif content.numbers == content.present %}
         {{ return(dq.json_number(subject, field)) }}
     {% endif %}
-    {{ return(dict(field, kind="json", type="json") if content.arrays or content.objects else field) }}
+    {% set json = "case when " ~ field.sql ~ " is not null then " ~ field.json ~ " end" %}
+    {{ return(dict(field, kind="json", type="json", sql=json) if content.arrays or content.objects else field) }}
 {% endmacro %}
 
 {#- The fields one step inside this one. `content` is what `json_contents` has for it. -#}
@@ -106,26 +107,39 @@
     {{ return(rows | map(attribute=0) | sort(case_sensitive=true) | list if rows | length <= limits["keys"] else []) }}
 {% endmacro %}
 
-{#- [(a subject on which nothing is measured yet, the fields that have one value in each of its rows)]. -#}
-{% macro by_array(subject, fields) %}
-    {% set groups = {} %}
+{#- [(a subject, its fields)], with one subject for the fields of each array and one for the rest. There each field is
+    a column, so that it is taken out of its value once and not for each figure. -#}
+{% macro as_tables(subject, fields) %}
+    {% set groups, tables = {}, [] %}
     {% for field in fields %}
-        {% set items = dq.item_subject(subject, field.arrays) %}
-        {% set rows = dict(items, numbers={}, errors={}, details={}, partial={}, counted={}, inner={}, parts=none) %}
-        {% do groups.setdefault(items.source, (rows, []))[1].append(field) %}
+        {% do groups.setdefault(dq.item_rows(subject, field.arrays, subject["from"]), []).append(field) %}
     {% endfor %}
-    {{ return(groups.values() | list) }}
+    {% for rows, own in groups.items() %}
+        {% set items, columns = [], {} %}
+        {% for field in own %}
+            {% set column = dict(field, name=field.path) %}
+            {% for key in ("sql", "json") if field.get(key) %}
+                {% do column.update({key: "dq_value" ~ items | length}) %}
+                {% do items.append(field[key] ~ " as " ~ column[key]) %}
+            {% endfor %}
+            {% do columns.update({field.path: column}) %}
+        {% endfor %}
+        {% set source = "(select " ~ items | join(", ") ~ " from " ~ rows ~ subject.dialect.computes_once ~ ")" %}
+        {% set table = dict(
+            dq.blank_subject(), source=source, name=subject.name, alias=subject.alias, prefix=subject.prefix,
+            dialect=subject.dialect, columns=columns,
+        ) %}
+        {% do table.update({"from": source ~ " as " ~ subject.alias}) %}
+        {% do tables.append((table, columns.values() | list)) %}
+    {% endfor %}
+    {{ return(tables) }}
 {% endmacro %}
 
 {#- Profiles the fields inside the subject's columns as if they were the columns of a table, with two passes for each
     array and two for the rest. `items` is how many values, null or not, a field within an array has. -#}
 {% macro profile_inside(subject, settings) %}
     {% set profiles, inner = [], {} %}
-    {% for rows, fields in dq.by_array(subject, dq.inner_fields(subject, settings)) %}
-        {% do rows.update(columns={}, uncast={}) %}
-        {% for field in fields %}
-            {% do rows.columns.update({field.path: dict(field, name=field.path)}) %}
-        {% endfor %}
+    {% for rows, fields in dq.as_tables(subject, dq.inner_fields(subject, settings)) %}
         {% do dq.scan(rows, [], dq.plan_profile(rows, settings)) %}
         {% do dq.count_values(rows, settings) %}
         {% set measured = dq.read_profile(rows, settings) %}

@@ -42,10 +42,12 @@
         {% endif %}
     {% endfor %}
     {% set other_rows = "(select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias %}
+    {% set can_correlate = subject.dialect.correlation
+        and (subject.dialect.correlates_members or not (rule.columns + [at]) | select | selectattr("nested") | list) %}
     {{ return({
         "passes": "exists (select 1 from " ~ other_rows
                 ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")"
-            if subject.dialect.correlation
+            if can_correlate
             else dq.is_among_matches(subject, tests, other_rows, other.key_names if not at else none),
         "needs_join": true,
         "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name")

@@ -130,7 +130,7 @@
 
 {#- A struct's members as {columns}, each a field, or {problem}. -#}
 {% macro struct_members(subject, field) %}
-    {% set found, members = dq.described(subject, field, subject.dialect.all_members % "dq_member"), [] %}
+    {% set found, members = dq.described(subject, field, subject.dialect.all_members % "dq_value.dq_member"), [] %}
     {% for column in found.get("columns", []) %}
         {% set value = dq.fill(
             subject.dialect.member,
@@ -163,7 +163,8 @@
 
 {#- SQL for a field that `is_json`, as JSON. -#}
 {% macro json_of(subject, field) %}
-    {{ return(field.get("json") or (subject.dialect.json_root or subject.dialect.as_json) % field.sql) }}
+    {% set sql = subject.dialect %}
+    {{ return(field.get("json") or (field.sql if field.type in sql.json_types else sql.as_json % field.sql)) }}
 {% endmacro %}
 
 {#- Where the engine would round numbers, each step is taken twice: in the JSON, and in its `exact` copy. -#}

@@ -94,7 +94,9 @@ def read(file: File, reading: Reading) -> Part:
         names,
         query,
         texts=frozenset(name for name, seen in found.items() if seen == {str}),
-        types={name: "JSON" for name, seen in found.items() if seen <= {dict, list} and (seen or name in reading.holders)},
+        types={
+            name: "JSON" for name, seen in found.items() if seen <= {dict, list} and (seen or name in reading.holders)
+        },
         is_sparse=True,
         points=frozenset(name for name, seen in found.items() if Spelt in seen),
     )

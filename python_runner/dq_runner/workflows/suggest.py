@@ -90,7 +90,11 @@ def _tried(located: Sequence[Located], options: MeasureOptions) -> list[Subject]
             replace(
                 subject,
                 rules=tuple(propose(profile, subject.table or "")),
-                columns={column["field"]: DeclaredColumn(kind=column["kind"]) for column in profile.profile if not is_nested(column)},
+                columns={
+                    column["field"]: DeclaredColumn(kind=column["kind"])
+                    for column in profile.profile
+                    if not is_nested(column)
+                },
                 schema=subject.schema or (place.default_schema if place else None),
             ),
             place,
