@@ -23,7 +23,7 @@ def test_any_column_type_survives(database):
 
     profiled = dq_run("profile", "--table", "t", *database.arguments, "--format", "json")
 
-    profile = profiled.json["subjects"][0]["profile"]
+    profile = [field for field in profiled.json["subjects"][0]["profile"] if "column" not in field]
     assert profiled.status == 0
     assert [(field["nulls"], field["distinct"], field.get("mean")) for field in profile] == [(1, 1, None)] * 9
     assert [field.get("min") for field in profile] == [None] * 6 + ["2024-01-31", "2024-01-31 00:00:00", None]

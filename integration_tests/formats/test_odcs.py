@@ -238,7 +238,7 @@ def test_what_a_schema_implies(implied):
         **{"price_minimum": ("fail", 2), "price_multipleOf": ("fail", 1), "day_maximum": ("fail", 1)},
         **{"doc_minProperties": ("fail", 1), "doc_maxProperties": ("pass", 0), "doc.city_required": ("fail", 1)},
         **{"tags_minItems": ("fail", 1), "tags_maxItems": ("fail", 1), "tags_uniqueItems": ("fail", 1)},
-        "tags_required": ("skip", None),
+        "tags_required": ("pass", 0),
         "columns": ("pass", 0),
     }
     assert outcomes(implied, "folks") == {

@@ -83,6 +83,13 @@ def test_a_json_file_without_any_item(orders, status, tmp_path):
     assert {name: results[name]["status"] for name in FAILED} == dict.fromkeys(FAILED, status)
 
 
+def test_a_failing_row_is_shown_with_its_whole_array(tmp_path):
+    arguments = ("--data", json_lines(tmp_path), "--show-rows", "5", "--values", "--format", "json")
+    result = dq_run("measure", contract(tmp_path), *arguments).results["blank"]
+    assert result["message"] == "1 of 2 rows has an item that is null or one of ''; expected 0"
+    assert result["failing_rows"] == [{"id": "2", "tags": '["x", ""]'}]
+
+
 def test_an_array_that_is_null_throughout_a_file_needs_no_declaration(tmp_path):
     hop.record(tmp_path / "catalog", "orders", hop.rule("present", "NOT_NULL", "lines[*].sku"))
     assert failed_rows(tmp_path / "catalog", "--data", json_lines(tmp_path, [{"id": 1, "lines": None}])) == {

@@ -52,8 +52,8 @@ def test_a_copy_stands_in_for_one_project_only(shop, others, status):
 def test_a_path_into_an_array_is_no_pass(shop, path):
     with_documents(shop, '{"points": [500, 600]}')
     status, result = judged(shop, "range", field=path, max=180)
-    assert status == 2
-    assert result["status"] == "error"
+    assert status == 1
+    assert result["status"] == "fail"
 
 
 def test_a_member_that_no_row_has_is_not_counted_as_passed(shop):

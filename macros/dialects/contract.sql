@@ -51,9 +51,9 @@
         null itself. -#}
     {% do fragments.update(member=none, all_members="%s.*", has_members="%s is not null", map_value="%s[%s]") %}
 
-    {#- Arrays. `array_item` is the item of an `array` at an `index` from 0, and null beyond its end. `array_items` gives
-        them all, in the form that the next two take as `items`. `any_item` is true if an `item` meets a `condition`,
-        and never null. `item_rows` is a query that gives each of `rows`, which go by `alias`, once for each `item`.
+    {#- Arrays. `array_item` is the item of an `array` at an `index` from 0, and null beyond its end. `array_items`
+        gives them all, as the `items` that the next two take. `any_item` is true if an `item` meets a `condition`, and
+        never null. `item_rows` is a query that gives each of `rows`, which go by `alias`, once for each `item`.
         With `hides_dimensions`, an array's type does not say whether its items are arrays.
         `items_as_rows` gives a row for each item of a list; two of them in one select give their items side by side.
         `any_row_number` numbers rows without sorting them. -#}
@@ -187,7 +187,7 @@
 
 {#- Required: the columns of a query as [{name, kind, type}]. The kinds are text, integer, decimal, float, boolean,
     date, time, timestamp, timestamptz, json and other. Where `type` lacks a length or a scale, `full_type` has it.
-    If a path can enter one of the kind other, it has a `shape`: array, struct, map, or json for by way of `as_json`. -#}
+    If a path can enter one of the kind other, it has a `shape`: array, struct, map or, to be read as JSON, json. -#}
 {% macro describe(query) %}
     {{ return(adapter.dispatch("describe", "dq")(query)) }}
 {% endmacro %}

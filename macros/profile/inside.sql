@@ -99,7 +99,8 @@
     {% set sql, limits, json = subject.dialect, dq.inner_limits(), dq.json_of(subject, field) %}
     {% set objects = "(select " ~ json ~ " as dq_object from "
         ~ dq.item_rows(subject, field.get("arrays", []), subject["from"])
-        ~ " where " ~ dq.is_json_of_type(subject, json, "object") ~ dq.limit(limits["values"]) ~ ") as " ~ subject.alias %}
+        ~ " where " ~ dq.is_json_of_type(subject, json, "object") ~ dq.limit(limits["values"])
+        ~ ") as " ~ subject.alias %}
     {% set keys = {"items": dq.fill(sql.json_keys, {"json": "dq_object"}), "item": "dq_key"} %}
     {% set rows = dq.attempt(
         subject, "select distinct dq_key from " ~ dq.item_rows(subject, [keys], objects) ~ dq.limit(limits["keys"] + 1),

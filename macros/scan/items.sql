@@ -24,7 +24,8 @@
     {% if not arrays %}
         {{ return(rows) }}
     {% endif %}
-    {{ return(dq.item_rows(subject, arrays[1:], dq.one_row_for_each(subject, arrays[0], rows) ~ " as " ~ subject.alias)) }}
+    {% set outermost = dq.one_row_for_each(subject, arrays[0], rows) ~ " as " ~ subject.alias %}
+    {{ return(dq.item_rows(subject, arrays[1:], outermost)) }}
 {% endmacro %}
 
 {% macro one_row_for_each(subject, array, rows) %}
@@ -60,7 +61,7 @@
     {{ return("(" ~ tests | join(" or ") ~ ")" if tests else none) }}
 {% endmacro %}
 
-{#- SQL that is true for a row whose JSON holds something else in place of one of the arrays; none if that cannot be. -#}
+{#- SQL that is true for a row whose JSON holds something else in place of an array; none if that cannot be. -#}
 {% macro lacks_array(subject, arrays) %}
     {{ return(dq.any_item(subject, arrays, none, or_no_array=true)) }}
 {% endmacro %}
@@ -72,8 +73,7 @@
 {#- What a rule cannot do with items is refused before its type plans. -#}
 {% macro check_item_rule(rule) %}
     {% set given, name = rule.parameters, (rule.columns | selectattr("nested") | selectattr("arrays") | first).name %}
-    {% set own_sql = ["condition", "expression", "sql"] | select("in", given) | list %}
-    {% for key in own_sql if given[key] %}
+    {% for key in ("condition", "expression", "sql") if given.get(key) %}
         {% do rule.problems.append(
             "The SQL in `" ~ key ~ "` sees whole rows, so it cannot judge " ~ name ~ ". "
             ~ ("Use a `predicate`, or name" if rule.shape == "row" else "Name") ~ " the array as the field."
@@ -144,7 +144,8 @@
         ~ ") as " ~ subject.alias %}
     {% set items = dq.item_rows(subject, rule.arrays, numbered) ~ " where " ~ place ~ " is not null" %}
     {% set failing = "(select " ~ place ~ ", " ~ is_new ~ ", " ~ sql.as_value % ("(" ~ bad ~ ")") ~ " as " ~ is_bad
-        ~ " from " ~ items ~ ") as dq_items where " ~ sql.is_true % is_bad if rule.windowed else items ~ " and " ~ bad %}
+        ~ " from " ~ items ~ ") as dq_items where " ~ sql.is_true % is_bad
+        if rule.windowed else items ~ " and " ~ bad %}
     {{ return("select distinct " ~ place ~ " from " ~ failing ~ " and " ~ sql.is_true % is_new) }}
 {% endmacro %}
 

@@ -25,7 +25,8 @@
     {% set columns = [] %}
     {% for name in names %}
         {% do columns.append(
-            dq.field_at(table, name | string, rule) if rule.shape == "row" else dq.find_field(table, name | string, rule)
+            dq.field_at(table, name | string, rule) if rule.shape == "row"
+            else dq.find_field(table, name | string, rule)
         ) %}
     {% endfor %}
     {% set arrays = dq.shared_arrays(columns, rule) %}

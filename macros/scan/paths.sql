@@ -3,6 +3,7 @@
       nested     true
       column     the name of the column that holds it
       path       its name in a spelling that leads to it again
+      is_item    true if the path has an index or [*]
       json       SQL for it as JSON, if it lies in JSON. Its `sql` is then its text
       exact      the same from JSON whose numbers are in quotes, on an engine that would round them
       arrays     one for each [*], outermost first, as {name, items, item, is_no_array}. `items` is SQL for them, and
@@ -101,9 +102,9 @@
 {% macro inner_field(subject, field, step, value, array=none) %}
     {% set path = (field.get("path") or dq.spelt_member(field.name))
         ~ ("." ~ dq.spelt_member(step.member) if "member" in step else "[" ~ step.get("index", "*") ~ "]") %}
-    {% set is_plain = "member" in step and not field.get("is_in_array") %}
+    {% set is_plain = "member" in step and not field.get("is_item") %}
     {{ return({
-        "name": field.name ~ "." ~ step.member if is_plain else path, "path": path, "is_in_array": not is_plain,
+        "name": field.name ~ "." ~ step.member if is_plain else path, "path": path, "is_item": not is_plain,
         "column": field.get("column") or field.name, "sql": value, "nested": true, "json": none, "exact": none,
         "arrays": field.get("arrays", []) + ([array] if array else []),
     }) }}

@@ -77,6 +77,7 @@ def request(subject: Subject, connection: Connection) -> dict[str, Any]:
         "screens": [guarded(rule, connection.engine).entry() for rule in subject.pipeline.screens],
     }
     rules = rules_by_key(subject.rules).items()
+    row_keys = (rule.fields for rule in subject.rules if rule.type == "UNIQUE" and "[*]" not in "".join(rule.fields))
     return {
         "table": subject.table,
         "schema": subject.schema or connection.default_schema,
@@ -85,6 +86,6 @@ def request(subject: Subject, connection: Connection) -> dict[str, Any]:
         "error": subject.error,
         "sample": subject.sample,
         "pipeline": pipeline,
-        "key": list(subject.primary_key or next((rule.fields for rule in subject.rules if rule.type == "UNIQUE"), ())),
+        "key": list(subject.primary_key or next(row_keys, ())),
         "rules": [guarded(rule, connection.engine).entry() | {"result_key": key} for key, rule in rules],
     }

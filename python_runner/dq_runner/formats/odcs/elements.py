@@ -36,10 +36,9 @@ class Element:
     def column(self) -> str:
         """The path of physical names, as a rule's field: `lines[*].price`."""
         parts, path = self.lineage[1:], ""
+        is_quoted = len(parts) > 1 and any(char in part.physical_name for part in parts for char in '. "[')
         for part in parts:
-            name = part.physical_name
-            if len(parts) > 1 and any(char in name for char in '. "['):
-                name = '"' + name.replace('"', '""') + '"'
+            name = '"' + part.physical_name.replace('"', '""') + '"' if is_quoted else part.physical_name
             path += "[*]" if part.is_item else f".{name}" if path else name
         return path
 
