@@ -410,7 +410,7 @@ def check(case, result, count_rows):
     assert (result["status"], result["failed_rows"]) == (case.status, case.failed), result["message"]
     assert case.evaluated in (ANY, result["evaluated_rows"])
     assert case.value in (ANY, result["value"])
-    assert case.says in (result.get("detail") or result["message"])
+    assert case.says in (result.get("detail") or result["message"]), result["message"]
     assert "secret" not in json.dumps(result)
     if case.failed is not None and case.status != "skip":
         assert count_rows(result["failed_rows_sql"]) == case.failed

@@ -196,7 +196,7 @@ def literal(value, kind):
     if isinstance(value, Nested):
         return f"from_json({value.text}, '{spelt(kind, TYPES)}')"
     if kind == "json" and value is not None:
-        return f"parse_json({literal(value, 'text')})"
+        return re.sub(r"^(?:cast\()?('.*')(?: as json\))?$", r"parse_json(\1)", literal(value, "text"))
     if isinstance(value, Sql):
         return spelt(value, SPELLINGS)
     if isinstance(value, str):

@@ -33,8 +33,10 @@ def test_any_column_type_survives_a_profile(spark, project):
         profile=api.ProfileOptions(full=True, values=True),
     )
     (subject,) = api.measure([], options).subjects
-    assert [(field["nulls"], field["distinct"]) for field in subject.profile] == [(1, 1)] * 7
-    assert [field.get("max") for field in subject.profile] == [None] * 5 + ["b", "2.5"]
+    columns = [field for field in subject.profile if "column" not in field]
+    assert [(field["nulls"], field["distinct"]) for field in columns] == [(1, 1)] * 7
+    assert [field.get("max") for field in columns] == [None] * 5 + ["b", "2.5"]
+    assert {field["field"]: field["max"] for field in subject.profile if "column" in field} == {"s.a": "1", "a[*]": "1"}
 
 
 def test_a_column_in_double_quotes_is_not_taken_for_a_text(spark, project, tmp_path):

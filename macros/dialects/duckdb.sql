@@ -31,7 +31,10 @@
         "json_items": "json_extract(%(json)s, '$[*]')",
         "json_type": "replace(lower(json_type(%s)), 'varchar', 'string')",
         "json_keys": "json_keys(%(json)s)",
-        "paired_items": ("list_zip(%s, %s)", "%s[1]", "%s[2]"),
+        "paired_items": (
+            "list_transform(list_zip(%s, %s), lambda dq_pair: struct_pack(plain := dq_pair[1], quoted := dq_pair[2]))",
+            "struct_extract(%s, 'plain')", "struct_extract(%s, 'quoted')",
+        ),
         "json_text": "json_extract_string(%s, '$')",
         "json_numbers_as_text": "case when json_type(%(member)s) = 'DOUBLE' then %(exact_member_text)s "
             ~ "else %(member_text)s end",
