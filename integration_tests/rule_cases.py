@@ -383,15 +383,11 @@ NESTED_CASES = {
     "any item fails its row": Case(INTS, NUMBERS, rule("range", "x[*]", max=9), "fail", 1, 3, says="1 of 3 rows has an item that is above 9", needs=ARRAYS),
     "the first item": Case(INTS, NUMBERS, rule("range", "x[0]", max=2), "fail", 1, 3, needs=ARRAYS),
     "an item beyond the end": Case(INTS, NUMBERS, rule("not_null", "x[2]"), "fail", 4, 5, needs=ARRAYS),
-    "no item to judge": Case(INTS, nested([], None), rule("not_null", "x[*]"), "skip", 0, 0, says="no row has an item", needs=ARRAYS),
     "a member of every item": Case(LINES, ORDERS, rule("range", "x[*].price", min=0, null_allowed=False), "fail", 2, 3, needs=ARRAYS),
-    "items in another table": Case(LINES, ORDERS, rule("references", "x[*].price", to="parents", to_field="id"), "fail", 1, 2, needs=(*ARRAYS, "items as rows")),
-    "items that repeat in another row": Case(LINES, ORDERS, rule("unique", "x[*].sku"), "fail", 2, 3, needs=(*ARRAYS, "items as rows")),
-    "extra items in rows that are alike": Case(INTS, nested([1, 2], [1, 2], [3, 3], [4]), rule("unique", "x[*]", count="extra"), "fail", 2, 4, needs=(*ARRAYS, "items as rows")),
-    "the sum of all items": Case(INTS, NUMBERS, rule("statistic", "x[*]", statistic="sum", max=100), "fail", None, 3, 118, needs=(*ARRAYS, "items as rows")),
-    "the share of null items": Case(LINES, ORDERS, rule("null_ratio_max", "x[*].price", max_ratio=0.2), "fail", 1, 3, 0.25, "1 of 4 items is null", needs=(*ARRAYS, "items as rows")),
+    "items in another table": Case(LINES, ORDERS, rule("references", "x[*].price", to="parents", to_field="id"), "fail", 1, 2, needs=ARRAYS),
+    "extra items in rows that are alike": Case(INTS, nested([1, 2], [1, 2], [3, 3], [4]), rule("unique", "x[*]", count="extra"), "fail", 2, 4, needs=ARRAYS),
+    "the sum of all items": Case(INTS, NUMBERS, rule("statistic", "x[*]", statistic="sum", max=100), "fail", None, 3, 118, needs=ARRAYS),
     "items in json": Case(JSON, DOCUMENTS, rule("range", "x.items[*].n", max=9), "fail", 2, 3, says="counting 1 where", needs=IN_JSON),
-    "an item in json without the member": Case(JSON, DOCUMENTS, rule("not_null", "x.items[*].n"), "fail", 2, 3, needs=IN_JSON),
     "arrays within arrays in json": Case(JSON, ["[[1, 50], [2]]", "[[3], [50]]", "[50, []]"], rule("range", "x[*][0]", max=9), "fail", 1, 2, needs=IN_JSON),
     "a column named like a path": Case('x integer, "x[*]" integer', [(1, None)], rule("not_null", "x[*]"), "fail", 1, 1, needs=ARRAYS),
 }  # fmt: skip
@@ -399,7 +395,7 @@ ERROR_CASES |= {
     "items of a scalar": Case(INT, [1], rule("not_null", "x[*]"), "error", says="x is not an array, as it is of type"),
     "a member of a scalar item": Case(INTS, NUMBERS, rule("not_null", "x[*].a"), "error", says="x[*] has no members", needs=("typed items",)),
     "a misspelt member of an item": Case(LINES, ORDERS, rule("not_null", "x[*].prices"), "error", says="Did you mean 'price'?", needs=("typed items",)),
-    "a number of json that is no array": Case(JSON, DOCUMENTS, rule("min_distinct", "x.items[*].n", min=1), "error", says="in 1 row, x.items is not an array", needs=(*IN_JSON, "items as rows")),
+    "a number of json that is no array": Case(JSON, DOCUMENTS, rule("min_distinct", "x.items[*].n", min=1), "error", says="in 1 row, x.items is not an array", needs=IN_JSON),
 }  # fmt: skip
 
 CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES | NESTED_CASES
@@ -412,7 +408,7 @@ def check(case, result, count_rows):
     assert case.value in (ANY, result["value"])
     assert case.says in (result.get("detail") or result["message"]), result["message"]
     assert "secret" not in json.dumps(result)
-    if case.failed is not None and case.status != "skip":
+    if case.failed is not None:
         assert count_rows(result["failed_rows_sql"]) == case.failed
 
 

@@ -27,7 +27,7 @@ FEATURES = {
         "blank padding",
         "single floats",
     ),
-    *("arrays", "typed items", "json items", "items as rows"),
+    *("arrays", "typed items", "json items"),
     *("struct members", "time of day", "text lengths", "domains", "row updates", "constraints"),
     *(
         "dbt",

@@ -33,6 +33,7 @@ RESULTS = {  # the rule, and its (status, failed rows, evaluated rows, value)
     "a predicate on arrays": (rule("ROW_CONDITION", "doc.m[*]", predicate={"is": "without_repeats"}), ("fail", 1, 1, 1)),
     "unique in each row": (rule("UNIQUE", fields="id,lines[*].sku"), ("fail", 1, 3, 1)),
     "a key among items": (rule("REFERENCES", "id", to="t", toField="lines[*].qty"), ("pass", 0, 3, 0)),
+    "the share of null items": (rule("NULL_RATIO_MAX", "lines[*].due", maxRatio=0.4), ("fail", 2, 3, 0.5)),
     "a median": (rule("STATISTIC", "lines[*].qty", statistic="median", max=9), ("pass", None, 3, 2.5)),
     "a filtered sum": (rule("STATISTIC", "lines[*].qty", statistic="sum", max=9, where="id < 3"), ("pass", None, 2, 6)),
     "a sum in json": (rule("STATISTIC", "doc.n[*]", statistic="sum", max=3), ("fail", None, 1, 3.75)),

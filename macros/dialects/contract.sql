@@ -47,8 +47,8 @@
     ) %}
 
     {#- Structs and maps. `member` is given a `struct`, and the member's `name` both quoted and as a `text`.
-        `all_members` selects each as a column. `has_members` tells a struct whose members are null from one that is
-        null itself. -#}
+        `all_members` selects each member of a column of dq_value. `has_members` tells a struct whose members are null
+        from one that is null itself. -#}
     {% do fragments.update(member=none, all_members="%s.*", has_members="%s is not null", map_value="%s[%s]") %}
 
     {#- Arrays. `array_item` is the item of an `array` at an `index` from 0, and null beyond its end. `array_items`

@@ -42,6 +42,7 @@
         "has_nameless_columns": true,
         "member": "(%(struct)s).%(name)s",
         "correlates_members": false,
+        "all_members": "dq_value.%s.*",
         "map_value": "element_at(%s, %s)",
         "array_item": "element_at(%(array)s, %(index)s + 1)",
         "any_item": "coalesce(any_match(%(items)s, %(item)s -> %(condition)s), false)",

@@ -131,7 +131,7 @@
 
 {#- A struct's members as {columns}, each a field, or {problem}. -#}
 {% macro struct_members(subject, field) %}
-    {% set found, members = dq.described(subject, field, subject.dialect.all_members % "dq_value.dq_member"), [] %}
+    {% set found, members = dq.described(subject, field, subject.dialect.all_members % "dq_member"), [] %}
     {% for column in found.get("columns", []) %}
         {% set value = dq.fill(
             subject.dialect.member,
