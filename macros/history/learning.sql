@@ -27,7 +27,10 @@
     {% endif %}
     {% set hidden = dq.names_matching(subject.columns, rule.hidden) %}
     {% if hidden and not rule.parameters.get("time_field") and dq.learns_a_cell(dict(rule, metric=metric))
-        and dq.mentions(rule.parameters.expression if metric == "expression" else rule.field or "", hidden) %}
+        and (
+            dq.mentions(rule.parameters.expression if metric == "expression" else rule.field or "", hidden)
+            or dq.lies_in(rule, hidden)
+        ) %}
         {% do rule.problems.append(
             "The rule would have history keep a value of a column that is hidden. Watch its mean, "
             ~ "or give the rule a `time_field`."

@@ -171,6 +171,11 @@
     {{ return(false) }}
 {% endmacro %}
 
+{#- Whether one of a rule's fields is inside one of these columns. Its path may spell the column in another way. -#}
+{% macro lies_in(rule, names) %}
+    {{ return(rule.columns | select | selectattr("nested") | selectattr("column", "in", names) | list | length > 0) }}
+{% endmacro %}
+
 {#- The result, without its values if any of them may come from a hidden column. An engine's error may quote any
     column. -#}
 {% macro concealed(result, subject, rule) %}
@@ -179,7 +184,7 @@
     {% set is_exposed = hidden
         and (
             result.status == "error" or rule.type == "SQL_ASSERTION" and "*" in said.replace("(*)", "")
-            or dq.mentions(said, hidden)
+            or dq.mentions(said, hidden) or dq.lies_in(rule, hidden)
         ) %}
     {% if is_exposed and rule.type == "FRESHNESS" and result.value is not none %}
         {% set result = dq.with_cell(
