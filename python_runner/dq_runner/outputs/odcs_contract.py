@@ -48,6 +48,7 @@ def _table(subject: Subject) -> dict[str, Any]:
     properties: dict[str, dict[str, Any]] = {
         name: {"name": name} | ({"logicalType": _LOGICAL_TYPES[column.kind]} if column.kind in _LOGICAL_TYPES else {})
         for name, column in subject.columns.items()
+        if not _is_path(name, subject)
     }
     # On these a null fails already, so a library metric that counts it too changes no verdict.
     required = {
@@ -59,7 +60,7 @@ def _table(subject: Subject) -> dict[str, Any]:
     quality = []
     for rule in subject.rules:
         # A property must be a column, so a rule on a path stands on the table and names its field itself.
-        has_path = any(re.search(r"[.\[]", name) and name not in subject.columns for name in rule.fields)
+        has_path = any(_is_path(name, subject) for name in rule.fields)
         entry = _entry(rule, both(rule.where, subject.where), set(rule.fields) <= required, has_path)
         if len(rule.fields) == 1 and not has_path:
             properties.setdefault(rule.fields[0], {"name": rule.fields[0]}).setdefault("quality", []).append(entry)
@@ -68,6 +69,14 @@ def _table(subject: Subject) -> dict[str, Any]:
     return table | {
         key: found for key, found in (("properties", [*properties.values()]), ("quality", quality)) if found
     }
+
+
+def _is_path(field: str, subject: Subject) -> bool:
+    """Whether it leads into a column. A profiled subject lists such fields beside its columns."""
+    if not re.search(r"[.\[]", field):
+        return False
+    spellings = (one for name in subject.columns for one in (name, '"' + name.replace('"', '""') + '"'))
+    return field not in subject.columns or any(field.startswith((f"{one}.", f"{one}[")) for one in spellings)
 
 
 def _entry(rule: Rule, where: str | None, is_required: bool, has_path: bool) -> dict[str, Any]:

@@ -47,12 +47,12 @@ def propose(subject: SubjectReport, table: str) -> list[Rule]:
     if not rows:
         return []
     rules = [Rule("not-empty", "MIN_ROW_COUNT", parameters={"min": 1}, description=f"The table has {rows} rows.")]
-    columns = [field for field in subject.profile if not is_nested(field)]
+    columns = [field for field in subject.profile if not _is_nested(field)]
     has_key = False
     for field in subject.profile:
-        is_own_id = not is_nested(field) and _is_own_id(field, table, is_first=field is columns[0])
+        is_own_id = not _is_nested(field) and _is_own_id(field, table, is_first=field is columns[0])
         # What a nested object or array holds is left to the rules on its own members and items.
-        has_values = field["values"] and not (is_nested(field) and _holds_others(field, subject.profile))
+        has_values = field["values"] and not (_is_nested(field) and _holds_others(field, subject.profile))
         own = [*_completeness(field, rows, is_own_id), *(_values(field, is_own_id) if has_values else ())]
         has_key |= "items" not in field and any(rule.type == "UNIQUE" for rule in own)
         rules += own
@@ -63,7 +63,7 @@ def propose(subject: SubjectReport, table: str) -> list[Rule]:
     return rules
 
 
-def is_nested(field: Field) -> bool:
+def _is_nested(field: Field) -> bool:
     """Whether it is a member or an item inside a column."""
     return "column" in field
 

@@ -29,5 +29,5 @@ def binding_problem(rules: Sequence[Rule], declared: Sequence[str], live: Callab
 
 
 def _has(names: Sequence[str], field: str) -> bool:
-    """A field may be a path into a column."""
-    return bool({field.lower(), field.lower().partition(".")[0].partition("[")[0]} & {name.lower() for name in names})
+    """A dotted field may be a part of a column."""
+    return bool({field.lower(), field.lower().partition(".")[0]} & {name.lower() for name in names})

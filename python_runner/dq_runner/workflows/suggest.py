@@ -13,7 +13,7 @@ from dq_runner.settings.commands import SuggestOptions
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.suggestions.formats import FORMATS
 from dq_runner.suggestions.projects import is_tested_already, tables_of
-from dq_runner.suggestions.proposals import MOST_CATEGORIES, is_nested, propose
+from dq_runner.suggestions.proposals import MOST_CATEGORIES, propose
 from dq_runner.workflows.command import Addresses, command, listed
 from dq_runner.workflows.steps.conclusions import refuse_existing_output
 from dq_runner.workflows.steps.measurement import measure_subjects, refuse_unknown_columns
@@ -90,11 +90,7 @@ def _tried(located: Sequence[Located], options: MeasureOptions) -> list[Subject]
             replace(
                 subject,
                 rules=tuple(propose(profile, subject.table or "")),
-                columns={
-                    column["field"]: DeclaredColumn(kind=column["kind"])
-                    for column in profile.profile
-                    if not is_nested(column)
-                },
+                columns={column["field"]: DeclaredColumn(kind=column["kind"]) for column in profile.profile},
                 schema=subject.schema or (place.default_schema if place else None),
             ),
             place,
