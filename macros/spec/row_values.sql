@@ -27,10 +27,10 @@
     {{ return(bare) }}
 {% endmacro %}
 
-{#- The mean of a column whose values are all the same is that value. -#}
+{#- The mean of a column whose values are all the same is that value. A key in JSON is part of a row too. -#}
 {% macro profile_without_values(profile) %}
     {% set fields = [] %}
-    {% for field in profile %}
+    {% for field in profile if not field.get("is_in_json") %}
         {% set bare = dict(field) %}
         {% for key in ["min", "max", "top_values"] + ([] if field.get("stddev") else ["mean"]) if key in field %}
             {% do bare.update({key: none}) %}
@@ -171,6 +171,11 @@
     {{ return(false) }}
 {% endmacro %}
 
+{#- Whether one of a rule's fields is inside one of these columns. Its path may spell the column in another way. -#}
+{% macro lies_in(rule, names) %}
+    {{ return(rule.columns | select | selectattr("nested") | selectattr("column", "in", names) | list | length > 0) }}
+{% endmacro %}
+
 {#- The result, without its values if any of them may come from a hidden column. An engine's error may quote any
     column. -#}
 {% macro concealed(result, subject, rule) %}
@@ -179,7 +184,7 @@
     {% set is_exposed = hidden
         and (
             result.status == "error" or rule.type == "SQL_ASSERTION" and "*" in said.replace("(*)", "")
-            or dq.mentions(said, hidden)
+            or dq.mentions(said, hidden) or dq.lies_in(rule, hidden)
         ) %}
     {% if is_exposed and rule.type == "FRESHNESS" and result.value is not none %}
         {% set result = dq.with_cell(
