@@ -1,5 +1,6 @@
 """Every case of every rule type, from a dq.yml on DuckDB and PostgreSQL, and on each kind of frame."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -54,8 +55,8 @@ def measured(request, tables):
     frames = {name: frame_of(request.param, table) for name, table in tables.items()}
     parents = {"parents": {"rules": [{"id": "parents", "type": "min_row_count"}]}}
     declared = tables_of(ON_DUCKDB)
-    for name in (name for name, case in ON_DUCKDB.items() if case.columns.startswith("x json")):
-        declared[IDS[name]]["columns"] = {"x": "json"}
+    for name, case in ON_DUCKDB.items():
+        declared[IDS[name]]["columns"] = dict.fromkeys(re.findall(r"(\w+) json(?:,|$)", case.columns), "json")
     report = dq.measure({"tables": declared | parents}, data=frames)
     return request.param, report, by_id(disclosed(report, Audience.REPORT, None))
 

@@ -30,4 +30,4 @@ def binding_problem(rules: Sequence[Rule], declared: Sequence[str], live: Callab
 
 def _has(names: Sequence[str], field: str) -> bool:
     """A dotted field may be a part of a column."""
-    return bool({field.lower(), field.lower().partition(".")[0]} & {name.lower() for name in names})
+    return bool({field.lower(), field.lower().partition(".")[0].partition("[")[0]} & {name.lower() for name in names})

@@ -8,7 +8,7 @@ from typing import Any
 
 from dq_runner.engines.column_types import read_type
 from dq_runner.errors import DqError, choices
-from dq_runner.formats.contracts import UNREADABLE, refused
+from dq_runner.formats.contracts import UNREADABLE, listed_column, refused
 from dq_runner.formats.entries import Entry, as_number, as_value, bare_key, nearest
 from dq_runner.formats.odcs.elements import Element
 from dq_runner.formats.odcs.quality import derived_id
@@ -42,9 +42,6 @@ _ANY_TEXT = ("password", "binary")
 _KIND_OF_LOGICAL = {"string": "text", "date": "date_or_timestamp", "timestamp": "date_or_timestamp"}
 _KIND_OF_LOGICAL |= {"array": "nested", "object": "nested", "map": "nested"}
 _KIND_OF_LOGICAL |= {kind: kind for kind in ("integer", "number", "boolean", "time")}
-_KIND_OF_PHYSICAL = {"decimal": "number", "float": "number", "timestamptz": "timestamp", "uuid": "text"}
-_KIND_OF_PHYSICAL |= dict.fromkeys(("json", "array", "object"), "nested")
-_KIND_OF_PHYSICAL |= {kind: kind for kind in ("text", "integer", "boolean", "date", "time", "timestamp")}
 _PREDICATES = {
     "multipleOf": "multiple_of",
     "minItems": "min_items",
@@ -141,7 +138,6 @@ def _columns(table: Element) -> Iterator[Rule]:
 
 def _column(element: Element) -> dict[str, Any]:
     """`physicalType` counts if dq knows that type, and otherwise `logicalType`."""
-    physical = read_type(element.entry.label("physicalType") or "unknown")
     logical = (element.entry.label("logicalType") or "").lower()
     if (
         logical not in _KIND_OF_LOGICAL
@@ -151,11 +147,7 @@ def _column(element: Element) -> dict[str, Any]:
         raise element.entry.problem(
             f"there is no logical type '{logical}'. Write '{near}' if that is meant", "logicalType"
         )
-    kind = _KIND_OF_PHYSICAL.get(physical.kind) or _KIND_OF_LOGICAL.get(logical)
-    is_sized = physical.kind in ("text", "decimal") and physical.size
-    stated: dict[str, Any] = {"name": element.physical_name, "kind": kind}
-    stated |= {"size": [physical.size, *([physical.scale] if physical.scale is not None else [])]} if is_sized else {}
-    return {key: value for key, value in stated.items() if value}
+    return listed_column(element.physical_name, element.entry.label("physicalType"), _KIND_OF_LOGICAL.get(logical))
 
 
 def _enum(element: Element) -> Iterator[Rule]:

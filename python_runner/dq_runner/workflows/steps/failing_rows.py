@@ -40,7 +40,7 @@ def failing_rows(rules: Sequence[str], options: MeasureOptions, result: Row) -> 
         raise DqError(
             "This result is of a file or table given in place of the subject's own. Measure that with --show-rows."
         )
-    if result["rule_type"] != "UNIQUE":
+    if result["rule_type"] != "UNIQUE" or "[*]" in (result["field_name"] or ""):
         return _from_subject(rules, options, key, query)
     found = _from_subject(rules, options, key, _with_first_rows(query) if "repeating" in result["message"] else query)
     fields = (result["field_name"] or "").lower().split(", ")
