@@ -26,10 +26,11 @@ def demo(folder: Path, options: CommandOptions) -> int:
     command = "dq-run" if shutil.which("dq-run") or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
     extra = "" if find_spec("flask") else ", once the extra `console` is installed"
     click.echo(
+        f"{verdict.summary}.\n"
         f"\nThe table payments has no rules. The monitor finds this in it:\n\n{text.render(shop.monitored)}"
         f"\nThe rules of the table shipments are in {folder / 'dq.yml'}:\n\n{indent(RULES, '  ')}"
         f"\n{text.render(shop.shipments)}"
-        f"\n{verdict.summary}.\n\nThe other tables have theirs in a Hop catalog, {folder / 'catalog'}. Try:\n"
+        f"\nThe other tables have theirs in a Hop catalog, {folder / 'catalog'}. Try:\n"
         f"  (cd {name} && {command} gate)            runs dq.yml, which you can edit\n"
         f"  {command} gate {name}                    exits {verdict.exit_status}, which would stop a load\n"
         f"  {command} measure {name} --format json   has the query for each rule's failing rows\n\n"
