@@ -22,6 +22,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,17 @@ Run = tuple[Callable[[], Any], Callable[[Any], Counts]]
 """What is timed, and how to get each column rule's number of failing rows from what that gives."""
 
 
-def with_dq(frame: Any, table: workload.Table) -> Run:
+def with_dq(frame: Any, table: workload.Table, command: str = "measure") -> Run:
     import dq_runner as dq
 
     rules = [{"id": one.id, "type": one.type, "field": one.column or None, **one.parameters} for one in table.rules]
-    return lambda: dq.measure(rules, data=frame), lambda report: {
-        one.rule_id: one.failed_rows for one in report.results
-    }
+    if command == "split":
+        return lambda: dq.split(rules, data=frame, disposition="ALERT_ONLY"), lambda done: dq_counts(done.report)
+    return lambda: dq.measure(rules, data=frame), dq_counts
+
+
+def dq_counts(report: Any) -> Counts:
+    return {result.rule_id: result.failed_rows for result in report.results}
 
 
 def column_rules(table: workload.Table) -> list[workload.Rule]:
@@ -117,11 +122,17 @@ def with_dataframely(frame: Any, table: workload.Table) -> Run:
     return lambda: schema.filter(frame), counts
 
 
-TOOLS = {"dq": with_dq, "pandera": with_pandera, "dataframely": with_dataframely}
+TOOLS = {
+    "dq": with_dq,
+    "dq split": partial(with_dq, command="split"),
+    "pandera": with_pandera,
+    "dataframely": with_dataframely,
+}
 RUNS = [
     ("pandas", "dq"),
     ("pandas", "pandera"),
     ("polars", "dq"),
+    ("polars", "dq split"),
     ("polars", "pandera"),
     ("polars", "dataframely"),
     ("arrow", "dq"),
@@ -162,7 +173,7 @@ def time_one(library: str, tool: str, path: str, rows: int, repeats: int) -> dic
         outcome = validate()
         times.append(time.perf_counter() - start)
     growth, found = memory("VmHWM") - before, counts(outcome)
-    for rule in table.rules if tool == "dq" else column_rules(table):
+    for rule in table.rules if tool.startswith("dq") else column_rules(table):
         if (found.get(rule.id) or 0) != (true := workload.truth(table, rule)["violating_rows"] or 0):
             raise SystemExit(f"{tool} on {library}: {rule.id} has {found.get(rule.id)} failing rows, not {true}.")
     return {"seconds": min(times), "frame": size, "growth": growth}

@@ -81,7 +81,7 @@ def test_the_schema_gate_holds_the_table_to_its_columns(shop, database):
     database.execute(
         "drop table orders", "create table orders (order_id bigint primary key, amount numeric(12, 2), zip text)"
     )
-    assert dq_run("schema", "validate", "dq.yml", cwd=shop).status == 0
+    assert dq_run("schema", "validate", cwd=shop).status == 0
     database.execute("alter table orders drop column zip", "alter table orders add column note text")
 
     drifted = dq_run("schema", "validate", "dq.yml", "--format", "json", cwd=shop)
@@ -123,7 +123,7 @@ def test_no_other_run_on_the_table_ends_a_finding_of_the_file(shop, database):
 
     broken = database.rows("select rule_id from dv_ops.quality_rule_status where status = 'fail' order by 1")
     assert broken == [("amount_range",), ("floor",), ("key_order_id_present",), ("key_unique",), ("zip_references",)]
-    assert status() == [("broken",)]
+    assert set(status()) == {("broken",)}
 
 
 def test_a_pass_on_one_day_does_not_end_the_finding_of_another(duck, tmp_path):
@@ -148,3 +148,72 @@ def test_gate_runs_what_suggest_wrote_whatever_the_data_holds(tmp_path):
     assert "odd: kind_allowed_values" in done.results
     assert f"Proposed {len(done.results)} rules" in written.err
     assert len((tmp_path / "dq.yml").read_text().splitlines()) == len(done.results) + 3
+
+
+def gate_file(folder, text, name, rows, *options):
+    (folder / "dq.yml").write_text(text)
+    (folder / name).write_text(rows)
+    return dq_run("gate", "--data", name, "--format", "json", *options, cwd=folder)
+
+
+def test_a_files_columns_are_held_to_their_sizes_and_to_json(tmp_path):
+    rules = 'tables: {t: {columns: {zip: varchar(3), items: json}, rules: [{type: range, field: "items[*]", min: 0}]}}'
+    done = gate_file(tmp_path, rules, "t.csv", 'zip,items\n12345,[1]\n123,"[1,-1]"\n123,[1\n')
+    assert sorted(count for count in failed(done).values() if count) == [1, 1, 1]
+    assert (failed(done)["columns_zip_fits"], failed(done)["items[*]_range"]) == (1, 1)
+
+
+def test_odd_json_fails_its_own_row(tmp_path):
+    rules = 'tables: {t: {rules: [{id: floor, type: range, field: "items[*].price", min: 0}]}}'
+    rows = ['[{"price": 1}]', '[{"price": 1, "price": -1}]', '"N/A"', '"[]"']
+    done = gate_file(tmp_path, rules, "t.jsonl", "".join(f'{{"items": {row}}}\n' for row in rows))
+    assert failed(done) == {"floor": 2, "row_format": 1}
+
+
+def test_an_excluded_path_hides_its_column(tmp_path):
+    rules = "exclude: [addr.city]\ntables: {t: {rules: [{type: max_length, field: addr.city, max: 3}]}}"
+    done = gate_file(tmp_path, rules, "t.jsonl", '{"addr": {"city": "secret"}}\n', "--show-rows", "1", "--explain")
+    assert (done.status, "secret" in done.out + done.err) == (1, False)
+
+
+def test_a_rule_wins_over_a_sets_only_on_its_own_field(tmp_path):
+    rules = """
+rule_sets: {money: [{id: floor, type: range, min: 0}]}
+tables:
+  t:
+    rule_sets: [{name: money, field: a}, {name: money, field: b}]
+    rules: [{id: floor, type: range, field: a, min: -5}]
+"""
+    (subject,) = gate_file(tmp_path, rules, "t.csv", "a,b\n-1,-1\n").json["subjects"]
+    assert [(one["field"], one["status"]) for one in subject["results"]] == [("a", "pass"), ("b", "fail")]
+
+
+def test_sql_joins_the_files_that_stand_in_for_tables(tmp_path):
+    rules = """
+tables:
+  sales.orders: {rules: [{type: sql_assertion, sql: "select * from sales.orders anti join sales.customers using (id)"}]}
+  sales.customers: {key: id}
+"""
+    (tmp_path / "dq.yml").write_text(rules)
+    (tmp_path / "o.csv").write_text("id\n1\n2\n")
+    (tmp_path / "c.csv").write_text("id\n1\n")
+    done = dq_run("gate", "--data", "orders=o.csv", "--data", "customers=c.csv", "--format", "json", cwd=tmp_path)
+    assert failed(done)["sql_assertion"] == 1
+
+
+def test_one_files_pass_leaves_anothers_finding_of_the_same_id(duck, tmp_path):
+    duck.execute("create table t as select -1 as x")
+    for name, limit in (("strict", 0), ("loose", -5)):
+        (tmp_path / f"{name}.yml").write_text(f"tables: {{t: {{rules: [{{type: range, field: x, min: {limit}}}]}}}}")
+        dq_run("gate", f"{name}.yml", "--connect", duck.url, "--persist", cwd=tmp_path)
+    assert duck.rows("select trust from dv_ops.quality_table_status") == [("broken",)]
+
+
+def test_json_that_is_no_array_has_no_items_to_count(database, tmp_path):
+    database.execute(
+        "create table t (x json)", """insert into t values ('[1, 1]'), ('null'), ('{"a": 1, "b": null}')"""
+    )
+    predicates = [{"min_items": 1}, {"is": "without_repeats"}, {"min_members": 1}]
+    rules = [{"type": "row_condition", "field": "x", "predicate": one} for one in predicates]
+    report = dq_runner.measure(rules, table="t", connect=database.url)
+    assert [result.failed_rows for result in report.results] == [2, 1, 2]

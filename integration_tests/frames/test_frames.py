@@ -3,7 +3,7 @@
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -120,7 +120,15 @@ def test_profile_suggest_and_history_take_a_frame(duck, tmp_path):
             "has dates and timestamps",
         ),
         (pandas.DataFrame({"x": [datetime.now(), datetime.now(UTC)]}), "timestamps with a zone and timestamps without"),
-        (pandas.DataFrame({"x": [[1], ["secret"]]}), "has values in the column x that fit no one type"),
+        (pandas.DataFrame({"x": [[1], [b"secret"]]}), "has bytes in the lists or dicts of the column x"),
+        (pandas.DataFrame({"x": [2**70, -1]}), "has values in the column x that fit no one type"),
+        (pandas.DataFrame({"x": pandas.to_timedelta([1, 2], unit="ns")}), "has nanoseconds in the column x"),
+        (polars.DataFrame({"x": polars.Series([1], dtype=polars.Duration("ns"))}), "has nanoseconds in the column x"),
+        (pandas.DataFrame({"x": [time(12, tzinfo=UTC)]}), "has times of day with a zone"),
+        (pandas.DataFrame({"x": [2**53 + 1, 0.5]}, dtype=object), "has large whole numbers beside floats"),
+        (pandas.DataFrame({"x": [Decimal("1." + "1" * 45)]}), "has decimals of more than 38 digits"),
+        (pyarrow.table({"x": [1]})[:0].to_reader(), "may have been read already"),
+        ({"x": [1, 2]}, "holds a list, and takes files and frames"),
         (pandas.DataFrame({"x": [object()]}), "has objects of the class object in the column x"),
         (pandas.DataFrame({"x": [1j]}), "has complex numbers"),
         (polars.DataFrame({"x": polars.Series([object()], dtype=polars.Object)}), "has Python objects in the column x"),
@@ -129,7 +137,7 @@ def test_profile_suggest_and_history_take_a_frame(duck, tmp_path):
             "has a type in the column wide",
         ),
         (pandas.DataFrame({"x": [1], "dq_place": [1]}), "keeps that name for itself"),
-        (pandas.Series([1]), "is a Series, and must be a frame"),
+        (pandas.Series([1]), "holds a Series, and takes files and frames"),
         ([pandas.DataFrame({"x": [1]})] * 2, "given twice"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -145,11 +153,11 @@ def test_a_bad_frame_is_named_without_its_values(frame, says):
     ("rules", "says"),
     [
         ([], "The list of rules is empty"),
-        ([rule("range", "x", mn=0)], "the list of rules, item 0: RANGE has no parameter 'mn'. Did you mean 'min'?"),
+        ([rule("range", "x", mn=0)], "the list of rules, item 1: RANGE has no parameter 'mn'. Did you mean 'min'?"),
         ([rule("range", "y", min=0)], "frame has no field 'y'"),
-        ([rule("range", "x", min=print)], "item 0: holds a builtin_function_or_method"),
+        ([rule("range", "x", min=print)], "item 1: holds a builtin_function_or_method"),
         ([*POSITIVE, 5], "The rules hold a int"),
-        ([*POSITIVE, *POSITIVE], "item 1: another rule of this table has the id positive"),
+        ([*POSITIVE, *POSITIVE], "item 2: another rule of this table has the id positive"),
         (pandas.DataFrame({"x": [1]}), "A frame is given as `data=`"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -217,3 +225,59 @@ print(len(done.good), len(done.quarantined_with_reasons))
 """
     done = run(sys.executable, "-c", program)
     assert done.out == "[1000, 1000] 1000\n1000 2000\n", done.err
+
+
+def test_a_column_serves_as_the_values_of_a_rule_on_itself():
+    frame = pandas.DataFrame(
+        {
+            "at": pandas.to_datetime(["2024-01-01", "2024-01-02"]).as_unit("ns"),
+            "single": numpy.array([0.1, 0.2], "float32"),
+            "whole": pandas.array([1, None], "Int64"),
+            "word": ["a", None],
+        }
+    )
+    allowed = [rule("allowed_values", name, values=frame[name], null_allowed=False) for name in frame]
+    allowed += [
+        rule("range", name, min=frame[name].to_numpy().min(), max=frame[name].max()) for name in ("at", "single")
+    ]
+    forbidden = [rule("allowed_values", name, forbidden=frame[name].to_numpy()) for name in ("at", "single")]
+    forbidden += [rule("allowed_values", "single", forbidden=polars.from_pandas(frame)["single"])]
+
+    assert [result.failed_rows for result in dq.measure(allowed + forbidden, data=frame).results] == [0] * 6 + [2] * 3
+
+
+@pytest.mark.parametrize(
+    ("values", "field", "failing"),
+    [
+        ([{"a": 1}, {"A": -2}], "x.A", [1]),
+        ([{"a": "1"}, {"a": -1}, {"b": None}], "x.a", [1]),
+        ([[1, numpy.nan], [Decimal("-1e-30")], "N/A"], "x[*]", [1, 2]),
+        ([[], None], "x[*].price", None),
+        ([None, None], "x[*].price", None),
+    ],
+)
+def test_lists_and_dicts_that_are_not_alike_are_json(values, field, failing):
+    report = dq.measure([rule("range", field, id="floor", min=0)], data=pandas.DataFrame({"x": values}))
+    assert report.status == ("fail" if failing else "skip")
+    assert not failing or list(report.failing_rows("floor").index) == failing
+
+
+def test_an_empty_batch_has_the_declared_columns_and_broken_json_is_named():
+    rules = {"tables": {"t": {"columns": {"day": "date", "price": "numeric(9,2)", "doc": "json"}}}}
+    frame = pandas.DataFrame({"day": [date(2024, 1, 1)], "price": [Decimal("1.10")], "doc": ["secret{"]})
+
+    assert dq.gate(rules, data=frame[:0].astype(object))
+    assert (
+        dq.measure(rules, data=frame)
+        .errors[0]
+        .startswith("The frame has text that is not JSON in 1 of the rows of doc")
+    )
+
+
+def test_sql_reads_any_of_the_frames_and_its_rows_keep_their_digits():
+    exact = Decimal("12345678901234567890.12")
+    frames = {"o": pandas.DataFrame({"x": [1, 2], "m": [exact] * 2}), "c": polars.DataFrame({"id": [1]})}
+
+    report = dq.measure([rule("sql_assertion", sql="select * from o anti join c on x = id")], data=frames)
+
+    assert report.failing_rows("sql_assertion").to_dict("records") == [{"x": 2, "m": exact}]

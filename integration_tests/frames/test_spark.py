@@ -33,3 +33,12 @@ def test_a_spark_frame_is_gated_and_split_where_it_is(spark):
     frame.unpersist()
     with pytest.raises(dq.DqError, match="for you to write"):
         dq.split(rules[:1], data=frame, good="good.parquet", quarantine="bad.parquet")
+
+
+def test_the_parts_are_the_rows_that_were_judged(spark):
+    spark.sql("create table arriving using parquet as select 1 as x")
+    done = dq.split([rule("max_row_count", max=1)], data=spark.table("arriving"))
+    spark.sql("insert into arriving values (2)")
+
+    assert [row.x for row in done.good.collect()] == [1]
+    spark.sql("drop table arriving")

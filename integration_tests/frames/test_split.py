@@ -1,5 +1,6 @@
 """Seeded frames of every type go through `split`, and come back as they went in."""
 
+import json
 import random
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -184,3 +185,22 @@ def test_a_contracts_masks_hold_for_a_frame(tmp_path):
 
     assert done.good.to_dicts() == [{"id": 1, "email": None}]
     assert column(done.quarantined, "id") == [None]
+    assert done.report.failing_rows(done.findings[0][1].rule_id).columns == ["id"]
+
+
+def test_a_load_changes_no_value(tmp_path):
+    places = {"good": tmp_path / "good.jsonl", "quarantine": tmp_path / "bad.jsonl"}
+    documents = [{"a": 1}, {"b": "x"}, [date(2024, 1, 1), datetime(2024, 1, 1, 12)]]
+    frame = pandas.DataFrame({"n": [1, 2, 3], "doc": documents})
+
+    with pytest.raises(dq.DqError, match="has nanoseconds in the column wait"):
+        dq.split([rule("range", "n", min=0)], data=frame.assign(wait=pandas.Timedelta(1)), **places)
+    dq.split([rule("range", "n", min=0)], data=frame, **places)
+
+    written = [json.loads(line)["doc"] for line in places["good"].read_text().splitlines()]
+    assert written == [*documents[:2], ["2024-01-01", "2024-01-01T12:00:00"]]
+
+
+def test_rows_outside_a_filter_are_in_neither_part():
+    done = dq.split([rule("range", "x", min=0)], data=polars.DataFrame({"x": [1, -1, 5, -5]}), where="abs(x) < 5")
+    assert (column(done.good, "x"), column(done.quarantined, "x")) == ([1], [-1])

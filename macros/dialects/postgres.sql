@@ -103,9 +103,11 @@
             "%(table)s tablesample bernoulli (%(percent)s) repeatable (%(seed)s)",
             "%(table)s where (hashtext(cast(row(%(seed)s, %(alias)s.*) as text)) & 1048575) < %(percent)s * 10485.76",
         ],
-        "item_count": "jsonb_array_length(%s)",
-        "distinct_item_count": "(select count(distinct dq_item) from jsonb_array_elements(%s) as dq_item)",
-        "member_count": "(select count(*) from jsonb_object_keys(jsonb_strip_nulls(%s)))",
+        "item_count": "jsonb_array_length(jsonb_path_query_array(%s, 'strict $[*]', '{}', true))",
+        "distinct_item_count": "(select count(distinct dq_item) "
+            ~ "from jsonb_path_query(%s, 'strict $[*]', '{}', true) as dq_item)",
+        "member_count": "(select count(*) from jsonb_path_query(%s, 'strict $.*', '{}', true) as dq_member "
+            ~ "where dq_member <> 'null')",
         "as_json": "to_jsonb(%s)",
         "text_as_json": "cast(%s as jsonb)",
         "count_if": "count(*) filter (where %s)",

@@ -31,12 +31,9 @@
         {% set entry = fromjson(entry, entry) if entry is string else entry %}
         {% do entries.append(dict(entry) if entry is mapping else entry) %}
     {% endfor %}
-    {% set own_ids = [] %}
-    {% for entry in entries if entry is mapping and entry.get("id") %}
-        {% do own_ids.append(entry.id) %}
-    {% endfor %}
+    {% set own = entries | select("mapping") | list %}
     {% for use in dq.as_list(arguments.pop("rule_sets", none)) %}
-        {% for entry in dq.rule_set_entries(use, sets, home) if entry.get("id") not in own_ids %}
+        {% for entry in dq.rule_set_entries(use, sets, home) if not dq.is_overridden(entry, use, own) %}
             {% do entries.append(entry) %}
         {% endfor %}
     {% endfor %}
@@ -52,6 +49,18 @@
     {{ return(
         entries or [{"id": "rules", "error": "dq.rules has no rules. List them under `rules`, or name `rule_sets`."}]
     ) }}
+{% endmacro %}
+
+{#- A set may be used for several fields. A rule that names one of them then wins for that one alone. -#}
+{% macro is_overridden(entry, use, own) %}
+    {% set field = use.get("field") or use.get("fields") if use is mapping else none %}
+    {% for rule in own if rule.get("id") and rule.id == entry.get("id") %}
+        {% set own_field = rule.get("field") or rule.get("fields") %}
+        {% if not field or not own_field or dq.as_list(own_field) == dq.as_list(field) %}
+            {{ return(true) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(false) }}
 {% endmacro %}
 
 {% macro list_arguments() %}

@@ -146,11 +146,14 @@
     {{ return("an error whose text may quote a row") }}
 {% endmacro %}
 
-{#- Those of the names that match one of the patterns, in which * stands for any text. Letter case does not count. -#}
+{#- Those of the names that match one of the patterns, in which * stands for any text. Letter case does not count.
+    A pattern that is a path, such as address.city, matches the column that holds it, whose values include its own. -#}
 {% macro names_matching(names, patterns) %}
     {% set expressions, found = [], [] %}
     {% for pattern in patterns or [] %}
         {% do expressions.append(modules.re.escape(pattern | string).replace("\\*", ".*")) %}
+        {% set holder = modules.re.match('"([^"]+)"[.\\[]|([^.\\[*"]+)[.\\[]', pattern | string) %}
+        {% do expressions.append(modules.re.escape(holder.group(1) or holder.group(2))) if holder else none %}
     {% endfor %}
     {% for name in names if expressions and dq.match_whole("(?is)" ~ expressions | join("|"), name) %}
         {% do found.append(name) %}

@@ -45,6 +45,7 @@ def test_the_runner_names_no_engine():
             # A reader maps its format's words, or a frame's library, to an engine.
             is_reader = name.startswith(("formats/", "data/frames/__init__.py", "data/frames/of_pyspark.py"))
             found[name] = breaches_in_python(path.read_text(), may_name_engines=is_reader)
+    assert found.pop("data/frames/of_pandas.py") == ["fetchall"]  # of a result that it is handed, to make a frame
     assert {name: words for name, words in found.items() if words} == {}
 
 

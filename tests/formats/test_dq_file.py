@@ -26,7 +26,7 @@ tables:
       - {type: regex, field: a, pattern: "(a"}
       - {type: statistic, field: a, min: 1}
       - {type: row_condition, condition: "a > and"}
-      - {type: sql_assertion, sql: "delete from orders"}
+      - {type: sql_assertion, sql: "delete from sales.orders"}
       - {type: row_condition, field: a, predicate: {iss: null}}
       - {type: freshness, field: a, max_age: 1d, timezone: Mars}
       - not_null
@@ -79,7 +79,10 @@ def test_each_problem_is_named_with_its_line(tmp_path):
         ("tables:\n  t:\n    rules: {type: min_row_count}\n", "line 3: `rules` must be a list"),
         ("tables:\n  a.b.c.d: {key: id}\n", "line 2: a.b.c.d: is not a table's name"),
         ("tables:\n  t:\n    columns: {a: numeric(9,2)}\n", "line 3: the type of a is cut off at a comma"),
-        ("tables:\n  t:\n    columns:\n      a: bigit\n", "line 4: the type of a is 'bigit'"),
+        ("tables:\n  t:\n    rules: [{type: range, field: a, min: , max: 1}]\n", "line 3: `min` has no value"),
+        ("tables:\n  t:\n    rules: [{type: unique, field: a, fields: [b]}]\n", "line 3: `field` and `fields` both"),
+        ("tables:\n  t:\n    rules: [{type: min_row_count, by_engine: {duckbd: {min: 2}}}]\n", "mean 'duckdb'?"),
+        ("tables:\n  s.t:\n    rules: [{type: sql_assertion, sql: select 1 from t}]\n", "may or may not be s.t"),
         ("tables:\n  t:\n    columns: [a]\n    key: b\n", "line 4: the key b is not among the `columns`"),
         ("tables:\n  t:\n    rules:\n      - {type: not_null, field: a[*].b}\n", "line 4, column"),
         ("tables:\n  ${UNSET}.t: {key: id}\n", "line 2: the variable UNSET is not set"),

@@ -36,9 +36,9 @@ def schema() -> None:
 
 
 @schema.command("validate", cls=Command)
-@click.argument("catalog")
-def schema_validate(catalog: str, options: SchemaReportOptions) -> int:
-    """Report drift, and what it affects."""
+@click.argument("catalog", required=False)
+def schema_validate(catalog: str | None, options: SchemaReportOptions) -> int:
+    """Report drift, and what it affects. CATALOG is by default the current folder's dq.yml."""
     return int(dq_runner.schema_validate(catalog, options=options).gate_closed)
 
 

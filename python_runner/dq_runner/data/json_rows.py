@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -33,6 +33,16 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
+def _repeated_key(value: Any) -> str | None:
+    """The fault of the first such object in a value, at any depth."""
+    if isinstance(value, _Repeating):
+        return value.fault
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, dict | list) and (fault := _repeated_key(item)):
+            return fault
+    return None
+
+
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _DECODER = json.JSONDecoder(parse_float=Spelt.of, parse_constant=Spelt.of, strict=False, object_pairs_hook=_object)
 
@@ -47,7 +57,8 @@ def _as_written(value: Any) -> str:
     return value.text if isinstance(value, Spelt) else _ENCODER.encode(value)
 
 
-def read(file: File, reading: Reading) -> Part:
+def read(file: File, reading: Reading, mixed: Collection[str] = ()) -> Part:
+    """The `mixed` columns have objects or lists in some rows and plain values in others, so all of them are JSON."""
     names: list[str] = []
     places: dict[str, int] = {}
     kinds: list[set[type]] = []
@@ -66,16 +77,18 @@ def read(file: File, reading: Reading) -> Part:
             if not isinstance(record, dict):
                 yield line, [], fault or f"not an object: {json.dumps(record)}"
                 continue
-            fault = record.fault if isinstance(record, _Repeating) else fault
+            fault = _repeated_key(record) or fault
             indexes = [places[key] if key in places else place_of(key) for key in record]
             cells: list[str | None] = [None] * len(names)
             for index, value in zip(indexes, record.values(), strict=True):
                 if value is not None:
                     if cells[index] is not None:
                         fault = f"two keys stand for {names[index]}: {json.dumps(record)}"
-                    kinds[index].add(kind := type(value))
+                    kinds[index].add(kind := dict if isinstance(value, dict) else type(value))
                     cells[index] = (
-                        value
+                        _as_written(value)
+                        if names[index] in mixed
+                        else value
                         if kind is str
                         else value.text.replace(".", reading.options.decimal or ".")
                         if kind is Spelt
@@ -89,6 +102,14 @@ def read(file: File, reading: Reading) -> Part:
         records = _lines(file.lines(stream, _LARGEST)) if is_lines else _values(stream, file.name)
         query = stage(reading, rows(_unwrapped(records, set(expected), reading.options.records, file.name)), names)
     found = dict(zip(names, kinds, strict=True))
+    nested = {
+        name
+        for name, seen in found.items()
+        if seen & {dict, list} and (name in reading.holders or name not in reading.names)
+    }
+    if not mixed and (mixed := {name for name in nested if found[name] - {dict, list}}):
+        return read(file, reading, mixed)
+    found |= {name: {dict} for name in mixed}
     return Part(
         f"{file.name}, line",
         names,

@@ -30,7 +30,7 @@ class Reading:
     names: Sequence[str]
     """The columns that are expected, the declared ones first."""
     holders: set[str] = field(default_factory=set)
-    """The columns that a rule's path leads into."""
+    """The columns that a rule's path leads into, or that are declared as JSON."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -181,3 +181,9 @@ def tidy_names(found: Sequence[str], expected: Sequence[str]) -> list[str]:
             name = f"{wanted}_{copy}"
         names[name.lower()] = name
     return list(names.values())
+
+
+def holder_of(field: str) -> str | None:
+    """The column that a field such as `items[*].price` lies in, if it is such a path."""
+    found = re.match(r'(?:"((?:[^"]|"")+)"|([^.\["]+))[.\[]', field)
+    return found[2] or found[1].replace('""', '"') if found else None

@@ -137,6 +137,9 @@ class _Loader:
         undeclared = [name for name in self._columns(table) if name not in subject.columns]
         return [name for name in undeclared if is_any or name.rpartition("_")[0] in subject.masked]
 
+    def _matters(self, column: str) -> bool:
+        return bare_name(column) in self._words
+
     def _columns(self, table: str) -> dict[str, str]:
         return self._scratch.columns(f"select * from {quoted(table)}")
 
@@ -187,14 +190,16 @@ class _Loader:
                 *(name for subject in own for rule in subject.rules for name in rule.fields),
             ]
             loaded = (
-                Loaded((), None, load_frame(self._scratch, data, table, names, is_numbered=self._for_split))
+                Loaded(
+                    (), None, load_frame(self._scratch, data, table, names, self._matters, is_numbered=self._for_split)
+                )
                 if data.frame
                 else load(
                     self._scratch,
                     typed,
                     table,
                     names=names,
-                    matters=lambda name: bare_name(name) in self._words,
+                    matters=self._matters,
                     cleaning=" ".join(step.query or "" for step in before) if before else None,
                     renamed={old.lower(): new for step in before if not step.query for old, new in step.rename.items()},
                     for_split=self._for_split,

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from dq_runner.data import addresses, cells, columnar, csv, json_rows, spellings
 from dq_runner.data.declared import text_columns
 from dq_runner.data.options import Options, bare_name, read_options, unknown
-from dq_runner.data.parts import ANY_DIGITS, QUARANTINE_MARK, Part, Reading, tidy_names
+from dq_runner.data.parts import ANY_DIGITS, QUARANTINE_MARK, Part, Reading, holder_of, tidy_names
 from dq_runner.data.type_inference import Chooser, Column
 from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
@@ -21,7 +21,7 @@ from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError, first_line
 from dq_runner.model.rules import DataFile, DeclaredColumn, LoadedFile
 
-_FILE_READERS = {
+_FILE_READERS: dict[str, Callable[[addresses.File, Reading], Part]] = {
     "csv": csv.read,
     "json": json_rows.read,
     "parquet": columnar.read_parquet,
@@ -63,10 +63,11 @@ def load(
     for key in unknown(data.options):
         raise DqError(f"{data.path}: dq cannot apply the file option '{key}', so the file might be misread. Remove it.")
     options, types = read_options(data.options), data.types
-    holders = {name: _holder(name) for name in names}
+    holders = {name: holder_of(name) for name in names}
     # Without its punctuation `tags[*]` is `tags`, and the file's column would be given that spelling.
     expected = [(holders[name] or name) if "[*]" in name else name for name in names]
     reading = Reading(scratch, options, list(dict.fromkeys([*expected, *types])), set(filter(None, holders.values())))
+    reading.holders.update(name for name, kind in types.items() if kind == "JSON")
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
@@ -120,12 +121,6 @@ def load(
         digest,
     )
     return Loaded(reading.notices, fault, file)
-
-
-def _holder(field: str) -> str | None:
-    """The column that a field such as `items[*].price` lies in, if it is such a path."""
-    found = re.match(r'(?:"((?:[^"]|"")+)"|([^.\["]+))[.\[]', field)
-    return found[2] or found[1].replace('""', '"') if found else None
 
 
 def _digest(scratch: Scratch, rows: str, parts: Sequence[Part]) -> str:

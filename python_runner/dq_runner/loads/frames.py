@@ -28,28 +28,31 @@ def refuse_earlier_marks(subject: Subject) -> None:
 def part_frame(subject: Subject, engine: Engine, queries: Queries) -> Parts:
     """The caller's own rows are picked by their places, so no value or type passes through SQL. A contract that casts,
     transforms or masks makes other rows, and those are the queries' results."""
-    frame, sql = subject.frame, queries.sql
-    bad = f"from ({sql['quarantine']}) as dq_bad"
-    if isinstance(frame, LocalFrame) and not subject.pipeline:
-        places = f"select _dq_source_line - 1 as place, {REASONS} {bad} order by place"
-        good = frame.taken(
-            engine.unfetched(f"select {ROW_NUMBER} - 1 as place from ({queries.good_lines}) order by place")
-        )
-        reasons = frame.taken(engine.unfetched(places))
-        quarantined = frame.taken(engine.unfetched(f"select place from ({places}) order by place"))
-    else:
-        added = queries.columns.added
-        own = [name for name in engine.unfetched(sql["quarantine"]).columns if name not in added]
-        errors = subject.pipeline.quarantine.errors_column if subject.pipeline else REASONS
-        listed = ", ".join(map(engine.quote, own))
-        good = frame.made_of(
-            engine.unfetched(
-                f"select {', '.join(map(engine.quote, queries.columns.written))} from ({sql['good']}) as dq_good"
-            )
-        )
-        quarantined = frame.made_of(engine.unfetched(f"select {listed} {bad}"))
-        reasons = frame.made_of(engine.unfetched(f"select {listed}, {errors or 'null'} as {REASONS} {bad}"))
-    good_rows, bad_rows = (
-        engine.rows(f"select count(*) from ({sql[side]}) as dq_rows")[0][0] for side in ("good", "quarantine")
-    )
-    return Parts(good, quarantined, reasons, (good_rows, bad_rows))
+    if isinstance(subject.frame, LocalFrame) and not subject.pipeline:
+        return _picked(subject, engine, queries)
+    good, bad = (f"from ({queries.sql[side]}) as dq_rows" for side in ("good", "quarantine"))
+    own = [name for name in engine.unfetched(f"select * {bad}").columns if name not in queries.columns.added]
+    listed, written = (", ".join(map(engine.quote, names)) for names in (own, queries.columns.written))
+    errors = subject.pipeline.quarantine.errors_column if subject.pipeline else REASONS
+    selects = (f"{written} {good}", f"{listed} {bad}", f"{listed}, {errors or 'null'} as {REASONS} {bad}")
+    good_rows, bad_rows, with_reasons = (subject.frame.made_of(engine.unfetched(f"select {one}")) for one in selects)
+    good_count, bad_count = (engine.rows(f"select count(*) {rows}")[0][0] for rows in (good, bad))
+    return Parts(good_rows, bad_rows, with_reasons, (good_count, bad_count))
+
+
+def _picked(subject: Subject, engine: Engine, queries: Queries) -> Parts:
+    """Without a row filter, the rules run once: the good rows are those that are not bad."""
+    frame = subject.frame
+    is_filtered = subject.where or (subject.sql and subject.sql.where)
+    places = {
+        "dq_bad": f"select _dq_source_line - 1 as place, {REASONS} from ({queries.sql['quarantine']})",
+        "dq_good": f"select {ROW_NUMBER} - 1 as place from ({queries.good_lines})"
+        if is_filtered
+        else f"select place from range({frame.row_count}) as every (place) anti join dq_bad using (place)",
+    }
+    for name, query in places.items():
+        engine.execute(f"create temporary table {name} as {query}")
+    selects = ("place from dq_good", "place from dq_bad", "* from dq_bad")
+    good, bad, with_reasons = (frame.taken(engine.unfetched(f"select {one} order by place")) for one in selects)
+    (counts,) = engine.rows("select (select count(*) from dq_good), (select count(*) from dq_bad)")
+    return Parts(good, bad, with_reasons, (counts[0], counts[1]))

@@ -101,6 +101,8 @@ def plan(subject: Subject, source: Connection | None, asked: MeasureOptions) -> 
     source = source if source and not source.is_data_file else None
     if places and isinstance(subject.frame, SessionFrame):
         raise DqError("A Spark frame is split into two frames, for you to write. Leave out --good and --quarantine.")
+    if places and subject.frame:
+        subject.frame.refuse_rounding(subject.frame.names)
     if database and not engine_of(database).writer().takes_rows:
         raise DqError(
             f"split reads {database.engine} but writes no tables there. Pass --into with another database, or give "

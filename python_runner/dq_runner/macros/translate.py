@@ -213,7 +213,7 @@ class _Translator:
             holder = table.find_ancestor(exp.CTE)
             if len(parts) == 1 and name.lower() in local and not (holder and holder.alias.lower() == name.lower()):
                 continue
-            link = self.link(name) if len(parts) == 1 else None
+            link = self.link(".".join(parts))
             own = self.subject.table if name == _STAND_IN else None
             alias = table.args.get("alias") or exp.TableAlias(
                 this=self.identifier(own)

@@ -72,8 +72,8 @@ def _under_every_type(rule: Rule, host: MacroHost) -> list[str]:
 
 
 def _suits_another_engine(rule: Rule) -> bool:
-    """The stand-in has neither lookaround nor backreferences, and PostgreSQL and Spark have both."""
-    return bool(re.search(r"\(\?<?[=!]|\\[1-9]", str(rule.parameters)))
+    """The stand-in lacks lookaround, backreferences and some escapes, which PostgreSQL or Spark has."""
+    return bool(re.search(r"\(\?<?[=!]|\\[1-9mMyYZhHR]", str(rule.parameters)))
 
 
 def _bare(key: str) -> str:

@@ -132,7 +132,8 @@ def with_variables(value: Any, place: str, variables: Mapping[str, str] = os.env
         if not re.fullmatch(r"\w+", found[2]):
             raise DqError(f"{place}: {found[0]} is not understood. Write the variable's name alone, as ${{NAME}}.")
         if not variables.get(found[2]):
-            raise DqError(f"{place}: the variable {found[2]} is not set, or is empty. Export it.")
+            advice = "Export it." if variables is os.environ else f"Export it, or pass --var {found[2]}=VALUE."
+            raise DqError(f"{place}: the variable {found[2]} is not set, or is empty. {advice}")
         return variables[found[2]]
 
     if isinstance(value, Mapping):

@@ -51,8 +51,8 @@ def propose(subject: SubjectReport, table: str) -> list[Rule]:
     has_key = False
     for field in subject.profile:
         is_own_id = not _is_nested(field) and _is_own_id(field, table, is_first=field is columns[0])
-        # What a nested object or array holds is left to the rules on its own members and items.
-        has_values = field["values"] and not (_is_nested(field) and _holds_others(field, subject.profile))
+        # What an object or array holds is left to the rules on its own members and items.
+        has_values = field["values"] and not _holds_others(field, subject.profile)
         own = [*_completeness(field, rows, is_own_id), *(_values(field, is_own_id) if has_values else ())]
         has_key |= "items" not in field and any(rule.type == "UNIQUE" for rule in own)
         rules += own
@@ -69,7 +69,8 @@ def _is_nested(field: Field) -> bool:
 
 
 def _holds_others(field: Field, profile: Sequence[Field]) -> bool:
-    return any(other["field"].startswith((f"{field['field']}.", f"{field['field']}[")) for other in profile)
+    starts = (f"{field['field']}.", f"{field['field']}[")
+    return any(_is_nested(other) and other["field"].startswith(starts) for other in profile)
 
 
 def _rule(field: Field, label: str, kind: str, evidence: str, severity: str = "BLOCKING", **parameters: Any) -> Rule:

@@ -102,6 +102,8 @@ def command(workflow: Callable[..., Outcome], second: str = "options", name: str
     @wraps(workflow)
     def call(*arguments: Any, **settings: Any) -> Outcome:
         if len(arguments) == len(own) + 1:
+            if hasattr(arguments[-1], "columns"):
+                raise DqError(f"{name}() takes a frame by its keyword. Write `data=` before it.")
             arguments, settings = arguments[:-1], {second: arguments[-1], **settings}
         by_name = {one.name: settings.pop(one.name) for one in own if one.name in settings}
         given = dict(zip((one.name for one in own), arguments, strict=False)) | by_name

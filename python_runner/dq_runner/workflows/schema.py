@@ -32,8 +32,10 @@ def _at(catalog: str | Path, options: SchemaOptions) -> CatalogSpec:
 
 
 @command
-def schema_validate(catalog: str | Path, *, options: SchemaReportOptions) -> schema.SchemaReport:
+def schema_validate(catalog: str | Path | None = None, *, options: SchemaReportOptions) -> schema.SchemaReport:
     """Reports drift and what it affects. Stop the load if the report's `gate_closed` is true."""
+    if not (catalog := options.caller.own_rules if catalog is None else catalog):
+        raise DqError("No catalog is given, and there is no dq.yml with `tables` here. Name one as CATALOG.")
     wanted, display = options.validation, options.caller.display
     if options.caller.is_ambient("data") and not wanted.reads_sources:
         wanted = replace(wanted, data=())

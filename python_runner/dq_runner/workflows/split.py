@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from dq_runner.data.frames.base import SessionFrame
 from dq_runner.data.scratch_tables import staged
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
@@ -182,6 +183,8 @@ def _planned(work: Work) -> Iterator[plans.Plan]:
         )
     if subject.frame:
         refuse_earlier_marks(subject)
+    for frame in (one for one in options.caller.frames.values() if isinstance(one, SessionFrame)):
+        frame.fix_rows()  # or the parts, which are computed later, might not be the rows that were judged
     refusals = (subject.pipeline or Pipeline()).materialization.source_refusals
     if refusals and not (options.data or options.table or options.where):
         raise DqError(*refusals)

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -50,6 +50,17 @@ class LocalFrame(Frame):
     def __init__(self, title: str, names: Sequence[Any], row_count: int) -> None:
         super().__init__(title, names)
         self.row_count = row_count
+        self.json_columns: set[str] = set()
+        """Those that DuckDB gets as the text of JSON."""
+
+    @abstractmethod
+    def rounded(self, name: str) -> str | None:
+        """What this column has that SQL would lose, such as "nanoseconds"."""
+
+    def refuse_rounding(self, names: Iterable[str]) -> None:
+        for name in names:
+            if lost := self.rounded(name):
+                raise self.refusal(f"has {lost} in the column {name}, which SQL cannot hold. Round or convert them")
 
     @abstractmethod
     def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:
@@ -69,6 +80,10 @@ class SessionFrame(Frame):
     @property
     @abstractmethod
     def connection(self) -> Connection: ...
+
+    @abstractmethod
+    def fix_rows(self) -> None:
+        """Computes the frame once. From then on every query sees the same rows, whatever becomes of its sources."""
 
     @abstractmethod
     def as_view(self) -> AbstractContextManager[None]:

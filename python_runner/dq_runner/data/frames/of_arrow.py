@@ -18,11 +18,16 @@ class ArrowFrame(LocalFrame):
             self._table = value if isinstance(value, pyarrow.Table) else pyarrow.table(value)
         except Exception as error:  # the stream's own library has exceptions of its own
             raise DqError(f"{title} cannot be read as a table. Check what made it.", detail=first_line(error)) from None
+        if isinstance(value, pyarrow.RecordBatchReader) and not self._table.num_rows:
+            raise DqError(f"{title} is a reader without rows, so it may have been read already. Pass its read_all().")
         self._is_batch = isinstance(value, pyarrow.RecordBatch)
         super().__init__(title, self._table.column_names, self._table.num_rows)
 
     def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
         return stream_of({name: self._table[name] for name in names}, self._table.num_rows if is_numbered else None)
+
+    def rounded(self, name: str) -> str | None:
+        return rounded_in(self._table[name])
 
     def taken(self, rows: Any) -> Any:
         """PyArrow cannot take from columns of views, which Polars makes. It can join their slices."""
@@ -48,15 +53,27 @@ class ArrowFrame(LocalFrame):
 
 
 def stream_of(columns: dict[str, Any], numbered_rows: int | None) -> Stream:
-    import pyarrow
+    import pyarrow.compute
 
     readable = {
         name: column.cast(pyarrow.float32()) if pyarrow.types.is_float16(column.type) else column
         for name, column in columns.items()
     }
     if numbered_rows is not None:
-        readable[ROW_NUMBER] = pyarrow.array(range(1, numbered_rows + 1), pyarrow.int64())
+        readable[ROW_NUMBER] = pyarrow.compute.cumulative_sum(pyarrow.repeat(1, numbered_rows))
     return Stream(pyarrow.table(readable))
+
+
+def rounded_in(column: Any) -> str | None:
+    """DuckDB keeps the nanoseconds of a timestamp, but not those of a duration or a time of day."""
+    import pyarrow
+
+    coarser = {"duration[ns]": pyarrow.duration("us"), "time64[ns]": pyarrow.time64("us")}.get(str(column.type))
+    try:
+        column.cast(coarser or column.type)
+    except pyarrow.ArrowInvalid:
+        return "nanoseconds"
+    return None
 
 
 def _runs(places: Sequence[int]) -> list[slice]:

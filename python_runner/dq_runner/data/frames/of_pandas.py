@@ -1,35 +1,17 @@
 """pandas' frames. A value is null where `isna()` says so, and a named level of the index is a column too."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from importlib.util import find_spec
-from numbers import Real
 from typing import Any
-from uuid import UUID
 
 import numpy
 import pandas
 
+from dq_runner.data.frames import python_objects as objects
 from dq_runner.data.frames.base import REASONS, ROW_NUMBER, LocalFrame
-from dq_runner.data.frames.of_arrow import stream_of
+from dq_runner.data.frames.of_arrow import rounded_in, stream_of
+from dq_runner.engines.column_types import read_type
 from dq_runner.errors import first_line
-
-_FAMILIES: dict[str, Any] = {
-    "booleans": (bool, numpy.bool_),
-    "text": str,
-    "bytes": (bytes, bytearray),
-    "durations": (timedelta, numpy.timedelta64),
-    "numbers": Real,
-    "decimals": Decimal,
-    "timestamps": (datetime, numpy.datetime64),
-    "dates": date,
-    "times": time,
-    "UUIDs": UUID,
-    "lists": (list, tuple, numpy.ndarray),
-    "mappings": dict,
-}
-"""The Python objects that a column can hold together. A subclass comes before its parent."""
 
 
 class PandasFrame(LocalFrame):
@@ -42,9 +24,10 @@ class PandasFrame(LocalFrame):
             *(column for _, column in value.items()),
             *(value.index.get_level_values(name).to_series() for name in levels),
         ]
+        self._has_arrow, self._rounded = bool(find_spec("pyarrow")), dict[str, str]()
         self._columns = {name: self._plain(name, column) for name, column in zip(self.names, columns, strict=True)}
         # With PyArrow, pandas keeps text in Arrow's form, of which DuckDB's own reader would make Python objects.
-        self._in_arrow = {name: self._as_arrow(name) for name in self.names} if find_spec("pyarrow") else None
+        self._in_arrow = {name: self._as_arrow(name) for name in self.names} if self._has_arrow else None
 
     def _plain(self, name: str, column: Any) -> Any:
         """The column in a type that SQL has. Periods and intervals are the text that they print as."""
@@ -62,28 +45,44 @@ class PandasFrame(LocalFrame):
         if kind.kind == "c":
             raise self.refusal(f"has complex numbers in the column {name}. Convert them, or drop the column")
         if kind == numpy.dtype(object) and pandas.api.types.infer_dtype(column, skipna=True) != "string":
-            self._refuse_mixed(name, column.dropna())
+            return self._of_objects(name, column.where(column.notna(), None))
         return column
 
-    def _refuse_mixed(self, name: str, values: Any) -> None:
-        """Any conversion of such a column would change some of its values."""
-        families = set()
-        for kind in set(map(type, values)):
-            family = next((family for family, kinds in _FAMILIES.items() if issubclass(kind, kinds)), None)
-            if family is None:
-                raise self.refusal(
-                    f"has objects of the class {kind.__name__} in the column {name}. Convert them, as with astype(str), "
-                    "or drop the column"
-                )
-            families.add(family)
-        if families in ({"timestamps"}, {"times"}):
-            zoned = {getattr(value, "tzinfo", None) is not None for value in values}
-            families = {f"{family} with{'' if has_zone else 'out'} a zone" for family in families for has_zone in zoned}
+    def _of_objects(self, name: str, column: Any) -> Any:
+        values = column.dropna().tolist()
+        families = objects.families_of(values)
+        if families & objects.NESTED and not (self._has_arrow and objects.has_one_type(values)):
+            self.json_columns.add(name)
+            try:
+                return column.map(objects.as_json, na_action="ignore")
+            except TypeError as error:
+                raise self.refusal(f"has {error} in the lists or dicts of the column {name}. Convert them") from None
         if len(families) > 1:
             raise self.refusal(
                 f"has {' and '.join(sorted(families))} together in the column {name}. Give it one type, as with "
                 "astype(str) or pandas.to_numeric"
             )
+        for family in families:
+            if objects.is_unknown(family):
+                raise self.refusal(
+                    f"has {family} in the column {name}. Convert them, as with astype(str), or drop the column"
+                )
+            if lost := objects.what_is_rounded(values, family):
+                self._rounded[name] = lost
+                return column.map(str, na_action="ignore")  # no rule will read it
+        return column
+
+    def rounded(self, name: str) -> str | None:
+        column = self._columns[name]
+        if self._in_arrow and name not in self._rounded:
+            return rounded_in(self._in_arrow[name])
+        if column.dtype.kind == "m" or isinstance(column.dtype, pandas.DatetimeTZDtype):
+            return (
+                "nanoseconds"
+                if (column.dt.nanoseconds if column.dtype.kind == "m" else column.dt.nanosecond).any()
+                else None
+            )
+        return self._rounded.get(name)
 
     def _as_arrow(self, name: str) -> Any:
         import pyarrow
@@ -108,4 +107,18 @@ class PandasFrame(LocalFrame):
         return own
 
     def made_of(self, rows: Any) -> Any:
-        return rows.df()
+        """DuckDB would make floats of decimals and of nested whole numbers, so such columns hold Python's objects."""
+        kinds = [read_type(str(kind)) for kind in rows.types]
+        if not any(kind.is_nested or kind.kind in ("decimal", "date") or "huge" in kind.name for kind in kinds):
+            return rows.df()
+        made = pandas.DataFrame(rows.fetchall(), columns=rows.columns, dtype=object)
+        for place, kind in enumerate(kinds):
+            if (
+                kind.kind in ("integer", "boolean", "float", "text", "timestamp", "timestamptz")
+                and "huge" not in kind.name
+            ):
+                values = made.iloc[:, place]
+                made.isetitem(
+                    place, values.convert_dtypes() if kind.kind in ("integer", "boolean") else values.infer_objects()
+                )
+        return made

@@ -40,6 +40,13 @@ class PolarsFrame(LocalFrame):
         except polars.exceptions.PolarsError:
             raise self.refusal(f"has numbers of more than 38 digits in {column.name}. Convert them to text") from None
 
+    def rounded(self, name: str) -> str | None:
+        column = self._frame.get_column(name)
+        has_nanoseconds = (
+            column.dtype in (polars.Time, polars.Duration("ns")) and (column.to_physical() % 1000 != 0).any()
+        )
+        return "nanoseconds" if has_nanoseconds else None
+
     def taken(self, rows: Any) -> Any:
         found = polars.DataFrame(Stream(rows))
         own = self._frame[found["place"]]

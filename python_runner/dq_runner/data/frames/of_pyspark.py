@@ -22,6 +22,9 @@ class SparkFrame(SessionFrame):
     def connection(self) -> Connection:
         return in_session(self._frame.sparkSession)
 
+    def fix_rows(self) -> None:
+        self._frame = self._frame.localCheckpoint()
+
     @contextmanager
     def as_view(self) -> Iterator[None]:
         """Dropping a view takes its rows out of Spark's cache. The filter keeps that from hitting the caller's frame."""

@@ -1,28 +1,45 @@
 """Makes a table of a frame: a view that reads the frame where it lies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from dq_runner.data.frames.base import ROW_NUMBER, LocalFrame, SessionFrame
+from dq_runner.data.parts import holder_of
 from dq_runner.engines import Connection, Scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted, text
 from dq_runner.errors import DqError, first_line
 from dq_runner.model.rules import DataFile, Link, LoadedFile, Subject
 
-_READ_AS = {"ENUM": "varchar", '"NULL"': "varchar", "NULL": "varchar", "TIME_NS": "time"}
-"""A category is judged as its text, and a column of nothing but nulls as one of text."""
+_OF_KIND = {"integer": "bigint", "decimal": "double", "float": "double"}
+_OF_KIND |= {kind: kind for kind in ("boolean", "date", "time", "timestamp", "timestamptz")}
 
 
-def load_frame(scratch: Scratch, data: DataFile, table: str, names: Sequence[str], *, is_numbered: bool) -> LoadedFile:
-    """`names` are the columns that are expected. With `is_numbered`, there is also a view in which rows have their place."""
+def load_frame(
+    scratch: Scratch,
+    data: DataFile,
+    table: str,
+    names: Sequence[str],
+    matters: Callable[[str], bool],
+    *,
+    is_numbered: bool,
+) -> LoadedFile:
+    """`names` are the columns and fields that are expected, and `matters` tells the columns that a rule may read. With
+    `is_numbered`, there is also a view in which rows have their place."""
     frame = data.frame
     if not isinstance(frame, LocalFrame):
         raise DqError(f"{frame.title} is in Spark, and the table that names it is not. Give both as Spark frames.")
     source, columns = _scanned(scratch, frame, is_numbered)
-    in_json = {name.lower() for name, one in data.columns.items() if read_type(one.physical or "text").kind == "json"}
-    items = [_item(name, kind, name.lower() in in_json) for name, kind in columns.items() if name != ROW_NUMBER]
+    frame.refuse_rounding(filter(matters, frame.names))
+    declared = {name.lower(): one.physical or one.general or "" for name, one in data.columns.items()}
+    holders, items = {holder.lower() for holder in map(holder_of, names) if holder}, []
+    for name in frame.names:
+        read_as = _read_as(columns[name], declared.get(name.lower(), ""), is_holder=name.lower() in holders)
+        if read_as == "json" and name not in frame.json_columns:
+            _refuse_broken_json(scratch, frame, source, name)
+        read_as = "json" if name in frame.json_columns else read_as
+        items.append(f"cast({quoted(name)} as {read_as}) as {quoted(name)}" if read_as else quoted(name))
     scratch.execute(f"create view {quoted(table)} as select {', '.join(items)} from {source}")
     scratch.frames.row_counts[table] = frame.row_count
     carrying = scratch.new_name() if is_numbered else quoted(table)
@@ -36,10 +53,23 @@ def load_frame(scratch: Scratch, data: DataFile, table: str, names: Sequence[str
     )
 
 
-def _item(name: str, kind: str, is_declared_json: bool) -> str:
-    """No frame has a type for JSON, so a text is read as that if the rule file says so."""
-    read_as = "json" if is_declared_json and kind == "VARCHAR" else _READ_AS.get(kind.partition("(")[0])
-    return f"cast({quoted(name)} as {read_as}) as {quoted(name)}" if read_as else quoted(name)
+def _read_as(found: str, declared: str, *, is_holder: bool) -> str | None:
+    """A category is judged as its text. A column of nothing but nulls has no type, so it is of the one that is expected.
+    No frame has a type for JSON, so a text is read as that if the rule file says so."""
+    kind = read_type(declared or "text")
+    if found.strip('"') == "NULL":
+        return "json" if is_holder or kind.is_nested or kind.kind == "json" else _OF_KIND.get(kind.kind, "varchar")
+    if found == "VARCHAR" and kind.kind == "json":
+        return "json"
+    return {"ENUM": "varchar", "TIME_NS": "time"}.get(found.partition("(")[0])
+
+
+def _refuse_broken_json(scratch: Scratch, frame: LocalFrame, source: str, name: str) -> None:
+    if count := scratch.row(f"select count(*) from {source} where not json_valid({quoted(name)}::varchar)")[0]:
+        raise frame.refusal(
+            f"has text that is not JSON in {count:,} of the rows of {name}. To find those, declare the column as text, and "
+            f"add a ROW_CONDITION of json_valid({name})"
+        )
 
 
 def _scanned(scratch: Scratch, frame: LocalFrame, is_numbered: bool) -> tuple[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """A program's own Spark session, in which its frames are measured. It needs neither dbt nor a metastore."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,9 +41,25 @@ class OwnSession(Spark):
             before = self._session.conf.get(_ANSI)
             self._session.conf.set(_ANSI, "true")
             try:
-                yield
+                with self._quiet():
+                    yield
             finally:
                 self._session.conf.set(_ANSI, before)
+
+    @contextmanager
+    def _quiet(self) -> Iterator[None]:
+        """Spark logs a failed query with the row's value."""
+        from pyspark.logger import PySparkLogger
+
+        logger, context = PySparkLogger.getLogger("SQLQueryContextLogger"), self._context()
+        with ExitStack() as restore:
+            restore.callback(setattr, logger, "disabled", logger.disabled)
+            logger.disabled = True
+            if context:
+                level = context._jvm.org.apache.logging.log4j.LogManager.getRootLogger().getLevel().toString()
+                restore.callback(context.setLogLevel, level)
+                context.setLogLevel("OFF")
+            yield
 
     def _start(self) -> None:
         pass

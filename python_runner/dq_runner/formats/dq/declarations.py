@@ -8,7 +8,7 @@ from dq_runner.formats.entries import Entry, nearest
 from dq_runner.model.rules import Citation, DeclaredColumn, Rule
 
 
-def declared_columns(table: Entry) -> dict[str, DeclaredColumn]:
+def declared_columns(table: Entry, notices: list[str]) -> dict[str, DeclaredColumn]:
     """`columns` maps names to SQL types. A column without a type, or in a plain list, need only be there."""
     if not isinstance(table.get("columns"), dict):
         return {name: DeclaredColumn() for name in table.names("columns")}
@@ -21,8 +21,9 @@ def declared_columns(table: Entry) -> dict[str, DeclaredColumn]:
         if kind and kind.count("(") != kind.count(")"):
             raise columns.problem(f'the type of {name} is cut off at a comma. Put it in quotes, as in "numeric(12,2)"')
         if kind and read_type(kind).kind == "other" and (near := nearest(kind, KNOWN_NAMES)):
-            raise columns.problem(f"the type of {name} is '{kind}', which is unknown. Did you mean '{near}'?")
-        found[name] = DeclaredColumn(physical=kind or "")
+            notices.append(f"{columns.place()}: the type {kind} is left to the engine. Write {near} if that is meant.")
+        is_json = read_type(kind or "text").kind == "json"
+        found[name] = DeclaredColumn("JSON" if is_json else None, kind or "")
     return found
 
 
@@ -34,6 +35,9 @@ def implied_rules(table: Entry, name: str, columns: Mapping[str, DeclaredColumn]
     if columns:
         listed = [_listed(column, declared.physical) for column, declared in columns.items()]
         yield rule("columns", "SCHEMA", "columns", "schema", columns=listed)
+    for column, declared in columns.items():  # files, frames and some engines keep no lengths
+        if (kind := read_type(declared.physical or "text")).kind == "text" and kind.size:
+            yield rule(f"columns_{column}_fits", "MAX_LENGTH", "columns", "schema", column, max=kind.size)
     for field in (key := table.names("key")):
         if columns and field.lower() not in map(str.lower, columns):
             raise table.problem(f"the key {field} is not among the `columns`. Add it there, or correct it", "key")

@@ -9,7 +9,6 @@ tables:
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,12 @@ from dq_runner.formats.contracts import as_source, fingerprint, left_out
 from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.dq.declarations import declared_columns, implied_rules
 from dq_runner.formats.dq.entries import PLACE, VARIES, as_rules, plain_value
-from dq_runner.formats.entries import Entry, as_text
+from dq_runner.formats.dq.names import with_names
+from dq_runner.formats.entries import Entry
 from dq_runner.formats.source import RuleSource
 from dq_runner.macros.host import without_database
-from dq_runner.model.rules import Contract, ForeignSql, Link, Rule, Subject, TableName, mapped_table
-from dq_runner.settings.config_file import RULE_KEYS, with_variables, wrong_keys
+from dq_runner.model.rules import Contract, Rule, Subject, TableName, mapped_table
+from dq_runner.settings.config_file import DEFAULT_NAME, RULE_KEYS, with_variables, wrong_keys
 from dq_runner.settings.options import ReadOptions
 
 TABLE_KEYS = ("key", "columns", "owners", "rules", "rule_sets", "connection", "description")
@@ -34,11 +34,14 @@ LIST = "the list of rules"
 def read(path: Path, options: ReadOptions) -> RuleSource:
     document = read_mapping(path)
     contract = Contract("dq", str(path), fingerprint([document.get(key) for key in RULE_KEYS]))
-    reader = _Reader(str(path), options, contract, variables={**os.environ, **options.variables})
+    prefix = "" if path.name == DEFAULT_NAME else f"{path.stem}/"
+    reader = _Reader(contract, options, prefix, variables={**os.environ, **options.variables})
     return reader.source(document, wrong_keys(str(path), document))
 
 
-def read_entries(entries: Sequence[Mapping[str, Any]], table: str, options: ReadOptions) -> RuleSource:
+def read_entries(
+    entries: Sequence[Mapping[str, Any]], table: str, options: ReadOptions, *, has_data: bool
+) -> RuleSource:
     """A program's rules for one table, or its one mapping with `tables`. No variable is filled in there."""
     is_whole = len(entries) == 1 and "tables" in entries[0]
     if is_whole:
@@ -47,16 +50,18 @@ def read_entries(entries: Sequence[Mapping[str, Any]], table: str, options: Read
     elif not table:
         raise DqError("A list of rules names no table. Give a frame or a file as --data, or a table as --table.")
     else:
-        rules = [plain_value(entry, f"{LIST}, item {index}") for index, entry in enumerate(entries)]
+        rules = [plain_value(entry, f"{LIST}, item {index + 1}") for index, entry in enumerate(entries)]
         document = {"tables": {table: {"rules": rules}}}
-    return _Reader(LIST, options, Contract("dq", LIST, fingerprint(document)), variables=None).source(document)
+    contract = Contract("dq", LIST, fingerprint(document))
+    return _Reader(contract, options, "" if has_data else "list/", variables=None).source(document)
 
 
 class _Reader:
-    def __init__(self, file: str, options: ReadOptions, contract: Contract, variables: Mapping[str, str] | None):
-        self._file, self._options, self._contract = file, options, contract
+    def __init__(self, contract: Contract, options: ReadOptions, prefix: str, variables: Mapping[str, str] | None):
+        """`prefix` starts the subjects' keys. Without it, one file's pass would end another's finding of the same id."""
+        self._file, self._options, self._contract, self._prefix = contract.source, options, contract, prefix
         self._variables = None if variables is None else {**variables, "schemaTable": "${schemaTable}"}
-        self._errors_of_rules: list[str] = []
+        self._errors_of_rules, self._notices, self._used_sets = list[str](), list[str](), set[str]()
 
     def source(self, document: Mapping[str, Any], known_problems: Sequence[str] = ()) -> RuleSource:
         """What is wrong with one rule is that rule's error. Anything else is raised, together with those errors."""
@@ -72,13 +77,18 @@ class _Reader:
         if not subjects:
             raise DqError(f"{self._file}: has no `tables`, so there is nothing to check. Add one.")
         omitted = sum(len(subject.omitted_rules) for subject in subjects)
-        linked = [replace(subject, sql=self._names(subject, subjects)) for subject in subjects]
-        return as_source(linked, self._options, left_out(self._file, omitted, "`key` and `columns`"), renames=False)
+        names = [subject.key.removeprefix(self._prefix) for subject in subjects]
+        linked = [
+            with_names(one, own, names, self._options.table_names) for one, own in zip(subjects, names, strict=True)
+        ]
+        notices = [*self._notices, *left_out(self._file, omitted, "`key` and `columns`")]
+        notices += [f"{self._file}: no table uses the rule set {name}." for name in sets if name not in self._used_sets]
+        return as_source(linked, self._options, notices, renames=False)
 
     def _place(self, holder: Any, key: str | int) -> str:
         if hasattr(holder, "lines"):
             return f"{self._file}, line {holder.lines[key]}"
-        return f"{self._file}, item {key}" if isinstance(key, int) else self._file
+        return f"{self._file}, item {key + 1}" if isinstance(key, int) else self._file
 
     def _members(self, document: Mapping[str, Any], key: str) -> Iterator[tuple[str, Any, str]]:
         members = document.get(key) or {}
@@ -108,6 +118,8 @@ class _Reader:
         own, place = self._entries(table.get("rules"), "rules", table.place("rules")), table.place("rule_sets")
         uses = self._filled(plain_value(table.get("rule_sets"), place), place)
         if uses:
+            for use in uses if isinstance(uses, list) else [uses]:
+                self._used_sets.add(str(use.get("name") if isinstance(use, dict) else use))
             own = without_database().listed_entries({"rules": own, "rule_sets": uses}, sets, "`rule_sets`")
         rules = as_rules([{PLACE: place, **entry} for entry in own])
         self._errors_of_rules += [rule.error for rule in rules if rule.error]
@@ -117,7 +129,7 @@ class _Reader:
         if not isinstance(value, dict) or not value:
             raise DqError(f"{place}: {written} has no `rules`, `key` or `columns`. Indent them under its name.")
         table = Entry(value, self._file, line=0)
-        rules, columns = self._rules(table, sets), declared_columns(table.only(TABLE_KEYS))
+        rules, columns = self._rules(table, sets), declared_columns(table.only(TABLE_KEYS), self._notices)
         name = TableName.parse(self._filled(written, place))
         implied = list(implied_rules(table, written, columns))
         if not (rules or implied):
@@ -125,7 +137,7 @@ class _Reader:
         rules = list(_with_distinct_ids([*implied, *rules]))[len(implied) :]
         placed = mapped_table(name.parts, self._options.table_names)
         return Subject(
-            key=str(name),
+            key=self._prefix + str(name),
             rules=(*(implied if self._options.implied else ()), *rules),
             omitted_rules=() if self._options.implied else tuple(implied),
             table=placed.name,
@@ -141,18 +153,6 @@ class _Reader:
             owners=tuple(self._filled(list(table.names("owners")), table.place("owners"))),
             has_variable_table="${" in written,
         )
-
-    def _names(self, subject: Subject, subjects: Sequence[Subject]) -> ForeignSql:
-        """What the rules call their own table and the others, so that --table and --data can stand in for each."""
-        said = repr([(rule.where, rule.parameters) for rule in subject.rules]).lower()
-        others = [other.key for other in subjects if other.key.lower() in said]
-        others += [as_text(rule.parameters["to"]) for rule in subject.rules if "to" in rule.parameters]
-        links = []
-        for other in dict.fromkeys(one for one in others if one.lower() != subject.key.lower() and "(" not in one):
-            with suppress(DqError):  # the rule that names it says so
-                table = mapped_table(TableName.parse(other).parts, self._options.table_names)
-                links.append(Link(other, table.name, table.schema, database=table.database))
-        return ForeignSql(own_names=(subject.key,), links=tuple(links), table_names=self._options.table_names)
 
 
 def _with_distinct_ids(rules: Sequence[Rule]) -> Iterator[Rule]:

@@ -51,7 +51,7 @@ class DqCatalog(OneFileCatalog):
         fields = [
             declared_field(column, declared.physical or None)
             | {"primaryKeyPosition": key.index(fold(column)) + 1 if fold(column) in key else 0}
-            for column, declared in declared_columns(table).items()
+            for column, declared in declared_columns(table, self.notices).items()
         ]
         physical = {"databaseMetaName": table.text("connection"), "schemaName": name.schema, "tableName": name.name}
         source = {"sourceType": "DATABASE", "fields": fields}

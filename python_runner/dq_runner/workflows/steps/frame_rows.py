@@ -44,7 +44,9 @@ class FrameRows:
                 raise DqError(str(subject.error))
             with open_engine(connection, in_utc=True) as engine, engine.explaining_errors():
                 if not (is_picked and place is not None):
-                    return subject.frame.made_of(engine.unfetched(result.failed_rows_sql))
+                    return subject.frame.made_of(
+                        engine.unfetched(_without_hidden(result.failed_rows_sql, subject, engine))
+                    )
                 return subject.frame.taken(
                     engine.unfetched(self._places(subject, subject.rules[place], result, engine))
                 )
@@ -61,3 +63,11 @@ class FrameRows:
         if again.results[0].failed_rows != result.failed_rows or not again.results[0].failed_rows_sql:
             raise DqError(f"{result.rule_id} no longer finds the rows that it counted. Measure the frame again.")
         return f"select {ROW_NUMBER} - 1 as place from ({again.results[0].failed_rows_sql}) order by place"
+
+
+def _without_hidden(query: str, subject: Subject, engine: Engine) -> str:
+    """Without the columns that the contract masks, and those that dq adds for its casts."""
+    names = engine.unfetched(query).columns
+    hidden = without_database().names_matching(names, [*subject.masked, "dq_uncast_*"])
+    kept = [engine.quote(name) for name in names if name not in hidden] or ["null as hidden"]
+    return f"select {', '.join(kept)} from (\n{query}\n) as dq_failing" if hidden else query

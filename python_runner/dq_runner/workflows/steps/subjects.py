@@ -32,7 +32,7 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
     if entries:
         from dq_runner.formats.dq.tables import read_entries
 
-        return [read_entries(entries, _table_of_entries(options), options.read)], []
+        return [read_entries(entries, _table_of_entries(options), options.read, has_data=bool(options.data))], []
     if options.data:
         files = named_files(options.data).items()
         subjects = tuple(Subject(name, table=name) if name else bare_subject(address) for name, address in files)
@@ -59,6 +59,10 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
     for index, (subject, source) in enumerate(found):
         if options.table:
             subject = _on_table(subject, TableName.parse(options.table))
+        if options.data and subject.contract and subject.contract.standard == "dq":
+            from dq_runner.formats.dq.names import with_links
+
+            subject = with_links(subject, filter(None, named_files(options.data)))  # its SQL may name any of them
         if options.less.sample == 100:
             subject = replace(subject, sample=None)
         found[index] = replace(subject, where=both(subject.where, options.where)), source
@@ -91,8 +95,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
             located.append((replace(subject, read_from="other file" if is_other else "file"), None))
             continue
         subject, given = replace(subject, data=None), named_files(options.data).values()
-        for link in subject.sql.links if subject.sql and subject.pipeline else ():
-            if link.data and link.data.path in given:
+        for link in subject.sql.links if subject.sql else ():
+            if link.data and link.data.path in given and (subject.pipeline or link.data.frame):
                 raise DqError(f"--data {link.name}=...: a table cannot be joined to a file. Use --map-table instead.")
         if not (subject.error or subject.table):
             subject = replace(
@@ -103,7 +107,8 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
             try:
                 known[name] = options.connections.resolve(subject.connection, [source.connection])
             except DqError as error:
-                known[name] = error
+                may_be_a_file = subject.contract and subject.contract.standard == "dq" and not subject.connection
+                known[name] = DqError(f"{error} For a file, pass --data FILE.") if may_be_a_file else error
         found = None if subject.error else known[name]
         if isinstance(found, Connection) and found.is_data_file:
             subject = replace(subject, read_from="file")
