@@ -128,6 +128,8 @@ def test_profile_suggest_and_history_take_a_frame(duck, tmp_path):
         (pandas.DataFrame({"x": [2**53 + 1, 0.5]}, dtype=object), "has large whole numbers beside floats"),
         (pandas.DataFrame({"x": [Decimal("1." + "1" * 45)]}), "has decimals of more than 38 digits"),
         (pyarrow.table({"x": [1]})[:0].to_reader(), "may have been read already"),
+        (pyarrow.table({"x": [[{"a": 1, "A": -1}]]}), "differ only in letter case in the column x"),
+        (polars.DataFrame({"x": [[{"a": 1, "A": -1}]]}), "differ only in letter case in the column x"),
         ({"x": [1, 2]}, "holds a list, and takes files and frames"),
         (pandas.DataFrame({"x": [object()]}), "has objects of the class object in the column x"),
         (pandas.DataFrame({"x": [1j]}), "has complex numbers"),

@@ -12,6 +12,7 @@ from dq_runner.errors import DqError
 ROW_NUMBER = "dq_carried_line"
 """The column in which rows have their place in the frame, counted from 1 as a file's lines are."""
 REASONS = "_dq_errors"
+TWINS = "members whose names differ only in letter case"
 
 
 class Frame(ABC):
@@ -60,7 +61,7 @@ class LocalFrame(Frame):
     def refuse_rounding(self, names: Iterable[str]) -> None:
         for name in names:
             if lost := self.rounded(name):
-                raise self.refusal(f"has {lost} in the column {name}, which SQL cannot hold. Round or convert them")
+                raise self.refusal(f"has {lost} in the column {name}, which SQL cannot hold. Convert the column")
 
     @abstractmethod
     def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Any:

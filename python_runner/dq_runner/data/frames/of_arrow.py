@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from dq_runner.data.frames.base import REASONS, ROW_NUMBER, LocalFrame, Stream
+from dq_runner.data.frames.base import REASONS, ROW_NUMBER, TWINS, LocalFrame, Stream
 from dq_runner.errors import DqError, first_line
 
 
@@ -68,12 +68,19 @@ def rounded_in(column: Any) -> str | None:
     """DuckDB keeps the nanoseconds of a timestamp, but not those of a duration or a time of day."""
     import pyarrow
 
+    if _has_twins(column.type):
+        return TWINS
     coarser = {"duration[ns]": pyarrow.duration("us"), "time64[ns]": pyarrow.time64("us")}.get(str(column.type))
     try:
         column.cast(coarser or column.type)
     except pyarrow.ArrowInvalid:
         return "nanoseconds"
     return None
+
+
+def _has_twins(kind: Any) -> bool:
+    members = [kind.field(index) for index in range(kind.num_fields)]
+    return len({one.name.lower() for one in members}) < len(members) or any(_has_twins(one.type) for one in members)
 
 
 def _runs(places: Sequence[int]) -> list[slice]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars
 
-from dq_runner.data.frames.base import REASONS, ROW_NUMBER, LocalFrame, Stream
+from dq_runner.data.frames.base import REASONS, ROW_NUMBER, TWINS, LocalFrame, Stream
 from dq_runner.errors import DqError, first_line
 
 _READ_AS: dict[str, Any] = {"Float16": polars.Float32, "Null": polars.String}
@@ -45,7 +45,7 @@ class PolarsFrame(LocalFrame):
         has_nanoseconds = (
             column.dtype in (polars.Time, polars.Duration("ns")) and (column.to_physical() % 1000 != 0).any()
         )
-        return "nanoseconds" if has_nanoseconds else None
+        return "nanoseconds" if has_nanoseconds else TWINS if _has_twins(column.dtype) else None
 
     def taken(self, rows: Any) -> Any:
         found = polars.DataFrame(Stream(rows))
@@ -63,3 +63,11 @@ def _readable_type(kind: Any) -> Any:
     if isinstance(kind, polars.Struct):
         return polars.Struct({member.name: _readable_type(member.dtype) for member in kind.fields})
     return polars.List(_readable_type(kind.inner)) if isinstance(kind, polars.List) else _READ_AS.get(str(kind), kind)
+
+
+def _has_twins(kind: Any) -> bool:
+    if not isinstance(kind, polars.Struct):
+        return isinstance(kind, polars.List | polars.Array) and _has_twins(kind.inner)
+    return len({one.name.lower() for one in kind.fields}) < len(kind.fields) or any(
+        _has_twins(one.dtype) for one in kind.fields
+    )

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from numbers import Integral, Real
@@ -98,7 +98,8 @@ def has_one_type(values: list[Any]) -> bool:
 
 
 def as_json(value: Any) -> str:
-    """A number keeps its digits, and a time is its ISO text. Raises `TypeError` for what JSON cannot hold."""
+    """A number keeps its digits, and a time is its ISO text, in UTC if it has a zone.
+    Raises `TypeError` for what JSON cannot hold."""
     if _is_null(value):
         return "null"
     kind: type = type(value)
@@ -111,6 +112,7 @@ def as_json(value: Any) -> str:
         return json.dumps(str(value)) if "inf" in (text := str(value).lower()) else text
     if family == "bytes" or is_unknown(family):
         raise TypeError(family)
+    value = value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
     return json.dumps(value.isoformat() if hasattr(value, "isoformat") else str(value))
 
 

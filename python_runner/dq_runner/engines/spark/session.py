@@ -56,9 +56,10 @@ class OwnSession(Spark):
             restore.callback(setattr, logger, "disabled", logger.disabled)
             logger.disabled = True
             if context:
-                level = context._jvm.org.apache.logging.log4j.LogManager.getRootLogger().getLevel().toString()
-                restore.callback(context.setLogLevel, level)
-                context.setLogLevel("OFF")
+                log4j = context._jvm.org.apache.logging.log4j  # Spark's own setLogLevel cannot be undone
+                set_level = log4j.core.config.Configurator.setRootLevel
+                restore.callback(set_level, log4j.LogManager.getRootLogger().getLevel())
+                set_level(log4j.Level.OFF)
             yield
 
     def _start(self) -> None:
