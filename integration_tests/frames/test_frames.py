@@ -1,7 +1,9 @@
 """What a program can give as `data` and as rules, and what it gets back."""
 
+import gc
 import pickle
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -283,3 +285,12 @@ def test_sql_reads_any_of_the_frames_and_its_rows_keep_their_digits():
     report = dq.measure([rule("sql_assertion", sql="select * from o anti join c on x = id")], data=frames)
 
     assert report.failing_rows("sql_assertion").to_dict("records") == [{"x": 2, "m": exact}]
+
+
+def test_a_batch_is_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        good = weakref.ref(dq.split(POSITIVE, data=polars.DataFrame({"x": [1, -1]})).good)
+        assert good() is None
+    finally:
+        gc.enable()

@@ -119,7 +119,9 @@
     {% if dq_is_borrowed is defined %}
         {{ return({"rows": dq.statement_rows(query)}) }}
     {% elif not is_under_dbt %}
-        {% do dq.run_statement(limit) %}
+        {#- A query that failed has left its limit behind. -#}
+        {% do dq.memory().update(has_had_limit=true) if timeout else none %}
+        {% do dq.run_statement(limit) if dq.memory().get("has_had_limit") else none %}
         {% set rows = dq.statement_rows(query) %}
         {% do dq.run_statement("reset max_execution_time") if timeout else none %}
         {{ return({"rows": rows}) }}

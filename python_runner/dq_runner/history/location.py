@@ -53,7 +53,7 @@ def find_history(
     try:
         connection = _connection(name or listed_name, options, sources, projects, subjects)
     except DqError as error:
-        return error
+        return DqError(*error.problems)  # without its traceback, which would keep the callers' data alive
     schema = wanted.schema or variable("QUALITY_HISTORY_SCHEMA", variables, sources) or listed_schema or "dv_ops"
     database = Configuration(projects[0]).package_variable("dq_history_database") if projects and not name else None
     return HistoryStore(connection, schema, environment_of(options, projects), wanted.create, database)

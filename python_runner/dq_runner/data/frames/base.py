@@ -69,7 +69,7 @@ class LocalFrame(Frame):
 
     @abstractmethod
     def taken(self, rows: Any) -> Any:
-        """The caller's own rows at the places that the column `place` has, counted from 0. Any `REASONS` are added."""
+        """The caller's own rows at the places that the column `place` has, which rise and count from 0. Any `REASONS` are added."""
 
 
 class SessionFrame(Frame):

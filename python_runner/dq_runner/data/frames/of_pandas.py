@@ -44,9 +44,11 @@ class PandasFrame(LocalFrame):
             return column.astype(object).map(str, na_action="ignore").astype("string")
         if kind.kind == "c":
             raise self.refusal(f"has complex numbers in the column {name}. Convert them, or drop the column")
-        if kind == numpy.dtype(object) and pandas.api.types.infer_dtype(column, skipna=True) != "string":
-            return self._of_objects(name, column.where(column.notna(), None))
-        return column
+        if kind != numpy.dtype(object):
+            return column
+        column = column.where(column.notna(), None) if column.hasnans else column
+        is_text = pandas.api.types.infer_dtype(column, skipna=True) == "string"
+        return column if is_text else self._of_objects(name, column)
 
     def _of_objects(self, name: str, column: Any) -> Any:
         values = column.dropna().tolist()

@@ -1,6 +1,7 @@
 """Polars' frames. A lazy one is collected once, and its rows come back lazy."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import polars
@@ -29,7 +30,10 @@ class PolarsFrame(LocalFrame):
     def for_scanning(self, names: Sequence[str], *, is_numbered: bool = False) -> Stream:
         columns = [self._readable(self._frame.get_column(name)) for name in names]
         if is_numbered:
-            columns.append(polars.int_range(1, self._frame.height + 1, eager=True).alias(ROW_NUMBER))
+            # In the frame's own chunks, or the other columns would be copied to match.
+            numbers, sizes = polars.int_range(1, self.row_count + 1, eager=True), columns[0].chunk_lengths()
+            pieces = [numbers.slice(start, size) for start, size in zip(accumulate([0, *sizes]), sizes, strict=False)]
+            columns.append(polars.concat(pieces, rechunk=False).alias(ROW_NUMBER))
         # A frame's own stream would first copy its chunks into one. That of a column of structs gives them as they are.
         return Stream(polars.DataFrame(columns).to_struct())
 
@@ -49,7 +53,7 @@ class PolarsFrame(LocalFrame):
 
     def taken(self, rows: Any) -> Any:
         found = polars.DataFrame(Stream(rows))
-        own = self._frame[found["place"]]
+        own = self._frame.filter(polars.repeat(False, self.row_count, eager=True).scatter(found["place"], True))
         return self._own_kind(own.with_columns(found[REASONS]) if REASONS in found.columns else own)
 
     def made_of(self, rows: Any) -> Any:

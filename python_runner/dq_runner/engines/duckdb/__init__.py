@@ -168,6 +168,8 @@ class DuckDb(Engine):
 
     def _start(self) -> None:
         """One process may write to a file, or several read it. Another run, or the console, soon lets go."""
+        if FRAMES in self.connection.settings:  # which is open already, and has no file
+            return
         given = os.environ.get("DQ_LOCK_SECONDS") or "10"
         try:
             deadline = time.monotonic() + float(given)

@@ -27,7 +27,11 @@ def empty_memory() -> Iterator[dict[str, Any]]:
         keeper.execute("set global TimeZone = 'UTC'")
     keeper.execute(f"create schema {_SCHEMA}")
     settings = {"enable_progress_bar": "false", "schema": _SCHEMA}
-    yield {"path": path, "config_options": _CONFIG, "settings": settings, FRAMES: Frames()}
+    frames = Frames()
+    try:
+        yield {"path": path, "config_options": _CONFIG, "settings": settings, FRAMES: frames}
+    finally:
+        frames.sources.clear()  # so that their memory does not wait for the garbage collector
     if not _idle:
         with suppress(duckdb.Error):
             keeper.execute(f"drop schema {_SCHEMA} cascade")

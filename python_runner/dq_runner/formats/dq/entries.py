@@ -1,11 +1,13 @@
 """The entries of `dq.rules` as rules. The macros say what an entry may hold, as they do under dbt."""
 
+import json
 import re
 from array import array
 from collections.abc import Collection, Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -74,7 +76,13 @@ def _as_printed(single: float) -> float:
 
 def as_rules(entries: Sequence[Mapping[str, Any]]) -> list[Rule]:
     """Each entry has its `PLACE`. One that is wrong becomes a rule in error, and hides no other."""
-    macros = without_database()
+    return list(_rules_in(json.dumps(entries)))
+
+
+@lru_cache(maxsize=16)
+def _rules_in(text: str) -> list[Rule]:
+    """A program that checks batch after batch gives the same entries each time."""
+    macros, entries = without_database(), json.loads(text)
     read = macros.read_rules([_for_macros(entry) for entry in entries])
     rules, types = list[Rule](), macros.known_types()
     for entry, found in zip(entries, read, strict=True):
