@@ -60,7 +60,7 @@ def test_a_large_run_is_stored_whole_or_not_at_all(spark, project, monkeypatch):
     broken = [*results[:-1], replace(results[-1], null_rows="no number")]
     sizes = []
     with history_in(project, "large").open(writable=True) as opened:
-        adapter = opened.host._macros._context["adapter"]
+        adapter = opened.host._macros._scope["adapter"]
         run = adapter.add_query
         monkeypatch.setattr(
             adapter, "add_query", lambda sql, **more: sizes.append(len(sql.encode())) or run(sql, **more)

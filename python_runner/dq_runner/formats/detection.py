@@ -1,5 +1,6 @@
 """Tells the format of a rule file, a project or a catalog, and hands a RULES argument to its reader."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -51,6 +52,8 @@ def has_tables(path: Path) -> bool:
 
 def file_in_own_format(address: str) -> str | None:
     """The dq.yml, under whatever name, that a RULES argument stands for. What cannot be read is left to the readers."""
+    if is_remote(address) and not re.search(r"\.(ya?ml|json)($|\?)", address):  # a whole catalog is fetched once
+        return None
     with suppress(DqError):
         if detect(path := local_copy(address)) == dq.FORMAT.name:
             return str(path / DEFAULT_NAME) if path.is_dir() else address

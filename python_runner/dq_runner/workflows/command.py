@@ -35,18 +35,20 @@ def listed(rules: Rules) -> list[Given]:
     return [item if isinstance(item, Mapping) else str(item) for item in items]
 
 
-def given_or_own(rules: Rules, options: Options) -> list[Given]:
+def given_or_own(rules: Rules, options: MeasureOptions) -> list[Given]:
     """Without RULES, the `tables` of dq.yml. A program's list that came out empty is not taken for that."""
     if given := listed(rules):
         return given
+    if rules == () and options.caller.own_rules:
+        return [options.caller.own_rules]
+    if options.profile.full and (options.table or options.data):  # which needs no rule
+        return []
     if rules != ():
         raise DqError("The list of rules is empty, so nothing would be checked. Add a rule.")
-    if not options.caller.own_rules:
-        raise DqError(
-            "No rules are given, and there is no dq.yml with `tables` here. Name a rule file as RULES, or let "
-            "`dq-run suggest --data FILE --output dq.yml` write one."
-        )
-    return [options.caller.own_rules]
+    raise DqError(
+        "No rules are given, and there is no dq.yml with `tables` here. Name a rule file as RULES, or let "
+        "`dq-run suggest --data FILE --output dq.yml` write one."
+    )
 
 
 def rules_for_a_look(rules: Rules, options: MeasureOptions) -> list[Given]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from dq_runner.engines.connection import Connection
@@ -49,13 +51,12 @@ class OwnSession(Spark):
     @contextmanager
     def _quiet(self) -> Iterator[None]:
         """Spark logs a failed query with the row's value."""
-        from pyspark.logger import PySparkLogger
-
-        logger, context = PySparkLogger.getLogger("SQLQueryContextLogger"), self._context()
         with ExitStack() as restore:
-            restore.callback(setattr, logger, "disabled", logger.disabled)
-            logger.disabled = True
-            if context:
+            if find_spec("pyspark.logger"):  # since Spark 4
+                logger = import_module("pyspark.logger").PySparkLogger.getLogger("SQLQueryContextLogger")
+                restore.callback(setattr, logger, "disabled", logger.disabled)
+                logger.disabled = True
+            if context := self._context():
                 log4j = context._jvm.org.apache.logging.log4j  # Spark's own setLogLevel cannot be undone
                 set_level = log4j.core.config.Configurator.setRootLevel
                 restore.callback(set_level, log4j.LogManager.getRootLogger().getLevel())
