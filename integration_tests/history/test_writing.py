@@ -74,7 +74,7 @@ def test_three_thousand_results_land_in_bounded_statements(database, monkeypatch
     report = Report("many", tuple(SubjectReport(f"{'k' * 600}{n}", 1, tuple(results[n::10])) for n in range(10)))
     sizes = []
     with history_of(database).open(writable=True) as opened:
-        adapter = opened.host._macros._context["adapter"]
+        adapter = opened.host._macros._scope["adapter"]
         monkeypatch.setattr(
             adapter,
             "add_query",

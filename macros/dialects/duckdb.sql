@@ -22,7 +22,7 @@
             lower(%(table)s)
         )
     {%- endset %}
-    {{ return({
+    {% set fragments = {
         "binary_order": '(%s collate "binary")',
         "is_nan": {"float": "isnan(%s)"},
         "json_member": "json_extract(%s, ['$.\"' || regexp_replace(%s, '[\"\\\\]', '\\\\\\0', 'g') || '\"'])[1]",
@@ -84,7 +84,8 @@
         "json_object": ("json_object(%s)", "'%(name)s', %(value)s"),
         "json_map": "json_group_object(%(name)s, %(value)s)",
         "comment_of": comment_of,
-    }) }}
+    } %}
+    {{ return(dict(fragments, **dq.duckdb_frame_fragments()) if dq_frame_rows is defined else fragments) }}
 {% endmacro %}
 
 {% macro duckdb__matches(value, pattern, whole, case_sensitive) %}

@@ -82,11 +82,6 @@ class DuckDb(Engine):
     databases_query = "select database_name from duckdb_databases() where not internal"
     dbt_column = DuckDbColumn
 
-    def __init__(self, connection: Connection, writable: bool = False, in_utc: bool = False) -> None:
-        super().__init__(connection, writable, in_utc)
-        if FRAMES in connection.settings:
-            self.dialects.insert(0, "frames")
-
     @property
     def frames(self) -> Frames:
         return self.connection.settings.get(FRAMES) or Frames()

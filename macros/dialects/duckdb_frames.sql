@@ -1,7 +1,7 @@
 {#- What differs where the runner has a program's frames behind DuckDB's views. They have no statistics, so the first
     rows tell which columns have few values. `dq_frame_rows` is {view: its number of rows}.
     A small frame is not worth that look. -#}
-{% macro frames__dialect() %}
+{% macro duckdb_frame_fragments() %}
     {% set large = [] %}
     {% for name, count in dq_frame_rows.items() if count >= 200000 %}
         {% do large.append("('" ~ name.replace("'", "''").replace("%", "%%") ~ "', " ~ count ~ ")") %}
@@ -15,7 +15,6 @@
         order by 2, 1
     {%- endset %}
     {{ return(dict(
-        dq.duckdb__dialect(),
         large_tables="select * from (values " ~ large | join(", ") ~ ") as dq_frames (name, size) where size >= %s",
         few_values=few_values if large else none,
     )) }}
