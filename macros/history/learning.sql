@@ -99,7 +99,7 @@
     {% set parameters = {"max_change": "change", "max_increase": "change", "max_decrease": "change"} %}
     {{ return({
         "shape": "metric", "dimension": dimension, "fields": fields, "learns": true, "parameters": parameters,
-        "needs": parameters | list,
+        "optional": dq.series_parameters(), "needs": parameters | list,
     }) }}
 {% endmacro %}
 

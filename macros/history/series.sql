@@ -2,10 +2,12 @@
     earlier buckets. With `group_by`, each segment is a series of its own; without a time field, its earlier values are
     kept in `quality_bucket`. -#}
 
-{#- The parameters that these types have beside their own. A rule holds them only if it states them, since all that a
-    rule holds is in the keys of its stored findings. -#}
+{#- The parameters that these types have beside their own. -#}
 {% macro series_parameters() %}
-    {{ return({"time_field": "text", "bucket": (["hour", "day", "week"], none), "group_by": "list"}) }}
+    {{ return(dict(
+        {"time_field": "text", "bucket": (dq.bucket_sizes() | list, none), "group_by": "list"},
+        **dq.calendar_parameters()
+    )) }}
 {% endmacro %}
 
 {#- Moves a planned rule's numbers into one statement that measures them for each bucket and segment. -#}

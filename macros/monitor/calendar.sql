@@ -123,3 +123,11 @@
     {% set season = rule.calendar.season %}
     {{ return(24 if season > 24 and buckets | length < 2 * season else season) }}
 {% endmacro %}
+
+{% macro calendar_parameters() %}
+    {{ return({"lag": "duration", "timezone": "text", "holidays": "list"}) }}
+{% endmacro %}
+
+{% macro bucket_sizes() %}
+    {{ return(["hour", "day", "week", "month"]) }}
+{% endmacro %}

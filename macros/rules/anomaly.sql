@@ -9,6 +9,7 @@
         "dimension": "consistency",
         "fields": "any",
         "learns": true,
+        "optional": dq.series_parameters(),
         "parameters": {
             "metric": (
                 [

@@ -13,12 +13,13 @@
         "severity": "WARNING",
         "parameters": {
             "time_field": "text",
-            "bucket": (["hour", "day", "week"], "day"),
+            "bucket": (dq.bucket_sizes() | list, "day"),
             "look_back": ("count", 2),
             "sensitivity": (["low", "normal", "high"], "normal"),
             "exclude": "list",
             "values": (["none", "findings", "history"], "findings"),
         },
+        "optional": dict(dq.calendar_parameters(), key="list", allow_empty="boolean"),
     }) }}
 {% endmacro %}
 

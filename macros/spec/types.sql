@@ -3,6 +3,8 @@
       dimension   its default
       fields      how many it takes: none, one, some (one or more), or any
       parameters  {name: kind}, or {name: (kind, default)}; see `read_parameter` for the kinds
+      optional    {name: kind} for parameters that a rule holds only if it states them. All that a rule holds is in the
+                  keys of its stored findings, so a parameter that is added to a released type goes here
       needs       the parameters of which at least one must be given
       of_value    true if a row passes by nothing but its one field's value
       learns      true if it is judged against history
@@ -62,9 +64,7 @@
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}
             {% endfor %}
-            {% for name, declared in (
-                dq.series_parameters() if type.learns and type.shape == "metric" else {}
-            ).items() %}
+            {% for name, declared in type.get("optional", {}).items() %}
                 {% do type.spellings.update({
                     name.replace("_", ""): (name, declared if declared is string else declared[0]),
                 }) %}
