@@ -29,19 +29,20 @@
     {#- Numbers. `as_exact` is a decimal of any size. `float_as_decimal` is the decimal that a float prints as, or null
         if that does not fit. `wide_integer` leaves room for a sum. `is_nan` goes by a column's kind. `statistics` holds
         a profile's "mean", and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an
-        aggregate. With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float. -#}
+        aggregate. With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float.
+        `as_number` is {type: fragment} for the types of the kind other that hold a number. -#}
     {% do fragments.update(
         as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none,
         float_as_decimal=none, wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
-        prints_floats_exactly=false, as_integer="cast(%s as bigint)", nth_smallest=none,
+        prints_floats_exactly=false, as_integer="cast(%s as bigint)", nth_smallest=none, as_number={},
         percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
     ) %}
 
-    {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, unless a dialect gives
-        it. -#}
+    {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, and `clock_epoch` is the
+        `epoch` of a moment in UTC, unless a dialect gives them. -#}
     {% do fragments.update(
         now="current_timestamp", instant="timestamp with time zone '%s'", moment="timestamp '%s'", nanosecond_types=[],
-        as_instant="cast(%s as timestamp with time zone)", in_utc=none,
+        as_instant="cast(%s as timestamp with time zone)", in_utc=none, clock_epoch=none,
         in_zone="(%(value)s at time zone %(zone)s)", from_zone="(%(value)s at time zone %(zone)s)",
         seconds="interval '%s' second", days_between="(%s - %s)", epoch="extract(epoch from %s)",
     ) %}
@@ -164,6 +165,7 @@
         {% set sql = dict(dq.default_fragments(), **adapter.dispatch("dialect", "dq")()) %}
         {% do sql.update(
             float_as_text=sql.float_as_text or "regexp_replace(" ~ sql.as_text ~ ", '[.]0$', '')",
+            clock_epoch=sql.clock_epoch or sql.epoch % dq.fill(sql.from_zone, {"value": "%s", "zone": "'UTC'"}),
             in_utc=sql.in_utc or dq.fill(sql.in_zone, {"value": "%s", "zone": "'UTC'"}),
         ) %}
         {% do memory.update(dialect=sql) %}

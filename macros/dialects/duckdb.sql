@@ -47,6 +47,7 @@
         "item_rows": "select *, unnest(%(items)s) as %(item)s from %(rows)s",
         "any_row_number": "row_number() over ()",
         "epoch": "epoch(%s)",
+        "clock_epoch": "epoch(%s)",
         "nth_smallest": "list_sort(list(%(value)s), 'asc', 'nulls last')[%(position)s]",
         "float_as_decimal": dq.short_float_as_decimal("cast(%(value)s as varchar)"),
         "prints_floats_exactly": true,

@@ -117,6 +117,8 @@
         "enforced_keys": enforced_keys,
         "never_null": never_null,
         "byte_length": "octet_length(%s)",
+        "as_number": {"money": "cast(%s as numeric)"},
+        "clock_epoch": "date_part('epoch', %s)",
         "items_as_rows": "unnest(array[%s])",
         "json_as_text_list": "array(select jsonb_array_elements_text(cast(%s as jsonb)))",
         "text_list": "array_remove(cast(array[%s] as text[]), null)",

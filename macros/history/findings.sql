@@ -6,8 +6,8 @@
     {% set lower = result.get("baseline" if rule.type == "MONITOR" else "lower_limit") %}
     {% set is_low = result.value is number and lower is number and result.value < lower %}
     {% set described = [
-        rule.type, rule.parameters | dictsort | rejectattr(0, "eq", "where") | list, dq.normalised_filter(rule.where),
-        result.coverage, is_low, rule.subject.words if rule.scope == "sample" else "",
+        rule.type, rule.parameters | dictsort | rejectattr(0, "in", ("where", "allow_empty")) | list,
+        dq.normalised_filter(rule.where), result.coverage, is_low, rule.subject.words if rule.scope == "sample" else "",
     ] | string %}
     {% set keys = [] %}
     {% for segment in result.get("segments") or [{"segment": ""}] %}

@@ -20,7 +20,7 @@
         {{ return(none) }}
     {% endif %}
     {% set calendar, label = rule.calendar, rule.segment or "''" %}
-    {% set rows = dq.rows_from_bucket(subject, rule, calendar.get("oldest")) %}
+    {% set rows = dq.rows_of_buckets(subject, rule, calendar.get("oldest"), calendar.newest) %}
     {% set query -%}
         select {{ rows.bucket }} as dq_bucket, {{ subject.dialect.as_text % label }} as dq_label,
             count(*) as n{{ dq.numbered(rule.numbers.values()) }}
@@ -39,8 +39,9 @@
     {% if "error" in answer %}
         {{ return(dq.error_verdict("The rule could not be evaluated", answer)) }}
     {% endif %}
-    {% set series = {} if rule.parameters.get("group_by") else {"": {}} %}
+    {% set series, counts = {} if rule.parameters.get("group_by") else {"": {}}, {} %}
     {% for row in answer.rows %}
+        {% do counts.setdefault(row[1], {}).update({row[0]: row[2]}) %}
         {% do series.setdefault(row[1], {}).update({row[0]: dict(zip(rule.watched, row[3:]))}) %}
     {% endfor %}
     {% set stored = dq.stored_segments(rule) if not calendar.field else {} %}
@@ -66,10 +67,12 @@
         {% set verdict = dq["judge_" ~ rule.type | lower](
             dict(rule, past=past), own.get(calendar.newest) or dq.numbers_of_no_rows(rule),
         ) %}
+        {% set verdict = dq.by_the_calendar(rule, verdict, counts.get(known, {})) if calendar.field else verdict %}
         {% do verdicts.update({label: verdict}) %}
         {% do now.update({name: {"value": verdict.get("value"), "passed": verdict.get("passed", true)}}) %}
     {% endfor %}
     {% set verdict = dq.verdict_on_series(rule, dict(verdicts | dictsort)) %}
+    {% set verdict = dq.by_the_calendar(rule, verdict, {}) if calendar.field and not series else verdict %}
     {% if answer.hides_rows and verdict.get("passed", true) %}
         {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}
     {% endif %}
@@ -77,11 +80,37 @@
         {% do dq.extend_message(verdict, dq.show_bucket(calendar, calendar.newest) ~ ", ") %}
         {{ return(verdict) }}
     {% endif %}
-    {% set buckets = dq.buckets_to_store(rule, {calendar.newest: dict({"": {"rows": 1}}, **now)}, verdict) %}
+    {% set judged = {calendar.newest: {"verdict": "passed" if verdict.passed else "flagged"}}
+        if "passed" in verdict else {} %}
+    {% set buckets = dq.buckets_to_store(calendar, {calendar.newest: dict({"": {"rows": 1}}, **now)}, judged) %}
     {% for bucket in buckets %}
         {% do bucket.update(label=labels.get(bucket.field_name)) %}
     {% endfor %}
     {{ return(dict(verdict, buckets=buckets)) }}
+{% endmacro %}
+
+{#- A series' verdict as its calendar has it. `counts` is {bucket: the series' rows}. A holiday is not judged. To
+    ANOMALY a silence is a finding however wide its band has become, unless only a rise would be one. -#}
+{% macro by_the_calendar(rule, verdict, counts) %}
+    {% set calendar, fewest = rule.calendar, dq.monitor_constants().fewest_points %}
+    {% set is_watched = rule.type == "ANOMALY" and rule.parameters.direction != "up" and calendar.newest not in counts
+        and (not counts or counts | length >= fewest or not rule.parameters.get("group_by")) %}
+    {% set has_ended = not counts or (counts | length < fewest and counts | min == calendar.oldest) %}
+    {% set silence = is_watched and (has_ended or dq.silence(calendar, counts, calendar.newest)) %}
+    {% set measured = {"value": verdict.get("value"), "evaluated_rows": 0, "metric_key": rule.metric_key} %}
+    {% if silence %}
+        {{ return(dict(
+            measured, passed=false, excess=1, baseline=verdict.get("baseline"),
+            message="there are no rows; the last are " ~ dq.show_bucket(calendar, counts | max) if counts
+                else "there are no rows, nor in the " ~ dq.show_count(calendar.window, calendar.size) ~ " before",
+        )) }}
+    {% elif dq.excused_buckets(calendar, [calendar.newest]) %}
+        {{ return(dict(
+            measured, passed=true, evaluated_rows=counts.get(calendar.newest, 0),
+            message="any value will do, as it is a holiday or the clocks change",
+        )) }}
+    {% endif %}
+    {{ return(verdict) }}
 {% endmacro %}
 
 {#- A label is a row's value, so history knows a segment by its hash. The field name "" is the bucket's own row. -#}
@@ -98,11 +127,12 @@
 {% endmacro %}
 
 {#- A series' earlier buckets as `baseline` gives points. A count is 0 in a bucket without rows, once the series has
-    begun. -#}
+    begun. Holidays are left out. -#}
 {% macro bucket_points(rule, buckets) %}
     {% set calendar, points = rule.calendar, [] %}
-    {% for number in range((buckets | list + [calendar.newest]) | min, calendar.newest)
-            if number in buckets or rule.metric in ("row_count", "distinct") %}
+    {% set numbers = range((buckets | list + [calendar.newest]) | min, calendar.newest) %}
+    {% set excused = dq.excused_buckets(calendar, numbers) %}
+    {% for number in numbers if number not in excused and (number in buckets or rule.metric in ("row_count", "distinct")) %}
         {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
         {% if value is not none %}
             {% do points.append({

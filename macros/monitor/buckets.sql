@@ -1,10 +1,25 @@
-{#- What is measured of each bucket. A bucket is {"": {rows}, COLUMN: {metric: number}}. The metric `categories` is
-    {a value's hash: its rows}, so that a stored bucket holds no value of a row. -#}
+{#- What is measured of each bucket. A bucket is {"": {rows, ...}, COLUMN: {metric: number}}. The metric `categories`
+    is {a value's hash: its rows}, so that a stored bucket holds no value of a row. -#}
+
+{% macro number_kinds() %}
+    {{ return(("integer", "decimal", "float")) }}
+{% endmacro %}
+
+{#- The columns that are measured. One that holds numbers in a type of its own, such as money, is read as a decimal. -#}
+{% macro watched_columns(subject, rule) %}
+    {% set columns, field = [], rule.calendar.field %}
+    {% for column in dq.profiled_columns(subject, {"exclude": dq.hidden_columns(subject, rule)})
+            if not field or column.name != field.name %}
+        {% set as_number = subject.dialect.as_number.get(column.type | lower) %}
+        {% do columns.append(dict(column, kind="decimal", sql=as_number % column.sql) if as_number else column) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
 
 {#- {metric: SQL for the rows that count towards that share of a column's values}. -#}
 {% macro share_conditions(subject, column) %}
     {% set sql, text = subject.dialect, dq.as_text(subject, column) %}
-    {% if column.kind in ("integer", "decimal", "float") %}
+    {% if column.kind in dq.number_kinds() %}
         {% set conditions = {"zero": column.sql ~ " = 0", "negative": column.sql ~ " < 0"} %}
         {#- These are the values that `finite_value` keeps out of the level and the spread. -#}
         {{ return(
@@ -38,18 +53,24 @@
     {{ return("sign(" ~ value ~ ") * ln(1 + abs(" ~ value ~ "))") }}
 {% endmacro %}
 
-{#- {metric: aggregate} for a column. A number's `level` and `spread` are those of its logarithm. -#}
+{#- {metric: aggregate} for a column. A number's `level` and `spread` are those of its logarithm, and its `magnitude` is
+    the mean logarithm of the values that are not 0. -#}
 {% macro bucket_aggregates(subject, column) %}
     {% set sql, aggregates = subject.dialect, {"present": "count(" ~ column.sql ~ ")"} %}
     {% for metric, condition in dq.share_conditions(subject, column).items() %}
         {% do aggregates.update({metric: sql.count_if % condition}) %}
     {% endfor %}
-    {% if column.kind in ("integer", "decimal", "float") %}
-        {% set logarithm = dq.logarithm(subject, column) %}
+    {% if column.kind in ("integer", "text") or column.type | lower == "uuid" %}
+        {% set value = column.sql if column.kind != "text" else sql.binary_order % dq.as_text(subject, column) %}
+        {% do aggregates.update(distinct="count(distinct " ~ value ~ ")") %}
+    {% endif %}
+    {% if column.kind in dq.number_kinds() %}
+        {% set value, logarithm = dq.finite_value(subject, column), dq.logarithm(subject, column) %}
         {% do aggregates.update(
-            mean="avg(" ~ dq.finite_value(subject, column) ~ ")",
+            mean="avg(" ~ value ~ ")",
             level="avg(" ~ logarithm ~ ")",
             spread="stddev_samp(" ~ logarithm ~ ")",
+            magnitude="avg(ln(nullif(abs(" ~ value ~ "), 0)))",
         ) %}
     {% elif column.kind == "text" %}
         {% set length = sql.as_double % (sql.length % dq.as_text(subject, column)) %}
@@ -58,32 +79,93 @@
     {{ return(aggregates) }}
 {% endmacro %}
 
-{% macro bucket_query(subject, rows, columns) %}
-    {% set items = [] %}
-    {% for column in columns %}
-        {% do items.extend(dq.bucket_aggregates(subject, column).values()) %}
+{#- {metric: aggregate} for the rows as such. `start` and `end` are the clock times of the first and the last. -#}
+{% macro row_aggregates(subject, rule) %}
+    {% set calendar, key = rule.calendar, [] %}
+    {% for name in rule.parameters.get("key") or [] %}
+        {% do key.append(dq.find_field(subject, name | string, rule)) %}
     {% endfor %}
-    {{ return(
-        "select " ~ rows.bucket ~ " as dq_bucket, count(*) as n" ~ dq.numbered(items) ~ "\nfrom " ~ rows["from"]
-        ~ "\ngroup by 1"
-    ) }}
+    {% set aggregates, whole_row = {}, [calendar.field] | select | list + rule.watched %}
+    {% for metric, columns in (("distinct_rows", whole_row), ("distinct_keys", key | select | list)) if columns %}
+        {% do aggregates.update({metric: "count(distinct " ~ dq.row_digest(subject, columns) ~ ")"}) %}
+    {% endfor %}
+    {% if calendar.field and (calendar.field.kind != "date" or calendar.size != "day") %}
+        {% set seconds = subject.dialect.as_double % dq.clock_seconds_sql(subject.dialect, calendar) %}
+        {% do aggregates.update(start="min(" ~ seconds ~ ")", end="max(" ~ seconds ~ ")") %}
+    {% endif %}
+    {{ return(aggregates) }}
+{% endmacro %}
+
+{#- SQL for a value that is the same for rows that are equal in these columns. An engine without a hash joins the
+    texts of the columns that have one. -#}
+{% macro row_digest(subject, columns) %}
+    {% set sql, values = subject.dialect, [] %}
+    {% for column in columns if sql.row_hash or column.kind not in ("json", "other") %}
+        {% set value = dq.as_text(subject, column) if sql.hashes_texts or not sql.row_hash else column.sql %}
+        {% do values.append(
+            (sql.binary_order % value if column.kind == "text" else value) if sql.row_hash
+            else "coalesce(" ~ value ~ ", '(null)')" ~ sql.concat[1] ~ "'|'"
+        ) %}
+    {% endfor %}
+    {{ return(sql.row_hash % values | join(", ") if sql.row_hash else dq.concatenated(values or ["''"])) }}
+{% endmacro %}
+
+{#- Tells buckets that were measured alike. -#}
+{% macro layout_digest(rule) %}
+    {{ return(dq.hashed(
+        rule.watched | join(" ", attribute="name") ~ rule.watched | join(" ", attribute="kind")
+        ~ (rule.parameters.get("key") or []) | join(" ")
+    )) }}
+{% endmacro %}
+
+{#- [{sql, metrics: [(field, metric)]}] for the `rows`, as `rows_of_buckets` gives them. A wide table takes several, as
+    engines limit a statement's columns. -#}
+{% macro bucket_queries(subject, rule, rows) %}
+    {% set parts, queries = [[]], [] %}
+    {% for column in [none] + rule.watched %}
+        {% do parts.append([]) if parts[-1] | length > 900 else none %}
+        {% for metric, aggregate in (
+            dq.bucket_aggregates(subject, column) if column else dq.row_aggregates(subject, rule)
+        ).items() %}
+            {% do parts[-1].append(((column.name if column else "", metric), aggregate)) %}
+        {% endfor %}
+    {% endfor %}
+    {% for part in parts %}
+        {% do queries.append({
+            "sql": "select " ~ rows.bucket ~ " as dq_bucket, count(*) as n" ~ dq.numbered(part | map("last") | list)
+                ~ "\nfrom " ~ rows["from"] ~ "\ngroup by 1",
+            "metrics": part | map("first") | list,
+        }) %}
+    {% endfor %}
+    {{ return(queries) }}
 {% endmacro %}
 
 {% macro may_be_categories(columns) %}
     {{ return(columns | selectattr("kind", "in", ("text", "boolean", "integer")) | list) }}
 {% endmacro %}
 
-{#- The rows of each value in each bucket, for the columns whose 200 commonest values cover nine in ten of their rows
-    and whose values repeat. An integer with more than 200 values is a measure, and no category. -#}
-{% macro category_query(subject, rows, columns) %}
+{#- The rows of each value in each bucket, for the columns whose commonest values cover most of their rows and repeat.
+    An integer with more values is a measure, and no category. A few buckets cannot show that values repeat, so the
+    `known` columns, which have categories in history, need not.
+
+    A value's shares of its own rows add up to 1, and so count the values. MariaDB would take a window's `max` anew for
+    each row. -#}
+{% macro category_query(subject, rows, columns, known) %}
     {% set columns, index = dq.may_be_categories(columns), dq.unused_name(subject, "dq_column") %}
     {% if not columns %}
         {{ return(none) }}
     {% endif %}
+    {% set c, texts, settled = dq.monitor_constants(), [-1], [-1] %}
+    {% for column in columns %}
+        {% do texts.append(loop.index0) if column.kind == "text" else none %}
+        {% do settled.append(loop.index0) if column.name in known else none %}
+    {% endfor %}
     {% set query -%}
         select dq_bucket, dq_column, dq_value, n from (
-            select *, sum(case when dq_place <= 200 then n else 0 end) over (partition by dq_column) as dq_covered,
-                sum(n) over (partition by dq_column) as dq_all, max(dq_place) over (partition by dq_column) as dq_kinds
+            select *, sum(case when dq_place <= {{ c.most_categories }} then n else 0 end)
+                    over (partition by dq_column) as dq_covered,
+                sum(n) over (partition by dq_column) as dq_all,
+                sum({{ subject.dialect.as_double % "n" }} / dq_total) over (partition by dq_column) as dq_kinds
             from (
                 select *, dense_rank() over (partition by dq_column order by dq_total desc, dq_value) as dq_place
                 from (
@@ -100,72 +182,99 @@
                 ) as dq_totals
             ) as dq_ranked
         ) as dq_kept
-        where dq_place <= 200 and dq_covered >= 0.9 * dq_all and dq_all >= 3 * dq_kinds
-            and (dq_kinds <= 200
-                {%- for column in columns %}
-                    {{- " or dq_column = " ~ loop.index0 if column.kind == "text" }}
-                {%- endfor %})
+        where dq_place <= {{ c.most_categories }} and dq_covered >= {{ c.category_cover }} * dq_all
+            and (dq_all + 0.5 >= {{ c.rows_a_category }} * dq_kinds or dq_column in ({{ settled | join(", ") }}))
+            and (dq_kinds < {{ c.most_categories + 0.5 }} or dq_column in ({{ texts | join(", ") }}))
     {%- endset %}
     {{ return(query) }}
+{% endmacro %}
+
+{#- What is to be read beside the `stored` buckets: {first: its first bucket, queries, categories: a query or none}. -#}
+{% macro plan_reading(rule, stored) %}
+    {% set subject, first, known = rule.subject, dq.first_bucket_to_read(rule, stored), [] %}
+    {% for number, bucket in dq.last_items(stored.buckets | dictsort | list, 7 * rule.calendar.seasons[-1]) %}
+        {% for name, metrics in bucket.items() if "categories" in metrics %}
+            {% do known.append(name) %}
+        {% endfor %}
+    {% endfor %}
+    {% set rows = dq.rows_of_buckets(subject, rule, first, rule.calendar.newest) %}
+    {{ return({
+        "first": first,
+        "queries": dq.bucket_queries(subject, rule, rows),
+        "categories": dq.category_query(subject, rows, rule.watched, known),
+    }) }}
 {% endmacro %}
 
 {% macro hashed(value) %}
     {{ return(local_md5(value)[:10]) }}
 {% endmacro %}
 
-{#- Runs the rule's statements. Gives {buckets: {number: bucket}, labels: {a value's hash: the value}, hides_rows}, or
-    {error}. -#}
-{% macro read_buckets(rule) %}
-    {% set subject, calendar, buckets, labels, answers = rule.subject, rule.calendar, {}, {}, [] %}
-    {% for statement in rule.statements %}
-        {% do answers.append(dq.attempt(subject, statement)) %}
-        {% if "error" in answers[-1] %}
-            {{ return(answers[-1]) }}
-        {% endif %}
-    {% endfor %}
-    {% for number in (
-        range(dq.first_bucket_to_read(rule, rule.watched), calendar.newest + 1) if calendar.field else [calendar.newest]
-    ) %}
+{#- Gives {buckets: {number: bucket}, labels: {a value's hash: the value}, hides_rows}, or {error}. If a bucket's rows
+    change between two statements, the columns of the second are left out of it. -#}
+{% macro read_buckets(rule, reading) %}
+    {% set calendar, buckets, layout, hidden = rule.calendar, {}, dq.layout_digest(rule), [] %}
+    {% for number in (range(reading.first, calendar.newest + 1) if calendar.field else [calendar.newest]) %}
         {% do buckets.update({number: {"": {"rows": 0}}}) %}
     {% endfor %}
-    {% set layout, width = [], namespace(so_far=2) %}
-    {% for column in rule.watched %}
-        {% set metrics = dq.bucket_aggregates(subject, column) | list %}
-        {% do layout.append((column.name, metrics, width.so_far)) %}
-        {% set width.so_far = width.so_far + metrics | length %}
-    {% endfor %}
-    {% for row in answers[0].rows %}
-        {% set bucket = buckets[row[0]] %}
-        {% do bucket[""].update(rows=row[1]) %}
-        {% for name, metrics, start in layout %}
-            {% do bucket.update({name: {}}) %}
-            {#- A driver may give an average as a decimal, which does not mix with floats. -#}
-            {% for metric, value in zip(metrics, row[start:start + metrics | length]) %}
-                {% do bucket[name].update({metric: value if value is none or value is integer else value | float}) %}
+    {% for query in reading.queries %}
+        {% set answer, is_first = dq.attempt(rule.subject, query.sql), loop.first %}
+        {% if "error" in answer %}
+            {{ return(answer) }}
+        {% endif %}
+        {% do hidden.append(answer.hides_rows) %}
+        {% for row in answer.rows if row[0] in buckets and row[1] %}
+            {% set bucket = buckets[row[0]] %}
+            {% do bucket[""].update(rows=row[1], layout=layout) if is_first else none %}
+            {% for (name, metric), value in (zip(query.metrics, row[2:]) if row[1] == bucket[""].rows else []) %}
+                {#- A driver may give an average as a decimal, which does not mix with floats. -#}
+                {% do bucket.setdefault(name, {}).update({
+                    metric: value if value is none or value is integer else value | float,
+                }) %}
             {% endfor %}
-            {% do dq.blur_values(bucket[name]) if bucket[name].get("mean") else none %}
         {% endfor %}
     {% endfor %}
-    {% set names, hashes = dq.may_be_categories(rule.watched) | map(attribute="name") | list, {} %}
+    {% for number, bucket in buckets.items() %}
+        {% do dq.place_in_bucket(calendar, number, bucket[""]) if "end" in bucket[""] else none %}
+        {% for metrics in bucket.values() if metrics.get("mean") is number %}
+            {% do dq.blur_values(metrics) %}
+        {% endfor %}
+    {% endfor %}
+    {% set answer = dq.attempt(rule.subject, reading.categories) if reading.categories else {"rows": []} %}
+    {{ return(
+        answer if "error" in answer
+        else {"buckets": buckets, "labels": dq.add_categories(rule, buckets, answer.rows), "hides_rows": true in hidden}
+    ) }}
+{% endmacro %}
+
+{#- Turns the times of the first and the last row into shares of their bucket. -#}
+{% macro place_in_bucket(calendar, number, own) %}
+    {% set start, end = dq.start_seconds(calendar, number), dq.start_seconds(calendar, number + 1) %}
+    {% do own.update(
+        start=((own.start - start) / (end - start)) | round(3), end=((own.end - start) / (end - start)) | round(3),
+    ) %}
+{% endmacro %}
+
+{#- Adds the rows of `category_query` to the buckets, and gives {a value's hash: the value}. -#}
+{% macro add_categories(rule, buckets, rows) %}
+    {% set names, hashes, labels = dq.may_be_categories(rule.watched) | map(attribute="name") | list, {}, {} %}
     {% set keeps_values = rule.parameters["values"] == "history" %}
-    {#- A bucket that had no rows a moment ago, in the first statement, stays empty. -#}
-    {% for number, index, value, count in (answers[1].rows if answers | length > 1 else [])
-            if names[index] in buckets[number] %}
+    {% for number, index, value, count in rows if names[index] in buckets.get(number, {}) %}
         {% if value not in hashes %}
             {% do hashes.update({value: dq.hashed(value)}) %}
             {% do labels.update({hashes[value]: value}) %}
         {% endif %}
         {% set metrics = buckets[number][names[index]] %}
-        {% do metrics.setdefault("categories", {}).update({hashes[value]: count}) %}
+        {% do metrics.setdefault("categories", {}).update({hashes[value]: [count, metrics["present"]] | min}) %}
         {% do metrics.setdefault("labels", {}).update({hashes[value]: value[:60]}) if keeps_values else none %}
     {% endfor %}
-    {{ return({"buckets": buckets, "labels": labels, "hides_rows": answers[0].hides_rows}) }}
+    {{ return(labels) }}
 {% endmacro %}
 
 {#- Buckets are stored, and the mean of equal numbers is a row's value. It serves only the message, so three digits will
     do. -#}
 {% macro blur_values(metrics) %}
-    {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - 2) if metrics.mean - metrics.mean == 0 else none %}
+    {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - 2) if metrics.mean and metrics.mean - metrics.mean == 0
+        else none %}
     {% if step and step > 1.0e-300 %}
         {% do metrics.update(
             mean=(metrics.mean / step) | round * step if step >= 1
@@ -174,4 +283,5 @@
     {% endif %}
     {% do metrics.update(level=metrics.level | round(4))
         if metrics.level is number and (metrics.spread or 0) < 0.000000001 else none %}
+    {% do metrics.update(magnitude=metrics.magnitude | round(2)) if metrics.magnitude is number else none %}
 {% endmacro %}

@@ -1,274 +1,149 @@
-{#- From a bucket's signals to findings that a person can act on: one for each cause, with its symptoms. -#}
-
-{% macro judge_buckets(rule, buckets, labels) %}
-    {% set calendar, rows = rule.calendar, buckets[-1][1][""].rows %}
-    {% set when, earlier = dq.show_bucket(calendar, calendar.newest), buckets | length - 1 %}
-    {% set measured = {"value": rows, "evaluated_rows": rows} %}
-    {% set noun = calendar.size if calendar.field else "run" %}
-    {% if not calendar.field and rule.past.get("error") %}
-        {{ return({
-            "message": "Without a time field the monitor needs history, which cannot be read: " ~ rule.past.error,
-        }) }}
+{#- From judgements to the rule's verdict. Each incident is a finding, and so is one that came and went since the last
+    run. History follows a rule's findings by their field, so those in one field are told together. -#}
+{% macro monitor_verdict(rule, judgements, buckets, labels) %}
+    {% set calendar, by_field, told, findings = rule.calendar, {}, [], [] %}
+    {% for number, judgement in judgements | dictsort | reverse %}
+        {% for incident in judgement.incidents if [incident.signals[0].key, incident.since] not in told %}
+            {% do told.append([incident.signals[0].key, incident.since]) %}
+            {% do by_field.setdefault(incident.signals[0].field or "", []).append(incident) %}
+        {% endfor %}
+    {% endfor %}
+    {% for incidents in by_field.values() %}
+        {% do findings.append(dq.finding_of(
+            rule, incidents | sort(attribute="since", reverse=true) | list, buckets, labels,
+        )) %}
+    {% endfor %}
+    {% if findings %}
+        {{ return(dict(findings[0], further=findings[1:])) }}
     {% endif %}
-    {% set silence = dq.silence(rule, buckets) if not rows else none %}
-    {% if silence %}
-        {{ return(
-            dict(measured, passed=false, metric="freshness" if calendar.field else "volume", message=silence, excess=1)
-        ) }}
-    {% elif earlier < dq.fewest_buckets(rule) %}
+    {% set newest, rows = judgements[calendar.newest], buckets[calendar.newest][""].rows %}
+    {% set when, measured = dq.show_bucket(calendar, calendar.newest), {"value": rows, "evaluated_rows": rows} %}
+    {% if newest.verdict == "waiting" %}
         {{ return(dict(
             measured,
             status="skip",
             awaits_history=true,
             message="the table has " ~ dq.show_count(rows, "row") ~ " " ~ when ~ "; the monitor needs "
-                ~ dq.show_count(dq.fewest_buckets(rule), "earlier " ~ noun) ~ " to learn from, and has " ~ earlier
+                ~ dq.show_count(calendar.fewest, "earlier " ~ calendar.size) ~ " to learn from, and has "
+                ~ (newest.earlier if newest.earlier < calendar.fewest else "too few with rows")
                 ~ (
                     "" if calendar.field or rule.past.get("is_kept")
                     else ". This run is not stored, so it adds none; turn history on, with --persist or dq_history"
                 ),
         )) }}
     {% endif %}
-    {% set findings = [] %}
-    {% for cause, symptoms in dq.incidents(dq.find_signals(rule, buckets) if rows else []) %}
-        {% if cause.segment is not none and cause.segment not in labels and rule.parameters["values"] != "none" %}
-            {% do labels.update(dq.earlier_labels(rule, buckets, cause)) %}
-        {% endif %}
-        {% set named = dq.show_incident(rule, cause, symptoms, labels, when) %}
-        {% set unnamed = dq.show_incident(rule, cause, symptoms, {}, when) %}
-        {% set message = named if rule.parameters["values"] == "history" else unnamed %}
-        {% set odd, newest = dq.odd_rows(rule, cause), dq.rows_from_bucket(rule.subject, rule, calendar.newest) %}
-        {% do rule.suspects.update({cause.field: {"fails": newest.filter ~ " and " ~ odd, "judged": newest.filter}})
-            if odd else none %}
-        {% set is_level = cause.metric == "level" %}
-        {% do findings.append({
-            "passed": false,
-            "field": cause.field,
-            "metric": cause.metric,
-            "segment": dq.shown_value(rule, cause, labels),
-            "evaluated_rows": rows,
-            "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, rule.suspects[cause.field].fails)
-                if odd else none,
-            "value": cause.mean if is_level else cause.value,
-            "baseline": cause.usual_mean if is_level else cause.expected,
-            "excess": dq.doublings(cause.size),
-            "message": message,
-            "detail": named if named != message else none,
-        }) %}
+    {% set words = "the table has " ~ dq.show_count(rows, "row") ~ " " ~ when ~ ", which is "
+            ~ ("an hour in which the clocks change" if dq.changes_clocks(calendar, calendar.newest) else "a holiday")
+        if newest.is_excused
+        else "the table has no rows " ~ when ~ ", which is not unusual for it" if not rows
+        else "the " ~ dq.show_count(rows, "row") ~ " " ~ when ~ (" looks" if rows == 1 else " look")
+            ~ " like those of the " ~ dq.show_count(newest.earlier, "earlier " ~ calendar.size) %}
+    {% set others = judgements | length - 1 %}
+    {{ return(dict(
+        measured,
+        passed=true,
+        message=words ~ (
+            ". Nothing is unusual in the " ~ dq.show_count(others, calendar.size) ~ " before, which no run had judged"
+            if others else ""
+        ),
+    )) }}
+{% endmacro %}
+
+{#- The first of the `incidents` gives the finding its numbers. -#}
+{% macro finding_of(rule, incidents, buckets, labels) %}
+    {% set calendar, incident = rule.calendar, incidents[0] %}
+    {% set cause, named, unnamed = incident.signals[0], [], [] %}
+    {% if cause.segment is not none and cause.segment not in labels and rule.parameters["values"] != "none" %}
+        {% do labels.update(dq.earlier_labels(rule, buckets, cause)) %}
+    {% endif %}
+    {% for one in incidents[:4] %}
+        {% do named.append(dq.show_incident(rule, one, labels)) %}
+        {% do unnamed.append(dq.show_incident(rule, one, {})) %}
     {% endfor %}
+    {% set more = ". And " ~ dq.show_count(incidents | length - 4, "earlier incident") if incidents[4:] else "" %}
+    {% set named = named | join(". Apart from that, ") ~ more %}
+    {% set message = named if rule.parameters["values"] == "history" else unnamed | join(". Apart from that, ") ~ more %}
+    {% set suspects = dq.suspect_rows(rule, cause, incident.number) %}
+    {% do rule.suspects.update({cause.field: suspects}) if suspects else none %}
+    {{ return({
+        "passed": false,
+        "field": cause.field,
+        "metric": dq.reported_metric(calendar, cause),
+        "segment": dq.shown_value(rule, cause, labels),
+        "since": (dq.bucket_start(calendar, incident.since) if calendar.field else dq.clock_time(incident.since // 1000000))
+            .strftime("%Y-%m-%d" if calendar.size in ("day", "week", "month") else "%Y-%m-%dT%H:%M:%S"),
+        "evaluated_rows": buckets.get(incident.number, buckets[calendar.newest])[""].rows,
+        "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, suspects.fails) if suspects else none,
+        "value": cause.value,
+        "baseline": cause.expected,
+        "excess": incident.excess,
+        "message": message,
+        "detail": named if named != message else none,
+    }) }}
+{% endmacro %}
+
+{% macro reported_metric(calendar, signal) %}
+    {% if signal.metric == "column" %}
+        {{ return("new_column" if not signal.before else "missing_column" if not signal.now else "column_type") }}
+    {% endif %}
     {{ return(
-        dict(findings[0], further=findings[1:]) if findings
-        else dict(
-            measured,
-            passed=true,
-            message="the " ~ dq.show_count(rows, "row") ~ " " ~ when ~ (" looks" if rows == 1 else " look")
-                ~ " like those of the " ~ dq.show_count(earlier, "earlier " ~ noun),
-        )
+        "volume" if signal.metric == "freshness" and not calendar.field
+        else "repeated_keys" if signal.metric == "repeated_values" else signal.metric
     ) }}
 {% endmacro %}
 
-{#- A category is named only if it is among the `labels`. -#}
-{% macro show_incident(rule, cause, symptoms, labels, when) %}
-    {% set sentences = [] %}
-    {% for signal in symptoms[:4] %}
-        {% do sentences.append(dq.show_signal(rule, signal, labels, "")) %}
-    {% endfor %}
-    {{ return(
-        dq.show_signal(rule, cause, labels, " " ~ when) ~ (". Also: " ~ sentences | join(". ") if sentences else "")
-        ~ (". And " ~ (symptoms | length - 4) ~ " more" if symptoms | length > 4 else "")
-    ) }}
-{% endmacro %}
-
-{#- A signal's size in steps that double, from 1. A finding counts as worse when it is a step further, and so not with
-    each day's noise. -#}
-{% macro doublings(size) %}
-    {{ return(1 + (dq.ln([size, 1] | max) / dq.ln(2)) | int) }}
-{% endmacro %}
-
-{#- SQL for the rows that a signal is about, or none if they cannot be picked out. -#}
-{% macro odd_rows(rule, signal) %}
-    {% set subject, column = rule.subject, rule.subject.columns.get(signal.field) %}
-    {% if signal.metric == "level" %}
-        {{ return(dq.logarithm(subject, column) ~ (" > " if signal.value > signal.expected else " < ")
-            ~ "%.6f" % (signal.expected + 2.5 * signal.deviation * (1 if signal.value > signal.expected else -1))) }}
-    {% elif signal.segment is not none or not signal.metric.endswith("_share") %}
+{#- {fails, judged}: SQL for the rows that a signal is about, and for those that they are among; or none if they cannot
+    be picked out. -#}
+{% macro suspect_rows(rule, signal, number) %}
+    {% set subject, column, all = rule.subject, rule.subject.columns.get(signal.field), rule.filter or "1 = 1" %}
+    {% set column = (rule.watched | selectattr("name", "eq", signal.field) | list + [column])[0] %}
+    {% if signal.metric in ("no_time", "future_time") %}
+        {% set odd = dq.has_no_time(subject, column) if signal.metric == "no_time"
+            else dq.lies_in_future(rule, rule.calendar) %}
+        {{ return({"fails": all ~ " and " ~ odd, "judged": all}) }}
+    {% elif not column or signal.segment is not none %}
         {{ return(none) }}
+    {% elif signal.metric == "level" and signal.bound is not none and column.kind in dq.number_kinds() %}
+        {% set odd = dq.logarithm(subject, column) ~ (" > " if signal.change > 0 else " < ") ~ "%.6f" % signal.bound %}
+    {% elif signal.metric.endswith("_share") %}
+        {% set counted = dq.is_null(subject, column) if signal.metric == "null_share"
+            else dq.share_conditions(subject, column).get(signal.metric[:-6]) %}
+        {% set odd = counted if signal.change > 0 or not counted else "not (" ~ counted ~ ")" %}
+    {% else %}
+        {% set odd = none %}
     {% endif %}
-    {% set counted = dq.is_null(subject, column) if signal.metric == "null_share"
-        else dq.share_conditions(subject, column)[signal.metric[:-6]] %}
-    {{ return(counted if signal.value > signal.expected else "not (" ~ counted ~ ")") }}
+    {% set judged = dq.rows_of_buckets(subject, rule, number, number).filter %}
+    {{ return({"fails": judged ~ " and " ~ odd, "judged": judged} if odd else none) }}
 {% endmacro %}
 
-{#- The words for an empty newest bucket, if the rows that it and the empty ones before it should have had are too many
-    to be chance. A table that often has a gap must have been silent for longer than that. -#}
-{% macro silence(rule, buckets) %}
-    {% set calendar, filled = rule.calendar, [] %}
-    {% for number, bucket in buckets if bucket[""].rows %}
-        {% do filled.append(number) %}
-    {% endfor %}
-    {% if not calendar.field %}
-        {{ return("the table is empty; it had rows in earlier runs" if filled else none) }}
-    {% elif not filled %}
-        {{ return(
-            "no row has its " ~ calendar.field.name
-            ~ " in the " ~ dq.show_count(calendar.newest - calendar.oldest + 1, calendar.size) ~ " that end "
-            ~ dq.show_bucket(calendar, calendar.newest) ~ "; to judge an earlier time, set --as-of or dq_as_of"
-        ) }}
-    {% endif %}
-    {% set season, alike = [calendar.season, 24 if filled[-1] - filled[0] < 336 else 168] | min, {} %}
-    {% for number, bucket in buckets if number <= filled[-1] %}
-        {% do alike.setdefault(number % season, []).append(bucket[""].rows) %}
-    {% endfor %}
-    {% set gaps, gap = [], namespace(rows=0) %}
-    {% for number in range(filled[0], calendar.newest + 1) %}
-        {% if number in filled %}
-            {% do gaps.append(gap.rows) if gap.rows else none %}
+{#- {hash: value} for a column in the last bucket that had a signal's category. History has only hashes unless it was
+    asked to keep values, so they are looked up in the table. -#}
+{% macro earlier_labels(rule, buckets, signal) %}
+    {% set subject, labels = rule.subject, {} %}
+    {% for number, bucket in buckets | dictsort | reverse
+            if signal.segment in bucket.get(signal.field, {}).get("categories", {}) %}
+        {% if "labels" in bucket[signal.field] or not rule.calendar.field or signal.field not in subject.columns %}
+            {{ return(bucket[signal.field].get("labels", {})) }}
         {% endif %}
-        {% set gap.rows = 0 if number in filled
-            else gap.rows + dq.median(dq.last_items(alike.get(number % season, [0]), 8)) %}
-    {% endfor %}
-    {% set is_long = gaps | length < 3 or gap.rows > 1.5 * gaps | max %}
-    {% set is_too_many = gap.rows >= {"low": 14, "normal": 8, "high": 5}[rule.parameters.sensitivity] %}
-    {{ return(
-        "the table has no rows " ~ dq.show_bucket(calendar, calendar.newest) ~ "; its last are "
-            ~ dq.show_bucket(calendar, filled[-1]) ~ ", and it usually has about " ~ gap.rows | round | int
-            ~ " more by now"
-        if is_long and is_too_many else none
-    ) }}
-{% endmacro %}
-
-{#- [(the signal that tells most, its symptoms)], the strongest first. Rows that are lost or doubled change the mix of
-    all that is left, so what shifts in other columns is their symptom. Columns that break in the same way at once are
-    one incident too. -#}
-{% macro incidents(signals) %}
-    {% set volume, by_field = signals | selectattr("metric", "eq", "volume") | list, {} %}
-    {% for signal in signals | sort(attribute="evidence", reverse=true) if signal.field is not none %}
-        {% do by_field.setdefault(signal.field, []).append(signal) %}
-    {% endfor %}
-    {% set found = [] %}
-    {% for own in by_field.values() %}
-        {% set cause = dq.most_telling(own, volume) %}
-        {% set others = own | reject("eq", cause) | list %}
-        {% set leads = [] %}
-        {% for lead, symptoms in found
-                if (lead.segment is not none and not dq.is_own_fault(cause))
-                    or (
-                        lead.metric == cause.metric and lead.metric.endswith("_share")
-                        and (lead.value - cause.value) | abs < 0.25 * lead.value
-                    ) %}
-            {% do leads.append(symptoms) %}
+        {% set rows = dq.rows_of_buckets(subject, rule, number, number) %}
+        {% set value = subject.dialect.binary_order % dq.as_text(subject, subject.columns[signal.field]) %}
+        {% set query -%}
+            select {{ value }} as n from {{ rows["from"] }} group by 1 order by count(*) desc{{ dq.limit(1000) }}
+        {%- endset %}
+        {% for row in dq.attempt(subject, query).rows or [] %}
+            {% do labels.update({dq.hashed(row[0]): row[0]}) if row[0] is not none else none %}
         {% endfor %}
-        {% do leads[0].append(cause) if leads else found.append((cause, others)) %}
+        {{ return(labels) }}
     {% endfor %}
-    {% for signal in volume %}
-        {% set lead = found[0][0] if found else none %}
-        {% if lead and lead.segment is not none and dq.rows_explained(lead, signal) >= 0.6 %}
-            {% do found[0][1].insert(0, signal) %}
-        {% else %}
-            {% set own, symptoms = [], [] %}
-            {% for cause, others in found %}
-                {% do own.append((cause, others)) if dq.is_own_fault(cause) else symptoms.append(cause) %}
-            {% endfor %}
-            {{ return((own + [(signal, symptoms)]) | sort(attribute="0.evidence", reverse=true)) }}
-        {% endif %}
-    {% endfor %}
-    {{ return(found) }}
-{% endmacro %}
-
-{#- Whether a signal is more than a change in the mix of rows could bring about. -#}
-{% macro is_own_fault(signal) %}
-    {{ return(
-        signal.metric == "new_category" and signal.value > 0.1
-        or (signal.metric == "level" and (signal.value - signal.expected) | abs > 2)
-        or (
-            signal.segment is none and signal.get("overall") is number
-            and (signal.overall < 0.001 or signal.overall > 0.999)
-        )
-    ) }}
-{% endmacro %}
-
-{#- Of one column's signals, strongest first. A change in how values are written, or in their unit, also makes
-    categories come and go, so it goes before those. Among categories, it is the one that is gone, or else the one whose
-    rows changed most. -#}
-{% macro most_telling(signals, volume) %}
-    {% for signal in signals if signal.segment is none and dq.is_own_fault(signal) %}
-        {{ return(signal) }}
-    {% endfor %}
-    {% if signals[0].segment is none %}
-        {{ return(signals[0]) }}
-    {% endif %}
-    {% set ranked = [] %}
-    {% for signal in signals if signal.segment is not none %}
-        {% do ranked.append((
-            signal.metric == "missing_category"
-                and signal.expected >= (signals[0].value - signals[0].expected) | abs / 2,
-            dq.rows_explained(signal, volume[0]) if volume else signal.evidence,
-            -loop.index0,
-            signal,
-        )) %}
-    {% endfor %}
-    {{ return((ranked | max)[3]) }}
-{% endmacro %}
-
-{#- The part of a change in volume that one category's rows account for. -#}
-{% macro rows_explained(category, volume) %}
-    {{ return((category.count - category.expected * volume.expected) / (volume.value - volume.expected)) }}
+    {{ return(labels) }}
 {% endmacro %}
 
 {#- A category's value, unless the rule keeps values out or so few rows have it that it could be one person's. -#}
 {% macro shown_value(rule, signal, labels) %}
-    {% set is_common = signal.segment is not none and [signal.count, signal.expected * signal.rows] | max >= 5 %}
+    {% set is_common = signal.segment is not none
+        and [signal.count, signal.expected * signal.rows] | max >= dq.monitor_constants().rows_to_name %}
     {{ return(
         labels[signal.segment][:100]
         if is_common and rule.parameters["values"] != "none" and signal.segment in labels else none
     ) }}
-{% endmacro %}
-
-{% macro show_share(share) %}
-    {{ return(dq.show_rounded(100 * share, 2 if share < 0.995 else 4) ~ "%") }}
-{% endmacro %}
-
-{% macro show_rounded(number, digits=3) %}
-    {{ return(number | round | int if number | abs >= 10 ** (digits - 1) else dq.significant(number, digits)) }}
-{% endmacro %}
-
-{% macro show_signal(rule, signal, labels, when) %}
-    {% set field, metric = signal.field, signal.metric %}
-    {% if metric == "volume" %}
-        {{ return(
-            "the table has " ~ dq.show_count(signal.value, "row") ~ when ~ "; it usually has about "
-            ~ signal.expected | round | int
-        ) }}
-    {% elif metric == "level" %}
-        {{ return(
-            "the values of " ~ field ~ " are " ~ ("larger" if signal.value > signal.expected else "smaller")
-            ~ " than usual" ~ when ~ "; their mean is " ~ dq.show_rounded(signal.mean) ~ ", and usually about "
-            ~ dq.show_rounded(signal.usual_mean)
-        ) }}
-    {% elif metric == "spread" %}
-        {{ return(
-            "the values of " ~ field ~ " lie much "
-            ~ ("further apart" if signal.value > signal.expected else "closer together") ~ " than usual" ~ when
-        ) }}
-    {% elif metric == "length" %}
-        {{ return(
-            field ~ " has " ~ dq.show_rounded(signal.value) ~ " characters on average" ~ when ~ "; it usually has "
-            ~ dq.show_rounded(signal.expected)
-        ) }}
-    {% elif signal.segment is none %}
-        {% set words = {
-            "null": "is null", "zero": "is 0", "negative": "is negative", "empty": "is empty",
-            "padded": "starts or ends with white space", "lower_case": "has lower-case letters",
-            "upper_case": "has upper-case letters", "digits": "has digits",
-            "not_finite": "is NaN, infinite or beyond 1e150",
-        }[metric[:-6]] %}
-        {{ return(
-            field ~ " " ~ words ~ " in " ~ dq.show_share(signal.value) ~ " of the rows" ~ when ~ "; usually in "
-            ~ dq.show_share(signal.expected)
-        ) }}
-    {% endif %}
-    {% set value = dq.shown_value(rule, signal, labels) %}
-    {% set category = "one value of " ~ field if value is none
-        else field ~ " " ~ (value if value and value == value | trim else "'" ~ value ~ "'") %}
-    {{ return(category ~ " has " ~ (dq.show_share(signal.value) ~ " of the rows" if signal.count else "no rows") ~ when
-        ~ ("; it is new" if metric == "new_category" else "; it usually has " ~ dq.show_share(signal.expected))) }}
 {% endmacro %}

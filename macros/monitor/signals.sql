@@ -1,196 +1,156 @@
-{#- The metrics of the newest bucket that are out of the ordinary. Each is a signal: `surprise`'s keys, with `field`,
-    `metric` and, for a category, `segment`. -#}
+{#- A signal is a metric of one bucket that is out of the ordinary. It has these keys, and more for its message:
 
-{#- {score, scale}. Each of a table's metrics is a chance for a false alarm, so the score that it takes grows with their
-    number. A change that is slight by `scale` takes twice that score. -#}
-{% macro alarm_limits(sensitivity, newest) %}
-    {% set chance, scale = {"low": (0.0001, 2), "normal": (0.005, 1), "high": (0.05, 0.4)}[sensitivity] %}
-    {% set metrics = namespace(count=1) %}
-    {% for own in newest.values() %}
-        {% set metrics.count = metrics.count + own | length + own.get("categories", {}) | length %}
+        key             tells its series from the others
+        field, metric   as in a result; `segment` is a category's hash, or the other column of a swap
+        value, expected   as a message shows them
+        size            the change, in units of what matters
+        score, evidence, since   as `surprise` gives them
+        point, change   its value on its series' own scale, and how far that is from the forecast
+        is_own_fault    true if no change in the mix of rows could bring it about
+        holds           true if it lasts for as long as much of its change does, though its score is less
+        anchor          if it has drifted, the level that it is held to, as a forecast would follow the drift
+        settled         the last bucket of its open incident that has become ordinary since it was judged
+
+    The macros that find signals share a `watch`: see `open_watch`. -#}
+
+{#- What is known when the bucket `number` is judged.
+      buckets       [(number, bucket)] for those with rows that are learnt from, and last the judged one
+      counts        {number: its rows}, with those that came late
+      season        how many buckets lie between two that are alike
+      score         what a column's signal takes; `sensitivity` scales that, and the changes that matter
+      flagged       {key: {since: until}}: the buckets in which a series had a signal, which it does not learn from
+      open          {key: the signal that leads an open incident}
+      accepted      {key: [(bucket, the signal that was accepted there)]}
+      unjudged      the keys of open signals of which this bucket tells nothing -#}
+{% macro open_watch(rule, buckets, counts, number, known) %}
+    {% set c, calendar, open = dq.monitor_constants(), rule.calendar, {} %}
+    {% for incident in known.incidents %}
+        {% do open.update({incident.signals[0].key: dict(incident.signals[0], **incident.opening)}) %}
     {% endfor %}
-    {{ return({"score": (2 * dq.ln(metrics.count / chance)) ** 0.5 - 0.5, "scale": scale}) }}
+    {% set sensitivity = c.sensitivities[rule.parameters.sensitivity] %}
+    {% set for_hours = c.score_for_hours if calendar.size == "hour" else 0 %}
+    {% set for_columns = c.score_for_more_columns * dq.ln([rule.watched | length / c.usual_columns, 1] | max) %}
+    {{ return({
+        "calendar": calendar, "number": number, "buckets": buckets, "counts": counts,
+        "season": dq.season_of(calendar, number - buckets[0][0]), "sensitivity": sensitivity, "for_hours": for_hours,
+        "score": (c.column_score + for_columns + for_hours) * sensitivity.score,
+        "flagged": known.flagged, "open": open, "accepted": known.accepted, "unjudged": [],
+    }) }}
 {% endmacro %}
 
-{#- [the signal] if it is worth an alarm. `size` is the change in units of what matters: a third of that never does. -#}
-{% macro if_it_matters(found, size, limits, field, metric, segment=none) %}
-    {% set matters = size >= limits.scale or (size >= limits.scale / 3 and found.score >= 2 * limits.score) %}
-    {{ return([dict(found, field=field, metric=metric, segment=segment, size=size)] if matters else []) }}
+{% macro signal_key(field, metric, segment=none) %}
+    {{ return((field or "") ~ "|" ~ metric ~ "|" ~ (segment or "")) }}
 {% endmacro %}
 
-{% macro find_signals(rule, buckets) %}
-    {% set season, newest = dq.season_of(rule, buckets), buckets[-1][1] %}
-    {% set limits, points, signals, volumes = dq.alarm_limits(rule.parameters.sensitivity, newest), [], [], [] %}
-    {% for number, bucket in buckets %}
-        {% do volumes.append((number, bucket[""].rows, none)) %}
-    {% endfor %}
-    {#- The volume is one metric, and is the likeliest to matter, so it has a budget of its own. -#}
-    {% set own_limits = dict(limits, score=dq.alarm_limits(rule.parameters.sensitivity, {}).score + 0.7) %}
-    {% set found = dq.surprise(volumes, {"name": "count"}, season, own_limits.score) %}
-    {% if found %}
-        {% set size = dq.ln((found.value + 0.5) / (found.expected + 0.5)) | abs / 0.35 %}
-        {% do signals.extend(dq.if_it_matters(found, size, dict(limits, score=limits.score * 1.2), none, "volume")) %}
-    {% endif %}
-    {% for column in rule.watched if column.name in newest %}
-        {% set past = [] %}
-        {% for number, bucket in buckets if column.name in bucket %}
-            {% do past.append((number, bucket[column.name], bucket[""].rows)) %}
-        {% endfor %}
-        {% do signals.extend(dq.column_signals(column, past, season, limits))
-            if past | length > dq.fewest_buckets(rule) else none %}
-    {% endfor %}
-    {{ return(signals) }}
-{% endmacro %}
-
-{% macro fewest_buckets(rule) %}
-    {{ return({7: 7, 168: 48}.get(rule.calendar.season, 5)) }}
-{% endmacro %}
-
-{#- `past` is [(the bucket's number, the column's metrics, the bucket's rows)]. -#}
-{% macro column_signals(column, past, season, limits) %}
-    {% set signals, counts = [], [] %}
-    {% for number, metrics, rows in past %}
-        {% do counts.append((number, rows - metrics.present, rows)) %}
-    {% endfor %}
-    {% do signals.extend(dq.share_signal(counts, season, limits, column.name, "null_share")) %}
-    {% set filled, now = past | selectattr("1.present") | list, past[-1][1] %}
-    {% if not now.present or filled | length < 5 %}
-        {{ return(signals) }}
-    {% endif %}
-    {% for metric in ("zero", "negative", "not_finite", "empty", "padded", "lower_case", "upper_case", "digits")
-            if metric in now %}
-        {% set counts = [] %}
-        {% for number, metrics, rows in filled if metric in metrics %}
-            {% do counts.append((number, metrics[metric], metrics.present)) %}
-        {% endfor %}
-        {% do signals.extend(dq.share_signal(counts, season, limits, column.name, metric ~ "_share"))
-            if counts | length > 4 else none %}
-    {% endfor %}
-    {% for metric, spread in (("level", "spread"), ("length", "length_spread")) if now.get(metric) is number %}
-        {% do signals.extend(dq.mean_signals(filled, metric, spread, season, limits, column.name)) %}
-    {% endfor %}
-    {{ return(signals + dq.category_signals(filled, season, limits, column.name)) }}
-{% endmacro %}
-
-{#- `counts` is [(number, the rows that count, of how many)]. A share that matters is 5 points off, or 1 if it was
-    always the same. -#}
-{% macro share_signal(counts, season, limits, field, metric) %}
-    {% set found = dq.share_surprise(counts, season, limits.score) %}
-    {% if not found %}
-        {{ return([]) }}
-    {% endif %}
-    {% set is_constant = found.overall < 0.001 or found.overall > 0.999 %}
-    {{ return(dq.if_it_matters(
-        found, (found.value - found.expected) | abs / (0.01 if is_constant else 0.05), limits, field, metric,
-    )) }}
-{% endmacro %}
-
-{% macro share_surprise(counts, season, least_score) %}
-    {% set count, rows, earlier = counts[-1][1], counts[-1][2], counts[:-1] %}
-    {% set all_counted, all_rows = earlier | map(attribute=1) | sum, earlier | map(attribute=2) | sum %}
-    {% set overall = (all_counted + 0.5) / (all_rows + 1) %}
-    {#- Most shares are what they have been on the whole, and need no closer look. -#}
-    {% if dq.count_miss(count, overall * rows, rows) | abs < least_score %}
-        {{ return(none) }}
-    {% endif %}
-    {% set series = [] %}
-    {% for number, count, rows in counts %}
-        {% do series.append((number, count / rows, rows)) %}
-    {% endfor %}
-    {#- The median of a rare thing is 0, which would make each one a surprise. -#}
-    {% set kind = {"name": "share", "least": [overall, 2 / rows] | min, "least_rest": [1 - overall, 2 / rows] | min} %}
-    {% set kind = dict(kind, least=[kind.least, 0.5] | min, least_rest=[kind.least_rest, 0.5] | min) %}
-    {% set found = dq.surprise(series, kind, season, least_score) %}
+{#- Whether the last of a series' values is so near to the earlier and to the latest ones that it needs no closer
+    look. Most are. -#}
+{% macro is_as_before(watch, key, values, matters) %}
+    {% set near = matters * watch.sensitivity.change * dq.monitor_constants().slight %}
     {{ return(
-        dict(found, expected=[[found.expected, 0] | max, 1] | min, overall=all_counted / all_rows, rows=rows)
-        if found else none
+        key not in watch.open
+        and (values[-1] - values[[values | length - 1 - watch.season, 0] | max]) | abs < near
+        and (values[-1] - dq.median(dq.last_items(values, 8)[:-1] or values)) | abs < near
+        and (values[-1] - dq.median(values[:[(values | length) // 2, 1] | max])) | abs < near
     ) }}
 {% endmacro %}
 
-{#- A mean that matters has moved by half the spread of its rows and by a tenth of itself, which for a logarithm is 0.1.
-    A spread that matters has doubled or halved. -#}
-{% macro mean_signals(filled, metric, spread, season, limits, field) %}
-    {% set means, spreads, signals = [], [], [] %}
-    {% for number, metrics, rows in filled if metrics.get(metric) is number %}
-        {% do means.append((number, metrics[metric], metrics.present)) %}
-        {% do spreads.append((number, metrics[spread], metrics.present)) if metrics[spread] is number else none %}
+{#- What `surprise` gives for the judged bucket, or none if it has no point or too few before it. The earlier points
+    that were flagged are left out. The others are added as `usual`, and all as `series`. -#}
+{% macro weigh(watch, key, series, least_miss) %}
+    {% if not series or series[-1][0] != watch.number %}
+        {{ return(none) }}
+    {% endif %}
+    {% set c, open, kept = dq.monitor_constants(), watch.open.get(key), namespace(points=series[:-1]) %}
+    {% for since, until in watch.flagged.get(key, {}).items() %}
+        {% set kept.points = kept.points | selectattr(0, "lt", since) | list
+            + kept.points | selectattr(0, "gt", until) | list %}
     {% endfor %}
-    {% set rises = namespace(count=0) %}
-    {% for point in means[1:-1] %}
-        {% set rises.count = rises.count + (1 if point[1] > means[loop.index0][1] else 0) %}
-    {% endfor %}
-    {#- What has risen with every bucket and rises again is a serial number or a running total, which may leap. -#}
-    {% if means | length < 5
-            or (
-                metric == "level" and means | length > 7 and rises.count == means | length - 2
-                and means[-1][1] > means[-2][1] and filled[-2][1][spread] is number
-                and filled[-2][1][spread] < means[-2][1] - means[-3][1]
-            ) %}
-        {{ return([]) }}
+    {% set usual = dq.last_items(kept.points, watch.calendar.window) %}
+    {% if usual | length < c.fewest_points %}
+        {% do watch.unjudged.append(key)
+            if open and (series[-1][1] - open.point) * open.change > -c.lasting * open.change * open.change else none %}
+        {{ return(none) }}
     {% endif %}
-    {% set deviation = [dq.median(spreads[:-1] | map(attribute=1) | list or [0]), 0.001] | max %}
-    {% set found = dq.surprise(means, {"name": "mean", "deviation": deviation}, season, limits.score) %}
-    {% if found %}
-        {% set matters = [deviation * 0.5, 0.1 if metric == "level" else found.expected | abs / 10] | max %}
-        {% if metric == "level" %}
-            {% do found.update(
-                deviation=deviation,
-                mean=filled[-1][1].mean,
-                usual_mean=dq.median(
-                    dq.last_items(filled[:-1], 7) | map(attribute="1.mean") | select("number") | list or [0]
-                ),
-            ) %}
-        {% endif %}
-        {% do signals.extend(
-            dq.if_it_matters(found, (found.value - found.expected) | abs / matters, limits, field, metric)
-        ) %}
+    {% set found = dq.surprise(usual + [series[-1]], watch.season, least_miss) %}
+    {% if open and open.anchor is not none %}
+        {% do found.update(expected=open.anchor, score=open.score * ((found.value - open.anchor) / open.change) | abs) %}
     {% endif %}
-    {% if metric == "level" and spreads | length > 4 and spreads[-1][0] == means[-1][0] and spreads[-1][2] >= 20 %}
-        {% set found = dq.surprise(spreads, {"name": "mean", "deviation": deviation}, season, limits.score) %}
-        {% set size = dq.ln((found.value + 0.05) / ([found.expected, 0] | max + 0.05)) | abs / 0.69 if found else 0 %}
-        {% do signals.extend(dq.if_it_matters(found, size, limits, field, "spread")) if found else none %}
-    {% endif %}
-    {{ return(signals) }}
+    {{ return(dict(
+        found, key=key, usual=usual, series=series, least_miss=least_miss, anchor=open.anchor if open else none,
+    )) }}
 {% endmacro %}
 
-{#- A category matters if it is gone, if its share has about doubled or halved or is 15 points off, or if it is new and
-    on one row in fifty. A column whose values keep coming and going, such as a month or a batch number, has no such
-    signals. -#}
-{% macro category_signals(filled, season, limits, field) %}
-    {% set known = filled[:-1] | selectattr("1.categories", "defined") | list %}
-    {% if known | length < 0.8 * (filled | length - 1) or known | length < 5 %}
+{#- `found`, by its `departure` if that is high enough for a signal; else none. -#}
+{% macro drifted(watch, found) %}
+    {% set moved = dq.departure(found.usual + [found.series[-1]], found.season, found.least_miss) %}
+    {{ return(
+        dict(dict(found, **moved), anchor=moved.expected if found.season == 1 else none)
+        if moved and moved.score >= watch.score and found.key not in watch.open else none
+    ) }}
+{% endmacro %}
+
+{#- Whether a change of this size and score is worth an alarm. -#}
+{% macro is_alarming(watch, found, size, least_score=none) %}
+    {% set needed = watch.sensitivity.change %}
+    {{ return(
+        found.score >= (least_score or watch.score)
+        and (size >= needed or (size >= needed * dq.monitor_constants().slight and found.score >= 2 * watch.score))
+    ) }}
+{% endmacro %}
+
+{#- [the signal] if it is alarming, or if it leads an open incident that still lasts; else []. `found` is as `weigh`
+    gives it. `told` has its field, metric, value, expected and size, and whatever else its message needs. -#}
+{% macro signal_if(is_alarming, watch, found, told) %}
+    {% set lasting, open = dq.monitor_constants().lasting, watch.open.get(found.key) %}
+    {% set change = found.value - found.expected %}
+    {% set lasts = open and open.holds and change * open.change >= lasting * open.change * open.change
+        and found.score >= lasting * ([open.score, watch.score] | min) %}
+    {% if not (is_alarming or lasts) %}
         {{ return([]) }}
     {% endif %}
-    {% set totals, turnovers = {}, [] %}
-    {% for number, metrics, rows in known %}
-        {% set fresh = namespace(rows=0) %}
-        {% for value, count in metrics.categories.items() %}
-            {% set fresh.rows = fresh.rows + (0 if value in totals else count) %}
-            {% do totals.update({value: totals.get(value, 0) + count}) %}
-        {% endfor %}
-        {% do turnovers.append(fresh.rows / metrics.present) if loop.index > 3 and metrics.present >= 5 else none %}
-    {% endfor %}
-    {% set now, all_rows, signals = filled[-1], known | map(attribute="1.present") | sum, [] %}
-    {% set has, rows = now[1].get("categories"), now[1].present %}
-    {% if has is none or ([0] + turnovers) | max > 0.9 %}
+    {% for number, accepted in watch.accepted.get(found.key, []) if dq.is_as_accepted(found, number, accepted) %}
         {{ return([]) }}
-    {% endif %}
-    {% for value in totals | list + has | reject("in", totals) | list %}
-        {% set count, usual = has.get(value, 0), totals.get(value, 0) * rows / all_rows %}
-        {% if (count - usual) | abs > 3 * (usual * (1 - usual / rows)) ** 0.5 + 2 %}
-            {% set counts = [] %}
-            {% for number, metrics, all in known + [now] %}
-                {% do counts.append((number, metrics.categories.get(value, 0), metrics.present)) %}
-            {% endfor %}
-            {% set found = dq.share_surprise(counts, season, limits.score) %}
-            {% if found %}
-                {% set is_new, change = value not in totals, (found.value - found.expected) | abs %}
-                {% set size = found.value / ([0.02, 3 * (([0] + turnovers) | max)] | max) if is_new else 3 if not count
-                    else [dq.ln(found.value / ([found.expected, 0.001] | max)) | abs / 0.5, change / 0.15] | max %}
-                {% set metric = "new_category" if is_new else "category_share" if count else "missing_category" %}
-                {% do signals.extend(dq.if_it_matters(dict(found, count=count), size, limits, field, metric, value)) %}
-            {% endif %}
-        {% endif %}
     {% endfor %}
-    {{ return(signals) }}
+    {% set is_steady = dq.departure(found.usual + [found.series[-1]], found.season, found.least_miss) is not none %}
+    {{ return([dict(
+        {
+            "key": found.key, "segment": none, "is_own_fault": false, "score": found.score, "evidence": found.evidence,
+            "since": found.since, "point": found.value, "change": change, "anchor": found.anchor,
+            "holds": true if lasts or is_steady or found.score >= 2 * watch.score else false,
+            "settled": dq.last_settled(found.series, open) if open else none,
+        },
+        **told
+    )]) }}
+{% endmacro %}
+
+{#- Whether a change is the one that was accepted in the bucket `number`, and has lasted since. -#}
+{% macro is_as_accepted(found, number, accepted) %}
+    {% set change, size = found.value - found.expected, accepted.change %}
+    {% set middle = dq.median(found.series | selectattr(0, "ge", number) | map(attribute=1) | list) %}
+    {{ return(
+        change * size > 0 and change | abs < 2 * size | abs
+        and (middle - accepted.point) * size > -dq.monitor_constants().lasting * size * size
+    ) }}
+{% endmacro %}
+
+{#- `open.seen` is [(bucket, its point when it was judged)]. A bucket that has since lost much of the change had rows
+    that were late, or that were still changing. -#}
+{% macro last_settled(series, open) %}
+    {% set lasting, now = dq.monitor_constants().lasting, {} %}
+    {% for point in dq.last_items(series, 20) %}
+        {% do now.update({point[0]: point[1]}) %}
+    {% endfor %}
+    {% for number, point in open.seen | reverse
+            if (now.get(number, point) - point) * open.change < -lasting * open.change * open.change %}
+        {{ return(number) }}
+    {% endfor %}
+    {{ return(none) }}
+{% endmacro %}
+
+{% macro find_signals(rule, watch) %}
+    {% set signals, newest = dq.row_signals(rule, watch), watch.buckets[-1][1] %}
+    {% for column in rule.watched if column.name in newest %}
+        {% do signals.extend(dq.column_signals(watch, column.name)) %}
+    {% endfor %}
+    {{ return(signals + dq.swap_signals(watch)) }}
 {% endmacro %}

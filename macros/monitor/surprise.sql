@@ -1,85 +1,150 @@
-{#- How surprising the last point of a series is. A series is [(position, value, rows)], oldest first.
+{#- How surprising the last point of a series is. A series is [(position, value, noise, ...)], oldest first, where
+    `noise` is how far chance alone would move that value. Nothing here knows of tables.
 
-    Each point is forecast from those before it alone, and its miss is measured against what chance would do to a bucket
-    of its size. The last miss then counts in units of the earlier ones, so a series that is often far off must be much
-    further off. -#}
+    Each point is forecast from those before it, and its miss is counted in its own noise. The last miss is then
+    counted in the usual ones. So a series that is often far off, as when rows come in clusters, must be much further
+    off, and one that is always exact need not be far off at all. -#}
 
 {% macro ln(x) %}
     {{ return((x ** 0.00001 - x ** -0.00001) * 50000) }}
 {% endmacro %}
 
-{#- For each point from the place `first` on, what the points before it lead one to expect; none for the very first.
-    That is the median of the last four that are alike, such as Mondays, moved by as much as the last seven points lay
-    off theirs. So it follows a trend, and one odd point moves nothing. `by_ratio` moves it by a factor, for counts that
-    grow. -#}
-{% macro forecasts(series, season, first, by_ratio=false) %}
-    {% set values, alike, bases, offsets, expected = series | map(attribute=1) | list, {}, [], [], [] %}
-    {% for position, value, rows in series %}
-        {% set peers = alike.setdefault(position % season, []) %}
-        {% if loop.index0 >= first - 7 %}
-            {% set earlier = dq.last_items(peers, 4) or values[[loop.index0 - 7, 0] | max:loop.index0] %}
-            {% set base = dq.median(earlier) if earlier else none %}
+{% macro exp(x) %}
+    {{ return(2.718281828459045 ** x) }}
+{% endmacro %}
+
+{#- A share on a scale from -1 to 1, on which chance moves all shares about equally: by `share_noise`. -#}
+{% macro share_on_scale(share) %}
+    {{ return(share ** 0.5 - (1 - share) ** 0.5) }}
+{% endmacro %}
+
+{% macro share_from_scale(value) %}
+    {% set within = [[value, -1] | max, 1] | min %}
+    {{ return((1 + within * (2 - within * within) ** 0.5) / 2) }}
+{% endmacro %}
+
+{#- The series of a share, from [(position, the rows that count, of how many)]. Each point keeps those two numbers. -#}
+{% macro share_series(counts) %}
+    {% set series = [] %}
+    {% for position, count, rows in counts %}
+        {% do series.append((position, (count / rows) ** 0.5 - (1 - count / rows) ** 0.5, 0.6 / rows ** 0.5, count, rows)) %}
+    {% endfor %}
+    {{ return(series) }}
+{% endmacro %}
+
+{#- For each point from the place `first` on, which is at least 1, the median of the earlier ones that are alike, moved
+    by as much as the last points lay off theirs. So it follows a trend, and one odd point moves nothing. -#}
+{% macro seasonal_forecasts(series, season, first) %}
+    {% set c, values = dq.monitor_constants(), series | map(attribute=1) | list %}
+    {% set alike, offsets, expected = {}, [], [] %}
+    {% for point in series %}
+        {% set peers = alike.setdefault(point[0] % season, []) %}
+        {% if loop.index0 and loop.index0 >= first - c.trend_points %}
+            {% set base = dq.median(
+                peers[[peers | length - c.alike_points, 0] | max:] or values[[loop.index0 - 7, 0] | max:loop.index0]
+            ) %}
             {% if loop.index0 >= first %}
-                {% set offset = dq.median(dq.last_items(offsets, 7)) if peers and offsets | length >= 3
-                    else 1 if by_ratio else 0 %}
-                {% do expected.append(none if base is none else base * offset if by_ratio else base + offset) %}
+                {% do expected.append(
+                    base + dq.median(offsets[[offsets | length - c.trend_points, 0] | max:])
+                    if peers and offsets | length >= 3 else base
+                ) %}
             {% endif %}
-            {% if peers and (base >= 5 or not by_ratio) %}
-                {% do offsets.append(value / base if by_ratio else value - base) %}
-            {% endif %}
+            {% do offsets.append(point[1] - base) if peers else none %}
         {% endif %}
-        {% do peers.append(value) %}
+        {% do peers.append(point[1]) %}
     {% endfor %}
     {{ return(expected) }}
 {% endmacro %}
 
-{#- How many standard deviations of chance lie between a count and what was expected: the signed root of its
-    deviance. -#}
-{% macro count_miss(count, expected, rows=none) %}
-    {% set deviance = (count * dq.ln(count / expected) if count else 0) + (expected - count if rows is none
-        else (rows - count) * dq.ln((rows - count) / (rows - expected)) if rows > count else 0) %}
-    {{ return((2 * ([deviance, 0] | max)) ** 0.5 * (1 if count > expected else -1)) }}
+{% macro plain_forecasts(series, first) %}
+    {% set count, values, expected = dq.monitor_constants().plain_points, series | map(attribute=1) | list, [] %}
+    {% for place in range(first, values | length) %}
+        {% do expected.append(dq.median(values[[place - count, 0] | max:place])) %}
+    {% endfor %}
+    {{ return(expected) }}
 {% endmacro %}
 
-{#- The miss of one point. `kind` is {name: count, share or mean; least: the least share that can be expected;
-    deviation: of one row}. -#}
-{% macro point_miss(kind, point, expected) %}
-    {% set position, value, rows = point %}
-    {% if kind.name == "count" %}
-        {{ return(dq.count_miss(value, [expected, 1] | max)) }}
-    {% elif kind.name == "share" %}
-        {{ return(dq.count_miss(
-            (value * rows) | round, rows * ([[expected, kind.least] | max, 1 - kind.least_rest] | min), rows,
-        )) }}
-    {% endif %}
-    {{ return((value - expected) * rows ** 0.5 / kind.deviation) }}
+{#- What stands in for the standard deviation of misses of these sizes, and is at least `least`. It passes over one odd
+    miss in twenty, allows for a long tail, and is wider where there are few misses to go by. -#}
+{% macro usual_miss(sizes, least) %}
+    {% set c, ordered = dq.monitor_constants(), sizes | sort | list %}
+    {% set middle = [dq.median(ordered) / c.half_within, least] | max %}
+    {% set tail = ordered[(c.tail * (ordered | length - 1)) | int] / c.tail_within %}
+    {{ return((tail * ([tail / middle, c.long_tail] | min) if tail > middle else middle) * (1 + 3 / ordered | length)) }}
 {% endmacro %}
 
-{#- {score, evidence, value, expected} for the last point, or none if its score is below `least_score`. `evidence` is
-    the miss against chance alone, which tells a cause from its echoes in other columns. -#}
-{% macro surprise(series, kind, season, least_score) %}
-    {% set by_ratio, last = kind.name == "count", series[-1] %}
-    {% set expected = dq.forecasts(series, season, series | length - 1, by_ratio)[0] %}
-    {% set miss = dq.point_miss(kind, last, expected) %}
-    {% if miss | abs < least_score %}
+{#- {value, expected, score, evidence, since, misses, season} for the last point, by whichever forecast has served the
+    earlier points better. `evidence` is the miss against chance alone, which tells a cause from its echoes in other
+    columns. `since` is the first of the points at the end that are all off in the same way. `misses` are the sizes of
+    the earlier ones, and `season` is 1 if the plain forecast won. -#}
+{% macro surprise(series, season, least_miss) %}
+    {#- The first season has nothing alike to be forecast from, so it counts only while there is little else. -#}
+    {% set first, tried = season if series | length > season + 8 else 1, [] %}
+    {% for own, forecasts in (
+        (season, dq.seasonal_forecasts(series, season, first)), (1, dq.plain_forecasts(series, first)),
+    ) %}
+        {% set misses = [] %}
+        {% for point, expected in zip(series[first:-1], forecasts) %}
+            {% do misses.append((point[1] - expected) | abs / point[2]) %}
+        {% endfor %}
+        {% set most = (misses | sort | list)[:(0.9 * misses | length) | int + 1] %}
+        {% do tried.append([most | sum, loop.index, own, forecasts, misses]) %}
+    {% endfor %}
+    {% set own, forecasts, misses = (tried | min)[2:] %}
+    {% set last = series[-1] %}
+    {% set evidence = (last[1] - forecasts[-1]) | abs / last[2] %}
+    {{ return({
+        "value": last[1], "expected": forecasts[-1], "score": evidence / dq.usual_miss(misses, least_miss),
+        "evidence": evidence, "since": dq.start_of_change(series[first:], forecasts), "misses": misses, "season": own,
+    }) }}
+{% endmacro %}
+
+{#- The first position from which every point is off its forecast by much of what the last one is. -#}
+{% macro start_of_change(series, forecasts) %}
+    {% set change, lasting = series[-1][1] - forecasts[-1], dq.monitor_constants().lasting %}
+    {% for place in range(series | length - 1) | reverse
+            if not change or (series[place][1] - forecasts[place]) / change < lasting %}
+        {{ return(series[place + 1][0]) }}
+    {% endfor %}
+    {{ return(series[0][0]) }}
+{% endmacro %}
+
+{#- A forecast follows a slow drift, and takes a lasting change for usual after some days. This sets the last three
+    points against the first half of the series instead, if that held steady: its points lie no further from their
+    middle than from one another. Gives `surprise`'s first five keys and `wobble`, how far those points lay off, or else
+    none. -#}
+{% macro departure(series, season, least_miss) %}
+    {% set early, alike, centres = series[:(series | length) // 2], {}, {} %}
+    {% if early | length < 7 %}
         {{ return(none) }}
     {% endif %}
-    {#- The first season has nothing alike to be forecast from, so it counts only while there is little else. -#}
-    {% set first, misses = season if series | length > season + 7 else 1, [] %}
-    {% for earlier in dq.forecasts(series[:-1], season, first, by_ratio) %}
-        {% do misses.append(dq.point_miss(kind, series[first + loop.index0], earlier)) %}
+    {% set season = season if early | length >= 3 * season else 1 %}
+    {% for point in early %}
+        {% do alike.setdefault(point[0] % season, []).append(point[1]) %}
     {% endfor %}
-    {% set sizes = misses | map("abs") | sort | list %}
-    {#- For a normal distribution, half of the misses are within 0.6745 deviations and nineteen in twenty within 1.96.
-        The second passes over one incident in twenty buckets. Where it is the wider, the series has a long tail, which
-        reaches further than what has been seen of it. Few misses tell little. -#}
-    {% set middle, tail = [dq.median(sizes) / 0.6745, 1.1] | max, sizes[(0.95 * (sizes | length - 1)) | int] / 1.96 %}
-    {% set usual = tail * ([tail / middle, 1.8] | min) if tail > middle else middle %}
-    {#- What has been there every time, and is now wholly absent, is no outlier of that tail. -#}
-    {% set usual = 1.1 if kind.name != "mean" and not last[1] and series[:-1] | map(attribute=1) | min > 0 else usual %}
-    {% set score = miss | abs / usual / (1 + 3 / sizes | length) %}
-    {{ return(
-        {"score": score, "evidence": miss | abs, "value": last[1], "expected": expected}
-        if score >= least_score else none
-    ) }}
+    {% for slot, values in alike.items() %}
+        {% do centres.update({slot: dq.median(values)}) %}
+    {% endfor %}
+    {% set expected, offsets, sizes, steps = [], [], [], [] %}
+    {% for point in series %}
+        {% do expected.append(centres.get(point[0] % season, point[1])) %}
+        {% do offsets.append(point[1] - expected[-1]) %}
+    {% endfor %}
+    {% for point in early %}
+        {% do sizes.append(offsets[loop.index0] | abs / point[2]) %}
+        {% do steps.append((offsets[loop.index0] - offsets[loop.index0 - 1]) | abs) if not loop.first else none %}
+    {% endfor %}
+    {% if offsets[:early | length] | map("abs") | sum / early | length > steps | sum / steps | length + 0.000001 %}
+        {{ return(none) }}
+    {% endif %}
+    {#- A point is one of the few from which its own centre was taken, so it seems nearer to that than a new one. -#}
+    {% set usual, scores = dq.usual_miss(sizes, least_miss) * (1.5 if season > 1 else 1), [] %}
+    {% for point, offset in zip(dq.last_items(series, 3), dq.last_items(offsets, 3)) %}
+        {% do scores.append(offset | abs / point[2] / usual if offset * offsets[-1] > 0 else 0) %}
+    {% endfor %}
+    {{ return({
+        "value": series[-1][1], "expected": expected[-1], "score": scores | min,
+        "evidence": offsets[-1] | abs / series[-1][2], "since": dq.start_of_change(series, expected),
+        "wobble": usual * dq.median(early | map(attribute=2) | list),
+    }) }}
 {% endmacro %}

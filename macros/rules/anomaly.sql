@@ -78,5 +78,9 @@
     {% set because = "as " ~ points | length ~ " earlier runs point to " ~ dq.show_number(centre | round(digits)) %}
     {% set exact = dq.judge_against(rule, n, centre, limits, because) %}
     {% set worded = dq.judge_against(rule, n, centre, rounded, because) %}
+    {% if exact.passed and rule.metric == "row_count" and not n.rows and p.direction != "up"
+            and groups[weekday] | map(attribute="value") | min > 0 and not rule.calendar %}
+        {{ return(dq.judge_against(rule, n, centre, {"at_least": 1}, "as it was never 0 before")) }}
+    {% endif %}
     {{ return(dict(worded, limits=limits) if worded.passed == exact.passed else exact) }}
 {% endmacro %}

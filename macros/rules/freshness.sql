@@ -19,10 +19,8 @@
             "FRESHNESS needs a date or timestamp, but " ~ field.name ~ " is of type " ~ field.type
             ~ ". Name another field, or cast it in a view."
         ) %}
-    {% elif not dq.is_time_zone(rule.parameters.timezone) %}
-        {% do rule.problems.append(
-            "`timezone` is " ~ rule.parameters.timezone ~ ", but must be a name such as Europe/Paris."
-        ) %}
+    {% else %}
+        {% do dq.check_time_zone(rule, rule.parameters.timezone) %}
     {% endif %}
     {% set instant = dq.present_instant(subject, rule) %}
     {% set now = instant if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": instant, "zone": zone}) %}

@@ -1,5 +1,5 @@
-{#- The newest complete day, hour or week of a table looks like its earlier ones, in its volume and in every column.
-    Without `time_field`, the whole table looks as it did in earlier runs. The macros in monitor/ do the work. -#}
+{#- The newest complete hour, day, week or month of a table looks like its earlier ones, in its volume and in every
+    column. Without `time_field`, the whole table looks as it did in earlier runs. The macros in monitor/ do the work. -#}
 {% test monitor(model, column_name=none) %}
     {{ dq.run_rule(model, "MONITOR", column_name, kwargs) }}
 {% endtest %}
@@ -23,8 +23,8 @@
     }) }}
 {% endmacro %}
 
+{#- Which column dates a row may depend on the data, so the statements are those for the likeliest. -#}
 {% macro plan_monitor(subject, rule) %}
-    {% set calendar = dq.open_calendar(subject, rule) %}
     {#- The runner checks its own --exclude, which need not match in every table. -#}
     {% for name in rule.parameters.exclude or []
             if "*" not in name | string and name not in rule.hidden
@@ -34,36 +34,104 @@
             ~ dq.suggest_name(name, subject.columns | list)
         ) %}
     {% endfor %}
+    {% do rule.update(subject=subject) %}
+    {% set candidates, statements = dq.time_fields_to_try(rule), [] %}
+    {% do dq.use_calendar(
+        rule,
+        dq.open_calendar(subject, rule) if candidates is none else dq.calendar_of(rule, (candidates + [none])[0]),
+    ) %}
     {% if rule.problems %}
         {{ return(none) }}
     {% endif %}
-    {% set columns = dq.profiled_columns(subject, {"exclude": dq.hidden_columns(subject, rule)}) %}
-    {% set columns = columns | rejectattr("name", "eq", calendar.field.name if calendar.field else none) | list %}
-    {% do rule.update(
-        metric="monitor " ~ (calendar.field.name ~ " " ~ rule.parameters.bucket if calendar.field else "runs"),
-        calendar=calendar,
-    ) %}
-    {% do rule.update(metric_key=dq.metric_key(subject, rule, rule.past)) %}
-    {% set rows = dq.rows_from_bucket(subject, rule, dq.first_bucket_to_read(rule, columns)) %}
+    {% for column in candidates or [rule.calendar.field] if column %}
+        {% do statements.append(dq.census_query(rule, dq.calendar_of(rule, column))) %}
+    {% endfor %}
+    {% set reading = dq.plan_reading(rule, dq.stored_buckets(rule)) %}
     {{ return({
-        "watched": columns,
-        "statements": [dq.bucket_query(subject, rows, columns), dq.category_query(subject, rows, columns)]
-            | select | list,
+        "statements": statements + reading.queries | map(attribute="sql") | list + [reading.categories] | select | list,
     }) }}
 {% endmacro %}
 
+{#- None unless the time field is `auto`. A column that history has buckets by stays the choice. -#}
+{% macro time_fields_to_try(rule) %}
+    {% if rule.parameters.time_field != "auto" or "auto" in rule.subject.columns %}
+        {{ return(none) }}
+    {% endif %}
+    {% set columns = dq.time_fields(rule.subject, rule) %}
+    {% for column in columns if dq.has_buckets_by(rule, column) %}
+        {{ return([column]) }}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+{% macro has_buckets_by(rule, column) %}
+    {% set tried = dict(rule, metric=dq.monitor_metric(dq.calendar_of(rule, column))) %}
+    {{ return(
+        dq.stored_buckets(dict(tried, metric_key=dq.metric_key(rule.subject, tried, rule.past))).buckets | length > 0
+    ) }}
+{% endmacro %}
+
+{% macro monitor_metric(calendar) %}
+    {{ return(
+        "monitor " ~ ([calendar.field.name, calendar.size, calendar.zone] | select | join(" ") if calendar.field else "runs")
+    ) }}
+{% endmacro %}
+
+{% macro use_calendar(rule, calendar) %}
+    {% do rule.update(calendar=calendar, metric=dq.monitor_metric(calendar)) %}
+    {% do rule.update(
+        metric_key=dq.metric_key(rule.subject, rule, rule.past), watched=dq.watched_columns(rule.subject, rule),
+    ) %}
+{% endmacro %}
+
+{#- {calendar, census, note} as `choose_time_field` gives them, or {error}. -#}
+{% macro settle_time_field(rule) %}
+    {% set candidates, calendar = dq.time_fields_to_try(rule), rule.calendar %}
+    {% if candidates and not dq.has_buckets_by(rule, candidates[0]) %}
+        {{ return(dq.choose_time_field(rule, candidates)) }}
+    {% endif %}
+    {% set census = dq.take_census(rule, calendar) if calendar.field else none %}
+    {{ return(
+        census if census and "error" in census
+        else {
+            "calendar": calendar,
+            "census": census,
+            "note": dq.show_choice(calendar.field, dq.time_fields(rule.subject, rule)) if candidates else none,
+        }
+    ) }}
+{% endmacro %}
+
 {% macro judge_monitor(rule, n) %}
-    {% set measured = dq.read_buckets(rule) %}
+    {% set chosen = dq.settle_time_field(rule) %}
+    {% if "error" in chosen %}
+        {{ return(dq.error_verdict("The table could not be monitored", chosen)) }}
+    {% elif not chosen.calendar.field and rule.past.get("error") %}
+        {{ return({
+            "message": "Without a time field the monitor needs history, which cannot be read: " ~ rule.past.error,
+        }) }}
+    {% endif %}
+    {% do dq.use_calendar(rule, chosen.calendar) %}
+    {% set stored = dq.stored_buckets(rule) %}
+    {% set measured = dq.read_buckets(rule, dq.plan_reading(rule, stored)) %}
     {% if "error" in measured %}
         {{ return(dq.error_verdict("The table could not be monitored", measured)) }}
     {% endif %}
-    {% set buckets = dq.learnable_buckets(rule, measured.buckets) %}
-    {% do dq.note_expected_rows(rule, buckets) %}
-    {% set verdict = dq.judge_buckets(rule, buckets, measured.labels) %}
+    {#- A bucket whose rows have been deleted since it was judged is still learnt from. -#}
+    {% set first = dq.buckets_to_judge(rule, stored)[0] %}
+    {% for number, bucket in measured.buckets.items() | list
+            if number < first and not bucket[""].rows and number in stored.buckets %}
+        {% do measured.buckets.pop(number) %}
+    {% endfor %}
+    {% set buckets = dict(stored.buckets.items() | list + measured.buckets.items() | list) %}
+    {% set judgements = dq.judge_buckets(rule, stored, buckets, chosen.census) %}
+    {% set verdict = dq.monitor_verdict(rule, judgements, buckets, measured.labels) %}
     {% if measured.hides_rows and verdict.get("passed", true) %}
         {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}
     {% endif %}
-    {{ return(
-        dict(verdict, metric_key=rule.metric_key, buckets=dq.buckets_to_store(rule, measured.buckets, verdict))
-    ) }}
+    {% for note in [chosen.note, dq.show_unjudged(rule, stored, first)] | select %}
+        {% do dq.extend_message(verdict, after=". " ~ note) %}
+    {% endfor %}
+    {{ return(dict(
+        verdict, metric_key=rule.metric_key, buckets=dq.buckets_to_store(rule.calendar, measured.buckets, judgements),
+    )) }}
 {% endmacro %}

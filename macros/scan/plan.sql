@@ -22,8 +22,8 @@
         ) %}
     {% endif %}
     {% do dq.plan_segments(subject, rule) if rule.parameters.get("group_by") else none %}
-    {% set is_series = rule.shape == "metric" and (rule.segment or rule.parameters.get("time_field"))
-        and dq.known_types()[rule.type].learns %}
+    {% set is_series = rule.shape == "metric" and dq.known_types()[rule.type].learns
+        and (rule.segment or rule.parameters | select("in", ["time_field"] + dq.calendar_parameters() | list) | list) %}
     {% if is_series %}
         {#- As for segments, every number is then an aggregate. -#}
         {% do rule.update(calendar=dq.open_calendar(subject, rule), segment=rule.segment or "''") %}
