@@ -15,6 +15,7 @@ from dq_runner.engines import MEMORY, Connection, Engine, engine_of, open_engine
 from dq_runner.errors import DqError
 from dq_runner.limits import TimedOut, budget, limited_by_the_engine, waiting
 from dq_runner.macros.calls import ByName, MacroCalls
+from dq_runner.macros.public_holidays import public_holidays
 
 
 class MacroHost:
@@ -28,6 +29,7 @@ class MacroHost:
             dq_try=self._try,
             dq_target=engine.connection.target,
             dq_find_segments=find_segments,
+            dq_holidays=public_holidays,
             **({} if engine.in_utc else {"dq_keeps_zone": True}),
             **({"dq_is_borrowed": True} if engine.is_borrowed else {}),
             **engine.for_dialect(),

@@ -1,6 +1,6 @@
 """Every setting, declared once and resolved once.
 
-A setting is a field of a class in `options.py` or `schema.py`:
+A setting is a field of a class in `options.py`, `monitor.py` or `schema.py`:
 
     persist: bool = flag("Store the run in history.", RUNS)
 

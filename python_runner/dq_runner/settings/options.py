@@ -17,6 +17,7 @@ from dq_runner.outputs import WRITERS
 from dq_runner.settings import kinds, shared
 from dq_runner.settings.declaration import Setting, flag, made_from, repeatable, setting, taking
 from dq_runner.settings.kinds import Choice
+from dq_runner.settings.monitor import MonitorOptions
 from dq_runner.settings.shared import HISTORY, JUDGING, RULE_FILES, RUNS
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 RULES, ROWS, IN_DBT, VALUES = "Which rules", "Which rows", "In a dbt project", "Profiles and row values"
 """Headings in `--help`."""
 _WITH_HISTORY = f"{RUNS} serve {HISTORY} {shared.VALIDATING} schema_harvest"
-_SELECTING = "measure gate test build suggest"
+_SELECTING = "measure gate test build suggest monitor"
 _filter = partial(Setting, commands=RULE_FILES, is_repeatable=True, heading=RULES)
 _dbt_flag = partial(Setting, commands="test build", heading=IN_DBT)
 _build_flag = partial(Setting, commands="build", heading=IN_DBT, is_local=True)
@@ -62,7 +63,7 @@ class ReadOptions:
     server: str | None = taking(shared.SERVER)
     table_names: Mapping[str, str] = setting(
         "Read project.dataset[.table] as schema[.table].",
-        f"{RULE_FILES} serve",
+        f"{RULE_FILES} serve monitor",
         "FROM=TO",
         name="map_table",
         heading="Connections",
@@ -223,7 +224,7 @@ class DbtOptions:
     )
     manifest: Path | None = setting(
         "A manifest.json to use in place of a parse.",
-        "measure gate test suggest",
+        "measure gate test suggest monitor",
         "FILE",
         kind=click.Path(dir_okay=False, path_type=Path),
         heading=IN_DBT,
@@ -364,24 +365,6 @@ class SplitOptions:
     )
     provenance: bool = flag("Give the good rows their load's id and their file, in two more columns.", "split")
     release: bool = flag("Read the quarantine, and move the rows that now pass to the good rows.", "split")
-
-
-@dataclass(frozen=True, slots=True)
-class MonitorOptions:
-    tables: tuple[str, ...] = repeatable(
-        "A table to monitor.", "monitor", "[DB.]SCHEMA.TABLE", name="table", is_never_empty=True
-    )
-    schema: str | None = setting("Monitor every table and view in this schema.", "monitor", "NAME")
-    time_field: str | None = setting(
-        "What dates a row.  [default: the table's only date or timestamp]", "monitor", "COLUMN"
-    )
-    bucket: str = setting("The span that is judged.", "monitor", kind=Choice(["hour", "day", "week"]), default="day")
-    sensitivity: str = setting(
-        "How small a change is a finding.", "monitor", kind=Choice(["low", "normal", "high"]), default="normal"
-    )
-    look_back: int = setting(
-        "How many stored buckets are read again.", "monitor", "N", kind=click.IntRange(1), default=2, is_local=True
-    )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ _variable_setting = partial(Setting, heading="Connections", is_repeatable=True)
 SERVER = connection_setting("The server of an ODCS contract to read from.", f"{RULE_FILES} lint serve {SCHEMA}", "NAME")
 DBT = Setting(
     "The project's dbt.  [default: the one on the PATH]",
-    f"measure gate test build suggest generate lint serve {SCHEMA}",
+    f"measure gate test build suggest monitor generate lint serve {SCHEMA}",
     "PATH",
     name="dbt",
     heading="In a dbt project",
@@ -104,7 +104,7 @@ def _variables(var: Sequence[str] = (), var_file: Sequence[str] = ()) -> dict[st
 
 
 def variables_field() -> Any:
-    commands = f"{RULE_FILES} lint serve {HISTORY} {SCHEMA}"
+    commands = f"{RULE_FILES} monitor lint serve {HISTORY} {SCHEMA}"
     return made_from(
         _variables,
         _variable_setting("A value for ${K} in the rule files.", commands, "K=V", name="var"),

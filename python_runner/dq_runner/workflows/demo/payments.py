@@ -5,7 +5,8 @@ from pathlib import Path
 from dq_runner.connections import Connections, from_url
 from dq_runner.engines import open_engine
 from dq_runner.model.report import Report
-from dq_runner.settings.options import HistoryOptions, MeasureOptions, MonitorOptions
+from dq_runner.settings.monitor import MonitorOptions
+from dq_runner.settings.options import HistoryOptions, MeasureOptions
 from dq_runner.workflows.demo.shop import DATABASE
 from dq_runner.workflows.monitor import watch
 
