@@ -93,4 +93,4 @@ def saved_run(report: Report | str, options: MeasureOptions) -> Run:
     history = find_history(replace(options, history=replace(options.history, environment=report.environment)))
     report = with_current_acks(report, history if options.history.is_named else None)
     failures = keep(history, replace(options.history, publish=False), report, {}, [])
-    return Run(report.with_notices(failures), history, failures=failures)
+    return Run(report.with_notices(failures), history, failures=failures, is_stored=options.history.persist)

@@ -1,7 +1,7 @@
 """What a route is told of a run, given what it was told before."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dq_runner.macros.host import without_database
@@ -73,13 +73,27 @@ def _unanswered(told: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
 
 
 def _ended(report: Report, told: Told) -> Iterator[Entry]:
-    """A pass for each announced finding that a complete check, such as an axis of the schema gate, no longer lists."""
+    """A pass for each announced finding that a complete check, such as an axis of the schema gate, no longer lists.
+
+    A monitor is one too: it has a result for a column only while that has a finding.
+    """
     checks = {subject.key: subject.complete_checks for subject in report.subjects}
     listed = {(key, result.rule_id, result.field) for key, result in report.entries()}
+    monitors = {
+        (key, result.rule_id): result
+        for key, result in report.entries()
+        if result.type == "MONITOR" and (result.is_finding or result.status == "pass")
+    }
     for (key, rule_id, field), (*_, last) in told.items():
         check, _dot, kind = rule_id.partition(".")
-        if kind and check in checks.get(key, ()) and (key, rule_id, field) not in listed:
-            yield key, Result(rule_id, "SCHEMA", field, last["severity"], "schema", "pass", message="No longer found")
+        if (key, rule_id, field) in listed:
+            continue
+        ended = Result(rule_id, "SCHEMA", field, last["severity"], "schema", "pass", message="No longer found")
+        if monitor := monitors.get((key, rule_id)):
+            shared = ("type", "dimension", "coverage", "scope", "variable_filter", "audience")
+            yield key, replace(ended, **{name: getattr(monitor, name) for name in shared})
+        elif kind and check in checks.get(key, ()):
+            yield key, ended
 
 
 def _held_back(report: Report) -> set[str]:
@@ -121,7 +135,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         for (key, result), last in zip(entries, before, strict=True)
         if result.is_finding
         and not result.acknowledged
-        and not (route.hold_unchanged and _is_old_news(result, last, is_held_back=key in held_back))
+        and not (route.holds(result) and _is_old_news(result, last, is_held_back=key in held_back))
     ]
     results = [result for _, result in entries or recovered]
     points, target = score(results), route.score_at_most

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dq_runner.errors import DqError
@@ -62,15 +62,25 @@ class Notifier:
         return [failure for route in listening for failure in deliver(route, message)[0]]
 
     def tell(
-        self, report: Report, history: HistoryStore | DqError, notifications: Sequence[Notification] = ()
+        self,
+        report: Report,
+        history: HistoryStore | DqError,
+        notifications: Sequence[Notification] = (),
+        *,
+        is_stored: bool = False,
     ) -> Delivery:
-        """If history cannot be read, nothing is held back: a repeat is better than silence."""
+        """If history cannot be read, nothing is held back: a repeat is better than silence.
+
+        When the run `is_stored`, a route that says nothing of `hold_unchanged` hears of a monitor's finding once.
+        """
         routes = [
             *self._routes,
             *(from_notification(own, self._mail_server or "") for own in notifications if own.emails or own.addresses),
         ]
         report = disclosed(report, Audience.RECORD, self._values) if routes else report
-        remembering = [route.name for route in routes if route.hold_unchanged or route.announce_recovery]
+        if not (is_stored and any(result.type == "MONITOR" for result in report.results)):
+            routes = [replace(route, hold_unchanged=bool(route.hold_unchanged)) for route in routes]
+        remembering = [route.key for route in routes if route.hold_unchanged is not False or route.announce_recovery]
         told = _told(history, remembering, report) if remembering and isinstance(history, HistoryStore) else []
         delivery, rows = Delivery(), list[dict[str, Any]]()
         for unsent in notifications:
@@ -78,7 +88,7 @@ class Notifier:
                 delivery.note(report.entries() if unsent.on_findings else (), [unsent.problem], was_heard=False)
         for route in routes:
             own: dict[tuple[str, str, str | None], list[dict[str, Any]]] = {}
-            for row in (row for row in told if row["route"] == route.name):
+            for row in (row for row in told if row["route"] == route.key):
                 own.setdefault((row["subject_key"], row["rule_id"], row["field_name"]), []).append(row)
             if not route.announce_recovery:  # noted all the same, so that a finding which comes back is news
                 rows += _notes(route, recoveries(route, report, own))
@@ -94,8 +104,7 @@ class Notifier:
             except DqError as error:
                 failed, named, was_heard = list(error.problems), [], False
             delivery.note([entry for _, entry in message.lines if entry], failed, was_heard=was_heard)
-            if route.name in remembering:
-                rows += _notes(route, named)
+            rows += _notes(route, [entry for entry in named if route.announce_recovery or route.holds(entry[1])])
         delivery.failures += _remember(history, report, rows) if rows else []
         return delivery
 
@@ -103,7 +112,7 @@ class Notifier:
 def _notes(route: Route, entries: Sequence[Entry]) -> list[dict[str, Any]]:
     series_name = without_database().series_name
     return [
-        {"route": route.name, "subject_key": key, "field_name": result.field, "series": series_name(result.coverage)}
+        {"route": route.key, "subject_key": key, "field_name": result.field, "series": series_name(result.coverage)}
         | {
             name: getattr(result, name)
             for name in ("rule_id", "status", "severity", "excess", "coverage", "finding_keys")

@@ -32,8 +32,20 @@ class Route:
     owners: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    hold_unchanged: bool = False
+    hold_unchanged: bool | None = None
+    """None holds a monitor's findings alone, and only in a run that is stored."""
     announce_recovery: bool = False
+    is_listed: bool = True
+    """Whether it is from a file of routes."""
+
+    @property
+    def key(self) -> str:
+        """What history knows it by. Another address in the same place of a command line has been told nothing."""
+        return self.name if self.is_listed else f"address {hashlib.sha256(repr(self.to).encode()).hexdigest()[:8]}"
+
+    def holds(self, result: Result) -> bool:
+        """Whether it hears of such a finding only once."""
+        return result.type == "MONITOR" if self.hold_unchanged is None else self.hold_unchanged
 
     def covers(self, key: str, result: Result) -> bool:
         """Each filter that is set must match, by any of its patterns and in any letter case."""
@@ -59,7 +71,7 @@ class Route:
 
 
 def read_routes(urls: Sequence[str], address: str | None, variables: Mapping[str, str]) -> list[Route]:
-    routes = [Route(f"--notify {number}", (url,)) for number, url in enumerate(urls, 1)]
+    routes = [Route(f"--notify {number}", (url,), is_listed=False) for number, url in enumerate(urls, 1)]
     if address:
         from dq_runner.formats.documents import read_mapping
 
@@ -83,7 +95,7 @@ def read_routes(urls: Sequence[str], address: str | None, variables: Mapping[str
 def _route(entry: Any, where: str, variables: Mapping[str, str]) -> Route:
     if not isinstance(entry, dict) or not entry.get("to"):
         raise DqError(f"{where}: a route needs `to`, one or more addresses. Add it.")
-    defaults = {item.name: item.default for item in fields(Route)}
+    defaults = {item.name: item.default for item in fields(Route) if item.name != "is_listed"}
     settings: dict[str, Any] = {"name": f"route {hashlib.sha256(repr(dict(entry)).encode()).hexdigest()[:8]}"}
     for key, value in entry.items():
         if key not in defaults:
@@ -91,7 +103,7 @@ def _route(entry: Any, where: str, variables: Mapping[str, str]) -> Route:
         if key == "score_at_most":
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 100:
                 raise DqError(f"{where}: `{key}` must be a number from 0 to 100. Correct it.")
-        elif isinstance(defaults[key], bool):
+        elif key in ("hold_unchanged", "announce_recovery"):
             if not isinstance(value, bool):
                 raise DqError(f"{where}: `{key}` must be true or false. Correct it.")
         else:
@@ -122,4 +134,5 @@ def from_notification(notification: Notification, mail_server: str) -> Route:
         + ("completion",) * notification.on_end,
         score_at_most=None if notification.score_below is None else notification.score_below - 0.001,
         subjects=notification.subjects,
+        is_listed=False,
     )

@@ -87,7 +87,7 @@ def conclude(
     run: Run, notifier: Notifier, options: MeasureOptions, *, is_open: bool, unstored: Sequence[str] | None = None
 ) -> None:
     """Sends the alerts. `unstored` is what failed of the sink ops_table, if that was due."""
-    delivery = notifier.tell(run.report, run.history, run.notifications)
+    delivery = notifier.tell(run.report, run.history, run.notifications, is_stored=run.is_stored)
     has_undelivered = bool(delivery.failures)
     if unstored is not None:
         delivery.note(run.report.entries(), unstored, was_heard=not unstored)

@@ -38,6 +38,8 @@ class Run:
     """What went wrong beside the rules, such as a hook of dbt's. The run is told of, and then ends without a verdict."""
     parts: "Parts | None" = None
     """What a split made of a frame."""
+    is_stored: bool = False
+    """Whether it was to be kept in history."""
 
 
 def begin(work: Work) -> tuple[Report, Past]:
@@ -100,7 +102,8 @@ def finish(report: Report, work: Work, past: Past) -> Run:
         report = report.with_notices([*notices, *failures, *_record_project_alert(report, work)])
     report = replace(report, rows_of=FrameRows(work, past)) if options.caller.frames else report
     notifications = tuple(one for one in work.notifications if not one.is_for_loads)
-    return Run(_in_callers_words(report, options.caller), history, notifications, failures)
+    is_stored = options.history.persist and not past["dbt_stores"]
+    return Run(_in_callers_words(report, options.caller), history, notifications, failures, is_stored=is_stored)
 
 
 def _has_runs(history: HistoryStore | DqError) -> bool:
