@@ -7,6 +7,7 @@ import click
 import dq_runner
 from dq_runner.cli.command import Command
 from dq_runner.history.past_runs import iso
+from dq_runner.macros.calls import Row
 from dq_runner.outputs.text import columns
 from dq_runner.settings.commands import DecisionOptions, RunListOptions
 
@@ -57,7 +58,7 @@ def history_show(rules: tuple[str, ...], options: DecisionOptions) -> None:
 def history_ack(rules: tuple[str, ...], options: DecisionOptions) -> None:
     """Acknowledge a finding: it stays visible, and closes no gate unless it gets worse."""
     row = dq_runner.history_ack(rules, options=options)
-    finding = f"{row['subject_key']} [{row['rule_id']}]"
+    finding = _findings(row) if len(row["all"]) > 1 else f"{row['subject_key']} [{row['rule_id']}]"
     until = f", until {options.expires:%Y-%m-%d %H:%M} UTC" if options.expires else ""
     click.echo(f"Revoked the acknowledgement of {finding}." if options.revoke else f"Acknowledged {finding}{until}.")
 
@@ -67,8 +68,19 @@ def history_ack(rules: tuple[str, ...], options: DecisionOptions) -> None:
 def history_accept(rules: tuple[str, ...], options: DecisionOptions) -> None:
     """Accept a value that failed against history, so that it joins the baseline."""
     row = dq_runner.history_accept(rules, options=options)
+    if row["rule_type"] == "MONITOR" and row["status"] in ("fail", "warn"):
+        click.echo(f"Accepted {_findings(row)}.{' The monitor learns afresh from there.' * options.restart}")
+        return
     outcome = "starts the baseline anew" if options.restart else "is now part of the baseline"
-    click.echo(f"The value {row['value']:.15g} of {row['subject_key']} [{row['rule_id']}] {outcome}.")
+    value = "bucket" if row["value"] is None else f"value {row['value']:.15g}"
+    click.echo(f"The {value} of {row['subject_key']} [{row['rule_id']}] {outcome}.")
+
+
+def _findings(row: Row) -> str:
+    """Those of a monitor that one decision was about."""
+    fields = [one["field_name"] or "the table as a whole" for one in row["all"]]
+    counted = "the finding" if len(fields) == 1 else f"{len(fields)} findings"
+    return f"{counted} of {row['subject_key']} [{row['rule_id']}] on {', '.join(fields)}"
 
 
 @history.command("retire", cls=Command)

@@ -1,9 +1,11 @@
 """What people decide about findings. Each decision is a row that is added, never changed."""
 
+import shlex
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import groupby
 from typing import Literal
 
 from dq_runner.errors import DqError, choices
@@ -14,6 +16,7 @@ from dq_runner.macros.calls import Row
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
 """`accept` lets a failed value into the baseline; `restart` also drops everything before it."""
+_MOST_CHOICES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Finding:
     rule_id: str
     subject: str | None = None
     field: str | None = None
+    """Empty for the finding that has none. None takes any, and all of a monitor's."""
     run_id: str | None = None
     """The run whose value is accepted, if not the latest."""
     series: str | None = None
@@ -37,33 +41,39 @@ def decide(
     expires_at: datetime | None = None,
     by: str | None = None,
 ) -> Row:
-    """Records the decision, and gives the result or acknowledgement that it is about."""
+    """Records the decision, and gives the result or acknowledgement that it is about.
+
+    A monitor's findings on one table are decided together, so that row's key `all` lists each of them.
+    """
     now = datetime.now(UTC)
     if kind == "ack" and not comment.strip():
         raise DqError("An acknowledgement needs a comment. Say why the finding may stand, with --comment.")
     if expires_at and expires_at <= now:
         raise DqError("--expires is in the past. Give a later time, or a span such as 7d.")
     with history.open_existing(writable=True) as opened:
-        row = _only(_candidates(opened, kind, finding), kind, finding, history)
-        if kind in ("accept", "restart") and (row["metric_key"] is None or row["value"] is None):
-            raise DqError(
-                f"{finding.rule_id} has no value that it learns from, so there is nothing to accept. Use `history ack`."
-            )
-        if kind in ("accept", "restart") and row.get("is_held_back") and row["rule_type"] == "MONITOR":
-            raise DqError(f"{finding.rule_id} learns nothing from a build that was held back. Use `history ack`.")
-        if kind in ("ack", "accept") and row["status"] not in ("fail", "warn"):
-            reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
-            raise DqError(f"{finding.rule_id} is not a finding: its status is {row['status']}. {reason}")
-        if kind == "ack" and not row["finding_keys"]:
-            raise DqError(
-                f"dq cannot tell which rows {finding.rule_id} fails on, so it cannot be acknowledged. Lower its severity in dbt."
-            )
-        about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
-        decision = {key: row[key] for key in (*about, "coverage", "finding_keys", "table_key", "rows_key")}
-        decision |= {"series": row["series"] or "", "is_held_back": bool(row.get("is_held_back"))}
+        rows = _meant(_candidates(opened, kind, finding), kind, finding, history)
         expiry = expires_at and opened.host.macros.utc_text(expires_at.isoformat())
-        _append(opened, [decision | {"kind": kind, "comment": comment, "expires_at": expiry}], by)
-    return row
+        _append(opened, [_decision(row, kind) | {"comment": comment, "expires_at": expiry} for row in rows], by)
+    return rows[0] | {"all": rows}
+
+
+def _decision(row: Row, kind: Kind) -> Row:
+    """Raises if that cannot be decided about this row. A monitor learns from its bucket, and so needs no value."""
+    rule_id, is_monitor = row["rule_id"], row["rule_type"] == "MONITOR"
+    if kind in ("accept", "restart") and (row["metric_key"] is None or (row["value"] is None and not is_monitor)):
+        raise DqError(f"{rule_id} has no value that it learns from, so there is nothing to accept. Use `history ack`.")
+    if kind in ("accept", "restart") and row.get("is_held_back") and is_monitor:
+        raise DqError(f"{rule_id} learns nothing from a build that was held back. Use `history ack`.")
+    if kind in ("ack", "accept") and row["status"] not in ("fail", "warn"):
+        reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
+        raise DqError(f"{rule_id} is not a finding: its status is {row['status']}. {reason}")
+    if kind == "ack" and not row["finding_keys"]:
+        raise DqError(
+            f"dq cannot tell which rows {rule_id} fails on, so it cannot be acknowledged. Lower its severity in dbt."
+        )
+    about = ("environment", "subject_key", "rule_id", "field_name", "quality_run_id", "severity", "excess")
+    decision = {key: row[key] for key in (*about, "coverage", "finding_keys", "table_key", "rows_key")}
+    return decision | {"series": row["series"] or "", "is_held_back": bool(row.get("is_held_back")), "kind": kind}
 
 
 def retire(
@@ -124,12 +134,16 @@ def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
     if not (finding.subject and (rows := rows_of(view, wanted))):
         wanted, rows = {"rule_id": [finding.rule_id]}, rows_of(view, {})
     if kind == "revoke":
-        return rows
+        runs = [row["quality_run_id"] for row in rows if row["rule_id"] == finding.rule_id]
+        results = opened.select("quality_result", {"quality_run_id": runs, "rule_id": finding.rule_id}) if runs else []
+        types = {result["subject_key"]: result["rule_type"] for result in results}
+        return [row | {"rule_type": types.get(row["subject_key"])} for row in rows]
     others = [row for row in rows if row["rule_id"] != finding.rule_id or row["status"] in ("pass", "skip")]
     return [*others, *rows_of("quality_open_findings", wanted)]
 
 
-def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) -> Row:
+def _meant(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) -> list[Row]:
+    """One row or, of a monitor on one table, one for each field that it has a finding on."""
     what = "acknowledged rule" if kind == "revoke" else "rule"
     named = [row for row in rows if row["rule_id"] == finding.rule_id]
     if not named:
@@ -144,23 +158,45 @@ def _only(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) 
         and finding.series in (None, row["series"] or "")
         and (finding.table_key is None or is_within(row["table_key"], finding.table_key))
     ]
-    fitting = [row for row in fitting if row.get("status") in ("fail", "warn")] or fitting
-    fitting = [row for row in fitting if row.get("is_in_force")] or fitting
-    if len({(row["subject_key"], row["field_name"], row["series"], row["table_key"]) for row in fitting}) == 1:
-        return max(fitting, key=partial(_urgency, kind))
-    has_tables = len({(row["subject_key"], row["table_key"]) for row in named}) > len(
-        {row["subject_key"] for row in named}
+    for column, given in (("subject_key", finding.subject), ("field_name", finding.field)):
+        fitting = [row for row in fitting if given and row[column] == given] or fitting
+    fitting = _pressing(fitting)
+    if len({_choice(row, named, with_field=row["rule_type"] != "MONITOR") for row in fitting}) == 1:
+        by_field = groupby(sorted(fitting, key=_field), _field)
+        return [max(own, key=partial(_urgency, kind)) for _, own in by_field]
+    offered = dict.fromkeys(
+        _choice(row, named, with_field=row["rule_type"] != "MONITOR" or finding.field is not None)
+        for row in fitting or _pressing(named)
     )
-    places = "; ".join(
-        f"--environment {row['environment']} --subject {row['subject_key']}"
-        + (f" --field {row['field_name']}" if row["field_name"] else "")
-        + (f" --series '{row['series'] or ''}'" if any(other["series"] for other in named) else "")
-        + (f" --table-key '{row['table_key']}'" if has_tables and row["table_key"] else "")
-        for row in (fitting or named)[:8]
-    )
+    more = f"; or {len(offered) - _MOST_CHOICES} more" if len(offered) > _MOST_CHOICES else ""
+    places = "; ".join(f"`{choice}`" for choice in sorted(offered)[:_MOST_CHOICES]) + more
     raise DqError(
         f"The {what} '{finding.rule_id}' {'is in several places' if fitting else 'is not there'}. Choose one: {places}."
     )
+
+
+def _field(row: Row) -> str:
+    return row["field_name"] or ""
+
+
+def _pressing(rows: list[Row]) -> list[Row]:
+    """The findings among them, or the acknowledgements that are in force; or else all."""
+    rows = [row for row in rows if row.get("status") in ("fail", "warn")] or rows
+    return [row for row in rows if row.get("is_in_force")] or rows
+
+
+def _choice(row: Row, rows: list[Row], *, with_field: bool) -> str:
+    """The options that tell a row from the others of its rule, as a shell takes them."""
+    own = [other for other in rows if other["subject_key"] == row["subject_key"]]
+    options = {"environment": row["environment"], "subject": row["subject_key"]}
+    if with_field and any(other["field_name"] for other in own):
+        options["field"] = row["field_name"] or ""
+    if any(other["series"] for other in own):
+        options["series"] = row["series"] or ""
+    words = [f"--{name} {shlex.quote(value)}" for name, value in options.items()]
+    if row["table_key"] and any(other["table_key"] != row["table_key"] for other in own):
+        words.append("--table-key '{}'".format(row["table_key"].replace("'", "'\\''")))
+    return " ".join(words)
 
 
 def _urgency(kind: Kind, row: Row) -> tuple[object, ...]:

@@ -80,7 +80,9 @@ class DecisionOptions(MeasureOptions):
 
     rule: str = _local("The rule's id.", _ON_FINDINGS, "ID", aliases=("--id",), is_required=True)
     subject: str | None = _local("The subject's key, or its name.", f"{_ON_FINDINGS} history_retire", "KEY")
-    field: str | None = _local("Its field, if the id and subject are not enough.", _ON_FINDINGS, "NAME")
+    field: str | None = _local(
+        "Its field, or '' for none.  [default: all of a monitor's findings]", _ON_FINDINGS, "NAME"
+    )
     series: str | None = _local("Its series, if the rule is broken in several.", _ON_FINDINGS, "NAME")
     table_key: str | None = _local(
         "The table's key in history, or its start, if the subject is run on several tables.",

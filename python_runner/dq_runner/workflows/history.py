@@ -36,7 +36,10 @@ def history_show(rules: Addresses = (), *, options: DecisionOptions) -> Report:
 
 @command
 def history_ack(rules: Addresses = (), *, options: DecisionOptions) -> Row:
-    """Acknowledges a finding, or revokes that. Gives the result or the acknowledgement that it was about."""
+    """Acknowledges a finding, or revokes that. Gives the result or the acknowledgement that it was about.
+
+    Its key `all` lists each of them, since the findings of one monitor are decided together.
+    """
     kind: Kind = "revoke" if options.revoke else "ack"
     return decisions.decide(
         _history(rules, options), kind, _finding(options), options.comment, options.expires, options.by
@@ -45,7 +48,7 @@ def history_ack(rules: Addresses = (), *, options: DecisionOptions) -> Row:
 
 @command
 def history_accept(rules: Addresses = (), *, options: DecisionOptions) -> Row:
-    """Lets a value that failed against history join the baseline. Gives its result."""
+    """Lets a value that failed against history join the baseline. Gives its result, with `all` as `history_ack` does."""
     kind: Kind = "restart" if options.restart else "accept"
     return decisions.decide(_history(rules, options), kind, _finding(options), options.comment, by=options.by)
 
