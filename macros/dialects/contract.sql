@@ -247,6 +247,20 @@
     {{ return(dq.statement_rows(query)) }}
 {% endmacro %}
 
+{#- Every relation at `place` that has columns, as {name: {ancestors, is_populated}}. Its `ancestors` are the (schema,
+    name) of the tables whose queries give its rows too, as a partitioned table's do, the nearest first. -#}
+{% macro listed_relations(place) %}
+    {{ return(adapter.dispatch("listed_relations", "dq")(place)) }}
+{% endmacro %}
+
+{% macro default__listed_relations(place) %}
+    {% set found = {} %}
+    {% for name in dq.stored_columns(place, "") %}
+        {% do found.update({name: {"ancestors": [], "is_populated": true}}) %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
 {#- Makes `query` the view of that name at `place`. If the view `exists`, the query has its columns first and may have
     more. Its grants must last, and views that users have built on it must show the new query's rows. -#}
 {% macro replace_view(place, name, query, exists) %}

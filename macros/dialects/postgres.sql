@@ -318,6 +318,36 @@
     {{ return(dq.statement_rows(query)) }}
 {% endmacro %}
 
+{% macro postgres__listed_relations(place) %}
+    {% if place.database and place.database != dq.statement_rows("select current_database()")[0][0] %}
+        {% do exceptions.raise_compiler_error(
+            "A PostgreSQL connection reaches only its own database. Connect to " ~ place.database ~ "."
+        ) %}
+    {% endif %}
+    {% set query %}
+        with recursive lineage (relation, ancestor, distance) as (
+            select c.oid, c.oid, 0 from pg_catalog.pg_class as c
+            join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+            where n.nspname = {{ dq.literal(place.schema) }} and c.relkind in ('r', 'p', 'v', 'm', 'f') and exists (
+                select from pg_catalog.pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
+            )
+            union all
+            select relation, inhparent, distance + 1 from lineage join pg_catalog.pg_inherits on inhrelid = ancestor
+        )
+        select c.relname, c.relispopulated, distance, n.nspname, a.relname from lineage
+        join pg_catalog.pg_class as c on c.oid = relation
+        join pg_catalog.pg_class as a on a.oid = ancestor
+        join pg_catalog.pg_namespace as n on n.oid = a.relnamespace
+        order by distance, n.nspname, a.relname
+    {% endset %}
+    {% set found = {} %}
+    {% for name, is_populated, distance, schema, ancestor in dq.statement_rows(query) %}
+        {% set own = found.setdefault(name, {"ancestors": [], "is_populated": is_populated}) %}
+        {% do own.ancestors.append((schema, ancestor)) if distance else none %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
 {#- The owner is among the grantees, for when a superuser migrates another role's history. -#}
 {% macro postgres__grants_on(place, name) %}
     {% set query -%}

@@ -60,6 +60,10 @@
     {{ return(dq.default__listed_columns(place, prefix)) }}
 {% endmacro %}
 
+{% macro redshift__listed_relations(place) %}
+    {{ return(dq.default__listed_relations(place)) }}
+{% endmacro %}
+
 {#- Redshift replaces a view only by one with the very same columns and types, and drops none that another is built on.
     So the old view is renamed, which users' views follow, and then shows its own columns of the new one. The caller
     holds a transaction: see `lock_log`. -#}

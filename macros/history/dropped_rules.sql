@@ -16,6 +16,16 @@
     group by {{ kind }}, {{ complete_kinds }}
 {% endmacro %}
 
+{#- How the `rule_key` starts of a monitor that `dq-run monitor` has run on a dbt project's table, and that is none of
+    the project's tests. dbt's runs do not drop it, and it makes a table neither trusted nor outdated. -#}
+{% macro untested_monitor_prefix() %}
+    {{ return("dq-monitor:") }}
+{% endmacro %}
+
+{% macro is_untested_monitor(r) -%}
+    coalesce(substring({{ r }}.rule_key, 1, 11), '') = '{{ dq.untested_monitor_prefix() }}'
+{%- endmacro %}
+
 {#- SQL that is true when a `later` run shows that the subject no longer has a rule on a table. The rule's result is `c`
     and `r`, and its run's details are `s` and `p`. Either the subject now names another table of the same schema, or
     a run of the same rule file neither had the rule nor left it out. A run in a dbt project names in `rule_keys` the
@@ -41,7 +51,7 @@
             then later.place_key = s.place_key and later.read_from = 'table' and s.read_from = 'table'
                 and ({{ holds }} or (later.origin = s.origin and {{ is_same_file }}))
         when r.rule_type = 'DBT_BUILD' then later.build = 'built'
-        when not {{ is_same_file }} then false
+        when not {{ is_same_file }} or ({{ dq.is_untested_monitor("r") }} and later.rules_from is null) then false
         when (later.table_key is null or c.table_key = '') and later.started_at <= c.run_anywhere_at then false
         when not ({{ holds }}) and (
             s.rule_sets <> '' and s.rule_sets <> later.rule_sets

@@ -43,14 +43,17 @@
     {% set is_listed, is_older = dq.is_open_finding("r"), dq.is_older_stand_in("r.table_key") %}
     {% set is_published = "not r.is_held_back" %}
     {% set stands = "r.stands and " ~ is_published %}
+    {% set is_test = is_published ~ " and not " ~ dq.is_untested_monitor("r") %}
     select coalesce(r.environment, run.environment) as environment,
         coalesce(r.subject_key, run.subject_key) as subject_key, coalesce(r.table_key, run.table_key) as table_key,
         {{ dq.tally_columns("case when " ~ stands ~ " then r.status end") }},
         max(case when {{ stands }} then r.measured_at end) as measured_at,
-        min(case when {{ is_published }} then r.last_run_at end) as least_recent_at,
+        min(case when {{ is_test }} then r.last_run_at end) as least_recent_at,
+        count(case when {{ stands }} and r.status <> 'skip' and {{ dq.is_untested_monitor("r") }} then 1 end)
+            as untested_monitors,
         max(case when r.is_held_back then r.last_run_at end) as held_back_at,
         coalesce(max(r.last_run_at), max(run.started_at)) as last_run_at,
-        min(case when {{ is_published }} and r.rule_type <> 'DBT_FRESHNESS' then r.last_run_at end) as rows_judged_at,
+        min(case when {{ is_test }} and r.rule_type <> 'DBT_FRESHNESS' then r.last_run_at end) as rows_judged_at,
         min(case when {{ is_published }} and r.rule_status in ('fail', 'error') then r.trust_changed_at end)
             as failing_since,
         max(case when {{ is_published }} then r.trust_changed_at end) as mended_at,
@@ -139,7 +142,7 @@
             "'rows were loaded into the table after some of its rules last ran'"),
         (1, "changes.outdated_at >= s.rows_judged_at", "'the table changed after some of its rules last ran'"),
         (1, "s.doubt is not null", "s.doubt"),
-        (0, "s.rules = 0", "'it has no test'"),
+        (0, "s.rules = s.untested_monitors", "'it has no test'"),
         (0, "s.status = 'skip'", "'every rule was skipped'"),
     ] %}
     {% set name = dq.name_with_schema_sql("s.older_name") %}
@@ -149,7 +152,7 @@
                 then coalesce(namesake.table_key, {{ dq.concatenated(["'here/'", name]) }})
             when {{ dq.contains("s.table_key", "'/'") }} then s.table_key end as table_key,
         s.subject_key is null as is_retired, retired.retired_at, coalesce(s.status, 'skip') as status, s.score,
-        {% for name in dq.tallied() + ["on_some_rows", "acknowledged", "unjudged"] -%}
+        {% for name in dq.tallied() + ["on_some_rows", "acknowledged", "unjudged", "untested_monitors"] -%}
             coalesce(s.{{ name }}, 0) as {{ name }},
         {% endfor %}
         coalesce(s.measured_at, runs.last_run_at) as measured_at, s.last_run_at, s.is_stand_in, s.failing_since,
@@ -198,7 +201,8 @@
         case when is_retired then retired_at when table_weight = 3 then table_failing_since
             when judged > 0 then table_sound_since end as since
     from (
-        select *, max(weight) over ({{ table }}) as table_weight, sum(rules - skipped) over ({{ table }}) as judged,
+        select *, max(weight) over ({{ table }}) as table_weight,
+            sum(rules - skipped - untested_monitors) over ({{ table }}) as judged,
             first_value({{ objection }}) over ({{ table }}
                 order by weight desc, case when own_held_back_at is null then 1 else 0 end, rules desc, subject_key
                 rows between unbounded preceding and unbounded following) as first_objection,

@@ -3,19 +3,23 @@
 import click
 
 import dq_runner
-from dq_runner.cli.command import Command
+from dq_runner.cli.dbt_spelling import WithDbtsSelection
 from dq_runner.cli.terminal import exit_status
 from dq_runner.settings.options import MeasureOptions
 
 
-@click.command(cls=Command)
-def monitor(options: MeasureOptions) -> int:
+@click.command(cls=WithDbtsSelection)
+@click.argument("rules", required=False, metavar="[PROJECT|FILE]")
+def monitor(rules: str | None, options: MeasureOptions) -> int:
     """Find what is unusual in a table, without any rules.
 
-    Compares the newest complete day, hour or week with those before it, in its volume and in every column. Findings are
+    Compares the newest complete hour, day, week or month with those before it, in its volume and in every column. It takes
+    --table, --schema or --data, the tables of a dbt PROJECT, or those that have a monitor in dq.yml or in FILE. Findings are
     warnings, so they close the gate only under --disposition FAIL_ON_WARNINGS.
 
     \b
     dq-run monitor --connect shop.duckdb --table sales.orders --time-field ordered_at
+    dq-run monitor --connect shop.duckdb --schema sales --exclude-table 'tmp_*'
+    dq-run monitor shop --select tag:marts
     """
-    return exit_status(dq_runner.monitor(options=options), options)
+    return exit_status(dq_runner.monitor(rules, options=options), options)

@@ -127,7 +127,7 @@ class Router:
                         test, f"calls {function}, and the project's dbt may hold another version of the engine"
                     )
                 return _sql_test(test, rendered, engine)
-            return LeftToDbt(test, for_rules) if for_rules else _rule_test(test, rendered, self._renderer)
+            return LeftToDbt(test, for_rules) if for_rules else rule_test(test, rendered, self._renderer)
         except NeedsDbt as needs:
             return LeftToDbt(test, str(needs))
 
@@ -182,7 +182,7 @@ def _sql_test(test: Node, rendered: Rendered, engine: Engine) -> Scanned | Queri
     return Queried(test, rendered, formula) if isinstance(formula, str) else Scanned(test, rendered, table, formula)
 
 
-def _rule_test(test: Node, rendered: Rendered, renderer: Renderer) -> RuleTest:
+def rule_test(test: Node, rendered: Rendered, renderer: Renderer) -> RuleTest:
     if rendered.rule_type and rendered.sql.strip() != RULES_MARK:
         raise NeedsDbt("has SQL of its own around a dq test")
     rendered.rule_type = rendered.rule_type or test["test_metadata"]["name"].upper()

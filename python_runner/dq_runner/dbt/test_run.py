@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dq_runner.dbt.builds import Build
+from dq_runner.dbt.configuration import Configuration
 from dq_runner.dbt.delegation import Briefing, check_in_dbt, run_in_dbt
 from dq_runner.dbt.freshness import LeftSource, check_sources
 from dq_runner.dbt.hooks import active_hooks
@@ -98,8 +99,7 @@ class Testing:
         return reporter.report(outcomes, checked, builds, offline, offline)
 
     def time_limit(self) -> AbstractContextManager[Any]:
-        stated = self.parsed.settings.package_variable("dq_statement_timeout")
-        return time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None))
+        return statement_limit(self.parsed.settings)
 
     def _threads(self, host: MacroHost) -> int:
         if self.borrow:
@@ -228,6 +228,11 @@ class Testing:
             for name, value in asked.items()
             if value and value != self.parsed.settings.package_variable(name)
         }
+
+
+def statement_limit(settings: Configuration) -> AbstractContextManager[Any]:
+    stated = settings.package_variable("dq_statement_timeout")
+    return time_limits(statement_seconds=budget().statement_seconds or (float(stated) if stated else None))
 
 
 def _needs_inspection(outcome: Outcome) -> bool:

@@ -1,64 +1,65 @@
-"""`monitor`: tables that have no rule but MONITOR."""
+"""`monitor`: tables judged by no rule but MONITOR."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
+from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
-from dq_runner.formats.given_data import bare_subject, named_files
-from dq_runner.formats.source import RuleSource
-from dq_runner.macros.host import open_host
-from dq_runner.model.rules import Rule, Subject, TableName
+from dq_runner.formats.detection import read_all
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.command import command
+from dq_runner.workflows.monitoring.tables import monitored_tables
 from dq_runner.workflows.steps.conclusions import judge
 from dq_runner.workflows.steps.measurement import measure_tables
+from dq_runner.workflows.steps.project_settings import parse_projects
 from dq_runner.workflows.steps.records import Run, begin, finish
 from dq_runner.workflows.steps.work import work_on
 
 
 @command
-def monitor(*, options: MeasureOptions) -> Verdict:
-    """Finds what is unusual in the newest day, hour or week of `table`, of each table of `schema`, or of `data`."""
-    return judge(partial(watch, options), options)
+def monitor(rules: str | Path | None = None, *, options: MeasureOptions) -> Verdict:
+    """Finds what is unusual in the newest bucket of `table`, of each table of `schema`, or of `data`.
+
+    `rules` is a dbt project, whose tables are monitored, or a file like dq.yml, whose monitors are run.
+    """
+    if not isinstance(rules, str | Path | None):
+        raise DqError("monitor() takes one dbt project or one dq.yml. A frame is given as `data=`.")
+    return judge(partial(watch, options, None if rules is None else str(rules)), options)
 
 
-def watch(options: MeasureOptions) -> Run:
-    subjects = _monitored_subjects(options)
-    work = work_on([RuleSource(subjects, keys=tuple(subject.key for subject in subjects))], options)
+def watch(options: MeasureOptions, address: str | None = None) -> Run:
+    read = address or _implied_rules(options)
+    sources, folders = read_all([read], options.read) if read else ([], [])
+    _refuse_misplaced(options, is_project=bool(folders))
+    for parsed in parse_projects(folders, options):
+        from dq_runner.workflows.monitoring.project import watch_project
+
+        return watch_project(parsed, options)
+    work = work_on(monitored_tables(next(iter(sources), None), options, has_own_data=not address), options)
     report, past = begin(work)
+    report = replace(report, inventory=None)  # a table that has no monitor is still one of its file's
     return finish(measure_tables(report, work, past), work, past)
 
 
-def _monitored_subjects(options: MeasureOptions) -> tuple[Subject, ...]:
-    rules = (Rule("monitor", "MONITOR", parameters=_parameters(options), severity="WARNING"),)
-    names = [TableName.parse(table) for table in options.monitor.tables] + _tables_in_schema(options)
-    subjects = [Subject(".".join(name.parts), rules, name.name, name.schema, database=name.database) for name in names]
-    for name, address in named_files(options.data).items():
-        subjects.append(Subject(key := name or bare_subject(address).key, rules, key))
-    if not subjects:
-        raise DqError("There is nothing to monitor. Give --table, --schema or --data.")
-    return tuple({subject.key: subject for subject in subjects}.values())
+def _implied_rules(options: MeasureOptions) -> str | None:
+    """A selection is of the current folder's project. Files alone need nothing of dq.yml's tables."""
+    names_tables = bool(options.monitor.tables) or options.monitor.schema is not None
+    is_selecting = any(map(options.caller.is_stated, ("select", "exclude_nodes", "selector")))
+    project = dbt_variable("project_dir") or "."
+    if is_selecting and Path(project, "dbt_project.yml").is_file():
+        return str(Path(project, "dbt_project.yml"))
+    return options.caller.own_rules if names_tables or not options.data else None
 
 
-def _parameters(options: MeasureOptions) -> dict[str, object]:
-    return {
-        "time_field": options.monitor.time_field or "auto",
-        "bucket": options.monitor.bucket,
-        "sensitivity": options.monitor.sensitivity,
-        "look_back": options.monitor.look_back,
-        **({"exclude": list(options.profile.exclude)} if options.profile.exclude else {}),
-        "values": {None: "findings", True: "history", False: "none"}[options.values],
-    }
-
-
-def _tables_in_schema(options: MeasureOptions) -> list[TableName]:
-    if (schema := options.monitor.schema) is None:
-        return []
-    place = TableName.parse(f"{schema}.table")
-    with open_host(options.connections.resolve(None)) as host:
-        tables = host.macros.stored_columns({"schema": place.schema, "database": place.database}, "")
-    if not tables:
-        raise DqError(
-            f"--schema {schema}: it has no table that this login can see. Check its name and its letter case."
-        )
-    return [TableName(place.database, place.schema, name) for name in sorted(tables)]
+def _refuse_misplaced(options: MeasureOptions, *, is_project: bool) -> None:
+    for name, value in (("table", options.monitor.tables), ("schema", options.monitor.schema)):
+        if is_project and value and not options.caller.is_ambient(name):
+            raise DqError(f"--{name} does not apply to a dbt project. Choose its tables with --select.")
+    for name in ("select", "exclude_nodes", "selector"):
+        if not is_project and options.caller.is_stated(name):
+            raise DqError(
+                f"--{name.replace('_', '-')} is for a dbt project. Name its folder, or choose tables with --table, "
+                "--schema and --exclude-table."
+            )

@@ -1,0 +1,1 @@
+"""What `monitor` runs: which tables, and by which rule each."""
