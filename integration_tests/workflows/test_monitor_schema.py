@@ -134,6 +134,20 @@ def test_a_table_takes_its_monitor_from_dq_yml(database, tmp_path, parameters):
     assert rules(monitor(database, tmp_path / "dq.yml")) == {"orders": ["watch"]}
 
 
+def test_the_schema_of_dq_yml_adds_to_its_monitors_and_gives_way_to_what_is_named(duck, tmp_path):
+    shop(duck, tmp_path)
+    duck.execute("create schema lab", f"create table lab.t as {DAYS}")
+    (tmp_path / "dq.yml").write_text(FILE.replace("sensitivity: low", "schema: lab"))
+    (tmp_path / "nightly.yml").write_text("tables: {refunds: {rules: [{type: monitor, time_field: day}]}}")
+
+    def taken(*more):
+        return sorted(rules(monitor(duck, *more, cwd=tmp_path)))
+
+    assert taken() == taken("dq.yml") == ["lab.t", "orders"]
+    assert taken("--table", "refunds") == ["refunds"]
+    assert taken("nightly.yml") == ["nightly/refunds"]
+
+
 def test_monitor_and_gate_share_a_monitors_history_and_keep_the_other_rules(duck, tmp_path):
     shop(duck, tmp_path)
     dq_run("gate", *duck.arguments, *AS_OF, "--persist", cwd=tmp_path)

@@ -96,6 +96,9 @@ class Caller:
     def is_shared(self, name: str) -> bool:
         return self.sources.get(name, Source.CALL).is_shared
 
+    def is_from_file(self, name: str) -> bool:
+        return self.sources.get(name, Source.CALL).is_file
+
     def is_ambient(self, name: str) -> bool:
         """Whether a setting came from a variable or a file, and so may be meant for other calls than this one."""
         return self.sources.get(name, Source.CALL) is not Source.CALL

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import read_all
+from dq_runner.formats.detection import file_in_own_format, read_all
 from dq_runner.model.verdict import Verdict
+from dq_runner.settings.caller import Source
+from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.command import command
-from dq_runner.workflows.monitoring.tables import monitored_tables
+from dq_runner.workflows.monitoring.tables import monitored_tables, names_tables
 from dq_runner.workflows.steps.conclusions import judge
 from dq_runner.workflows.steps.measurement import measure_tables
 from dq_runner.workflows.steps.project_settings import parse_projects
@@ -30,6 +32,7 @@ def monitor(rules: str | Path | None = None, *, options: MeasureOptions) -> Verd
 
 
 def watch(options: MeasureOptions, address: str | None = None) -> Run:
+    options = _without_outranked_tables(options, address)
     read = address or _implied_rules(options)
     sources, folders = read_all([read], options.read) if read else ([], [])
     _refuse_misplaced(options, is_project=bool(folders))
@@ -43,14 +46,28 @@ def watch(options: MeasureOptions, address: str | None = None) -> Run:
     return finish(measure_tables(report, work, past), work, past)
 
 
+def _without_outranked_tables(options: MeasureOptions, address: str | None) -> MeasureOptions:
+    """The `table` and `schema` of dq.yml give way to tables or data that are named, and to another rule file."""
+    caller, wanted = options.caller, options.monitor
+    is_named = names_tables(options) or (bool(options.data) and not caller.is_from_file("data"))
+    usual = Path(options.config or DEFAULT_NAME).resolve()
+    is_other_file = address and Path(file_in_own_format(address) or address).resolve() != usual
+
+    def gives_way(name: str) -> bool:
+        is_usual = caller.sources.get(name) in (Source.SECTION, Source.TOP_OF_FILE)
+        return bool((is_named and caller.is_from_file(name)) or (is_other_file and is_usual))
+
+    tables, schema = () if gives_way("table") else wanted.tables, None if gives_way("schema") else wanted.schema
+    return replace(options, monitor=replace(wanted, tables=tables, schema=schema))
+
+
 def _implied_rules(options: MeasureOptions) -> str | None:
     """A selection is of the current folder's project. Files alone need nothing of dq.yml's tables."""
-    names_tables = bool(options.monitor.tables) or options.monitor.schema is not None
     is_selecting = any(map(options.caller.is_stated, ("select", "exclude_nodes", "selector")))
     project = dbt_variable("project_dir") or "."
     if is_selecting and Path(project, "dbt_project.yml").is_file():
         return str(Path(project, "dbt_project.yml"))
-    return options.caller.own_rules if names_tables or not options.data else None
+    return options.caller.own_rules if names_tables(options) or not options.data else None
 
 
 def _refuse_misplaced(options: MeasureOptions, *, is_project: bool) -> None:

@@ -21,8 +21,8 @@
     {{ return(dq.table_location(parts if table.error else table.parts)) }}
 {% endmacro %}
 
-{#- `monitored` lists (a subject's key, its node, the unique ids of its tests that were run). Gives {subjects, test_keys}:
-    the subjects as `project_report` has them, without results, and the `rule_key` of each of those tests. -#}
+{#- `monitored` lists (a subject's key, its node, the unique ids of its tests that were run). Gives
+    {subjects, test_keys}: the subjects as `project_report` has them, and the `rule_key` of each of those tests. -#}
 {% macro monitored_subjects(monitored, project, name) %}
     {% set records, keys, repeated = {}, {}, dq.repeated_test_names(project.nodes) %}
     {% for key, node, tests in monitored %}

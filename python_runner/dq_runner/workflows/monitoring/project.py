@@ -148,6 +148,8 @@ def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, 
             omitted_rules=tuple(own["omitted_rules"]),
             sources=tuple(own.get("sources", ())),
             rules_from="monitor",
+            # A full run of the tests retires what it lacks of its origin, and it lacks a source that has no test.
+            origin=own["origin"] if subject.key.startswith(f"model.{parsed.manifest.project_name}.") else None,
         )
 
     def keyed(result: Result, one: _Watched) -> Result:

@@ -9,7 +9,6 @@ from typing import Any
 
 from dq_runner.formats.entries import bare_key
 from dq_runner.model.rules import Rule
-from dq_runner.settings.caller import Source
 from dq_runner.settings.monitor import MonitorOptions
 from dq_runner.settings.options import MeasureOptions
 
@@ -41,7 +40,9 @@ def with_overrides(rule: Rule, options: MeasureOptions) -> Rule:
         overrides["values"] = _VALUES[options.values]
     spellings = {bare_key(name): name for name in rule.parameters}
     respelt = {spellings.get(bare_key(name), name): value for name, value in overrides.items()}
-    return replace(rule, parameters={**rule.parameters, **respelt})
+    if (parameters := {**rule.parameters, **respelt}) == rule.parameters:
+        return rule
+    return replace(rule, parameters=parameters, origin=rule.origin and f"{rule.origin}, or in the options given")
 
 
 def time_field_notices(key: str, rules: Iterable[Rule]) -> list[str]:
@@ -58,7 +59,7 @@ def _overrides(options: MeasureOptions) -> dict[str, Any]:
     """Those that no file gave. A program's own options have no source, and count where they are not the default."""
     wanted, sources, usual = options.monitor, options.caller.sources, MonitorOptions()
     given = [name for name in _PARAMETERS if name in sources or getattr(wanted, name) != getattr(usual, name)]
-    return _settings(wanted, [name for name in given if not sources.get(name, Source.CALL).is_file])
+    return _settings(wanted, [name for name in given if not options.caller.is_from_file(name)])
 
 
 def _settings(wanted: MonitorOptions, names: Iterable[str]) -> dict[str, Any]:

@@ -23,10 +23,9 @@ def monitored_tables(file: RuleSource | None, options: MeasureOptions, *, has_ow
     """
     notices = list[str]()
     written = file.subjects if file else ()
-    if options.monitor.tables or options.monitor.schema is not None:
-        subjects = _chosen_tables(written, options, notices.extend)
-    else:
-        subjects = [one for one in written if _has_monitor(one)]
+    subjects = _chosen_tables(written, options, notices.extend)
+    if not names_tables(options):
+        subjects += [one for one in written if one not in subjects and _has_monitor(one)]
     subjects, of_patterns = without_excluded(subjects, options.monitor.excluded_tables)
     notices += of_patterns
     own = [kept for one in subjects if one in written and (kept := only_monitors(one, options, notices.extend))]
@@ -38,6 +37,12 @@ def monitored_tables(file: RuleSource | None, options: MeasureOptions, *, has_ow
     others = list({one.key: one for one in others}.values())
     of_options = RuleSource(tuple(others), notices=tuple(notices), keys=tuple(one.key for one in others))
     return [replace(file, subjects=tuple(own)), of_options] if file and own else [of_options]
+
+
+def names_tables(options: MeasureOptions) -> bool:
+    """Whether this run is about certain tables. Those that a file's settings name only add to its monitors."""
+    given = {"table": bool(options.monitor.tables), "schema": options.monitor.schema is not None}
+    return any(is_given and not options.caller.is_from_file(name) for name, is_given in given.items())
 
 
 def only_monitors(subject: Subject, options: MeasureOptions, note: Callable[[list[str]], None]) -> Subject | None:
