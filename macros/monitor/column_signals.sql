@@ -252,10 +252,10 @@
     {% if not found %}
         {{ return([]) }}
     {% endif %}
-    {% set first = dq.median(dq.last_items(found.usual, 7) | map(attribute=3) | list) %}
-    {% set second = dq.median(dq.last_items(found.usual, 7) | map(attribute=4) | list) %}
+    {% set first = dq.median(dq.last_items(found.usual, 3) | map(attribute=3) | list) %}
+    {% set second = dq.median(dq.last_items(found.usual, 3) | map(attribute=4) | list) %}
     {% set kept = -gap / (first - second) if first != second else 0 %}
-    {% set have_both_moved = (series[-1][3] + series[-1][4] - first - second) | abs < (gap - first + second) | abs / 2 %}
+    {% set have_both_moved = (series[-1][3] + series[-1][4] - first - second) | abs < (gap - first + second) | abs %}
     {% set least_score = (dq.monitor_constants().swap_score + watch.for_hours) * watch.sensitivity.score %}
     {{ return(dq.signal_if(
         found.score >= least_score and kept >= 1 / 3 and kept <= 3 and have_both_moved, watch, found,

@@ -135,7 +135,7 @@
     categories come and go, so it goes before those, and a length after them. Among categories, it is the one that is
     gone, or else the one whose rows changed most. -#}
 {% macro most_telling(signals, volume) %}
-    {% for signal in signals | selectattr("metric", "eq", "swap") | list + signals
+    {% for signal in signals | selectattr("metric", "in", ("swap", "null_share", "zero_share")) | list + signals
             if signal.segment is none and signal.is_own_fault %}
         {{ return(signal) }}
     {% endfor %}

@@ -1,7 +1,7 @@
 {#- An incident in words. A category is named only if it is among the `labels`. -#}
 {% macro show_incident(rule, incident, labels) %}
     {% set calendar, cause, sentences = rule.calendar, incident.signals[0], [] %}
-    {% for signal in incident.signals[1:] %}
+    {% for signal in incident.signals[1:] if not dq.goes_without_saying(signal, cause) %}
         {% do sentences.append(dq.show_signal(rule, signal, labels, none)) %}
     {% endfor %}
     {% set sentences = sentences | unique | list %}
@@ -14,6 +14,15 @@
         "And " ~ (sentences | length - 4) ~ " more" if sentences[4:] else none,
         dq.show_lag(calendar, incident) if calendar.field and incident.number == calendar.newest else none,
     ] | select | join(". ")) }}
+{% endmacro %}
+
+{#- Repeated rows repeat each of their keys, and a fault in a column's values moves all else that is measured of it. -#}
+{% macro goes_without_saying(symptom, cause) %}
+    {{ return(
+        symptom.metric.startswith("repeated") and cause.metric.startswith("repeated")
+        or (symptom.field == cause.field and cause.is_own_fault and cause.field is not none and cause.segment is none
+            and cause.metric != "swap")
+    ) }}
 {% endmacro %}
 
 {#- Proposes the `lag` that would have spared an incident. History shows that rows were late or changing when an earlier

@@ -21,7 +21,9 @@
         {% do record.results.append(dq.judge(subject, dict(rule, problems=["The rule was not evaluated."]))) %}
         {% do record.results[-1].update(dbt_unique_id=node.unique_id) %}
     {% endfor %}
-    {% set scope = {"incremental": arguments.get("incremental"), "look_back": arguments.get("look_back")} %}
+    {% set scope = {
+        "incremental": arguments.get("incremental"), "look_back": arguments.get("look_back") if type != "MONITOR" else none,
+    } %}
     {{ return({"node": node, "type": type, "subject": subject, "rules": rules, "record": record, "scope": scope}) }}
 {% endmacro %}
 
