@@ -81,7 +81,9 @@ def _incident(
         if not pairs:
             return None
         one, other = pick.choice(pairs)
-        return Incident(kind, f'select * replace ("{one}" as "{other}", "{other}" as "{one}") from day_rows', (one, other))
+        return Incident(
+            kind, f'select * replace ("{one}" as "{other}", "{other}" as "{one}") from day_rows', (one, other)
+        )
     return _in_a_category(db, pick.choice(texts), kind, pick) if texts else None
 
 

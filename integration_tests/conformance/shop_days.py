@@ -9,7 +9,7 @@ DAMAGE = {
     # What becomes of a row, and the field, metric and segment of the finding.
     "a store is missing": (lambda row: [] if row[2] == "east" else [row], ("store", "missing_category", "east")),
     "dollars for cents": (lambda row: [(*row[:3], row[3] // 100, *row[4:])], ("cents", "level", None)),
-    "loaded twice": (lambda row: [row, row], (None, "volume", None)),
+    "loaded twice": (lambda row: [row, row], (None, "repeated_rows", None)),
     "addresses lost": (lambda row: [(*row[:4], None if row[1] % 2 else row[4], row[5])], ("email", "null_share", None)),
     "stores in capitals": (lambda row: [(*row[:2], row[2].upper(), *row[3:])], ("store", "lower_case_share", None)),
     "nothing came": (lambda row: [], (None, "freshness", None)),

@@ -1,7 +1,7 @@
 """MONITOR, and the rules that learn from a table's own buckets and segments."""
 
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
@@ -57,7 +57,7 @@ def test_history_spares_old_buckets_and_keeps_an_incident_out_until_it_is_accept
     assert next_day_without_east(1)[1:] == DAMAGE["a store is missing"][1]
     planned = dq_run("monitor", *database.arguments, *keep, "--as-of", NEXT_DAY + timedelta(2), "--dry-run").out
     assert planned.count("date '2024-06-14'") == 2
-    assert "-- 2 scans in all" in planned
+    assert "-- 3 scans in all" in planned
     if not database.is_slow:
         assert {next_day_without_east(later)[2:] for later in range(2, 8)} == {("missing_category", "east")}
         accepted = dq_run("history", "accept", *keep[3:], "--rule", "monitor", "--restart")
@@ -103,3 +103,23 @@ def test_a_segment_is_compared_with_its_own_earlier_runs(database, tmp_path):
     assert [run(), run()] == [("fail", ["(a segment that is gone, #92eb5f)"])] * 2
     assert dq_run("history", "accept", "--history", database.url, "--rule", "parts").status == 0
     assert run() == ("pass", [])
+
+
+def test_months_zones_and_rows_in_no_bucket(database):
+    """Each month has rows at its very start in Tokyo, which in UTC is still the month before."""
+    starts = [datetime(2024, month, 1, tzinfo=UTC) - timedelta(hours=9) for month in range(1, 9)]
+    rows = [(start, number) for start in starts for number in range(5)]
+    strays = [(None, 1000 + number) for number in range(3)] + [
+        (datetime(2037, 1, 1, tzinfo=UTC), 2000 + n) for n in range(4)
+    ]
+    database.execute(*create("t", "happened_at timestamp with time zone, id bigint", rows + rows[-2:] + strays))
+    results = monitored(database, "--table", "t", "--bucket", "month", "--timezone", "Asia/Tokyo", as_of="2024-09-01")
+    assert [(one["metric"], one["since"]) for one in results] == [
+        ("no_time", "2024-08-01"),
+        ("repeated_rows", "2024-08-01"),
+    ]
+    assert "has no value in 3 rows" in results[0]["message"]
+    assert "lies in the future in 4 rows" in results[0]["message"]
+    assert results[1]["message"].startswith(
+        "the table has repeated rows in August 2024: 2 of its 7 rows repeat another"
+    )

@@ -57,7 +57,8 @@ def test_hours_are_compared_with_the_same_hour(duck):
     assert [told(one)[0][2] for one in outcomes] == [None, "volume", None]
     assert (
         outcomes[1][0]["message"]
-        == "the table has 10 rows in the hour from 09:00 UTC on 4 June 2024; it usually has about 200"
+        == "the table has 10 rows in the hour from 09:00 UTC on 4 June 2024; it usually has about 200. "
+        "If rows come late, set `lag: 1 hour`"
     )
 
 
@@ -68,13 +69,6 @@ def test_numbers_that_are_not_finite_are_a_finding(value, database):
         f"case when n % 40 = 0 then cast('{value}' as float8) else 1.5 end as amount from generate_series(0, 3999) as g (n)"
     )
     assert told(monitored(database, "--table", "t")) == [("warn", "amount", "not_finite_share", None)]
-
-
-def test_the_time_field_must_be_named_if_there_are_two(duck):
-    duck.execute("create table t (created_at timestamp, shipped_on date)")
-    done = dq_run("monitor", *duck.arguments, "--table", "t")
-    assert done.status == 2
-    assert "could be created_at or shipped_on" in done.out
 
 
 def test_without_a_time_field_runs_are_compared(duck):

@@ -93,10 +93,15 @@
     ANOMALY a silence is a finding however wide its band has become, unless only a rise would be one. -#}
 {% macro by_the_calendar(rule, verdict, counts) %}
     {% set calendar, fewest = rule.calendar, dq.monitor_constants().fewest_points %}
-    {% set is_watched = rule.type == "ANOMALY" and rule.parameters.direction != "up" and calendar.newest not in counts
-        and (not counts or counts | length >= fewest or not rule.parameters.get("group_by")) %}
-    {% set has_ended = not counts or (counts | length < fewest and counts | min == calendar.oldest) %}
-    {% set silence = is_watched and (has_ended or dq.silence(calendar, counts, calendar.newest)) %}
+    {% set is_watched = rule.type == "ANOMALY" and rule.parameters.direction != "up"
+        and calendar.newest not in counts %}
+    {#- Of a series that stopped almost a window ago, only the last few buckets are left. -#}
+    {% set has_ended = not counts or (
+        counts | max < calendar.oldest + fewest and counts | min == calendar.oldest
+        and (not rule.parameters.get("group_by") or counts.values() | min >= fewest)
+    ) %}
+    {% set silence = is_watched
+        and (has_ended or (counts | length >= fewest and dq.silence(calendar, counts, calendar.newest))) %}
     {% set measured = {"value": verdict.get("value"), "evaluated_rows": 0, "metric_key": rule.metric_key} %}
     {% if silence %}
         {{ return(dict(
@@ -132,7 +137,8 @@
     {% set calendar, points = rule.calendar, [] %}
     {% set numbers = range((buckets | list + [calendar.newest]) | min, calendar.newest) %}
     {% set excused = dq.excused_buckets(calendar, numbers) %}
-    {% for number in numbers if number not in excused and (number in buckets or rule.metric in ("row_count", "distinct")) %}
+    {% for number in numbers
+            if number not in excused and (number in buckets or rule.metric in ("row_count", "distinct")) %}
         {% set value = dq.metric_value(rule, buckets.get(number) or dq.numbers_of_no_rows(rule)) %}
         {% if value is not none %}
             {% do points.append({

@@ -66,6 +66,8 @@
             when r.status = 'fail' then {{ dq.concatenated([dq.of_rule("fails"), dq.failing_rows_words()]) }}
             when r.status = 'error' then {{ dq.of_rule("is in error") }} end) as failure,
         min({{ dq.rule_doubt() }}) as doubt,
+        count(case when {{ stands }} and r.rule_type = 'MONITOR' and r.expected = '{{ dq.expected_of_silence() }}'
+            then 1 end) > 0 as is_silent,
         floor((coalesce(max(length(run.omitted_rules)), 0) + 1) / 22) - count(distinct
             case when r.is_latest and {{ dq.contains("run.omitted_rules", "r.rule_key") }} then r.rule_key end
         ) as unjudged,
@@ -128,6 +130,7 @@
         ])),
         (2, is_held_back, "'" ~ held_back ~ "'"),
         (2, "upstream.has_stale_source", upstream),
+        (2, "s.is_silent", "'its rows have stopped coming'"),
         (2, is_stale, "'its results are too old'"),
         (1, "s.build = 'skipped' and (s.unjudged > 0 or " ~ was_built ~ ")", "'dbt skipped it and its tests'"),
         (1, "s.unjudged = 1 and s.lacks_freshness", "'its freshness has not been checked'"),
@@ -160,7 +163,8 @@
         {{ dq.extreme("greatest", ["runs.sound_since", "s.mended_at"]) }} as sound_since,
         case when s.without_verdict > 0 then 2 when s.closing > 0 then 1 else 0 end as closure,
         {{ stale_at }} as own_stale_at,
-        case when {{ is_stale }} or upstream.has_stale_source or {{ is_held_back }} then 1 else 0 end as aged,
+        case when {{ is_stale }} or upstream.has_stale_source or s.is_silent or {{ is_held_back }} then 1 else 0 end
+            as aged,
         {{ upstream }} as own_upstream,
         case {% for weight, condition, words in objections if weight %}
             when {{ condition }} then {{ weight }}

@@ -86,7 +86,7 @@
         {% endif %}
     {% endfor %}
     {% if dates and calendar.size not in ("hour", "day") %}
-        {% do rule.problems.append("A " ~ calendar.size ~ " is no holiday. Remove `holidays`, or use the bucket day.") %}
+        {% do rule.problems.append("A " ~ calendar.size ~ " is no holiday. Remove `holidays`, or judge days.") %}
     {% endif %}
     {{ return(dates) }}
 {% endmacro %}

@@ -45,7 +45,8 @@
         {% for number, own in known %}
             {% set misses = [0] %}
             {% for value, count in own.categories.items() if mix.totals.get(value, 0) < c.least_category * mix.rows %}
-                {% do misses.append((count ** 0.5 - (mix.totals.get(value, 0) * own.present / mix.rows) ** 0.5) / 0.6) %}
+                {% set usual = mix.totals.get(value, 0) * own.present / mix.rows %}
+                {% do misses.append((count ** 0.5 - usual ** 0.5) / c.share_noise) %}
             {% endfor %}
             {% do largest.append(misses | max) %}
         {% endfor %}

@@ -72,8 +72,8 @@
 
 {#- Whether rows come regularly by a census's column, or did until they ended. -#}
 {% macro has_regular_rows(calendar, census) %}
-    {% set filled, fewest = census.counts | select("le", calendar.newest) | list, dq.monitor_constants().fewest_points %}
-    {% set span = 14 * (24 if calendar.size == "hour" else 1) %}
+    {% set filled = census.counts | select("le", calendar.newest) | list %}
+    {% set fewest, span = dq.monitor_constants().fewest_points, 14 * (24 if calendar.size == "hour" else 1) %}
     {{ return(
         filled | select("ge", calendar.oldest) | list | length >= fewest
         or (filled | length > 0 and filled | select("gt", filled | max - span) | list | length >= 7)

@@ -113,7 +113,8 @@
     {% set key, means = dq.signal_key(field, "length"), dq.mean_series(filled, "length", "length_spread") %}
     {% set lengths = means.series | map(attribute=1) | list %}
     {% set matters = [means.deviation / 2, dq.median(lengths) * dq.monitor_constants().length_change] | max %}
-    {% set found = dq.weigh(watch, key, means.series, 1) if not dq.is_as_before(watch, key, lengths, matters) else none %}
+    {% set found = dq.weigh(watch, key, means.series, 1)
+        if not dq.is_as_before(watch, key, lengths, matters) else none %}
     {% if not found %}
         {{ return([]) }}
     {% endif %}
@@ -157,8 +158,8 @@
     {% endif %}
     {% set moved = dq.drifted(watch, found) %}
     {% set drift = (moved.value - moved.expected) | abs if moved and moved.value * moved.expected > 0 else 0 %}
-    {% set found = moved
-        if drift >= c.gross_drift or (drift >= [c.drift, matters] | max and moved.wobble <= c.steady_level) else found %}
+    {% set has_crept = drift >= [c.drift, matters] | max and moved.wobble <= c.steady_level %}
+    {% set found = moved if has_crept or drift >= c.gross_drift else found %}
     {% set change = (found.value - found.expected) | abs %}
     {{ return(dq.signal_if(
         dq.is_alarming(watch, found, change / matters), watch, found,
@@ -196,7 +197,8 @@
     {% endif %}
     {% set seen, now = found.usual | map(attribute=1) | sort | list, filled[-1][1] %}
     {% set change = found.value - dq.median(seen) %}
-    {% set beyond = found.value - seen[-2] if change > 0 else seen[1] - found.value if now.present - now.zero >= 5 else 0 %}
+    {% set beyond = found.value - seen[-2] if change > 0
+        else seen[1] - found.value if now.present - now.zero >= 5 else 0 %}
     {{ return(dq.signal_if(
         change | abs >= c.unit_change and beyond >= c.unit_margin * watch.sensitivity.change, watch, found,
         dict(dq.told_by_means(field, filled, found), size=change | abs / c.level_change, is_own_fault=true, bound=none),
@@ -255,10 +257,11 @@
     {% set first = dq.median(dq.last_items(found.usual, 3) | map(attribute=3) | list) %}
     {% set second = dq.median(dq.last_items(found.usual, 3) | map(attribute=4) | list) %}
     {% set kept = -gap / (first - second) if first != second else 0 %}
-    {% set have_both_moved = (series[-1][3] + series[-1][4] - first - second) | abs < (gap - first + second) | abs %}
+    {% set have_both_moved = (series[-1][3] - first) * (series[-1][4] - second) < 0 %}
+    {% set is_mirrored = (kept - 1) | abs < 0.3 and found.score >= 2 * watch.score %}
     {% set least_score = (dq.monitor_constants().swap_score + watch.for_hours) * watch.sensitivity.score %}
     {{ return(dq.signal_if(
-        found.score >= least_score and kept >= 1 / 3 and kept <= 3 and have_both_moved, watch, found,
+        is_mirrored or (found.score >= least_score and kept >= 1 / 3 and kept <= 3 and have_both_moved), watch, found,
         {
             "field": one, "metric": "swap", "other": other, "value": series[-1][3], "expected": first, "size": 1,
             "is_own_fault": true,

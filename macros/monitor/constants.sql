@@ -12,8 +12,9 @@
     {% do c.update(alike_points=8, trend_points=10, plain_points=14, fewest_points=5) %}
 
     {#- The usual miss. For a normal distribution, half of the misses are within `half_within` deviations, and the share
-        `tail` of them within `tail_within`. A long tail reaches further than has been seen, by up to `long_tail`. -#}
-    {% do c.update(half_within=0.6745, tail=0.95, tail_within=1.96, long_tail=1.8) %}
+        `tail` of them within `tail_within`. A long tail reaches further than has been seen, by up to `long_tail`.
+        `share_noise` is the noise of a share of one row, on the scale of `share_on_scale`. -#}
+    {% do c.update(half_within=0.6745, tail=0.95, tail_within=1.96, long_tail=1.8, share_noise=0.6) %}
 
     {#- The scores that make a signal, in usual misses. Each of a table's columns is a chance for a false alarm, so
         theirs is high, and rises beyond `usual_columns`. A load that lost much is the commonest incident, so that takes

@@ -1,17 +1,18 @@
 {#- From judgements to the rule's verdict. Each incident is a finding, and so is one that came and went since the last
-    run. History follows a rule's findings by their field, so those in one field are told together. -#}
+    run. History follows a rule's findings by their field, so those in one field are told together, the newest
+    first. -#}
 {% macro monitor_verdict(rule, judgements, buckets, labels) %}
-    {% set calendar, by_field, told, findings = rule.calendar, {}, [], [] %}
+    {% set calendar, by_field, latest, findings = rule.calendar, {}, {}, [] %}
     {% for number, judgement in judgements | dictsort | reverse %}
-        {% for incident in judgement.incidents if [incident.signals[0].key, incident.since] not in told %}
-            {% do told.append([incident.signals[0].key, incident.since]) %}
-            {% do by_field.setdefault(incident.signals[0].field or "", []).append(incident) %}
+        {% for incident in judgement.incidents %}
+            {% do latest.setdefault(incident.signals[0].key ~ incident.since, incident) %}
         {% endfor %}
     {% endfor %}
+    {% for incident in latest.values() | sort(attribute="opened", reverse=true) %}
+        {% do by_field.setdefault(incident.signals[0].field or "", []).append(incident) %}
+    {% endfor %}
     {% for incidents in by_field.values() %}
-        {% do findings.append(dq.finding_of(
-            rule, incidents | sort(attribute="since", reverse=true) | list, buckets, labels,
-        )) %}
+        {% do findings.append(dq.finding_of(rule, incidents, buckets, labels)) %}
     {% endfor %}
     {% if findings %}
         {{ return(dict(findings[0], further=findings[1:])) }}
@@ -61,8 +62,12 @@
         {% do unnamed.append(dq.show_incident(rule, one, {})) %}
     {% endfor %}
     {% set more = ". And " ~ dq.show_count(incidents | length - 4, "earlier incident") if incidents[4:] else "" %}
-    {% set named = named | join(". Apart from that, ") ~ more %}
-    {% set message = named if rule.parameters["values"] == "history" else unnamed | join(". Apart from that, ") ~ more %}
+    {% set named, unnamed = named | join(". Apart from that, ") ~ more, unnamed | join(". Apart from that, ") ~ more %}
+    {% set message = named if rule.parameters["values"] == "history" else unnamed %}
+    {% set since = dq.bucket_start(calendar, incident.since) if calendar.field
+        else dq.clock_time(incident.since // 1000000) %}
+    {% set is_silent = incidents | selectattr("number", "eq", calendar.newest)
+        | selectattr("signals.0.metric", "eq", "freshness") | list %}
     {% set suspects = dq.suspect_rows(rule, cause, incident.number) %}
     {% do rule.suspects.update({cause.field: suspects}) if suspects else none %}
     {{ return({
@@ -70,8 +75,8 @@
         "field": cause.field,
         "metric": dq.reported_metric(calendar, cause),
         "segment": dq.shown_value(rule, cause, labels),
-        "since": (dq.bucket_start(calendar, incident.since) if calendar.field else dq.clock_time(incident.since // 1000000))
-            .strftime("%Y-%m-%d" if calendar.size in ("day", "week", "month") else "%Y-%m-%dT%H:%M:%S"),
+        "since": since.strftime("%Y-%m-%dT%H:%M:%S" if calendar.size in ("hour", "run") else "%Y-%m-%d"),
+        "expected": dq.expected_of_silence() if is_silent else none,
         "evaluated_rows": buckets.get(incident.number, buckets[calendar.newest])[""].rows,
         "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, suspects.fails) if suspects else none,
         "value": cause.value,
@@ -80,6 +85,11 @@
         "message": message,
         "detail": named if named != message else none,
     }) }}
+{% endmacro %}
+
+{#- What a finding's `expected` is if the table has had no rows. History's views tell by it that the table is stale. -#}
+{% macro expected_of_silence() %}
+    {{ return("new rows") }}
 {% endmacro %}
 
 {% macro reported_metric(calendar, signal) %}

@@ -1,7 +1,7 @@
 {#- From a bucket's signals to incidents: one for each cause, with its symptoms, for as long as it lasts. An incident is
 
         signals    the one that tells most, and then its symptoms
-        since      its first bucket; `number` is the last in which it was seen
+        since      its first bucket; `opened` is the first in which it was seen, and `number` the last
         size       that of its first signal when it was last reported as worse, and `excess`, the same in steps
         symptoms   {key: size} of the symptoms that it began with
         opening    {change, score} of that signal at the start, and `seen`, [(bucket, its point)] for the last buckets
@@ -32,10 +32,10 @@
             {% do sizes.update({signal.key: signal.size}) %}
         {% endfor %}
         {% do incidents.append({
-            "signals": [cause] + symptoms, "since": cause.since, "number": number, "size": cause.size,
-            "excess": dq.doublings(cause.size), "symptoms": sizes,
+            "signals": [cause] + symptoms, "since": cause.since, "opened": number, "number": number,
+            "size": cause.size, "excess": dq.doublings(cause.size), "symptoms": sizes,
             "opening": {
-                "change": cause.get("change", 1) or 1, "score": cause.get("score"), "seen": [[number, cause.get("point")]],
+                "change": cause.get("change") or 1, "score": cause.get("score"), "seen": [[number, cause.get("point")]],
             },
         }) %}
     {% endfor %}

@@ -101,9 +101,10 @@
 {#- An empty bucket's signal. A table that has never been seen with rows has one unless the rule has `allow_empty`. -#}
 {% macro silence_signal(rule, counts, number, known) %}
     {% set calendar, key = rule.calendar, dq.signal_key(none, "freshness") %}
-    {% set before, open = counts | select("lt", number) | list, known.incidents | selectattr("signals.0.key", "eq", key) | list %}
+    {% set before, reported = counts | select("lt", number) | list, known.flagged.get(key, {}) %}
+    {% set open = known.incidents | selectattr("signals.0.key", "eq", key) | list %}
     {% if calendar.field %}
-        {% set silence = dq.silence(calendar, counts, number, rule.parameters.sensitivity, known.flagged.get(key, {})) %}
+        {% set silence = dq.silence(calendar, counts, number, rule.parameters.sensitivity, reported) %}
         {% set is_all_empty = not before | select("ge", number - calendar.window) | list %}
         {% set silence = silence or (
             {"last": before | max if before else none, "since": number, "missed": 0}

@@ -47,7 +47,8 @@
         * watch.sensitivity.score %}
     {#- A whole table grows, and a day on which the clocks change has an hour more or less. -#}
     {% set is_even = watch.calendar.field and not dq.changes_clocks(watch.calendar, watch.number) %}
-    {% set is_exact = is_even and found.misses | length >= 6 and found.misses | select("gt", 0.001) | list | length <= 1 %}
+    {% set is_exact = is_even and found.misses | length >= 6
+        and found.misses | select("gt", 0.001) | list | length <= 1 %}
     {% set is_alarming = (is_exact and size * c.volume_change >= c.exact_volume_change * watch.sensitivity.change)
         or (dq.is_alarming(watch, found, size, least_score) and (size >= 1 or is_even or change < 0))
         or (change < -0.3 and found.score >= 1 and size >= watch.sensitivity.change and dq.has_thinned(watch)) %}
@@ -94,8 +95,9 @@
         {{ return([]) }}
     {% endif %}
     {% set size = (found.expected - found.value) / matters %}
+    {% set least_score = (c.early_end_score + watch.for_hours) * watch.sensitivity.score %}
     {{ return(dq.signal_if(
-        dq.is_alarming(watch, found, size, (c.early_end_score + watch.for_hours) * watch.sensitivity.score), watch, found,
+        dq.is_alarming(watch, found, size, least_score), watch, found,
         {"field": none, "metric": "early_end", "value": found.value, "expected": found.expected, "size": size},
     )) }}
 {% endmacro %}

@@ -73,7 +73,8 @@
     {% endif %}
     {% set found = dq.surprise(usual + [series[-1]], watch.season, least_miss) %}
     {% if open and open.anchor is not none %}
-        {% do found.update(expected=open.anchor, score=open.score * ((found.value - open.anchor) / open.change) | abs) %}
+        {% set part = ((found.value - open.anchor) / open.change) | abs %}
+        {% do found.update(expected=open.anchor, score=open.score * part) %}
     {% endif %}
     {{ return(dict(
         found, key=key, usual=usual, series=series, least_miss=least_miss, anchor=open.anchor if open else none,

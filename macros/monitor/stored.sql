@@ -104,10 +104,8 @@
 
 {#- Tells one rule's rows in one place from others, whatever the calendar. -#}
 {% macro rows_digest(rule) %}
-    {{ return(dq.hashed(
-        [rule.id, rule.past.get("place_key") or "", dq.metric_key(rule.subject, dict(rule, metric="monitor"), rule.past)]
-        | join(" ")
-    )) }}
+    {% set rows = dq.metric_key(rule.subject, dict(rule, metric="monitor"), rule.past) %}
+    {{ return(dq.hashed([rule.id, rule.past.get("place_key") or "", rows] | join(" "))) }}
 {% endmacro %}
 
 {#- The first bucket that history lacks, or has with other columns or metrics than are watched now. The last

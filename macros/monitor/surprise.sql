@@ -13,7 +13,7 @@
     {{ return(2.718281828459045 ** x) }}
 {% endmacro %}
 
-{#- A share on a scale from -1 to 1, on which chance moves all shares about equally: by `share_noise`. -#}
+{#- A share on a scale from -1 to 1, on which chance moves all shares about equally. -#}
 {% macro share_on_scale(share) %}
     {{ return(share ** 0.5 - (1 - share) ** 0.5) }}
 {% endmacro %}
@@ -25,9 +25,9 @@
 
 {#- The series of a share, from [(position, the rows that count, of how many)]. Each point keeps those two numbers. -#}
 {% macro share_series(counts) %}
-    {% set series = [] %}
+    {% set noise, series = dq.monitor_constants().share_noise, [] %}
     {% for position, count, rows in counts %}
-        {% do series.append((position, (count / rows) ** 0.5 - (1 - count / rows) ** 0.5, 0.6 / rows ** 0.5, count, rows)) %}
+        {% do series.append((position, dq.share_on_scale(count / rows), noise / rows ** 0.5, count, rows)) %}
     {% endfor %}
     {{ return(series) }}
 {% endmacro %}
@@ -70,7 +70,8 @@
     {% set c, ordered = dq.monitor_constants(), sizes | sort | list %}
     {% set middle = [dq.median(ordered) / c.half_within, least] | max %}
     {% set tail = ordered[(c.tail * (ordered | length - 1)) | int] / c.tail_within %}
-    {{ return((tail * ([tail / middle, c.long_tail] | min) if tail > middle else middle) * (1 + 3 / ordered | length)) }}
+    {% set usual = tail * ([tail / middle, c.long_tail] | min) if tail > middle else middle %}
+    {{ return(usual * (1 + 3 / ordered | length)) }}
 {% endmacro %}
 
 {#- {value, expected, score, evidence, since, misses, season} for the last point, by whichever forecast has served the

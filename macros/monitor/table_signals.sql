@@ -66,7 +66,8 @@
     {% set names = (before | list + now | list) | unique(case_sensitive=true) | list %}
     {% set excluded = dq.names_matching(names, rule.hidden + (rule.parameters.get("exclude") or [])) %}
     {% for name in names if before.get(name) != now.get(name) and name not in excluded %}
-        {% do signals.append(dq.table_signal(rule, name, "column", {"before": before.get(name), "now": now.get(name)})) %}
+        {% set kinds = {"before": before.get(name), "now": now.get(name)} %}
+        {% do signals.append(dq.table_signal(rule, name, "column", kinds)) %}
     {% endfor %}
     {{ return(signals) }}
 {% endmacro %}

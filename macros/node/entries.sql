@@ -2,7 +2,8 @@
     hand-written test its id and description, `where` is dbt's config of that name, and `sets` the var dq_rule_sets. -#}
 {% macro node_entries(node, type, arguments, where, sets) %}
     {% set own = dict(arguments) %}
-    {% for key in ("model", "lifecycle", "subject", "incremental", "look_back") if (type, key) != ("MONITOR", "look_back") %}
+    {% for key in ("model", "lifecycle", "subject", "incremental", "look_back")
+            if (type, key) != ("MONITOR", "look_back") %}
         {% do own.pop(key, none) %}
     {% endfor %}
     {% if type == "RULES" %}

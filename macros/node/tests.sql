@@ -22,7 +22,8 @@
         {% do record.results[-1].update(dbt_unique_id=node.unique_id) %}
     {% endfor %}
     {% set scope = {
-        "incremental": arguments.get("incremental"), "look_back": arguments.get("look_back") if type != "MONITOR" else none,
+        "incremental": arguments.get("incremental"),
+        "look_back": arguments.get("look_back") if type != "MONITOR" else none,
     } %}
     {{ return({"node": node, "type": type, "subject": subject, "rules": rules, "record": record, "scope": scope}) }}
 {% endmacro %}

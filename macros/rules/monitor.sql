@@ -1,5 +1,6 @@
 {#- The newest complete hour, day, week or month of a table looks like its earlier ones, in its volume and in every
-    column. Without `time_field`, the whole table looks as it did in earlier runs. The macros in monitor/ do the work. -#}
+    column. Without `time_field`, the whole table looks as it did in earlier runs. The macros in monitor/ do the
+    work. -#}
 {% test monitor(model, column_name=none) %}
     {{ dq.run_rule(model, "MONITOR", column_name, kwargs) }}
 {% endtest %}
@@ -72,9 +73,8 @@
 {% endmacro %}
 
 {% macro monitor_metric(calendar) %}
-    {{ return(
-        "monitor " ~ ([calendar.field.name, calendar.size, calendar.zone] | select | join(" ") if calendar.field else "runs")
-    ) }}
+    {% set words = [calendar.field.name, calendar.size, calendar.zone] if calendar.field else ["runs"] %}
+    {{ return("monitor " ~ words | select | join(" ")) }}
 {% endmacro %}
 
 {% macro use_calendar(rule, calendar) %}
@@ -132,6 +132,9 @@
         {% do dq.extend_message(verdict, after=". " ~ note) %}
     {% endfor %}
     {{ return(dict(
-        verdict, metric_key=rule.metric_key, buckets=dq.buckets_to_store(rule.calendar, measured.buckets, judgements),
+        verdict,
+        metric_key=rule.metric_key,
+        time_field=rule.calendar.field.name if rule.calendar.field else none,
+        buckets=dq.buckets_to_store(rule.calendar, measured.buckets, judgements),
     )) }}
 {% endmacro %}

@@ -19,7 +19,7 @@ STATUSES: tuple[Status, ...] = ("error", "fail", "warn", "pass", "skip")
 _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows failed_rows value message failed_rows_sql
     null_rows expected name description awaits_history lower_limit upper_limit baseline metric_key excess acknowledged
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
-    metric segment since explanation detail value_is_cell
+    metric segment since time_field explanation detail value_is_cell
     dbt_unique_id rule_key adds_up hides_rows watermark_state variable_filter""".split()  # noqa: SIM905
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys origin location read_from is_filtered table_rows table_version omitted_rules
@@ -94,6 +94,8 @@ class Result:
     """The category that a monitor's finding is about."""
     since: str | None = None
     """The start of the first bucket of a monitor's incident."""
+    time_field: str | None = None
+    """The column by which a monitor dated the rows. Only the first of its results has it."""
     explanation: Mapping[str, Any] | None = None
     """If it was asked for: `segments`, `since`, `upstream`, `downstream` and `owners`."""
     buckets: Sequence[Mapping[str, Any]] = ()

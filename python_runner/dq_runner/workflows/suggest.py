@@ -13,6 +13,7 @@ from dq_runner.formats.source import Given
 from dq_runner.model.rules import DeclaredColumn, Subject
 from dq_runner.settings.commands import SuggestOptions
 from dq_runner.settings.options import MeasureOptions
+from dq_runner.suggestions import monitors
 from dq_runner.suggestions.dbt_tests import has_own_test
 from dq_runner.suggestions.formats import FORMATS, as_nodes
 from dq_runner.suggestions.projects import is_tested_already, tables_of
@@ -39,7 +40,7 @@ def suggest(rules: Addresses = (), *, options: SuggestOptions) -> Suggestions:
     refuse_existing_output(options)
     notices: list[str] = []
     given = rules_for_a_look(rules, options)
-    subjects, project = _proposed(given, options, notices.append)
+    subjects, project = _proposed(given, options, notices.append, with_monitors=options.format in ("", "dq"))
     if any(subject.data and subject.data.options for subject in subjects):
         notices.append("The file was read with options that the rules do not hold. Pass --data-option to `gate` too.")
     if project and options.format in ("", "dbt"):
@@ -59,7 +60,7 @@ def propose_rules(rules: Addresses, options: MeasureOptions) -> list[Subject]:
 
 
 def _proposed(
-    rules: Sequence[Given], options: MeasureOptions, note: Callable[[str], None]
+    rules: Sequence[Given], options: MeasureOptions, note: Callable[[str], None], *, with_monitors: bool = False
 ) -> tuple[list[Subject], Parsed | None]:
     """With the dbt project, if it is for one. `note` is told how a file was read, such as which sheet."""
     options = replace(options, read=replace(options.read, keep_empty=True))
@@ -74,7 +75,29 @@ def _proposed(
         for notice in notices:
             note(notice)
         own_names = {subject.key: table_for(subject) for subject, _ in located}  # a frame's view may have another
-        return [replace(one, table=own_names[one.key]) for one in _tried(opened, options)], None
+        subjects = _tried(opened, options)
+        places = {subject.key: place for subject, place in opened}
+        if with_monitors:
+            subjects = [_with_monitor((one, places[one.key]), note) for one in subjects]
+        return [replace(one, table=own_names[one.key]) for one in subjects], None
+
+
+def _with_monitor(located: Located, note: Callable[[str], None]) -> Subject:
+    """Adds a monitor if rows come regularly and it has no finding. If it has one, `note` is told."""
+    subject, place = located
+    for bucket in monitors.BUCKETS if monitors.has_times(subject) else ():
+        tried = monitors.trial(subject, bucket)
+        result = measure_subjects([(tried, place)], MeasureOptions(), None)[0].results[0]
+        if result.time_field and result.status == "pass":
+            return replace(subject, rules=(*subject.rules, monitors.proposal(tried, result)))
+        if result.time_field and result.is_finding:
+            note(
+                f"{subject.key} could have {{type: monitor, time_field: {result.time_field}, bucket: {bucket}}}, "
+                f"but that would warn: {result.message}."
+            )
+        if result.time_field:
+            break
+    return subject
 
 
 def _with_dbts_own_tests(subjects: Sequence[Subject], note: Callable[[str], None]) -> list[Subject]:
