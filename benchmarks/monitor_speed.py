@@ -36,7 +36,7 @@ def make_table(address: str, rows: int, columns: int) -> None:
     numbers = numbers.replace("decimal(18, 0)", "signed" if is_mysql else "bigint")
     day = "date '2024-06-14' - " + ("interval (n % 57) day" if is_mysql else "cast(n % 57 as integer)")
     values = ", ".join(f"{COLUMNS[place % len(COLUMNS)]} as c{place}" for place in range(columns))
-    with open_engine(Connections(default=address).resolve(None), writable=True) as engine, engine.transaction():
+    with open_engine(Connections.parse([address]).resolve(None), writable=True) as engine, engine.transaction():
         engine.execute("drop table if exists events")
         engine.execute(
             f"create table events as select {day} as happened_on, {values} from ({numbers}) t where n < {rows}"

@@ -27,7 +27,7 @@ models:
       - {name: finding_keys, description: "Tell this finding, or each of its segments, from others of the same rule."}
       - {name: metric_key, description: "Values are compared only with earlier ones of the same key."}
       - {name: failed_rows_sql, description: "A query for the failing rows, as the table is now."}
-  - {name: quality_bucket, description: "What a monitor measured of each hour, day or week, for each column. Categories are hashed. `verdict` is flagged or passed."}
+  - {name: quality_bucket, description: "What a monitor measured of each hour, day, week or month, for each column. Categories are hashed. `verdict` is flagged, passed or waiting."}
   - {name: quality_decision, description: "Acknowledgements, their revocations, values accepted into a baseline, and retired subjects."}
   - {name: quality_notification, description: "What each alert route has been told, so that it is not told twice."}
   - {name: quality_format, description: "The format versions that this history has had."}

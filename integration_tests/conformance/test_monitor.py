@@ -107,10 +107,10 @@ def test_a_segment_is_compared_with_its_own_earlier_runs(database, tmp_path):
 
 def test_months_zones_and_rows_in_no_bucket(database):
     """Each month has rows at its very start in Tokyo, which in UTC is still the month before."""
-    starts = [datetime(2024, month, 1, tzinfo=UTC) - timedelta(hours=9) for month in range(1, 9)]
+    starts = [str(datetime(2024, month, 1, tzinfo=UTC) - timedelta(hours=9)) for month in range(1, 9)]
     rows = [(start, number) for start in starts for number in range(5)]
     strays = [(None, 1000 + number) for number in range(3)] + [
-        (datetime(2037, 1, 1, tzinfo=UTC), 2000 + n) for n in range(4)
+        ("2037-01-01 00:00:00+00:00", 2000 + n) for n in range(4)
     ]
     database.execute(*create("t", "happened_at timestamp with time zone, id bigint", rows + rows[-2:] + strays))
     results = monitored(database, "--table", "t", "--bucket", "month", "--timezone", "Asia/Tokyo", as_of="2024-09-01")

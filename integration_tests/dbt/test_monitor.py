@@ -20,20 +20,37 @@ def test_under_plain_dbt_it_warns_and_history_gets_each_finding(version, duck, t
     project = on_dbt(version, DbtProject(tmp_path, duck, vars={"dq_history": True}))
     duck.execute(*create("orders", COLUMNS, orders(Random(1), 200, days=15, damage="dollars for cents")))
     duck.execute("update orders set store = upper(store) where ordered_on = '2024-06-14'")
-    project.sources({"orders": [MONITOR]})
+    duck.execute("create view shifts as select timezone('Asia/Tokyo', ordered_on::timestamp) as began_at from orders")
+    in_tokyo = {"time_field": "auto", "timezone": "Asia/Tokyo", "lag": "1 hour", "look_back": 3}
+    calendars = [
+        generic("local", "dq.monitor", holidays=["2024-06-10"], exclude=["none*"], **in_tokyo),
+        generic("months", "dq.monitor", time_field="began_at", bucket="month", allow_empty=True),
+        generic("country", "dq.monitor", holidays=["JP"], **in_tokyo),
+    ]
+    project.sources({"orders": [MONITOR], "shifts": calendars})
 
     run = project.dbt("test", env={"DQ_AS_OF": str(NEXT_DAY)})
 
-    assert run.status == 0, run.log
     assert run.outcome("watch") == ("warn", 1), run.log
+    assert [run.outcome(name)[0] for name in ("local", "months")] == ["pass", "pass"], run.log
+    assert "dbt cannot look up the holidays of JP" in run.log
     assert "the values of cents are smaller than usual on 14 June 2024" in run.log
     assert duck.rows("select field_name, status from dv_ops.quality_open_findings order by 1") == [
         ("cents", "warn"),
         ("store", "warn"),
     ]
     assert duck.rows(
-        "select verdict, count(*) from dv_ops.quality_bucket where field_name = '' group by 1 order by 1"
+        "select verdict, count(*) from dv_ops.quality_bucket where field_name = '' and rule_id = 'watch' "
+        "group by 1 order by 1"
     ) == [("flagged", 1), (None, 56)]
+
+    duck.execute(
+        "insert into orders select * replace (ordered_on + 1 as ordered_on) from orders where ordered_on = '2024-06-14'"
+    )
+    later = project.dbt("test", "--select", "watch", env={"DQ_AS_OF": "2024-06-16"})
+    assert (
+        "store has upper-case letters in 100% of the rows on 15 June 2024; usually in 0%. This began on 14" in later.log
+    )
 
 
 def test_one_alert_names_a_doubled_source_what_is_built_from_it_and_the_owners(duck, tmp_path, webhook):

@@ -80,7 +80,7 @@ def test_a_project_without_the_package_is_monitored_beside_its_tests(database, t
     assert alert["title"] == "dq: 1 finding in model.shop.orders"
     assert "Built from it: model.shop.report. Owners: sales@example.com." in alert["message"]
     everything = tests | {(name, "monitor"): "warn" if name == "orders" else "pass" for name in monitors}
-    trusted |= {"loads": "unknown", "feeds": "unknown"}
+    trusted |= {"orders": "stale", "loads": "unknown", "feeds": "unknown"}
     assert (statuses(database), trust(database)) == (everything, trusted)
 
     dq_test(project, *stored)

@@ -17,7 +17,7 @@ def test_a_table_whose_rows_come_regularly_gets_a_monitor(duck):
     monitor = {"type": "monitor", "time_field": "day", "key": ["id"], "severity": "warning"}
     daily = days(0, 30, day="current_date - 29 + cast(d as integer)", last_update="timestamp '2020-01-01'")
     assert proposed(duck, daily) == ([monitor], [])
-    monthly = days(0, 12, day="date_trunc('month', current_date) - to_months(cast(11 - d as integer))")
+    monthly = days(0, 11, day="date_trunc('month', current_date) - to_months(cast(11 - d as integer))")
     assert proposed(duck, monthly) == ([monitor | {"bucket": "month"}], [])
     assert proposed(duck, days(0, 0)) == ([], [])
 

@@ -140,56 +140,8 @@
     {{ return(queries) }}
 {% endmacro %}
 
-{% macro may_be_categories(columns) %}
-    {{ return(columns | selectattr("kind", "in", ("text", "boolean", "integer")) | list) }}
-{% endmacro %}
-
-{#- The rows of each value in each bucket, for the columns whose commonest values cover most of their rows and repeat.
-    An integer with more values is a measure, and no category. A few buckets cannot show that values repeat, so the
-    `known` columns, which have categories in history, need not.
-
-    A value's shares of its own rows add up to 1, and so count the values. MariaDB would take a window's `max` anew for
-    each row. -#}
-{% macro category_query(subject, rows, columns, known) %}
-    {% set columns, index = dq.may_be_categories(columns), dq.unused_name(subject, "dq_column") %}
-    {% if not columns %}
-        {{ return(none) }}
-    {% endif %}
-    {% set c, texts, settled = dq.monitor_constants(), [-1], [-1] %}
-    {% for column in columns %}
-        {% do texts.append(loop.index0) if column.kind == "text" else none %}
-        {% do settled.append(loop.index0) if column.name in known else none %}
-    {% endfor %}
-    {% set query -%}
-        select dq_bucket, dq_column, dq_value, n from (
-            select *, sum(case when dq_place <= {{ c.most_categories }} then n else 0 end)
-                    over (partition by dq_column) as dq_covered,
-                sum(n) over (partition by dq_column) as dq_all,
-                sum({{ subject.dialect.as_double % "n" }} / dq_total) over (partition by dq_column) as dq_kinds
-            from (
-                select *, dense_rank() over (partition by dq_column order by dq_total desc, dq_value) as dq_place
-                from (
-                    select *, sum(n) over (partition by dq_column, dq_value) as dq_total
-                    from (
-                        select {{ rows.bucket }} as dq_bucket, {{ index }} as dq_column,
-                            {{ dq.text_at(dq.column_texts(subject, columns), index) }} as dq_value,
-                            count(*) as n
-                        from ({{ dq.column_places(columns, index) }}) as {{ dq.unused_name(subject, "dq_columns") }}
-                        cross join {{ rows["from"] }}
-                        group by 1, 2, 3
-                    ) as dq_counted
-                    where dq_value is not null
-                ) as dq_totals
-            ) as dq_ranked
-        ) as dq_kept
-        where dq_place <= {{ c.most_categories }} and dq_covered >= {{ c.category_cover }} * dq_all
-            and (dq_all + 0.5 >= {{ c.rows_a_category }} * dq_kinds or dq_column in ({{ settled | join(", ") }}))
-            and (dq_kinds < {{ c.most_categories + 0.5 }} or dq_column in ({{ texts | join(", ") }}))
-    {%- endset %}
-    {{ return(query) }}
-{% endmacro %}
-
-{#- What is to be read beside the `stored` buckets: {first: its first bucket, queries, categories: a query or none}. -#}
+{#- What is to be read beside the `stored` buckets: {first: its first bucket, rows, queries, known: the columns that have
+    categories in history}. -#}
 {% macro plan_reading(rule, stored) %}
     {% set subject, first, known = rule.subject, dq.first_bucket_to_read(rule, stored), [] %}
     {% for number, bucket in dq.last_items(stored.buckets | dictsort | list, 7 * rule.calendar.seasons[-1]) %}
@@ -198,15 +150,7 @@
         {% endfor %}
     {% endfor %}
     {% set rows = dq.rows_of_buckets(subject, rule, first, rule.calendar.newest) %}
-    {{ return({
-        "first": first,
-        "queries": dq.bucket_queries(subject, rule, rows),
-        "categories": dq.category_query(subject, rows, rule.watched, known),
-    }) }}
-{% endmacro %}
-
-{% macro hashed(value) %}
-    {{ return(local_md5(value)[:10]) }}
+    {{ return({"first": first, "rows": rows, "queries": dq.bucket_queries(subject, rule, rows), "known": known}) }}
 {% endmacro %}
 
 {#- Gives {buckets: {number: bucket}, labels: {a value's hash: the value}, hides_rows}, or {error}. If a bucket's rows
@@ -239,11 +183,14 @@
             {% do dq.blur_values(metrics) %}
         {% endfor %}
     {% endfor %}
-    {% set answer = dq.attempt(rule.subject, reading.categories) if reading.categories else {"rows": []} %}
-    {{ return(
-        answer if "error" in answer
-        else {"buckets": buckets, "labels": dq.add_categories(rule, buckets, answer.rows), "hides_rows": true in hidden}
-    ) }}
+    {% set columns = dq.may_be_categories(rule.watched, buckets) %}
+    {% set query = dq.category_query(rule.subject, reading.rows, columns, reading.known) %}
+    {% set answer = dq.attempt(rule.subject, query) if query else {"rows": []} %}
+    {% if "error" in answer %}
+        {{ return(answer) }}
+    {% endif %}
+    {% set labels = dq.add_categories(rule, columns, buckets, answer.rows) %}
+    {{ return({"buckets": buckets, "labels": labels, "hides_rows": true in hidden}) }}
 {% endmacro %}
 
 {#- Turns the times of the first and the last row into shares of their bucket. -#}
@@ -252,22 +199,6 @@
     {% do own.update(
         start=((own.start - start) / (end - start)) | round(3), end=((own.end - start) / (end - start)) | round(3),
     ) %}
-{% endmacro %}
-
-{#- Adds the rows of `category_query` to the buckets, and gives {a value's hash: the value}. -#}
-{% macro add_categories(rule, buckets, rows) %}
-    {% set names, hashes, labels = dq.may_be_categories(rule.watched) | map(attribute="name") | list, {}, {} %}
-    {% set keeps_values = rule.parameters["values"] == "history" %}
-    {% for number, index, value, count in rows if names[index] in buckets.get(number, {}) %}
-        {% if value not in hashes %}
-            {% do hashes.update({value: dq.hashed(value)}) %}
-            {% do labels.update({hashes[value]: value}) %}
-        {% endif %}
-        {% set metrics = buckets[number][names[index]] %}
-        {% do metrics.setdefault("categories", {}).update({hashes[value]: [count, metrics["present"]] | min}) %}
-        {% do metrics.setdefault("labels", {}).update({hashes[value]: value[:60]}) if keeps_values else none %}
-    {% endfor %}
-    {{ return(labels) }}
 {% endmacro %}
 
 {#- Buckets are stored, and the mean of equal numbers is a row's value. It serves only the message, so three digits will

@@ -257,7 +257,8 @@
     {% set first = dq.median(dq.last_items(found.usual, 3) | map(attribute=3) | list) %}
     {% set second = dq.median(dq.last_items(found.usual, 3) | map(attribute=4) | list) %}
     {% set kept = -gap / (first - second) if first != second else 0 %}
-    {% set have_both_moved = (series[-1][3] - first) * (series[-1][4] - second) < 0 %}
+    {% set moves = [series[-1][3] - first, second - series[-1][4]] %}
+    {% set have_both_moved = moves[0] * moves[1] > 0 and moves | map("abs") | min >= moves | map("abs") | max / 8 %}
     {% set is_mirrored = (kept - 1) | abs < 0.3 and found.score >= 2 * watch.score %}
     {% set least_score = (dq.monitor_constants().swap_score + watch.for_hours) * watch.sensitivity.score %}
     {{ return(dq.signal_if(

@@ -24,7 +24,8 @@
     }) }}
 {% endmacro %}
 
-{#- Which column dates a row may depend on the data, so the statements are those for the likeliest. -#}
+{#- The data may decide which column dates a row, and which have categories. So the judge makes its own statements, and
+    those of the plan are the likeliest, for a dry run to show. -#}
 {% macro plan_monitor(subject, rule) %}
     {#- The runner checks its own --exclude, which need not match in every table. -#}
     {% for name in rule.parameters.exclude or []
@@ -48,9 +49,11 @@
         {% do statements.append(dq.census_query(rule, dq.calendar_of(rule, column))) %}
     {% endfor %}
     {% set reading = dq.plan_reading(rule, dq.stored_buckets(rule)) %}
-    {{ return({
-        "statements": statements + reading.queries | map(attribute="sql") | list + [reading.categories] | select | list,
-    }) }}
+    {% do statements.extend(reading.queries | map(attribute="sql") | list) %}
+    {% do statements.append(
+        dq.category_query(subject, reading.rows, dq.may_be_categories(rule.watched), reading.known)
+    ) %}
+    {{ return({"statements": statements | select | list}) }}
 {% endmacro %}
 
 {#- None unless the time field is `auto`. A column that history has buckets by stays the choice. -#}

@@ -16,8 +16,9 @@ def has_times(subject: Subject) -> bool:
 def trial(subject: Subject, bucket: str) -> Subject:
     """The subject with a monitor alone. Its key is that of a proposed rule."""
     keys = [rule.fields for rule in subject.rules if rule.type == "UNIQUE" and rule.severity == "BLOCKING"]
-    parameters: dict[str, object] = {"time_field": "auto"} | ({} if bucket == "day" else {"bucket": bucket})
-    parameters |= {"key": list(key) for key in keys[:1] if all(field in subject.columns for field in key)}
+    parameters: dict[str, object] = {"time_field": "auto", **({} if bucket == "day" else {"bucket": bucket})}
+    if keys and all(field in subject.columns for field in keys[0]):
+        parameters["key"] = list(keys[0])
     return replace(subject, rules=(Rule("monitor", "MONITOR", parameters=parameters, severity="WARNING"),))
 
 
