@@ -1,13 +1,13 @@
 """MONITOR, and the rules that learn from a table's own buckets and segments."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from random import Random
 
 import pytest
 
 from integration_tests.conformance.shop_days import COLUMNS, DAMAGE, LAST_DAY, day_of_orders, orders
-from integration_tests.rule_cases import create
+from integration_tests.rule_cases import Sql, create
 from tests import hop
 from tests.support import dq_run
 
@@ -107,17 +107,17 @@ def test_a_segment_is_compared_with_its_own_earlier_runs(database, tmp_path):
 
 def test_months_zones_and_rows_in_no_bucket(database):
     """Each month has rows at its very start in Tokyo, which in UTC is still the month before."""
-    starts = [str(datetime(2024, month, 1, tzinfo=UTC) - timedelta(hours=9)) for month in range(1, 9)]
+    starts = [Sql(f"timestamptz '{datetime(2024, month, 1) - timedelta(hours=9)}+00'") for month in range(1, 9)]
     rows = [(start, number) for start in starts for number in range(5)]
     strays = [(None, 1000 + number) for number in range(3)] + [
-        ("2037-01-01 00:00:00+00:00", 2000 + n) for n in range(4)
+        (Sql("timestamptz '2037-01-01 00:00:00+00'"), 2000 + n) for n in range(4)
     ]
     database.execute(*create("t", "happened_at timestamp with time zone, id bigint", rows + rows[-2:] + strays))
     results = monitored(database, "--table", "t", "--bucket", "month", "--timezone", "Asia/Tokyo", as_of="2024-09-01")
     assert [(one["metric"], one["since"]) for one in results] == [
         ("no_time", "2024-08-01"),
         ("repeated_rows", "2024-08-01"),
-    ]
+    ], results[0]["message"]
     assert "has no value in 3 rows" in results[0]["message"]
     assert "lies in the future in 4 rows" in results[0]["message"]
     assert results[1]["message"].startswith(

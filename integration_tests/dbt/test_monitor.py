@@ -35,7 +35,9 @@ def test_under_plain_dbt_it_warns_and_history_gets_each_finding(version, duck, t
     assert [run.outcome(name)[0] for name in ("local", "months")] == ["pass", "pass"], run.log
     assert "dbt cannot look up the holidays of JP" in run.log
     assert "the values of cents are smaller than usual on 14 June 2024" in run.log
-    assert duck.rows("select field_name, status from dv_ops.quality_open_findings order by 1") == [
+    assert duck.rows(
+        "select field_name, status from dv_ops.quality_open_findings where rule_id = 'watch' order by 1"
+    ) == [
         ("cents", "warn"),
         ("store", "warn"),
     ]

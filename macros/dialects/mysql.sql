@@ -9,6 +9,7 @@
 {% macro mysql__dialect(collation="utf8mb4_0900_bin") %}
     {% set as_text = "(cast(%s as char character set utf8mb4) collate " ~ collation ~ ")" %}
     {% set text = as_text % "%(value)s" %}
+    {% set epoch = "(timestampdiff(microsecond, timestamp '1970-01-01 00:00:00', %s) * 0.000001)" %}
     {% set reread = "cast(cast(%(value)s as char) as double)" %}
     {% set printable_float = "case when " ~ reread ~ " = %(value)s then cast(%(value)s as double) when cast(" ~ reread
         ~ " as float) = %(value)s then " ~ reread ~ " else cast(%(value)s as double) end" %}
@@ -57,7 +58,8 @@
         "from_zone": zone_check ~ "convert_tz(%(value)s, %(zone)s, '+00:00') end",
         "seconds": "interval %s second",
         "days_between": "datediff(%s, %s)",
-        "epoch": "(timestampdiff(microsecond, timestamp '1970-01-01 00:00:00', %s) * 0.000001)",
+        "epoch": epoch,
+        "clock_epoch": epoch,
         "is_no_date": "case when month(%(value)s) = 0 or dayofmonth(%(value)s) = 0 then true "
             ~ "else dayofmonth(%(value)s) > dayofmonth(last_day(concat(left(cast(%(value)s as char), 8), '01'))) end",
         "zero_date": "'0000-00-00'",
