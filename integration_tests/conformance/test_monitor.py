@@ -117,7 +117,7 @@ def test_months_zones_and_rows_in_no_bucket(database):
     assert [(one["metric"], one["since"]) for one in results] == [
         ("no_time", "2024-08-01"),
         ("repeated_rows", "2024-08-01"),
-    ], results[0]["message"]
+    ], results[0]["detail"] or results[0]["message"]
     assert "has no value in 3 rows" in results[0]["message"]
     assert "lies in the future in 4 rows" in results[0]["message"]
     assert results[1]["message"].startswith(

@@ -50,9 +50,7 @@ def test_under_plain_dbt_it_warns_and_history_gets_each_finding(version, duck, t
         "insert into orders select * replace (ordered_on + 1 as ordered_on) from orders where ordered_on = '2024-06-14'"
     )
     later = project.dbt("test", "--select", "watch", env={"DQ_AS_OF": "2024-06-16"})
-    assert (
-        "store has upper-case letters in 100% of the rows on 15 June 2024; usually in 0%. This began on 14" in later.log
-    )
+    assert "on 15 June 2024; their mean is 52.9, and usually about 4600. This began on 14 June 2024" in later.log
 
 
 def test_one_alert_names_a_doubled_source_what_is_built_from_it_and_the_owners(duck, tmp_path, webhook):

@@ -98,6 +98,8 @@ class Warehouse:
             node.set("this", "json_object")
         if isinstance(node, exp.Mul) and node.right.sql().upper() == "INTERVAL '1' MICROSECOND":
             return exp.Anonymous(this="to_microseconds", expressions=[node.left.transform(self.in_duckdb)])
+        if isinstance(node, exp.AtTimeZone) and self.engine == "databricks":  # SQLGlot turns from_utc_timestamp round
+            return exp.Anonymous(this="timezone", expressions=[node.args["zone"], exp.cast(node.this, "timestamptz")])
         if isinstance(node, exp.Anonymous) and node.name.lower() == "xxhash64":
             members = [member.transform(self.in_duckdb) for member in node.find(exp.Struct).expressions]
             return exp.Anonymous(this="hash", expressions=[member.expression for member in members])

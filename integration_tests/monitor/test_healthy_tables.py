@@ -131,3 +131,21 @@ def test_anomaly_takes_the_calendars_parameters(duck):
     results = dq_runner.measure(rules, table="t", connect=duck.url, as_of="2024-02-20").results
     assert [result.status for result in results] == ["fail", "pass", "pass", "error"]
     assert results[3].message.startswith("`lag` needs a `time_field`. Name the column that dates a row.")
+
+
+def test_a_queue_may_be_empty_and_a_snapshot_may_grow_by_a_month(duck):
+    statuses = []
+    for run, (jobs, months) in enumerate(zip([0, 3, 0, 8, 1, 0, 2], [3] * 6 + [6], strict=True)):
+        snapshots = days(0, months - 1, day="date '2023-07-01' + to_months(cast(d as integer))", id="d * 100 + n")
+        duck.execute(
+            f"create or replace table jobs as from range({jobs})", f"create or replace table snapshots as {snapshots}"
+        )
+        report = dq_runner.monitor(schema="main", connect=duck.url, as_of=f"2024-01-0{run + 1}", persist=True).report
+        statuses += [result.status for result in report.results]
+    assert set(statuses) == {"skip", "pass"}
+    assert report.results[1].message.endswith("If rows come each month, set `bucket: month`")
+
+
+def test_a_column_is_no_key_for_being_unique_in_small_buckets(duck):
+    duck.execute(f"create table t as {days(0, 56, '200 * 0.9 ** (56 - d) + 1', stock='hash(d, n) % 100')}")
+    assert found(judge(duck, 56)) == "pass"

@@ -66,3 +66,46 @@ def test_a_new_fault_beside_an_open_incident_is_told(duck, webhook):
     runs = [found(stored(duck, day, notify=webhook.url)) for day in range(20, 24)]
     assert runs == [[("store", "null_share")]] * 3 + [[(None, "volume"), ("store", "null_share")]]
     assert len(webhook.posts) == 2
+
+
+def test_accepting_some_nulls_does_not_accept_all(duck):
+    price = "if(d > 22 or d > 19 and n <= 85, null, 20.0 + n)"
+    duck.execute(f"create table t as {days(0, 23, price=price)}")
+    assert found(stored(duck, 20)) == [("price", "null_share")]
+    dq_runner.history_accept(history=duck.url, rule="monitor")
+    assert [found(stored(duck, day)) for day in (22, 23)] == ["pass", [("price", "null_share")]]
+
+
+def test_accepting_an_empty_day_does_not_accept_an_outage(duck):
+    duck.execute(f"create table t as {days(0, 19)}")
+    assert found(stored(duck, 20)) == [(None, "freshness")]
+    dq_runner.history_accept(history=duck.url, rule="monitor")
+    assert [found(stored(duck, day)) for day in (21, 22, 23)] == ["pass", *[[(None, "freshness")]] * 2]
+
+
+def test_an_incident_outlasts_a_day_on_which_its_column_is_null(duck):
+    duck.execute(f"create table t as {days(0, 22, price='if(d = 21, null, if(d > 19, 100, 1) * (20.0 + n))')}")
+    assert [stored(duck, day)[0].since for day in (20, 21, 22)] == ["2024-01-21", "2024-01-22", "2024-01-21"]
+
+
+def test_vanished_rows_that_are_restored_end_their_finding_while_old_ones_expire(duck):
+    def after(day, *statements):
+        duck.execute(f"insert into t {days(day, day)}", f"delete from t where id // 100000 <= {day - 70}", *statements)
+        return found(stored(duck, day))
+
+    duck.execute(f"create table t as {days(0, 69)}")
+    assert [after(70), after(71, "delete from t where id // 100000 = 40"), after(72)] == [
+        "pass", [(None, "vanished_rows")], [(None, "vanished_rows")],
+    ]  # fmt: skip
+    assert after(73, f"insert into t {days(40, 40)}") == "pass"
+
+
+def test_a_purge_that_was_accepted_may_come_again(duck):
+    def after_purge(day, first_kept):
+        duck.execute(f"delete from t where id // 100000 < {first_kept}", f"insert into t {days(day, day)}")
+        return found(stored(duck, day))
+
+    duck.execute(f"create table t as {days(0, 69)}")
+    assert [after_purge(70, 0), after_purge(71, 7)] == ["pass", [(None, "vanished_rows")]]
+    dq_runner.history_accept(history=duck.url, rule="monitor")
+    assert [after_purge(72, 14), after_purge(73, 40)] == ["pass", [(None, "vanished_rows")]]

@@ -100,9 +100,9 @@
 {% endmacro %}
 
 {#- {calendar, census, note} for the best of the columns, or {error}. The calendar has no field if rows come regularly
-    by none of them. `note` says what was chosen, for a message. -#}
+    by none of them. Such a table `grows_in_steps`, so more rows are no finding. `note` says what was chosen. -#}
 {% macro choose_time_field(rule, columns) %}
-    {% set regular = [] %}
+    {% set regular, monthly = [], [] %}
     {% for column in columns %}
         {% set calendar = dq.calendar_of(rule, column) %}
         {% set census = dq.take_census(rule, calendar) %}
@@ -111,13 +111,16 @@
         {% endif %}
         {% do regular.append(dq.fitness_as_time_field(calendar, census) + [-loop.index0, calendar, census])
             if dq.has_regular_rows(calendar, census) else none %}
+        {% set days = dq.last_items(census.counts | sort | list, 3) if calendar.size == "day" else [] %}
+        {% do monthly.append(column) if days[2:] and days[2] - days[1] in range(28, 32) else none %}
     {% endfor %}
     {% if not regular %}
         {{ return({
-            "calendar": dq.calendar_of(rule, none),
+            "calendar": dict(dq.calendar_of(rule, none), grows_in_steps=true),
             "census": none,
             "note": "Few " ~ rule.parameters.bucket ~ "s have rows by " ~ columns | join(" or ", attribute="name")
-                ~ ", so the table is compared as a whole with its earlier runs",
+                ~ ", so the table is compared as a whole with its earlier runs"
+                ~ (". If rows come each month, set `bucket: month`" if monthly else ""),
         }) }}
     {% endif %}
     {% set calendar, census = dq.last_items(regular | max, 2) %}

@@ -7,6 +7,9 @@
     {% endfor %}
     {% set signals, now = dq.share_signal(watch, field, "null_share", nulls), watch.buckets[-1][1][field] %}
     {% if not now.present %}
+        {% for key, open in watch.open.items() if open.field == field and open.metric != "null_share" %}
+            {% do watch.unjudged.append(key) %}
+        {% endfor %}
         {{ return(signals) }}
     {% endif %}
     {% for stored in (
@@ -27,9 +30,9 @@
     {{ return(signals + dq.category_signals(watch, field, filled)) }}
 {% endmacro %}
 
-{#- `counts` is [(bucket, the rows that count, of how many)]. Repeats matter only when there are more, and those of a
-    column only if it has been a key. `is_declared` says that of a whole row or of the rule's `key`. -#}
-{% macro share_signal(watch, field, metric, counts, is_declared=false) %}
+{#- `counts` is [(bucket, the rows that count, of how many)]. Repeats matter only when there are more, and a column's
+    `repeated_values` only if it has been a key. -#}
+{% macro share_signal(watch, field, metric, counts) %}
     {% set c, key, shares = dq.monitor_constants(), dq.signal_key(field, metric), [] %}
     {% set is_repeat = metric.startswith("repeated") %}
     {% if key not in watch.open and not counts[-1][1] and (is_repeat or not counts | map(attribute=1) | max) %}
@@ -42,7 +45,7 @@
     {% set is_firm = is_repeat or metric[:-6] in ("null", "not_finite", "empty", "padded") %}
     {% set when_constant = c.firm_share_change if is_firm else c.constant_share_change %}
     {% set matters = when_constant if middle < 0.001 or middle > 0.999 else c.share_change %}
-    {% if (is_repeat and not is_declared and middle > 0.02 and key not in watch.open)
+    {% if (metric == "repeated_values" and middle > c.repeats_of_a_key and key not in watch.open)
             or (metric != "repeated_keys" and dq.is_as_before(watch, key, shares, matters)) %}
         {{ return([]) }}
     {% endif %}
@@ -50,14 +53,18 @@
     {% if not found %}
         {{ return([]) }}
     {% endif %}
-    {% set moved = dq.drifted(watch, found) %}
+    {% set lately = dq.last_items(found.usual, c.plain_points) | map(attribute=1) | list %}
+    {% if metric == "repeated_values" and dq.share_from_scale(dq.median(lately)) > c.repeats_of_a_key %}
+        {{ return([]) }}
+    {% endif %}
+    {% set moved = dq.drifted(watch, found) if metric != "repeated_values" else none %}
     {% set found = moved if moved and dq.is_lasting_fault(metric, moved) else found %}
     {% set number, count, rows = counts[-1] %}
     {% set expected = dq.share_from_scale(found.expected) %}
     {% set overall = found.usual | map(attribute=3) | sum / found.usual | map(attribute=4) | sum %}
     {% set is_constant = overall < 0.001 or overall > 0.999 or expected < 0.000001 and found.anchor is not none %}
     {% set size = (count / rows - expected) | abs / (when_constant if is_constant else c.share_change) %}
-    {% set is_new = dq.is_unheard_of(watch, metric, found, overall, is_firm, is_declared) %}
+    {% set is_new = dq.is_unheard_of(watch, metric, found, overall, is_firm) %}
     {{ return(dq.signal_if(
         is_new or (dq.is_alarming(watch, found, size) and not (is_repeat and count / rows < expected)),
         watch,
@@ -79,7 +86,7 @@
 
 {#- Whether a bucket has what no earlier one had, so that its few rows are evidence enough: the first nulls or repeats,
     a value missing from all rows, or all texts written in another way. -#}
-{% macro is_unheard_of(watch, metric, found, overall, is_firm, is_declared) %}
+{% macro is_unheard_of(watch, metric, found, overall, is_firm) %}
     {% set c, count, rows = dq.monitor_constants(), found.series[-1][3], found.series[-1][4] %}
     {% if found.usual | map(attribute=4) | sum < c.rows_for_never %}
         {{ return(false) }}

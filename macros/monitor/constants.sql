@@ -27,14 +27,19 @@
     {#- The changes that matter. Those of the volume, a level and a spread are logarithms, so 0.35 is a fall of 30%.
         `slight` of such a change is enough at twice the score. -#}
     {% do c.update(
-        volume_change=0.35, exact_volume_change=0.03, large_loss=0.5, early_end_change=0.3, share_change=0.05,
+        volume_change=0.35, exact_volume_change=0.04, large_loss=0.5, early_end_change=0.3, share_change=0.05,
         constant_share_change=0.03, firm_share_change=0.01, level_change=0.25, spread_change=0.69, length_change=0.1,
         category_ratio=0.5, category_change=0.15, least_category=0.02, slight=1 / 3,
     ) %}
 
     {#- What has never happened in `rows_for_never` rows needs no score. A measure repeats by chance, so a column that
-        is not declared a key must repeat `fewest_repeats` times. -#}
-    {% do c.update(rows_for_never=20, fewest_repeats=5, chance_of_all=0.002, nearly_all=0.85, steadiness_to_miss=12) %}
+        is not declared a key must repeat `fewest_repeats` times, and usually in no more than the share
+        `repeats_of_a_key`. A share of all rows must have a chance below `chance_of_all`, and hardly any bucket above
+        `nearly_all`. A category is missed if its mean, squared, is `steadiness_to_miss` times its variance. -#}
+    {% do c.update(
+        rows_for_never=20, fewest_repeats=5, repeats_of_a_key=0.02, chance_of_all=0.002, nearly_all=0.85,
+        steadiness_to_miss=12,
+    ) %}
 
     {#- A change of unit moves the logarithm of the values by `unit_change`, to `unit_margin` beyond what was seen. -#}
     {% do c.update(unit_change=3.6, unit_margin=1.3) %}

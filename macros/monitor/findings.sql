@@ -36,7 +36,7 @@
     {% set words = "the table has " ~ dq.show_count(rows, "row") ~ " " ~ when ~ ", which is "
             ~ ("an hour in which the clocks change" if dq.changes_clocks(calendar, calendar.newest) else "a holiday")
         if newest.is_excused
-        else "the table has no rows " ~ when ~ ", which is not unusual for it" if not rows
+        else "the table has no rows " ~ when ~ ", which is usual for it or was accepted" if not rows
         else "the " ~ dq.show_count(rows, "row") ~ " " ~ when ~ (" looks" if rows == 1 else " look")
             ~ " like those of the " ~ dq.show_count(newest.earlier, "earlier " ~ calendar.size) %}
     {% set others = judgements | length - 1 %}

@@ -42,9 +42,11 @@
     {{ return(incidents) }}
 {% endmacro %}
 
-{#- An incident counts as worse when it has doubled, and so not with each day's noise. -#}
+{#- An incident counts as worse when it has doubled or has taken all rows, and so not with each day's noise. -#}
 {% macro continued(incident, lead, number) %}
-    {% set size = lead.size if lead.size >= 2 * ([incident.size, 1] | max) else incident.size %}
+    {% set twice = 2 * ([incident.size, 1] | max) %}
+    {% set size = lead.size if lead.size >= twice
+        else twice if dq.has_taken_all_rows(lead, incident.signals[0]) else incident.size %}
     {% set seen = dq.last_items(incident.opening.seen | selectattr(0, "lt", number) | list, 6) %}
     {{ return(dict(
         incident, signals=[lead], number=number, size=size, excess=dq.doublings(size),

@@ -28,7 +28,8 @@
     {% for incident in last.incidents %}
         {% do open.update({incident.signals[0].key: incident.signals[0]}) %}
     {% endfor %}
-    {% set signals, newest = dq.table_signals(rule, census, state, last.state, open), judgements[calendar.newest] %}
+    {% set signals = dq.table_signals(rule, census, state, last.state, open, known.accepted) %}
+    {% set newest = judgements[calendar.newest] %}
     {% do newest.update(
         state=dict(state, rows=dq.rows_digest(rule)),
         incidents=dq.follow_incidents(last.incidents, signals, calendar.newest) + newest.incidents,
@@ -65,7 +66,7 @@
     {% set is_ready = earlier >= calendar.fewest and learnt | length >= dq.monitor_constants().fewest_points %}
     {% set judgement = {"verdict": "passed" if is_ready else "waiting", "earlier": earlier} %}
     {% if not rows %}
-        {% set signals = dq.silence_signal(rule, counts, number, known) %}
+        {% set signals = dq.silence_signal(rule, buckets, counts, number, known) %}
         {% set unjudged = open | reject("eq", dq.signal_key(none, "freshness")) | list %}
     {% elif is_ready %}
         {% set watch = dq.open_watch(rule, learnt + [(number, buckets[number])], counts, number, known) %}
@@ -96,32 +97,6 @@
         [starts | min - calendar.window, number - dq.most_stored_buckets() + 8] | max if calendar.field
         else (dq.last_items(before | select("lt", starts | min) | list, calendar.window) + [number]) | first
     ) }}
-{% endmacro %}
-
-{#- An empty bucket's signal. A table that has never been seen with rows has one unless the rule has `allow_empty`. -#}
-{% macro silence_signal(rule, counts, number, known) %}
-    {% set calendar, key = rule.calendar, dq.signal_key(none, "freshness") %}
-    {% set before, reported = counts | select("lt", number) | list, known.flagged.get(key, {}) %}
-    {% set open = known.incidents | selectattr("signals.0.key", "eq", key) | list %}
-    {% if calendar.field %}
-        {% set silence = dq.silence(calendar, counts, number, rule.parameters.sensitivity, reported) %}
-        {% set is_all_empty = not before | select("ge", number - calendar.window) | list %}
-        {% set silence = silence or (
-            {"last": before | max if before else none, "since": number, "missed": 0}
-            if is_all_empty and (before or not rule.parameters.get("allow_empty")) else none
-        ) %}
-    {% else %}
-        {% set silence = {"last": before | max if before else none, "since": number}
-            if before or not rule.parameters.get("allow_empty") else none %}
-    {% endif %}
-    {% set accepted = known.accepted.get(key, []) | map("first") | list %}
-    {% if not silence or (accepted and accepted | max > (silence.last or 0)) %}
-        {{ return([]) }}
-    {% endif %}
-    {% set late = (open[0].opening.seen if open else []) | map("first") | select("in", counts) | list %}
-    {{ return([dq.table_signal(rule, none, "freshness", {
-        "value": 0, "since": silence.since, "silence": silence, "settled": late | max if late else none,
-    })]) }}
 {% endmacro %}
 
 {#- Notes in `flagged` the buckets that the series of these incidents must not learn from. -#}

@@ -9,7 +9,7 @@
         {% for number, bucket in watch.buckets if stored in bucket[""] %}
             {% do counts.append((number, bucket[""].rows - bucket[""][stored], bucket[""].rows)) %}
         {% endfor %}
-        {% do signals.extend(dq.share_signal(watch, field, metric, counts, is_declared=true)) %}
+        {% do signals.extend(dq.share_signal(watch, field, metric, counts)) %}
     {% endfor %}
     {{ return(signals) }}
 {% endmacro %}
@@ -52,6 +52,7 @@
     {% set is_alarming = (is_exact and size * c.volume_change >= c.exact_volume_change * watch.sensitivity.change)
         or (dq.is_alarming(watch, found, size, least_score) and (size >= 1 or is_even or change < 0))
         or (change < -0.3 and found.score >= 1 and size >= watch.sensitivity.change and dq.has_thinned(watch)) %}
+    {% set is_alarming = is_alarming and not (change > 0 and watch.calendar.get("grows_in_steps")) %}
     {{ return(
         dq.signal_if(
             is_alarming, watch, dict(found, score=[found.score, 2 * watch.score] | max) if is_exact else found,

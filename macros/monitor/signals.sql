@@ -109,7 +109,7 @@
     {% if not (is_alarming or lasts) %}
         {{ return([]) }}
     {% endif %}
-    {% for number, accepted in watch.accepted.get(found.key, []) if dq.is_as_accepted(found, number, accepted) %}
+    {% for number, accepted in watch.accepted.get(found.key, []) if dq.is_as_accepted(found, told, number, accepted) %}
         {{ return([]) }}
     {% endfor %}
     {% set is_steady = dq.departure(found.usual + [found.series[-1]], found.season, found.least_miss) is not none %}
@@ -124,14 +124,23 @@
     )]) }}
 {% endmacro %}
 
-{#- Whether a change is the one that was accepted in the bucket `number`, and has lasted since. -#}
-{% macro is_as_accepted(found, number, accepted) %}
-    {% set change, size = found.value - found.expected, accepted.change %}
+{#- Whether a change is the one that was accepted in the bucket `number`: it has lasted since, and has gone no further
+    than chance would take it, or than matters. -#}
+{% macro is_as_accepted(found, told, number, accepted) %}
+    {% set lasting, size = dq.monitor_constants().lasting, accepted.change %}
     {% set middle = dq.median(found.series | selectattr(0, "ge", number) | map(attribute=1) | list) %}
+    {% set margin = [[1 / ([accepted.size, 1] | max), 4 / ([accepted.score, 1] | max)] | max, lasting] | min %}
     {{ return(
-        change * size > 0 and change | abs < 2 * size | abs
-        and (middle - accepted.point) * size > -dq.monitor_constants().lasting * size * size
+        (found.value - found.expected) * size > 0
+        and (middle - accepted.point) * size > -lasting * size * size
+        and (found.value - accepted.point) * size <= margin * size * size
+        and not dq.has_taken_all_rows(told, accepted)
     ) }}
+{% endmacro %}
+
+{#- Whether a share has come to be all of the rows, as when a column has lost its last values. -#}
+{% macro has_taken_all_rows(signal, before) %}
+    {{ return(signal.metric.endswith("_share") and signal.value == 1 and before.value < 1) }}
 {% endmacro %}
 
 {#- `open.seen` is [(bucket, its point when it was judged)]. A bucket that has since lost much of the change had rows

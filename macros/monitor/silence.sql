@@ -48,6 +48,48 @@
     {{ return(usual) }}
 {% endmacro %}
 
+{#- An empty bucket's signal. A table that has never been seen with rows has one unless the rule has `allow_empty`. A
+    silence that was accepted has one again when it has doubled. -#}
+{% macro silence_signal(rule, buckets, counts, number, known) %}
+    {% set calendar, key = rule.calendar, dq.signal_key(none, "freshness") %}
+    {% set before, reported = counts | select("lt", number) | list, known.flagged.get(key, {}) %}
+    {% set bare = {"last": before | max if before else none, "since": number, "missed": 0} %}
+    {% if not before %}
+        {% set silence = none if rule.parameters.get("allow_empty") else bare %}
+    {% elif calendar.field %}
+        {% set silence = dq.silence(calendar, counts, number, rule.parameters.sensitivity, reported)
+            or (bare if bare.last < number - calendar.window else none) %}
+    {% else %}
+        {% set silence = none if dq.is_often_empty(calendar, buckets, number, reported) else bare %}
+    {% endif %}
+    {% for at, accepted in (known.accepted.get(key, []) if silence else [])
+            if accepted.silence.last == silence.last and silence.missed <= 2 * accepted.silence.missed %}
+        {{ return([]) }}
+    {% endfor %}
+    {% set open = known.incidents | selectattr("signals.0.key", "eq", key) | list %}
+    {% set late = (open[0].opening.seen if open else []) | map("first") | select("in", counts) | list %}
+    {{ return(
+        [dq.table_signal(rule, none, "freshness", {
+            "value": 0, "since": silence.since, "silence": silence, "settled": late | max if late else none,
+        })]
+        if silence else []
+    ) }}
+{% endmacro %}
+
+{#- Whether a table without a time field has been empty in a recent run that was no finding, as a queue is. Runs before
+    its first rows count only if it has never had many. -#}
+{% macro is_often_empty(calendar, buckets, number, reported) %}
+    {% set sizes = [] %}
+    {% for run in dq.last_items(buckets | select("lt", number) | sort | list, calendar.window) %}
+        {% set spans = reported.items() | selectattr(0, "le", run) | selectattr(1, "ge", run) | list %}
+        {% do sizes.append(buckets[run][""].rows) if not spans else none %}
+    {% endfor %}
+    {% for earlier, later in zip(sizes, sizes[1:]) if earlier and not later %}
+        {{ return(true) }}
+    {% endfor %}
+    {{ return(0 in sizes and sizes | max < dq.monitor_constants().rows_for_never) }}
+{% endmacro %}
+
 {% macro show_silence(calendar, number, silence, rows="the table") %}
     {% if silence.last is none %}
         {{ return(

@@ -53,9 +53,9 @@
 {% macro unaccepted(stored, incidents) %}
     {% set accepted, kept = [], [] %}
     {% for number, incident in (stored.accepted if incidents else []) %}
-        {% do accepted.append([incident.signals[0].key, incident.since, incident.excess]) %}
+        {% do accepted.append([incident.signals[0].key, incident.opened, incident.excess]) %}
     {% endfor %}
-    {% for incident in incidents if [incident.signals[0].key, incident.since, incident.excess] not in accepted %}
+    {% for incident in incidents if [incident.signals[0].key, incident.opened, incident.excess] not in accepted %}
         {% do kept.append(incident) %}
     {% endfor %}
     {{ return(kept) }}

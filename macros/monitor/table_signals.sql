@@ -5,7 +5,7 @@
         at, counts, older   the newest bucket, the rows of each bucket of the window up to it, and those before that
         first               the first bucket that has rows
 
-    An open incident is held to the state from before it began, which its signal keeps as `before`. -#}
+    An open incident is held to the state from before it began, so its signal keeps what it needs of that. -#}
 {% macro table_state(rule, census) %}
     {% set calendar, columns, counts = rule.calendar, {}, [] %}
     {% for column in dq.own_columns(rule.subject) %}
@@ -32,8 +32,9 @@
     {{ return(older | sum) }}
 {% endmacro %}
 
-{#- `before` is the state of the last run, or none. `open` is {key: the signal of an open incident}. -#}
-{% macro table_signals(rule, census, now, before, open) %}
+{#- `before` is the state of the last run, or none. `open` is {key: the signal of an open incident}, and
+    `accepted` is as in `open_watch`. -#}
+{% macro table_signals(rule, census, now, before, open, accepted) %}
     {% set signals = dq.column_changes(rule, now.columns, before.columns, open) if before else [] %}
     {% if not census %}
         {{ return(signals) }}
@@ -44,7 +45,8 @@
             if not (kind == "future" and census.looks_ahead and not (before and before.future == 0)) %}
         {% do signals.extend(dq.strays(rule, metric, kind, now, before, open, usual_rows)) %}
     {% endfor %}
-    {{ return(signals + (dq.vanished_rows(rule, census, before, open, usual_rows) if before else [])) }}
+    {% set losses = accepted.get(dq.signal_key(none, "vanished_rows"), []) | map("last") | list %}
+    {{ return(signals + (dq.vanished_rows(rule, census, before, open, losses, usual_rows) if before else [])) }}
 {% endmacro %}
 
 {% macro table_signal(rule, field, metric, told) %}
@@ -93,34 +95,48 @@
 {% endmacro %}
 
 {#- Old rows have vanished if a bucket has lost nearly all of its rows, or the table more than it has gained, for rows
-    whose time is updated only move. A table that keeps a fixed span drops its oldest buckets as new ones come. -#}
-{% macro vanished_rows(rule, census, last, open, usual_rows) %}
-    {% set signal = open.get(dq.signal_key(none, "vanished_rows")) %}
-    {% set before = signal.before if signal else last %}
-    {% set start, first = before.at + 1 - before.counts | length, census.counts | min if census.counts else none %}
-    {% set passed = [rule.calendar.newest - before.at, 0] | max + (24 if rule.calendar.size == "hour" else 2) %}
-    {% set is_rolling = not signal and none not in (first, before.first) and first > before.first
-        and first - before.first <= passed %}
-    {% set older = before.older - dq.rows_before(census, start) %}
-    {% set is_expired = is_rolling and older <= 3 * (before.counts + [1]) | max * (first - before.first + 1) %}
-    {% set lost, emptied = [0 if is_expired else [older, 0] | max], [] %}
-    {% for rows in before.counts %}
-        {% set number = start + loop.index0 %}
-        {% set gone = rows - census.counts.get(number, 0) if not (is_rolling and number <= first) else 0 %}
-        {% do lost.append([gone, 0] | max) %}
-        {% do emptied.append(number) if gone >= 0.9 * rows and gone >= usual_rows / 3
-            and number < rule.calendar.newest else none %}
-    {% endfor %}
-    {% set gained = census.counts.values() | sum - dq.rows_before(census, before.at + 1) %}
-    {% set has_vanished = lost | sum >= dq.monitor_constants().lasting * signal.value if signal
-        else emptied or lost | sum > 1.5 * ([gained, usual_rows] | max) %}
+    whose time is updated only move. The incident lasts until most of them are back.
+
+    The oldest rows may expire: as many buckets as have passed, or twice the rows of a purge that was `accepted`. -#}
+{% macro vanished_rows(rule, census, last, open, accepted, usual_rows) %}
+    {% set signal, calendar = open.get(dq.signal_key(none, "vanished_rows")), rule.calendar %}
+    {% set change = dq.change_in_old_rows(census, last, signal.until if signal else last.at, usual_rows) %}
+    {% set passed = [calendar.newest - last.at, 0] | max + (24 if calendar.size == "hour" else 2) %}
+    {% set purges = accepted | selectattr("is_purge") | map(attribute="value") | list %}
+    {% set has_expired = change.purged <= 2 * (purges + [0]) | max or (
+        change.advance <= passed and change.purged <= 3 * (last.counts + [1]) | max * (change.advance + 1)
+    ) %}
+    {% set lost = change.lost + (0 if has_expired else change.purged) %}
+    {% set gained = census.counts.values() | sum - dq.rows_before(census, last.at + 1) %}
+    {% set is_new = change.emptied | select("lt", calendar.newest) | list
+        or lost > 1.5 * ([gained, usual_rows] | max) %}
+    {% set missing = (lost if is_new else 0) + (signal.value - change.regained if signal else 0) %}
+    {% set most = [missing, signal.most if signal else 0] | max %}
     {{ return(
         [dq.table_signal(rule, none, "vanished_rows", {
-            "value": lost | sum, "size": lost | sum / usual_rows,
-            "before": {"at": before.at, "counts": before.counts, "older": before.older, "first": before.first},
+            "value": missing, "size": missing / usual_rows, "most": most,
+            "until": last.at if is_new else signal.until, "is_purge": change.purged >= missing / 2,
         })]
-        if has_vanished else []
+        if is_new or (signal and missing >= dq.monitor_constants().lasting * most) else []
     ) }}
+{% endmacro %}
+
+{#- What has become of the rows that the `last` state counted. If the first bucket with rows has moved on, by `advance`,
+    those up to it were `purged`. Others were `lost`, and `emptied` lists the buckets that lost nearly all. `regained`
+    are the rows that have come in the buckets up to `until`. -#}
+{% macro change_in_old_rows(census, last, until, usual_rows) %}
+    {% set start, first = last.at + 1 - last.counts | length, census.counts | min if census.counts else none %}
+    {% set advance = [first - last.first, 0] | max if none not in (first, last.first) else 0 %}
+    {% set change = {"advance": advance, "purged": 0, "lost": 0, "regained": 0, "emptied": []} %}
+    {% for rows in [last.older] + last.counts %}
+        {% set number = start + loop.index0 - 1 %}
+        {% set gone = rows - (dq.rows_before(census, start) if loop.first else census.counts.get(number, 0)) %}
+        {% set kind = "regained" if gone < 0 else "purged" if advance and (loop.first or number <= first) else "lost" %}
+        {% do change.update({kind: change[kind] + gone | abs}) if gone > 0 or number <= until else none %}
+        {% do change.emptied.append(number)
+            if kind == "lost" and gone >= 0.9 * rows and gone >= usual_rows / 3 else none %}
+    {% endfor %}
+    {{ return(change) }}
 {% endmacro %}
 
 {% macro is_of_table(signal) %}
