@@ -188,3 +188,26 @@ def test_two_columns_of_like_numbers_are_seen_to_be_swapped(duck):
     columns = {"low": f"if(d = 40, {high}, {low})", "high": f"if(d = 40, {low}, {high})"}
     duck.execute(f"create table t as {days(0, 40, 2, **columns)}")
     assert judge(duck, 40)[0].message.startswith("low and high seem to be swapped on 10 February 2024")
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+def test_a_column_of_few_values_that_fills_with_junk_is_a_finding(has_history, duck):
+    status = "if(d = 20, 100 + hash(n) % 400, [200, 200, 300, 404][1 + n % 4])"
+    duck.execute(f"create table t as {days(0, 20, 1000, status=status)}")
+    assert found(judge(duck, 19, persist=has_history)) == "pass"
+    assert found(judge(duck, 20, persist=has_history)) == [("status", "many_values")]
+
+
+def test_a_weekly_load_that_stopped_long_ago_is_a_finding(duck):
+    duck.execute(f"create table t as {days(0, 200, 'if(d % 7 = 0, 100, 0)')}")
+    assert found(judge(duck, 240)) == [(None, "freshness")]
+
+
+def test_the_value_of_a_buckets_only_row_is_neither_told_nor_stored(duck):
+    duck.execute(f"create table t as {days(0, 20, 1, price='if(d = 20, 7654321, 4321 + d % 3)')}")
+    (result,) = stored(duck, 20)
+    assert (result.message, result.value) == ("the values of price are larger than usual on 21 January 2024", None)
+    assert duck.rows(
+        "select distinct metrics_json ->> 'mean', metrics_json ->> 'level' from dv_ops.quality_bucket "
+        "where field_name = 'price' order by 1"
+    ) == [("4300.0", "8.38"), ("7700000.0", "15.86")]

@@ -111,7 +111,7 @@ def test_a_holiday_may_be_empty_or_quiet_but_not_broken(holidays, duck):
     ("options", "problem"),
     [
         ({"holidays": ["XX"]}, "`holidays` has XX, which is no date and no country that dq knows."),
-        ({"holidays": ["25/12/2024"]}, "`holidays` has 25/12/2024, which is no date"),
+        ({"holidays": ["2024-02-30"]}, "`holidays` has 2024-02-30, which is no date"),
         ({"holidays": ["US"], "bucket": "week"}, "A week is no holiday."),
         ({"timezone": "New York"}, "`timezone` is New York, but must be a name such as Europe/Paris."),
         ({"key": ["number"]}, "number"),
@@ -141,11 +141,17 @@ def test_a_queue_may_be_empty_and_a_snapshot_may_grow_by_a_month(duck):
             f"create or replace table jobs as from range({jobs})", f"create or replace table snapshots as {snapshots}"
         )
         report = dq_runner.monitor(schema="main", connect=duck.url, as_of=f"2024-01-0{run + 1}", persist=True).report
-        statuses += [result.status for result in report.results]
-    assert set(statuses) == {"skip", "pass"}
+        statuses += [result.message for result in report.results if result.status not in ("skip", "pass")]
+    assert statuses == []
     assert report.results[1].message.endswith("If rows come each month, set `bucket: month`")
 
 
 def test_a_column_is_no_key_for_being_unique_in_small_buckets(duck):
     duck.execute(f"create table t as {days(0, 56, '200 * 0.9 ** (56 - d) + 1', stock='hash(d, n) % 100')}")
     assert found(judge(duck, 56)) == "pass"
+
+
+def test_versions_may_come_and_go(duck):
+    version = "'v' || (d - n % 4 + 14) // 14"
+    duck.execute(f"create table t as {days(0, 74, 200, version=version)}")
+    assert [found(stored(duck, day)) for day in (68, 74)] == ["pass", "pass"]

@@ -45,7 +45,7 @@ def test_a_run_judges_the_buckets_that_no_run_has(duck):
     assert found(stored(duck, 20)) == "pass"
     results = stored(duck, 25)
     assert [(one.metric, one.since) for one in results] == [("freshness", "2024-01-24"), ("null_share", "2024-01-23")]
-    assert stored(duck, 30)[0].message.endswith("Nothing is unusual in the 4 days before, which no run had judged")
+    assert stored(duck, 30)[0].message.endswith("Nothing is unusual in the 4 days before it either")
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,55 @@ def test_a_purge_that_was_accepted_may_come_again(duck):
     assert [after_purge(70, 0), after_purge(71, 7)] == ["pass", [(None, "vanished_rows")]]
     dq_runner.history_accept(history=duck.url, rule="monitor")
     assert [after_purge(72, 14), after_purge(73, 40)] == ["pass", [(None, "vanished_rows")]]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"store": "'store ' || n % if(d >= 32, 3, 4)"},
+        {"price": "if(d >= 32 and hash(d, n) % 7 = 0, null, 20.0 + n)"},
+        {"day": "timestamp '2024-01-01' + to_days(d) + to_minutes(n * if(d % 7 > 4, 90, 11))", "cut": "d >= 32"},
+    ],
+)
+def test_small_weekends_neither_end_an_incident_nor_make_it_new(columns, duck, webhook):
+    duck.execute(f"create table t as {days(0, 42, 'if(d % 7 > 4, 15, 120) + d * 7 % 5', **columns)}")
+    if "cut" in columns:
+        duck.execute("delete from t where cut and hour(day) >= 12", "alter table t drop column cut")
+    runs = [stored(duck, day, notify=webhook.url) for day in (32, 33, 34, 35, 40, 42)]
+    assert {(len(results), results[0].since) for results in runs} == {(1, "2024-02-02")}
+    assert len(webhook.posts) == 1
+
+
+def test_a_steady_flow_of_rows_without_a_time_is_told_once_and_can_be_accepted(duck, webhook):
+    def after(day, timeless):
+        duck.execute(f"insert into t {days(day, day)} union all {days(day, day, timeless, day='null')}")
+        return found(stored(duck, day, notify=webhook.url))
+
+    duck.execute(f"create table t as {days(0, 39)}")
+    assert [after(40, 0), after(41, 10), after(42, 10), after(43, 10)] == ["pass", *[[("day", "no_time")]] * 3]
+    assert len(webhook.posts) == 1
+    dq_runner.history_accept(history=duck.url, rule="monitor")
+    assert [after(44, 10), after(45, 12), after(46, 90)] == ["pass", "pass", [("day", "no_time")]]
+
+
+def test_a_run_for_an_earlier_day_hides_no_loss(duck):
+    duck.execute(f"create table t as {days(0, 41)}")
+    assert [found(stored(duck, day)) for day in (40, 20)] == ["pass", "pass"]
+    duck.execute("delete from t where id // 100000 = 35")
+    assert found(stored(duck, 41)) == [(None, "vanished_rows")]
+
+
+def test_earlier_days_that_are_loaded_again_have_repeated_rows(duck):
+    duck.execute(f"create table t as {days(0, 30)}")
+    assert found(stored(duck, 30)) == "pass"
+    duck.execute("insert into t from t", f"insert into t {days(31, 31)}")
+    (result,) = stored(duck, 31)
+    assert (result.metric, result.since) == ("repeated_rows", "2024-01-30")
+
+
+def test_a_second_category_that_is_lost_is_told(duck, webhook):
+    store = "'store ' || n % (10 - (d > 19)::int - (d > 21)::int)"
+    duck.execute(f"create table t as {days(0, 22, 1000, store=store)}")
+    runs = [stored(duck, day, notify=webhook.url)[0] for day in (20, 21, 22)]
+    assert [result.segment for result in runs] == ["store 9", "store 9", "store 8"]
+    assert len(webhook.posts) == 2

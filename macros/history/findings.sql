@@ -1,19 +1,22 @@
 {#- When an acknowledgement or an alert may speak for a later finding, and when a pass ends that. -#}
 
 {#- What a finding is, apart from its size: a word for each failing segment, or one for the table. Sizes compare only
-    under the same rule, on the same kind of rows, and on the same side of the limits. -#}
+    under the same rule, on the same kind of rows, and on the same side of the limits. A monitor gives the `identities`
+    of a finding's incidents itself, which this takes out of the result. -#}
 {% macro finding_keys(rule, result) %}
-    {% set lower = result.get("baseline" if rule.type == "MONITOR" else "lower_limit") %}
+    {% set lower = result.get("lower_limit") %}
     {% set is_low = result.value is number and lower is number and result.value < lower %}
-    {% set described = [
-        rule.type, rule.parameters | dictsort | rejectattr(0, "in", ("where", "allow_empty")) | list,
-        dq.normalised_filter(rule.where), result.coverage, is_low, rule.subject.words if rule.scope == "sample" else "",
-    ] | string %}
-    {% set keys = [] %}
-    {% for segment in result.get("segments") or [{"segment": ""}] %}
-        {% do keys.append(
-            local_md5(described ~ segment.segment ~ (result.get("metric") or "") ~ (result.get("segment") or ""))[:10]
-        ) %}
+    {% set identities, keys = result.pop("identities", []), [] %}
+    {% for segment in (result.get("segments") or [{"segment": ""}] if not identities else []) %}
+        {% do identities.append({"is_low": is_low, "words": "" ~ segment.segment}) %}
+    {% endfor %}
+    {% for identity in identities %}
+        {% set described = [
+            rule.type, rule.parameters | dictsort | rejectattr(0, "in", ("where", "allow_empty")) | list,
+            dq.normalised_filter(rule.where), result.coverage, identity.is_low,
+            rule.subject.words if rule.scope == "sample" else "",
+        ] | string %}
+        {% do keys.append(local_md5(described ~ identity.words)[:10]) %}
     {% endfor %}
     {{ return(keys | join(" ")) }}
 {% endmacro %}

@@ -140,8 +140,8 @@
     {{ return(queries) }}
 {% endmacro %}
 
-{#- What is to be read beside the `stored` buckets: {first: its first bucket, rows, queries, known: the columns that have
-    categories in history}. -#}
+{#- What is to be read beside the `stored` buckets: {first: its first bucket, rows, queries, known: the columns
+    that have categories in history}. -#}
 {% macro plan_reading(rule, stored) %}
     {% set subject, first, known = rule.subject, dq.first_bucket_to_read(rule, stored), [] %}
     {% for number, bucket in dq.last_items(stored.buckets | dictsort | list, 7 * rule.calendar.seasons[-1]) %}
@@ -201,18 +201,22 @@
     ) %}
 {% endmacro %}
 
-{#- Buckets are stored, and the mean of equal numbers is a row's value. It serves only the message, so three digits will
-    do. -#}
+{#- Buckets are stored, and the mean of one number, or of equal ones, is a row's value. So that is kept only roughly.
+    Any other mean serves only a message, for which three digits will do. -#}
 {% macro blur_values(metrics) %}
-    {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - 2) if metrics.mean and metrics.mean - metrics.mean == 0
-        else none %}
+    {% set is_cell = dq.has_one_value(metrics) %}
+    {% set step = 10.0 ** (dq.power_of_ten(metrics.mean) - (1 if is_cell else 2))
+        if metrics.mean and metrics.mean - metrics.mean == 0 else none %}
     {% if step and step > 1.0e-300 %}
         {% do metrics.update(
             mean=(metrics.mean / step) | round * step if step >= 1
                 else (metrics.mean / step) | round / (1 / step) | round
         ) %}
     {% endif %}
-    {% do metrics.update(level=metrics.level | round(4))
-        if metrics.level is number and (metrics.spread or 0) < 0.000000001 else none %}
-    {% do metrics.update(magnitude=metrics.magnitude | round(2)) if metrics.magnitude is number else none %}
+    {% do metrics.update(level=(metrics.level * 50) | round / 50) if is_cell and metrics.level is number else none %}
+    {% do metrics.update(magnitude=metrics.magnitude | round(1)) if metrics.magnitude is number else none %}
+{% endmacro %}
+
+{% macro has_one_value(metrics) %}
+    {{ return((metrics.spread or 0) < 0.000000001) }}
 {% endmacro %}

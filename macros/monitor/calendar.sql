@@ -92,7 +92,8 @@
 {% endmacro %}
 
 {% macro is_iso_date(text) %}
-    {{ return(true if dq.match_whole("\\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])", text) else false) }}
+    {% set day = "(0[1-9]|1[0-2])-(0[1-9]|[12]\\d)|(0[13-9]|1[0-2])-30|(0[13578]|1[02])-31" %}
+    {{ return(true if dq.match_whole("\\d{4}-(" ~ day ~ ")", text) else false) }}
 {% endmacro %}
 
 {#- The Unix time that the run stands for. -#}

@@ -3,13 +3,14 @@
     signals. `filled` is [(bucket, the column's metrics)]. -#}
 {% macro category_signals(watch, field, filled) %}
     {% set known, now = filled[:-1] | selectattr("1.categories", "defined") | list, filled[-1][1] %}
-    {% if "categories" not in now or known | length < 0.8 * (filled | length - 1) %}
-        {{ return([]) }}
-    {% endif %}
+    {% set is_counted = "categories" in now and known | length >= 0.8 * (filled | length - 1) %}
     {% set prefix, open = dq.signal_key(field, "category"), [] %}
     {% for key in watch.open if key.startswith(prefix) %}
-        {% do open.append(key[prefix | length:]) %}
+        {% do open.append(key[prefix | length:]) if is_counted else watch.unjudged.append(key) %}
     {% endfor %}
+    {% if not is_counted %}
+        {{ return([]) }}
+    {% endif %}
     {% set mix, signals = dq.usual_mix(known), [] %}
     {% for value in ((mix.totals | list + now.categories | list + open) | unique if mix.rows else []) %}
         {% set count, share = now.categories.get(value, 0), mix.totals.get(value, 0) / mix.rows %}
@@ -23,17 +24,24 @@
     {{ return(signals) }}
 {% endmacro %}
 
-{#- {totals: {value: its rows}, rows, turnover: the largest share of a bucket's rows that had new values}. -#}
+{#- {totals: {value: its rows}, rows, turnover: the largest share of a bucket's rows that had new values}. The
+    turnover is 1 if new values have taken over more than once, however slowly, as an app's versions do. -#}
 {% macro usual_mix(known) %}
-    {% set totals, turnovers = {}, [0] %}
+    {% set totals, turnovers, arrivals, reigns = {}, [0], {}, {} %}
     {% for number, own in known %}
-        {% set fresh = [] %}
+        {% set fresh, is_late = [], loop.index > 3 %}
         {% for value, count in own.categories.items() %}
-            {% do fresh.append(count) if value not in totals else none %}
+            {% if value not in totals %}
+                {% do fresh.append(count) %}
+                {% do arrivals.update({value: number}) if is_late else none %}
+            {% elif value in arrivals and 2 * count > own.present %}
+                {% do reigns.update({arrivals[value]: reigns.get(arrivals[value], 0) + 1}) %}
+            {% endif %}
             {% do totals.update({value: totals.get(value, 0) + count}) %}
         {% endfor %}
-        {% do turnovers.append(fresh | sum / own.present) if loop.index > 3 and own.present >= 5 else none %}
+        {% do turnovers.append(fresh | sum / own.present) if is_late and own.present >= 5 else none %}
     {% endfor %}
+    {% do turnovers.append(1) if reigns.values() | select("ge", 3) | list | length > 1 else none %}
     {{ return({"totals": totals, "rows": known | map(attribute="1.present") | sum, "turnover": turnovers | max}) }}
 {% endmacro %}
 
@@ -85,6 +93,8 @@
             "field": field, "metric": "new_category" if is_new else "category_share" if count else "missing_category",
             "segment": value, "value": share, "expected": expected, "size": size, "count": count, "rows": rows,
             "is_own_fault": is_new and share > 0.1,
+            "may_be_named": watch.open[key].may_be_named if key in watch.open
+                else [count, expected * rows] | max >= c.rows_to_name,
         },
     )) }}
 {% endmacro %}
@@ -101,4 +111,34 @@
         counted | min > 0 and points | length >= 7 and share >= c.least_category and share * rows >= 0.45
         and share * rows * counted | sum >= c.steadiness_to_miss * squares | sum
     ) }}
+{% endmacro %}
+
+{#- A column of few values that has come to have many, as when it is filled with junk. It may then have too many to be
+    counted as categories, so only their number can show it. -#}
+{% macro variety_signal(watch, field, filled) %}
+    {% set c, key, now = dq.monitor_constants(), dq.signal_key(field, "many_values"), filled[-1][1] %}
+    {% set earlier, series = filled[:-1] | selectattr("1.distinct", "defined") | list, [] %}
+    {% set usual = dq.median(earlier[:(earlier | length) // 2] | map(attribute="1.distinct") | list or [0]) %}
+    {% if key not in watch.open and (usual > c.most_categories or now.get("distinct", 0) < c.variety * usual + 20) %}
+        {{ return([]) }}
+    {% endif %}
+    {% for number, own in earlier + [filled[-1]] if "distinct" in own %}
+        {% do series.append((number, dq.ln(own.distinct), 0.1, own.distinct, own.present)) %}
+    {% endfor %}
+    {% set found = dq.weigh(watch, key, series, 1) %}
+    {% if not found %}
+        {{ return([]) }}
+    {% endif %}
+    {% set found = dq.drifted(watch, found) or found %}
+    {% set usual_rows, size = dq.median(found.usual | map(attribute=4) | list), found.value - found.expected %}
+    {% set expected = dq.exp(found.expected) %}
+    {% set is_varied = usual_rows >= c.rows_a_category * expected
+        and now.distinct >= c.variety * expected * ([now.present / usual_rows, 1] | max) %}
+    {{ return(dq.signal_if(
+        is_varied and found.score >= watch.score, watch, found,
+        {
+            "field": field, "metric": "many_values", "value": now.distinct, "expected": expected | round | int,
+            "size": size, "is_own_fault": true,
+        },
+    )) }}
 {% endmacro %}

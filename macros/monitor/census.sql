@@ -70,13 +70,14 @@
     {{ return(true if modules.re.search("updat|modif|chang|edit|(^|_)last|delet", column.name | lower) else false) }}
 {% endmacro %}
 
-{#- Whether rows come regularly by a census's column, or did until they ended. -#}
+{#- Whether rows come regularly by a census's column, or did until they ended: on most days, or once a week. -#}
 {% macro has_regular_rows(calendar, census) %}
     {% set filled = census.counts | select("le", calendar.newest) | list %}
     {% set fewest, span = dq.monitor_constants().fewest_points, 14 * (24 if calendar.size == "hour" else 1) %}
     {{ return(
         filled | select("ge", calendar.oldest) | list | length >= fewest
         or (filled | length > 0 and filled | select("gt", filled | max - span) | list | length >= 7)
+        or (filled | length > 0 and not range(filled | max - 42, filled | max, 7) | reject("in", filled) | list)
     ) }}
 {% endmacro %}
 

@@ -27,7 +27,7 @@
     {% endfor %}
     {% do signals.extend(dq.number_signals(watch, field, filled)) if now.get("level") is number else none %}
     {% do signals.extend(dq.length_signal(watch, field, filled)) if now.get("length") is number else none %}
-    {{ return(signals + dq.category_signals(watch, field, filled)) }}
+    {{ return(signals + dq.variety_signal(watch, field, filled) + dq.category_signals(watch, field, filled)) }}
 {% endmacro %}
 
 {#- `counts` is [(bucket, the rows that count, of how many)]. Repeats matter only when there are more, and a column's
@@ -177,8 +177,12 @@
     )) }}
 {% endmacro %}
 
-{#- A message gives the plain mean, now and in the usual buckets whose level is nearest to the expected one. -#}
+{#- A message gives the plain mean, now and in the usual buckets whose level is nearest to the expected one. It gives
+    none where that would be a row's value. -#}
 {% macro told_by_means(field, filled, found) %}
+    {% if dq.has_one_value(filled[-1][1]) or dq.has_one_value(filled[0][1]) %}
+        {{ return({"field": field, "metric": "level", "value": none, "expected": none}) }}
+    {% endif %}
     {% set ranked, means = [], dict(zip(filled | map("first") | list, filled | map(attribute="1.mean") | list)) %}
     {% for point in found.usual if means[point[0]] is number %}
         {% do ranked.append([(point[1] - found.expected) | abs, means[point[0]]]) %}
@@ -271,7 +275,7 @@
     {{ return(dq.signal_if(
         is_mirrored or (found.score >= least_score and kept >= 1 / 3 and kept <= 3 and have_both_moved), watch, found,
         {
-            "field": one, "metric": "swap", "other": other, "value": series[-1][3], "expected": first, "size": 1,
+            "field": one, "metric": "swap", "other": other, "value": none, "expected": none, "size": 1,
             "is_own_fault": true,
         },
     )) }}

@@ -49,8 +49,9 @@
     {% do c.update(steady_level=0.11, drift=0.5, gross_drift=2.3, lasting=0.5) %}
 
     {#- A column has categories if `most_categories` values cover `category_cover` of its rows, with `rows_a_category`
-        for each. One that has fewer than `rows_to_name` in a bucket could be one person's, and is not named. -#}
-    {% do c.update(most_categories=200, category_cover=0.9, rows_a_category=3, rows_to_name=5) %}
+        for each. One that has fewer than `rows_to_name` in a bucket could be one person's, and is not named.
+        Such a column has a signal if it comes to have `variety` times as many values. -#}
+    {% do c.update(most_categories=200, category_cover=0.9, rows_a_category=3, rows_to_name=5, variety=4) %}
 
     {#- By `sensitivity`: what the scores and the changes are multiplied by, and the fewest missed rows that make an
         empty bucket a finding where there have been others. -#}

@@ -44,7 +44,7 @@
         measured,
         passed=true,
         message=words ~ (
-            ". Nothing is unusual in the " ~ dq.show_count(others, calendar.size) ~ " before, which no run had judged"
+            ". Nothing is unusual in the " ~ dq.show_count(others, calendar.size) ~ " before it either"
             if others else ""
         ),
     )) }}
@@ -54,9 +54,16 @@
 {% macro finding_of(rule, incidents, buckets, labels) %}
     {% set calendar, incident = rule.calendar, incidents[0] %}
     {% set cause, named, unnamed = incident.signals[0], [], [] %}
-    {% if cause.segment is not none and cause.segment not in labels and rule.parameters["values"] != "none" %}
-        {% do labels.update(dq.earlier_labels(rule, buckets, cause)) %}
-    {% endif %}
+    {% set identities = [] %}
+    {% for lead in incidents | map(attribute="signals.0") %}
+        {% if lead.segment is not none and lead.segment not in labels and rule.parameters["values"] != "none" %}
+            {% do labels.update(dq.earlier_labels(rule, buckets, lead)) %}
+        {% endif %}
+        {% do identities.append({
+            "is_low": lead.get("change", 0) < 0 and lead.metric != "swap",
+            "words": dq.reported_metric(calendar, lead) ~ (dq.shown_value(rule, lead, labels) or lead.segment or ""),
+        }) %}
+    {% endfor %}
     {% for one in incidents[:4] %}
         {% do named.append(dq.show_incident(rule, one, labels)) %}
         {% do unnamed.append(dq.show_incident(rule, one, {})) %}
@@ -81,7 +88,8 @@
         "failed_rows_sql": rule.subject.prefix ~ dq.rows_where(rule.subject, suspects.fails) if suspects else none,
         "value": cause.value,
         "baseline": cause.expected,
-        "excess": incident.excess,
+        "excess": incidents | map(attribute="excess") | max,
+        "identities": identities,
         "message": message,
         "detail": named if named != message else none,
     }) }}
@@ -150,8 +158,7 @@
 
 {#- A category's value, unless the rule keeps values out or so few rows have it that it could be one person's. -#}
 {% macro shown_value(rule, signal, labels) %}
-    {% set is_common = signal.segment is not none
-        and [signal.count, signal.expected * signal.rows] | max >= dq.monitor_constants().rows_to_name %}
+    {% set is_common = signal.segment is not none and signal.may_be_named %}
     {{ return(
         labels[signal.segment][:100]
         if is_common and rule.parameters["values"] != "none" and signal.segment in labels else none

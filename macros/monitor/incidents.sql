@@ -4,12 +4,14 @@
         since      its first bucket; `opened` is the first in which it was seen, and `number` the last
         size       that of its first signal when it was last reported as worse, and `excess`, the same in steps
         symptoms   {key: size} of the symptoms that it began with
-        opening    {change, score} of that signal at the start, and `seen`, [(bucket, its point)] for the last buckets
+        opening    that signal's change, score, noise and `strength` of evidence at the start, and `seen`,
+                   [(bucket, its point)] for the last buckets
 
     `open` are the incidents of the bucket before. Those whose key is `unjudged` go on as they were. -#}
 {% macro follow_incidents(open, signals, number, unjudged=[]) %}
-    {% set left, incidents = {}, [] %}
+    {% set left, incidents, losses = {}, [], [] %}
     {% for signal in signals %}
+        {% do losses.append(signal) if dq.is_loss(signal) else none %}
         {% do left.update({signal.key: signal}) %}
     {% endfor %}
     {% for incident in open %}
@@ -17,13 +19,14 @@
         {% if lead and lead.get("change", 1) * incident.opening.change > 0 %}
             {% do left.pop(lead.key) %}
             {% do incidents.append(dq.continued(incident, lead, number)) %}
-        {% elif incident.signals[0].key in unjudged %}
+        {% elif incident.signals[0].key in unjudged or (dq.is_loss(incident.signals[0]) and losses) %}
             {% do incidents.append(incident) %}
         {% endif %}
     {% endfor %}
-    {% for incident in incidents if incident.number == number %}
+    {% for incident in incidents %}
         {% for signal in left.values() | list if dq.is_known_symptom(signal, incident) %}
-            {% do incident.signals.append(left.pop(signal.key)) %}
+            {% do left.pop(signal.key) %}
+            {% do incident.signals.append(signal) if incident.number == number else none %}
         {% endfor %}
     {% endfor %}
     {% for cause, symptoms in dq.causes(left.values() | list) %}
@@ -35,23 +38,32 @@
             "signals": [cause] + symptoms, "since": cause.since, "opened": number, "number": number,
             "size": cause.size, "excess": dq.doublings(cause.size), "symptoms": sizes,
             "opening": {
-                "change": cause.get("change") or 1, "score": cause.get("score"), "seen": [[number, cause.get("point")]],
+                "change": cause.get("change") or 1, "score": cause.get("score"), "strength": cause.evidence,
+                "noise": cause.get("noise"), "seen": [[number, cause.get("point")]],
             },
         }) %}
     {% endfor %}
     {{ return(incidents) }}
 {% endmacro %}
 
-{#- An incident counts as worse when it has doubled or has taken all rows, and so not with each day's noise. -#}
+{#- An incident counts as worse when it has doubled or has taken all rows, and so not with each day's noise.
+    A small bucket, whose evidence is weaker than the first, shows no doubling. -#}
 {% macro continued(incident, lead, number) %}
     {% set twice = 2 * ([incident.size, 1] | max) %}
-    {% set size = lead.size if lead.size >= twice
+    {% set size = lead.size if lead.size >= twice and lead.evidence >= incident.opening.strength
         else twice if dq.has_taken_all_rows(lead, incident.signals[0]) else incident.size %}
     {% set seen = dq.last_items(incident.opening.seen | selectattr(0, "lt", number) | list, 6) %}
     {{ return(dict(
-        incident, signals=[lead], number=number, size=size, excess=dq.doublings(size),
+        incident,
+        signals=[dict(lead, expected=incident.signals[0].expected) if lead.get("anchor") is not none else lead],
+        number=number, size=size, excess=dq.doublings(size),
         opening=dict(incident.opening, seen=seen + [[number, lead.get("point")]]),
     )) }}
+{% endmacro %}
+
+{#- Too few rows and an early end are two signs of one loss. -#}
+{% macro is_loss(signal) %}
+    {{ return(signal.metric == "early_end" or (signal.metric == "volume" and signal.change < 0)) }}
 {% endmacro %}
 
 {#- A size in steps that double, from 1. -#}
@@ -65,6 +77,15 @@
     {% set lead = incident.signals[0] %}
     {% if signal.key in incident.symptoms %}
         {{ return(signal.size < 2 * ([incident.symptoms[signal.key], 1] | max)) }}
+    {% endif %}
+    {% if dq.is_loss(signal) and dq.is_loss(lead) %}
+        {{ return(signal.metric == "early_end" or signal.size < 2 * ([incident.size, 2] | max)) }}
+    {% elif signal.field == lead.field and signal.metric == "level" and lead.metric == "level" %}
+        {{ return(true) }}
+    {% elif signal.field == lead.field and signal.segment is not none
+            and signal.change < 0 and lead.get("change", 0) < 0 %}
+        {#- One category's loss explains that the others gain, and not that another is lost too. -#}
+        {{ return(not signal.may_be_named) }}
     {% endif %}
     {% set changes_the_mix = not dq.is_of_table(lead) and (lead.field is none or lead.segment is not none) %}
     {{ return(

@@ -5,10 +5,10 @@
 {% macro judge_buckets(rule, stored, buckets, census) %}
     {% set calendar, judgements, counts = rule.calendar, {}, dict(census.counts if census else {}) %}
     {% for number, bucket in buckets.items() if bucket[""].rows %}
-        {#- Rows that came late count, and so do those that have been deleted since. -#}
-        {% do counts.update({number: [bucket[""].rows, counts.get(number, 0)] | max}) %}
+        {% do counts.update({number: bucket[""].rows}) %}
     {% endfor %}
-    {% set numbers = dq.buckets_to_judge(rule, stored) %}
+    {% set first = (dq.loaded_again(stored.buckets, buckets) + dq.buckets_to_judge(rule, stored)) | min %}
+    {% set numbers = buckets | select("ge", first) | select("le", calendar.newest) | sort | list %}
     {% set known = dq.known_incidents(stored, numbers[0]) %}
     {% set start = stored.verdicts.items() | selectattr(1, "eq", "restart") | map("first")
         | select("lt", calendar.newest) | list %}
@@ -48,6 +48,17 @@
         {{ return([calendar.newest]) }}
     {% endif %}
     {{ return(range([judged | max + 1, calendar.newest - calendar.catch_up] | max, calendar.newest + 1) | list) }}
+{% endmacro %}
+
+{#- The buckets that have been read again, and have gained rows that mostly repeat others. They are judged again. -#}
+{% macro loaded_again(stored, buckets) %}
+    {% set numbers = [] %}
+    {% for number, bucket in buckets.items() if number in stored and bucket[""].rows > stored[number][""].rows %}
+        {% set now, then = bucket[""], stored[number][""] %}
+        {% do numbers.append(number) if then.rows and now.layout == then.get("layout") and "distinct_rows" in now
+            and now.distinct_rows - then.distinct_rows < (now.rows - then.rows) / 2 else none %}
+    {% endfor %}
+    {{ return(numbers) }}
 {% endmacro %}
 
 {#- The judgement also has `earlier`, how many buckets there were to learn from, and `expected_rows`. -#}

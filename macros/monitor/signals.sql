@@ -5,7 +5,7 @@
         value, expected   as a message shows them
         size            the change, in units of what matters
         score, evidence, since   as `surprise` gives them
-        point, change   its value on its series' own scale, and how far that is from the forecast
+        point, change   its value on its series' own scale, and how far that is from the forecast; `noise` is its own
         is_own_fault    true if no change in the mix of rows could bring it about
         holds           true if it lasts for as long as much of its change does, though its score is less
         anchor          if it has drifted, the level that it is held to, as a forecast would follow the drift
@@ -15,7 +15,7 @@
 
 {#- What is known when the bucket `number` is judged.
       buckets       [(number, bucket)] for those with rows that are learnt from, and last the judged one
-      counts        {number: its rows}, with those that came late
+      counts        {number: its rows}, also of buckets that are not learnt from
       season        how many buckets lie between two that are alike
       score         what a column's signal takes; `sensitivity` scales that, and the changes that matter
       flagged       {key: {since: until}}: the buckets in which a series had a signal, which it does not learn from
@@ -107,6 +107,7 @@
     {% set lasts = open and open.holds and change * open.change >= lasting * open.change * open.change
         and found.score >= lasting * ([open.score, watch.score] | min) %}
     {% if not (is_alarming or lasts) %}
+        {% do watch.unjudged.append(found.key) if open and dq.is_too_small_to_end(watch, found, open) else none %}
         {{ return([]) }}
     {% endif %}
     {% for number, accepted in watch.accepted.get(found.key, []) if dq.is_as_accepted(found, told, number, accepted) %}
@@ -116,12 +117,22 @@
     {{ return([dict(
         {
             "key": found.key, "segment": none, "is_own_fault": false, "score": found.score, "evidence": found.evidence,
-            "since": found.since, "point": found.value, "change": change, "anchor": found.anchor,
+            "since": found.since, "point": found.value, "change": change, "noise": found.series[-1][2],
+            "anchor": found.anchor,
             "holds": true if lasts or is_steady or found.score >= 2 * watch.score else false,
             "settled": dq.last_settled(found.series, open) if open else none,
         },
         **told
     )]) }}
+{% endmacro %}
+
+{#- Whether a bucket has so many fewer rows than the first of an incident, as a weekend may, that it would not show
+    the change. That holds for a season at most. -#}
+{% macro is_too_small_to_end(watch, found, open) %}
+    {% set ratio = found.series[-1][2] / open.noise %}
+    {{ return(
+        ratio >= 1.5 and open.score / ratio < watch.score and watch.number - open.seen[-1][0] <= [watch.season, 3] | max
+    ) }}
 {% endmacro %}
 
 {#- Whether a change is the one that was accepted in the bucket `number`: it has lasted since, and has gone no further
@@ -140,7 +151,10 @@
 
 {#- Whether a share has come to be all of the rows, as when a column has lost its last values. -#}
 {% macro has_taken_all_rows(signal, before) %}
-    {{ return(signal.metric.endswith("_share") and signal.value == 1 and before.value < 1) }}
+    {{ return(
+        signal.metric.endswith("_share") and signal.value == 1 and before.value < 1
+        and signal.rows >= dq.monitor_constants().rows_for_never
+    ) }}
 {% endmacro %}
 
 {#- `open.seen` is [(bucket, its point when it was judged)]. A bucket that has since lost much of the change had rows
@@ -157,10 +171,12 @@
     {{ return(none) }}
 {% endmacro %}
 
+{#- A table that grows in steps changes its mix with each, so then only what is a fault in itself counts. -#}
 {% macro find_signals(rule, watch) %}
-    {% set signals, newest = dq.row_signals(rule, watch), watch.buckets[-1][1] %}
+    {% set signals, newest = dq.swap_signals(watch), watch.buckets[-1][1] %}
     {% for column in rule.watched if column.name in newest %}
         {% do signals.extend(dq.column_signals(watch, column.name)) %}
     {% endfor %}
-    {{ return(signals + dq.swap_signals(watch)) }}
+    {% set has_grown = watch.calendar.get("grows_in_steps") and newest[""].rows > 1.1 * watch.buckets[0][1][""].rows %}
+    {{ return(dq.row_signals(rule, watch) + (signals | selectattr("is_own_fault") | list if has_grown else signals)) }}
 {% endmacro %}

@@ -10,7 +10,7 @@
 
         buckets      {number: bucket}
         verdicts     {number: passed, flagged, waiting, accept or restart}
-        judgements   {number: its last judgement}; `latest` is the last of all that has the table's state
+        judgements   {number: its last judgement}; `latest` is that of the newest bucket, with the table's state
         accepted     [(number, an incident that was accepted there)] -#}
 {% macro stored_buckets(rule) %}
     {% set by_place, times = {}, {} %}
@@ -46,7 +46,8 @@
         {% endfor %}
     {% elif judgement %}
         {% do stored.judgements.update({number: judgement}) %}
-        {% do stored.update(latest=judgement) if "state" in judgement else none %}
+        {% do stored.update(latest=dict(judgement, number=number))
+            if "state" in judgement and (not stored.latest or number >= stored.latest.number) else none %}
     {% endif %}
 {% endmacro %}
 

@@ -2,6 +2,7 @@
 
         columns             {name: its kind}
         timeless, future    how many rows have no time, or one that lies ahead; `total` is how many there are
+        rates               by how many rows those two have grown in a bucket
         at, counts, older   the newest bucket, the rows of each bucket of the window up to it, and those before that
         first               the first bucket that has rows
 
@@ -20,7 +21,7 @@
     {{ return({
         "columns": columns, "timeless": census.timeless, "future": census.future, "total": census.total,
         "at": calendar.newest, "counts": counts, "older": dq.rows_before(census, calendar.newest - calendar.window),
-        "first": census.counts | min if census.counts else none,
+        "first": census.counts | min if census.counts else none, "rates": {},
     }) }}
 {% endmacro %}
 
@@ -41,9 +42,10 @@
     {% endif %}
     {% set before = before if before and "at" in before else none %}
     {% set usual_rows = dq.median(now.counts | select | list or [1]) %}
+    {% set known = {"open": open, "accepted": accepted} %}
     {% for metric, kind in (("no_time", "timeless"), ("future_time", "future"))
             if not (kind == "future" and census.looks_ahead and not (before and before.future == 0)) %}
-        {% do signals.extend(dq.strays(rule, metric, kind, now, before, open, usual_rows)) %}
+        {% do signals.extend(dq.strays(rule, metric, kind, now, before, known, usual_rows)) %}
     {% endfor %}
     {% set losses = accepted.get(dq.signal_key(none, "vanished_rows"), []) | map("last") | list %}
     {{ return(signals + (dq.vanished_rows(rule, census, before, open, losses, usual_rows) if before else [])) }}
@@ -75,22 +77,27 @@
 {% endmacro %}
 
 {#- Rows that are in no bucket. At first sight they matter if they are a third of a bucket and a hundredth of the table.
-    Later they matter if they grow by a twentieth of a bucket, and faster than the table's share of them would have
-    it. -#}
-{% macro strays(rule, metric, kind, now, before, open, usual_rows) %}
-    {% set field = rule.calendar.field.name %}
-    {% set lasting, signal = dq.monitor_constants().lasting, open.get(dq.signal_key(field, metric)) %}
-    {% set usual = signal.expected if signal else before[kind] if before else 0 %}
+    Later they matter if they grow by a twentieth of a bucket, and faster than the table's share of them would have it.
+    A `rate` that was accepted may go on, but not come back after a pause. Notes that rate in the state `now`. -#}
+{% macro strays(rule, metric, kind, now, before, known, usual_rows) %}
+    {% set c, field = dq.monitor_constants(), rule.calendar.field.name %}
+    {% set key, change = dq.signal_key(field, metric), c.sensitivities[rule.parameters.sensitivity].change %}
+    {% set signal, passed = known.open.get(key), [now.at - before.at, 1] | max if before else 1 %}
+    {% set growth = now[kind] - (before[kind] if before else 0) %}
+    {% set last_rate = before.rates.get(kind, 0) if before else 0 %}
+    {% do now.rates.update({kind: last_rate if before and now.at <= before.at else growth / passed if before else 0}) %}
+    {% set rates = known.accepted.get(key, []) | map(attribute="1.rate") | select("le", 3 * last_rate) | list %}
     {% set allowed = signal.allowed if signal
-        else usual_rows / 20 * ([now.at - before.at, 1] | max)
-            + 3 * usual / ([before.total, 1] | max) * ([now.total - before.total - (now[kind] - usual), 0] | max)
+        else (usual_rows / 20 + 2 * (rates + [0]) | max) * passed
+            + 3 * before[kind] / ([before.total, 1] | max) * ([now.total - before.total - growth, 0] | max)
         if before else [usual_rows / 3, now.total / 100] | max %}
-    {% set change = dq.monitor_constants().sensitivities[rule.parameters.sensitivity].change %}
+    {% set usual = signal.expected if signal else now[kind] - growth %}
     {{ return(
         [dq.table_signal(rule, field, metric, {
-            "value": now[kind], "expected": usual, "allowed": allowed, "size": (now[kind] - usual) / allowed,
+            "value": now[kind], "expected": usual, "allowed": allowed, "size": growth / passed / allowed,
+            "rate": now.rates[kind],
         })]
-        if now[kind] - usual > allowed * change * (lasting if signal else 1) else []
+        if now[kind] - usual > allowed * change * (c.lasting if signal else 1) else []
     ) }}
 {% endmacro %}
 

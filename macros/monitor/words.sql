@@ -10,7 +10,7 @@
         dq.show_signal(rule, cause, labels, incident.number),
         ("This was first seen " if dq.is_of_table(cause) and not calendar.field else "This began ")
             ~ dq.show_bucket(calendar, incident.since) if has_lasted else none,
-        "Also: " ~ sentences[:4] | join(". ") if sentences else none,
+        "Also: " ~ sentences[:4] | join(". Also: ") if sentences else none,
         "And " ~ (sentences | length - 4) ~ " more" if sentences[4:] else none,
         dq.show_lag(calendar, incident) if calendar.field and incident.number == calendar.newest else none,
     ] | select | join(". ")) }}
@@ -34,7 +34,7 @@
     {% set lag = "`lag: " ~ (
         dq.show_count((hours / 24) | int, "day") if hours % 24 == 0 else dq.show_count(-(-hours // 1) | int, "hour")
     ) ~ "`" %}
-    {% set is_loss = cause.metric in ("freshness", "early_end") or (cause.metric == "volume" and cause.change < 0) %}
+    {% set is_loss = cause.metric == "freshness" or dq.is_loss(cause) %}
     {% if settled is not none %}
         {{ return(
             "Rows " ~ ("come late" if is_loss else "change after they come") ~ ": it was the same "
@@ -56,7 +56,8 @@
 {% endmacro %}
 
 {% macro show_rounded(number, digits=3) %}
-    {{ return(number | round | int if number | abs >= 10 ** (digits - 1) else dq.significant(number, digits)) }}
+    {% set is_whole = number | abs >= 10 ** (digits - 1) and number | abs < 10 ** 15 %}
+    {{ return(number | round | int if is_whole else dq.significant(number, digits)) }}
 {% endmacro %}
 
 {#- The words name the bucket `number`, unless that is none. -#}
@@ -135,8 +136,15 @@
     {% if metric == "level" %}
         {{ return(
             "the values of " ~ field ~ " are " ~ ("larger" if signal.change > 0 else "smaller") ~ " than usual" ~ when
-            ~ "; their mean is " ~ dq.show_rounded(signal.value) ~ ", and usually about "
-            ~ dq.show_rounded(signal.expected)
+            ~ (
+                "" if none in (signal.value, signal.expected)
+                else "; their mean is " ~ dq.show_rounded(signal.value) ~ ", and usually about "
+                    ~ dq.show_rounded(signal.expected)
+            )
+        ) }}
+    {% elif metric == "many_values" %}
+        {{ return(
+            field ~ " has " ~ signal.value ~ " different values" ~ when ~ "; it usually has about " ~ signal.expected
         ) }}
     {% elif metric == "swap" %}
         {{ return(
