@@ -211,3 +211,10 @@ def test_the_value_of_a_buckets_only_row_is_neither_told_nor_stored(duck):
         "select distinct metrics_json ->> 'mean', metrics_json ->> 'level' from dv_ops.quality_bucket "
         "where field_name = 'price' order by 1"
     ) == [("4300.0", "8.38"), ("7700000.0", "15.86")]
+
+
+def test_a_table_whose_rows_often_repeat_is_seen_to_be_loaded_twice(duck):
+    duck.execute(f"create table t as {days(0, 40, 40, id=None, store=None, price='least(n, 40 - d * 7 % 17)')}")
+    assert found(judge(duck, 40)) == "pass"
+    duck.execute("insert into t from t where day = '2024-02-10'")
+    assert found(judge(duck, 40)) == [(None, "repeated_rows")]

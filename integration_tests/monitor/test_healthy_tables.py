@@ -155,3 +155,16 @@ def test_versions_may_come_and_go(duck):
     version = "'v' || (d - n % 4 + 14) // 14"
     duck.execute(f"create table t as {days(0, 74, 200, version=version)}")
     assert [found(stored(duck, day)) for day in (68, 74)] == ["pass", "pass"]
+
+
+def test_columns_that_follow_the_calendar_may_step(duck):
+    day = "date '2024-11-01' + cast(d as integer)"
+    parts = {"month": f"month({day})", "month_name": f"monthname({day})", "season": "1 + (d > 58)::int"}
+    parts |= {
+        "quarter": f"'Q' || quarter({day})",
+        "is_workday": f"isodow({day}) < 6 and d <> 61",
+        "rate": "if(d > 62, 100, 1)",
+    }
+    duck.execute(f"create table t as {days(0, 63, day=day, **parts)}")
+    runs = [stored(duck, 0, as_of=as_of) for as_of in ("2024-12-29", "2025-01-03", "2025-01-04")]
+    assert [found(results) for results in runs] == ["pass", "pass", [("rate", "level")]]

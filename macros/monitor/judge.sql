@@ -112,7 +112,8 @@
 
 {#- Notes in `flagged` the buckets that the series of these incidents must not learn from. -#}
 {% macro flag_series(flagged, incidents) %}
-    {% for incident in incidents if not dq.is_of_table(incident.signals[0]) %}
+    {% for incident in incidents if not dq.is_of_table(incident.signals[0])
+            and incident.signals[0].get("holds", true) %}
         {% for signal in incident.signals %}
             {% set since = incident.since if loop.first or signal.key in incident.symptoms else signal.since %}
             {% do flagged.setdefault(signal.key, {}).update({since: incident.number}) %}

@@ -7,7 +7,8 @@
         score, evidence, since   as `surprise` gives them
         point, change   its value on its series' own scale, and how far that is from the forecast; `noise` is its own
         is_own_fault    true if no change in the mix of rows could bring it about
-        holds           true if it lasts for as long as much of its change does, though its score is less
+        holds           true if it lasts for as long as much of its change does, though its score is less. A slight
+                        signal in a series that wanders does not, and is learnt from
         anchor          if it has drifted, the level that it is held to, as a forecast would follow the drift
         settled         the last bucket of its open incident that has become ordinary since it was judged
 
@@ -113,13 +114,15 @@
     {% for number, accepted in watch.accepted.get(found.key, []) if dq.is_as_accepted(found, told, number, accepted) %}
         {{ return([]) }}
     {% endfor %}
-    {% set is_steady = dq.departure(found.usual + [found.series[-1]], found.season, found.least_miss) is not none %}
+    {% set wanders = found.usual | length >= 14
+        and dq.departure(found.usual + [found.series[-1]], found.season, found.least_miss) is none %}
     {{ return([dict(
         {
             "key": found.key, "segment": none, "is_own_fault": false, "score": found.score, "evidence": found.evidence,
             "since": found.since, "point": found.value, "change": change, "noise": found.series[-1][2],
             "anchor": found.anchor,
-            "holds": true if lasts or is_steady or found.score >= 2 * watch.score else false,
+            "holds": true if lasts or not wanders or told.get("is_own_fault") or found.score >= 2 * watch.score
+                else false,
             "settled": dq.last_settled(found.series, open) if open else none,
         },
         **told
@@ -173,10 +176,15 @@
 
 {#- A table that grows in steps changes its mix with each, so then only what is a fault in itself counts. -#}
 {% macro find_signals(rule, watch) %}
-    {% set signals, newest = dq.swap_signals(watch), watch.buckets[-1][1] %}
+    {% set signals, fields, newest = [], [], watch.buckets[-1][1] %}
     {% for column in rule.watched if column.name in newest %}
-        {% do signals.extend(dq.column_signals(watch, column.name)) %}
+        {% do signals.extend(dq.null_signal(watch, column.name)) %}
+        {% if not (newest[column.name].present and dq.follows_the_calendar(watch, column.name)) %}
+            {% do fields.append(column.name) %}
+            {% do signals.extend(dq.column_signals(watch, column.name)) %}
+        {% endif %}
     {% endfor %}
+    {% do signals.extend(dq.swap_signals(watch, fields)) %}
     {% set has_grown = watch.calendar.get("grows_in_steps") and newest[""].rows > 1.1 * watch.buckets[0][1][""].rows %}
     {{ return(dq.row_signals(rule, watch) + (signals | selectattr("is_own_fault") | list if has_grown else signals)) }}
 {% endmacro %}
