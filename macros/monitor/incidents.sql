@@ -47,17 +47,22 @@
 {% endmacro %}
 
 {#- An incident counts as worse when it has doubled or has taken all rows, and so not with each day's noise.
-    A small bucket, whose evidence is weaker than the first, shows no doubling. -#}
+    A doubling takes stronger evidence than there was, and for a share more than chance could add. -#}
 {% macro continued(incident, lead, number) %}
     {% set twice = 2 * ([incident.size, 1] | max) %}
-    {% set size = lead.size if lead.size >= twice and lead.evidence >= incident.opening.strength
+    {% set strength = incident.opening.strength %}
+    {% set has_doubled = lead.size >= twice and lead.evidence >= strength + (3 if "count" in lead else 0) %}
+    {% set size = lead.size if has_doubled
         else twice if dq.has_taken_all_rows(lead, incident.signals[0]) else incident.size %}
     {% set seen = dq.last_items(incident.opening.seen | selectattr(0, "lt", number) | list, 6) %}
     {{ return(dict(
         incident,
         signals=[dict(lead, expected=incident.signals[0].expected) if lead.get("anchor") is not none else lead],
         number=number, size=size, excess=dq.doublings(size),
-        opening=dict(incident.opening, seen=seen + [[number, lead.get("point")]]),
+        opening=dict(
+            incident.opening, strength=lead.evidence if has_doubled else strength,
+            seen=seen + [[number, lead.get("point")]],
+        ),
     )) }}
 {% endmacro %}
 
