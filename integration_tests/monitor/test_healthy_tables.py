@@ -42,6 +42,7 @@ def test_each_table_of_an_application_is_quiet_and_says_what_was_chosen(postgres
             "countries": "skip", "imports": "skip", "orders": "pass", "payments": "pass", "people": "skip",
         }  # fmt: skip
         assert results["orders"].message.endswith("Its time field is placed_at, chosen over shipped_at and updated_at")
+        assert "A row cannot be put in its day by birth_date, so" in results["people"].message
         assert results["countries"].message.endswith(
             "Few days have rows by last_update, so the table is compared as a whole with its earlier runs"
         )

@@ -132,3 +132,12 @@
     {% set others = columns | map(attribute="name") | reject("eq", field.name) | list %}
     {{ return("Its time field is " ~ field.name ~ ", chosen over " ~ others | join(" and ") if others else none) }}
 {% endmacro %}
+
+{% macro show_unfit_columns(rule) %}
+    {% set columns = dq.watched_columns(rule.subject, rule) | selectattr("kind", "in", dq.time_kinds()) | list %}
+    {{ return(
+        "A row cannot be put in its " ~ rule.parameters.bucket ~ " by " ~ columns | join(" or ", attribute="name")
+            ~ ", so the table is compared as a whole with its earlier runs"
+        if columns else none
+    ) }}
+{% endmacro %}

@@ -99,7 +99,8 @@
         else {
             "calendar": calendar,
             "census": census,
-            "note": dq.show_choice(calendar.field, dq.time_fields(rule.subject, rule)) if candidates else none,
+            "note": dq.show_choice(calendar.field, dq.time_fields(rule.subject, rule)) if candidates
+                else dq.show_unfit_columns(rule) if candidates is not none else none,
         }
     ) }}
 {% endmacro %}
