@@ -218,3 +218,9 @@ def test_a_table_whose_rows_often_repeat_is_seen_to_be_loaded_twice(duck):
     assert found(judge(duck, 40)) == "pass"
     duck.execute("insert into t from t where day = '2024-02-10'")
     assert found(judge(duck, 40)) == [(None, "repeated_rows")]
+
+
+@pytest.mark.parametrize(("last_id", "finding"), [("1000000 + n", "pass"), ("(d * 100 + n) * 100", [("id", "level")])])
+def test_a_serial_number_may_leap_but_not_change_its_unit(last_id, finding, duck):
+    duck.execute(f"create table t as {days(0, 30, id=f'if(d < 30, d * 100 + n, {last_id})')}")
+    assert found(judge(duck, 30)) == finding

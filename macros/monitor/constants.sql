@@ -17,11 +17,11 @@
     {% do c.update(half_within=0.6745, tail=0.95, tail_within=1.96, long_tail=1.8, share_noise=0.6) %}
 
     {#- The scores that make a signal, in usual misses. Each of a table's columns is a chance for a false alarm, so
-        theirs is high, and rises beyond `usual_columns`. A load that lost much is the commonest incident, so that takes
-        least. Hours are judged 24 times as often as days. -#}
+        theirs is high, and rises beyond `usual_columns`. A load that lost much or repeated rows is the commonest
+        incident, so that takes less. Hours are judged 24 times as often as days. -#}
     {% do c.update(
         column_score=4.8, usual_columns=30, score_for_more_columns=0.25, volume_score=3.6, loss_score=2.6,
-        early_end_score=3.5, thinning_score=2.4, swap_score=2.5, score_for_hours=0.9,
+        repeat_score=3, early_end_score=3.5, thinning_score=2.4, swap_score=2.5, score_for_hours=0.9,
     ) %}
 
     {#- The changes that matter. Those of the volume, a level and a spread are logarithms, so 0.35 is a fall of 30%.

@@ -11,7 +11,8 @@
     ) }}
 {% endmacro %}
 
-{#- What has risen with every bucket, by more than its rows differ, is a serial number, which may leap. -#}
+{#- What has risen with every bucket, by more than its rows differ, is a serial number, which may leap. Its rows then
+    stay as near to one another as they were, whereas another unit would move them apart. -#}
 {% macro is_serial(series, filled) %}
     {% for earlier, later in zip(series, series[1:]) if later[1] <= earlier[1] %}
         {{ return(false) }}
@@ -19,6 +20,7 @@
     {{ return(
         series | length > 7 and filled[-2][1].get("spread") is number
         and filled[-2][1].spread < series[-2][1] - series[-3][1]
+        and (series[-1][1] - series[-2][1] < 2 or (filled[-1][1].spread or 0) <= filled[-2][1].spread / 4)
     ) }}
 {% endmacro %}
 
