@@ -104,7 +104,7 @@ def test_a_monitor_reads_the_buckets_that_its_own_place_lacks(places):
 
     monitor(production, 14)
     monitor(dev, 19)
-    assert monitor(production, 19) == ("pass", 5, 200)
+    assert monitor(production, 19) == ("pass", 7, 200)
     assert monitor(moved, 20) == ("pass", 3, 200)
 
 

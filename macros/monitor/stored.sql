@@ -137,7 +137,8 @@
                 "bucket": number,
                 "field_name": name,
                 "metrics_json": tojson(
-                    dict(metrics, judgement=judgement) if judgement and "incidents" in judgement else metrics
+                    dict(metrics, judgement=judgement, expected_rows=judgement.get("expected_rows"))
+                    if judgement and "incidents" in judgement else metrics
                 ),
                 "bucket_start": dq.bucket_start(calendar, number).strftime("%Y-%m-%d %H:%M:%S")
                     if calendar.field else none,

@@ -16,12 +16,13 @@
     ] | select | join(". ")) }}
 {% endmacro %}
 
-{#- Repeated rows repeat each of their keys, and a fault in a column's values moves all else that is measured of it. -#}
+{#- Repeated rows repeat each of their keys, and a fault in a column's values moves all else that is measured of it.
+    Only a text's categories add to that, as they show the values. -#}
 {% macro goes_without_saying(symptom, cause) %}
     {{ return(
         symptom.metric.startswith("repeated") and cause.metric.startswith("repeated")
         or (symptom.field == cause.field and cause.is_own_fault and cause.field is not none and cause.segment is none
-            and cause.metric != "swap")
+            and cause.metric != "swap" and (symptom.segment is none or cause.metric in ("level", "zero_share")))
     ) }}
 {% endmacro %}
 

@@ -105,7 +105,7 @@ def bucket_volumes(history: HistoryStore, key: str, rule: Row) -> list[Row]:
         points[row["bucket"]] = {
             "as_of": row["bucket_start"] or row["measured_at"],
             "value": metrics["rows"],
-            "baseline": metrics.get("judgement", metrics).get("expected_rows", earlier.get("baseline")),
+            "baseline": metrics.get("expected_rows", earlier.get("baseline")),
             "status": {"flagged": "warn", "passed": "pass"}.get(row["verdict"], earlier.get("status")),
         }
     since_first_rows = dropwhile(lambda point: not point["value"], map(points.__getitem__, sorted(points)))
