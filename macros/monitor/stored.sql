@@ -10,7 +10,8 @@
 
         buckets      {number: bucket}
         verdicts     {number: passed, flagged, waiting, accept or restart}
-        judgements   {number: its last judgement}; `latest` is that of the newest bucket, with the table's state
+        judgements   {number: its last judgement}; `latest` is that of the newest bucket, with the table's state.
+                     Another place has another table, so that must be of the subject's own
         accepted     [(number, an incident that was accepted there)] -#}
 {% macro stored_buckets(rule) %}
     {% set by_place, times = {}, {} %}
@@ -30,6 +31,7 @@
         {% for number, verdict, at, judgement, field in own.verdicts if at < limit %}
             {% do dq.note_verdict(stored, number, verdict, judgement, field) %}
         {% endfor %}
+        {% do stored.update(latest=none) if place != (rule.past.get("place_key") or "") else none %}
     {% endfor %}
     {{ return(stored) }}
 {% endmacro %}
