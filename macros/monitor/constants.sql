@@ -44,8 +44,9 @@
     {#- A change of unit moves the logarithm of the values by `unit_change`, to `unit_margin` beyond what was seen. -#}
     {% do c.update(unit_change=3.6, unit_margin=1.3) %}
 
-    {#- A level has drifted if it held to within `steady_level`, and has since moved by `drift`. One that has moved by
-        `gross_drift` need not have held so well. An incident lasts while `lasting` of its change does. -#}
+    {#- A level has drifted if it held to within `steady_level`, or half of that in buckets of a few rows, and has
+        since moved by `drift`. One that has moved by `gross_drift` need not have held so well.
+        An incident lasts while `lasting` of its change does. -#}
     {% do c.update(steady_level=0.11, drift=0.5, gross_drift=2.3, lasting=0.5) %}
 
     {#- A column has categories if `most_categories` values cover `category_cover` of its rows, with `rows_a_category`

@@ -35,7 +35,8 @@
     {% endif %}
     {% set moved = dq.drifted(watch, found) %}
     {% set drift = (moved.value - moved.expected) | abs if moved and moved.value * moved.expected > 0 else 0 %}
-    {% set has_crept = drift >= [c.drift, matters] | max and moved.wobble <= c.steady_level %}
+    {% set steady = c.steady_level if filled[-1][1].present >= 20 else c.steady_level / 2 %}
+    {% set has_crept = drift >= [c.drift, matters] | max and moved.wobble <= steady %}
     {% set has_leapt = drift >= c.gross_drift and dq.has_another_unit(dq.told_by_means(field, filled, moved)) %}
     {% set found = moved if has_crept or has_leapt else found %}
     {% set change, told = (found.value - found.expected) | abs, dq.told_by_means(field, filled, found) %}
