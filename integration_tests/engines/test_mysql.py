@@ -166,8 +166,11 @@ def test_a_zero_date_is_in_every_increment_and_in_no_bucket(mysql, tmp_path):
     mysql.run("set sql_mode = ''", "insert into t values ('0000-00-00', null), ('2024-01-00', 1)")
     assert outcomes(dq_run(*gate)) == {"present": ("fail", 1)}
 
-    watched = dq_run("monitor", *mysql.arguments, "--table", "t", "--as-of", "2024-01-03", "--format", "json")
-    assert [(one["status"], one["evaluated_rows"]) for one in watched.results.values()] == [("skip", 1)]
+    monitor = ("monitor", *mysql.arguments, "--table", "t", "--as-of", "2024-01-03", "--format", "json")
+    (by_day,) = dq_run(*monitor, "--time-field", "day").results.values()
+    assert (by_day["metric"], by_day["value"], by_day["evaluated_rows"]) == ("no_time", 2, 1)
+    (whole,) = dq_run(*monitor).results.values()
+    assert (whole["status"], whole["evaluated_rows"]) == ("skip", 3), whole["message"]
 
 
 def test_the_schema_gate_takes_mysqls_own_names_of_types(mysql, tmp_path):

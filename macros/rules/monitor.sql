@@ -107,9 +107,11 @@
 
 {% macro judge_monitor(rule, n) %}
     {% set chosen = dq.settle_time_field(rule) %}
+    {#- On an engine that keeps no history, a run that stores nothing is like any other first run. -#}
+    {% set expects_history = rule.past.get("is_kept") or rule.subject.dialect.history %}
     {% if "error" in chosen %}
         {{ return(dq.error_verdict("The table could not be monitored", chosen)) }}
-    {% elif not chosen.calendar.field and rule.past.get("error") %}
+    {% elif not chosen.calendar.field and rule.past.get("error") and expects_history %}
         {{ return({
             "message": "Without a time field the monitor needs history, which cannot be read: " ~ rule.past.error,
         }) }}
@@ -132,7 +134,8 @@
     {% if measured.hides_rows and verdict.get("passed", true) %}
         {{ return({"message": dq.hidden_rows_message(verdict.message)}) }}
     {% endif %}
-    {% for note in [chosen.note, dq.show_unjudged(rule, stored, first)] | select %}
+    {% set lack = (rule.past.get("error") or "").rstrip(".") if not rule.calendar.field else none %}
+    {% for note in [chosen.note, lack, dq.show_unjudged(rule, stored, first)] | select %}
         {% do dq.extend_message(verdict, after=". " ~ note) %}
     {% endfor %}
     {{ return(dict(
