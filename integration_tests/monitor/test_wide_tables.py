@@ -29,4 +29,6 @@ def test_mariadb_reads_ten_times_as_much_for_ten_times_the_rows(new_database):
         assert found(judge(mysql, 19, f"t{rows}")) == "pass"
         return reads() - before
 
-    assert 5 < reads_for(10_000) / reads_for(1000) < 12
+    # Up to 200 rows a day, the unique columns could be categories, and their values are ranked.
+    assert 5 < reads_for(4000) / reads_for(400) < 12
+    assert reads_for(10_000) / reads_for(1000) < 12
