@@ -73,8 +73,7 @@
     {% set is_constant = overall < 0.001 or overall > 0.999 or expected < 0.000001 and found.anchor is not none %}
     {% set size = (count / rows - expected) | abs / (when_constant if is_constant else c.share_change) %}
     {% set is_new = dq.is_unheard_of(watch, metric, found, overall, is_firm) %}
-    {% set least_score = (c.repeat_score + watch.for_hours) * watch.sensitivity.score if metric == "repeated_rows"
-        else none %}
+    {% set least_score = dq.needed_score(watch, c.repeat_score) if metric == "repeated_rows" else none %}
     {{ return(dq.signal_if(
         is_new or (dq.is_alarming(watch, found, size, least_score) and not (is_repeat and count / rows < expected)),
         watch,

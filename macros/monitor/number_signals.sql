@@ -150,7 +150,7 @@
     {% set moves = [series[-1][3] - first, second - series[-1][4]] %}
     {% set have_both_moved = moves[0] * moves[1] > 0 and moves | map("abs") | min >= moves | map("abs") | max / 8 %}
     {% set is_mirrored = (kept - 1) | abs < 0.3 and found.score >= 2 * watch.score %}
-    {% set least_score = (dq.monitor_constants().swap_score + watch.for_hours) * watch.sensitivity.score %}
+    {% set least_score = dq.needed_score(watch, dq.monitor_constants().swap_score) %}
     {{ return(dq.signal_if(
         is_mirrored or (found.score >= least_score and kept >= 1 / 3 and kept <= 3 and have_both_moved), watch, found,
         {

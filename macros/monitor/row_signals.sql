@@ -43,8 +43,7 @@
     {% set rows, expected, change = series[-1][3], dq.exp(found.expected) - 1, found.value - found.expected %}
     {% do watch.update(expected_rows=expected | round(1)) %}
     {% set size = dq.ln(rows / ([expected, 0.5] | max)) | abs / c.volume_change %}
-    {% set least_score = ((c.loss_score if change < -c.large_loss else c.volume_score) + watch.for_hours)
-        * watch.sensitivity.score %}
+    {% set least_score = dq.needed_score(watch, c.loss_score if change < -c.large_loss else c.volume_score) %}
     {#- A whole table grows, and a day on which the clocks change has an hour more or less. -#}
     {% set is_even = watch.calendar.field and not dq.changes_clocks(watch.calendar, watch.number) %}
     {% set is_exact = is_even and found.misses | length >= 6
@@ -75,7 +74,7 @@
         {% set found = dq.surprise(series, watch.season, 0.3)
             if series | length > 10 and dq.median(series | map(attribute=1) | list) > dq.ln(2) else none %}
         {% if found and found.expected - found.value >= c.volume_change
-                and found.score >= (c.thinning_score + watch.for_hours) * watch.sensitivity.score %}
+                and found.score >= dq.needed_score(watch, c.thinning_score) %}
             {{ return(true) }}
         {% endif %}
     {% endfor %}
@@ -96,9 +95,8 @@
         {{ return([]) }}
     {% endif %}
     {% set size = (found.expected - found.value) / matters %}
-    {% set least_score = (c.early_end_score + watch.for_hours) * watch.sensitivity.score %}
     {{ return(dq.signal_if(
-        dq.is_alarming(watch, found, size, least_score), watch, found,
+        dq.is_alarming(watch, found, size, dq.needed_score(watch, c.early_end_score)), watch, found,
         {"field": none, "metric": "early_end", "value": found.value, "expected": found.expected, "size": size},
     )) }}
 {% endmacro %}

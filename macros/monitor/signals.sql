@@ -1,7 +1,7 @@
 {#- A signal is a metric of one bucket that is out of the ordinary. It has these keys, and more for its message:
 
         key             tells its series from the others
-        field, metric   as in a result; `segment` is a category's hash, or the other column of a swap
+        field, metric   as in a result; `segment` is a category's hash
         value, expected   as a message shows them
         size            the change, in units of what matters
         score, evidence, since   as `surprise` gives them
@@ -28,15 +28,20 @@
     {% for incident in known.incidents %}
         {% do open.update({incident.signals[0].key: dict(incident.signals[0], **incident.opening)}) %}
     {% endfor %}
-    {% set sensitivity = c.sensitivities[rule.parameters.sensitivity] %}
-    {% set for_hours = c.score_for_hours if calendar.size == "hour" else 0 %}
     {% set for_columns = c.score_for_more_columns * dq.ln([rule.watched | length / c.usual_columns, 1] | max) %}
-    {{ return({
+    {% set watch = {
         "calendar": calendar, "number": number, "buckets": buckets, "counts": counts,
-        "season": dq.season_of(calendar, number - buckets[0][0]), "sensitivity": sensitivity, "for_hours": for_hours,
-        "score": (c.column_score + for_columns + for_hours) * sensitivity.score,
+        "season": dq.season_of(calendar, number - buckets[0][0]),
+        "sensitivity": c.sensitivities[rule.parameters.sensitivity],
         "flagged": known.flagged, "open": open, "accepted": known.accepted, "unjudged": [],
-    }) }}
+    } %}
+    {{ return(dict(watch, score=dq.needed_score(watch, c.column_score + for_columns))) }}
+{% endmacro %}
+
+{#- One of the constants' scores, as this size of bucket and this sensitivity have it. -#}
+{% macro needed_score(watch, score) %}
+    {% set for_hours = dq.monitor_constants().score_for_hours if watch.calendar.size == "hour" else 0 %}
+    {{ return((score + for_hours) * watch.sensitivity.score) }}
 {% endmacro %}
 
 {% macro signal_key(field, metric, segment=none) %}
