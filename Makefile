@@ -8,7 +8,7 @@ export DO_NOT_TRACK = 1
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup docs demo test test-slow test-all test-exhaustive lint constraints
-.PHONY: programs quick-packages slow-packages s3 other-dbt warehouses
+.PHONY: programs quick-packages slow-packages s3 other-dbt other-tools warehouses
 
 setup: .venv/ready
 
@@ -39,7 +39,7 @@ test-exhaustive: programs
 	$(PYTEST) -m exhaustive $(PYTEST_ARGS)
 
 # All that the tests start. Under `make --jobs`, apt and micromamba work side by side, each on one install at a time.
-programs: slow-packages warehouses
+programs: slow-packages warehouses other-tools
 
 quick-packages:
 	@sh .ci/ensure-postgres
@@ -56,6 +56,9 @@ s3:
 
 other-dbt: setup s3
 	@sh .ci/ensure-dbt
+
+other-tools: setup
+	@sh .ci/ensure-other-tools
 
 warehouses: other-dbt
 	@sh .ci/ensure-warehouses

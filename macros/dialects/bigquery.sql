@@ -24,7 +24,7 @@
         "wide_integer": "cast(%s as bignumeric)",
         "random": "rand()",
         "is_nan": {"float": "is_nan(%s)"},
-        "percentile": none,
+        "percentiles": {},
         "json_member": "%s[%s]",
         "json_item": "%(json)s[%(index)s]",
         "json_items": "json_query_array(if(json_type(%(json)s) = 'array', %(json)s, null))",

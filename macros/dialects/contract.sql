@@ -35,7 +35,10 @@
         as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none,
         float_as_decimal=none, wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
         prints_floats_exactly=false, as_integer="cast(%s as bigint)", nth_smallest=none, as_number={},
-        percentile="percentile_cont(%(share)s) within group (order by %(value)s)",
+        percentiles={
+            "linear": "percentile_cont(%(share)s) within group (order by %(value)s)",
+            "discrete": "percentile_disc(%(share)s) within group (order by %(value)s)",
+        },
     ) %}
 
     {#- Times. An `instant` has a zone and a `moment` has none. `in_utc` is `in_zone` for UTC, and `clock_epoch` is the

@@ -47,7 +47,7 @@
         "prints_floats_exactly": true,
         "float_as_decimal": dq.short_float_as_decimal("cast(" ~ printable_float ~ " as char)"),
         "statistics": {"mean": "avg(cast(%(value)s as double))"},
-        "percentile": none,
+        "percentiles": {},
         "boolean_integer": "tinyint(1)",
         "now": "utc_timestamp(6)",
         "instant": "timestamp '%s'",

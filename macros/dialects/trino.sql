@@ -30,7 +30,7 @@
             "max of float": "if(bool_or(is_nan(%(value)s)), nan(), max(%(value)s))",
         },
         "decimal": "decimal '%s'",
-        "percentile": none,
+        "percentiles": {},
         "epoch": "to_unixtime(%s)",
         "as_instant": "cast(%s as timestamp(6) with time zone)",
         "instant": "timestamp '%s'",

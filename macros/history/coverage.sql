@@ -53,5 +53,6 @@
         {% set rows = rows ~ [p.get("time_field"), p.get("bucket"), p.get("group_by")] | select | join %}
     {% endif %}
     {% set described = [rule.metric, p.get("percentile") or "", p.get("expression") or "", rows] %}
+    {% do described.append(tojson(p.only)) if p.get("only") else none %}
     {{ return(local_md5(described | join("|"))[:16]) }}
 {% endmacro %}

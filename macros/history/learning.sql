@@ -1,14 +1,32 @@
 {#- What the rules that are judged against history share: measuring a metric, and finding its earlier values. -#}
+
+{#- The parameters by which ANOMALY and CHANGE say what they follow. -#}
+{% macro metric_parameters() %}
+    {% set metrics = [
+        "row_count", "null_count", "null_ratio", "distinct", "min", "max", "mean", "sum", "stddev", "median",
+        "percentile",
+    ] %}
+    {{ return({"metric": (metrics, none), "percentile": "ratio", "expression": "text"}) }}
+{% endmacro %}
+
+{% macro plan_chosen_metric(subject, rule) %}
+    {% set p = rule.parameters %}
+    {% if p.metric and p.expression %}
+        {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
+    {% elif rule.columns and not (p.metric or p.expression) %}
+        {% do rule.problems.append(rule.type ~ " on a field needs `metric`, such as null_ratio, distinct or mean.") %}
+    {% else %}
+        {{ return(dq.plan_metric(subject, rule, "expression" if p.expression else p.metric or "row_count")) }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
 {% macro plan_metric(subject, rule, metric) %}
     {% if metric in ("null_count", "null_ratio", "distinct") and rule.columns | length != 1 %}
         {% do rule.problems.append("The metric " ~ metric ~ " needs one field. Name the column that it is taken of.") %}
         {{ return(none) }}
     {% elif metric == "expression" %}
-        {% set value = subject.dialect.as_text
-            % ("(" ~ dq.user_sql(rule, rule.parameters.expression, "expression", subject.columns).text ~ ")") %}
-        {% set plan = dict(
-            dq.plan_user_aggregate(subject, rule, "value", value), what=rule.parameters.expression.split() | join(" "),
-        ) %}
+        {% set plan = dq.plan_expression(subject, rule) %}
     {% elif metric == "row_count" %}
         {% set plan = dict(dq.plan_min_row_count(subject, rule), what="the row count") %}
     {% elif metric == "distinct" %}

@@ -24,8 +24,8 @@
 {% endmacro %}
 
 {% macro lists_a_warning(type, entries) %}
-    {% for entry in entries if type == "RULES" %}
-        {% if entry.get("by_engine")
+    {% for entry in entries if type == "RULES" or entry.get("warn") %}
+        {% if entry.get("warn") or entry.get("by_engine")
                 or (
                     entry.get("severity")
                     or ("WARNING" if entry.get("type") | string | upper == "MONITOR" else "BLOCKING")
@@ -88,7 +88,7 @@
 {% macro unknown_parameters(entry, name, type) %}
     {% set labels, problems = dq.entry_labels(), [] %}
     {% for key, value in entry.items() if key not in labels and value is not none and value != ""
-        and (key | string).replace("_", "").strip().lower() not in type.spellings %}
+        and dq.bare_key(key) not in type.spellings %}
         {% do problems.append(dq.no_such_parameter(name, type, key)) %}
     {% endfor %}
     {{ return(problems) }}

@@ -95,7 +95,7 @@
     error. -#}
 {% macro excuse_missing_rows(rule, result) %}
     {% set option = dq.partial_build() %}
-    {% set needs_all_rows = rule.type != "SCHEMA"
+    {% set needs_all_rows = not rule.type.startswith("SCHEMA")
         and (rule.shape != "row" or rule.type == "REFERENCES" or result.evaluated_rows == 0) %}
     {% set was_judged = result.status != "error" or result.evaluated_rows == 0 %}
     {% if option and needs_all_rows and was_judged and not (rule.shape == "row" and result.status == "pass") %}

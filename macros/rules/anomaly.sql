@@ -10,41 +10,29 @@
         "fields": "any",
         "learns": true,
         "optional": dq.series_parameters(),
-        "parameters": {
-            "metric": (
-                [
-                    "row_count", "null_count", "null_ratio", "distinct", "min", "max", "mean", "sum", "stddev",
-                    "median", "percentile",
-                ],
-                none,
-            ),
-            "percentile": "ratio",
-            "expression": "text",
-            "deviations": ("number", 3),
-            "min_change": ("change", {"percent": 15}),
-            "direction": (["either", "up", "down"], "either"),
-            "seasonality": (["weekday", "none"], "weekday"),
-            "window": ("count", 56),
-            "min_history": ("count", 5),
-        },
+        "parameters": dict(
+            dq.metric_parameters(),
+            deviations=("number", 3),
+            min_change=("change", {"percent": 15}),
+            direction=(["either", "up", "down"], "either"),
+            seasonality=(["weekday", "none"], "weekday"),
+            window=("count", 56),
+            min_history=("count", 5),
+        ),
     }) }}
 {% endmacro %}
 
 {% macro plan_anomaly(subject, rule) %}
     {% set p = rule.parameters %}
     {% set least_window = 21 if p.seasonality == "weekday" else 3 %}
-    {% if p.metric and p.expression %}
-        {% do rule.problems.append("`metric` and `expression` both say what is measured. Keep one of them.") %}
-    {% elif rule.columns and not (p.metric or p.expression) %}
-        {% do rule.problems.append("ANOMALY on a field needs `metric`, such as null_ratio, distinct or mean.") %}
-    {% elif p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max
+    {% if p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max
             or p.window > dq.longest_baseline() %}
         {% do rule.problems.append(
             "ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
             ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them."
         ) %}
     {% else %}
-        {{ return(dq.plan_metric(subject, rule, "expression" if p.expression else p.metric or "row_count")) }}
+        {{ return(dq.plan_chosen_metric(subject, rule)) }}
     {% endif %}
     {{ return(none) }}
 {% endmacro %}

@@ -1,4 +1,5 @@
-{#- The newest value is at most `max_age` old. A date is fresh by whole days. A value without a zone is in `timezone`.
+{#- The newest value is at most `max_age` old. A date is fresh by whole days, unless `date_as` makes it the start or
+    the end of its day. A value without a zone is in `timezone`. `now` is a time to stand in for the present.
     Values more than a day ahead, such as 9999-12-31, are ignored: they would keep a dead table fresh for ever. Nor do
     placeholders before 1700 count, such as -infinity. -#}
 {% test freshness(model, column_name=none) %}
@@ -9,6 +10,7 @@
     {{ return({
         "shape": "metric", "dimension": "timeliness", "fields": "one", "needs": ["max_age"],
         "parameters": {"max_age": "duration", "timezone": ("text", "UTC")},
+        "optional": {"date_as": (["day", "start", "end"], "day"), "strict_max": ("boolean", false), "now": "scalar"},
     }) }}
 {% endmacro %}
 
@@ -22,19 +24,25 @@
     {% else %}
         {% do dq.check_time_zone(rule, rule.parameters.timezone) %}
     {% endif %}
-    {% set instant = dq.present_instant(subject, rule) %}
+    {% set given, date_as = rule.parameters.get("now"), rule.parameters.get("date_as", "day") %}
+    {% set instant = dq.typed_literal(subject, {"kind": "timestamptz", "type": "timestamptz"}, given) if given
+        else dq.present_instant(subject, rule) %}
+    {% if not instant %}
+        {% do rule.problems.append("`now` is " ~ given ~ ", but must be a time such as 2024-01-31 08:30:00.") %}
+    {% endif %}
     {% set now = instant if field.kind == "timestamptz" else dq.fill(sql.in_zone, {"value": instant, "zone": zone}) %}
     {% set newest = "max(" ~ dq.in_filter(
         rule,
         "case when " ~ field.sql ~ " between " ~ dq.typed_literal(subject, field, "1700-01-01")
             ~ " and " ~ now ~ " + " ~ sql.seconds % 86400 ~ " then " ~ field.sql ~ " end",
     ) ~ ")" %}
-    {% if field.kind == "date" %}
+    {% if field.kind == "date" and date_as == "day" %}
         {% set age = "86400.0 * " ~ sql.days_between % ("cast(" ~ now ~ " as date)", newest) %}
     {% else %}
+        {% set clock = "cast(" ~ newest ~ " as " ~ sql.types.timestamp ~ ")" if field.kind == "date" else newest %}
         {% set age = sql.epoch % instant ~ " - " ~ sql.epoch % (
-            newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": newest, "zone": zone})
-        ) %}
+            newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": clock, "zone": zone})
+        ) ~ (" - 86400" if (field.kind, date_as) == ("date", "end") else "") %}
     {% endif %}
     {{ return({
         "numbers": {
@@ -44,8 +52,9 @@
 {% endmacro %}
 
 {% macro judge_freshness(rule, n) %}
-    {% set expected = "at most " ~ dq.show_duration(rule.parameters.max_age) %}
-    {% set passed = n.age is not none and n.age <= rule.parameters.max_age %}
+    {% set limits = {"less_than" if rule.parameters.get("strict_max") else "at_most": rule.parameters.max_age} %}
+    {% set expected = (limits | first).replace("_", " ") ~ " " ~ dq.show_duration(rule.parameters.max_age) %}
+    {% set passed = n.age is not none and dq.meets(n.age, limits) %}
     {#- A stale table gets older by itself, which does not make the finding a worse one. -#}
     {{ return({
         "excess": none if passed else 2 if n.age is none else 1,
@@ -53,7 +62,7 @@
         "value": n.age,
         "evaluated_rows": n.present,
         "expected": expected,
-        "limits": {"at_most": rule.parameters.max_age},
+        "limits": limits,
         "message": "the newest value is " ~ dq.show_duration([n.age, 0] | max) ~ " old; expected " ~ expected
             if n.age is not none
             else "no timestamp was found" ~ (" that is not in the future or a placeholder" if n.present else "")

@@ -1,5 +1,6 @@
 {#- The key exists in another table. A row with a null in its key is not evaluated.
-    With `at`, that field must lie from the other row's `valid_from` to its `valid_to`, where a null end is open. -#}
+    With `at`, that field must lie from the other row's `valid_from` to its `valid_to`, where a null end is open.
+    With `must_exist` false, it is the rows whose key is there that fail. -#}
 {% test references(model, column_name=none) %}
     {{ dq.run_rule(model, "REFERENCES", column_name, kwargs) }}
 {% endtest %}
@@ -15,6 +16,7 @@
             "null_allowed": ("boolean", true), "at": "text", "valid_from": ("text", "start_date"),
             "valid_to": ("text", "end_date"),
         },
+        "optional": {"must_exist": ("boolean", true)},
     }) }}
 {% endmacro %}
 
@@ -44,13 +46,15 @@
     {% set other_rows = "(select " ~ items | join(", ") ~ " from " ~ other["from"] ~ ") as " ~ alias %}
     {% set can_correlate = subject.dialect.correlation
         and (subject.dialect.correlates_members or not (rule.columns + [at]) | select | selectattr("nested") | list) %}
+    {% set exists = "exists (select 1 from " ~ other_rows
+            ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")"
+        if can_correlate else dq.is_among_matches(subject, tests, other_rows, other.key_names if not at else none) %}
+    {% set must_exist = rule.parameters.get("must_exist", true) %}
     {{ return({
-        "passes": "exists (select 1 from " ~ other_rows
-                ~ " where " ~ dq.all_hold(tests, tests | map("first") | list) ~ ")"
-            if can_correlate
-            else dq.is_among_matches(subject, tests, other_rows, other.key_names if not at else none),
+        "passes": exists if must_exist else "not " ~ exists,
         "needs_join": true,
-        "broken": "missing from " ~ other.name ~ "." ~ other.columns | join(", ", attribute="name")
+        "broken": ("missing from " if must_exist else "also in ") ~ other.name ~ "."
+            ~ other.columns | join(", ", attribute="name")
             ~ (" at their " ~ rule.parameters.at if rule.parameters.at else ""),
     }) }}
 {% endmacro %}

@@ -1,5 +1,6 @@
 {#- A SQL condition is true for each row. Unknown is not true. With a field and `null_allowed`, rows where it is null
-    are left out. In place of SQL, `predicate` states a condition on the field that runs on every engine. -#}
+    are left out. In place of SQL, `predicate` states a condition that runs on every engine.
+    With `fails_if_true`, the condition describes the rows that fail, so unknown passes. -#}
 {% test row_condition(model, column_name=none) %}
     {{ dq.run_rule(model, "ROW_CONDITION", column_name, kwargs) }}
 {% endtest %}
@@ -8,16 +9,23 @@
     {{ return({
         "shape": "row", "dimension": "validity", "fields": "any", "needs": ["condition", "predicate"],
         "parameters": {"condition": "text", "predicate": "mapping", "null_allowed": ("boolean", false)},
+        "optional": {"fails_if_true": ("boolean", false)},
     }) }}
 {% endmacro %}
 
 {% macro plan_row_condition(subject, rule) %}
-    {% if rule.parameters.predicate %}
-        {{ return(dq.plan_predicate(subject, rule)) }}
+    {% set p, plan = rule.parameters, {"sees_nulls": not rule.parameters.null_allowed} %}
+    {% if p.predicate and p.condition %}
+        {% do rule.problems.append("`predicate` and `condition` both say when a row passes. Keep one of them.") %}
+        {{ return(none) }}
+    {% elif p.predicate %}
+        {% set sql, words = dq.predicate(subject, rule, p.predicate, dq.sole_field(rule)) %}
+        {% do plan.update(of_value=rule.columns | length == 1 and not dq.fields_of_predicate(p.predicate)) %}
+    {% else %}
+        {% set sql, words = dq.condition(subject, rule, p.condition, "condition"), p.condition.split() | join(" ") %}
     {% endif %}
-    {{ return({
-        "passes": dq.condition(subject, rule, rule.parameters.condition, "condition"),
-        "sees_nulls": not rule.parameters.null_allowed,
-        "broken": rule.wording or "in breach of " ~ rule.parameters.condition.split() | join(" "),
-    }) }}
+    {% if p.get("fails_if_true") %}
+        {{ return(dict(plan, passes="not " ~ sql, broken="caught by " ~ words)) }}
+    {% endif %}
+    {{ return(dict(plan, passes=sql, broken=rule.wording or "in breach of " ~ words)) }}
 {% endmacro %}

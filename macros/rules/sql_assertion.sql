@@ -1,5 +1,5 @@
-{#- A query of the user gives no rows, a true first cell, a first cell with exactly some text, or a number within
-    limits. ${schemaTable} stands for the table, after any filter. -#}
+{#- A query of the user gives no rows, a true first cell, a first cell with exactly some text, a number within
+    limits, or as many rows as its limits allow. ${schemaTable} stands for the table, after any filter. -#}
 {% test sql_assertion(model, column_name=none) %}
     {{ dq.run_rule(model, "SQL_ASSERTION", column_name, kwargs) }}
 {% endtest %}
@@ -8,8 +8,8 @@
     {{ return({
         "shape": "query", "dimension": "consistency", "fields": "any", "needs": ["sql"],
         "parameters": {
-            "sql": "text", "expect": (["ZERO_ROWS", "ONE_ROW_TRUE", "SCALAR_EQ"], none), "expect_value": "exact",
-            "must_be": "limits", "query_timeout_seconds": "number",
+            "sql": "text", "expect": (["ZERO_ROWS", "ONE_ROW_TRUE", "SCALAR_EQ", "ROW_COUNT"], none),
+            "expect_value": "exact", "must_be": "limits", "query_timeout_seconds": "number",
         },
     }) }}
 {% endmacro %}
@@ -26,7 +26,9 @@
     {% if (p.expect == "SCALAR_EQ") != (p.expect_value is not none)
             and (p.expect == "SCALAR_EQ" or (p.expect_value and not p.expect)) %}
         {% do rule.problems.append("`expect` SCALAR_EQ and `expect_value` go together. Give both.") %}
-    {% elif p.expect and p.must_be %}
+    {% elif p.expect == "ROW_COUNT" and not p.must_be %}
+        {% do rule.problems.append("`expect` ROW_COUNT needs `must_be`, such as {at_most: 5}. Add it.") %}
+    {% elif p.expect and p.expect != "ROW_COUNT" and p.must_be %}
         {% do rule.problems.append("`expect` and `must_be` both say what the query must give. Keep one of them.") %}
     {% elif p.query_timeout_seconds is number and p.query_timeout_seconds <= 0 %}
         {% do rule.problems.append(
@@ -47,15 +49,16 @@
             ~ ") as dq_query" %}
     {% endif %}
     {% set expect = p.expect or ("LIMITS" if p.must_be else "ZERO_ROWS") %}
-    {% set cells = dq.first_cells(subject, query) if expect != "ZERO_ROWS" and not rule.problems else "" %}
+    {% set counts_rows = expect in ("ZERO_ROWS", "ROW_COUNT") %}
+    {% set cells = dq.first_cells(subject, query) if not counts_rows and not rule.problems else "" %}
     {{ return({
         "expect": expect,
         "gives_a_cell": dq.may_give_a_cell(checked.code),
         "on_error": "The query failed",
         "timeout": p.query_timeout_seconds or (60 if dq.time_left() is none else none),
-        "failing": "select * from (" ~ query ~ ") as dq_failing" if expect == "ZERO_ROWS" else none,
+        "failing": "select * from (" ~ query ~ ") as dq_failing" if counts_rows else none,
         "queries": {
-            "cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if expect == "ZERO_ROWS"
+            "cell": "select count(*) as n from (" ~ query ~ ") as dq_rows" if counts_rows
                 else cells ~ dq.limit(1) if expect != "LIMITS"
                 else "select case when count(*) > 1 then 'several rows' else min(n) end as n from (" ~ cells
                     ~ dq.limit(2) ~ ") as dq_cells",
@@ -86,14 +89,16 @@
 
 {#- A cell that is neither a number nor a boolean may be a row's value, and is not shown. -#}
 {% macro judge_sql_assertion(rule, n) %}
-    {% if rule.expect == "ZERO_ROWS" %}
+    {% if rule.expect in ("ZERO_ROWS", "ROW_COUNT") %}
+        {% set limits = rule.parameters.must_be %}
         {{ return({
-            "passed": n.cell == 0,
+            "passed": dq.meets(n.cell, limits or {"at_most": 0}),
             "value": n.cell,
             "failed_rows": n.cell,
-            "expected": "no rows",
-            "limits": {"at_most": 0},
-            "message": "the query returns " ~ dq.show_count(n.cell, "row") ~ "; expected none",
+            "expected": dq.show_limits(limits) if limits else "no rows",
+            "limits": limits or {"at_most": 0},
+            "message": "the query returns " ~ dq.show_count(n.cell, "row") ~ "; expected "
+                ~ (dq.show_limits(limits) if limits else "none"),
         }) }}
     {% endif %}
     {% set number = dq.number(n.cell) %}

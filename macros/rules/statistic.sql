@@ -1,4 +1,5 @@
-{#- An aggregate of the field lies within bounds. With no value to aggregate, or with NaN, it fails. -#}
+{#- An aggregate of the field, or a user's `expression` of aggregates, lies within bounds. With no value to aggregate,
+    or with NaN, it fails. -#}
 {% test statistic(model, column_name=none) %}
     {{ dq.run_rule(model, "STATISTIC", column_name, kwargs) }}
 {% endtest %}
@@ -10,7 +11,13 @@
         "fields": "any",
         "needs": ["min", "max", "must_be"],
         "parameters": {
-            "statistic": (["min", "max", "mean", "sum", "stddev", "median", "percentile", "count"], none),
+            "statistic": (
+                [
+                    "min", "max", "mean", "sum", "stddev", "stddev_pop", "variance", "var_pop", "median", "percentile",
+                    "count", "not_null_ratio", "distinct", "distinct_ratio",
+                ],
+                none,
+            ),
             "percentile": "ratio",
             "min": "scalar",
             "max": "scalar",
@@ -18,19 +25,29 @@
             "strict_max": ("boolean", false),
             "must_be": "limits",
         },
+        "optional": {
+            "interpolation": (["linear", "discrete", "nearest"], "linear"), "of": (["value", "length"], "value"),
+            "expression": "text",
+        },
     }) }}
 {% endmacro %}
 
 {% macro plan_statistic(subject, rule) %}
-    {% set plan = dq.plan_aggregate(subject, rule, rule.parameters.statistic) %}
+    {% set p = rule.parameters %}
+    {% if p.get("expression") and p.statistic %}
+        {% do rule.problems.append("`statistic` and `expression` both say what is measured. Keep one of them.") %}
+        {{ return(none) }}
+    {% endif %}
+    {% set plan = dq.plan_expression(subject, rule) if p.get("expression")
+        else dq.plan_aggregate(subject, rule, p.statistic) %}
     {% if plan %}
         {% do plan.update(limits=dict(dq.bounds_as_limits(rule), **(rule.parameters.must_be or {}))) %}
-        {% if plan.is_temporal and not rule.parameters.must_be %}
+        {% if plan.get("is_temporal") and not rule.parameters.must_be %}
             {% set end = plan.statistic ~ "(" ~ dq.in_filter(rule, rule.columns[0].sql) ~ ")" %}
             {% do plan.numbers.update(
                 within="case when " ~ dq.within_bounds(subject, rule, rule.columns[0], end) ~ " then 1 else 0 end"
             ) %}
-        {% elif plan.is_temporal or not dq.are_numbers(plan.limits) %}
+        {% elif plan.get("is_temporal") or not dq.are_numbers(plan.limits) %}
             {% do rule.problems.append("The limits do not fit " ~ plan.what ~ ". Give `min` and `max` of its type.") %}
         {% endif %}
     {% endif %}
@@ -38,8 +55,13 @@
 {% endmacro %}
 
 {% macro judge_statistic(rule, n) %}
-    {% set value = dq.statistic_value(rule, n) %}
-    {% set verdict = dq.judge_number(rule.what, value, {} if rule.is_temporal else rule.limits, n.present) %}
+    {% set expression = rule.parameters.get("expression") %}
+    {% set value = n.value if expression else dq.statistic_value(rule, n) %}
+    {% if expression and value is not none and dq.number(value) is none %}
+        {{ return({"message": "`expression` must give a finite number. Cast it, or use TABLE_CONDITION."}) }}
+    {% endif %}
+    {% set count = n.rows if expression else n.present %}
+    {% set verdict = dq.judge_number(rule.what, value, {} if rule.is_temporal else rule.limits, count) %}
     {% if rule.is_temporal %}
         {% do verdict.update(passed=n.within == 1, expected=dq.show_limits(rule.limits)) %}
         {% do verdict.update(message=rule.what ~ " is " ~ value ~ "; expected " ~ verdict.expected) %}
@@ -51,8 +73,9 @@
     {% endif %}
     {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " within its limits; expected "
         ~ verdict.expected %}
+    {% set is_cell = dq.may_give_a_cell(expression | lower) if expression
+        else dq.picks_a_cell(rule.statistic) and rule.parameters.get("of") != "length" %}
     {{ return(
-        dq.with_cell(verdict, message)
-        if dq.picks_a_cell(rule.statistic) or (rule.statistic != "count" and n.present == 1) else verdict
+        dq.with_cell(verdict, message) if is_cell or (count == 1 and not dq.only_counts(rule.statistic)) else verdict
     ) }}
 {% endmacro %}

@@ -1,4 +1,5 @@
-{#- No two rows have the same key. Every row of a repeated key fails or, with count "extra", all but one.
+{#- No two rows have the same key. Every row of a repeated key fails or, with count "extra", all but one. With "keys"
+    every such row fails too, but the rule's value, to which its limits apply, is the number of keys that repeat.
     A row with a null in its key is not evaluated, unless `nulls_equal` makes null a value like any other. -#}
 {% test unique(model, column_name=none) %}
     {{ dq.run_rule(model, "UNIQUE", column_name, kwargs) }}
@@ -10,7 +11,8 @@
         "dimension": "uniqueness",
         "fields": "some",
         "parameters": {
-            "count": (["all", "extra"], "all"), "nulls_equal": ("boolean", false), "null_allowed": ("boolean", true),
+            "count": (["all", "extra", "keys"], "all"), "nulls_equal": ("boolean", false),
+            "null_allowed": ("boolean", true),
         },
     }) }}
 {% endmacro %}
@@ -21,7 +23,10 @@
         {% do present.append(dq.has_value(subject, field)) %}
         {% do keys.append(dq.as_key(subject, field)) %}
     {% endfor %}
-    {% set is_extra = rule.parameters["count"] == "extra" %}
+    {% set is_extra, counts_keys = rule.parameters["count"] == "extra", rule.parameters["count"] == "keys" %}
+    {% if counts_keys and (rule.segment or subject.arrays) %}
+        {% do rule.problems.append("`count` keys does not go with `group_by` or with items. Use all or extra.") %}
+    {% endif %}
     {#- Ordered by the whole row, so that every query spares the same one. -#}
     {% set order = [] if not is_extra else [subject.place] if subject.arrays else dq.row_order(subject) %}
     {% set sees_nulls = rule.parameters.nulls_equal and rule.parameters.null_allowed %}
@@ -29,12 +34,14 @@
         ~ (keys + (["coalesce(" ~ rule.filter ~ ", false)"] if rule.filter else [])) | join(", ") %}
     {% set tally -%}
         select {{ subject.dialect.as_integer % ("coalesce(sum(dq_size" ~ (" - 1" if is_extra else "") ~ "), 0)") }} as n
+            {{- ", count(*) as n1" if counts_keys else "" }}
         from (
             select count(*) as dq_size from {{ dq.filtered(subject, rule) }}
             {%- if not sees_nulls %} where {{ present | join(" and ") }}{% endif %}
             group by {{ keys | join(", ") }} having count(*) > 1
         ) as dq_groups
     {%- endset %}
+    {% set is_settled = not sees_nulls and dq.is_enforced_key(subject, rule.columns) %}
     {{ return({
         "passes": (
             "row_number() over (" ~ partition ~ " order by " ~ order | join(", ") ~ ")" if is_extra
@@ -42,7 +49,8 @@
         ) ~ " = 1",
         "windowed": true,
         "sees_nulls": sees_nulls,
-        "tally": dq.nothing_to_count() if not sees_nulls and dq.is_enforced_key(subject, rule.columns) else tally,
+        "tally": dq.nothing_to_count() if is_settled else tally,
+        "counts_keys": counts_keys and not is_settled,
         "broken": dq.repeat_words() if is_extra else "not unique",
     }) }}
 {% endmacro %}

@@ -11,7 +11,8 @@
             and given.must_be not in ({"equal_to": 0}, {"at_most": 0})
         ) %}
     {{ return((rule.type == "NULL_RATIO_MAX" or (rule.shape == "row" and rule.type != "UNIQUE")) and not counts_rows
-        and not given.get("if_empty") and not modules.re.search("\\bover\\b|\\$\\{schematable\\}", texts)) }}
+        and not (given.get("if_empty") or given.get("warn"))
+        and not modules.re.search("\\bover\\b|\\$\\{schematable\\}", texts)) }}
 {% endmacro %}
 
 {#- The rules whose verdicts on a table's increments add up to one on the table. -#}
@@ -25,10 +26,10 @@
 
 {#- Whether a rule looks at each row alone, and its verdict on a row lasts for as long as the row is unchanged. -#}
 {% macro adds_up(rule) %}
-    {% set predicate = rule.parameters.get("predicate") %}
+    {% set predicates = [rule.parameters.get("predicate"), rule.parameters.get("only")] | select | list %}
     {{ return(
         dq.judges_rows_apart(rule) and rule.type != "REFERENCES"
-        and not (predicate and '"now"' in tojson(predicate))
+        and not (predicates and '"now"' in tojson(predicates))
         and dq.reads_only_the_row(rule.where) and dq.reads_only_the_row(rule.parameters.get("condition"))
     ) }}
 {% endmacro %}

@@ -85,6 +85,9 @@
     {% set names, conditions, columns = [], [], [] %}
     {% for rule in rules %}
         {% do names.extend(rule.fields | list + (rule.parameters.get("group_by") or []) | list) %}
+        {% for key in ("predicate", "only") if rule.parameters.get(key) %}
+            {% do names.extend(dq.fields_of_predicate(rule.parameters[key])) %}
+        {% endfor %}
         {% do conditions.extend([rule.where, rule.parameters.get("condition")] | select) %}
     {% endfor %}
     {% set written = (names + conditions) | join(" ") %}

@@ -55,6 +55,8 @@
         ) %}
     {% endfor %}
     {% set result = dq.with_verdict(result, subject, rule, verdict, past) %}
+    {% set result = dq.with_warning(result, subject, rule, past) if rule.warning and result.status == "pass"
+        else result %}
     {{ return(dict(result, further=further) if further else result) }}
 {% endmacro %}
 
@@ -113,7 +115,7 @@
 {#- A verdict's limits as a result holds them: `lower_limit` and `upper_limit`, where it has such. -#}
 {% macro outer_limits(limits) %}
     {% set result = {} %}
-    {% for operator, exact in limits.items() if operator not in ("outside", "not_equal_to") %}
+    {% for operator, exact in limits.items() if operator not in ("outside", "strictly_outside", "not_equal_to") %}
         {% set limit = dq.nearest(exact) %}
         {% if limit is number %}
             {% do result.update(lower_limit=limit) if operator in ("at_least", "greater_than", "equal_to") else none %}
@@ -159,9 +161,11 @@
     {% set message = failed ~ " of " ~ evaluated ~ (" row " if evaluated == 1 else " rows ")
         ~ (("has" if is_one else "have") ~ " an item that is " if rule.arrays else "is " if is_one else "are ") ~ words
         ~ (", counting " ~ n.no_array ~ " where " ~ dq.no_array_words(rule.arrays) if n.get("no_array") else "") %}
+    {% set message = message ~ ", in " ~ dq.show_count(n.repeated, "repeated key") if rule.counts_keys else message %}
+    {% set counted = failed - n.bad + n.repeated if rule.counts_keys else failed %}
     {% set verdict = {
         "passed": failed == 0,
-        "value": failed,
+        "value": counted,
         "evaluated_rows": evaluated,
         "failed_rows": failed,
         "null_rows": nulls,
@@ -173,8 +177,12 @@
     {% set tolerance = rule.parameters.tolerance %}
     {% if rule.parameters.must_be %}
         {% set in_percent = rule.parameters.unit == "percent" %}
-        {% set exact = ((100 * failed, n.rows) if n.rows else 0) if in_percent else failed %}
-        {% set value = 100 * failed / n.rows if in_percent and n.rows else exact %}
+        {% set exact = ((100 * counted, n.rows) if n.rows else 0) if in_percent else counted %}
+        {% set value = 100 * counted / n.rows if in_percent and n.rows else exact %}
+        {% if in_percent and n.rows and rule.parameters.get("round") is not none %}
+            {% set value = value | round(rule.parameters["round"]) %}
+            {% set exact = value %}
+        {% endif %}
         {% set expected = dq.show_limits(rule.parameters.must_be, "%" if in_percent else "") %}
         {% do verdict.update(
             passed=dq.meets(exact, rule.parameters.must_be),
@@ -185,10 +193,10 @@
                 ~ expected,
         ) %}
     {% elif tolerance and "share" in tolerance %}
-        {% set value = failed / evaluated if evaluated else 0 %}
+        {% set value = counted / evaluated if evaluated else 0 %}
         {% set expected = "at most " ~ dq.show_number(100 * dq.number(tolerance.share)) ~ "%" %}
         {% do verdict.update(
-            passed=dq.compare((failed, evaluated or 1), tolerance.share) <= 0,
+            passed=dq.compare((counted, evaluated or 1), tolerance.share) <= 0,
             value=value,
             expected=expected,
             limits={"at_most": tolerance.share},
@@ -196,7 +204,7 @@
         ) %}
     {% elif tolerance %}
         {% set expected = "at most " ~ tolerance.rows %}
-        {% do verdict.update(passed=failed <= tolerance.rows, expected=expected, limits={"at_most": tolerance.rows},
+        {% do verdict.update(passed=counted <= tolerance.rows, expected=expected, limits={"at_most": tolerance.rows},
             message=message ~ "; expected " ~ expected) %}
     {% endif %}
     {{ return(verdict) }}

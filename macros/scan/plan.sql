@@ -21,6 +21,7 @@
             filter=(rule.filter ~ " and " if rule.filter else "") ~ dq.condition(subject, rule, rule.where, "where")
         ) %}
     {% endif %}
+    {% do dq.plan_only(subject, rule) if rule.parameters.get("only") and not rule.problems else none %}
     {% do dq.plan_segments(subject, rule) if rule.parameters.get("group_by") else none %}
     {% set is_series = rule.shape == "metric" and dq.known_types()[rule.type].learns
         and (rule.segment or rule.parameters | select("in", ["time_field"] + dq.calendar_parameters() | list) | list) %}
@@ -54,6 +55,7 @@
             {% do dq.plan_one_statement(subject, rule) %}
         {% endif %}
     {% endif %}
+    {% do dq.plan_warning(subject, rule) if rule.warning_parameters and not rule.problems else none %}
     {{ return(rule) }}
 {% endmacro %}
 
@@ -119,7 +121,7 @@
         ) %}
     {% endif %}
     {% if rule.tally %}
-        {% do rule.queries.update(bad=rule.tally) %}
+        {% do rule.queries.update({"bad repeated" if rule.counts_keys else "bad": rule.tally}) %}
     {% elif rule.windowed %}
         {% do rule.queries.update(bad="select count(*) as n from (" ~ rule.failing ~ ") as dq_failing") %}
     {% elif rule.needs_join %}

@@ -9,6 +9,7 @@
           type           such as RANGE; `shape` (row, metric or query) and `of_value` come from its declaration
           fields         the names of its columns, and `field`, the same as one text
           parameters     {name: value in its declared kind}
+          warning_parameters   the same for its second verdict, if it has `warn`
           where          its own row filter
           severity       BLOCKING, WARNING or INFO
           stage          it judges only the rows that pass the blocking row rules of lower stages
@@ -18,7 +19,7 @@
     {% do rule.update(
         id="", name=none, description=none, dimension=none, result_key=none, type="UNKNOWN", shape=none, of_value=false,
         fields=[], field=none, parameters={}, where=none, severity="BLOCKING", stage=0, skip=none, hidden=[],
-        problems=[],
+        problems=[], warning_parameters=none,
     ) %}
 
     {#- The rows that it judges.
@@ -30,7 +31,7 @@
                          share, `on_all_rows` is the same rule planned on the table, which must then pass too
           columns        its fields, as `field_at` gives them; `arrays` are those whose items they lie in
           good_rows      SQL for the rows that the lower stages have passed
-          filter         SQL for `good_rows` and `where` together
+          filter         SQL for `good_rows`, `where` and `only` together
           segment        under `group_by`, SQL for a row's label; `segment_failures` is {label: failing rows} -#}
     {% do rule.update(
         subject=none, dialect=none, scope=none, scope_words=none, is_released=false, watermark=none, columns=[],
@@ -47,10 +48,11 @@
           faults         SQL for the rows on which a condition of the user's raises an error
           may_raise      true if the data can make its aggregates fail
           timeout        seconds for each of its queries; `on_error` starts the message if one fails
-          failing        a query for its failing rows -#}
+          failing        a query for its failing rows
+          warning        the planned rule that gives its second verdict -#}
     {% do rule.update(
         numbers={}, queries={}, relates_numbers=false, faults=[], may_raise=false, timeout=none, on_error=none,
-        failing=none,
+        failing=none, warning=none,
     ) %}
 
     {#- Of a row rule. Its type gives `passes` and `broken`, and may give the five after them; `plan_rows` adds the
@@ -60,7 +62,7 @@
           sees_nulls     true if `passes` judges rows with nulls itself
           needs_join     true if `passes` reads another table
           windowed       true if `passes` holds a window function
-          tally          a faster query that counts the rows which do not pass
+          tally          a faster query that counts the rows which do not pass and, with `counts_keys`, their keys
           item_filter    SQL for the items that it judges, if not all
           judged         SQL for the rows within the filter that it evaluates, if not all
           nulls          what becomes of a row with a null: seen, ignored or fail
@@ -71,7 +73,7 @@
                          `broken` -#}
     {% do rule.update(
         passes=none, broken=none, sees_nulls=false, needs_join=false, windowed=false, tally=none, nulls=none,
-        item_filter=none, judged=none, fails=none, by_value=none, cast_error=none, wording=none,
+        item_filter=none, judged=none, fails=none, by_value=none, cast_error=none, wording=none, counts_keys=false,
     ) %}
 
     {#- What a type's plan leaves for its judge.
@@ -82,7 +84,7 @@
           compare, other   RECONCILE's way of comparing, and the other table's name
           calendar       its buckets of time, if it is judged by those or by segments that learn: see `open_calendar`
           statements     queries of many rows, which its judge then runs; `watched` is the columns or numbers that they
-                         give
+                         give, or the columns that SCHEMA_CHANGE follows
           suspects       for a monitor's findings, {field: {fails, judged}}: SQL for the odd rows, and for their bucket
           expect         what SQL_ASSERTION's query must give; `gives_a_cell` is true if that may be a row's value
           changes, declared   SCHEMA's differences, and how many columns are declared

@@ -4,18 +4,21 @@
 {#- Plans the numbers that `statistic_value` needs, beside the count of values that are `present`. -#}
 {% macro plan_aggregate(subject, rule, statistic) %}
     {% set field, sql = rule.columns[0] if rule.columns else none, subject.dialect %}
-    {% set in_json = field if field and field.get("json") and statistic != "count" and not rule.calendar else none %}
+    {% set of_length = field and rule.parameters.get("of") == "length" %}
+    {% set field = dq.length_of(subject, rule, field) if of_length else field %}
+    {% set in_json = field
+        if field and field.get("json") and not dq.only_counts(statistic) and not rule.calendar else none %}
     {% set field = dq.json_number(subject, field) if in_json else field %}
     {% set is_temporal = field and statistic in ("min", "max")
         and field.kind in ("date", "time", "timestamp", "timestamptz") %}
     {% set sorts = statistic in ("median", "percentile") %}
     {% if not statistic %}
         {% do rule.problems.append(
-            rule.type ~ " needs `statistic`: min, max, mean, sum, stddev, median, percentile or count."
+            rule.type ~ " needs `statistic`, such as min, max, mean, sum, stddev, median, percentile or count."
         ) %}
     {% elif rule.columns | length > 1 or (not field and statistic != "count") %}
         {% do rule.problems.append("The " ~ statistic ~ " needs one field. Name the column that it is taken of.") %}
-    {% elif statistic != "count" and not is_temporal and field.kind not in ("integer", "decimal", "float") %}
+    {% elif not dq.only_counts(statistic) and not is_temporal and field.kind not in ("integer", "decimal", "float") %}
         {% do rule.problems.append(
             "The " ~ statistic ~ " needs numbers, but " ~ field.name ~ " is of type " ~ field.type
             ~ ". Use TABLE_CONDITION with a cast."
@@ -24,7 +27,9 @@
         {% do rule.problems.append(
             "The statistic percentile and the parameter `percentile`, such as 0.95, go together. Give both or neither."
         ) %}
-    {% elif sorts and rule.segment and not (sql.nth_smallest or sql.percentile) %}
+    {% elif rule.parameters.get("interpolation") and not sorts %}
+        {% do rule.problems.append("`interpolation` is for a median or a percentile. Take it out.") %}
+    {% elif sorts and rule.segment and not (sql.nth_smallest or dq.percentile_aggregate(sql, rule)) %}
         {% do rule.problems.append(
             adapter.type() ~ " has no aggregate for an exact " ~ statistic ~ " of each segment. "
             ~ "Write a rule with `where` for each."
@@ -40,14 +45,22 @@
     )) if in_json else none %}
     {% set plan = {
         "numbers": numbers, "queries": {}, "statistic": statistic, "is_temporal": is_temporal,
-        "what": "the " ~ statistic,
+        "what": "the " ~ statistic.replace("_", " ") ~ (" length" if of_length else ""),
     } %}
+    {% set spreads = dq.spread_functions() %}
     {% if statistic == "count" %}
         {% do plan.update(what="the count of values" if field else "the row count") %}
+    {% elif statistic == "not_null_ratio" %}
+        {% do numbers.update(rows=dq.count_where(rule)) %}
+    {% elif statistic.startswith("distinct") %}
+        {% do plan.update(dq.plan_distinct(subject, dict(rule, columns=[field]))) %}
+        {% do plan.update(what="the " ~ ("number" if statistic == "distinct" else "share") ~ " of distinct values") %}
     {% elif statistic in ("sum", "mean") %}
         {% do numbers.update(dq.sum_aggregates(subject, field, value)) %}
-    {% elif statistic == "stddev" %}
-        {% do numbers.update(value=sql.as_text % ("stddev_samp(" ~ dq.distance_from_any(subject, rule, field) ~ ")")) %}
+    {% elif statistic in spreads %}
+        {% do numbers.update(
+            value=sql.as_text % (spreads[statistic] ~ "(" ~ dq.distance_from_any(subject, rule, field) ~ ")")
+        ) %}
         {% do plan.update(may_raise=true) %}
     {% elif sorts %}
         {% do dq.plan_percentile(subject, rule, plan, dq.printable(subject, field, value)) %}
@@ -57,6 +70,29 @@
         ) %}
     {% endif %}
     {{ return(plan) }}
+{% endmacro %}
+
+{#- Whether a statistic only counts values, which may then be of any type. -#}
+{% macro only_counts(statistic) %}
+    {{ return(statistic in ("count", "not_null_ratio", "distinct", "distinct_ratio")) }}
+{% endmacro %}
+
+{% macro spread_functions() %}
+    {{ return({"stddev": "stddev_samp", "stddev_pop": "stddev_pop", "variance": "var_samp", "var_pop": "var_pop"}) }}
+{% endmacro %}
+
+{#- A field that holds the number of characters of another. -#}
+{% macro length_of(subject, rule, field) %}
+    {% set length = subject.dialect.length % dq.judged_text(subject, rule, field) %}
+    {{ return({"name": field.name, "sql": length, "kind": "integer", "type": "bigint", "nested": false}) }}
+{% endmacro %}
+
+{#- Plans `value`, the text of the number that the rule's `expression` gives. -#}
+{% macro plan_expression(subject, rule) %}
+    {% set given = rule.parameters.expression %}
+    {% set value = subject.dialect.as_text
+        % ("(" ~ dq.user_sql(rule, dq.with_table(subject, rule, given), "expression", subject.columns).text ~ ")") %}
+    {{ return(dict(dq.plan_user_aggregate(subject, rule, "value", value), what=given.split() | join(" "))) }}
 {% endmacro %}
 
 {% macro aggregate(subject, statistic, field, value) %}
@@ -94,22 +130,26 @@
     {{ return(sql.as_double % dq.in_filter(rule, value ~ " - " ~ any)) }}
 {% endmacro %}
 
-{#- A percentile lies between two neighbours in the sorted values, `lower` and `upper`. -#}
+{#- A percentile lies between two neighbours in the sorted values, `lower` and `upper`. A discrete one is the
+    first value at which its share of all is reached, which is then both. -#}
 {% macro plan_percentile(subject, rule, plan, value) %}
     {% set sql, share = subject.dialect, 0.5 if plan.statistic == "median" else rule.parameters.percentile %}
     {% do plan.update(what="percentile " ~ dq.show_number(100 * dq.number(share)))
         if plan.statistic == "percentile" else none %}
     {% set times = " * " ~ sql.decimal % dq.decimal_text(share) %}
+    {#- The neighbours' ranks from 0, where %s is the number of values. -#}
+    {% set ranks = ["ceil(%s" ~ times ~ ") - 1"] * 2
+        if rule.parameters.get("interpolation") == "discrete" and dq.compare(share, 0) > 0
+        else ["floor((%s - 1)" ~ times ~ ")", "ceil((%s - 1)" ~ times ~ ")"] %}
     {% if sql.nth_smallest and (sql.sorts_in_scan or rule.segment) %}
-        {% for name, rounding in (("lower", "floor"), ("upper", "ceil")) %}
-            {% set position = "cast(" ~ rounding ~ "((" ~ plan.numbers.present ~ " - 1)" ~ times
-                ~ ") as integer) + 1" %}
+        {% for name, rank in zip(["lower", "upper"], ranks) %}
+            {% set position = "cast(" ~ rank % plan.numbers.present ~ " as integer) + 1" %}
             {% do plan.numbers.update({
                 name: sql.as_text % dq.fill(sql.nth_smallest, {"value": value, "position": position}),
             }) %}
         {% endfor %}
     {% elif rule.segment %}
-        {% set whole = sql.as_text % dq.fill(sql.percentile, {"value": value, "share": share}) %}
+        {% set whole = sql.as_text % dq.fill(dq.percentile_aggregate(sql, rule), {"value": value, "share": share}) %}
         {% do plan.numbers.update(lower=whole, upper=whole) %}
     {% else %}
         {% set query -%}
@@ -120,10 +160,15 @@
                 from (select {{ value }} as dq_value from {{ subject["from"] }}) as dq_values
                 where dq_value is not null
             ) as dq_ranked
-            where dq_rank between floor((dq_count - 1){{ times }}) and ceil((dq_count - 1){{ times }})
+            where dq_rank between {{ ranks[0] % "dq_count" }} and {{ ranks[1] % "dq_count" }}
         {%- endset %}
         {% do plan.queries.update({"lower upper present": query}) %}
     {% endif %}
+{% endmacro %}
+
+{#- The engine's own aggregate for the rule's kind of percentile, if it has one. -#}
+{% macro percentile_aggregate(sql, rule) %}
+    {{ return(sql.percentiles.get(rule.parameters.get("interpolation", "linear"))) }}
 {% endmacro %}
 
 {#- The statistic as an exact number; or the engine's text for a date, NaN or an infinity; or none if there are too few
@@ -131,6 +176,10 @@
 {% macro statistic_value(rule, n) %}
     {% if rule.statistic == "count" %}
         {{ return(n.present) }}
+    {% elif rule.statistic == "not_null_ratio" %}
+        {{ return((n.present, n.rows or 1)) }}
+    {% elif rule.statistic.startswith("distinct") %}
+        {{ return(n.distinct if rule.statistic == "distinct" else (n.distinct, n.present or 1)) }}
     {% elif not n.present %}
         {{ return(none) }}
     {% elif rule.statistic in ("sum", "mean") %}
@@ -141,12 +190,17 @@
             0.5 if rule.statistic == "median" else rule.parameters.percentile
         ) %}
         {% set way = ((n.present - 1) * numerator % denominator, denominator) %}
+        {% if rule.parameters.get("interpolation") == "nearest" %}
+            {#- Halfway between two, it is the one of even rank. -#}
+            {% set is_odd = (n.present - 1) * numerator // denominator % 2 %}
+            {{ return(n["upper"] if 2 * way[0] + is_odd > denominator else n["lower"]) }}
+        {% endif %}
         {{ return(
             n["lower"] if n["lower"] == n["upper"]
             else dq.add(n["lower"], dq.add(n["upper"], n["lower"], -1), way)
                 or (n["upper"] if dq.number(n["upper"]) is none else n["lower"])
         ) }}
-    {% elif rule.statistic == "stddev" and dq.number(n.value) is not none %}
+    {% elif rule.statistic in dq.spread_functions() and dq.number(n.value) is not none %}
         {#- A root has no exact form, and the digits past these are the engine's rounding. -#}
         {{ return(dq.significant(dq.number(n.value), 13) | float) }}
     {% endif %}

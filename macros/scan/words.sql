@@ -17,6 +17,10 @@
             {% do parts.append(
                 "not between " ~ dq.show_number(limit[0]) ~ unit ~ " and " ~ dq.show_number(limit[1]) ~ unit
             ) %}
+        {% elif operator == "strictly_outside" %}
+            {% do parts.append(
+                "below " ~ dq.show_number(limit[0]) ~ unit ~ " or above " ~ dq.show_number(limit[1]) ~ unit
+            ) %}
         {% else %}
             {% set words = {"equal_to": "", "not_equal_to": "anything but "}.get(
                 operator, operator.replace("_", " ") ~ " ",

@@ -34,6 +34,25 @@
     {{ return(column.get("full_type", column.type)) }}
 {% endmacro %}
 
+{#- How a column differs from its declaration, which may allow several types or kinds. `wanted` is what
+    `declared_types` gives. -#}
+{% macro type_differences(subject, name, own, declared, wanted) %}
+    {% set type, fitting_types, fitting_kinds = dq.full_type(own), [], [] %}
+    {% set types = dq.as_list(declared.get("data_type") or none) | map("string") | list %}
+    {% set kinds = dq.as_list(declared.get("kind") or none) %}
+    {% for one in types if dq.is_same_type(wanted[one], type, "(" in one or one | trim | lower == "text") %}
+        {% do fitting_types.append(one) %}
+    {% endfor %}
+    {% for one in kinds if dq.is_of_kind(subject, own, type, dict(declared, kind=one)) %}
+        {% do fitting_kinds.append(one) %}
+    {% endfor %}
+    {% set unmet = types | join(" or ") if types and not fitting_types
+        else (kinds | join(" or ")).replace("_", " ")
+            ~ ("(" ~ declared.size | join(",") ~ ")" if declared.get("size") else "")
+        if kinds and not fitting_kinds else none %}
+    {{ return([name ~ " is declared as " ~ unmet ~ " but is " ~ type] if unmet else []) }}
+{% endmacro %}
+
 {#- Both types are in the engine's own words. Without `sized`, the wanted type holds for any length or scale. -#}
 {% macro is_same_type(wanted, found, sized) %}
     {% set names = [] %}
@@ -51,6 +70,7 @@
         "text": ["text", "json", "other"],
         "integer": ["integer"],
         "number": ["integer", "decimal", "float"],
+        "fractional": ["decimal", "float"],
         "boolean": ["boolean"],
         "date": ["date"],
         "timestamp": ["timestamp", "timestamptz"],
@@ -60,18 +80,25 @@
     }) }}
 {% endmacro %}
 
+{#- A listed column has a `name`. It may have a `data_type` or a `kind`, or a list to choose from; a `size`; a
+    `position`, from 1; and be `optional`. -#}
 {% macro problems_of_listed_column(column) %}
-    {% set keys, kinds = ["name", "kind", "size", "data_type"], dq.kinds_of_columns() | list %}
+    {% set keys, kinds = ["name", "kind", "size", "data_type", "position", "optional"], dq.kinds_of_columns() | list %}
+    {% set unknown = dq.as_list(column.get("kind") or none) | reject("in", kinds) | list %}
     {% for key in column if key not in keys %}
         {{ return(["A column in `columns` has no key '" ~ key ~ "'. " ~ dq.suggest_name(key | string, keys)]) }}
     {% endfor %}
     {% if column.get("name") is not string %}
         {{ return(["Each column in `columns` needs a `name`. Add it."]) }}
-    {% elif column.get("kind") and column.kind not in kinds %}
+    {% elif unknown %}
         {{ return([
-            "The kind '" ~ column.kind ~ "' of " ~ column.name ~ " is unknown. "
-            ~ dq.suggest_name(column.kind | string, kinds)
+            "The kind '" ~ unknown[0] ~ "' of " ~ column.name ~ " is unknown. "
+            ~ dq.suggest_name(unknown[0] | string, kinds)
         ]) }}
+    {% elif not dq.match_whole("[1-9][0-9]*", column.get("position", 1) | string) %}
+        {{ return(["The `position` of " ~ column.name ~ " must be a whole number, from 1. Correct it."]) }}
+    {% elif column.get("optional", false) is not boolean %}
+        {{ return(["`optional` of " ~ column.name ~ " must be true or false. Correct it."]) }}
     {% elif column.get("size") and (column.size is string or column.size is not sequence) %}
         {{ return(["The `size` of " ~ column.name ~ " must be a list, such as [50] or [10, 2]. Correct it."]) }}
     {% endif %}

@@ -104,6 +104,7 @@
     {% endif %}
     {% for operator, limit in limits.items() %}
         {% if not (dq.compare(value, limit[0]) <= 0 or dq.compare(value, limit[1]) >= 0 if operator == "outside"
+            else dq.compare(value, limit[0]) < 0 or dq.compare(value, limit[1]) > 0 if operator == "strictly_outside"
             else [dq.compare(value, limit)] | reject("none") | select(tests[operator], 0) | list) %}
             {{ return(false) }}
         {% endif %}

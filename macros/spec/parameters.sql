@@ -99,7 +99,7 @@
             {{ return(limits) }}
         {% endif %}
         {% set wanted = "a mapping of equal_to, not_equal_to, greater_than, at_least, less_than "
-            ~ "or at_most to a number, or of outside to two" %}
+            ~ "or at_most to a number, or of outside or strictly_outside to two" %}
     {% endif %}
     {% do rule.problems.append("`" ~ key ~ "` is " ~ value ~ ", but must be " ~ wanted ~ ".") %}
     {{ return(none) }}
@@ -111,7 +111,7 @@
         {% set is_pair = limit is sequence and limit is not string and limit | length == 2 %}
         {% set numbers = [dq.exact_number(limit[0]), dq.exact_number(limit[1])] if is_pair
             else [dq.exact_number(limit)] %}
-        {% set operators = ["outside"] if is_pair
+        {% set operators = ["outside", "strictly_outside"] if is_pair
             else ["equal_to", "not_equal_to", "greater_than", "at_least", "less_than", "at_most"] %}
         {% if none in numbers or operator not in operators %}
             {{ return(none) }}

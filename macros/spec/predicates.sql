@@ -1,35 +1,62 @@
-{#- A condition on one field that needs no SQL. It is a mapping of one key: `all`, `any` or `one` (of two) to a list
-    of predicates, `not` to a predicate, or a test to its argument. Every test but `is: null` and `is: blank` is
-    false for a null. The tests on text ignore letter case. -#}
-{% macro plan_predicate(subject, rule) %}
-    {% if rule.columns | length != 1 or rule.parameters.condition %}
-        {% do rule.problems.append("`predicate` needs one field, and no `condition` beside it.") %}
+{#- A condition that needs no SQL. It is a mapping of one key: `all`, `any` or `one` (of two) to a list of predicates,
+    `not` to a predicate, or a test to its argument. It is about the rule's one field, unless it names a `field` beside
+    that key. Every test but `is: null` and `is: blank` is false for a null. -#}
+
+{#- `only` narrows a rule's rows as `where` does, by a predicate. -#}
+{% macro plan_only(subject, rule) %}
+    {% if rule.arrays %}
+        {% do rule.problems.append("`only` chooses rows, and cannot choose items. Use `where`.") %}
         {{ return(none) }}
     {% endif %}
-    {% set sql, words = dq.predicate(subject, rule, rule.parameters.predicate) %}
-    {{ return({"passes": sql, "sees_nulls": not rule.parameters.null_allowed, "broken": "in breach of " ~ words}) }}
+    {% set sql = dq.predicate(subject, rule, rule.parameters.only, dq.sole_field(rule))[0] %}
+    {% do rule.update(filter="(" ~ rule.filter ~ " and " ~ sql ~ ")" if rule.filter else sql) %}
+{% endmacro %}
+
+{#- The fields that a predicate names itself. -#}
+{% macro fields_of_predicate(node) %}
+    {% set names = [node.field | string] if node is mapping and "field" in node else [] %}
+    {% for inner in (node.values() | list if node is mapping else node if node is sequence and node is not string
+            else []) %}
+        {% do names.extend(dq.fields_of_predicate(inner)) %}
+    {% endfor %}
+    {{ return(names) }}
+{% endmacro %}
+
+{% macro sole_field(rule) %}
+    {{ return(rule.columns[0] if rule.columns | length == 1 else none) }}
 {% endmacro %}
 
 {#- Gives SQL that is true or false, never unknown, and the predicate in words. -#}
-{% macro predicate(subject, rule, node) %}
+{% macro predicate(subject, rule, node, field) %}
+    {% if node is mapping and "field" in node and node | length == 2 %}
+        {% set rest = dict(node) %}
+        {% set named = dq.find_field(subject, rest.pop("field") | string, rule) %}
+        {% set sql, words = dq.predicate(subject, rule, rest, named) if named else ("false", "") %}
+        {{ return((sql, node.field ~ " " ~ words)) }}
+    {% endif %}
     {% set name, argument = node.items() | first if node is mapping and node | length == 1 else (none, none) %}
     {% set joints = {"all": (" and ", " and "), "any": (" or ", " or "), "one": (" <> ", " xor ")} %}
     {% if name == "not" %}
-        {% set sql, words = dq.predicate(subject, rule, argument) %}
+        {% set sql, words = dq.predicate(subject, rule, argument, field) %}
         {{ return(("(not " ~ sql ~ ")", "not " ~ words)) }}
     {% elif name in joints and argument and argument is sequence and argument is not string %}
         {% set parts = [] %}
         {% for item in argument %}
-            {% do parts.append(dq.predicate(subject, rule, item)) %}
+            {% do parts.append(dq.predicate(subject, rule, item, field)) %}
         {% endfor %}
         {{ return((
             "(" ~ parts | map(attribute=0) | join(joints[name][0]) ~ ")",
             "(" ~ parts | map(attribute=1) | join(joints[name][1]) ~ ")",
         )) }}
+    {% elif not field %}
+        {% do rule.problems.append(
+            "The predicate " ~ tojson(node) ~ " needs one field. Give the rule one, or name a `field` in the predicate."
+        ) %}
+        {{ return(("false", "")) }}
     {% endif %}
-    {% set field = rule.columns[0] %}
     {% set argument = "null" if argument is none else argument | lower if argument is boolean else argument %}
-    {% set sql = dq.text_test(subject, rule, field, name, argument)
+    {% set sql = dq.pair_test(subject, rule, field, name, argument) if argument is mapping
+        else dq.exact_test(subject, rule, field, name, argument) or dq.text_test(subject, rule, field, name, argument)
         or dq.value_test(subject, rule, field, name, argument) %}
     {% if not sql %}
         {% do rule.problems.append(
@@ -37,9 +64,51 @@
             ~ field.type ~ ". Correct it."
         ) %}
     {% endif %}
-    {{ return(("coalesce(" ~ sql ~ ", false)", (name | string).replace("_", " ") ~ " " ~ argument)) }}
+    {% set shown = argument.get("field") if argument is mapping
+        else "[" ~ dq.show_list(argument) ~ "]" if name == "in" and sql else argument %}
+    {{ return(("coalesce(" ~ sql ~ ", false)", (name | string).replace("_", " ") ~ " " ~ shown)) }}
 {% endmacro %}
 
+{% macro comparison_operators() %}
+    {{ return({"equal_to": "=", "greater_than": ">", "at_least": ">=", "less_than": "<", "at_most": "<="}) }}
+{% endmacro %}
+
+{#- A comparison with another field, as in {greater_than: {field: tax}}. -#}
+{% macro pair_test(subject, rule, field, name, argument) %}
+    {% set operator = dq.comparison_operators().get(name) %}
+    {% if not operator or argument | list != ["field"] %}
+        {{ return(none) }}
+    {% endif %}
+    {% set other = dq.find_field(subject, argument.field | string, rule) %}
+    {% if not other %}
+        {{ return("false") }}
+    {% endif %}
+    {% set kinds = set([field.kind, other.kind]) %}
+    {% if kinds.issubset(["date", "timestamp", "timestamptz"]) %}
+        {{ return(dq.in_utc(subject, field) ~ " " ~ operator ~ " " ~ dq.in_utc(subject, other)) }}
+    {% elif operator == "=" %}
+        {{ return(dq.comparable_pair(subject, field, subject, other) | join(" = ")) }}
+    {% endif %}
+    {% set are_alike = kinds | length == 1 or kinds.issubset(["integer", "decimal", "float"]) %}
+    {{ return(field.sql ~ " " ~ operator ~ " " ~ other.sql if are_alike else none) }}
+{% endmacro %}
+
+{#- The tests that mean what ALLOWED_VALUES, REGEX with FIND, MIN_LENGTH and MAX_LENGTH do, and the test for a null. -#}
+{% macro exact_test(subject, rule, field, name, argument) %}
+    {% if (name, argument) == ("is", "null") %}
+        {{ return(dq.is_null(subject, field)) }}
+    {% elif name == "in" and argument is sequence and argument is not string %}
+        {{ return(dq.is_one_of(subject, rule, field, argument | reject("none") | list)) }}
+    {% elif name == "has_match" %}
+        {{ return(dq.pattern_test(subject, dict(rule, parameters={"pattern": argument | string}), field, false, true)) }}
+    {% elif name in ("min_length", "max_length") and dq.number(argument) is integer %}
+        {% set length = subject.dialect.length % dq.judged_text(subject, rule, field) %}
+        {{ return(length ~ (" >= " if name == "min_length" else " <= ") ~ dq.number(argument)) }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
+{#- These ignore letter case. -#}
 {% macro text_test(subject, rule, field, name, argument) %}
     {% set sql, text = subject.dialect, dq.judged_text(subject, rule, field) %}
     {% set own = sql.binary_order % text %}
@@ -47,7 +116,7 @@
     {% set upper = sql.binary_order % ("upper(" ~ text ~ ")") %}
     {% if name == "is" %}
         {{ return({
-            "null": dq.is_null(subject, field), "empty": sql.length % text ~ " = 0",
+            "empty": sql.length % text ~ " = 0",
             "blank": "coalesce(" ~ sql.trim % own ~ ", '') = ''",
             "true": lower ~ " in ('true', 'yes', '1')", "false": lower ~ " in ('false', 'no', '0')",
             "lower_case": own ~ " = " ~ lower, "upper_case": own ~ " = " ~ upper,
@@ -77,7 +146,7 @@
 
 {% macro value_test(subject, rule, field, name, argument) %}
     {% set sql, number = subject.dialect, dq.number(argument) %}
-    {% set operators = {"equal_to": "=", "greater_than": ">", "at_least": ">=", "less_than": "<", "at_most": "<="} %}
+    {% set operators = dq.comparison_operators() %}
     {% set counts = {
         "min_items": (sql.item_count, " >= "), "max_items": (sql.item_count, " <= "),
         "min_members": (sql.member_count, " >= "), "max_members": (sql.member_count, " <= "),

@@ -36,9 +36,15 @@
     )) }}
 {% endmacro %}
 
+{#- Parameters match in any letter case, with or without underscores. -#}
+{% macro bare_key(key) %}
+    {{ return((key | string).replace("_", "").strip().lower()) }}
+{% endmacro %}
+
 {% macro no_such_parameter(name, type, key) %}
     {{ return(
-        name ~ " has no parameter '" ~ key ~ "'. " ~ dq.suggest_name(key | string, type.defaults | list + ["where"])
+        name ~ " has no parameter '" ~ key ~ "'. "
+        ~ dq.suggest_name(key | string, type.spellings.values() | map("first") | list + ["where"])
     ) }}
 {% endmacro %}
 
@@ -97,7 +103,7 @@
 
     {% set stated = [] %}
     {% for key, value in entry.items() if key not in labels %}
-        {% set parameter = type.spellings.get((key | string).replace("_", "").strip().lower()) %}
+        {% set parameter = type.spellings.get(dq.bare_key(key)) %}
         {% if value is none or (value == "" and not (parameter and parameter[1] == "exact")) %}
         {% elif parameter %}
             {% do stated.append(parameter[0]) %}
@@ -111,6 +117,9 @@
     {% endif %}
     {% if "must_be" in stated and "tolerance" in stated and type.shape == "row" %}
         {% do rule.problems.append("`tolerance` and `must_be` both limit the failing rows. Keep one of them.") %}
+    {% endif %}
+    {% if "warn" in stated and not rule.problems %}
+        {% do rule.update(warning_parameters=dq.read_warning(rule, entry, types)) %}
     {% endif %}
     {{ return(rule) }}
 {% endmacro %}

@@ -33,11 +33,13 @@
         "ROW_COUNT_DELTA": dq.type_row_count_delta(),
         "DISTINCT_DELTA": dq.type_distinct_delta(),
         "NULL_RATIO_DELTA": dq.type_null_ratio_delta(),
+        "CHANGE": dq.type_change(),
         "ANOMALY": dq.type_anomaly(),
         "SQL_ASSERTION": dq.type_sql_assertion(),
         "RECONCILE": dq.type_reconcile(),
         "MONITOR": dq.type_monitor(),
         "SCHEMA": dq.type_schema(),
+        "SCHEMA_CHANGE": dq.type_schema_change(),
     }) }}
 {% endmacro %}
 
@@ -51,7 +53,7 @@
             "tolerance": "tolerance", "must_be": "limits", "unit": (["rows", "percent"], "rows"),
             "if_empty": (["fail", "error"], none),
         } %}
-        {% for type in types.values() %}
+        {% for type_name, type in types.items() %}
             {% do type.update(dict(
                 {"parameters": {}, "needs": [], "of_value": false, "learns": false, "spellings": {}, "defaults": {}},
                 **type
@@ -64,7 +66,8 @@
                 {% do type.spellings.update({name.replace("_", ""): (name, kind)}) %}
                 {% do type.defaults.update({name: default}) %}
             {% endfor %}
-            {% for name, declared in type.get("optional", {}).items() %}
+            {% set shared = dq.shared_parameters(type) if type_name != "MONITOR" else {} %}
+            {% for name, declared in dict(type.get("optional", {}), **shared).items() %}
                 {% do type.spellings.update({
                     name.replace("_", ""): (name, declared if declared is string else declared[0]),
                 }) %}
@@ -74,4 +77,12 @@
         {{ return(types) }}
     {% endif %}
     {{ return(memory.types) }}
+{% endmacro %}
+
+{#- The `optional` parameters that several types have. -#}
+{% macro shared_parameters(type) %}
+    {% set shared = {"warn": "mapping"} %}
+    {% do shared.update(only="mapping") if type.shape != "query" else none %}
+    {% do shared.update(round="count") if type.shape == "row" else none %}
+    {{ return(shared) }}
 {% endmacro %}

@@ -32,6 +32,7 @@ class Connections:
         connection_env: Iterable[str] = (),
         profiles_dir: Path | None = None,
         target: str | None = None,
+        connect_to: Callable[[str | None, str], Connection] = lambda name, url: from_url(name or "default", url),
     ) -> "Connections":
         """From `[NAME=]URL` and `[NAME=]VARIABLE` items."""
         pairs = [named_item(item) for item in connect]
@@ -45,7 +46,7 @@ class Connections:
         for name in names:
             if names.count(name) > 1:
                 raise DqError(f"Connection {name or 'default'} is given twice. Give each once, as NAME=URL.")
-        return cls({name: from_url(name or "default", url) for name, url in pairs}, profiles_dir, target)
+        return cls({name: connect_to(name, address) for name, address in pairs}, profiles_dir, target)
 
     def over(self, weaker: "Connections") -> "Connections":
         """These, completed by others. A database that these name replaces all of the others'."""

@@ -71,6 +71,9 @@ def load(
     with _explained(data.path, options):
         parts = _with_exact_numbers(scratch, _parts(data, reading))
         _refuse_headless(parts, reading, matters)
+        if all(part.is_typed for part in parts):
+            data = replace(data, columns={name: one for name, one in data.columns.items() if not one.is_for_text})
+            types = data.types
         rows, stored = _unite(scratch, parts, types)
         digest = _digest(scratch, rows, parts) if for_split else ""
         has_semicolons = any(part.has_semicolons for part in parts)

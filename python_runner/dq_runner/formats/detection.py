@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote, local_copy
-from dq_runner.formats import dataplex, dq, hop, lakelogic, odcs
+from dq_runner.formats import dataplex, dq, great_expectations, hop, lakelogic, odcs, soda
 from dq_runner.formats.contracts import from_address
 from dq_runner.formats.documents import read_documents
 from dq_runner.formats.entries import bare_key
@@ -17,7 +17,9 @@ from dq_runner.formats.source import Format, RuleSource
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import ReadOptions
 
-READERS: dict[str, Format] = {reader.FORMAT.name: reader.FORMAT for reader in (dq, hop, odcs, lakelogic, dataplex)}
+READERS: dict[str, Format] = {
+    reader.FORMAT.name: reader.FORMAT for reader in (dq, hop, odcs, lakelogic, dataplex, great_expectations, soda)
+}
 DBT = "dbt"
 """A dbt project has no reader: dbt itself runs its tests."""
 FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
@@ -63,7 +65,7 @@ def file_in_own_format(address: str) -> str | None:
 def format_with(keys: Iterable[str]) -> str | None:
     """The format that has one of these keys at the top of a file."""
     bare = set(map(bare_key, keys))
-    return next((reader.name for reader in READERS.values() if bare & set(map(bare_key, reader.keys))), None)
+    return next((reader.name for reader in READERS.values() if reader.has_key(bare)), None)
 
 
 def root_of(path: Path) -> Path:
@@ -72,6 +74,10 @@ def root_of(path: Path) -> Path:
 
 
 def unknown_format(path: Path) -> DqError:
+    with suppress(DqError):
+        keys = [bare_key(key) for one in read_documents(path) if isinstance(one, dict) for key in one]
+        if any(key.startswith("datasource") for key in keys) or {"type", "connection"} <= set(keys):
+            return DqError(f"{path}: has a connection and no rules. Give it as --connect {path}.")
     lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)
     return DqError(
         f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."

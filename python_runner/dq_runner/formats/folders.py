@@ -45,4 +45,4 @@ def _looks_like_rules(path: Path) -> bool:
             start = file.read(2**20).replace("\0", "").lstrip("\ufffd")
     except OSError:
         return True
-    return bool(format_with(re.findall(r"^[\"']?([\w-]+)[\"']?\s*:", start, re.MULTILINE)))
+    return bool(format_with(re.findall(r"^[\"']?([\w-][^\"':\n]*)[\"']?\s*:", start, re.MULTILINE)))

@@ -1,10 +1,11 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from dq_runner.connections import Connection
+from dq_runner.formats.entries import bare_key
 from dq_runner.model.rules import Subject
 
 Given = str | Mapping[str, Any]
@@ -21,10 +22,16 @@ class Format:
     """Its `read(path, options)` reads the format. It is imported only then."""
     keys: tuple[str, ...] = ()
     """A file with one of these top-level keys is of this format."""
+    key_starts: tuple[str, ...] = ()
+    """So is one with a top-level key that starts in one of these ways."""
     markers: tuple[str, ...] = ()
     """A folder that holds one of these paths is of this format."""
     options: tuple[str, ...] = ()
     """The fields of `ReadOptions` that mean something to this format alone."""
+
+    def has_key(self, bare_keys: Collection[str]) -> bool:
+        starts = tuple(map(bare_key, self.key_starts))
+        return any(key.startswith(starts) or key in map(bare_key, self.keys) for key in bare_keys)
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,7 @@ def _on_this_engine(subject: Subject, foreign: ForeignSql, host: MacroHost) -> S
     Any other database that they name must be there."""
     is_copy = foreign.dialect not in (None, host.engine.name) and engine_named(foreign.dialect or "").has_many_databases
     own = (subject.database or _only_database(subject, foreign, host.engine.name)) if is_copy else None
+    own = subject.database if foreign.names_any_database else own
     typed = [name.partition(".")[0].strip('"') for name in foreign.table_names.values() if name.count(".") == 2]
     if not own or own.lower() in map(str.lower, (*host.databases, *typed, *foreign.given_databases)):
         return subject

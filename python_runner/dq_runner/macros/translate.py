@@ -17,7 +17,7 @@ from dq_runner.model.rules import ForeignSql, Link, Rule, Step, Subject, TableNa
 
 _TABLE = "${schemaTable}"
 _STAND_IN = "dq_schema_table"
-_SQL_KEYS = ("sql", "condition", "to_where")
+_SQL_KEYS = ("sql", "condition", "expression", "to_where")
 _QUOTED = re.compile(r"""(?s)"((?:[^"]|"")+)"|'(?:[^'\\]|\\.)*'|`[^`]*`|--[^\n]*|/\*.*?\*/""")
 """What stands in double quotes, and what may hold some that do not count."""
 

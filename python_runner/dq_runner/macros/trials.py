@@ -11,7 +11,7 @@ from dq_runner.macros.sql_guard import guarded, statements_of
 from dq_runner.model.rules import Rule, Subject
 
 _TYPES = ("double", "varchar", "timestamptz", "date", "time", "bigint", "boolean", "json")
-_NARROWING = ("where", "groupby", "wherepresent", "byengine")
+_NARROWING = ("where", "groupby", "wherepresent", "byengine", "only")
 """Keys that name other columns, and without which the rest of a rule means the same."""
 _NEEDS_ITS_TABLE = ("condition", "sql", "expression", "to", "timefield", "bucket")
 
@@ -57,8 +57,9 @@ def _under_every_type(rule: Rule, host: MacroHost) -> list[str]:
     """The field's type is not known, so a rule is wrong only if no type suits it."""
     entry: dict[str, Any] = {key: value for key, value in rule.entry().items() if _bare(key) not in _NARROWING}
     if (
-        rule.type in ("MONITOR", "SCHEMA")
+        rule.type in ("MONITOR", "SCHEMA", "SCHEMA_CHANGE")
         or "by_engine" in rule.parameters
+        or "'field'" in repr(entry.get("predicate"))
         or set(map(_bare, entry)) & {*_NEEDS_ITS_TABLE}
     ):
         return []

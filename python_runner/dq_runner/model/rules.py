@@ -165,6 +165,8 @@ class DeclaredColumn:
     notation: Notation = Notation()
     kind: str | None = None
     """Such as text or integer, if it is known from a profile and not from a rule file."""
+    is_for_text: bool = False
+    """Whether it says only how a file of text is read, so that a file with types of its own keeps them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -240,6 +242,8 @@ class ForeignSql:
     """What is a name, and no text, when it stands in double quotes in SQL without a dialect."""
     given_databases: tuple[str, ...] = ()
     """Those that the user has named in place of the file's own."""
+    names_any_database: bool = False
+    """Whether the file says nothing of the engine, so that a connection's only database may stand in for the one it names."""
     copied_database: str | None = None
     """The file's database for which the connection's own stands in."""
 

@@ -1,6 +1,6 @@
 """The settings of the commands that read rules."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -81,6 +81,13 @@ class ReadOptions:
     )
     drafts: Mapping[str, list[Any]] = field(default_factory=dict)
     """By a Hop record's key, the `qualityRules` to read in place of those in its file."""
+    data_names: frozenset[str | None] = frozenset()
+    """The tables for which `data` has a file or a frame, in lower case. None stands for the one subject."""
+    list_tables: Callable[[], Sequence[str] | None] = field(default=lambda: None, compare=False, repr=False)
+    """Gives the tables among which a pattern chooses, or None if there is no database to ask."""
+
+    def reads_file_for(self, table: str) -> bool:
+        return bool(self.data_names & {None, table.lower()})
 
     @property
     def is_scoped(self) -> bool:
@@ -376,7 +383,7 @@ class MeasureOptions(shared.Options):
     input_format: str | None = setting(
         "The format of RULES, if it is not detected.",
         f"{RULE_FILES} lint",
-        kind=Choice(["dq", "hop", "odcs", "lakelogic", "dataplex", "dbt"]),
+        kind=Choice(["dq", "hop", "odcs", "lakelogic", "dataplex", "soda", "gx", "dbt"]),
         heading=RULES,
     )
     table: str | None = setting(

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from dq_runner.connections import Connections
+from dq_runner.connections import Connection, Connections, from_url
 from dq_runner.settings.caller import Caller
 from dq_runner.settings.declaration import Setting, flag, made_from, repeatable, setting, taking
 from dq_runner.settings.kinds import pairs
@@ -56,11 +56,19 @@ VALUES = Setting(
 )
 
 
+def _connect_to(name: str | None, address: str) -> Connection:
+    if "://" in address or not address.lower().endswith((".yml", ".yaml")):
+        return from_url(name or "default", address)
+    from dq_runner.formats.soda.connection import read_connection
+
+    return read_connection(name, address)
+
+
 def connections_field() -> Any:
     return made_from(
-        Connections.parse,
+        partial(Connections.parse, connect_to=_connect_to),
         connection_setting(
-            "postgresql://... or a database file.",
+            "postgresql://..., a database file, or a connection file of Soda.",
             _CONNECTING,
             "[NAME=]URL",
             name="connect",

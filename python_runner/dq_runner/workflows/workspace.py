@@ -22,7 +22,7 @@ from dq_runner.model.rules import Subject
 from dq_runner.schema import CatalogSpec
 from dq_runner.settings.options import MeasureOptions, ReadOptions
 from dq_runner.workflows.bindings import RecordRules, read_bindings, read_library
-from dq_runner.workflows.steps.subjects import locate
+from dq_runner.workflows.steps.subjects import locate, read_options
 from dq_runner.workflows.steps.work import history_of
 
 _CATALOG_FILES = (".json", ".yaml", ".yml", ".sql", ".py", ".csv", ".hdv", ".hbv", ".hdm", ".hsm", ".xml")
@@ -80,7 +80,7 @@ class Workspace:
                 self._history = history_of(self.rules, self.options)
             except DqError as error:
                 # Unless it is named, history is in the first subject's database, so what hides that is the cause.
-                sources, _ = read_all(self.rules, self.options.read)
+                sources, _ = read_all(self.rules, read_options(self.options))
                 located = () if self.options.history.connection else locate(sources, self.options)
                 raise DqError(*error.problems, *[one.error for one, _ in located if one.error][:1]) from None
         return self._history
@@ -156,7 +156,7 @@ class Workspace:
         return read_library(self._hop_project()) if self.is_hop else {}
 
     def _read(self, options: ReadOptions) -> dict[str, Subject]:
-        sources, _ = read_all(self.rules, replace(options, keep_empty=True))
+        sources, _ = read_all(self.rules, read_options(replace(self.options, read=replace(options, keep_empty=True))))
         return {subject.key: subject for source in sources for subject in source.subjects}
 
     def bindings(self, key: str) -> RecordRules | None:

@@ -40,7 +40,8 @@ KINDS: dict[str, tuple[str, Schema]] = {
         "limits, such as `{at_most: 5}`",
         {
             "type": "object",
-            "properties": {name: _or_text("number", _NUMBER) for name in _OPERATORS} | {"outside": {"type": "array"}},
+            "properties": {name: _or_text("number", _NUMBER) for name in _OPERATORS}
+            | {name: {"type": "array"} for name in ("outside", "strictly_outside")},
             "additionalProperties": False,
         },
     ),

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.errors import DqError
+from dq_runner.formats.checks import Table
 from dq_runner.formats.contracts import as_source, fingerprint, left_out, misplaced, unreadable
 from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.entries import Entry
 from dq_runner.formats.odcs import implied, quality
 from dq_runner.formats.odcs.elements import Element, read_element
+from dq_runner.formats.odcs.other_tools import OtherTools
 from dq_runner.formats.odcs.servers import Server, choose_server, declared_columns
 from dq_runner.formats.odcs.standard import Standard
 from dq_runner.formats.source import RuleSource
@@ -44,7 +46,12 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         link, key = links[table.path], f"odcs/{name or path.stem}/{table.name}"
         if any(subject.key == key for subject in subjects):
             raise table.entry.problem(f"another object is also named {table.name}. Give each its own name")
-        found = [*_rules(table, tables, standard, server), *((rule, True) for rule in latencies.get(table.path, ()))]
+        is_file = bool(link.data) or any(map(options.reads_file_for, (table.name, link.table)))
+        tools = OtherTools(Table(is_file, standard.notices, quote=server.name_mark), options)
+        found = [
+            *_rules(table, tables, standard, server, tools),
+            *((rule, True) for rule in latencies.get(table.path, ())),
+        ]
         found += [(rule, False) for rule in lost if table is tables[0]]
         omitted += sum(is_implied and not options.implied for _, is_implied in found)
         others = [other for other in tables if other is not table]
@@ -74,7 +81,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                         for alias in dict.fromkeys((other.physical_name, other.name))
                     ),
                     table_names=options.table_names,
-                    names=quality.placed_names(table, server),
+                    names=quality.placed_names(table, server) | tools.table.names,
                 ),
             )
         )
@@ -113,14 +120,14 @@ def _link(table: Element, server: Server, options: ReadOptions) -> Link:
 
 
 def _rules(
-    element: Element, tables: Sequence[Element], standard: Standard, server: Server
+    element: Element, tables: Sequence[Element], standard: Standard, server: Server, tools: OtherTools
 ) -> Iterator[tuple[Rule, bool]]:
     """The rules of an element and of those below it in the order of the file, each with whether it is implied."""
     model = "SchemaProperty" if element.parent else "SchemaObject"
     for slip in standard.slips(element.entry, model):
         yield unreadable(quality.derived_id(element, "unreadable"), element.path, slip), False
     yield from ((rule, True) for rule in implied.rules(element, tables))
-    own = [(rule, False) for rule in quality.rules(element, standard, server)]
-    below = [found for child in element.children for found in _rules(child, tables, standard, server)]
+    own = [(rule, False) for rule in quality.rules(element, standard, server, tools)]
+    below = [found for child in element.children for found in _rules(child, tables, standard, server, tools)]
     first = next((line for _, line in element.entry.items("quality")), 0)
     yield from below + own if element.children and element.children[0].entry.line < first else own + below

@@ -11,6 +11,7 @@ from dq_runner.formats.documents import parse_documents, plain
 from dq_runner.formats.entries import Entry, as_number, as_text, bare_key
 from dq_runner.formats.odcs import expressif
 from dq_runner.formats.odcs.elements import Element
+from dq_runner.formats.odcs.other_tools import OtherTools
 from dq_runner.formats.odcs.servers import Server
 from dq_runner.formats.odcs.standard import OPERATORS, Standard
 from dq_runner.model.rules import Citation, Rule
@@ -38,7 +39,7 @@ def derived_id(element: Element, what: str) -> str:
     return "_".join(filter(None, [element.table.name, element.field, what]))
 
 
-def rules(element: Element, standard: Standard, server: Server) -> Iterator[Rule]:
+def rules(element: Element, standard: Standard, server: Server, others: OtherTools) -> Iterator[Rule]:
     for index, (item, line) in enumerate(element.entry.items("quality")):
         citation = Citation("unknown", f"{element.path}/quality/{index}", field=element.field)
         rule = Rule(
@@ -49,7 +50,10 @@ def rules(element: Element, standard: Standard, server: Server) -> Iterator[Rule
             rule = _labelled(rule, citation, entry, element)
             if slips := standard.slips(entry, "DataQuality"):
                 raise DqError(" ".join(slips))
-            yield _read(rule, entry, element, server)
+            if _kind(entry) == "custom" and others.runs(entry.need("engine")):
+                yield from others.read(_document(entry), entry, rule, element)
+            else:
+                yield _read(rule, entry, element, server)
         except DqError as error:
             yield refused(rule, error)
 
@@ -169,7 +173,7 @@ def _name(found: re.Match[str], entry: Entry, element: Element, server: Server) 
         parts = [str(schema)] if word == "schema" else element.table.physical_name.replace('"', "").split(".")
     if mark == "'":
         return "'" + ".".join(parts).replace("'", "''") + "'"
-    mark = "`" if server.dialect in ("bigquery", "databricks", "hive", "mysql") else '"'
+    mark = server.name_mark
     return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
 
 
@@ -222,15 +226,19 @@ def _counted(metric: str, arguments: Entry, entry: Entry) -> tuple[str, dict[str
     return "ALLOWED_VALUES", {"values": values, "null_allowed": False}
 
 
-def _implementation(entry: Entry) -> Entry:
-    """A mapping, or one written as YAML or JSON text."""
+def _document(entry: Entry) -> Any:
+    """The `implementation`, which may be written as YAML or JSON text."""
     given = entry.get("implementation")
     if given is None:
         raise entry.problem("`implementation` is missing. Add it")
     if isinstance(given, str):
         documents = parse_documents(given, f"{entry.place('implementation')}, in `implementation`")
-        return Entry(plain(documents[0]) if documents else None, entry.file, entry.line, "`implementation`")
-    return entry.child("implementation")
+        return plain(documents[0]) if documents else None
+    return given
+
+
+def _implementation(entry: Entry) -> Entry:
+    return Entry(_document(entry), entry.file, entry.line, "`implementation`")
 
 
 def _own(rule: Rule, entry: Entry, element: Element) -> Rule:

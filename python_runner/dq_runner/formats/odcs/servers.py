@@ -125,6 +125,11 @@ class Server:
         return _DIALECTS.get(self.kind)
 
     @property
+    def name_mark(self) -> str:
+        """What its dialect quotes a name with."""
+        return "`" if self.dialect in ("bigquery", "databricks", "hive", "mysql") else '"'
+
+    @property
     def schema(self) -> str | None:
         return None if self.kind == "sqlite" else self.text("schema", "dataset")
 

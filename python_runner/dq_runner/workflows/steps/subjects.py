@@ -12,9 +12,9 @@ from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import bare_subject, is_given, named_files, with_data
 from dq_runner.formats.selection import select_rules
 from dq_runner.formats.source import Given, RuleSource
-from dq_runner.macros.host import without_database
+from dq_runner.macros.host import open_host, without_database
 from dq_runner.model.rules import Subject, TableName, both
-from dq_runner.settings.options import MeasureOptions
+from dq_runner.settings.options import MeasureOptions, ReadOptions
 
 
 def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
@@ -28,7 +28,7 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
     if addresses and entries:
         raise DqError("The rules are files and mappings together. Give one kind, or make a call for each.")
     if addresses:
-        return read_all(addresses, options.read, options.input_format)
+        return read_all(addresses, read_options(options), options.input_format)
     if entries:
         from dq_runner.formats.dq.tables import read_entries
 
@@ -40,6 +40,22 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
     if not options.table:
         raise DqError("There is nothing to read. Give RULES, --table SCHEMA.TABLE or --data FILE.")
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
+
+
+def read_options(options: MeasureOptions) -> ReadOptions:
+    """What the readers get: their own options, and what the others say about the rows."""
+    names = frozenset(named_files(options.data))
+
+    @cache
+    def list_tables() -> list[str] | None:
+        if options.table or options.data:
+            return [name for name in names if name] or None
+        connection = options.connections.resolve(None)
+        with open_host(connection) as host:
+            found = host.macros.schema_relations({"schema": connection.default_schema, "database": None})
+        return sorted(name for name, relation in found.items() if not relation["is_history"])
+
+    return replace(options.read, data_names=names, list_tables=list_tables)
 
 
 def _table_of_entries(options: MeasureOptions) -> str:

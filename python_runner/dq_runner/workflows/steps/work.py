@@ -21,7 +21,7 @@ from dq_runner.workflows.steps.project_settings import (
     with_project_history,
     with_project_vars,
 )
-from dq_runner.workflows.steps.subjects import locate, read_sources
+from dq_runner.workflows.steps.subjects import locate, read_options, read_sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ def work_on(sources: Sequence[RuleSource], options: MeasureOptions, parsed: Sequ
 
 def history_of(rules: Sequence[str], options: MeasureOptions) -> HistoryStore:
     """The history that `options` name, or else the one of these rules. No dbt project is parsed for it."""
-    sources, folders = read_all(rules, options.read, options.input_format)
+    sources, folders = read_all(rules, read_options(options), options.input_format)
     projects = [project_at(folder, options) for folder in folders]
     connections = [connection for _, connection in locate(sources, options)]
     history = find_history(with_project_vars(options, projects), sources, projects, connections, ask_catalog=True)

@@ -1,0 +1,106 @@
+"""What the readers of Soda's and Great Expectations' files share: a check in dq's terms, and the table that it is about."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dq_runner.engines.quoting import quoted
+from dq_runner.model.rules import DeclaredColumn, Rule
+
+Predicate = Mapping[str, Any]
+"""A condition without SQL, as the macros in spec/predicates.sql read it."""
+IS_NULL: Predicate = {"is": "null"}
+
+_OWN_TYPES: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {
+    ("in",): ("ALLOWED_VALUES", ("values",)),
+    ("has_match",): ("REGEX", ("pattern",)),
+    ("min_length",): ("MIN_LENGTH", ("min",)),
+    ("max_length",): ("MAX_LENGTH", ("max",)),
+    ("at_least",): ("RANGE", ("min",)),
+    ("at_most",): ("RANGE", ("max",)),
+    ("at_least", "at_most"): ("RANGE", ("min", "max")),
+}
+"""The tests for which there is a rule type, with its name for each test's argument."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """What a rule measures. Its reader adds the limits and the labels."""
+
+    type: str
+    fields: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    part: str | None = None
+    """Tells it from the others, where one check of the tool becomes several rules."""
+
+    def adding(self, **parameters: Any) -> "Check":
+        """With those of the parameters that are not None."""
+        stated = {name: value for name, value in parameters.items() if value is not None}
+        return replace(self, parameters={**self.parameters, **stated})
+
+    def only(self, *predicates: Predicate | None) -> "Check":
+        """On those of its rows that meet the predicates."""
+        stated = [one for one in (self.parameters.get("only"), *predicates) if one]
+        return self.adding(only=all_of(stated)) if stated else self
+
+    def as_rule(self, labelled: Rule) -> Rule:
+        name = f"{labelled.id} [{self.part}]" if self.part else labelled.id
+        citation = labelled.citation and replace(labelled.citation, field=", ".join(self.fields) or None)
+        return replace(
+            labelled, id=name, type=self.type, fields=self.fields, parameters=self.parameters, citation=citation
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """What a check must know of its table, and what it leaves there for the subject."""
+
+    is_file: bool = False
+    """Whether the rows come from a file or a frame, and not from a database."""
+    notices: list[str] = field(default_factory=list)
+    columns: dict[str, DeclaredColumn] = field(default_factory=dict)
+    """The types in which a file of text is read."""
+    names: set[str] = field(default_factory=set)
+    """The columns that stand in SQL which dq wrote."""
+    quote: str = '"'
+
+    def in_sql(self, column: str) -> str:
+        self.names.add(column)
+        return quoted(column) if self.quote == '"' else f"`{column.replace('`', '``')}`"
+
+
+def all_of(predicates: Iterable[Predicate]) -> Predicate:
+    first, *others = predicates
+    return {"all": [first, *others]} if others else first
+
+
+def any_of(predicates: Iterable[Predicate]) -> Predicate:
+    first, *others = predicates
+    return {"any": [first, *others]} if others else first
+
+
+def negated(predicate: Predicate) -> Predicate:
+    return predicate["not"] if list(predicate) == ["not"] else {"not": predicate}
+
+
+def of_field(name: str, predicate: Predicate) -> Predicate:
+    return {"field": name, **predicate}
+
+
+def values_meet(column: str, tests: Sequence[Predicate]) -> Check:
+    """Every value that is not null meets all the tests. A type of its own has the plainer message."""
+    names, arguments = (tuple(part) for part in zip(*(next(iter(test.items())) for test in tests), strict=True))
+    if names in _OWN_TYPES and arguments != ([],):
+        kind, keys = _OWN_TYPES[names]
+        check = Check(kind, (column,), dict(zip(keys, arguments, strict=True)))
+        return check.adding(match_mode="FIND") if kind == "REGEX" else check
+    if names == ("not",) and arguments[0].get("in"):
+        return Check("ALLOWED_VALUES", (column,), {"forbidden": arguments[0]["in"]})
+    return Check("ROW_CONDITION", (column,), {"predicate": all_of(tests), "null_allowed": True})
+
+
+def sql_value(value: Any) -> str | None:
+    """None for a text with a backslash, which engines read in different ways."""
+    if not isinstance(value, str):
+        return str(value).lower()
+    return None if "\\" in value else "'" + value.replace("'", "''") + "'"

@@ -1,0 +1,389 @@
+"""Each expectation, with the arguments that it takes and what dq measures for it.
+
+Where Great Expectations treats nulls in one way on SQL and in another on pandas, a file or a frame is judged as on pandas.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from math import ceil, floor
+from typing import Any
+
+from dq_runner.formats.checks import (
+    IS_NULL,
+    Check,
+    Predicate,
+    Table,
+    all_of,
+    any_of,
+    negated,
+    of_field,
+    sql_value,
+    values_meet,
+)
+from dq_runner.formats.entries import Entry, as_value, bare_key, nearest
+from dq_runner.formats.great_expectations.column_types import typed_column
+
+
+class NothingExpected(Exception):
+    """The expectation only records what it observes, as those of a profiler do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """The arguments of one."""
+
+    kwargs: Entry
+    table: Table
+
+    @property
+    def column(self) -> str:
+        return self.kwargs.need("column")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        is_pair = self.kwargs.has("column_A") or self.kwargs.has("column_B")
+        found = tuple(map(self.kwargs.need, ("column_A", "column_B"))) if is_pair else self.kwargs.names("column_list")
+        if not found:
+            raise self.kwargs.problem("the expectation names no columns. Add them")
+        return found
+
+    def number(self, key: str) -> int | float:
+        if (number := self.kwargs.number(key)) is None:
+            raise self.kwargs.problem(f"`{key}` is missing. Add it")
+        return int(number) if number == int(number) else number
+
+    def listed(self, key: str) -> list[Any]:
+        """A list that may be empty, without its nulls."""
+        if self.kwargs.has(key) and self.kwargs.get(key) is None:
+            raise NothingExpected(f"Its `{key}` is null, so it expects nothing.")
+        if not self.kwargs.has(key):
+            raise self.kwargs.problem(f"`{key}` is missing. Add it")
+        values = [] if self.kwargs.get(key) == [] else self.kwargs.values(key) or []
+        return list(dict.fromkeys(value for value in values if value is not None))
+
+    @property
+    def bounds(self) -> dict[str, Any]:
+        """As RANGE and STATISTIC take them."""
+        found: dict[str, Any] = {end: text for end in ("min", "max") if (text := self.kwargs.text(f"{end}_value"))}
+        if not found:
+            raise NothingExpected("It has neither `min_value` nor `max_value`, so it expects nothing.")
+        for bound in found.values() if self.kwargs.flag("parse_strings_as_datetimes") else ():
+            if not re.match(r"\d{4}-\d\d-\d\d", bound):
+                raise self.kwargs.problem(f"the bound {bound} is ambiguous. Write it year first, such as 2024-01-31")
+        return found | {f"strict_{end}": True for end in found if self.kwargs.flag(f"strict_{end}")}
+
+    @property
+    def whole_bounds(self) -> dict[str, int]:
+        """The least and the greatest whole number within the bounds."""
+        bounds, found = self.bounds, {}
+        if "min" in bounds:
+            least = self.number("min_value")
+            found["min"] = max(0, floor(least) + 1 if "strict_min" in bounds else ceil(least))
+        if "max" in bounds:
+            most = self.number("max_value")
+            found["max"] = ceil(most) - 1 if "strict_max" in bounds else floor(most)
+        return found
+
+    def on_rows_with_values(self, check: Check) -> Check:
+        """Without the rows that `ignore_row_if` leaves out."""
+        word = bare_key(self.kwargs.word("ignore_row_if", _IGNORED) or "all")
+        if word in ("neither", "never"):
+            return check
+        present = [of_field(name, negated(IS_NULL)) for name in check.fields]
+        return check.only(all_of(present) if word.startswith(("either", "any")) else any_of(present))
+
+    def row_test(self, predicate: Predicate, **more: Any) -> Check:
+        return self.on_rows_with_values(Check("ROW_CONDITION", self.columns, {"predicate": predicate, **more}))
+
+    def schema(self, **parameters: Any) -> Check:
+        return Check("SCHEMA", (), {"case_sensitive": not self.table.is_file, **parameters})
+
+
+_IGNORED = (
+    *("both_values_are_missing", "either_value_is_missing", "neither"),
+    *("all_values_are_missing", "any_value_is_missing", "never"),
+)
+
+
+def _like(pattern: str, escape: str) -> str:
+    pieces = re.findall(rf"(?s){re.escape(escape)}.|.", pattern)
+    wildcards = {"%": ".*", "_": "."}
+    return (
+        "(?s)^"
+        + "".join(wildcards.get(one) or re.sub(r"([\\^$.|?*+()\[\]{}])", r"\\\1", one[-1]) for one in pieces)
+        + "$"
+    )
+
+
+def _matches(key: str, wanted: bool, given: Expectation) -> Check:
+    patterns = given.listed(key) if key.endswith("_list") else [given.kwargs.need(key)]
+    if not patterns:
+        raise given.kwargs.problem(f"`{key}` is empty. Add a pattern", key)
+    escape = given.kwargs.text("escape") or "\\"
+    tests: list[Predicate] = [
+        {"has_match": _like(str(one), escape) if key.startswith("like") else str(one)} for one in patterns
+    ]
+    if not wanted:
+        return values_meet(given.column, [negated(any_of(tests))])
+    return values_meet(
+        given.column, tests if given.kwargs.word("match_on", ("any", "all")) == "all" else [any_of(tests)]
+    )
+
+
+def _between(given: Expectation) -> Check:
+    if given.kwargs.get("min_value", "max_value") is None:
+        raise given.kwargs.problem("`min_value` or `max_value` is missing. Add one")
+    return Check("RANGE", (given.column,), given.bounds)
+
+
+def _lengths(given: Expectation) -> Check:
+    bounds = dict.fromkeys(("min", "max"), given.number("value")) if given.kwargs.has("value") else given.whole_bounds
+    return values_meet(given.column, [{f"{end}_length": length} for end, length in bounds.items()])
+
+
+def _z_scores(given: Expectation) -> Check:
+    value = f"(1e0 * {given.table.in_sql(given.column)})"
+    distance = f"{value} - avg({value}) over ()"
+    distance = f"abs({distance})" if given.kwargs.flag("double_sided") else f"({distance})"
+    condition = f"{distance} / nullif(stddev_samp({value}) over (), 0) >= {given.number('threshold')}"
+    return Check(
+        "ROW_CONDITION", (given.column,), {"condition": condition, "fails_if_true": True, "null_allowed": True}
+    )
+
+
+def _same(first: str, second: str) -> Predicate:
+    """Two nulls are the same."""
+    both_null = all_of(of_field(name, IS_NULL) for name in (first, second))
+    return any_of([of_field(first, {"equal_to": {"field": second}}), both_null])
+
+
+def _pair_equal(given: Expectation) -> Check:
+    first, second = given.columns
+    return given.row_test(of_field(first, {"equal_to": {"field": second}}))
+
+
+def _pair_greater(given: Expectation) -> Check:
+    (first, second), or_equal = given.columns, given.kwargs.flag("or_equal")
+    if given.table.is_file:
+        return given.row_test(of_field(first, {"at_least" if or_equal else "greater_than": {"field": second}}))
+    return given.row_test(
+        of_field(first, {"less_than" if or_equal else "at_most": {"field": second}}), fails_if_true=True
+    )
+
+
+def _pair_in_set(given: Expectation) -> Check:
+    pairs = given.kwargs.get("value_pairs_set")
+    if not (isinstance(pairs, list) and pairs and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)):
+        raise given.kwargs.problem("`value_pairs_set` must be a list of pairs, such as [[1, 2], [3, 4]]")
+
+    def is_pair(pair: Sequence[Any]) -> Predicate:
+        tests = (IS_NULL if value is None else {"in": [as_value(value)]} for value in pair)
+        return all_of(map(of_field, given.columns, tests))
+
+    return given.row_test(any_of(map(is_pair, pairs)))
+
+
+def _compound_unique(given: Expectation) -> Check:
+    return given.on_rows_with_values(Check("UNIQUE", given.columns, {"nulls_equal": given.table.is_file}))
+
+
+def _pairs(given: Expectation) -> list[Predicate]:
+    if len(given.columns) < 2:
+        raise given.kwargs.problem("`column_list` needs two or more columns")
+    return [_same(*pair) for pair in combinations(given.columns, 2)]
+
+
+def _multicolumn_sum(given: Expectation) -> Check:
+    total = " + ".join(map(given.table.in_sql, given.columns))
+    sign, fails_if_true = ("=", None) if given.table.is_file else ("<>", True)
+    check = Check("ROW_CONDITION", given.columns, {"condition": f"{total} {sign} {given.number('sum_total')}"})
+    return given.on_rows_with_values(check.adding(fails_if_true=fails_if_true))
+
+
+def _statistic(name: str, given: Expectation) -> Check:
+    return Check("STATISTIC", (given.column,), {"statistic": name, **given.bounds})
+
+
+def _row_count(given: Expectation) -> Check:
+    limits = {"must_be": {"equal_to": given.number("value")}} if given.kwargs.has("value") else given.bounds
+    return Check("STATISTIC", (), {"statistic": "count", **limits})
+
+
+def _quantiles(given: Expectation) -> list[Check]:
+    ranges = given.kwargs.child("quantile_ranges").only(["quantiles", "value_ranges"])
+    shares, pairs = ranges.values("quantiles") or [], ranges.get("value_ranges")
+    are_pairs = isinstance(pairs, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)
+    if not (shares and are_pairs and len(pairs) == len(shares)):
+        raise given.kwargs.problem("`quantile_ranges` needs `quantiles`, and a pair in `value_ranges` for each")
+    way = {"statistic": "percentile", "interpolation": "nearest" if given.table.is_file else "discrete"}
+    checks = [
+        Check("STATISTIC", (given.column,), way, str(share)).adding(
+            percentile=share, min=as_value(low), max=as_value(high)
+        )
+        for share, (low, high) in zip(shares, pairs, strict=True)
+        if (low, high) != (None, None)
+    ]
+    if not checks:
+        raise NothingExpected("All of its `value_ranges` are null, so it expects nothing.")
+    return checks
+
+
+def _in_set(given: Expectation) -> Check:
+    return values_meet(given.column, [{"in": given.listed("value_set")}])
+
+
+def _distinct_in_set(given: Expectation) -> Check:
+    return _in_set(given).adding(must_be={"equal_to": 0})  # `mostly` does not apply
+
+
+def _contain_set(given: Expectation) -> Check:
+    values = given.listed("value_set")
+    check = Check("STATISTIC", (given.column,), {"statistic": "distinct", "must_be": {"at_least": len(values)}})
+    return check.only({"in": values})
+
+
+def _equal_set(given: Expectation) -> list[Check]:
+    return [replace(_contain_set(given), part="has all"), replace(_distinct_in_set(given), part="has no other")]
+
+
+def _most_common(given: Expectation) -> Check:
+    values = [sql_value(value) for value in given.listed("value_set")]
+    if not values or None in values:
+        raise given.kwargs.problem("dq needs `value_set` to have values here, and none with a backslash", "value_set")
+    column = given.table.in_sql(given.column)
+    ranks = f"select {column} as dq_value, rank() over (order by count(*) desc) as dq_rank from ${{schemaTable}}"
+    listed = f"count(case when dq_value in ({', '.join(map(str, values))}) then 1 end) > 0"
+    holds = listed if given.kwargs.flag("ties_okay") else f"{listed} and count(*) = 1"
+    query = (
+        f"select case when {holds} then 1 else 0 end "
+        f"from ({ranks} where {column} is not null group by {column}) as dq_ranks where dq_rank = 1"
+    )
+    return Check("SQL_ASSERTION", (given.column,), {"sql": query, "expect": "ONE_ROW_TRUE"})
+
+
+def _to_exist(given: Expectation) -> Check:
+    index = given.kwargs.number("column_index")
+    if index == 0:
+        place = given.kwargs.place("column_index")
+        given.table.notices.append(f"{place}: a `column_index` of 0 is not tested, by Great Expectations either.")
+    return given.schema(columns=[{"name": given.column} | ({"position": int(index) + 1} if index else {})])
+
+
+def _named_columns(given: Expectation, key: str) -> list[dict[str, str]]:
+    if not (names := given.listed(key)):
+        raise given.kwargs.problem(f"`{key}` is empty. List the columns", key)
+    return [{"name": str(name)} for name in names]
+
+
+def _ordered_list(given: Expectation) -> Check:
+    return given.schema(columns=_named_columns(given, "column_list"), extra_columns="fail", ordered=True)
+
+
+def _column_set(given: Expectation) -> Check:
+    extra = "fail" if given.kwargs.flag("exact_match", default=True) else "allow"
+    return given.schema(columns=_named_columns(given, "column_set"), extra_columns=extra, case_sensitive=False)
+
+
+def _column_count(given: Expectation) -> Check:
+    bounds = dict.fromkeys(("min", "max"), given.number("value")) if given.kwargs.has("value") else given.whole_bounds
+    return given.schema(**{f"{end}_columns": count for end, count in bounds.items()})
+
+
+def _of_type(key: str, given: Expectation) -> Check:
+    if given.kwargs.has(key) and given.kwargs.get(key) is None:
+        raise NothingExpected(f"Its `{key}` is null, so it expects nothing.")
+    names = given.kwargs.names(key) or [given.kwargs.need(key)]
+    return given.schema(columns=[typed_column(given.column, names, given.table, given.kwargs)])
+
+
+def _unexpected_rows(given: Expectation) -> Check:
+    query = given.kwargs.need("unexpected_rows_query").replace("{batch}", "${schemaTable}")
+    return Check("SQL_ASSERTION", (), {"sql": query})
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    read: Callable[[Expectation], Check | list[Check]]
+    keys: tuple[str, ...]
+
+
+def _known(read: Callable[[Expectation], Check | list[Check]], keys: str) -> Known:
+    return Known(read, tuple(keys.split()))
+
+
+_BOUNDS = "min_value max_value strict_min strict_max"
+_PAIR, _LIST = "column_A column_B ignore_row_if", "column_list ignore_row_if"
+_STATISTICS = {"min": "min", "max": "max", "mean": "mean", "median": "median", "sum": "sum", "stdev": "stddev"}
+_STATISTICS |= {"unique_value_count": "distinct", "proportion_of_unique_values": "distinct_ratio"}
+_STATISTICS |= {"proportion_of_non_null_values": "not_null_ratio"}
+
+EXPECTATIONS: dict[str, Known] = {
+    "column_values_to_not_be_null": _known(lambda given: Check("NOT_NULL", (given.column,)), "column"),
+    "column_values_to_be_null": _known(
+        lambda given: Check("ROW_CONDITION", (given.column,), {"predicate": IS_NULL}), "column"
+    ),
+    "column_values_to_be_unique": _known(lambda given: Check("UNIQUE", (given.column,)), "column"),
+    "column_values_to_be_in_set": _known(_in_set, "column value_set"),
+    "column_values_to_not_be_in_set": _known(
+        lambda given: values_meet(given.column, [negated({"in": given.listed("value_set")})]), "column value_set"
+    ),
+    "column_values_to_be_between": _known(_between, f"column {_BOUNDS}"),
+    "column_value_lengths_to_be_between": _known(_lengths, f"column {_BOUNDS}"),
+    "column_value_lengths_to_equal": _known(_lengths, "column value"),
+    **{
+        f"column_values_to_{verb}_{key}": _known(
+            partial(_matches, key, verb == "match"), f"column {key} match_on escape"
+        )
+        for verb in ("match", "not_match")
+        for key in ("regex", "regex_list", "like_pattern", "like_pattern_list")
+    },
+    "column_value_z_scores_to_be_less_than": _known(_z_scores, "column threshold double_sided"),
+    "column_pair_values_to_be_equal": _known(_pair_equal, _PAIR),
+    "column_pair_values_a_to_be_greater_than_b": _known(_pair_greater, f"{_PAIR} or_equal"),
+    "column_pair_values_to_be_in_set": _known(_pair_in_set, f"{_PAIR} value_pairs_set"),
+    "compound_columns_to_be_unique": _known(_compound_unique, _LIST),
+    "select_column_values_to_be_unique_within_record": _known(
+        lambda given: given.row_test(any_of(_pairs(given)), fails_if_true=True), _LIST
+    ),
+    "multicolumn_values_to_be_equal": _known(lambda given: given.row_test(all_of(_pairs(given))), _LIST),
+    "multicolumn_sum_to_equal": _known(_multicolumn_sum, f"{_LIST} sum_total"),
+    **{
+        f"column_{name}_to_be_between": _known(partial(_statistic, own), f"column {_BOUNDS}")
+        for name, own in _STATISTICS.items()
+    },
+    "column_quantile_values_to_be_between": _known(_quantiles, "column quantile_ranges"),
+    "column_distinct_values_to_be_in_set": _known(_distinct_in_set, "column value_set"),
+    "column_distinct_values_to_contain_set": _known(_contain_set, "column value_set"),
+    "column_distinct_values_to_equal_set": _known(_equal_set, "column value_set"),
+    "column_most_common_value_to_be_in_set": _known(_most_common, "column value_set ties_okay"),
+    "table_row_count_to_be_between": _known(_row_count, _BOUNDS),
+    "table_row_count_to_equal": _known(_row_count, "value"),
+    "table_row_count_to_equal_other_table": _known(
+        lambda given: Check("RECONCILE", (), {"to": given.kwargs.need("other_table_name")}), "other_table_name"
+    ),
+    "column_to_exist": _known(_to_exist, "column column_index"),
+    "table_columns_to_match_ordered_list": _known(_ordered_list, "column_list"),
+    "table_columns_to_match_set": _known(_column_set, "column_set exact_match"),
+    "table_column_count_to_equal": _known(_column_count, "value"),
+    "table_column_count_to_be_between": _known(_column_count, _BOUNDS),
+    "column_values_to_be_of_type": _known(partial(_of_type, "type_"), "column type_"),
+    "column_type_to_be": _known(partial(_of_type, "type_"), "column type_"),
+    "column_values_to_be_in_type_list": _known(partial(_of_type, "type_list"), "column type_list"),
+    "unexpected_rows_expectation": _known(_unexpected_rows, "unexpected_rows_query"),
+}
+"""By their names without `expect_`."""
+_BY_BARE_NAME = {bare_key(name): known for name, known in EXPECTATIONS.items()}
+
+
+def known_as(kind: str, entry: Entry) -> Known:
+    name = bare_key(kind).removeprefix("expect")
+    if name in _BY_BARE_NAME:
+        return _BY_BARE_NAME[name]
+    near = nearest(name, EXPECTATIONS)
+    hint = (
+        f" If you did not mean expect_{near}, write" if near and abs(len(bare_key(near)) - len(name)) < 2 else " Write"
+    )
+    raise entry.problem(f"dq cannot run {kind}.{hint} it as a query, with unexpected_rows_expectation, or take it out")

@@ -1,0 +1,11 @@
+"""Soda's files: SodaCL, the contracts of Soda 4, and the connections of both."""
+
+from dq_runner.formats.source import Format
+
+FORMAT = Format(
+    "soda",
+    "Soda",
+    f"{__name__}.files",
+    ("checks for TABLE", "dataset", "checks", "columns"),
+    key_starts=("checks for", "for each", "configurations for"),
+)
