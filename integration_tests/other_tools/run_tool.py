@@ -10,6 +10,7 @@ import sys
 import warnings
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 
 def soda3(job):
@@ -29,6 +30,19 @@ def soda3(job):
                 value = age / timedelta(seconds=1)
             found[check.name] = [check.outcome.value if check.outcome else "not evaluated", value]
     return found
+
+
+def soda3_contract(job):
+    sys.modules["pyspark.sql"] = SimpleNamespace(SparkSession=None)  # it is imported for an annotation alone
+    from soda.contracts.contract_verification import ContractVerification
+
+    builder = ContractVerification.builder().with_data_source_yaml_file(job["connection"])
+    (contract,) = builder.with_contract_yaml_file(job["contract"]).execute().contract_results
+    return {
+        one.check.name: [one.outcome.value, getattr(one, "metric_value", None)]
+        for one in contract.check_results
+        if one.check.type != "schema"
+    }
 
 
 def soda4(job):
@@ -65,9 +79,9 @@ def gx1(job):
         context.data_sources.add_pandas("frames"),
     )
     for number, (file, table) in enumerate(job["suites"]):
-        if table.endswith(".parquet"):
+        if table == "frame":
             whole = frames.add_dataframe_asset(f"a{number}").add_batch_definition_whole_dataframe("all")
-            batch = whole.get_batch({"dataframe": pd.read_parquet(table)})
+            batch = whole.get_batch({"dataframe": pd.DataFrame(job["rows"], columns=job["names"])})
         else:
             asset = database.add_table_asset(f"a{number}", table_name=table)
             batch = asset.add_batch_definition_whole_table("all").get_batch()

@@ -11,7 +11,7 @@ from pathlib import Path
 from integration_tests.rule_cases import create
 from tests.support import ROOT, absent
 
-SEED = int(os.environ.get("DQ_TEST_SEED", "1"))
+SEED = int(os.environ.get("DQ_TOOLS_SEED", "1"))
 NOW = datetime(2024, 3, 10, 15, 30)
 ROWS = 47
 COLUMNS = (
@@ -59,7 +59,7 @@ def load_tables(database):
 
 def run_tool(tool, folder, **job):
     """The verdicts and values of the real tool, which sends no usage statistics."""
-    python = ROOT / f".venv/other-tools/{tool}/bin/python"
+    python = ROOT / f".venv/other-tools/{tool.partition('_')[0]}/bin/python"
     if not python.exists():
         absent(f"{tool} is not installed. `make other-tools` does that")
     (folder / ".soda").mkdir(exist_ok=True)
@@ -86,3 +86,16 @@ def is_same_value(theirs, ours):
         return math.isclose(float(theirs), float(ours), rel_tol=1e-9, abs_tol=1e-9)
     except (TypeError, ValueError):
         return theirs == ours
+
+
+def assert_agreement(theirs, report, has_value):
+    """`theirs` is what `run_tool` gives, and `has_value` tells the results whose value means the same to both."""
+    ours = {result.name: result for result in report.results}
+    assert sorted(ours) == sorted(theirs)
+    differences = [
+        f"{name} {ours[name].citation.metric}: {verdict} with {value}, but {ours[name].status}: {ours[name].wording}"
+        for name, (verdict, value) in theirs.items()
+        if not is_documented(verdict, ours[name])
+        and (verdict != ours[name].status or (has_value(ours[name]) and not is_same_value(value, ours[name].value)))
+    ]
+    assert not differences, "\n".join(differences)

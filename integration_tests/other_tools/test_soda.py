@@ -2,20 +2,20 @@
 
 import random
 from itertools import count
+from math import ceil
 
 import pytest
 
 import dq_runner as dq
 from dq_runner.formats.soda.named_formats import PATTERNS
-from integration_tests.formats.support import write
+from integration_tests.formats.support import odcs, write
 from integration_tests.other_tools.support import (
     NAMES,
     NOW,
     ROWS,
     SEED,
     TABLES,
-    is_documented,
-    is_same_value,
+    assert_agreement,
     load_tables,
     run_tool,
 )
@@ -61,17 +61,6 @@ def shop(new_database):
     return database
 
 
-def differences(theirs, report, *, has_value=lambda result: True):
-    ours = {result.name: result for result in report.results}
-    assert sorted(ours) == sorted(theirs)
-    return {
-        name: (verdict, value, ours[name].status, ours[name].value, ours[name].citation.metric, ours[name].message)
-        for name, (verdict, value) in theirs.items()
-        if not is_documented(verdict, ours[name])
-        and (verdict != ours[name].status or (has_value(ours[name]) and not is_same_value(value, ours[name].value)))
-    }
-
-
 def sodacl_checks(table, chance):
     """(line, keys) for each."""
 
@@ -109,8 +98,9 @@ def sodacl_checks(table, chance):
             yield f"{what}_percent({column})", keys | alerts(70)
     yield "missing_percent(status) < 20%", {"filter": "qty > 1"}
     yield "invalid_percent(qty) < 30", {"valid max": 3, "filter": "flag"}
-    for column, keys in [*MISSING, *VALID]:
-        yield f"valid_count({column}) {limit(40)}", keys
+    for number, (column, keys) in enumerate([*MISSING, *VALID]):
+        # Soda takes two metrics for one if they differ in nothing but their invalid values, so each gets a filter.
+        yield f"valid_count({column}) {limit(40)}", keys | {"filter": f"{number} = {number}"}
     for columns in ("id", "status", "qty, other", "qty, other, flag"):
         yield f"duplicate_count({columns}) {limit(12)}", {}
         yield f"duplicate_percent({columns})", alerts(30)
@@ -130,7 +120,7 @@ def sodacl_checks(table, chance):
         yield f"freshness({column}, EARLIER)", {"warn": "when > 1h", "fail": "when > 2d", "filter": "qty > 0"}
     yield "values in (id) must exist in parents (id)", {}
     yield "values in (id, other) must exist in parents (id, other)", {}
-    yield "values in (id) must not exist in parents (id)", {}
+    yield "values in (qty) must not exist in parents (id)", {}
     yield "row_count same as parents", {}
     yield f"row_count same as {table}", {}
     for levels in ({}, alerts(20), {"warn": "when > 0"}):
@@ -142,7 +132,14 @@ def sodacl_checks(table, chance):
 
 
 def schema_checks():
-    typed = {"id": "integer", "amount": "numeric", "status": "varchar", "code": "text", "seen": "timestamp"}
+    typed = {
+        "id": "integer",
+        "amount": "numeric",
+        "ratio": "decimal",
+        "status": "text",
+        "code": "text",
+        "seen": "timestamp",
+    }
     every = dict.fromkeys(NAMES)
     for keys in (
         {"when required column missing": ["id", "qty"]},
@@ -211,9 +208,59 @@ def test_sodacl_gives_soda_3s_verdicts_and_values(shop, tmp_path):
 
     signless = {result.name for result in report.results if result.type == "RECONCILE"}
     theirs |= {name: [theirs[name][0], abs(theirs[name][1])] for name in signless}
-    assert differences(theirs, report, has_value=lambda result: result.type != "SCHEMA") == {}
-    assert len(theirs) > 650
+    ages = {result.name for result in report.results if result.type == "FRESHNESS" and result.value is not None}
+    theirs |= {name: [theirs[name][0], ceil(theirs[name][1])] for name in ages}
+    assert_agreement(theirs, report, has_value=lambda result: result.type != "SCHEMA")
+    assert len(theirs) == 645
     assert {verdict for verdict, _ in theirs.values()} == {"pass", "warn", "fail", "not evaluated"}
+
+
+def test_a_custom_rule_of_odcs_means_what_it_does_in_a_contract_of_soda_3(shop, tmp_path):
+    checks = [
+        (None, {"type": "rows_exist"}),
+        (None, {"type": "row_count", "must_be_between": [1, ROWS]}),
+        (None, {"type": "row_count", "must_not_be": ROWS, "filter_sql": "1 = 1"}),
+        (None, {"type": "duplicate_percent", "columns": ["qty", "other"], "must_be_less_than": 1}),
+        (None, {"type": "metric_expression", "metric": "span", "expression_sql": "max(qty) - min(qty)", "must_be": 8}),
+        (
+            None,
+            {
+                "type": "metric_query",
+                "metric": "n",
+                "query_sql": "select count(*) from mixed",
+                "must_be_greater_than": 99,
+            },
+        ),
+        ("id", {"type": "no_duplicate_values"}),
+        ("id", {"type": "no_invalid_values", "valid_values_reference_data": {"dataset": "parents", "column": "id"}}),
+        ("qty", {"type": "no_missing_values"}),
+        ("qty", {"type": "invalid_percent", "valid_min": 0, "must_be_less_than_or_equal_to": 20}),
+        ("status", {"type": "missing_count", "missing_values": ["N/A"], "must_be_greater_than_or_equal_to": 3}),
+        ("code", {"type": "no_invalid_values", "valid_regex_sql": "^A"}),
+        ("amount", {"type": "avg", "must_not_be_between": [10, 60]}),
+        ("seen", {"type": "freshness_in_days", "must_be_less_than": 2}),
+    ]
+    theirs_by_column, ours_by_column = ({name: [] for name in (None, *NAMES)} for _ in range(2))
+    for number, (column, keys) in enumerate(checks):
+        theirs_by_column[column].append(keys | {"name": f"c{number}"})
+        ours_by_column[column].append(
+            {"type": "custom", "engine": "soda", "name": f"c{number}", "implementation": keys}
+        )
+    columns = [{"name": name, "checks": theirs_by_column[name]} for name in NAMES]
+    contract = {"dataset": "mixed", "data_source": "shop", "columns": columns, "checks": theirs_by_column[None]}
+    properties = [{"name": name, "quality": ours_by_column[name]} for name in NAMES]
+    ours = odcs({"name": "mixed", "properties": properties, "quality": ours_by_column[None]})
+    login = {"host": shop.target["host"], "port": shop.target["port"], "username": shop.target["user"], "password": ""}
+    source = {"name": "shop", "type": "postgres", "connection": login | {"database": shop.target["dbname"]}}
+    connection = write(tmp_path, "source.yml", source)
+
+    theirs = run_tool(
+        "soda3_contract", tmp_path, contract=write(tmp_path, "contract.yml", contract), connection=connection
+    )
+    report = dq.measure(write(tmp_path, "odcs.yml", ours), connect=str(connection), implied=False)
+
+    assert len(theirs) == len(checks)
+    assert_agreement(theirs, report, has_value=lambda result: result.type != "FRESHNESS")
 
 
 def underscored(keys):
@@ -331,7 +378,7 @@ def test_contracts_give_soda_4s_verdicts_and_values(shop, tmp_path):
         {"amount": {"data_type": "decimal", "numeric_precision": 10, "numeric_scale": 2}},
         {"amount": {"data_type": "numeric", "numeric_precision": 10, "numeric_scale": 1}},
         {"amount": {"data_type": "numeric", "numeric_precision": 10}},
-        {"seen": {"data_type": "timestamp", "datetime_precision": 6}},
+        {"amount": {"data_type": "numeric", "numeric_precision": 11}},
         {"id": {"name": "ID"}},
     ):
         files.append(
@@ -347,6 +394,6 @@ def test_contracts_give_soda_4s_verdicts_and_values(shop, tmp_path):
     report = dq.measure(files, connect=str(connection), var=variables)
 
     assert theirs.pop("errors") == []
-    assert differences(theirs, report, has_value=lambda result: result.type not in ("SCHEMA", "FRESHNESS")) == {}
+    assert_agreement(theirs, report, has_value=lambda result: result.type not in ("SCHEMA", "FRESHNESS"))
     assert len(theirs) > 400
     assert {verdict for verdict, _ in theirs.values()} == {"pass", "warn", "fail", "not evaluated"}

@@ -1,5 +1,5 @@
-{#- The newest value is at most `max_age` old. A date is fresh by whole days, unless `date_as` makes it the start or
-    the end of its day. A value without a zone is in `timezone`. `now` is a time to stand in for the present.
+{#- The newest value is at most `max_age` old. A date is fresh by whole days, unless `date_as` makes it the first or
+    the last second of its day. A value without a zone is in `timezone`. `now` is a time to stand in for the present.
     Values more than a day ahead, such as 9999-12-31, are ignored: they would keep a dead table fresh for ever. Nor do
     placeholders before 1700 count, such as -infinity. -#}
 {% test freshness(model, column_name=none) %}
@@ -42,7 +42,7 @@
         {% set clock = "cast(" ~ newest ~ " as " ~ sql.types.timestamp ~ ")" if field.kind == "date" else newest %}
         {% set age = sql.epoch % instant ~ " - " ~ sql.epoch % (
             newest if field.kind == "timestamptz" else dq.fill(sql.from_zone, {"value": clock, "zone": zone})
-        ) ~ (" - 86400" if (field.kind, date_as) == ("date", "end") else "") %}
+        ) ~ (" - 86399" if (field.kind, date_as) == ("date", "end") else "") %}
     {% endif %}
     {{ return({
         "numbers": {

@@ -55,7 +55,7 @@
         ) %}
     {% endfor %}
     {% set result = dq.with_verdict(result, subject, rule, verdict, past) %}
-    {% set result = dq.with_warning(result, subject, rule, past) if rule.warning and result.status == "pass"
+    {% set result = dq.with_warning(result, subject, rule, past) if rule.warning and result.status in ("pass", "skip")
         else result %}
     {{ return(dict(result, further=further) if further else result) }}
 {% endmacro %}

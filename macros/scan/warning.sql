@@ -51,7 +51,7 @@
     {% do rule.update(warning=warning) %}
 {% endmacro %}
 
-{#- The result of a rule that has passed: its warning, if there is one. -#}
+{#- The result of a rule that is not broken: its warning, if there is one. -#}
 {% macro with_warning(result, subject, rule, past) %}
     {% set warning = dict(rule.warning) %}
     {% for key in ("id", "subject", "scope", "scope_words", "watermark", "is_released", "segment_failures") %}

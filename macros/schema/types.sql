@@ -48,7 +48,7 @@
     {% endfor %}
     {% set unmet = types | join(" or ") if types and not fitting_types
         else (kinds | join(" or ")).replace("_", " ")
-            ~ ("(" ~ declared.size | join(",") ~ ")" if declared.get("size") else "")
+            ~ ("(" ~ (declared.size | join(",")).replace("None", "any") ~ ")" if declared.get("size") else "")
         if kinds and not fitting_kinds else none %}
     {{ return([name ~ " is declared as " ~ unmet ~ " but is " ~ type] if unmet else []) }}
 {% endmacro %}
@@ -105,16 +105,18 @@
     {{ return([]) }}
 {% endmacro %}
 
-{#- `type` is the column's, with any size. Sizes count only where both the engine and the declaration have one. -#}
+{#- `type` is the column's, with any size. Sizes count only where both the engine and the declaration have one. A
+    null in the declared size allows any number in its place. -#}
 {% macro is_of_kind(subject, column, type, declared) %}
     {% set stated = modules.re.search("\\((\\d+)(?:, ?(-?\\d+))?\\)$", type)
         if column.kind in ("text", "decimal") else none %}
     {% set size = [stated.group(1) | int, (stated.group(2) or 0) | int] if stated else none %}
     {#- PostgreSQL's driver gives a negative scale as its eleven bits. -#}
     {% set size = [size[0], size[1] - 2048] if size and size[1] > 1023 else size %}
-    {% if declared.get("size") and size and size != (declared.size | list + [0])[:2] %}
+    {% for own, wanted in zip(size or [], (declared.size | list + [0]) if declared.get("size") else [])
+            if wanted is not none and own != wanted %}
         {{ return(false) }}
-    {% endif %}
+    {% endfor %}
     {% set is_whole = declared.kind == "integer" and column.kind == "decimal" and size and size[1] == 0 %}
     {% set is_flag = declared.kind == "boolean" and column.type == subject.dialect.boolean_integer %}
     {% set kinds = {"money": "number", "oid": "integer", "bit": "boolean", "bytea": "bytes", "blob": "bytes"} %}

@@ -180,7 +180,9 @@ def _pair_in_set(given: Expectation) -> Check:
         raise given.kwargs.problem("`value_pairs_set` must be a list of pairs, such as [[1, 2], [3, 4]]")
 
     def is_pair(pair: Sequence[Any]) -> Predicate:
-        tests = (IS_NULL if value is None else {"in": [as_value(value)]} for value in pair)
+        tests = [IS_NULL if value is None else {"in": [as_value(value)]} for value in pair]
+        if not given.table.is_file:  # in SQL it is unknown whether a null is that value, and unknown passes
+            tests = [test if test == IS_NULL else any_of([test, IS_NULL]) for test in tests]
         return all_of(map(of_field, given.columns, tests))
 
     return given.row_test(any_of(map(is_pair, pairs)))

@@ -237,10 +237,9 @@ def _metric(entry: Entry, rule: Rule, place: Place) -> Rule:
 
 
 def _schema(entry: Entry, rule: Rule, place: Place) -> Rule:
-    is_warning = entry.child("threshold").word("level", ("fail", "warn")) == "warn"
-    table = replace(place.table, columns={}) if is_warning else place.table
-    check = schema.of_contract(entry, list(place.columns), table)
-    return check.as_rule(replace(rule, severity="WARNING") if is_warning else rule)
+    if entry.get("threshold"):
+        place.table.notices.append(f"{entry.place('threshold')}: a schema check's `threshold` is ignored, by Soda too.")
+    return schema.of_contract(entry, list(place.columns), place.table).as_rule(rule)
 
 
 _KINDS: dict[str, tuple[Callable[[Entry, Rule, Place], Rule], tuple[str, ...]]] = {

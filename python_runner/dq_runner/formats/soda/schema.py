@@ -20,8 +20,6 @@ _KINDS_OF_CHANGE = {
     "column type change": "retyped",
     "column index change": "moved",
 }
-_SYNONYMS = {"text": "varchar"}
-"""To SodaCL, a text is a varchar of any length."""
 
 
 def sodacl_rules(entry: Entry, labelled: Rule, table: Table) -> Iterator[Rule]:
@@ -44,8 +42,7 @@ def _listed(level: Entry, table: Table) -> dict[str, Any]:
     columns: dict[str, dict[str, Any]] = {name: {"name": name} for name in level.names(_REQUIRED)}
     for key in (_TYPES, _ALL):
         for name, written in _mapping(level, key).items():
-            type_name = None if written is None else _SYNONYMS.get(as_text(written).lower(), as_text(written))
-            columns[name] = typed_column(name, type_name, table, is_optional=name in optional)
+            columns[name] = _of_sodacl(name, written and as_text(written).lower(), table, name in optional)
     for name, index in _mapping(level, _INDEXES).items():
         if not isinstance(index, int) or isinstance(index, bool) or index < 0:
             raise level.problem(f"the index of {name} must be a whole number, from 0", _INDEXES)
@@ -54,6 +51,14 @@ def _listed(level: Entry, table: Table) -> dict[str, Any]:
     forbidden = [f"{name.replace('%', '*').rstrip('*')}*" for name in level.names(_FORBIDDEN)]
     stated = {"columns": list(columns.values()), "forbidden": forbidden, "extra_columns": level.get(_ALL) and "fail"}
     return {key: value for key, value in stated.items() if value}
+
+
+def _of_sodacl(name: str, type_name: str | None, table: Table, is_optional: bool) -> dict[str, Any]:
+    """To SodaCL, `text` is also a varchar of any length, and `decimal` and `numeric` are also a double."""
+    column = typed_column(name, "varchar" if type_name == "text" else type_name, table, is_optional=is_optional)
+    if column.get("data_type") in ("decimal", "numeric"):
+        return {key: value for key, value in column.items() if key != "data_type"} | {"kind": "fractional"}
+    return column
 
 
 def _mapping(level: Entry, key: str) -> dict[str, Any]:
@@ -83,7 +88,7 @@ def typed_column(name: str, type_name: str | None, table: Table, *, is_optional:
 
 
 def of_contract(entry: Entry, columns: list[Entry], table: Table) -> Check:
-    listed = [typed_column(column.need("name"), _with_size(column), table) for column in columns]
+    listed = [_of_contract(column, table) for column in columns]
     if not listed:
         raise entry.problem("the schema check has no `columns` to hold the table to. List them")
     return Check("SCHEMA", (), {"columns": listed, "case_sensitive": not table.is_file}).adding(
@@ -92,12 +97,14 @@ def of_contract(entry: Entry, columns: list[Entry], table: Table) -> Check:
     )
 
 
-def _with_size(column: Entry) -> str | None:
-    if (name := column.text("data_type")) is None:
-        return None
-    sizes = [column.number("character_maximum_length", "numeric_precision", "datetime_precision")]
-    sizes += [column.number("numeric_scale")] if sizes[0] is not None else []
-    if not (stated := ",".join(str(int(size)) for size in sizes if size is not None)):
-        return name
-    word, _, rest = name.partition(" with")  # timestamp(3) with time zone
-    return f"{word}({stated}) with{rest}" if rest else f"{name}({stated})"
+def _of_contract(column: Entry, table: Table) -> dict[str, Any]:
+    name, type_name = column.need("name"), column.text("data_type")
+    if column.get("datetime_precision") is not None:
+        raise column.problem("dq cannot check `datetime_precision`. Take it out", "datetime_precision")
+    length, digits, scale = map(column.number, ("character_maximum_length", "numeric_precision", "numeric_scale"))
+    listed = typed_column(name, type_name, table)
+    if type_name is None or table.is_file:  # a file keeps no sizes
+        return listed
+    if length is not None:
+        return listed | {"data_type": f"{type_name}({int(length)})"}
+    return listed if digits is None and scale is None else listed | {"kind": "number", "size": [digits, scale]}
