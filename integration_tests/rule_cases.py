@@ -398,7 +398,38 @@ ERROR_CASES |= {
     "a number of json that is no array": Case(JSON, DOCUMENTS, rule("min_distinct", "x.items[*].n", min=1), "error", says="in 1 row, x.items is not an array", needs=IN_JSON),
 }  # fmt: skip
 
-CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES | NESTED_CASES
+ABC = "a integer, b varchar(40), c date"
+REPEATS, NOON = [1, 1, 1, 2, 2, 3, None], "2024-03-10 12:00:00"
+LIMIT_CASES = {
+    "warning limit": Case(INT, TEN, rule("not_null", tolerance=2, warn={"tolerance": "10%"}), "warn", 2, 10, 0.2, "expected at most 10%"),
+    "failing limit": Case(INT, TEN, rule("not_null", tolerance=1, warn={"tolerance": 0}), "fail", 2, 10, 2, "expected at most 1"),
+    "within both limits": Case(INT, TEN, rule("statistic", statistic="max", max=9, warn={"max": 8}), "pass", None, 8, 8),
+    "warning bound": Case(INT, TEN, rule("range", max=8, warn={"max": 5}), "warn", 3, 8),
+    "strictly outside": Case(INT, TEN, rule("not_null", must_be={"strictly_outside": [2, 5]}), "fail", 2, 10, 2, "below 2 or above 5"),
+    "rounded percentage": Case(INT, [None, 1, 2], rule("not_null", must_be={"at_most": 33.33}, unit="percent", round=2), "pass", 1, 3, 33.33),
+    "repeated keys": Case(INT, REPEATS, rule("unique", count="keys", tolerance=2), "pass", 5, 6, 2, "in 2 repeated keys"),
+    "rows of a query": Case(INT, TEN, assertion("select * from ${schemaTable} where x > 5", expect="ROW_COUNT", must_be={"at_most": 2}), "fail", 3),
+    "fails if true": Case(INT, TEN, table_rule("row_condition", condition="x > 6", fails_if_true=True), "fail", 2, 10),
+    "must not exist": Case(INT, [1, 2, 3, None], rule("references", to="parents", to_field="id", must_exist=False), "fail", 2, 3),
+    "exact predicates": Case(TEXT, ["ab", "AB", "abc", "c", "C", None], rule("row_condition", null_allowed=True, predicate={"any": [{"in": ["c"]}, {"all": [{"has_match": "^a"}, {"max_length": 2}]}]}), "fail", 3, 5),
+    "two fields": Case(PAIR, [(2, 1), (1, 1), (None, 1), (0, 9)], rule("row_condition", predicate={"greater_than": {"field": "y"}}, only={"field": "y", "less_than": 9}), "fail", 2, 3),
+    "discrete percentile": Case(INT, TEN, rule("statistic", statistic="percentile", percentile=0.5, interpolation="discrete", max=3), "fail", None, 8, 4),
+    "discrete percentile, between": Case(INT, TEN, rule("statistic", statistic="percentile", percentile=0.9, interpolation="discrete", max=8), "pass", None, 8, 8),
+    "nearest percentile": Case(INT, TEN, rule("statistic", statistic="median", interpolation="nearest", max=5), "pass", None, 8, 5),
+    "mean length": Case(TEXT, ["é", "abcd", None], rule("statistic", statistic="mean", of="length", max=2), "fail", None, 2, 2.5),
+    "variance": Case(INT, [1, 3, 5, 99], rule("statistic", statistic="variance", max=4, only={"less_than": 99}), "pass", None, 3, 4),
+    "variance of all": Case(INT, [1, 3], rule("statistic", statistic="var_pop", max=0), "fail", None, 2, 1),
+    "share of distinct values": Case(INT, REPEATS, rule("statistic", statistic="distinct_ratio", min=0.4, max=0.6), "pass", None, 6, 0.5),
+    "share of values": Case(INT, TEN, rule("statistic", statistic="not_null_ratio", min=0.9), "fail", None, 8, 0.8),
+    "expression": Case(INT, TEN, table_rule("statistic", expression="max(x) - min(x)", max=6), "fail", None, 10, 7),
+    "start of a date": Case(DATE, ["2024-03-09"], rule("freshness", max_age="36h", strict_max=True, date_as="start", now=NOON), "fail", None, 1, 129600),
+    "end of a date": Case(DATE, ["2024-03-09"], rule("freshness", max_age="13h", date_as="end", now=NOON), "pass", None, 1, 43201),
+    "columns as listed": Case(ABC, [], table_rule("schema", columns=[{"name": "a", "kind": ["text", "integer"], "position": 1}, {"name": "c"}, {"name": "z", "optional": True}], ordered=True, forbidden=["pii*"], min_columns=3, max_columns=3, case_sensitive=True), "pass", None, None, 0),
+    "columns not as listed": Case(ABC, [], table_rule("schema", columns=[{"name": "c", "kind": "fractional"}, {"name": "a", "position": 2}], ordered=True, forbidden=["B*"], max_columns=2), "fail", None, None, 5, "stands before"),
+    "warning on columns": Case(ABC, [], table_rule("schema", columns=[{"name": "a"}], warn={"extra_columns": "fail"}), "warn", None, None, 2),
+}  # fmt: skip
+
+CASES = ROW_CASES | METRIC_CASES | QUERY_CASES | EXACT_CASES | FILTER_CASES | ERROR_CASES | NESTED_CASES | LIMIT_CASES
 
 
 def check(case, result, count_rows):

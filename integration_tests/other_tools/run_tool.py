@@ -33,7 +33,9 @@ def soda3(job):
 
 
 def soda3_contract(job):
-    sys.modules["pyspark.sql"] = SimpleNamespace(SparkSession=None)  # it is imported for an annotation alone
+    # It imports its support for Spark, which is not installed and is not used here.
+    sys.modules["pyspark.sql"] = SimpleNamespace(SparkSession=None)
+    sys.modules["soda.data_sources.spark_df_contract_data_source"] = SimpleNamespace(SparkDfContractDataSource=None)
     from soda.contracts.contract_verification import ContractVerification
 
     builder = ContractVerification.builder().with_data_source_yaml_file(job["connection"])

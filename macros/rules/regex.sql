@@ -1,4 +1,5 @@
-{#- The whole value matches `pattern`; with match_mode FIND, some part of it does. -#}
+{#- The whole value matches `pattern`; with match_mode FIND, some part of it does. Messages call a long pattern
+    by its `pattern_name`. -#}
 {% test regex(model, column_name=none) %}
     {{ dq.run_rule(model, "REGEX", column_name, kwargs) }}
 {% endtest %}
@@ -10,6 +11,7 @@
             "pattern": "text", "match_mode": (["FULL", "FIND", "PARTIAL"], "FULL"),
             "case_sensitive": ("boolean", true), "null_allowed": ("boolean", true),
         },
+        "optional": {"pattern_name": "text"},
     }) }}
 {% endmacro %}
 
@@ -18,7 +20,7 @@
         "passes": dq.pattern_test(
             subject, rule, rule.columns[0], rule.parameters.match_mode == "FULL", rule.parameters.case_sensitive,
         ),
-        "broken": "not a match for " ~ rule.parameters.pattern,
+        "broken": "not a match for " ~ rule.parameters.get("pattern_name", rule.parameters.pattern),
     }) }}
 {% endmacro %}
 

@@ -161,7 +161,7 @@
     {% set message = failed ~ " of " ~ evaluated ~ (" row " if evaluated == 1 else " rows ")
         ~ (("has" if is_one else "have") ~ " an item that is " if rule.arrays else "is " if is_one else "are ") ~ words
         ~ (", counting " ~ n.no_array ~ " where " ~ dq.no_array_words(rule.arrays) if n.get("no_array") else "") %}
-    {% set message = message ~ ", in " ~ dq.show_count(n.repeated, "repeated key") if rule.counts_keys else message %}
+    {% set message = message ~ ", in " ~ dq.show_count(n.repeated, "repeated key") if n.get("repeated") else message %}
     {% set counted = failed - n.bad + n.repeated if rule.counts_keys else failed %}
     {% set verdict = {
         "passed": failed == 0,

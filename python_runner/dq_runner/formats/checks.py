@@ -1,5 +1,6 @@
 """What the readers of Soda's and Great Expectations' files share: a check in dq's terms, and the table that it is about."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -64,9 +65,28 @@ class Table:
     """The columns that stand in SQL which dq wrote."""
     quote: str = '"'
 
+    def declared_columns(self, rules: Sequence[Rule]) -> dict[str, DeclaredColumn]:
+        """A pattern is about the text that a file has, and not about the date or number that dq would read it as. So such
+        a column stays text, unless another check needs its type."""
+        if not self.is_file:
+            return {}
+        patterns = [rule for rule in rules if rule.type == "REGEX" or "'has_match'" in repr(rule.parameters)]
+        typed = [rule for rule in rules if _needs_types(rule)]
+        said = repr([[(rule.fields, rule.parameters) for rule in typed], [rule.where for rule in rules]]).lower()
+        names = [name for rule in patterns for name in rule.fields]
+        texts = [name for name in names if not re.search(rf"\b{re.escape(name.lower())}\b", said)]
+        return dict.fromkeys(texts, DeclaredColumn("VARCHAR", is_for_text=True)) | self.columns
+
     def in_sql(self, column: str) -> str:
         self.names.add(column)
         return quoted(column) if self.quote == '"' else f"`{column.replace('`', '``')}`"
+
+
+def _needs_types(rule: Rule) -> bool:
+    given = rule.parameters
+    counts = given.get("statistic", "").startswith(("count", "distinct", "not_null")) or given.get("of") == "length"
+    compares = "'field'" in repr(given.get("predicate")) or "condition" in given
+    return compares or (rule.type in ("STATISTIC", "FRESHNESS", "SQL_ASSERTION", "ANOMALY", "CHANGE") and not counts)
 
 
 def all_of(predicates: Iterable[Predicate]) -> Predicate:

@@ -25,6 +25,7 @@ from dq_runner.formats.checks import (
 )
 from dq_runner.formats.entries import Entry, as_value, bare_key, nearest
 from dq_runner.formats.great_expectations.column_types import typed_column
+from dq_runner.formats.great_expectations.patterns import of_like, of_strftime
 
 
 class NothingExpected(Exception):
@@ -108,14 +109,10 @@ _IGNORED = (
 )
 
 
-def _like(pattern: str, escape: str) -> str:
-    pieces = re.findall(rf"(?s){re.escape(escape)}.|.", pattern)
-    wildcards = {"%": ".*", "_": "."}
-    return (
-        "(?s)^"
-        + "".join(wildcards.get(one) or re.sub(r"([\\^$.|?*+()\[\]{}])", r"\\\1", one[-1]) for one in pieces)
-        + "$"
-    )
+def _strftime(given: Expectation) -> Check:
+    if (pattern := of_strftime(layout := given.kwargs.need("strftime_format"))) is None:
+        raise given.kwargs.problem(f"dq cannot match {layout}. It knows %Y %y %m %b %B %d %H %I %M %S %f %p and %z")
+    return values_meet(given.column, [{"has_match": pattern}]).adding(pattern_name=f"the format {layout}")
 
 
 def _matches(key: str, wanted: bool, given: Expectation) -> Check:
@@ -124,7 +121,7 @@ def _matches(key: str, wanted: bool, given: Expectation) -> Check:
         raise given.kwargs.problem(f"`{key}` is empty. Add a pattern", key)
     escape = given.kwargs.text("escape") or "\\"
     tests: list[Predicate] = [
-        {"has_match": _like(str(one), escape) if key.startswith("like") else str(one)} for one in patterns
+        {"has_match": of_like(str(one), escape) if key.startswith("like") else str(one)} for one in patterns
     ]
     if not wanted:
         return values_meet(given.column, [negated(any_of(tests))])
@@ -342,6 +339,7 @@ EXPECTATIONS: dict[str, Known] = {
         for verb in ("match", "not_match")
         for key in ("regex", "regex_list", "like_pattern", "like_pattern_list")
     },
+    "column_values_to_match_strftime_format": _known(_strftime, "column strftime_format"),
     "column_value_z_scores_to_be_less_than": _known(_z_scores, "column threshold double_sided"),
     "column_pair_values_to_be_equal": _known(_pair_equal, _PAIR),
     "column_pair_values_a_to_be_greater_than_b": _known(_pair_greater, f"{_PAIR} or_equal"),

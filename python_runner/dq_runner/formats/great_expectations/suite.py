@@ -54,7 +54,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         table=place.name or None,
         origin=str(path),
         asset=name,
-        columns=table.columns,
+        columns=table.declared_columns(rules),
         contract=Contract("Great Expectations", str(path), fingerprint(document), top.label("id"), name, None, version),
         sql=ForeignSql(table_names=options.table_names, names=frozenset(table.names)),
     )

@@ -63,7 +63,7 @@ def read(top: Entry, options: ReadOptions, notices: list[str]) -> Subject:
         table=name.name,
         connection=source,
         asset=own.name,
-        columns=table.columns,
+        columns=table.declared_columns(rules),
         has_variable_table="${" in written,
         sql=ForeignSql(own_names=own_names, table_names=options.table_names, names_any_database=True),
     )

@@ -166,7 +166,7 @@ class Sheet:
             schema=name.schema,
             table=name.name,
             asset=checked.name.name,
-            columns=table.columns,
+            columns=table.declared_columns(checked.rules),
             has_variable_table=checked.is_variable,
             sql=ForeignSql(own_names=(str(checked.name),), table_names=self._options.table_names),
         )

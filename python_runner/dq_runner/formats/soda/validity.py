@@ -66,7 +66,9 @@ class Validity:
         tests = [any_of([*self.missing, all_of(self.tests)])] if self.missing else self.tests
         if self.counts_nulls:
             return Check("ROW_CONDITION", (column,), {"predicate": all_of([negated(IS_NULL), *tests])})
-        return values_meet(column, tests)
+        check = values_meet(column, tests)
+        name = next((name for name, pattern in PATTERNS.items() if pattern == check.parameters.get("pattern")), None)
+        return check.adding(pattern_name=name and f"the format {name}")
 
 
 def _shapes(entry: Entry, side: str) -> Iterator[Predicate]:
