@@ -38,6 +38,47 @@ def test_the_current_value_and_failed_ones_stay_out_of_the_baseline(database, tm
 
 
 @pytest.mark.needs("many runs")
+def test_a_change_is_measured_from_the_value_that_the_rule_names(database, tmp_path):
+    def change(name, **parameters):
+        return hop.rule(name, "CHANGE", **{"must_be": {"at_least": -10, "less_than": 20}} | parameters)
+
+    rules = [
+        change("last"),
+        change("mean", against="mean", window=2, unit="percent"),
+        change("week", against="last_week"),
+    ]
+    hop.record(tmp_path, "t", *rules, change("two", must_be={"at_most": 50}, warn={"must_be": {"at_most": 15}}))
+
+    def run(number, rows):
+        fill(database, rows)
+        results = measure(tmp_path, database, as_of=day(number)).results
+        return statuses(results), [result.baseline for result in results]
+
+    assert run(0, 100) == ("ssss", [None] * 4)
+    assert run(1, 110) == ("ppsp", [100, 100, None, 100])
+    assert run(7, 126) == ("pffw", [110, 105, 100, 110])
+
+
+@pytest.mark.needs("many runs")
+def test_changed_columns_are_a_finding_until_someone_accepts_them(database, tmp_path):
+    hop.record(tmp_path, "t", hop.rule("any", "SCHEMA_CHANGE"), hop.rule("lost", "SCHEMA_CHANGE", changes="removed"))
+
+    def run(columns):
+        database.execute("drop table if exists t", f"create table t ({columns})")
+        return measure(tmp_path, database).results
+
+    assert statuses(run("a integer, b integer")) == "ss"
+    changed = run("b integer, a date, c integer")
+    assert (statuses(changed), changed[0].value) == ("fp", 3)
+    assert statuses(run("b integer, a date, c integer")) == "fp"
+    decide(history_of(database), "accept", Finding("any"))
+    assert statuses(run("b integer, a date, c integer")) == "pp"
+    assert [result.message.lower() for result in run("b integer, a date")] == [
+        "1 change of the columns since the last run: c is gone"
+    ] * 2
+
+
+@pytest.mark.needs("many runs")
 def test_deltas(database, tmp_path):
     rules = [
         hop.rule("rows", "ROW_COUNT_DELTA", maxChange="10%"),

@@ -64,7 +64,7 @@ def test_a_contract_and_a_selection_of_nothing(spark, project):
     quality = [
         {"id": "nulls", "metric": "nullValues", "mustBe": 0},
         {"id": "made_up", "metric": "sparkle", "mustBe": 0},
-        {"id": "theirs", "type": "custom", "engine": "soda", "implementation": "checks: []"},
+        {"id": "theirs", "type": "custom", "engine": "montecarlo", "implementation": "checks: []"},
     ]
     fields = [{"name": name, "required": True, "unique": True} for name in ("portCode", "order", "net kg")]
     fields[0]["quality"] = quality

@@ -55,7 +55,11 @@ def nulls(**operator):
 CASES = {  # name: (property or None for the table, rule, outcome)
     "nulls": ("n", nulls(mustBe=0), ("fail", 2)),
     "made-up metric": ("n", metric("oddValues"), Says("'oddValues' is not in the ODCS library")),
-    "other engine": ("n", {"type": "custom", "engine": "soda", "implementation": "x"}, Says("the engine soda")),
+    "other engine": (
+        "n",
+        {"type": "custom", "engine": "montecarlo", "implementation": "x"},
+        Says("the engine montecarlo"),
+    ),
     "text": ("n", {"type": "text", "description": "Be good"}, ("skip", None)),
     "empty is no null": ("code", nulls(mustBe=1), ("pass", 1)),
     "not be": ("n", nulls(mustNotBe=2), ("fail", 2)),

@@ -237,7 +237,7 @@ def test_a_custom_rule_of_odcs_means_what_it_does_in_a_contract_of_soda_3(shop, 
         ("qty", {"type": "invalid_percent", "valid_min": 0, "must_be_less_than_or_equal_to": 20}),
         ("status", {"type": "missing_count", "missing_values": ["N/A"], "must_be_greater_than_or_equal_to": 3}),
         ("code", {"type": "no_invalid_values", "valid_regex_sql": "^A"}),
-        ("amount", {"type": "avg", "must_not_be_between": [10, 60]}),
+        ("amount", {"type": "avg", "must_be_between": [10, 60]}),
         ("seen", {"type": "freshness_in_days", "must_be_less_than": 2}),
     ]
     theirs_by_column, ours_by_column = ({name: [] for name in (None, *NAMES)} for _ in range(2))
@@ -250,7 +250,7 @@ def test_a_custom_rule_of_odcs_means_what_it_does_in_a_contract_of_soda_3(shop, 
     contract = {"dataset": "mixed", "data_source": "shop", "columns": columns, "checks": theirs_by_column[None]}
     properties = [{"name": name, "quality": ours_by_column[name]} for name in NAMES]
     ours = odcs({"name": "mixed", "properties": properties, "quality": ours_by_column[None]})
-    login = {"host": shop.target["host"], "port": shop.target["port"], "username": shop.target["user"], "password": ""}
+    login = {"host": shop.target["host"], "port": shop.target["port"], "user": shop.target["user"], "password": ""}
     source = {"name": "shop", "type": "postgres", "connection": login | {"database": shop.target["dbname"]}}
     connection = write(tmp_path, "source.yml", source)
 

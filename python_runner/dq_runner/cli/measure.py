@@ -13,8 +13,9 @@ from dq_runner.settings.options import MeasureOptions
 def measure(rules: tuple[str, ...], options: MeasureOptions) -> None:
     """Measure RULES and report what was found.
 
-    RULES is a dq.yml, a Hop project or catalog folder, an ODCS, LakeLogic or Dataplex file, or a dbt project. By default
-    it is the current folder's dq.yml. Findings leave the exit status at 0; it is 2 when a rule could not be evaluated.
+    RULES is a dq.yml, a Hop project or catalog folder, a dbt project, or a file of ODCS, LakeLogic, Dataplex,
+    Soda or Great Expectations. By default it is the current folder's dq.yml. Findings leave the exit status at 0;
+    it is 2 when a rule could not be evaluated.
 
     \b
     dq-run measure orders.odcs.yaml --data orders.csv --format html --output report.html

@@ -15,6 +15,11 @@
     {{ return(found) }}
 {% endmacro %}
 
+{#- Where a table is looked for that is named without a schema. -#}
+{% macro default_schema() %}
+    {{ return(dq.table_location(["dq_no_such_table"]).schema) }}
+{% endmacro %}
+
 {#- The location of the table that a rule would read under this name, in whichever letter case it is written. -#}
 {% macro opened_location(parts) %}
     {% set table = dq.open_table(parts) %}

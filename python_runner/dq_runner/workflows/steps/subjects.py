@@ -52,7 +52,8 @@ def read_options(options: MeasureOptions) -> ReadOptions:
             return [name for name in names if name] or None
         connection = options.connections.resolve(None)
         with open_host(connection) as host:
-            found = host.macros.schema_relations({"schema": connection.default_schema, "database": None})
+            schema = connection.default_schema or host.macros.default_schema()
+            found = host.macros.schema_relations({"schema": schema, "database": None})
         return sorted(name for name, relation in found.items() if not relation["is_history"])
 
     return replace(options.read, data_names=names, list_tables=list_tables)
