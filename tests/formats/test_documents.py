@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dq_runner.errors import DqError
-from dq_runner.formats.documents import parse_documents, plain, read_documents, read_mapping
+from dq_runner.formats.documents import parse_documents, plain, read_documents, read_mapping, top_keys
 
 
 def parse(text):
@@ -70,3 +70,19 @@ def test_a_mapping_is_asked_for(tmp_path):
     (tmp_path / "list.yaml").write_text("- a")
     with pytest.raises(DqError, match="must hold one YAML or JSON mapping"):
         read_mapping(tmp_path / "list.yaml")
+
+
+def test_a_file_that_changes_after_its_format_was_told_is_read_as_it_now_is(tmp_path):
+    path = tmp_path / "rules.yml"
+    path.write_text("a: 1\n---\nb: 2\n")
+    assert top_keys(path) == ["a", "b"]
+    path.write_text("a: 3\n")
+    assert read_mapping(path) == {"a": 3}
+
+
+def test_no_two_readers_share_a_document(tmp_path):
+    path = tmp_path / "rules.yml"
+    path.write_text("a: [1]\n")
+    top_keys(path)
+    read_mapping(path)["a"].append(2)
+    assert read_mapping(path) == {"a": [1]}

@@ -24,7 +24,7 @@ OWN_FILES = Path(__file__).with_name("files")
 OWN_SAMPLES = {"odcs/shop.yaml": (4, 1, 0), "lakelogic/shop.yaml": (4, 0, 0), "dataplex/shop.yaml": (3, 0, 0)}
 SAMPLES = OWN_SAMPLES | {  # file: (run, skipped, in error)
     "odcs/all-schema-types.odcs.yaml": (0, 0, 0),
-    "odcs/column-custom.odcs.yaml": (0, 0, 2),
+    "odcs/column-custom.odcs.yaml": (2, 0, 0),
     "odcs/column-validity.odcs.yaml": (1, 0, 0),
     "odcs/enum.odcs.yaml": (0, 0, 0),
     "odcs/full-example-v3.0.2.odcs.yaml": (0, 0, 2),

@@ -37,7 +37,7 @@ class Check:
     def adding(self, **parameters: Any) -> "Check":
         """With those of the parameters that are not None."""
         stated = {name: value for name, value in parameters.items() if value is not None}
-        return replace(self, parameters={**self.parameters, **stated})
+        return Check(self.type, self.fields, {**self.parameters, **stated}, self.part)
 
     def only(self, *predicates: Predicate | None) -> "Check":
         """On those of its rows that meet the predicates."""

@@ -93,7 +93,7 @@ def with_unique_ids(subjects: Sequence[Subject]) -> list[Subject]:
             number += 1
             name = f"{stem}_{number}"
         taken.add(name)
-        return replace(rule, id=name)
+        return rule if name == rule.id else replace(rule, id=name)
 
     return [replace(subject, rules=tuple(map(distinct, subject.rules))) for subject in subjects]
 

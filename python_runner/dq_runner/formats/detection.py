@@ -11,7 +11,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats import dataplex, dq, great_expectations, hop, lakelogic, odcs, soda
 from dq_runner.formats.contracts import from_address
-from dq_runner.formats.documents import read_documents
+from dq_runner.formats.documents import top_keys
 from dq_runner.formats.entries import bare_key
 from dq_runner.formats.source import Format, RuleSource
 from dq_runner.settings.config_file import DEFAULT_NAME
@@ -36,7 +36,7 @@ def detect(path: Path) -> str | None:
     if path.name == DEFAULT_NAME:
         return dq.FORMAT.name
     if not path.is_dir():
-        return format_with(key for document in read_documents(path) if isinstance(document, dict) for key in document)
+        return format_with(top_keys(path))
     found = {MARKERS[marker]: path / marker for marker in MARKERS if (path / marker).is_file()}
     if len(found) > 1:
         raise DqError(
@@ -49,7 +49,7 @@ def detect(path: Path) -> str | None:
 
 def has_tables(path: Path) -> bool:
     """A dq.yml may also hold settings alone."""
-    return any(isinstance(document, dict) and "tables" in document for document in read_documents(path))
+    return "tables" in top_keys(path)
 
 
 def file_in_own_format(address: str) -> str | None:
@@ -75,7 +75,7 @@ def root_of(path: Path) -> Path:
 
 def unknown_format(path: Path) -> DqError:
     with suppress(DqError):
-        keys = [bare_key(key) for one in read_documents(path) if isinstance(one, dict) for key in one]
+        keys = list(map(bare_key, top_keys(path)))
         if any(key.startswith("datasource") for key in keys) or {"type", "connection"} <= set(keys):
             return DqError(f"{path}: has a connection and no rules. Give it as --connect {path}.")
     lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)

@@ -6,6 +6,7 @@ Scalars follow YAML 1.2: `NO` and `on` are text, and so are dates and codes with
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +72,27 @@ def plain(value: Any) -> Any:
     return float(value) if isinstance(value, Spelt) else value
 
 
+_parsed_ahead: dict[Path, tuple[str, list[Any]]] = {}
+"""The text and the documents of each file that `top_keys` has parsed, until its reader takes them."""
+
+
+def top_keys(path: Path) -> list[str]:
+    """The keys at the top of a file's documents, which tell its format."""
+    text = read_text(path, MAX_BYTES)
+    documents = _documents_of(text, path)
+    keys = [key for document in documents if isinstance(document, dict) for key in document]
+    _parsed_ahead[path] = text, documents
+    return keys
+
+
 def read_documents(path: Path) -> list[Any]:
     """Every document of a YAML or JSON file that is not empty."""
-    return parse_documents(read_text(path, MAX_BYTES), path)
+    return _documents_of(read_text(path, MAX_BYTES), path)
+
+
+def _documents_of(text: str, path: Path) -> list[Any]:
+    earlier_text, documents = _parsed_ahead.pop(path, (None, []))
+    return documents if text == earlier_text else parse_documents(text, path)
 
 
 def read_mapping(path: Path) -> Map:
@@ -114,6 +133,11 @@ def _scalar(event: Any) -> Any:
     text: str = event.value
     if event.tag in ("!", "tag:yaml.org,2002:str") or (event.style and not event.tag):
         return text
+    return _unquoted(text)
+
+
+@lru_cache(maxsize=4096)
+def _unquoted(text: str) -> Any:
     if text in (text.lower(), text.upper(), text.title()) and text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):

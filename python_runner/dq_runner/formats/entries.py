@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from dq_runner.errors import DqError, choices
@@ -13,9 +14,15 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 _NUMBER = re.compile(r"[-+]?(\d{1,99}\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 
 
+@lru_cache(maxsize=4096)
 def bare_key(key: str) -> str:
     """Keys match in any letter case, with or without underscores."""
     return re.sub(r"[\s_-]", "", key).lower()
+
+
+@lru_cache(maxsize=256)
+def _by_bare_key(keys: tuple[str, ...]) -> dict[str, str]:
+    return {bare_key(key): key for key in keys}
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
@@ -80,10 +87,18 @@ class Entry:
         """Whether the key is written, even with no value."""
         return bare_key(key) in self._keys
 
+    def written(self, keys: tuple[str, ...]) -> list[str]:
+        """Those of the keys that it has, in its own order."""
+        known = _by_bare_key(keys)
+        return [known[key] for key in self._keys if key in known]
+
     def get(self, *keys: str) -> Any:
         """The value of the first of these keys that is set."""
-        values = (self.map[self._keys[bare_key(key)]] for key in keys if self.has(key))
-        return next((value for value in values if value is not None), None)
+        for key in keys:
+            written = self._keys.get(bare_key(key))
+            if written is not None and (value := self.map[written]) is not None:
+                return value
+        return None
 
     def text(self, *keys: str) -> str | None:
         value = self.get(*keys)
@@ -160,8 +175,8 @@ class Entry:
 
     def strays(self, known: Iterable[str]) -> list[tuple[str, str | None]]:
         """For each unknown key, a sentence that names it, and the known key that it looks like."""
-        known = list(known)
-        folded, found = set(map(bare_key, known)), []
+        known = tuple(known)
+        folded, found = _by_bare_key(known), []
         for key in self.map:
             if bare_key(key) not in folded:
                 near = nearest(key, known)

@@ -21,6 +21,7 @@ _RESULT_KEYS = """rule_id type field severity dimension status evaluated_rows fa
     scope interval watermark_key watermark watermark_rows coverage finding_keys segments citation failing_rows
     metric segment since time_field explanation detail value_is_cell
     dbt_unique_id rule_key adds_up hides_rows watermark_state variable_filter""".split()  # noqa: SIM905
+_CITATION_KEYS = ("type", "path", "id", "field", "severity", "metric", "threshold", "unit", "refusal")
 _SUBJECT_KEYS = """key row_count sample_percent asset contract engine seconds table where lifecycle has_all_rules profile
     error split statements rule_keys origin location read_from is_filtered table_rows table_version omitted_rules
     rule_sets build protection protection_gap published_rows skipped_models sources rules_from loaded_into""".split()  # noqa: SIM905
@@ -134,7 +135,7 @@ class Result:
 
     def document(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _RESULT_KEYS}
-        return own | {"citation": self.citation and asdict(self.citation)}
+        return own | {"citation": self.citation and {name: getattr(self.citation, name) for name in _CITATION_KEYS}}
 
 
 def _count(number: int, noun: str) -> str:

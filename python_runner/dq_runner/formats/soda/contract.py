@@ -103,11 +103,13 @@ def read_check(item: Any, file: object, line: int, index: int, place: Place) -> 
             raise DqError(f"{at}: `{list(item)[1]}` stands beside the check, where it is not read. Indent it further.")
         if (known := _CHECKS.get(bare_key(kind))) is None:
             raise DqError(f"{at}: dq cannot run the check `{kind}`. {choices(kind, _KINDS)}")
-        entry = Entry(place.variables.filled(keys, at), file, line)
+        filled = place.variables.filled(keys, at)
+        entry = written if filled is keys else Entry(filled, file, line)
         entry.line = line
         _mind_other_keys(entry, known[1], place)
         where = both(place.where and place.variables.text(place.where, at), entry.text("filter"))
-        rule = replace(rule, where=where, has_variable_filter="${" in f"{place.where}{written.get('filter')}")
+        if place.where or written.has("filter"):
+            rule = replace(rule, where=where, has_variable_filter="${" in f"{place.where}{written.get('filter')}")
         rule = known[0](entry, rule, place)
     except DqError as error:
         return refused(replace(rule, where=None), error)
@@ -116,7 +118,7 @@ def read_check(item: Any, file: object, line: int, index: int, place: Place) -> 
 
 def _mind_other_keys(entry: Entry, own: tuple[str, ...], place: Place) -> None:
     """Soda passes over any key that it does not know. A limit in the wrong place gets a note, and a misspelling an error."""
-    beside = [key for key in (*limits.KEYS, "level", "metric", "unit") if entry.has(key)]
+    beside = entry.written((*limits.KEYS, "level", "metric", "unit"))
     place.table.notices.extend(
         f"{entry.place(key)}: `{key}` is ignored, by Soda too, because it stands beside `threshold`. Move it under that."
         for key in beside
@@ -131,6 +133,8 @@ def _mind_other_keys(entry: Entry, own: tuple[str, ...], place: Place) -> None:
 
 
 def _levels(entry: Entry, default: Limits | None = None) -> Levels:
+    if default and not entry.has("threshold"):
+        return Levels(default)
     threshold = entry.child("threshold").only([*limits.KEYS, "metric", "level", "unit", "additional"])
     additional = threshold.child("additional").only([*limits.KEYS, "level"])
     if not (first := limits.from_keys(threshold) or default):
@@ -144,7 +148,7 @@ def _levels(entry: Entry, default: Limits | None = None) -> Levels:
 
 
 def _in_percent(entry: Entry) -> bool:
-    return entry.child("threshold").word("metric", ("count", "percent")) == "percent"
+    return entry.has("threshold") and entry.child("threshold").word("metric", ("count", "percent")) == "percent"
 
 
 def _counted(check: Check, entry: Entry, rule: Rule) -> Rule:
@@ -161,8 +165,8 @@ def _value_keys(entry: Entry, place: Place) -> Entry:
     """A column's keys for missing values serve a check that has none of its own. So do those for valid values."""
     merged: dict[str, Any] = {}
     for keys in (validity.MISSING_KEYS, _VALID_KEYS):
-        holder = entry if entry.get(*keys) is not None or place.column is None else place.column
-        merged |= {key: place.variables.filled(holder.get(key), holder.place(key)) for key in keys if holder.has(key)}
+        holder = entry if entry.get(*entry.written(keys)) is not None or place.column is None else place.column
+        merged |= {key: place.variables.filled(holder.get(key), holder.place(key)) for key in holder.written(keys)}
     return Entry(merged, entry.file, entry.line)
 
 

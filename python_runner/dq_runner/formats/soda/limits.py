@@ -131,7 +131,7 @@ def from_alerts(entry: Entry, *, is_age: bool = False) -> Levels:
 
 def from_keys(entry: Entry) -> Limits | None:
     """From a contract's `must_be_less_than: 5` and the like. None if it has no such key."""
-    stated = [key for key in KEYS if entry.get(key) is not None]
+    stated = [key for key in entry.written(KEYS) if entry.get(key) is not None]
     if not stated:
         return None
     if len(stated) > 1:

@@ -15,8 +15,9 @@ _LENGTHS = {
     "valid_min_length": ("min_length",),
     "valid_max_length": ("max_length",),
 }
-MISSING_KEYS = tuple(f"missing_{shape}" for shape in _SHAPES)
-VALID_KEYS = (*(f"{side}_{shape}" for side in ("valid", "invalid") for shape in _SHAPES), *_BOUNDS, *_LENGTHS)
+_SHAPE_KEYS = {side: tuple(f"{side}_{shape}" for shape in _SHAPES) for side in ("missing", "valid", "invalid")}
+MISSING_KEYS = _SHAPE_KEYS["missing"]
+VALID_KEYS = (*_SHAPE_KEYS["valid"], *_SHAPE_KEYS["invalid"], *_BOUNDS, *_LENGTHS)
 KEYS = (*MISSING_KEYS, *VALID_KEYS, "include_null")
 
 
@@ -32,6 +33,8 @@ class Validity:
 
     @classmethod
     def of(cls, entry: Entry) -> "Validity":
+        if not entry.written(KEYS):
+            return cls()
         valid = [*_shapes(entry, "valid")]
         valid += [{test: as_value(entry.number(key))} for key, test in _BOUNDS.items() if entry.number(key) is not None]
         for key, tests in _LENGTHS.items():
@@ -73,6 +76,8 @@ class Validity:
 
 def _shapes(entry: Entry, side: str) -> Iterator[Predicate]:
     """An empty list says nothing."""
+    if not entry.written(_SHAPE_KEYS[side]):
+        return
     if entry.get(f"{side}_values") != [] and (values := entry.values(f"{side}_values")):
         yield {"in": [value for value in values if value is not None]}
     if isinstance(entry.get(key := f"{side}_format"), dict):
