@@ -100,7 +100,8 @@
     {% elif name == "in" and argument is sequence and argument is not string %}
         {{ return(dq.is_one_of(subject, rule, field, argument | reject("none") | list)) }}
     {% elif name == "has_match" %}
-        {{ return(dq.pattern_test(subject, dict(rule, parameters={"pattern": argument | string}), field, false, true)) }}
+        {% set with_pattern = dict(rule, parameters={"pattern": argument | string}) %}
+        {{ return(dq.pattern_test(subject, with_pattern, field, false, true)) }}
     {% elif name in ("min_length", "max_length") and dq.number(argument) is integer %}
         {% set length = subject.dialect.length % dq.judged_text(subject, rule, field) %}
         {{ return(length ~ (" >= " if name == "min_length" else " <= ") ~ dq.number(argument)) }}

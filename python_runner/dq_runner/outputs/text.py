@@ -15,7 +15,6 @@ from dq_runner.outputs.explanations import explanation_lines
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
 _WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
-_WIDEST = (36, 24)
 PROFILE_TITLES = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "Length", "Most frequent")
 
 
@@ -73,11 +72,12 @@ def _table(rows: list[tuple[str, str, str, str]], widths: list[int], room: int) 
 def render(report: Report) -> str:
     tables = [_rows(subject) for subject in report.subjects]
     titles = ("Rule", "Field")
+    room = shutil.get_terminal_size((140, 0)).columns
+    most = (max(36, room - 80), 24)  # a longer rule or field gets a line of its own
     widths = [
         max([len(title), *(len(row[column]) for rows in tables for row in rows if len(row[column]) <= widest)])
-        for column, title, widest in zip((1, 2), titles, _WIDEST, strict=True)
+        for column, title, widest in zip((1, 2), titles, most, strict=True)
     ]
-    room = shutil.get_terminal_size((140, 0)).columns
     lines = []
     for subject, rows in zip(report.subjects, tables, strict=True):
         size = "" if subject.row_count is None else f"  ({counted(subject.row_count, 'row')})"

@@ -73,7 +73,7 @@ class Expectation:
             raise NothingExpected("It has neither `min_value` nor `max_value`, so it expects nothing.")
         for bound in found.values() if self.kwargs.flag("parse_strings_as_datetimes") else ():
             if not re.match(r"\d{4}-\d\d-\d\d", bound):
-                raise self.kwargs.problem(f"the bound {bound} is ambiguous. Write it year first, such as 2024-01-31")
+                raise self.kwargs.problem(f"the bound {bound} could be read in several ways. Write it as 2024-01-31")
         return found | {f"strict_{end}": True for end in found if self.kwargs.flag(f"strict_{end}")}
 
     @property
