@@ -20,7 +20,7 @@ from typing import Any
 import duckdb
 import psycopg
 
-from dq_runner.formats.detection import read_all
+from dq_runner.formats.reading import read_all
 from dq_runner.settings.options import ReadOptions
 
 BASES = {  # what grows: (rows of each table, rules of each table, tables)

@@ -60,6 +60,23 @@ def test_a_change_is_measured_from_the_value_that_the_rule_names(database, tmp_p
 
 
 @pytest.mark.needs("many runs")
+def test_a_warning_does_not_change_what_the_failing_limit_is_held_against(database, tmp_path):
+    hop.record(
+        tmp_path,
+        "t",
+        hop.rule("rows", "CHANGE", unit="percent", must_be={"at_least": -25}, warn={"must_be": {"at_most": 5}}),
+        hop.rule("columns", "SCHEMA_CHANGE", changes="removed", warn={"changes": ["added"]}),
+    )
+
+    def run(number, rows, has_more):
+        fill(database, rows)
+        database.execute(*["alter table t add column z integer"] * has_more)
+        return statuses(measure(tmp_path, database, as_of=day(number)).results)
+
+    assert [run(0, 100, False), run(1, 200, True), run(2, 99, False)] == ["ss", "ww", "ff"]
+
+
+@pytest.mark.needs("many runs")
 def test_changed_columns_are_a_finding_until_someone_accepts_them(database, tmp_path):
     hop.record(tmp_path, "t", hop.rule("any", "SCHEMA_CHANGE"), hop.rule("lost", "SCHEMA_CHANGE", changes="removed"))
 

@@ -8,7 +8,7 @@ import yaml
 from dq_runner import Report, generate
 from dq_runner.engines import engine_named
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import read_all
+from dq_runner.formats.reading import read_all
 from dq_runner.macros.context import Macros
 from dq_runner.model.rules import DeclaredColumn, Rule, Subject
 from dq_runner.outputs import odcs_contract

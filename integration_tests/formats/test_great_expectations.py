@@ -133,3 +133,62 @@ def test_every_expectation_of_a_sample_is_read(name, count):
     done = dq_run("lint", shared(f"samples/great-expectations/{name}.json"))
 
     assert (done.status, done.out) == (0, f"No problem was found in {count} rules on 1 table.\n")
+
+
+def test_no_expectation_changes_what_another_sees_of_a_file(tmp_path):
+    data = write(tmp_path, "p.csv", "price,seen\n0.00,2024-01-01T10:00:00\n1.50,2024-01-02T10:00:00\n")
+    free = {"row_condition": "price==0", "condition_parser": "pandas"}
+    expectations = [
+        ("column_values_to_not_be_in_set", {"column": "price", "value_set": [0]}),
+        ("column_values_to_match_regex", {"column": "price", "regex": r"^\d\.\d\d$"}),
+        ("column_value_lengths_to_equal", {"column": "price", "value": 4}),
+        ("column_values_to_be_null", {"column": "seen", **free}),
+        ("column_values_to_match_strftime_format", {"column": "seen", "strftime_format": "%Y-%m-%d %H:%M:%S"}),
+        ("column_max_to_be_between", {"column": "seen", "max_value": "2024-01-02"}),
+        ("column_values_to_be_of_type", {"column": "seen", "type_": "datetime64[ns]"}),
+        ("table_column_count_to_equal", {"value": 2}),
+    ]
+    expected = ["fail", "pass", "pass", "fail", "fail", "pass", "pass", "pass"]
+
+    assert [statuses(dq.measure(suite(tmp_path, one), data=data))[0] for one in expectations] == expected
+    assert statuses(dq.measure(suite(tmp_path, *expectations), data=data)) == expected
+
+
+def test_the_text_that_a_pattern_sees_is_hidden_with_its_column_and_is_not_loaded(tmp_path):
+    path = suite(tmp_path, ("column_values_to_match_regex", {"column": "pay", "regex": r"\.\d\d$"}))
+    data = write(tmp_path, "p.csv", "id,pay\n1,98765.4\n2,1.50\n")
+
+    shown = dq_run("measure", path, "--data", data, "--show-rows", "5", "--exclude", "pay", "--format", "json")
+    dq.split(path, data=data, good=tmp_path / "good.csv", quarantine=tmp_path / "bad.csv")
+
+    assert ("98765" in shown.out, json.loads(shown.out)["subjects"][0]["results"][0]["failed_rows"]) == (False, 1)
+    assert (tmp_path / "good.csv").read_text() == "id,pay\n2,1.50\n"
+    assert "dq_written" not in (tmp_path / "bad.csv").read_text()
+
+
+def test_what_pandas_reads_as_null_in_a_csv_is_no_value(tmp_path):
+    path = suite(tmp_path, *(("column_values_to_not_be_null", {"column": name}) for name in ("country", "n", "day")))
+    data = write(tmp_path, "c.csv", "country,n,day\nNA,1,2024-01-31\nNL,,2024-01-31\nNULL,3,2024-01-31\n")
+    frame = pd.DataFrame({"country": ["NA"], "n": [1], "day": [1]})
+
+    assert [one.failed_rows for one in dq.measure(path, data=data).results] == [2, 1, 0]
+    assert statuses(dq.measure(path, data=frame)) == ["pass"] * 3
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matches"), [(r"^.{,2}$", 1), (r"a\Z", 0), (r"\u00e9", 1), (r"^[\w-]+$", 2), (r"\W", 1), (r"[$]", 0)]
+)
+def test_a_pattern_on_a_frame_is_pythons(tmp_path, pattern, matches):
+    path = suite(tmp_path, ("column_values_to_not_match_regex", {"column": "x", "regex": pattern}))
+
+    assert dq.measure(path, data=pd.DataFrame({"x": ["José", "a\n"]})).results[0].failed_rows == matches
+
+
+def test_a_pair_of_three_columns_is_an_error_of_its_own(tmp_path):
+    path = suite(
+        tmp_path,
+        ("column_pair_values_to_be_equal", {"column_list": ["a", "b", "c"]}),
+        ("table_row_count_to_equal", {"value": 1}),
+    )
+
+    assert statuses(dq.measure(path, data=pd.DataFrame({"a": [1], "b": [1], "c": [1]}))) == ["error", "pass"]

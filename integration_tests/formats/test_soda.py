@@ -82,8 +82,6 @@ checks for orders:
       two query: select 1, 0
   - freshness(id) > 1d
   - avg(qty) < 1,5
-configurations for customers:
-  valid values for country: [NL]
 for each column c:
   checks: []
 """,
@@ -102,7 +100,6 @@ for each column c:
         "freshness(id) > 1d": Says("from above only"),
         "avg(qty) < 1,5": Says("is no threshold"),
         "for each column c": Says("cannot run the section"),
-        "configurations for customers": Says("counts only in its own file"),
     }
     assert dq.gate(report).exit_status == 2
 
@@ -241,6 +238,10 @@ def test_custom_rules_of_odcs_run_in_each_form(shop, tmp_path):
         custom("line", "soda", "duplicate_count(id) = 0", severity="warning"),
         custom("third", "soda", "type: duplicate_percent\ncolumns: [id, status]\nmust_be_less_than: 1"),
         custom("elsewhere", "soda", {"checks for customers": ["row_count > 0"]}),
+        custom("staged", "soda", {"checks for stage.orders": ["row_count > 0"]}),
+        custom(
+            "mild", "gx", {"type": "expect_table_row_count_to_equal", "kwargs": {"value": 0}, "severity": "warning"}
+        ),
         custom("count", "greatExpectations", "type: expect_table_row_count_to_be_between\nkwargs: {minValue: 5}"),
     ]
     on_column = [
@@ -255,10 +256,117 @@ def test_custom_rules_of_odcs_run_in_each_form(shop, tmp_path):
         "line": ("warn", 3),
         "third": ("pass", 0),
         "elsewhere": Says("the checks are for customers"),
+        "staged": Says("the checks are for stage.orders"),
+        "mild": ("warn", 4),
         "count": ("fail", 4),
         "known": ("fail", 1),
         "present": ("fail", 1),
     }
+
+
+def test_a_folder_is_one_scan_whose_files_share_filters_and_configurations(small, tmp_path):
+    folder = tmp_path / "soda"
+    for name in ("x", "y"):
+        (folder / name).mkdir(parents=True)
+    shared_parts = {"configurations for orders": {"missing values for status": ["N/A"]}}
+    write(
+        folder,
+        "settings.yml",
+        shared_parts | {"filter orders [first]": {"where": "id = ${id}"}, "variables": {"id": 1}},
+    )
+    write(folder, "configuration.yml", {"data_source shop": {"type": "duckdb"}})
+    write(folder, "profile.yml", {"profile columns": {"columns": ["%"]}})
+    write(folder / "x", "checks.yml", {"checks for orders [first]": ["missing_count(status) = 0"]})
+    write(folder / "y", "checks.yml", {"checks for orders": ["row_count = 4"]})
+
+    report = dq.measure(folder, connect=small.url)
+
+    assert [subject.key for subject in report.subjects] == ["soda/checks/orders"]
+    assert outcomes(report) == {"missing_count(status) = 0 [first]": ("fail", 1), "row_count = 4": ("pass", 4)}
+    assert sum("configuration.yml: is passed over" in notice for notice in report.notices) == 1
+
+
+def test_a_folder_without_rules_is_not_passed_over(small, tmp_path):
+    (tmp_path / "empty").mkdir()
+    checks = write(tmp_path, "checks.yml", {"checks for orders": ["row_count = 4"]})
+
+    done = dq_run("gate", tmp_path / "empty", checks, "--connect", small.url)
+
+    assert (done.status, "empty: has no rule file" in done.err) == (2, True)
+
+
+def test_split_holds_the_rows_to_every_file_about_their_table(tmp_path):
+    files = [
+        write(
+            tmp_path, "status.yml", {"checks for orders": [{"invalid_count(status) = 0": {"valid values": ["new"]}}]}
+        ),
+        write(tmp_path, "price.yml", {"checks for orders": [{"invalid_count(price) = 0": {"valid length": 4}}]}),
+    ]
+    data = write(tmp_path, "o.csv", "status,price\nnew,1.50\nlost,1.50\nnew,2.5\n")
+
+    dq.split(files, data=data, good=tmp_path / "good.csv", quarantine=tmp_path / "bad.csv")
+
+    assert (tmp_path / "good.csv").read_text() == "status,price\nnew,1.50\n"
+
+
+def test_a_quoted_name_is_another_table(postgres, tmp_path):
+    postgres.execute("create table orders as select 1 as id", 'create table "Orders" as select null::integer as id')
+    checks = {f"checks for {name}": ["missing_count(id) = 0"] for name in ("orders", '"Orders"')}
+
+    assert sorted(one.status for one in measured(postgres, tmp_path, checks).results) == ["fail", "pass"]
+
+
+def test_a_forbidden_pattern_is_matched_or_refused(small, tmp_path):
+    checks = [
+        {"schema": {"name": pattern, "fail": {"when forbidden column present": [pattern]}}}
+        for pattern in (".*tus", "%mail", "(qty|ssn)")
+    ]
+
+    assert outcomes(measured(small, tmp_path, {"checks for orders": checks})) == {
+        ".*tus": ("fail", 1),
+        "%mail": ("pass", 0),
+        "(qty|ssn)": Says("cannot match the columns"),
+    }
+
+
+def test_a_contract_runs_only_on_the_data_source_that_it_names(small, tmp_path):
+    source = write(tmp_path, "source.yml", {"type": "duckdb", "name": "dev", "connection": {"database": small.url}})
+
+    def gate(name):
+        contract = {"dataset": f"{name}/db/main/orders", "checks": [{"row_count": None}]}
+        return dq_run("gate", write(tmp_path, "orders.yml", contract), "--connect", source)
+
+    assert gate("dev").status == 0
+    assert (gate("prod").status, "is for the data source prod" in gate("prod").err) == (2, True)
+
+
+@pytest.mark.parametrize("password", ["*hunter2", "!hunter2 x", '"a${hunter2 b}"'])
+def test_a_mistake_in_a_connection_file_does_not_show_the_password(tmp_path, password):
+    file = write(tmp_path, "source.yml", f"data_source shop:\n  type: postgres\n  password: {password}\n")
+
+    with pytest.raises(DqError, match="line 3") as raised:
+        read_connection(None, str(file))
+
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_secret_does_not_go_into_a_check(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_SALT", "hunter2")
+    check = {"failed rows": {"fail condition": "status = '${DBT_ENV_SECRET_SALT}'"}}
+
+    assert outcomes(measured(small, tmp_path, {"checks for orders": [check]})) == {"failed rows": Says("is a secret")}
+
+
+def test_files_about_one_table_can_be_generated_one_after_another(postgres, tmp_path):
+    postgres.execute(*ORDERS)
+    project = DbtProject(tmp_path / "project", postgres, install=False)
+    for name, check in (("size", "row_count = 4"), ("nulls", "missing_count(qty) = 0")):
+        file = write(tmp_path, f"{name}.yml", {"checks for public.orders": [check]})
+        assert dq_run("generate", file, "--into", project.folder).status == 0
+
+    nodes = project.dbt("test", "--select", "tag:dq_gate").nodes
+
+    assert sorted(node["status"] for node in nodes.values()) == ["fail", "pass"]
 
 
 def test_generated_tests_give_the_same_verdicts_under_dbt(postgres, tmp_path):

@@ -35,7 +35,7 @@ def mixed_rows():
             chance.randrange(-500, 9000) / 100,
             chance.randrange(0, 64) / 64,
             chance.choice(["new", "paid", "paid", "Paid", "sent", "N/A", "", "it's"]),
-            chance.choice(["A-1", "A-22", "b-333", "A_4", "12", "007", "-5", "x A-1 y", "n/a", "50%"]),
+            chance.choice(["A-1", "A-22", "b-333", "A_4", "12", "007", "-5", "x A-1 y", "n/a", "50%", "José"]),
             chance.random() < 0.5,
             date(2024, 3, 8) - timedelta(days=chance.randrange(6)),
             str(seen),

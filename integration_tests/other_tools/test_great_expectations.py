@@ -60,7 +60,10 @@ def row_expectations():
         yield "column_value_lengths_to_be_between", {"column": "code", **bounds}
     yield "column_value_lengths_to_equal", {"column": "code", "value": 3}
     for verb in ("match", "not_match"):
-        for key, patterns in (("regex", ["A-\\d", "^.{3}$"]), ("like_pattern", ["A_%", "%1", "A\\_4"])):
+        for key, patterns in (
+            ("regex", ["A-\\d", "^.{3}$", "^\\w{4}$", "^\\d+$"]),
+            ("like_pattern", ["A_%", "%1", "A\\_4"]),
+        ):
             for pattern in patterns:
                 yield f"column_values_to_{verb}_{key}", {"column": "code", key: pattern}
             for match_on in [{}, {"match_on": "all"}] if verb == "match" else [{}]:
@@ -93,6 +96,8 @@ def table_expectations(table, chance):
         for column, most in (("qty", 5), ("amount", 70), ("ratio", 1)):
             yield f"column_{kind}_to_be_between", {"column": column, **bounds(most * (30 if kind == "sum" else 1))}
     yield "column_max_to_be_between", {"column": "other", "max_value": 4, "strict_max": True}
+    for column, day in (("seen", "2024-03-09"), ("seen", "2024-03-08"), ("day", "2024-03-08"), ("day", "2024-03-07")):
+        yield "column_max_to_be_between", {"column": column, "max_value": day}
     for column in ("id", "status"):
         yield "column_unique_value_count_to_be_between", {"column": column, "min_value": 5, "max_value": 15}
         for kind in ("unique", "non_null"):
@@ -115,12 +120,14 @@ def table_expectations(table, chance):
         yield "table_row_count_to_equal_other_table", {"other_table_name": other}
     for limit in (0, 99):
         yield "unexpected_rows_expectation", {"unexpected_rows_query": f"select * from {{batch}} where qty > {limit}"}
+    yield "unexpected_rows_expectation", {"unexpected_rows_query": "select * from {batch} where code ~ '^[0-9]{{3}}$'"}
 
 
 def column_expectations(types):
     for arguments in (
         {"column": "qty"},
         {"column": "gone"},
+        {"column": "QTY"},
         *({"column": "qty", "column_index": n} for n in (0, 1, 2)),
     ):
         yield "column_to_exist", arguments
@@ -128,6 +135,7 @@ def column_expectations(types):
         yield "table_columns_to_match_ordered_list", {"column_list": names}
         yield "table_columns_to_match_set", {"column_set": names}
         yield "table_columns_to_match_set", {"column_set": names, "exact_match": False}
+        yield "table_columns_to_match_set", {"column_set": names, "exact_match": None}
         yield "table_column_count_to_equal", {"value": len(names)}
         yield "table_column_count_to_be_between", {"min_value": len(names), "max_value": 30}
     for column, names in types:
@@ -203,7 +211,8 @@ def assert_agreement(theirs, ours):
             return result.status in ("fail", "error") or result.evaluated_rows == 0
         has_value = isinstance(value, int | float | str) and result.type not in ("SCHEMA", "RECONCILE")
         own = result.value if result.failed_rows is None else result.failed_rows
-        is_same = not has_value or "distinct_values" in kind or is_same_value(value, own)
+        is_time = result.field == "seen" and str(own).startswith(str(value).replace("T", " "))  # or only its day
+        is_same = not has_value or "distinct_values" in kind or is_time or is_same_value(value, own)
         return is_documented(verdict, result) or (verdict == result.status and is_same)
 
     assert sorted(ours) == sorted(theirs)
@@ -230,6 +239,7 @@ def test_a_suite_gives_the_verdicts_and_values_of_version_1(shop, tmp_path):
     theirs, ours = on_postgres("gx1", shop, tmp_path, OBJECTS + in_words("great_expectations", *TEXTS))
 
     assert_agreement(theirs, ours)
+    assert len(theirs) == 485
     tested = {result.citation.type.removeprefix("expect_") for result in ours.values()}
     assert set(EXPECTATIONS) - tested == {"column_values_to_match_strftime_format"}  # which runs only on pandas
 
@@ -242,6 +252,7 @@ def test_a_frame_is_judged_as_on_pandas(shop, tmp_path):
     times = ["2024-02-29", "2023-02-29", "1900-02-29", "2000-2-29", "2024-04-31", "2024-12-31 ", "29/02/24 8:05"]
     times += ["31/06/24 08:05", "1/1/24 24:00", "30 sep 2024", "31 Sep 2024", "2024-01-31T08:30:00+01:00"]
     rows = [(*row[:9], times[number % len(times)], row[10]) for number, row in enumerate(mixed_rows())]
+    rows = [tuple("12\n" if cell == "-5" else cell for cell in row) for row in rows]
     frame = pd.DataFrame(rows, columns=NAMES)
     types = [
         ("ratio", ["float64"]),
@@ -252,6 +263,7 @@ def test_a_frame_is_judged_as_on_pandas(shop, tmp_path):
         'qty > 1 & status != "paid"',
         "1 <= other < 4 or `flag` == True",
         '~status.isin(["new"]) and qty.notnull()',
+        "qty != other and ratio < qty",
     ]
     listed = [*expectations("mixed", random.Random(SEED), types, OBJECTS + in_words("pandas", *texts))]
     listed.append(("column_values_to_be_of_type", {"column": "status", "type_": "str"}))

@@ -87,6 +87,7 @@ def sodacl_checks(table, chance):
         ("code", {"valid regex": "A-[0-9]"}),
         ("code", {"valid regex": "^[A-Z]-\\d+$", "missing regex": "^n/a"}),
         ("code", {"invalid regex": "%$"}),
+        ("code", {"valid regex": "^\\w{4}$"}),
         ("code", {"valid format": "integer", "valid min": 8}),
         ("status", {"invalid format": "integer", "valid min length": 4}),
         ("other", {"valid max": 2, "include null": True}),
@@ -211,7 +212,7 @@ def test_sodacl_gives_soda_3s_verdicts_and_values(shop, tmp_path):
     ages = {result.name for result in report.results if result.type == "FRESHNESS" and result.value is not None}
     theirs |= {name: [theirs[name][0], ceil(theirs[name][1])] for name in ages}
     assert_agreement(theirs, report, has_value=lambda result: result.type != "SCHEMA")
-    assert len(theirs) == 645
+    assert len(theirs) == 651
     assert {verdict for verdict, _ in theirs.values()} == {"pass", "warn", "fail", "not evaluated"}
 
 

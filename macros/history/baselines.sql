@@ -11,7 +11,8 @@
     in order if one of dbt's own tests failed on its table in that run, or if its rows were held back. Of several
     runs with one `as_of`, the last counts. -#}
 {% macro read_baselines(past, place, as_of) %}
-    {% set is_in_order = "r.status in ('pass', 'skip') and r.excess is null and not " ~ dq.is_held_back("r") %}
+    {% set is_in_order = "((r.status in ('pass', 'skip') and r.excess is null) or r.finding_keys like '% "
+        ~ dq.warning_mark() ~ "') and not " ~ dq.is_held_back("r") %}
     {% set failed_test = "rule_type = 'DBT_TEST' and status = 'fail' and not acknowledged" %}
     {% set recent = dq.recent_rows(
         place, "values", dq.longest_baseline(), "as_of < " ~ dq.dialect().moment % dq.utc_text(as_of),
@@ -21,7 +22,7 @@
     {% set query %}
         with measured as (
             select quality_run_id, subject_key, rule_id, field_name, metric_key, place_key, as_of, measured_at, status,
-                excess, value, is_spoilt, is_held_back,
+                excess, finding_keys, value, is_spoilt, is_held_back,
                 dense_rank() over ({{ series }} order by as_of desc) as runs_ago
             from ({{ dq.with_spoilt(place, recent, failed_test) }}) as r
         ), decided as (

@@ -18,7 +18,7 @@
         ] | string %}
         {% do keys.append(local_md5(described ~ identity.words)[:10]) %}
     {% endfor %}
-    {{ return(keys | join(" ")) }}
+    {{ return((keys + ([dq.warning_mark()] if rule.is_warning else [])) | join(" ")) }}
 {% endmacro %}
 
 {#- Whether a finding is one that was acknowledged or announced before: the same one, no further beyond its limit, and

@@ -1,6 +1,7 @@
 {#- A SQL condition is true for each row. Unknown is not true. With a field and `null_allowed`, rows where it is null
     are left out. In place of SQL, `predicate` states a condition that runs on every engine.
-    With `fails_if_true`, the condition describes the rows that fail, so unknown passes. -#}
+    With `fails_if_true`, the condition describes the rows that fail, so unknown passes. `failing_rows_are` words
+    the messages, as in "3 of 10 rows are shipped before they were paid". -#}
 {% test row_condition(model, column_name=none) %}
     {{ dq.run_rule(model, "ROW_CONDITION", column_name, kwargs) }}
 {% endtest %}
@@ -9,7 +10,7 @@
     {{ return({
         "shape": "row", "dimension": "validity", "fields": "any", "needs": ["condition", "predicate"],
         "parameters": {"condition": "text", "predicate": "mapping", "null_allowed": ("boolean", false)},
-        "optional": {"fails_if_true": ("boolean", false)},
+        "optional": {"fails_if_true": ("boolean", false), "failing_rows_are": "text"},
     }) }}
 {% endmacro %}
 
@@ -24,8 +25,9 @@
     {% else %}
         {% set sql, words = dq.condition(subject, rule, p.condition, "condition"), p.condition.split() | join(" ") %}
     {% endif %}
+    {% set wording = p.get("failing_rows_are") or rule.wording %}
     {% if p.get("fails_if_true") %}
-        {{ return(dict(plan, passes="not " ~ sql, broken="caught by " ~ words)) }}
+        {{ return(dict(plan, passes="not " ~ sql, broken=wording or "caught by " ~ words)) }}
     {% endif %}
-    {{ return(dict(plan, passes=sql, broken=rule.wording or "in breach of " ~ words)) }}
+    {{ return(dict(plan, passes=sql, broken=wording or "in breach of " ~ words)) }}
 {% endmacro %}

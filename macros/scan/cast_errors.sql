@@ -1,5 +1,6 @@
 {#- The plugin keeps what it could not read in columns of its own. Gives them in the form of a subject's `uncast`:
-    {column: (the field, its type)}, where a column about the whole row has no field, and dq_place no type either. -#}
+    {column: (the field, its type)}, where a column about the whole row has no field, and dq_place no type either.
+    Nor has a column dq_written:FIELD, which is the file's own text of a field that was read as a number or a date. -#}
 {% macro file_cast_errors(subject) %}
     {% set found = {} %}
     {% for name in subject.columns if name.startswith("dq_misfit:") %}
@@ -7,6 +8,10 @@
         {% set type = {"other": column.type, "timestamptz": "timestamp"}.get(column.kind, column.kind)
             if column else "row" %}
         {% do found.update({name: (column.name if column else none, type)}) %}
+    {% endfor %}
+    {% for name in subject.columns if name.startswith("dq_written:") %}
+        {% do found.update({name: (none, none)}) %}
+        {% do subject.columns.get(name[11:], {}).update(written=dq.identifier(name)) %}
     {% endfor %}
     {{ return(dict(found, dq_place=(none, none)) if found else {}) }}
 {% endmacro %}

@@ -74,7 +74,7 @@
         ~ "Use ROW_CONDITION, or convert the column in a view." %}
     {% do rule.problems.append(problem)
         if field.type | lower in subject.dialect.hexadecimal_types and problem not in rule.problems else none %}
-    {{ return(dq.as_text(subject, field)) }}
+    {{ return(field.get("written") or dq.as_text(subject, field)) }}
 {% endmacro %}
 
 {#- A text in the form in which it equals only the same characters, whatever its collation. What it is compared with

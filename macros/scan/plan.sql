@@ -128,7 +128,9 @@
         {% do rule.queries.update(bad="select count(*) as n from " ~ dq.filtered(subject, rule) ~ " where " ~ bad) %}
     {% elif bad %}
         {% do rule.numbers.update(bad=dq.count_where(rule, bad)) %}
-        {% do rule.update(by_value=bad) if rule.of_value and not rule.filter and not rule.columns[0].nested else none %}
+        {% do rule.update(by_value=bad)
+            if rule.of_value and not (rule.filter or rule.columns[0].nested or rule.columns[0].get("written"))
+            else none %}
     {% endif %}
 {% endmacro %}
 

@@ -9,7 +9,7 @@
           type           such as RANGE; `shape` (row, metric or query) and `of_value` come from its declaration
           fields         the names of its columns, and `field`, the same as one text
           parameters     {name: value in its declared kind}
-          warning_parameters   the same for its second verdict, if it has `warn`
+          warning_parameters   the same for its second verdict, if it has `warn`. That one `is_warning`
           where          its own row filter
           severity       BLOCKING, WARNING or INFO
           stage          it judges only the rows that pass the blocking row rules of lower stages
@@ -19,7 +19,7 @@
     {% do rule.update(
         id="", name=none, description=none, dimension=none, result_key=none, type="UNKNOWN", shape=none, of_value=false,
         fields=[], field=none, parameters={}, where=none, severity="BLOCKING", stage=0, skip=none, hidden=[],
-        problems=[], warning_parameters=none,
+        problems=[], warning_parameters=none, is_warning=false,
     ) %}
 
     {#- The rows that it judges.

@@ -51,13 +51,20 @@
     {% do rule.update(warning=warning) %}
 {% endmacro %}
 
+{#- Stands among the `finding_keys` of such a warning. Its value is in order for the rule, so later runs are compared
+    with it. Otherwise a warning would change what the rule's own limits are held against. -#}
+{% macro warning_mark() %}
+    {{ return("warning") }}
+{% endmacro %}
+
 {#- The result of a rule that is not broken: its warning, if there is one. -#}
 {% macro with_warning(result, subject, rule, past) %}
     {% set warning = dict(rule.warning) %}
     {% for key in ("id", "subject", "scope", "scope_words", "watermark", "is_released", "segment_failures") %}
         {% do warning.update({key: rule[key]}) %}
     {% endfor %}
-    {% set second = dq.judge(subject, warning, past) %}
+    {% set second = dq.judge(subject, dict(warning, is_warning=true), past) %}
+    {% do second.update(buckets=result.buckets) if "buckets" in result else none %}
     {{ return(
         second if second.status == "warn" else dict(second, severity=rule.severity) if second.status == "error"
         else result

@@ -1,6 +1,6 @@
 {#- A condition that needs no SQL. It is a mapping of one key: `all`, `any` or `one` (of two) to a list of predicates,
     `not` to a predicate, or a test to its argument. It is about the rule's one field, unless it names a `field` beside
-    that key. Every test but `is: null` and `is: blank` is false for a null. -#}
+    that key. Every test but `is: null`, `is: blank` and an `in` that lists null is false for a null. -#}
 
 {#- `only` narrows a rule's rows as `where` does, by a predicate. -#}
 {% macro plan_only(subject, rule) %}
@@ -28,7 +28,7 @@
 
 {#- Gives SQL that is true or false, never unknown, and the predicate in words. -#}
 {% macro predicate(subject, rule, node, field) %}
-    {% if node is mapping and "field" in node and node | length == 2 %}
+    {% if node is mapping and "field" in node and node | length >= 2 %}
         {% set rest = dict(node) %}
         {% set named = dq.find_field(subject, rest.pop("field") | string, rule) %}
         {% set sql, words = dq.predicate(subject, rule, rest, named) if named else ("false", "") %}
@@ -61,7 +61,11 @@
     {% if not sql %}
         {% do rule.problems.append(
             "The predicate " ~ tojson(node) ~ " is unknown, or does not fit " ~ field.name ~ ", which is of type "
-            ~ field.type ~ ". Correct it."
+            ~ field.type ~ (
+                ". Put each test into a predicate of its own, under `all`." if node is mapping and node | length > 1
+                else ". For a text, write `in` and a list." if name == "equal_to" and field.kind == "text"
+                else ". Correct it."
+            )
         ) %}
     {% endif %}
     {% set shown = argument.get("field") if argument is mapping
@@ -98,7 +102,8 @@
     {% if (name, argument) == ("is", "null") %}
         {{ return(dq.is_null(subject, field)) }}
     {% elif name == "in" and argument is sequence and argument is not string %}
-        {{ return(dq.is_one_of(subject, rule, field, argument | reject("none") | list)) }}
+        {% set test = dq.is_one_of(subject, rule, field, argument | reject("none") | list) %}
+        {{ return("(" ~ test ~ " or " ~ dq.is_null(subject, field) ~ ")" if none in argument else test) }}
     {% elif name == "has_match" %}
         {% set with_pattern = dict(rule, parameters={"pattern": argument | string}) %}
         {{ return(dq.pattern_test(subject, with_pattern, field, false, true)) }}

@@ -58,6 +58,12 @@
     becomes what it selects. -#}
 {% macro may_give_a_cell(code) %}
     {% set re, state = modules.re, namespace(code=modules.re.sub("'[^']*'|::\\s*\\w+", " ", code)) %}
+    {#- A sum or a mean of the rows that a condition picks may be of one row. -#}
+    {% set picked = "\\b(sum|avg)\\s*\\(([^()]*[a-z][^()]*\\)\\s*filter\\b"
+        ~ "|[^()]*\\b(then|else)\\s+(?!null\\b)[a-z_\"`])" %}
+    {% if re.search(picked, state.code) %}
+        {{ return(true) }}
+    {% endif %}
     {% for _ in range(code.count("(")) %}
         {% set inner = re.search("(\\w*)\\s*\\(([^()]*)\\)", state.code) %}
         {% if inner %}

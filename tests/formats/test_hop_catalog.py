@@ -3,8 +3,8 @@ import json
 import pytest
 
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import read_all, refuse_unmatched
 from dq_runner.formats.folders import rule_addresses
+from dq_runner.formats.reading import read_all, refuse_unmatched
 from dq_runner.settings.options import ReadOptions
 from tests import hop
 from tests.schema import projects

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dq_runner.formats.detection import read_all
+from dq_runner.formats.reading import read_all
 from dq_runner.macros.translate import translated
 from dq_runner.settings.options import ReadOptions
 from tests.support import write_json

@@ -12,7 +12,8 @@ import yaml
 
 from dq_runner.api import MeasureOptions
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import detect, read_all
+from dq_runner.formats.detection import detect
+from dq_runner.formats.reading import read_all
 from dq_runner.formats.source import Notification
 from dq_runner.macros.translate import translated
 from dq_runner.model.rules import DataFile

@@ -47,6 +47,7 @@ def text_columns(
             is_text=name in texts,
             must_fit=name not in types or (name in wide and types[name] == "DOUBLE"),
             is_declared_float=read_type(declared.get(name, "text")).kind == "float",
+            is_judged_as_written=kind == "VARCHAR" and data.columns.get(name, DeclaredColumn()).is_judged_as_written,
             options=_with_notation(options, notation, name, kind, chooser, parts),
         )
         if cleaning is not None and not column.must_fit:

@@ -30,6 +30,7 @@ _FILE_READERS: dict[str, Callable[[addresses.File, Reading], Part]] = {
 }
 _TABLE_READERS = {"delta": columnar.read_delta, "iceberg": columnar.read_iceberg}
 _MISFIT = "dq_misfit:"
+_WRITTEN = "dq_written:"
 _NULL_WORDS = {"NA", "N/A", "n/a", "NULL", "null", "None", "\\N"}
 _ORIGIN = ("dq_carried_file", "dq_carried_line")
 FileColumn = tuple[str, str | None, list[str] | None]
@@ -117,7 +118,7 @@ def load(
     file = LoadedFile(
         made,
         texts,
-        tuple(one.name for one in plain),
+        tuple(one.name for one in guessed if one in plain or (one.chosen and one.is_judged_as_written)),
         tuple(one.name for one in plain if one.may_be_versions),
         tuple(dict.fromkeys(missing)),
         tuple(name for name in every if name in lacking),
@@ -303,7 +304,9 @@ def _union(parts: Sequence[Part]) -> str:
 def _unite(scratch: Scratch, parts: Sequence[Part], declared: Mapping[str, str]) -> tuple[str, dict[str, str]]:
     """A view of the rows of all files, and the types of its own columns."""
     present = {name for part in parts for name in part.names}
-    for name in (one for one in present if re.match(r"(?i)dq_(place$|fault$|carried_|misfit:|value_\d+$)", one)):
+    for name in (
+        one for one in present if re.match(r"(?i)dq_(place$|fault$|carried_|misfit:|written:|value_\d+$)", one)
+    ):
         raise DqError(f"{parts[0].file}: dq keeps the column name {name} for itself. Rename it.")
     absent = [name for name in declared if name not in present and all(part.is_sparse for part in parts)]
     if not present and not absent:
@@ -338,7 +341,8 @@ def _convert(
             chooser.choose(columns)
         has_changed = before != [column.chosen for column in columns]
     found = [mark for mark in marks if counts[mark]]
-    for name in [mark for mark in marks if mark not in found] + ([] if found else ["dq_place"]):
+    has_own_columns = found or any(column.is_judged_as_written for column in typed)
+    for name in [mark for mark in marks if mark not in found] + ([] if has_own_columns else ["dq_place"]):
         scratch.execute(f"alter table {table} drop column {quoted(name)}")
     if not found:
         return None
@@ -360,6 +364,11 @@ def _write(
     }
     written = {
         texts[one.name]: f"nullif({one.sql}, cast({values[one.name]} as varchar))" for one in typed if one.name in texts
+    }
+    written |= {
+        _WRITTEN + one.name: f"case when {values[one.name]} is not null then {one.sql} end"
+        for one in typed
+        if one.is_judged_as_written
     }
     selected = ", ".join(f"{sql} as {quoted(name)}" for name, sql in {**items, **values, **written, **misfits}.items())
     place = f"case when coalesce({', '.join(map(quoted, misfits))}) is not null then dq_place end"

@@ -24,6 +24,7 @@ class Column:
     must_fit: bool
     """Whether one value that does not fit leaves the whole column text."""
     is_declared_float: bool = False
+    is_judged_as_written: bool = False
     options: Options = field(default_factory=Options)
     """The file's, and what the rule file says of this column."""
     sample: list[str] = field(default_factory=list)
@@ -102,7 +103,7 @@ class Chooser:
                 elif "INT" in (column.declared or "") and self.has_semicolons != (rival.option == "decimal=."):
                     column.chosen = rival
                 elif "INT" not in (column.declared or "") and (dispute := self._dispute(column)):
-                    if column.declared or self.matters(column.name):
+                    if column.declared or (self.matters(column.name) and not column.is_judged_as_written):
                         raise _ambiguous(column, rival, *dispute)
                     column.chosen = None
             if column.chosen and column.declared:

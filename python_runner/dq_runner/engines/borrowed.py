@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dq_runner.engines.base import Engine, T
 from dq_runner.engines.connection import Connection
@@ -14,9 +14,21 @@ Execute = Callable[..., tuple[list[Any], list[Any]]]
 """Takes `sql`, `seconds` and `in_utc`, and gives the columns and the rows."""
 
 
+class _Described(NamedTuple):
+    """A column as the DB-API describes it, under the names that psycopg2 gives the parts."""
+
+    name: str
+    type_code: Any
+    display_size: int | None
+    internal_size: int | None
+    precision: int | None
+    scale: int | None
+    null_ok: bool | None
+
+
 @dataclass(frozen=True, slots=True)
 class _Cursor:
-    description: list[Any]
+    description: list[_Described]
     rows: list[Any]
 
     def fetchall(self) -> list[Any]:
@@ -38,7 +50,8 @@ class _Borrowed(Engine):
 
     def _send(self, statement: str) -> _Cursor:
         seconds = self._seconds or budget().seconds_left()
-        return _Cursor(*self._execute(sql=statement, seconds=seconds, in_utc=self.in_utc))
+        columns, rows = self._execute(sql=statement, seconds=seconds, in_utc=self.in_utc)
+        return _Cursor([_Described(*column) for column in columns], rows)
 
     def obstacle(self, sql: str) -> None:
         return None

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dq_runner.engines.quoting import quoted
-from dq_runner.model.rules import DeclaredColumn, Rule
+from dq_runner.model.rules import DataFile, DeclaredColumn, Rule
+from dq_runner.settings.options import ReadOptions
 
 Predicate = Mapping[str, Any]
 """A condition without SQL, as the macros in spec/predicates.sql read it."""
 IS_NULL: Predicate = {"is": "null"}
+BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]"
+"""A class of characters in a pattern, such as [^a-z]."""
 
 _OWN_TYPES: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {
     ("in",): ("ALLOWED_VALUES", ("values",)),
@@ -22,6 +25,7 @@ _OWN_TYPES: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {
     ("at_least", "at_most"): ("RANGE", ("min", "max")),
 }
 """The tests for which there is a rule type, with its name for each test's argument."""
+_ABOUT_TEXT = ("REGEX", "MIN_LENGTH", "MAX_LENGTH")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,29 +68,37 @@ class Table:
     names: set[str] = field(default_factory=set)
     """The columns that stand in SQL which dq wrote."""
     quote: str = '"'
+    is_text_file: bool = False
+    """Whether they may come from a CSV file or a workbook, in which a word can stand for null."""
+
+    @classmethod
+    def of(
+        cls, options: ReadOptions, names: Sequence[str], own: DataFile | None, notices: list[str], quote: str = '"'
+    ) -> "Table":
+        """The table that goes by these `names`. `own` is the file that the rule file gives it."""
+        given = [kind for name, kind in options.data_formats.items() if name in (None, *map(str.lower, names))]
+        formats = given or ([own.format] if own else [])
+        is_text_file = any(kind in (None, "csv", "tsv", "excel") for kind in formats)
+        return cls(bool(formats), notices, quote=quote, is_text_file=is_text_file)
 
     def declared_columns(self, rules: Sequence[Rule]) -> dict[str, DeclaredColumn]:
-        """A pattern is about the text that a file has, and not about the date or number that dq would read it as. So such
-        a column stays text, unless another check needs its type."""
+        """A pattern or a length is about the text that a file has, and not about dq's spelling of its value."""
         if not self.is_file:
             return {}
-        patterns = [rule for rule in rules if rule.type == "REGEX" or "'has_match'" in repr(rule.parameters)]
-        typed = [rule for rule in rules if _needs_types(rule)]
-        said = repr([[(rule.fields, rule.parameters) for rule in typed], [rule.where for rule in rules]]).lower()
-        names = [name for rule in patterns for name in rule.fields]
-        texts = [name for name in names if not re.search(rf"\b{re.escape(name.lower())}\b", said)]
-        return dict.fromkeys(texts, DeclaredColumn("VARCHAR", is_for_text=True)) | self.columns
+        plain = DeclaredColumn(is_for_text=True)
+        texts = [name for rule in rules if _is_about_text(rule) for name in rule.fields]
+        return self.columns | {
+            name: replace(self.columns.get(name, plain), is_judged_as_written=True) for name in texts
+        }
 
     def in_sql(self, column: str) -> str:
         self.names.add(column)
         return quoted(column) if self.quote == '"' else f"`{column.replace('`', '``')}`"
 
 
-def _needs_types(rule: Rule) -> bool:
-    given = rule.parameters
-    counts = given.get("statistic", "").startswith(("count", "distinct", "not_null")) or given.get("of") == "length"
-    compares = "'field'" in repr(given.get("predicate")) or "condition" in given
-    return compares or (rule.type in ("STATISTIC", "FRESHNESS", "SQL_ASSERTION", "ANOMALY", "CHANGE") and not counts)
+def _is_about_text(rule: Rule) -> bool:
+    is_in_predicate = re.search(r"'(has_match|min_length|max_length)': ", repr(rule.parameters))
+    return bool(is_in_predicate) or rule.type in _ABOUT_TEXT or rule.parameters.get("of") == "length"
 
 
 def all_of(predicates: Iterable[Predicate]) -> Predicate:
@@ -117,6 +129,26 @@ def values_meet(column: str, tests: Sequence[Predicate]) -> Check:
     if names == ("not",) and arguments[0].get("in"):
         return Check("ALLOWED_VALUES", (column,), {"forbidden": arguments[0]["in"]})
     return Check("ROW_CONDITION", (column,), {"predicate": all_of(tests), "null_allowed": True})
+
+
+def with_classes(pattern: str, members: Mapping[str, str]) -> str:
+    r"""The pattern with the `members` of classes such as \w, which are given by their letters, written out."""
+
+    def within(found: re.Match[str]) -> str:
+        return members.get(found[0][1], found[0])
+
+    def written_out(found: re.Match[str]) -> str:
+        if found[0][0] == "[":
+            return re.sub(r"(?s)\\.", within, found[0])
+        letter = found[0][1]
+        return f"[{'^' * letter.isupper()}{members[letter.lower()]}]" if letter.lower() in members else found[0]
+
+    return re.sub(rf"(?s){BRACKETS}|\\.", written_out, pattern)
+
+
+def with_own_letters(pattern: str) -> str:
+    r"""The tools hand a pattern to the database, and PostgreSQL's \w takes in é. dq's does not, but [[:alnum:]] does."""
+    return with_classes(pattern, {"w": "_[:alnum:]"})
 
 
 def sql_value(value: Any) -> str | None:

@@ -1,12 +1,13 @@
-"""What the readers of ODCS, LakeLogic and Dataplex files share."""
+"""What the readers of rule files share."""
 
 import hashlib
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from dq_runner.errors import DqError
 from dq_runner.files import is_remote
 from dq_runner.formats.entries import Entry, bare_key
 from dq_runner.formats.source import Notification, RuleSource
-from dq_runner.model.rules import Citation, DataFile, Rule, Subject
+from dq_runner.model.rules import Citation, DataFile, ForeignSql, Rule, Subject
 from dq_runner.settings.options import ReadOptions
 
 UNREADABLE = "UNKNOWN"
@@ -96,6 +97,37 @@ def with_unique_ids(subjects: Sequence[Subject]) -> list[Subject]:
         return rule if name == rule.id else replace(rule, id=name)
 
     return [replace(subject, rules=tuple(map(distinct, subject.rules))) for subject in subjects]
+
+
+def joined(sources: Sequence[RuleSource], identity: Callable[[Subject], Hashable]) -> list[RuleSource]:
+    """The subjects of Soda's and Great Expectations' files that have one `identity` become one, in the first's source.
+    Those tools' files have no identity of their own, so two of them can be about the same table under the same name."""
+    groups: dict[Hashable, list[Subject]] = {}
+    for subject in (one for source in sources for one in source.subjects if one.key.startswith(("soda/", "gx/"))):
+        groups.setdefault(identity(subject), []).append(subject)
+    whole: dict[int, Subject | None] = {}
+    for first, *others in (group for group in groups.values() if len(group) > 1):
+        whole |= dict.fromkeys(map(id, others)) | {id(first): with_unique_ids([reduce(_both, others, first)])[0]}
+    return [
+        replace(source, subjects=tuple(filter(None, (whole.get(id(one), one) for one in source.subjects))))
+        for source in sources
+    ]
+
+
+def _both(first: Subject, second: Subject) -> Subject:
+    own, other = first.sql or ForeignSql(), second.sql or ForeignSql()
+    links = (*own.links, *(link for link in other.links if link not in own.links))
+    columns = {**second.columns, **first.columns}
+    for name, column in second.columns.items():
+        typed = columns[name] if columns[name].general or columns[name].physical else column
+        is_written = column.is_judged_as_written or columns[name].is_judged_as_written
+        columns[name] = replace(typed, is_judged_as_written=is_written)
+    return replace(
+        first,
+        rules=(*first.rules, *second.rules),
+        columns=columns,
+        sql=replace(own, links=links, names=own.names | other.names, own_names=(*own.own_names, *other.own_names)),
+    )
 
 
 def as_source(

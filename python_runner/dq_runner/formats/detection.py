@@ -1,21 +1,17 @@
-"""Tells the format of a rule file, a project or a catalog, and hands a RULES argument to its reader."""
+"""Tells the format of a rule file, a project or a catalog."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
-from dq_runner.errors import DqError, choices
+from dq_runner.errors import DqError
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats import dataplex, dq, great_expectations, hop, lakelogic, odcs, soda
-from dq_runner.formats.contracts import from_address
 from dq_runner.formats.documents import top_keys
 from dq_runner.formats.entries import bare_key
-from dq_runner.formats.source import Format, RuleSource
+from dq_runner.formats.source import Format
 from dq_runner.settings.config_file import DEFAULT_NAME
-from dq_runner.settings.options import ReadOptions
 
 READERS: dict[str, Format] = {
     reader.FORMAT.name: reader.FORMAT for reader in (dq, hop, odcs, lakelogic, dataplex, great_expectations, soda)
@@ -26,7 +22,6 @@ FOR_FOLDERS = next(reader for reader in READERS.values() if reader.markers)
 """The reader of any folder that is no dbt project."""
 MARKERS = {"dbt_project.yml": DBT} | dict.fromkeys(FOR_FOLDERS.markers, FOR_FOLDERS.name)
 """The paths that tell the format of the folder which holds them."""
-_FLAGS = {"groups": "--group", "rule_sets": "--rule-set", "server": "--server"}
 
 
 def detect(path: Path) -> str | None:
@@ -82,49 +77,3 @@ def unknown_format(path: Path) -> DqError:
     return DqError(
         f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."
     )
-
-
-def read_all(
-    addresses: Sequence[str], options: ReadOptions, input_format: str | None = None
-) -> tuple[list[RuleSource], list[Path]]:
-    """The sources that were read, and the dbt projects among the addresses. All problems are raised together."""
-    sources, projects, problems = [], [], list[str]()
-    for address in dict.fromkeys(addresses):
-        try:
-            named = local_copy(address)
-            name, path = input_format or detect(named), root_of(named)
-            if not name:
-                raise unknown_format(path)
-            for owner, option in ((reader, option) for reader in READERS.values() for option in reader.options):
-                if getattr(options, option) and name != owner.name and (name, option) != (DBT, "server"):
-                    raise DqError(f"{address}: {_FLAGS[option]} is for {owner.title} only. Leave it out.")
-            if name == DBT:
-                projects.append(path)
-                continue
-            path = path / DEFAULT_NAME if name == dq.FORMAT.name and path.is_dir() else path
-            source = import_module(READERS[name].module).read(path, options)
-            source = from_address(source, path, address) if is_remote(address) else source
-            sources.append(replace(source, address=address if is_remote(address) else str(path.resolve())))
-        except DqError as error:
-            problems += error.problems
-    if problems:
-        raise DqError(*problems)
-    return sources, projects
-
-
-def refuse_unmatched(options: ReadOptions, keys: Sequence[str]) -> None:
-    """A misspelt scope beside a right one would leave a table unchecked, so each must match something."""
-    matched = set[str]().union(*(options.scopes_of(key) for key in keys))
-    names = [*keys, *(key.rpartition("/")[2] for key in keys)]
-    namespaces = {key.rpartition("/")[0] for key in keys} - {""}
-    problems = [
-        f"{flag} {name} matches no subject, so nothing was selected by it. {choices(name, known)}"
-        for flag, given, known in (
-            ("--subject", options.subjects, names),
-            ("--namespace", options.namespaces, namespaces),
-        )
-        for name in given
-        if name not in matched
-    ]
-    if problems:
-        raise DqError(*problems)

@@ -2,9 +2,11 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from dq_runner.errors import DqError
+from dq_runner.files import read_text
 from dq_runner.formats.detection import FOR_FOLDERS, MARKERS, detect, format_with, has_tables, unknown_format
 from dq_runner.formats.hop.project import VERSIONS_FOLDER
 from dq_runner.settings.config_file import DEFAULT_NAME
@@ -16,15 +18,24 @@ def rule_addresses(folder: Path) -> dict[str, str]:
         if not (name := detect(folder)):
             raise unknown_format(folder)
         return {str(folder): name}
-    found, has_records = {}, False
+    found, has_json = {}, False
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != VERSIONS_FOLDER)
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in (".yaml", ".yml", ".json") and (name := _format(path)):
                 found[str(path)] = name
             else:
-                has_records = has_records or path.suffix.lower() == ".json"
-    return found or ({str(folder): FOR_FOLDERS.name} if has_records else {})
+                has_json = has_json or path.suffix.lower() == ".json"
+    return found or ({str(folder): FOR_FOLDERS.name} if has_json else {})
+
+
+def has_records(folder: Path) -> bool:
+    """Whether it is a Hop catalog, told without parsing its files."""
+    for path in folder.rglob("*.json"):
+        with suppress(DqError):
+            if re.search(r'"(qualityRules|physical(Table|File|IcebergTable))"\s*:', read_text(path)):
+                return True
+    return False
 
 
 def _format(path: Path) -> str | None:

@@ -1,5 +1,6 @@
 """What every reader takes and gives."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,16 +23,21 @@ class Format:
     """Its `read(path, options)` reads the format. It is imported only then."""
     keys: tuple[str, ...] = ()
     """A file with one of these top-level keys is of this format."""
-    key_starts: tuple[str, ...] = ()
-    """So is one with a top-level key that starts in one of these ways."""
+    key_start: str | None = None
+    """So is one with a top-level key whose `bare_key` starts with this pattern."""
+    shared_key_start: str | None = None
+    """The same for the keys that count in the run's other files too. Files with one are the readers' `shared_files`."""
     markers: tuple[str, ...] = ()
     """A folder that holds one of these paths is of this format."""
     options: tuple[str, ...] = ()
     """The fields of `ReadOptions` that mean something to this format alone."""
 
     def has_key(self, bare_keys: Collection[str]) -> bool:
-        starts = tuple(map(bare_key, self.key_starts))
-        return any(key.startswith(starts) or key in map(bare_key, self.keys) for key in bare_keys)
+        own = set(map(bare_key, self.keys))
+        return any(key in own or (self.key_start and re.match(self.key_start, key)) for key in bare_keys)
+
+    def has_shared_key(self, keys: Collection[str]) -> bool:
+        return any(self.shared_key_start and re.match(self.shared_key_start, bare_key(key)) for key in keys)
 
 
 @dataclass(frozen=True, slots=True)

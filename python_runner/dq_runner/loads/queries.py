@@ -185,7 +185,7 @@ def _as_written(subject: Subject, plan: Plan, stored: Mapping[str, Sequence[Colu
         }
         known = {one.name.lower() for one in stored.get(side) or stored.get("good", ())}
         for name, carried in loaded.texts.items():
-            is_text = name.lower() in texts or (is_csv and name in loaded.plain_numbers)
+            is_text = name.lower() in texts or (is_csv and name in loaded.kept_in_csv)
             if (is_text or (name in loaded.maybe_versions and name.lower() not in known)) and not _is_changed_by(
                 subject, name
             ):

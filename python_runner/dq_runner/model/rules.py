@@ -167,6 +167,8 @@ class DeclaredColumn:
     """Such as text or integer, if it is known from a profile and not from a rule file."""
     is_for_text: bool = False
     """Whether it says only how a file of text is read, so that a file with types of its own keeps them."""
+    is_judged_as_written: bool = False
+    """Whether rules about text see what the file has, such as 1.50, and not the number or date that it is read as."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,8 +199,8 @@ class LoadedFile:
     """The same rows with further columns, whose names start with `dq_carried_`: their file, their line, and texts."""
     texts: Mapping[str, str] = field(default_factory=dict)
     """For each column whose type was guessed, the column that has its text wherever that is not the value's own."""
-    plain_numbers: tuple[str, ...] = ()
-    """Those of them that hold numbers with a decimal point."""
+    kept_in_csv: tuple[str, ...] = ()
+    """Those of them that a CSV gets as they were written: numbers with a decimal point, and what a pattern has judged."""
     maybe_versions: tuple[str, ...] = ()
     """Those of them in which a last zero may count, as it does in 1.9 and 1.10."""
     missing_columns: tuple[str, ...] = ()

@@ -81,13 +81,16 @@ class ReadOptions:
     )
     drafts: Mapping[str, list[Any]] = field(default_factory=dict)
     """By a Hop record's key, the `qualityRules` to read in place of those in its file."""
-    data_names: frozenset[str | None] = frozenset()
-    """The tables for which `data` has a file or a frame, in lower case. None stands for the one subject."""
+    data_formats: Mapping[str | None, str | None] = field(default_factory=dict)
+    """For each table that `data` has rows for, `frame` or the file's format, if its name tells that. The tables are in
+    lower case, and None stands for the one subject."""
+    shared_files: tuple[Path, ...] = ()
+    """The run's other files of the same format, if they declare something for all files."""
     list_tables: Callable[[], Sequence[str] | None] = field(default=lambda: None, compare=False, repr=False)
     """Gives the tables among which a pattern chooses, or None if there is no database to ask."""
 
     def reads_file_for(self, table: str) -> bool:
-        return bool(self.data_names & {None, table.lower()})
+        return bool(self.data_formats.keys() & {None, table.lower()})
 
     @property
     def is_scoped(self) -> bool:

@@ -3,7 +3,7 @@
 from dq_runner.dbt import generation
 from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.selection import refuse_empty
 from dq_runner.settings.commands import CommandOptions
 from dq_runner.workflows.command import Addresses, command, given_or_own

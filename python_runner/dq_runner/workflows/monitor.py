@@ -6,7 +6,8 @@ from pathlib import Path
 
 from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import file_in_own_format, read_all
+from dq_runner.formats.detection import file_in_own_format
+from dq_runner.formats.reading import read_all
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Source
 from dq_runner.settings.config_file import DEFAULT_NAME

@@ -9,7 +9,8 @@ from dq_runner.data.frames.base import SessionFrame
 from dq_runner.data.scratch_tables import staged
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.contracts import joined
+from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt
 from dq_runner.loads import plans
 from dq_runner.loads.destinations import Files
@@ -96,6 +97,7 @@ def split(rules: Rules = (), *, options: MeasureOptions) -> Load:
 def find_load(rules: Rules, options: MeasureOptions) -> Work:
     given = given_or_own(rules, options)
     sources, projects = read_sources(given, options)
+    sources = joined(sources, lambda one: (one.connection, one.database, one.schema, one.table))
     if options.split.release:
         options = _without_own_input(options)
     work = work_on(sources, options)

@@ -8,7 +8,7 @@ from dq_runner.data.warehouse import table_for
 from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
 from dq_runner.files import write_text
-from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.source import Given
 from dq_runner.model.rules import DeclaredColumn, Subject
 from dq_runner.settings.commands import SuggestOptions

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import DBT, read_all
+from dq_runner.formats.detection import DBT
 from dq_runner.formats.folders import rule_addresses
 from dq_runner.formats.hop import groups
 from dq_runner.formats.hop.catalog import RULE_SETS
 from dq_runner.formats.hop.project import PROJECT_FILE, VERSIONS_FOLDER, HopProject, record_files
+from dq_runner.formats.reading import read_all
 from dq_runner.history.standing import Standing, held_to_files, standing
 from dq_runner.history.store import HistoryStore, NoHistory
 from dq_runner.macros.calls import Row

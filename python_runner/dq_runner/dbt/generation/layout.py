@@ -1,5 +1,6 @@
 """Where generated tests go in a dbt project, and which tables the project has already."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from dq_runner.dbt.parser import fresh_manifest
 from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 from dq_runner.files import read_text
+from dq_runner.formats.documents import read_mapping
 from dq_runner.model.rules import Subject
 
 MARK = "Written by dq-run generate"
@@ -56,6 +58,17 @@ class Layout:
         elif node["resource_type"] in _TABLES:
             version = "" if node.get("version") is None else f", v={node['version']!r}"
             self.refs[node["alias"].lower()] = f"ref({node['name']!r}{version})"
+
+    @staticmethod
+    def generated_sources(files: Iterable[Path]) -> list[SourceTable]:
+        """The tables that earlier runs have declared in these files. dbt allows no second one under such a name."""
+        return [
+            SourceTable(source["name"], table["name"], None, table["name"])
+            for path in files
+            if path.suffix != ".sql"
+            for source in read_mapping(path).get("sources") or ()
+            for table in source["tables"]
+        ]
 
     def has_schema_of(self, subject: Subject) -> bool:
         """Whether a source names the subject's schema and table outright, so that no target can change them."""

@@ -41,6 +41,7 @@ def paths(subject: Subject, layout: Layout) -> list[Path]:
 def files(subjects: Sequence[Subject], layout: Layout) -> dict[Path, str]:
     written: dict[Path, str] = {}
     declared: dict[tuple[str | None, str | None, str | None], SourceTable] = {}
+    others = layout.generated_sources(layout.generated - {paths(subject, layout)[0] for subject in subjects})
     for subject in subjects:
         yaml_path, *sql_paths = paths(subject, layout)
         place = (subject.connection, subject.schema, subject.table)
@@ -48,7 +49,7 @@ def files(subjects: Sequence[Subject], layout: Layout) -> dict[Path, str]:
         if call := layout.existing(subject) or (twin and f"source({twin.source!r}, {twin.name!r})"):
             written |= {path: _singular(subject, call, role) for path, role in zip(sql_paths, _SEVERITIES, strict=True)}
         else:
-            declared[place] = _new_source(subject, [*layout.sources, *declared.values()])
+            declared[place] = _new_source(subject, [*layout.sources, *others, *declared.values()])
             written[yaml_path] = _source_yaml(subject, declared[place])
     return written
 

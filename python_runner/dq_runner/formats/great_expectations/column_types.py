@@ -27,18 +27,21 @@ _IN_SQL = re.compile(
     r"(\(\d+(, ?\d+)?\))?( WITH(OUT)? TIME ZONE)?"
 )
 _READ_AS = {"text": "VARCHAR", "fractional": "DOUBLE", "integer": "BIGINT", "boolean": "BOOLEAN"}
+_READ_AS |= {"timestamp": "TIMESTAMP", "date": "DATE"}
 
 
-def typed_column(column: str, names: Sequence[str], table: Table, kwargs: Entry) -> dict[str, Any]:
+def typed_column(column: str, names: Sequence[str], table: Table, kwargs: Entry, *, is_strict: bool) -> dict[str, Any]:
     """The column as SCHEMA lists it. In a database, SQL's own names stand for those very types. Any other name stands for
-    its class, so `int64` allows every integer."""
+    its class, so `int64` allows every integer. A value that does not fit its type blocks, so only an expectation
+    that `is_strict` has a file of text read in a type."""
     if not table.is_file and all(_IN_SQL.fullmatch(name) for name in names):
         return {"name": column, "data_type": list(names)}
     kinds = list(dict.fromkeys(kind for name in names for kind in _kinds(name)))
     if not kinds:
         raise kwargs.problem(f"dq does not know the type {', '.join(names)}. Name one such as str, int or VARCHAR")
     # A file of text has no types of its own, so it is read in the widest that is allowed.
-    if read_as := next((general for kind, general in _READ_AS.items() if kind in kinds), None):
+    read_as = next((general for kind, general in _READ_AS.items() if kind in kinds), None)
+    if read_as and (is_strict or read_as == "VARCHAR"):
         table.columns[column] = DeclaredColumn(read_as, is_for_text=True)
     return {"name": column, "kind": kinds}
 

@@ -91,11 +91,20 @@ def _of_node(node: ast.expr, is_pandas: bool) -> Predicate:
 
 
 def _of_pair(left: ast.expr, sign: str, right: ast.expr, is_pandas: bool) -> Predicate:
-    if (column := _column(left)) is not None:
+    if (column := _column(left)) is not None and (other := _column(right)) is not None:
+        return _of_two_columns(column, sign, other, is_pandas)
+    if column is not None:
         return _comparison(column, sign, _value(right), is_pandas)
     if (column := _column(right)) is None or sign not in _MIRRORED:
         raise _NotUnderstood
     return _comparison(column, _MIRRORED[sign], _value(left), is_pandas)
+
+
+def _of_two_columns(first: str, sign: str, second: str, is_pandas: bool) -> Predicate:
+    if sign not in _MIRRORED or not is_pandas:
+        raise _NotUnderstood
+    test = of_field(first, {_TESTS.get(sign, "equal_to"): {"field": second}})
+    return negated(test) if sign == "!=" else test
 
 
 def _column(node: ast.expr) -> str | None:

@@ -5,7 +5,9 @@ Where Great Expectations treats nulls in one way on SQL and in another on pandas
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import partial
 from itertools import combinations
 from math import ceil, floor
@@ -22,10 +24,11 @@ from dq_runner.formats.checks import (
     of_field,
     sql_value,
     values_meet,
+    with_own_letters,
 )
 from dq_runner.formats.entries import Entry, as_value, bare_key, nearest
 from dq_runner.formats.great_expectations.column_types import typed_column
-from dq_runner.formats.great_expectations.patterns import of_like, of_strftime
+from dq_runner.formats.great_expectations.patterns import of_like, of_python, of_strftime
 
 
 class NothingExpected(Exception):
@@ -38,6 +41,10 @@ class Expectation:
 
     kwargs: Entry
     table: Table
+    is_old: bool
+    """Whether it is written as in version 0.x."""
+    is_strict: bool
+    """Whether it blocks, and holds for every row."""
 
     @property
     def column(self) -> str:
@@ -50,6 +57,10 @@ class Expectation:
         if not found:
             raise self.kwargs.problem("the expectation names no columns. Add them")
         return found
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.kwargs.need("column_A"), self.kwargs.need("column_B")
 
     def number(self, key: str) -> int | float:
         if (number := self.kwargs.number(key)) is None:
@@ -99,10 +110,16 @@ class Expectation:
     def row_test(self, predicate: Predicate, **more: Any) -> Check:
         return self.on_rows_with_values(Check("ROW_CONDITION", self.columns, {"predicate": predicate, **more}))
 
+    def with_column(self, column: dict[str, Any]) -> Check:
+        """Version 1 finds a table's column in any letter case."""
+        return self.schema(columns=[column], **({} if self.is_old or self.table.is_file else {"case_sensitive": False}))
+
     def schema(self, **parameters: Any) -> Check:
-        return Check("SCHEMA", (), {"case_sensitive": not self.table.is_file, **parameters})
+        return Check("SCHEMA", (), {"case_sensitive": not self.table.is_text_file, **parameters})
 
 
+_NULL_WORDS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan")
+"""What pandas reads as null in a file. dq changes no value, so it forbids them where a null is forbidden."""
 _IGNORED = (
     *("both_values_are_missing", "either_value_is_missing", "neither"),
     *("all_values_are_missing", "any_value_is_missing", "never"),
@@ -119,15 +136,23 @@ def _matches(key: str, wanted: bool, given: Expectation) -> Check:
     patterns = given.listed(key) if key.endswith("_list") else [given.kwargs.need(key)]
     if not patterns:
         raise given.kwargs.problem(f"`{key}` is empty. Add a pattern", key)
-    escape = given.kwargs.text("escape") or "\\"
+    is_like, escape = key.startswith("like"), given.kwargs.text("escape") or "\\"
+    of_regex = of_python if given.table.is_file else with_own_letters
     tests: list[Predicate] = [
-        {"has_match": of_like(str(one), escape) if key.startswith("like") else str(one)} for one in patterns
+        {"has_match": of_like(str(one), escape) if is_like else of_regex(str(one))} for one in patterns
     ]
-    if not wanted:
-        return values_meet(given.column, [negated(any_of(tests))])
-    return values_meet(
-        given.column, tests if given.kwargs.word("match_on", ("any", "all")) == "all" else [any_of(tests)]
-    )
+    needs_all = wanted and given.kwargs.word("match_on", ("any", "all")) == "all"
+    check = values_meet(given.column, tests if needs_all else [any_of(tests) if wanted else negated(any_of(tests))])
+    words = (" and " if needs_all else " or ").join(map(str, patterns))
+    if check.type == "REGEX":
+        return check.adding(pattern_name=words)
+    return check.adding(failing_rows_are=f"{'not ' * wanted}a match for {words}")
+
+
+def _not_null(given: Expectation) -> Check:
+    if given.table.is_text_file:
+        return Check("ALLOWED_VALUES", (given.column,), {"forbidden": [None, *_NULL_WORDS]})
+    return Check("NOT_NULL", (given.column,))
 
 
 def _between(given: Expectation) -> Check:
@@ -138,7 +163,9 @@ def _between(given: Expectation) -> Check:
 
 def _lengths(given: Expectation) -> Check:
     bounds = dict.fromkeys(("min", "max"), given.number("value")) if given.kwargs.has("value") else given.whole_bounds
-    return values_meet(given.column, [{f"{end}_length": length} for end, length in bounds.items()])
+    check = values_meet(given.column, [{f"{end}_length": length} for end, length in bounds.items()])
+    lengths = " to ".join(map(str, dict.fromkeys(bounds.values())))
+    return check.adding(failing_rows_are=f"not {lengths} characters long") if len(bounds) == 2 else check
 
 
 def _z_scores(given: Expectation) -> Check:
@@ -148,7 +175,7 @@ def _z_scores(given: Expectation) -> Check:
     condition = f"{distance} / nullif(stddev_samp({value}) over (), 0) >= {given.number('threshold')}"
     return Check(
         "ROW_CONDITION", (given.column,), {"condition": condition, "fails_if_true": True, "null_allowed": True}
-    )
+    ).adding(failing_rows_are=f"{given.number('threshold')} or more standard deviations from the mean")
 
 
 def _same(first: str, second: str) -> Predicate:
@@ -158,17 +185,20 @@ def _same(first: str, second: str) -> Predicate:
 
 
 def _pair_equal(given: Expectation) -> Check:
-    first, second = given.columns
-    return given.row_test(of_field(first, {"equal_to": {"field": second}}))
+    first, second = given.pair
+    return given.row_test(
+        of_field(first, {"equal_to": {"field": second}}), failing_rows_are=f"without {first} = {second}"
+    )
 
 
 def _pair_greater(given: Expectation) -> Check:
-    (first, second), or_equal = given.columns, given.kwargs.flag("or_equal")
+    (first, second), or_equal = given.pair, given.kwargs.flag("or_equal")
+    words = f"without {first} {'>=' if or_equal else '>'} {second}"
     if given.table.is_file:
-        return given.row_test(of_field(first, {"at_least" if or_equal else "greater_than": {"field": second}}))
-    return given.row_test(
-        of_field(first, {"less_than" if or_equal else "at_most": {"field": second}}), fails_if_true=True
-    )
+        holds = of_field(first, {"at_least" if or_equal else "greater_than": {"field": second}})
+        return given.row_test(holds, failing_rows_are=words)
+    fails = of_field(first, {"less_than" if or_equal else "at_most": {"field": second}})
+    return given.row_test(fails, fails_if_true=True, failing_rows_are=words)
 
 
 def _pair_in_set(given: Expectation) -> Check:
@@ -180,7 +210,7 @@ def _pair_in_set(given: Expectation) -> Check:
         tests = [IS_NULL if value is None else {"in": [as_value(value)]} for value in pair]
         if not given.table.is_file:  # in SQL it is unknown whether a null is that value, and unknown passes
             tests = [test if test == IS_NULL else any_of([test, IS_NULL]) for test in tests]
-        return all_of(map(of_field, given.columns, tests))
+        return all_of(map(of_field, given.pair, tests))
 
     return given.row_test(any_of(map(is_pair, pairs)))
 
@@ -203,7 +233,12 @@ def _multicolumn_sum(given: Expectation) -> Check:
 
 
 def _statistic(name: str, given: Expectation) -> Check:
-    return Check("STATISTIC", (given.column,), {"statistic": name, **given.bounds})
+    """Since version 1, a date as the upper bound takes in all of its day."""
+    bounds = given.bounds
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", bounds.get("max", "")) and not (given.is_old or "strict_max" in bounds):
+        with suppress(ValueError, OverflowError):
+            bounds |= {"max": str(date.fromisoformat(bounds["max"]) + timedelta(days=1)), "strict_max": True}
+    return Check("STATISTIC", (given.column,), {"statistic": name, **bounds})
 
 
 def _row_count(given: Expectation) -> Check:
@@ -268,7 +303,7 @@ def _to_exist(given: Expectation) -> Check:
     if index == 0:
         place = given.kwargs.place("column_index")
         given.table.notices.append(f"{place}: a `column_index` of 0 is not tested, by Great Expectations either.")
-    return given.schema(columns=[{"name": given.column} | ({"position": int(index) + 1} if index else {})])
+    return given.with_column({"name": given.column} | ({"position": int(index) + 1} if index else {}))
 
 
 def _named_columns(given: Expectation, key: str) -> list[dict[str, str]]:
@@ -282,7 +317,7 @@ def _ordered_list(given: Expectation) -> Check:
 
 
 def _column_set(given: Expectation) -> Check:
-    extra = "fail" if given.kwargs.flag("exact_match", default=True) else "allow"
+    extra = "fail" if given.kwargs.flag("exact_match", default=not given.kwargs.has("exact_match")) else "allow"
     return given.schema(columns=_named_columns(given, "column_set"), extra_columns=extra, case_sensitive=False)
 
 
@@ -295,11 +330,13 @@ def _of_type(key: str, given: Expectation) -> Check:
     if given.kwargs.has(key) and given.kwargs.get(key) is None:
         raise NothingExpected(f"Its `{key}` is null, so it expects nothing.")
     names = given.kwargs.names(key) or [given.kwargs.need(key)]
-    return given.schema(columns=[typed_column(given.column, names, given.table, given.kwargs)])
+    return given.with_column(typed_column(given.column, names, given.table, given.kwargs, is_strict=given.is_strict))
 
 
 def _unexpected_rows(given: Expectation) -> Check:
-    query = given.kwargs.need("unexpected_rows_query").replace("{batch}", "${schemaTable}")
+    """The query is a template of Python's `format`, in which a doubled brace stands for one."""
+    meanings = {"{batch}": "${schemaTable}", "{{": "{", "}}": "}"}
+    query = re.sub(r"\{\{|\}\}|\{batch\}", lambda found: meanings[found[0]], given.kwargs.need("unexpected_rows_query"))
     return Check("SQL_ASSERTION", (), {"sql": query})
 
 
@@ -320,9 +357,10 @@ _STATISTICS |= {"unique_value_count": "distinct", "proportion_of_unique_values":
 _STATISTICS |= {"proportion_of_non_null_values": "not_null_ratio"}
 
 EXPECTATIONS: dict[str, Known] = {
-    "column_values_to_not_be_null": _known(lambda given: Check("NOT_NULL", (given.column,)), "column"),
+    "column_values_to_not_be_null": _known(_not_null, "column"),
     "column_values_to_be_null": _known(
-        lambda given: Check("ROW_CONDITION", (given.column,), {"predicate": IS_NULL}), "column"
+        lambda given: Check("ROW_CONDITION", (given.column,), {"predicate": IS_NULL, "failing_rows_are": "not null"}),
+        "column",
     ),
     "column_values_to_be_unique": _known(lambda given: Check("UNIQUE", (given.column,)), "column"),
     "column_values_to_be_in_set": _known(_in_set, "column value_set"),

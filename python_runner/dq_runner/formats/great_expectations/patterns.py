@@ -1,6 +1,8 @@
-"""LIKE patterns and the formats of strftime as regular expressions, which every engine can match."""
+"""Python's patterns, LIKE patterns and the formats of strftime as regular expressions, which every engine can match."""
 
 import re
+
+from dq_runner.formats.checks import BRACKETS, with_classes
 
 _LEAP_ENDINGS = "(?:0[48]|[2468][048]|[13579][26])"
 _NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -25,6 +27,15 @@ _CALENDAR = (
 
 def _literal(text: str) -> str:
     return re.sub(r"([\\^$.|?*+()\[\]{}])", r"\\\1", text)
+
+
+def of_python(pattern: str) -> str:
+    r"""To Python, \w, \d and \s reach beyond ASCII, and $ also matches before a last line break."""
+    pattern = with_classes(pattern, {"w": r"_\p{L}\p{N}", "d": r"\p{Nd}", "s": r"\v\p{Z}\s"})
+    is_by_line = re.match(r"\(\?[a-z]*m", pattern)
+    others = {r"\Z": r"\z", "{,": "{0,", "$": "$" if is_by_line else r"\n?$"}
+    pattern = re.sub(r"(\\\\)|\\u([0-9a-fA-F]{4})", lambda found: found[1] or rf"\x{{{found[2]}}}", pattern)
+    return re.sub(rf"(?s){BRACKETS}|\\.|\{{,(?=\d+\}})|\$", lambda found: others.get(found[0], found[0]), pattern)
 
 
 def of_like(pattern: str, escape: str) -> str:

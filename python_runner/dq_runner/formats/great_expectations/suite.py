@@ -35,7 +35,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
     if not isinstance(top.get("expectations"), list):
         raise top.problem("the suite has no list of `expectations`. Check that it is the right file")
     name = top.label("expectation_suite_name", "name") or path.stem
-    table = Table(options.reads_file_for(name))
+    table = Table.of(options, [name], None, [])
     parameters = {**top.child("suite_parameters").map, **top.child("evaluation_parameters").map}
     parameters |= given_parameters(options)
     rules = [
@@ -70,17 +70,25 @@ def given_parameters(options: ReadOptions) -> dict[str, Any]:
     return found
 
 
+def _severity_word(entry: Entry) -> str | None:
+    return entry.word("severity", _SEVERITIES) or entry.child("kwargs").word("severity", _SEVERITIES)
+
+
+def severity_of(expectation: Entry) -> str:
+    return _SEVERITIES[_severity_word(expectation) or "critical"]
+
+
 def _rules(item: Any, path: Path, line: int, index: int, table: Table, parameters: Mapping[str, Any]) -> list[Rule]:
     rule = Rule(f"expectation {index + 1}", UNREADABLE, citation=Citation("unknown", f"expectations/{index}"))
     try:
         entry = Entry(item, path, line, "an expectation")
         kind, kwargs = entry.need("type", "expectation_type"), entry.child("kwargs")
         columns = kwargs.label("column") or ", ".join(filter(None, map(kwargs.label, ("column_A", "column_B"))))
-        severity = entry.word("severity", _SEVERITIES) or kwargs.word("severity", _SEVERITIES)
+        severity = _severity_word(entry)
         rule = Rule(
             f"{kind}({columns})" if columns else kind,
             UNREADABLE,
-            severity=_SEVERITIES[severity or "critical"],
+            severity=severity_of(entry),
             description=entry.label("description") or kwargs.label("description"),
             origin=entry.place(),
             citation=Citation(kind, f"expectations/{index}", entry.label("id"), columns or None, severity),
@@ -100,10 +108,9 @@ def read_expectation(entry: Entry, rule: Rule, table: Table, parameters: Mapping
     slips = entry.sift(_LABELS, _KEYS, table.notices)
     if slips := slips + kwargs.sift([*_WITHOUT_EFFECT, *_LABELS, "severity"], vital, table.notices):
         raise DqError(" ".join(slips))
-    if rule.severity != "BLOCKING" or _tolerance(kwargs):  # a file's values are then not held to a type
-        table = replace(table, columns={})
+    is_strict = rule.severity == "BLOCKING" and not _tolerance(kwargs) and not kwargs.get("row_condition")
     try:
-        checks = known.read(Expectation(kwargs, table))
+        checks = known.read(Expectation(kwargs, table, entry.has("expectation_type"), is_strict))
     except NothingExpected as reason:
         return [replace(rule, type="STATISTIC", skip=str(reason))]
     rule = replace(rule, name=rule.name or kind)

@@ -46,8 +46,11 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         link, key = links[table.path], f"odcs/{name or path.stem}/{table.name}"
         if any(subject.key == key for subject in subjects):
             raise table.entry.problem(f"another object is also named {table.name}. Give each its own name")
-        is_file = bool(link.data) or any(map(options.reads_file_for, (table.name, link.table)))
-        tools = OtherTools(Table(is_file, standard.notices, quote=server.name_mark), options)
+        tools = OtherTools(
+            Table.of(options, (table.name, link.table), link.data, standard.notices, server.name_mark),
+            options,
+            link.schema,
+        )
         found = [
             *_rules(table, tables, standard, server, tools),
             *((rule, True) for rule in latencies.get(table.path, ())),
@@ -55,6 +58,7 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
         found += [(rule, False) for rule in lost if table is tables[0]]
         omitted += sum(is_implied and not options.implied for _, is_implied in found)
         others = [other for other in tables if other is not table]
+        columns = tools.with_own_columns(declared_columns(table), [rule for rule, _ in found])
         subjects.append(
             Subject(
                 key=key,
@@ -64,10 +68,10 @@ def read(path: Path, options: ReadOptions) -> RuleSource:
                 schema=link.schema,
                 database=link.database,
                 connection=server.name,
-                data=link.data,
+                data=link.data and replace(link.data, columns=columns),
                 origin=str(path),
                 asset=table.name,
-                columns=declared_columns(table),
+                columns=columns,
                 primary_key=tuple(one.physical_name for one in table.children if one.entry.get("primaryKey") is True),
                 enforces_key=options.implied,
                 contract=contract,

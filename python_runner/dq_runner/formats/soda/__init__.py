@@ -7,5 +7,7 @@ FORMAT = Format(
     "Soda",
     f"{__name__}.files",
     ("checks for TABLE", "dataset", "checks", "columns"),
-    key_starts=("checks for", "for each", "configurations for"),
+    key_start=r"checksfor|foreach|configurationsfor|filter.+\[|profilecolumns|automatedmonitoring"
+    r"|(discover|sample)(datasets|tables)",
+    shared_key_start=r"configurationsfor|filter.+\[|variables$",
 )

@@ -1,6 +1,8 @@
 """Soda's connection files: the `data_source NAME` sections of Soda 3, and the data source file of Soda 4."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,8 @@ _SERVERS = {
 
 def read_connection(name: str | None, address: str) -> Connection:
     """`name` chooses among the data sources of a file that has several."""
-    top = Entry(read_mapping(Path(address).expanduser()), address)
+    with _without_quoting():
+        top = Entry(read_mapping(Path(address).expanduser()), address)
     headers = {found[1]: key for key in top.map if (found := re.fullmatch(r"(?i)data[_ ]source\s+(\S+)", key.strip()))}
     sources = {source: top.child(key) for source, key in headers.items()}
     if not sources and top.has("type") and top.has("connection"):
@@ -44,12 +47,23 @@ def read_connection(name: str | None, address: str) -> Connection:
     return _connection(name, sources[name])
 
 
+@contextmanager
+def _without_quoting() -> Iterator[None]:
+    """What is wrong with a line of YAML may be a password."""
+    try:
+        yield
+    except DqError as error:
+        if not (line := re.match(r".*?, line \d+", str(error))):
+            raise
+        raise DqError(f"{line[0]}: is not valid YAML. Check the indentation, and put a password in quotes.") from None
+
+
 def _connection(name: str, source: Entry) -> Connection:
     kind = source.need("type").lower()
     written = {**source.map, **source.child("connection").map}
     keys = {**_RENAMED, **_SERVERS.get(kind, {})}
     settings: dict[str, Any] = {
-        keys.get(key.lower(), key.lower()): plain(Variables().filled(value, source.place(key)))
+        keys.get(key.lower(), key.lower()): plain(Variables(is_secret=True).filled(value, source.place(key)))
         for key, value in written.items()
         if key.lower() not in ("type", "name", "connection") and value is not None
     }

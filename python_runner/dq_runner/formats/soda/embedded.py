@@ -29,9 +29,16 @@ _KEYS = ("type", "name", "description", "column", "columns", "filter_sql", "metr
 
 
 def read(
-    given: Any, holder: Entry, rule: Rule, table: Table, names: Collection[str], options: ReadOptions
+    given: Any,
+    holder: Entry,
+    rule: Rule,
+    table: Table,
+    names: Collection[str],
+    schemas: Collection[str],
+    options: ReadOptions,
 ) -> list[Rule]:
-    """`holder` is the ODCS rule and `rule` has its labels. `names` are those of the table that it is on."""
+    """`holder` is the ODCS rule and `rule` has its labels. `names` are those of the table that it is on, and
+    `schemas` those in which that may be."""
     if isinstance(given, dict) and "type" in map(bare_key, given):
         return [_of_soda_3_contract(Entry(given, holder.file, holder.line), rule)]
     is_document = isinstance(given, dict) and any(bare_key(key).startswith("checks") for key in given)
@@ -40,8 +47,12 @@ def read(
     sheet = Sheet(Entry(document, holder.file, holder.line), options, table.notices, table)
     sheet.read_checks()
     own = {name.lower() for name in (*names, "dataset", "{object}", "{model}", "{table}")}
-    for checked in (one for one in sheet.tables.values() if one.name.name.lower() not in own):
-        raise holder.problem(f"the checks are for {checked.written}, which is another table. Move the rule to that one")
+    for checked in sheet.tables.values():
+        is_elsewhere = checked.name.schema and checked.name.schema.lower() not in schemas and not table.is_file
+        if is_elsewhere or checked.name.name.lower() not in own:
+            raise holder.problem(
+                f"the checks are for {checked.written}, which is another table. Move the rule to that one"
+            )
     found = [one for checked in sheet.tables.values() for one in checked.rules]
     if not found:
         raise holder.problem("`implementation` has no check. Add one")

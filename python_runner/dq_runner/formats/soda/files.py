@@ -15,7 +15,7 @@ from dq_runner.settings.options import ReadOptions
 def read(path: Path, options: ReadOptions) -> RuleSource:
     document, notices = read_mapping(path), list[str]()
     top = Entry(document, path)
-    is_contract = top.has("dataset") or top.has("columns")
+    is_contract = sodacl.is_contract(top)
     subjects = [contract.read(top, options, notices)] if is_contract else sodacl.read(top, options, notices)
     origin = Contract("Soda" if is_contract else "SodaCL", str(path), fingerprint(document), top.label("dataset"))
     subjects = [replace(with_unique_ids([one])[0], origin=str(path), contract=origin) for one in subjects]

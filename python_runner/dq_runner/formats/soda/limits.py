@@ -124,6 +124,10 @@ def from_alerts(entry: Entry, *, is_age: bool = False) -> Levels:
             return None
         if not (found := re.fullmatch(r"(?is)\s*when\s+(.+)", entry.label(key) or "")):
             raise entry.problem(f"`{key}` must be a threshold after the word when, such as `when > 5`", key)
+        if re.search(r"(?i)\swhen\s", found[1]):
+            raise entry.problem(
+                f"Soda ignores the second `when` under `{key}`. Write one, as in `when not between 1 and 5`", key
+            )
         return opposite(from_words(found[1], entry, is_age=is_age))
 
     return Levels(limits("fail"), limits("warn"))

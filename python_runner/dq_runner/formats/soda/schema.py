@@ -1,5 +1,6 @@
 """Schema checks: SodaCL's `schema` with its `when` keys, and a contract's list of columns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -47,10 +48,17 @@ def _listed(level: Entry, table: Table) -> dict[str, Any]:
         if not isinstance(index, int) or isinstance(index, bool) or index < 0:
             raise level.problem(f"the index of {name} must be a whole number, from 0", _INDEXES)
         columns[name] = columns.get(name, {"name": name}) | {"position": index + 1}
-    # Soda forbids every name that starts as the pattern does.
-    forbidden = [f"{name.replace('%', '*').rstrip('*')}*" for name in level.names(_FORBIDDEN)]
+    forbidden = [_forbidden(pattern, level) for pattern in level.names(_FORBIDDEN)]
     stated = {"columns": list(columns.values()), "forbidden": forbidden, "extra_columns": level.get(_ALL) and "fail"}
     return {key: value for key, value in stated.items() if value}
+
+
+def _forbidden(pattern: str, level: Entry) -> str:
+    """Soda takes it for a regular expression, and forbids every name that starts with a match."""
+    with_stars = re.sub(r"\.?\*|%", "*", pattern)
+    if re.search(r"[][\\.^$|?+(){}]", with_stars):
+        raise level.problem(f"dq cannot match the columns {pattern}. List their names, with % for any text", _FORBIDDEN)
+    return f"{with_stars.rstrip('*')}*"
 
 
 def _of_sodacl(name: str, type_name: str | None, table: Table, is_optional: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from dq_runner.errors import DqError
 from dq_runner.formats.checks import Table
 from dq_runner.formats.contracts import unreadable
+from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.dq.names import with_links
 from dq_runner.formats.entries import Entry, as_text, bare_key, nearest
 from dq_runner.formats.soda import queries, validity
@@ -33,6 +34,15 @@ class _Checked:
     rules: list[Rule] = field(default_factory=list)
 
 
+def is_contract(top: Entry) -> bool:
+    return top.has("dataset") or top.has("columns")
+
+
+def _is_declaration(key: str) -> bool:
+    """As in a scan of Soda, these count in all files."""
+    return bare_key(key).startswith(("filter", "configurations"))
+
+
 def read(top: Entry, options: ReadOptions, notices: list[str]) -> list[Subject]:
     sheet = Sheet(top, options, notices)
     sheet.read_checks()
@@ -45,7 +55,14 @@ class Sheet:
     def __init__(self, top: Entry, options: ReadOptions, notices: list[str], only: Table | None = None) -> None:
         """With `only`, every section is about that one table."""
         self._top, self._options, self._notices, self._only = top, options, notices, only
-        declared = {name: as_text(value) for name, value in top.child("variables").map.items() if value is not None}
+        others = [Entry(read_mapping(path), path) for path in ([] if only else options.shared_files)]
+        self._others = [other for other in others if not is_contract(other)]
+        declared = {
+            name: as_text(value)
+            for file in (*self._others, top)
+            for name, value in file.child("variables").map.items()
+            if value is not None
+        }
         self._variables = Variables(options.variables, declared)
         self._filters: dict[tuple[str, str], str] = {}
         self._defaults: dict[str, dict[str, dict[str, Any]]] = {}
@@ -54,23 +71,19 @@ class Sheet:
 
     def read_checks(self) -> None:
         """A section that cannot be read is a rule in error, and the others still run."""
-        for key in sorted(self._top.map, key=lambda key: not bare_key(key).startswith(("filter", "configurations"))):
+        files = (*self._others, self._top)
+        sections = [(file, key) for file in files for key in file.map if _is_declaration(key)]
+        for file, key in [*sections, *((self._top, key) for key in self._top.map if not _is_declaration(key))]:
             try:
-                self._read_section(key)
+                self._read_section(file, key)
             except DqError as error:
-                self._problems.append(unreadable(key, key, error))
-        for name in sorted(self._defaults.keys() - self.tables.keys()):
-            problem = (
-                f"`configurations for {name}` counts only in its own file, which has no checks for {name}. Move it"
-            )
-            self._problems.append(unreadable(f"configurations for {name}", "", self._top.problem(problem)))
+                self._problems += [unreadable(key, key, error)] if file is self._top else []
         if self._problems and not self.tables:
             raise DqError(*(str(rule.error) for rule in self._problems))
         for checked in list(self.tables.values())[:1]:
             checked.rules.extend(self._problems)
 
-    def _read_section(self, key: str) -> None:
-        top = self._top
+    def _read_section(self, top: Entry, key: str) -> None:
         header = self._variables.text(key, top.place(key)).strip()
         if found := _FOR_A_TABLE.fullmatch(header):
             kind, written, filter_name = bare_key(found[1]), found[2], found[3]
@@ -96,7 +109,8 @@ class Sheet:
     def _table(self, written: str, *, is_variable: bool = False) -> _Checked:
         name = TableName.parse(written)
         table = self._only or Table(self._options.reads_file_for(name.name), self._notices)
-        return self.tables.setdefault(str(name).lower(), _Checked(written, name, table, is_variable))
+        identity = str(name) if '"' in written else str(name).lower()
+        return self.tables.setdefault(identity, _Checked(written, name, table, is_variable))
 
     def _section(self, checked: _Checked, path: str, variables: Variables) -> Section:
         defaults = self._defaults.get(str(checked.name).lower(), {})
@@ -176,7 +190,7 @@ class Sheet:
 def with_files(subject: Subject, options: ReadOptions) -> Subject:
     """Lets `--data NAME=FILE` stand in for the other tables that the checks name, with or without their schema."""
     said = repr([(rule.where, rule.parameters) for rule in subject.rules])
-    files = "|".join(re.escape(name) for name in options.data_names if name)
+    files = "|".join(re.escape(name) for name in options.data_formats if name)
     return with_links(subject, re.findall(rf"(?i)\b(?:\w+\.){{0,2}}(?:{files})\b", said)) if files else subject
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dq_runner.errors import choices
-from dq_runner.formats.checks import IS_NULL, Check, Predicate, all_of, any_of, negated, values_meet
+from dq_runner.formats.checks import IS_NULL, Check, Predicate, all_of, any_of, negated, values_meet, with_own_letters
 from dq_runner.formats.entries import Entry, as_value
 from dq_runner.formats.soda.named_formats import NO_PLAIN_NUMBERS, PATTERNS
 
@@ -62,14 +62,22 @@ class Validity:
             return Check("NOT_NULL", (column,))
         check = values_meet(column, [self.present])
         if check.type == "ROW_CONDITION":
-            check = check.adding(predicate=any_of([IS_NULL, *self.missing]), fails_if_true=True)
+            check = check.adding(
+                predicate=any_of([IS_NULL, *self.missing]), fails_if_true=True, failing_rows_are="missing"
+            )
         return check.adding(null_allowed=False)
 
     def none_invalid(self, column: str) -> Check:
         tests = [any_of([*self.missing, all_of(self.tests)])] if self.missing else self.tests
         if self.counts_nulls:
-            return Check("ROW_CONDITION", (column,), {"predicate": all_of([negated(IS_NULL), *tests])})
+            return Check(
+                "ROW_CONDITION",
+                (column,),
+                {"predicate": all_of([negated(IS_NULL), *tests]), "failing_rows_are": "null or invalid"},
+            )
         check = values_meet(column, tests)
+        if check.type == "ROW_CONDITION":
+            return check.adding(failing_rows_are="invalid")
         name = next((name for name, pattern in PATTERNS.items() if pattern == check.parameters.get("pattern")), None)
         return check.adding(pattern_name=name and f"the format {name}")
 
@@ -81,10 +89,10 @@ def _shapes(entry: Entry, side: str) -> Iterator[Predicate]:
     if entry.get(f"{side}_values") != [] and (values := entry.values(f"{side}_values")):
         yield {"in": [value for value in values if value is not None]}
     if isinstance(entry.get(key := f"{side}_format"), dict):
-        yield {"has_match": entry.child(key).only(["name", "regex"]).need("regex")}
+        yield {"has_match": with_own_letters(entry.child(key).only(["name", "regex"]).need("regex"))}
     elif name := entry.text(key):
         if (pattern := PATTERNS.get(" ".join(name.lower().split()))) is None:
             raise entry.problem(f"the format '{name}' is unknown. {choices(name, PATTERNS)}", key)
         yield {"has_match": pattern}
     if pattern := entry.text(f"{side}_regex", f"{side}_regex_sql"):
-        yield {"has_match": pattern}
+        yield {"has_match": with_own_letters(pattern)}

@@ -22,6 +22,8 @@ class Variables:
     """By --var. They come first, then the environment, then the `declared`."""
     declared: Mapping[str, str] = field(default_factory=dict)
     """The file's own values, which may use other variables."""
+    is_secret: bool = False
+    """Whether the texts are a connection's, which no message quotes and no history keeps."""
 
     def value(self, name: str, scope: str | None = None) -> str | None:
         if name in self.given:
@@ -42,7 +44,10 @@ class Variables:
             elif named := _NAME.fullmatch(use[1]):
                 name, found = named[2], self.value(named[2], named[1])
             else:
-                raise DqError(f"{place}: dq fills in variables, but does not work out {use[0]}. Make it a variable.")
+                what = "what else stands in ${...}" if self.is_secret else use[0]
+                raise DqError(f"{place}: dq fills in variables, but does not work out {what}. Make it a variable.")
+            if name.startswith("DBT_ENV_SECRET_") and not self.is_secret:
+                raise DqError(f"{place}: {name} is a secret, and reports and history show a check. Take it out.")
             if found is None:
                 raise DqError(f"{place}: the variable {name} is not set. Export it, or pass --var {name}=VALUE.")
             return found

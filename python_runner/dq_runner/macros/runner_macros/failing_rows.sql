@@ -10,7 +10,7 @@
     {% set names = columns | map(attribute="name") | list %}
     {% for name in names %}
         {% set may_hold_a_row = not is_whole_table and columns[loop.index0].kind in ("json", "other") %}
-        {% set is_unread = hidden and (name.startswith("dq_misfit:") or may_hold_a_row) %}
+        {% set is_unread = hidden and (name.startswith(("dq_misfit:", "dq_written:")) or may_hold_a_row) %}
         {% do items.append(
             (
                 dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)

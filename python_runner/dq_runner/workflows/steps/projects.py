@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import refuse_unmatched
+from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
 from dq_runner.history.runs import Past
 from dq_runner.limits import TimedOut

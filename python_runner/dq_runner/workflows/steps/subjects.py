@@ -6,10 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from dq_runner.connections import Connection
+from dq_runner.data.addresses import format_of
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import bare_subject, is_given, named_files, with_data
+from dq_runner.formats.reading import read_all
 from dq_runner.formats.selection import select_rules
 from dq_runner.formats.source import Given, RuleSource
 from dq_runner.macros.host import open_host, without_database
@@ -44,19 +45,22 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
 
 def read_options(options: MeasureOptions) -> ReadOptions:
     """What the readers get: their own options, and what the others say about the rows."""
-    names = frozenset(named_files(options.data))
+    formats = {
+        name: "frame" if address in options.caller.frames else options.data_options.get("format") or format_of(address)
+        for name, address in named_files(options.data).items()
+    }
 
     @cache
     def list_tables() -> list[str] | None:
         if options.table or options.data:
-            return [name for name in names if name] or None
+            return [name for name in formats if name] or None
         connection = options.connections.resolve(None)
         with open_host(connection) as host:
             schema = connection.default_schema or host.macros.default_schema()
             found = host.macros.schema_relations({"schema": schema, "database": None})
         return sorted(name for name, relation in found.items() if not relation["is_history"])
 
-    return replace(options.read, data_names=names, list_tables=list_tables)
+    return replace(options.read, data_formats=formats, list_tables=list_tables)
 
 
 def _table_of_entries(options: MeasureOptions) -> str:
@@ -72,7 +76,10 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
     dimensions = cache(default_dimensions)
     found = [(kept, source) for one, source in found if (kept := select_rules(one, options.read.filters, dimensions))]
     if options.table and len(found) > 1:
-        raise DqError(f"--table replaces the table of one subject, but {len(found)} are selected. Add --subject.")
+        raise DqError(
+            f"--table replaces the table of one subject, but {len(found)} are selected. "
+            "Add --subject, or give each its table with --map-table NAME=TABLE."
+        )
     for index, (subject, source) in enumerate(found):
         if options.table:
             subject = _on_table(subject, TableName.parse(options.table))
@@ -117,7 +124,9 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
                 raise DqError(f"--data {link.name}=...: a table cannot be joined to a file. Use --map-table instead.")
         if not (subject.error or subject.table):
             subject = replace(
-                subject, error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE, or --data FILE."
+                subject,
+                error=f"{subject.origin}: names no table. Give one with --table SCHEMA.TABLE, --data FILE "
+                f"or --map-table {subject.asset or 'NAME'}=SCHEMA.TABLE.",
             )
         name = (id(source), subject.connection)
         if not subject.error and name not in known:
@@ -127,10 +136,25 @@ def locate(sources: Sequence[RuleSource], options: MeasureOptions) -> list[tuple
                 may_be_a_file = subject.contract and subject.contract.standard == "dq" and not subject.connection
                 known[name] = DqError(f"{error} For a file, pass --data FILE.") if may_be_a_file else error
         found = None if subject.error else known[name]
+        found = _other_data_source(subject, options) or found
         if isinstance(found, Connection) and found.is_data_file:
             subject = replace(subject, read_from="file")
         located.append((replace(subject, error=str(found)), None) if isinstance(found, DqError) else (subject, found))
     return located
+
+
+def _other_data_source(subject: Subject, options: MeasureOptions) -> DqError | None:
+    """An address without a name serves every name. Soda's connection file has one, which a contract must agree with."""
+    given = options.connections.given
+    if subject.error or not (subject.key.startswith("soda/") and subject.connection and None in given):
+        return None
+    names = {(name or given[None].name).lower() for name in given}
+    if names & {"default", subject.connection.lower()}:
+        return None
+    return DqError(
+        f"{subject.origin}: is for the data source {subject.connection}, but the connection file has {given[None].name}. "
+        "Give that data source's file."
+    )
 
 
 def default_dimensions() -> dict[str, str]:

@@ -7,8 +7,8 @@ from dq_runner.data.scratch_tables import Located
 from dq_runner.data.warehouse import Warehouse
 from dq_runner.dbt.parser import Parsed
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import read_all
 from dq_runner.formats.given_data import named_files
+from dq_runner.formats.reading import read_all
 from dq_runner.formats.source import Given, Notification, RuleSource
 from dq_runner.history.location import find_history, in_targets_environment
 from dq_runner.history.store import HistoryStore

@@ -27,11 +27,11 @@ class Session:
         return list(cursor.fetchall()) if cursor.description else []
 
     def execute(self, sql: str, seconds: float | None, in_utc: bool) -> tuple[list[Any], list[Any]]:
-        """Runs one of dq-run's statements. Gives the name and type of each column, and the rows."""
+        """Runs one of dq-run's statements. Gives the DB-API description of each column, and the rows."""
         with self.surviving(sql, seconds), self._zone(in_utc):
             cursor = self.connection.handle.cursor()
             cursor.execute(self.rewrite(sql))
-            columns = [(column[0], column[1]) for column in cursor.description or ()]
+            columns = [tuple(column) for column in cursor.description or ()]
             return columns, cursor.fetchall() if columns else []
 
     @contextmanager
