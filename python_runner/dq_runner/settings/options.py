@@ -32,6 +32,10 @@ _dbt_flag = partial(Setting, commands="test build", heading=IN_DBT)
 _build_flag = partial(Setting, commands="build", heading=IN_DBT, is_local=True)
 
 
+def _no_database() -> None:
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
     variables: Mapping[str, str] = shared.variables_field()
@@ -86,7 +90,7 @@ class ReadOptions:
     lower case, and None stands for the one subject."""
     shared_files: tuple[Path, ...] = ()
     """The run's other files of the same format, if they declare something for all files."""
-    list_tables: Callable[[], Sequence[str] | None] = field(default=lambda: None, compare=False, repr=False)
+    list_tables: Callable[[], Sequence[str] | None] = field(default=_no_database, compare=False, repr=False)
     """Gives the tables among which a pattern chooses, or None if there is no database to ask."""
 
     def reads_file_for(self, table: str) -> bool:
