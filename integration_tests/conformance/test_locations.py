@@ -15,7 +15,7 @@ from tests import hop
 def location(database: Database, folder, name: str) -> Location:
     hop.record(folder, "t", hop.rule("present", "NOT_NULL", "x"))
     report = api.measure([str(folder)], api.MeasureOptions(connections=database.connections, table=name))
-    assert report.status == "pass", report.subjects[0].error
+    assert report.status == "pass", report.subjects[0]
     return report.subjects[0].location
 
 

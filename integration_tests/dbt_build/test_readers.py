@@ -38,7 +38,8 @@ def stopped_build(project, waiters, *arguments):
     """A real `dq-run build`, which cannot get past its waits until the block ends."""
     with project.database.connect() as holder:
         holder.execute("select pg_advisory_lock(7)")
-        words = [BIN / "dq-run", "build", project.folder, *arguments]
+        # A script's background job ignores Ctrl-C, and so would the dbt that it starts.
+        words = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", BIN / "dq-run", "build", project.folder, *arguments]
         process = subprocess.Popen(words, env=environment(), stdout=subprocess.DEVNULL, start_new_session=True)
         try:
             wait_until(lambda: process.poll() is not None or project.database.scalar(WAITING) == waiters)

@@ -108,4 +108,20 @@ def trino_server():
         java += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties", "-cp", f"{server}/lib/*"]
         command = [*java, "io.trino.server.TrinoServer"]
         with serving(command, folder, f"{url}/v1/info", lambda answer: b'"starting":false' in answer):
+            _wait_for_a_worker(port)
             yield port
+
+
+def _wait_for_a_worker(port):
+    """Trino says that it has started before it has found its own node, and until then it cannot read a table."""
+    import trino
+
+    cursor = trino.dbapi.connect("127.0.0.1", port, "dq", catalog="memory", schema="default").cursor()
+    for _ in range(100):
+        with suppress(trino.exceptions.TrinoQueryError):
+            cursor.execute("create table if not exists started as select 1 as x").fetchall()
+            if cursor.execute("select x from started").fetchall():
+                cursor.execute("drop table started").fetchall()
+                return
+        time.sleep(0.2)
+    raise TimeoutError("Trino cannot read a table.")

@@ -16,19 +16,18 @@ from types import SimpleNamespace
 def soda3(job):
     from soda.scan import Scan
 
-    found = {}
+    scan, found = Scan(), {}
+    scan.set_data_source_name("shop")
+    scan.add_configuration_yaml_file(job["connection"])
+    scan.add_variables(job["variables"])
     for file in job["files"]:
-        scan = Scan()
-        scan.set_data_source_name("shop")
-        scan.add_configuration_yaml_file(job["connection"])
-        scan.add_variables(job["variables"])
         scan.add_sodacl_yaml_file(file)
-        scan.execute()
-        for check in scan._checks:
-            value = getattr(check, "check_value", None)
-            if age := getattr(check, "freshness_values", {}).get("freshness"):
-                value = age / timedelta(seconds=1)
-            found[check.name] = [check.outcome.value if check.outcome else "not evaluated", value]
+    scan.execute()
+    for check in scan._checks:
+        value = getattr(check, "check_value", None)
+        if age := getattr(check, "freshness_values", {}).get("freshness"):
+            value = age / timedelta(seconds=1)
+        found[check.name] = [check.outcome.value if check.outcome else "not evaluated", value]
     return found
 
 

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import runpy
+import signal
 import sys
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def main() -> None:
     program, *modules = sys.argv[1:]
     here, there = (str(Path(script).resolve().parent) for script in (__file__, program))
     sys.path[:] = [there if path == here else path for path in sys.path]  # as if Python had been started on `dbt`
+    # dq-run stops dbt by Ctrl-C, so that it cancels its queries. A script's background job would ignore that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.disable()
     with contextlib.suppress(Exception):  # the script will say what is wrong, if it needs these at all
         for name in ("dbt.cli.main", *modules):
