@@ -192,3 +192,16 @@ def test_a_pair_of_three_columns_is_an_error_of_its_own(tmp_path):
     )
 
     assert statuses(dq.measure(path, data=pd.DataFrame({"a": [1], "b": [1], "c": [1]}))) == ["error", "pass"]
+
+
+def test_dates_that_can_be_read_in_two_ways_are_matched_but_not_compared(tmp_path):
+    data = write(tmp_path, "d.csv", "shipped,ordered\n02/01/2023,01/02/2024\n")
+    patterns = [
+        ("column_values_to_match_strftime_format", {"column": name, "strftime_format": "%d/%m/%Y"})
+        for name in ("shipped", "ordered")
+    ]
+    later = ("column_pair_values_a_to_be_greater_than_b", {"column_A": "shipped", "column_B": "ordered"})
+
+    assert statuses(dq.measure(suite(tmp_path, *patterns), data=data)) == ["pass", "pass"]
+    done = dq_run("gate", suite(tmp_path, *patterns, later), "--data", data)
+    assert (done.status, "its day may be its month" in done.err) == (2, True)

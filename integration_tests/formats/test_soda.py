@@ -295,6 +295,19 @@ def test_a_folder_without_rules_is_not_passed_over(small, tmp_path):
     assert (done.status, "empty: has no rule file" in done.err) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("typo.yml", "check for orders:\n  - row_count > 9\n"), ("cut.json", '{"name": "s", "exp')]
+)
+def test_a_file_of_a_folder_that_is_not_understood_is_an_error(small, tmp_path, name, text):
+    (folder := tmp_path / "rules").mkdir()
+    write(folder, "checks.yml", {"checks for orders": ["row_count = 4"]})
+    write(folder, name, text)
+
+    done = dq_run("gate", folder, "--connect", small.url)
+
+    assert (done.status, name in done.err) == (2, True)
+
+
 def test_split_holds_the_rows_to_every_file_about_their_table(tmp_path):
     files = [
         write(

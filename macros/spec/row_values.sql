@@ -55,19 +55,20 @@
 
 {#- Whether SQL in lower case that gives one number may give a row's. It does not if all columns in that number are
     counted, added or averaged. Brackets are resolved from the inside: such an aggregate becomes 0, and a subquery
-    becomes what it selects. -#}
+    becomes what it selects. A sum or a mean in which a condition picks the values may be of one row. -#}
 {% macro may_give_a_cell(code) %}
     {% set re, state = modules.re, namespace(code=modules.re.sub("'[^']*'|::\\s*\\w+", " ", code)) %}
-    {#- A sum or a mean of the rows that a condition picks may be of one row. -#}
-    {% set picked = "\\b(sum|avg)\\s*\\(([^()]*[a-z][^()]*\\)\\s*filter\\b"
-        ~ "|[^()]*\\b(then|else)\\s+(?!null\\b)[a-z_\"`])" %}
-    {% if re.search(picked, state.code) %}
-        {{ return(true) }}
-    {% endif %}
     {% for _ in range(code.count("(")) %}
         {% set inner = re.search("(\\w*)\\s*\\(([^()]*)\\)", state.code) %}
         {% if inner %}
             {% set name, inside = inner.group(1), inner.group(2) %}
+            {% if name in ("sum", "avg") and (
+                re.search("\\b(then|else)\\s+(?!null\\b)[a-z_\"`]", inside)
+                or (re.search("[a-z]", inside) and re.match("\\s*filter\\b", state.code[inner.end():]))
+            ) %}
+                {{ return(true) }}
+            {% endif %}
+            {% set inside = inside.replace(",", " then ") if name in ("if", "iif", "iff") else inside %}
             {% set is_keyword = name in ("select", "from", "with", "as", "when", "then", "else", "where") %}
             {% set kept = " 0 "
                 if dq.match_whole("count\\w*|sum|avg|stddev\\w*|var_\\w+|variance|filter|over|exists", name)

@@ -15,7 +15,7 @@ from dq_runner.engines import Scratch, open_scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
-from dq_runner.model.rules import PRE, DataFile, DeclaredColumn, Link, LoadedFile, Rule, Subject
+from dq_runner.model.rules import ABOUT_TEXT, PRE, DataFile, DeclaredColumn, Link, LoadedFile, Rule, Subject
 
 if TYPE_CHECKING:
     from dq_runner.data.tables import Loaded
@@ -68,6 +68,16 @@ def _words(subject: Subject) -> str:
     return bare_name(repr([said, subject.pipeline and subject.pipeline.steps, subject.sql and subject.sql.where]))
 
 
+def _without_written_fields(subject: Subject) -> Subject:
+    """A pattern or a length that sees a column as it is written does not depend on how its values are read."""
+    written = {name for name, column in subject.columns.items() if column.is_judged_as_written}
+    rules = [
+        replace(rule, fields=()) if rule.type in ABOUT_TEXT and written.issuperset(rule.fields) else rule
+        for rule in subject.rules
+    ]
+    return replace(subject, rules=tuple(rules))
+
+
 def _as_read(data: DataFile) -> DataFile:
     return replace(data, columns={name: replace(one, general=_reading_type(one)) for name, one in data.columns.items()})
 
@@ -97,7 +107,7 @@ class _Loader:
     ) -> None:
         self._scratch, self._subjects, self._note = scratch, subjects, note
         self._for_split = for_split
-        self._words = "".join(map(_words, subjects))
+        self._words = "".join(_words(_without_written_fields(subject)) for subject in subjects)
         self._tables: dict[str, tuple[DataFile, Loaded]] = {}
         """What each table was loaded from, and how that went."""
 

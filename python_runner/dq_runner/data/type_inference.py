@@ -103,7 +103,7 @@ class Chooser:
                 elif "INT" in (column.declared or "") and self.has_semicolons != (rival.option == "decimal=."):
                     column.chosen = rival
                 elif "INT" not in (column.declared or "") and (dispute := self._dispute(column)):
-                    if column.declared or (self.matters(column.name) and not column.is_judged_as_written):
+                    if column.declared or self.matters(column.name):
                         raise _ambiguous(column, rival, *dispute)
                     column.chosen = None
             if column.chosen and column.declared:

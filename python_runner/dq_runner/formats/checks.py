@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dq_runner.engines.quoting import quoted
-from dq_runner.model.rules import DataFile, DeclaredColumn, Rule
+from dq_runner.model.rules import ABOUT_TEXT, DataFile, DeclaredColumn, Rule
 from dq_runner.settings.options import ReadOptions
 
 Predicate = Mapping[str, Any]
@@ -25,7 +25,6 @@ _OWN_TYPES: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {
     ("at_least", "at_most"): ("RANGE", ("min", "max")),
 }
 """The tests for which there is a rule type, with its name for each test's argument."""
-_ABOUT_TEXT = ("REGEX", "MIN_LENGTH", "MAX_LENGTH")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +97,7 @@ class Table:
 
 def _is_about_text(rule: Rule) -> bool:
     is_in_predicate = re.search(r"'(has_match|min_length|max_length)': ", repr(rule.parameters))
-    return bool(is_in_predicate) or rule.type in _ABOUT_TEXT or rule.parameters.get("of") == "length"
+    return bool(is_in_predicate) or rule.type in ABOUT_TEXT or rule.parameters.get("of") == "length"
 
 
 def all_of(predicates: Iterable[Predicate]) -> Predicate:

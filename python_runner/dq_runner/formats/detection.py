@@ -68,11 +68,16 @@ def root_of(path: Path) -> Path:
     return path.parent if path.name in MARKERS else path
 
 
-def unknown_format(path: Path) -> DqError:
+def is_connection_file(path: Path) -> bool:
     with suppress(DqError):
         keys = list(map(bare_key, top_keys(path)))
-        if any(key.startswith("datasource") for key in keys) or {"type", "connection"} <= set(keys):
-            return DqError(f"{path}: has a connection and no rules. Give it as --connect {path}.")
+        return any(key.startswith("datasource") for key in keys) or {"type", "connection"} <= set(keys)
+    return False
+
+
+def unknown_format(path: Path) -> DqError:
+    if is_connection_file(path):
+        return DqError(f"{path}: has a connection and no rules. Give it as --connect {path}.")
     lacking = ", ".join(f"no `{one.keys[0]}` or `{one.keys[1]}` ({one.title})" for one in READERS.values() if one.keys)
     return DqError(
         f"{path}: is not a format that dq reads: it has {lacking}. Check the file, or name its format with --input-format."

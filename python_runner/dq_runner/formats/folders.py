@@ -18,15 +18,19 @@ def rule_addresses(folder: Path) -> dict[str, str]:
         if not (name := detect(folder)):
             raise unknown_format(folder)
         return {str(folder): name}
-    found, has_json = {}, False
+    documents = documents_below(folder)
+    found = {str(path): name for path in documents if (name := _format(path))}
+    has_json = any(path.suffix.lower() == ".json" for path in documents)
+    return found or ({str(folder): FOR_FOLDERS.name} if has_json else {})
+
+
+def documents_below(folder: Path) -> list[Path]:
+    """Its YAML and JSON files, without hidden ones and a catalog's older versions."""
+    found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != VERSIONS_FOLDER)
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if path.suffix.lower() in (".yaml", ".yml", ".json") and (name := _format(path)):
-                found[str(path)] = name
-            else:
-                has_json = has_json or path.suffix.lower() == ".json"
-    return found or ({str(folder): FOR_FOLDERS.name} if has_json else {})
+        found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+    return [path for path in found if path.suffix.lower() in (".yaml", ".yml", ".json")]
 
 
 def has_records(folder: Path) -> bool:

@@ -9,9 +9,19 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats import dq
 from dq_runner.formats.contracts import from_address, joined
-from dq_runner.formats.detection import DBT, FOR_FOLDERS, MARKERS, READERS, detect, root_of, unknown_format
+from dq_runner.formats.detection import (
+    DBT,
+    FOR_FOLDERS,
+    MARKERS,
+    READERS,
+    detect,
+    has_tables,
+    is_connection_file,
+    root_of,
+    unknown_format,
+)
 from dq_runner.formats.documents import top_keys
-from dq_runner.formats.folders import has_records, rule_addresses
+from dq_runner.formats.folders import documents_below, has_records, rule_addresses
 from dq_runner.formats.source import RuleSource
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import ReadOptions
@@ -59,10 +69,8 @@ def _inputs(address: str, input_format: str | None, notices: list[str]) -> Itera
     name, path = input_format or detect(named), root_of(named)
     if not name:
         raise unknown_format(path)
-    if not input_format and name == FOR_FOLDERS.name and (files := _rule_files(named, notices)):
-        for file in files:
-            within = Path(file).relative_to(named).as_posix()
-            yield _Input(f"{address.rstrip('/')}/{within}", Path(file), detect(Path(file)) or name)
+    if not input_format and name == FOR_FOLDERS.name and _holds_rule_files(named):
+        yield from _files_below(named, address, notices)
     else:
         yield _Input(address, path / DEFAULT_NAME if name == dq.FORMAT.name and path.is_dir() else path, name)
 
@@ -71,14 +79,22 @@ def _is_plain_folder(path: Path) -> bool:
     return path.is_dir() and not any((path / marker).exists() for marker in MARKERS)
 
 
-def _rule_files(folder: Path, notices: list[str]) -> list[str]:
-    """Those below a folder that is no project and no catalog."""
-    if not _is_plain_folder(folder) or has_records(folder):
-        return []
-    files = [file for file in rule_addresses(folder) if file != str(folder)]
-    others = [path for path in sorted(folder.rglob("*.y*ml")) if files and str(path) not in files]
-    notices += [f"{path}: is passed over, since it has no rules that dq knows." for path in others]
-    return files
+def _holds_rule_files(path: Path) -> bool:
+    return _is_plain_folder(path) and not has_records(path) and bool(rule_addresses(path).keys() - {str(path)})
+
+
+def _files_below(folder: Path, address: str, notices: list[str]) -> Iterator[_Input]:
+    """A file that is not understood may hold rules, so only connections and settings are passed over."""
+    for file in documents_below(folder):
+        name = detect(file)
+        if (not name and is_connection_file(file)) or (file.name == DEFAULT_NAME and not has_tables(file)):
+            notices.append(f"{file}: is passed over, since it has settings and no rules.")
+        elif file.name in MARKERS:
+            raise DqError(f"{file}: is a project within the folder {address}. Name it and the rule files one by one.")
+        elif not name:
+            raise unknown_format(file)
+        else:
+            yield _Input(f"{address.rstrip('/')}/{file.relative_to(folder).as_posix()}", file, name)
 
 
 def _refuse_foreign_options(one: _Input, options: ReadOptions) -> None:

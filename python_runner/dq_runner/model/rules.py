@@ -20,6 +20,9 @@ def both(first: str | None, second: str | None) -> str | None:
 PRE, POST, DATASET = 0, 1, 2
 """The stages of a contract that sets bad rows aside: row rules before and after its post steps, then dataset rules."""
 
+ABOUT_TEXT = ("REGEX", "MIN_LENGTH", "MAX_LENGTH")
+"""The rule types that judge nothing but a value's text."""
+
 ReadFrom = Literal["table", "file", "other table", "other file"]
 """A subject's own table or file, or one that was given in its place."""
 
