@@ -7,14 +7,13 @@ Both start from a warm parse, and every test's status and count must agree. The 
 replaced. Run it on a quiet machine.
 """
 
-import argparse
 import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from speed import BIN, Bench, Timing
+from speed import BIN, Bench, Timing, bench_parser
 
 
 def outcomes(project: Path) -> dict[str, tuple[str, int | None]]:
@@ -51,12 +50,7 @@ def compare(bench: Bench, workload: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--dsn")
-    target.add_argument("--duckdb", type=Path)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
-    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser = bench_parser(__doc__)
     parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
     parser.add_argument("--keep", type=Path, help="write the projects to this folder, and leave them there")
     arguments = parser.parse_args()

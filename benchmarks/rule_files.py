@@ -5,7 +5,6 @@
 The formats take turns, and every count is checked. As for speed.py, use a quiet machine and an installed dq.
 """
 
-import argparse
 import json
 import re
 import sys
@@ -15,7 +14,7 @@ from statistics import median
 from typing import Any
 
 import yaml
-from speed import BIN, Bench
+from speed import BIN, Bench, bench_parser
 
 
 def write_files(bench: Bench, workload: str) -> dict[str, list[object]]:
@@ -64,12 +63,7 @@ def seconds(bench: Bench, workload: str, rules: list[object]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--dsn")
-    target.add_argument("--duckdb", type=Path)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
-    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser = bench_parser(__doc__)
     parser.add_argument("--runs", type=int, default=7, help="the median counts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:

@@ -38,6 +38,17 @@ PEERS = {
 Timing = dict[str, Any]
 
 
+def bench_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the options that `Bench` and its workloads need."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--dsn")
+    target.add_argument("--duckdb", type=Path)
+    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
+    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    return parser
+
+
 class Bench:
     def __init__(self, arguments: argparse.Namespace, out: Path) -> None:
         self.arguments, self.out = arguments, out
@@ -231,12 +242,7 @@ def table(workload: str, timings: dict[str, Timing]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--dsn")
-    target.add_argument("--duckdb", type=Path)
-    parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
-    parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser = bench_parser(__doc__)
     parser.add_argument("--peers", default=",".join(PEERS), help="may be empty")
     parser.add_argument("--runs", type=int, default=2, help="the fastest counts")
     arguments = parser.parse_args()

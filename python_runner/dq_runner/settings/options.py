@@ -93,9 +93,6 @@ class ReadOptions:
     list_tables: Callable[[], Sequence[str] | None] = field(default=_no_database, compare=False, repr=False)
     """Gives the tables among which a pattern chooses, or None if there is no database to ask."""
 
-    def reads_file_for(self, table: str) -> bool:
-        return bool(self.data_formats.keys() & {None, table.lower()})
-
     @property
     def is_scoped(self) -> bool:
         return bool(self.groups or self.subjects or self.namespaces)

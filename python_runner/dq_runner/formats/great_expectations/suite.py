@@ -13,8 +13,9 @@ from dq_runner.formats.checks import Check, Table
 from dq_runner.formats.contracts import UNREADABLE, as_source, fingerprint, refused
 from dq_runner.formats.documents import Map, read_mapping
 from dq_runner.formats.entries import Entry
+from dq_runner.formats.great_expectations.arguments import Expectation, NothingExpected
 from dq_runner.formats.great_expectations.conditions import row_condition
-from dq_runner.formats.great_expectations.expectations import Expectation, NothingExpected, known_as
+from dq_runner.formats.great_expectations.expectations import known_as
 from dq_runner.formats.source import RuleSource
 from dq_runner.model.rules import Citation, Contract, ForeignSql, Rule, Subject, TableName, mapped_table
 from dq_runner.settings.options import ReadOptions

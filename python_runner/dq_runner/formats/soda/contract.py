@@ -46,7 +46,7 @@ def read(top: Entry, options: ReadOptions, notices: list[str]) -> Subject:
     source, *parts = variables.text(written, top.place("dataset")).strip().split("/")
     if not parts or not all(parts):
         raise top.problem("`dataset` must be written as in Soda 4: source/database/schema/table", "dataset")
-    table, columns = Table(options.reads_file_for(parts[-1]), notices), tuple(top.children("columns"))
+    table, columns = Table.of(options, parts[-1:], None, notices), tuple(top.children("columns"))
     place = Place("checks", table, variables, None, columns, top.text("filter"))
     rules = [rule for column in columns for rule in _rules_of_column(column, place)] + _rules(top, place)
     items = [item for holder in (top, *columns) for item in holder.items("checks")]

@@ -108,7 +108,7 @@ class Sheet:
 
     def _table(self, written: str, *, is_variable: bool = False) -> _Checked:
         name = TableName.parse(written)
-        table = self._only or Table(self._options.reads_file_for(name.name), self._notices)
+        table = self._only or Table.of(self._options, [name.name], None, self._notices)
         identity = str(name) if '"' in written else str(name).lower()
         return self.tables.setdefault(identity, _Checked(written, name, table, is_variable))
 
