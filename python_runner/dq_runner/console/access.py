@@ -35,7 +35,6 @@ class SignIn:
     ends_at: float
     name: str = ""
     """The name that was last typed with a decision."""
-    environment: str | None = None
     drafts: dict[str, Any] = field(default_factory=dict)
     """By subject, the form of the edits that were tested or reviewed and not yet saved."""
 

@@ -14,7 +14,7 @@ from werkzeug.local import LocalProxy
 from dq_runner.console import repeats, words
 from dq_runner.console.access import Access, Role, admit
 from dq_runner.console.pages import findings, lineage, overview, result, rules, runs, schema, sign_in, subject
-from dq_runner.console.shared import here_with
+from dq_runner.console.shared import choose_environment, here_with, keep_environment
 from dq_runner.console.shared import workspace as chosen_workspace
 from dq_runner.errors import DqError
 from dq_runner.history.subject import part_of
@@ -45,7 +45,8 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     )
     app.before_request(admit)
     CSRFProtect(app)
-    app.before_request(overview.choose_environment)
+    app.before_request(choose_environment)
+    app.url_defaults(keep_environment)
     app.before_request(repeats.answer_repeat)
     app.after_request(repeats.note_outcome)
     app.teardown_request(repeats.release)

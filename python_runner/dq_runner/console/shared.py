@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from flask import current_app, flash, g, request, url_for
+from flask import abort, current_app, flash, g, request, url_for
 
+from dq_runner.errors import DqError
 from dq_runner.macros.calls import Row
 from dq_runner.workflows.workspace import Workspace
 
@@ -16,14 +17,32 @@ PAGE_SIZE = 100
 
 
 def workspace() -> Workspace:
-    """The workspace, in the environment that this sign-in has chosen."""
+    """The workspace, in the environment that the address names."""
     own: Workspace = current_app.config["WORKSPACE"]
-    return own.in_environment(g.sign_in.environment) if g.get("role") and g.sign_in.environment else own
+    return own.in_environment(g.environment) if "environment" in g else own
+
+
+def choose_environment() -> None:
+    """Any address takes the argument `environment`. Without it, a page is of the console's own."""
+    if g.role and (name := request.args.get("environment")):
+        if name not in workspace().environments:
+            workspace().standing()
+        if name not in workspace().environments:
+            abort(404, "History has no run of that environment.")
+        g.environment = name
+
+
+def keep_environment(endpoint: str, arguments: dict[str, Any]) -> None:
+    """Puts a page's environment into each of its links and forms, so that two tabs can show two environments."""
+    if "environment" in g and endpoint != "static":
+        arguments.setdefault("environment", g.environment)
 
 
 def decider() -> str:
     """The name that was typed with a decision, which the sign-in's next form then offers."""
-    g.sign_in.name = name = request.form.get("by", "").strip()[:200]
+    if not (name := request.form.get("by", "").strip()[:200]):
+        raise DqError("Give your name. A token stands for a role, so nothing else says who decided this.")
+    g.sign_in.name = name
     return name
 
 

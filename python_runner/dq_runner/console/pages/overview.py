@@ -37,15 +37,6 @@ def state_of(row: Row) -> str:
     return str({"partial": "incomplete", "broken": "fail"}.get(row["trust"], row["status"]) if holds else row["status"])
 
 
-def choose_environment() -> None:
-    """Any page takes the argument `environment`, which then holds for the sign-in."""
-    if g.role and request.method == "GET" and (name := request.args.get("environment")):
-        workspace().home.standing()
-        if name not in workspace().environments:
-            abort(404, "History has no run of that environment.")
-        g.sign_in.environment = name
-
-
 @pages.get("/")
 @needs(Role.VIEWER)
 def show() -> str:
