@@ -34,7 +34,7 @@ def test_a_message_names_each_issue_and_what_it_breaks(shop, tell):
         f"FAIL {CLIENTS} surname [version.MAPPING_BROKEN]: {broken} "
         "(Loads that read this field will fail. Restore it, or take it out of what depends on it.)",
         f"WARN {CLIENTS} fax [version.FIELD_ADDED]: fax is new, as String "
-        "(Nothing loads this field yet. Refresh the record or tag a new version to accept it.)",
+        "(Nothing loads this field yet. To accept the change, tag a new version and use that in place of v1.)",
     ]
     assert tell() == [(f"dq: 2 findings in {CLIENTS}", lines)]
 

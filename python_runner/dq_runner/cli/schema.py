@@ -132,6 +132,7 @@ def schema_refresh(catalog: str, options: SchemaOptions) -> int:
             click.echo(f"{'Notice' if outcome.skipped else 'Error'}: {outcome.subject}: {outcome.failure}", err=True)
         elif outcome.changes:
             click.echo("\n  ".join([outcome.subject, *outcome.changes]))
+        _notices(outcome.notices)
     count = sum(bool(outcome.changes) for outcome in outcomes)
     click.echo(f"{'Would refresh' if options.dry_run else 'Refreshed'} {count} of {len(outcomes)} records.")
     failed = any(outcome.failure and not outcome.skipped for outcome in outcomes)

@@ -1,14 +1,17 @@
 """What a schema validation finds: frozen values, with no input or output."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, cast
 
+from dq_runner.errors import DqError
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import SEVERITIES
 from dq_runner.model.verdict import Verdict
+from dq_runner.schema.digests import digest_of
 from dq_runner.settings.schema import FailureSeverity, Mode
 
 
@@ -25,33 +28,22 @@ EXTENT_KEY = "acknowledgedExtent"
 """Where an acknowledgement keeps its issue's `extent`."""
 _ID_LACKS_DETAIL = ("MODEL_ATTRIBUTE_NARROWER", "TARGET_DDL_REQUIRED")
 _NOT_COMPARED = ("SOURCE_UNAVAILABLE", "BASELINE_CONTRACT_MISSING", "WORKING_CONTRACT_MISSING")
-_ALREADY_LOADED = (
-    "Models load this field although it is not declared. Refresh the record or tag a new version to accept it."
-)
 
-WHY = {
-    "FIELD_ADDED": "Nothing loads this field yet. Refresh the record or tag a new version to accept it.",
-    "FIELD_REMOVED": "No model uses this field, but the contract promises it. Restore it, or accept the new layout.",
-    "MAPPING_BROKEN": "Loads that read this field will fail. Restore it, or take it out of what depends on it.",
-    "FIELD_TYPE_CHANGED": "Values may be cut, rounded or refused on load. Undo the change, or bring the catalog and "
-    "what depends on it in line and tag a new version.",
-    "PRIMARY_KEY_CHANGED": "Rows are identified differently, so loads may merge or repeat them. Restore the key, or "
-    "review the keys downstream and accept the new one.",
-    "FOREIGN_KEY_ADDED": "The source has a relationship that the contract lacks. Refresh the record to accept it.",
-    "FOREIGN_KEY_REMOVED": "The source no longer guarantees that parent rows exist. Restore the constraint, or "
-    "check the references with a rule.",
-    "FOREIGN_KEY_CHANGED": "The relationship is not the one in the contract. Review what relies on it, then refresh "
-    "the record.",
-    "SOURCE_UNAVAILABLE": "Nothing is known about this source's layout. Make it reachable, or acknowledge that it is "
-    "not checked.",
-    "BASELINE_CONTRACT_MISSING": "There is no agreed layout to hold this source to. Tag a version that includes it.",
-    "WORKING_CONTRACT_MISSING": "What depends on this source has no contract to load by. Publish its record.",
-    "MODEL_ATTRIBUTE_NARROWER": "Values that the catalog allows do not fit the model. The remediate command "
-    "widens the model and writes the DDL.",
-    "TARGET_DDL_REQUIRED": "The table lags its model, so a load may fail. The remediate command writes the DDL.",
-    "VERSION_TAMPERED": "A comparison with a changed version proves nothing. Restore its files from version control, "
-    "or tag a new one.",
-}
+
+class NothingToCompare(DqError):
+    """The catalog declares no source, or no column of any."""
+
+
+class Remedy(StrEnum):
+    REFRESH = "refresh"
+    REMEDIATE = "remediate"
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    text: str = ""
+    remedy: Remedy | None = None
+    """The command that takes the first step, if there is one."""
 
 
 def title_of(issue_id: str) -> str:
@@ -86,8 +78,7 @@ class Issue:
     impact: tuple[Impact, ...] = ()
     acknowledgement: str | None = None
     """The comment with which it was accepted."""
-    is_loaded: bool = False
-    """Of a field that is not declared: models read it all the same."""
+    advice: Advice = Advice()
 
     @property
     def id(self) -> str:
@@ -96,7 +87,12 @@ class Issue:
 
     @property
     def why(self) -> str:
-        return _ALREADY_LOADED if self.is_loaded else WHY[self.kind]
+        return self.advice.text
+
+    @property
+    def digest(self) -> str:
+        """It changes with anything that was found, even what the id leaves out, such as a new field's type."""
+        return digest_of(self.subject, self.id, self.severity, self.found)
 
     @property
     def title(self) -> str:
@@ -109,9 +105,14 @@ class Issue:
             return f"{self.severity}: {self.found}"
         return self.severity if self.kind == "FIELD_TYPE_CHANGED" and self.severity != BLOCKING else None
 
-    def is_within(self, acknowledged_extent: object) -> bool:
+    def is_named_by(self, acknowledgement: Mapping[str, Any]) -> bool:
+        """One without a comment counts for nothing."""
+        has_id = str(acknowledgement.get("issueId")).lower() == self.id.lower()
+        return has_id and bool(str(acknowledgement.get("comment") or "").strip())
+
+    def is_covered_by(self, acknowledgement: Mapping[str, Any]) -> bool:
         """An acknowledgement that noted no extent covers every issue with its id."""
-        return acknowledged_extent in (None, self.extent)
+        return self.is_named_by(acknowledgement) and acknowledgement.get(EXTENT_KEY) in (None, self.extent)
 
     @property
     def acknowledged(self) -> bool:
@@ -142,6 +143,11 @@ class Issue:
             "acknowledgement": self.acknowledgement,
             "impact": [asdict(entry) for entry in self.impact],
         }
+
+
+def unavailable(issues: Iterable[Issue]) -> set[str]:
+    """The keys of the sources that could not be read."""
+    return {issue.subject for issue in issues if issue.kind == "SOURCE_UNAVAILABLE"}
 
 
 @dataclass(frozen=True)
@@ -181,6 +187,10 @@ class SchemaReport:
     @property
     def subject_count(self) -> int:
         return len(self.sources)
+
+    def can_acknowledge(self, issue: Issue) -> bool:
+        """Not that a source is unavailable, when all of them are."""
+        return issue.kind != "SOURCE_UNAVAILABLE" or not unavailable(self.issues) >= set(self.sources)
 
     def count(self, severity: str) -> int:
         """The issues of a severity that are not acknowledged."""

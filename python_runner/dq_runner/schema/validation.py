@@ -1,25 +1,35 @@
 """The schema gate itself: which sides a mode compares, and the issues on each axis. It writes nothing."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.history.location import find_harvests
 from dq_runner.lineage.graph import DIRECT, Graph
 from dq_runner.model.rules import SEVERITIES
-from dq_runner.schema import target_axis
+from dq_runner.schema import advice, target_axis
 from dq_runner.schema.catalogs.base import Catalog, select
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.collector import without_collector
-from dq_runner.schema.compare import Strictness, changes
-from dq_runner.schema.issues import BLOCKING, EXTENT_KEY, WARNING, Axis, Impact, Issue, SchemaReport
+from dq_runner.schema.compare import Change, Strictness, changes
+from dq_runner.schema.issues import (
+    BLOCKING,
+    WARNING,
+    Advice,
+    Axis,
+    Impact,
+    Issue,
+    NothingToCompare,
+    SchemaReport,
+    unavailable,
+)
 from dq_runner.schema.live import harvest_store
-from dq_runner.schema.live.discovery import Discovery, discover
+from dq_runner.schema.live.discovery import Discovery, discover, given_files
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.undeclared import missing_columns, with_live_columns
@@ -55,6 +65,8 @@ class Validation:
         self.notices = catalog.notices
         self.tampering: list[Issue] = []
         self._versions: dict[str, Records] = {}
+        self._stood_in: set[str] = set()
+        """The sources for which a file is given, which a refresh would not read."""
         self.expected_tag, self.actual_tag = self._tags()
         self.expected, self.actual = self._side(self.expected_tag), self._side(self.actual_tag)
         self.is_offline = self.mode in (Mode.WORKING_VS_VERSION, Mode.VERSION_VS_VERSION)
@@ -86,11 +98,10 @@ class Validation:
             if version.tampered:
                 signature, compared = version.actual_hash[:23], f"version {tag} as tagged against its files now"
                 found = f"Version {tag} was changed after it was tagged: {version.fault}"
-                self.tampering.append(
-                    Issue(
-                        "VERSION_TAMPERED", BLOCKING, f"version/{tag}", None, signature, Axis.VERSION, compared, found
-                    )
+                issue = Issue(
+                    "VERSION_TAMPERED", BLOCKING, f"version/{tag}", None, signature, Axis.VERSION, compared, found
                 )
+                self.tampering.append(replace(issue, advice=advice.TAMPERED))
             elif version.fault:
                 self.notices.append(f"Version {tag}: {version.fault}. Hop tagged it, and does not check that hash.")
         return self._versions[tag]
@@ -133,8 +144,7 @@ class Validation:
         for issue in (*self.tampering, *(issue for issues in found.values() for issue in issues)):
             unique.setdefault((issue.subject, issue.id), issue)
         issues = [self._with_acknowledgement(issue) for issue in unique.values()]
-        unread = {issue.subject for issue in issues if issue.kind == "SOURCE_UNAVAILABLE" and issue.acknowledged}
-        if unread >= set(self.keys):
+        if unavailable(issue for issue in issues if issue.acknowledged) >= set(self.keys):
             raise DqError("No source could be read, so nothing was compared. Revoke the acknowledgements to see why.")
         issues.sort(key=lambda issue: (issue.acknowledged, SEVERITIES.index(issue.severity), issue.subject))
         return SchemaReport(
@@ -161,42 +171,57 @@ class Validation:
 
     def _with_acknowledgement(self, issue: Issue) -> Issue:
         for entry in self.catalog.acknowledgements(issue.subject):
-            if str(entry.get("issueId")).lower() == issue.id.lower() and str(entry.get("comment") or "").strip():
-                if issue.is_within(entry.get(EXTENT_KEY)):
-                    return replace(issue, acknowledgement=str(entry["comment"]))
+            if issue.is_covered_by(entry):
+                return replace(issue, acknowledgement=str(entry["comment"]))
+            if issue.is_named_by(entry):
                 self.notices.append(
                     f"{issue.title} in {issue.subject} has changed since it was acknowledged, so it counts again."
                 )
         return issue
 
-    def _whole(self, kind: str, key: str, axis: Axis, compared: str, found: str) -> Issue:
-        return Issue(kind, BLOCKING, key, None, "", axis, compared, found, self._impact(key, None))
+    def _whole(self, kind: str, key: str, axis: Axis, compared: str, found: str, advised: Advice) -> Issue:
+        return Issue(kind, BLOCKING, key, None, "", axis, compared, found, self._impact(key, None), advice=advised)
 
     def _missing(self, key: str, axis: Axis, compared: str) -> Issue | None:
+        publish = [] if key in self.catalog.working else ["add its record to the catalog"]
         if key not in self.actual:
             found = f"The source has no record in {_label(self.actual_tag)}"
-            return self._whole("WORKING_CONTRACT_MISSING", key, axis, compared, found)
+            advised = advice.on_missing_record([*publish, *advice.later_steps(self.actual_tag, is_harvest=False)])
+            return self._whole("WORKING_CONTRACT_MISSING", key, axis, compared, found, advised)
         if key not in self.expected:
             found = f"The source is in {_label(self.actual_tag)} but not in {_label(self.expected_tag)}"
-            return self._whole("BASELINE_CONTRACT_MISSING", key, axis, compared, found)
+            advised = advice.on_missing_baseline([*publish, *advice.later_steps(self.expected_tag, is_harvest=False)])
+            return self._whole("BASELINE_CONTRACT_MISSING", key, axis, compared, found, advised)
         return None
 
-    def _drift(self, key: str, old: Layout, new: Layout, how: Strictness, axis: Axis, compared: str) -> Iterator[Issue]:
-        for change in changes(old, new, how, lambda field: self.is_mapped(key, field)):
-            impact = self._impact(key, *change.columns)
+    def _drift(
+        self,
+        key: str,
+        old: Layout,
+        new: Layout,
+        how: Strictness,
+        axis: Axis,
+        compared: str,
+        steps_to_accept: Callable[[Change], list[str]],
+    ) -> Iterator[Issue]:
+        found = list(changes(old, new, how, lambda field: self.is_mapped(key, field)))
+        sides = [old.by_name(), new.by_name()] if found else []
+        for change in found:
+            impact, name = self._impact(key, *change.columns), fold(change.field or "")
+            is_read = (
+                self.is_mapped(key, change.field or "") if change.kind == "FIELD_ADDED" else change.severity == BLOCKING
+            )
+            types = [side[name].type for side in sides if name in side]
+            advised = advice.on_drift(self.catalog, change.kind, steps_to_accept(change), is_read=is_read, types=types)
             issue = Issue(
                 change.kind, change.severity, key, change.field, change.signature, axis, compared, change.found, impact
             )
-            is_loaded = (
-                change.kind == "FIELD_ADDED"
-                and how.exact
-                and self.catalog.knows_usage
-                and self.is_mapped(key, change.field or "")
-            )
-            yield replace(issue, is_loaded=is_loaded)
+            yield replace(issue, advice=advised)
 
     def _against_version(self) -> Iterator[Issue]:
         compared = f"{_label(self.expected_tag)} against {_label(self.actual_tag)}"
+        steps = advice.later_steps(self.expected_tag, is_harvest=False)
+        steps = [f"use {self.actual_tag} in place of {self.expected_tag}"] if self.actual_tag else steps
         for key in self.keys:
             if missing := self._missing(key, Axis.VERSION, compared):
                 yield missing
@@ -204,18 +229,20 @@ class Validation:
             old, new = self.expected[key], self.actual[key]
             if not new.has_fields_of(old):
                 how = strictness(self.catalog, new, live=False)
-                yield from self._drift(key, old.layout, new.layout, how, Axis.VERSION, compared)
+                yield from self._drift(key, old.layout, new.layout, how, Axis.VERSION, compared, lambda _: steps)
 
     def _live(self) -> Iterator[Issue]:
         compared = f"{_label(self.contract_tag)} against the live source"
         records = {key: self.contract[key] for key in self.keys if key in self.contract}
         yield from filter(None, (self._missing(key, Axis.SOURCES, compared) for key in self.keys))
         layouts = {key: record.layout for key, record in records.items()}
+        self._stood_in = set(given_files(records, self.options.data))
         yield from self._discovered(
             layouts,
             discover(self.catalog, records, self.options.parallel, self.options.data, self.options.data_options),
             compared,
-            False,
+            self.contract_tag,
+            is_harvest=False,
         )
 
     def _harvested(self, run: harvest_store.StoredRun, compared: str) -> Iterator[Issue]:
@@ -223,11 +250,21 @@ class Validation:
         for key in self.keys:
             if missing := self._missing(key, Axis.SOURCES, compared):
                 yield missing
-            elif key in run.discovered and run.discovered[key].message.startswith(NOT_IN_BASELINE):
-                yield self._whole("BASELINE_CONTRACT_MISSING", key, Axis.SOURCES, compared, run.discovered[key].message)
+            elif key in run.discovered and (found := run.discovered[key].message).startswith(NOT_IN_BASELINE):
+                advised = advice.on_missing_baseline(advice.later_steps(run.baseline, is_harvest=True))
+                yield self._whole("BASELINE_CONTRACT_MISSING", key, Axis.SOURCES, compared, found, advised)
             else:
                 discovered[key] = run.discovered.get(key, Discovery("UNAVAILABLE", None, "It is not in this harvest"))
-        yield from self._discovered(run.expected, discovered, compared, True)
+        yield from self._discovered(run.expected, discovered, compared, run.baseline, is_harvest=True)
+
+    def _steps_to_accept(self, key: str, live: Layout, how: Strictness, later: list[str], change: Change) -> list[str]:
+        """Where the expected side is a version or a harvest's, the working record may have the change already."""
+        if not (record := self.catalog.working.get(key)):
+            return ["add its record to the catalog", *later]
+        if later and _about(change) not in map(_about, changes(record.layout, live, how, lambda field: False)):
+            return later
+        is_beyond_refresh = change.kind == "PRIMARY_KEY_CHANGED" and not self.catalog.refreshes_key
+        return ["edit the record" if is_beyond_refresh or key in self._stood_in else advice.REFRESH, *later]
 
     def _read_but_missing(self, discovered: Mapping[str, Discovery], compared: str) -> Iterator[Issue]:
         """SQL models may read any column of a source, declared or not, so from here on the lineage has the live ones too."""
@@ -238,24 +275,39 @@ class Validation:
         for key, name, mended in missing_columns(self.graph, live, self._declared_graph):
             found = f"{name} is read by a model, but the source has no such column"
             impact = mended.impact(key, [name]) if self.options.impact else ()
-            yield Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, impact)
+            issue = Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, impact)
+            yield replace(issue, advice=advice.BROKEN_MAPPING)
 
     def _discovered(
-        self, expected: Mapping[str, Layout], discovered: Mapping[str, Discovery], compared: str, foreign_keys: bool
+        self,
+        expected: Mapping[str, Layout],
+        discovered: Mapping[str, Discovery],
+        compared: str,
+        expected_tag: str | None,
+        *,
+        is_harvest: bool,
     ) -> Iterator[Issue]:
         undeclared, broken = [], list(self._read_but_missing(discovered, compared))
         yield from broken
+        later = advice.later_steps(expected_tag, is_harvest=is_harvest)
+        is_any_read = bool(self.options.subjects) or any(live.layout for live in discovered.values())
         for key, live in discovered.items():
             layout = expected.get(key, Layout(()))
             if live.layout is None:
-                yield self._whole("SOURCE_UNAVAILABLE", key, Axis.SOURCES, compared, live.message)
+                advised = advice.on_unread_source(
+                    is_unsupported=live.status == "UNSUPPORTED", is_harvest=is_harvest, is_any_read=is_any_read
+                )
+                yield self._whole("SOURCE_UNAVAILABLE", key, Axis.SOURCES, compared, live.message, advised)
             elif self.catalog.exact and not layout.fields:
                 undeclared.append(key.rpartition("/")[2])
             else:
-                how = strictness(self.catalog, self.actual.get(key), live=True, foreign_keys=foreign_keys)
-                yield from self._drift(key, layout, live.layout, how, Axis.SOURCES, compared)
+                how = strictness(self.catalog, self.actual.get(key), live=True, foreign_keys=is_harvest)
+                steps = partial(self._steps_to_accept, key, live.layout, how, later)
+                yield from self._drift(key, layout, live.layout, how, Axis.SOURCES, compared, steps)
         if undeclared and len(undeclared) == len(discovered) and not broken:
-            raise DqError("No source declares its columns, so nothing was compared. `dq-run schema refresh` adds them.")
+            raise NothingToCompare(
+                "No source declares its columns, so nothing was compared. `dq-run schema refresh` adds them."
+            )
         if undeclared:
             self.notices.append(f"Only the existence of {', '.join(undeclared)} was checked: no columns are declared.")
 
@@ -266,11 +318,17 @@ class Validation:
         ):
             by_field.setdefault((narrow.subject, narrow.field), []).append(narrow)
         compared = f"{_label(self.contract_tag)} against the models"
+        narrow_now = set(by_field)
+        if self.contract_tag and by_field:
+            narrow_now = {(narrow.subject, narrow.field) for narrow in narrow_attributes(catalog, catalog.working)}
         for (key, field), narrows in by_field.items():
             found = f"{field} is {narrows[0].needs.label()}, but {' and '.join(dict.fromkeys(map(str, narrows)))}"
             impact = self._impact(key, field)
-            yield Issue(
+            issue = Issue(
                 "MODEL_ATTRIBUTE_NARROWER", BLOCKING, key, field, "narrower", Axis.MODELS, compared, found, impact
+            )
+            yield replace(
+                issue, advice=advice.on_narrow_model(self.contract_tag, is_narrow_now=(key, field) in narrow_now)
             )
 
     def _targets(self, catalog: HopCatalog) -> Iterator[Issue]:
@@ -298,7 +356,12 @@ class Validation:
                     compared=f"{model.name} in {model.path.name} against its table on {lag.connection}",
                     found="; ".join(findings),
                     impact=tuple(impact) if self.options.impact else (),
+                    advice=advice.on_lagging_table(lag),
                 )
+
+
+def _about(change: Change) -> str:
+    return fold(change.field) if change.field else change.kind
 
 
 def _label(tag: str | None) -> str:

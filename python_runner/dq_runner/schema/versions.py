@@ -37,6 +37,10 @@ class Version:
     actual_hash: str
 
     @property
+    def author(self) -> str:
+        return self.created_by.removesuffix(_OURS)
+
+    @property
     def tampered(self) -> bool:
         return self.made_by_dq and self.fault is not None
 

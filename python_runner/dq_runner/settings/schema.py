@@ -106,7 +106,7 @@ class SchemaOptions(shared.Options):
     )
     description: str = setting("What this version is.", "schema_tag", "TEXT", default="")
     by: str | None = setting("Who decides.  [default: your login]", "schema_tag schema_ack", "NAME")
-    comment: str = setting("Why the issue is acceptable. Required.", "schema_ack", "TEXT", default="")
+    comment: str = setting("Why. Required, except with --revoke.", "schema_ack", "TEXT", default="")
     revoke: bool = flag("Take the acknowledgement back.", "schema_ack", is_local=True)
     direction: str = setting(
         "Which way to walk.", "schema_lineage", kind=Choice(["upstream", "downstream", "both"]), default="both"
@@ -135,5 +135,5 @@ class RemediationOptions(SchemaOptions):
         is_never_empty=True,
     )
     fields: tuple[str, ...] = repeatable("Only this catalog field.", metavar="NAME", name="field", is_local=True)
-    offline: bool = flag("Do not look at the target databases: write only the widening.")
+    offline: bool = flag("Look at no source and no target: widen to the catalog as it is.")
     dialect: str | None = setting("The SQL dialect.  [default: that of the connection]", metavar="NAME")

@@ -10,7 +10,9 @@ from dq_runner.errors import DqError
 from dq_runner.files import write_text
 from dq_runner.history.location import find_harvests
 from dq_runner.history.store import HistoryStore
+from dq_runner.outputs.text import plain
 from dq_runner.schema.catalogs.kinds import open_catalog
+from dq_runner.schema.decisions import past_decisions
 from dq_runner.settings.schema import CatalogSpec, RemediationOptions, SchemaOptions, SchemaReportOptions
 from dq_runner.workflows.command import command
 from dq_runner.workflows.steps.conclusions import answer_for, notifying
@@ -102,10 +104,14 @@ def schema_ack(catalog: str | Path, issue: str | None = None, *, options: Schema
     if issue is None:
         if options.revoke or options.caller.is_stated("comment"):
             raise DqError("No issue is named. Give its id after the catalog, in quotes.")
+        for decision in past_decisions(open_catalog(spec)):
+            options.caller.display.say(plain(f"Earlier: {decision}."))
         accepted = schema.list_acknowledgements(spec).items()
         return [{**entry, "subject": subject} for subject, entries in accepted for entry in entries]
     if options.revoke:
-        subject, issue_id = schema.revoke(spec, issue, options.validation.subjects)
+        subject, issue_id = schema.revoke(
+            spec, issue, options.validation.subjects, by=options.by, comment=options.comment
+        )
         return [{"subject": subject, "issueId": issue_id}]
     found = schema.acknowledge(spec, issue, options.comment, options.validation, by=options.by)
     return [{"subject": found.subject, "issueId": found.id}]

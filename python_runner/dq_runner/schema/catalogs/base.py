@@ -24,6 +24,8 @@ class Catalog(ABC):
     detailed = True
     knows_usage = True
     """Without models, every field counts as used."""
+    can_remediate = False
+    refreshes_key = True
 
     def __init__(self, home: Path, group: str, versions_folder: Path, connections: Connections) -> None:
         self.home, self.group, self.connections = home, group, connections
@@ -76,6 +78,10 @@ class Catalog(ABC):
     @abstractmethod
     def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
         """Gives a record the fields and keys of a layout. Only the fields in `changed` take its types."""
+
+    def cost_of_removing(self, record: Record, field: str) -> list[str]:
+        """What a refresh that takes a field out of its record does beside that."""
+        return [f"{record.name}.{field} is removed with any description, tests and rules that are written under it."]
 
     @abstractmethod
     def _amend_record(self, record: Record, amend: Amend) -> None: ...

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from dq_runner.connections import Connection, Connections
-from dq_runner.errors import DqError
 from dq_runner.formats.documents import read_mapping
 from dq_runner.formats.dq.declarations import declared_columns
 from dq_runner.formats.edits import yaml_text
@@ -17,11 +16,15 @@ from dq_runner.schema.catalogs.base import Amend
 from dq_runner.schema.catalogs.dbt_models import DbtModels
 from dq_runner.schema.catalogs.declared import declared_field, refreshed_columns
 from dq_runner.schema.catalogs.one_file import OneFileCatalog
+from dq_runner.schema.issues import NothingToCompare
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.settings.config_file import with_variables
 
 
 class DqCatalog(OneFileCatalog):
+    refreshes_key = False
+    """The key is a rule too."""
+
     def __init__(
         self, path: Path, variables: Mapping[str, str], connections: Connections, project: DbtModels | None
     ) -> None:
@@ -40,7 +43,9 @@ class DqCatalog(OneFileCatalog):
             else:
                 self.notices.append(f"{table.place()}: {written} declares no `columns`, so it is not compared.")
         if not records:
-            raise DqError(f"{self.path}: no table declares `columns`, so there is nothing to compare. Add them.")
+            raise NothingToCompare(
+                f"{self.path}: no table declares `columns`, so there is nothing to compare. Add them."
+            )
         return records
 
     def _record(self, written: str, table: Entry) -> Record:
@@ -72,9 +77,10 @@ class DqCatalog(OneFileCatalog):
         if not self._recordless.get(record.key):  # or it has been done already
             self._amend_recordless(record.key, amend)
 
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
-        """The key is a rule too, so it stays as it is."""
+    def cost_of_removing(self, record: Record, field: str) -> list[str]:
+        return [f"Any rule on {record.name}.{field} stays, and will be an error. Take it out of {self.path.name}."]
 
+    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
         def change(document: Any) -> None:
             table = document["tables"][self._written[record.key]]
             spelt = next(key for key in table if bare_key(key) == "columns")

@@ -30,7 +30,7 @@ class HopCatalog(Catalog):
             raise DqError(f"{folder}: has the groups {', '.join(known)}. Choose one with --group.")
         group = project.resolve(group, "--group") if group else next(iter(known), None)
         path, settings = project.metadata(groups.KIND, group) if group else (folder, {})
-        self.knows_usage = group is not None
+        self.knows_usage = self.can_remediate = group is not None
         self.detailed = settings.get("detailedDataTypeChecking") is not False
         roots = project.catalogs()
         name = "" if project.is_bare else project.resolve(str(settings.get("dataCatalogConnection") or ""), path)
@@ -102,6 +102,18 @@ class HopCatalog(Catalog):
             document[ACKNOWLEDGEMENTS] = amend(document.get(ACKNOWLEDGEMENTS) or [])
 
         json_text.edit(Path(record.path), change)
+
+    def cost_of_removing(self, record: Record, field: str) -> list[str]:
+        if not (self.knows_usage and self._working_graph.is_read(record.key, field)):
+            return []
+        return [
+            f"A model reads {record.name}.{field}, so its loads will fail. Once the record lacks the field, only a "
+            "comparison with an earlier version reports that. Take it out of the model."
+        ]
+
+    @cached_property
+    def _working_graph(self) -> Graph:
+        return self.graph(self.working)
 
     def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
         def change(document: dict[str, Any]) -> None:

@@ -1,8 +1,12 @@
 """Opens a catalog as the kind that it is: a Hop project, a dbt project, a dq.yml or a contract."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, local_copy
 from dq_runner.formats.detection import DBT, detect, root_of
+from dq_runner.formats.edits.replacement import editing
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.settings.config_file import DEFAULT_NAME
@@ -33,3 +37,16 @@ def open_catalog(spec: CatalogSpec, *, writable: bool = False) -> Catalog:
     if kind == "dq":
         return DqCatalog(path / DEFAULT_NAME if path.is_dir() else path, spec.variables, spec.connections, models)
     return OdcsCatalog(path, spec.server, spec.variables, spec.connections, models)
+
+
+@contextmanager
+def changing(spec: CatalogSpec) -> Iterator[Catalog]:
+    """The catalog as it is once no other run can change it, so that what is checked still holds when it is written."""
+    catalog = open_catalog(spec, writable=True)
+    folder = catalog.root if isinstance(catalog, HopCatalog) else catalog.home
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(editing(folder))
+        except OSError as error:
+            raise DqError(f"{folder}: cannot be changed ({error.strerror}). Check the permissions.") from None
+        yield open_catalog(spec)

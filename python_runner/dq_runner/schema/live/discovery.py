@@ -57,7 +57,7 @@ def find_tables(addresses: Mapping[str, Address], parallel: int) -> dict[str, da
     return found
 
 
-def _given_files(records: Records, data: Sequence[str]) -> dict[str, str]:
+def given_files(records: Records, data: Sequence[str]) -> dict[str, str]:
     """For each source that `--data` names, the address that stands in for it."""
     names = {name.lower(): key for key in records for name in (key, key.rpartition("/")[2])}
     given = {}
@@ -80,7 +80,7 @@ def discover(
     data_options: Mapping[str, str] | None = None,
 ) -> dict[str, Discovery]:
     """`records` say what is expected. Where a source is comes from `data`, or else from its working record if it has one."""
-    given = _given_files(records, data)
+    given = given_files(records, data)
     found: dict[str, Discovery] = {}
     addresses: dict[str, Address] = {}
     connections: dict[str, Connection] = {}

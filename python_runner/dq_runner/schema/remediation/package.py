@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from dq_runner.errors import DqError
@@ -15,9 +16,16 @@ from dq_runner.formats.edits.xml_text import set_children
 from dq_runner.outputs import pages
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.catalogs.kinds import open_catalog
+from dq_runner.schema.digests import digest_of
 from dq_runner.schema.remediation.plan import Plan, Scope, Section, Target, make_plan
 from dq_runner.schema.remediation.workflow import SqlAction, workflow_xml
 from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec
+
+NO_REMEDIATION = (
+    "Remediation widens the models of a Hop resource definition group, and there is none here. Refresh the catalog, "
+    "and change the tables that are built from it yourself."
+)
+_PACKAGES = Path("workflows", "schema-remediation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +42,11 @@ class Package:
     """The statements for each table, without what the script puts around them."""
     model_files: tuple[Path, ...] = ()
 
+    @property
+    def digest(self) -> str:
+        scripts = [text for name, text in self.files.items() if name.endswith(".sql")]
+        return digest_of(self.model_changes, scripts, self.notices)
+
 
 def remediate(
     spec: CatalogSpec,
@@ -47,14 +60,18 @@ def remediate(
     dialect: str | None = None,
     dry_run: bool = False,
     parallel: int = DEFAULT_PARALLEL,
+    shown: str | None = None,
 ) -> Package:
-    """The package goes to `into/name`, by default below the project's `workflows/schema-remediation`."""
+    """The package goes to `into/name`, by default below the project's `workflows/schema-remediation`.
+
+    With `shown`, the `digest` of a dry run, it writes that package or none.
+    """
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise DqError(f"'{name}' cannot name a package. Use letters, digits, dots, dashes and underscores.")
     catalog = open_catalog(spec, writable=True)
-    if not (isinstance(catalog, HopCatalog) and catalog.knows_usage):
-        raise DqError("Remediation widens the models of a Hop resource definition group, and there is none here.")
-    folder = (into or catalog.home / "workflows" / "schema-remediation") / name
+    if not (isinstance(catalog, HopCatalog) and catalog.can_remediate):
+        raise DqError(NO_REMEDIATION)
+    folder = (into or catalog.home / _PACKAGES) / name
     with editing(catalog.home):
         if folder.exists():
             raise DqError(f"{folder}: exists, and is never replaced. Remove it or choose another --name.")
@@ -62,19 +79,29 @@ def remediate(
         changes = tuple(
             dict.fromkeys(f"{n.model.path.name}: {n}, widened to {n.widened.label()}" for n in plan.narrows)
         )
-        files = _files(name, plan, changes) if plan.edits or plan.sections else {}
-        if files and not dry_run:
-            _write(folder, files, plan)
-    return Package(
-        folder,
-        files,
-        changes,
-        tuple(plan.targets),
-        tuple(s.table for s in plan.sections),
-        tuple(plan.notices),
-        tuple(plan.sections),
-        tuple(plan.edits),
-    )
+        package = Package(
+            folder,
+            _files(name, plan, changes) if plan.edits or plan.sections else {},
+            changes,
+            tuple(plan.targets),
+            tuple(s.table for s in plan.sections),
+            tuple(plan.notices),
+            tuple(plan.sections),
+            tuple(plan.edits),
+        )
+        if shown not in (None, package.digest):
+            raise DqError("The package is no longer the one that you saw, so nothing was written. Look again.")
+        if package.files and not dry_run:
+            _write(folder, package.files, plan)
+    return package
+
+
+def unused_name(spec: CatalogSpec, field: str = "") -> str:
+    """A name for a package that none in the usual folder has."""
+    folder = open_catalog(spec).home / _PACKAGES
+    stem = "widen-" + re.sub(r"[^\w.-]+", "-", field)[:80] if field else "remediation"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not (folder / name).exists())
 
 
 def _files(name: str, plan: Plan, changes: Sequence[str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from dq_runner.schema.catalogs.base import select
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Field, Layout, fold
+from dq_runner.schema.remediation.sources import hold_to_sources
 from dq_runner.schema.target_axis import Lag
 from dq_runner.schema.types import ColumnType, is_narrower, widest
 
@@ -90,6 +91,17 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
         fed = [(key, None) for key in records] if not wanted else named
         reached = {step.end.table.key for key, name in fed for step in graph.downstream(key, name)}
         models = {key: model for key, model in models.items() if key in reached}
+    if scope.offline:
+        plan.notices.append("The lengths are the catalog's. No source was looked at, so one may have grown since.")
+    else:
+        feeding = {key for model in models.keys() & graph.tables.keys() for key in graph.sources_of(model)}
+
+        def is_in_scope(key: str, name: str) -> bool:
+            return key in records and (not wanted or fold(name) in wanted)
+
+        plan.notices += hold_to_sources(
+            catalog, graph, sorted(feeding & catalog.working.keys()), is_in_scope, scope.parallel
+        )
     lags = [target_axis.target_table(catalog, graph, m) for m in models.values() if m.needs_ddl or m.key in widened]
     for name in {lag.connection for lag in lags}:
         with suppress(DqError):  # the script runs without the connection's settings, so it has to name the schema
