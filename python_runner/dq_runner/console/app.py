@@ -13,7 +13,18 @@ from werkzeug.local import LocalProxy
 
 from dq_runner.console import repeats, words
 from dq_runner.console.access import Access, Role, admit
-from dq_runner.console.pages import findings, lineage, overview, result, rules, runs, schema, sign_in, subject
+from dq_runner.console.pages import (
+    findings,
+    lineage,
+    overview,
+    remediation,
+    result,
+    rules,
+    runs,
+    schema,
+    sign_in,
+    subject,
+)
 from dq_runner.console.shared import choose_environment, here_with, keep_environment
 from dq_runner.console.shared import workspace as chosen_workspace
 from dq_runner.errors import DqError
@@ -58,7 +69,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
     app.jinja_env.filters.update(part=part_of, in_own_words=words.in_own_words, trust_since=words.trust_since)
     app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of, short_name=words.short_name)
-    for module in (sign_in, overview, findings, subject, result, runs, rules, schema, lineage):
+    for module in (sign_in, overview, findings, subject, result, runs, rules, schema, remediation, lineage):
         app.register_blueprint(module.pages)
     return app
 
