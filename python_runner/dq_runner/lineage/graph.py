@@ -4,11 +4,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dq_runner.errors import DqError
 from dq_runner.schema.issues import Impact
 from dq_runner.schema.records import fold
 from dq_runner.schema.types import ColumnType, widest
+
+if TYPE_CHECKING:
+    from dq_runner.lineage.sql import Query
 
 SOURCE, EXPOSURE = "SOURCE", "EXPOSURE"
 DIRECT, EXPLICIT_MAP, HASH_INPUT = "DIRECT", "EXPLICIT_MAP", "HASH_INPUT"
@@ -48,6 +52,8 @@ class Shape:
     """The table may have more columns than these."""
     missing: tuple[str, ...] = ()
     """The names that its SQL reads and that none of its inputs has, although all their columns are known."""
+    counted: tuple[str, ...] = ()
+    """The keys of the tables that its SQL reads without reading any of their columns."""
 
 
 class Table:
@@ -108,15 +114,23 @@ class Step:
     copied: bool = False
 
 
+ReadQuery = Callable[[], tuple["Query", Callable[[tuple[str, ...]], Table | None]]]
+"""Parses a model's SQL anew, and gives it with a way to look up the tables that it names."""
+
+
 class Graph:
     def __init__(self, tables: Iterable[Table], notices: list[str] | None = None) -> None:
         self.tables = {table.key: table for table in tables}
         self.notices = [] if notices is None else notices
+        self.queries: dict[str, ReadQuery] = {}
+        """By key, the models that may read columns which their sources do not declare."""
+        self._is_opaque: dict[str, bool] = {}
         self._is_vague: dict[str, bool] = {}
 
     def clear(self) -> None:
         """Tables refer back to their graph, so only this frees a large one without a run of the collector."""
         self.tables.clear()
+        self.queries.clear()
         vars(self).pop("_readers", None)
 
     @cached_property
@@ -163,6 +177,34 @@ class Graph:
             )
         return self._is_vague[table.key]
 
+    def _opaque(self, table: Table) -> bool:
+        """Whether it, or a table before it, is built in a way that is known only by table."""
+        if table.key not in self._is_opaque:
+            self._is_opaque[table.key] = False  # ends a circle
+            self._is_opaque[table.key] = any(read.column is None for read in table.shape.uses) or any(
+                self._opaque(self.tables[key]) for key in table.reads if key in self.tables
+            )
+        return self._is_opaque[table.key]
+
+    def _may_feed(self, step: Step, column: Column | None) -> bool:
+        """Whether a step between tables may lead to this column. That a table's columns are unknown is no reason to think so."""
+        start, end = step.start.table, step.end.table
+        return (
+            column is None
+            or (start.key, None) in end.reading
+            or self._opaque(start)
+            or any(read.table == start.key and fold(read.column or "") not in start.columns for read in column.inputs)
+        )
+
+    def steps_without_columns(self, table: Table) -> list[Step]:
+        """The steps into and out of a table by which no column is read, as when a model only counts rows."""
+        pairs = [(self.tables[key], table) for key in dict.fromkeys(table.reads) if key in self.tables]
+        return [
+            Step(Place(start, None), Place(end, None), TABLE_LEVEL)
+            for start, end in [*pairs, *((table, reader) for reader in self._readers.get(table.key, ()))]
+            if start.key in end.shape.counted
+        ]
+
     def is_read(self, key: str, column: str) -> bool:
         return key in self.tables and any(self._after(Place(self.tables[key], column), False))
 
@@ -202,7 +244,8 @@ class Graph:
             return [
                 s
                 for s in into[place.table]
-                if s.confidence == TABLE_LEVEL or (name and fold(s.end.column or "") == name)
+                if (s.confidence == TABLE_LEVEL and self._may_feed(s, place.table.columns.get(name)))
+                or (name and fold(s.end.column or "") == name)
             ]
 
         table = self.tables[key]

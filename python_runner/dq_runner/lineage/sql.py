@@ -18,7 +18,7 @@ from dq_runner.schema.types import ColumnType, from_sql
 
 _UNKNOWN = "dq unknown column"
 """Stands in for the columns of a table that nothing declares, so that `*` can still be expanded."""
-_NO_COLUMNS = """rowid ctid xmin xmax tableoid filename _partitiontime _partitiondate _table_suffix _file_name _metadata user
+NO_COLUMNS = """rowid ctid xmin xmax tableoid filename _partitiontime _partitiondate _table_suffix _file_name _metadata user
     current_role current_schema sysdate level rownum year quarter month week day hour minute second millisecond epoch""".split()  # noqa: SIM905
 """Names that SQL may use like a column's, although no table lists them."""
 _Origin = tuple[str, str, bool]
@@ -44,7 +44,7 @@ class Query:
 
     def table_names(self) -> list[tuple[str, ...]]:
         try:
-            return [_parts(table) for table in _real_tables(self.tree)] if self.tree else []
+            return [name_parts(table) for table in _real_tables(self.tree)] if self.tree else []
         except SqlglotError:
             return []
 
@@ -56,8 +56,13 @@ class Query:
             return None
 
 
-def _parts(table: exp.Table) -> tuple[str, ...]:
+def name_parts(table: exp.Table) -> tuple[str, ...]:
     return tuple(part.lower() for part in (table.catalog, table.db, table.name) if part)
+
+
+def is_doubtful(column: exp.Column) -> bool:
+    """Whether what reads as a column may be a function's schema or a lambda's variable."""
+    return bool(column.meta.get(MAY_BE_NO_COLUMN) or column.find_ancestor(exp.Comprehension, exp.Lambda))
 
 
 def _real_tables(tree: Any) -> list[exp.Table]:
@@ -77,7 +82,7 @@ class _Resolver:
         self.tables: dict[str, Table] = {}
         schema: dict[str, Any] = {}
         for number, node in enumerate(_real_tables(tree)):
-            table, stand_in = find(_parts(node)), f"dq_table_{number}"
+            table, stand_in = find(name_parts(node)), f"dq_table_{number}"
             columns = table.columns if table else {}
             if table:
                 self.tables[stand_in] = table
@@ -128,8 +133,13 @@ class _Resolver:
             uses += [Input(table.key, None, TABLE_LEVEL) for table in self.tables.values()]
         missing = tuple(dict.fromkeys(self.spelling.get(name, name) for name, is_sure in unresolved if is_sure))
         is_partial = bool(is_opaque) or _UNKNOWN in self._names(root)
+        read_from = {read.table for read in (*uses, *(read for column in columns for read in column.inputs))}
         return Shape(
-            tuple(columns), tuple(dict.fromkeys(uses)), is_partial=is_partial, missing=() if is_opaque else missing
+            tuple(columns),
+            tuple(dict.fromkeys(uses)),
+            is_partial=is_partial,
+            missing=() if is_opaque else missing,
+            counted=tuple(table.key for table in self.tables.values() if table.key not in read_from),
         )
 
     def _offered(self, source: Any) -> list[str]:
@@ -160,10 +170,7 @@ class _Resolver:
                 if column.meta.get("written") and not (
                     column.is_star or is_output or name in reach or (is_qualified and name in offered)
                 ):
-                    is_doubtful = column.meta.get(MAY_BE_NO_COLUMN) or column.find_ancestor(
-                        exp.Comprehension, exp.Lambda
-                    )
-                    yield name, not (is_doubtful or name in (*offered, *_NO_COLUMNS) or _UNKNOWN in offered)
+                    yield name, not (is_doubtful(column) or name in (*offered, *NO_COLUMNS) or _UNKNOWN in offered)
 
     def _whole_row(self, node: Any, scope: Scope) -> Iterator[_Origin]:
         """What `to_json(t)` or `row(t.*)` reads: every column of t."""
@@ -195,8 +202,10 @@ class _Resolver:
     def _trace(self, query: Any, position: int) -> Iterator[_Origin]:
         if isinstance(query, exp.SetOperation):
             name = self._names(query)[position]
+            # Where `*` stands for columns that are not all known, their positions are not known either.
+            by_name = query.args.get("by_name") or _UNKNOWN in self._names(query)
             for side in (query.this, query.expression) if isinstance(query, exp.Union) else (query.this,):
-                if not query.args.get("by_name"):
+                if not by_name or (side is query.this and not query.args.get("by_name")):
                     yield from self._output(side, position)
                 elif name in (names := self._names(side)):
                     yield from self._output(side, names.index(name))

@@ -1,15 +1,19 @@
 """The lineage of one column or table, found by name."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dq_runner.errors import DqError, choices
-from dq_runner.lineage.graph import Graph, Place, Shape, Step, Table
+from dq_runner.lineage.graph import SOURCE, Column, Graph, Place, Shape, Step, Table
+from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.catalogs.kinds import open_catalog
+from dq_runner.schema.issues import NothingToCompare
+from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.records import fold
-from dq_runner.schema.undeclared import with_read_columns
-from dq_runner.settings.schema import CatalogSpec
+from dq_runner.settings.schema import CatalogSpec, ValidationOptions
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,7 @@ class Lineage:
     upstream: tuple[Step, ...]
     downstream: tuple[Step, ...]
     notices: tuple[str, ...]
+    is_table: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         def place(at: Place) -> dict[str, Any]:
@@ -33,13 +38,53 @@ class Lineage:
 
 def trace_lineage(spec: CatalogSpec, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
     """`name` is `table.column` or `table`, where a source counts as a table."""
-    return trace_in(_graph(spec), name, upstream=upstream, downstream=downstream)
+    return trace_in(_graph(open_catalog(spec)), name, upstream=upstream, downstream=downstream)
 
 
-def _graph(spec: CatalogSpec) -> Graph:
-    catalog = open_catalog(spec)
-    new_graph = partial(catalog.graph, catalog.working)
-    return with_read_columns(new_graph) if catalog.exact else new_graph()
+def _graph(catalog: Catalog) -> Graph:
+    """Where models are SQL, a source has more columns than it declares: those that the models name, or those that its
+    database lists if it declares none."""
+    graph = catalog.graph(catalog.working)
+    if not graph.queries:
+        return graph
+    from dq_runner.lineage.inference import infer_columns
+
+    live = _live_columns(catalog, graph)
+    for key, names in live.items():
+        _add_columns(graph, key, names, is_partial=False)
+    inferred = infer_columns(graph, live)
+    for key, found in inferred.columns.items():
+        _add_columns(graph, key, found.values(), is_partial=True)
+    if inferred.unplaced:
+        names_read = _some(f"{name} in {model}" for model, name in inferred.unplaced)
+        graph.notices.append(
+            f"More than one table could have these columns, so they are not traced: {names_read}. "
+            "Declare each under the `columns` of its source."
+        )
+    return graph
+
+
+def _live_columns(catalog: Catalog, graph: Graph) -> dict[str, list[str]]:
+    bare = {key: record for key, record in catalog.working.items() if not record.layout.fields}
+    found = discover(catalog, bare, ValidationOptions().parallel)
+    if unread := [key for key in bare if not found[key].layout]:
+        graph.notices.append(
+            f"Only the columns that models name are known of {_some(graph.tables[key].name for key in unread)}, "
+            f"as none are declared and the source could not be read. {found[unread[0]].message.rstrip('.')}."
+        )
+    return {key: [field.name for field in one.layout.fields] for key, one in found.items() if one.layout}
+
+
+def _add_columns(graph: Graph, key: str, names: Iterable[str], *, is_partial: bool) -> None:
+    """To a source of a graph that has not been walked yet."""
+    source = graph.tables[key]
+    shape = replace(source.shape, columns=(*source.shape.columns, *map(Column, names)), is_partial=is_partial)
+    graph.tables[key] = Table.of(key, SOURCE, source.name, (), shape)
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    return ", ".join(listed[:_MOST_NAMED]) + (f" and {len(listed) - _MOST_NAMED} more" * (len(listed) > _MOST_NAMED))
 
 
 def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
@@ -48,7 +93,27 @@ def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool
     up = [step for at in ends for step in graph.upstream(at.table.key, at.column)] if upstream else []
     origins = [at for end in ends for at in graph.places_of(end.table)] if is_table else starts
     down = [step for at in origins for step in graph.downstream(at.table.key, at.column)] if downstream else []
-    return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), tuple(dict.fromkeys(graph.notices)))
+    for table in (at.table for at in ends if is_table):
+        bare = graph.steps_without_columns(table)
+        up += [step for step in bare if upstream and step.end.table is table]
+        down += [step for step in bare if downstream and step.start.table is table]
+    notices = tuple(dict.fromkeys(graph.notices))
+    return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), notices, is_table)
+
+
+def columns_like(graph: Graph, words: str) -> list[Place]:
+    """The columns whose names hold these words, those of exactly that name first."""
+    found = [Place(table, column.name) for table in graph.tables.values() for column in table.shape.columns]
+    return sorted(
+        (place for place in found if fold(words) in fold(place.column or "")),
+        key=lambda place: fold(place.column or "") != fold(words),
+    )
+
+
+def table_of_subject(graph: Graph, key: str) -> Table | None:
+    """For a subject of the graph's own catalog. Its key is its table's key, or ends in that table's name."""
+    names = {key.rpartition("/")[2], ".".join(key.split(".")[2:])}
+    return graph.tables.get(key) or next((table for table in graph.tables.values() if table.name in names), None)
 
 
 Outline = tuple[list[tuple[str, str, str, tuple[str, ...], Shape]], list[str]]
@@ -56,7 +121,10 @@ Outline = tuple[list[tuple[str, str, str, tuple[str, ...], Shape]], list[str]]
 
 
 def outline(spec: CatalogSpec) -> Outline:
-    graph = _graph(spec)
+    try:
+        graph = _graph(open_catalog(spec))
+    except NothingToCompare:  # a file of rules need declare no columns
+        return [], []
     return [(one.key, one.layer, one.name, one.reads, one.shape) for one in graph.tables.values()], graph.notices
 
 
@@ -64,9 +132,15 @@ def graph_of(found: Outline) -> Graph:
     return Graph((Table.of(*table) for table in found[0]), found[1])
 
 
+def _readings(name: str) -> Iterator[tuple[str, str]]:
+    """A name as a table's, and then as each table and column that it could be, since both may have dots."""
+    yield name, ""
+    yield from ((name[:at], name[at + 1 :]) for at in reversed(range(len(name))) if name[at] == ".")
+
+
 def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:
     """The places that a name stands for, and whether it is a table's."""
-    for table_name, column in ((name, ""), name.rpartition(".")[::2]):
+    for table_name, column in _readings(name):
         tables = [table for table in graph.tables.values() if fold(table_name) in (fold(table.name), fold(table.key))]
         tables = tables or [t for t in graph.tables.values() if fold(t.name).endswith(f".{fold(table_name)}")]
         if tables and not column:
@@ -77,5 +151,7 @@ def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:
             return tuple(found), False
         if tables:
             raise DqError(f"{tables[0].name} has no column '{column}'. {choices(column, tables[0].columns)}")
+    if alike := columns_like(graph, name):
+        raise DqError(f"There is no source or table '{name}'. Name one of these columns: {_some(map(str, alike))}.")
     known = [table.name for table in graph.tables.values()]
     raise DqError(f"There is no source or table '{name}'. {choices(name.rpartition('.')[0] or name, known)}")

@@ -1,9 +1,10 @@
 """A dbt project as the schema gate uses it: its sources, its database, and the lineage in its compiled models."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from dq_runner.connections import Connection
 from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral, meta
@@ -12,6 +13,9 @@ from dq_runner.dbt.project import Project, target_of
 from dq_runner.errors import DqError
 from dq_runner.lineage.graph import DERIVED_VIA_SQL, EXPOSURE, TABLE_LEVEL, Column, Graph, Input, Shape, Table
 from dq_runner.schema.records import fold
+
+if TYPE_CHECKING:
+    from dq_runner.lineage.sql import Query
 
 _LAYERS = {"model": "MODEL", "snapshot": "SNAPSHOT", "seed": "SEED"}
 _DIALECTS = {"sqlserver": "tsql", "synapse": "tsql"}
@@ -65,6 +69,8 @@ class DbtModels:
             shape = partial(self._seed, node) if node["resource_type"] == "seed" else partial(lineage.shape, node)
             reads = [source_keys.get(parent, parent) for parent in lineage.parents(node)]
             graph.tables[key] = Table(key, _LAYERS[node["resource_type"]], name, reads, shape)
+            if node["resource_type"] != "seed":
+                graph.queries[key] = partial(lineage.query, node)
         for key, node in manifest.exposures.items():
             reads = [source_keys.get(parent, parent) for parent in node["depends_on"]["nodes"]]
             graph.tables[key] = Table(key, EXPOSURE, node["name"], reads, partial(Shape, ()))
@@ -95,10 +101,13 @@ class _Lineage:
                 if is_ephemeral(self.nodes[key]):
                     yield from self.parents(self.nodes[key])
 
-    def shape(self, node: Node) -> Shape:
+    def _inputs(self, node: Node) -> dict[str, Table]:
+        return {key: self.graph.tables[self.source_keys.get(key, key)] for key in self.parents(node)}
+
+    def query(self, node: Node) -> tuple["Query", Callable[[tuple[str, ...]], Table | None]]:
         from dq_runner.lineage.sql import Query
 
-        tables = {key: self.graph.tables[self.source_keys.get(key, key)] for key in self.parents(node)}
+        tables = self._inputs(node)
         by_name: dict[tuple[str, ...], Table] = {}
         for key, table in tables.items():
             parent = self.nodes[key]
@@ -110,15 +119,18 @@ class _Lineage:
             if sql and _external(self.nodes[key]) and (written := self.nodes[key].get("relation_name")):
                 sql = sql.replace(written, f'"{key}"')
                 by_name[(key.lower(),)] = table
-        query = Query.parse(sql or "", self.dialect)
-        shape = query.shape(by_name.get, lambda key: DERIVED_VIA_SQL)
+        return Query.parse(sql or "", self.dialect), by_name.get
+
+    def shape(self, node: Node) -> Shape:
+        tables, (query, find) = self._inputs(node), self.query(node)
+        shape = query.shape(find, lambda key: DERIVED_VIA_SQL)
         if shape is None:
             if self.notify:
                 self.graph.notices.append(
                     f"{node['name']} has no SQL that can be resolved, so its lineage is by table."
                 )
             return replace(_declared(node), uses=tuple(Input(t.key, None, TABLE_LEVEL) for t in tables.values()))
-        seen = {by_name[name].key for name in query.table_names() if name in by_name}
+        seen = {table.key for name in query.table_names() if (table := find(name))}
         inlined = {key for key in tables if is_ephemeral(self.nodes[key])}
         unseen = [
             Input(t.key, None, TABLE_LEVEL) for key, t in tables.items() if t.key not in seen and key not in inlined
