@@ -1,7 +1,7 @@
 """Where a table or a column comes from, and where it goes."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,12 +14,11 @@ from dq_runner.console.diagrams import Arrow, Spot, lay_out
 from dq_runner.console.jobs import apart
 from dq_runner.console.shared import Kept, paged, workspace
 from dq_runner.errors import DqError
-from dq_runner.lineage.graph import LOOKUP, SQL_REFERENCE, TABLE_LEVEL, Graph, Place
-from dq_runner.schema.traces import graph_of, outline, trace_in
+from dq_runner.lineage.graph import SOURCE, Graph, Place
+from dq_runner.schema.traces import Lineage, columns_like, graph_of, outline, table_of_subject, trace_in
 
 pages = Blueprint("lineage", __name__)
-LOOSE = (TABLE_LEVEL, SQL_REFERENCE, LOOKUP)
-"""The steps in which no value is passed on, or none that is known."""
+_WAYS = ("upstream", "downstream")
 _graphs: Kept[Graph] = Kept(8)
 _READING = threading.Lock()
 
@@ -46,60 +45,68 @@ def _spot(place: Place) -> Spot:
     return place.table.layer, place.table.name, place.column
 
 
+def _traced(graph: Graph, name: str, direction: str) -> tuple[Lineage, list[Arrow]]:
+    found = trace_in(graph, name, **{way: direction in (way, "both") for way in _WAYS})
+    return found, [
+        (_spot(step.start), _spot(step.end), step.confidence) for step in (*found.upstream, *found.downstream)
+    ]
+
+
 def trace(spec: gate.CatalogSpec, name: str, direction: str) -> tuple[list[Spot], list[Arrow], Sequence[str]]:
-    found = trace_in(_graph(spec), name, **{way: direction in (way, "both") for way in ("upstream", "downstream")})
-    arrows = [(_spot(step.start), _spot(step.end), step.confidence) for step in (*found.upstream, *found.downstream)]
+    found, arrows = _traced(_graph(spec), name, direction)
     return list(map(_spot, found.starts)), arrows, found.notices
 
 
-def _of_subject(key: str) -> ResponseReturnValue:
-    """A subject's key is its table's key in the lineage, or ends in that table's name."""
-    names = {key.rpartition("/")[2], ".".join(key.split(".")[2:])}
-    origin = (subject := workspace().subjects().get(key)) and subject.origin
-    for catalog, spec in sorted(
-        workspace().catalogs().items(), key=lambda item: str(item[1].address) not in (origin or "")
-    ):
-        if table := next((one for one in _graph(spec).tables.values() if one.key == key or one.name in names), None):
-            return redirect(url_for("lineage.show", catalog=catalog, name=table.name))
-    raise DqError(f"No model reads or builds {key}, so it has no lineage.")
+def _catalogs_of(key: str) -> Iterator[tuple[str, gate.CatalogSpec]]:
+    """Those that a subject belongs to. A table of the same name in any other need not be the same table."""
+    subject = workspace().subjects().get(key)
+    is_projects = key.startswith(("hop/", "model.", "source.", "seed.", "snapshot.")) or workspace().bindings(key)
+    for name, spec in workspace().catalogs().items():
+        is_file = spec.address != workspace().folder or workspace().folder.is_file()
+        if (subject and (subject.origin or "").startswith(str(spec.address))) if is_file else is_projects:
+            yield name, spec
 
 
-def _columns_like(graph: Graph, words: str) -> list[tuple[str, str, str]]:
-    columns = [(one.layer, one.name, column.name) for one in graph.tables.values() for column in one.shape.columns]
-    return sorted(
-        (spot for spot in columns if words.lower() in spot[2].lower()),
-        key=lambda spot: spot[2].lower() != words.lower(),
-    )
+def _contents(graph: Graph, name: str, direction: str) -> dict[str, Any]:
+    """The trace of a name, or else the columns that are named like it, or else all tables."""
+    notices = list(dict.fromkeys(graph.notices))
+    try:
+        if name:
+            return _drawn(*_traced(graph, name, direction))
+    except DqError as error:
+        if columns := columns_like(graph, name):
+            return {"columns": paged(list(map(_spot, columns))), "notices": notices}
+        notices = [*error.problems, *notices]
+    tables = list(dict.fromkeys((table.layer, table.name) for table in graph.tables.values()))
+    return {"page": paged(tables, 300), "notices": notices}
+
+
+def _drawn(found: Lineage, arrows: list[Arrow]) -> dict[str, Any]:
+    def box(spot: Spot) -> Spot:
+        return (*spot[:2], None) if found.is_table else spot
+
+    starts = list(map(_spot, found.starts))
+    diagram = lay_out([(box(start), box(end), how) for start, end, how in arrows], list(map(box, starts)))
+    shown = {"diagram": diagram, "starts": starts, "page": paged(arrows)}
+    return shown | {"is_table": found.is_table, "notices": found.notices}
 
 
 @pages.get("/lineage")
 @needs(Role.ANALYST)
 def show() -> ResponseReturnValue:
+    name, direction = request.args.get("name", "").strip(), request.args.get("direction")
+    key = None if name else request.args.get("subject")
+    if not workspace().catalogs():
+        return render_template("lineage.html", key=key)
     catalog, spec, catalogs = chosen_catalog()
-    name, direction = request.args.get("name", "").strip(), request.args.get("direction", "both")
+    direction = direction if direction in _WAYS else "both"
     shown: dict[str, Any] = {"catalog": catalog, "catalogs": catalogs, "name": name, "direction": direction}
     try:
-        if not name and (key := request.args.get("subject")):
-            return _of_subject(key)
+        for own, own_spec in _catalogs_of(key) if key else ():
+            if table := table_of_subject(_graph(own_spec), str(key)):
+                return redirect(url_for("lineage.show", catalog=own, name=table.name))
         graph = _graph(spec)
-        if not name:
-            tables = list(dict.fromkeys((table.layer, table.name) for table in graph.tables.values()))
-            return render_template("lineage.html", page=paged(tables, 300), **shown)
-        try:
-            starts, arrows, notices = trace(spec, name, direction)
-        except DqError:
-            if not (columns := _columns_like(graph, name)):
-                raise
-            return render_template("lineage.html", columns=paged(columns), **shown)
     except DqError as error:
         return render_template("lineage.html", problems=error.problems, **shown)
-    drawn, focus = arrows, starts
-    shown["is_table"] = not all(column and name.lower().endswith(f".{column.lower()}") for _, _, column in starts)
-    if shown["is_table"]:
-        loose_first = sorted(arrows, key=lambda arrow: arrow[2] not in LOOSE)
-        how = {(start[:2], end[:2]): how for start, end, how in loose_first}
-        drawn = [((*start[:2], None), (*end[:2], None), how[start[:2], end[:2]]) for start, end, _ in arrows]
-        focus = [(*start[:2], None) for start in starts]
-    return render_template(
-        "lineage.html", diagram=lay_out(drawn, focus), starts=starts, page=paged(arrows), notices=notices, **shown
-    )
+    has_models = any(table.layer != SOURCE for table in graph.tables.values())
+    return render_template("lineage.html", key=key, has_models=has_models, **_contents(graph, name, direction), **shown)
