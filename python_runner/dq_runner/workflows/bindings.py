@@ -4,7 +4,7 @@ import difflib
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,12 @@ class Binding:
     inline: Mapping[str, Any] | None = None
     """The rule itself, if it is not from the library. An edit cannot change it."""
 
+    @property
+    def label(self) -> str:
+        if self.inline:
+            return str(_get(self.inline, "id") or "inline rule")
+        return f"{self.rule_set} / {self.rule_id or 'every rule'}"
+
 
 @dataclass(frozen=True, slots=True)
 class RecordRules:
@@ -41,9 +47,45 @@ class RecordRules:
     revision: str
     """Tells whether the file has changed since."""
     bindings: tuple[Binding, ...]
-    library: Mapping[str, Sequence[str]]
-    """The rule ids of each rule set."""
+    library: Mapping[str, Sequence[Mapping[str, Any]]]
+    """As `read_library` gives it."""
     fields: tuple[str, ...]
+
+    def rules_of(self, binding: Binding) -> list[Mapping[str, Any]]:
+        """The rules that a binding names, as they are written, whether or not they are enabled."""
+        if binding.inline:
+            return [_described(binding.inline)]
+        return [rule for rule in self.library.get(binding.rule_set, ()) if binding.rule_id in ("", rule["id"])]
+
+    def is_idle(self, binding: Binding) -> bool:
+        """Whether all its rules are disabled where they are written, so that enabling it runs none."""
+        return bool(rules := self.rules_of(binding)) and not any(rule["enabled"] for rule in rules)
+
+    @property
+    def on_offer(self) -> list[Binding]:
+        """A binding for each rule set, and for each of its rules."""
+        ids = {name: ["", *(rule["id"] for rule in rules)] for name, rules in self.library.items()}
+        return [Binding(name, rule_id) for name, own in ids.items() for rule_id in dict.fromkeys(own)]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    revision: str
+    """That of the record which it was made on."""
+    bindings: Mapping[int, Binding]
+    """What becomes of the binding at each of these places."""
+    removed: tuple[int, ...] = ()
+    new: Binding = Binding()
+    """It is added if it has a rule set."""
+
+    def applied_to(self, record: RecordRules) -> list[Binding]:
+        """The record's bindings as edited, with the removed ones and without the new one."""
+        return [replace(self.bindings.get(place, old), inline=old.inline) for place, old in enumerate(record.bindings)]
+
+    def touched(self, record: RecordRules) -> list[int]:
+        """The places of the bindings that it changes or removes."""
+        pairs = enumerate(zip(record.bindings, self.applied_to(record), strict=True))
+        return [place for place, (old, new) in pairs if old != new or place in self.removed]
 
 
 _KEYS = {
@@ -64,11 +106,14 @@ def _get(document: Any, key: str) -> Any:
     return document.get(_spelt(document, key)) if isinstance(document, dict) else None
 
 
+def _is_enabled(raw: Any) -> bool:
+    return str(_get(raw, "enabled")).lower() not in ("false", "f", "n", "no", "off", "0")
+
+
 def _binding(raw: Any) -> Binding:
     texts = {name: str(_get(raw, key) or "").strip() for name, key in _KEYS.items() if name != "enabled"}
-    is_off = str(_get(raw, "enabled")).lower() in ("false", "f", "n", "no", "off", "0")
     inline = _get(raw, "inlineRule")
-    return Binding(**texts, enabled=not is_off, inline=inline if isinstance(inline, dict) else None)
+    return Binding(**texts, enabled=_is_enabled(raw), inline=inline if isinstance(inline, dict) else None)
 
 
 def _revision(text: str) -> str:
@@ -79,17 +124,16 @@ def _listed(document: Mapping[str, Any]) -> list[Any]:
     return list(_get(document, "qualityRules") or ())
 
 
+def _described(rule: Any) -> dict[str, Any]:
+    texts = {key: str(_get(rule, key) or "").strip() for key in ("id", "type", "fieldName", "severity", "description")}
+    parameters = given if isinstance(given := _get(rule, "parameters"), dict) else {}
+    return texts | {"parameters": parameters, "enabled": _is_enabled(rule)}
+
+
 def read_library(project: HopProject) -> dict[str, list[dict[str, Any]]]:
     """The rules of each rule set, as they are written."""
-
-    def described(rule: Any) -> dict[str, Any]:
-        texts = {
-            key: str(_get(rule, key) or "").strip() for key in ("id", "type", "fieldName", "severity", "description")
-        }
-        return texts | {"parameters": given if isinstance(given := _get(rule, "parameters"), dict) else {}}
-
     files = project.metadata_files(RULE_SETS).items()
-    return {name: list(map(described, _get(read_json(file), "rule") or ())) for name, file in files}
+    return {name: list(map(_described, _get(read_json(file), "rule") or ())) for name, file in files}
 
 
 def read_bindings(project: HopProject, key: str) -> RecordRules | None:
@@ -97,24 +141,33 @@ def read_bindings(project: HopProject, key: str) -> RecordRules | None:
     if (path := record_path(project, key)) is None:
         return None
     text = read_text(path)
-    library = {name: [rule["id"] for rule in rules if rule["id"]] for name, rules in read_library(project).items()}
     fields = tuple(field.name for field in Record(key, str(path)).layout.fields)
-    return RecordRules(path, _revision(text), tuple(map(_binding, _listed(json.loads(text)))), library, fields)
+    bindings = tuple(map(_binding, _listed(json.loads(text))))
+    return RecordRules(path, _revision(text), bindings, read_library(project), fields)
 
 
-def save_bindings(
-    record: RecordRules, revision: str, edited: Mapping[int, Binding | None], added: Sequence[Binding] = ()
-) -> bool:
-    """`edited` has what becomes of the binding at each place; None removes it. Says whether the file changed."""
-    return _rewrite(record, revision, lambda listed: _edited(listed, record, edited, added))
+def save_bindings(record: RecordRules, edit: Edit) -> bool:
+    """Says whether the file changed."""
+    return _rewrite(record, edit.revision, lambda listed: _edited(listed, record, edit))
 
 
-def draft_bindings(
-    record: RecordRules, revision: str, edited: Mapping[int, Binding | None], added: Sequence[Binding] = ()
-) -> list[Any] | None:
+def draft_bindings(record: RecordRules, edit: Edit) -> list[Any] | None:
     """The `qualityRules` that `save_bindings` would write, or None if it would change nothing."""
-    listed = _listed(_unchanged(record, revision, read_text(record.path)))
-    return None if (new := _edited(listed, record, edited, added)) == listed else new
+    listed = _listed(_unchanged(record, edit.revision, read_text(record.path)))
+    return None if (new := _edited(listed, record, edit)) == listed else new
+
+
+def carried_over(edit: Edit, made_on: RecordRules, record: RecordRules) -> tuple[Edit, list[int]]:
+    """The same edit of the record as it is now; and the old places of the edited bindings that it no longer has."""
+    free, places = dict(enumerate(record.bindings)), {}
+    for old, binding in enumerate(made_on.bindings):
+        if (new := next((place for place, other in free.items() if other == binding), None)) is not None:
+            places[old] = new
+            del free[new]
+    wanted, touched = edit.applied_to(made_on), edit.touched(made_on)
+    bindings = {places[old]: wanted[old] for old in touched if old in places}
+    removed = tuple(places[old] for old in edit.removed if old in places)
+    return Edit(record.revision, bindings, removed, edit.new), [old for old in touched if old not in places]
 
 
 def changed_lines(record: RecordRules, draft: list[Any]) -> list[str]:
@@ -125,12 +178,15 @@ def changed_lines(record: RecordRules, draft: list[Any]) -> list[str]:
     return list(difflib.unified_diff(text.splitlines(), new.splitlines(), lineterm="", n=4))[2:]
 
 
-def _edited(
-    listed: list[Any], record: RecordRules, edited: Mapping[int, Binding | None], added: Sequence[Binding]
-) -> list[Any]:
-    kept = [(raw, edited.get(index, _binding(raw))) for index, raw in enumerate(listed)]
-    new = [({**dict.fromkeys(_KEYS.values()), "enabled": True}, binding) for binding in added]
-    return [_with(raw, binding, record) for raw, binding in (*kept, *new) if binding]
+def _edited(listed: list[Any], record: RecordRules, edit: Edit) -> list[Any]:
+    kept = [(raw, edit.bindings.get(at, _binding(raw))) for at, raw in enumerate(listed) if at not in edit.removed]
+    new = [({**dict.fromkeys(_KEYS.values()), "enabled": True}, edit.new)] if edit.new.rule_set else []
+    return [_with(raw, binding, record) for raw, binding in (*kept, *new)]
+
+
+def switched_on(raw: dict[str, Any]) -> dict[str, Any]:
+    """One of a draft's bindings, as it would be if it were enabled."""
+    return raw | {_spelt(raw, "enabled"): True}
 
 
 def _with(raw: Any, wanted: Binding, record: RecordRules) -> Any:
@@ -142,7 +198,8 @@ def _with(raw: Any, wanted: Binding, record: RecordRules) -> Any:
     if "rule_set" in names or "rule_id" in names:
         if wanted.rule_set not in record.library:
             raise DqError(f"There is no rule set '{wanted.rule_set}'. {choices(wanted.rule_set, record.library)}")
-        if wanted.rule_id and wanted.rule_id not in (known := record.library[wanted.rule_set]):
+        known = [rule["id"] for rule in record.library[wanted.rule_set] if rule["id"]]
+        if wanted.rule_id and wanted.rule_id not in known:
             raise DqError(f"{wanted.rule_set} has no rule '{wanted.rule_id}'. {choices(wanted.rule_id, known)}")
     if "severity" in names and wanted.severity not in ("", *SEVERITIES):
         raise DqError(f"'{wanted.severity}' is no severity. {choices(wanted.severity, SEVERITIES)}")
@@ -163,6 +220,15 @@ def add_rules(record: RecordRules, revision: str, rules: Sequence[Rule], taken: 
         inline.append(rule | {"id": free, "name": free})
     _rewrite(record, revision, lambda listed: [*listed, *({"inlineRule": rule, "enabled": True} for rule in inline)])
     return [rule["id"] for rule in inline]
+
+
+def has_inline(record: RecordRules, rule: Rule) -> bool:
+    """Whether one of the record's inline rules means the same."""
+
+    def meaning(inline: Mapping[str, Any]) -> list[Any]:
+        return [inline.get(name) for name in ("type", "fieldName", "parameters")]
+
+    return any(binding.inline and meaning(binding.inline) == meaning(hop_rule(rule)) for binding in record.bindings)
 
 
 def _unchanged(record: RecordRules, revision: str, text: str) -> Any:

@@ -1,188 +1,177 @@
 """The rules as their files have them, and the editor of a Hop record's bindings."""
 
+import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.datastructures import MultiDict
 
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.runs import begin, started_as, suggestions_page
 from dq_runner.console.shared import paged, tell, workspace
+from dq_runner.dbt.outline import Outline
 from dq_runner.errors import DqError
+from dq_runner.history.monitors import own_monitors
 from dq_runner.model.rules import SEVERITIES, Subject
-from dq_runner.suggestions.formats import hop_rule
-from dq_runner.workflows.binding_checks import binding_problem
+from dq_runner.workflows.binding_checks import NEW, flaws
 from dq_runner.workflows.bindings import (
     Binding,
     Conflict,
+    Edit,
     RecordRules,
     add_rules,
+    carried_over,
     changed_lines,
     draft_bindings,
+    has_inline,
     save_bindings,
 )
-from dq_runner.workflows.steps.failing_rows import column_names
 
 pages = Blueprint("rules", __name__)
+_Listed = list[tuple[str, Binding | None]]
+"""Edits that are only listed: each binding's label, and what was to become of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """An edit that was reviewed or tested. It is kept until a form that was drawn with it saves, replaces or discards it."""
+
+    edit: Edit
+    made_on: RecordRules
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(repr(self.edit).encode()).hexdigest()[:16]
+
+    def listed(self, places: list[int]) -> _Listed:
+        wanted = self.edit.applied_to(self.made_on)
+        return [(wanted[at].label, None if at in self.edit.removed else wanted[at]) for at in places]
 
 
 @pages.get("/rules")
 @needs(Role.ANALYST)
 def listing() -> str:
     words = request.args.get("q", "").lower().split()
-    listed: list[tuple[str, Subject | None, int]]
+    listed: dict[str, tuple[Subject | None, int]] = {}
     if workspace().is_dbt:
-        listed = [(row["subject_key"], None, row["rules"]) for row in workspace().standing().subjects if row["rules"]]
-    else:
-        listed = [(key, subject, len(subject.rules)) for key, subject in workspace().subjects().items()]
-    chosen = [item for item in listed if all(word in item[0].lower() for word in words)]
-    return render_template(
-        "rules.html",
-        page=paged(sorted(chosen, key=lambda item: item[0])),
-        library=workspace().library(),
-    )
+        listed = {row["subject_key"]: (None, row["rules"]) for row in workspace().standing().subjects if row["rules"]}
+    listed |= {key: (subject, len(subject.rules)) for key, subject in workspace().subjects().items()}
+    chosen = [(key, *listed[key]) for key in sorted(listed) if all(word in key.lower() for word in words)]
+    return render_template("rules.html", page=paged(chosen), library=workspace().library())
 
 
-def _editor(key: str, record: RecordRules | None, **more: object) -> str:
-    subject = workspace().subject(key)
-    if not (subject or record or workspace().is_dbt):
-        abort(404, "The rule files have no such subject. History may know it from another project.")
-    shown = {
-        "bindings": record.bindings if record else (),
-        "new": Binding(),
-        "beside": {},
-        "library": workspace().library(),
-        **more,
-    }
-    return render_template("bindings.html", key=key, subject=subject, record=record, severities=SEVERITIES, **shown)
+def _editor(key: str, record: RecordRules | None, edit: Edit | None = None, **more: object) -> str:
+    """With `edit` in its form, or else the draft."""
+    draft: _Draft | None = g.sign_in.drafts.get(key)
+    shown: dict[str, Any] = {"beside": {}, "draft": draft}
+    if draft and record and not edit:
+        edit, lost = carried_over(draft.edit, draft.made_on, record)
+        shown |= {"lost": draft.listed(lost), "is_carried_over": record.revision != draft.made_on.revision}
+        try:
+            bindings = draft_bindings(record, edit)
+            shown["changes"] = [] if bindings is None else changed_lines(record, bindings)
+        except DqError as error:
+            shown["problems"] = error.problems
+    elif draft and not record:
+        shown["lost"] = draft.listed(draft.edit.touched(draft.made_on)) + _added(draft.edit)
+    subject, outline = workspace().subject(key), workspace().outline()
+    is_of_dbt = not subject and workspace().is_dbt
+    if isinstance(outline, Outline) and key not in outline.checked and key not in outline.tables:
+        is_of_dbt = False
+    shown |= {"subject": subject, "is_of_dbt": is_of_dbt, "library": workspace().library(), "severities": SEVERITIES}
+    if not (subject or record):
+        with suppress(DqError):  # without a history there is no more to say
+            shown["is_measured"] = any(row["subject_key"] == key for row in workspace().standing().subjects)
+            shown["is_monitored"] = shown["is_measured"] and own_monitors(workspace().history, key)
+    return render_template("bindings.html", key=key, record=record, edit=edit or Edit("", {}), **shown | more)
+
+
+def _added(edit: Edit) -> _Listed:
+    return [(f"{edit.new.label} (new)", edit.new)] if edit.new.rule_set else []
 
 
 @pages.get("/rules/subject")
 @needs(Role.ANALYST)
 def show() -> str:
-    """Edits that were tested or reviewed are still there, unless the file has changed or they are discarded."""
     key = request.args.get("key", "")
-    record, form = workspace().bindings(key), g.sign_in.drafts.get(key)
-    if not (record and form and form["revision"] == record.revision):
-        g.sign_in.drafts.pop(key, None)
-        return _editor(key, record)
-    edit = _Edit.of(form)
-    draft = draft_bindings(record, record.revision, edit.edited, edit.added)
-    return _editor(
-        key, record, changes=changed_lines(record, draft) if draft is not None else [], **edit.as_typed(record)
-    )
+    return _editor(key, workspace().bindings(key))
 
 
-def _record(key: str) -> RecordRules:
-    return workspace().bindings(key) or abort(404, "Only the records of a Hop catalog can be edited here.")
+def _posted_edit() -> Edit:
+    form = request.form
+
+    def binding(place: int | str) -> Binding:
+        try:
+            rule_set, rule_id = map(str, json.loads(form.get(f"rule-{place}") or '["", ""]'))
+        except (ValueError, TypeError):
+            abort(400)
+        field, severity = (form.get(f"{name}-{place}", "").strip() for name in ("field", "severity"))
+        return Binding(rule_set, rule_id, field, severity, f"enabled-{place}" in form)
+
+    bindings = {place: binding(place) for place in form.getlist("place", type=int)}
+    return Edit(form["revision"], bindings, tuple(form.getlist("remove", type=int)), binding(NEW))
 
 
-@dataclass(frozen=True, slots=True)
-class _Edit:
-    """The editor's form."""
-
-    posted: Mapping[int, Binding]
-    removed: list[int]
-    new: Binding
-
-    @classmethod
-    def of(cls, form: "MultiDict[str, str]") -> "_Edit":
-        def binding(place: int | str) -> Binding:
-            try:
-                rule_set, rule_id = map(str, json.loads(form.get(f"rule-{place}") or '["", ""]'))
-            except (ValueError, TypeError):
-                abort(400)
-            field, severity = (form.get(f"{name}-{place}", "").strip() for name in ("field", "severity"))
-            return Binding(rule_set, rule_id, field, severity, f"enabled-{place}" in form)
-
-        return cls(
-            {at: binding(at) for at in form.getlist("place", type=int)},
-            form.getlist("remove", type=int),
-            binding("new"),
-        )
-
-    @property
-    def edited(self) -> dict[int, Binding | None]:
-        return {place: None if place in self.removed else binding for place, binding in self.posted.items()}
-
-    @property
-    def added(self) -> list[Binding]:
-        return [self.new] if self.new.rule_set else []
-
-    def as_typed(self, record: RecordRules) -> dict[str, Any]:
-        typed = [replace(self.posted.get(place, old), inline=old.inline) for place, old in enumerate(record.bindings)]
-        return {"bindings": typed, "new": self.new, "removed": self.removed}
-
-
-def _flaws(key: str, record: RecordRules, edit: _Edit, draft: list[Any]) -> dict[int | str | None, str]:
-    """By its place, what is wrong with each binding that the edit changes; under None, with the bindings together."""
-    live = cache(partial(apart, partial(column_names, workspace().rules, workspace().options, key)))
-    typed = edit.as_typed(record)["bindings"]
-    kept: list[tuple[int | str, bool]] = [
-        (place, typed[place] != old) for place, old in enumerate(record.bindings) if place not in edit.removed
+def _refused(key: str, record: RecordRules | None, edit: Edit, *problems: str) -> ResponseReturnValue:
+    """For a form that was drawn for another state of things. What it had is listed."""
+    unsaved: _Listed = [
+        (request.form.get(f"label-{place}", ""), None if place in edit.removed else binding)
+        for place, binding in edit.bindings.items()
     ]
-    flaws: dict[int | str | None, str] = {}
-    for (place, is_changed), raw in zip([*kept, ("new", True)], draft, strict=False):
-        subject = workspace().subject(key, [raw]) if is_changed else None
-        if subject and (problem := binding_problem(subject.rules, record.fields, live)):
-            flaws[place] = problem
-    before, after = (
-        {rule.error for rule in one.rules} if (one := workspace().subject(key, own)) else set() for own in (None, draft)
-    )
-    together = " ".join(sorted(filter(None, after - before)))
-    return flaws or ({None: together} if together else {})
+    return _editor(key, record, problems=problems, unsaved=unsaved + _added(edit)), 409
 
 
 @pages.post("/rules/subject")
 def save() -> ResponseReturnValue:
     """Saves the form's edits; or, as its button `then` says, tests them unsaved, shows what they change, or discards them."""
-    key, then, here = (
-        request.args.get("key", ""),
-        request.form.get("then"),
-        url_for("rules.show", key=request.args.get("key", "")),
-    )
-    record, edit, revision = _record(key), _Edit.of(request.form), request.form["revision"]
-    g.sign_in.drafts.pop(key, None)
+    key, then, edit = request.args.get("key", ""), request.form.get("then"), _posted_edit()
+    record, draft = workspace().bindings(key), g.sign_in.drafts.get(key)
+    is_draft = draft is not None and draft.edit == edit
+    if draft and not is_draft and request.form.get("draft") != draft.name:
+        problem = "Nothing was done, as you have reviewed other edits since that page was drawn. They are shown below."
+        return _refused(key, record, edit, problem)
     if then == "discard":
-        return redirect(here)
+        g.sign_in.drafts.pop(key, None)
+        tell("Your edits were discarded.")
+        return redirect(url_for("rules.show", key=key))
+    if record is None:
+        return _refused(key, record, edit, "Nothing was saved, as no Hop catalog here has this record.")
     try:
-        draft = draft_bindings(record, revision, edit.edited, edit.added)
-        beside = _flaws(key, record, edit, draft) if draft is not None else {}
-        if (edit.new.field or edit.new.severity) and not edit.new.rule_set:
-            beside["new"] = "The new binding has an override but no rule. Choose its rule."
-        if beside:
+        bindings = draft_bindings(record, edit)
+        if beside := flaws(workspace(), key, record, edit, bindings, apart):
             problems = [beside.get(None) or "Nothing was saved. Correct the binding that is marked below."]
-            return _editor(key, record, problems=problems, beside=beside, **edit.as_typed(record)), 422
-        if then:
-            return _keep_unsaved(key, draft, is_tested=then == "test")
-        has_changed = save_bindings(record, revision, edit.edited, edit.added)
+            return _editor(key, record, edit, problems=problems, beside=beside), 422
+        has_changed = not then and save_bindings(record, edit)
     except Conflict as error:
-        unsaved = [(request.form.get(f"label-{place}", ""), binding) for place, binding in edit.edited.items()]
-        unsaved += [(f"{new.rule_set} / {new.rule_id or 'every rule'} (new)", new) for new in edit.added]
-        return _editor(key, record, problems=error.problems, unsaved=unsaved), 409
+        if not is_draft:
+            return _refused(key, record, edit, *error.problems)
+        problem = f"Nothing was saved or tested, as {record.path.name} has changed. Look over your edits again."
+        return _editor(key, record, problems=[problem] if then != "edit" else []), 409 if then != "edit" else 200
     except DqError as error:
-        return _editor(key, record, problems=error.problems, **edit.as_typed(record)), 422
-    tell(f"Saved {record.path.name}." if has_changed else "Nothing was changed.")
-    return redirect(here)
+        return _editor(key, record, edit, problems=error.problems), 422
+    if then and bindings is not None:
+        g.sign_in.drafts[key] = _Draft(edit, record)
+    else:
+        g.sign_in.drafts.pop(key, None)
+    if then == "test":
+        return _test(key, bindings)
+    if not then or bindings is None:
+        tell(f"Saved {record.path.name}." if has_changed else "Nothing was changed.")
+    return redirect(url_for("rules.show", key=key, _anchor="review" if then else None))
 
 
-def _keep_unsaved(key: str, draft: list[Any] | None, *, is_tested: bool) -> ResponseReturnValue:
-    form = [item for item in request.form.items(multi=True) if item[0] not in ("csrf_token", "once", "then")]
-    if draft is not None:
-        g.sign_in.drafts[key] = MultiDict(form)
-    if is_tested:
-        return begin(
-            "test", key, workspace().run_options(key, persist=False, draft=draft), () if draft is None else form
-        )
-    if draft is None:
-        tell("Nothing is changed.")
-    return redirect(url_for("rules.show", key=key, _anchor="review"))
+def _test(key: str, bindings: list[Any] | None) -> ResponseReturnValue:
+    if not ((subject := workspace().subject(key, bindings)) and subject.rules):
+        tell("These bindings enable no rule, so there is nothing to test.")
+        return redirect(url_for("rules.show", key=key))
+    if bindings is None:
+        return begin("test", key)
+    form = [item for item in request.form.items(multi=True) if item[0] not in ("csrf_token", "once", "then", "draft")]
+    return begin("test", key, bindings, form)
 
 
 @pages.post("/jobs/<name>/accept")
@@ -190,10 +179,10 @@ def accept(name: str) -> ResponseReturnValue:
     own = started_as(name)
     if not (own.key and own.suggestions):
         abort(400)
-    wanted, record, subject = request.form.getlist("rule", type=int), _record(own.key), workspace().subject(own.key)
+    record = workspace().bindings(own.key) or abort(404, "Only the records of a Hop catalog can be edited here.")
+    wanted, subject = request.form.getlist("rule", type=int), workspace().subject(own.key)
     chosen = [rule for place, rule in enumerate(own.suggestions) if place in wanted]
-    present = [_meaning(binding.inline) for binding in record.bindings if binding.inline]
-    fresh = [rule for rule in chosen if _meaning(hop_rule(rule)) not in present]
+    fresh = [rule for rule in chosen if not has_inline(record, rule)]
     try:
         taken = [rule.id for rule in subject.rules] if subject else []
         added = add_rules(record, request.form["revision"], fresh, taken) if fresh or not chosen else []
@@ -207,7 +196,3 @@ def accept(name: str) -> ResponseReturnValue:
     )
     tell(" ".join(said) or "No suggestion was chosen, so nothing was changed.")
     return redirect(url_for("rules.show", key=own.key))
-
-
-def _meaning(inline: Mapping[str, Any]) -> list[Any]:
-    return [inline.get(name) for name in ("type", "fieldName", "parameters")]
