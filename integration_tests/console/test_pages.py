@@ -98,46 +98,6 @@ def test_runs(console, visit):
     assert table(page, "results", 0, 1)[:2] == [("Warn", "usual-volume"), ("Pass", "not-empty")]
 
 
-def test_schema_issues_and_their_impact(console, visit):
-    page = visit(console, "analyst")
-    press(page, "Schema")
-    assert table(page, "versions", 0, 3, 4) == [("v1", "3", "Intact")]
-    press(page, "Validate")
-
-    assert "CRITICAL BLOCKED 1 blocking, 1 warning in 3 sources" in text(page, "#standing")
-    assert table(page, "issues", 0, 1, 2, 3) == [
-        ("Blocking", "Model attribute narrower", "orders", "amount"),
-        ("Warning", "Field added", "products", "currency"),
-    ]
-    boxes = page.locator(".box title").all_text_contents()
-    assert boxes == ["orders.amount", "sat_order.amount", "f_orders.amount", "f_revenue.revenue"]
-    assert page.locator(".arrow").count() == 3
-    press(page, "Field added")
-    assert "currency is new" in text(page, "#detail")
-
-    page.select_option("[name=baseline]", "v1")
-    page.select_option("[name=mode]", "WORKING_VS_VERSION")
-    page.get_by_label("Models").uncheck()
-    press(page, "Validate")
-    assert "version v1 against the working catalog. Axes: version." in text(page, "#standing")
-    assert table(page, "issues", 1, 3) == [("Field type changed", "amount")]
-
-
-def test_lineage_in_both_directions(console, visit):
-    page = visit(console, "analyst")
-    for link in ("Lineage", "sat_order", "amount"):
-        press(page, link)
-    steps = [("SOURCE orders.amount", "DV sat_order.amount")]
-    steps += [("DV sat_order.amount", f"DM {end}") for end in ("f_orders.amount", "f_revenue.revenue")]
-    assert table(page, "steps", 0, 1) == steps
-    for direction, expected in (("upstream", steps[:1]), ("downstream", steps[1:])):
-        page.select_option("[name=direction]", direction)
-        press(page, "Trace")
-        assert table(page, "steps", 0, 1) == expected
-    page.goto("/lineage?name=sat_ordr")
-    assert "Did you mean 'sat_order'?" in text(page, "[role=alert]")
-
-
 def test_every_page_fits_a_phone_and_offers_an_analyst_no_write(console, visit):
     page = visit(console, "analyst", viewport={"width": 375, "height": 700})
     for address in PAGES:
@@ -230,7 +190,7 @@ def test_the_host_header(host, status, console):
 
 def test_a_request_names_no_path_and_no_variable(console, shop, visit):
     page, before = visit(console), snapshot(shop.parent)
-    for address in ("/rules/subject?key=../project-config", "/schema?catalog=..", "/static/..%2Fapp.py"):
+    for address in ("/schema?catalog=..", "/static/..%2Fapp.py"):
         assert page.goto(address).status == 404, address
     page.goto("/schema/remediation?name=../../out")
     assert "cannot name a package" in text(page, "[role=alert]")

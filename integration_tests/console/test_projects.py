@@ -38,6 +38,7 @@ def test_the_retail_sample_on_postgres(postgres, tmp_path, visit):
             press(page, name)
         assert table(page, "rows", 0, 1) == [("1", "retail")]
         page.get_by_label("Why it may stand").fill("known")
+        page.get_by_label("Your name").fill("night shift")
         press(page, "Acknowledge")
         assert postgres.rows("select rule_id from dv_ops.quality_acknowledgements") == [("segment-allowed",)]
 
@@ -65,7 +66,7 @@ def test_a_project_whose_database_is_not_given(visit):
         assert "No database is known for history" in text(page, "[role=alert]")
         assert "no value for DB_" in text(page, "[role=alert]")
         page.goto("/schema?mode=WORKING_VS_VERSION&baseline=v1.0.0")
-        assert "PASS 0 blocking, 0 warnings in 15 sources" in text(page, "#standing")
+        assert "Pass 0 blocking, 0 warnings in 15 sources" in text(page, "#standing")
 
 
 def test_a_folder_of_contracts_with_hostile_text(tmp_path, visit):

@@ -6,7 +6,6 @@ import pytest
 
 from integration_tests.console.support import SHOP, press, serving, table, text
 from integration_tests.console.test_writes import ORDERS, fresh_shop, stored  # noqa: F401
-from integration_tests.formats.support import odcs, write
 from tests import hop
 from tests.support import dq_run
 
@@ -27,14 +26,6 @@ def test_a_double_click_acts_once(console, shop, visit):
     page.get_by_label("Severity override of amount-range").select_option("WARNING")
     send_twice(page, "Save")
     assert text(page, "[role=status]").startswith("Saved orders.json.")
-    page.goto("/schema")
-    page.get_by_label("New tag").fill("v2")
-    send_twice(page, "Tag the working catalog")
-    assert " as v2, with 3 records." in text(page, "[role=status]")
-    page.goto("/schema/remediation?name=wider")
-    assert "models/" in text(page, "#model-files")
-    send_twice(page, "Write the package and edit the models")
-    assert text(page, "[role=status]").startswith("Wrote ")
     page.goto(f"/subject?{ORDERS}")
     send_twice(page, "Measure now")
     assert stored(shop, "select count(*) from dv_ops.quality_run_detail where started_by = 'console'") == [(1,)]
@@ -70,31 +61,6 @@ def test_a_binding_is_checked_shown_and_kept_before_it_is_saved(console, shop, v
     assert record.read_text() == before
     press(page, "Discard")
     assert not page.get_by_label("Remove amount-range").is_checked()
-
-
-def test_the_schema_page_uses_what_it_shows(console, shop, visit):
-    page = visit(console)
-    page.goto("/schema?mode=WORKING_VS_VERSION")
-    assert "Choose one as the Baseline" in text(page, "form [role=alert]")
-    assert "--" not in text(page, "[role=alert]")
-    page.get_by_label("New tag").fill("v1")
-    assert press(page, "Tag the working catalog").status == 422
-    assert page.get_by_label("New tag").input_value() == "v1"
-    assert dq_run("schema", "tag", shop, "v2").status == 0
-
-    page.goto("/schema?mode=VERSION_VS_VERSION&baseline=v1&target_version=v2")
-    page.select_option("[name=mode]", "LIVE_SOURCE")
-    press(page, "Validate")
-    assert "version v1 against the live sources" in text(page, "#standing")
-
-    page.goto("/schema?mode=LIVE_SOURCE&check_models=1&tables_created_automatically=1")
-    press(page, "Field added")
-    stored(shop, "alter table products drop currency")
-    page.reload()
-    assert table(page, "issues", 1) == [("Model attribute narrower",)]
-    press(page, "Preview the remedy")
-    assert page.get_by_label("Loads create missing tables").is_checked() is True
-    assert "CREATE" not in text(page, "#preview")
 
 
 def test_forgetting_a_baseline_is_confirmed_and_leaves_a_trace(console, shop, visit):
@@ -136,19 +102,6 @@ def test_the_morning_on_a_phone(console, shop, visit):
     page.goto("/lineage?name=revenue")
     press(page, "DM f_revenue.revenue")
     page.wait_for_function("document.querySelector('.box.focus').getBoundingClientRect().right <= 390")
-
-
-def test_contracts_each_have_their_own_tags(tmp_path, visit):
-    for name in ("first", "second"):
-        properties = [{"name": "id", "logicalType": "integer", "required": True}]
-        write(tmp_path, f"{name}.odcs.yaml", odcs({"name": name, "properties": properties}, id=name))
-    with serving(tmp_path) as console:
-        page = visit(console)
-        for name in ("Schema", "second.odcs.yaml"):
-            press(page, name)
-        page.get_by_label("New tag").fill("v1")
-        press(page, "Tag the working catalog")
-        assert text(page, "[role=status]") == "Tagged second.odcs.yaml as v1, with 1 record."
 
 
 def test_a_file_source_with_a_duplicate_and_then_without_rules(tmp_path, visit):

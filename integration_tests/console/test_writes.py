@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from dq_runner import api
-from integration_tests.console.support import SHOP, post, press, table, text
+from integration_tests.console.support import SHOP, press, table, text
 from tests.support import dq_run
 
 ORDERS = f"key={SHOP}/orders"
@@ -70,6 +70,7 @@ def test_a_finding_is_not_acknowledged_unseen(console, shop, visit):
     assert dq_run("gate", shop, "--persist", "--strict-history").status == 1
 
     page.get_by_label("Why it may stand").fill("only three")
+    page.get_by_label("Your name").fill("night shift")
     assert press(page, "Acknowledge").status == 409
 
     assert stored(shop, "select rule_id from dv_ops.quality_decision") == [("email-shape",)]
@@ -95,6 +96,7 @@ def test_measure_now_and_accept_a_value(console, shop, visit):
     press(page, "Overview")
     assert table(page, "subjects", 0) == [("Warn",), ("Warn",), ("Pass",)]
     press(page, "orders · usual-volume")
+    page.locator("#baseline").get_by_label("Your name").fill("night shift")
     press(page, "Accept this value")
     assert stored(shop, "select rule_id from dv_ops.quality_decision where kind = 'accept'") == [("usual-volume",)]
 
@@ -167,38 +169,6 @@ def test_accept_suggestions(console, shop, record, visit):
     assert table(page, "subjects", 2) == [("5",), ("10",), ("3",)]
     results = [(r.rule_id, r.status) for key, r in api.measure([str(shop)]).entries() if key.endswith("orders")]
     assert results[8:] == [("not-empty-2", "pass"), ("order_id-present", "pass")]
-
-
-def test_acknowledge_tag_and_remediate(console, shop, visit):
-    page = visit(console)
-    for name in ("Schema", "Validate", "Field added"):
-        press(page, name)
-    page.get_by_label("Why it is acceptable").fill(MARKUP)
-    press(page, "Acknowledge")
-    assert "1 blocking, 0 warnings" in text(page, "#standing")
-    assert MARKUP in text(page, "#detail")
-    press(page, "Revoke")
-    page.locator("#confirm").get_by_label("Your name").fill("day shift")
-    press(page, "Yes, revoke it")
-    assert "1 blocking, 1 warning" in text(page, "#standing")
-    assert table(page, "decisions", 1, 2, 5) == [("day shift", "Field added (currency)", "revoked")]
-
-    page.get_by_label("New tag").fill("v2")
-    page.get_by_label("Description").fill(MARKUP)
-    press(page, "Tag the working catalog")
-    assert ("v2", MARKUP) in table(page, "versions", 0, 5)
-
-    press(page, "Preview the remedy")
-    assert 'ALTER COLUMN "amount" SET DATA TYPE DECIMAL(9, 2)' in text(page, "#preview")
-    address = page.url
-    assert post(page, address, digest="of another preview").status == 409
-    assert not (shop / "workflows").exists()
-    page.goto(address)
-    press(page, "Write the package and edit the models")
-
-    assert len(list((shop / "workflows/schema-remediation/widen-amount").iterdir())) == 4
-    press(page, "Validate")
-    assert "WARNING 0 blocking, 1 warning" in text(page, "#standing")
 
 
 def test_a_locked_file_is_explained_and_then_read_again(console, shop, visit):

@@ -261,5 +261,6 @@
         "protection_gap": subject.get("protection_gap"),
         "published_rows": subject.get("published_rows"),
         "skipped_models": (subject.get("skipped_models") or []) | join("|") or none,
+        "monitor_json": tojson(subject.monitor) if subject.get("monitor") else none,
     }) }}
 {% endmacro %}

@@ -83,11 +83,13 @@ def sign_in(token: str) -> None:
     role = access.role_of(token) or access.role_of(in_link)
     if not role:
         abort(401, "That token is not one of this console's. Its tokens change each time it starts.")
+    earlier = access.sign_ins.get(session.get("sign_in", ""))
+    drafts = earlier.drafts if earlier and earlier.role == role else {}  # opening the link again loses no edit
     sign_out()
     for name in [name for name, own in list(access.sign_ins.items()) if own.ends_at <= time.time()]:
         access.sign_ins.pop(name, None)
     session["sign_in"] = name = secrets.token_urlsafe(24)
-    access.sign_ins[name] = SignIn(role, time.time() + SIGN_IN_SECONDS)
+    access.sign_ins[name] = SignIn(role, time.time() + SIGN_IN_SECONDS, drafts=drafts)
 
 
 def sign_out() -> None:

@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 import traceback
+from contextlib import nullcontext
 
 from flask import Flask, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
@@ -11,9 +12,10 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 from werkzeug.local import LocalProxy
 
-from dq_runner.console import repeats, words
+from dq_runner.console import offers, repeats, words
 from dq_runner.console.access import Access, Role, admit
 from dq_runner.console.pages import (
+    failing_rows,
     findings,
     lineage,
     overview,
@@ -31,6 +33,7 @@ from dq_runner.errors import DqError
 from dq_runner.history.subject import part_of
 from dq_runner.outputs.text import plain
 from dq_runner.schema.issues import title_of
+from dq_runner.workflows.rule_files import files_unchanged
 from dq_runner.workflows.workspace import Workspace
 
 _HEADERS = {
@@ -43,8 +46,14 @@ _HEADERS = {
 }
 
 
+class _Console(Flask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        with files_unchanged() if request.method == "GET" else nullcontext():
+            return super().dispatch_request()
+
+
 def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
-    app = Flask("dq_runner.console")
+    app = _Console("dq_runner.console")
     app.config.update(
         WORKSPACE=workspace,
         ACCESS=access,
@@ -65,11 +74,25 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.register_error_handler(Exception, _problem_page)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=LocalProxy(chosen_workspace), zip=zip)
-    app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way)
+    app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way, obstacle=offers.obstacle)
+    app.jinja_env.filters.update(metric_title=words.metric_title, metric_unit=words.unit_of_metric)
+    app.jinja_env.filters.update(bucket_name=words.bucket_name, lifecycle=words.lifecycle)
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
     app.jinja_env.filters.update(part=part_of, in_own_words=words.in_own_words, trust_since=words.trust_since)
     app.jinja_env.filters.update(in_form_words=words.in_form_words, issue_title=title_of, short_name=words.short_name)
-    for module in (sign_in, overview, findings, subject, result, runs, rules, schema, remediation, lineage):
+    for module in (
+        sign_in,
+        overview,
+        findings,
+        subject,
+        result,
+        failing_rows,
+        runs,
+        rules,
+        schema,
+        remediation,
+        lineage,
+    ):
         app.register_blueprint(module.pages)
     return app
 

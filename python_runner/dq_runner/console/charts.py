@@ -70,6 +70,7 @@ def _plot(axes: Any, points: Sequence[Row], unit: str) -> None:
     for status, (mark, colour) in _MARKS.items():
         if own := [(times[at], values[at]) for at, point in enumerate(points) if point["status"] == status]:
             axes.plot(*zip(*own, strict=True), linestyle="", marker=mark, markersize=6.5, color=colour, gid=status)
+    axes.margins(x=0.03, y=0.12)
     shown = [value for value in (*values, *lower, *upper) if not math.isnan(value)]
     if shown and min(shown) == max(shown) == 0:
         axes.set_ylim(*((-0.0008, 0.0108) if unit == "share" else (-0.08, 1.08)))
@@ -87,7 +88,12 @@ def _plot(axes: Any, points: Sequence[Row], unit: str) -> None:
             min(0, *shown) / size, max(shown) / size
         )
         axes.set_yticks([step * size for step in steps])
+    if unit in ("share", "percent") and 0 <= min(shown, default=0) <= max(shown, default=0) <= (
+        whole := 1 if unit == "share" else 100
+    ):
+        axes.yaxis.set_major_locator(
+            ticker.FixedLocator([tick for tick in axes.get_yticks() if 0 <= tick <= whole * 1.0001])
+        )
     axes.yaxis.set_major_formatter(lambda value, position: _tick(float(value), unit))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", color=_INK, alpha=0.18)
-    axes.margins(x=0.03, y=0.12)

@@ -7,13 +7,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from dq_runner.errors import DqError
 from dq_runner.limits import watching
 from dq_runner.settings.caller import Display
-from dq_runner.settings.options import MeasureOptions
 
 Answer = TypeVar("Answer")
 _running: set["Job"] = set()
@@ -26,7 +24,7 @@ def prepare() -> None:
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
-        workflows = [f"dq_runner.workflows.{name}" for name in ("workspace", "suggest", "steps.failing_rows")]
+        workflows = [f"dq_runner.workflows.{name}" for name in ("reruns", "suggest", "steps.failing_rows")]
         forkserver.set_forkserver_preload([__name__, *workflows, "sqlglot"])
         forkserver.ensure_running()
 
@@ -39,12 +37,12 @@ class _Steps(Display):
         self._pipe.send(("step", total))
 
 
-def _work(pipe: Any, task: Callable[..., Any], options: MeasureOptions | None) -> None:
+def _work(pipe: Any, task: Callable[..., Any], is_run: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the console passes Ctrl-C on, once
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # which cancels the queries under way
     try:
         with watching():
-            answer = task(replace(options, caller=replace(options.caller, display=_Steps(pipe)))) if options else task()
+            answer = task(_Steps(pipe)) if is_run else task()
         pipe.send(("answer", answer))
     except DqError as error:
         pipe.send(("problems", error.problems))
@@ -55,10 +53,10 @@ def _work(pipe: Any, task: Callable[..., Any], options: MeasureOptions | None) -
 
 
 class Job:
-    """`task` and its answer are pickled, so no password is on a command line. A run is given its `options`,
-    and waits for the runs before it."""
+    """`task` and its answer are pickled, so no password is on a command line. A run is given a `Display` for its
+    progress, and waits for the runs before it."""
 
-    def __init__(self, task: Callable[..., Any], options: MeasureOptions | None = None) -> None:
+    def __init__(self, task: Callable[..., Any], *, is_run: bool = False) -> None:
         self.answer: Any = None
         self.problems: tuple[str, ...] = ()
         self.steps, self.total = 0, None
@@ -66,18 +64,18 @@ class Job:
         self.done = threading.Event()
         self._is_stopped = False
         _running.add(self)
-        threading.Thread(target=self._follow, args=(task, options), daemon=True).start()
+        threading.Thread(target=self._follow, args=(task, is_run), daemon=True).start()
 
-    def _follow(self, task: Callable[..., Any], options: MeasureOptions | None) -> None:
+    def _follow(self, task: Callable[..., Any], is_run: bool) -> None:
         kind, value = "", None
         try:
-            with _ONE_AT_A_TIME if options else nullcontext(), suppress(EOFError):
+            with _ONE_AT_A_TIME if is_run else nullcontext(), suppress(EOFError):
                 ours, theirs = _PROCESSES.Pipe(duplex=False)
                 with ours:
                     with theirs:
                         if self._is_stopped:
                             return
-                        process = _PROCESSES.Process(target=_work, args=(theirs, task, options))
+                        process = _PROCESSES.Process(target=_work, args=(theirs, task, is_run))
                         process.start()
                     self.process = process
                     if self._is_stopped:

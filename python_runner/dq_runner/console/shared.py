@@ -58,6 +58,10 @@ def here_with(**changed: Any) -> str:
     return url_for(str(request.endpoint), **{**own, **(request.view_args or {}), "page": None, **changed})
 
 
+def is_reload() -> bool:
+    return request.cache_control.max_age == 0 or bool(request.cache_control.no_cache)
+
+
 def page_number() -> int:
     return min(max(request.args.get("page", 1, type=int), 1), 10**6)
 
@@ -67,12 +71,13 @@ class Page(Generic[Item]):
     items: Sequence[Item]
     number: int
     has_more: bool
-    total: int | None = None
+    pages: int | None = None
 
 
 def paged(items: Sequence[Item], size: int = PAGE_SIZE) -> Page[Item]:
-    number = min(page_number(), max(1, -(-len(items) // size)))
-    return Page(items[(number - 1) * size : number * size], number, len(items) > number * size, len(items))
+    pages = max(1, -(-len(items) // size))
+    number = min(page_number(), pages)
+    return Page(items[(number - 1) * size : number * size], number, number < pages, pages)
 
 
 class Kept(Generic[Item]):

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
+from dq_runner.history.monitors import Metric
 from dq_runner.history.standing import utc_now
 from dq_runner.macros.calls import Row
 
@@ -19,6 +20,28 @@ _IN_FORM_WORDS = {
     r", or pass --manifest": "",
     r"\b([Pp])ass (--(?:connect|history|var|server|profiles-dir|target))\b": r"Start the console with \2",
 }
+_METRICS = {
+    "volume": "Rows",
+    "early_end": "How far in the last row lies",
+    "repeated_rows": "Share of rows that repeat another",
+    "repeated_keys": "Share of rows that repeat a key",
+    "repeated_values": "Share of rows that repeat a value of {}",
+    "null_share": "Share of nulls in {}",
+    "zero_share": "Share of zeros in {}",
+    "negative_share": "Share of negative values in {}",
+    "not_finite_share": "Share of values in {} that are not finite",
+    "empty_share": "Share of empty texts in {}",
+    "padded_share": "Share of {} with white space at an end",
+    "lower_case_share": "Share of {} with lower-case letters",
+    "upper_case_share": "Share of {} with upper-case letters",
+    "digits_share": "Share of {} with digits",
+    "level": "Mean of {}",
+    "swap": "Mean of {}",
+    "spread": "Spread of {} (the deviation of its logarithm)",
+    "length": "Mean length of {}",
+    "many_values": "Different values of {}",
+}
+_LIFECYCLES = {"PRE_UPDATE": "before a load", "POST_UPDATE": "after a load", "AD_HOC": "ad hoc"}
 
 
 def in_form_words(problem: str) -> str:
@@ -87,3 +110,22 @@ def trust_since(status: Row) -> datetime | None:
     if status["trust"] == "stale":
         return status["stale_at"] if status["stale_at"] and status["stale_at"] < utc_now() else None
     return None if status["trust"] == "partial" else status.get("since")
+
+
+def metric_title(metric: Metric) -> str:
+    """As in "Share of nulls in amount, each day". A category is named by its finding alone."""
+    return f"{_METRICS.get(metric.name, 'Share of the category in {}').format(metric.field)}, each {metric.size}"
+
+
+def unit_of_metric(metric: Metric) -> str:
+    return "" if metric.name in ("volume", "level", "swap", "spread", "length", "many_values") else "share"
+
+
+def bucket_name(start: datetime, size: str) -> str:
+    return {"day": f"{start:%a %Y-%m-%d}", "week": f"{start:%Y-%m-%d}", "month": f"{start:%Y-%m}"}.get(size) or moment(
+        start
+    )
+
+
+def lifecycle(name: str | None) -> str:
+    return _LIFECYCLES.get(name or "", name or "")

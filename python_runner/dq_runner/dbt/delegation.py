@@ -18,8 +18,7 @@ from dq_runner.dbt.outcomes import Freshness, Outcome
 from dq_runner.dbt.parser import Parsed, reuse_last_parse, selection_arguments
 from dq_runner.dbt.processes import Finished
 from dq_runner.dbt.project import Project
-from dq_runner.dbt.table_rows import rows_behind
-from dq_runner.engines import engine_named
+from dq_runner.dbt.table_rows import rows_of_table
 from dq_runner.errors import DqError
 from dq_runner.limits import budget
 from dq_runner.macros.host import without_database
@@ -130,10 +129,8 @@ def with_table_rows(outcome: Outcome, manifest: Manifest) -> Outcome:
     """dbt's `unique` gives a value and its count. Its failing rows are the table's rows that hold the value."""
     if not (outcome.failures and outcome.failed_rows_sql) or outcome.record:
         return outcome
-    name = manifest.tested(outcome.test).get("relation_name")
-    dialect = engine_named(manifest.metadata.get("adapter_type") or "").sql_dialect
-    rows = rows_behind(outcome.failed_rows_sql, [name, name.partition(".")[2] or name] if name else [], dialect)
-    return replace(outcome, failed_rows_sql=rows or outcome.failed_rows_sql)
+    name, engine = manifest.tested(outcome.test).get("relation_name"), manifest.metadata.get("adapter_type") or ""
+    return replace(outcome, failed_rows_sql=rows_of_table(outcome.failed_rows_sql, name, engine))
 
 
 def printed_records(finished: Finished) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from dq_runner.dbt.clauses import NotSimple, Select, expression_of, read_select
 from dq_runner.dbt.counts import TABLE, asks_for_repeats, formula_of, selection_of
+from dq_runner.engines import engine_named
 
 _REFERENCES = [
     re.compile(shape.replace(" ", r"\s+"), re.DOTALL | re.IGNORECASE)
@@ -19,6 +20,12 @@ _REFERENCES = [
     )
 ]
 """dbt's `relationships` and dbt-utils' `relationships_where`."""
+
+
+def rows_of_table(sql: str, table: str | None, engine: str) -> str:
+    """As `rows_behind`, for a test as dbt has compiled it and a table as dbt names it; or else the test's own query."""
+    names = [table, table.partition(".")[2] or table] if table else []
+    return rows_behind(sql, names, engine_named(engine).sql_dialect) or sql
 
 
 def rows_behind(sql: str, tables: Iterable[str], dialect: str | None) -> str | None:

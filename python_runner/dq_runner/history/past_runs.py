@@ -62,7 +62,7 @@ def run_findings(history: HistoryStore, run_id: str, limit: int) -> list[Row]:
 
 
 def run_builds(history: HistoryStore, run_id: str, subject: str | None = None) -> list[SubjectReport]:
-    """The subjects of a run that have a `build_summary`. Of their results they have only those that did not pass."""
+    """The subjects that a run built, skipped or stopped a build at. Of their results they have only those that did not pass."""
     own = {"quality_run_id": [run_id]} | ({"subject_key": [subject]} if subject else {})
     with history.open_existing() as opened:
         details = _builds(opened, own)
@@ -70,8 +70,8 @@ def run_builds(history: HistoryStore, run_id: str, subject: str | None = None) -
     results: dict[str, list[Result]] = {}
     for row in rows:
         results.setdefault(row["subject_key"], []).append(_result(row))
-    subjects = [SubjectReport(key, None, tuple(found), **details.get(key, {})) for key, found in results.items()]
-    return [subject for subject in subjects if subject.build_summary]
+    subjects = [SubjectReport(key, None, tuple(results.get(key, ())), **own) for key, own in sorted(details.items())]
+    return [subject for subject in subjects if subject.build != "input built" or subject.skipped_models]
 
 
 def _builds(opened: Opened, wanted: Mapping[str, str | Sequence[str]]) -> dict[str, Row]:

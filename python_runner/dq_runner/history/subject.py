@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
-from itertools import dropwhile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
+from dq_runner.history.monitors import Incident, Metric, OwnMonitor, incidents, metrics_of
 from dq_runner.history.standing import measured_rules, worst_first
 from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macros.calls import Row
 
 LAST_RUNS = 50
+_MOST_RESULTS = 500
 RuleKey = tuple[str, str]
 """A rule's id and its field, which is empty if it has none."""
 
@@ -29,6 +31,33 @@ class SubjectPast:
     profile: list[Row]
     decisions: list[Row]
     """From `quality_decision`, newest first."""
+    incidents: list[Incident]
+    """Those of its monitors."""
+    metrics: dict[tuple[RuleKey, str], list[Metric]]
+    """For each monitor among the `rules`, by its key and its run."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredResult:
+    row: Row
+    """From `quality_result`, with its subject's `row_filter`, `table_name` and `is_stand_in`."""
+    monitor: OwnMonitor | None
+    metrics: list[Metric]
+    """A monitor's, by bucket."""
+
+
+@dataclass(frozen=True, slots=True)
+class RulePast:
+    result: StoredResult
+    """If it `is_current`, its row also has what a row of `SubjectPast.rules` has."""
+    is_current: bool
+    has_current: bool
+    """Whether any result of this rule and field stands now."""
+    points: list[Row]
+    """From `quality_trends`, oldest first."""
+    decisions: list[Row]
+    incidents: list[Incident]
+    """A monitor's. Without a field, these and the decisions are those of all fields."""
 
 
 def rule_key(row: Row) -> RuleKey:
@@ -89,27 +118,57 @@ def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]
         return [row for row in _rules(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
 
 
-def bucket_volumes(history: HistoryStore, key: str, rule: Row) -> list[Row]:
-    """A monitor's last buckets, oldest first, shaped like rows of `quality_trends`: the rows that came, and those expected."""
-    wanted = {
-        "environment": history.environment,
-        "subject_key": key,
-        "metric_key": rule["metric_key"],
-        "field_name": "",
-    }
+def stored_result(opened: Opened, key: str, rule: RuleKey, run_id: str | None) -> StoredResult | None:
+    """A rule's result in that run, or else its last."""
+    wanted = {"environment": opened.place["environment"], "subject_key": key, "rule_id": rule[0]}
+    wanted |= {"field_name": rule[1]} if rule[1] else {}
+    wanted |= {"quality_run_id": run_id} if run_id else {}
+    rows = opened.select("quality_result", wanted, "measured_at desc, result_seq", _MOST_RESULTS)
+    if not (row := next((row for row in rows if rule_key(row) == rule), None)):
+        return None
+    (detail,) = opened.select("quality_subject_detail", {"quality_run_id": row["quality_run_id"], "subject_key": key})
+    is_stand_in = detail["read_from"] in ("other file", "other table")
+    row |= {"row_filter": detail["row_filter"], "table_name": detail["table_name"], "is_stand_in": is_stand_in}
+    return StoredResult(row, OwnMonitor.of(detail), metrics_of(opened, row) if row["rule_type"] == "MONITOR" else [])
+
+
+def rule_past(
+    history: HistoryStore, key: str, rule: RuleKey, choose: Callable[[list[Row]], Row | None], run_id: str | None = None
+) -> RulePast | None:
+    """`choose` picks one of the rule's results that stand now. Without one, it is the result of that run, or the last."""
     with history.open_existing() as opened:
-        rows = opened.select("quality_bucket", wanted, "measured_at desc", 2000)
-    points: dict[int, Row] = {}
-    for row in reversed(rows):  # a bucket that was read again has its later count, and keeps its verdict
-        metrics, earlier = json.loads(row["metrics_json"]), points.get(row["bucket"], {})
-        points[row["bucket"]] = {
-            "as_of": row["bucket_start"] or row["measured_at"],
-            "value": metrics["rows"],
-            "baseline": metrics.get("expected_rows", earlier.get("baseline")),
-            "status": {"flagged": "warn", "passed": "pass"}.get(row["verdict"], earlier.get("status")),
-        }
-    since_first_rows = dropwhile(lambda point: not point["value"], map(points.__getitem__, sorted(points)))
-    return list(since_first_rows)[-100:]
+        standing = [row for row in _rules(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
+        current = choose([row for row in standing if run_id in (None, row["quality_run_id"])])
+        if not (stored := stored_result(opened, key, rule, current["quality_run_id"] if current else run_id)):
+            return None
+        is_monitor, runs = stored.row["rule_type"] == "MONITOR", opened.macros.newest_runs(LAST_RUNS, 0, key)
+        own = {"environment": history.environment, "subject_key": key, "rule_id": rule[0]}
+        decided = opened.select("decisions", own, "decided_at desc")
+        points = _view(
+            opened, "quality_trends", key, rule_id=[rule[0]], quality_run_id=[r["quality_run_id"] for r in runs]
+        )
+        found = [one for one in incidents(opened, key) if one.last["rule_id"] == rule[0]] if is_monitor else []
+    row = stored.row | (current or {"acknowledgement": None, "finding": None, "series": stored.row["series"] or None})
+    return RulePast(
+        replace(stored, row=row),
+        current is not None,
+        bool(standing),
+        [point for point in _by_rule(points).get(rule, ()) if point["series"] == row["series"]],
+        [one for one in decided if rule_key(one) == rule or (is_monitor and not rule[1])],
+        [one for one in found if rule_key(one.last) == rule or not rule[1]],
+    )
+
+
+def _by_rule(points: list[Row]) -> dict[RuleKey, list[Row]]:
+    trends: dict[RuleKey, list[Row]] = {}
+    for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
+        trends.setdefault(rule_key(point), []).append(point)
+    return trends
+
+
+def _metrics(opened: Opened, key: str, rules: list[Row]) -> dict[tuple[RuleKey, str], list[Metric]]:
+    monitors = {(rule_key(row), row["quality_run_id"]) for row in rules if row["rule_type"] == "MONITOR"}
+    return {own: stored.metrics for own in monitors if (stored := stored_result(opened, key, *own))}
 
 
 def decisions(history: HistoryStore, limit: int) -> list[Row]:
@@ -129,9 +188,8 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
         runs = _view(opened, "listed_runs", key, quality_run_id=list(sizes))
         points = _view(opened, "quality_trends", key, quality_run_id=list(sizes))
         profile = opened.macros.latest_profile(key, list(sizes))
-    trends: dict[RuleKey, list[Row]] = {}
-    for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
-        trends.setdefault(rule_key(point), []).append(point)
+        found = incidents(opened, key) if any(row["rule_type"] == "MONITOR" for row in (*rules, *points)) else []
+        metrics = _metrics(opened, key, rules)
     # Without results of this subject, a run's status would be that of its other subjects.
     held_back = {point["quality_run_id"] for point in points if point["is_held_back"]}
     runs = [
@@ -141,9 +199,8 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
         for run in runs
     ]
     runs.sort(key=lambda run: run["measured_at"], reverse=True)
-    return SubjectPast(
-        status, rules, runs, trends, [row | {"top_values": _top_values(row)} for row in profile], decided
-    )
+    profile = [row | {"top_values": _top_values(row)} for row in profile]
+    return SubjectPast(status, rules, runs, _by_rule(points), profile, decided, found, metrics)
 
 
 def _top_values(row: Row) -> dict[str, Any]:

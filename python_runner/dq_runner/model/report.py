@@ -270,6 +270,8 @@ class SubjectReport:
     """A digest that stands for its rule file. Only a run of that file can show that a rule was removed."""
     loaded_into: Location | None = None
     """The table to which a split wrote its good rows."""
+    monitor: Mapping[str, Any] | None = None
+    """For history, a monitor that no file holds: its `parameters` and, outside a dbt project, its `table` and `database`."""
 
     @property
     def build_summary(self) -> str | None:

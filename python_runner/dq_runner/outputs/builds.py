@@ -1,7 +1,7 @@
 """What became of the dbt models whose builds went wrong, in the words that reports, alerts and the console share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dq_runner.model.report import SubjectReport
 
@@ -32,3 +32,22 @@ def outcome_tally(subjects: Iterable[SubjectReport]) -> str:
 def build_line(subject: SubjectReport) -> str:
     """As in "HELD BACK orders: 2 tests failed, held back; ..."."""
     return f"{(outcome(subject) or '').upper()} {(subject.build_summary or '').rstrip('.')}."
+
+
+def fates(subjects: Sequence[SubjectReport]) -> list[tuple[str, str, str]]:
+    """Each subject of a build with its key, what became of it and why. Those that went wrong come first."""
+    listed = [(one.key, outcome(one) or "", (one.build_summary or "").partition(": ")[2]) for one in troubled(subjects)]
+    untroubled = [one for one in subjects if not one.build_summary]
+    for subject in (one for one in untroubled if one.build == "skipped"):
+        causes = [f"{_name(one)} ({outcome(one)})" for one in troubled(subjects) if subject.key in one.skipped_models]
+        reason = f"it is built from {', '.join(causes)}" if causes else "dbt skipped it; dbt's log says why"
+        listed.append((subject.key, "skipped", reason))
+    for subject in (one for one in untroubled if one.build in ("built", "cloned")):
+        tested = "every test ran before it was published" if subject.protection == "full" else ""
+        reason = f"not fully protected, because {subject.protection_gap}" if subject.protection_gap else tested
+        listed.append((subject.key, "published" if subject.build == "built" else "cloned", reason))
+    return listed
+
+
+def _name(subject: SubjectReport) -> str:
+    return subject.key.split(".", 2)[-1]

@@ -1,5 +1,6 @@
 """A finding's explanation in sentences, for reports and alerts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ _MOST_NAMES = 12
 def explanation_lines(result: Result) -> list[str]:
     found = result.explanation or {}
     lines = [_segment(segment, result) for segment in found.get("segments", ())]
-    lines += [f"Since {found['since']}."] if found.get("since") else []
+    lines += [f"Since {_moment(found['since'])}."] if found.get("since") else []
     labels = {"upstream": "Broken upstream", "downstream": "Built from it", "owners": "Owners"}
     return lines + [f"{label}: {_listed(found[key])}." for key, label in labels.items() if found.get(key)]
 
@@ -19,6 +20,11 @@ def explanation_lines(result: Result) -> list[str]:
 def explained_message(result: Result) -> str:
     lines = explanation_lines(result)
     return " ".join([f"{result.wording}.", *lines]) if lines else result.wording
+
+
+def _moment(text: str) -> str:
+    """A time to the minute. A date stays as it is."""
+    return re.sub(r"[T ](\d\d:\d\d):[\d.]+", r" \1", text).replace("+00:00", " UTC")
 
 
 def _segment(segment: Mapping[str, Any], result: Result) -> str:

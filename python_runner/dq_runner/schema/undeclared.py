@@ -42,22 +42,3 @@ def missing_columns(
             if fold(name) not in map(fold, mended.tables[model.key].shape.missing)
         }
         yield from ((key, name, mended) for folded, name in names.items() if folded in found)
-
-
-def with_read_columns(new_graph: Callable[[], Graph]) -> Graph:
-    """A graph whose sources also have the undeclared columns that models read, where only one source can have them."""
-    graph = new_graph()
-    columns = {
-        key: [column.name for column in table.shape.columns]
-        for key, table in graph.tables.items()
-        if table.layer == SOURCE
-    }
-    lacking = [table for table in graph.tables.values() if table.shape.missing]
-    owners: dict[tuple[str, str], list[str]] = {}
-    for key, name, mended in list(missing_columns(graph, columns, new_graph)):
-        for model in lacking:
-            if name in model.shape.missing and name not in mended.tables[model.key].shape.missing:
-                owners.setdefault((model.key, name), []).append(key)
-    for key, name in dict.fromkeys((keys[0], name) for (_, name), keys in owners.items() if len(keys) == 1):
-        columns[key].append(name)
-    return with_live_columns(new_graph(), columns) if owners else graph

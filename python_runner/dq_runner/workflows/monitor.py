@@ -5,9 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from dq_runner.engines.profiles import dbt_variable
+from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import file_in_own_format
 from dq_runner.formats.reading import read_all
+from dq_runner.model.report import Report
+from dq_runner.model.rules import TableName
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Source
 from dq_runner.settings.config_file import DEFAULT_NAME
@@ -18,7 +21,7 @@ from dq_runner.workflows.steps.conclusions import judge
 from dq_runner.workflows.steps.measurement import measure_tables
 from dq_runner.workflows.steps.project_settings import parse_projects
 from dq_runner.workflows.steps.records import Run, begin, finish
-from dq_runner.workflows.steps.work import work_on
+from dq_runner.workflows.steps.work import Work, work_on
 
 
 @command
@@ -44,7 +47,22 @@ def watch(options: MeasureOptions, address: str | None = None) -> Run:
     work = work_on(monitored_tables(next(iter(sources), None), options, has_own_data=not address), options)
     report, past = begin(work)
     report = replace(report, inventory=None)  # a table that has no monitor is still one of its file's
-    return finish(measure_tables(report, work, past), work, past)
+    return finish(_with_own_monitors(measure_tables(report, work, past), work), work, past)
+
+
+def _with_own_monitors(report: Report, work: Work) -> Report:
+    """History keeps the monitors that came from options, since nothing else could say how to run them again."""
+    of_options = {key for source in work.sources if not source.address for key in source.keys}
+    monitors = {
+        one.key: {
+            "parameters": one.rules[0].parameters,
+            "table": ".".join(map(quoted, TableName(one.database, one.schema, one.table).parts)),
+            "database": connection.address,
+        }
+        for one, connection in work.located
+        if one.key in of_options and one.table and connection
+    }
+    return replace(report, subjects=tuple(replace(one, monitor=monitors.get(one.key)) for one in report.subjects))
 
 
 def _without_outranked_tables(options: MeasureOptions, address: str | None) -> MeasureOptions:

@@ -2,50 +2,71 @@
 
 import copy
 import os
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from dq_runner.connections import from_url
+from dq_runner.dbt.outline import Outline
+from dq_runner.dbt.parser import manifest_of_tables
 from dq_runner.errors import DqError
-from dq_runner.formats.detection import DBT
+from dq_runner.formats.detection import MARKERS, has_tables
 from dq_runner.formats.folders import rule_addresses
 from dq_runner.formats.hop import groups
-from dq_runner.formats.hop.catalog import RULE_SETS
-from dq_runner.formats.hop.project import PROJECT_FILE, VERSIONS_FOLDER, HopProject, record_files
-from dq_runner.formats.reading import read_all
+from dq_runner.formats.hop.project import VERSIONS_FOLDER
+from dq_runner.history.location import environment_of
 from dq_runner.history.standing import Standing, held_to_files, standing
 from dq_runner.history.store import HistoryStore, NoHistory
 from dq_runner.macros.calls import Row
 from dq_runner.model.rules import Subject
 from dq_runner.schema import CatalogSpec
-from dq_runner.settings.options import MeasureOptions, ReadOptions
+from dq_runner.settings.config_file import DEFAULT_NAME
+from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.bindings import RecordRules, read_bindings, read_library
-from dq_runner.workflows.steps.subjects import locate, read_options
+from dq_runner.workflows.rule_files import RuleFiles, state_of_files
+from dq_runner.workflows.steps.project_settings import project_at
 from dq_runner.workflows.steps.work import history_of
 
 _CATALOG_FILES = (".json", ".yaml", ".yml", ".sql", ".py", ".csv", ".hdv", ".hbv", ".hdm", ".hsm", ".xml")
 _NO_CATALOG_FOLDERS = ("target", "logs", "node_modules", "venv")
 
 
-class Workspace:
-    """It holds no connection and no file open."""
+def file_beside_project(folder: Path) -> Path | None:
+    """The dq.yml of a Hop or dbt project, if it has tables of its own. One that cannot be read may have."""
+    file = folder / DEFAULT_NAME
+    if not (file.is_file() and any((folder / marker).exists() for marker in MARKERS)):
+        return None
+    with suppress(DqError):
+        return file if has_tables(file) else None
+    return file
 
-    def __init__(self, folder: Path, options: MeasureOptions) -> None:
-        self.folder, self.options = folder.resolve(), options
-        formats = set(rule_addresses(self.folder).values())
-        if not formats and not options.history.connection:
+
+class Workspace:
+    """It holds no connection and no file open. `beside` are the options for the `file_beside_project`, if they differ."""
+
+    def __init__(self, folder: Path, options: MeasureOptions, beside: MeasureOptions | None = None) -> None:
+        self.folder, self.files = folder.resolve(), RuleFiles(folder.resolve(), options)
+        if not (self.files.formats or options.history.connection or options.connections.given):
             raise DqError(
-                f"{folder}: holds no Hop project, dbt project or rule file. Name a folder that does, or pass --history "
-                "to look at a history alone. `dq-run demo` writes one to try."
+                f"{folder}: holds no Hop project, dbt project or rule file. Name a folder that does, or pass --connect "
+                "or --history to look at a history alone. `dq-run demo` writes one to try."
             )
-        self.has_rules, self.is_hop, self.is_dbt = bool(formats), formats == {"hop"}, formats == {DBT}
+        self.options, self.has_rules = self.files.options, bool(self.files.formats)
+        self.is_hop, self.is_dbt = self.files.is_hop, self.files.is_dbt
+        self.has_catalogs = self.is_hop or self.is_dbt or bool(self.files.formats & {"odcs", "dq"})
+        file = file_beside_project(self.folder)
+        self.all_files = [self.files] * self.has_rules + ([RuleFiles(file, beside or options)] if file else [])
+        self.scratch: TemporaryDirectory[str] | None = None
+        """Holds the history, if the rules are about files alone and no database is named."""
         self._history: HistoryStore | None = None
         self._standing: Standing | None = None
-        self._subjects: tuple[object, dict[str, Subject]] | None = None
-        self._declared: tuple[object, dict[str, list[str]]] | None = None
+        self._outline: tuple[int, Outline | DqError] | None = None
+        self._lock = threading.RLock()
         self._others: dict[str, Workspace] = {}
         self.home = self
         """The workspace in the environment that it was opened in, which is the only one that it can measure."""
@@ -72,19 +93,27 @@ class Workspace:
 
     @property
     def rules(self) -> list[str]:
-        return [str(self.folder)] if self.is_hop or self.is_dbt else list(rule_addresses(self.folder))
+        return self.files.addresses
 
     @property
     def history(self) -> HistoryStore:
         if self._history is None:
-            try:
-                self._history = history_of(self.rules, self.options)
-            except DqError as error:
-                # Unless it is named, history is in the first subject's database, so what hides that is the cause.
-                sources, _ = read_all(self.rules, read_options(self.options))
-                located = () if self.options.history.connection else locate(sources, self.options)
-                raise DqError(*error.problems, *[one.error for one, _ in located if one.error][:1]) from None
+            with self._lock:
+                self._history = self._history or self._find_history()
         return self._history
+
+    def _find_history(self) -> HistoryStore:
+        try:
+            return history_of(self.rules, self.options)
+        except DqError as error:
+            if self.options.history.connection or self.is_dbt:
+                raise
+            # Unless it is named, history is in the first subject's database, so what hides that is the cause.
+            for cause in filter(None, (self.files.located(one).error for one in self.files.subjects().values())):
+                raise DqError(*error.problems, cause) from None
+        self.scratch = TemporaryDirectory(prefix="dq-history-", ignore_cleanup_errors=True)
+        connection = from_url("history", f"{self.scratch.name}/history.duckdb")
+        return HistoryStore(connection, environment=environment_of(self.options, ()))
 
     def standing(self) -> Standing:
         """Empty if no run has been stored yet."""
@@ -97,37 +126,43 @@ class Workspace:
     def statuses(self, measured: Sequence[Row]) -> tuple[list[Row], tuple[str, ...]]:
         """These statuses held to the rule files, then the files' other subjects; and what keeps the files from being read."""
         try:
-            declared = self._fingerprints()
+            declared = {key: own for files in self.all_files for key, own in files.fingerprints().items()}
         except DqError as error:
             return [held_to_files(row, None) for row in measured], error.problems
+        if isinstance(outline := self.outline(), Outline):
+            declared = {key: list[str]() for key in outline.checked} | declared
         rows = [held_to_files(row, declared.pop(row["subject_key"], [])) for row in measured]
         return [*rows, *({"subject_key": key, "status": "unmeasured", "trust": "unknown"} for key in declared)], ()
 
-    def _fingerprints(self) -> dict[str, list[str]]:
-        """Those of each subject that has rules."""
-        subjects = self.subjects()
-        if self._declared is None or self._declared[0] is not subjects:
-            having = [subject for subject in subjects.values() if subject.rules]
-            self._declared = subjects, {one.key: [rule.fingerprint() for rule in one.rules] for one in having}
-        return dict(self._declared[1])
-
     def subjects(self) -> dict[str, Subject]:
-        """The tables in the rule files, with rules or not. They are read again when a file changes. A dbt project has none."""
-        stamp = self._stamp()
-        if self._subjects is None or self._subjects[0] != stamp:
-            self._subjects = stamp, self._read(self.options.read)
-        return self._subjects[1]
+        """The tables in the rule files, with rules or not. A dbt project's are in its `outline`."""
+        return {key: subject for files in self.all_files for key, subject in files.subjects().items()}
 
-    def _stamp(self) -> object:
-        files = list(map(Path, self.rules))
-        if self.is_hop:
-            project = self._hop_project()
-            files = [path for root in project.catalogs().values() for _, path in record_files(root)]
-            files += [*project.metadata_files(RULE_SETS).values(), *self.folder.glob(PROJECT_FILE)]
-        try:
-            return [(str(path), (stat := path.stat()).st_mtime_ns, stat.st_size) for path in files]
-        except OSError:
-            return object()  # unlike any other, so that the reader says what is wrong
+    def subject(self, key: str, draft: list[Any] | None = None) -> Subject | None:
+        """A `draft` stands in for its bindings."""
+        return next(filter(None, (files.subject(key, draft) for files in self.all_files)), None)
+
+    def outline(self) -> Outline | DqError | None:
+        """That of a dbt project, or why dbt cannot parse it. dbt is asked again when a file changes."""
+        if not self.is_dbt:
+            return None
+        with self._lock:
+            home, stamp = self.home, state_of_files(self.home.catalog_stamp)
+            if home._outline is None or home._outline[0] != stamp:
+                try:
+                    manifest = manifest_of_tables(project_at(self.folder, self.options))
+                    home._outline = stamp, Outline(manifest, all_tests=self.options.dbt.all_tests)
+                except DqError as error:
+                    home._outline = stamp, DqError(*error.problems)
+            return home._outline[1]
+
+    def owners(self, key: str, field: str | None = None) -> list[str]:
+        """Those of a table, and of its columns in `field`. There are none while the files cannot be read."""
+        if isinstance(outline := self.outline(), Outline) and (named := outline.owners(key, field)):
+            return named
+        with suppress(DqError):
+            return list(subject.owners) if (subject := self.subjects().get(key)) else []
+        return []
 
     def catalog_stamp(self) -> int:
         """Changes with any file that a catalog or its lineage is read from."""
@@ -146,41 +181,13 @@ class Workspace:
                     found.append((parent, name, (stat := Path(parent, name).stat()).st_mtime_ns, stat.st_size))
         return hash(tuple(found))
 
-    def subject(self, key: str, draft: list[Any] | None = None) -> Subject | None:
-        """A `draft` stands in for its bindings."""
-        return self._read(
-            replace(self.options.read, subjects=(key,), drafts={} if draft is None else {key: draft})
-        ).get(key)
-
     def library(self) -> dict[str, list[dict[str, Any]]]:
         """The rules of each of Hop's rule sets."""
-        return read_library(self._hop_project()) if self.is_hop else {}
-
-    def _read(self, options: ReadOptions) -> dict[str, Subject]:
-        sources, _ = read_all(self.rules, read_options(replace(self.options, read=replace(options, keep_empty=True))))
-        return {subject.key: subject for source in sources for subject in source.subjects}
+        return read_library(self.files.hop_project()) if self.is_hop else {}
 
     def bindings(self, key: str) -> RecordRules | None:
         """None unless the subject is a Hop record."""
-        return read_bindings(self._hop_project(), key) if self.is_hop else None
-
-    def _hop_project(self) -> HopProject:
-        return HopProject.open(self.folder, self.options.read.variables)
-
-    def run_options(self, subject: str | None, *, persist: bool, draft: list[Any] | None = None) -> MeasureOptions:
-        """A run that learns from this history, and is stored there with a profile if `persist` says so. A `draft` stands
-        in for the subject's bindings."""
-        drafts = {subject: draft} if subject and draft is not None else {}
-        history = replace(self.options.history, persist=persist)
-        with suppress(*() if persist or self.is_dbt else (DqError,)):  # or the project's hook would store it
-            history = replace(history, found=self.history)
-        return replace(
-            self.options,
-            read=replace(self.options.read, subjects=(subject,) if subject else (), drafts=drafts),
-            history=history,
-            profile=replace(self.options.profile, full=persist and bool(subject)),
-            started_by="console",
-        )
+        return read_bindings(self.files.hop_project(), key) if self.is_hop else None
 
     def catalogs(self) -> dict[str, CatalogSpec]:
         """What the schema gate can be asked about, by name: Hop's groups, the dbt project, or each contract or dq.yml."""
@@ -193,7 +200,7 @@ class Workspace:
             server=read.server,
             dbt=self.options.dbt.program,
         )
-        if self.is_hop and (names := self._hop_project().metadata_files(groups.KIND)):
+        if self.is_hop and (names := self.files.hop_project().metadata_files(groups.KIND)):
             return {name: replace(whole, group=name) for name in names}
         if self.is_hop or self.is_dbt:
             return {self.folder.name: whole}

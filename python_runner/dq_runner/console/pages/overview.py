@@ -10,6 +10,7 @@ from flask import Blueprint, Response, abort, g, render_template, request
 from dq_runner.console import charts
 from dq_runner.console.access import Role, needs
 from dq_runner.console.shared import paged, sorted_as_asked, workspace
+from dq_runner.errors import DqError
 from dq_runner.history.standing import TRUST_ORDER, daily_scores, last_days, with_past
 from dq_runner.macros.calls import Row
 
@@ -70,7 +71,16 @@ def show() -> str:
         days=last_days(),
         changes=[row for row in changes if row["subject_key"] in keys],
         problems=problems if g.role >= Role.ANALYST else (),
+        is_recent=any(row["last_run_at"].date() >= last_days(30)[0] for row in standing.subjects if row["rules"]),
+        **_of_project() if g.role >= Role.ANALYST else {},
     )
+
+
+def _of_project() -> dict[str, Any]:
+    outline = workspace().outline()
+    if isinstance(outline, DqError):
+        return {"notices": ["dbt cannot read the project, so only its history is shown.", *outline.problems]}
+    return {"untested": outline.untested_models if outline else []}
 
 
 @pages.get("/scores.svg")

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import Job
+from dq_runner.console.offers import runs_of
 from dq_runner.console.shared import Kept, Page, page_number, paged, tell, workspace
+from dq_runner.dbt.outline import Outline
 from dq_runner.history import past_runs
 from dq_runner.history.standing import worst_first
 from dq_runner.history.store import NoHistory
 from dq_runner.model.report import STATUSES, worst
 from dq_runner.model.rules import Rule
 from dq_runner.model.verdict import Verdict
-from dq_runner.outputs.builds import outcome, troubled
-from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.check import check
+from dq_runner.outputs.builds import fates
+from dq_runner.workflows.reruns import run_all, suggest_for
 from dq_runner.workflows.steps.records import Run
-from dq_runner.workflows.suggest import propose_rules
 
 pages = Blueprint("runs", __name__)
 _RUNS_ON_A_PAGE = 20
@@ -73,33 +73,43 @@ def show() -> str:
     run, subjects, results = past_runs.run_summary(workspace().history, request.args.get("id", ""), key)
     if run is None:
         abort(404, "History has no such run. It may have been pruned.")
+    if run["environment"]:  # so that its links lead to the tables that it measured
+        g.environment = run["environment"]
     results.sort(key=lambda result: STATUSES.index(result.status))
     findings = [] if key else past_runs.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
+    builds = fates(past_runs.run_builds(workspace().history, run["quality_run_id"]))
+    outline = workspace().outline() if builds else None
+    shown = {
+        "builds": builds,
+        "outcomes": {own: outcome for own, outcome, _ in builds if outcome != "published"},
+        "with_pages": {row["subject_key"] for row in subjects}.union(
+            outline.tables if isinstance(outline, Outline) else ()
+        ),
+        "troubled_tables": sum(row["status"] in ("error", "fail", "warn") for row in subjects),
+    }
     page = paged(sorted(subjects, key=worst_first))
-    builds = troubled(past_runs.run_builds(workspace().history, run["quality_run_id"]))
-    shown = {"builds": builds[:_MOST_FINDINGS], "outcomes": {one.key: outcome(one) for one in builds}}
     return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings, **shown)
 
 
 @pages.post("/jobs")
 def start() -> ResponseReturnValue:
     kind, key = request.form["kind"], request.form.get("key") or None
-    if kind not in _TITLES or (kind == "suggest" and not key):
+    if kind not in _TITLES or (kind != "measure" and not key):
         abort(400)
-    return begin(kind, key, workspace().run_options(key, persist=kind == "measure"))
+    return begin(kind, key)
 
 
 def begin(
-    kind: str, key: str | None, options: MeasureOptions, unsaved: Sequence[tuple[str, str]] = ()
+    kind: str, key: str | None, draft: list[Any] | None = None, unsaved: Sequence[tuple[str, str]] = ()
 ) -> ResponseReturnValue:
-    if not workspace().can_measure:
-        abort(409, "The console measures its own environment only. Switch back to that one first.")
+    """A `draft` stands in for the bindings of the subject."""
+    reruns = runs_of(kind, key, draft)
     with _STARTING:
         name = next((name for name, own in under_way() if (own.kind, own.key) == (kind, key)), None)
         if name:
             tell("This measure is under way already, so no second one was started.")
         else:
-            job = Job(partial(propose_rules if kind == "suggest" else check, workspace().rules), options)
+            job = Job(partial(suggest_for if kind == "suggest" else run_all, reruns), is_run=True)
             name = started.add(Started(kind, key, job, unsaved))
     started_as(name).job.done.wait(2)
     return redirect(url_for("runs.follow", name=name))
@@ -143,16 +153,11 @@ def follow(name: str) -> ResponseReturnValue:
         return render_template("job.html", problems=own.job.problems, **shown)
     if own.kind == "suggest":
         return suggestions_page(name)
-    run: Run = own.job.answer
-    subjects = sorted(run.report.subjects, key=lambda subject: STATUSES.index(worst(subject.results)))
-    return render_template(
-        "measured.html",
-        run=run,
-        verdict=Verdict(run.report, "FAIL_ON_BLOCKING"),
-        page=paged(subjects, 20),
-        order=STATUSES,
-        **shown,
-    )
+    runs: list[Run] = own.job.answer
+    subjects = [(run.report.run_id, subject) for run in runs for subject in run.report.subjects]
+    subjects.sort(key=lambda item: STATUSES.index(worst(item[1].results)))
+    verdicts = [(run, Verdict(run.report, "FAIL_ON_BLOCKING")) for run in runs]
+    return render_template("measured.html", verdicts=verdicts, page=paged(subjects, 20), order=STATUSES, **shown)
 
 
 @pages.post("/jobs/<name>/stop")

@@ -1,7 +1,7 @@
 {#- The first rows of a result's `failed_rows_sql`, as {columns, rows} with each value as text, or {error}. `hidden` has
     patterns for the columns that are not shown. A query that names such a column may give it under any name, so it then
     shows none, unless it gives the rows of a table as they are. -#}
-{% macro first_rows(query, limit, timeout, hidden) %}
+{% macro first_rows(query, limit, timeout, hidden, longest=500) %}
     {% set words = modules.re.findall("\\w+", query) + modules.re.findall('["`]([^"`]+)["`]', query) %}
     {% set is_whole_table = modules.re.match("select \\* from [^\\s(]+ as \\S+ where ", query) %}
     {% set is_all_hidden = dq.names_matching(words | unique | list, hidden) and not is_whole_table %}
@@ -15,7 +15,7 @@
         {% do items.append(
             (
                 dq.literal(dq.hidden_mark()) if is_all_hidden or is_unread or dq.names_matching([name], hidden)
-                else "substring(" ~ dq.as_text({"dialect": dq.dialect()}, column) ~ ", 1, 500)"
+                else "substring(" ~ dq.as_text({"dialect": dq.dialect()}, column) ~ ", 1, " ~ longest ~ ")"
             ) ~ " as dq_" ~ loop.index
         ) %}
     {% endfor %}
@@ -25,4 +25,10 @@
         timeout,
     ) %}
     {{ return(dict(answer, columns=names)) }}
+{% endmacro %}
+
+{#- How many rows that query gives, or none if they cannot be counted in time. -#}
+{% macro count_rows(query, timeout) %}
+    {% set answer = dq.attempt({"prefix": ""}, "select count(*) as n from (\n" ~ query ~ "\n) as dq_failing", timeout) %}
+    {{ return(answer.rows[0][0] | int if answer.get("rows") else none) }}
 {% endmacro %}

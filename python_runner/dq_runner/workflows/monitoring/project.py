@@ -21,7 +21,7 @@ from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import Rule, Subject, TableName
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.monitoring.exclusions import without_excluded
-from dq_runner.workflows.monitoring.rules import default_monitor
+from dq_runner.workflows.monitoring.rules import with_default_monitor
 from dq_runner.workflows.monitoring.tables import only_monitors
 from dq_runner.workflows.steps.measurement import measure_tables
 from dq_runner.workflows.steps.project_settings import hidden_by
@@ -65,7 +65,9 @@ def _watched(parsed: Parsed, options: MeasureOptions, note: _Note) -> list[_Watc
     tests: dict[str, list[Node]] = {}
     for test in manifest.data_tests.values():
         tests.setdefault(manifest.tested(test)["unique_id"], []).append(test)
-    tables = [table for node in selected_tables(parsed) if (table := _table_of(node, hidden, note))]
+    repeated = options.monitor.repeated
+    nodes = list(filter(None, map(manifest.table, repeated))) if repeated else selected_tables(parsed)
+    tables = [table for node in nodes if (table := _table_of(node, hidden, note))]
     tables, of_patterns = without_excluded(tables, options.monitor.excluded_tables)
     note(of_patterns)
     renderer = Renderer(manifest, parsed.settings, engine_named(manifest.metadata.get("adapter_type") or ""))
@@ -75,8 +77,8 @@ def _watched(parsed: Parsed, options: MeasureOptions, note: _Note) -> list[_Watc
         if monitors := list(filter(holds_monitor, own)):
             watched += _by_its_tests(node, table, monitors, renderer, options, note)
         else:
-            rule = default_monitor(options, _known_of(node, own, options, note))
-            watched.append(_Watched(node, replace(table, rules=(rule,)), {}))
+            known = _known_of(node, own, options, note)
+            watched.append(_Watched(node, with_default_monitor(table, options, known), {}))
     return watched
 
 
@@ -157,12 +159,12 @@ def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, 
         own_key = without_database().untested_monitor_prefix() + (result.rule_key or "")[-10:]
         return replace(result, dbt_unique_id=test, rule_key=found["test_keys"].get(test, own_key))
 
-    subjects = [
-        with_facts(
-            replace(subject, results=tuple(keyed(result, one) for result in subject.results)), facts[subject.key]
-        )
-        for subject, one in zip(report.subjects, watched, strict=True)
-    ]
+    def completed(subject: SubjectReport, one: _Watched) -> SubjectReport:
+        results = tuple(keyed(result, one) for result in subject.results)
+        monitor = None if one.tests else {"parameters": one.subject.rules[0].parameters}
+        return with_facts(replace(subject, results=results, monitor=monitor), facts[subject.key])
+
+    subjects = [completed(subject, one) for subject, one in zip(report.subjects, watched, strict=True)]
     measured = {subject.key for subject in subjects}
     unmeasured = [
         with_facts(SubjectReport(key, None, (), table=own["table"], location=own.get("location")), own)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dq_runner.formats.entries import bare_key
-from dq_runner.model.rules import Rule
+from dq_runner.model.rules import Rule, Subject
 from dq_runner.settings.monitor import MonitorOptions
 from dq_runner.settings.options import MeasureOptions
 
@@ -31,6 +31,15 @@ def default_monitor(options: MeasureOptions, known: Mapping[str, Any] = {}) -> R
         **_overrides(options),
     }
     return Rule("monitor", "MONITOR", parameters=parameters, severity="WARNING")
+
+
+def with_default_monitor(table: Subject, options: MeasureOptions, known: Mapping[str, Any]) -> Subject:
+    """A monitor that is repeated has the parameters that it had, and hides the columns that it hid."""
+    rule = default_monitor(options, known)
+    if earlier := options.monitor.repeated.get(table.key):
+        rule = replace(rule, parameters=earlier)
+        table = replace(table, masked=(*table.masked, *earlier.get("exclude", ())))
+    return replace(table, rules=(rule,))
 
 
 def with_overrides(rule: Rule, options: MeasureOptions) -> Rule:

@@ -13,7 +13,12 @@ from dq_runner.model.rules import Subject, TableName
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.monitoring.exclusions import without_excluded
 from dq_runner.workflows.monitoring.relations import relations_in_schema, worth_monitoring
-from dq_runner.workflows.monitoring.rules import default_monitor, time_field_notices, with_overrides
+from dq_runner.workflows.monitoring.rules import (
+    default_monitor,
+    time_field_notices,
+    with_default_monitor,
+    with_overrides,
+)
 
 
 def monitored_tables(file: RuleSource | None, options: MeasureOptions, *, has_own_data: bool) -> list[RuleSource]:
@@ -90,8 +95,8 @@ def _chosen_tables(
     def subject_of(name: TableName) -> Subject:
         if name in with_monitor:
             return entries[name]
-        rule = default_monitor(options, {} if name in named else {"allow_empty": True})
-        subject = Subject(str(name), (rule,), name.name, name.schema, database=name.database)
+        table = Subject(str(name), (), name.name, name.schema, database=name.database)
+        subject = with_default_monitor(table, options, {} if name in named else {"allow_empty": True})
         if entry := entries.get(name):
             omitted = (*entry.omitted_rules, *entry.rules) if entry.key == subject.key else ()
             return replace(subject, owners=entry.owners, omitted_rules=omitted)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.parser import Parsed
+from dq_runner.dbt.project import target_of
 from dq_runner.errors import DqError
 from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
@@ -15,7 +16,9 @@ from dq_runner.history.runs import Past
 from dq_runner.limits import TimedOut
 from dq_runner.macros.host import MacroHost, without_database
 from dq_runner.model.report import Report, SubjectReport
-from dq_runner.settings.options import MeasureOptions, ReadOptions
+from dq_runner.model.rules import Subject, TableName
+from dq_runner.settings.options import MeasureOptions, ProfileOptions, ReadOptions
+from dq_runner.workflows.steps.measurement import measure_subjects
 from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.work import Work
 
@@ -115,12 +118,28 @@ def _test_project(
     outcomes = guarded.GuardedTests(steps, reporter).run(tests) if is_within_dbt else steps.run(tests)
     found = steps.report(reporter, outcomes, checked)
     subjects, notices = with_rows(list(found.subjects), steps, options)
+    subjects = _with_profiles(subjects, steps, options) if options.profile.full else subjects
     if options.dbt.writes_artifacts and tests and not options.dry_run:
         run_results.write_run_results(parsed, outcomes, datetime.fromisoformat(report.started_at or ""))
         state.note_vars(parsed)
     if tests and (options.dbt.all_tests or options.dbt.has_selection):
         notices.append(test_run.summary(outcomes, is_dry_run=options.dry_run))
     return replace(found, subjects=subjects), notices
+
+
+def _with_profiles(subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions) -> list[SubjectReport]:
+    """dq's tests take a profile in their scan. A table that has only other tests is read once more for it."""
+    bare = {}
+    for subject in (one for one in subjects if one.table and not one.profile and not options.dry_run):
+        if not str(subject.table).startswith("'") and (parts := without_database().name_parts(subject.table or "")):
+            name = TableName.of(parts)
+            bare[subject.key] = Subject(subject.key, (), name.name, name.schema, database=name.database)
+    if not bare:
+        return subjects
+    target, wanted = target_of(steps.parsed.project), ProfileOptions(**steps.rules.profile)
+    measured = measure_subjects([(one, target) for one in bare.values()], replace(options, profile=wanted), None)
+    profiles = {one.key: one.profile for one in measured}
+    return [replace(one, profile=profiles.get(one.key, one.profile)) for one in subjects]
 
 
 def with_rows(

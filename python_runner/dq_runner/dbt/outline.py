@@ -1,0 +1,36 @@
+"""What a dbt project says of its tables, apart from any run: which have tests, and how they hang together."""
+
+from dq_runner.dbt.builds import is_built_by_dbt
+from dq_runner.dbt.manifest import Manifest, is_dq_test, is_enabled
+from dq_runner.dbt.neighbours import Neighbours
+from dq_runner.macros.host import without_database
+
+
+class Outline:
+    def __init__(self, manifest: Manifest, *, all_tests: bool) -> None:
+        macros = without_database()
+        self.neighbours = Neighbours(manifest)
+        self.with_freshness = {
+            key for key, source in manifest.sources.items() if is_enabled(source) and macros.freshness_limits(source)
+        }
+        self.checked = {key: key for key in self.with_freshness}
+        """The subjects that a run would have, each with its table's unique id. A dq test may name a subject of its own."""
+        tested = set[str]()
+        for test in manifest.data_tests.values():
+            tested.add(table := manifest.tested(test)["unique_id"])
+            if (all_tests or is_dq_test(test)) and (key := macros.subject_of_test(test, manifest.sources)):
+                self.checked[key] = table
+        self.tables = {key for key, node in manifest.nodes.items() if is_built_by_dbt(node)} | manifest.sources.keys()
+        own = f"model.{manifest.project_name}."
+        self.untested_models = sorted(
+            key for key in self.tables - tested if key.startswith(own) and is_enabled(manifest.nodes[key])
+        )
+
+    def owners(self, key: str, field: str | None = None) -> list[str]:
+        """Those of a subject's table, and of its columns in `field`."""
+        audience = self.neighbours.audience(self.checked.get(key, key), None, field)
+        return list(audience["owners"]) if audience else []
+
+    def upstream(self, key: str) -> list[str]:
+        """The nearest first."""
+        return self.neighbours.upstream(self.checked.get(key, key))
