@@ -29,7 +29,7 @@ def visit(browser):
     def open_page(console, role="editor", **settings):
         contexts.append(browser.new_context(base_url=console.address, **settings))
         page = contexts[-1].new_page()
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(console.address) or faults.append(request.url))

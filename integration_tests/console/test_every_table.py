@@ -25,14 +25,13 @@ def test_the_demos_tables_of_all_three_kinds(tmp_path, visit):
         page = visit(console)
         page.goto(f"/result?key={SHOP}/orders&rule=amount-range&field=amount")
         press(page, "Explain")
-        said = (
-            r"3 of 998 rows are outside 0 to 1000\. No cause stands out in the rows\. Since [\d-]{10} \d\d:\d\d UTC\."
-        )
+        said = r"dq finds no cause in the rows\. Since [\d-]{10} \d\d:\d\d UTC\.$"
         assert re.search(said, text(page, "#explanation"))
 
         page.goto("/subject?key=payments")
         follow(page, "monitor", "Explain")
         assert "failing rows have app = 'ios' and version = '4.2', where 100% fail" in text(page, "#explanation")
+        assert text(page, "#explanation").endswith(f"Since {projects.day(1)}.")
         press(page, "Show failing rows")
         assert set(table(page, "rows", 0, 1, 2, 4)) == {(projects.day(1), "ios", "4.2", "null")}
         assert text(page, "#trend figcaption") == "Share of nulls in cents, each day"
@@ -81,10 +80,13 @@ def test_a_dbt_model(database, tmp_path, visit):
         assert "It has no test, so nothing says that it can be trusted." in text(page, "#standing")
         assert text(page, ".unavailable") == "Measure now is not available. It has no test."
 
+        page.goto("/lineage?name=stg_orders&direction=downstream")
+        assert page.locator(".box title").all_text_contents() == ["stg_orders", "orders", "revenue", "report"]
+
         page.goto(ORDERS)
         assert text(page, "#owners") == "Owned by checkout@example.com"
         follow(page, "Measure now", "known_status", "Explain")
-        assert page.locator("#explanation p").all_inner_texts()[1::2] == [
+        assert page.locator("#explanation p").all_inner_texts()[::2] == [
             "15 of the 15 failing rows have channel = 'app', where 75% fail; elsewhere 0%.",
             "Built from it: model.shop.revenue, model.shop.report.",
         ]

@@ -18,6 +18,7 @@ VISITS = "/subject?key=web.visits"
 def test_an_incident_stays_after_it_has_ended(database, tmp_path, visit):
     with serving(*projects.monitored_schema(tmp_path, database)) as console:
         page = visit(console)
+        assert page.locator("#days td:last-child .day").all_inner_texts() == ["▲", "✓"]
         page.goto(VISITS)
         assert table(page, "rules", 0, 1) == [("Pass", "monitor")]
         assert "in every run" not in text(page, "#trends")

@@ -100,7 +100,7 @@ def test_the_morning_on_a_phone(console, shop, visit):
     assert page.get_by_role("button", name="Measure all now").count() == 0
 
     page.goto("/lineage?name=revenue")
-    press(page, "DM f_revenue.revenue")
+    press(page, "Dimensional f_revenue.revenue")
     page.wait_for_function("document.querySelector('.box.focus').getBoundingClientRect().right <= 390")
 
 

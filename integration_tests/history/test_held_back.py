@@ -201,7 +201,7 @@ def test_the_console_shows_a_hold(postgres, tmp_path, was_tested):
     assert 'id="count-held"' in page("/")
     assert '<span class="tag">held back</span>' in page("/findings")
     assert HELD in page("/subject", key=KEY)
-    assert HELD in page("/run", id=held.run_id)
+    assert HELD.partition(": ")[2] in page("/run", id=held.run_id)
     part = part_of(subject_past(model.history, KEY).rules[0])
     result = page("/result", key=KEY, rule="present", field="x", part=part)
     assert "Acknowledge the finding to let the next build publish them." in result

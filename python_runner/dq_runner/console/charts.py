@@ -74,11 +74,12 @@ def _plot(axes: Any, points: Sequence[Row], unit: str) -> None:
     shown = [value for value in (*values, *lower, *upper) if not math.isnan(value)]
     if shown and min(shown) == max(shown) == 0:
         axes.set_ylim(*((-0.0008, 0.0108) if unit == "share" else (-0.08, 1.08)))
-    if times[-1] - times[0] < timedelta(minutes=5):
-        axes.set_xlim(times[0] - timedelta(minutes=3), times[-1] + timedelta(minutes=3))
     is_long = times[-1] - times[0] > timedelta(days=3) or all(time.hour == time.minute == 0 for time in times)
     locator = dates.AutoDateLocator(minticks=2, maxticks=5 if is_long else 4, interval_multiples=not is_long)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
+    if times[-1] - times[0] < timedelta(minutes=5):
+        axes.set_xlim(times[0] - timedelta(minutes=3), times[-1] + timedelta(minutes=3))
+        axes.set_xticks([times[-1]])
     axes.xaxis.set_major_formatter(dates.DateFormatter("%b %d" if is_long else "%b %d %H:%M"))  # type: ignore[no-untyped-call]
     is_whole = unit != "share" and all(float(value).is_integer() for value in shown)
     axes.yaxis.set_major_locator(ticker.MaxNLocator(4, integer=is_whole))

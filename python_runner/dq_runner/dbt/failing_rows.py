@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dq_runner.dbt.counts import TABLE
+from dq_runner.dbt.manifest import Manifest
 from dq_runner.macros.host import MacroHost
 from dq_runner.model.report import Result, SubjectReport
 
@@ -46,16 +47,28 @@ def _shown_columns(columns: list[str], result: Result, key: Sequence[str]) -> li
     return [name for name in columns if name in (*columns[:_MOST_COLUMNS], *tested)]
 
 
-def lacks_explanation(result: Result, subject: SubjectReport) -> bool:
-    """Whether it is a finding of one of dbt's own tests, with failing rows that are among all of its table's."""
-    has_rows = result.is_finding and result.failed_rows and result.failed_rows_sql and subject.table
-    return bool(has_rows and result.explanation is None and result.evaluated_rows == subject.row_count is not None)
+def lacks_explanation(result: Result, subject: SubjectReport, manifest: Manifest) -> bool:
+    """Whether it is a finding of one of dbt's own tests, with failing rows that are among all of its table's.
+
+    A test such as `unique` does not count the rows that it judges. Without a `where`, those are all.
+    """
+    query = result.failed_rows_sql or ""
+    if not (result.is_finding and result.failed_rows and query and subject.table) or result.explanation is not None:
+        return False
+    if result.evaluated_rows is not None:
+        return result.evaluated_rows == subject.row_count
+    config = manifest.nodes.get(result.dbt_unique_id or "", {}).get("config", {})
+    return query.startswith(f"select * from {subject.table} as {TABLE} where ") and not config.get("where")
 
 
-def with_explanations(subject: SubjectReport, host: MacroHost, hidden: Sequence[str]) -> SubjectReport:
+def with_explanations(
+    subject: SubjectReport, host: MacroHost, hidden: Sequence[str], manifest: Manifest
+) -> SubjectReport:
     def explained(result: Result) -> Result:
-        if not lacks_explanation(result, subject):
+        if not lacks_explanation(result, subject, manifest):
             return result
+        rows = subject.row_count or host.on_snapshot.count_rows(f"select * from {subject.table}", None)
+        result = replace(result, evaluated_rows=rows)
         return replace(result, explanation=host.on_snapshot.explain_query(subject.table, result.document(), hidden))
 
     return replace(subject, results=tuple(map(explained, subject.results)))

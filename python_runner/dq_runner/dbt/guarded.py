@@ -196,7 +196,8 @@ class GuardedTests:
         with suppress(DqError):  # a verdict stands without them
             if rules.show_rows:
                 subject = failing_rows.with_failing_rows(subject, host, rules.show_rows, rules.key, hidden)
-            subject = failing_rows.with_explanations(subject, host, hidden) if rules.explain else subject
+            if rules.explain:
+                subject = failing_rows.with_explanations(subject, host, hidden, self._steps.parsed.manifest)
         shown = [
             {**found, "failing_rows": result.failing_rows, "explanation": result.explanation}
             for found, result in zip(record["results"], subject.results, strict=True)

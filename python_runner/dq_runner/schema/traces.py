@@ -93,12 +93,31 @@ def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool
     up = [step for at in ends for step in graph.upstream(at.table.key, at.column)] if upstream else []
     origins = [at for end in ends for at in graph.places_of(end.table)] if is_table else starts
     down = [step for at in origins for step in graph.downstream(at.table.key, at.column)] if downstream else []
-    for table in (at.table for at in ends if is_table):
-        bare = graph.steps_without_columns(table)
-        up += [step for step in bare if upstream and step.end.table is table]
-        down += [step for step in bare if downstream and step.start.table is table]
+    if is_table:
+        up = _with_counted_rows(graph, [at.table for at in ends], up, is_upstream=True) if upstream else []
+        down = _with_counted_rows(graph, [at.table for at in ends], down, is_upstream=False) if downstream else []
     notices = tuple(dict.fromkeys(graph.notices))
     return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), notices, is_table)
+
+
+def _with_counted_rows(graph: Graph, tables: list[Table], steps: list[Step], *, is_upstream: bool) -> list[Step]:
+    """A model that only counts a table's rows reads no column, so a walk over columns stops there. This one goes on."""
+
+    def far_end(step: Step) -> Table:
+        return step.start.table if is_upstream else step.end.table
+
+    def walk_from(table: Table) -> list[Step]:
+        if is_upstream:
+            return graph.upstream(table.key, None)
+        return [step for at in graph.places_of(table) for step in graph.downstream(table.key, at.column)]
+
+    found, reached = list(steps), list(dict.fromkeys([*tables, *map(far_end, steps)]))
+    for table in reached:
+        for bare in (step for step in graph.steps_without_columns(table) if far_end(step) is not table):
+            further = [bare, *walk_from(far_end(bare))]
+            found += further
+            reached += [one for one in dict.fromkeys(map(far_end, further)) if one not in reached]
+    return found
 
 
 def columns_like(graph: Graph, words: str) -> list[Place]:

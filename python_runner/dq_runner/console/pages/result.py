@@ -14,7 +14,7 @@ from dq_runner.console.jobs import apart
 from dq_runner.console.offers import obstacle_to
 from dq_runner.console.pages import failing_rows
 from dq_runner.console.pages.asked_rule import asked, asked_past, chosen
-from dq_runner.console.pages.subject import chart_address, metric_charts
+from dq_runner.console.pages.subject import chart_address, drawn_points, metric_charts
 from dq_runner.console.shared import decider, tell, workspace
 from dq_runner.console.words import moment, unit_of
 from dq_runner.errors import DqError
@@ -41,9 +41,9 @@ def _explanation(result: stored.StoredResult) -> list[str]:
         raise DqError(found.message)
     if not (found and found.is_finding):
         return ["Measured again just now, this is no finding.", *([f"{found.message}."] if found else [])]
-    lines = [f"{found.wording}.", *explanation_lines(found)]
-    has_segments = (found.explanation or {}).get("segments")
-    return lines if has_segments else [lines[0], "No cause stands out in the rows.", *lines[1:]]
+    now = [f"Measured again just now: {found.wording}."] if found.wording != result.row["message"] else []
+    no_cause = [] if (found.explanation or {}).get("segments") else ["dq finds no cause in the rows."]
+    return [*now, *no_cause, *explanation_lines(found)]
 
 
 def _version(rule: Row) -> str:
@@ -71,7 +71,7 @@ def show(problems: Sequence[str] = ()) -> str:
         version=_version(rule),
         owners=workspace().owners(key, rule["field_name"]),
         metrics=metric_charts(past.result.metrics),
-        chart=None if rule["rule_type"] == "MONITOR" else chart_address(past.points, unit_of(rule)),
+        chart=None if rule["rule_type"] == "MONITOR" else chart_address(drawn_points(past.points, rule), unit_of(rule)),
         accepted=[
             row
             for row in past.decisions

@@ -32,6 +32,15 @@ def chart_address(points: Sequence[Row], unit: str) -> str | None:
     return url_for("subject.chart", name=_series.add((points, unit))) if has_values else None
 
 
+def drawn_points(points: Sequence[Row], rule: Row) -> list[Row]:
+    """Those of the result's series. Rows that were held back are left out, unless the result is of such rows."""
+    return [
+        one
+        for one in points
+        if one["series"] == rule["series"] and (rule.get("is_held_back") or not one["is_held_back"])
+    ]
+
+
 def metric_charts(metrics: Sequence[Metric]) -> list[tuple[Metric, str]]:
     return [(one, address) for one in metrics if (address := chart_address(one.points, unit_of_metric(one)))]
 
@@ -53,7 +62,11 @@ def show(problems: Sequence[str] = ()) -> str:
     status = status and workspace().statuses([status])[0][0]
     shown: dict[str, Any] = {"status": status, "state": status and state_of(status), "past": past, "problems": problems}
     if g.role >= Role.ANALYST:
-        shown |= {"owners": workspace().owners(key), "builds": _last_builds(key, past), **_charts(past)}
+        shown |= {
+            "owners": workspace().owners(key),
+            "builds": _last_builds(key, past),
+            **(_charts(past) if past else {}),
+        }
         shown |= _in_project(outline, key) if isinstance(outline, Outline) and in_project else {}
         shown["is_record"] = (
             workspace().is_hop and not (status or {}).get("is_unreadable") and key in workspace().files.subjects()
@@ -61,16 +74,15 @@ def show(problems: Sequence[str] = ()) -> str:
     return render_template("subject.html", key=key, **shown)
 
 
-def _charts(past: stored.SubjectPast | None) -> dict[str, Any]:
+def _charts(past: stored.SubjectPast) -> dict[str, Any]:
     """Each is (its rule, its address, a monitor's metric). Those that never moved are listed apart."""
     charts: dict[str, list[tuple[Row, str, Metric | None]]] = {"moving": [], "flat": []}
-    for rule in _charted(past.rules) if past else ():
-        assert past
+    for rule in _charted(past.rules):
         if rule["rule_type"] == "MONITOR":
             metrics = past.metrics.get((stored.rule_key(rule), rule["quality_run_id"]), [])
             charts["moving"] += [(rule, address, metric) for metric, address in metric_charts(metrics)]
             continue
-        points = [point for point in past.trends.get(stored.rule_key(rule), ()) if point["series"] == rule["series"]]
+        points = drawn_points(past.trends.get(stored.rule_key(rule), ()), rule)
         if address := chart_address(points, unit_of(rule)):
             is_flat = all((point["value"], point["status"]) == (points[0]["value"], "pass") for point in points)
             charts["flat" if is_flat else "moving"].append((rule, address, None))

@@ -22,11 +22,10 @@
     {{ return(dq.query_rows(query)) }}
 {% endmacro %}
 
-{#- What a signal's metric is in one bucket, as {scale, value, rows}, or none if the bucket does not have it. A signal of
-    the table as a whole has no series of its own, and gets the number of rows. -#}
+{#- What a signal's metric is in one bucket, as {scale, value, rows}, or none if the bucket does not have it. -#}
 {% macro metric_in_bucket(bucket, signal) %}
     {% set metric, whole, own = signal.metric, bucket[""], bucket.get(signal.field) or {} %}
-    {% if metric in ("volume", "freshness") or dq.is_of_table(signal) %}
+    {% if metric in ("volume", "freshness") %}
         {{ return({"scale": "count", "value": whole.rows}) }}
     {% endif %}
     {% set stored = {"level": "mean", "swap": "mean", "spread": "spread", "length": "length"}.get(metric) %}

@@ -29,6 +29,7 @@
 
 {#- How many rows that query gives, or none if they cannot be counted in time. -#}
 {% macro count_rows(query, timeout) %}
-    {% set answer = dq.attempt({"prefix": ""}, "select count(*) as n from (\n" ~ query ~ "\n) as dq_failing", timeout) %}
+    {% set counting = "select count(*) as n from (\n" ~ query ~ "\n) as dq_failing" %}
+    {% set answer = dq.attempt({"prefix": ""}, counting, timeout) %}
     {{ return(answer.rows[0][0] | int if answer.get("rows") else none) }}
 {% endmacro %}

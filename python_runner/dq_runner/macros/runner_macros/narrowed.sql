@@ -62,15 +62,16 @@
 {% endmacro %}
 
 {#- For each day since `first_day`, the tally of the last result that each rule had on it: by subject for those that are
-    named, or else over all that are not `left_out`. Rows that were held back do not count. -#}
+    named, or else over all that are not `left_out`. Rows that were held back do not count. A monitor's run speaks for
+    all of its fields. -#}
 {% macro daily_tallies(place, first_day, subjects=none, left_out=[]) %}
     {% set day, subject = "cast(measured_at as date)", ", subject_key" if subjects is not none else "" %}
     {% set query %}
         select day{{ subject }}, {{ dq.tally_columns() }}
         from (
             select {{ day }} as day, subject_key, status,
-                rank() over (partition by {{ day }}, subject_key, rule_id, field_name
-                    order by measured_at desc) as position
+                rank() over (partition by {{ day }}, subject_key, rule_id,
+                    case when rule_type <> 'MONITOR' then field_name end order by measured_at desc) as position
             from {{ dq.stored_table(place, "quality_result") }} as r
             where environment = {{ dq.literal(place.environment) }} and not {{ dq.is_held_back("r") }}
                 and measured_at >= {{ dq.dialect().moment % dq.utc_text(first_day) }}

@@ -41,7 +41,7 @@ def explain(report: Report, manifests: Sequence[Manifest], history: HistoryStore
 
     def explained(key: str, result: Result) -> Result:
         found: dict[str, Any] = {"segments": [], "since": None, **(result.explanation or {})}
-        found["since"] = found["since"] or first_seen.get((key, result.rule_id, result.field))
+        found["since"] = found["since"] or result.since or first_seen.get((key, result.rule_id, result.field))
         found["upstream"] = [name for project in projects for name in project.upstream(key) if name in broken]
         found["downstream"] = [name for project in projects for name in project.downstream(key)]
         theirs = [owner for project in projects for name in project.downstream(key) for owner in project.owners(name)]

@@ -148,12 +148,12 @@ def with_rows(
     """Adds the columns, failing rows and explanations that were asked for. A verdict stands without them."""
     from dq_runner.dbt import failing_rows
 
-    hidden = list(steps.rules.profile["exclude"])
+    hidden, manifest = list(steps.rules.profile["exclude"]), steps.parsed.manifest
     shows_rows = options.show_rows and any(
         failing_rows.lacks_rows(one) for subject in subjects for one in subject.results
     )
     explains = options.explain and any(
-        failing_rows.lacks_explanation(one, own) for own in subjects for one in own.results
+        failing_rows.lacks_explanation(one, own, manifest) for own in subjects for one in own.results
     )
     completed, notices = list(subjects), []
     with steps.connected() if shows_rows or explains or options.profile.exclude else nullcontext() as host:
@@ -166,7 +166,9 @@ def with_rows(
                 completed[index] = subject = failing_rows.with_columns(subject, host) if hidden else subject
                 if shows_rows:
                     subject = failing_rows.with_failing_rows(subject, host, options.show_rows, options.key, hidden)
-                completed[index] = failing_rows.with_explanations(subject, host, hidden) if explains else subject
+                completed[index] = (
+                    failing_rows.with_explanations(subject, host, hidden, manifest) if explains else subject
+                )
             except TimedOut:
                 raise
             except DqError as error:
