@@ -5,8 +5,8 @@ import re
 import pytest
 
 from dq_runner.connections import from_url
+from dq_runner.history.one_rule import rule_past
 from dq_runner.history.store import HistoryStore
-from dq_runner.history.subject import rule_past
 from integration_tests.console import projects
 from integration_tests.console.projects import day
 from integration_tests.console.support import press, serving, table, text

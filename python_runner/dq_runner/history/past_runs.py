@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +10,8 @@ from dq_runner.errors import DqError
 from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report, Result, SubjectReport
+
+_BROKEN = {"status": ["error", "fail", "warn"]}
 
 
 def iso(moment: datetime | None) -> str | None:
@@ -37,40 +40,55 @@ def newest_runs(history: HistoryStore, limit: int, offset: int = 0) -> list[Row]
     return sorted(runs, key=lambda run: ids.index(run["quality_run_id"]))
 
 
-def run_summary(
-    history: HistoryStore, run_id: str, subject: str | None = None
-) -> tuple[Row | None, list[Row], list[Result]]:
-    """A run, the score of each of its subjects, and the results of `subject`. A run of Hop's has only its findings."""
+@dataclass(frozen=True, slots=True)
+class RunSummary:
+    run: Row
+    scores: list[Row]
+    """One for each subject. A run of Hop's has none."""
+    results: list[Result]
+    """Those of the subject that was asked for, or the findings of a run of Hop's."""
+    findings: list[Row]
+    """If no subject was asked for, the first results that are broken or in error, worst first."""
+    builds: list[SubjectReport]
+
+
+def run_summary(history: HistoryStore, run_id: str, subject: str | None, most_findings: int) -> RunSummary | None:
     own = {"quality_run_id": [run_id]}
     with history.open_existing() as opened:
-        run = next(iter(opened.macros.select_narrowed("listed_runs", own)), None)
-        scores = opened.macros.select_narrowed("quality_scores", own, "subject")
+        if not (run := next(iter(opened.macros.select_narrowed("listed_runs", own)), None)):
+            return None
+        scores, builds = opened.macros.select_narrowed("quality_scores", own, "subject"), _run_builds(opened, own)
+        findings = (
+            [] if subject else opened.select("quality_result", own | _BROKEN, "status, result_seq", most_findings)
+        )
         if subject:
             own["subject_key"] = [subject]
         rows = opened.select("quality_result", own, "result_seq") if subject and scores else []
         rows = rows if scores else opened.select("quality_finding", own, "finding_seq", 1000)
     if not (scores or subject):
         rows = [row | {"message": f"{row['subject_key']}: {row['message']}"} for row in rows]
-    return run, scores, [_result(row) for row in rows]
+    return RunSummary(run, scores, list(map(_result, rows)), findings, builds)
 
 
-def run_findings(history: HistoryStore, run_id: str, limit: int) -> list[Row]:
-    """A run's results that are broken or in error, worst first."""
+def subject_build(history: HistoryStore, run_id: str, subject: str) -> list[SubjectReport]:
+    """The subject as `RunSummary.builds` has it, if that run was a build."""
     with history.open_existing() as opened:
-        wanted = {"quality_run_id": [run_id], "status": ["error", "fail", "warn"]}
-        return opened.select("quality_result", wanted, "status, result_seq", limit)
+        return _run_builds(opened, {"quality_run_id": [run_id], "subject_key": [subject]})
 
 
-def run_builds(history: HistoryStore, run_id: str, subject: str | None = None) -> list[SubjectReport]:
+def _run_builds(opened: Opened, wanted: Mapping[str, Sequence[str]]) -> list[SubjectReport]:
     """The subjects that a run built, skipped or stopped a build at. Of their results they have only those that did not pass."""
-    own = {"quality_run_id": [run_id]} | ({"subject_key": [subject]} if subject else {})
-    with history.open_existing() as opened:
-        details = _builds(opened, own)
-        rows = opened.select("quality_result", own | {"status": ["error", "fail", "warn"]}) if details else []
+    states = {
+        "quality_run_id": wanted["quality_run_id"],
+        "build": ["built", "held back", "failed", "skipped", "cloned"],
+    }
+    if not opened.select("quality_subject_detail", states, limit=1):
+        return []
     results: dict[str, list[Result]] = {}
-    for row in rows:
+    for row in opened.select("quality_result", {**wanted, **_BROKEN}):
         results.setdefault(row["subject_key"], []).append(_result(row))
-    subjects = [SubjectReport(key, None, tuple(results.get(key, ())), **own) for key, own in sorted(details.items())]
+    details = sorted(_builds(opened, wanted).items())
+    subjects = [SubjectReport(key, None, tuple(results.get(key, ())), **own) for key, own in details]
     return [subject for subject in subjects if subject.build != "input built" or subject.skipped_models]
 
 

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.history.monitors import Incident, Metric, OwnMonitor, incidents, metrics_of
@@ -46,20 +45,6 @@ class StoredResult:
     """A monitor's, by bucket."""
 
 
-@dataclass(frozen=True, slots=True)
-class RulePast:
-    result: StoredResult
-    """If it `is_current`, its row also has what a row of `SubjectPast.rules` has."""
-    is_current: bool
-    has_current: bool
-    """Whether any result of this rule and field stands now."""
-    points: list[Row]
-    """From `quality_trends`, oldest first."""
-    decisions: list[Row]
-    incidents: list[Incident]
-    """A monitor's. Without a field, these and the decisions are those of all fields."""
-
-
 def rule_key(row: Row) -> RuleKey:
     return row["rule_id"], row["field_name"] or ""
 
@@ -85,7 +70,7 @@ def subject_status(history: HistoryStore, key: str) -> Row | None:
         return _status(opened, key)
 
 
-def _rules(opened: Opened, key: str, may_be_held_back: bool, **more: list[str]) -> list[Row]:
+def standing_results(opened: Opened, key: str, may_be_held_back: bool, **more: list[str]) -> list[Row]:
     statuses = {rule_key(row): row for row in _view(opened, "quality_rule_status", key, **more)}
     rows = [row | {"finding": None} for row in statuses.values() if row["status"] in ("pass", "skip")]
     broken = sorted({row["rule_id"] for row in statuses.values() if row["status"] not in ("pass", "skip")})
@@ -112,12 +97,6 @@ def _acknowledgement(rule: Row, acks: list[Row]) -> Row | None:
     return max(fitting, key=lambda ack: (ack["table_key"] == rule["table_key"], ack["acknowledged_at"]), default=None)
 
 
-def current_results(history: HistoryStore, key: str, rule: RuleKey) -> list[Row]:
-    """The rows that `SubjectPast.rules` has of one rule."""
-    with history.open_existing() as opened:
-        return [row for row in _rules(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
-
-
 def stored_result(opened: Opened, key: str, rule: RuleKey, run_id: str | None) -> StoredResult | None:
     """A rule's result in that run, or else its last."""
     wanted = {"environment": opened.place["environment"], "subject_key": key, "rule_id": rule[0]}
@@ -132,34 +111,7 @@ def stored_result(opened: Opened, key: str, rule: RuleKey, run_id: str | None) -
     return StoredResult(row, OwnMonitor.of(detail), metrics_of(opened, row) if row["rule_type"] == "MONITOR" else [])
 
 
-def rule_past(
-    history: HistoryStore, key: str, rule: RuleKey, choose: Callable[[list[Row]], Row | None], run_id: str | None = None
-) -> RulePast | None:
-    """`choose` picks one of the rule's results that stand now. Without one, it is the result of that run, or the last."""
-    with history.open_existing() as opened:
-        standing = [row for row in _rules(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
-        current = choose([row for row in standing if run_id in (None, row["quality_run_id"])])
-        if not (stored := stored_result(opened, key, rule, current["quality_run_id"] if current else run_id)):
-            return None
-        is_monitor, runs = stored.row["rule_type"] == "MONITOR", opened.macros.newest_runs(LAST_RUNS, 0, key)
-        own = {"environment": history.environment, "subject_key": key, "rule_id": rule[0]}
-        decided = opened.select("decisions", own, "decided_at desc")
-        points = _view(
-            opened, "quality_trends", key, rule_id=[rule[0]], quality_run_id=[r["quality_run_id"] for r in runs]
-        )
-        found = [one for one in incidents(opened, key) if one.last["rule_id"] == rule[0]] if is_monitor else []
-    row = stored.row | (current or {"acknowledgement": None, "finding": None, "series": stored.row["series"] or None})
-    return RulePast(
-        replace(stored, row=row),
-        current is not None,
-        bool(standing),
-        [point for point in _by_rule(points).get(rule, ()) if point["series"] == row["series"]],
-        [one for one in decided if rule_key(one) == rule or (is_monitor and not rule[1])],
-        [one for one in found if rule_key(one.last) == rule or not rule[1]],
-    )
-
-
-def _by_rule(points: list[Row]) -> dict[RuleKey, list[Row]]:
+def by_rule(points: list[Row]) -> dict[RuleKey, list[Row]]:
     trends: dict[RuleKey, list[Row]] = {}
     for point in sorted(points, key=lambda point: (point["as_of"], point["measured_at"])):
         trends.setdefault(rule_key(point), []).append(point)
@@ -180,7 +132,7 @@ def decisions(history: HistoryStore, limit: int) -> list[Row]:
 def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     with history.open_existing() as opened:
         status = _status(opened, key)
-        rules = _rules(opened, key, bool(status and status["held_back_at"]))
+        rules = standing_results(opened, key, bool(status and status["held_back_at"]))
         decided = opened.select(
             "decisions", {"environment": history.environment, "subject_key": key}, "decided_at desc"
         )
@@ -200,7 +152,7 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     ]
     runs.sort(key=lambda run: run["measured_at"], reverse=True)
     profile = [row | {"top_values": _top_values(row)} for row in profile]
-    return SubjectPast(status, rules, runs, _by_rule(points), profile, decided, found, metrics)
+    return SubjectPast(status, rules, runs, by_rule(points), profile, decided, found, metrics)
 
 
 def _top_values(row: Row) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from flask import abort, request
 
 from dq_runner.console.shared import workspace
 from dq_runner.history import subject as stored
+from dq_runner.history.one_rule import RulePast, rule_past
 from dq_runner.macros.calls import Row
 
 
@@ -20,7 +21,7 @@ def chosen(results: Sequence[Row]) -> Row | None:
     return min(own, key=lambda row: bool(row.get("is_held_back")), default=None)
 
 
-def asked_past() -> stored.RulePast:
+def asked_past() -> RulePast:
     """The argument `run` asks for the result of one run, whether or not that still stands."""
-    past = stored.rule_past(workspace().history, *asked(), chosen, request.args.get("run") or None)
+    past = rule_past(workspace().history, *asked(), chosen, request.args.get("run") or None)
     return past or abort(404, "History has no result of this rule. It may have been pruned.")

@@ -15,7 +15,8 @@ from dq_runner.console.offers import obstacle_to
 from dq_runner.console.pages.asked_rule import asked_past
 from dq_runner.console.shared import Kept, is_reload, paged, workspace
 from dq_runner.errors import DqError
-from dq_runner.history.subject import RulePast, StoredResult
+from dq_runner.history.one_rule import RulePast
+from dq_runner.history.subject import StoredResult
 from dq_runner.workflows import reruns
 from dq_runner.workflows.steps.failing_rows import LONGEST_VALUE, FailingRows, failing_rows
 

@@ -20,6 +20,7 @@ from dq_runner.console.words import moment, unit_of
 from dq_runner.errors import DqError
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import Finding, Kind, decide
+from dq_runner.history.one_rule import current_results
 from dq_runner.macros.calls import Row
 from dq_runner.outputs.explanations import explanation_lines
 from dq_runner.workflows import reruns
@@ -104,7 +105,7 @@ def decision() -> ResponseReturnValue:
     days = form.get("days", 0, type=int)
     expires = datetime.now(UTC) + timedelta(days=min(days, 3650)) if days else None
     with _DECIDING:
-        current = chosen(stored.current_results(history, key, (rule, field)))
+        current = chosen(current_results(history, key, (rule, field)))
         if (change := _change_since(form["version"], current, kind)) or current is None:
             return show([f"{change}, so nothing was done. This is how it stands now."]), 409
         ack = current["acknowledgement"] if kind == "revoke" else None

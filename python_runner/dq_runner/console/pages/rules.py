@@ -78,7 +78,7 @@ def _editor(key: str, record: RecordRules | None, edit: Edit | None = None, **mo
             shown["problems"] = error.problems
     elif draft and not record:
         shown["lost"] = draft.listed(draft.edit.touched(draft.made_on)) + _added(draft.edit)
-    subject, outline = workspace().subject(key), workspace().outline()
+    subject, outline = workspace().subjects().get(key), workspace().outline()
     is_of_dbt = not subject and workspace().is_dbt
     if isinstance(outline, Outline) and key not in outline.checked and key not in outline.tables:
         is_of_dbt = False

@@ -70,14 +70,16 @@ def listing() -> str:
 @needs(Role.ANALYST)
 def show() -> str:
     key = request.args.get("key")
-    run, subjects, results = past_runs.run_summary(workspace().history, request.args.get("id", ""), key)
-    if run is None:
+    found = past_runs.run_summary(workspace().history, request.args.get("id", ""), key, _MOST_FINDINGS)
+    if found is None:
         abort(404, "History has no such run. It may have been pruned.")
-    if run["environment"]:  # so that its links lead to the tables that it measured
+    run, subjects, builds = found.run, found.scores, fates(found.builds)
+    if run["environment"] not in (
+        None,
+        workspace().history.environment,
+    ):  # its links lead to the tables that it measured
         g.environment = run["environment"]
-    results.sort(key=lambda result: STATUSES.index(result.status))
-    findings = [] if key else past_runs.run_findings(workspace().history, run["quality_run_id"], _MOST_FINDINGS)
-    builds = fates(past_runs.run_builds(workspace().history, run["quality_run_id"]))
+    results = sorted(found.results, key=lambda result: STATUSES.index(result.status))
     outline = workspace().outline() if builds else None
     shown = {
         "builds": builds,
@@ -88,7 +90,7 @@ def show() -> str:
         "troubled_tables": sum(row["status"] in ("error", "fail", "warn") for row in subjects),
     }
     page = paged(sorted(subjects, key=worst_first))
-    return render_template("run.html", run=run, key=key, page=page, results=results, findings=findings, **shown)
+    return render_template("run.html", run=run, key=key, page=page, results=results, findings=found.findings, **shown)
 
 
 @pages.post("/jobs")

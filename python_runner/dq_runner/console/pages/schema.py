@@ -14,7 +14,7 @@ from dq_runner.console.access import Role, needs
 from dq_runner.console.diagrams import Diagram, Spot, lay_out
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.lineage import chosen_catalog, trace
-from dq_runner.console.shared import Kept, decider, paged, tell, workspace
+from dq_runner.console.shared import Kept, decider, is_reload, paged, tell, workspace
 from dq_runner.errors import DqError
 from dq_runner.outputs.text import counted
 from dq_runner.schema.decisions import why_not_in_force
@@ -104,8 +104,7 @@ def _impact(spec: gate.CatalogSpec, issue: gate.Issue) -> Diagram | None:
 def _kept_report(asked: dict[str, str], stamp: int) -> _Validated | None:
     """The report that a link names, unless a file has changed since or the page is being reloaded."""
     kept = _validated.get(request.args.get("report", ""))
-    is_reload = request.cache_control.max_age == 0 or request.cache_control.no_cache
-    return kept if kept and (kept.asked, kept.stamp) == (asked, stamp) and not is_reload else None
+    return kept if kept and (kept.asked, kept.stamp) == (asked, stamp) and not is_reload() else None
 
 
 def _chosen_issue(issues: Sequence[gate.Issue]) -> gate.Issue | None:

@@ -16,7 +16,7 @@ from dq_runner.dbt.outline import Outline
 from dq_runner.history import subject as stored
 from dq_runner.history.decisions import retire
 from dq_runner.history.monitors import Metric
-from dq_runner.history.past_runs import run_builds
+from dq_runner.history.past_runs import subject_build
 from dq_runner.history.store import NoHistory
 from dq_runner.macros.calls import Row
 from dq_runner.model.report import SubjectReport
@@ -118,7 +118,7 @@ def _last_builds(key: str, past: stored.SubjectPast | None) -> list[SubjectRepor
     runs = {
         bool(rule.get("is_held_back")): rule["quality_run_id"] for rule in sorted(found, key=itemgetter("measured_at"))
     }
-    return troubled(build for run_id in runs.values() for build in run_builds(workspace().history, run_id, key))
+    return troubled(build for run_id in runs.values() for build in subject_build(workspace().history, run_id, key))
 
 
 @pages.get("/chart/<name>.svg")
