@@ -4,7 +4,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Table
+from dq_runner.schema import advice
+from dq_runner.schema.issues import BLOCKING, Axis, Issue
+from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import fold
+
+
+def against_live(
+    new_graph: Callable[[], Graph], discovered: Mapping[str, Discovery], compared: str, *, impact: bool
+) -> tuple[Graph, list[Issue]]:
+    """The lineage with the columns that the sources really have, and an issue for each that a model reads in vain."""
+    live = {key: [field.name for field in found.layout.fields] for key, found in discovered.items() if found.layout}
+    graph, issues = with_live_columns(new_graph(), live), []
+    for key, name, mended in missing_columns(graph, live, new_graph):
+        found = f"{name} is read by a model, but the source has no such column"
+        affected = mended.impact(key, [name]) if impact else ()
+        issue = Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, affected)
+        issues.append(replace(issue, advice=advice.BROKEN_MAPPING))
+    return graph, issues
 
 
 def with_live_columns(graph: Graph, live: Mapping[str, Sequence[str]]) -> Graph:

@@ -32,7 +32,7 @@ from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover, given_files
 from dq_runner.schema.model_axis import Narrow, narrow_attributes
 from dq_runner.schema.records import Layout, Record, Records, fold
-from dq_runner.schema.undeclared import missing_columns, with_live_columns
+from dq_runner.schema.undeclared import against_live
 from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
 
 _RUN_VARIABLE = "${DV_SCHEMA_HARVEST_RUN_ID}"
@@ -266,18 +266,6 @@ class Validation:
         is_beyond_refresh = change.kind == "PRIMARY_KEY_CHANGED" and not self.catalog.refreshes_key
         return ["edit the record" if is_beyond_refresh or key in self._stood_in else advice.REFRESH, *later]
 
-    def _read_but_missing(self, discovered: Mapping[str, Discovery], compared: str) -> Iterator[Issue]:
-        """SQL models may read any column of a source, declared or not, so from here on the lineage has the live ones too."""
-        if not (self.catalog.exact and self.catalog.knows_usage):
-            return
-        live = {key: [field.name for field in found.layout.fields] for key, found in discovered.items() if found.layout}
-        self.graph = with_live_columns(self._declared_graph(), live)
-        for key, name, mended in missing_columns(self.graph, live, self._declared_graph):
-            found = f"{name} is read by a model, but the source has no such column"
-            impact = mended.impact(key, [name]) if self.options.impact else ()
-            issue = Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, impact)
-            yield replace(issue, advice=advice.BROKEN_MAPPING)
-
     def _discovered(
         self,
         expected: Mapping[str, Layout],
@@ -287,7 +275,9 @@ class Validation:
         *,
         is_harvest: bool,
     ) -> Iterator[Issue]:
-        undeclared, broken = [], list(self._read_but_missing(discovered, compared))
+        undeclared, broken = [], list[Issue]()
+        if self.catalog.exact and self.catalog.knows_usage:  # SQL models may read any column, declared or not
+            self.graph, broken = against_live(self._declared_graph, discovered, compared, impact=self.options.impact)
         yield from broken
         later = advice.later_steps(expected_tag, is_harvest=is_harvest)
         is_any_read = bool(self.options.subjects) or any(live.layout for live in discovered.values())
