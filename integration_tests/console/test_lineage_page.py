@@ -46,6 +46,9 @@ def test_no_arrow_runs_through_a_box_and_no_code_is_shown(visit):
             assert page.locator(".arrow").count() > 2
             assert page.locator(".diagram svg").evaluate(THROUGH_BOXES) == []
             assert page.locator("main").evaluate("(main, codes) => main.textContent.match(codes)", CODES) is None
+        page.set_viewport_size({"width": 1400, "height": 1000})
+        page.goto("/lineage?name=d_customer")
+        assert page.locator(".diagram").evaluate("box => box.scrollWidth - box.clientWidth") == 0
 
 
 def test_a_column_in_both_directions(console, visit):
@@ -137,6 +140,9 @@ def test_dbt_sources_without_columns(database, tmp_path, visit):
         page = visit(console, "analyst")
         page.goto("/lineage?name=nickname")  # which no model names
         assert table(page, "columns") == [("Source raw.customers.nickname",), ("Model stg_customers.nickname",)]
+        database.execute("alter table events add nickname text")
+        page.reload()
+        assert ("Source raw.events.nickname",) in table(page, "columns")
         page.goto("/lineage?name=spending.spent&direction=upstream")
         assert table(page, "steps", 0, 1) == [
             ("Model stg_orders.amount", "Model spending.spent"),

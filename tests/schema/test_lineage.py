@@ -13,9 +13,10 @@ from tests.schema.projects import affected
 from tests.support import dq_run
 
 TABLES = {
-    name: Table(name, "SOURCE", name, (), lambda columns=columns: Shape(tuple(map(Column, columns))))
+    name: Table(name, "SOURCE", name, (), lambda columns=columns: Shape(tuple(map(Column, columns)), is_ordered=True))
     for name, columns in {"a": ["id", "x", "Net Kg"], "b": ["id", "y"], "unknown": []}.items()
-}
+} | {"listed": Table.of("listed", "SOURCE", "listed", (), Shape((Column("p"), Column("q"))))}
+"""A catalog lists the columns of the last one, which says nothing of their order."""
 QUERIES = {
     "select * from a": {"id": "a.id", "x": "a.x", "Net Kg": "a.Net Kg"},
     'select "Net Kg" as kg, X + Y as total from s.A join b using (id)': {"kg": "a.Net Kg", "total": "a.x b.y"},
@@ -23,6 +24,17 @@ QUERIES = {
     "with A as (select y from b) select * from a": {"y": "b.y"},
     "select x from a union all select y from b": {"x": "a.x b.y"},
     "select x from a union all by name select y from b": {"x": "a.x", "y": "b.y"},
+    "select * from b union all select x, id from a": {"id": "a.x b.id", "y": "a.id b.y"},
+    "select * from b union all select q, p from listed": {"id": "b.id listed.q", "y": "b.y listed.p"},
+    "select * from b union all by name select * from listed": {
+        "id": "b.id",
+        "y": "b.y",
+        "p": "listed.p",
+        "q": "listed.q",
+    },
+    'select t."Y" as y from b t': {"y": "b.y"},
+    'with s as (select y as "Tier" from b) select s.*, "Tier" as t from s order by tier': {"Tier": "b.y", "t": "b.y"},
+    'select *, 1 as one from b where "Y" > 0': {"id": "b.id", "y": "b.y", "one": ""},
     "select * exclude (id) from b": {"y": "b.y"},
     "select * rename (y as z) from b": {"id": "b.id", "z": "b.y"},
     "select * replace (id + 1 as y) from b": {"id": "b.id", "y": "b.id"},
@@ -91,6 +103,27 @@ def test_what_a_query_names_without_selecting_it(sql, expected):
 )
 def test_names_that_no_input_has(sql, expected):
     assert _shape(sql).missing == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "traced", "by_table"),
+    [
+        ("select * from b union all select * from listed", "b.id b.y", "listed.p listed.q"),
+        ("select * from listed union all select x, 1 from a", "listed.p listed.q", "a.x"),
+        ("with s as (select * from listed) select y, id from b union select * from s", "b.y b.id", "listed.p listed.q"),
+        ("select * from b union all select * from a", "b.id b.y", "a.id a.x a.Net Kg"),  # which cannot run
+        ("select y from b union all select * from unknown", "b.y", "unknown.None"),
+        ("select * from listed union all select 1, 2", "listed.p listed.q", ""),
+        ("select * from listed except select * from b", "listed.p listed.q", ""),
+        ("with s(m, n) as (select * from listed) select n from s", "", "listed.p listed.q"),
+        ("select n from (select * from listed) s(m, n)", "", "listed.p listed.q"),
+        ("select n from listed s(m, n)", "", "listed.None listed.p listed.q"),
+    ],
+)
+def test_a_position_that_is_not_known_is_not_guessed(sql, traced, by_table):
+    shape = _shape(sql)
+    assert " ".join(f"{read.table}.{read.column}" for column in shape.columns for read in column.inputs) == traced
+    assert " ".join(f"{r.table}.{r.column}" for r in shape.uses if r.confidence == "TABLE_LEVEL") == by_table
 
 
 def test_each_step_is_there_in_both_directions(retail):

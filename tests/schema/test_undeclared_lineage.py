@@ -22,10 +22,6 @@ CASES = {  # the SQL of `m`: the steps that lead to its column v
     "with s as (select a.*, b.y from raw.a, raw.b) select x + y as v from s": {"raw.a.x m.v", "raw.b.y m.v"},
     "with s as (select * rename (x as y) from raw.a) select y as v from s": {"raw.a.x m.v"},
     "select x as v from (select * exclude (x) from raw.a) p, raw.b": {"raw.b.x m.v"},
-    "with u as (select * from raw.a union all select * from raw.b where z) select x as v from u": {
-        "raw.a.x m.v",
-        "raw.b.x m.v",
-    },
     "select address.city as v from raw.a": {"raw.a.address m.v"},
     "select u.e as v from raw.a, unnest(a.x) as u(e)": {"raw.a.x m.v"},
     "select x as v from raw.a where x > (select max(v) from elsewhere)": {"raw.a.x m.v"},
@@ -68,7 +64,7 @@ def test_a_column_is_followed_to_its_source_and_no_other(sql, expected, declared
     spec = project(tmp_path, STAGED | UNRELATED | {"m": sql}, declared)
     found = trace_lineage(spec, "m.v")
     assert steps(found.upstream) == expected
-    assert [notice for notice in found.notices if not notice.startswith("Only the columns that models name")] == []
+    assert [notice for notice in found.notices if not notice.startswith("raw.a, raw.b, raw.c could not be read")] == []
     for start in {step.split()[0] for step in expected}:
         assert "m.v" in [str(step.end) for step in trace_lineage(spec, start).downstream]
 
@@ -85,11 +81,31 @@ def test_a_source_gets_no_name_that_is_not_its_column(tmp_path):
 def test_a_name_that_two_sources_could_have_is_not_guessed(tmp_path):
     found = trace_lineage(project(tmp_path, STAGED | {"m": "select x as v from stg_a join stg_b using (id)"}), "m.v")
     assert found.upstream == ()
-    assert found.notices[0].startswith("Only the columns that models name are known of raw.a, raw.b, raw.c, as none")
+    assert found.notices[0].startswith("raw.a, raw.b, raw.c could not be read, so only the columns that are declared")
     assert found.notices[1:] == (
         "More than one table could have these columns, so they are not traced: x in m. "
         "Declare each under the `columns` of its source.",
     )
+
+
+@pytest.mark.parametrize("declared", [(), ("x", "y")])
+def test_a_union_of_sources_in_an_unknown_order_is_by_table(declared, tmp_path):
+    union = "with u as (select * from raw.b union all select * from raw.a) select x as v from u"
+    spec = project(tmp_path, {"m": union, "later": "select v from m"}, declared)
+    found = trace_lineage(spec, "m.v")
+    by_table = {f"raw.a.{name} m" for name in declared} or {"raw.a m"}
+    assert steps(found.upstream) == {"raw.b.x m.v", *by_table}
+    assert found.notices[1:] == (
+        "m takes columns of raw.a by their position, and dq cannot tell which goes where. That step is by table. "
+        "Name the columns in place of `*` to have them traced.",
+    )
+    assert steps(trace_lineage(spec, "raw.a").downstream) == {*by_table, "m later"}
+    assert by_table < steps(trace_lineage(spec, "later.v").upstream)
+
+
+def test_a_column_is_spelt_as_its_own_table_has_it(tmp_path):
+    spec = project(tmp_path, STAGED | {"m": 'select a."Tier" as tier from stg_a a order by tier'})
+    assert steps(trace_lineage(spec, "m.TIER").upstream) == {"raw.a.Tier stg_a.Tier", "stg_a.Tier m.tier"}
 
 
 def test_a_table_whose_rows_are_only_counted_is_a_step_between_tables(tmp_path):

@@ -10,6 +10,8 @@ from dq_runner.lineage.graph import LOOKUP, SQL_REFERENCE, TABLE_LEVEL
 WIDTH, HEIGHT, _ACROSS, _DOWN, _MARGIN = 200, 52, 64, 14, 4
 _LANE, _TIP = 12, 8
 """The room for a line that passes a column, and the straight end under an arrow's tip."""
+_PAGE, _SMALLEST = 1100, 0.7
+"""The room on a wide screen, and how far a diagram may shrink to fit it and still be read."""
 MOST_BOXES = 80
 LOOSE = (TABLE_LEVEL, SQL_REFERENCE, LOOKUP)
 """The steps in which no value is passed on, or none that is known."""
@@ -36,6 +38,15 @@ class Diagram:
     width: float
     height: float
     left_out: int
+
+    @property
+    def is_too_wide(self) -> bool:
+        return self.width * _SMALLEST > _PAGE
+
+    @property
+    def scale(self) -> float:
+        """One that has to be scrolled anyway keeps its size."""
+        return 1 if self.is_too_wide or self.width <= _PAGE else _PAGE / self.width
 
 
 def lay_out(arrows: Iterable[Arrow], focus: Collection[Spot]) -> Diagram:

@@ -1,7 +1,7 @@
 """Tables, the columns that feed each of their columns, and walks in both directions."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -54,6 +54,10 @@ class Shape:
     """The names that its SQL reads and that none of its inputs has, although all their columns are known."""
     counted: tuple[str, ...] = ()
     """The keys of the tables that its SQL reads without reading any of their columns."""
+    is_ordered: bool | None = None
+    """Whether the real table has its columns in this order. Unless it is stated, that holds for all but a source."""
+    by_position: tuple[str, ...] = ()
+    """The keys of the tables whose columns its SQL takes by their position, where that is not known."""
 
 
 class Table:
@@ -84,6 +88,17 @@ class Table:
     def columns(self) -> dict[str, Column]:
         return {fold(column.name): column for column in self.shape.columns}
 
+    @property
+    def is_ordered(self) -> bool:
+        """Whether each column's position is known. A catalog may list a source's columns in any order."""
+        stated = self.shape.is_ordered
+        return not self.shape.is_partial and (self.layer != SOURCE if stated is None else stated)
+
+    @cached_property
+    def read_by_table(self) -> frozenset[str]:
+        """The keys of the tables that feed it, although it is not known which of its columns."""
+        return frozenset(r.table for r in self.shape.uses if r.column is None or r.confidence == TABLE_LEVEL)
+
     @cached_property
     def reading(self) -> dict[tuple[str, str | None], list[tuple[str | None, Input]]]:
         """By the table and column that is read, the own columns that it feeds. None stands for a table as a whole."""
@@ -92,7 +107,9 @@ class Table:
             for read in column.inputs:
                 found.setdefault((read.table, fold(read.column or "")), []).append((column.name, read))
         for read in self.shape.uses:
-            found.setdefault((read.table, read.column and fold(read.column)), [(None, read)])
+            fed = found.setdefault((read.table, read.column and fold(read.column)), [])
+            if not fed or read.confidence == TABLE_LEVEL:
+                fed.append((None, read))
         return found
 
 
@@ -133,6 +150,21 @@ class Graph:
         self.queries.clear()
         vars(self).pop("_readers", None)
 
+    def set_source_columns(self, live: Mapping[str, Sequence[str]], further: Mapping[str, Iterable[str]]) -> None:
+        """Gives each source the columns that its database lists, in that order, before the graph is first walked.
+
+        A source keeps those that it only declares, and gains those in `further`, but then its order is not known.
+        One that is not in `live` may have any others too.
+        """
+        for key, table in list(self.tables.items()):
+            if table.layer == SOURCE:
+                listed = {fold(name): Column(name) for name in live.get(key, ())}
+                columns = listed | table.columns
+                columns |= {fold(name): Column(name) for name in further.get(key, ()) if fold(name) not in columns}
+                is_ordered = key in live and len(columns) == len(listed)
+                shape = Shape(tuple(columns.values()), is_partial=key not in live, is_ordered=is_ordered)
+                self.tables[key] = Table.of(key, SOURCE, table.name, (), shape)
+
     @cached_property
     def _readers(self) -> dict[str, list[Table]]:
         readers: dict[str, list[Table]] = {}
@@ -172,7 +204,7 @@ class Graph:
             self._is_vague[table.key] = False  # ends a circle
             self._is_vague[table.key] = (
                 not table.shape.columns
-                or any(read.column is None for read in table.shape.uses)
+                or bool(table.read_by_table)
                 or any(self._vague(self.tables[key]) for key in table.reads if key in self.tables)
             )
         return self._is_vague[table.key]
@@ -181,7 +213,7 @@ class Graph:
         """Whether it, or a table before it, is built in a way that is known only by table."""
         if table.key not in self._is_opaque:
             self._is_opaque[table.key] = False  # ends a circle
-            self._is_opaque[table.key] = any(read.column is None for read in table.shape.uses) or any(
+            self._is_opaque[table.key] = bool(table.read_by_table) or any(
                 self._opaque(self.tables[key]) for key in table.reads if key in self.tables
             )
         return self._is_opaque[table.key]
@@ -191,7 +223,7 @@ class Graph:
         start, end = step.start.table, step.end.table
         return (
             column is None
-            or (start.key, None) in end.reading
+            or start.key in end.read_by_table
             or self._opaque(start)
             or any(read.table == start.key and fold(read.column or "") not in start.columns for read in column.inputs)
         )

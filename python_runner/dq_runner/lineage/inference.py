@@ -13,13 +13,13 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from dq_runner.lineage.graph import SOURCE, Graph, Table
-from dq_runner.lineage.sql import NO_COLUMNS, is_doubtful, name_parts
+from dq_runner.lineage.sql import NO_COLUMNS, is_doubtful, name_parts, spellings
 
-_Homes = frozenset[frozenset[str]] | None
-"""The places that a name could come from, each the keys of the sources that would then have it: several for a union, and
-none for a table that is no source. None if the name is known to be there."""
+_Homes = frozenset[str] | None
+"""The keys of the sources that a name could come from, with an empty one for any table that is no source. None if the name
+is known to be there."""
 _NOWHERE: _Homes = frozenset()
-_ELSEWHERE: _Homes = frozenset([frozenset()])
+_ELSEWHERE: _Homes = frozenset([""])
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +47,12 @@ def infer_columns(graph: Graph, complete: Collection[str]) -> Inferred:
             names += [(key, name, model.spelling[name], homes) for name, homes in search.names_in(model) if homes]
     columns: dict[str, dict[str, str]] = {}
     for _, name, spelt, homes in names:
-        for source in next(iter(homes)) if len(homes) == 1 else ():
-            columns.setdefault(source, {}).setdefault(name, spelt)
+        if len(homes) == 1 and homes != _ELSEWHERE:
+            columns.setdefault(next(iter(homes)), {}).setdefault(name, spelt)
     unplaced = [
         (graph.tables[key].name, spelt)
         for key, name, spelt, homes in names
-        if any(homes) and not any(home and all(name in columns.get(one, ()) for one in home) for home in homes)
+        if any(homes) and not any(name in columns.get(home, ()) for home in homes)
     ]
     return Inferred(columns, list(dict.fromkeys(unplaced)))
 
@@ -71,9 +71,8 @@ class _Search:
             query, find = read()
             if query.tree is None:
                 continue
-            spelling = {}
+            spelling = spellings(query.tree)
             for name in query.tree.find_all(exp.Identifier):
-                spelling[name.name.lower()] = name.name
                 name.set("this", name.name.lower())
             with suppress(SqlglotError, RecursionError):
                 scopes = {id(scope.expression): scope for scope in traverse_scope(query.tree)}
@@ -120,7 +119,7 @@ class _Search:
         if name in table.columns:
             return None
         if table.layer == SOURCE:
-            return _NOWHERE if table.key in self.complete else frozenset([frozenset([table.key])])
+            return _NOWHERE if table.key in self.complete else frozenset([table.key])
         return _ELSEWHERE if table.shape.is_partial else _NOWHERE
 
     def _in_query(self, model: _Model, query: Any, name: str) -> _Homes:
@@ -132,13 +131,11 @@ class _Search:
         return self._found[memo]
 
     def _in_branches(self, model: _Model, query: Any, name: str) -> _Homes:
-        """The branches of a union are taken to name their columns alike, unless it goes by name."""
+        """A union has the names of its first branch, unless it goes by name."""
         if not isinstance(query, exp.SetOperation):
             return _ELSEWHERE
-        first, second = (self._in_query(model, side, name) for side in (query.this, query.expression))
-        if query.args.get("by_name"):
-            return _either([first, second])
-        return frozenset(one | other for one in first for other in second) if first and second else first
+        sides = (query.this, query.expression) if query.args.get("by_name") else (query.this,)
+        return _either([self._in_query(model, side, name) for side in sides])
 
     def _in_select(self, model: _Model, query: exp.Select, name: str) -> _Homes:
         sources = _sources(model.scopes[id(query)]) if id(query) in model.scopes else {}

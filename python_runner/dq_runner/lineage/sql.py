@@ -1,7 +1,7 @@
 """Which columns of which tables feed each column of a query, as SQLGlot resolves them."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ _UNKNOWN = "dq unknown column"
 NO_COLUMNS = """rowid ctid xmin xmax tableoid filename _partitiontime _partitiondate _table_suffix _file_name _metadata user
     current_role current_schema sysdate level rownum year quarter month week day hour minute second millisecond epoch""".split()  # noqa: SIM905
 """Names that SQL may use like a column's, although no table lists them."""
+_SPELT, _RENAMED = "dq_spelt", "dq_renamed"
+"""Note on a name how it was written, and on a query that a list gives its columns new names."""
 _Origin = tuple[str, str, bool]
 """A table's key, a column, and whether the value is passed on unchanged."""
 
@@ -65,6 +67,12 @@ def is_doubtful(column: exp.Column) -> bool:
     return bool(column.meta.get(MAY_BE_NO_COLUMN) or column.find_ancestor(exp.Comprehension, exp.Lambda))
 
 
+def spellings(tree: Any) -> dict[str, str]:
+    """How a query writes each name, by its lower case. A column's spelling goes before an alias's, then a quoted one."""
+    names = sorted(tree.find_all(exp.Identifier), key=lambda name: (isinstance(name.parent, exp.Column), name.quoted))
+    return {name.name.lower(): name.name for name in names}
+
+
 def _real_tables(tree: Any) -> list[exp.Table]:
     """The tables that a query names, other than its own common table expressions."""
     return [
@@ -78,7 +86,12 @@ def _real_tables(tree: Any) -> list[exp.Table]:
 
 class _Resolver:
     def __init__(self, tree: Any, find: Callable[[tuple[str, ...]], Table | None]) -> None:
-        self.spelling = {name.name.lower(): name.name for name in tree.find_all(exp.Identifier)}
+        self.spelling = spellings(tree)
+        for name in tree.find_all(exp.Identifier):
+            name.meta[_SPELT] = name.name
+        for named in tree.find_all(exp.CTE, exp.Subquery):
+            if named.alias_column_names:
+                named.this.unnest().meta[_RENAMED] = True
         self.tables: dict[str, Table] = {}
         schema: dict[str, Any] = {}
         for number, node in enumerate(_real_tables(tree)):
@@ -104,15 +117,24 @@ class _Resolver:
         )
         self.scopes = {id(scope.expression): scope for scope in traverse_scope(self.tree)}
         self.known: dict[tuple[int, int], list[_Origin]] = {}
+        self.names: dict[int, list[str]] = {}
+        self.ordered: dict[int, bool] = {}
+        self.unplaced: dict[tuple[str, str], None] = {}
+        """Each table's key and column that is taken by a position which is not known."""
 
     def shape(self, rate: Callable[[str], str]) -> Shape:
         root = self.tree.unnest()
         columns = []
         for position, name in enumerate(self._names(root)):
             if name not in (_UNKNOWN, "*"):
-                inputs = (Input(key, read, rate(key), same) for key, read, same in self._output(root, position))
-                columns.append(Column(self.spelling.get(name, name), tuple(inputs), self._stated(root, position)))
-        uses = [Input(key, name, SQL_REFERENCE) for key, name, _ in self._references()]
+                origins = [origin for origin in self._output(root, position) if origin[1] != _UNKNOWN]
+                inputs = tuple(Input(key, read, rate(key), same) for key, read, same in origins)
+                columns.append(Column(self._spelt(root, position), inputs, self._stated(root, position)))
+            else:
+                self._output(root, position)  # notes what it takes by position
+        named = [(key, name) for key, name, _ in self._references() if name != _UNKNOWN]
+        uses = [Input(key, name, SQL_REFERENCE) for key, name in named if (key, name) not in self.unplaced]
+        uses += [Input(key, None if name == _UNKNOWN else name, TABLE_LEVEL) for key, name in self.unplaced]
         unresolved = list(self._unresolved())
         # A name that cannot be placed may be a column of any table that has more columns than are known.
         uses += [
@@ -140,7 +162,50 @@ class _Resolver:
             is_partial=is_partial,
             missing=() if is_opaque else missing,
             counted=tuple(table.key for table in self.tables.values() if table.key not in read_from),
+            is_ordered=self._is_ordered(root),
+            by_position=tuple(dict.fromkeys(key for key, _ in self.unplaced)),
         )
+
+    def _spelt(self, query: Any, position: int) -> str:
+        """A column's name as its own select writes it, or else as the table does from which `*` brings it."""
+        query = query.unnest()
+        name = self._names(query)[position]
+        if isinstance(query, exp.SetOperation):
+            side = query.this if name in self._names(query.this) else query.expression
+            return self._spelt(side, self._names(side).index(name))
+        item = query.selects[position]
+        value = item.unalias()
+        is_passed_on = isinstance(value, exp.Column) and value.name == name
+        for written in (item.args.get("alias"), value.this if is_passed_on else None):
+            if isinstance(written, exp.Identifier) and _SPELT in written.meta:
+                return str(written.meta[_SPELT])
+        source = self.scopes[id(query)].sources.get(value.table) if is_passed_on else None
+        if isinstance(source, Scope) and isinstance(source.expression, exp.Query):
+            if name in (names := self._names(source.expression)):
+                return self._spelt(source.expression, names.index(name))
+        elif isinstance(source, exp.Table) and (table := self.tables.get(source.name)) and name in table.columns:
+            return table.columns[name].name
+        return self.spelling.get(name, name)
+
+    def _is_ordered(self, query: Any) -> bool:
+        """Whether the positions of its columns are known. They are not if `*` brings along a table's that are not."""
+        query = query.unnest()
+        if isinstance(query, exp.SetOperation):
+            sides = (query.this, query.expression) if query.args.get("by_name") else (query.this,)
+            return all(map(self._is_ordered, sides))
+        if id(query) not in self.ordered and isinstance(query, exp.Select):
+            self.ordered[id(query)] = True  # ends the walk of a recursive query
+            values = (select.unalias() for select in query.selects)
+            starred = {one.table for one in values if isinstance(one, exp.Column) and not one.meta.get("written")}
+            sources = self.scopes[id(query)].sources
+            self.ordered[id(query)] = not query.is_star and all(self._has_order(sources.get(one)) for one in starred)
+        return self.ordered.get(id(query), True)
+
+    def _has_order(self, source: Any) -> bool:
+        """The same of something in a `from`."""
+        if isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier):
+            return bool((table := self.tables.get(source.name)) and table.columns and table.is_ordered)
+        return not isinstance(source, Scope) or self._is_ordered(source.expression)
 
     def _offered(self, source: Any) -> list[str]:
         """The names of the columns of something in a `from`."""
@@ -181,7 +246,9 @@ class _Resolver:
     def _names(self, query: Any) -> list[str]:
         query = query.unnest()
         if not isinstance(query, exp.SetOperation):
-            return [select.alias_or_name for select in query.selects]
+            if id(query) not in self.names:
+                self.names[id(query)] = [select.alias_or_name for select in query.selects]
+            return self.names[id(query)]
         names = self._names(query.this)
         return list(dict.fromkeys(names + self._names(query.expression))) if query.args.get("by_name") else names
 
@@ -196,19 +263,32 @@ class _Resolver:
         query = query.unnest()
         if (memo := (id(query), position)) not in self.known:
             self.known[memo] = []  # ends the walk of a recursive query
-            self.known[memo] = list(dict.fromkeys(self._trace(query, position)))
+            if query.meta.get(_RENAMED) and not self._is_ordered(query):
+                for other in range(len(self._names(query))):
+                    self._leave_unplaced(self._trace(query, other))
+            else:
+                self.known[memo] = list(dict.fromkeys(self._trace(query, position)))
         return self.known[memo]
 
+    def _leave_unplaced(self, origins: Iterable[_Origin]) -> None:
+        self.unplaced.update({(key, name): None for key, name, _ in origins})
+
     def _trace(self, query: Any, position: int) -> Iterator[_Origin]:
-        if isinstance(query, exp.SetOperation):
+        if isinstance(query, exp.SetOperation) and query.args.get("by_name"):
             name = self._names(query)[position]
-            # Where `*` stands for columns that are not all known, their positions are not known either.
-            by_name = query.args.get("by_name") or _UNKNOWN in self._names(query)
             for side in (query.this, query.expression) if isinstance(query, exp.Union) else (query.this,):
-                if not by_name or (side is query.this and not query.args.get("by_name")):
-                    yield from self._output(side, position)
-                elif name in (names := self._names(side)):
+                if name in (names := self._names(side)):
                     yield from self._output(side, names.index(name))
+        elif isinstance(query, exp.SetOperation):
+            first, second = query.this, query.expression
+            yield from self._output(first, position)
+            if not isinstance(query, exp.Union):
+                return
+            count = len(self._names(second))
+            if self._is_ordered(first) and self._is_ordered(second) and len(self._names(first)) == count:
+                yield from self._output(second, position)
+            else:
+                self._leave_unplaced(origin for other in range(count) for origin in self._output(second, other))
         elif isinstance(query, exp.Select) and position < len(query.selects):
             yield from self._value(query.selects[position].unalias(), self.scopes[id(query)])
 
@@ -236,7 +316,9 @@ class _Resolver:
             known = list(table.columns.values())
             renamed = column.name in names[: len(known)]
             found = known[names.index(column.name)] if renamed else table.columns.get(column.name)
-            if column.name != _UNKNOWN:
+            if names and not table.is_ordered:
+                self._leave_unplaced((table.key, name, False) for name in (_UNKNOWN, *(one.name for one in known)))
+            else:
                 yield table.key, found.name if found else column.name, True
         elif isinstance(source, Scope) and isinstance(source.expression, exp.Query):
             query = source.expression

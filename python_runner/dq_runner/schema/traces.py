@@ -1,17 +1,18 @@
 """The lineage of one column or table, found by name."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dq_runner.errors import DqError, choices
-from dq_runner.lineage.graph import SOURCE, Column, Graph, Place, Shape, Step, Table
+from dq_runner.lineage.graph import Graph, Place, Shape, Step, Table
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.issues import NothingToCompare
 from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.records import fold
-from dq_runner.settings.schema import CatalogSpec, ValidationOptions
+from dq_runner.schema.undeclared import live_names
+from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec
 
 _MOST_NAMED = 8
 
@@ -42,19 +43,16 @@ def trace_lineage(spec: CatalogSpec, name: str, *, upstream: bool = True, downst
 
 
 def _graph(catalog: Catalog) -> Graph:
-    """Where models are SQL, a source has more columns than it declares: those that the models name, or those that its
-    database lists if it declares none."""
+    """Where models are SQL, a source has the columns that its database lists, or else those that the models name."""
     graph = catalog.graph(catalog.working)
     if not graph.queries:
         return graph
     from dq_runner.lineage.inference import infer_columns
 
     live = _live_columns(catalog, graph)
-    for key, names in live.items():
-        _add_columns(graph, key, names, is_partial=False)
+    graph.set_source_columns(live, {})
     inferred = infer_columns(graph, live)
-    for key, found in inferred.columns.items():
-        _add_columns(graph, key, found.values(), is_partial=True)
+    graph.set_source_columns(live, {key: found.values() for key, found in inferred.columns.items()})
     if inferred.unplaced:
         names_read = _some(f"{name} in {model}" for model, name in inferred.unplaced)
         graph.notices.append(
@@ -65,21 +63,13 @@ def _graph(catalog: Catalog) -> Graph:
 
 
 def _live_columns(catalog: Catalog, graph: Graph) -> dict[str, list[str]]:
-    bare = {key: record for key, record in catalog.working.items() if not record.layout.fields}
-    found = discover(catalog, bare, ValidationOptions().parallel)
-    if unread := [key for key in bare if not found[key].layout]:
+    found = discover(catalog, catalog.working, DEFAULT_PARALLEL)
+    if unread := [key for key, one in found.items() if not one.layout]:
         graph.notices.append(
-            f"Only the columns that models name are known of {_some(graph.tables[key].name for key in unread)}, "
-            f"as none are declared and the source could not be read. {found[unread[0]].message.rstrip('.')}."
+            f"{_some(graph.tables[key].name for key in unread)} could not be read, so only the columns that are "
+            f"declared or that models name are known. {found[unread[0]].message.rstrip('.')}."
         )
-    return {key: [field.name for field in one.layout.fields] for key, one in found.items() if one.layout}
-
-
-def _add_columns(graph: Graph, key: str, names: Iterable[str], *, is_partial: bool) -> None:
-    """To a source of a graph that has not been walked yet."""
-    source = graph.tables[key]
-    shape = replace(source.shape, columns=(*source.shape.columns, *map(Column, names)), is_partial=is_partial)
-    graph.tables[key] = Table.of(key, SOURCE, source.name, (), shape)
+    return live_names(found)
 
 
 def _some(names: Iterable[str]) -> str:
@@ -96,8 +86,17 @@ def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool
     if is_table:
         up = _with_counted_rows(graph, [at.table for at in ends], up, is_upstream=True) if upstream else []
         down = _with_counted_rows(graph, [at.table for at in ends], down, is_upstream=False) if downstream else []
-    notices = tuple(dict.fromkeys(graph.notices))
+    notices = tuple(dict.fromkeys([*graph.notices, *_unknown_positions([*up, *down])]))
     return Lineage(starts, tuple(dict.fromkeys(up)), tuple(dict.fromkeys(down)), notices, is_table)
+
+
+def _unknown_positions(steps: Iterable[Step]) -> Iterator[str]:
+    for start, end in dict.fromkeys((step.start.table, step.end.table) for step in steps):
+        if start.key in end.shape.by_position:
+            yield (
+                f"{end.name} takes columns of {start.name} by their position, and dq cannot tell which goes where. "
+                "That step is by table. Name the columns in place of `*` to have them traced."
+            )
 
 
 def _with_counted_rows(graph: Graph, tables: list[Table], steps: list[Step], *, is_upstream: bool) -> list[Step]:

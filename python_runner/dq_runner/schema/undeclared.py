@@ -1,61 +1,98 @@
 """Columns that models read although their source does not declare them, as is usual in a dbt project."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from dq_runner.lineage.graph import SOURCE, Column, Graph, Table
+from dq_runner.lineage.graph import Graph
 from dq_runner.schema import advice
-from dq_runner.schema.issues import BLOCKING, Axis, Issue
+from dq_runner.schema.issues import BLOCKING, Axis, Impact, Issue
 from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import fold
+
+
+@dataclass(frozen=True, slots=True)
+class _Missing:
+    """A name that a model reads and that none of its inputs has."""
+
+    model: str
+    name: str
+    suspects: dict[str, Graph]
+    """Each source that would mend the model by having such a column, with a graph in which it has."""
+
+
+def live_names(discovered: Mapping[str, Discovery]) -> dict[str, list[str]]:
+    """The names of the columns of each source that could be read, in their order."""
+    return {key: [field.name for field in found.layout.fields] for key, found in discovered.items() if found.layout}
 
 
 def against_live(
     new_graph: Callable[[], Graph], discovered: Mapping[str, Discovery], compared: str, *, impact: bool
 ) -> tuple[Graph, list[Issue]]:
     """The lineage with the columns that the sources really have, and an issue for each that a model reads in vain."""
-    live = {key: [field.name for field in found.layout.fields] for key, found in discovered.items() if found.layout}
-    graph, issues = with_live_columns(new_graph(), live), []
-    for key, name, mended in missing_columns(graph, live, new_graph):
-        found = f"{name} is read by a model, but the source has no such column"
-        affected = mended.impact(key, [name]) if impact else ()
+    live = live_names(discovered)
+
+    def graph_with(further: Mapping[str, Sequence[str]]) -> Graph:
+        graph = new_graph()
+        graph.set_source_columns(live, further)
+        return graph
+
+    graph, issues = graph_with({}), []
+    for group in _by_cause(list(_missing(graph, live, graph_with))):
+        (key, *others), name = group[0].suspects, group[0].name
+        found = (
+            _of_unknown_source(graph, group)
+            if others
+            else f"{name} is read by a model, but the source has no such column"
+        )
+        affected = _sure_impact(group) if impact else ()
         issue = Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, affected)
         issues.append(replace(issue, advice=advice.BROKEN_MAPPING))
     return graph, issues
 
 
-def with_live_columns(graph: Graph, live: Mapping[str, Sequence[str]]) -> Graph:
-    """Gives the sources of a graph that has not been walked yet the columns that they really have.
+def _missing(
+    graph: Graph, live: Mapping[str, Sequence[str]], graph_with: Callable[[Mapping[str, Sequence[str]]], Graph]
+) -> Iterator[_Missing]:
+    broken = [(table, graph.sources_of(table.key)) for table in graph.tables.values() if table.shape.missing]
+    wanted: dict[str, list[str]] = {}
+    for model, sources in broken:
+        for key in filter(live.__contains__, sources):
+            wanted.setdefault(key, []).extend(model.shape.missing)
+    mended = {key: graph_with({key: names}) for key, names in sorted(wanted.items())}
+    for model, sources in broken:
+        for name in model.shape.missing:
+            suspects = {
+                key: other
+                for key, other in mended.items()
+                if key in sources and fold(name) not in map(fold, other.tables[model.key].shape.missing)
+            }
+            if suspects:
+                yield _Missing(model.name, name, suspects)
 
-    A source that is not in `live` may have more columns than it declares.
-    """
-    for key, table in list(graph.tables.items()):
-        if table.layer == SOURCE:
-            added = tuple(Column(name) for name in live.get(key, ()) if fold(name) not in table.columns)
-            shape = replace(table.shape, columns=table.shape.columns + added, is_partial=key not in live)
-            graph.tables[key] = Table.of(key, SOURCE, table.name, (), shape)
-    return graph
+
+def _by_cause(missing: Sequence[_Missing]) -> list[list[_Missing]]:
+    """A group for each issue. Where one model shows which source has lost a name, that accounts for the others too."""
+    sure = {(key, fold(one.name)) for one in missing if len(one.suspects) == 1 for key in one.suspects}
+    groups: dict[tuple[str, str], list[_Missing]] = {}
+    for one in missing:
+        if len(one.suspects) == 1 or not any((key, fold(one.name)) in sure for key in one.suspects):
+            groups.setdefault((next(iter(one.suspects)), fold(one.name)), []).append(one)
+    return list(groups.values())
 
 
-def missing_columns(
-    graph: Graph, live: Mapping[str, Sequence[str]], new_graph: Callable[[], Graph]
-) -> Iterator[tuple[str, str, Graph]]:
-    """Each source and column that a model reads and the source lacks, with a graph in which the source still has it.
+def _of_unknown_source(graph: Graph, group: Sequence[_Missing]) -> str:
+    models = " and ".join(one.model for one in group)
+    *sources, last = dict.fromkeys(graph.tables[key].name for one in group for key in one.suspects)
+    return (
+        f"{group[0].name} is read by {models}, but no input has such a column. "
+        f"It may have been in {', '.join(sources)} or {last}"
+    )
 
-    A name that a model cannot find is put down to a source if giving the source such a column would mend the model.
-    """
-    suspects: dict[str, list[Table]] = {}
-    for table in graph.tables.values():
-        for key in graph.sources_of(table.key) if table.shape.missing else ():
-            suspects.setdefault(key, []).append(table)
-    for key, models in ((key, models) for key, models in suspects.items() if key in live):
-        names = {fold(name): name for model in models for name in model.shape.missing}
-        names = {folded: name for folded, name in names.items() if folded not in graph.tables[key].columns}
-        mended = with_live_columns(new_graph(), {**live, key: [*live[key], *names.values()]})
-        found = {
-            fold(name)
-            for model in models
-            for name in model.shape.missing
-            if fold(name) not in map(fold, mended.tables[model.key].shape.missing)
-        }
-        yield from ((key, name, mended) for folded, name in names.items() if folded in found)
+
+def _sure_impact(group: Sequence[_Missing]) -> tuple[Impact, ...]:
+    """What is affected whichever of the suspects had the column."""
+    found: list[Impact] = []
+    for one in group:
+        first, *others = (graph.impact(key, [one.name]) for key, graph in one.suspects.items())
+        found += [entry for entry in first if all(entry in other for other in others)]
+    return tuple(dict.fromkeys(found))

@@ -12,7 +12,7 @@ from dq_runner import schema as gate
 from dq_runner.console.access import Role, needs
 from dq_runner.console.diagrams import Arrow, Spot, lay_out
 from dq_runner.console.jobs import apart
-from dq_runner.console.shared import Kept, paged, workspace
+from dq_runner.console.shared import Kept, is_reload, paged, workspace
 from dq_runner.errors import DqError
 from dq_runner.lineage.graph import SOURCE, Graph, Place
 from dq_runner.schema.traces import Lineage, columns_like, graph_of, outline, table_of_subject, trace_in
@@ -34,10 +34,12 @@ def chosen_catalog() -> tuple[str, gate.CatalogSpec, list[str]]:
     return name, catalogs[name], list(catalogs)
 
 
-def _graph(spec: gate.CatalogSpec) -> Graph:
+def _graph(spec: gate.CatalogSpec, *, anew: bool = False) -> Graph:
     """Read once for each state of the folder's files, since a dbt project has to be compiled for it."""
     with _READING:
         name = repr((spec.address, spec.group, workspace().catalog_stamp()))
+        if anew:
+            _graphs.forget(name)
         return _graphs.get(name) or _graphs.claim(name, graph_of(apart(partial(outline, spec))))
 
 
@@ -53,7 +55,7 @@ def _traced(graph: Graph, name: str, direction: str) -> tuple[Lineage, list[Arro
 
 
 def trace(spec: gate.CatalogSpec, name: str, direction: str) -> tuple[list[Spot], list[Arrow], Sequence[str]]:
-    found, arrows = _traced(_graph(spec), name, direction)
+    found, arrows = _traced(_graph(spec, anew=is_reload()), name, direction)
     return list(map(_spot, found.starts)), arrows, found.notices
 
 
@@ -105,7 +107,7 @@ def show() -> ResponseReturnValue:
         for own, own_spec in _catalogs_of(key) if key else ():
             if table := table_of_subject(_graph(own_spec), str(key)):
                 return redirect(url_for("lineage.show", catalog=own, name=table.name))
-        graph = _graph(spec)
+        graph = _graph(spec, anew=is_reload())
     except DqError as error:
         return render_template("lineage.html", problems=error.problems, **shown)
     has_models = any(table.layer != SOURCE for table in graph.tables.values())
