@@ -101,7 +101,7 @@ def test_a_draft_outlives_a_refusal_and_another_tab(console, record, visit):
     assert "needs a field" in bind(page, "basics / required")
     for other, button in zip(others, ("Review changes", "Save"), strict=True):
         assert review(other, "order-unique", "INFO", button).status == 409
-        assert "order-unique, severity INFO" in text(other, "#unsaved")
+        assert text(other, "#unsaved ul") == "order-unique, severity INFO"
 
     press(page, "Rules")
     assert table(page, "subjects", 0)[1] == (f"{SHOP}/orders unsaved edits",)
@@ -176,7 +176,8 @@ def test_a_rule_is_not_bound_twice_or_to_a_field_that_it_ignores(console, record
     assert bind(page, "basics / required", "status") is None
     before = record.read_text()
     said = "The record has the rule {} already, by basics / {}. Change that binding instead."
-    assert bind(page, "basics / required", "STATUS") == said.format("required on STATUS", "required")
+    for field in ("STATUS", '"status"'):
+        assert bind(page, "basics / required", field) == said.format(f"required on {field}", "required")
     for rule, field in (("not-empty", ""), ("not-empty", "amount"), ("every rule", "amount")):
         assert bind(page, f"basics / {rule}", field) == said.format("not-empty", "not-empty")
     page.get_by_label("Enable basics / not-empty").uncheck()
@@ -184,6 +185,35 @@ def test_a_rule_is_not_bound_twice_or_to_a_field_that_it_ignores(console, record
     page.get_by_label("Remove basics / not-empty").check()
     assert "judges the whole table, so it takes no field" in bind(page, "basics / not-empty", "nope")
     assert record.read_text() == before
+
+
+def test_a_conflict_lists_only_what_was_edited(console, record, visit):
+    page = visit(console)
+    page.goto(ORDERS)
+    page.get_by_label("Remove usual-volume").check()
+    with editing(record) as document:
+        del document["qualityRules"][0]
+    assert review(page, button="Save").status == 409
+    assert text(page, "#unsaved ul") == "amount-range, severity WARNING usual-volume: removed"
+
+
+def test_a_suggestion_that_repeats_a_library_rule_is_not_added(console, record, visit):
+    page, before = visit(console), record.read_text()
+    page.goto(ORDERS)
+    press(page, "Suggest rules")
+    page.get_by_label("not-empty", exact=True).check()
+    press(page, "Accept the chosen")
+    assert (text(page, "[role=status]"), record.read_text()) == ("The record has not-empty already.", before)
+
+
+def test_a_rule_that_no_run_can_read_is_shown_with_its_error(console, record, visit):
+    with editing(record) as document:
+        document["qualityRules"][0]["severityOverride"] = "${SEV}"
+    page = visit(console)
+    page.goto(ORDERS)
+    assert [row for row in table(page, "rules", 0, 3, 4) if "Error" in row[2]] == [
+        ("not-empty", "${SEV}", "Error The severity '${SEV}' is unknown. Use BLOCKING, WARNING or INFO.")
+    ]
 
 
 def test_a_disabled_library_rule_is_shown_as_that_and_refused(console, shop, record, visit):

@@ -155,6 +155,10 @@ def test_an_edit_on_disk_is_not_overwritten(console, record, visit):
 
 
 def test_accept_suggestions(console, shop, record, visit):
+    library = shop / "metadata/data-quality-rule-set/basics.json"
+    rules = json.loads(library.read_text())
+    rules["rule"][0]["parameters"] = {"min": "2"}  # so the suggestion has its id, but asks for something else
+    library.write_text(json.dumps(rules))
     page = visit(console)
     page.goto(f"/rules/subject?{ORDERS}")
     press(page, "Suggest rules")

@@ -1,4 +1,4 @@
-"""Whether an edited binding would give rules that can run, found out before it is saved."""
+"""Whether a binding gives rules that can run and that the record lacks, found out before it is saved."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from dq_runner.macros.host import without_database
 from dq_runner.macros.requests import rules_by_key
 from dq_runner.model.rules import Rule
 from dq_runner.settings.options import MeasureOptions
+from dq_runner.suggestions.formats import hop_rule
 from dq_runner.workflows.bindings import Binding, Edit, RecordRules, switched_on
 from dq_runner.workflows.steps.measurement import measure_subjects
 from dq_runner.workflows.steps.subjects import locate, read_sources
@@ -71,6 +72,33 @@ def flaws(
     return {place: flaw for place, flaw in found.items() if flaw}
 
 
+def with_errors(rules: Sequence[Rule]) -> list[Rule]:
+    """Gives an error to each rule that no table could make run, such as one with an unknown severity."""
+    read = without_database().read_rules([rule.entry() for rule in rules])
+    return [replace(rule, error=" ".join(own["problems"]) or None) for rule, own in zip(rules, read, strict=True)]
+
+
+def not_in_force(workspace: Workspace, key: str, suggested: Sequence[Rule]) -> list[Rule]:
+    """The suggestions that ask for something else than each of the record's rules, inline or from the library."""
+
+    def meanings(bindings: list[Any] | None) -> list[tuple[object, ...]]:
+        subject = workspace.subject(key, bindings)
+        read = without_database().read_rules([rule.entry() for rule in subject.rules] if subject else [])
+        return [
+            (rule["type"], list(map(_field_key, rule["fields"])), rule["parameters"], rule["where"])
+            for rule in read
+            if not rule["problems"]
+        ]
+
+    own = meanings(None)
+    return [rule for rule in suggested if not any(one in own for one in meanings([{"inlineRule": hop_rule(rule)}]))]
+
+
+def _field_key(name: str) -> tuple[str, ...]:
+    """The same for each way to write a field: in any case, and with quotes or without."""
+    return tuple(part.lower() for part in without_database().name_parts(name) or [name])
+
+
 def _is_bound_anew(old: Binding, new: Binding) -> bool:
     return (old.label, old.field) != (new.label, new.field) or (new.enabled and not old.enabled)
 
@@ -83,14 +111,14 @@ def _idle(record: RecordRules, binding: Binding) -> str | None:
 
 
 def _twice(record: RecordRules, bindings: Mapping[Place, Binding], place: Place) -> str | None:
-    def bound(binding: Binding) -> dict[tuple[str, str], str]:
+    def bound(binding: Binding) -> dict[tuple[str, tuple[str, ...]], str]:
         """Each rule that it names, with the field if the rule's type reads one."""
         fields = {
             rule["id"]: "" if _takes(rule["type"].upper()) == "none" else binding.field or rule["fieldName"]
             for rule in record.rules_of(binding)
             if rule["id"] and rule["enabled"]
         }
-        return {(rule, name.lower()): f"{rule} on {name}" if name else rule for rule, name in fields.items()}
+        return {(rule, _field_key(name)): f"{rule} on {name}" if name else rule for rule, name in fields.items()}
 
     own = bound(bindings[place])
     for other in (binding for at, binding in bindings.items() if at != place):
@@ -111,11 +139,11 @@ def _takes(rule_type: str) -> str | None:
 
 
 def _unfit(binding: Binding, rules: Sequence[Rule]) -> str | None:
-    for rule in rules:
-        if rule.error:
-            return rule.error
-        if _takes(rule.type) in ("one", "some") and not rule.fields:
+    for rule, checked in zip(rules, with_errors(rules), strict=True):
+        if not rule.error and _takes(rule.type) in ("one", "some") and not rule.fields:
             return f"The rule {rule.id} needs a field, and has none of its own. Name one here."
+        if checked.error:
+            return checked.error
     if binding.field and rules and all(_takes(rule.type) == "none" for rule in rules):
         return f"The rule {rules[0].id} judges the whole table, so it takes no field. Leave this empty."
     return None

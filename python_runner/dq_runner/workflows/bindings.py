@@ -40,6 +40,12 @@ class Binding:
             return str(_get(self.inline, "id") or "inline rule")
         return f"{self.rule_set} / {self.rule_id or 'every rule'}"
 
+    @property
+    def settings(self) -> str:
+        """All that an edit can change, as a text by which a form can tell what it was drawn with."""
+        rule = ("", "") if self.inline else (self.rule_set, self.rule_id)
+        return json.dumps([*rule, self.field, self.severity, self.enabled])
+
 
 @dataclass(frozen=True, slots=True)
 class RecordRules:
@@ -220,15 +226,6 @@ def add_rules(record: RecordRules, revision: str, rules: Sequence[Rule], taken: 
         inline.append(rule | {"id": free, "name": free})
     _rewrite(record, revision, lambda listed: [*listed, *({"inlineRule": rule, "enabled": True} for rule in inline)])
     return [rule["id"] for rule in inline]
-
-
-def has_inline(record: RecordRules, rule: Rule) -> bool:
-    """Whether one of the record's inline rules means the same."""
-
-    def meaning(inline: Mapping[str, Any]) -> list[Any]:
-        return [inline.get(name) for name in ("type", "fieldName", "parameters")]
-
-    return any(binding.inline and meaning(binding.inline) == meaning(hop_rule(rule)) for binding in record.bindings)
 
 
 def _unchanged(record: RecordRules, revision: str, text: str) -> Any:

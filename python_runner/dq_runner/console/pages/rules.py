@@ -17,7 +17,7 @@ from dq_runner.dbt.outline import Outline
 from dq_runner.errors import DqError
 from dq_runner.history.monitors import own_monitors
 from dq_runner.model.rules import SEVERITIES, Subject
-from dq_runner.workflows.binding_checks import NEW, flaws
+from dq_runner.workflows.binding_checks import NEW, flaws, not_in_force, with_errors
 from dq_runner.workflows.bindings import (
     Binding,
     Conflict,
@@ -27,7 +27,6 @@ from dq_runner.workflows.bindings import (
     carried_over,
     changed_lines,
     draft_bindings,
-    has_inline,
     save_bindings,
 )
 
@@ -83,6 +82,7 @@ def _editor(key: str, record: RecordRules | None, edit: Edit | None = None, **mo
     if isinstance(outline, Outline) and key not in outline.checked and key not in outline.tables:
         is_of_dbt = False
     shown |= {"subject": subject, "is_of_dbt": is_of_dbt, "library": workspace().library(), "severities": SEVERITIES}
+    shown["rules"] = with_errors(subject.rules) if subject else []
     if not (subject or record):
         with suppress(DqError):  # without a history there is no more to say
             shown["is_measured"] = any(row["subject_key"] == key for row in workspace().standing().subjects)
@@ -117,10 +117,13 @@ def _posted_edit() -> Edit:
 
 
 def _refused(key: str, record: RecordRules | None, edit: Edit, *problems: str) -> ResponseReturnValue:
-    """For a form that was drawn for another state of things. What it had is listed."""
+    """For a form that was drawn for another state of things. The edits that it had are listed."""
     unsaved: _Listed = [
-        (request.form.get(f"label-{place}", ""), None if place in edit.removed else binding)
+        (request.form.get(f"label-{place}", ""), None)
+        if place in edit.removed
+        else (binding.label if binding.rule_set else request.form.get(f"label-{place}", ""), binding)
         for place, binding in edit.bindings.items()
+        if place in edit.removed or binding.settings != request.form.get(f"was-{place}")
     ]
     return _editor(key, record, problems=problems, unsaved=unsaved + _added(edit)), 409
 
@@ -182,7 +185,7 @@ def accept(name: str) -> ResponseReturnValue:
     record = workspace().bindings(own.key) or abort(404, "Only the records of a Hop catalog can be edited here.")
     wanted, subject = request.form.getlist("rule", type=int), workspace().subject(own.key)
     chosen = [rule for place, rule in enumerate(own.suggestions) if place in wanted]
-    fresh = [rule for rule in chosen if not has_inline(record, rule)]
+    fresh = not_in_force(workspace(), own.key, chosen)
     try:
         taken = [rule.id for rule in subject.rules] if subject else []
         added = add_rules(record, request.form["revision"], fresh, taken) if fresh or not chosen else []
