@@ -178,8 +178,8 @@ def test_what_cannot_work_is_not_offered(database, own_database, tmp_path, visit
         assert page.locator("header nav a").all_inner_texts() == ["Overview", "Findings", "Runs"]
         assert "There is no rule or monitor here that the console could run." in text(page, ".unavailable")
         for key, rule, why in (
-            ("visits", "monitor", "Start the console with --connect for that database."),
-            ("main.visits", "key_unique", "Start the console on the rules that it is measured by."),
+            ("visits", "monitor", "which the console does not read. Start the console with --connect for that."),
+            ("main.visits", "key_unique", "Start the console on its rules, or run `dq-run monitor` on it."),
         ):
             page.goto(f"/subject?key={key}")
             assert text(page, ".unavailable").endswith(why)

@@ -36,7 +36,7 @@
         3: {
             "quality_subject_detail": "table_key place_key server_name database_name qualified_name read_from rows_key
                 table_rows table_version omitted_rules rule_sets is_measured build source_tables rules_from
-                loaded_table protection protection_gap published_rows skipped_models monitor_json",
+                loaded_table protection protection_gap published_rows skipped_models settings_json",
             "quality_result": of_rows ~ " place_key has_all_rows rule_key watermark_state",
             "quality_bucket": "place_key",
             "quality_decision": of_rows,

@@ -28,7 +28,7 @@
             place_key text, server_name text, database_name text, qualified_name text, read_from 16, rows_key text,
             table_rows bigint, table_version text, omitted_rules text, rule_sets text, is_measured boolean, build 16,
             source_tables text, rules_from 16, loaded_table text, protection 16, protection_gap text,
-            published_rows bigint, skipped_models text, monitor_json text",
+            published_rows bigint, skipped_models text, settings_json text",
         "quality_field_detail": run ~ "subject_key* 512, field_name* 255, data_type text, mean double, stddev double",
         "quality_result": run ~ "result_seq* bigint, environment text, measured_at timestamp, as_of timestamp,
             subject_key 512, rule_id text, rule_name text, description text, rule_type 64, field_name text, severity 16,

@@ -231,7 +231,7 @@
     from (
         select *, row_number() over ({{ subject }} order by
             case trust when 'broken' then 0 when 'stale' then 1 when 'unknown' then 2 when 'partial' then 3 else 4 end,
-            closure desc, weight desc, last_run_at desc) as position
+            closure desc, weight desc, case when warned > 0 then 0 else 1 end, last_run_at desc) as position
         from (
             select *, max(last_run_at) over ({{ subject }}) as latest_at,
                 max(case when not is_stand_in then last_run_at end) over ({{ subject }}) as own_at

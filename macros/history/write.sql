@@ -261,6 +261,6 @@
         "protection_gap": subject.get("protection_gap"),
         "published_rows": subject.get("published_rows"),
         "skipped_models": (subject.get("skipped_models") or []) | join("|") or none,
-        "monitor_json": tojson(subject.monitor) if subject.get("monitor") else none,
+        "settings_json": tojson(subject.settings) if subject.get("settings") else none,
     }) }}
 {% endmacro %}

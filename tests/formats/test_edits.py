@@ -82,6 +82,16 @@ def test_an_item_is_appended_and_comments_stay(tmp_path, before, after):
     assert yaml_text.changed(tmp_path / "file.yml", before, append) == after
 
 
+def test_a_removed_entry_takes_the_comment_above_it(tmp_path):
+    before = "list:\n  - name: a\n    text: |\n      # kept\n  # of b\n  - name: b\n  # of c\n  - name: c\nmap:\n  # of x\n  x: 1\n  y: 2\n"
+
+    def remove(document):
+        del document["list"][1], document["map"]["x"]
+
+    after = before.replace("  # of b\n  - name: b\n", "").replace("  # of x\n  x: 1\n", "")
+    assert yaml_text.changed(tmp_path / "file.yml", before, remove) == after
+
+
 @pytest.mark.parametrize("key", ["one", "other"])
 def test_yaml_that_shares_a_value_is_not_changed_for_both(tmp_path, key):
     path = tmp_path / "file.yml"

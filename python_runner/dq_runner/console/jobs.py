@@ -24,7 +24,7 @@ def prepare() -> None:
     if _PROCESSES.get_start_method() == "forkserver":
         from multiprocessing import forkserver
 
-        workflows = [f"dq_runner.workflows.{name}" for name in ("reruns", "suggest", "steps.failing_rows")]
+        workflows = [f"dq_runner.workflows.{name}" for name in ("reruns.plans", "suggest", "steps.failing_rows")]
         forkserver.set_forkserver_preload([__name__, *workflows, "sqlglot"])
         forkserver.ensure_running()
 

@@ -1,22 +1,34 @@
 """What a button would run, and why it is not offered if that cannot work."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from dq_runner.console.shared import workspace
 from dq_runner.errors import DqError
-from dq_runner.workflows import reruns
-from dq_runner.workflows.reruns import Rerun
+from dq_runner.history.last_runs import LastRun, last_runs
+from dq_runner.workflows.reruns import plans, rules
+from dq_runner.workflows.reruns.rerun import Rerun
 
 
-def runs_of(kind: str, key: str | None, draft: list[Any] | None = None, *, has_monitors: bool = True) -> list[Rerun]:
-    """`kind` is measure, test or suggest. Only a measure is stored, and only that can be of all tables."""
+def runs_of(
+    kind: str, key: str | None, draft: list[Any] | None = None, runs: Sequence[LastRun] | None = None
+) -> list[Rerun]:
+    """`kind` is measure, test or suggest. Only a measure is stored, and only that can be of all tables.
+
+    `runs` are the earlier ones, if the caller has them from history already.
+    """
+    if runs is None and kind == "measure":
+        runs = last_runs(workspace().history, key)
     if not key:
-        return reruns.of_everything(workspace(), has_monitors=has_monitors)
+        return plans.of_everything(workspace(), runs or ())
     if kind == "measure":
-        return reruns.of_table(workspace(), key, has_monitors=has_monitors)
-    return [reruns.of_rules(workspace(), key, draft, needs_rules=kind == "test")]
+        return plans.of_table(workspace(), key, runs or ())
+    with suppress(DqError):  # rules can be tried without a history, and on any database
+        earlier = last_runs(workspace().history, key) if runs is None else runs
+        runs = [replace(one, table_key=None) for one in earlier]
+    return [rules.of_rules(workspace(), key, runs or (), draft, needs_rules=kind == "test")]
 
 
 def obstacle_to(action: Callable[[], object]) -> str | None:
@@ -27,6 +39,8 @@ def obstacle_to(action: Callable[[], object]) -> str | None:
     return None
 
 
-def obstacle(kind: str, key: str | None) -> str | None:
-    """History is asked for monitors only if the files have nothing to run."""
-    return obstacle_to(partial(runs_of, kind, key, has_monitors=False)) and obstacle_to(partial(runs_of, kind, key))
+def obstacle(kind: str, key: str | None, runs: Sequence[LastRun] | None = None) -> str | None:
+    """No earlier run can keep rule files from being tried, or from being measured all together, so history is spared."""
+    if runs is None and not workspace().is_dbt and not obstacle_to(lambda: runs_of(kind, key, runs=())):
+        return None
+    return obstacle_to(lambda: runs_of(kind, key, runs=runs))

@@ -18,7 +18,7 @@ _IN_FORM_WORDS = {
     r"Pass --history NAME or --history URL": "Start the console with --history",
     r"Use `history ack`": "Acknowledge it instead",
     r", or pass --manifest": "",
-    r"\b([Pp])ass (--(?:connect|history|var|server|profiles-dir|target))\b": r"Start the console with \2",
+    r"\b([Pp])ass (--(?:connect|history|vars?|server|profiles-dir|target))\b": r"Start the console with \2",
 }
 _METRICS = {
     "volume": "Rows",

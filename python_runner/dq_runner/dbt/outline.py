@@ -3,6 +3,7 @@
 from dq_runner.dbt.builds import is_built_by_dbt
 from dq_runner.dbt.manifest import Manifest, is_dq_test, is_enabled
 from dq_runner.dbt.neighbours import Neighbours
+from dq_runner.dbt.state import mentions_a_var
 from dq_runner.macros.host import without_database
 
 
@@ -15,15 +16,21 @@ class Outline:
         }
         self.checked = {key: key for key in self.with_freshness}
         """The subjects that a run would have, each with its table's unique id. A dq test may name a subject of its own."""
+        self.reading_variables = set[str]()
+        """Those of them whose tests depend on a var."""
         tested = set[str]()
         for test in manifest.data_tests.values():
             tested.add(table := manifest.tested(test)["unique_id"])
             if (all_tests or is_dq_test(test)) and (key := macros.subject_of_test(test, manifest.sources)):
                 self.checked[key] = table
-        self.tables = {key for key, node in manifest.nodes.items() if is_built_by_dbt(node)} | manifest.sources.keys()
+                if mentions_a_var(test, manifest) or "var(" in str(test.get("unrendered_config")):
+                    self.reading_variables.add(key)
+        nodes = {key: node for key, node in manifest.nodes.items() if is_built_by_dbt(node)} | manifest.sources
+        self.tables: dict[str, str] = {key: node.get("relation_name") or "" for key, node in nodes.items()}
+        """By its unique id, each table's name in the target."""
         own = f"model.{manifest.project_name}."
         self.untested_models = sorted(
-            key for key in self.tables - tested if key.startswith(own) and is_enabled(manifest.nodes[key])
+            key for key in self.tables.keys() - tested if key.startswith(own) and is_enabled(manifest.nodes[key])
         )
 
     def owners(self, key: str, field: str | None = None) -> list[str]:

@@ -48,7 +48,7 @@ def with_changed_vars(parsed: Parsed) -> Parsed:
 def note_vars(parsed: Parsed) -> None:
     """Adds the vars that tests read to the manifest in the target folder, so that a later run can compare them."""
     renderer, path = _renderer(parsed), parsed.settings.target_path / "manifest.json"
-    candidates = (test for test in parsed.manifest.data_tests.values() if _mentions_a_var(test, parsed.manifest))
+    candidates = (test for test in parsed.manifest.data_tests.values() if _hides_a_var(test, parsed.manifest))
     if digests := {test["unique_id"]: _digest(test, renderer) for test in candidates}:
         with suppress(DqError):
             if Manifest(path).metadata == parsed.manifest.metadata:
@@ -62,11 +62,14 @@ def _renderer(parsed: Parsed) -> Renderer:
     return Renderer(parsed.manifest, parsed.settings, engine_named(parsed.manifest.metadata["adapter_type"]))
 
 
-def _mentions_a_var(test: Node, manifest: Manifest) -> bool:
+def _hides_a_var(test: Node, manifest: Manifest) -> bool:
     """dq's own tests are left out, since they show their vars to dbt itself."""
-    if is_rule(test):
-        return False
-    macros = list(test["depends_on"].get("macros") or ())
+    return not is_rule(test) and mentions_a_var(test, manifest)
+
+
+def mentions_a_var(test: Node, manifest: Manifest) -> bool:
+    """The macros of dq's own tests read only dq's settings."""
+    macros = [] if is_rule(test) else list(test["depends_on"].get("macros") or ())
     for key in macros:
         macros += [
             one for one in manifest.macros.get(key, {}).get("depends_on", {}).get("macros", ()) if one not in macros
@@ -90,7 +93,7 @@ def _may_have_changed(test: Node, earlier: Manifest, parsed: Parsed, renderer: R
     """A state that holds neither dq's note nor the test's compiled SQL does not say, so the test is run."""
     if is_rule(test):  # its fail_calc holds a digest of its vars, which dbt 2 does not compare
         return bool(test["config"]["fail_calc"] != earlier.nodes[test["unique_id"]]["config"]["fail_calc"])
-    if not _mentions_a_var(test, parsed.manifest):
+    if not _hides_a_var(test, parsed.manifest):
         return False
     try:
         rendered = renderer.test(test)

@@ -1,13 +1,12 @@
-"""A monitor in history: its incidents, the metrics that moved in them, and how to run it again."""
+"""A monitor in history: its incidents, and the metrics that moved in them."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import dropwhile
-from typing import Any
 
-from dq_runner.history.store import HistoryStore, Opened
+from dq_runner.history.store import Opened
 from dq_runner.macros.calls import Row
 
 _VOLUME = {"key": "|volume|", "metric": "volume", "field": None, "segment": None}
@@ -37,59 +36,38 @@ class Incident:
     first_seen: datetime
     last: Row
     """The last of its results."""
+    is_open: bool = False
     ended_at: datetime | None = None
+    """The time of the first run that no longer had it. One also ends without that, as when its table is retired."""
 
 
-@dataclass(frozen=True, slots=True)
-class OwnMonitor:
-    """One that `dq-run monitor` made from its options. In a dbt project it has no `table` and no `database`."""
-
-    key: str
-    is_beside_history: bool
-    """Whether its table is in the history's own database, wherever that is now."""
-    parameters: Mapping[str, Any]
-    table: str | None = None
-    database: str | None = None
-    """The address of its connection."""
-
-    @classmethod
-    def of(cls, detail: Row) -> "OwnMonitor | None":
-        """From a row of `quality_subject_detail`."""
-        if not detail["monitor_json"]:
-            return None
-        is_beside_history = (detail["table_key"] or "").startswith("here/")
-        return cls(detail["subject_key"], is_beside_history, **json.loads(detail["monitor_json"]))
-
-
-def own_monitors(history: HistoryStore, key: str | None = None) -> list[OwnMonitor]:
-    """The last that each subject, or this one, had on its whole table."""
-    with history.open_existing() as opened:
-        return list(filter(None, map(OwnMonitor.of, opened.macros.last_own_monitors(key))))
-
-
-def incidents(opened: Opened, key: str) -> list[Incident]:
-    """The open ones and then those that have ended, each the newest first."""
+def incidents(opened: Opened, key: str, standing: Sequence[Row]) -> list[Incident]:
+    """The open ones and then the others, each the newest first. Those are open whose last result is among the `standing`."""
     wanted = {"environment": opened.place["environment"], "subject_key": key, "rule_type": "MONITOR"}
+    rows = opened.select("quality_result", wanted, "measured_at desc", _MOST_RESULTS)[::-1]
+    first_place = next(filter(None, (row["place_key"] for row in rows)), None)  # which results without one count for
     runs: dict[tuple[object, ...], list[Row]] = {}
-    for row in reversed(opened.select("quality_result", wanted, "measured_at desc", _MOST_RESULTS)):
+    for row in rows:
         if row["status"] in ("pass", "warn", "fail") and not row["is_held_back"]:
-            monitor = (row["rule_id"], row["series"] or "", row["place_key"])
+            monitor = (row["rule_id"], row["series"] or "", row["place_key"] or first_place)
             runs.setdefault((monitor, row["quality_run_id"]), []).append(row)
-    ended: list[Incident] = []
+    found: list[Incident] = []
     lasting: dict[object, dict[str | None, Incident]] = {}
     for (series, _), results in runs.items():
         before, now = lasting.get(series, {}), {row["field_name"]: row for row in results if row["status"] != "pass"}
-        ended += [
-            Incident(one.first_seen, one.last, results[0]["measured_at"])
-            for field, one in before.items()
-            if field not in now
-        ]
+        found += [replace(one, ended_at=results[0]["measured_at"]) for field, one in before.items() if field not in now]
         lasting[series] = {
             field: Incident(before[field].first_seen if field in before else row["measured_at"], row)
             for field, row in now.items()
         }
-    still_open = [one for own in lasting.values() for one in own.values()]
-    return sorted([*still_open, *ended], key=lambda one: (not one.ended_at, one.first_seen), reverse=True)
+    found += [one for own in lasting.values() for one in own.values()]
+    stands = set(map(_identity, standing))
+    found = [replace(one, is_open=True, ended_at=None) if _identity(one.last) in stands else one for one in found]
+    return sorted(found, key=lambda one: (one.is_open, one.first_seen), reverse=True)
+
+
+def _identity(result: Row) -> tuple[str, str, str | None]:
+    return result["quality_run_id"], result["rule_id"], result["field_name"]
 
 
 def metrics_of(opened: Opened, result: Row) -> list[Metric]:

@@ -42,7 +42,8 @@ def rule_past(
 ) -> RulePast | None:
     """`choose` picks one of the rule's results that stand now. Without one, it is the result of that run, or the last."""
     with history.open_existing() as opened:
-        standing = [row for row in standing_results(opened, key, True, rule_id=[rule[0]]) if rule_key(row) == rule]
+        of_all_fields = standing_results(opened, key, True, rule_id=[rule[0]])
+        standing = [row for row in of_all_fields if rule_key(row) == rule]
         current = choose([row for row in standing if run_id in (None, row["quality_run_id"])])
         if not (stored := stored_result(opened, key, rule, current["quality_run_id"] if current else run_id)):
             return None
@@ -52,7 +53,7 @@ def rule_past(
         points = opened.view(
             "quality_trends", subject_key=[key], rule_id=[rule[0]], quality_run_id=[r["quality_run_id"] for r in runs]
         )
-        found = [one for one in incidents(opened, key) if one.last["rule_id"] == rule[0]] if is_monitor else []
+        found = incidents(opened, key, of_all_fields) if is_monitor else []
     row = stored.row | (current or {"acknowledgement": None, "finding": None, "series": stored.row["series"] or None})
     return RulePast(
         replace(stored, row=row),
@@ -60,5 +61,5 @@ def rule_past(
         bool(standing),
         [point for point in by_rule(points).get(rule, ()) if point["series"] == row["series"]],
         [one for one in decided if rule_key(one) == rule or (is_monitor and not rule[1])],
-        [one for one in found if rule_key(one.last) == rule or not rule[1]],
+        [one for one in found if one.last["rule_id"] == rule[0] and rule[1] in ("", one.last["field_name"])],
     )

@@ -119,7 +119,7 @@ def with_current_acks(report: Report, history: HistoryStore | DqError | None) ->
 def _document(report: Report, options: HistoryOptions) -> dict[str, Any]:
     document = report.document()
     for subject, written in zip(report.subjects, document["subjects"], strict=True):
-        written["monitor"] = subject.monitor
+        written["settings"] = subject.settings.document()
         for result, row in zip(subject.results, written["results"], strict=True):
             row["buckets"] = result.buckets
     return document | {"keeps_values": gets_values(Audience.RECORD, options.keep_values)}

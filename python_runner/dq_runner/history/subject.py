@@ -5,7 +5,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from dq_runner.history.monitors import Incident, Metric, OwnMonitor, incidents, metrics_of
+from dq_runner.history.last_runs import LastRun, last_runs_in
+from dq_runner.history.monitors import Incident, Metric, incidents, metrics_of
 from dq_runner.history.standing import measured_rules, worst_first
 from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.macros.calls import Row
@@ -34,13 +35,14 @@ class SubjectPast:
     """Those of its monitors."""
     metrics: dict[tuple[RuleKey, str], list[Metric]]
     """For each monitor among the `rules`, by its key and its run."""
+    last_runs: list[LastRun]
 
 
 @dataclass(frozen=True, slots=True)
 class StoredResult:
     row: Row
     """From `quality_result`, with its subject's `row_filter`, `table_name` and `is_stand_in`."""
-    monitor: OwnMonitor | None
+    run: LastRun
     metrics: list[Metric]
     """A monitor's, by bucket."""
 
@@ -108,7 +110,8 @@ def stored_result(opened: Opened, key: str, rule: RuleKey, run_id: str | None) -
     (detail,) = opened.select("quality_subject_detail", {"quality_run_id": row["quality_run_id"], "subject_key": key})
     is_stand_in = detail["read_from"] in ("other file", "other table")
     row |= {"row_filter": detail["row_filter"], "table_name": detail["table_name"], "is_stand_in": is_stand_in}
-    return StoredResult(row, OwnMonitor.of(detail), metrics_of(opened, row) if row["rule_type"] == "MONITOR" else [])
+    run = LastRun.of(detail | {"measured_at": row["measured_at"]})
+    return StoredResult(row, run, metrics_of(opened, row) if row["rule_type"] == "MONITOR" else [])
 
 
 def by_rule(points: list[Row]) -> dict[RuleKey, list[Row]]:
@@ -140,8 +143,8 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
         runs = _view(opened, "listed_runs", key, quality_run_id=list(sizes))
         points = _view(opened, "quality_trends", key, quality_run_id=list(sizes))
         profile = opened.macros.latest_profile(key, list(sizes))
-        found = incidents(opened, key) if any(row["rule_type"] == "MONITOR" for row in (*rules, *points)) else []
-        metrics = _metrics(opened, key, rules)
+        found = incidents(opened, key, rules) if any(row["rule_type"] == "MONITOR" for row in (*rules, *points)) else []
+        metrics, ways = _metrics(opened, key, rules), last_runs_in(opened, key)
     # Without results of this subject, a run's status would be that of its other subjects.
     held_back = {point["quality_run_id"] for point in points if point["is_held_back"]}
     runs = [
@@ -152,7 +155,7 @@ def subject_past(history: HistoryStore, key: str) -> SubjectPast:
     ]
     runs.sort(key=lambda run: run["measured_at"], reverse=True)
     profile = [row | {"top_values": _top_values(row)} for row in profile]
-    return SubjectPast(status, rules, runs, by_rule(points), profile, decided, found, metrics)
+    return SubjectPast(status, rules, runs, by_rule(points), profile, decided, found, metrics, ways)
 
 
 def _top_values(row: Row) -> dict[str, Any]:

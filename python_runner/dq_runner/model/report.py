@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from dq_runner.errors import DqError, choices
 from dq_runner.model.rules import Citation, Contract, ReadFrom
+from dq_runner.model.run_settings import RunSettings
 
 FORMAT_VERSION = 1
 Location = Mapping[str, str]
@@ -270,8 +271,7 @@ class SubjectReport:
     """A digest that stands for its rule file. Only a run of that file can show that a rule was removed."""
     loaded_into: Location | None = None
     """The table to which a split wrote its good rows."""
-    monitor: Mapping[str, Any] | None = None
-    """For history, a monitor that no file holds: its `parameters` and, outside a dbt project, its `table` and `database`."""
+    settings: RunSettings = field(default_factory=RunSettings)
 
     @property
     def build_summary(self) -> str | None:

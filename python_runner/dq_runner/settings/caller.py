@@ -77,6 +77,8 @@ class Caller:
     """What to call an option in a message, where that is not `--load-id` but `DQ_LOAD_ID` or a keyword."""
     shared_columns: tuple[str, ...] = ()
     """The columns that are excluded for all commands, and so may be those of other tables."""
+    checks_columns: bool = True
+    """Whether an excluded column that no table of the run has is a mistake."""
     setting_files: tuple[str, ...] = ()
     """Those that were read."""
     own_rules: str | None = None

@@ -1,8 +1,7 @@
 """The settings of `monitor`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import click
 
@@ -51,5 +50,3 @@ class MonitorOptions:
     excluded_tables: tuple[str, ...] = repeatable(
         "Leave out this table; * is any text.", "monitor", "NAME", name="exclude_table"
     )
-    repeated: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """To run earlier monitors again, the parameters of each by its subject's key. No other table is then monitored."""

@@ -12,6 +12,7 @@ import click
 
 from dq_runner.connections import Connections
 from dq_runner.model.rules import LIFECYCLES
+from dq_runner.model.run_settings import RunSettings
 from dq_runner.model.verdict import DISPOSITIONS, read_sinks
 from dq_runner.outputs import WRITERS
 from dq_runner.settings import kinds, shared
@@ -475,3 +476,5 @@ class MeasureOptions(shared.Options):
     gate: GateOptions = field(default_factory=GateOptions)
     split: SplitOptions = field(default_factory=SplitOptions)
     monitor: MonitorOptions = field(default_factory=MonitorOptions)
+    earlier: Mapping[str, RunSettings] = field(default_factory=dict)
+    """To repeat earlier runs, the settings that each subject had, by its key. `monitor` then takes no other subject."""

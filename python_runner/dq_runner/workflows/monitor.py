@@ -10,12 +10,14 @@ from dq_runner.errors import DqError
 from dq_runner.formats.detection import file_in_own_format
 from dq_runner.formats.reading import read_all
 from dq_runner.model.report import Report
-from dq_runner.model.rules import TableName
+from dq_runner.model.rules import Subject, TableName
+from dq_runner.model.run_settings import RunSettings
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Source
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.command import command
+from dq_runner.workflows.monitoring.rules import stated_overrides
 from dq_runner.workflows.monitoring.tables import monitored_tables, names_tables
 from dq_runner.workflows.steps.conclusions import judge
 from dq_runner.workflows.steps.measurement import measure_tables
@@ -47,22 +49,25 @@ def watch(options: MeasureOptions, address: str | None = None) -> Run:
     work = work_on(monitored_tables(next(iter(sources), None), options, has_own_data=not address), options)
     report, past = begin(work)
     report = replace(report, inventory=None)  # a table that has no monitor is still one of its file's
-    return finish(_with_own_monitors(measure_tables(report, work, past), work), work, past)
+    return finish(_with_settings(measure_tables(report, work, past), work), work, past)
 
 
-def _with_own_monitors(report: Report, work: Work) -> Report:
-    """History keeps the monitors that came from options, since nothing else could say how to run them again."""
-    of_options = {key for source in work.sources if not source.address for key in source.keys}
-    monitors = {
-        one.key: {
-            "parameters": one.rules[0].parameters,
-            "table": ".".join(map(quoted, TableName(one.database, one.schema, one.table).parts)),
-            "database": connection.address,
-        }
-        for one, connection in work.located
-        if one.key in of_options and one.table and connection
-    }
-    return replace(report, subjects=tuple(replace(one, monitor=monitors.get(one.key)) for one in report.subjects))
+def _with_settings(report: Report, work: Work) -> Report:
+    """History keeps what came from options, since nothing else could say how to run these monitors again."""
+    options, of_options = work.options, {key for source in work.sources if not source.address for key in source.keys}
+    named = set(map(TableName.parse, options.monitor.tables))
+
+    def settings_of(subject: Subject) -> RunSettings:
+        if subject.key not in of_options:
+            return RunSettings(is_of_monitor=True, overrides=stated_overrides(options))
+        if subject.data or not subject.table:
+            return RunSettings(is_of_monitor=True)
+        name = TableName(subject.database, subject.schema, subject.table)
+        table, schema = ".".join(map(quoted, name.parts)), None if name in named else options.monitor.schema
+        return RunSettings(is_of_monitor=True, monitor=subject.rules[0].parameters, table=table, schema=schema)
+
+    settings = {subject.key: settings_of(subject) for subject in work.subjects}
+    return replace(report, subjects=tuple(replace(one, settings=settings[one.key]) for one in report.subjects))
 
 
 def _without_outranked_tables(options: MeasureOptions, address: str | None) -> MeasureOptions:

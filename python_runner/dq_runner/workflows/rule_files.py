@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dq_runner.connections import Connection
 from dq_runner.formats.detection import DBT
 from dq_runner.formats.folders import rule_addresses
 from dq_runner.formats.hop.catalog import RULE_SETS
@@ -75,10 +76,10 @@ class RuleFiles:
             self._fingerprints = subjects, {one.key: [rule.fingerprint() for rule in one.rules] for one in having}
         return self._fingerprints[1]
 
-    def located(self, subject: Subject) -> Subject:
-        """One of the `subjects`, with an `error` if its database is not known."""
+    def located(self, subject: Subject) -> tuple[Subject, Connection | None]:
+        """One of the `subjects` with its database. Without one, it is a file's or has an `error`."""
         sources = [replace(one, subjects=(subject,)) for one in self._sources if subject.key in one.keys]
-        return next((found for found, _ in locate(sources[:1], self.options)), subject)
+        return next(iter(locate(sources[:1], self.options)), (subject, None))
 
     def hop_project(self) -> HopProject:
         return HopProject.open(self.path, self.options.read.variables)

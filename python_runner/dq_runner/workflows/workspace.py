@@ -28,6 +28,7 @@ from dq_runner.schema import CatalogSpec
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.bindings import RecordRules, read_bindings, read_library
+from dq_runner.workflows.places import Places
 from dq_runner.workflows.rule_files import RuleFiles, state_of_files
 from dq_runner.workflows.steps.project_settings import project_at
 from dq_runner.workflows.steps.work import history_of
@@ -63,6 +64,7 @@ class Workspace:
         self.all_files = [self.files] * self.has_rules + ([RuleFiles(file, beside or options)] if file else [])
         self.scratch: TemporaryDirectory[str] | None = None
         """Holds the history, if the rules are about files alone and no database is named."""
+        self.places = Places()
         self._history: HistoryStore | None = None
         self._standing: Standing | None = None
         self._outline: tuple[int, Outline | DqError] | None = None
@@ -80,10 +82,6 @@ class Workspace:
             other._history, other._standing = replace(self.home.history, environment=name), None
             self._others[name] = other
         return self._others[name]
-
-    @property
-    def can_measure(self) -> bool:
-        return self.has_rules and self.home == self
 
     @property
     def environments(self) -> list[str]:
@@ -109,7 +107,7 @@ class Workspace:
             if self.options.history.connection or self.is_dbt:
                 raise
             # Unless it is named, history is in the first subject's database, so what hides that is the cause.
-            for cause in filter(None, (self.files.located(one).error for one in self.files.subjects().values())):
+            for cause in filter(None, (self.files.located(one)[0].error for one in self.files.subjects().values())):
                 raise DqError(*error.problems, cause) from None
         self.scratch = TemporaryDirectory(prefix="dq-history-", ignore_cleanup_errors=True)
         connection = from_url("history", f"{self.scratch.name}/history.duckdb")

@@ -17,7 +17,7 @@ from dq_runner.console.shared import Kept, is_reload, paged, workspace
 from dq_runner.errors import DqError
 from dq_runner.history.one_rule import RulePast
 from dq_runner.history.subject import StoredResult
-from dq_runner.workflows import reruns
+from dq_runner.workflows.reruns import plans
 from dq_runner.workflows.steps.failing_rows import LONGEST_VALUE, FailingRows, failing_rows
 
 pages = Blueprint("rows", __name__)
@@ -27,7 +27,7 @@ _read: Kept[tuple[str, FailingRows]] = Kept(8)
 
 def _reading(result: StoredResult) -> tuple[str, FailingRows]:
     """The rows that the argument `rows` names or, if the page is being reloaded, a new reading; and its name."""
-    rerun = reruns.to_read_rows(workspace(), result)
+    rerun = plans.to_read_rows(workspace(), result)
     name, query = request.args.get("rows", ""), result.row["failed_rows_sql"]
     if (kept := _read.get(name)) and kept[0] == query and not is_reload():
         return name, kept[1]
@@ -42,7 +42,7 @@ def section(past: RulePast) -> dict[str, Any]:
     if not has_rows or rule["is_held_back"] or not (past.is_current or past.incidents):
         return {}
     shown: dict[str, Any] = {"has_rows": True}
-    shown["rows_obstacle"] = obstacle_to(partial(reruns.to_read_rows, workspace(), past.result))
+    shown["rows_obstacle"] = obstacle_to(partial(plans.to_read_rows, workspace(), past.result))
     if request.args.get("rows") and not shown["rows_obstacle"]:
         try:
             name, rows = _reading(past.result)

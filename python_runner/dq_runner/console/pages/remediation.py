@@ -11,7 +11,7 @@ from dq_runner import schema as gate
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
 from dq_runner.console.pages.lineage import chosen_catalog
-from dq_runner.console.pages.schema import asked_validation, survey_of
+from dq_runner.console.pages.schema import asked_validation, left_to_do, survey_of
 from dq_runner.console.shared import tell
 from dq_runner.errors import DqError
 from dq_runner.outputs.text import counted
@@ -26,10 +26,12 @@ def _named(argument: str) -> list[str]:
     return list(filter(None, [request.args.get(argument, "").strip()]))
 
 
-def _to_validation() -> ResponseReturnValue:
-    """The working catalog against the sources and the models, where what has just changed leads to the next step."""
-    kept = ("catalog", "check_targets", "tables_created_automatically", "subject", "issue")
+def _to_validation(notices: Sequence[str]) -> ResponseReturnValue:
+    """The chosen baseline against the sources and the models, where what has just changed leads to the next step."""
+    kept = ("catalog", "baseline", "check_targets", "tables_created_automatically", "subject", "issue")
     arguments: dict[str, Any] = {name: request.args[name] for name in kept if request.args.get(name)}
+    if notices:
+        arguments["after"] = left_to_do.add(notices)
     return redirect(url_for("schema.show", mode=gate.Mode.LIVE_SOURCE, check_models=1, impact=1, **arguments))
 
 
@@ -55,7 +57,9 @@ def refresh() -> ResponseReturnValue:
     changed = [one for one in outcomes if one.changes]
     names = ", ".join(one.subject.rpartition("/")[2] for one in changed)
     tell(f"Made {counted(sum(len(one.changes) for one in changed), 'change')} to the catalog, in {names}.")
-    return _to_validation()
+    failed = [one for one in outcomes if one.failure and not one.skipped]
+    notices = [f"{one.subject.rpartition('/')[2]} was not refreshed. {one.failure}" for one in failed]
+    return _to_validation([*notices, *(notice for one in outcomes for notice in one.notices)])
 
 
 def _scope() -> dict[str, Any]:
@@ -98,4 +102,4 @@ def write() -> ResponseReturnValue:
         return preview(error.problems), 422
     what_next = " No database was changed, so run the DDL before the next load." if package.sections else ""
     tell(f"Wrote {len(package.files)} files to {package.folder}.{what_next}")
-    return _to_validation()
+    return _to_validation(package.notices)

@@ -23,7 +23,8 @@ from dq_runner.history.decisions import Finding, Kind, decide
 from dq_runner.history.one_rule import current_results
 from dq_runner.macros.calls import Row
 from dq_runner.outputs.explanations import explanation_lines
-from dq_runner.workflows import reruns
+from dq_runner.workflows.reruns import plans
+from dq_runner.workflows.reruns.rerun import result_of
 
 pages = Blueprint("result", __name__)
 _DECIDING = threading.Lock()
@@ -37,12 +38,13 @@ _DONE = {
 
 def _explanation(result: stored.StoredResult) -> list[str]:
     """Measures the subject again, without storing the run."""
-    found = apart(partial(reruns.explained, reruns.to_explain(workspace(), result), *asked()))
+    found = apart(partial(result_of, plans.to_explain(workspace(), result), *asked()))
     if found and found.status == "error":
         raise DqError(found.message)
     if not (found and found.is_finding):
         return ["Measured again just now, this is no finding.", *([f"{found.message}."] if found else [])]
-    now = [f"Measured again just now: {found.wording}."] if found.wording != result.row["message"] else []
+    has_changed = result.row["message"] not in (found.message, found.wording)
+    now = [f"{'Measured again just now: ' * has_changed}{found.wording}."] if has_changed or found.detail else []
     no_cause = [] if (found.explanation or {}).get("segments") else ["dq finds no cause in the rows."]
     return [*now, *no_cause, *explanation_lines(found)]
 
@@ -61,7 +63,7 @@ def show(problems: Sequence[str] = ()) -> str:
     shown: dict[str, Any] = {"key": key, "rule": rule, "past": past, "problems": problems, "unit": unit_of(rule)}
     if rule["status"] in ("fail", "warn") and (past.is_current or past.incidents):
         shown["may_explain"] = rule["rule_type"] != "DBT_BUILD"
-        shown["explanation_obstacle"] = obstacle_to(partial(reruns.to_explain, workspace(), past.result))
+        shown["explanation_obstacle"] = obstacle_to(partial(plans.to_explain, workspace(), past.result))
     if request.args.get("explain") and shown.get("may_explain"):
         try:
             shown["explanation"] = _explanation(past.result)
@@ -70,6 +72,7 @@ def show(problems: Sequence[str] = ()) -> str:
     return render_template(
         "result.html",
         version=_version(rule),
+        is_edited=past.is_current and plans.has_been_edited(workspace(), past.result),
         owners=workspace().owners(key, rule["field_name"]),
         metrics=metric_charts(past.result.metrics),
         chart=None if rule["rule_type"] == "MONITOR" else chart_address(drawn_points(past.points, rule), unit_of(rule)),

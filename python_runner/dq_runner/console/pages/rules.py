@@ -15,7 +15,7 @@ from dq_runner.console.pages.runs import begin, started_as, suggestions_page
 from dq_runner.console.shared import paged, tell, workspace
 from dq_runner.dbt.outline import Outline
 from dq_runner.errors import DqError
-from dq_runner.history.monitors import own_monitors
+from dq_runner.history.last_runs import last_runs
 from dq_runner.model.rules import SEVERITIES, Subject
 from dq_runner.workflows.binding_checks import NEW, flaws, not_in_force, with_errors
 from dq_runner.workflows.bindings import (
@@ -86,7 +86,7 @@ def _editor(key: str, record: RecordRules | None, edit: Edit | None = None, **mo
     if not (subject or record):
         with suppress(DqError):  # without a history there is no more to say
             shown["is_measured"] = any(row["subject_key"] == key for row in workspace().standing().subjects)
-            shown["is_monitored"] = shown["is_measured"] and own_monitors(workspace().history, key)
+            shown["is_monitored"] = any(run.settings.monitor for run in last_runs(workspace().history, key))
     return render_template("bindings.html", key=key, record=record, edit=edit or Edit("", {}), **shown | more)
 
 

@@ -21,7 +21,7 @@ from dq_runner.model.report import STATUSES, worst
 from dq_runner.model.rules import Rule
 from dq_runner.model.verdict import Verdict
 from dq_runner.outputs.builds import fates
-from dq_runner.workflows.reruns import run_all, suggest_for
+from dq_runner.workflows.reruns.rerun import run_all, suggest_for
 from dq_runner.workflows.steps.records import Run
 
 pages = Blueprint("runs", __name__)

@@ -97,7 +97,11 @@ def _in_project(outline: Outline, key: str) -> dict[str, Any]:
         subjects.setdefault(table, []).append(subject)
     rows = [statuses[own] for table in upstream for own in subjects.get(table, [table]) if own in statuses]
     return {
-        "broken_upstream": [row | {"state": state_of(row)} for row in rows if row["trust"] in ("broken", "stale")],
+        "broken_upstream": [
+            row | {"state": state_of(row)}
+            for row in rows
+            if row["trust"] in ("broken", "stale") or row["status"] == "warn"
+        ],
         "untested_upstream": [table for table in upstream if table in outline.untested_models],
         "untested": outline.untested_models,
         "has_test": key in outline.checked,

@@ -57,7 +57,7 @@
 
 {% macro value_off_scale(scale, value) %}
     {% if scale == "count" %}
-        {{ return([dq.exp(value) - 1, 0] | max | round(1)) }}
+        {{ return((dq.exp(value) - 1) | round(1)) }}
     {% endif %}
     {{ return(dq.share_from_scale(value) | round(6) if scale == "share" else value) }}
 {% endmacro %}
@@ -85,7 +85,8 @@
             {% set expected = dq.plain_forecasts(known, earlier)[0] if fit.season == 1
                 else dq.seasonal_forecasts(known, fit.season, earlier)[0] %}
             {% for name, side in (("lower_limit", -1), ("baseline", 0), ("upper_limit", 1)) %}
-                {% do shown.update({name: dq.value_off_scale(metric.scale, expected + side * width * point[2])}) %}
+                {% set value = dq.value_off_scale(metric.scale, expected + side * width * point[2]) %}
+                {% do shown.update({name: value if signal.metric in ("level", "swap") else [value, 0] | max}) %}
             {% endfor %}
         {% endif %}
         {% do points.append(shown) %}

@@ -40,24 +40,3 @@
     {% endfor %}
     {{ return({"subjects": dq.project_report(records, project, name, false, false).subjects, "test_keys": keys}) }}
 {% endmacro %}
-
-{#- For each subject that `dq-run monitor` has judged whole by a monitor that no file holds, the last such run's
-    {subject_key, table_key, monitor_json}. Retiring the subject ends that. -#}
-{% macro last_own_monitors(place, subject) %}
-    {% set h = dq.history_prefix(place) %}
-    {% set query %}
-        select subject_key, table_key, monitor_json from (
-            select s.subject_key, s.table_key, s.monitor_json,
-                row_number() over (partition by s.subject_key order by d.started_at desc) as position
-            from {{ dq.stored_table(place, "quality_subject_detail") }} as s
-            join {{ h }}quality_run_detail as d on d.quality_run_id = s.quality_run_id
-            left join ({{ dq.retirements(h) }}) as retired
-                on retired.environment = d.environment and retired.subject_key = s.subject_key
-            where d.environment = {{ dq.literal(place.environment) }} and s.monitor_json is not null
-                and s.row_filter is null and s.series is null and coalesce(retired.retired_at < d.started_at, true)
-                {{- " and s.subject_key = " ~ dq.literal(subject) if subject is not none }}
-        ) as runs
-        where position = 1
-    {% endset %}
-    {{ return(dq.query_rows(query)) }}
-{% endmacro %}

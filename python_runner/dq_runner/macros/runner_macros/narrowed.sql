@@ -83,3 +83,37 @@
     {% endset %}
     {{ return(dq.query_rows(query)) }}
 {% endmacro %}
+
+{#- The ways in which the subjects, or this one, have been measured on their own tables since those were last retired,
+    each with its last time, the newest first. Earlier formats did not store that. -#}
+{% macro last_runs_of(place, subject) %}
+    {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
+    {% set of_subject = "1 = 1" if subject is none else "subject_key = " ~ dq.literal(subject) %}
+    {% set way = "subject_key, table_key, qualified_name, database_name, settings_json, has_monitor, is_whole, "
+        ~ "by_console" %}
+    {% set query %}
+        select {{ way }}, max(measured_at) as measured_at
+        from (
+            select s.subject_key, s.table_key, s.qualified_name, s.database_name, s.settings_json, s.measured_at,
+                case when monitors.subject_key is null then 0 else 1 end as has_monitor,
+                case when s.rows_key is null and s.series is null then 1 else 0 end as is_whole, s.by_console
+            from (
+                select details.*, d.environment, d.started_at as measured_at,
+                    case when d.started_by = 'console' then 1 else 0 end as by_console
+                from {{ h }}quality_subject_detail as details
+                join {{ h }}quality_run_detail as d on d.quality_run_id = details.quality_run_id
+                where d.environment = {{ environment }} and {{ of_subject }} and is_measured
+                    and read_from in ('table', 'file')
+            ) as s
+            left join (
+                select distinct quality_run_id, subject_key from {{ h }}quality_result
+                where environment = {{ environment }} and {{ of_subject }} and rule_type = 'MONITOR'
+            ) as monitors on monitors.quality_run_id = s.quality_run_id and monitors.subject_key = s.subject_key
+            {{ dq.join_retirement(h, "s", "s.table_key") }}
+            where retired.subject_key is null
+        ) as runs
+        group by {{ way }}
+        order by max(measured_at) desc
+    {% endset %}
+    {{ return(dq.query_rows(query) if place.version == dq.history_version() else []) }}
+{% endmacro %}

@@ -19,10 +19,12 @@ from dq_runner.macros.host import open_host, without_database
 from dq_runner.macros.templates import NeedsDbt
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.rules import Rule, Subject, TableName
+from dq_runner.model.run_settings import RunSettings
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.monitoring.exclusions import without_excluded
-from dq_runner.workflows.monitoring.rules import with_default_monitor
+from dq_runner.workflows.monitoring.rules import stated_overrides, with_default_monitor
 from dq_runner.workflows.monitoring.tables import only_monitors
+from dq_runner.workflows.steps.earlier_settings import as_earlier
 from dq_runner.workflows.steps.measurement import measure_tables
 from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.records import Run, begin, finish
@@ -47,7 +49,7 @@ def watch_project(parsed: Parsed, options: MeasureOptions) -> Run:
     if not watched:
         advice = "`dbt ls` shows what a selection takes in."
         raise DqError(f"There is nothing to monitor: no table of {parsed.project.folder} is left. {advice}", *notices)
-    subjects, target = tuple(one.subject for one in watched), target_of(parsed.project)
+    subjects, target = tuple(as_earlier(one.subject, options) for one in watched), target_of(parsed.project)
     work = replace(
         work_on([], options, [parsed]),
         sources=[RuleSource(subjects, notices=tuple(notices))],
@@ -57,7 +59,7 @@ def watch_project(parsed: Parsed, options: MeasureOptions) -> Run:
     past["dbt_stores"] = False  # no dbt runs, so a history that dq cannot reach is a failure to store the run
     with statement_limit(parsed.settings):
         report = measure_tables(report, work, past)
-    return finish(_as_of_project(report, watched, parsed, work.options.lifecycle), work, past)
+    return finish(_as_of_project(report, watched, parsed, work.options), work, past)
 
 
 def _watched(parsed: Parsed, options: MeasureOptions, note: _Note) -> list[_Watched]:
@@ -65,8 +67,7 @@ def _watched(parsed: Parsed, options: MeasureOptions, note: _Note) -> list[_Watc
     tests: dict[str, list[Node]] = {}
     for test in manifest.data_tests.values():
         tests.setdefault(manifest.tested(test)["unique_id"], []).append(test)
-    repeated = options.monitor.repeated
-    nodes = list(filter(None, map(manifest.table, repeated))) if repeated else selected_tables(parsed)
+    nodes = list(filter(None, map(manifest.table, options.earlier))) if options.earlier else selected_tables(parsed)
     tables = [table for node in nodes if (table := _table_of(node, hidden, note))]
     tables, of_patterns = without_excluded(tables, options.monitor.excluded_tables)
     note(of_patterns)
@@ -132,7 +133,7 @@ def _rules_in(test: Node, renderer: Renderer) -> tuple[str | None, list[Rule]]:
     return key, as_rules([plain_value(entry, place) | {PLACE: place} for entry in stated])
 
 
-def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, lifecycle: str | None) -> Report:
+def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, options: MeasureOptions) -> Report:
     """Tells history of the tests that were not run, and of each table's sources, as a run of some of the tests does."""
     graph = parsed.manifest.graph()
     ran = [(one.subject.key, one.node, sorted(one.whole_tests)) for one in watched]
@@ -144,7 +145,7 @@ def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, 
     def with_facts(subject: SubjectReport, own: Mapping[str, Any]) -> SubjectReport:
         return replace(
             subject,
-            lifecycle=lifecycle or own["lifecycle"],
+            lifecycle=options.lifecycle or own["lifecycle"],
             has_all_rules=own["has_all_rules"],
             rule_keys=own["rule_keys"],
             omitted_rules=tuple(own["omitted_rules"]),
@@ -161,8 +162,9 @@ def _as_of_project(report: Report, watched: Sequence[_Watched], parsed: Parsed, 
 
     def completed(subject: SubjectReport, one: _Watched) -> SubjectReport:
         results = tuple(keyed(result, one) for result in subject.results)
-        monitor = None if one.tests else {"parameters": one.subject.rules[0].parameters}
-        return with_facts(replace(subject, results=results, monitor=monitor), facts[subject.key])
+        overrides, monitor = (stated_overrides(options), {}) if one.tests else ({}, one.subject.rules[0].parameters)
+        settings = RunSettings(is_of_monitor=True, overrides=overrides, monitor=monitor)
+        return with_facts(replace(subject, results=results, settings=settings), facts[subject.key])
 
     subjects = [completed(subject, one) for subject, one in zip(report.subjects, watched, strict=True)]
     measured = {subject.key for subject in subjects}

@@ -34,24 +34,14 @@ def default_monitor(options: MeasureOptions, known: Mapping[str, Any] = {}) -> R
 
 
 def with_default_monitor(table: Subject, options: MeasureOptions, known: Mapping[str, Any]) -> Subject:
-    """A monitor that is repeated has the parameters that it had, and hides the columns that it hid."""
-    rule = default_monitor(options, known)
-    if earlier := options.monitor.repeated.get(table.key):
-        rule = replace(rule, parameters=earlier)
-        table = replace(table, masked=(*table.masked, *earlier.get("exclude", ())))
-    return replace(table, rules=(rule,))
+    """A monitor that is repeated has the parameters that it had."""
+    rule, earlier = default_monitor(options, known), options.earlier.get(table.key)
+    return replace(table, rules=(replace(rule, parameters=earlier.monitor) if earlier and earlier.monitor else rule,))
 
 
-def with_overrides(rule: Rule, options: MeasureOptions) -> Rule:
+def stated_overrides(options: MeasureOptions) -> dict[str, Any]:
     """A monitor that someone wrote stays as `gate` runs it, unless an argument or a variable says otherwise."""
-    overrides = _overrides(options)
-    if options.caller.is_stated("values"):
-        overrides["values"] = _VALUES[options.values]
-    spellings = {bare_key(name): name for name in rule.parameters}
-    respelt = {spellings.get(bare_key(name), name): value for name, value in overrides.items()}
-    if (parameters := {**rule.parameters, **respelt}) == rule.parameters:
-        return rule
-    return replace(rule, parameters=parameters, origin=rule.origin and f"{rule.origin}, or in the options given")
+    return _overrides(options) | ({"values": _VALUES[options.values]} if options.caller.is_stated("values") else {})
 
 
 def time_field_notices(key: str, rules: Iterable[Rule]) -> list[str]:

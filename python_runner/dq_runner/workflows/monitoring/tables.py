@@ -15,10 +15,11 @@ from dq_runner.workflows.monitoring.exclusions import without_excluded
 from dq_runner.workflows.monitoring.relations import relations_in_schema, worth_monitoring
 from dq_runner.workflows.monitoring.rules import (
     default_monitor,
+    stated_overrides,
     time_field_notices,
     with_default_monitor,
-    with_overrides,
 )
+from dq_runner.workflows.steps.earlier_settings import with_overrides
 
 
 def monitored_tables(file: RuleSource | None, options: MeasureOptions, *, has_own_data: bool) -> list[RuleSource]:
@@ -57,7 +58,7 @@ def only_monitors(subject: Subject, options: MeasureOptions, note: Callable[[lis
         reason = next(rule.skip for rule in subject.rules if rule.type == "MONITOR")
         note([f"{subject.key} is left out, as its monitor has `skip`: {str(reason).rstrip('.')}."])
         return None
-    rules = tuple(with_overrides(rule, options) for rule in monitors)
+    rules = tuple(with_overrides(rule, stated_overrides(options)) for rule in monitors)
     note(time_field_notices(subject.key, rules))
     omitted = (*subject.omitted_rules, *(rule for rule in subject.rules if rule not in monitors))
     return replace(subject, rules=rules, omitted_rules=omitted)

@@ -16,6 +16,7 @@ from dq_runner.history.standing import utc_now
 from dq_runner.macros.calls import Row
 from dq_runner.macros.host import open_host
 from dq_runner.macros.sql_guard import objection
+from dq_runner.model.run_settings import RunSettings
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.steps.project_settings import hidden_by, project_at
 from dq_runner.workflows.steps.subjects import locate, read_sources
@@ -77,15 +78,15 @@ def _with_first_rows(query: str) -> str:
 @contextmanager
 def _database(rules: Sequence[str], options: MeasureOptions, key: str) -> Iterator[tuple[Connection, Sequence[str]]]:
     """A subject's database, and the columns that its rules hide. A file is loaded for as long as this lasts."""
-    monitor = options.monitor.repeated.get(key, {})
+    earlier = options.earlier.get(key, RunSettings())
     everything = replace(options, read=replace(options.read, subjects=(), keep_empty=True))
     sources, folders = read_sources(rules, everything) if rules else ([], [])
     if folders:
         project = project_at(folders[0], options)
-        yield target_of(project), [*hidden_by(Configuration(project)), *monitor.get("exclude", ())]
+        yield target_of(project), [*hidden_by(Configuration(project)), *earlier.exclude]
         return
-    if monitor:
-        yield options.connections.resolve(None), monitor.get("exclude", ())
+    if earlier.monitor:
+        yield options.connections.resolve(None), earlier.exclude
         return
     located = locate(sources, options)
     own = next((subject for subject, _ in located if subject.key == key), None)
@@ -110,9 +111,22 @@ def _fetch(connection: Connection, query: str, hidden: Sequence[str]) -> Failing
         total = host.macros.count_rows(query, SECONDS) if len(rows) > LIMIT else len(rows)
     has_cut_values = any(len(value or "") > LONGEST_VALUE for row in rows[:LIMIT] for value in row)
     return FailingRows(
-        answer["columns"], [list(map(_cut, row)) for row in rows[:LIMIT]], total, read_at, has_cut_values, query
+        list(map(_heading, answer["columns"])),
+        [list(map(_cut, row)) for row in rows[:LIMIT]],
+        total,
+        read_at,
+        has_cut_values,
+        query,
     )
 
 
 def _cut(value: str | None) -> str | None:
     return f"{value[:LONGEST_VALUE]}…" if value and len(value) > LONGEST_VALUE else value
+
+
+def _heading(column: str) -> str:
+    """A file that has values which cannot be read gets columns for those."""
+    kind, _, name = column.partition(":")
+    if kind in ("dq_misfit", "dq_written"):
+        return f"{name}, as written" if name else "what is wrong with the row"
+    return "place in the file" if column == "dq_place" else column

@@ -105,7 +105,7 @@ def refuse_unknown_columns(options: MeasureOptions, reports: Sequence[SubjectRep
 
     A name that is excluded for all commands may also be meant for another run, unless it is close to one of these columns.
     """
-    excluded = options.profile.exclude
+    excluded = options.profile.exclude if options.caller.checks_columns else ()
     if (
         not excluded
         or any(one.error or one.columns == () for one in reports)

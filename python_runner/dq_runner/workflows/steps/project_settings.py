@@ -28,7 +28,11 @@ def project_at(folder: Path, options: MeasureOptions) -> Project:
     of_dbt = options.dbt
     if (of_dbt.select or of_dbt.selector) and not of_dbt.state and (state := dbt_variable("state")):
         of_dbt = replace(of_dbt, state=Path(state))
-    return Project(folder, options.connections, {**options.read.variables, **of_dbt.variables}, options.threads, of_dbt)
+    # The `connect` of a dq.yml is for that file's own tables.
+    connections = (
+        replace(options.connections, given={}) if options.caller.is_from_file("connect") else options.connections
+    )
+    return Project(folder, connections, {**options.read.variables, **of_dbt.variables}, options.threads, of_dbt)
 
 
 def parse_projects(folders: Sequence[Path], options: MeasureOptions) -> list[Parsed]:

@@ -15,6 +15,7 @@ from dq_runner.history.store import HistoryStore
 from dq_runner.model.report import Report
 from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Caller
+from dq_runner.workflows.steps.earlier_settings import with_settings
 from dq_runner.workflows.steps.explanations import add_owners, explain
 from dq_runner.workflows.steps.frame_rows import FrameRows
 from dq_runner.workflows.steps.origins import inventory
@@ -83,7 +84,7 @@ def _empty_report(work: Work) -> Report:
 def finish(report: Report, work: Work, past: Past) -> Run:
     """Adds owners and explanations to the report, and stores and publishes it if that was asked for."""
     options, manifests = work.options, [one.manifest for one in work.projects]
-    report = add_owners(report, manifests)
+    report = with_settings(add_owners(report, manifests), options, is_of_dbt=bool(manifests))
     if options.explain:
         report = explain(report, manifests, work.history)
     report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()

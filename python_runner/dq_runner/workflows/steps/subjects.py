@@ -16,6 +16,7 @@ from dq_runner.formats.source import Given, RuleSource
 from dq_runner.macros.host import open_host, without_database
 from dq_runner.model.rules import Subject, TableName, both
 from dq_runner.settings.options import MeasureOptions, ReadOptions
+from dq_runner.workflows.steps.earlier_settings import as_earlier
 
 
 def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[RuleSource], list[Path]]:
@@ -89,7 +90,7 @@ def subjects_of(sources: Sequence[RuleSource], options: MeasureOptions) -> list[
             subject = with_links(subject, filter(None, named_files(options.data)))  # its SQL may name any of them
         if options.less.sample == 100:
             subject = replace(subject, sample=None)
-        found[index] = replace(subject, where=both(subject.where, options.where)), source
+        found[index] = replace(as_earlier(subject, options), where=both(subject.where, options.where)), source
     placed = with_data(
         [subject for subject, _ in found], named_files(options.data), options.data_options, options.caller.frames
     )

@@ -1,0 +1,31 @@
+"""What a run was told about a subject beside its rules. History keeps it, so that the console can repeat the run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class RunSettings:
+    exclude: Sequence[str] = ()
+    """The columns that it hid."""
+    dbt_variables: Sequence[str] = ()
+    """The names of the vars that dbt was given. Their values may be secrets."""
+    is_of_monitor: bool = False
+    """Whether the run was one of `dq-run monitor`."""
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """The parameters that options gave to the monitors in its file or tests."""
+    monitor: Mapping[str, Any] = field(default_factory=dict)
+    """The parameters of a monitor that no file or test holds."""
+    table: str | None = None
+    """That monitor's, quoted. In a dbt project the subject's key says it."""
+    schema: str | None = None
+    """The --schema in which the table was found."""
+
+    def document(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+    @classmethod
+    def read(cls, text: str | None) -> "RunSettings":
+        return cls(**json.loads(text or "{}"))

@@ -1,0 +1,43 @@
+"""A run that repeats an earlier one takes that one's settings, and every run notes its own for history."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from dq_runner.formats.entries import bare_key
+from dq_runner.model.report import Report, SubjectReport
+from dq_runner.model.rules import Rule, Subject
+from dq_runner.model.run_settings import RunSettings
+from dq_runner.settings.options import MeasureOptions
+
+
+def with_overrides(rule: Rule, overrides: Mapping[str, Any]) -> Rule:
+    spellings = {bare_key(name): name for name in rule.parameters}
+    respelt = {spellings.get(bare_key(name), name): value for name, value in overrides.items()}
+    if (parameters := {**rule.parameters, **respelt}) == rule.parameters:
+        return rule
+    return replace(rule, parameters=parameters, origin=rule.origin and f"{rule.origin}, or in the options given")
+
+
+def as_earlier(subject: Subject, options: MeasureOptions) -> Subject:
+    if not (earlier := options.earlier.get(subject.key)):
+        return subject
+    rules = (with_overrides(rule, earlier.overrides) if rule.type == "MONITOR" else rule for rule in subject.rules)
+    return replace(subject, rules=tuple(rules), masked=(*subject.masked, *earlier.exclude))
+
+
+def with_settings(report: Report, options: MeasureOptions, *, is_of_dbt: bool) -> Report:
+    variables = sorted({*options.read.variables, *options.dbt.variables}) if is_of_dbt else ()
+
+    def noted(subject: SubjectReport) -> SubjectReport:
+        earlier = options.earlier.get(subject.key, RunSettings())
+        settings = replace(
+            subject.settings,
+            exclude=sorted({*options.profile.exclude, *earlier.exclude}),
+            dbt_variables=variables,
+            overrides=subject.settings.overrides or earlier.overrides,
+            schema=subject.settings.schema or earlier.schema,
+        )
+        return replace(subject, settings=settings) if settings.document() else subject
+
+    return replace(report, subjects=tuple(map(noted, report.subjects)))
