@@ -135,6 +135,25 @@ def test_a_widened_column_goes_from_its_issue_to_a_package(database, tmp_path, v
         assert page.get_by_label("Package name").get_attribute("placeholder") == f"widen-{field}-2"
 
 
+def test_a_refresh_keeps_the_baseline_and_repeats_its_notices(duck, tmp_path, visit):
+    shop = hop_shop(tmp_path, duck)
+    tag_version(shop.spec, "base")
+    duck.execute("alter table clients drop visits")
+    (shop.catalog / "catalog-versions/revocations.json").write_text("<<<<<<< HEAD")
+    with serving(shop.home, "--connect", duck.url) as console:
+        page = visit(console)
+        page.goto(f"{LIVE}&baseline=base")
+        assert "revocations.json, line 1, column 1: is not valid JSON" in text(page, "#why-no-past")
+        for name in ("Refresh…", "Refresh the catalog"):
+            press(page, name)
+        assert (
+            text(page, "#left-to-do")
+            == "A model reads clients.visits, so its loads will fail. Take it out of the model."
+        )
+        assert "version base against the live sources" in text(page, "#standing")
+        assert table(page, "issues", 0, 1, 3) == [("Blocking", "Mapping broken", "visits")]
+
+
 def test_the_command_line_writes_no_package_for_a_stale_length_in_silence(database, tmp_path):
     shop = hop_shop(tmp_path, database)
     field, sql, label, _, (old, new, _) = GROWTH[database.engine]
@@ -194,7 +213,7 @@ def test_a_decision_applies_to_what_was_shown_and_is_never_erased(database, tmp_
             ("Ann", "Acknowledged", MARKUP, "ended"),
         ]
         (entry,) = json.loads(shop.path("clients").read_text())["validationAcknowledgements"]
-        assert list(entry) == ["issueId", "comment", "acknowledgedAt", "acknowledgedBy"]
+        assert list(entry) == ["issueId", "comment", "acknowledgedAt", "acknowledgedBy", "acknowledgedExtent"]
 
         shop.add("clients", projects.field("born", "Integer"))
         assert decide(ann, "#tag", "Tag the working catalog", "Ann", **{"New tag": "v1"}) == 422
@@ -358,16 +377,16 @@ def test_a_contract_on_a_local_file(tmp_path, visit):
         page = visit(console)
         for name in ("Schema", "Validate"):
             press(page, name)
-        assert offered(page) == ["Refresh…", "Refresh rows…"]
+        assert offered(page) == ["Refresh…"]
         assert table(page, "issues", 1, 3) == [
             ("Field type changed", "id"),
             ("Mapping broken", "gone"),
             ("Field added", "amount"),
             ("Field added", "note"),
         ]
-        assert text(page, "#advice").endswith("yourself, since dq writes DDL only for Hop's models.")
+        assert text(page, "#advice").startswith("Some values in the file cannot be read as Integer.")
         assert_plain(page)
-        press(page, "Refresh rows…")
+        press(page, "Refresh…")
         assert len(table(page, "changes")) == 4
         press(page, "Refresh the catalog")
         assert text(page, "#standing p") == "✓ Pass 0 blocking, 0 warnings in 1 source"

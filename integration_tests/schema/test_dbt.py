@@ -102,6 +102,10 @@ def test_dropping_a_source_column_names_exactly_the_downstream_columns(project):
     email, fax = done.json["issues"]
     assert done.status == 1
     assert email["id"] == "MAPPING_BROKEN|email|"
+    assert email["why"] == (
+        "A model that names this field will fail, and one that selects * loses it. Restore it, or take it out of any "
+        "model that names it and then refresh the record."
+    )
     assert fax["id"] == "FIELD_REMOVED|fax|"
     assert fax["impact"] == []
     assert {".".join(filter(None, (e["table"], e["column"]))): e["confidence"] for e in email["impact"]} == EMAIL
@@ -120,6 +124,7 @@ def test_a_renamed_column_breaks_its_models_although_it_is_not_declared(project,
         if issue.subject.endswith("customers")
     }
     assert why == {"first_name": "Models", "Berth": "Models", "email": "Models", "fax": "Nothing"}
+    assert next(affected(issue) for issue in validate_schema(spec).issues if issue.id == "FIELD_ADDED|email|") == EMAIL
     assert validate_schema(spec).status == "WARNING"
     assert [str(step.start) for step in trace_lineage(spec, "stg_customers.email_address").upstream] == [
         "raw.customers.email"

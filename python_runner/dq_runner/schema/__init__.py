@@ -10,11 +10,12 @@ from dq_runner.schema.tagging import list_versions, tag_version
 from dq_runner.schema.traces import Lineage, trace_lineage
 from dq_runner.schema.validation import validate_schema
 from dq_runner.schema.versions import Version
+from dq_runner.settings.options import HistoryOptions
 from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
 
 __all__ = [
-    "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "Impact", "Issue", "Lineage", "Mode", "Package",
-    "Refreshed", "SchemaReport", "ValidationOptions", "Version", "acknowledge", "harvest_schemas",
+    "Axis", "CatalogSpec", "FailureSeverity", "Harvest", "HistoryOptions", "Impact", "Issue", "Lineage", "Mode",
+    "Package", "Refreshed", "SchemaReport", "ValidationOptions", "Version", "acknowledge", "harvest_schemas",
     "list_acknowledgements", "list_versions", "refresh_records", "remediate", "render", "revoke",
     "tag_version", "trace_lineage", "validate_schema", "write_reports",
 ]  # fmt: skip

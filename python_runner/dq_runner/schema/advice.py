@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.issues import Advice, Remedy
 from dq_runner.schema.target_axis import Lag
-from dq_runner.schema.types import ColumnType, is_narrower
+from dq_runner.schema.types import ColumnType, has_added_scale, is_decimal_for_float, is_narrower
 
 REFRESH = "refresh the record"
 TAMPERED = Advice(
@@ -37,11 +37,27 @@ def on_drift(
 ) -> Advice:
     """`steps` accept the change. `types` are the field's, before and after."""
     if kind == "MAPPING_BROKEN" and catalog.knows_usage:
-        return BROKEN_MAPPING
+        return _on_lost_declared_column(steps) if catalog.exact else BROKEN_MAPPING
     sentences = [_HARMS.get(kind) or _use_of_new_field(catalog, is_read), f"To accept the change, {_in_turn(steps)}."]
     if kind == "FIELD_TYPE_CHANGED" and is_read:
         sentences += _after_type_change(catalog, *types)
     return Advice(" ".join(sentences), Remedy.REFRESH if REFRESH in steps else None)
+
+
+def _on_lost_declared_column(steps: Sequence[str]) -> Advice:
+    return Advice(
+        "A model that names this field will fail, and one that selects * loses it. Restore it, or take it out of any "
+        f"model that names it and then {_in_turn(steps)}.",
+        Remedy.REFRESH if REFRESH in steps else None,
+    )
+
+
+def on_unreadable_values(expected: str, steps: Sequence[str]) -> Advice:
+    """One bad value is enough to give a file's column another type, so accepting that is not the first step."""
+    return Advice(
+        f"Some values in the file cannot be read as {expected}. Have the file corrected. Only if the field has "
+        f"really become another type, {_in_turn(steps)}."
+    )
 
 
 def _use_of_new_field(catalog: Catalog, is_read: bool) -> str:
@@ -53,10 +69,14 @@ def _use_of_new_field(catalog: Catalog, is_read: bool) -> str:
 def _after_type_change(catalog: Catalog, before: ColumnType, after: ColumnType) -> list[str]:
     if not catalog.can_remediate:
         return ["Change the tables that are built from it yourself, since dq writes DDL only for Hop's models."]
-    if before.family != after.family:
+    if before.family != after.family or is_decimal_for_float(before, after):
         return ["Change its type in the models and their tables yourself, since remediation only widens."]
-    has_grown = is_narrower(before, after)
-    return ["Remediation then widens the models that are too narrow, and writes the DDL."] if has_grown else []
+    if not is_narrower(before, after):
+        return []
+    sentences = ["Remediation then widens the models that are too narrow, and writes the DDL."]
+    if has_added_scale(before, after):
+        sentences += ["If Hop created this column, it is no issue once the target tables are seen to be as wide."]
+    return sentences
 
 
 def on_unread_source(*, is_unsupported: bool, is_harvest: bool, is_any_read: bool) -> Advice:
@@ -87,6 +107,18 @@ def on_narrow_model(contract_tag: str | None, *, is_narrow_now: bool) -> Advice:
     return Advice(
         f"Values that version {contract_tag} allows do not fit the model. Those of the working catalog do, so there "
         f"is nothing to remediate. Tag a new version and use that in place of {contract_tag}."
+    )
+
+
+def on_mistyped_model(contract_tag: str | None, *, is_lossless: bool, is_mistyped_now: bool) -> Advice:
+    if not is_mistyped_now:
+        return Advice(
+            f"The working catalog has the model's type. Tag a new version and use that in place of {contract_tag}."
+        )
+    harm = "Every value fits, but is converted on load." if is_lossless else _HARMS["FIELD_TYPE_CHANGED"]
+    return Advice(
+        f"{harm} Change the type in the model and its table yourself, since remediation only widens. "
+        "If the model converts it on purpose, acknowledge that."
     )
 
 

@@ -1,11 +1,11 @@
 """The differences between two layouts of a source."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dq_runner.schema.issues import BLOCKING, INFO, WARNING
 from dq_runner.schema.records import ForeignKey, Layout, fold, pair
-from dq_runner.schema.types import differ_narrowly, differences
+from dq_runner.schema.types import ColumnType, differ_narrowly, differences
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,8 @@ class Change:
     actual: str = ""
     columns: tuple[str, ...] = ()
     """The fields whose dependants are affected."""
+    types: tuple[ColumnType, ...] = ()
+    """For a change of type, the field's types before and after."""
 
 
 def changes(expected: Layout, actual: Layout, how: Strictness, is_mapped: Callable[[str], bool]) -> Iterator[Change]:
@@ -41,14 +43,18 @@ def changes(expected: Layout, actual: Layout, how: Strictness, is_mapped: Callab
                 severity = BLOCKING if is_mapped(old.name) else WARNING
                 message = f"{old.name} was {before} and is {after}"
                 signature = "; ".join(found) or f"type expected {before} → actual {after}"
-                yield Change("FIELD_TYPE_CHANGED", severity, old.name, signature, message, before, after, (old.name,))
+                change = Change(
+                    "FIELD_TYPE_CHANGED", severity, old.name, signature, message, before, after, (old.name,)
+                )
+                yield replace(change, types=(old.type, new.type))
         elif old:
             kind, severity = ("MAPPING_BROKEN", BLOCKING) if is_mapped(old.name) else ("FIELD_REMOVED", WARNING)
             before = old.type.shown(exact=how.exact)
-            yield Change(kind, severity, old.name, "", f"{old.name} is gone; it was {before}", before, "", (old.name,))
+            message = f"{old.name} is gone" + (f"; it was {before}" if old.type.hop else "")
+            yield Change(kind, severity, old.name, "", message, before, "", (old.name,))
         elif new:
             after = new.type.shown(exact=how.exact)
-            yield Change("FIELD_ADDED", WARNING, new.name, "", f"{new.name} is new, as {after}", "", after)
+            yield Change("FIELD_ADDED", WARNING, new.name, "", f"{new.name} is new, as {after}", "", after, (new.name,))
     if not how.detailed or expected.primary_key is None or actual.primary_key is None:
         return
     claims_no_key = how.exact and how.live and not expected.primary_key

@@ -4,7 +4,8 @@ A record holds only the acknowledgements that are in force, because Hop reads it
 """
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
 from dq_runner.formats.edits import json_text
+from dq_runner.formats.edits.replacement import all_or_none
 from dq_runner.login import current_user
 from dq_runner.schema.catalogs.base import Acknowledgements, Catalog, is_named
 from dq_runner.schema.catalogs.kinds import changing, open_catalog
@@ -63,7 +65,7 @@ def acknowledge(
 ) -> Issue:
     """Accepts an issue that a validation with these options finds now. With `shown`, only if that is its `digest`."""
     if not comment.strip():
-        raise DqError("An acknowledgement needs a comment. Say with --comment why the issue is acceptable.")
+        raise DqError("An acknowledgement needs a comment. Say why the issue is acceptable.")
     options = options or ValidationOptions()
     with changing(spec) as catalog:
         report = Validation(catalog, replace(options, subjects=(), impact=False)).report()
@@ -93,10 +95,8 @@ def acknowledge(
             ]
             return amended if any(_has_id(known, issue.id) for known in listed) else [*listed, entry]
 
-        replaced = [*_past(catalog, _REPLACED), *({"subject": issue.subject, **known} for known in earlier)]
-        catalog.amend_acknowledgements(issue.subject, add)
-        if earlier:
-            _keep(catalog, _REPLACED, replaced)
+        with _keeping(catalog, _REPLACED, [{"subject": issue.subject, **known} for known in earlier]):
+            catalog.amend_acknowledgements(issue.subject, add)
     return replace(issue, acknowledgement=comment.strip())
 
 
@@ -116,16 +116,15 @@ def revoke(
     with changing(spec) as catalog:
         standing = [one for one in _in_force(catalog) if shown in (None, one.digest)]
         if shown is not None and not standing:
-            raise DqError(why_not_in_force(decisions_of(catalog), shown))
+            raise DqError(why_not_in_force(decisions_of(catalog, past_decisions(catalog)), shown))
         subject, whole = _one(
             issue_id, {(one.subject, one.issue_id) for one in standing}, subjects, "acknowledgement of"
         )
         revocation = {"revokedAt": int(time.time() * 1000), "revokedBy": by or current_user()}
         revocation |= {"revokedComment": comment.strip()} if comment.strip() else {}
         ended = [entry for entry in catalog.acknowledgements(subject) if _has_id(entry, whole)]
-        revoked = [*_past(catalog, _REVOKED), *({"subject": subject, **entry, **revocation} for entry in ended)]
-        catalog.amend_acknowledgements(subject, lambda listed: [one for one in listed if not _has_id(one, whole)])
-        _keep(catalog, _REVOKED, revoked)
+        with _keeping(catalog, _REVOKED, [{"subject": subject, **entry, **revocation} for entry in ended]):
+            catalog.amend_acknowledgements(subject, lambda listed: [one for one in listed if not _has_id(one, whole)])
     return subject, whole
 
 
@@ -159,9 +158,9 @@ def past_decisions(catalog: Catalog) -> list[Decision]:
     return _oldest_first(found)
 
 
-def decisions_of(catalog: Catalog) -> list[Decision]:
-    """All of them, whether or not their issues remain; newest first."""
-    return _oldest_first([*past_decisions(catalog), *_in_force(catalog)])[::-1]
+def decisions_of(catalog: Catalog, past: Sequence[Decision]) -> list[Decision]:
+    """The past ones with those in force, whether or not their issues remain; newest first."""
+    return _oldest_first([*past, *_in_force(catalog)])[::-1]
 
 
 def _oldest_first(decisions: list[Decision]) -> list[Decision]:
@@ -199,8 +198,15 @@ def _past(catalog: Catalog, name: str) -> Acknowledgements:
     return listed
 
 
-def _keep(catalog: Catalog, name: str, entries: Acknowledgements) -> None:
-    json_text.edit(catalog.store.folder / _PAST, lambda noted: noted.update({name: entries}))
+@contextmanager
+def _keeping(catalog: Catalog, name: str, ended: Acknowledgements) -> Iterator[None]:
+    """Notes what the block is about to end before it does, so that no failure can erase a decision."""
+    path = catalog.store.folder / _PAST
+    with all_or_none([path]):
+        if ended:
+            entries = [*_past(catalog, name), *ended]
+            json_text.edit(path, lambda noted: noted.update({name: entries}))
+        yield
 
 
 def _one(wanted: str, known: Iterable[tuple[str, str]], subjects: Sequence[str], what: str) -> tuple[str, str]:

@@ -4,12 +4,10 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 
 from dq_runner.errors import DqError
 from dq_runner.history.location import find_harvests
 from dq_runner.schema.catalogs.kinds import open_catalog
-from dq_runner.schema.compare import changes
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.live.harvest_store import DISCOVERED, EXPECTED, Row, layout_rows
@@ -46,7 +44,7 @@ def harvest_schemas(
 ) -> Harvest:
     started, catalog = _now(), open_catalog(spec)
     store = find_harvests(history or HistoryOptions(), catalog)
-    scope = Validation(catalog, ValidationOptions(baseline=baseline, subjects=subjects))
+    scope = Validation(catalog, ValidationOptions(baseline=baseline, subjects=subjects, parallel=parallel))
     for issue in scope.tampering:
         raise DqError(f"{issue.found}. {issue.why}")
     records = {key: scope.expected[key] for key in scope.keys if key in scope.expected}
@@ -63,7 +61,7 @@ def harvest_schemas(
             rows += [(name, {**row, **child}) for name, row in layout_rows(key, role, layout)] if layout else []
         if record and live.layout:
             how = strictness(catalog, record, live=True, foreign_keys=True)
-            found = list(changes(record.layout, live.layout, how, partial(scope.is_mapped, key)))
+            found = scope.drift_of(key, record.layout, live.layout, how)
         else:
             errors[key] = live.message
         for number, change in enumerate(found, total):

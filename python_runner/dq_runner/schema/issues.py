@@ -26,7 +26,7 @@ BLOCKING, WARNING, INFO = SEVERITIES
 
 EXTENT_KEY = "acknowledgedExtent"
 """Where an acknowledgement keeps its issue's `extent`."""
-_ID_LACKS_DETAIL = ("MODEL_ATTRIBUTE_NARROWER", "TARGET_DDL_REQUIRED")
+_ID_LACKS_DETAIL = ("MODEL_ATTRIBUTE_NARROWER", "MODEL_ATTRIBUTE_TYPE_DIFFERS", "TARGET_DDL_REQUIRED")
 _NOT_COMPARED = ("SOURCE_UNAVAILABLE", "BASELINE_CONTRACT_MISSING", "WORKING_CONTRACT_MISSING")
 
 
@@ -79,6 +79,8 @@ class Issue:
     acknowledgement: str | None = None
     """The comment with which it was accepted."""
     advice: Advice = Advice()
+    detail: str = ""
+    """What tells it from another issue with its id: a new field's type, or why a source was not read."""
 
     @property
     def id(self) -> str:
@@ -101,6 +103,8 @@ class Issue:
     @property
     def extent(self) -> str | None:
         """What an acknowledgement must note beside the id, to cover this issue and no later or graver one with that id."""
+        if self.detail:
+            return self.detail
         if self.kind in _ID_LACKS_DETAIL and self.signature != "ddl-check-failed":
             return f"{self.severity}: {self.found}"
         return self.severity if self.kind == "FIELD_TYPE_CHANGED" and self.severity != BLOCKING else None

@@ -52,6 +52,10 @@ class Layout:
     def by_name(self) -> dict[str, Field]:
         return {fold(field.name): field for field in self.fields}
 
+    def is_guessed(self, kind: ColumnType) -> bool:
+        """Whether a live field's type was worked out from a file's texts, which failed to be the declared one."""
+        return self.primary_key is None and kind.sql is None
+
 
 def pair(expected: Iterable[Field], actual: Iterable[Field]) -> list[tuple[Field | None, Field | None]]:
     """Fields side by side: first those spelt alike, so that `id` and `ID` in one table each find their own."""

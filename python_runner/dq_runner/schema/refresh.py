@@ -1,10 +1,15 @@
 """Gives records the layouts of their live sources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 from dq_runner.errors import DqError
+from dq_runner.files import read_text
+from dq_runner.formats.edits.replacement import all_or_none, rewrite
+from dq_runner.schema.added_scale import AddedScale
 from dq_runner.schema.catalogs.base import Catalog, select
 from dq_runner.schema.catalogs.kinds import changing, open_catalog
 from dq_runner.schema.compare import changes
@@ -41,31 +46,71 @@ def refresh_records(
 ) -> list[Refreshed]:
     """Gives records the fields, types and keys of their sources. All else in them stays.
 
-    With `shown`, the `refresh_digest` of a dry run, it makes those changes or none.
+    A record whose source cannot be read, or whose text cannot be edited, has a `failure`, in a dry run too.
+    The others are all written or none is. With `shown`, the `refresh_digest` of a dry run, only if they are as it showed.
     """
     with nullcontext(open_catalog(spec, writable=True)) if dry_run else changing(spec) as catalog:
         records = {key: catalog.working[key] for key in select(sorted(catalog.working), subjects)}
         if not records:
             raise DqError(f"{catalog.group} has no sources to refresh. Check the path and the group.")
         discovered = discover(catalog, records, parallel)
-        outcomes = [
-            _compared(catalog, records[key], live.layout)
-            if live.layout
-            else Refreshed(key, (), live.message, live.status == "UNSUPPORTED" and not subjects)
-            for key, live in discovered.items()
-        ]
+        outcomes, drafts = [], _Drafts()
+        added_scale = AddedScale(catalog, partial(catalog.graph, catalog.working), parallel)
+        for key, live in discovered.items():
+            if not live.layout:
+                outcomes.append(Refreshed(key, (), live.message, live.status == "UNSUPPORTED" and not subjects))
+                continue
+            outcome = _compared(catalog, records[key], live.layout, added_scale)
+            try:
+                if outcome.changes:
+                    edit = partial(catalog.refreshed, records[key], layout=live.layout, changed=set(outcome.fields))
+                    drafts.change(Path(records[key].path), edit)
+            except DqError as error:
+                outcome = Refreshed(key, (), f"{'; '.join(outcome.changes)}. {error}")
+            outcomes.append(outcome)
         if shown not in (None, refresh_digest(outcomes)):
             raise DqError("The changes are no longer those that you saw, so nothing was refreshed. Look again.")
-        for outcome in () if dry_run else outcomes:
-            if outcome.changes and (layout := discovered[outcome.subject].layout):
-                catalog.refresh(records[outcome.subject], layout, set(outcome.fields))
+        if not dry_run:
+            drafts.write()
     return outcomes
 
 
-def _compared(catalog: Catalog, record: Record, live: Layout) -> Refreshed:
+class _Drafts:
+    """The new text of each file, which may hold many records."""
+
+    def __init__(self) -> None:
+        self._old: dict[Path, str] = {}
+        self._new: dict[Path, str] = {}
+
+    def change(self, path: Path, edit: Callable[[str], str]) -> None:
+        if path not in self._old:
+            self._old[path] = read_text(path)
+        self._new[path] = edit(self._new.get(path, self._old[path]))
+
+    def write(self) -> None:
+        try:
+            with all_or_none(self._new):
+                for path in self._new:
+                    rewrite(path, partial(self._replacement, path))
+        except DqError as error:
+            raise DqError(*error.problems, "Nothing was refreshed.") from None
+        except OSError as error:
+            raise DqError(
+                f"{error.filename}: cannot be changed ({error.strerror}), so nothing was refreshed. Check the permissions."
+            ) from None
+
+    def _replacement(self, path: Path, text: str) -> str:
+        if text != self._old[path]:
+            raise DqError(f"{path}: was changed during the refresh. Look again.")
+        return self._new[path]
+
+
+def _compared(catalog: Catalog, record: Record, live: Layout, added_scale: AddedScale) -> Refreshed:
     how = replace(strictness(catalog, record, live=True, foreign_keys=True), detailed=True)
     said, notices, fields = [], [], []
     for change in changes(record.layout, live, how, lambda field: False):
+        if added_scale.explains(record.key, change):
+            continue
         if change.kind == "PRIMARY_KEY_CHANGED" and not catalog.refreshes_key:
             notices.append(
                 f"{change.found}. A refresh leaves the key of {record.name} as it is, so edit that yourself."
@@ -75,6 +120,13 @@ def _compared(catalog: Catalog, record: Record, live: Layout) -> Refreshed:
         fields += [change.field] if change.field else []
         if change.kind == "FIELD_REMOVED" and change.field:
             notices += catalog.cost_of_removing(record, change.field)
+        if change.types and change.field:
+            if live.is_guessed(change.types[1]):
+                notices.append(
+                    f"{record.name}.{change.field} gets another type only because some values in the file cannot be "
+                    f"read as {change.expected}. If those are mistakes, keep the old type and have the file corrected."
+                )
+            notices += catalog.cost_of_retyping(record, change.field, *change.types)
     present = live.by_name()
     for field in record.layout.fields:
         if not field.type.hop and fold(field.name) in present:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dq_runner.errors import DqError
 from dq_runner.history.location import find_harvests
 from dq_runner.schema.catalogs.kinds import open_catalog
-from dq_runner.schema.decisions import Decision, decisions_of
+from dq_runner.schema.decisions import Decision, decisions_of, past_decisions
 from dq_runner.schema.issues import Issue, NothingToCompare
 from dq_runner.schema.tagging import layouts_digest, records_to_tag
 from dq_runner.schema.versions import Version
@@ -28,6 +28,8 @@ class Survey:
     why_no_tag: str = ""
     why_empty: str = ""
     """Why there is nothing to compare, if so."""
+    why_no_past: str = ""
+    """Why the decisions that have ended cannot be listed, if so."""
 
     def acknowledgement_of(self, issue: Issue) -> Decision | None:
         return next((one for one in self.decisions if one.is_in_force and one.is_about(issue.subject, issue.id)), None)
@@ -45,8 +47,13 @@ def survey(spec: CatalogSpec) -> Survey:
         digest = layouts_digest(records_to_tag(catalog))
     except DqError as error:
         why_no_tag = str(error)
-    sources, decisions = tuple(sorted(catalog.working)), tuple(decisions_of(catalog))
-    return Survey(sources, versions, decisions, catalog.knows_usage, catalog.can_remediate, digest, why_no_tag)
+    try:
+        past, why_no_past = past_decisions(catalog), ""
+    except DqError as error:
+        past, why_no_past = [], str(error)
+    sources, decisions = tuple(sorted(catalog.working)), tuple(decisions_of(catalog, past))
+    abilities = (catalog.knows_usage, catalog.can_remediate)
+    return Survey(sources, versions, decisions, *abilities, digest, why_no_tag, why_no_past=why_no_past)
 
 
 def has_harvest(spec: CatalogSpec, history: HistoryOptions) -> bool:

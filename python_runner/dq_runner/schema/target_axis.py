@@ -10,7 +10,7 @@ from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.live.database import LiveTable
 from dq_runner.schema.live.discovery import Address, find_tables
 from dq_runner.schema.records import Field, pair
-from dq_runner.schema.types import is_narrower
+from dq_runner.schema.types import is_decimal_for_float, is_narrower
 
 _HOLDS = {("Number", "Integer"), ("String", "Boolean")}
 """A column of the first family stores the second: Hop writes long integers as NUMERIC, and flags as Y and N."""
@@ -36,7 +36,7 @@ class Lag:
         if self.failure or self.missing:
             return [self.failure or f"Table {self.table} does not exist"]
         return [f"{self.table}.{column.name} is missing" for column in self.absent] + [
-            f"{self.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.label()}"
+            f"{self.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.shown(exact=False)}"
             for needs, has in self.narrow + self.mistyped
         ]
 
@@ -82,5 +82,5 @@ def _compare(lag: Lag, live: LiveTable) -> None:
             families = (has.type.family, needs.type.family)
             if is_narrower(has.type, needs.type):
                 lag.narrow.append((needs, has))
-            elif families[0] != families[1] and families not in _HOLDS:
+            elif is_decimal_for_float(has.type, needs.type) or (families[0] != families[1] and families not in _HOLDS):
                 lag.mistyped.append((needs, has))

@@ -50,13 +50,18 @@ class ColumnType:
         return self.family in ("String", "Integer", "Number")
 
     @property
+    def is_float(self) -> bool:
+        """Known to be a floating-point number, whose digits have no limit."""
+        return self.family == "Number" and not self.length and bool(self.sql and read_type(self.sql).kind == "float")
+
+    @property
     def spelling(self) -> str:
         """What a catalog of SQL types declares for it."""
         return self.narrow or self.label(exact=True).lower()
 
     def shown(self, *, exact: bool) -> str:
         """Its name in a message. An issue's id has the `label`, which is the same on every engine."""
-        return self.narrow if exact and self.narrow else self.label(exact=exact)
+        return self.narrow if exact and self.narrow else self.label(exact=exact or self.is_float)
 
     def label(self, *, exact: bool = False) -> str:
         """`String(50)`; with `exact`, `varchar(50)`."""
@@ -159,6 +164,8 @@ def differences(expected: ColumnType, actual: ColumnType, *, exact: bool, live: 
         return [f"type expected {expected.hop or 'unset'} → actual {actual.hop or 'unset'}"]
     if not sizes or not expected.is_sized:
         return []
+    if live and not exact and is_decimal_for_float(expected, actual):
+        return [f"type expected {expected.label()} → actual {actual.sql}"]
     found = []
     if not _same_length(expected, actual, exact=exact, live=live):
         found.append(f"expected length {_shown(expected.length)} → actual length {_shown(actual.length)}")
@@ -180,8 +187,21 @@ def _same_length(expected: ColumnType, actual: ColumnType, *, exact: bool, live:
     if expected.family == "Integer":
         return band(one) == band(other)
     if expected.family == "Number" and not exact and expected.scale == actual.scale:
-        return abs(one - other) in (0, expected.scale)
+        return one - other in (0, expected.scale)
     return one == other
+
+
+def has_added_scale(declared: ColumnType, column: ColumnType) -> bool:
+    """Whether the column is what Hop creates for a decimal: it makes Number(9,2) a numeric(11,2)."""
+    if not (declared.family == column.family == "Number" and declared.length and declared.scale):
+        return False
+    return (column.length, column.scale) == (declared.length + declared.scale, declared.scale)
+
+
+def is_decimal_for_float(column: ColumnType, needed: ColumnType) -> bool:
+    """Whether floating-point values meet a number of limited digits. No length is enough for them."""
+    is_limited = column.family == "Number" and column.length not in (None, UNBOUNDED)
+    return is_limited and needed.is_float and not (column.sql and read_type(column.sql).kind == "float")
 
 
 def is_narrower(column: ColumnType, needed: ColumnType) -> bool:

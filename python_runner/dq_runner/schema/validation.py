@@ -12,6 +12,7 @@ from dq_runner.history.location import find_harvests
 from dq_runner.lineage.graph import DIRECT, Graph
 from dq_runner.model.rules import SEVERITIES
 from dq_runner.schema import advice, target_axis
+from dq_runner.schema.added_scale import AddedScale
 from dq_runner.schema.catalogs.base import Catalog, select
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.catalogs.kinds import open_catalog
@@ -30,7 +31,7 @@ from dq_runner.schema.issues import (
 )
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover, given_files
-from dq_runner.schema.model_axis import Narrow, narrow_attributes
+from dq_runner.schema.model_issues import model_issues
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.undeclared import against_live
 from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
@@ -48,6 +49,7 @@ def validate_schema(spec: CatalogSpec | str | Path, options: ValidationOptions |
         report = validation.report()
         if "graph" in vars(validation):
             validation.graph.clear()
+        vars(validation).pop("_added_scale", None)  # it refers back to the validation
         del validation
     return report
 
@@ -119,6 +121,19 @@ class Validation:
     def is_mapped(self, key: str, field: str) -> bool:
         return not self.catalog.knows_usage or self.graph.is_read(key, field)
 
+    @cached_property
+    def _added_scale(self) -> AddedScale:
+        options = self.options
+        return AddedScale(self.catalog, lambda: self.graph, options.parallel, options.tables_created_automatically)
+
+    def drift_of(self, key: str, old: Layout, new: Layout, how: Strictness) -> list[Change]:
+        """A source's changes, without the width that only shows that Hop created its column."""
+        return [
+            change
+            for change in changes(old, new, how, partial(self.is_mapped, key))
+            if not (how.live and self._added_scale.explains(key, change))
+        ]
+
     def report(self) -> SchemaReport:
         options, found = self.options, {}
         expected, actual = _label(self.expected_tag), _label(self.actual_tag)
@@ -135,7 +150,7 @@ class Validation:
             found[Axis.VERSION] = list(self._against_version())
         if isinstance(self.catalog, HopCatalog) and self.catalog.knows_usage:
             if options.check_models:
-                found[Axis.MODELS] = list(self._models(self.catalog))
+                found[Axis.MODELS] = list(self._models(self.catalog, [one for some in found.values() for one in some]))
             if options.check_targets:
                 found[Axis.TARGETS] = list(self._targets(self.catalog))
         elif options.check_targets:
@@ -204,19 +219,18 @@ class Validation:
         compared: str,
         steps_to_accept: Callable[[Change], list[str]],
     ) -> Iterator[Issue]:
-        found = list(changes(old, new, how, lambda field: self.is_mapped(key, field)))
-        sides = [old.by_name(), new.by_name()] if found else []
-        for change in found:
-            impact, name = self._impact(key, *change.columns), fold(change.field or "")
-            is_read = (
-                self.is_mapped(key, change.field or "") if change.kind == "FIELD_ADDED" else change.severity == BLOCKING
-            )
-            types = [side[name].type for side in sides if name in side]
-            advised = advice.on_drift(self.catalog, change.kind, steps_to_accept(change), is_read=is_read, types=types)
+        for change in self.drift_of(key, old, new, how):
+            is_new, steps = change.kind == "FIELD_ADDED", steps_to_accept(change)
+            is_read = self.is_mapped(key, change.field or "") if is_new else change.severity == BLOCKING
+            if change.types and new.is_guessed(change.types[1]):
+                advised = advice.on_unreadable_values(change.expected, steps)
+            else:
+                advised = advice.on_drift(self.catalog, change.kind, steps, is_read=is_read, types=change.types)
+            impact = self._impact(key, *change.columns)
             issue = Issue(
                 change.kind, change.severity, key, change.field, change.signature, axis, compared, change.found, impact
             )
-            yield replace(issue, advice=advised)
+            yield replace(issue, advice=advised, detail=change.actual if is_new else "")
 
     def _against_version(self) -> Iterator[Issue]:
         compared = f"{_label(self.expected_tag)} against {_label(self.actual_tag)}"
@@ -287,7 +301,8 @@ class Validation:
                 advised = advice.on_unread_source(
                     is_unsupported=live.status == "UNSUPPORTED", is_harvest=is_harvest, is_any_read=is_any_read
                 )
-                yield self._whole("SOURCE_UNAVAILABLE", key, Axis.SOURCES, compared, live.message, advised)
+                issue = self._whole("SOURCE_UNAVAILABLE", key, Axis.SOURCES, compared, live.message, advised)
+                yield replace(issue, detail=live.cause)
             elif self.catalog.exact and not layout.fields:
                 undeclared.append(key.rpartition("/")[2])
             else:
@@ -301,25 +316,18 @@ class Validation:
         if undeclared:
             self.notices.append(f"Only the existence of {', '.join(undeclared)} was checked: no columns are declared.")
 
-    def _models(self, catalog: HopCatalog) -> Iterator[Issue]:
-        by_field: dict[tuple[str, str], list[Narrow]] = {}
-        for narrow in narrow_attributes(
-            catalog, {key: self.contract[key] for key in self.keys if key in self.contract}
-        ):
-            by_field.setdefault((narrow.subject, narrow.field), []).append(narrow)
+    def _models(self, catalog: HopCatalog, earlier: list[Issue]) -> Iterator[Issue]:
+        """A field that the record lacks is left to an earlier issue that says so, or that finds it in the source."""
+        told = {
+            (issue.subject, fold(issue.field or ""))
+            for issue in earlier
+            if issue.kind == "MAPPING_BROKEN" or (issue.kind, issue.axis) == ("FIELD_ADDED", Axis.SOURCES)
+        }
+        contract = {key: self.contract[key] for key in self.keys if key in self.contract}
         compared = f"{_label(self.contract_tag)} against the models"
-        narrow_now = set(by_field)
-        if self.contract_tag and by_field:
-            narrow_now = {(narrow.subject, narrow.field) for narrow in narrow_attributes(catalog, catalog.working)}
-        for (key, field), narrows in by_field.items():
-            found = f"{field} is {narrows[0].needs.label()}, but {' and '.join(dict.fromkeys(map(str, narrows)))}"
-            impact = self._impact(key, field)
-            issue = Issue(
-                "MODEL_ATTRIBUTE_NARROWER", BLOCKING, key, field, "narrower", Axis.MODELS, compared, found, impact
-            )
-            yield replace(
-                issue, advice=advice.on_narrow_model(self.contract_tag, is_narrow_now=(key, field) in narrow_now)
-            )
+        for issue in model_issues(catalog, self.graph, contract, self.contract_tag, compared):
+            if issue.kind != "MAPPING_BROKEN" or (issue.subject, fold(issue.field or "")) not in told:
+                yield replace(issue, impact=self._impact(issue.subject, issue.field))
 
     def _targets(self, catalog: HopCatalog) -> Iterator[Issue]:
         graph, keys = catalog.graph(self.contract), set(self.keys)

@@ -11,6 +11,7 @@ from dq_runner.files import write_text
 from dq_runner.history.location import find_harvests
 from dq_runner.history.store import HistoryStore
 from dq_runner.outputs.text import plain
+from dq_runner.schema.catalogs.base import Catalog
 from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.decisions import past_decisions
 from dq_runner.settings.schema import CatalogSpec, RemediationOptions, SchemaOptions, SchemaReportOptions
@@ -104,8 +105,8 @@ def schema_ack(catalog: str | Path, issue: str | None = None, *, options: Schema
     if issue is None:
         if options.revoke or options.caller.is_stated("comment"):
             raise DqError("No issue is named. Give its id after the catalog, in quotes.")
-        for decision in past_decisions(open_catalog(spec)):
-            options.caller.display.say(plain(f"Earlier: {decision}."))
+        for line in _earlier_decisions(open_catalog(spec)):
+            options.caller.display.say(plain(line))
         accepted = schema.list_acknowledgements(spec).items()
         return [{**entry, "subject": subject} for subject, entries in accepted for entry in entries]
     if options.revoke:
@@ -115,6 +116,13 @@ def schema_ack(catalog: str | Path, issue: str | None = None, *, options: Schema
         return [{"subject": subject, "issueId": issue_id}]
     found = schema.acknowledge(spec, issue, options.comment, options.validation, by=options.by)
     return [{"subject": found.subject, "issueId": found.id}]
+
+
+def _earlier_decisions(catalog: Catalog) -> list[str]:
+    try:
+        return [f"Earlier: {decision}." for decision in past_decisions(catalog)]
+    except DqError as error:
+        return [f"Notice: Decisions that have ended are not listed. {error}"]
 
 
 @command

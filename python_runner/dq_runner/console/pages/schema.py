@@ -46,6 +46,8 @@ class _Validated:
 _validated: Kept[_Validated] = Kept(20)
 """So that choosing an issue does not read every source again."""
 _surveys: Kept[Survey] = Kept(8)
+left_to_do: Kept[Sequence[str]] = Kept(20)
+"""The notices of a refresh or a package, for the page that follows it. They are too long for a cookie."""
 
 
 def asked_validation() -> dict[str, str]:
@@ -123,6 +125,7 @@ def show(form_problems: Sequence[str] = ()) -> str:
     catalog, spec, catalogs = chosen_catalog()
     asked, stamp, name = asked_validation(), workspace().catalog_stamp(), request.args.get("report", "")
     shown: dict[str, Any] = {"catalog": catalog, "catalogs": catalogs, "asked": asked, "form_problems": form_problems}
+    shown["left_to_do"] = left_to_do.get(request.args.get("after", ""))
     validated = _kept_report(asked, stamp)
     try:
         shown["survey"] = found = validated.survey if validated else survey_of(spec)

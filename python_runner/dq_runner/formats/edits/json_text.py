@@ -27,17 +27,17 @@ class _Style:
 
 def edit(path: Path, change: Callable[[dict[str, Any]], object]) -> None:
     """Lets `change` alter the file's object in place, and writes back what it altered. A missing file starts empty."""
-
-    def patched(text: str) -> str:
-        document = json.loads(text)
-        change(document)
-        return patch(text, document)
-
     if path.exists():
-        rewrite(path, patched)
+        rewrite(path, lambda text: changed(text, change))
     else:
         change(new := dict[str, Any]())
         write_text(path, dump(new), replace=False)
+
+
+def changed(text: str, change: Callable[[dict[str, Any]], object]) -> str:
+    """The text, after `change` has altered its object in place."""
+    change(document := json.loads(text))
+    return patch(text, document)
 
 
 def dump(document: Any) -> str:

@@ -1,8 +1,8 @@
 """Replacing a file in its own encoding, one writer at a time."""
 
 import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from dq_runner.errors import DqError
@@ -12,6 +12,27 @@ from dq_runner.files import locked, read_text, write_bytes
 def editing(folder: Path) -> AbstractContextManager[bool]:
     """Keeps other runs from changing files in a folder meanwhile."""
     return locked(folder.resolve() / ".dq-lock")
+
+
+@contextmanager
+def all_or_none(paths: Iterable[Path]) -> Iterator[None]:
+    """Puts the files back as they were if the block fails. One that did not exist is removed."""
+
+    def content(path: Path) -> bytes | None:
+        return path.read_bytes() if path.is_file() else None
+
+    before = {path.resolve(): content(path) for path in paths}
+    try:
+        yield
+    except BaseException:
+        for path, data in before.items():
+            if content(path) == data:
+                continue
+            if data is None:
+                path.unlink()
+            else:
+                write_bytes(path, data, replace=True)
+        raise
 
 
 def rewrite(path: Path, change: Callable[[str], str]) -> bool:

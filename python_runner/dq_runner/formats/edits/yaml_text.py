@@ -81,6 +81,13 @@ def _line_end(text: str, node: yaml.Node) -> int:
     return text.index("\n", node.end_mark.index - 1) + 1
 
 
+def _with_comments(text: str, start: int, column: int) -> int:
+    """Where an entry starts with the comments right above it, which would otherwise head the next entry."""
+    while start and text.startswith(" " * column + "#", above := text.rfind("\n", 0, start - 1) + 1):
+        start = above
+    return start
+
+
 def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
     if old == new or isinstance(node, _Alias):
         return
@@ -98,7 +105,7 @@ def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
                 if text[start - column : start].strip():  # the first key of a list item shares its line with the dash
                     yield start, end + column, ""
                 else:
-                    yield start - column, end, ""
+                    yield _with_comments(text, start - column, column), end, ""
             elif not old[key.value] or (_is_block(value) and not new[key.value]):
                 first, _, rest = _block({key.value: new[key.value]}, column)[column:].partition("\n")
                 comment = "" if _is_block(value) else text[value.end_mark.index : end].rstrip()
@@ -115,6 +122,6 @@ def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
             if place in places:
                 yield from _edits(text, item, old[place], new[places.index(place)])
             else:
-                yield dashes[place] - column, _line_end(text, item), ""
+                yield _with_comments(text, dashes[place] - column, column), _line_end(text, item), ""
         if appended := [item for item, place in zip(new, places, strict=True) if place is None]:
             yield _line_end(text, node), _line_end(text, node), _block(appended, column)

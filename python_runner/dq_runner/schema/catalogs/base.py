@@ -12,6 +12,7 @@ from dq_runner.files import read_json
 from dq_runner.formats.edits import json_text
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
 from dq_runner.schema.records import Layout, Record, Records, fold
+from dq_runner.schema.types import ColumnType
 from dq_runner.schema.versions import VersionStore
 
 Acknowledgements = list[dict[str, Any]]
@@ -76,12 +77,18 @@ class Catalog(ABC):
         return text
 
     @abstractmethod
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
-        """Gives a record the fields and keys of a layout. Only the fields in `changed` take its types."""
+    def refreshed(self, record: Record, text: str, layout: Layout, changed: set[str]) -> str:
+        """The text of a record's file, with the fields and keys of a layout. Only the fields in `changed` take its types."""
 
     def cost_of_removing(self, record: Record, field: str) -> list[str]:
         """What a refresh that takes a field out of its record does beside that."""
-        return [f"{record.name}.{field} is removed with any description, tests and rules that are written under it."]
+        return [
+            f"{record.name}.{field} is removed with any comment above it, and any description, tests and rules under it."
+        ]
+
+    def cost_of_retyping(self, record: Record, field: str, before: ColumnType, after: ColumnType) -> list[str]:
+        """What no longer fits once a refresh has given a field another type."""
+        return []
 
     @abstractmethod
     def _amend_record(self, record: Record, amend: Amend) -> None: ...

@@ -75,7 +75,8 @@ class DbtCatalog(Catalog):
     def named_connection(self, name: str | None) -> Connection:
         return self.connections.resolve(name) if name else self.models.connection(None)
 
-    def _edit(self, record: Record, change: Callable[[dict[str, Any]], None]) -> None:
+    def _in_table(self, record: Record, change: Callable[[dict[str, Any]], None]) -> Callable[[dict[str, Any]], None]:
+        """A change of the source's table, as one of its whole file."""
         source = self._sources[record.key]
 
         def within(document: dict[str, Any]) -> None:
@@ -87,7 +88,7 @@ class DbtCatalog(Catalog):
 
         if source["package_name"] != self.group:
             raise DqError(f"{record.name} belongs to the package {source['package_name']}. Change it there.")
-        yaml_text.edit(Path(record.path), within)
+        return within
 
     def _amend_record(self, record: Record, amend: Amend) -> None:
         def change(table: dict[str, Any]) -> None:
@@ -99,9 +100,9 @@ class DbtCatalog(Catalog):
             if owner is not table:
                 _put(table, "config", owner)
 
-        self._edit(record, change)
+        yaml_text.edit(Path(record.path), self._in_table(record, change))
 
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+    def refreshed(self, record: Record, text: str, layout: Layout, changed: set[str]) -> str:
         def change(table: dict[str, Any]) -> None:
             table["columns"] = refreshed_columns(
                 table.get("columns") or [],
@@ -114,7 +115,7 @@ class DbtCatalog(Catalog):
                 ),
             )
 
-        self._edit(record, change)
+        return yaml_text.changed(Path(record.path), text, self._in_table(record, change))
 
 
 def _put(mapping: dict[str, Any], key: str, value: dict[str, Any]) -> None:

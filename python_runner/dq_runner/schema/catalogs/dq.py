@@ -1,6 +1,7 @@
 """The `columns` and keys of a dq.yml as a catalog."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -33,8 +34,12 @@ class DqCatalog(OneFileCatalog):
         """By subject key, the table's name as the file has it."""
 
     @cached_property
+    def _document(self) -> dict[str, Any]:
+        return read_mapping(self.path)
+
+    @cached_property
     def working(self) -> Records:
-        tables, records = read_mapping(self.path).get("tables"), {}
+        tables, records = self._document.get("tables"), {}
         for written, value in tables.items() if isinstance(tables, dict) else ():
             table = Entry(value, self.path, tables.lines[written], written)  # type: ignore[union-attr]
             if table.get("columns"):
@@ -78,9 +83,14 @@ class DqCatalog(OneFileCatalog):
             self._amend_recordless(record.key, amend)
 
     def cost_of_removing(self, record: Record, field: str) -> list[str]:
+        table = Entry(self._document["tables"][self._written[record.key]], self.path)
+        sets = table.get("rule_sets") and [table.get("rule_sets"), self._document.get("rule_sets")]
+        rules = repr([table.get("key"), table.get("rules"), sets])
+        if not re.search(rf"(?<!\w){re.escape(field)}(?!\w)", rules, re.IGNORECASE):
+            return []
         return [f"Any rule on {record.name}.{field} stays, and will be an error. Take it out of {self.path.name}."]
 
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+    def refreshed(self, record: Record, text: str, layout: Layout, changed: set[str]) -> str:
         def change(document: Any) -> None:
             table = document["tables"][self._written[record.key]]
             spelt = next(key for key in table if bare_key(key) == "columns")
@@ -97,4 +107,4 @@ class DqCatalog(OneFileCatalog):
             )
             table[spelt] = {column["name"]: column["type"] for column in columns}
 
-        yaml_text.edit(self.path, change)
+        return yaml_text.changed(self.path, text, change)

@@ -15,9 +15,11 @@ from dq_runner.formats.hop.project import VERSIONS_FOLDER, HopProject, record_fi
 from dq_runner.lineage.graph import Graph
 from dq_runner.lineage.hop_files import ModelTable, read_tables
 from dq_runner.lineage.hop_tables import HopLineage
+from dq_runner.model.rules import Rule
 from dq_runner.schema.catalogs.base import Amend, Catalog
 from dq_runner.schema.records import ACKNOWLEDGEMENTS, Layout, Record, Records, fold, pair
-from dq_runner.schema.types import hop_field
+from dq_runner.schema.types import ColumnType, hop_field, is_decimal_for_float
+from dq_runner.settings.options import ReadOptions
 
 
 class HopCatalog(Catalog):
@@ -25,6 +27,7 @@ class HopCatalog(Catalog):
 
     def __init__(self, folder: Path, group: str | None, variables: Mapping[str, str], connections: Connections) -> None:
         self.project = project = HopProject.open(folder, variables)
+        self._folder = folder
         known = list(project.metadata_files(groups.KIND))
         if group is None and len(known) > 1:
             raise DqError(f"{folder}: has the groups {', '.join(known)}. Choose one with --group.")
@@ -104,18 +107,40 @@ class HopCatalog(Catalog):
         json_text.edit(Path(record.path), change)
 
     def cost_of_removing(self, record: Record, field: str) -> list[str]:
-        if not (self.knows_usage and self._working_graph.is_read(record.key, field)):
+        notices = [
+            f"The rule {rule.id} on {record.name}.{field} stays bound, and will be an error. Unbind it."
+            for rule in self._bound_rules.get(record.key, ())
+            if fold(field) in map(fold, rule.fields)
+        ]
+        if self._is_read(record, field):
+            notices.insert(0, f"A model reads {record.name}.{field}, so its loads will fail. Take it out of the model.")
+        return notices
+
+    def cost_of_retyping(self, record: Record, field: str, before: ColumnType, after: ColumnType) -> list[str]:
+        if (before.family == after.family and not is_decimal_for_float(before, after)) or not self._is_read(
+            record, field
+        ):
             return []
         return [
-            f"A model reads {record.name}.{field}, so its loads will fail. Once the record lacks the field, only a "
-            "comparison with an earlier version reports that. Take it out of the model."
+            f"A model reads {record.name}.{field}, which becomes another type. Change its type in the models and "
+            "their tables yourself, since remediation only widens."
         ]
+
+    def _is_read(self, record: Record, field: str) -> bool:
+        return self.knows_usage and self._working_graph.is_read(record.key, field)
+
+    @cached_property
+    def _bound_rules(self) -> dict[str, tuple[Rule, ...]]:
+        from dq_runner.formats.hop.catalog import read  # imports Pydantic, which a validation does without
+
+        source = read(self._folder, ReadOptions(variables=self.project.variables))
+        return {subject.key: subject.rules for subject in source.subjects}
 
     @cached_property
     def _working_graph(self) -> Graph:
         return self.graph(self.working)
 
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+    def refreshed(self, record: Record, text: str, layout: Layout, changed: set[str]) -> str:
         def change(document: dict[str, Any]) -> None:
             raws = {raw["name"].strip(): dict(raw) for raw in record.raw_fields}
             fields = []
@@ -135,7 +160,7 @@ class HopCatalog(Catalog):
                 if isinstance(document.get("origin"), dict):
                     document["origin"]["lastDiscoveredAt"] = int(time.time() * 1000)
 
-        json_text.edit(Path(record.path), change)
+        return json_text.changed(text, change)
 
 
 def _keyed(raw: dict[str, Any], name: str, layout: Layout) -> dict[str, Any]:

@@ -121,9 +121,10 @@ class OdcsCatalog(OneFileCatalog):
         own = None if server.doubt and self.connections.given else server.name
         return self.connections.resolve(name or own, [server.connection] if name in (None, server.name) else [])
 
-    def _edit(self, record: Record, change: Callable[[Declared], None]) -> None:
+    def _in_table(self, record: Record, change: Callable[[Declared], None]) -> Callable[[Declared], None]:
+        """A change of the record's schema object, as one of the whole contract."""
         place = [self._key(table.name) for table in self._tables].index(record.key)
-        yaml_text.edit(self.path, lambda new: change(_get(new, "schema")[place]))
+        return lambda contract: change(_get(contract, "schema")[place])
 
     def _amend_record(self, record: Record, amend: Amend) -> None:
         def change(table: Declared) -> None:
@@ -136,9 +137,20 @@ class OdcsCatalog(OneFileCatalog):
             if not table[custom]:
                 del table[custom]
 
-        self._edit(record, change)
+        yaml_text.edit(self.path, self._in_table(record, change))
 
-    def refresh(self, record: Record, layout: Layout, changed: set[str]) -> None:
+    def cost_of_retyping(self, record: Record, field: str, before: ColumnType, after: ColumnType) -> list[str]:
+        table = next(table for table in self._tables if self._key(table.name) == record.key)
+        column = next(column for column in table.children if fold(column.physical_name) == fold(field))
+        options = column.entry.get("logicalTypeOptions")
+        if not (unfit := _unfit_options(options if isinstance(options, dict) else {}, before, after)):
+            return []
+        return [
+            f"{record.name}.{field} becomes {after.spelling}, but its logicalTypeOptions keep {' and '.join(unfit)}. "
+            "Change or remove what no longer fits."
+        ]
+
+    def refreshed(self, record: Record, text: str, layout: Layout, changed: set[str]) -> str:
         def typed(field: Field, column: Declared) -> Declared:
             values = {"logicalType": logical_type(field.type), "physicalType": field.type.spelling}
             return {_spelt(column, key): value for key, value in values.items()}
@@ -158,7 +170,21 @@ class OdcsCatalog(OneFileCatalog):
                 elif column.pop(flag, None):
                     column.pop(position, None)
 
-        self._edit(record, change)
+        return yaml_text.changed(self.path, text, self._in_table(record, change))
+
+
+def _unfit_options(options: Declared, before: ColumnType, after: ColumnType) -> list[str]:
+    """Each logical type has options of its own, and some options repeat a size."""
+    classes = {logical_type(before), logical_type(after)}
+    is_other_class = len(classes) > 1 and classes not in ({"integer", "number"}, {"date", "timestamp"})
+    sizes = {"maxlength": after.length, "precision": after.length, "scale": after.scale}
+    return [
+        f"{name}: {value}"
+        for name, value in options.items()
+        if is_other_class
+        or sizes.get(key := entries.bare_key(name), value) != value
+        or (key == "format" and after.family in ("Integer", "Number") and before.sql != after.sql)
+    ]
 
 
 def _in_order(known: list[Declared], stored: list[Declared]) -> list[Declared]:

@@ -1,5 +1,6 @@
 """The live layouts of many sources: one query per schema, several at a time, and each failure on its own."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from dq_runner.schema.live import database, files
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.types import from_sql
 
+_CAUSES = {"missing": r"^There is no table |: there is no (\w+ )?file there", "unrecognised": files.NO_DECLARED_FIELD}
+
 
 @dataclass(frozen=True, slots=True)
 class Address:
@@ -29,6 +32,13 @@ class Discovery:
     """OK, UNAVAILABLE, ERROR or UNSUPPORTED, as in Hop's harvest tables."""
     layout: Layout | None = None
     message: str = ""
+
+    @property
+    def cause(self) -> str:
+        """The kind of reason why there is no layout. It is read from the message, since a harvest keeps no more."""
+        if self.status == "UNSUPPORTED":
+            return "unsupported"
+        return next((cause for cause, words in _CAUSES.items() if re.search(words, self.message)), "unreachable")
 
 
 def _each(jobs: list[Callable[[], None]], parallel: int) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from dq_runner.errors import DqError
 from dq_runner.model.rules import DataFile
 from dq_runner.schema.records import Field, Layout, fold
 from dq_runner.schema.types import ColumnType, differences, from_sql
 
+NO_DECLARED_FIELD = "A file has none of the declared fields"
 _TIME = r"(\d{1,4}[-/. ]\w{1,9}[-/., ]+\d{1,4}|\d{8}|\d{10,14}|\w{3,9} \d\d?, \d{4})([T ].*)?|\d\d?:\d\d.*"
 _SPELLINGS = {  # from the narrowest type to the widest
     "Integer": r"[-+]?\d+",
@@ -30,7 +32,12 @@ def describe(data: DataFile, expected: Layout) -> Layout:
     fields: dict[str, Field] = {}
     lacking: set[str] = set()
     for columns in peek(data, [field.name for field in expected.fields], _SPELLINGS):
-        lacking |= known.keys() - {fold(name) for name, _, _ in columns}
+        absent = known.keys() - {fold(name) for name, _, _ in columns}
+        if known and absent == known.keys() and any(not stored for _, stored, _ in columns):  # its names may be a row
+            raise DqError(
+                f"{NO_DECLARED_FIELD}. If its header is missing, have it sent again. Otherwise edit the record."
+            )
+        lacking |= absent
         for name, stored, fitting in columns:
             wanted = known[fold(name)].type if fold(name) in known else None
             field = Field(

@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from dq_runner.errors import DqError
-from dq_runner.files import write_bytes, write_text
-from dq_runner.formats.edits.replacement import editing, rewrite
+from dq_runner.files import write_text
+from dq_runner.formats.edits.replacement import all_or_none, editing, rewrite
 from dq_runner.formats.edits.xml_text import set_children
 from dq_runner.outputs import pages
 from dq_runner.schema.catalogs.hop import HopCatalog
@@ -143,17 +143,13 @@ def _files(name: str, plan: Plan, changes: Sequence[str]) -> dict[str, str]:
 
 def _write(folder: Path, files: dict[str, str], plan: Plan) -> None:
     """Both the package and the edits, or neither."""
-    draft, originals = folder.with_name(f".{uuid.uuid4().hex}.tmp"), {}
+    draft = folder.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         for name, text in files.items():
             write_text(draft / name, text, replace=False)
-        for path, wanted in plan.edits.items():
-            before = path.read_bytes()
-            rewrite(path, partial(set_children, wanted=wanted))
-            originals[path.resolve()] = before
-        draft.rename(folder)
-    except BaseException:
+        with all_or_none(plan.edits):
+            for path, wanted in plan.edits.items():
+                rewrite(path, partial(set_children, wanted=wanted))
+            draft.rename(folder)
+    finally:
         shutil.rmtree(draft, ignore_errors=True)
-        for path, data in originals.items():
-            write_bytes(path, data, replace=True)
-        raise

@@ -11,9 +11,10 @@ from dq_runner.errors import DqError, choices
 from dq_runner.lineage.graph import Graph
 from dq_runner.lineage.hop_files import text
 from dq_runner.schema import target_axis
+from dq_runner.schema.added_scale import AddedScale
 from dq_runner.schema.catalogs.base import select
 from dq_runner.schema.catalogs.hop import HopCatalog
-from dq_runner.schema.model_axis import Narrow, narrow_attributes
+from dq_runner.schema.model_axis import Misfit, lost_fields, misfits
 from dq_runner.schema.records import Field, Layout, fold
 from dq_runner.schema.remediation.sources import hold_to_sources
 from dq_runner.schema.target_axis import Lag
@@ -46,7 +47,7 @@ class Section:
 
 @dataclass(slots=True)
 class Plan:
-    narrows: list[Narrow]
+    narrows: list[Misfit]
     edits: dict[Path, dict[tuple[str, int], dict[str, str]]] = field(default_factory=dict)
     """For each model file, the new children of its elements by their tag and number."""
     targets: list[Target] = field(default_factory=list)
@@ -72,11 +73,13 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
         if fold(name) not in known:
             raise DqError(f"No source in scope has a field '{name}'. {choices(name, known)}")
     wanted = set(map(fold, scope.fields))
-    plan = Plan([n for n in narrow_attributes(catalog, records) if not wanted or fold(n.field) in wanted])
+    unfit = [misfit for misfit in misfits(catalog, records) if not wanted or fold(misfit.field) in wanted]
+    plan = Plan([misfit for misfit in unfit if not misfit.is_mistyped])
     _widen_models(plan)
     # A field that is asked for by name gets its DDL even if the models were widened before.
     named = [(key, f.name) for key, r in records.items() if wanted for f in r.layout.fields if fold(f.name) in wanted]
     graph = catalog.graph(catalog.working)
+    plan.notices += _beyond_widening(unfit, lost_fields(catalog, graph, records))
     widened: dict[str, dict[str, Field]] = {}
     models = {model.key: model for model in catalog.models}
     for key, name in dict.fromkeys([*((n.subject, n.field) for n in plan.narrows), *named]):
@@ -99,9 +102,9 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
         def is_in_scope(key: str, name: str) -> bool:
             return key in records and (not wanted or fold(name) in wanted)
 
-        plan.notices += hold_to_sources(
-            catalog, graph, sorted(feeding & catalog.working.keys()), is_in_scope, scope.parallel
-        )
+        added_scale = AddedScale(catalog, lambda: graph, scope.parallel, scope.tables_created_automatically)
+        keys = sorted(feeding & catalog.working.keys())
+        plan.notices += hold_to_sources(catalog, graph, keys, is_in_scope, added_scale, scope.parallel)
     lags = [target_axis.target_table(catalog, graph, m) for m in models.values() if m.needs_ddl or m.key in widened]
     for name in {lag.connection for lag in lags}:
         with suppress(DqError):  # the script runs without the connection's settings, so it has to name the schema
@@ -129,6 +132,19 @@ def make_plan(catalog: HopCatalog, scope: Scope) -> Plan:
                 plan.sections.append(Section(lag.connection, lag.table, statements))
     plan.notices += catalog.notices
     return plan
+
+
+def _beyond_widening(unfit: list[Misfit], lost: dict[tuple[str, str], list[str]]) -> list[str]:
+    notices = [
+        f"{one.field} is {one.needs.shown(exact=False)}, but {one}. Remediation only widens, so change that yourself."
+        for one in unfit
+        if one.is_mistyped and not one.is_lossless
+    ]
+    notices += [
+        f"{key.rpartition('/')[2]} has no field {name}. Take it out of {' and '.join(tables)} yourself."
+        for (key, name), tables in lost.items()
+    ]
+    return list(dict.fromkeys(notices))
 
 
 def _widen_models(plan: Plan) -> None:
@@ -220,7 +236,7 @@ def _statements(
     plan.notices += [notice for notice in ddl.notices if notice not in plan.notices]
     for needs, has in lag.mistyped:
         plan.notices.append(
-            f"{lag.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.label()}. "
+            f"{lag.table}.{has.name} is {has.type.label(exact=True)} and the model needs {needs.type.shown(exact=False)}. "
             "A change of type can lose data, so it has no DDL: convert it by hand."
         )
     return tuple(filter(None, found))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from dq_runner.errors import DqError
 from dq_runner.lineage.graph import Graph
+from dq_runner.schema.added_scale import AddedScale
 from dq_runner.schema.catalogs.hop import HopCatalog
 from dq_runner.schema.compare import changes
 from dq_runner.schema.issues import Axis, Issue
 from dq_runner.schema.live.discovery import discover
-from dq_runner.schema.records import fold
-from dq_runner.schema.types import is_narrower
+from dq_runner.schema.types import is_decimal_for_float, is_narrower
 from dq_runner.schema.validation import strictness
 
 _HAVE_SIZES = ("DATABASE", "PARQUET")
@@ -30,7 +30,12 @@ class OutgrownCatalog(DqError):
 
 
 def hold_to_sources(
-    catalog: HopCatalog, graph: Graph, keys: Iterable[str], is_in_scope: Callable[[str, str], bool], parallel: int
+    catalog: HopCatalog,
+    graph: Graph,
+    keys: Iterable[str],
+    is_in_scope: Callable[[str, str], bool],
+    added_scale: AddedScale,
+    parallel: int,
 ) -> list[str]:
     """Refuses a field in scope that has grown, if the gate would report that. Returns a notice for each other doubt."""
     records = {key: catalog.working[key] for key in keys if catalog.working[key].source_type in _HAVE_SIZES}
@@ -42,12 +47,13 @@ def hold_to_sources(
         if live.layout is None:
             unread.setdefault(live.message, []).append(record.name)
             continue
-        declared, present = record.layout.by_name(), live.layout.by_name()
         how = replace(strictness(catalog, record, live=True), detailed=True)
         for change in changes(record.layout, live.layout, how, lambda field: True):
             if change.kind != "FIELD_TYPE_CHANGED" or not change.field or not graph.is_read(key, change.field):
                 continue
-            before, after = declared[fold(change.field)].type, present[fold(change.field)].type
+            if added_scale.explains(key, change):
+                continue
+            before, after = change.types
             found = (
                 f"{record.name}.{change.field} is {change.actual} in the source, but {change.expected} in the catalog."
             )
@@ -55,7 +61,7 @@ def hold_to_sources(
             is_open = catalog.detailed and not any(map(issue.is_covered_by, catalog.acknowledgements(key)))
             if is_narrower(before, after) and is_open and is_in_scope(key, change.field):
                 outgrown.setdefault(key, []).append(found)
-            elif is_narrower(before, after) or before.family != after.family:
+            elif is_narrower(before, after) or before.family != after.family or is_decimal_for_float(before, after):
                 notices.append(f"{found} The package goes by the catalog.")
     if outgrown:
         raise OutgrownCatalog(outgrown)
