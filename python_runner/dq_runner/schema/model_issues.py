@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 from dq_runner.lineage.graph import Graph
 from dq_runner.schema import advice
@@ -26,9 +25,11 @@ def model_issues(
     catalog: HopCatalog, graph: Graph, contract: Records, tag: str | None, compared: str
 ) -> Iterator[Issue]:
     """`contract` holds the records of version `tag`, or else of the working catalog. The issues have no impact yet."""
-    working = cache(lambda: _by_field(catalog, catalog.working))
-    for (key, field, is_mistyped), own in _by_field(catalog, contract).items():
-        is_so_now = not tag or (key, field, is_mistyped) in working()
+    misfitting = _by_field(catalog, contract)
+    keys = {key for key, _, _ in misfitting} if tag else set()
+    now = _by_field(catalog, {key: catalog.working[key] for key in keys if key in catalog.working}) if keys else {}
+    for (key, field, is_mistyped), own in misfitting.items():
+        is_so_now = not tag or (key, field, is_mistyped) in now
         found = f"{field} is {own[0].needs.shown(exact=False) if is_mistyped else own[0].needs.label()}, but "
         found += " and ".join(dict.fromkeys(map(str, own)))
         if is_mistyped:
