@@ -6,11 +6,9 @@ from integration_tests.dbt_project import DbtProject
 from integration_tests.formats.support import odcs, write
 from tests.support import dq_run
 
-TODAY = datetime.now(UTC).date()
-
 
 def day(ago):
-    return (TODAY - timedelta(days=ago)).isoformat()
+    return (datetime.now(UTC).date() - timedelta(days=ago)).isoformat()
 
 
 def demo(folder, database=None):
