@@ -1,5 +1,7 @@
 """Whatever a role is offered works, on each kind of project."""
 
+from functools import partial
+
 import pytest
 
 from integration_tests.console import projects
@@ -8,19 +10,19 @@ from integration_tests.console.support import serving
 
 pytestmark = pytest.mark.slow
 EVERYWHERE = {"Filter", "Measure all now", "Measure now", "Acknowledge", "Yes, revoke it", "Yes, retire it", "Sign out"}
+BASELINE = {"Accept this value", "Yes, forget them"}
+long = partial(pytest.param, marks=pytest.mark.exhaustive)
 
 
 @pytest.mark.parametrize(
     ("project", "engine", "own_buttons"),
     [
-        ("demo", "duckdb", {"Accept this value", "Save", "Suggest rules", "Accept the chosen", "Validate", "Trace"}),
         ("contract_on_a_file", "duckdb", {"Test measure", "Suggest rules", "Validate", "Trace"}),
-        ("dbt_project", "postgres", {"Test measure", "Validate", "Trace"}),
-        ("monitored_schema", "postgres", {"Accept this value", "Yes, forget them"}),
-        *(
-            pytest.param(project, "duckdb", set(), marks=pytest.mark.exhaustive)
-            for project in ("dbt_project", "monitored_schema")
-        ),
+        ("monitored_schema", "postgres", BASELINE),
+        long("monitored_schema", "duckdb", BASELINE),
+        long("demo", "duckdb", {*BASELINE, "Save", "Suggest rules", "Accept the chosen", "Validate", "Trace"}),
+        long("dbt_project", "postgres", {"Test measure", "Validate", "Trace"}),
+        long("dbt_project", "duckdb", {"Test measure", "Validate", "Trace"}),
     ],
 )
 def test_no_link_or_button_ends_in_an_error(project, engine, own_buttons, own_database, tmp_path):

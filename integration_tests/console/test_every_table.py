@@ -56,6 +56,7 @@ def test_the_demos_tables_of_all_three_kinds(tmp_path, visit):
         ]
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_a_dbt_model(database, tmp_path, visit):
     with serving(*projects.dbt_project(tmp_path, database)) as console:
         page = visit(console)
@@ -95,6 +96,7 @@ def test_a_dbt_model(database, tmp_path, visit):
         assert table(page, "profile", 0, 3) == [("channel", "2"), ("customer_id", "10"), ("id", "197"), ("status", "2")]
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_the_failing_rows_of_tests_that_dbt_ran_by_itself(database, tmp_path, visit):
     project = projects.write_dbt_project(tmp_path, database, vars={"dq_history": True})
     assert project.dbt("run").status == 0
@@ -165,6 +167,7 @@ def test_a_contract_on_a_file_needs_no_history(tmp_path, scratch, visit):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["orders.csv", "orders.odcs.yaml"]
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_what_cannot_work_is_not_offered(database, own_database, tmp_path, visit):
     """The console has the history, and neither the rules nor the database of its tables."""
     elsewhere = own_database("duckdb")

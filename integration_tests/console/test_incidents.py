@@ -50,6 +50,7 @@ def test_an_incident_stays_after_it_has_ended(database, tmp_path, visit):
         assert 80 < float(least) < 100 < 104 < float(most) < 125
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_measuring_again_repeats_the_monitor_as_it_was_run(database, tmp_path, visit):
     """Without its lag it would judge another day, and with other parameters the acknowledgement would not hold."""
     projects.write_visits(database, '"Visits.2"')

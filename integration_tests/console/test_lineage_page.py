@@ -121,6 +121,7 @@ def test_a_history_without_any_catalog(measured_shop, tmp_path, visit):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive_on("duckdb")
 def test_dbt_sources_without_columns(database, tmp_path, visit):
     database.execute(
         "create table customers (id int, email text, nickname text)",

@@ -62,6 +62,7 @@ def assert_plain(page):
     assert re.findall(r"\b[A-Z]+_[A-Z_]+\b|\d\dT\d\d|\bNone\b|\(dq\)", page.inner_text("main")) == []
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_a_widened_column_goes_from_its_issue_to_a_package(database, tmp_path, visit):
     shop = hop_shop(tmp_path, database)
     field, sql, label, size, (old, new, newer) = GROWTH[database.engine]
@@ -179,6 +180,7 @@ def test_the_command_line_writes_no_package_for_a_stale_length_in_silence(databa
     assert remediated("--dry-run")[1].startswith("Notice: The lengths of clients are the catalog's, and could not be")
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_a_decision_applies_to_what_was_shown_and_is_never_erased(database, tmp_path, visit):
     shop = hop_shop(tmp_path, database)
     database.execute("alter table clients add born date")

@@ -68,6 +68,7 @@ def decide(page, button, name):
     return press(page, button).status
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_each_tab_keeps_its_environment(exchange, visit):
     first = visit(exchange.console)
     second = first.context.new_page()
@@ -93,6 +94,7 @@ def test_a_table_that_was_measured_meanwhile_is_not_retired(exchange, visit):
     assert exchange.decisions() == []
 
 
+@pytest.mark.exhaustive_on("duckdb")
 def test_the_second_of_two_editors_is_told(exchange, visit):
     first, second = visit(exchange.console), visit(exchange.console)
     for page in (first, second):
