@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from dq_runner.settings.caller import Display
 from dq_runner.workflows.demo import write_past, write_shop
-from integration_tests.console.support import serving
+from integration_tests.console.support import SHOP, serving
 from tests.support import absent
 
 QUIET = "gpu quic background-networking component-update sync"
@@ -58,3 +58,14 @@ def shop(measured_shop, tmp_path_factory):
 def console(shop):
     with serving(shop, env={"SHOP_SECRET": "s3cret-value", "DQ_LOCK_SECONDS": "2"}) as served:
         yield served
+
+
+@pytest.fixture
+def fresh_shop(shop, measured_shop):
+    shutil.rmtree(shop)
+    shutil.copytree(measured_shop, shop)
+
+
+@pytest.fixture
+def record(shop):
+    return shop / f"catalog/{SHOP}/orders.json"

@@ -1,7 +1,6 @@
 """The editor of a Hop record's bindings: what it refuses, and that no reviewed edit is lost unsaid."""
 
 import json
-import shutil
 from contextlib import contextmanager
 
 import duckdb
@@ -12,17 +11,7 @@ from tests.support import dq_run, write_json
 
 ORDERS, CUSTOMERS = (f"/rules/subject?key={SHOP}/{name}" for name in ("orders", "customers"))
 BASICS = "metadata/data-quality-rule-set/basics.json"
-
-
-@pytest.fixture(autouse=True)
-def fresh_shop(shop, measured_shop):
-    shutil.rmtree(shop)
-    shutil.copytree(measured_shop, shop)
-
-
-@pytest.fixture
-def record(shop):
-    return shop / f"catalog/{SHOP}/orders.json"
+pytestmark = pytest.mark.usefixtures("fresh_shop")
 
 
 @contextmanager

@@ -5,11 +5,11 @@ import re
 import pytest
 
 from integration_tests.console.support import SHOP, press, serving, table, text
-from integration_tests.console.test_writes import ORDERS, fresh_shop, stored  # noqa: F401
+from integration_tests.console.test_writes import ORDERS, stored
 from tests import hop
 from tests.support import dq_run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_shop")]
 FINDING = f"/result?{ORDERS}&rule=amount-range&field=amount"
 
 

@@ -1,7 +1,6 @@
 """What an editor does on the demo, and what the command line then finds."""
 
 import json
-import shutil
 
 import duckdb
 import pytest
@@ -12,17 +11,7 @@ from tests.support import dq_run
 
 ORDERS = f"key={SHOP}/orders"
 MARKUP = "<img src=x onerror=alert(1)>'\"{{ 7 * 7 }}"
-
-
-@pytest.fixture(autouse=True)
-def fresh_shop(shop, measured_shop):
-    shutil.rmtree(shop)
-    shutil.copytree(measured_shop, shop)
-
-
-@pytest.fixture
-def record(shop):
-    return shop / f"catalog/{SHOP}/orders.json"
+pytestmark = pytest.mark.usefixtures("fresh_shop")
 
 
 def stored(shop, query):

@@ -33,6 +33,9 @@ class Outline:
             key for key in self.tables.keys() - tested if key.startswith(own) and is_enabled(manifest.nodes[key])
         )
 
+    def has(self, key: str) -> bool:
+        return key in self.checked or key in self.tables
+
     def owners(self, key: str, field: str | None = None) -> list[str]:
         """Those of a subject's table, and of its columns in `field`."""
         audience = self.neighbours.audience(self.checked.get(key, key), None, field)

@@ -36,10 +36,14 @@ def build_line(subject: SubjectReport) -> str:
 
 def fates(subjects: Sequence[SubjectReport]) -> list[tuple[str, str, str]]:
     """Each subject of a build with its key, what became of it and why. Those that went wrong come first."""
-    listed = [(one.key, outcome(one) or "", (one.build_summary or "").partition(": ")[2]) for one in troubled(subjects)]
-    untroubled = [one for one in subjects if not one.build_summary]
+    stopped = {one.key: one for one in troubled(subjects)}
+    outcomes = {key: outcome(one) or "" for key, one in stopped.items()}
+    listed = [(key, outcomes[key], (one.build_summary or "").partition(": ")[2]) for key, one in stopped.items()]
+    untroubled = [one for one in subjects if one.key not in stopped]
     for subject in (one for one in untroubled if one.build == "skipped"):
-        causes = [f"{_name(one)} ({outcome(one)})" for one in troubled(subjects) if subject.key in one.skipped_models]
+        causes = [
+            f"{_name(one)} ({outcomes[key]})" for key, one in stopped.items() if subject.key in one.skipped_models
+        ]
         reason = f"it is built from {', '.join(causes)}" if causes else "dbt skipped it; dbt's log says why"
         listed.append((subject.key, "skipped", reason))
     for subject in (one for one in untroubled if one.build in ("built", "cloned")):

@@ -1,6 +1,5 @@
 """The rules as their files have them, and the editor of a Hop record's bindings."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from dq_runner.dbt.outline import Outline
 from dq_runner.errors import DqError
 from dq_runner.history.last_runs import last_runs
 from dq_runner.model.rules import SEVERITIES, Subject
+from dq_runner.schema.digests import digest_of
 from dq_runner.workflows.binding_checks import NEW, flaws, not_in_force, with_errors
 from dq_runner.workflows.bindings import (
     Binding,
@@ -44,7 +44,7 @@ class _Draft:
 
     @property
     def name(self) -> str:
-        return hashlib.sha256(repr(self.edit).encode()).hexdigest()[:16]
+        return digest_of(self.edit)
 
     def listed(self, places: list[int]) -> _Listed:
         wanted = self.edit.applied_to(self.made_on)
@@ -79,7 +79,7 @@ def _editor(key: str, record: RecordRules | None, edit: Edit | None = None, **mo
         shown["lost"] = draft.listed(draft.edit.touched(draft.made_on)) + _added(draft.edit)
     subject, outline = workspace().subjects().get(key), workspace().outline()
     is_of_dbt = not subject and workspace().is_dbt
-    if isinstance(outline, Outline) and key not in outline.checked and key not in outline.tables:
+    if isinstance(outline, Outline) and not outline.has(key):
         is_of_dbt = False
     shown |= {"subject": subject, "is_of_dbt": is_of_dbt, "library": workspace().library(), "severities": SEVERITIES}
     shown["rules"] = with_errors(subject.rules) if subject else []

@@ -56,7 +56,7 @@ def show(problems: Sequence[str] = ()) -> str:
     except NoHistory:
         status = None
     outline = workspace().outline()
-    in_project = isinstance(outline, Outline) and (key in outline.tables or key in outline.checked)
+    in_project = isinstance(outline, Outline) and outline.has(key)
     if not (status or (past and past.runs) or in_project or key in workspace().subjects()):
         abort(404, "Neither history nor the rule files have such a subject.")
     status = status and workspace().statuses([status])[0][0]

@@ -9,6 +9,7 @@ from dq_runner.dbt.manifest import Node
 from dq_runner.dbt.monitors import column_in, holds_monitor, row_key, rules_of, selected_tables, stated_time
 from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.project import target_of
+from dq_runner.dbt.relation_names import table_named
 from dq_runner.dbt.renderer import Renderer
 from dq_runner.dbt.test_run import statement_limit
 from dq_runner.engines import engine_named
@@ -18,7 +19,7 @@ from dq_runner.formats.source import RuleSource
 from dq_runner.macros.host import open_host, without_database
 from dq_runner.macros.templates import NeedsDbt
 from dq_runner.model.report import Report, Result, SubjectReport
-from dq_runner.model.rules import Rule, Subject, TableName
+from dq_runner.model.rules import Rule, Subject
 from dq_runner.model.run_settings import RunSettings
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.monitoring.exclusions import without_excluded
@@ -84,11 +85,9 @@ def _watched(parsed: Parsed, options: MeasureOptions, note: _Note) -> list[_Watc
 
 
 def _table_of(node: Node, hidden: tuple[str, ...], note: _Note) -> Subject | None:
-    written = node.get("relation_name") or ""
-    if written.startswith("'") or not (parts := without_database().name_parts(written)):
+    if not (name := table_named(node.get("relation_name"))):
         note([f"{node['unique_id']} is left out: it is a file or a query, and no relation."])
         return None
-    name = TableName.of(parts)
     return Subject(
         node["unique_id"], (), name.name, name.schema, database=name.database, asset=node["name"], masked=hidden
     )

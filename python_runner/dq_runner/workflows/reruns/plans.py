@@ -71,7 +71,7 @@ def _has_rules(workspace: Workspace, key: str) -> bool:
 
 
 def _as_it_saw(monitor: Rerun) -> Rerun:
-    """A monitor that could not see a column would end that column's incident. Its results hold no row's value."""
+    """A monitor that could not see a column would end that column's incident, so it hides only what it hid."""
     return monitor.changed(profile=replace(monitor.options.profile, exclude=()))
 
 
@@ -79,15 +79,12 @@ def to_read_rows(workspace: Workspace, stored: StoredResult) -> Rerun:
     """The run in whose database a result's failing rows are. For a dbt test, that needs no dbt."""
     refuse_unreadable(stored.row)
     _refuse_lost_rows(stored)
-    key, settings = stored.run.key, stored.run.settings
-    if settings.monitor and settings.table:
-        return of_monitors(workspace, [stored.run], database_of(workspace, stored.run))
-    if not workspace.is_dbt or key in workspace.subjects():
+    key, settings, outline = stored.run.key, stored.run.settings, workspace.outline()
+    is_of_project = isinstance(outline, DqError) or (outline and outline.has(key))
+    if settings.table or not is_of_project or key in workspace.subjects():
         return _of_result(workspace, stored)
     rerun = of_files(workspace, workspace.files, {key: settings}, key)
-    if not isinstance(workspace.outline(), DqError):
-        if key not in outline_of(workspace).checked and key not in outline_of(workspace).tables:
-            return _of_result(workspace, stored)
+    if not isinstance(outline, DqError):
         in_target(workspace, key, [stored.run])
     return rerun
 

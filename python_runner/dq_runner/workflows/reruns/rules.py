@@ -8,9 +8,9 @@ from typing import Any
 
 from dq_runner.connections import Connection
 from dq_runner.dbt.project import target_of
+from dq_runner.dbt.relation_names import table_named
 from dq_runner.errors import DqError
 from dq_runner.history.last_runs import LastRun
-from dq_runner.macros.host import without_database
 from dq_runner.model.rules import Subject, TableName
 from dq_runner.model.run_settings import RunSettings
 from dq_runner.workflows.reruns.rerun import Rerun, options_for, outline_of, refuse_other_environment
@@ -84,14 +84,13 @@ def settings_of(runs: Sequence[LastRun]) -> RunSettings:
 def in_target(workspace: Workspace, key: str, runs: Sequence[LastRun]) -> list[LastRun]:
     """Those that were of the table which the dbt project's target has."""
     outline = outline_of(workspace)
-    name = outline.tables.get(outline.checked.get(key, key), "")
-    parts = None if name.startswith("'") else without_database().name_parts(name)
+    name = table_named(outline.tables.get(outline.checked.get(key, key)))
 
     def reaches(table_key: str) -> bool:
         with suppress(DqError):  # dbt may reach a target that dq cannot open
             target = target_of(project_at(workspace.folder, workspace.options))
-            return not parts or workspace.places.reaches(
-                workspace.history, target, parts[:-1], table_key, in_schema=True
+            return not name or workspace.places.reaches(
+                workspace.history, target, name.parts[:-1], table_key, in_schema=True
             )
         return True
 

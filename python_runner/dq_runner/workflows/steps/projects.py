@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from dq_runner.dbt.manifest import Manifest, Node, is_dq_test
 from dq_runner.dbt.parser import Parsed
 from dq_runner.dbt.project import target_of
+from dq_runner.dbt.relation_names import table_named
 from dq_runner.errors import DqError
 from dq_runner.formats.reading import refuse_unmatched
 from dq_runner.formats.selection import refuse_misspelt, select_results
@@ -16,7 +17,7 @@ from dq_runner.history.runs import Past
 from dq_runner.limits import TimedOut
 from dq_runner.macros.host import MacroHost, without_database
 from dq_runner.model.report import Report, SubjectReport
-from dq_runner.model.rules import Subject, TableName
+from dq_runner.model.rules import Subject
 from dq_runner.settings.options import MeasureOptions, ProfileOptions, ReadOptions
 from dq_runner.workflows.steps.measurement import measure_subjects
 from dq_runner.workflows.steps.project_settings import hidden_by
@@ -130,9 +131,8 @@ def _test_project(
 def _with_profiles(subjects: list[SubjectReport], steps: "Testing", options: MeasureOptions) -> list[SubjectReport]:
     """dq's tests take a profile in their scan. A table that has only other tests is read once more for it."""
     bare = {}
-    for subject in (one for one in subjects if one.table and not one.profile and not options.dry_run):
-        if not str(subject.table).startswith("'") and (parts := without_database().name_parts(subject.table or "")):
-            name = TableName.of(parts)
+    for subject in (one for one in subjects if not one.profile and not options.dry_run):
+        if name := table_named(subject.table):
             bare[subject.key] = Subject(subject.key, (), name.name, name.schema, database=name.database)
     if not bare:
         return subjects
