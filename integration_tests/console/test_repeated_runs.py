@@ -92,6 +92,18 @@ def test_hiding_a_column_in_the_console_ends_no_incident(duck, tmp_path):
         plans.to_explain(workspace, result(workspace, "visits", "monitor", "amount"))
 
 
+def test_a_written_monitor_is_not_run_while_the_console_hides_its_incident(duck, tmp_path):
+    projects.write_visits(duck, "visits")
+    rules = write_rules(tmp_path, [{"type": "monitor", "time_field": "seen_on", "lag": "1 day"}])
+    projects.monitor(rules, "--connect", duck.url, ago=0)
+
+    for key in ("visits", None):
+        with pytest.raises(DqError, match="The console hides the column amount, so its run would end"):
+            measure(opened(tmp_path, duck, exclude=("amo*",)), key)
+    results = measure(opened(tmp_path, duck, exclude=("email",)), "visits")
+    assert [(one.field, one.status) for _, one in results] == [("amount", "warn")]
+
+
 def test_a_namesake_in_another_database_is_not_read_in_its_place(engine, own_database, tmp_path):
     production, development, history = own_database(engine), own_database(engine), str(tmp_path / "history.duckdb")
     for database in (production, development):

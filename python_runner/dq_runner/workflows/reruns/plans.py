@@ -8,6 +8,7 @@ from datetime import timedelta
 from dq_runner.connections import Connection
 from dq_runner.errors import DqError
 from dq_runner.history.last_runs import LastRun
+from dq_runner.history.standing import open_findings
 from dq_runner.history.subject import StoredResult
 from dq_runner.macros.host import without_database
 from dq_runner.workflows.reruns.monitors import database_of, last_monitors, of_monitors, still_in_schema
@@ -20,6 +21,7 @@ from dq_runner.workflows.workspace import Workspace
 def of_everything(workspace: Workspace, runs: Sequence[LastRun]) -> list[Rerun]:
     """The rules of all files, and each monitor in history whose table can be reached. They are stored."""
     refuse_other_environment(workspace)
+    _refuse_hidden_incidents(workspace, runs)
     by_subject: dict[str, list[LastRun]] = {}
     for run in runs:
         by_subject.setdefault(run.key, []).append(run)
@@ -44,6 +46,7 @@ def of_everything(workspace: Workspace, runs: Sequence[LastRun]) -> list[Rerun]:
 def of_table(workspace: Workspace, key: str, runs: Sequence[LastRun]) -> list[Rerun]:
     """Its rules and its monitor, as runs that are stored. The first takes a profile, if it hides what the console hides."""
     refuse_other_environment(workspace)
+    _refuse_hidden_incidents(workspace, runs, key)
     reruns, obstacles = list[Rerun](), list[DqError]()
     for monitor in last_monitors(workspace, runs):
         try:
@@ -59,10 +62,28 @@ def of_table(workspace: Workspace, key: str, runs: Sequence[LastRun]) -> list[Re
     if not reruns:
         raise obstacles[0]
     first = reruns[0].options
-    hidden = {name for files in (workspace.files, *workspace.all_files) for name in files.options.profile.exclude}
-    if not reruns[0].is_of_monitor or hidden <= set(first.earlier[key].exclude):
+    if not reruns[0].is_of_monitor or _hidden(workspace) <= set(first.earlier[key].exclude):
         reruns[0] = reruns[0].changed(profile=replace(first.profile, full=True))
     return [one.stored() for one in reruns]
+
+
+def _hidden(workspace: Workspace) -> set[str]:
+    return {name for files in (workspace.files, *workspace.all_files) for name in files.options.profile.exclude}
+
+
+def _refuse_hidden_incidents(workspace: Workspace, runs: Sequence[LastRun], key: str | None = None) -> None:
+    """A monitor in a file or a test runs among the other rules, and so does not see what the console hides."""
+    if not (hidden := sorted(_hidden(workspace))):
+        return
+    apart = {one.key for one in last_monitors(workspace, runs)}
+    for finding in open_findings(workspace.history, workspace.standing()):
+        own, field = finding["subject_key"], finding["field_name"]
+        is_incident = finding["rule_type"] == "MONITOR" and field and key in (None, own) and own not in apart
+        if is_incident and without_database().names_matching([field], hidden) and _has_rules(workspace, own):
+            raise DqError(
+                f"The console hides the column {field}, so its run would end the open incident there in {own}. "
+                "Run that monitor from the command line."
+            )
 
 
 def _has_rules(workspace: Workspace, key: str) -> bool:
