@@ -10,25 +10,18 @@ from dq_runner.formats.edits import replacement
 from dq_runner.schema import CatalogSpec, acknowledge, refresh_records, remediate, revoke, validate_schema
 from integration_tests.formats.support import odcs, write
 from integration_tests.schema.support import validate_in_mode
-from tests.schema.projects import SHOP_TABLES, found, snapshot
+from tests.schema.projects import found, snapshot
 from tests.support import dq_run
 
 ALTER = "alter table clients "
 WIDER = "FIELD_TYPE_CHANGED|credit|expected length 9 → actual length 11"
 
 
-@pytest.fixture(scope="module")
-def server(new_database):
-    return new_database("postgres")
-
-
 @pytest.fixture
-def crm(server, shop):
+def crm(crm, shop):
     """The sources, and the vault that the models ask for."""
-    server.execute("drop schema if exists public, dv_ops cascade", "create schema public", *SHOP_TABLES)
-    shop.connect = [server.url]
-    server.execute(remediate(shop.spec, "p", dry_run=True).files["p-apply-ddl.sql"])
-    return server
+    crm.execute(remediate(shop.spec, "p", dry_run=True).files["p-apply-ddl.sql"])
+    return crm
 
 
 def ids(report):

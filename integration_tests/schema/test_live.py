@@ -11,7 +11,7 @@ from dq_runner.schema import (
     tag_version,
 )
 from integration_tests.schema.support import acknowledge_all, validate_in_mode
-from tests.schema.projects import SHOP_TABLES, field, found, snapshot
+from tests.schema.projects import field, found, snapshot
 from tests.support import dq_run
 
 MODES = ["LIVE_SOURCE", "HARVEST_RUN"]
@@ -27,18 +27,6 @@ FOREIGN_KEYS = {
     "another": ("alter table sales add foreign key (id) references clients", ("FOREIGN_KEY_ADDED", "WARNING")),
     "the first": (ALTER + "add foreign key (id) references sales", ("FOREIGN_KEY_ADDED", "INFO")),
 }
-
-
-@pytest.fixture(scope="module")
-def server(new_database):
-    return new_database("postgres")
-
-
-@pytest.fixture
-def crm(server, shop):
-    server.execute("drop schema if exists public, dv_ops cascade", "create schema public", *SHOP_TABLES)
-    shop.connect = [server.url]
-    return server
 
 
 @pytest.mark.parametrize(("change", "expected"), FOREIGN_KEYS.values(), ids=list(FOREIGN_KEYS))
