@@ -9,7 +9,6 @@ with a few findings that come and go. With --dsn the history is on PostgreSQL to
 import argparse
 import json
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
+from timing import RUNS
 
 from dq_runner import api
 
@@ -133,13 +133,13 @@ def time_pages(arguments: list[str], store_a_run) -> None:
             }
             for name, path in pages.items():
                 times = []
-                for _ in range(3):
+                for _ in range(RUNS):
                     if "new run" in name:
                         store_a_run()
                     if "edit" in name:
                         Path(arguments[0], f"{TEMPLATE}.json").touch()
                     times.append(get(path)[0])
-                print(f"  {name:28}{statistics.median(times):6.2f} s   (slowest of 3: {max(times):.2f})", flush=True)
+                print(f"  {name:28}{min(times):6.2f} s", flush=True)
         finally:
             server.terminate()
 

@@ -12,11 +12,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from dbt_projects import outcomes
 from speed import BIN
+from timing import RUNS, fastest_of_each, seconds_for
 
 COMMANDS = {
     "dbt build": [BIN / "dbt", "build"],
@@ -25,11 +27,13 @@ COMMANDS = {
 }
 
 
-def seconds_for(command: list[str | Path], project: Path) -> float:
+def build(command: list[str | Path], project: Path) -> tuple[float, dict[str, tuple[str, int | None]]]:
+    """The seconds that it took, and each node's outcome."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    started = time.perf_counter()
-    subprocess.run(command, cwd=project, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - started
+    seconds = seconds_for(
+        lambda: subprocess.run(command, cwd=project, env=environment, check=True, capture_output=True)
+    )
+    return seconds, outcomes(project)
 
 
 def main() -> None:
@@ -37,21 +41,20 @@ def main() -> None:
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--dsn")
     target.add_argument("--duckdb", type=Path)
-    parser.add_argument("--runs", type=int, default=1, help="the commands take turns, and the fastest run counts")
+    parser.add_argument("--runs", type=int, default=RUNS, help="the fastest counts")
     arguments = parser.parse_args()
     database = ["--dsn", arguments.dsn] if arguments.dsn else ["--duckdb", arguments.duckdb]
-    seconds, found = {name: list[float]() for name in COMMANDS}, {}
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch)
         subprocess.run([sys.executable, Path(__file__).with_name("models.py"), project, *database], check=True)
-        seconds_for(COMMANDS["dq-run build"], project)
-        for name, command in list(COMMANDS.items()) * arguments.runs:
-            seconds[name].append(seconds_for(command, project))
-            found[name] = outcomes(project)
+        build(COMMANDS["dq-run build"], project)
+        jobs = {name: partial(build, command, project) for name, command in COMMANDS.items()}
+        runs = fastest_of_each(jobs, itemgetter(0), arguments.runs)
+    dbt_seconds, dbt_outcomes = runs["dbt build"]
     print("| w3 | Seconds | Times as fast |\n|---|---|---|")
-    for name, times in seconds.items():
-        print(f"| {name} | {min(times):.1f} | {min(seconds['dbt build']) / min(times):.2f} |")
-    sys.exit(0 if found["dq-run build"] == found["dbt build"] else "dq-run build and dbt build disagree.")
+    for name, (seconds, _) in runs.items():
+        print(f"| {name} | {seconds:.1f} | {dbt_seconds / seconds:.2f} |")
+    sys.exit(0 if runs["dq-run build"][1] == dbt_outcomes else "dq-run build and dbt build disagree.")
 
 
 if __name__ == "__main__":

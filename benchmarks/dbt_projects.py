@@ -11,9 +11,11 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from speed import BIN, Bench, Timing, bench_parser
+from speed import BIN, WALL_SECONDS, Bench, Timing, bench_parser
+from timing import fastest_of_each
 
 
 def outcomes(project: Path) -> dict[str, tuple[str, int | None]]:
@@ -34,10 +36,12 @@ def compare(bench: Bench, workload: str) -> bool:
     }
     subprocess.run([BIN / "dbt", "parse", "--quiet"], cwd=project, env=bench.env | env, check=True)
     bench.timed(workload, commands["dq-run test --manifest"], project, **env)  # brings the tables into memory
-    timings: dict[str, Timing] = {}
-    for name, command in commands.items():
-        timing = bench.fastest(lambda command=command: bench.timed(workload, command, project, **env))
-        timings[name] = timing | {"outcomes": outcomes(project)}
+
+    def run_once(command: list[object]) -> Timing:
+        return bench.timed(workload, command, project, **env) | {"outcomes": outcomes(project)}
+
+    jobs = {name: partial(run_once, command) for name, command in commands.items()}
+    timings = fastest_of_each(jobs, WALL_SECONDS, bench.arguments.runs)
     stock = timings["dbt test"]
     print(f"| {workload} | Seconds | Times as fast | Passes | Results |\n|---|---|---|---|---|")
     for name, run in timings.items():
@@ -51,7 +55,6 @@ def compare(bench: Bench, workload: str) -> bool:
 
 def main() -> None:
     parser = bench_parser(__doc__)
-    parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
     parser.add_argument("--keep", type=Path, help="write the projects to this folder, and leave them there")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

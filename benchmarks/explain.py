@@ -9,10 +9,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import duckdb
+from timing import RUNS
 
 ROWS, STORES = 6_000, 40
 
@@ -39,14 +39,14 @@ def write_table(folder: Path, columns: int) -> None:
 
 
 def measured(folder: Path, *options: str) -> tuple[float, list[dict[str, Any]]]:
-    """The median of three runs, and the results."""
+    """The seconds of the fastest run, and the results."""
     command = [sys.executable, "-m", "dq_runner", "measure", ".", "--connect", "shop.duckdb", "--format", "json"]
     taken = []
-    for _ in range(3):
+    for _ in range(RUNS):
         start = time.perf_counter()
         report = subprocess.run([*command, *options], cwd=folder, check=True, capture_output=True).stdout
         taken.append(time.perf_counter() - start)
-    return median(taken), json.loads(report)["subjects"][0]["results"]
+    return min(taken), json.loads(report)["subjects"][0]["results"]
 
 
 def main() -> None:

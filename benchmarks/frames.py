@@ -3,7 +3,7 @@
 
     pip install pandera dataframely polars
     frames.py
-    frames.py --rows 10000 --repeats 30
+    frames.py --rows 10000 --runs 30
 
 Each tool runs in a process of its own, which reads the same Parquet file into a frame and then validates it several times.
 The time is the fastest of those calls. The memory is how far the process grew above its size with the frame loaded, at
@@ -27,6 +27,7 @@ from pathlib import Path
 from typing import Any
 
 import workload
+from timing import RUNS
 
 Counts = dict[str, int]
 Run = tuple[Callable[[], Any], Callable[[Any], Counts]]
@@ -128,7 +129,7 @@ TOOLS = {
     "pandera": with_pandera,
     "dataframely": with_dataframely,
 }
-RUNS = [
+CASES = [
     ("pandas", "dq"),
     ("pandas", "pandera"),
     ("polars", "dq"),
@@ -161,14 +162,14 @@ def memory(field: str) -> int:
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def time_one(library: str, tool: str, path: str, rows: int, repeats: int) -> dict[str, float]:
+def time_one(library: str, tool: str, path: str, rows: int, runs: int) -> dict[str, float]:
     table, (frame, size) = workload.deep(rows), read_frame(library, path)
     TOOLS[tool](frame[:1000], table)[0]()  # so that imports count towards neither time nor memory
     validate, counts = TOOLS[tool](frame, table)
     release_free_memory()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, times = memory("VmRSS"), []
-    for _ in range(repeats):
+    for _ in range(runs):
         outcome, start = None, time.perf_counter()
         outcome = validate()
         times.append(time.perf_counter() - start)
@@ -202,16 +203,16 @@ def write_rows(rows: int, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=RUNS, help="the fastest counts")
     parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.one:
-        print(json.dumps(time_one(*given.one, given.rows, given.repeats)))
+        print(json.dumps(time_one(*given.one, given.rows, given.runs)))
         return
     with tempfile.TemporaryDirectory() as folder:
         write_rows(given.rows, path := Path(folder, "orders.parquet"))
         print("| Frame | Tool | Seconds | Frame, MB | Further memory |\n|---|---|---|---|---|")
-        for library, tool in RUNS:
+        for library, tool in CASES:
             command = [sys.executable, __file__, *sys.argv[1:], "--one", library, tool, str(path)]
             found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
             share = f"{found['growth'] / found['frame']:.0%}"

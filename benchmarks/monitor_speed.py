@@ -2,14 +2,15 @@
 
 python benchmarks/monitor_speed.py [--rows 100000] [postgresql://bench@localhost/bench] [mysql://bench@localhost/bench]
 
-Without an address it times DuckDB. Each figure is the faster of two runs of the whole command. It replaces the table `events`.
+Without an address it times DuckDB. It replaces the table `events`.
 """
 
 import argparse
 import subprocess
 import sys
 import tempfile
-from timeit import repeat
+
+from timing import fastest_seconds
 
 from dq_runner.connections import Connections
 from dq_runner.engines import open_engine
@@ -46,7 +47,7 @@ def make_table(address: str, rows: int, columns: int) -> None:
 
 def seconds(address: str, *words: str) -> float:
     command = [sys.executable, "-m", "dq_runner", *words, "--table", "events", "--connect", address]
-    return min(repeat(lambda: subprocess.run(command, check=True, capture_output=True), number=1, repeat=2))
+    return fastest_seconds(lambda: subprocess.run(command, check=True, capture_output=True))
 
 
 def main() -> None:

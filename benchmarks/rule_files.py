@@ -9,12 +9,13 @@ import json
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import yaml
 from speed import BIN, Bench, bench_parser
+from timing import fastest_of_each
 
 
 def write_files(bench: Bench, workload: str) -> dict[str, list[object]]:
@@ -63,22 +64,18 @@ def seconds(bench: Bench, workload: str, rules: list[object]) -> float:
 
 
 def main() -> None:
-    parser = bench_parser(__doc__)
-    parser.add_argument("--runs", type=int, default=7, help="the median counts")
-    arguments = parser.parse_args()
+    arguments = bench_parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as out:
         bench = Bench(arguments, Path(out))
         bench.script("workload.py", "--out", out, "--rows", arguments.rows, "--tables", arguments.tables)
         print("| | Rules from | Seconds | Times the catalog |\n|---|---|---|---|")
         for workload in (name for name in ("w1", "w2") if Path(out, name).is_dir()):
             formats = write_files(bench, workload)
-            rounds = [
-                {name: seconds(bench, workload, rules) for name, rules in formats.items()}
-                for _ in range(arguments.runs + 1)
-            ][1:]  # the first fills the caches
-            for name in formats:
-                ratio = median(one[name] / one["catalog"] for one in rounds)
-                print(f"| {workload} | {name} | {median(one[name] for one in rounds):.2f} | {ratio:.2f} |", flush=True)
+            jobs = {name: partial(seconds, bench, workload, rules) for name, rules in formats.items()}
+            jobs["catalog"]()  # brings the tables into memory
+            times = fastest_of_each(jobs, float, arguments.runs)
+            for name, taken in times.items():
+                print(f"| {workload} | {name} | {taken:.2f} | {taken / times['catalog']:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

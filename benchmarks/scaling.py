@@ -11,14 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import duckdb
 import psycopg
+from timing import RUNS, fastest_seconds
 
 from dq_runner.formats.reading import read_all
 from dq_runner.settings.options import ReadOptions
@@ -65,14 +64,13 @@ def write_record(catalog: str, table: int, rules: int) -> None:
 
 
 def seconds(address: str, rows: int, rules: int, tables: int) -> float:
-    """The faster of two runs."""
     load(address, rows, tables)
     with tempfile.TemporaryDirectory() as catalog:
         for table in range(tables):
             write_record(catalog, table, rules)
         command = [sys.executable, "-m", "dq_runner", "measure", catalog, "--connect", address, "--format", "json"]
         taken = []
-        for _ in range(2):
+        for _ in range(RUNS):
             start = time.perf_counter()
             report = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
             taken.append(time.perf_counter() - start)
@@ -83,22 +81,20 @@ def seconds(address: str, rows: int, rules: int, tables: int) -> float:
 
 
 def profile_seconds(address: str, columns: int) -> float:
-    """`dq-run profile` of 1,000 rows, the faster of two runs."""
+    """`dq-run profile` of 1,000 rows."""
     cells = ", ".join(f"cast(n % {2 + column % 50} as integer) as c{column}" for column in range(columns))
     with connected(address) as connection:
         connection.execute("drop table if exists dq_scaling.wide")
         connection.execute(f"create table dq_scaling.wide as select {cells} from generate_series(1, 1000) as s (n)")
     command = [sys.executable, "-m", "dq_runner", "profile", "--table", "dq_scaling.wide", "--connect", address]
-    return min(
-        timeit.repeat(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL), number=1, repeat=2)
-    )
+    return fastest_seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
 
 
 def reading_seconds(rules: int) -> float:
     """Reading a Hop record with that many rules, and measuring nothing."""
     with tempfile.TemporaryDirectory() as catalog:
         write_record(catalog, 0, rules)
-        return min(timeit.repeat(lambda: read_all([catalog], ReadOptions()), number=1, repeat=3))
+        return fastest_seconds(lambda: read_all([catalog], ReadOptions()))
 
 
 def history_seconds(dsn: str, runs: int) -> float:
@@ -125,7 +121,7 @@ def history_seconds(dsn: str, runs: int) -> float:
 
         run()
         repeat_the_run(connection, runs - 1)
-        return median(run() for _ in range(5))
+        return min(run() for _ in range(RUNS))
 
 
 def repeat_the_run(connection: Any, days: int) -> None:

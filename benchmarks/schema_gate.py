@@ -1,6 +1,6 @@
 """Times the offline modes of the schema gate against merely loading the JSON that they compare.
 
-python benchmarks/schema_gate.py [--sources 1000 10000] [--repeats 5] [--profile]
+python benchmarks/schema_gate.py [--sources 1000 10000] [--runs 5] [--profile]
 """
 
 import argparse
@@ -88,14 +88,14 @@ def timed(job: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def measure(home: Path, count: int, models: bool, repeats: int, profile: bool) -> None:
+def measure(home: Path, count: int, models: bool, runs: int, profile: bool) -> None:
     paths = list(home.glob("catalog/catalog-versions/snapshots/*/records/**/*.json"))
     for mode in (Mode.WORKING_VS_VERSION, Mode.VERSION_VS_VERSION):
         job = partial(validate_schema, CatalogSpec(home), ValidationOptions(mode, "old", "new"))
         report = job()
         assert (report.subject_count, len(report.issues)) == (count, len(range(0, count, 100)) * (1 + models))
-        runs = [(*timed(partial(load, paths)), *timed(job)) for _ in range(repeats)]
-        load_wall, load_cpu, wall, cpu = map(min, zip(*runs, strict=True))
+        times = [(*timed(partial(load, paths)), *timed(job)) for _ in range(runs)]
+        load_wall, load_cpu, wall, cpu = map(min, zip(*times, strict=True))
         print(
             f"| {count:,} | {'with' if models else 'without'} | {mode} | {load_wall:.2f} / {load_cpu:.2f} "
             f"| {wall:.2f} / {cpu:.2f} | {wall / load_wall:.1f} / {cpu / load_cpu:.1f} | {cpu / count * 1000:.2f} |"
@@ -107,16 +107,16 @@ def measure(home: Path, count: int, models: bool, repeats: int, profile: bool) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sources", type=int, nargs="+", default=[1000, 10000])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=5, help="the fastest counts")
     parser.add_argument("--profile", action="store_true")
     arguments = parser.parse_args()
-    print(f"Seconds as wall / CPU, the best of {arguments.repeats}. The target is a ratio under {TARGET}.\n")
+    print(f"Seconds as wall / CPU, the best of {arguments.runs}. The target is a ratio under {TARGET}.\n")
     print("| Sources | Models | Mode | Load JSON | Validate | Ratio | CPU ms per source |\n" + "|---" * 7 + "|")
     for models in (False, True):
         for count in arguments.sources:
             with tempfile.TemporaryDirectory() as folder:
                 build(Path(folder), count, models)
-                measure(Path(folder), count, models, arguments.repeats, arguments.profile)
+                measure(Path(folder), count, models, arguments.runs, arguments.profile)
     assert not any(name.partition(".")[0] == "dbt" for name in sys.modules), "dbt was imported"
 
 

@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import runpy
+import shutil
 import socket
 import subprocess
 import sys
@@ -18,12 +19,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyspark
 import yaml
+from timing import fastest_of_each
 
 HERE = Path(__file__).resolve().parent
 SPARK = Path(pyspark.__file__).parent / "bin"
@@ -107,6 +111,7 @@ def load(workload: dict[str, Any], sizes: list[int], out: Path) -> None:
 
 def measure(rows: int, master: str, out: Path, grade: Callable[..., Any]) -> dict[str, Any]:
     folder = out / str(rows)
+    shutil.rmtree(folder / "events", ignore_errors=True)
     (folder / "events").mkdir()
     settings = {
         "spark.master": master,
@@ -165,7 +170,8 @@ def main() -> None:
         out = Path(folder)
         load(runpy.run_path(str(HERE / "workload.py")), [small, large], out)
         with cluster(out) as master:
-            runs = {rows: measure(rows, master, out, grade) for rows in (small, large)}
+            jobs = {rows: partial(measure, rows, master, out, grade) for rows in (small, large)}
+            runs = fastest_of_each(jobs, itemgetter("seconds"))
 
     print("| Rows | Whole process, s | Measuring, s | Passes | Rows read by each worker | To the driver, kB | Counts |")
     print("|---|---|---|---|---|---|---|")

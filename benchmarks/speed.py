@@ -18,12 +18,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
-from statistics import median
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import yaml
+from timing import RUNS, fastest_of_each, seconds_for
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
@@ -36,6 +38,7 @@ PEERS = {
     "dbt": "stock dbt tests",
 }
 Timing = dict[str, Any]
+WALL_SECONDS = itemgetter("wall_s")
 
 
 def bench_parser(description: str | None) -> argparse.ArgumentParser:
@@ -46,6 +49,7 @@ def bench_parser(description: str | None) -> argparse.ArgumentParser:
     target.add_argument("--duckdb", type=Path)
     parser.add_argument("--rows", type=int, default=5_000_000, help="of w1; 0 leaves it out")
     parser.add_argument("--tables", type=int, default=100, help="of w2; 0 leaves it out")
+    parser.add_argument("--runs", type=int, default=RUNS, help="the fastest counts")
     return parser
 
 
@@ -97,7 +101,7 @@ class Bench:
         }
 
     def fastest(self, run: Callable[[], Timing]) -> Timing:
-        return min((run() for _ in range(self.arguments.runs)), key=lambda timing: timing["wall_s"])
+        return min((run() for _ in range(self.arguments.runs)), key=WALL_SECONDS)
 
     def runner(self, workload: str, *more: str, **env: str) -> Timing:
         folder = self.out / workload
@@ -187,16 +191,9 @@ class Bench:
         part = seconds_after("insert into dq_bench.orders select * from dq_bench.new", "drop table dq_bench.new")
         return f"The server is busy for {whole:.2f} s on all of w1 and {part:.2f} s on 1% new rows: {part / whole:.3f} times."
 
-    def peers(self, workload: str, names: str, runs: int) -> dict[str, Timing]:
-        printed = self.script("peers.py", self.out, "--only", names, "--workloads", workload, "--runs", runs)
-        return {PEERS.get(name, name): run for name, run in json.loads(printed)["results"][workload].items()}
-
-    def against_the_scan(self) -> str:
-        """The machine's speed drifts, so the two take turns."""
-        ratios = [
-            self.runner("w1")["wall_s"] / self.peers("w1", "floor", 1)[PEERS["floor"]]["wall_s"] for _ in range(5)
-        ]
-        return f"On w1, dq-run takes {median(ratios):.2f} times as long as the hand-written scan: the median of five pairs."
+    def peer(self, workload: str, name: str) -> Timing:
+        printed = self.script("peers.py", self.out, "--only", name, "--workloads", workload, "--runs", 1)
+        return json.loads(printed)["results"][workload][name]
 
     def cost_of_the_package(self) -> str:
         """`dbt build` of one model and no test, from a warm parse, with the package installed and without it."""
@@ -205,27 +202,29 @@ class Bench:
             self.write_project(folder, packages, {"models/one.sql": "select 1 as id"})
 
         def seconds(folder: Path) -> float:
-            start = time.perf_counter()
-            subprocess.run([BIN / "dbt", "build", "--quiet"], cwd=folder, env=self.env, check=True)
-            return time.perf_counter() - start
+            return seconds_for(
+                lambda: subprocess.run([BIN / "dbt", "build", "-q"], cwd=folder, env=self.env, check=True)
+            )
 
-        ratio = median(seconds(folders[0]) / seconds(folders[1]) for _ in range(9))
-        return (
-            f"With the package installed, dbt builds one model in {ratio:.2f} times the time: the median of nine pairs."
-        )
+        with_it, without = fastest_of_each({folder: partial(seconds, folder) for folder in folders}, float, 5).values()
+        return f"dbt builds one model in {with_it:.2f} s with the package, and {without:.2f} s without: the fastest of five."
 
-    def own(self, workload: str) -> dict[str, Timing]:
-        self.runner(workload)  # leaves Python's bytecode, as an install would, and the table in memory
+    def without_cache(self, workload: str) -> Timing:
         shutil.rmtree(self.out / "cache", ignore_errors=True)
-        timings = {
-            "dq-run, nothing cached": self.runner(workload),
-            "dq-run": self.fastest(lambda: self.runner(workload)),
+        return self.runner(workload)
+
+    def compare(self, workload: str, peers: list[str]) -> dict[str, Timing]:
+        jobs = {
+            "dq-run, nothing cached": partial(self.without_cache, workload),
+            "dq-run": partial(self.runner, workload),
         }
-        if workload == "w1":
-            return timings | {"dq tests under dbt": self.as_dbt_tests()}
-        persist = ("--persist", "--strict-history", "--history-schema", "dq_bench_ops")
-        self.runner(workload, *persist)  # creates the tables
-        return timings | {"dq-run --persist": self.fastest(lambda: self.runner(workload, *persist))}
+        if workload == "w2":
+            persist = ("--persist", "--strict-history", "--history-schema", "dq_bench_ops")
+            jobs["dq-run --persist"] = partial(self.runner, workload, *persist)
+        list(jobs.values())[-1]()  # leaves Python's bytecode, the table in memory, and history's tables
+        jobs |= {PEERS.get(name, name): partial(self.peer, workload, name) for name in peers}
+        timings = fastest_of_each(jobs, WALL_SECONDS, self.arguments.runs)
+        return timings | ({"dq tests under dbt": self.as_dbt_tests()} if workload == "w1" else {})
 
 
 def table(workload: str, timings: dict[str, Timing]) -> str:
@@ -243,21 +242,18 @@ def table(workload: str, timings: dict[str, Timing]) -> str:
 
 def main() -> None:
     parser = bench_parser(__doc__)
-    parser.add_argument("--peers", default=",".join(PEERS), help="may be empty")
-    parser.add_argument("--runs", type=int, default=2, help="the fastest counts")
+    parser.add_argument("--peers", default="floor,soda-api", help=f"any of {','.join(PEERS)}, or none")
     arguments = parser.parse_args()
     wrong = False
     with tempfile.TemporaryDirectory() as out:
         bench = Bench(arguments, Path(out))
         bench.script("workload.py", "--out", out, "--rows", arguments.rows, "--tables", arguments.tables)
         for workload in (name for name in ("w1", "w2") if Path(out, name).is_dir()):
-            timings = bench.own(workload)
-            wrong = wrong or any(run["mismatches"] for run in timings.values())
-            if arguments.peers:
-                timings |= bench.peers(workload, arguments.peers, arguments.runs)
+            timings = bench.compare(workload, list(filter(None, arguments.peers.split(","))))
+            wrong = wrong or any(run["mismatches"] for name, run in timings.items() if name.startswith("dq"))
             print(table(workload, timings), end="\n\n", flush=True)
             if workload == "w1" and arguments.dsn:
-                print(bench.against_the_scan(), bench.increment(), sep="\n", end="\n\n", flush=True)
+                print(bench.increment(), end="\n\n", flush=True)
         print(bench.cost_of_the_package())
     sys.exit("dq gave a wrong count." if wrong else 0)
 

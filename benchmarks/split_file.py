@@ -7,7 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
+
+from timing import fastest_of_each
 
 HERE = Path(__file__).parent
 LAKELOGIC = "lakelogic==1.84.0"
@@ -27,8 +32,13 @@ copy (
 """
 
 
-def timed(command: list[object], folder: Path) -> tuple[str, str]:
-    """What it printed, and its time and peak resident memory in words."""
+class Run(NamedTuple):
+    printed: str
+    seconds: float
+    peak_megabytes: float
+
+
+def timed(command: list[object], folder: Path) -> Run:
     own = {key: value for key, value in os.environ.items() if not key.startswith(("LAKELOGIC", "DQ_"))}
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
@@ -41,7 +51,7 @@ def timed(command: list[object], folder: Path) -> tuple[str, str]:
         if status:
             sys.exit(err.read())
         megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return out.read(), f"{time.monotonic() - started:6.1f} s {megabytes:6.0f} MB"
+        return Run(out.read(), time.monotonic() - started, megabytes)
 
 
 def compare(megabytes: int, peer: Path | None) -> None:
@@ -52,17 +62,25 @@ def compare(megabytes: int, peer: Path | None) -> None:
         write = "import duckdb, sys; duckdb.sql(sys.argv[1])"  # in a process of its own, to keep this one small
         timed([sys.executable, "-c", write, ROWS.format(rows=rows, path="orders.csv")], folder)
         print(f"{(folder / 'orders.csv').stat().st_size / 2**20:,.0f} MB, {rows:,} rows, {bad:,} of them bad")
-        places = ["--good", "good", "--quarantine", "bad", "--format", "json"]
-        out, cost = timed(
-            [sys.executable, "-m", "dq_runner", "split", contract, "--data", "orders.csv", *places], folder
-        )
-        found = json.loads(out)["subjects"][0]["split"]
-        assert (found["good_rows"], found["quarantined_rows"]) == (rows - bad, bad), found
-        print(f"  dq                {cost}", flush=True)
-        for engine in ("polars", "duckdb") if peer else ():
-            out, cost = timed([peer, HERE.absolute() / "peers/split_lakelogic.py", contract, engine], folder)
-            assert json.loads(out.splitlines()[-1]) == [rows - bad, bad], out
-            print(f"  lakelogic {engine}  {cost}", flush=True)
+
+        def with_dq() -> Run:
+            with tempfile.TemporaryDirectory() as out:
+                places = ["--good", f"{out}/good", "--quarantine", f"{out}/bad", "--format", "json"]
+                run = timed(
+                    [sys.executable, "-m", "dq_runner", "split", contract, "--data", "orders.csv", *places], folder
+                )
+            found = json.loads(run.printed)["subjects"][0]["split"]
+            assert (found["good_rows"], found["quarantined_rows"]) == (rows - bad, bad), found
+            return run
+
+        def with_lakelogic(engine: str) -> Run:
+            run = timed([peer, HERE.absolute() / "peers/split_lakelogic.py", contract, engine], folder)
+            assert json.loads(run.printed.splitlines()[-1]) == [rows - bad, bad], run.printed
+            return run
+
+        jobs = {f"lakelogic {engine}": partial(with_lakelogic, engine) for engine in ("polars", "duckdb") if peer}
+        for tool, run in fastest_of_each({"dq": with_dq} | jobs, attrgetter("seconds")).items():
+            print(f"  {tool:18}{run.seconds:6.1f} s {run.peak_megabytes:6.0f} MB", flush=True)
 
 
 def main() -> None:
