@@ -76,6 +76,6 @@ lint: setup
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml --output-file constraints.txt
 
-# Writes the reference of commands, rule parameters and engines' gaps from the code.
+# Writes the pages of the manual that come from the code.
 docs: setup
 	$(BIN)/python docs/write_reference.py

@@ -1,6 +1,7 @@
 """The product as users get it: away from the checkout, from a wheel and from a git URL."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,8 @@ import pytest
 
 from dq_runner.macros.sources import sources
 from integration_tests.dbt_project import DbtProject, generic
-from integration_tests.docs import test_guides
+from integration_tests.docs.reader import Reader, blocks, page
+from integration_tests.docs.test_guides import TUTORIAL_STATUSES
 from integration_tests.rule_cases import create
 from tests.support import BIN, ROOT, run
 
@@ -66,10 +68,10 @@ class Environment:
         listed = json.loads(uv("pip", "list", "--python", self.folder, "--format", "json"))
         return {package["name"]: package["version"] for package in listed}
 
-    def run(self, program, *arguments, cwd):
+    def run(self, program, *arguments, cwd, env=None):
         variables = [f"PATH={self.folder / 'bin'}", f"DQ_CACHE_DIR={self.folder / 'cache'}"]
         unset = ("-u", "PYTHONPATH", "-u", "DQ_DBT", "-u", "DQ_STRICT_MACROS")
-        return run("env", *unset, *variables, program, *arguments, cwd=cwd)
+        return run("env", *unset, *variables, program, *arguments, cwd=cwd, env=env)
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -107,10 +109,21 @@ def test_the_demo_runs(bare, tmp_path):
     assert bare.run("dq-run", "generate", "dq-demo", "--into", "project", cwd=tmp_path).status == 0
 
 
-def test_the_tutorial_runs(bare, tmp_path, monkeypatch):
+def test_the_tutorial_runs(bare, tmp_path):
     folder = shutil.copytree(ROOT / "examples/tutorial", tmp_path / "tutorial")
-    monkeypatch.setattr(test_guides, "dq_run", partial(bare.run, "dq-run"))
-    assert test_guides.follow((ROOT / "docs/tutorial.md").read_text(), folder) == [0, 0, 0, 1, 1, 0, 0, 0, 0]
+    reader = Reader(folder, dq_run=partial(bare.run, "dq-run"))
+    assert reader.follow(page("docs/tutorial.md")) == TUTORIAL_STATUSES
+
+
+def test_the_readme_installs_a_tool_with_the_console(repository, wheel, tmp_path):
+    line = blocks(page("README.md"), "console")[0].removeprefix("$ ")
+    places = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path), "UV_PYTHON": sys.executable}
+    done = run(BIN / "uv", *shlex.split(line, comments=True)[1:], cwd=repository, env=places)
+    assert done.status == 0, done.err
+
+    assert run(tmp_path / "dq-run", "--version").out.split()[-1] == wheel.name.split("-")[1]
+    assert run(tmp_path / "tools/dbt-dq/bin/python", "-c", "import dq_runner.console.app").status == 0
+    assert wheel.name in page("docs/guides/install.md")
 
 
 def test_a_report_names_the_packages_that_are_there(bare, tmp_path):

@@ -55,13 +55,13 @@ models:
       - {name: score, description: "The percentage of rules that passed, skipped ones left out."}
       - {name: on_some_rows, description: "The rules that last passed on a sample, an increment or other chosen rows, and not on the whole table."}
   - name: quality_rule_status
-    description: Each rule's latest result or, while one is open, its latest finding. A rule drops out once its subject no longer has it.
+    description: Each rule's latest result or, while one is open, its latest finding. A rule that was removed from its file is left out after the next full run.
     columns:
       - {name: status_since, description: "The first of the unbroken series of runs with this status."}
       - {name: trust_changed_at, description: "When it last began, or ceased, to fail or be in error."}
       - {name: previous_status, description: "Its status one run earlier."}
   - name: quality_open_findings
-    description: The rules that are broken or in error now, with a row for each table, series and filter on which one is broken.
+    description: The rules that fail, warn or are in error now, with a row for each table, series and filter on which one does.
     columns:
       - {name: row_filter, description: "The filter of the run that last saw it, as it was typed."}
       - {name: is_held_back, description: "It is on the rows of the last build, which was held back, and not on the table's. `first_seen` is then that build."}
@@ -74,4 +74,4 @@ models:
       - {name: level, description: "overall, subject, field, dimension or subject_dimension. Always filter on it."}
   - {name: quality_trends, description: "Each rule's value run after run, with its change, its limits and its share of failing rows."}
   - {name: quality_load_comparison, description: "For each load id and subject, the last run before the update beside the last one after it."}
-  - {name: quality_dataplex_export, description: "A row for each rule in the layout of Dataplex's export table. A job is one subject of a run."}
+  - {name: quality_dataplex_export, description: "A row for each rule in the layout of Dataplex's export table. A job is one subject of a run. Its structs are jsonb on PostgreSQL, and columns that only Google Cloud has are null."}

@@ -1,4 +1,4 @@
-"""Random edits, renames and decisions among runs, held against a small model of the rules in docs/history.md."""
+"""Random edits, renames and decisions among runs, held against a small model of the rules in docs/reference/trust.md."""
 
 import random
 import re

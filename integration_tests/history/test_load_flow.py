@@ -1,15 +1,15 @@
 """One load from end to end, by the runner and by plain dbt: the gate on its source, the load, and the alert on its target."""
 
 import json
-import re
 
 import pytest
 
 from integration_tests.dbt_project import DbtProject
+from integration_tests.docs.reader import blocks, page
 from integration_tests.history.support import counts
 from integration_tests.rule_cases import create
 from tests import hop
-from tests.support import ROOT, dq_run
+from tests.support import dq_run
 
 SOURCE, TARGET = f"{hop.NAMESPACE}/orders", f"{hop.NAMESPACE}/sales"
 
@@ -108,6 +108,5 @@ def test_views(flow):
 
 
 def test_the_queries_for_analysts(flow):
-    page = (ROOT / "docs/queries.md").read_text().replace("'prod'", "'dev'").replace("'42'", "'L1'")
-    queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
-    assert [len(flow.rows(query)) for query in queries] == [1, 1, 2, 2, 2, 2, 2, 2, 2, 1, 2]
+    queries = blocks(page("docs/guides/trust-a-table.md"), "sql")
+    assert [len(flow.rows(query)) for query in queries] == [1, 2, 1, 2, 2]

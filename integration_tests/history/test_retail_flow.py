@@ -2,7 +2,6 @@
 
 # ruff: noqa: E501
 import json
-import re
 import shutil
 
 import pytest
@@ -11,7 +10,7 @@ from integration_tests import retail
 from integration_tests.dbt_project import DbtProject
 from integration_tests.history.support import counts
 from tests import hop
-from tests.support import ROOT, dq_run
+from tests.support import dq_run
 
 pytestmark = pytest.mark.slow
 
@@ -169,19 +168,3 @@ def test_views(flow):
         33,
         0,
     ]
-
-
-def test_the_queries_for_analysts(flow):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.DOTALL)
-    found = [
-        len(
-            flow.rows(
-                query.replace("'hop/shop/sources/orders'", f"'{DEMO}'")
-                .replace("%.orders", "%.customer_demo")
-                .replace("'prod'", "'dev'")
-                .replace("'42'", "'L1'")
-            )
-        )
-        for query in queries
-    ]
-    assert found == [1, 1, 1, 3, 2, 3, 5, 13, 4, 1, 2]

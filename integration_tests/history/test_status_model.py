@@ -1,7 +1,7 @@
 """Random loads and runs on two databases, held to the promise: whenever history says `trusted`, every known rule holds on
 every row that was there at the table's last run. The model keeps the true rows.
 
-It also updates rows in place between increments. These two engines see that by their checksums; docs/reading-less.md names
+It also updates rows in place between increments. These two engines see that by their checksums; docs/reference/large-tables.md names
 those that do not.
 
 A build that is held back leaves the rows as they were. Until one is published, the table is broken if it was, and else stale.

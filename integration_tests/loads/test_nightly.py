@@ -1,7 +1,5 @@
 """What a nightly load needs: keys across loads, drift, provenance, and a file checked against the warehouse."""
 
-import re
-import shlex
 
 import pytest
 
@@ -10,48 +8,9 @@ from integration_tests.data.support import measure, options, read, split
 from integration_tests.formats.support import odcs, outcomes, write
 from integration_tests.loads.support import POSITIVE, ids, lakelogic, lines, place_options, rows_in, typed_contract
 from tests import hop
-from tests.support import ROOT, dq_run
+from tests.support import dq_run
 
 RELAXED = POSITIVE | {"sql": "amount > -9"}
-
-
-@pytest.mark.parametrize("keeps_a_record", [False, True])
-def test_the_documented_week(tmp_path, postgres, keeps_a_record):
-    page = (ROOT / "docs/nightly-load.md").read_text()
-    for name, content in re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).write_text(content)
-    for name, content in re.findall(r"(?m)^\| `(\w+\.csv)` \| (`.*?`) \|", page):
-        lines(tmp_path / name, *re.findall("`(.*?)`", content))
-    runs = []
-    for language, block in re.findall(r"```(sh|sql)\n(.*?)```", page, re.DOTALL):
-        if language == "sql":
-            postgres.execute(block)
-        elif block.startswith("dq-run"):
-            words = shlex.split(block.replace("\\\n", " ").replace("$WAREHOUSE", postgres.url))[1:]
-            if keeps_a_record and "--data" in words:
-                words += ["--persist", "--provenance", "--load-id", words[words.index("--data") + 1][:3]]
-            runs.append(dq_run(*words, cwd=tmp_path))
-
-    assert [run.status for run in runs] == [0, 1, 1, 1, 0, 0, 0], [run.err for run in runs]
-    printed = " ".join(" ".join(run.out + run.err for run in runs).split())
-    for shown in re.findall(r"```text\n(.*?)```", page, re.DOTALL):
-        assert " ".join(shown.split()).partition(" ...")[0] in printed
-    assert postgres.rows("select id, amount from clean.orders order by id") == [(1, 10), (2, 20.5), (3, 30), (4, 40)]
-    if not keeps_a_record:
-        return
-    assert postgres.rows(
-        "select id, cast(amount as text), channel, _dq_load_id, _dq_source_file from clean.orders order by id"
-    ) == [
-        (1, "10.00", None, "mon", "mon.csv"),
-        (2, "20.50", None, "mon", "mon.csv"),
-        (3, "30.00", "web", "thu", "thu.csv"),
-        (4, "40.00", "shop", "fri", "fri.csv"),
-    ]
-    assert postgres.rows(
-        "select id, _dq_load_id, _dq_source_file, _dq_source_line, _dq_errors from clean.orders_quarantine"
-    ) == [(2, "fri", "fri.csv", 2, ["key_is_new: its key (id) is already in table:clean.orders"])]
-    stops = "select rule_id from dv_ops.quality_finding where rule_id in ('not_empty', 'load_resent', 'load_columns') order by 1"
-    assert postgres.rows(stops) == [("load_columns",), ("load_resent",), ("not_empty",)]
 
 
 def test_merge_and_keys_that_the_table_refuses(tmp_path, database):

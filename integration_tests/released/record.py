@@ -7,6 +7,8 @@ Run this in today's checkout, with the release's in CHECKOUT:
 
     python -m integration_tests.released.record histories FOLDER 0.2 CHECKOUT    # a longer history, for each engine
 
+That plays the runs of story.py. First add the release to `STEPS` there, and to `ENGINES` in histories.py.
+
 In `files`, the folders named `0.2` and `docs` are from 0.2.0 (commit 124fcf9), and the rest is from 0.1.0 (commit 63abbdd). Never write
 over stored files with a later version.
 """
@@ -67,8 +69,8 @@ def record_stored_files(into, scratch):
 def record_docs(into, scratch):
     """The reference of commands lists every option, and reports and history are formats. Of the rest, only a name that
     the docs spell out is kept."""
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    for_contributors = ("architecture.md", "contributing.md", "testing.md")
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    for_contributors = ("architecture.md", "contributing.md", "decisions.md")
     text = "".join(page.read_text(encoding="utf-8") for page in pages if page.name not in for_contributors)
     for describe in (*surface.WITHOUT_DATA, *surface.ON_THE_SHOP):
         name = describe.__name__

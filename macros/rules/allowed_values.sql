@@ -1,5 +1,10 @@
-{#- The value is in a list, compared in the type of the field; text is compared exactly. A null in the list allows
-    nulls. With `pattern`, some part of the value must match that too. `forbidden` lists what the value must not be. -#}
+{#- The value is among `values`, is not among `forbidden`, and contains a match for `pattern`.
+
+    Text is compared exactly. Numbers, booleans and dates are compared by value. A null in the list allows nulls. A
+    listed value that the column cannot hold, such as `N/A` for a number, matches no row. One in a local spelling,
+    such as `1,5` or `31/01/2024`, is an error. A list that is written as one text is split on `,`, `;` and `|`.
+
+    Example: {type: allowed_values, field: country, values: [NL, DE, FR]} -#}
 {% test allowed_values(model, column_name=none) %}
     {{ dq.run_rule(model, "ALLOWED_VALUES", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,15 @@
-{#- A metric lies within a band around what earlier runs lead one to expect: see `expected_band`. -#}
+{#- A `metric`, or a SQL `expression` of aggregates, lies within a band around its expected value. The rule learns
+    from at most `window` earlier values, and needs `min_history` of them. `direction` says which way is a finding.
+
+    The expected value is the median of the earlier values on this weekday in UTC, which takes three of them, or
+    with `seasonality: none` of all. If they have a trend, each is first moved along it to today. The trend is the
+    Theil-Sen slope, and is used where a Mann-Kendall test supports it. The rule knows no yearly season.
+
+    The band reaches `deviations` robust standard deviations to each side, and at least `min_change`, which is a
+    number or a percentage of the expected value. However wide it is, no rows where there always were some is a
+    finding, unless `direction` is `up`.
+
+    Example: {type: anomaly, metric: row_count} -#}
 {% test anomaly(model, column_name=none) %}
     {{ dq.run_rule(model, "ANOMALY", column_name, kwargs) }}
 {% endtest %}

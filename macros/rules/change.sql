@@ -1,5 +1,10 @@
-{#- The difference between a metric and its earlier value is within limits, as a number or in percent of that value.
-    The earlier value is the last one, that of a week before, or the mean, min or max of the last `window`. -#}
+{#- A `metric` of the field, or a SQL `expression` of aggregates, has changed within the limits of `must_be`. Those
+    apply to the difference from an earlier value or, with `unit: percent`, to its percentage of that value.
+
+    `against` picks the earlier value: the `last` one, that of the same day `last_week`, or the `mean`, `min` or
+    `max` of the last `window` values.
+
+    Example: {type: change, field: amount, metric: sum, unit: percent, must_be: {at_least: -10}} -#}
 {% test change(model, column_name=none) %}
     {{ dq.run_rule(model, "CHANGE", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,7 @@
-{#- The number of distinct values has changed little since the last run in which it was in order. -#}
+{#- The number of distinct values is close to its last value in the baseline. `max_change` limits both directions,
+    and `max_increase` and `max_decrease` one each. A limit is a number, or a percentage of the earlier value.
+
+    Example: {type: distinct_delta, field: store, max_decrease: 0} -#}
 {% test distinct_delta(model, column_name=none) %}
     {{ dq.run_rule(model, "DISTINCT_DELTA", column_name, kwargs) }}
 {% endtest %}

@@ -1,7 +1,13 @@
-{#- The newest value is at most `max_age` old. A date is fresh by whole days, unless `date_as` makes it the first or
-    the last second of its day. A value without a zone is in `timezone`. `now` is a time to stand in for the present.
-    Values more than a day ahead, such as 9999-12-31, are ignored: they would keep a dead table fresh for ever. Nor do
-    placeholders before 1700 count, such as -infinity. -#}
+{#- The newest value is at most `max_age` old. The age is taken at present, at `--as-of`, or at the time `now`, and
+    is reported in seconds. A value without a zone is in `timezone`. A table without any value fails.
+
+    A date ages by whole days, so yesterday's is one day old all of today. `date_as` makes it the `start` or the
+    `end` of its day instead.
+
+    Values more than a day ahead, such as 9999-12-31, are ignored, since they would keep a dead table fresh for
+    ever. So are placeholders before 1700, such as -infinity.
+
+    Example: {type: freshness, field: loaded_at, max_age: 12h} -#}
 {% test freshness(model, column_name=none) %}
     {{ dq.run_rule(model, "FRESHNESS", column_name, kwargs) }}
 {% endtest %}

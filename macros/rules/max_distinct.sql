@@ -1,4 +1,7 @@
-{#- The field has at most `max` different values, or `max_ratio` of them per value. Null is no value. -#}
+{#- The field has at most `max` distinct values, or `max_ratio` of them per value. The count is exact, and leaves
+    out nulls.
+
+    Example: {type: max_distinct, field: country, max: 30} -#}
 {% test max_distinct(model, column_name=none) %}
     {{ dq.run_rule(model, "MAX_DISTINCT", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,6 @@
-{#- The value, as text, has at most `max` characters. -#}
+{#- The value, as text, has at most `max` characters.
+
+    Example: {type: max_length, field: name, max: 50} -#}
 {% test max_length(model, column_name=none) %}
     {{ dq.run_rule(model, "MAX_LENGTH", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,6 @@
-{#- The table has at most `max` rows. -#}
+{#- The table has at most `max` rows.
+
+    Example: {type: max_row_count, max: 5000} -#}
 {% test max_row_count(model, column_name=none) %}
     {{ dq.run_rule(model, "MAX_ROW_COUNT", column_name, kwargs) }}
 {% endtest %}

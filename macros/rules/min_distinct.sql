@@ -1,4 +1,7 @@
-{#- The field has at least `min` different values, or `min_ratio` of them per value. Null is no value. -#}
+{#- The field has at least `min` distinct values, or `min_ratio` of them per value. The count is exact, and leaves
+    out nulls.
+
+    Example: {type: min_distinct, field: country, min: 2} -#}
 {% test min_distinct(model, column_name=none) %}
     {{ dq.run_rule(model, "MIN_DISTINCT", column_name, kwargs) }}
 {% endtest %}

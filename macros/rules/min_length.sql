@@ -1,4 +1,6 @@
-{#- The value, as text, has at least `min` characters. -#}
+{#- The value, as text, has at least `min` characters.
+
+    Example: {type: min_length, field: name, min: 2} -#}
 {% test min_length(model, column_name=none) %}
     {{ dq.run_rule(model, "MIN_LENGTH", column_name, kwargs) }}
 {% endtest %}

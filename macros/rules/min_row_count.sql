@@ -1,4 +1,6 @@
-{#- The table has at least `min` rows; by default, one. -#}
+{#- The table has at least `min` rows.
+
+    Example: {type: min_row_count, min: 100} -#}
 {% test min_row_count(model, column_name=none) %}
     {{ dq.run_rule(model, "MIN_ROW_COUNT", column_name, kwargs) }}
 {% endtest %}

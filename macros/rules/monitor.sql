@@ -1,6 +1,15 @@
-{#- The newest complete hour, day, week or month of a table looks like its earlier ones, in its volume and in every
-    column. Without `time_field`, the whole table looks as it did in earlier runs. The macros in monitor/ do the
-    work. -#}
+{#- The newest complete `bucket` of rows looks like the earlier ones, in its volume and in every column.
+    `time_field` dates the rows, and `auto` has dq choose it. Without it, the whole table must look as it did in
+    earlier runs. The severity is WARNING unless you set another.
+
+    A bucket is checked `lag` after its end, by the clocks of `timezone`. `holidays` lists dates, or countries such
+    as `US` or `GB-ENG`. A repeat of the `key` within a bucket is a finding. `sensitivity` gives fewer or more
+    findings, and `exclude` leaves out columns. With `allow_empty`, a table that has never had rows is no finding.
+
+    With history, `look_back` earlier buckets are read again for late rows. `values` says where a category may be
+    named: nowhere, in `findings`, or in `history` too.
+
+    Example: {type: monitor, time_field: ordered_at, lag: 1 day} -#}
 {% test monitor(model, column_name=none) %}
     {{ dq.run_rule(model, "MONITOR", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,6 @@
-{#- The text is not empty; with `trim`, not only white space either. -#}
+{#- The text is not empty. With `trim`, a text of nothing but ASCII white space fails too.
+
+    Example: {type: not_empty_string, field: name, trim: true} -#}
 {% test not_empty_string(model, column_name=none) %}
     {{ dq.run_rule(model, "NOT_EMPTY_STRING", column_name, kwargs) }}
 {% endtest %}

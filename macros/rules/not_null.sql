@@ -1,4 +1,7 @@
-{#- The field has a value. An empty string is a value. With `where_present`, only rows that have that field count. -#}
+{#- The field is not null. An empty string passes. With `where_present`, only the rows that have a value in that
+    other field are evaluated.
+
+    Example: {type: not_null, field: email} -#}
 {% test not_null(model, column_name=none) %}
     {{ dq.run_rule(model, "NOT_NULL", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,7 @@
-{#- The share of nulls has changed little since the last run in which it was in order. -#}
+{#- The share of nulls is close to its last value in the baseline. `max_change` limits both directions, and
+    `max_increase` and `max_decrease` one each. A limit is a number, or a percentage of the earlier value.
+
+    Example: {type: null_ratio_delta, field: email, max_increase: 0.02} -#}
 {% test null_ratio_delta(model, column_name=none) %}
     {{ dq.run_rule(model, "NULL_RATIO_DELTA", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,6 @@
-{#- At most `max_ratio` of the rows are null. Over no rows the ratio is 0. -#}
+{#- At most `max_ratio` of the rows are null. Over no rows the ratio is 0.
+
+    Example: {type: null_ratio_max, field: phone, max_ratio: 0.05} -#}
 {% test null_ratio_max(model, column_name=none) %}
     {{ dq.run_rule(model, "NULL_RATIO_MAX", column_name, kwargs) }}
 {% endtest %}

@@ -1,5 +1,10 @@
-{#- The value lies within min and max, inclusive unless strict. NaN fails, and so does text that is no number, or no ISO
-    date, when the bounds are. -#}
+{#- The number, date, time or text lies within `min` and `max`. A bound is inclusive unless `strict_min` or
+    `strict_max` is set. A bound that is a time without an offset is in `timezone`, by default UTC.
+
+    NaN fails. If the field is text and the bounds are numbers or ISO dates, a value that is no such thing fails
+    too.
+
+    Example: {type: range, field: amount, min: 0, max: 1000} -#}
 {% test range(model, column_name=none) %}
     {{ dq.run_rule(model, "RANGE", column_name, kwargs) }}
 {% endtest %}

@@ -1,5 +1,10 @@
-{#- The table agrees with another in its row count, in the sum of a field, or in its set of keys. The value is the
-    difference. A `tolerance` that is a share is one of the other table; `max_difference` is for sums with decimals. -#}
+{#- The table agrees with the table `to` in its row `count`, in the `sum` of a field, or in its set of `keys`.
+    Without a field it compares counts. `to_field`, `to_fields` and `to_where` are as for `REFERENCES`.
+
+    The value is the difference, or the number of keys that only one side has. Null counts as a key. `tolerance`
+    allows some difference, as a whole number or a share of the other table. `max_difference` allows a decimal.
+
+    Example: {type: reconcile, to: raw_orders, compare: count} -#}
 {% test reconcile(model, column_name=none) %}
     {{ dq.run_rule(model, "RECONCILE", column_name, kwargs) }}
 {% endtest %}

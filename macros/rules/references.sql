@@ -1,6 +1,12 @@
-{#- The key exists in another table. A row with a null in its key is not evaluated.
-    With `at`, that field must lie from the other row's `valid_from` to its `valid_to`, where a null end is open.
-    With `must_exist` false, it is the rows whose key is there that fail. -#}
+{#- The row's key exists in the table `to`, among the rows that meet `to_where`. With `must_exist: false`, it must
+    not. The other table's columns are `to_field` or `to_fields`, by default those of the same names. A table
+    without a schema is looked for beside the one that is checked.
+
+    Numbers are compared by value, times by their instant, and other keys of unlike types as text.
+
+    With `at`, that field must also lie between the other row's `valid_from` and `valid_to`. A null end is open.
+
+    Example: {type: references, field: customer_id, to: customers, to_field: id} -#}
 {% test references(model, column_name=none) %}
     {{ dq.run_rule(model, "REFERENCES", column_name, kwargs) }}
 {% endtest %}

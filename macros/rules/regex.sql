@@ -1,5 +1,7 @@
-{#- The whole value matches `pattern`; with match_mode FIND, some part of it does. Messages call a long pattern
-    by its `pattern_name`. -#}
+{#- The whole value matches `pattern`. With `match_mode: FIND`, or its synonym `PARTIAL`, some part of it must
+    match. Messages call a long pattern by its `pattern_name`.
+
+    Example: {type: regex, field: country, pattern: '[A-Z]+'} -#}
 {% test regex(model, column_name=none) %}
     {{ dq.run_rule(model, "REGEX", column_name, kwargs) }}
 {% endtest %}

@@ -1,7 +1,13 @@
-{#- A SQL condition is true for each row. Unknown is not true. With a field and `null_allowed`, rows where it is null
-    are left out. In place of SQL, `predicate` states a condition that runs on every engine.
-    With `fails_if_true`, the condition describes the rows that fail, so unknown passes. `failing_rows_are` words
-    the messages, as in "3 of 10 rows are shipped before they were paid". -#}
+{#- The SQL `condition` is true for each row. A condition that evaluates to null fails. In place of SQL, a
+    `predicate` states a condition that runs on every engine.
+
+    A condition may have window functions, which see only the rows within `where`. It may have subqueries, in which
+    `${schemaTable}` is the table. With a field and `null_allowed`, the rows where that field is null are left out.
+
+    With `fails_if_true`, the condition describes the rows that fail, so null passes. `failing_rows_are` words the
+    message, as in "3 of 10 rows are shipped before they were paid".
+
+    Example: {type: row_condition, condition: shipped_at >= paid_at} -#}
 {% test row_condition(model, column_name=none) %}
     {{ dq.run_rule(model, "ROW_CONDITION", column_name, kwargs) }}
 {% endtest %}

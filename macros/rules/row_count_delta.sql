@@ -1,4 +1,7 @@
-{#- The row count has changed little since the last run in which it was in order. -#}
+{#- The row count is close to its last value in the baseline. `max_change` limits both directions, and
+    `max_increase` and `max_decrease` one each. A limit is a number, or a percentage of the earlier value.
+
+    Example: {type: row_count_delta, max_change: 20%} -#}
 {% test row_count_delta(model, column_name=none) %}
     {{ dq.run_rule(model, "ROW_COUNT_DELTA", column_name, kwargs) }}
 {% endtest %}

@@ -1,5 +1,14 @@
-{#- A query of the user gives no rows, a true first cell, a first cell with exactly some text, a number within
-    limits, or as many rows as its limits allow. ${schemaTable} stands for the table, after any filter. -#}
+{#- The query `sql` gives what you `expect`. In it, `${schemaTable}` stands for the table, after any filter.
+
+    By default it must give no rows (`ZERO_ROWS`). With `ONE_ROW_TRUE`, its first cell must be true, a number other
+    than 0, or the text true, t, yes or y. With `SCALAR_EQ`, that cell as text must be exactly `expect_value`, so
+    `1.0` is not `1`. With `ROW_COUNT`, the number of its rows must meet `must_be`. With `must_be` alone, its first
+    cell must, and more than one row is an error.
+
+    The query is cancelled after `query_timeout_seconds`, which by default is the run's time limit, or else 60. A
+    timeout or a SQL error is an error, and no finding.
+
+    Example: {type: sql_assertion, sql: 'select * from ${schemaTable} where total < tax'} -#}
 {% test sql_assertion(model, column_name=none) %}
     {{ dq.run_rule(model, "SQL_ASSERTION", column_name, kwargs) }}
 {% endtest %}

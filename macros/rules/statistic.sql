@@ -1,5 +1,15 @@
-{#- An aggregate of the field, or a user's `expression` of aggregates, lies within bounds. With no value to aggregate,
-    or with NaN, it fails. -#}
+{#- A `statistic` of the field, or a SQL `expression` of aggregates, lies within `min` and `max`, or meets
+    `must_be`. It fails if there is no value to aggregate, or if the result is NaN. `of: length` takes the lengths
+    of the values.
+
+    `min` and `max` also work on dates. `stddev` and `variance` are of a sample, and `stddev_pop` and `var_pop` of a
+    population. `count` counts the values that are not null, or without a field the rows. `not_null_ratio` is a
+    share of the rows, and `distinct_ratio` a share of the values.
+
+    `statistic: percentile` needs the parameter `percentile`, such as 0.95. Between two values, `interpolation`
+    takes the `linear` blend, the `nearest` value, or with `discrete` the first that reaches the share.
+
+    Example: {type: statistic, field: amount, statistic: mean, min: 10, max: 20} -#}
 {% test statistic(model, column_name=none) %}
     {{ dq.run_rule(model, "STATISTIC", column_name, kwargs) }}
 {% endtest %}

@@ -1,4 +1,6 @@
-{#- A SQL condition on aggregates is true. Unknown is not true. -#}
+{#- A SQL condition on aggregates is true. A condition that evaluates to null fails.
+
+    Example: {type: table_condition, condition: sum(debit) = sum(credit)} -#}
 {% test table_condition(model, column_name=none) %}
     {{ dq.run_rule(model, "TABLE_CONDITION", column_name, kwargs) }}
 {% endtest %}

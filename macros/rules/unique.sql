@@ -1,6 +1,10 @@
-{#- No two rows have the same key. Every row of a repeated key fails or, with count "extra", all but one. With "keys"
-    every such row fails too, but the rule's value, to which its limits apply, is the number of keys that repeat.
-    A row with a null in its key is not evaluated, unless `nulls_equal` makes null a value like any other. -#}
+{#- No other row has the same key. A row with a null in its key is not evaluated, unless `nulls_equal` makes null a
+    value like any other.
+
+    `count` says what fails. Of the keys a, a, a, b, three rows fail by default, and two with `extra`. With `keys`,
+    all three fail, but the tolerance applies to the number of keys that repeat, which is one.
+
+    Example: {type: unique, fields: [order_id, line]} -#}
 {% test unique(model, column_name=none) %}
     {{ dq.run_rule(model, "UNIQUE", column_name, kwargs) }}
 {% endtest %}

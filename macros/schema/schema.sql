@@ -1,6 +1,16 @@
-{#- The table has the columns that its YAML declares, each of its `data_type`. Names match in any letter case, and the
-    engine says which spellings are one type. A type without a size allows any size. No row is read.
-    In place of those, `columns` may list some of its own: see `problems_of_listed_column`. -#}
+{#- The table has the listed `columns`. The dbt test needs no list, as it takes the columns that the YAML declares.
+    No row is read. The value is the number of differences.
+
+    A column may have a `position` from 1, may be `optional`, and may have a `data_type` or a `kind`, or a list of
+    either. The engine says which spellings are one type, and a type without a size allows any size. The kinds are
+    `text`, `integer`, `fractional`, `number`, `boolean`, `date`, `time`, `timestamp`, `date_or_timestamp`, `bytes`
+    and `nested`.
+
+    `missing_columns: allow` makes every column optional, and `extra_columns: fail` allows no others. With
+    `ordered`, they must stand in the listed order. `forbidden` lists names that must not be there, in which `*`
+    stands for any text.
+
+    Example: {type: schema, columns: [{name: id, kind: integer}], forbidden: ['*_password']} -#}
 {% test schema(model, column_name=none) %}
     {{ dq.run_rule(model, "SCHEMA", column_name, kwargs) }}
 {% endtest %}

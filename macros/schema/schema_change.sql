@@ -1,5 +1,8 @@
-{#- The table's columns are as they were in the last run that was in order, or that someone accepted. `changes` lists
-    those that count. Each run keeps its columns in history, as a bucket of its own. No row is read. -#}
+{#- The table's columns are as they were in the last run that passed, or that someone accepted. `changes` lists
+    those that count: `added`, `removed`, `retyped` and `moved`, by default all. Each run keeps its columns in
+    history. No row is read.
+
+    Example: {type: schema_change, changes: [removed, retyped]} -#}
 {% test schema_change(model, column_name=none) %}
     {{ dq.run_rule(model, "SCHEMA_CHANGE", column_name, kwargs) }}
 {% endtest %}

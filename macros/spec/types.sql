@@ -1,4 +1,4 @@
-{#- The rule types. Each is declared in its file under rules/ as
+{#- The rule types. The comment that opens a type's file under rules/ is its reference in the manual. It is declared as
       shape       row, metric or query
       dimension   its default
       fields      how many it takes: none, one, some (one or more), or any

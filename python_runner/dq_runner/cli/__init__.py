@@ -12,9 +12,9 @@ import click
 from dq_runner.errors import DqError
 from dq_runner.limits import INTERRUPTED, watching
 
-COMMANDS = ["demo", "measure", "gate", "build", "test", "monitor", "generate", "profile", "suggest", "split"]
-COMMANDS += ["lint", "history", "schedule", "schema", "serve", "check-engine"]
-"""Each is in the module of its name."""
+COMMANDS = ["demo", "gate", "build", "test", "split", "monitor", "suggest", "profile", "measure", "lint"]
+COMMANDS += ["history", "serve", "schema", "generate", "schedule", "check-engine"]
+"""The most used come first. Each is in the module of its name."""
 
 
 class _Commands(click.Group):
@@ -34,7 +34,14 @@ class _Commands(click.Group):
 def dq_run() -> None:
     """Keep bad data out of a warehouse.
 
-    Exit status: 0 the gate is open, 1 it is closed, 2 there is no trustworthy verdict.
+    To see dq at work, run `dq-run demo`. To start on your own data:
+
+    \b
+    dq-run build                                       in a dbt project, in place of `dbt build`
+    dq-run suggest --data orders.csv --output dq.yml   writes rules for a file
+    dq-run gate --data orders.csv                      checks it against them
+
+    Exit status: 0 the load may go on, 1 the data is bad, 2 dq could not tell.
     """
 
 

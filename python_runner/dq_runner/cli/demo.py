@@ -20,7 +20,10 @@ from dq_runner.workflows.demo.shipments import RULES
 @click.command(cls=Command)
 @click.argument("folder", metavar="[DIR]", default="dq-demo", type=click.Path(file_okay=False, path_type=Path))
 def demo(folder: Path, options: CommandOptions) -> int:
-    """Write a small shop with flawed data, measure some weeks of it, and gate today's on DuckDB."""
+    """Write a small shop with flawed data to DIR, and check it.
+
+    It needs no database server. DIR is by default dq-demo, and gets some weeks of history for `dq-run serve` to show.
+    """
     shop = dq_runner.demo(folder, options=options)
     verdict, name = Verdict(shop.today, "FAIL_ON_BLOCKING"), shlex.quote(str(folder))
     command = "dq-run" if shutil.which("dq-run") or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])

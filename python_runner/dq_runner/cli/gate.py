@@ -11,13 +11,15 @@ from dq_runner.settings.options import MeasureOptions
 @click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 def gate(rules: tuple[str, ...], options: MeasureOptions) -> int:
-    """Decide whether a load may go on.
-
-    Measures RULES, which by default is the current folder's dq.yml, or reads --report. Exit status: 0 the gate is open,
-    1 it is closed, 2 there is no trustworthy verdict.
+    """Check data against rules, and fail if it is bad.
 
     \b
     dq-run gate --connect postgresql://me@localhost/shop
     dq-run gate orders.odcs.yaml --data orders.csv --show-rows 5
+
+    RULES is by default the current folder's dq.yml. It may also be a dbt project, a Hop project, an ODCS or LakeLogic
+    contract, a file of Soda, Great Expectations or Dataplex, or a folder of such files.
+
+    Exit status: 0 the load may go on, 1 the data is bad, 2 dq could not tell.
     """
     return exit_status(dq_runner.gate(rules, options=options), options)

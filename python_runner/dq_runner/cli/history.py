@@ -27,9 +27,9 @@ _LISTED = {
 
 @click.group()
 def history() -> None:
-    """Past runs and findings.
+    """List past runs, and decide on their findings.
 
-    Each command finds the history from --history, or from RULES as a run would.
+    Each command finds history by --history, or else where a run of RULES would store it.
     """
 
 
@@ -56,7 +56,11 @@ def history_show(rules: tuple[str, ...], options: DecisionOptions) -> None:
 @history.command("ack", cls=Command)
 @click.argument("rules", nargs=-1)
 def history_ack(rules: tuple[str, ...], options: DecisionOptions) -> None:
-    """Acknowledge a finding: it stays visible, and closes no gate unless it gets worse."""
+    """Acknowledge a finding, so that it stops no load unless it gets worse.
+
+    \b
+    dq-run history ack --rule amount_range --comment "Refunds" --expires 7d
+    """
     row = dq_runner.history_ack(rules, options=options)
     finding = _findings(row) if len(row["all"]) > 1 else f"{row['subject_key']} [{row['rule_id']}]"
     until = f", until {options.expires:%Y-%m-%d %H:%M} UTC" if options.expires else ""
@@ -66,7 +70,11 @@ def history_ack(rules: tuple[str, ...], options: DecisionOptions) -> None:
 @history.command("accept", cls=Command)
 @click.argument("rules", nargs=-1)
 def history_accept(rules: tuple[str, ...], options: DecisionOptions) -> None:
-    """Accept a value that failed against history, so that it joins the baseline."""
+    """Accept an unusual value as correct, so that later runs expect it.
+
+    \b
+    dq-run history accept --rule monitor --subject sales.orders
+    """
     row = dq_runner.history_accept(rules, options=options)
     if row["rule_type"] == "MONITOR" and row["status"] in ("fail", "warn"):
         click.echo(f"Accepted {_findings(row)}.{' The monitor learns afresh from there.' * options.restart}")
@@ -86,14 +94,23 @@ def _findings(row: Row) -> str:
 @history.command("retire", cls=Command)
 @click.argument("rules", nargs=-1)
 def history_retire(rules: tuple[str, ...], options: DecisionOptions) -> None:
-    """Take --subject, or the tables at --table-key, out of the scores and open findings. Measuring brings them back."""
+    """Take a table that is no longer checked out of the scores and findings.
+
+    Name it with --subject or --table-key. It keeps its history, and comes back when it is checked again.
+    """
     click.echo(f"Retired {dq_runner.history_retire(rules, options=options)}.")
 
 
 @history.command("prune", cls=Command)
 @click.argument("rules", nargs=-1)
 def history_prune(rules: tuple[str, ...], options: DecisionOptions) -> None:
-    """Remove old runs. With both limits, a run goes only if both say so."""
+    """Remove old runs.
+
+    \b
+    dq-run history prune --older-than 90d --keep 100 --yes
+
+    With both limits, a run goes only if both say so. Hop's runs in the same history go too.
+    """
     count = dq_runner.history_prune(rules, options=options)
     runs = f"{count} run{'s' * (count != 1)}"
     click.echo(f"Removed {runs}." if options.yes else f"{runs} would be removed. Add --yes to do it.")

@@ -11,14 +11,12 @@ from dq_runner.settings.options import MeasureOptions
 @click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 def measure(rules: tuple[str, ...], options: MeasureOptions) -> None:
-    """Measure RULES and report what was found.
-
-    RULES is a dq.yml, a Hop project or catalog folder, a dbt project, or a file of ODCS, LakeLogic, Dataplex,
-    Soda or Great Expectations. By default it is the current folder's dq.yml. Findings leave the exit status at 0;
-    it is 2 when a rule could not be evaluated.
+    """Check data as `gate` does, but only report on it.
 
     \b
     dq-run measure orders.odcs.yaml --data orders.csv --format html --output report.html
+
+    Exit status: 0 whatever it finds, 2 if a rule could not be evaluated.
     """
     report = dq_runner.measure(rules, options=options)
     if report.doubt and not options.dry_run:

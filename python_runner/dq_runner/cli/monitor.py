@@ -13,13 +13,14 @@ from dq_runner.settings.options import MeasureOptions
 def monitor(rules: str | None, options: MeasureOptions) -> int:
     """Find what is unusual in a table, without any rules.
 
-    Compares the newest complete hour, day, week or month with those before it, in its volume and in every column. It takes
-    --table, --schema or --data, the tables of a dbt PROJECT, or those that have a monitor in dq.yml or in FILE. Findings are
-    warnings, so they close the gate only under --disposition FAIL_ON_WARNINGS.
-
     \b
     dq-run monitor --connect shop.duckdb --table sales.orders --time-field ordered_at
     dq-run monitor --connect shop.duckdb --schema sales --exclude-table 'tmp_*'
     dq-run monitor shop --select tag:marts
+
+    It compares yesterday's rows with those of earlier days, in their number and in every column. It takes --table,
+    --schema or --data, the tables of a dbt PROJECT, or those that have a monitor in dq.yml or in FILE.
+
+    Findings are warnings, so they give exit status 1 only under --disposition FAIL_ON_WARNINGS.
     """
     return exit_status(dq_runner.monitor(rules, options=options), options)

@@ -10,9 +10,12 @@ from dq_runner.settings.options import MeasureOptions
 @click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 def profile(rules: tuple[str, ...], options: MeasureOptions) -> None:
-    """Describe the columns of --table or --data, or of the subjects of RULES.
+    """Describe each column: its nulls, distinct values and range.
 
-    Any rules are measured in the same scan. Row values are shown unless --no-values is given, and are stored by
-    --persist only with --values.
+    \b
+    dq-run profile --data orders.csv
+    dq-run profile --connect shop.duckdb --table sales.orders
+
+    With RULES, it describes their tables, and checks the rules in the same scan.
     """
     dq_runner.profile(rules, options=options)

@@ -13,8 +13,11 @@ from dq_runner.settings.commands import ScheduleOptions
 def schedule(arguments: tuple[str, ...], options: ScheduleOptions) -> int:
     """Run `gate` on a schedule.
 
-    Each run is a process of its own, and the next is planned when it ends: runs never overlap, times that pass meanwhile
-    are left out, and a failed run does not end the schedule.
+    \b
+    dq-run schedule --cron '0 6 * * *' --timezone Europe/Paris --persist
+
+    Runs never overlap: a time that passes during one is left out. A failed run does not end the schedule. Give
+    --timeout, so that a stuck query cannot hold it up.
     """
     of_gate = gate.make_context("schedule", list(arguments))
     return dq_runner.schedule(of_gate.params["rules"], options=options, **gate.stated(of_gate))

@@ -29,25 +29,36 @@ def _notices(notices: Iterable[str]) -> None:
 
 @click.group()
 def schema() -> None:
-    """Hold sources to their agreed layout.
+    """Find changed columns in sources, and what they break.
 
-    CATALOG is a dq.yml, a Hop project or catalog folder, a dbt project, or an ODCS contract.
+    CATALOG declares the columns. It is a dq.yml, a dbt project, an ODCS contract or a Hop project.
     """
 
 
 @schema.command("validate", cls=Command)
 @click.argument("catalog", required=False)
 def schema_validate(catalog: str | None, options: SchemaReportOptions) -> int:
-    """Report drift, and what it affects. CATALOG is by default the current folder's dq.yml."""
+    """Compare sources with their declared columns, and say what a change affects.
+
+    \b
+    dq-run schema validate --connect postgresql://me@localhost/shop
+
+    CATALOG is by default the current folder's dq.yml.
+
+    Exit status: 0 no issue blocks, 1 one does, 2 bad input.
+    """
     return int(dq_runner.schema_validate(catalog, options=options).gate_closed)
 
 
 @schema.command("harvest", cls=Command)
 @click.argument("catalog")
 def schema_harvest(catalog: str, options: SchemaOptions) -> int:
-    """Store the live layouts, for --mode HARVEST_RUN to judge.
+    """Store the sources' columns, to validate them later without connecting.
 
-    They go to --history, or else to the connection OPS, or else to the default connection.
+    They go to --history, or else to the connection OPS, or else to the default connection. `schema validate --mode
+    HARVEST_RUN` reads them.
+
+    Exit status: 0 whatever it finds, 2 if no source could be read.
     """
     run = dq_runner.schema_harvest(catalog, options=options)
     _notices(f"{subject}: {message}" for subject, message in run.errors.items())
@@ -63,7 +74,7 @@ def schema_harvest(catalog: str, options: SchemaOptions) -> int:
 @click.argument("catalog")
 @click.argument("tag")
 def schema_tag(catalog: str, tag: str, options: SchemaOptions) -> None:
-    """Freeze the source records as a version."""
+    """Save the catalog's columns as a version, to compare with later."""
     version = dq_runner.schema_tag(catalog, tag, options=options)
     count = version.record_count
     click.echo(f"Tagged {version.tag}: {count} record{'s' * (count != 1)} of {version.group}.")
@@ -107,10 +118,12 @@ def schema_lineage(catalog: str, name: str, options: SchemaOptions) -> None:
 @click.argument("catalog")
 @click.argument("issue", required=False)
 def schema_ack(catalog: str, issue: str | None, options: SchemaOptions) -> None:
-    """Accept an issue, or list those accepted.
+    """Acknowledge an issue so that it no longer blocks, or list those acknowledged.
 
-    ISSUE is an id from a report, or its first parts, such as 'FIELD_ADDED|nickname'. Give the mode and tags of the
-    validation that found it.
+    \b
+    dq-run schema ack dq.yml 'FIELD_ADDED|nickname' --comment "Not loaded until March"
+
+    ISSUE is an id from a report, or its first parts. Give the mode and tags of the validation that found it.
     """
     entries = dq_runner.schema_ack(catalog, issue, options=options)
     if issue is not None:
@@ -125,7 +138,7 @@ def schema_ack(catalog: str, issue: str | None, options: SchemaOptions) -> None:
 @schema.command("refresh", cls=Command)
 @click.argument("catalog")
 def schema_refresh(catalog: str, options: SchemaOptions) -> int:
-    """Update records from their live sources."""
+    """Update the catalog to the columns that its sources have now."""
     outcomes = dq_runner.schema_refresh(catalog, options=options)
     for outcome in outcomes:
         if outcome.failure:
@@ -142,7 +155,10 @@ def schema_refresh(catalog: str, options: SchemaOptions) -> int:
 @schema.command("remediate", cls=Command)
 @click.argument("catalog")
 def schema_remediate(catalog: str, options: RemediationOptions) -> None:
-    """Widen Hop's models to the catalog, and write the DDL to review."""
+    """Widen Hop's models to the catalog, and write ALTER TABLE statements to review.
+
+    It changes neither the catalog nor any database.
+    """
     package = dq_runner.schema_remediate(catalog, options=options)
     _notices(package.notices)
     if not package.files:

@@ -10,9 +10,12 @@ from dq_runner.settings.commands import CommandOptions
 @click.command(cls=Command)
 @click.argument("folder", metavar="[DIR]", default=".")
 def serve(folder: str, options: CommandOptions) -> None:
-    """Open the console on DIR, and print a link for each role.
+    """Show history, rules and schema changes in a browser.
 
-    DIR is a Hop project or catalog, a dbt project, a folder of rule files, or one such file, and by default the current
-    folder. The tokens are new at each start, unless DQ_EDITOR_TOKEN, DQ_ANALYST_TOKEN and DQ_VIEWER_TOKEN give them.
+    \b
+    dq-run serve dq-demo
+
+    It prints a link for each role. DIR is by default the current folder. It may be a dbt project, a Hop project, a
+    folder of rule files, or one such file.
     """
     dq_runner.serve(folder, options=options)

@@ -10,14 +10,15 @@ from dq_runner.settings.options import MeasureOptions
 @click.command(cls=Command)
 @click.argument("rules", nargs=-1)
 def split(rules: tuple[str, ...], options: MeasureOptions) -> int:
-    """Write the good rows to one place, and the others with their reasons to another.
-
-    Only blocking row rules quarantine, and --disposition says which broken rules about the whole table stop the split.
-    Exit status: 0 the rows were written, 1 a limit, a rule or the contract closed the gate, 2 there is no trustworthy
-    verdict.
+    """Load the good rows, and put the bad ones in a quarantine.
 
     \b
     dq-run split orders.odcs.yaml --data orders.csv --good good.parquet --quarantine bad.csv
+
+    A row is bad if it fails a blocking rule. If a rule about the whole table fails, such as a minimum row count,
+    nothing is loaded.
+
+    Exit status: 0 the rows were written, even if some were bad, 1 the load was stopped, 2 an error.
     """
     load = dq_runner.split(rules, options=options)
     if options.output or options.format != "text":

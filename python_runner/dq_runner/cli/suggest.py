@@ -10,9 +10,14 @@ from dq_runner.settings.commands import SuggestOptions
 @click.command(cls=WithDbtsSelection)
 @click.argument("rules", nargs=-1)
 def suggest(rules: tuple[str, ...], options: SuggestOptions) -> None:
-    """Propose rules for --table or --data, or for the subjects of RULES, each with its evidence.
+    """Write a first draft of rules, from the data as it is today.
 
-    They come as a dq.yml, which `gate` runs. For a dbt project, it proposes tests for the models, or for what --select names.
+    \b
+    dq-run suggest --data orders.csv --output dq.yml
+    dq-run suggest shop --select marts
+
+    For --table or --data it writes a dq.yml, which `gate` runs. For a dbt project it writes tests. A comment gives
+    the evidence for each rule.
     """
     found = dq_runner.suggest(rules, options=options)
     if not options.output:

@@ -11,12 +11,13 @@ from dq_runner.settings.commands import CommandOptions
 @click.command(cls=InDbtsSpelling)
 @click.argument("project", required=False)
 def test(project: str | None, options: CommandOptions) -> int:
-    """Run a dbt project's tests, as `dbt test` would.
-
-    The tests of one table share one scan. PROJECT is the current folder if none is given, and gets
-    target/run_results.json. Exit status: 0 the gate is open, 1 a test fails, 2 there is no trustworthy verdict.
+    """Run a dbt project's tests, with one scan for each table.
 
     \b
     dq-run test --select orders+ --target prod
+
+    Run it in place of `dbt test`. PROJECT is by default the current folder.
+
+    Exit status: 0 all is well, 1 a test fails, 2 a test could not be run.
     """
     return exit_status(dq_runner.test(project, options=options), options)

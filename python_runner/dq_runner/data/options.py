@@ -13,30 +13,51 @@ from dq_runner.errors import DqError, choices, missing_extra
 @dataclass(frozen=True, slots=True)
 class Options:
     format: str | None = None
+    """`csv`, `json`, `parquet`, `excel`, `sqlite`, `delta` or `iceberg`, if the file's name does not say."""
     delimiter: str | None = None
+    """The separator of a CSV's cells."""
     quote: str = '"'
+    """The character that quotes a CSV's cells."""
     encoding: str | None = None
+    """The text's encoding. A byte-order mark wins over it."""
     header: bool = True
+    """With `false`, the declared columns are taken by position."""
     skip: int | None = None
-    """The lines above the header."""
+    """The number of lines above the header."""
     decimal: str | None = None
+    """`.` or `,`. A number that the file stores as a number keeps its value."""
     date_order: str | None = None
+    """`dmy`, `mdy` or `ymd`."""
     date_format: str | None = None
+    """A pattern, such as `%d.%m.%Y` or `dd.MM.yyyy`."""
     null_values: tuple[str, ...] = ()
+    """What means null, such as `NA,NULL,-999`, among stored numbers and dates too."""
     records: str | None = None
-    """The key of a JSON document's list of rows."""
+    """The key of a JSON document's list of rows, such as `result.items`, or `.` for none."""
     sheet: str | None = None
+    """The sheet of a workbook."""
     table: str | None = None
+    """The table of a SQLite file or an Iceberg catalog."""
     include: str | None = None
+    """In a folder, a regular expression for the names of the files to read."""
     exclude: str | None = None
+    """In a folder, a regular expression for the names to leave out."""
     recursive: bool = True
+    """With `false`, a folder's subfolders are left out."""
     version: int | None = None
+    """A Delta version, or an Iceberg snapshot's id."""
     branch: str | None = None
+    """An Iceberg branch or tag."""
     catalog_uri: str | None = field(default=None, repr=False)
+    """The address of an Iceberg catalog."""
     warehouse: str | None = None
+    """That catalog's warehouse."""
     endpoint_url: str | None = None
+    """For S3. By default, this and the keys come from the usual `AWS_*` variables."""
     access_key: str | None = field(default=None, repr=False)
+    """For S3."""
     secret_key: str | None = field(default=None, repr=False)
+    """For S3."""
     timezone: str | None = None
     """Of a column's times that have no offset; None stands for UTC. It comes from a rule file, and is no option."""
 

@@ -45,25 +45,45 @@ _REPORT_KEYS = [
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """One rule's outcome."""
+
     rule_id: str
+    """The rule's id. It can recur on another field."""
     type: str
+    """The rule's type, such as RANGE or DBT_TEST."""
     field: str | None
+    """The column or path that the rule is about."""
     severity: Literal["BLOCKING", "WARNING", "INFO"]
+    """BLOCKING, WARNING or INFO."""
     dimension: str | None
+    """The kind of quality, such as completeness."""
     status: Status
+    """One of error, fail, warn, pass and skip."""
     evaluated_rows: int | None = None
+    """The rows that the rule checked, if it counts rows."""
     failed_rows: int | None = None
+    """Those of them that fail."""
     value: bool | int | float | str | None = None
+    """What was compared with the limits. For a row rule, the failing rows, or their share under a tolerance that is a
+    share."""
     message: str = ""
-    """It holds no row's value."""
+    """The outcome as a sentence. It holds no row's value."""
     failed_rows_sql: str | None = None
+    """A query for the failing rows."""
     null_rows: int | None = None
+    """The rows in which the field is null."""
     expected: str | None = None
+    """The limits, in words."""
     name: str | None = None
+    """As in the rule."""
     description: str | None = None
+    """As in the rule."""
     awaits_history: bool = False
+    """Whether it was skipped because there are too few earlier runs."""
     lower_limit: int | float | None = None
+    """The least `value` that would pass."""
     upper_limit: int | float | None = None
+    """The greatest `value` that would pass."""
     baseline: int | float | None = None
     """What history led one to expect."""
     metric_key: str | None = None
@@ -73,21 +93,25 @@ class Result:
     acknowledged: Mapping[str, str | None] | None = None
     """`comment`, `by`, `at` and `expires_at`, if someone has acknowledged this finding."""
     scope: str = "whole"
-    """The rows that it speaks of: whole, increment or sample."""
+    """The rows that it is about: whole, increment or sample."""
     interval: tuple[float, float] | None = None
     """From a sample, where the whole table's share of failing rows lies, with 95% confidence."""
     watermark_key: str | None = None
+    """Tells which earlier watermarks this one follows."""
     watermark: str | None = None
+    """Under --incremental, the highest value that was read."""
     watermark_rows: int | None = None
+    """The number of rows up to the watermark."""
     coverage: str = "whole"
-    """The scope with any --table and --where. A pass ends a finding only if it is whole or has the finding's coverage."""
+    """Its series in words: the scope, with any --table and --where."""
     finding_keys: str | None = None
     """Words that tell this finding, or each of its segments, from others of the same rule."""
     segments: Sequence[Mapping[str, Any]] | None = None
     """Under `group_by`, the segments that fail."""
     citation: Citation | None = None
+    """The rule in the terms of its own file."""
     failing_rows: Sequence[Mapping[str, str | None]] | None = None
-    """If they were asked for, a few of them: their key and the rule's fields, as text."""
+    """Under --show-rows, a few of them: their key and the rule's fields, as text."""
     dbt_unique_id: str | None = None
     """In a dbt project, the test that holds the rule."""
     metric: str | None = None
@@ -99,13 +123,14 @@ class Result:
     time_field: str | None = None
     """The column by which a monitor dated the rows. Only the first of its results has it."""
     explanation: Mapping[str, Any] | None = None
-    """If it was asked for: `segments`, `since`, `upstream`, `downstream` and `owners`."""
+    """Under --explain: up to three `segments`, each with `where`, `rows` and `failed_rows`; the time `since` which rows
+    have failed; the broken tables `upstream`; what is built `downstream`; and the `owners`."""
     buckets: Sequence[Mapping[str, Any]] = ()
     """What a monitor measured, for history to keep."""
     audience: Mapping[str, Sequence[str]] | None = None
     """The `owners`, `groups` and `tags` of its table, test and column, by which alerts are routed."""
     detail: str | None = None
-    """The message told with row values, if there are any to tell."""
+    """The message with its row values, if it has any."""
     value_is_cell: bool = False
     """Whether `value` is one row's, as a maximum is."""
     rule_key: str | None = None
@@ -177,12 +202,17 @@ class Split:
     """What became of a subject's rows."""
 
     input_rows: int
+    """The rows that were read."""
     good_rows: int
+    """Those that pass."""
     quarantined_rows: int
+    """Those that fail."""
     removed_rows: int
-    """By a contract's own transformations. It is negative if they add rows."""
+    """Those that a contract's transformations removed. It is negative if they add rows."""
     good: str | None
+    """Where the good rows went."""
     quarantine: str | None
+    """Where the others went."""
     closed_by: str | None = None
     """Why nothing was written."""
     already_written: tuple[str, ...] = ()
@@ -212,26 +242,38 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class SubjectReport:
+    """A table or file, with its results."""
+
     key: str
+    """Names it in reports and history."""
     row_count: int | None
+    """None if the rows were not counted, as when every rule has a filter."""
     results: tuple[Result, ...]
+    """One for each rule."""
     sample_percent: float | None = None
     """Set if the counts are those of a sample."""
     asset: str | None = None
+    """Its name in its rule file."""
     contract: Contract | None = None
+    """That file's standard, source, version and fingerprint."""
     engine: str | None = None
+    """The kind of database that ran its rules."""
     seconds: float | None = None
+    """How long that took."""
     table: str | None = None
     """The quoted name of the table that was read."""
     where: str | None = None
+    """The filter for all of its rules."""
     lifecycle: str | None = None
     """Set if it is not the run's."""
     has_all_rules: bool = False
     """Whether these are all of the subject's rules, and not a selection."""
     profile: tuple[Mapping[str, Any], ...] = ()
+    """What was measured of each column. A column that could not be read has an `error`."""
     error: str | None = None
     """Why the table could not be read."""
     split: Split | None = None
+    """Under `split`, what became of its rows."""
     statements: Sequence[str] | None = None
     """In a dry run, the SQL that would read the table."""
     rule_keys: str | None = None
@@ -243,8 +285,10 @@ class SubjectReport:
     complete_checks: tuple[str, ...] = ()
     """Checks that list only what they find, each under the rule id CHECK.KIND. An earlier finding that is not listed has ended."""
     location: Location | None = None
-    """None for a file, and if the database could not be reached."""
+    """The table's `server`, `database`, `schema` and `table`. None for a file, and if the database could not be
+    reached."""
     read_from: ReadFrom = "table"
+    """Where its rows came from, such as its own table or a file."""
     is_filtered: bool = True
     """False if its `where` is only its rule file's own, and so is part of what its rules mean."""
     table_rows: int | None = None
@@ -256,11 +300,13 @@ class SubjectReport:
     rule_sets: tuple[str, ...] = ()
     """Those that were applied beside its own rules."""
     build: Literal["built", "held back", "failed", "skipped", "cloned", "input built"] | None = None
-    """What dbt did with its model in this run. The results of one that was held back are of rows that no one can read."""
+    """What dbt did with its model in this run, such as built, held back, failed or skipped. The results of one that was
+    held back are of the rejected rows."""
     protection: Literal["full", "partial", "none"] | None = None
-    """In `dq-run build`, whether all, some or none of its tests ran before the model was published."""
+    """In `dq-run build`, whether all, some or none of its tests ran before the model was published: full, partial or
+    none."""
     protection_gap: str | None = None
-    """Why not all of them did."""
+    """Why not all of its tests ran before then."""
     published_rows: int | None = None
     """For a model that was held back, the rows of the version that stays. None if there is no such version."""
     skipped_models: tuple[str, ...] = ()
@@ -336,26 +382,38 @@ class Inventory:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """One run."""
+
     run_id: str
+    """From --run-id, or a new UUID."""
     subjects: tuple[SubjectReport, ...]
+    """Each table or file that was checked."""
     lifecycle: str = "AD_HOC"
+    """From --lifecycle."""
     load_id: str | None = None
+    """From --load-id."""
     started_at: str | None = None
+    """In UTC."""
     finished_at: str | None = None
+    """In UTC."""
     labels: Mapping[str, str] = field(default_factory=dict)
+    """From --label."""
     notices: tuple[str, ...] = ()
     """What a reader should know that is no rule's result."""
     filters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The selection options that were given."""
     environment: str = "default"
+    """From --environment."""
     as_of: str | None = None
     """The time that the data stands for, if that is not when it was measured."""
     started_by: str = "runner"
+    """What started it, such as the runner or dbt."""
     series: str | None = None
     """The name that was given to the rows measured, such as one store's."""
     stale_after: int | None = None
-    """The age in seconds at which its subjects go stale; 0 goes back to their own rhythm."""
+    """The age in seconds at which its tables go stale. 0 leaves that to how often they are run."""
     inventory: Inventory | None = None
+    """In a full run, the subjects that its rule files have. It tells history which to retire."""
     unmeasured: tuple[SubjectReport, ...] = ()
     """The dbt models that have no test, or were built and not tested. They have no results."""
     rows_of: Callable[[str, Result], Any] | None = field(default=None, compare=False, repr=False)

@@ -36,10 +36,15 @@ class CommandOptions(MeasureOptions):
     scratch_schema: str | None = setting(
         "A new schema to work in.  [default: dq_check_ and 8 random digits]", "check_engine", "[DB.]NAME"
     )
-    port: int = setting("0 takes any free port.", "serve", "N", kind=click.IntRange(0, 65535), default=8377)
+    port: int = setting(
+        "The port to listen on. 0 takes any free one.", "serve", "N", kind=click.IntRange(0, 65535), default=8377
+    )
     host: str = setting("The address to listen on.", "serve", "ADDRESS", default="127.0.0.1")
     allow_host: tuple[str, ...] = setting(
-        "Another name by which browsers reach the console.", "serve", "NAME", is_repeatable=True
+        "Another host name by which browsers reach the console. Requests for unknown names are refused.",
+        "serve",
+        "NAME",
+        is_repeatable=True,
     )
 
 
@@ -67,7 +72,7 @@ class ScheduleOptions(Options):
 
 @dataclass(frozen=True)
 class RunListOptions(MeasureOptions):
-    subject: str | None = _local("Only the runs that measured this subject.", metavar="KEY")
+    subject: str | None = _local("Only the runs that checked this table.", metavar="KEY")
     load_id: str | None = _local("Only the runs of this load.", metavar="ID")
     lifecycle: str | None = _local("Only the runs of this lifecycle.", kind=Choice(LIFECYCLES))
     limit: int = setting("The most runs to list.", metavar="N", kind=click.IntRange(1), default=50)
@@ -79,20 +84,22 @@ class DecisionOptions(MeasureOptions):
     """What is to be shown, decided or removed in history."""
 
     rule: str = _local("The rule's id.", _ON_FINDINGS, "ID", aliases=("--id",), is_required=True)
-    subject: str | None = _local("The subject's key, or its name.", f"{_ON_FINDINGS} history_retire", "KEY")
+    subject: str | None = _local("The table's name, or its key in the report.", f"{_ON_FINDINGS} history_retire", "KEY")
     field: str | None = _local(
-        "Its field, or '' for none.  [default: all of a monitor's findings]", _ON_FINDINGS, "NAME"
+        "The finding's field, or '' for one that has none.  [default: all of a monitor's findings]",
+        _ON_FINDINGS,
+        "NAME",
     )
-    series: str | None = _local("Its series, if the rule is broken in several.", _ON_FINDINGS, "NAME")
+    series: str | None = _local("The finding's series, if the rule fails in several.", _ON_FINDINGS, "NAME")
     table_key: str | None = _local(
-        "The table's key in history, or its start, if the subject is run on several tables.",
+        "The table_key in quality_table_status, or its start, if the same rules are run on several tables.",
         f"{_ON_FINDINGS} history_retire",
         "KEY",
     )
     run: str | None = _local(
         "The run's id.  [default: the latest]", "history_show history_accept", "ID", aliases=("--run-id",)
     )
-    comment: str = setting("Why.", f"{_ON_FINDINGS} history_retire", "TEXT", default="")
+    comment: str = setting("The reason.", f"{_ON_FINDINGS} history_retire", "TEXT", default="")
     by: str | None = setting("Who decides.  [default: your login]", f"{_ON_FINDINGS} history_retire", "NAME")
     expires: datetime | None = setting(
         "When it ends: a time, or a span such as 7d.", "history_ack", "TIME", kind=partial(kinds.moment, direction=1)
@@ -100,7 +107,10 @@ class DecisionOptions(MeasureOptions):
     revoke: bool = flag("End the acknowledgement.", "history_ack", is_local=True)
     restart: bool = flag("Also forget the values before it, after a lasting change.", "history_accept", is_local=True)
     older_than: datetime | None = setting(
-        "A span such as 90d, or a time.", "history_prune", "TIME", kind=partial(kinds.moment, direction=-1)
+        "Remove the runs older than this span, such as 90d, or this time.",
+        "history_prune",
+        "TIME",
+        kind=partial(kinds.moment, direction=-1),
     )
     keep: int | None = setting(
         "Keep the newest N runs of each environment.", "history_prune", "N", kind=click.IntRange(0)

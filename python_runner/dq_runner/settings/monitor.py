@@ -21,15 +21,25 @@ class MonitorOptions:
         "A table to monitor.", "monitor", "[DB.]SCHEMA.TABLE", name="table", is_never_empty=True
     )
     schema: str | None = setting("Monitor every table and view in this schema.", "monitor", "NAME")
-    time_field: str | None = setting("What dates a row.  [default: chosen by its data]", "monitor", "COLUMN")
+    time_field: str | None = setting(
+        "The date or timestamp by which rows are grouped.  [default: dq chooses one]", "monitor", "COLUMN"
+    )
     bucket: str = setting(
-        "The span that is judged.", "monitor", kind=Choice(["hour", "day", "week", "month"]), default="day"
+        "The period that is compared with earlier ones.",
+        "monitor",
+        kind=Choice(["hour", "day", "week", "month"]),
+        default="day",
     )
     sensitivity: str = setting(
-        "How small a change is a finding.", "monitor", kind=Choice(["low", "normal", "high"]), default="normal"
+        "Get fewer findings, or more.", "monitor", kind=Choice(["low", "normal", "high"]), default="normal"
     )
     look_back: int = setting(
-        "How many stored buckets are read again.", "monitor", "N", kind=click.IntRange(1), default=2, is_local=True
+        "With history, how many earlier buckets are read again for late rows.",
+        "monitor",
+        "N",
+        kind=click.IntRange(1),
+        default=2,
+        is_local=True,
     )
     lag: str | None = setting(
         "How long a bucket's rows take to arrive and settle, such as '1 day'.", "monitor", "SPAN", is_never_empty=True
@@ -45,8 +55,12 @@ class MonitorOptions:
         "Days that may differ: dates, or countries such as US or GB-ENG.", "monitor", "LIST", then=_parted_at_commas
     )
     key: tuple[str, ...] = repeatable(
-        "A column that identifies a row, alone or with others.", "monitor", "COLUMN", is_local=True, is_never_empty=True
+        "A column that identifies a row, alone or with others. A repeat is then a finding.",
+        "monitor",
+        "COLUMN",
+        is_local=True,
+        is_never_empty=True,
     )
     excluded_tables: tuple[str, ...] = repeatable(
-        "Leave out this table; * is any text.", "monitor", "NAME", name="exclude_table"
+        "Leave out this table. * stands for any text.", "monitor", "NAME", name="exclude_table"
     )

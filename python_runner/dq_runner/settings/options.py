@@ -41,16 +41,20 @@ def _no_database() -> None:
 class ReadOptions:
     variables: Mapping[str, str] = shared.variables_field()
     groups: tuple[str, ...] = repeatable(
-        "Only the sources of this resource definition group.", RULE_FILES, "NAME", name="group", heading=RULES
+        "Check only the sources of this Hop resource definition group.", RULE_FILES, "NAME", name="group", heading=RULES
     )
     subjects: tuple[str, ...] = repeatable(
-        "Only this subject: namespace/name, or its name.", f"{RULE_FILES} test", "KEY", name="subject", heading=RULES
+        "Check only this table of the rules, by its name or by its key in the report.",
+        f"{RULE_FILES} test",
+        "KEY",
+        name="subject",
+        heading=RULES,
     )
     namespaces: tuple[str, ...] = repeatable(
-        "Only the subjects below this namespace.", RULE_FILES, "PREFIX", name="namespace", heading=RULES
+        "Check only the tables whose key starts with this path.", RULE_FILES, "PREFIX", name="namespace", heading=RULES
     )
     rule_sets: tuple[str, ...] = repeatable(
-        "Also apply this Hop rule set to every subject.",
+        "Also apply this Hop rule set to every table.",
         RULE_FILES,
         "NAME",
         name="rule_set",
@@ -60,14 +64,15 @@ class ReadOptions:
     keep_empty: bool = False
     """Whether a table without rules is a subject too, to be profiled."""
     implied: bool = flag(
-        "Whether a contract's schema and service levels are rules too.  [default: they are]",
+        "Enforce what the rule file declares, such as required columns, keys and types.  [default: on]",
         f"{RULE_FILES} serve",
         default=True,
         heading=RULES,
     )
     server: str | None = taking(shared.SERVER)
     table_names: Mapping[str, str] = setting(
-        "Read project.dataset[.table] as schema[.table].",
+        "Replace a table's name, or its first parts, in the rules and their SQL: acme.sales=staging turns "
+        "acme.sales.orders into staging.orders. An empty TO is the default schema. The longest match wins.",
         f"{RULE_FILES} serve monitor",
         "FROM=TO",
         name="map_table",
@@ -77,11 +82,17 @@ class ReadOptions:
     )
     filters: Mapping[str, tuple[str, ...]] = made_from(
         dict,
-        _filter("Only the rule with this id.", metavar="ID", name="id"),
-        _filter("Only the rules of this table, as its rule file names it.", metavar="NAME", name="asset"),
-        _filter("Only the rules on this field. Needs --asset.", metavar="PATH", name="field"),
-        _filter("Only this type of rule: library, sql, NOT_NULL...", metavar="TYPE", name="type"),
-        _filter("Only the rules of this dimension.", metavar="NAME", name="dimension"),
+        _filter("Run only the rule with this id or name.", metavar="ID", name="id"),
+        _filter("Run only the rules of this table, as its rule file names it.", metavar="NAME", name="asset"),
+        _filter(
+            "Run only the rules on this field, with dots for a nested one. Needs --asset.", metavar="PATH", name="field"
+        ),
+        _filter(
+            "Run only this type of rule, as dq or the rule file calls it, such as NOT_NULL or sql.",
+            metavar="TYPE",
+            name="type",
+        ),
+        _filter("Run only the rules of this dimension, such as completeness.", metavar="NAME", name="dimension"),
         default={},
     )
     drafts: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -109,7 +120,7 @@ class ReadOptions:
 class HistoryOptions:
     persist: bool = flag("Store the run in history.", RUNS)
     connection: str | None = setting(
-        "The connection that holds history.",
+        "The database that holds history.  [default: that of the tables]",
         _WITH_HISTORY,
         "NAME|URL",
         name="history",
@@ -117,7 +128,7 @@ class HistoryOptions:
         is_never_empty=True,
     )
     schema: str | None = setting(
-        "The schema that holds history.  [default: dv_ops]",
+        "The schema that holds history.  [default: $QUALITY_HISTORY_SCHEMA, or dv_ops]",
         _WITH_HISTORY,
         "NAME",
         name="history_schema",
@@ -125,7 +136,7 @@ class HistoryOptions:
         dbt_var="dq_history_schema",
     )
     environment: str | None = setting(
-        "Keeps apart the runs of dev and prod.  [default: the dbt target]",
+        "A name, such as prod, that keeps runs apart in one history.  [default: the dbt target's name, or default]",
         f"{RUNS} serve {HISTORY}",
         "NAME",
         heading="History",
@@ -138,8 +149,15 @@ class HistoryOptions:
         heading="History",
         then=not_,
     )
-    strict: bool = flag("Exit 2 if the run cannot be stored.", RUNS, name="strict_history", heading="History")
-    publish: bool = flag("Put each table's status into its comment.", RUNS, heading="History")
+    strict: bool = flag(
+        "Exit with 2 if the run cannot be stored. Without this, the failure is only logged.",
+        RUNS,
+        name="strict_history",
+        heading="History",
+    )
+    publish: bool = flag(
+        "Add each table's status and score to its comment. The login must own the table.", RUNS, heading="History"
+    )
     keep_values: bool = taking(shared.VALUES, bool)
     """Whether row values are stored too."""
     found: "HistoryStore | None" = None
@@ -171,7 +189,7 @@ class DbtOptions:
     """dbt's own options, for the dbt projects among the rules."""
 
     all_tests: bool = flag(
-        "Whether to run every test of a dbt project, or only dq's.  [default: every test]",
+        "Run every test of a dbt project, or only dq's.  [default: every test]",
         "measure gate serve",
         default=True,
         heading=IN_DBT,
@@ -180,17 +198,23 @@ class DbtOptions:
         "Also check the freshness of the sources, as `dbt source freshness` does.", "measure gate test", heading=IN_DBT
     )
     select: tuple[str, ...] = repeatable(
-        "What to take, in dbt's syntax.", _SELECTING, "NODES", aliases=("-s",), heading=IN_DBT, is_never_empty=True
+        "The nodes to run, in dbt's syntax.", _SELECTING, "NODES", aliases=("-s",), heading=IN_DBT, is_never_empty=True
     )
     exclude: tuple[str, ...] = repeatable(
-        "What to leave out, in dbt's syntax.", _SELECTING, "NODES", name="exclude_nodes", heading=IN_DBT
+        "The nodes to leave out, in dbt's syntax.", _SELECTING, "NODES", name="exclude_nodes", heading=IN_DBT
     )
     selector: str | None = setting("A selection from selectors.yml.", _SELECTING, "NAME", heading=IN_DBT)
     state: Path | None = setting(
-        "The artifacts to compare with.", _SELECTING, "FOLDER", kind=shared.EXISTING_FOLDER, heading=IN_DBT
+        "As in dbt: the artifacts of an earlier run, for state: and result: selections.",
+        _SELECTING,
+        "FOLDER",
+        kind=shared.EXISTING_FOLDER,
+        heading=IN_DBT,
     )
     defer: bool = flag(
-        "Read the tables that this target lacks where --state has them.", "measure gate test build", heading=IN_DBT
+        "As in dbt: read the tables that this target lacks from where --state has them.",
+        "measure gate test build",
+        heading=IN_DBT,
     )
     variables: Mapping[str, Any] = setting(
         "dbt's vars, such as '{day: 2024-01-31}'.",
@@ -235,7 +259,8 @@ class DbtOptions:
         default={},
     )
     manifest: Path | None = setting(
-        "A manifest.json to use in place of a parse.",
+        "Read this manifest.json, so that dbt need not parse the project. It must be up to date, and for the same "
+        "target and vars.",
         "measure gate test suggest monitor",
         "FILE",
         kind=click.Path(dir_okay=False, path_type=Path),
@@ -258,7 +283,8 @@ class ProfileOptions:
         "Also profile every column, in the same scan.", "measure gate test build split", name="profile", heading=VALUES
     )
     exclude: tuple[str, ...] = repeatable(
-        "Show no value of this column, and leave it out of profiles; * is any text.",
+        "Hide this column's values from all output, and leave it out of profiles and the monitor. * stands for "
+        "any text.",
         f"{RUNS} suggest serve",
         "COLUMN",
         aliases=("--exclude-column",),
@@ -275,13 +301,19 @@ class ReadLess:
     """Rules that can be judged on some of the rows are; the others still read the whole table."""
 
     incremental: str | None = setting(
-        "Judge only the rows past the last stored run's watermark.", "measure gate", "FIELD", heading=ROWS
+        "Check only the rows in which this field is higher than in the last stored run.",
+        "measure gate",
+        "FIELD",
+        heading=ROWS,
     )
     look_back: str | None = setting(
-        "Also judge rows this far before the watermark, such as 2h, or a number.", "measure gate", "SPAN", heading=ROWS
+        "With --incremental, start this much earlier, for late rows. A span such as 2h, or a number.",
+        "measure gate",
+        "SPAN",
+        heading=ROWS,
     )
     sample: float | None = setting(
-        "Judge a sample of the rows. 100 judges them all, even if the rule file asks for a sample.",
+        "Check a random sample of the rows. 100 checks them all, even if the rule file asks for a sample.",
         "measure gate",
         "PERCENT",
         kind=click.FloatRange(0, 100, min_open=True),
@@ -300,13 +332,15 @@ class ReadLess:
 @dataclass(frozen=True, slots=True)
 class GateOptions:
     disposition: str = setting(
-        "Which findings close the gate.",
+        "Which findings give exit status 1: those of blocking rules, warnings too, or none.",
         "gate test build monitor split",
         kind=Choice(DISPOSITIONS),
         default="FAIL_ON_BLOCKING",
     )
-    fail_on_skipped: bool = flag("Also close the gate if any rule was skipped.", "gate test")
-    report: str | None = setting("Judge this saved JSON report and measure nothing.", "gate", "FILE")
+    fail_on_skipped: bool = flag("Also exit with 1 if any rule was skipped.", "gate test")
+    report: str | None = setting(
+        "Read no table, and decide from this saved JSON report, or from dbt's run_results.json.", "gate", "FILE"
+    )
     alert_sinks: set[str] = setting(
         "Where findings are noted: log (stderr), ops_table (history), or both.  [default: log]",
         "gate test build",
@@ -316,7 +350,9 @@ class GateOptions:
         then=lambda listed: read_sinks(",".join(listed)),
     )
     alert_on_gate_failure: bool = flag(
-        "Write to ops_table also when the disposition can close the gate.", "gate test build", heading="Alerts"
+        "Write to ops_table under any --disposition, and not only under ALERT_ONLY.",
+        "gate test build",
+        heading="Alerts",
     )
 
 
@@ -326,57 +362,83 @@ _WRITTEN_FORMATS = Choice(["parquet", "csv", "json", "delta"])
 @dataclass(frozen=True, slots=True)
 class SplitOptions:
     good: str | None = setting(
-        "For the good rows: a file, a folder or table:SCHEMA.NAME.", "split", "PLACE", is_never_empty=True
+        "Where the good rows go: table:[DB.][SCHEMA.]NAME, a .parquet, .csv or .jsonl file, or a folder, which "
+        "gets a file for each load. Files may be on s3://.  [default: the contract's target, or they are only "
+        "counted]",
+        "split",
+        "PLACE",
+        is_never_empty=True,
     )
     quarantine: str | None = setting(
-        "For the others.  [default: the contract's, or beside a --good table]", "split", "PLACE", is_never_empty=True
+        "Where the bad rows go, written as for --good.  [default: the contract's target, or NAME_quarantine "
+        "beside a good table]",
+        "split",
+        "PLACE",
+        is_never_empty=True,
     )
-    good_format: str | None = setting("[default: by the file's name, else parquet]", "split", kind=_WRITTEN_FORMATS)
+    good_format: str | None = setting(
+        "The format of the good rows.  [default: by the file's name, or parquet]", "split", kind=_WRITTEN_FORMATS
+    )
     quarantine_format: str | None = setting(
-        "[default: by the file's name, else parquet]", "split", kind=_WRITTEN_FORMATS
+        "The format of the bad rows.  [default: by the file's name, or parquet]", "split", kind=_WRITTEN_FORMATS
     )
     write_mode: str | None = setting(
-        "For the good rows. A merge goes by --key.  [default: the contract's, else append]",
+        "How the good rows are written. A merge replaces the rows that have the same key. In a folder, an "
+        "overwrite removes only dq's earlier loads.  [default: the contract's, or append]",
         "split",
         kind=Choice(["append", "overwrite", "merge"]),
     )
     quarantine_mode: str | None = setting(
-        "[default: the contract's, else append]", "split", kind=Choice(["append", "overwrite"])
+        "How the bad rows are written.  [default: the contract's, or append]",
+        "split",
+        kind=Choice(["append", "overwrite"]),
     )
     into: str | None = setting(
-        "The database of the tables to write.  [default: the subject's]", "split", "NAME|URL", is_never_empty=True
+        "The database of the tables to write.  [default: the one that is read]",
+        "split",
+        "NAME|URL",
+        is_never_empty=True,
     )
     max_share: float | None = setting(
-        "Close the gate above this share of bad rows, such as 5%.",
+        "Load nothing if more than this share of the rows is bad, such as 5%.",
         "split",
         "SHARE",
         name="max_quarantined",
         kind=kinds.share,
         is_never_empty=True,
     )
-    csv_for_people: bool = flag("Keep spreadsheets from running formulas in the good rows' CSV too.", "split")
+    csv_for_people: bool = flag(
+        "Put an apostrophe before texts that a spreadsheet would run as formulas, in the good rows' CSV as in the "
+        "quarantine's.",
+        "split",
+    )
     on_drift: str | None = setting(
-        "What to do about a new, missing or renamed column.  [default: stop]",
+        "When the input has a new column or lacks one: stop, ignore the new one, or add it. The last two leave a "
+        "missing column null, or in a merge as it was.  [default: stop]",
         "split",
         kind=Choice(["stop", "ignore", "add"]),
     )
     on_existing_key: str | None = setting(
-        "What to do with a row whose key is among the good rows already.  [default: quarantine]",
+        "What an append does with a row whose key is already in the destination.  [default: quarantine]",
         "split",
         kind=Choice(["load", "quarantine"]),
     )
     on_resent: str | None = setting(
-        "What to do with rows that an earlier load brought too.  [default: stop an append]",
+        "What to do if an earlier load had the same rows.  [default: stop an append, load a merge or an overwrite]",
         "split",
         kind=Choice(["load", "stop"]),
     )
     allow_empty: bool = flag("Let an overwrite go on when no row is good.", "split")
-    allow_unsalted: bool = flag("Let a mask hash without LAKELOGIC_PII_SALT.", "split")
-    also_writes: tuple[str, ...] = repeatable(
-        "A table that a trigger, foreign key or view may change too.", "split", "TABLE"
+    allow_unsalted: bool = flag(
+        "Let a LakeLogic contract hash a column without the secret in LAKELOGIC_PII_SALT.", "split"
     )
-    provenance: bool = flag("Give the good rows their load's id and their file, in two more columns.", "split")
-    release: bool = flag("Read the quarantine, and move the rows that now pass to the good rows.", "split")
+    also_writes: tuple[str, ...] = repeatable(
+        "Allow the load to change this table too, through a trigger, a foreign key or a view.", "split", "TABLE"
+    )
+    provenance: bool = flag(
+        "Add the columns _dq_load_id and _dq_source_file to the good rows. Later loads then fill them too.", "split"
+    )
+    release: bool = flag("Check the quarantined rows again, and load those that now pass.", "split")
 
 
 @dataclass(frozen=True)
@@ -392,49 +454,72 @@ class MeasureOptions(shared.Options):
         heading=RULES,
     )
     table: str | None = setting(
-        "Check this table in place of the subject's own.", RULE_FILES, "[DB.]SCHEMA.TABLE", is_never_empty=True
+        "Check this table, in place of the one that the rules name.",
+        RULE_FILES,
+        "[DB.]SCHEMA.TABLE",
+        is_never_empty=True,
     )
     where: str | None = setting(
-        "Only the rows that meet this condition.", f"{RULE_FILES} monitor", "SQL", heading=ROWS, is_never_empty=True
+        "Check only the rows that meet this condition.",
+        f"{RULE_FILES} monitor",
+        "SQL",
+        heading=ROWS,
+        is_never_empty=True,
     )
     data: tuple[str, ...] = taking(shared.DATA)
     data_options: Mapping[str, str] = shared.data_options_field()
     format: str = setting("The report's format.", f"{RUNS} demo history_show", kind=Choice(WRITERS), default="text")
     dry_run: bool = flag(
-        "Print the SQL and how it would be run, and measure nothing.", "measure test monitor", is_local=True
+        "Print the SQL and how it would be run. Check and store nothing.", "measure test monitor", is_local=True
     )
     show_rows: int = setting(
-        "Put N failing rows of each rule into the report.",
+        "Show up to N failing rows of each rule, by their key and the rule's fields.",
         "measure gate test build split",
         "N",
         kind=click.IntRange(0, 1000),
         default=0,
     )
     key: tuple[str, ...] = repeatable(
-        "Identify a row by this column.  [default: the declared key]",
+        "A column that identifies a row, alone or with others.  [default: the declared key]",
         "measure gate test build split",
         "COLUMN",
         heading=VALUES,
     )
-    explain: bool = flag("Say where each finding's rows lie, since when, and who owns what it feeds.", JUDGING)
+    explain: bool = flag(
+        "Say what each finding's rows have in common, when it began, what is built from the table, and who owns it.",
+        JUDGING,
+    )
     threads: int | None = setting(
-        "Tables measured at once.  [default: 4]", RUNS, "N", kind=click.IntRange(1, 64), heading="Time and threads"
+        "How many tables are checked at once.  [default: 4]",
+        RUNS,
+        "N",
+        kind=click.IntRange(1, 64),
+        heading="Time and threads",
     )
     lifecycle: str | None = setting(
-        "The run's place in a load.  [default: AD_HOC]",
+        "Label the run as the check before a load, after it, or neither.  [default: AD_HOC]",
         RUNS,
         kind=Choice(LIFECYCLES),
         heading="History",
         dbt_var="dq_lifecycle",
     )
     load_id: str | None = setting(
-        "Ties together the runs of one load.", RUNS, "ID", heading="History", dbt_var="dq_load_id"
+        "Name the load, so that history ties its runs together and split knows a retry.  [default: "
+        "$DV_WORKFLOW_EXECUTION_ID]",
+        RUNS,
+        "ID",
+        heading="History",
+        dbt_var="dq_load_id",
     )
     run_id: str | None = setting(
-        "The run's id, in place of a new UUID.", RUNS, "ID", heading="History", dbt_var="dq_run_id"
+        "The run's id, of up to 64 characters. A run is stored only once.  [default: a new UUID]",
+        RUNS,
+        "ID",
+        heading="History",
+        dbt_var="dq_run_id",
     )
     labels: Mapping[str, str] = setting(
-        "A label to keep with the run.",
+        "A label to store with the run. workflow_name and workflow_execution_id fill Hop's columns.",
         RUNS,
         "K=V",
         name="label",
@@ -445,7 +530,7 @@ class MeasureOptions(shared.Options):
         then=partial(kinds.pairs, "--label"),
     )
     as_of: datetime | None = setting(
-        "The date or time that the data stands for, if not now.",
+        "The date or time that the data stands for, as in a backfill.  [default: now]",
         RUNS,
         "TIME",
         kind=kinds.moment,
@@ -453,7 +538,7 @@ class MeasureOptions(shared.Options):
         dbt_var="dq_as_of",
     )
     series: str | None = setting(
-        "Name the rows measured, so that they have their own baselines and findings.",
+        "Name the rows that are checked, such as one store's, so that they have their own baselines and findings.",
         RUNS,
         "NAME",
         heading=ROWS,
@@ -461,7 +546,8 @@ class MeasureOptions(shared.Options):
         is_never_empty=True,
     )
     stale_after: timedelta | None = setting(
-        "The age at which these subjects go stale.  [default: by their rhythm]",
+        "Call these tables stale after this long without a run, such as 36h. It holds until a run gives another, "
+        "or auto.  [default: by how often they are run]",
         RUNS,
         "SPAN",
         kind=kinds.age,

@@ -40,7 +40,10 @@ class CatalogSpec:
     variables: Mapping[str, str] = shared.variables_field()
     connections: Connections = shared.connections_field()
     dbt_project: Path | None = setting(
-        "Models that read a contract's tables.", SCHEMA, "FOLDER", kind=shared.EXISTING_FOLDER
+        "The dbt project whose models read a contract's tables, to show what a change affects.",
+        SCHEMA,
+        "FOLDER",
+        kind=shared.EXISTING_FOLDER,
     )
     manifest: Path | None = setting(
         "A compiled manifest.json to read in place of running dbt.",
@@ -55,16 +58,27 @@ class CatalogSpec:
 @dataclass(frozen=True, slots=True)
 class ValidationOptions:
     mode: Mode = setting(
-        "What to compare.", VALIDATING, kind=Choice(list(map(str, Mode))), default="LIVE_SOURCE", then=Mode
+        "Compare the catalog with the live sources, the catalog with --baseline, --baseline with "
+        "--target-version, or the two sides of a harvest.",
+        VALIDATING,
+        kind=Choice(list(map(str, Mode))),
+        default="LIVE_SOURCE",
+        then=Mode,
     )
     baseline: str | None = setting(
-        "The version that is expected.", f"{VALIDATING} schema_harvest", "TAG", is_never_empty=True
+        "The tagged version to expect.  [default: the catalog as it is]",
+        f"{VALIDATING} schema_harvest",
+        "TAG",
+        is_never_empty=True,
     )
     target_version: str | None = setting(
-        "The actual side of VERSION_VS_VERSION; the contract of LIVE_SOURCE.", VALIDATING, "TAG", is_never_empty=True
+        "In VERSION_VS_VERSION, the later version. In LIVE_SOURCE, the version to expect, in place of --baseline.",
+        VALIDATING,
+        "TAG",
+        is_never_empty=True,
     )
     failure_severity: FailureSeverity = setting(
-        "What closes the gate.",
+        "Which issues give exit status 1: blocking ones, warnings too, or none.",
         "schema_validate",
         kind=Choice(list(map(str, FailureSeverity))),
         default="FAIL_ON_BLOCKING",
@@ -72,7 +86,7 @@ class ValidationOptions:
     )
     subjects: Sequence[str] = repeatable("Only this source.", _READING_SOURCES, "NAME", name="subject")
     check_sources: bool = flag("Also compare with the live sources.", VALIDATING)
-    check_version: bool = flag("Also compare the working catalog with the baseline.", VALIDATING)
+    check_version: bool = flag("Also compare the catalog with --baseline.", VALIDATING)
     check_models: bool = flag("Compare Hop's models with the catalog.  [default: on]", VALIDATING, default=True)
     check_targets: bool = flag("Also compare the target databases with Hop's models.", VALIDATING)
     tables_created_automatically: bool = flag(
@@ -80,10 +94,17 @@ class ValidationOptions:
     )
     impact: bool = flag("Name what each issue affects downstream.  [default: on]", "schema_validate", default=True)
     parallel: int = setting(
-        "Live checks at a time.", _READING_SOURCES, "N", kind=click.IntRange(1, 64), default=DEFAULT_PARALLEL
+        "How many schemas or files are read at once.",
+        _READING_SOURCES,
+        "N",
+        kind=click.IntRange(1, 64),
+        default=DEFAULT_PARALLEL,
     )
     harvest_run: str | None = setting(
-        "The harvest to judge.  [default: the group's latest]", VALIDATING, "ID", is_never_empty=True
+        "The harvest that HARVEST_RUN reads.  [default: $DV_SCHEMA_HARVEST_RUN_ID, or the latest]",
+        VALIDATING,
+        "ID",
+        is_never_empty=True,
     )
     history: HistoryOptions = field(default_factory=HistoryOptions)
     data: Sequence[str] = taking(shared.DATA)
@@ -99,17 +120,20 @@ class SchemaOptions(shared.Options):
     catalog: CatalogSpec = field(default_factory=CatalogSpec)
     validation: ValidationOptions = field(default_factory=ValidationOptions)
     format: str = setting(
-        "How it is printed.",
+        "The output's format.",
         "schema_harvest schema_versions schema_lineage",
         kind=Choice(["text", "json"]),
         default="text",
     )
     description: str = setting("What this version is.", "schema_tag", "TEXT", default="")
     by: str | None = setting("Who decides.  [default: your login]", "schema_tag schema_ack", "NAME")
-    comment: str = setting("Why. Required, except with --revoke.", "schema_ack", "TEXT", default="")
+    comment: str = setting("The reason. Required, except with --revoke.", "schema_ack", "TEXT", default="")
     revoke: bool = flag("Take the acknowledgement back.", "schema_ack", is_local=True)
     direction: str = setting(
-        "Which way to walk.", "schema_lineage", kind=Choice(["upstream", "downstream", "both"]), default="both"
+        "Show where it comes from, where it goes, or both.",
+        "schema_lineage",
+        kind=Choice(["upstream", "downstream", "both"]),
+        default="both",
     )
     dry_run: bool = flag("Show what would be done, and change nothing.", "schema_refresh schema_remediate")
 
@@ -120,20 +144,32 @@ class SchemaReportOptions(SchemaOptions):
     report_dir: str | None = setting(
         "Also write reports to this local or remote folder, replacing the last.", metavar="FOLDER"
     )
-    report_name: str | None = setting("Their name, without extension.", metavar="NAME")
-    report_format: tuple[str, ...] = repeatable("Their formats.", kind=_REPORT_FORMATS, default=("markdown", "html"))
+    report_name: str | None = setting(
+        "The name of the reports in --report-dir, without an extension.  [default: GROUP-schema-validation]",
+        metavar="NAME",
+    )
+    report_format: tuple[str, ...] = repeatable(
+        "The formats of the reports in --report-dir.", kind=_REPORT_FORMATS, default=("markdown", "html")
+    )
 
 
 @dataclass(frozen=True)
 class RemediationOptions(SchemaOptions):
-    name: str = setting("The name of the package.", metavar="NAME", is_required=True, is_local=True)
+    name: str = setting(
+        "The name of the folder for the script and its report. One that exists is never replaced.",
+        metavar="NAME",
+        is_required=True,
+        is_local=True,
+    )
     into: Path | None = setting(
-        "Where the package goes.  [default: workflows/schema-remediation]",
+        "Where that folder goes.  [default: workflows/schema-remediation]",
         metavar="FOLDER",
         kind=shared.FOLDER,
         is_local=True,
         is_never_empty=True,
     )
-    fields: tuple[str, ...] = repeatable("Only this catalog field.", metavar="NAME", name="field", is_local=True)
-    offline: bool = flag("Look at no source and no target: widen to the catalog as it is.")
+    fields: tuple[str, ...] = repeatable(
+        "Only this field. It gets DDL even if its models are wide enough.", metavar="NAME", name="field", is_local=True
+    )
+    offline: bool = flag("Connect to no database, and widen the models to the catalog as it is.")
     dialect: str | None = setting("The SQL dialect.  [default: that of the connection]", metavar="NAME")

@@ -40,7 +40,7 @@ DBT = Setting(
     heading="In a dbt project",
 )
 DATA = Setting(
-    "Read this file, folder or glob in place of the table.",
+    "Check this file, folder or glob, in place of the table. NAME says which, if the rules have several.",
     f"{ON_DATA} schema_validate",
     "[NAME=]FILE",
     gives_way_to=("table", "schema"),
@@ -48,7 +48,8 @@ DATA = Setting(
     is_never_empty=True,
 )
 VALUES = Setting(
-    "Give row values to history, alerts and logs too, or to nothing.  [default: to the report]",
+    "Put values from your rows into history, alerts and logs too, or keep them out of everything.  [default: "
+    "only in the report]",
     RUNS,
     name="values",
     kind=click.BOOL,
@@ -68,7 +69,7 @@ def connections_field() -> Any:
     return made_from(
         partial(Connections.parse, connect_to=_connect_to),
         connection_setting(
-            "postgresql://..., a database file, or a connection file of Soda.",
+            "The database: a postgresql:// or mysql:// URL, a DuckDB or SQLite file, or Soda's connection file.",
             _CONNECTING,
             "[NAME=]URL",
             name="connect",
@@ -92,7 +93,7 @@ def connections_field() -> Any:
             kind=FOLDER,
         ),
         connection_setting(
-            "The dbt target for connections that are not given otherwise.",
+            "The dbt target to connect to.",
             f"{_CONNECTING} test build generate lint",
             "NAME",
             name="target",
@@ -133,7 +134,7 @@ def _file_options(items: Sequence[str]) -> Mapping[str, str]:
 
 def data_options_field() -> Any:
     declared = Setting(
-        "How files are written, such as date_order=dmy.",
+        "Say how a file is written, such as date_order=dmy or delimiter=;.",
         DATA.commands,
         "K=V",
         name="data_option",
@@ -146,10 +147,17 @@ def data_options_field() -> Any:
 @dataclass(frozen=True, slots=True)
 class AlertOptions:
     notify: tuple[str, ...] = repeatable(
-        "Send findings and failures to this apprise address.", f"{JUDGING} schema_validate", "URL", heading="Alerts"
+        "Send findings and errors to this Apprise address, such as mailtos://... or slack://...",
+        f"{JUDGING} schema_validate",
+        "URL",
+        heading="Alerts",
     )
     routes_file: str | None = setting(
-        "A YAML file of alert routes.", f"{JUDGING} schema_validate", "FILE", name="alerts", heading="Alerts"
+        "A YAML file that says who is told of which findings.",
+        f"{JUDGING} schema_validate",
+        "FILE",
+        name="alerts",
+        heading="Alerts",
     )
     mail_server: str | None = setting(
         "The mailto:// address that sends a rule file's own notifications.",
@@ -158,7 +166,7 @@ class AlertOptions:
         heading="Alerts",
     )
     strict_notifications: bool | None = flag(
-        "Exit 2 for any alert that is not delivered, or for none.  [default: if a finding would go unnoticed]",
+        "Exit with 2 for any alert that is not delivered, or for none.  [default: only if a finding reaches no one]",
         f"{JUDGING} schema_validate",
         default=None,
         heading="Alerts",
@@ -179,12 +187,12 @@ class Options:
     values: bool | None = taking(VALUES)
     alerts: AlertOptions = field(default_factory=AlertOptions)
     timeout: float | None = setting(
-        "The time for the run; what is left then is in error.",
+        "Cancel the run after this long. The rules that have not finished are errors.",
         _TIMED,
         "SECONDS",
         kind=_SECONDS,
         heading="Time and threads",
     )
     statement_timeout: float | None = setting(
-        "The time for each query.", _TIMED, "SECONDS", kind=_SECONDS, heading="Time and threads"
+        "Cancel any statement after this long.", _TIMED, "SECONDS", kind=_SECONDS, heading="Time and threads"
     )

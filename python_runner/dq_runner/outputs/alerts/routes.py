@@ -78,7 +78,7 @@ def read_routes(urls: Sequence[str], address: str | None, variables: Mapping[str
         document = read_mapping(local_copy(address))
         listed = document.get("routes")
         if not isinstance(listed, list) or not listed or len(document) > 1:
-            raise DqError(f"{address}: must hold `routes`, a list, and nothing else. See docs/alerts.md.")
+            raise DqError(f"{address}: must hold `routes`, a list, and nothing else. See docs/reference/alerts.md.")
         problems: list[str] = []
         for entry in listed:
             try:

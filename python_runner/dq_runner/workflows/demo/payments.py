@@ -13,7 +13,7 @@ from dq_runner.workflows.monitor import watch
 # Since yesterday, version 4.2 of the iOS app sends no amount.
 _PAYMENTS = """
 create or replace table payments as
-select paid_on, app, version, method,
+select 1000 * (43 - day) + n as payment_id, paid_on, app, version, method,
        case when not (paid_on = current_date - 1 and app = 'ios' and version = '4.2')
             then 500 + hash(day, n, 4) % 9000 end::integer as cents
 from (
