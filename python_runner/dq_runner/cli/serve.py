@@ -17,5 +17,7 @@ def serve(folder: str, options: CommandOptions) -> None:
 
     It prints a link for each role. DIR is by default the current folder. It may be a dbt project, a Hop project, a
     folder of rule files, or one such file.
+
+    The links' tokens are new at each start, unless DQ_EDITOR_TOKEN, DQ_ANALYST_TOKEN and DQ_VIEWER_TOKEN give them.
     """
     dq_runner.serve(folder, options=options)
