@@ -1,6 +1,7 @@
 """The console repeats a run as it was, on the table that it was of, or not at all."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -170,9 +171,48 @@ def test_dbt_tests_are_not_run_on_another_target_or_without_their_vars(duck, tmp
 
     for console, said in (
         (workspace("dev", cap=10), "Its results are of prod.orders in "),
-        (workspace("prod"), "last ran with vars: cap"),
+        (workspace("prod"), "last ran with the variables cap"),
     ):
         for key in ("model.shop.orders", None):
             with pytest.raises(DqError, match=said):
                 measure(console, key)
     assert [one.status for _, one in measure(workspace("prod", cap=10), "model.shop.orders")] == ["fail"]
+
+
+@pytest.mark.parametrize("stored_by", ["dbt's hook", "gate --report"])
+def test_the_vars_of_a_run_by_plain_dbt_are_needed_too(stored_by, duck, tmp_path):
+    project = DbtProject(tmp_path, duck, install=stored_by == "dbt's hook")
+    project.write("models/orders.sql", "select 50 as amount")
+    project.write("tests/cap.sql", "select * from {{ ref('orders') }} where amount > {{ var('cap', 1000) }}")
+    assert project.dbt("build", "--vars", "{cap: 10, dq_history: true}").status == 1
+    if stored_by == "gate --report":
+        words = ("--report", "target/run_results.json", "--persist", "--history", duck.url)
+        assert dq_run("gate", *words, cwd=tmp_path).status == 1
+
+    with pytest.raises(DqError, match=r"last ran with the variables cap\. Start the console with the same --vars\."):
+        measure(Workspace(tmp_path, api.MeasureOptions()), "model.shop.orders")
+    workspace = Workspace(tmp_path, api.MeasureOptions(dbt=api.DbtOptions(variables={"cap": 10})))
+    assert [one.status for _, one in measure(workspace, "model.shop.orders")] == ["fail"]
+
+
+def test_a_rule_file_is_not_run_with_a_default_in_place_of_its_variable(duck, tmp_path):
+    duck.execute("create table orders as select 50 as amount")
+    (tmp_path / "checks.yml").write_text("variables: {cap: 1000}\nchecks for orders:\n  - max(amount) < ${cap}\n")
+    assert dq_run("gate", tmp_path, "--connect", duck.url, "--var", "cap=10", "--persist").status == 1
+
+    for key in ("soda/checks/orders", None):
+        with pytest.raises(DqError, match=r"last ran with the variables cap\. Start the console with the same --var\."):
+            measure(opened(tmp_path, duck), key)
+    options = replace(opened(tmp_path, duck).options, read=api.ReadOptions(variables={"cap": "10"}))
+    assert [one.status for _, one in measure(Workspace(tmp_path, options))] == ["fail"]
+
+
+def test_a_monitor_that_once_stored_values_is_repeated_without_them(duck, tmp_path):
+    projects.write_visits(duck, "visits")
+    projects.monitor("--connect", duck.url, "--table", "visits", "--lag", "1 day", "--values", ago=0)
+    duck.execute("update visits set channel = 'SECRET' where channel = (select min(channel) from visits)")
+
+    measure(opened(tmp_path, duck), "visits")
+
+    assert duck.scalar("select count(*) from dv_ops.quality_run") == 2
+    assert duck.scalar("select count(*) from dv_ops.quality_bucket as b where b::text like '%SECRET%'") == 0

@@ -1,6 +1,5 @@
 """What a nightly load needs: keys across loads, drift, provenance, and a file checked against the warehouse."""
 
-
 import pytest
 
 from dq_runner.errors import DqError

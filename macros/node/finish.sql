@@ -149,8 +149,11 @@
     {% set measured = subjects | selectattr("results") | list %}
     {% set lifecycles = (measured or subjects) | map(attribute="lifecycle") | unique | list %}
     {% set lifecycle = dq.setting("lifecycle", "") | upper %}
-    {% for subject in subjects if lifecycle %}
-        {% do subject.update(lifecycle=lifecycle) %}
+    {#- The console repeats no run without its vars. Their values may be secrets, so only their names are kept. -#}
+    {% set variables = (invocation_args_dict.get("vars") or {}) | list | sort %}
+    {% for subject in subjects %}
+        {% do subject.update(lifecycle=lifecycle) if lifecycle else none %}
+        {% do subject.update(settings={"variables": variables}) if variables else none %}
     {% endfor %}
     {{ return({
         "run_id": run_id,

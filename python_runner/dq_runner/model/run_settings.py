@@ -10,8 +10,8 @@ from typing import Any
 class RunSettings:
     exclude: Sequence[str] = ()
     """The columns that it hid."""
-    dbt_variables: Sequence[str] = ()
-    """The names of the vars that dbt was given. Their values may be secrets."""
+    variables: Sequence[str] = ()
+    """The names of the variables and dbt vars that it was given. Their values may be secrets."""
     is_of_monitor: bool = False
     """Whether the run was one of `dq-run monitor`."""
     overrides: Mapping[str, Any] = field(default_factory=dict)

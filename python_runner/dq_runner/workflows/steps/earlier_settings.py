@@ -26,15 +26,18 @@ def as_earlier(subject: Subject, options: MeasureOptions) -> Subject:
     return replace(subject, rules=tuple(rules), masked=(*subject.masked, *earlier.exclude))
 
 
-def with_settings(report: Report, options: MeasureOptions, *, is_of_dbt: bool) -> Report:
-    variables = sorted({*options.read.variables, *options.dbt.variables}) if is_of_dbt else ()
+def given_variables(options: MeasureOptions) -> set[str]:
+    return {*options.read.variables, *options.dbt.variables}
+
+
+def with_settings(report: Report, options: MeasureOptions) -> Report:
 
     def noted(subject: SubjectReport) -> SubjectReport:
         earlier = options.earlier.get(subject.key, RunSettings())
         settings = replace(
             subject.settings,
             exclude=sorted({*options.profile.exclude, *earlier.exclude}),
-            dbt_variables=variables,
+            variables=sorted(given_variables(options)),
             overrides=subject.settings.overrides or earlier.overrides,
             schema=subject.settings.schema or earlier.schema,
         )

@@ -84,7 +84,7 @@ def _empty_report(work: Work) -> Report:
 def finish(report: Report, work: Work, past: Past) -> Run:
     """Adds owners and explanations to the report, and stores and publishes it if that was asked for."""
     options, manifests = work.options, [one.manifest for one in work.projects]
-    report = with_settings(add_owners(report, manifests), options, is_of_dbt=bool(manifests))
+    report = with_settings(add_owners(report, manifests), options)
     if options.explain:
         report = explain(report, manifests, work.history)
     report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()
