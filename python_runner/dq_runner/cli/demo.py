@@ -14,6 +14,7 @@ from dq_runner.cli.command import Command
 from dq_runner.model.verdict import Verdict
 from dq_runner.outputs import text
 from dq_runner.settings.commands import CommandOptions
+from dq_runner.wording import counted
 from dq_runner.workflows.demo.shipments import RULES
 
 
@@ -37,7 +38,7 @@ def demo(folder: Path, options: CommandOptions) -> int:
         f"  (cd {name} && {command} gate)            runs dq.yml, which you can edit\n"
         f"  {command} gate {name}                    exits {verdict.exit_status}, which would stop a load\n"
         f"  {command} measure {name} --format json   has the query for each rule's failing rows\n\n"
-        f"To open the console on its {options.days + 1} day{'s' * (options.days > 0)} of history{extra}:\n"
+        f"To open the console on its {counted(options.days + 1, 'day')} of history{extra}:\n"
         f"  {command} serve {name}",
         err=True,
     )

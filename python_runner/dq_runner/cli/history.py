@@ -10,6 +10,7 @@ from dq_runner.history.past_runs import iso
 from dq_runner.macros.calls import Row
 from dq_runner.outputs.text import columns
 from dq_runner.settings.commands import DecisionOptions, RunListOptions
+from dq_runner.wording import counted
 
 _LISTED = {
     "Measured (UTC)": "measured_at",
@@ -87,8 +88,8 @@ def history_accept(rules: tuple[str, ...], options: DecisionOptions) -> None:
 def _findings(row: Row) -> str:
     """Those of a monitor that one decision was about."""
     fields = [one["field_name"] or "the table as a whole" for one in row["all"]]
-    counted = "the finding" if len(fields) == 1 else f"{len(fields)} findings"
-    return f"{counted} of {row['subject_key']} [{row['rule_id']}] on {', '.join(fields)}"
+    which = "the finding" if len(fields) == 1 else f"{len(fields)} findings"
+    return f"{which} of {row['subject_key']} [{row['rule_id']}] on {', '.join(fields)}"
 
 
 @history.command("retire", cls=Command)
@@ -112,5 +113,5 @@ def history_prune(rules: tuple[str, ...], options: DecisionOptions) -> None:
     With both limits, a run goes only if both say so. Hop's runs in the same history go too.
     """
     count = dq_runner.history_prune(rules, options=options)
-    runs = f"{count} run{'s' * (count != 1)}"
+    runs = counted(count, "run")
     click.echo(f"Removed {runs}." if options.yes else f"{runs} would be removed. Add --yes to do it.")

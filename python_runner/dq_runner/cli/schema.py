@@ -10,6 +10,7 @@ import click
 import dq_runner
 from dq_runner.cli.command import Command
 from dq_runner.settings.schema import RemediationOptions, SchemaOptions, SchemaReportOptions
+from dq_runner.wording import counted
 
 
 def _json(document: dict[str, Any]) -> None:
@@ -76,8 +77,7 @@ def schema_harvest(catalog: str, options: SchemaOptions) -> int:
 def schema_tag(catalog: str, tag: str, options: SchemaOptions) -> None:
     """Save the catalog's columns as a version, to compare with later."""
     version = dq_runner.schema_tag(catalog, tag, options=options)
-    count = version.record_count
-    click.echo(f"Tagged {version.tag}: {count} record{'s' * (count != 1)} of {version.group}.")
+    click.echo(f"Tagged {version.tag}: {counted(version.record_count, 'record')} of {version.group}.")
 
 
 @schema.command("versions", cls=Command)

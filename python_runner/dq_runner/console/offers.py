@@ -40,7 +40,7 @@ def obstacle_to(action: Callable[[], object]) -> str | None:
 
 
 def obstacle(kind: str, key: str | None, runs: Sequence[LastRun] | None = None) -> str | None:
-    """No earlier run can keep rule files from being tried, or from being measured all together, so history is spared."""
+    """Earlier runs rarely keep rule files from being tried or measured together, so only pressing the button asks history."""
     if runs is None and not workspace().is_dbt and not obstacle_to(lambda: runs_of(kind, key, runs=())):
         return None
     return obstacle_to(lambda: runs_of(kind, key, runs=runs))

@@ -13,6 +13,7 @@ from dq_runner.data.addresses import File
 from dq_runner.data.parts import Part, Reading, Row, filled
 from dq_runner.engines.quoting import one_file, text
 from dq_runner.errors import DqError
+from dq_runner.wording import counted
 
 _LONGEST_CELL, _LONGEST_LINE = 2**23, 2**25
 
@@ -129,7 +130,7 @@ def _fitted(rows: Iterable[Row], width: int, dialect: _Dialect) -> Iterator[Row]
         waiting.clear()
         if not fault and len(cells) != width and (len(cells) < width or filled(cells[width:])):
             whole = dialect.delimiter.join(cell or "" for cell in cells)
-            fault = f"{len(cells)} cell{'s' * (len(cells) != 1)} where the header has {width}: {whole}"
+            fault = f"{counted(len(cells), 'cell')} where the header has {width}: {whole}"
         yield line, [cell or None for cell in cells[:width]], fault
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from dq_runner.errors import DqError, choices
 from dq_runner.model.rules import Citation, Contract, ReadFrom
 from dq_runner.model.run_settings import RunSettings
+from dq_runner.wording import counted
 
 FORMAT_VERSION = 1
 Location = Mapping[str, str]
@@ -164,10 +165,6 @@ class Result:
         return own | {"citation": self.citation and {name: getattr(self.citation, name) for name in _CITATION_KEYS}}
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def worst(results: Iterable[Result]) -> Status:
     present = {result.status for result in results}
     return next((status for status in STATUSES if status in present), "skip")
@@ -237,7 +234,7 @@ class Split:
             )
         closed = f" The gate is closed and nothing was written: {self.closed_by}." if self.closed_by else ""
         again = " It is a retry of an earlier load." if self.good in self.already_written else ""
-        return f"Split of {self.input_rows:,} row{'s' * (self.input_rows != 1)}: {', '.join(parts)}.{closed}{again}"
+        return f"Split of {counted(self.input_rows, 'row')}: {', '.join(parts)}.{closed}{again}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -327,11 +324,11 @@ class SubjectReport:
             if result.type != "DBT_BUILD" and not result.acknowledged:
                 tests[result.status].add(result.dbt_unique_id or result.rule_key or result.rule_id)
         failed = tests["fail"] or (tests["warn"] if self.build == "held back" and not tests["error"] else set())
-        causes = [f"{_count(len(failed), 'test')} failed"] if failed else []
-        causes += [f"{_count(len(tests['error']), 'test')} could not be evaluated"] if tests["error"] else []
+        causes = [f"{counted(len(failed), 'test')} failed"] if failed else []
+        causes += [f"{counted(len(tests['error']), 'test')} could not be evaluated"] if tests["error"] else []
         if self.build == "held back":
             rows = self.published_rows
-            stays = f"the previous version's {_count(rows or 0, 'row')} {'is' if rows == 1 else 'are'} still published"
+            stays = f"the previous version's {counted(rows or 0, 'row')} {'is' if rows == 1 else 'are'} still published"
             parts = [", ".join([*causes, "held back"]), "no version of it is published" if rows is None else stays]
         elif self.build == "failed":
             parts = ["dbt could not build it"]
@@ -341,7 +338,7 @@ class SubjectReport:
             parts = [", ".join(causes)]
         else:
             return None
-        parts += [f"{_count(len(self.skipped_models), 'model')} skipped"] if self.skipped_models else []
+        parts += [f"{counted(len(self.skipped_models), 'model')} skipped"] if self.skipped_models else []
         return f"{self.key.split('.', 2)[-1]}: {'; '.join(parts)}"
 
     @property
@@ -466,8 +463,8 @@ class Report:
 
     @property
     def counts(self) -> dict[Status, int]:
-        counted = Counter(result.status for result in self.results)
-        return {status: counted[status] for status in STATUSES}
+        found = Counter(result.status for result in self.results)
+        return {status: found[status] for status in STATUSES}
 
     @property
     def headline(self) -> tuple[str, Status]:

@@ -1,10 +1,11 @@
 """A finding's explanation in sentences, for reports and alerts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from dq_runner.model.report import Result
+from dq_runner.wording import some_of
 
 _MOST_NAMES = 12
 
@@ -14,7 +15,7 @@ def explanation_lines(result: Result) -> list[str]:
     lines = [_segment(segment, result) for segment in found.get("segments", ())]
     lines += [f"Since {_moment(found['since'])}."] if found.get("since") else []
     labels = {"upstream": "Broken upstream", "downstream": "Built from it", "owners": "Owners"}
-    return lines + [f"{label}: {_listed(found[key])}." for key, label in labels.items() if found.get(key)]
+    return lines + [f"{label}: {some_of(found[key], _MOST_NAMES)}." for key, label in labels.items() if found.get(key)]
 
 
 def explained_message(result: Result) -> str:
@@ -44,8 +45,3 @@ def _condition(name: str, value: Any) -> str:
 def _percent(part: int, whole: int) -> str:
     share = 100 * part / (whole or 1)
     return f"{share:.0f}%" if 10 <= share <= 99 or share == 100 else f"{share:.{4 if share > 99 else 2}g}%"
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -7,7 +7,8 @@ from dq_runner.outputs import pages
 from dq_runner.outputs.builds import build_line, outcome, outcome_tally, troubled
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.pages import Cell
-from dq_runner.outputs.text import PROFILE_TITLES, cell_text, counted, plain, profile_rows, tally
+from dq_runner.outputs.text import PROFILE_TITLES, cell_text, plain, profile_rows, tally
+from dq_runner.wording import counted
 
 _TITLE = "Data quality report"
 _TONES = {"error": "void", "fail": "bad", "warn": "warn", "pass": "good", "skip": "idle"}

@@ -12,6 +12,7 @@ import click
 
 from dq_runner.model.report import STATUSES, Report, Result, SubjectReport, score_text
 from dq_runner.outputs.explanations import explanation_lines
+from dq_runner.wording import counted
 
 _COLOURS = {"error": "magenta", "fail": "red", "warn": "yellow", "pass": "green", "skip": "cyan"}
 _WORDS = {"error": "in error", "fail": "failed", "warn": "warned", "pass": "passed", "skip": "skipped"}
@@ -21,11 +22,6 @@ PROFILE_TITLES = ("Column", "Type", "Nulls", "Distinct", "Min", "Max", "Mean", "
 def plain(text: str) -> str:
     """Text on one line, with nothing in it that a terminal would obey."""
     return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
-
-
-def counted(number: int, noun: str) -> str:
-    """As in "1 row" and "2,500 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def tally(results: Sequence[Result]) -> str:

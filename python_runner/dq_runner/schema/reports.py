@@ -11,8 +11,9 @@ from dq_runner.files import write_text
 from dq_runner.model.report import Report, Result
 from dq_runner.model.verdict import LEVELS
 from dq_runner.outputs import junit, pages
-from dq_runner.outputs.text import counted, plain
+from dq_runner.outputs.text import plain
 from dq_runner.schema.issues import Issue, SchemaReport
+from dq_runner.wording import counted
 
 EXTENSIONS = {"text": "txt", "json": "json", "junit": "xml", "markdown": "md", "html": "html"}
 _TONES = {"PASS": "good", "WARNING": "warn", "CRITICAL_BLOCKED": "bad"}

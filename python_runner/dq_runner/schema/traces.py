@@ -13,8 +13,7 @@ from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.records import fold
 from dq_runner.schema.undeclared import live_names
 from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec
-
-_MOST_NAMED = 8
+from dq_runner.wording import some_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +53,7 @@ def _graph(catalog: Catalog) -> Graph:
     inferred = infer_columns(graph, live)
     graph.set_source_columns(live, {key: found.values() for key, found in inferred.columns.items()})
     if inferred.unplaced:
-        names_read = _some(f"{name} in {model}" for model, name in inferred.unplaced)
+        names_read = some_of(f"{name} in {model}" for model, name in inferred.unplaced)
         graph.notices.append(
             f"More than one table could have these columns, so they are not traced: {names_read}. "
             "Declare each under the `columns` of its source."
@@ -66,15 +65,10 @@ def _live_columns(catalog: Catalog, graph: Graph) -> dict[str, list[str]]:
     found = discover(catalog, catalog.working, DEFAULT_PARALLEL)
     if unread := [key for key, one in found.items() if not one.layout]:
         graph.notices.append(
-            f"{_some(graph.tables[key].name for key in unread)} could not be read, so only the columns that are "
+            f"{some_of(graph.tables[key].name for key in unread)} could not be read, so only the columns that are "
             f"declared or that models name are known. {found[unread[0]].message.rstrip('.')}."
         )
     return live_names(found)
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(listed[:_MOST_NAMED]) + (f" and {len(listed) - _MOST_NAMED} more" * (len(listed) > _MOST_NAMED))
 
 
 def trace_in(graph: Graph, name: str, *, upstream: bool = True, downstream: bool = True) -> Lineage:
@@ -170,6 +164,6 @@ def _places(graph: Graph, name: str) -> tuple[tuple[Place, ...], bool]:
         if tables:
             raise DqError(f"{tables[0].name} has no column '{column}'. {choices(column, tables[0].columns)}")
     if alike := columns_like(graph, name):
-        raise DqError(f"There is no source or table '{name}'. Name one of these columns: {_some(map(str, alike))}.")
+        raise DqError(f"There is no source or table '{name}'. Name one of these columns: {some_of(map(str, alike))}.")
     known = [table.name for table in graph.tables.values()]
     raise DqError(f"There is no source or table '{name}'. {choices(name.rpartition('.')[0] or name, known)}")

@@ -14,9 +14,9 @@ from dq_runner.formats.dq.json_schema import json_schema
 from dq_runner.formats.source import Given
 from dq_runner.macros.trials import problems_without_tables
 from dq_runner.model.rules import Rule, Subject
-from dq_runner.outputs.text import counted
 from dq_runner.settings.commands import CommandOptions
 from dq_runner.settings.values import problems_of_settings
+from dq_runner.wording import counted
 from dq_runner.workflows.command import Rules, command, given_or_own, listed
 from dq_runner.workflows.steps.project_settings import parse_projects
 from dq_runner.workflows.steps.subjects import read_sources

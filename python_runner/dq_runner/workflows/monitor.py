@@ -17,7 +17,7 @@ from dq_runner.settings.caller import Source
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.command import command
-from dq_runner.workflows.monitoring.rules import stated_overrides, to_repeat
+from dq_runner.workflows.monitoring.rules import stated_overrides
 from dq_runner.workflows.monitoring.tables import monitored_tables, names_tables
 from dq_runner.workflows.steps.conclusions import judge
 from dq_runner.workflows.steps.measurement import measure_tables
@@ -59,14 +59,12 @@ def _with_settings(report: Report, work: Work) -> Report:
 
     def settings_of(subject: Subject) -> RunSettings:
         if subject.key not in of_options:
-            return RunSettings(is_of_monitor=True, overrides=to_repeat(stated_overrides(options)))
+            return RunSettings(is_of_monitor=True, overrides=stated_overrides(options))
         if subject.data or not subject.table:
             return RunSettings(is_of_monitor=True)
         name = TableName(subject.database, subject.schema, subject.table)
         table, schema = ".".join(map(quoted, name.parts)), None if name in named else options.monitor.schema
-        return RunSettings(
-            is_of_monitor=True, monitor=to_repeat(subject.rules[0].parameters), table=table, schema=schema
-        )
+        return RunSettings(is_of_monitor=True, monitor=subject.rules[0].parameters, table=table, schema=schema)
 
     settings = {subject.key: settings_of(subject) for subject in work.subjects}
     return replace(report, subjects=tuple(replace(one, settings=settings[one.key]) for one in report.subjects))

@@ -14,10 +14,10 @@ from dq_runner.console.pages.lineage import chosen_catalog
 from dq_runner.console.pages.schema import asked_validation, left_to_do, survey_of
 from dq_runner.console.shared import tell
 from dq_runner.errors import DqError
-from dq_runner.outputs.text import counted
 from dq_runner.schema.refresh import refresh_digest
 from dq_runner.schema.remediation.package import NO_REMEDIATION, unused_name
 from dq_runner.schema.remediation.sources import OutgrownCatalog
+from dq_runner.wording import counted
 
 pages = Blueprint("remediation", __name__)
 

@@ -16,10 +16,10 @@ from dq_runner.console.jobs import apart
 from dq_runner.console.pages.lineage import chosen_catalog, trace
 from dq_runner.console.shared import Kept, decider, is_reload, paged, tell, workspace
 from dq_runner.errors import DqError
-from dq_runner.outputs.text import counted
 from dq_runner.schema.decisions import why_not_in_force
 from dq_runner.schema.issues import NothingToCompare, title_of
 from dq_runner.schema.survey import Survey, has_harvest, survey
+from dq_runner.wording import counted
 
 pages = Blueprint("schema", __name__)
 _SWITCHES = (

@@ -10,6 +10,7 @@ from dq_runner.outputs.alerts.routes import Route
 from dq_runner.outputs.builds import build_line, outcome, outcome_tally, troubled
 from dq_runner.outputs.explanations import explained_message
 from dq_runner.outputs.text import plain
+from dq_runner.wording import counted
 
 Entry = tuple[str, Result]
 Told = Mapping[tuple[str, str, str | None], Sequence[Mapping[str, Any]]]
@@ -145,7 +146,7 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
         text
         for fired, text in (
             ("failure" in route.when and has_failed, "no verdict"),
-            ("findings" in route.when and news, f"{len(news)} finding{'s' * (len(news) != 1)}"),
+            ("findings" in route.when and news, counted(len(news), "finding")),
             (is_low and (news or not route.hold_unchanged), "score below target"),
             (recovered, f"{len(recovered)} recovered"),
             ("completion" in route.when, "run completed"),

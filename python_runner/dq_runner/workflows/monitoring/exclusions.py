@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from dq_runner.errors import choices
 from dq_runner.model.rules import Subject, TableName
-
-_MOST_NAMES = 5
+from dq_runner.wording import some_of
 
 
 def without_excluded(subjects: Sequence[Subject], patterns: Sequence[str]) -> tuple[list[Subject], list[str]]:
@@ -23,11 +22,6 @@ def without_excluded(subjects: Sequence[Subject], patterns: Sequence[str]) -> tu
             else f"--exclude-table {pattern} matches none of the tables to monitor. {choices(pattern, tables)}"
         )
     return [one for one in subjects if one.key not in left_out], notices
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def _names(subject: Subject) -> list[str]:

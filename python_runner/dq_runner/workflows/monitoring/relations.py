@@ -7,7 +7,7 @@ from dq_runner.errors import DqError
 from dq_runner.macros.host import open_host
 from dq_runner.model.rules import TableName
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.monitoring.exclusions import some_of
+from dq_runner.wording import some_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,11 +44,6 @@ def stated_overrides(options: MeasureOptions) -> dict[str, Any]:
     return _overrides(options) | ({"values": _VALUES[options.values]} if options.caller.is_stated("values") else {})
 
 
-def to_repeat(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that a later run may take over. Only a run that is asked to may store row values."""
-    return {**parameters, "values": _VALUES[None]} if parameters.get("values") == _VALUES[True] else dict(parameters)
-
-
 def time_field_notices(key: str, rules: Iterable[Rule]) -> list[str]:
     """The command's default is `auto` and the rule's is none, which whoever wrote the rule may not expect."""
     return [

@@ -15,13 +15,11 @@ from dq_runner.dbt.reports import ProjectReport
 from dq_runner.errors import DqError
 from dq_runner.model.report import Report, Result, SubjectReport
 from dq_runner.model.verdict import closes_gate
-from dq_runner.outputs.text import counted
 from dq_runner.settings.options import MeasureOptions
+from dq_runner.wording import counted, some_of
 from dq_runner.workflows.steps.projects import NothingChanged, choose_tests, prepare, with_rest_of_project, with_rows
 from dq_runner.workflows.steps.records import Run, begin, finish
 from dq_runner.workflows.steps.work import Work, work_on
-
-_MOST_NAMES = 5
 
 
 def build_project(work: Work) -> Run:
@@ -116,6 +114,4 @@ def _protection_notices(found: ProjectReport) -> list[str]:
 
 
 def _names(subjects: Sequence[SubjectReport]) -> str:
-    names = sorted(subject.key.split(".", 2)[-1] for subject in subjects)
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
+    return some_of(sorted(subject.key.split(".", 2)[-1] for subject in subjects))

@@ -38,9 +38,15 @@ def with_settings(report: Report, options: MeasureOptions) -> Report:
             subject.settings,
             exclude=sorted({*options.profile.exclude, *earlier.exclude}),
             variables=sorted(given_variables(options)),
-            overrides=subject.settings.overrides or earlier.overrides,
+            overrides=_without_stored_values(subject.settings.overrides or earlier.overrides),
+            monitor=_without_stored_values(subject.settings.monitor),
             schema=subject.settings.schema or earlier.schema,
         )
         return replace(subject, settings=settings) if settings.document() else subject
 
     return replace(report, subjects=tuple(map(noted, report.subjects)))
+
+
+def _without_stored_values(monitor: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Only a run that is asked to may store row values, so --values is not repeated."""
+    return {**monitor, "values": "findings"} if monitor.get("values") == "history" else monitor

@@ -19,6 +19,7 @@ from dq_runner.macros.host import MacroHost, without_database
 from dq_runner.model.report import Report, SubjectReport
 from dq_runner.model.rules import Subject
 from dq_runner.settings.options import MeasureOptions, ProfileOptions, ReadOptions
+from dq_runner.wording import some_of
 from dq_runner.workflows.steps.measurement import measure_subjects
 from dq_runner.workflows.steps.project_settings import hidden_by
 from dq_runner.workflows.steps.work import Work
@@ -82,8 +83,8 @@ def with_rest_of_project(report: Report, found: "ProjectReport", parsed: Parsed,
     if not (names and parsed.project.options.all_tests):
         return report
     counted = "1 model has" if len(names) == 1 else f"{len(names):,} models have"
-    more = f" and {len(names) - _MOST_NAMES:,} more. --format json lists them all" if len(names) > _MOST_NAMES else ""
-    return report.with_notices([f"{counted} no data test: {', '.join(names[:_MOST_NAMES])}{more}."])
+    rest = " --format json lists them all." if len(names) > _MOST_NAMES else ""
+    return report.with_notices([f"{counted} no data test: {some_of(names, _MOST_NAMES)}.{rest}"])
 
 
 def prepare(
