@@ -18,6 +18,7 @@ from dq_runner.console.pages import (
     failing_rows,
     findings,
     lineage,
+    new_runs,
     overview,
     remediation,
     result,
@@ -74,7 +75,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
     app.register_error_handler(Exception, _problem_page)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(Role=Role, here_with=here_with, workspace=LocalProxy(chosen_workspace), zip=zip)
-    app.jinja_env.globals.update(once=secrets.token_hex, under_way=runs.under_way, obstacle=offers.obstacle)
+    app.jinja_env.globals.update(once=secrets.token_hex, under_way=new_runs.under_way, obstacle=offers.obstacle)
     app.jinja_env.filters.update(metric_title=words.metric_title, metric_unit=words.unit_of_metric)
     app.jinja_env.filters.update(bucket_name=words.bucket_name, lifecycle=words.lifecycle)
     app.jinja_env.filters.update(number=words.number, moment=words.moment, age=words.age, in_unit=words.in_unit)
@@ -88,6 +89,7 @@ def create_app(workspace: Workspace, access: Access, port: int) -> Flask:
         result,
         failing_rows,
         runs,
+        new_runs,
         rules,
         schema,
         remediation,

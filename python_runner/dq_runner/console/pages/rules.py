@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from dq_runner.console.access import Role, needs
 from dq_runner.console.jobs import apart
-from dq_runner.console.pages.runs import begin, started_as, suggestions_page
+from dq_runner.console.pages.new_runs import begin, started_as, suggestions_page
 from dq_runner.console.shared import paged, tell, workspace
 from dq_runner.dbt.outline import Outline
 from dq_runner.errors import DqError
