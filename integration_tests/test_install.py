@@ -78,7 +78,9 @@ class Environment:
 def bare(request, repository, tmp_path_factory):
     """dq without extras."""
     environment = Environment(tmp_path_factory.mktemp("bare"))
-    origin = request.getfixturevalue("wheel") if request.param == "wheel" else f"dbt-dq @ git+{repository.as_uri()}"
+    origin = (
+        request.getfixturevalue("wheel") if request.param == "wheel" else f"dbt-dq @ git+file://localhost{repository}"
+    )
     environment.install("--constraint", ROOT / "constraints.txt", origin)
     return environment
 

@@ -95,6 +95,16 @@ def test_dbt_build(nightly_build):
     assert reader.query("select amount from revenue order by day") == [(65,), (90,)]
 
 
+def test_commands_find_the_dbt_project_in_whose_folder_they_run(nightly_build):
+    shutil.copy(nightly_build / "exports/monday.csv", nightly_build / "orders.csv")
+    assert dq_run("build", cwd=nightly_build).status == 0
+
+    monitored = dq_run("monitor", "--format", "json", cwd=nightly_build).json["subjects"]
+    assert [subject["key"] for subject in monitored] == ["model.shop.orders", "model.shop.revenue"]
+    assert len(dq_run("history", "list", "--format", "json", cwd=nightly_build).json) == 2
+    assert "For this dbt project, run `dq-run test`" in dq_run("gate", cwd=nightly_build).err
+
+
 def test_dbt_tests(nightly_build):
     package = nightly_build.parent / "dq"
     for folder in ("macros", "models"):

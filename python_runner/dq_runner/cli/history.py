@@ -30,7 +30,8 @@ _LISTED = {
 def history() -> None:
     """List past runs, and decide on their findings.
 
-    Each command finds history by --history, or else where a run of RULES would store it.
+    Each command finds history by --history, or else where a run of RULES would store it. In a dbt project's
+    folder, it needs neither.
     """
 
 

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dq_runner.engines.profiles import dbt_variable
 from dq_runner.errors import DqError
 from dq_runner.formats.source import Given
 from dq_runner.limits import time_limits
@@ -35,6 +36,12 @@ def listed(rules: Rules) -> list[Given]:
     return [item if isinstance(item, Mapping) else str(item) for item in items]
 
 
+def project_here() -> str | None:
+    """The dbt project that dbt would take: the current folder's, unless its variable names another."""
+    file = Path(dbt_variable("project_dir") or ".", "dbt_project.yml")
+    return str(file) if file.is_file() else None
+
+
 def given_or_own(rules: Rules, options: MeasureOptions) -> list[Given]:
     """Without RULES, the `tables` of dq.yml. A program's list that came out empty is not taken for that."""
     if given := listed(rules):
@@ -45,6 +52,8 @@ def given_or_own(rules: Rules, options: MeasureOptions) -> list[Given]:
         return []
     if rules != ():
         raise DqError("The list of rules is empty, so nothing would be checked. Add a rule.")
+    if project_here():
+        raise DqError("No rules are given. For this dbt project, run `dq-run test`, or name its folder, `.`, as RULES.")
     raise DqError(
         "No rules are given, and there is no dq.yml with `tables` here. Name a rule file as RULES, or let "
         "`dq-run suggest --data FILE --output dq.yml` write one."

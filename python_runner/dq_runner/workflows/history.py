@@ -8,7 +8,7 @@ from dq_runner.macros.calls import Row
 from dq_runner.model.report import Report
 from dq_runner.settings.commands import DecisionOptions, RunListOptions
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.command import Addresses, addresses_in, command
+from dq_runner.workflows.command import Addresses, addresses_in, command, project_here
 from dq_runner.workflows.steps.conclusions import present
 from dq_runner.workflows.steps.work import history_of
 
@@ -54,7 +54,9 @@ def history_accept(rules: Addresses = (), *, options: DecisionOptions) -> Row:
 
 
 def _history(rules: Addresses, options: MeasureOptions) -> HistoryStore:
-    return history_of(addresses_in(rules), options)
+    """Where nothing names a database, it is that of the current folder's dbt project."""
+    is_named = options.history.connection or options.connections.given or options.connections.has_dbt_default
+    return history_of(addresses_in(rules or (not is_named and project_here())), options)
 
 
 def _finding(options: DecisionOptions) -> Finding:

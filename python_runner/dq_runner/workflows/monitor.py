@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dq_runner.engines.profiles import dbt_variable
 from dq_runner.engines.quoting import quoted
 from dq_runner.errors import DqError
 from dq_runner.formats.detection import file_in_own_format
@@ -16,7 +15,7 @@ from dq_runner.model.verdict import Verdict
 from dq_runner.settings.caller import Source
 from dq_runner.settings.config_file import DEFAULT_NAME
 from dq_runner.settings.options import MeasureOptions
-from dq_runner.workflows.command import command
+from dq_runner.workflows.command import command, project_here
 from dq_runner.workflows.monitoring.rules import stated_overrides
 from dq_runner.workflows.monitoring.tables import monitored_tables, names_tables
 from dq_runner.workflows.steps.conclusions import judge
@@ -86,11 +85,11 @@ def _without_outranked_tables(options: MeasureOptions, address: str | None) -> M
 
 
 def _implied_rules(options: MeasureOptions) -> str | None:
-    """A selection is of the current folder's project. Files alone need nothing of dq.yml's tables."""
+    """The current folder's project, for a selection or if nothing else is named. Files alone need nothing of dq.yml."""
     is_selecting = any(map(options.caller.is_stated, ("select", "exclude_nodes", "selector")))
-    project = dbt_variable("project_dir") or "."
-    if is_selecting and Path(project, "dbt_project.yml").is_file():
-        return str(Path(project, "dbt_project.yml"))
+    names_nothing = not (options.caller.own_rules or options.data or options.monitor.tables or options.monitor.schema)
+    if (is_selecting or names_nothing) and (project := project_here()):
+        return project
     return options.caller.own_rules if names_tables(options) or not options.data else None
 
 

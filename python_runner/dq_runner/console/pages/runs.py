@@ -1,6 +1,5 @@
 """Stored runs."""
 
-
 from flask import Blueprint, abort, g, render_template, request
 
 from dq_runner.console.access import Role, needs

@@ -27,6 +27,9 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
         [one for one in rules if isinstance(one, str)],
         [one for one in rules if not isinstance(one, str)],
     )
+    for address in (one for one in addresses if format_of(one) not in (None, "json") and not options.input_format):
+        if not (address.endswith(".txt") or Path(address).is_dir()):  # those may hold rules, as JSON may
+            raise DqError(f"{address}: is a file of data, not of rules. Give it as --data {address}.")
     if addresses and entries:
         raise DqError("The rules are files and mappings together. Give one kind, or make a call for each.")
     if addresses:
