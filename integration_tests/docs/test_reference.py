@@ -86,6 +86,7 @@ def test_the_commands_on_the_demo(demo):
 def test_the_demo_shows_each_way_in(tmp_path):
     demo = dq_run("demo", "--days", "0", cwd=tmp_path)
     assert "have app = 'ios' and version = '4.2', where 100% fail" in demo.err
+    assert "This run is not stored" not in demo.out
     assert dq_run("gate", "--format", "json", cwd=tmp_path / "dq-demo").results["weighed"]["failed_rows"] == 4
 
 

@@ -87,7 +87,11 @@ def finish(report: Report, work: Work, past: Past) -> Run:
     report = with_settings(add_owners(report, manifests), options)
     if options.explain:
         report = explain(report, manifests, work.history)
-    report, history, failures = replace(report, finished_at=_now()), work.history, tuple[str, ...]()
+    report, history, failures = (
+        replace(report, finished_at=report.finished_at or _now()),
+        work.history,
+        tuple[str, ...](),
+    )
     readable = {subject.key for subject in report.subjects if not subject.error}
     read_from = {
         subject.key: connection
