@@ -168,6 +168,15 @@ def test_folders_globs_and_archives(tmp_path):
         assert loaded(address)[1] == [*ROWS, (9, None, None, None, "x")]
 
 
+def test_a_folder_leaves_out_a_licence_but_not_data_that_is_named_like_one(tmp_path):
+    for name in ("README", "readme.txt", "README.md", "LICENSE-MIT"):
+        (tmp_path / name).write_text("Some prose\n")
+    names = ("a.csv", "license.csv", "license_2024.txt", "licenses_feb.csv", "readme_views.tsv")
+    for name in names:
+        (tmp_path / name).write_text(f"name\n{name}\n")
+    assert loaded(tmp_path, types={})[1] == [(name,) for name in names]
+
+
 REFUSED = {
     "none.csv": (None, "there is no file there"),
     "empty.csv": (b"", "is empty"),

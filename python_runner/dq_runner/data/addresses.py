@@ -32,6 +32,8 @@ _FORMATS = {
     }.items()
     for name in names.split()
 }
+_NO_DATA = re.compile(r"(?i)(^|/)(readme|licen[cs]e)(\.(txt|rst|html)|(-[a-z]+)?)$|\.(md|pdf|crc|ya?ml)$")
+"""README.txt and LICENSE-MIT, but not licenses.csv or license_2024.txt."""
 _MAGIC = {b"PAR1": "parquet", b"SQLite format 3": "sqlite", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 
 
@@ -178,8 +180,7 @@ def _chosen(names: list[str], kind: str | None, options: Options) -> list[str]:
     ]
     if options.include:
         return names
-    prose = [name for name in names if re.search(r"(?i)(^|/)(readme|licen[cs]e)[^/]*$|\.(md|pdf|crc|ya?ml)$", name)]
-    return [name for name in names if name not in prose and (not kind or format_of(name) in (kind, None))]
+    return [name for name in names if not _NO_DATA.search(name) and (not kind or format_of(name) in (kind, None))]
 
 
 def _unpacked(file: File, kind: str | None) -> list[File]:
