@@ -82,14 +82,23 @@ def read(file: File, reading: Reading) -> Part:
             rows = (row for row in dialect.rows(file.lines(stream, _LONGEST_LINE), skip) if row[0] >= first)
             query = parts.stage(reading, _fitted(rows, len(names), dialect), names)
     if parts.QUARANTINE_MARK in names:  # our own file, whose formulas were made text for spreadsheets
-        bare = ", ".join(rf"regexp_replace(c{n}, '^''(''*[-=+@\t\r])', '\1') as c{n}" for n in range(len(names)))
+        bare = ", ".join(f"{unguarded_cell(f'c{n}')} as c{n}" for n in range(len(names)))
         query = f"select dq_line, dq_fault, {bare} from ({query})"
-        names = [re.sub(r"^'('*[-=+@])", r"\1", name) for name in names]
+        names = list(map(unguarded_name, names))
     has_semicolons = dialect.delimiter == ";" and len(names) > 1
     points = frozenset(
         names if parts.QUARANTINE_MARK in names and not has_semicolons and options.decimal == "," else ()
     )
     return Part(f"{file.name}, line", names, query, has_semicolons=has_semicolons, points=points)
+
+
+def unguarded_cell(sql: str) -> str:
+    """SQL for a cell without the apostrophe that keeps a spreadsheet from running it as a formula."""
+    return rf"regexp_replace({sql}, '^''(''*[-=+@\t\r])', '\1')"
+
+
+def unguarded_name(name: str) -> str:
+    return re.sub(r"^'('*[-=+@])", r"\1", name)
 
 
 def _sniff(lines: list[str], skip: int, stated: str | None, reading: Reading) -> tuple[_Dialect, list[Row], int]:

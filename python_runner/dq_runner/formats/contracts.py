@@ -18,6 +18,7 @@ from dq_runner.formats.entries import Entry, bare_key
 from dq_runner.formats.source import Notification, RuleSource
 from dq_runner.model.rules import Citation, DataFile, ForeignSql, Rule, Subject
 from dq_runner.settings.options import ReadOptions
+from dq_runner.wording import counted
 
 UNREADABLE = "UNKNOWN"
 """The type of an entry that could not be made into a rule."""
@@ -151,7 +152,7 @@ def as_source(
 
 
 def left_out(file: object, count: int, what: str) -> list[str]:
-    rules = "1 rule" if count == 1 else f"{count} rules"
+    rules = counted(count, "rule")
     return [f"{file}: {rules} implied by {what} {'was' if count == 1 else 'were'} left out, by --no-implied."][:count]
 
 

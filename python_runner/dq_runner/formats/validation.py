@@ -1,6 +1,5 @@
 """Reading documents into pydantic models, with errors in plain words."""
 
-import re
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from dq_runner.errors import DqError
+from dq_runner.formats.entries import camel_case
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -30,7 +30,7 @@ class Lenient(BaseModel):
         for key, name in folded.items():
             meant = None if name in names or given[key] is None else _meant(name, tuple(names))
             if meant and not known.get(names[meant]):
-                hint = {"key": key, "meant": _camel_case(names[meant])}
+                hint = {"key": key, "meant": camel_case(names[meant])}
                 raise PydanticCustomError("stray", "has the unknown key `{key}`, which looks like `{meant}`", hint)
         return known
 
@@ -42,17 +42,13 @@ def _meant(key: str, names: tuple[str, ...]) -> str | None:
     return next(iter(near + get_close_matches(key, names, n=1, cutoff=0.85)), None)
 
 
-def _camel_case(name: str) -> str:
-    return re.sub(r"_(\w)", lambda letter: letter[1].upper(), name)
-
-
-def problems(error: ValidationError, where: object, camel_case: bool = False) -> list[str]:
+def problems(error: ValidationError, where: object, in_camel_case: bool = False) -> list[str]:
     """One sentence for each place that is wrong. Values are left out: they may be secrets."""
     found: dict[str, str] = {}
     for item in error.errors(include_url=False, include_input=False):
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in item["loc"]).lstrip(".")
-        if camel_case:
-            place = _camel_case(place)
+        if in_camel_case:
+            place = camel_case(place)
         cause = "is missing" if item["type"] == "missing" else item["msg"].replace("Input should", "must")
         found.setdefault(
             place, f"{where}: `{place or 'the document'}` {cause.partition(' or instance of')[0]}. Correct it."

@@ -125,21 +125,18 @@ def _candidates(opened: Opened, kind: Kind, finding: Finding) -> list[Row]:
         results = opened.select("quality_result", {"quality_run_id": finding.run_id})
         return [row | {"series": opened.host.macros.series_name(row["coverage"])} for row in results]
 
-    def rows_of(view: str, wanted: dict[str, list[str]]) -> list[Row]:
-        return opened.macros.select_narrowed(view, wanted)
-
     view = "revocable_acknowledgements" if kind == "revoke" else "quality_rule_status"
     # A whole key spares the view all other subjects.
     wanted = {"subject_key": [finding.subject or ""], "rule_id": [finding.rule_id]}
-    if not (finding.subject and (rows := rows_of(view, wanted))):
-        wanted, rows = {"rule_id": [finding.rule_id]}, rows_of(view, {})
+    if not (finding.subject and (rows := opened.macros.select_narrowed(view, wanted))):
+        wanted, rows = {"rule_id": [finding.rule_id]}, opened.macros.select_narrowed(view, {})
     if kind == "revoke":
         runs = [row["quality_run_id"] for row in rows if row["rule_id"] == finding.rule_id]
         results = opened.select("quality_result", {"quality_run_id": runs, "rule_id": finding.rule_id}) if runs else []
         types = {result["subject_key"]: result["rule_type"] for result in results}
         return [row | {"rule_type": types.get(row["subject_key"])} for row in rows]
     others = [row for row in rows if row["rule_id"] != finding.rule_id or row["status"] in ("pass", "skip")]
-    return [*others, *rows_of("quality_open_findings", wanted)]
+    return [*others, *opened.macros.select_narrowed("quality_open_findings", wanted)]
 
 
 def _meant(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore) -> list[Row]:

@@ -31,9 +31,9 @@ class Opened:
         """The rows of a table or view in which each column of `wanted` has that value, or one of those."""
         return self.macros.select_history(name, wanted, order, limit)
 
-    def view(self, name: str, level: str | None = None, **wanted: Sequence[str]) -> list[Row]:
+    def view(self, name: str, **wanted: Sequence[str]) -> list[Row]:
         """A view's rows in this environment, as today's macros define it, from the stored rows that have the `wanted` values."""
-        return self.macros.select_narrowed(name, {"environment": [self.place["environment"]], **wanted}, level)
+        return self.macros.select_narrowed(name, {"environment": [self.place["environment"]], **wanted})
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,7 +59,7 @@ def part_of(row: Row) -> str | None:
 
 
 def _view(opened: Opened, view: str, key: str, **more: list[str]) -> list[Row]:
-    return opened.view(view, None, subject_key=[key], **more)
+    return opened.view(view, subject_key=[key], **more)
 
 
 def _status(opened: Opened, key: str) -> Row | None:

@@ -1,5 +1,6 @@
 """Where rows go."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,6 +40,10 @@ class Files:
 
 
 Destination = Table | Files
+
+
+def real_address(address: str) -> str:
+    return address.rstrip("/") if is_remote(address) else os.path.realpath(address)
 
 
 def table_beside(table: Table, ending: str, mode: str) -> Table:

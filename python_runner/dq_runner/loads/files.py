@@ -1,6 +1,5 @@
 """A single file or a folder as a destination. Each file is made ready under a hidden name, and then put in its place."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -20,9 +19,9 @@ from dq_runner.files import is_remote
 from dq_runner.loads import formats
 from dq_runner.loads.casts import fitted
 from dq_runner.loads.destinations import Files, hidden_file
-from dq_runner.loads.identity import RELEASE
+from dq_runner.loads.identity import RELEASE, short_hash
 from dq_runner.loads.keys import has_key_in, with_stored_values
-from dq_runner.loads.stores import Change, Commit, Rows, Store, matching
+from dq_runner.loads.stores import Change, Commit, Rows, Store, in_order, matching
 
 _PART = re.compile(r"part-([0-9a-f]{20})-([0-9a-f]{14})\.(parquet|csv|jsonl)")
 
@@ -33,21 +32,17 @@ class FileStore(Store):
     place: Files
 
     def __init__(self, place: Files, options: Options, scratch: Scratch, cleanup: ExitStack) -> None:
-        self.place, self.writer, self._options, self._scratch, self._cleanup = (
-            place,
-            scratch.writer(),
-            options,
-            scratch,
-            cleanup,
-        )
+        self.place, self.writer = place, scratch.writer()
+        self._options, self._scratch, self._cleanup = options, scratch, cleanup
         self._system, self._path = store(place.address, options)
         self._format = formats.of(place, scratch)
         self.keeps_types = isinstance(self._format, formats.Parquet)
         self.read_state: Mapping[str, str] = {}
         """For a release, what `state` gave before the rows were read."""
         self._folder = self._path if place.is_folder else self._path.rpartition("/")[0]
+        self._ledger = hidden_file(place, self._path, "loads")
         # Several destinations may share a folder, so a draft's name says whose it is.
-        self._drafts = ".dq-" + hashlib.sha256(self._path[len(self._folder) :].encode()).hexdigest()[:8] + "-"
+        self._drafts = ".dq-" + short_hash(self._path[len(self._folder) :], 8) + "-"
 
     def state(self) -> dict[str, str]:
         """The files that a release would read, each with something that changes when the file does."""
@@ -124,10 +119,6 @@ class SingleFile(FileStore):
     """Its loads are listed in a hidden file beside it. That is written first, with the size that the file will have, so a
     run that dies between the two is seen for what it was."""
 
-    @property
-    def _ledger(self) -> str:
-        return f"{self._folder}/.{self._path.rpartition('/')[2]}.dq-loads"
-
     def _has_content(self) -> bool:
         return bool(self._system.exists(self._path) and self._system.size(self._path))
 
@@ -154,12 +145,11 @@ class SingleFile(FileStore):
         self._read_back(made, old_rows + change.rows.count())
         before = {key: load.as_text() for key, load in self.loads().items()}
         loads = ({} if change.mode == "overwrite" else before) | {change.load.key: change.load.as_text()}
-        steps = [
+        return in_order(
             self.publish({"loads": loads, "before": before, "size": made.stat().st_size}, self._ledger),
             self.publish(made, self._path),
             self.publish({"loads": loads, "before": {}, "size": None}, self._ledger),
-        ]
-        return lambda: _in_order(steps)
+        )
 
 
 class Folder(FileStore):
@@ -167,12 +157,8 @@ class Folder(FileStore):
     the rest of what is known of each load. That is written first, and counts only once the load's file is there."""
 
     @property
-    def _ledger(self) -> str:
-        return f"{self._path}/.dq-loads"
-
-    @property
     def _details(self) -> str:
-        return f"{self._path}/.dq-load-details"
+        return hidden_file(self.place, self._path, "load-details")
 
     def _parts(self) -> list[str]:
         return [f"{self._path}/{name}" for name in self._names() if _PART.fullmatch(name)]
@@ -249,7 +235,7 @@ class Folder(FileStore):
         steps.append(self.publish(made, first))
 
         def commit() -> None:
-            _in_order([note, *steps])
+            in_order(note, *steps)()
             for path in old:
                 if path != first and self._system.exists(path):
                     self._system.rm_file(path)
@@ -257,11 +243,6 @@ class Folder(FileStore):
                 self._system.mv(first, own)
 
         return commit
-
-
-def _in_order(steps: list[Commit]) -> None:
-    for step in steps:
-        step()
 
 
 def open_files(place: Files, options: Options, scratch: Scratch, cleanup: ExitStack) -> FileStore:

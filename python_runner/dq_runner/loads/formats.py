@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
+from dq_runner.data.csv import unguarded_cell, unguarded_name
 from dq_runner.engines import Scratch
 from dq_runner.engines.column_types import read_type
 from dq_runner.engines.quoting import one_file, parquet_rows, quoted, text
@@ -99,14 +100,14 @@ class Csv(_Text):
     def _header(self, path: Path) -> list[str]:
         with path.open("rb") as file:
             names = next(csv.reader(text_stream(file, file.peek(4)[:4]), delimiter=self._delimiter), [])
-        return [re.sub(r"^'('*[-=+@])", r"\1", name) for name in names] if self._place.for_people else names
+        return list(map(unguarded_name, names)) if self._place.for_people else names
 
     def rows(self, paths: Sequence[Path]) -> str:
         """Without the apostrophes that guard a spreadsheet, so that a key equals the one that was written."""
         cells = self._stored_cells(paths)
         if not self._place.for_people:
             return cells
-        return rf"select regexp_replace(columns(*), '^''(''*[-=+@\t\r])', '\1') from ({cells})"
+        return f"select {unguarded_cell('columns(*)')} from ({cells})"
 
     def _stored_cells(self, paths: Sequence[Path]) -> str:
         return " union all by name ".join(

@@ -43,11 +43,7 @@ def refuse_unusable_keys(rows: Rows, key: Sequence[str], place: object, *, may_b
 
 def refuse_doubled_keys(rows: Rows, there: Rows, key: Sequence[str], place: object) -> None:
     """A merge would leave a key twice if the destination has it twice."""
-    matched = [
-        one.writer.count(f"select 1 from ({one.query}) as dq_rows where {has_key_in(one, other, key)}")
-        for one, other in ((there, rows), (rows, there))
-    ]
-    if matched[0] != matched[1]:
+    if there.count_where(has_key_in(there, rows, key)) != rows.count_where(has_key_in(rows, there, key)):
         raise DqError(
             f"{place}: has one of the load's keys ({', '.join(key)}) more than once. Nothing was written. Remove the repeat."
         )

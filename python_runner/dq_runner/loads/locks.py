@@ -5,7 +5,6 @@ changes last, with the rows for it. Whoever next takes that place's lock finishe
 it, and otherwise discards the note.
 """
 
-import hashlib
 import json
 import tempfile
 from collections.abc import Iterator
@@ -18,10 +17,11 @@ from dq_runner.engines.writer import LoadRecord
 from dq_runner.errors import DqError
 from dq_runner.files import is_remote, locked
 from dq_runner.limits import budget
-from dq_runner.loads.destinations import Destination, Files, hidden_file
+from dq_runner.loads.destinations import Destination, Files, hidden_file, real_address
 from dq_runner.loads.files import FileStore, open_files
-from dq_runner.loads.plans import Plan, explained, real_address
-from dq_runner.loads.stores import Change, Commit, Rows, Store
+from dq_runner.loads.identity import short_hash
+from dq_runner.loads.plans import Plan, explained
+from dq_runner.loads.stores import Change, Commit, Rows, Store, in_order
 from dq_runner.loads.tables import TableStore
 
 
@@ -50,7 +50,7 @@ def _locked(place: Files) -> Iterator[None]:
     """A store such as S3 has no locks, so only the runs on this machine are kept apart there."""
     address = real_address(place.address)
     if is_remote(address):
-        lock = Path(tempfile.gettempdir(), f"dq-{hashlib.sha256(address.encode()).hexdigest()[:20]}.lock")
+        lock = Path(tempfile.gettempdir(), f"dq-{short_hash(address, 20)}.lock")
     elif place.is_folder and Path(address).is_file():
         raise DqError(f"{place}: is a file, not a folder. Choose another place.")
     else:
@@ -87,15 +87,11 @@ def note_release(
     details = {"first": first and [_name_of(first[0]), first[1]], "read": dict(last.read_state)}
     steps = last.publish(change.rows.as_file(scratch), rows), last.publish(content | details, note)
 
-    def leave() -> None:
-        for step in steps:
-            step()
-
     def remove() -> None:
         system.rm_file(note)
         system.rm_file(rows)
 
-    return leave, remove
+    return in_order(*steps), remove
 
 
 def _name_of(place: Destination) -> str:

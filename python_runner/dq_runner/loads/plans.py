@@ -1,6 +1,5 @@
 """Settles where a split's rows go, and refuses what would lose some, before any row is read."""
 
-import os
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,9 +14,8 @@ from dq_runner.data.options import Options, read_options
 from dq_runner.engines import Engine, engine_of, open_engine
 from dq_runner.engines.writer import Column
 from dq_runner.errors import DqError, first_line
-from dq_runner.files import is_remote
 from dq_runner.limits import TimedOut
-from dq_runner.loads.destinations import Destination, Files, Table, read_destination, table_beside
+from dq_runner.loads.destinations import Destination, Files, Table, read_destination, real_address, table_beside
 from dq_runner.loads.transformations import refuse_changing_twice
 from dq_runner.macros.host import open_host
 from dq_runner.macros.requests import in_own_sql
@@ -200,10 +198,6 @@ def _as_release(planned: Plan, subject: Subject, source: Connection | None) -> P
     refuse_changing_twice(subject)
     good = replace(good, mode="append") if good.mode == "overwrite" and not options.write_mode else good
     return replace(planned, places={"good": good, "quarantine": replace(place, mode="release")})
-
-
-def real_address(address: str) -> str:
-    return address.rstrip("/") if is_remote(address) else os.path.realpath(address)
 
 
 def _overlaps(place: Files, data: str, options: Options) -> bool:

@@ -125,7 +125,7 @@ class Publisher:
             fitted(rows.writer, rows.query, targets, store.place)
         for reason, condition in conditions:
             if "quarantine" not in sides:  # the contract has none, so any such row closes the gate
-                self.held[reason] = rows.writer.count(f"select 1 from ({rows.query}) as dq_rows where {condition}")
+                self.held[reason] = rows.count_where(condition)
                 continue
             rows, sides["quarantine"], count = keys.set_aside(
                 rows, sides["quarantine"], condition, self.columns.marks[reason], store, self.scratch

@@ -66,10 +66,7 @@ def plan_queries(
 ) -> Queries:
     """`stored` has the columns that each side's place has already."""
     pipeline, loaded = subject.pipeline or Pipeline(), subject.loaded_file
-    wanted, declared = (
-        pipeline.materialization,
-        {name.lower(): name for name in subject.columns},
-    )
+    wanted, declared = pipeline.materialization, {name.lower(): name for name in subject.columns}
     if loaded:  # for this connection, the subject's name now stands for the rows with their origin
         may_shuffle = pipeline.steps or any(
             rule.type in ("UNIQUE", "REFERENCES") or "select" in str(rule.parameters).lower() for rule in subject.rules

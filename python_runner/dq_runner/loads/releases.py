@@ -16,7 +16,7 @@ def refuse_rows_of_others(rows: Rows, run: str, good: Store, quarantine: Store) 
     """Loads into several places may share a quarantine."""
     own, loads = destination_mark(good), quarantine.loads().values()
     others = [one for one in loads if one.destination not in ("", own)]
-    if others and any(one.destination == own for one in loads) and _count(rows, _is_of(rows, run, others)):
+    if others and any(one.destination == own for one in loads) and rows.count_where(_is_of(rows, run, others)):
         raise DqError(
             f"{quarantine.place}: also holds rows that were meant for another place than {good.place}, and some of those pass "
             "these rules. Nothing was written. Move them to a quarantine of their own."
@@ -31,7 +31,7 @@ def unsent_columns(rows: Rows, run: str, names: Collection[str], good: Store) ->
     for name in (column.name for column in rows.columns if column.name in names):
         if not (lacking := [one for one in loads if name.lower() not in one.columns]):
             continue
-        count = _count(rows, f"{_is_of(rows, run, lacking)} and {rows.writer.engine.quote(name)} is null")
+        count = rows.count_where(f"{_is_of(rows, run, lacking)} and {rows.writer.engine.quote(name)} is null")
         if count == rows.count():
             unsent.append(name)
         elif count and name in targets and (good.place.mode == "merge" or targets[name].has_default):
@@ -51,7 +51,3 @@ def without_unsent(rows: Rows, run: str, names: Collection[str], good: Store) ->
 
 def _is_of(rows: Rows, run: str, loads: Iterable[LoadRecord]) -> str:
     return f"cast({run} as {rows.writer.text_type}) in ({', '.join(rows.writer.engine.literal(one.run_id) for one in loads)})"
-
-
-def _count(rows: Rows, condition: str) -> int:
-    return rows.writer.count(f"select 1 from ({rows.query}) as dq_rows where {condition}")

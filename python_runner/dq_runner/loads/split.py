@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from dq_runner.engines import SCRATCH, Connection, Scratch, open_engine, open_scratch
 from dq_runner.engines.writer import Column, UnstorableText, Writer, has_nul
 from dq_runner.errors import DqError
-from dq_runner.loads.destinations import Files, Table
+from dq_runner.loads.destinations import Files, Table, real_address
 from dq_runner.loads.drift import Drift
 from dq_runner.loads.files import FileStore, Folder, open_files
 from dq_runner.loads.frames import Parts, part_frame
 from dq_runner.loads.identity import Input
 from dq_runner.loads.locks import locked_files
-from dq_runner.loads.plans import KEY_IS_NEW, Plan, explained, real_address
+from dq_runner.loads.plans import KEY_IS_NEW, Plan, explained
 from dq_runner.loads.publication import Publisher
 from dq_runner.loads.queries import Queries, plan_queries
 from dq_runner.loads.stops import GateClosed, judge_counts, judge_table_rules, refuse_emptying, without_table_rules
@@ -23,9 +23,6 @@ from dq_runner.loads.transformations import refuse_removing_rivals
 from dq_runner.macros.host import MacroHost, open_host
 from dq_runner.model.report import Location, Report, Result, Split
 from dq_runner.model.rules import Pipeline, Subject
-from dq_runner.settings.options import SplitOptions
-
-__all__ = ["SplitOptions", "holding_input", "load_result", "split"]
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What a split asks of any destination, be it a table, a file, a folder or a Delta table."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from dq_runner.engines import Scratch
 from dq_runner.engines.column_types import SqlType
 from dq_runner.engines.quoting import parquet_rows
 from dq_runner.engines.writer import Column, LoadRecord, Writer
-from dq_runner.loads.destinations import Destination
+from dq_runner.loads.destinations import Destination, real_address
 from dq_runner.model.rules import TableName
 
 Commit = Callable[[], None]
@@ -35,6 +34,10 @@ class Rows:
 
     def count(self) -> int:
         return self.writer.count(self.query)
+
+    def count_where(self, condition: str) -> int:
+        """The condition calls a row dq_rows."""
+        return self.writer.count(f"select 1 from ({self.query}) as dq_rows where {condition}")
 
     def derived(self, query: str) -> "Rows":
         return replace(self, query=query, file=None)
@@ -86,7 +89,7 @@ class Store(ABC):
     @property
     def address(self) -> str:
         """The same for any two names of the place."""
-        return os.path.realpath(str(self.place)) if "://" not in str(self.place) else str(self.place).rstrip("/")
+        return real_address(str(self.place))
 
     @abstractmethod
     def columns(self) -> list[Column] | None:
@@ -114,6 +117,14 @@ class Store(ABC):
     @abstractmethod
     def prepare(self, change: Change) -> Commit:
         """Does all that may well fail, and gives what is left to do. The rows' new columns are added."""
+
+
+def in_order(*steps: Commit) -> Commit:
+    def commit() -> None:
+        for step in steps:
+            step()
+
+    return commit
 
 
 def matching(columns: Sequence[Column], there: Sequence[Column]) -> dict[str, Column]:

@@ -8,6 +8,7 @@ from typing import Any
 from dq_runner.dbt.generation.nodes import inert_entry, inert_text
 from dq_runner.engines import DEFAULT_SCHEMA_IN_JINJA
 from dq_runner.errors import DqError
+from dq_runner.formats.entries import camel_case
 from dq_runner.model.rules import Rule, Subject
 from dq_runner.outputs import odcs_contract, yaml_text
 from dq_runner.suggestions.dbt_tests import columns_with_tests
@@ -80,10 +81,7 @@ def hop_rule(rule: Rule) -> dict[str, Any]:
         "fieldName": rule.fields[0] if len(rule.fields) == 1 else "",
         "enabled": True,
         "parameters": {
-            re.sub(r"_(\w)", lambda letter: letter[1].upper(), key): value
-            if isinstance(value, str)
-            else json.dumps(value)
-            for key, value in parameters.items()
+            camel_case(key): value if isinstance(value, str) else json.dumps(value) for key, value in parameters.items()
         },
     }
 

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
@@ -105,16 +104,12 @@ def as_json(value: Any) -> str:
     kind: type = type(value)
     family = _family_of(kind)
     if family == "mappings":
-        return "{" + _listed(f"{json.dumps(str(name))}: {as_json(item)}" for name, item in value.items()) + "}"
+        return "{" + ", ".join(f"{json.dumps(str(name))}: {as_json(item)}" for name, item in value.items()) + "}"
     if family == "lists":
-        return "[" + _listed(map(as_json, value)) + "]"
+        return "[" + ", ".join(map(as_json, value)) + "]"
     if family in ("numbers", "decimals", "booleans"):
         return json.dumps(str(value)) if "inf" in (text := str(value).lower()) else text
     if family == "bytes" or is_unknown(family):
         raise TypeError(family)
     value = value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
     return json.dumps(value.isoformat() if hasattr(value, "isoformat") else str(value))
-
-
-def _listed(items: Iterable[str]) -> str:
-    return ", ".join(items)

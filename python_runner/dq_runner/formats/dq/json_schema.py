@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from dq_runner.formats.entries import camel_case
 from dq_runner.macros.host import without_database
 from dq_runner.model.rules import SEVERITIES
 from dq_runner.settings.commands import COMMANDS
@@ -82,8 +83,8 @@ def _closed(properties: Mapping[str, Any]) -> Schema:
     return {"type": "object", "properties": dict(properties), "additionalProperties": False}
 
 
-def _in_any_case(word: str, between: str = "") -> str:
-    return between.join(f"[{char.lower()}{char.upper()}]" if char.isalpha() else char for char in word)
+def _in_any_case(word: str) -> str:
+    return "".join(f"[{char.lower()}{char.upper()}]" if char.isalpha() else char for char in word)
 
 
 def _one_of(words: Iterable[str]) -> Schema:
@@ -153,17 +154,12 @@ def _parameters(declared: Mapping[str, Any], labels: Iterable[str]) -> Schema:
         words, schema = KINDS[kind] if isinstance(kind, str) else ("one of " + ", ".join(kind), _one_of(kind))
         own[name] = {"description": f"Takes {words}.", **schema}
         if "_" in name:
-            other_spellings[_camel_case(name)] = own[name] | {"doNotSuggest": True}
+            other_spellings[camel_case(name)] = own[name] | {"doNotSuggest": True}
     return _closed(own | other_spellings)
 
 
-def _camel_case(name: str) -> str:
-    first, *others = name.split("_")
-    return first + "".join(map(str.title, others))
-
-
 def _needs(declared: Mapping[str, Any]) -> Schema:
-    spellings = [*dict.fromkeys(one for name in declared["needs"] for one in (name, _camel_case(name)))]
+    spellings = [*dict.fromkeys(one for name in declared["needs"] for one in (name, camel_case(name)))]
     groups = [[*spellings, "by_engine"]] if spellings else []
     groups += [["field", "fields", "column_name"]] if declared["fields"] in ("one", "some") else []
     return {"allOf": [{"anyOf": [{"required": [name]} for name in names]} for names in groups]} if groups else {}

@@ -11,7 +11,7 @@ from dq_runner.errors import DqError
 from dq_runner.formats.documents import parse_documents, plain
 from dq_runner.formats.edits import json_text
 from dq_runner.formats.edits.replacement import align, rewrite
-from dq_runner.outputs.yaml_text import dump
+from dq_runner.outputs.yaml_text import dump, one_line
 
 _Edit = tuple[int, int, str]
 _UNWRAPPED = 2**20
@@ -94,7 +94,7 @@ def _edits(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[_Edit]:
     if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch(r"[a-z ]+\([\d,]+\)", str(new)):
         yield node.start_mark.index, node.end_mark.index, new  # its comma needs quotes only within brackets
     elif not _is_block(node) or type(old) is not type(new):
-        yield node.start_mark.index, node.end_mark.index, dump([new], flow=True, width=_UNWRAPPED).strip()[1:-1]
+        yield node.start_mark.index, node.end_mark.index, one_line(new)
     elif isinstance(node, yaml.MappingNode):
         column = node.value[0][0].start_mark.column
         for key, value in node.value:

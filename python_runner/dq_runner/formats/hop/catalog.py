@@ -11,6 +11,7 @@ from pydantic import Field
 
 from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
+from dq_runner.formats.contracts import UNREADABLE
 from dq_runner.formats.hop import data_files, groups, rdbms
 from dq_runner.formats.hop.project import HopProject, record_files
 from dq_runner.formats.source import RuleSource
@@ -63,7 +64,7 @@ class _Record(Lenient):
 
 
 def _unreadable(rule_id: str, error: DqError | str) -> Rule:
-    return Rule(rule_id, "UNKNOWN", error=" ".join(str(error).splitlines()))
+    return Rule(rule_id, UNREADABLE, error=" ".join(str(error).splitlines()))
 
 
 def _bound_twice(rule: Rule, how: str, path: Path) -> Rule:

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from dq_runner.errors import DqError
+from dq_runner.formats.checks import Predicate
 from dq_runner.formats.entries import Entry
 from dq_runner.formats.odcs.standard import OPERATORS
 from dq_runner.model.rules import Rule
 
-Predicate = dict[str, Any]
 _PLAIN: dict[str, Predicate] = {
     **{name: {"is": name.replace("-", "_")} for name in ("null", "empty", "true", "false")},
     "empty-or-null": {"any": [{"is": "null"}, {"is": "empty"}]},

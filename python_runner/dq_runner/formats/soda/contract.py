@@ -11,6 +11,7 @@ from dq_runner.formats.contracts import UNREADABLE, misplaced, refused, unreadab
 from dq_runner.formats.entries import Entry, as_text, bare_key
 from dq_runner.formats.soda import limits, metrics, queries, schema, validity
 from dq_runner.formats.soda.limits import Levels, Limits
+from dq_runner.formats.soda.lines import refuse_unindented_keys, words_and_keys
 from dq_runner.formats.soda.sodacl import with_files
 from dq_runner.formats.soda.validity import Validity
 from dq_runner.formats.soda.variables import Variables
@@ -90,7 +91,7 @@ def _rules(holder: Entry, place: Place) -> list[Rule]:
 
 
 def read_check(item: Any, file: object, line: int, index: int, place: Place) -> Rule:
-    kind, keys = next(iter(item.items())) if isinstance(item, dict) and item else (as_text(item), None)
+    kind, keys = words_and_keys(item)
     column, at = place.column and place.column.label("name"), f"{file}, line {line}" if line else str(file)
     words = f"{kind}({column})" if column else kind
     rule = Rule(words, UNREADABLE, origin=at, citation=Citation(kind, f"{place.path}/{index}", metric=words))
@@ -99,8 +100,7 @@ def read_check(item: Any, file: object, line: int, index: int, place: Place) -> 
         words = f"{written.label('function') or kind}({column})" if column else kind
         name, qualifier = written.label("name"), written.label("qualifier")
         rule = replace(rule, id=name or (f"{words} [{qualifier}]" if qualifier else words), name=name or words)
-        if isinstance(item, dict) and len(item) > 1:
-            raise DqError(f"{at}: `{list(item)[1]}` stands beside the check, where it is not read. Indent it further.")
+        refuse_unindented_keys(item, at)
         if (known := _CHECKS.get(bare_key(kind))) is None:
             raise DqError(f"{at}: dq cannot run the check `{kind}`. {choices(kind, _KINDS)}")
         filled = place.variables.filled(keys, at)

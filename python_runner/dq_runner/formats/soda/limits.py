@@ -14,6 +14,7 @@ Limits = Mapping[str, Any]
 
 _SIGNS = {"=": "equal_to", "!=": "not_equal_to", "<>": "not_equal_to", ">": "greater_than", ">=": "at_least"}
 _SIGNS |= {"<": "less_than", "<=": "at_most"}
+SQL_SIGNS = {name: sign for sign, name in _SIGNS.items() if sign != "!="}
 _OPPOSITES = {"equal_to": "not_equal_to", "greater_than": "at_most", "at_least": "less_than"}
 _OPPOSITES |= {opposite: name for name, opposite in _OPPOSITES.items()}
 _KEYS = {

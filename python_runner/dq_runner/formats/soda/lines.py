@@ -53,9 +53,19 @@ class Section:
     """By a column's name in lower case, its keys from `configurations for`."""
 
 
+def words_and_keys(item: Any) -> tuple[str, Any]:
+    """A check's own line, and what is indented below it."""
+    return next(iter(item.items())) if isinstance(item, dict) and item else (as_text(item), None)
+
+
+def refuse_unindented_keys(item: Any, place: str) -> None:
+    if isinstance(item, dict) and len(item) > 1:
+        raise DqError(f"{place}: `{list(item)[1]}` stands beside the check, where it is not read. Indent it further.")
+
+
 def read_check(item: Any, line: int, index: int, section: Section) -> list[Rule]:
     """Most checks are one rule. One that cannot be read is a rule in error, under the check's own words."""
-    words, keys = next(iter(item.items())) if isinstance(item, dict) and item else (as_text(item), None)
+    words, keys = words_and_keys(item)
     words, place = " ".join(words.split()), f"{section.file}, line {line}" if line else str(section.file)
     labels = {bare_key(key): as_text(value) for key, value in keys.items() if value} if isinstance(keys, dict) else {}
     rule = Rule(
@@ -66,10 +76,7 @@ def read_check(item: Any, line: int, index: int, section: Section) -> list[Rule]
     )
     rule = replace(rule, id=f"{rule.id} [{section.filter_name}]") if section.filter_name else rule
     try:
-        if isinstance(item, dict) and len(item) > 1:
-            raise DqError(
-                f"{place}: `{list(item)[1]}` stands beside the check, where it is not read. Indent it further."
-            )
+        refuse_unindented_keys(item, place)
         entry = Entry(section.variables.filled(keys, place), section.file, line, "what follows a check")
         entry.line = line
         rule = replace(rule, name=entry.label("name") or words)
@@ -160,7 +167,7 @@ def _group_by(entry: Entry, rule: Rule) -> Iterator[Rule]:
     if not (items := list(entry.items("checks"))):
         raise entry.problem("`group by` has no `checks`. Add them")
     for item, line in items:
-        words, keys = next(iter(item.items())) if isinstance(item, dict) and item else (as_text(item), None)
+        words, keys = words_and_keys(item)
         inner = Entry(keys, entry.file, line, "what follows a check").only([*_LABELS, *_ALERTS])
         if not (found := re.fullmatch(r"(?s)([A-Za-z_]\w*)\s*(.*)", words.strip())):
             raise inner.problem(f"`{words}` must start with a column of the query")

@@ -4,17 +4,8 @@ from typing import Any
 
 from dq_runner.formats.checks import Check
 from dq_runner.formats.entries import Entry
-from dq_runner.formats.soda.limits import Limits
+from dq_runner.formats.soda.limits import SQL_SIGNS, Limits
 from dq_runner.model.rules import TableName
-
-_SIGNS = {
-    "equal_to": "=",
-    "not_equal_to": "<>",
-    "greater_than": ">",
-    "at_least": ">=",
-    "less_than": "<",
-    "at_most": "<=",
-}
 
 
 def failing_condition(condition: str) -> Check:
@@ -37,7 +28,7 @@ def of_one_column(query: str, entry: Entry) -> Check:
 
 def groups_beyond(query: str, column: str, limits: Limits) -> Check:
     """The rows of a query whose `column` does not meet the limits. A null meets none."""
-    tests = [f"{column} {_SIGNS[name]} {limit}" for name, limit in limits.items() if name in _SIGNS]
+    tests = [f"{column} {SQL_SIGNS[name]} {limit}" for name, limit in limits.items() if name in SQL_SIGNS]
     for name, signs in (("outside", ("<=", ">=")), ("strictly_outside", ("<", ">"))):
         if pair := limits.get(name):
             tests.append(f"({column} {signs[0]} {pair[0]} or {column} {signs[1]} {pair[1]})")

@@ -127,16 +127,14 @@ def compose(route: Route, report: Report, told: Told) -> Message | None:
     recovered = recoveries(route, report, told) if route.announce_recovery else []
     if not (entries or recovered):
         return None
-    before = [told.get((key, result.rule_id, result.field), ()) for key, result in entries]
     errors = [entry for entry in entries if entry[1].status == "error"]
     findings = [entry for entry in entries if entry[1].is_finding and not entry[1].acknowledged]
     held_back = _held_back(report)
     news = [
         (key, result)
-        for (key, result), last in zip(entries, before, strict=True)
-        if result.is_finding
-        and not result.acknowledged
-        and not (route.holds(result) and _is_old_news(result, last, is_held_back=key in held_back))
+        for key, result in findings
+        if not route.holds(result)
+        or not _is_old_news(result, told.get((key, result.rule_id, result.field), ()), is_held_back=key in held_back)
     ]
     results = [result for _, result in entries or recovered]
     points, target = score(results), route.score_at_most
