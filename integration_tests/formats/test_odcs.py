@@ -252,6 +252,15 @@ def test_what_a_schema_implies(implied):
     }
 
 
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("u8", ("pass", 0)), ("u128", ("pass", 0)), ("uint8", Says("uint8 is unknown"))]
+)
+def test_an_integer_format_is_checked_or_refused(loaded, tmp_path, name, outcome):
+    contract = IMPLIED.replace("- name: n\n", "- name: n\n        logicalType: integer\n")
+    contract = contract.replace("multipleOf: 2}", f"format: {name}}}")
+    assert outcomes(measure(loaded, write(tmp_path, "c.yaml", contract)), "implied")["implied_n_format"] == outcome
+
+
 def test_the_standards_full_example(loaded):
     implied = measure(loaded, shared("samples/odcs/full-example.odcs.yaml"), implied=True)
     found = outcomes(implied, "tbl") | outcomes(implied, "receivers")

@@ -202,6 +202,11 @@ def _format(element: Element, name: str, rule: Callable[..., Rule], options: Ent
     elif logical == "integer" and (width := re.fullmatch(r"([iu])(8|16|32|64)", name)):
         least = 0 if width[1] == "u" else -(2 ** (int(width[2]) - 1))
         yield rule("format", "RANGE", min=least, max=least + 2 ** int(width[2]) - 1)
+    elif logical == "integer" and name == "u128":
+        yield rule("format", "RANGE", min=0)
+    elif logical == "integer" and name != "i128":
+        problem = options.problem(f"the integer format {name} is unknown. Use one such as i32 or u8", "format")
+        yield refused(rule("format", "RANGE"), problem)
 
 
 def _resolve(reference: str, tables: Sequence[Element], entry: Entry) -> tuple[str, str]:
