@@ -283,5 +283,5 @@ def test_a_second_column_of_one_name_cannot_hide_values_from_a_rule(tmp_path):
 
 def test_a_word_for_null_among_numbers_is_pointed_out(tmp_path):
     assert notes(tmp_path / "o.csv", "mass,region,none\n3750,NA,NA\nNA,EU,NA\n", {}) == [
-        "'NA' stands among the numbers of mass, so they are read as text. If it means null, pass --data-option 'null_values=NA'."
+        "'NA' appears among the numbers in mass, so they are read as text. If it means null, pass --data-option 'null_values=NA'."
     ]

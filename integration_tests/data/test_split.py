@@ -120,7 +120,7 @@ def test_rows_that_a_relaxed_rule_lets_through_are_not_lost(tmp_path):
     split(contract(tmp_path), options(data), **places)
     split(contract(tmp_path), options(bad), **places)
     relaxed = contract(tmp_path, quality={"row_rules": [{"name": "positive", "sql": "amount > -9"}]})
-    with pytest.raises(DqError, match="the rules have changed"):
+    with pytest.raises(DqError, match="the rules or a referenced table have changed"):
         split(relaxed, options(data), **places)
     split(relaxed, options(bad), **places)
     assert read(good / "*.parquet", "id") == [(2,)]

@@ -204,4 +204,4 @@ def test_dates_that_can_be_read_in_two_ways_are_matched_but_not_compared(tmp_pat
 
     assert statuses(dq.measure(suite(tmp_path, *patterns), data=data)) == ["pass", "pass"]
     done = dq_run("gate", suite(tmp_path, *patterns, later), "--data", data)
-    assert (done.status, "its day may be its month" in done.err) == (2, True)
+    assert (done.status, "the day or the month may come first" in done.err) == (2, True)

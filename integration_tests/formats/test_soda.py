@@ -95,9 +95,9 @@ for each column c:
         "invalid_count(id) = 0": Says("line 8: the key `valid mn` is unknown. Did you mean 'valid min'?"),
         "missng_count(id) = 0": Says("Did you mean 'missing_count'?"),
         "row_count > 1": Says("the variable state is not set"),
-        "max(qty) < 9": Says("`filter` stands beside the check"),
+        "max(qty) < 9": Says("`filter` is indented like the check"),
         "two = 0": Says("gives 2 columns"),
-        "freshness(id) > 1d": Says("from above only"),
+        "freshness(id) > 1d": Says("must be a maximum age"),
         "avg(qty) < 1,5": Says("is no threshold"),
         "for each column c": Says("cannot run the section"),
     }

@@ -45,7 +45,7 @@ REFUSED = {
     "deep json": ('{"a":' * 10_000 + "1" + "}" * 10_000, "nested more than 100 deep"),
     "deep block": ("- " * 10_000 + "x", "nested more than 100 deep"),
     "deep by alias": ("a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 200)), "100 deep"),
-    "cycle": ("&a [*a]", "no anchor ends before it"),
+    "cycle": ("&a [*a]", "before its anchor is defined"),
     "repeated key": ("a: 1\nb: 2\na: 3", "line 3: repeats the key `a` of line 1"),
     "code": ("a: !!python/object/apply:print [1]", "has the YAML tag"),
     "broken": ("a: 1\n b: 2", "line 2, column 3: is not valid YAML"),

@@ -182,7 +182,7 @@ class _Loader:
                 link = replace(link, table=f"{link.table}_")
             is_measured = any(other.data and other.data.path == data.path for other in self._subjects)
             if (fault := self._load(data, link.table).fault) and not is_measured:
-                raise DqError(f"The table {link.name} cannot serve as a reference: {fault}. Correct it there.")
+                raise DqError(f"The referenced table {link.name} has a bad row: {fault}. Correct that row.")
         elif not is_beside and link.table.lower() in self._tables:
             return link
         return replace(link, schema=None, database=None)

@@ -100,8 +100,9 @@ def load(
             fault = _convert(chooser, columns, items, texts, made)
         for column in (one for one in columns if one.spelling_option and not one.chosen):
             raise DqError(
-                f"{data.path}: its column {column.name} has a value that is no {column.declared}, and after the transformations "
-                f"dq could not heed the option {column.spelling_option}. Correct the value, or leave that to the transformations."
+                f"{data.path}: its column {column.name} has a value that is not a valid {column.declared}. The option "
+                f"{column.spelling_option} cannot be applied after the transformations. Correct the value, or remove "
+                "the option and parse the column in a transformation."
             )
         _note_null_words(columns, data.path, reading)
         if not options.decimal and len({part.has_semicolons for part in parts}) > 1:
@@ -179,8 +180,9 @@ def _refuse_borrowed_marks(chooser: Chooser, columns: Sequence[Column], parts: S
                 f"and regexp_replace(dq_place, ' \\d+$', '') in ({', '.join(map(text, others))}) limit 1"
             ):
                 raise DqError(
-                    f"{found[0]}: the value in the column {quoted(column.name)} is ambiguous, as the files are not "
-                    "saved alike. Read them one at a time, or pass --data-option 'decimal=,' or 'decimal=.' for all.",
+                    f"{found[0]}: the value in the column {quoted(column.name)} is ambiguous, as the files may use "
+                    "different decimal separators. Read them one at a time, or pass --data-option 'decimal=,' "
+                    "or 'decimal=.' for all.",
                     detail=f"it is '{found[1]}'",
                 )
 
@@ -280,7 +282,7 @@ def _note_null_words(columns: Sequence[Column], address: str, reading: Reading) 
         if not column.declared and len(words) == 1 and words < set(column.sample) and words <= _NULL_WORDS:
             found.setdefault(words.pop(), []).append(column.name)
     reading.notices.extend(
-        f"{address}: '{word}' stands among the numbers of {', '.join(names)}, so they are read as text. "
+        f"{address}: '{word}' appears among the numbers in {', '.join(names)}, so they are read as text. "
         f"If it means null, pass --data-option 'null_values={word}'."
         for word, names in found.items()
     )

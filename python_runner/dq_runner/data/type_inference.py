@@ -207,7 +207,9 @@ class Chooser:
 
 def _ambiguous(column: Column, rival: Spelling, place: str, value: str) -> DqError:
     what = (
-        "its mark may set off decimals or thousands" if "decimal" in str(rival.option) else "its day may be its month"
+        "it may have a decimal or a thousands separator"
+        if "decimal" in str(rival.option)
+        else "the day or the month may come first"
     )
     first, second = sorted(f"'{one.option}'" for one in (column.best[0], rival))
     return DqError(

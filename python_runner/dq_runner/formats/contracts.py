@@ -71,7 +71,7 @@ def misplaced(
             if bare_key(key) in holders and isinstance(inner, list):
                 if any(isinstance(item, dict) and id(item) not in seen for item in inner):
                     line = getattr(value, "lines", {}).get(key, top.line)
-                    text = f"the rules under `{key}` stand where they are not run. Move them {home}."
+                    text = f"the rules under `{key}` are in the wrong place, so they are not run. Move them {home}."
                     yield unreadable("misplaced", "", f"{top.file}, line {line}: {text}")
             elif bare_key(key) not in skipped:
                 yield from search(inner)

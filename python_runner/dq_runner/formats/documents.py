@@ -188,7 +188,9 @@ class _Builder:
                 self.add(done.value, done.value.line, done.height, done.anchor, self.count - done.count_before)
             elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in self.anchors:
-                    raise self.refusal(line, f"has the alias *{event.anchor}, but no anchor ends before it. Add one")
+                    raise self.refusal(
+                        line, f"uses the alias *{event.anchor} before its anchor is defined. Define it above"
+                    )
                 aliased, size, height = self.anchors[event.anchor]
                 self.grow(line, size, height)
                 self.add(aliased, line, height, None, size, aliased if isinstance(aliased, str) else None)
@@ -228,6 +230,6 @@ class _Builder:
         sources, line = mapping.pop("<<"), mapping.lines.pop("<<")
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, Map):
-                raise self.refusal(line, "merges with << what is not a mapping. Correct the alias")
+                raise self.refusal(line, "the value of << must be a mapping. Correct the alias")
             for key in [key for key in source if key not in mapping]:
                 mapping[key], mapping.lines[key] = source[key], source.lines[key]

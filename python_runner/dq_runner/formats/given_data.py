@@ -24,7 +24,7 @@ def named_files(items: Sequence[str]) -> dict[str | None, str]:
         )
         if name in found:
             raise DqError(
-                f"--data is given twice for {name or 'one subject'}. Use a glob, or NAME=FILE for each table."
+                f"--data is given twice for {name or 'the same table'}. Use a glob, or NAME=FILE for each table."
             )
         found[name] = beside(Path("here"), address)
     return found
@@ -52,7 +52,8 @@ def with_data(
 ) -> list[Subject]:
     if None in files and len(subjects) > 1:
         raise DqError(
-            f"--data FILE stands for one subject, but {len(subjects)} are selected. Add --subject, or use NAME=FILE."
+            f"--data FILE replaces one table, but {len(subjects)} are selected. Choose one with --subject, or pass "
+            "--data NAME=FILE for each."
         )
     known: set[str] = set()
 
@@ -76,7 +77,7 @@ def with_data(
         found.append(replace(subject, error=None) if is_given(subject, files) else subject)
     for name in files:
         if name and name not in known and subjects:
-            raise DqError(f"--data {name}=...: no selected subject or link has that name. {choices(name, known)}")
+            raise DqError(f"--data {name}=...: the selected rules have no table of that name. {choices(name, known)}")
     return found
 
 

@@ -13,6 +13,7 @@ from dq_runner.history.past_runs import names
 from dq_runner.history.store import HistoryStore, Opened
 from dq_runner.login import current_user
 from dq_runner.macros.calls import Row
+from dq_runner.wording import some_of
 
 Kind = Literal["ack", "revoke", "accept", "restart"]
 """`accept` lets a failed value into the baseline; `restart` also drops everything before it."""
@@ -65,7 +66,11 @@ def _decision(row: Row, kind: Kind) -> Row:
     if kind in ("accept", "restart") and row.get("is_held_back") and is_monitor:
         raise DqError(f"{rule_id} learns nothing from a build that was held back. Use `history ack`.")
     if kind in ("ack", "accept") and row["status"] not in ("fail", "warn"):
-        reason = "A rule in error has no verdict; mend it." if row["status"] == "error" else "It needs none."
+        reason = (
+            "A rule in error has no verdict. Fix the rule."
+            if row["status"] == "error"
+            else "There is nothing to decide."
+        )
         raise DqError(f"{rule_id} is not a finding: its status is {row['status']}. {reason}")
     if kind == "ack" and not row["finding_keys"]:
         raise DqError(
@@ -103,7 +108,7 @@ def _whole_key(subject: str, known: set[str], history: HistoryStore) -> str:
     if not keys:
         raise DqError(f"History has no subject '{subject}' in {history.environment}. {choices(subject, known)}")
     if len(keys) > 1:
-        raise DqError(f"'{subject}' fits {', '.join(sorted(keys)[:8])}. Give the whole key.")
+        raise DqError(f"'{subject}' matches several tables: {some_of(sorted(keys), 8)}. Give one of these in full.")
     return keys[0]
 
 
@@ -167,9 +172,8 @@ def _meant(rows: list[Row], kind: Kind, finding: Finding, history: HistoryStore)
     )
     more = f"; or {len(offered) - _MOST_CHOICES} more" if len(offered) > _MOST_CHOICES else ""
     places = "; ".join(f"`{choice}`" for choice in sorted(offered)[:_MOST_CHOICES]) + more
-    raise DqError(
-        f"The {what} '{finding.rule_id}' {'is in several places' if fitting else 'is not there'}. Choose one: {places}."
-    )
+    problem = "is in several places" if fitting else "was not found with these options"
+    raise DqError(f"The {what} '{finding.rule_id}' {problem}. Choose one: {places}.")
 
 
 def _field(row: Row) -> str:

@@ -63,5 +63,6 @@ def refuse_other_quarantine(rows: Rows, store: Store, own: Collection[str]) -> N
     is_quarantine = any(column.name.lower() == "_dq_run_id" for column in there)
     if there and not is_quarantine and (new := find_drift(rows, store, own, Drift()).new):
         raise DqError(
-            f"{store.place}: has no column {', '.join(new)}, and is no quarantine. Nothing was written. Choose another place."
+            f"{store.place}: is not a quarantine: it has no _dq_run_id, and lacks {', '.join(new)}. Nothing was "
+            "written. Choose another --quarantine."
         )

@@ -82,8 +82,8 @@ class FileStore(Store):
         """A quote that an old file leaves open, for one, would swallow the rows that are added to it."""
         if (found := self._format.count(made)) != expected:
             raise DqError(
-                f"{self.place}: would read back as {found} rows, where {expected} were meant. Nothing was written. "
-                "Check its last line."
+                f"{self.place}: would have {found} rows after this load, not the expected {expected}. Nothing was "
+                "written. Check its last line for an unclosed quote."
             )
         return made
 

@@ -106,10 +106,11 @@ class Load(LoadRecord):
         """Whether it was written. Its key with another digest is an error."""
         found = [loads[form.key].digest == form.digest for form in self._forms if form.key in loads]
         if found and not any(found):
-            held = f"the load {self.name}, and its rows or rules" if self.name else "these rows, and the rules"
+            held = f"the load {self.name}, but its rows," if self.name else "these rows, but"
             raise DqError(
-                f"{place}: already holds {held} have changed since, or a table that the rules refer to. Nothing was written. "
-                "Pass --release to release rows, a new --load-id to add them all, or --write-mode overwrite to replace what is there."
+                f"{place}: already holds {held} the rules or a referenced table have changed since. Nothing was "
+                "written. Pass --release to recheck the quarantined rows, a new --load-id to add all rows again, or "
+                "--write-mode overwrite to replace what is there."
             )
         return bool(found)
 

@@ -143,8 +143,9 @@ class Publisher:
             zone = self.columns.zones.get(column.name.lower())
             if zone and target and target.kind == "timestamptz" and column.type.kind != "timestamptz":
                 raise DqError(
-                    f"{store.place}: its column {column.name} has a zone, and would take times that are in {zone} for UTC. "
-                    "Nothing was written. Give the input's column a zone too, or the destination's none."
+                    f"{store.place}: its column {column.name} has a time zone, so the input's times, which are in "
+                    f"{zone}, would be stored as if they were UTC. Nothing was written. Give both columns a time zone, "
+                    "or neither."
                 )
 
     def _refuse_clear_text(self, rows: Rows, store: Store) -> None:
@@ -152,7 +153,7 @@ class Publisher:
             field_name = self.columns.in_doubt[name]
             raise DqError(
                 f"{store.place}: the column {name} may hold {field_name}, which the contract masks, and it would be written "
-                f"in clear text. Nothing was written. Mask it too, or leave it out. If it gives nothing away, declare it "
+                f"in clear text. Nothing was written. Mask it too, or leave it out. If it is not sensitive, declare it "
                 "with pii: false."
             )
 

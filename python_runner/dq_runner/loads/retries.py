@@ -107,8 +107,8 @@ class Retries:
         if count is None or (count and not self._has_rows_left(quarantine, loads)):
             raise DqError(
                 f"{quarantine.place}: no longer holds this load, though {self.plan.places['good']} does, so dq cannot "
-                "tell which of its keys were taken. Nothing was written. Pass the quarantine of the first try, or remove "
-                "the load's good rows and pass a new --load-id."
+                "tell which rows were quarantined for an existing key. Nothing was written. Pass the quarantine of the "
+                "first try, or remove the load's good rows and pass a new --load-id."
             )
         return count
 

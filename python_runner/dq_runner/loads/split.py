@@ -234,7 +234,8 @@ class _Split:
         if not has_steps and not good + bad == total == (total if self.plan.is_release else measured):
             raise DqError(
                 f"{self.subject.key}: {good} good and {bad} quarantined rows do not add up to the {measured} that were "
-                "measured. Nothing was written. Run it while the table is still, and with rules that hold no chance or clock."
+                "measured. Nothing was written. Run it while nothing writes to the table, and with no rule that "
+                "depends on random values or the current time."
             )
         places = [str(self.plan.places[side]) if side in self.plan.places else None for side in ("good", "quarantine")]
         self.outcome = Split(total, good, bad, total - good - bad, places[0], places[1])
@@ -250,9 +251,7 @@ class _Split:
         judge_table_rules(self.subject, self.run, queries.row_rules, self.plan.disposition)
         refuse_emptying(self.outcome, self.plan)
         if drift.new and wanted.undeclared == "stop" and not self.plan.options.on_drift:
-            raise GateClosed(
-                f"{Drift(drift.new)}, and the contract takes none that it does not declare", "load_columns"
-            )
+            raise GateClosed(f"{Drift(drift.new)}, and the contract allows no undeclared columns", "load_columns")
         if drift.missing and not self.subject.loaded_file:
             self.notices.append(f"{self.subject.key}: {Drift(missing=drift.missing)}, though declared.")
         self.notices += wanted.notices

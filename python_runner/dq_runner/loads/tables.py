@@ -41,7 +41,9 @@ class TableStore(Store):
         query = f"select 1 as n from {self.writer.name(self._table)} limit 0"
         answer = MacroHost(self.writer.engine).in_transaction.attempt({"prefix": ""}, query)
         if "error" in answer:
-            raise DqError(f"{self.place}: cannot be read, as a load must: {answer['error']}. Nothing was written.")
+            raise DqError(
+                f"{self.place}: a load must be able to read it, but cannot: {answer['error']}. Nothing was written."
+            )
         if answer["hides_rows"]:
             raise DqError(
                 f"{self.place}: row-level security hides some of its rows from this login, so dq cannot tell what a load "

@@ -15,7 +15,7 @@ class SparkFrame(SessionFrame):
         self._frame = value.to_spark() if self._is_pandas else value
         super().__init__(title, self._frame.columns)
         if self._frame.isStreaming:
-            raise self.refusal("is a stream, which has no end to judge. Check each batch in foreachBatch")
+            raise self.refusal("is a stream, which cannot be checked as a whole. Check each batch in foreachBatch")
         self.view = f"dq_frame_{uuid4().hex[:12]}"
 
     @property

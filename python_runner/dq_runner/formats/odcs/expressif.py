@@ -68,7 +68,7 @@ def read(rule: Rule, implementation: Entry, entry: Entry) -> Rule:
             raise entry.problem(f"a predicate must hold for every value, so it takes no `{operator}`. Take it out")
         predicate = _Parser(program, entry).whole()
     except _Unsupported as reason:
-        return replace(rule, type="CUSTOM", skip=f"Of Expressif, dq runs {reason}.")
+        return replace(rule, type="CUSTOM", skip=f"This Expressif rule is not supported: dq runs {reason}.")
     return replace(rule, type="ROW_CONDITION", parameters={"predicate": predicate})
 
 

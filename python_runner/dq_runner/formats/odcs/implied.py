@@ -247,7 +247,10 @@ def _relationship(element: Element, item: tuple[Any, int], tables: Sequence[Elem
             return
     own = [_resolve(source, tables, entry)[1] for source in entry.names("from")]
     if len(own) != len(theirs) or len({table for table, _ in theirs}) != 1:
-        raise entry.problem("a relationship needs `to` in one table and, on a table, as many columns in `from`")
+        raise entry.problem(
+            "a relationship's `to` must name columns of one table. A relationship on an object also needs `from`, "
+            "with the same number of columns"
+        )
     yield replace(
         rule, fields=tuple(own), parameters={"to": theirs[0][0], "to_fields": [column for _, column in theirs]}
     )

@@ -194,7 +194,7 @@ def choose_server(top: Entry, standard: Standard, wanted: str | None, variables:
         standard.note(
             top,
             "servers",
-            "the servers differ in their schema or database, so without --server the default one is read",
+            "the servers differ in their schema or database, so the connection's default is used. Pass --server",
         )
     # With --connect in their place, what they all agree on still holds.
     first, *others = servers.values()

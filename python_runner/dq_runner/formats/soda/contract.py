@@ -186,7 +186,7 @@ def _invalid(entry: Entry, rule: Rule, place: Place) -> Rule:
             raise entry.problem("no key says what is valid. Add one, such as `valid_values`")
         return _counted(values.none_invalid(column), entry, rule)
     if values.tests or (values.missing and _in_percent(entry)):
-        raise entry.problem("dq cannot count by `valid_reference_data` together with these keys. Make it a check alone")
+        raise entry.problem("`valid_reference_data` cannot be combined with these keys. Give it a check of its own")
     table = ".".join(map(quoted, reference.need("dataset").split("/")[1:][-2:]))
     return _counted(metrics.references([column], table, [reference.need("column")]).only(values.present), entry, rule)
 

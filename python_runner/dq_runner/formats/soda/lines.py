@@ -60,7 +60,7 @@ def words_and_keys(item: Any) -> tuple[str, Any]:
 
 def refuse_unindented_keys(item: Any, place: str) -> None:
     if isinstance(item, dict) and len(item) > 1:
-        raise DqError(f"{place}: `{list(item)[1]}` stands beside the check, where it is not read. Indent it further.")
+        raise DqError(f"{place}: `{list(item)[1]}` is indented like the check, so it is not read. Indent it further.")
 
 
 def read_check(item: Any, line: int, index: int, section: Section) -> list[Rule]:

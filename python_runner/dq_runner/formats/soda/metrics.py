@@ -94,7 +94,7 @@ def freshness(check: Check, levels: Levels, labelled: Rule, entry: Entry, *, is_
         if limits is None:
             return None
         if list(limits) not in (["less_than"], ["at_most"]) or (age := next(iter(limits.values()))) < 0:
-            raise entry.problem("dq limits the age of the newest value from above only. Write it so, as in `< 1d`")
+            raise entry.problem("a freshness limit must be a maximum age. Write one such as `< 1d`")
         strictness = {"strict_max": "less_than" in limits} if is_strict else {}
         return {"max_age": f"{as_number(round(age, 3))} seconds", **strictness}
 

@@ -98,7 +98,7 @@ def typed_column(name: str, type_name: str | None, table: Table, *, is_optional:
 def of_contract(entry: Entry, columns: list[Entry], table: Table) -> Check:
     listed = [_of_contract(column, table) for column in columns]
     if not listed:
-        raise entry.problem("the schema check has no `columns` to hold the table to. List them")
+        raise entry.problem("the schema check needs the contract's `columns`. List them")
     return Check("SCHEMA", (), {"columns": listed, "case_sensitive": not table.is_file}).adding(
         extra_columns="allow" if entry.flag("allow_extra_columns") else "fail",
         ordered=not entry.flag("allow_other_column_order"),

@@ -44,8 +44,8 @@ class Variables:
             elif named := _NAME.fullmatch(use[1]):
                 name, found = named[2], self.value(named[2], named[1])
             else:
-                what = "what else stands in ${...}" if self.is_secret else use[0]
-                raise DqError(f"{place}: dq fills in variables, but does not work out {what}. Make it a variable.")
+                what = "an expression in ${...}" if self.is_secret else use[0]
+                raise DqError(f"{place}: dq fills in variables, but cannot evaluate {what}. Make it a variable.")
             if name.startswith("DBT_ENV_SECRET_") and not self.is_secret:
                 raise DqError(f"{place}: {name} is a secret, and reports and history show a check. Take it out.")
             if found is None:
