@@ -154,6 +154,12 @@ def test_only_the_columns_that_rules_read_are_hashed(duck, tmp_path):
     assert [run(tmp_path, duck, step)["r"].scope for step in steps] == ["whole", "increment", "whole", "whole"]
 
 
+def test_the_column_in_where_present_is_hashed(duck, tmp_path):
+    hop.record(tmp_path, "t", hop.rule("dated", "NOT_NULL", "day", wherePresent="x"))
+    run(tmp_path, duck, "create table t as from (values (1, null, null), (2, 1, 1)) as given (id, x, day)")
+    assert outcome(run(tmp_path, duck, "update t set x = 1")["dated"]) == ("whole", 2, 1)
+
+
 def test_a_condition_on_the_row_as_a_whole_has_every_column_hashed(duck, tmp_path):
     hop.record(tmp_path, "t", hop.rule("r", "ROW_CONDITION", condition="cast(t as varchar) not like '%-%'"))
     run(tmp_path, duck, f"create table t as {TEN_ROWS}")

@@ -86,6 +86,7 @@
     {% set names, conditions, columns = [], [], [] %}
     {% for rule in rules %}
         {% do names.extend(rule.fields | list + (rule.parameters.get("group_by") or []) | list) %}
+        {% do names.extend([rule.parameters.get("where_present")] | select) %}
         {% for key in ("predicate", "only") if rule.parameters.get(key) %}
             {% do names.extend(dq.fields_of_predicate(rule.parameters[key])) %}
         {% endfor %}
