@@ -41,6 +41,14 @@ def test_a_retry_adds_nothing_and_what_is_refused_writes_nothing(database, tmp_p
     ]
 
 
+def test_a_null_key_that_must_not_exist_is_quarantined_and_not_loaded(database, tmp_path):
+    database.execute(*create("t", "x integer", [(1,), (2,), (None,)]), *create("blocked", "x integer", [(2,)]))
+    hop.record(tmp_path, "t", hop.rule("new", "REFERENCES", "x", to="blocked", mustExist=False, nullAllowed=False))
+    done = split(tmp_path, on(database), good="table:good")
+    assert (done.good_rows, done.quarantined_rows) == (1, 2)
+    assert database.rows("select x from good") == [(1,)]
+
+
 @pytest.mark.needs("split with files")
 def test_tables_from_a_file_and_back(tmp_path, database):
     rules, data = contract(tmp_path), save(tmp_path / "in.csv")

@@ -41,11 +41,12 @@
 {% endmacro %}
 
 {#- SQL that is true for a row that none of these planned row rules fails. A rule that needs a join stands as a
-    plain conjunct where it can: only then does PostgreSQL join, rather than search the other table for each row. -#}
+    plain conjunct where it can: only then does PostgreSQL join, rather than search the other table for each row.
+    It can if a null key must fail, and does so for want of a match. -#}
 {% macro passes_all(rules) %}
     {% set tests = [] %}
     {% for rule in rules %}
-        {% set is_plain = rule.needs_join and rule.nulls == "fail"
+        {% set is_plain = rule.needs_join and rule.nulls == "fail" and rule.parameters.get("must_exist", true)
             and not (rule.where or rule.parameters.get("only")) %}
         {% do tests.append(rule.passes if is_plain else "not coalesce((" ~ rule.fails ~ "), true)") %}
     {% endfor %}
