@@ -179,6 +179,21 @@ def test_a_zero_date_is_in_every_increment_and_in_no_bucket(mysql, tmp_path):
     assert (whole["status"], whole["evaluated_rows"]) == ("skip", 3), whole["message"]
 
 
+@pytest.mark.parametrize(("code", "status"), [("9007199254740993", "fail"), ("", "error")])
+def test_an_increments_checksum_reads_a_filter_as_its_rule_does(mysql, tmp_path, code, status):
+    mysql.run(
+        "create table t (id int, code varchar(20), x int)",
+        "insert into t values (1, '1', null), (2, '9999999999999999', 1)",
+    )
+    hop.record(tmp_path / "rules", "t", hop.rule("present", "NOT_NULL", "x", where="code > 9007199254740992"))
+    gate = ("gate", tmp_path / "rules", *mysql.arguments, "--incremental", "id", "--format", "json")
+    gate += ("--persist", "--history", tmp_path / "history.duckdb")
+    assert outcomes(dq_run(*gate)) == {"present": ("pass", 0)}
+    assert dq_run(*gate).results["present"]["scope"] == "increment"
+    mysql.run(f"update t set code = '{code}' where id = 1")
+    assert dq_run(*gate).results["present"]["status"] == status
+
+
 def test_the_schema_gate_takes_mysqls_own_names_of_types(mysql, tmp_path):
     types = {"a": "timestamp", "b": "tinyint(1)", "c": "year", "d": "int"}
     mysql.run(f"create table t ({', '.join(f'{name} {kind}' for name, kind in types.items())})")

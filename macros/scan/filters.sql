@@ -50,13 +50,14 @@
 {% endmacro %}
 
 {#- SQL for the rows that one of these rules, or entries, may need. It goes by their `where` alone, so it can be had
-    before the table is opened. None if one of them needs every row, or has SQL that is refused. -#}
-{% macro needed_rows(entries) %}
+    before the table is opened. None if one of them needs every row, or has SQL that is refused. Only with the
+    opened `subject` does it choose exactly the rows that the rules do: see `strictly_typed`. -#}
+{% macro needed_rows(entries, subject=none) %}
     {% set filters = [] %}
     {% for entry in entries if entry is mapping and not (entry.get("skip") or entry.get("problems")) %}
         {% set where = (dq.on_this_engine(entry) if entry.get("by_engine") is mapping else entry).get("where") %}
         {% set check = dq.blank_rule() if where and "${schemaTable}" not in where | string else none %}
-        {% do filters.append("(" ~ dq.user_sql(check, where, "where").text ~ ")") if check else none %}
+        {% do filters.append("(" ~ dq.user_sql(check, where, "where", subject).text ~ ")") if check else none %}
         {% if not check or check.problems %}
             {{ return(none) }}
         {% endif %}

@@ -21,7 +21,9 @@
     {% if check.problems %}
         {{ return(dq.no_increment(check.problems | join(" "))) }}
     {% endif %}
-    {% set needed = dq.needed_rows(rules if scan_scope.for_every_rule else dq.rules_that_add_up(rules) or rules) %}
+    {% set needed = dq.needed_rows(
+        rules if scan_scope.for_every_rule else dq.rules_that_add_up(rules) or rules, subject,
+    ) %}
     {% set latest = dq.newest_value(subject, field, needed) %}
     {#- A filter that is at fault is its own rule's error. -#}
     {% if needed and latest.get("cause") in ("statement", "data") %}
