@@ -30,7 +30,6 @@
         "is_nan": {"float": "is_nan(%s)"},
         "statistics": {"min of float": "coalesce(min(if(is_nan(%(value)s), null, %(value)s)), min(%(value)s))"},
         "sort_keys": {"float": "is_nan(%(value)s), %(value)s"},
-        "partition_keys": {"float": "cast(%(value)s + 0 as string)"},
         "nan_key": "cast(%s + 0 as string)",
         "float_as_decimal": "case when abs(%(value)s) < 1e28 and abs(%(value)s) >= 1e-20 "
             ~ "then cast(cast(%(value)s as string) as bignumeric) end",

@@ -32,12 +32,11 @@
         a profile's "mean", and any "STATISTIC of KIND" that the usual aggregate gets wrong. `nth_smallest` is an
         aggregate. With `prints_floats_exactly`, a float's text is the shortest that reads back as the same float.
         `as_number` is {type: fragment} for the types of the kind other that hold a number.
-        `sort_keys` is {kind: what to sort a value by}, where the engine would not put NaN last. `partition_keys` is
-        the same for a kind by which it cannot partition a window. Where NaN is neither equal to nor above any
-        number, `nan_key` is a form of a float in which it equals itself.
+        `sort_keys` is {kind: what to sort a value by}, where the engine would not put NaN last. Where NaN is neither
+        equal to nor above any number, `nan_key` is a form of a float in which it equals itself, for joins and windows.
         With `rounds_floats_in_text`, a cast to text loses digits, so a measured float is fetched as it is. -#}
     {% do fragments.update(
-        sort_keys={}, partition_keys={}, nan_key=none, rounds_floats_in_text=false,
+        sort_keys={}, nan_key=none, rounds_floats_in_text=false,
         as_double="cast(%s as double precision)", as_decimal="cast(%s as decimal(38, 12))", as_exact=none,
         float_as_decimal=none, wide_integer="cast(%s as decimal(38, 0))", is_nan={}, statistics={},
         prints_floats_exactly=false, as_integer="cast(%s as bigint)", nth_smallest=none, as_number={},
@@ -82,7 +81,7 @@
         item_count=none, distinct_item_count=none, member_count=none, json_as_text_list=none, json_types=[],
     ) %}
 
-    {#- Conditions and queries. `as_value` makes a condition a value that can be selected, and `is_true` reads it back.
+    {#- Conditions and queries.
         `samples` are tried in turn. `grouping_sets` may be none, and `groups_expressions` is false where they take only
         columns. `sorts_in_scan` is false where an aggregate that sorts would make the whole scan serial.
         `compares_other_types` is true if values of any type can be grouped, "try" if the engine must be asked, and
@@ -91,7 +90,7 @@
         "equality" or none. `correlates_members` is false if it may not refer to a member of a struct.
         `computes_once` ends a subquery whose columns would otherwise be worked out anew wherever they are used. -#}
     {% do fragments.update(
-        as_value="%s", is_true="%s", count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
+        count_if="count(case when %s then 1 end)", limit=" limit %s", samples=[],
         grouping_sets="grouping sets ((), (%s))", groups_expressions=true, sorts_in_scan=true,
         compares_other_types=false, trusts_keys=false, renames_first_column=false, has_nameless_columns=false,
         row_hash=none, random="random()", correlation="any", correlates_members=true, computes_once="",
@@ -112,12 +111,11 @@
         hexadecimal_types=["bytea", "blob", "binary", "varbinary", "bytes"],
     ) %}
 
-    {#- Running statements. `catches_errors` is true if `fetch` survives any failure, and `tells_causes` if it can tell
-        an error in the data from one in the statement. `reads_one_snapshot` is true if all of a table's queries see one
-        state of it under the runner. `pause` lets a dbt node wait. `has_cursor` is false if the dbt adapter shows none,
-        and `first_line` goes before each statement. -#}
+    {#- Running statements. `catches_errors` is true if `fetch` survives any failure. `reads_one_snapshot` is true if all
+        of a table's queries see one state of it under the runner. `pause` lets a dbt node wait. `has_cursor` is false
+        if the dbt adapter shows none, and `first_line` goes before each statement. -#}
     {% do fragments.update(
-        catches_errors=false, tells_causes=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="",
+        catches_errors=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="",
     ) %}
 
     {#- `uses_row_security` asks whether any table has policies, if `fetch` can tell when they hide rows. -#}

@@ -6,7 +6,7 @@
 {% macro databricks__dialect() %}
     {% set spark = dq.spark__dialect() %}
     {{ return(dict(
-        spark, instant="timestamp '%s'", pause="select %s", pattern_trial=none, tells_causes=false,
+        spark, instant="timestamp '%s'", pause="select %s", pattern_trial=none,
         texts=dict(spark.texts, **{"collated string": "(%(value)s collate UTF8_BINARY)"}),
         trusts_keys=true, history="log", has_catalog_in_each_database=true, current_database="current_catalog()",
         lists_in_lower_case=true,

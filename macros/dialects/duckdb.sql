@@ -75,7 +75,6 @@
         "sha256": "sha256(%s)",
         "row_hash": "hash(%s)",
         "renames_first_column": true,
-        "tells_causes": true,
         "history": "tables",
         "usual_schema": "main",
         "begin_history": "begin",

@@ -89,7 +89,6 @@
         "drop_schema": "drop schema %s",
         "begin_history": "begin",
         "catches_errors": true,
-        "tells_causes": true,
     }) }}
 {% endmacro %}
 

@@ -130,7 +130,6 @@
         "sorts_in_scan": false,
         "types": {"text": "text", "double": "double precision", "timestamp": "timestamp"},
         "renames_first_column": true,
-        "tells_causes": true,
         "history": "tables",
         "minds_case": true,
         "begin_history": ("" if dq_try is defined else "commit; begin isolation level read committed; ")

@@ -42,7 +42,6 @@
                 ~ " + unix_micros(%(value)s) * interval 1 microsecond as string) || '+00')",
         },
         "pause": "select reflect('java.lang.Thread', 'sleep', cast(1000 * %s as bigint))",
-        "tells_causes": true,
         "pattern_trial": "try_reflect('java.util.regex.Pattern', 'compile', %s)",
         "samples": ["%(source)s tablesample (%(percent)s percent) repeatable (%(seed)s) as %(alias)s"],
         "item_count": "json_array_length(%s)",

@@ -90,7 +90,7 @@
     {{ return(0 in sizes and sizes | max < dq.monitor_constants().rows_for_never) }}
 {% endmacro %}
 
-{% macro show_silence(calendar, number, silence, rows="the table") %}
+{% macro show_silence(calendar, number, silence) %}
     {% if silence.last is none %}
         {{ return(
             "no row has its " ~ calendar.field.name ~ " in the " ~ dq.show_count(calendar.window + 1, calendar.size)
@@ -98,7 +98,7 @@
         ) }}
     {% endif %}
     {{ return(
-        rows ~ " has no rows " ~ dq.show_bucket(calendar, number) ~ (
+        "the table has no rows " ~ dq.show_bucket(calendar, number) ~ (
             "; its data has ended " ~ dq.show_bucket(calendar, silence.last) ~ dq.advice_on_ended_data()
             if number - silence.last > calendar.window
             else "; its last are " ~ dq.show_bucket(calendar, silence.last) ~ ", and it usually has about "

@@ -179,7 +179,7 @@
 {#- SQL for the words that a row gets for breaking a rule. -#}
 {% macro reason(subject, rule, run) %}
     {% set words = "null or " ~ rule.broken if rule.nulls == "fail" and rule.passes else rule.broken %}
-    {% set place = dq.cast_error_place(subject, rule) %}
+    {% set place = dq.cast_error_place(rule) %}
     {% set tail = " || ' (' || " ~ place ~ " || ')'" if place else "" %}
     {% set terms = {
         "id": rule.id,

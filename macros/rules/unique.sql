@@ -26,9 +26,7 @@
     {% for field in rule.columns %}
         {% do present.append(dq.has_value(subject, field)) %}
         {% do keys.append(dq.as_key(subject, field)) %}
-        {% do window_keys.append(
-            dq.fill(subject.dialect.partition_keys.get(field.kind, "%(value)s"), {"value": keys[-1]})
-        ) %}
+        {% do window_keys.append((field.kind == "float" and subject.dialect.nan_key or "%s") % keys[-1]) %}
     {% endfor %}
     {% set is_extra, counts_keys = rule.parameters["count"] == "extra", rule.parameters["count"] == "keys" %}
     {% if counts_keys and (rule.segment or subject.arrays) %}

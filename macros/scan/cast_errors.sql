@@ -67,7 +67,7 @@
 {% endmacro %}
 
 {#- SQL for where in its file a cast error stands. What follows the colon in a row's fault is its values. -#}
-{% macro cast_error_place(subject, rule) %}
+{% macro cast_error_place(rule) %}
     {% if not (rule.cast_error or "").startswith("dq_misfit:") %}
         {{ return(none) }}
     {% endif %}
@@ -83,7 +83,7 @@
     {% if not result.failed_rows or not rule.failing %}
         {{ return(result) }}
     {% endif %}
-    {% set subject, place = rule.subject, dq.cast_error_place(rule.subject, rule) %}
+    {% set subject, place = rule.subject, dq.cast_error_place(rule) %}
     {% set failing = " from (" ~ rule.failing ~ ") as dq_failing" %}
     {% if place %}
         {% set places = dq.attempt(subject, "select " ~ place ~ failing ~ dq.limit(5)).rows or [] %}

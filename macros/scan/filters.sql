@@ -71,10 +71,10 @@
     {% if not windowed %}
         {{ return("select * from " ~ subject["from"] ~ " where " ~ (filter ~ " and " if filter else "") ~ condition) }}
     {% endif %}
-    {% set sql, flag = subject.dialect, dq.unused_name(subject, "dq_fails") %}
+    {% set flag = dq.unused_name(subject, "dq_fails") %}
     {{ return(
         "select " ~ subject.columns.values() | join(", ", attribute="sql")
-        ~ " from (select *, " ~ sql.as_value % condition ~ " as " ~ flag
-        ~ " from " ~ subject["from"] ~ dq.where_any([filter]) ~ ") as dq_rows where " ~ sql.is_true % flag
+        ~ " from (select *, " ~ condition ~ " as " ~ flag
+        ~ " from " ~ subject["from"] ~ dq.where_any([filter]) ~ ") as dq_rows where " ~ flag
     ) }}
 {% endmacro %}

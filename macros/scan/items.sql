@@ -139,16 +139,16 @@
 {#- A query for the places, as `numbering` gives them, of the rows with an item that is `bad`. It leaves out the rows
     that are `counted` elsewhere, but a window still sees their items. -#}
 {% macro failing_places(subject, rule, bad, numbering, counted) %}
-    {% set sql, place = subject.dialect, dq.item_subject(subject, rule.arrays).place %}
+    {% set place = dq.item_subject(subject, rule.arrays).place %}
     {% set is_new, is_bad = dq.unused_name(subject, "dq_is_new"), dq.unused_name(subject, "dq_is_bad") %}
     {% set numbered = "(select *, " ~ numbering ~ " as " ~ place ~ ", "
-        ~ sql.as_value % ("not " ~ counted if counted else "true") ~ " as " ~ is_new
+        ~ ("not " ~ counted if counted else "true") ~ " as " ~ is_new
         ~ " from " ~ dq.filtered(subject, rule) ~ ") as " ~ subject.alias %}
     {% set items = dq.item_rows(subject, rule.arrays, numbered) %}
-    {% set failing = "(select " ~ place ~ ", " ~ is_new ~ ", " ~ sql.as_value % ("(" ~ bad ~ ")") ~ " as " ~ is_bad
-        ~ " from " ~ items ~ ") as dq_items where " ~ sql.is_true % is_bad
+    {% set failing = "(select " ~ place ~ ", " ~ is_new ~ ", (" ~ bad ~ ") as " ~ is_bad
+        ~ " from " ~ items ~ ") as dq_items where " ~ is_bad
         if rule.windowed else items ~ " where " ~ bad %}
-    {{ return("select distinct " ~ place ~ " from " ~ failing ~ " and " ~ sql.is_true % is_new) }}
+    {{ return("select distinct " ~ place ~ " from " ~ failing ~ " and " ~ is_new) }}
 {% endmacro %}
 
 {#- Completes a metric or query rule, whose numbers are of all items. Its counts of rows are still of the table's. -#}

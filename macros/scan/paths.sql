@@ -69,9 +69,8 @@
     {% elif "member" in step and shape == "struct" %}
         {{ return(dq.struct_member(subject, field, step.member)) }}
     {% elif "member" in step and shape == "map" %}
-        {{ return(dq.typed(subject, dq.inner_field(
-            subject, field, step, sql.map_value % (field.sql, dq.literal(step.member)),
-        ))) }}
+        {% set value = sql.map_value % (field.sql, dq.literal(step.member)) %}
+        {{ return(dq.typed(subject, dq.inner_field(field, step, value))) }}
     {% elif "member" in step and shape == "array" %}
         {{ return({
             "problem": path ~ " is an array. Write " ~ path ~ "[*]." ~ dq.spelt_member(step.member)
@@ -84,10 +83,10 @@
         }) }}
     {% elif "index" in step %}
         {% set item = dq.fill(sql.array_item, {"array": field.sql, "index": step["index"] | string}) %}
-        {{ return(dq.typed(subject, dq.inner_field(subject, field, step, item))) }}
+        {{ return(dq.typed(subject, dq.inner_field(field, step, item))) }}
     {% endif %}
     {% set array = dq.array_level(subject, field, sql.array_items % field.sql, none) %}
-    {{ return(dq.typed(subject, dq.inner_field(subject, field, step, array.item, array))) }}
+    {{ return(dq.typed(subject, dq.inner_field(field, step, array.item, array))) }}
 {% endmacro %}
 
 {% macro array_level(subject, field, items, is_no_array) %}
@@ -99,7 +98,7 @@
 
 {#- The field one step further in, as yet without a type. History knows the members of a column by their names without
     quotes. -#}
-{% macro inner_field(subject, field, step, value, array=none) %}
+{% macro inner_field(field, step, value, array=none) %}
     {% set path = (field.get("path") or dq.spelt_member(field.name))
         ~ ("." ~ dq.spelt_member(step.member) if "member" in step else "[" ~ step.get("index", "*") ~ "]") %}
     {% set is_plain = "member" in step and not field.get("is_item") %}
@@ -139,7 +138,7 @@
             {"struct": field.sql, "name": dq.identifier(column.name), "text": dq.literal(column.name)},
         ) %}
         {% do members.append(
-            dict(column, member=column.name, **dq.inner_field(subject, field, {"member": column.name}, value))
+            dict(column, member=column.name, **dq.inner_field(field, {"member": column.name}, value))
         ) %}
     {% endfor %}
     {{ return(found if "problem" in found else {"columns": members}) }}
@@ -155,7 +154,7 @@
     {% set alike = alike | selectattr("member", "eq", name) | list or alike %}
     {{ return(
         found if "problem" in found
-        else dict(alike[0], name=dq.inner_field(subject, field, {"member": name}, none).name) if alike | length == 1
+        else dict(alike[0], name=dq.inner_field(field, {"member": name}, none).name) if alike | length == 1
         else {
             "problem": (field.get("path") or field.name) ~ " has no member '" ~ name ~ "'. "
                 ~ dq.suggest_name(name, members | map(attribute="member") | list),
@@ -197,7 +196,7 @@
         ) %}
     {% endif %}
     {% set inner = dict(
-        dq.inner_field(subject, field, step, text, (arrays + [none])[0]), json=values[0], exact=(values + [none])[1],
+        dq.inner_field(field, step, text, (arrays + [none])[0]), json=values[0], exact=(values + [none])[1],
     ) %}
     {#- All that lies in JSON is text, so the engine is asked for its type only at the first step. -#}
     {{ return(dict(inner, kind=field.kind, type=field.type) if field.get("json") else dq.typed(subject, inner)) }}

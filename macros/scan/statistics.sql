@@ -3,7 +3,7 @@
 
 {#- Plans the numbers that `statistic_value` needs, beside the count of values that are `present`. -#}
 {% macro plan_aggregate(subject, rule, statistic) %}
-    {% set field, sql = rule.columns[0] if rule.columns else none, subject.dialect %}
+    {% set field = rule.columns[0] if rule.columns else none %}
     {% set of_length = field and rule.parameters.get("of") == "length" %}
     {% set field = dq.length_of(subject, rule, field) if of_length else field %}
     {% set in_json = field

@@ -91,8 +91,8 @@
 {% endmacro %}
 
 {#- The parts of a dotted name, each quoted or bare; none if the text is something else. A bare part is in the case
-    that the engine reads it in, unless it is wanted `as_written`. -#}
-{% macro name_parts(text, as_written=false) %}
+    that the engine reads it in. -#}
+{% macro name_parts(text) %}
     {% set part = '"(?:[^"]|"")+"|`[^`]+`|[^\\s."`()]+' %}
     {% set text = text | string | trim %}
     {% if not dq.match_whole("(?:" ~ part ~ ")(?:\\.(?:" ~ part ~ ")){0,2}", text) %}
@@ -103,7 +103,7 @@
         {% if found[0] in '"`' %}
             {% do parts.append(found[1:-1].replace('""', '"')) %}
         {% else %}
-            {% set is_folded = dq.dialect().fold == "upper" and not (as_written or found.startswith("__dbt__cte__")) %}
+            {% set is_folded = dq.dialect().fold == "upper" and not found.startswith("__dbt__cte__") %}
             {% do parts.append(found | upper if is_folded else found) %}
         {% endif %}
     {% endfor %}

@@ -120,7 +120,6 @@
     rule whose status that run changed), and `subject`, which has the columns of `quality_subject_status`. Its
     `since` is too late for a table that has been broken for longer than its last runs: see `broken_since`. -#}
 {% macro standing(place) %}
-    {% set h, environment = dq.history_prefix(place), dq.literal(place.environment) %}
     {% set no_text = dq.dialect().as_text % "null" %}
     {% if dq.dialect().for_long_statements %}
         {#- Compiling so long a statement takes longer than running it. The stand-ins have no statistics and no index,
