@@ -14,13 +14,18 @@
         {% endif %}
         {% do known.update({h: found}) %}
     {% endif %}
-    {% if found.columns.get("quality_run") and "quality_log" not in found.columns %}
+    {% do dq.refuse_foreign_table(place, found.columns, "quality_run", "quality_log") %}
+    {{ return(found) }}
+{% endmacro %}
+
+{#- Something that has the name of a log's `view`, and no log beside it, is not dq's. -#}
+{% macro refuse_foreign_table(place, found, view, log) %}
+    {% if found.get(view) and log not in found %}
         {% do exceptions.raise_compiler_error(
-            place.schema ~ ".quality_run was not made by dq, which needs that name for a view on " ~ adapter.type()
+            place.schema ~ "." ~ view ~ " was not made by dq, which needs that name for a view on " ~ adapter.type()
             ~ ". Give history another schema."
         ) %}
     {% endif %}
-    {{ return(found) }}
 {% endmacro %}
 
 {% macro is_stored_in_log(place, table, run_id) %}

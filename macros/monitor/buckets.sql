@@ -92,15 +92,14 @@
 {#- SQL for a value that is the same for rows that are equal in these columns. An engine without a hash joins the
     texts of the columns that have one. -#}
 {% macro row_digest(subject, columns) %}
-    {% set sql, values = subject.dialect, [] %}
-    {% for column in columns if sql.row_hash or column.kind not in ("json", "other") %}
-        {% set value = dq.as_text(subject, column) if sql.hashes_texts or not sql.row_hash else column.sql %}
-        {% do values.append(
-            (sql.binary_order % value if column.kind == "text" else value) if sql.row_hash
-            else "coalesce(" ~ value ~ ", '(null)')" ~ sql.concat[1] ~ "'|'"
-        ) %}
+    {% if subject.dialect.row_hash %}
+        {{ return(dq.hash_of(subject, columns)) }}
+    {% endif %}
+    {% set texts = [] %}
+    {% for column in columns if column.kind not in ("json", "other") %}
+        {% do texts.extend(["coalesce(" ~ dq.as_text(subject, column) ~ ", '(null)')", "'|'"]) %}
     {% endfor %}
-    {{ return(sql.row_hash % values | join(", ") if sql.row_hash else dq.concatenated(values or ["''"])) }}
+    {{ return(dq.concatenated(texts or ["''"])) }}
 {% endmacro %}
 
 {#- Tells buckets that were measured alike. -#}

@@ -102,11 +102,7 @@
     {% if table.error or not table.columns %}
         {{ return(none) }}
     {% endif %}
-    {% set values = [] %}
-    {% for column in table.columns.values() %}
-        {% do values.append(dq.as_text(table, column) if table.dialect.hashes_texts else column.sql) %}
-    {% endfor %}
-    {% set total = "sum(" ~ table.dialect.row_hash % values | join(", ") ~ ")" %}
+    {% set total = "sum(" ~ dq.hash_of(table, table.columns.values() | list) ~ ")" %}
     {% set row = dq.row_about_test(
         "select count(*) as n, " ~ table.dialect.as_text % total ~ " as checksum from " ~ table["from"]
     ) %}

@@ -66,9 +66,7 @@
         {{ return([]) }}
     {% endif %}
     {% do dq.scan(subject, [rule]) %}
-    {% for query in rule.queries.values() if not rule.problems %}
-        {% do dq.read_query(subject, query) %}
-    {% endfor %}
+    {% do dq.read_queries(subject, rule) %}
     {% set result = dq.judge(subject, rule) %}
     {{ return(["[" ~ rule.id ~ "] " ~ result.message] if result.status == "error" else []) }}
 {% endmacro %}

@@ -29,8 +29,8 @@
             "RANGE needs a number, date, time or text, but " ~ field.name ~ " is of " ~ field.type
             ~ ". Use ROW_CONDITION."
         ) %}
-    {% elif p.get("timezone") and not dq.is_time_zone(p.timezone) %}
-        {% do rule.problems.append("`timezone` is " ~ p.timezone ~ ", but must be a name such as Europe/Paris.") %}
+    {% elif p.get("timezone") and not dq.check_time_zone(rule, p.timezone) %}
+        {{ return(none) }}
     {% elif p.get("timezone") and field.kind == "timestamptz"
             and not modules.re.search("Z|UTC|:\\d\\d[.\\d]* ?[+-]", p.min ~ " " ~ p.max) %}
         {% set clock = dq.fill(subject.dialect.in_zone, {"value": field.sql, "zone": dq.literal(p.timezone)}) %}

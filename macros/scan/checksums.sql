@@ -69,16 +69,14 @@
 
 {#- This way hashes the values that the rules read. The leading 1 keeps a row of zeros from weighing nothing. -#}
 {% macro weights_by_value(subject, field, rules, rows) %}
-    {% set sql, values, types = subject.dialect, ["1"], [] %}
-    {% if not sql.row_hash %}
+    {% if not subject.dialect.row_hash %}
         {{ return(none) }}
     {% endif %}
-    {% for column in [field] + dq.columns_read(subject, dq.rules_that_add_up(rules)) %}
-        {% set value = dq.as_text(subject, column) if sql.hashes_texts else column.sql %}
-        {% do values.append(sql.binary_order % value if column.kind == "text" else value) %}
+    {% set columns, types = [field] + dq.columns_read(subject, dq.rules_that_add_up(rules)), [] %}
+    {% for column in columns %}
         {% do types.append(column.get("full_type") or column.type) %}
     {% endfor %}
-    {{ return({"weight": sql.row_hash % values | join(", "), "from": rows, "layout": types | join(" ")}) }}
+    {{ return({"weight": dq.hash_of(subject, columns, ["1"]), "from": rows, "layout": types | join(" ")}) }}
 {% endmacro %}
 
 {#- The columns that these rules may read: those that they name, or all if a condition takes the row as a whole. -#}

@@ -120,6 +120,16 @@
     {{ return(dq.text_key(subject, value) if field.kind == "text" else value) }}
 {% endmacro %}
 
+{#- SQL for the engine's hash of these columns, whatever their collations. `first` is SQL that goes in before them. -#}
+{% macro hash_of(subject, columns, first=[]) %}
+    {% set sql, values = subject.dialect, [] %}
+    {% for column in columns %}
+        {% set value = dq.as_text(subject, column) if sql.hashes_texts else column.sql %}
+        {% do values.append(sql.binary_order % value if column.kind == "text" else value) %}
+    {% endfor %}
+    {{ return(sql.row_hash % (first + values) | join(", ")) }}
+{% endmacro %}
+
 {#- Keys that put a subject's rows in one order, in which only rows that are alike can swap places. The JSON of a nested
     value tells more of them apart than its text may. -#}
 {% macro row_order(subject) %}

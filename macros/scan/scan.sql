@@ -130,6 +130,12 @@
     {% endif %}
 {% endmacro %}
 
+{% macro read_queries(subject, rule) %}
+    {% for query in rule.queries.values() if not rule.problems %}
+        {% do dq.read_query(subject, query, rule.timeout or none) %}
+    {% endfor %}
+{% endmacro %}
+
 {#- Runs one of a rule's own queries, unless its row is known. With no row, its one value is null. -#}
 {% macro read_query(subject, query, timeout=none) %}
     {% if query not in subject.numbers and query not in subject.errors %}

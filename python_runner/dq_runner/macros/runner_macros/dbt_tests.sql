@@ -41,9 +41,7 @@
     {% set outcomes, judged = [], [] %}
     {% for test in tests %}
         {% for rule in test.rules %}
-            {% for query in rule.queries.values() if not rule.problems %}
-                {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
-            {% endfor %}
+            {% do dq.read_queries(rule.subject, rule) %}
             {% do dq.judge_test_rule(test, loop.index0, request) %}
             {% do judged.append((rule, test.record.results[loop.index0])) %}
         {% endfor %}

@@ -30,12 +30,7 @@
             ) %}
         {% endfor %}
         {% if dq.dialect().history == "log" %}
-            {% if found.get("schema_harvest_run") and "schema_harvest_log" not in found %}
-                {% do exceptions.raise_compiler_error(
-                    h ~ "schema_harvest_run was not made by dq, which needs that name for a view on " ~ adapter.type()
-                    ~ ". Give history another schema."
-                ) %}
-            {% endif %}
+            {% do dq.refuse_foreign_table(place, found, "schema_harvest_run", "schema_harvest_log") %}
             {% do dq.make_log(place, "schema_harvest_log", tables, found) %}
             {% do dq.write_log(h ~ "schema_harvest_log", tables, rows) %}
         {% else %}

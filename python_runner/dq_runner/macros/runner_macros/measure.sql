@@ -14,9 +14,7 @@
     {% endfor %}
     {% set results, cast_results, judged = {}, [], [] %}
     {% for rule in rules %}
-        {% for query in rule.queries.values() if not rule.problems %}
-            {% do dq.read_query(rule.subject, query, rule.timeout or none) %}
-        {% endfor %}
+        {% do dq.read_queries(rule.subject, rule) %}
         {% set result = dq.with_rows(dq.judge(rule.subject, rule, request.past), rule, request) %}
         {% do result.update(scope="sample")
             if request.sample and rule.subject is not sameas request.scan_scope.get("unsampled") else none %}
