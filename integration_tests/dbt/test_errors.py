@@ -49,7 +49,7 @@ def test_an_error_names_only_what_the_code_itself_names(postgres, tmp_path):
     project.dbt("run")
     assert dict(postgres.rows("select subject_key, message from dv_ops.quality_result where rule_id = 'build'")) == {
         f"model.shop.{name}": f"dbt could not build the model: {said}. "
-        f"dbt's log has the whole error. Mend it, then run `dbt build --select {name}`."
+        f"dbt's log has the whole error. Fix it, then run `dbt build --select {name}`."
         for name, (_, said) in ERRORS.items()
     }
     assert postgres.rows("select 1 from dv_ops.quality_run where infra_errors_json like '%jane%'") == []

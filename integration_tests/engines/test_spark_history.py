@@ -85,7 +85,7 @@ def test_what_stops_a_write_is_named(spark, project):
     with history_in(project, "theirs").open(writable=True) as opened, pytest.raises(DqError, match="is a table, but"):
         opened.macros.write_run(three("a"))
     unmade = replace(history_in(project, "unmade"), create=False)
-    with unmade.open(writable=True) as opened, pytest.raises(DqError, match="creating it is turned off"):
+    with unmade.open(writable=True) as opened, pytest.raises(DqError, match="dq may not create its tables"):
         opened.macros.write_run(three("a"))
     assert not spark.catalog.databaseExists("unmade")
 

@@ -225,7 +225,7 @@ EXPECTED = {
     "broken": {
         "nope_not_null": Says("has no field 'nope'"),
         "email_not_null": ("fail", 1),
-        "email_unique": Says("not known while nope_not_null is in error"),
+        "email_unique": Says("cannot run while nope_not_null is in error"),
     },
     "empty": {"x_null_ratio": ("warn", 0)},
 }

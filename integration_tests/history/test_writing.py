@@ -179,7 +179,7 @@ def test_where_history_goes(postgres, duck, new_database, tmp_path):
 
     run(persist=False)
     assert ops.scalar("select count(*) from information_schema.schemata where schema_name = 'dv_ops'") == 0
-    with pytest.raises(DqError, match="creating it is turned off"):
+    with pytest.raises(DqError, match="dq may not create its tables"):
         run(create=False)
     with pytest.raises(DqError, match="address is no URL"):
         run(connection="postgres//dq:hunter2@127.0.0.1/ops")
@@ -316,7 +316,7 @@ def test_a_failed_write_fails_a_plain_dbt_run_and_the_runner_stores_once(duck, t
     api.measure([str(project.folder)], api.MeasureOptions(history=api.HistoryOptions(environment="trial")))
 
     assert plain.status == 2
-    assert "creating it is turned off" in plain.log
+    assert "dq may not create its tables" in plain.log
     assert gate.status == 0
     assert duck.rows(
         "select load_id, environment, started_by from dv_ops.quality_run join dv_ops.quality_run_detail using (quality_run_id) order by 2"

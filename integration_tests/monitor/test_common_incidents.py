@@ -88,7 +88,9 @@ def test_history_shows_a_few_new_rows_without_a_time_among_old_ones(duck):
     duck.execute(f"create table t as {days(0, 40)} union all {days(50, 50, 20, day='null')}")
     assert [found(stored(duck, day)) for day in (38, 39)] == ["pass", "pass"]
     duck.execute(f"insert into t {days(51, 51, 15, day='null')}")
-    assert stored(duck, 40)[0].message == "day has no value in 35 rows, which no bucket holds; it was so in 20 before"
+    assert stored(duck, 40)[0].message == (
+        "day has no value in 35 rows, which the monitor cannot check; before, it was 20 rows"
+    )
 
 
 @pytest.mark.parametrize(
@@ -168,7 +170,7 @@ def test_money_is_watched_as_a_number(postgres):
 
 def test_a_table_whose_rows_have_stopped_stays_a_finding(duck):
     duck.execute(f"create table t as {days(0, 29)}")
-    assert "its data has ended on 30 January 2024" in judge(duck, 89)[0].message
+    assert "its data ended on 30 January 2024" in judge(duck, 89)[0].message
     results = [stored(duck, day)[0] for day in (29, 30, 60, 89, 200)]
     assert [(one.status, one.since) for one in results] == [("pass", None)] + [("warn", "2024-01-31")] * 4
     assert duck.rows("select trust, reason from dv_ops.quality_table_status") == [

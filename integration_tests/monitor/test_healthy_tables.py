@@ -42,9 +42,9 @@ def test_each_table_of_an_application_is_quiet_and_says_what_was_chosen(postgres
             "countries": "skip", "imports": "skip", "orders": "pass", "payments": "pass", "people": "skip",
         }  # fmt: skip
         assert results["orders"].message.endswith("Its time field is placed_at, chosen over shipped_at and updated_at")
-        assert "A row cannot be put in its day by birth_date, so" in results["people"].message
+        assert "Rows cannot be grouped into days by birth_date, so" in results["people"].message
         assert results["countries"].message.endswith(
-            "Few days have rows by last_update, so the table is compared as a whole with its earlier runs"
+            "Going by last_update, too few days have rows, so the table is compared as a whole with its earlier runs"
         )
     postgres.execute("truncate app.countries")
     (result,) = judge(postgres, 41, "app.countries", persist=True)
@@ -72,7 +72,7 @@ def test_a_finding_proposes_the_lag_under_which_it_is_quiet(as_of_day, cause, du
 
     assert on(30)[0].message.endswith(f"If {cause.lower()}, set `lag: 1 day`")
     assert on(31)[0].message.endswith(
-        f"{cause}: it was the same on 31 January 2024, and is not any more. To wait for them, set `lag: 1 day`"
+        f"{cause}: the same finding on 31 January 2024 has since gone. To wait for them, set `lag: 1 day`"
     )
     assert [found(on(day, lag="1 day")) for day in (32, 33, 34)] == ["pass"] * 3
 
@@ -111,9 +111,9 @@ def test_a_holiday_may_be_empty_or_quiet_but_not_broken(holidays, duck):
 @pytest.mark.parametrize(
     ("options", "problem"),
     [
-        ({"holidays": ["XX"]}, "`holidays` has XX, which is no date and no country that dq knows."),
+        ({"holidays": ["XX"]}, "`holidays` has XX, which is neither a date nor a country that dq knows."),
         ({"holidays": ["2024-02-30"]}, "`holidays` has 2024-02-30, which is no date"),
-        ({"holidays": ["US"], "bucket": "week"}, "A week is no holiday."),
+        ({"holidays": ["US"], "bucket": "week"}, "`holidays` cannot be used with `bucket: week`."),
         ({"timezone": "New York"}, "`timezone` is New York, but must be a name such as Europe/Paris."),
         ({"key": ["number"]}, "number"),
     ],
@@ -131,7 +131,7 @@ def test_anomaly_takes_the_calendars_parameters(duck):
     ]
     results = dq_runner.measure(rules, table="t", connect=duck.url, as_of="2024-02-20").results
     assert [result.status for result in results] == ["fail", "pass", "pass", "error"]
-    assert results[3].message.startswith("`lag` needs a `time_field`. Name the column that dates a row.")
+    assert results[3].message.startswith("`lag` needs a `time_field`. Name a date or timestamp column.")
 
 
 def test_a_queue_may_be_empty_and_a_snapshot_may_grow_by_a_month(duck):

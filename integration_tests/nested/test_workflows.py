@@ -93,7 +93,7 @@ def test_a_failing_row_is_shown_with_its_whole_array(tmp_path):
 def test_an_array_that_is_null_throughout_a_file_needs_no_declaration(tmp_path):
     hop.record(tmp_path / "catalog", "orders", hop.rule("present", "NOT_NULL", "lines[*].sku"))
     assert failed_rows(tmp_path / "catalog", "--data", json_lines(tmp_path, [{"id": 1, "lines": None}])) == {
-        "present": "Nothing was evaluated: no row has an item to judge in lines."
+        "present": "Nothing was evaluated: no row has an item to check in lines."
     }
 
 

@@ -111,9 +111,9 @@
         hexadecimal_types=["bytea", "blob", "binary", "varbinary", "bytes"],
     ) %}
 
-    {#- Running statements. `catches_errors` is true if `fetch` survives any failure. `reads_one_snapshot` is true if all
-        of a table's queries see one state of it under the runner. `pause` lets a dbt node wait. `has_cursor` is false
-        if the dbt adapter shows none, and `first_line` goes before each statement. -#}
+    {#- Running statements. `catches_errors` is true if `fetch` survives any failure. `reads_one_snapshot` is true if
+        all of a table's queries see one state of it under the runner. `pause` lets a dbt node wait. `has_cursor` is
+        false if the dbt adapter shows none, and `first_line` goes before each statement. -#}
     {% do fragments.update(
         catches_errors=false, reads_one_snapshot=false, pause=none, has_cursor=true, first_line="",
     ) %}
@@ -184,7 +184,7 @@
     {% set engine = adapter.type() %}
     {% do exceptions.raise_compiler_error(
         "dq has no dialect for " ~ engine ~ ". Define " ~ engine ~ "__dialect, " ~ engine ~ "__matches and "
-        ~ engine ~ "__describe in your project, after the model of dq's "
+        ~ engine ~ "__describe in your project, as in dq's "
         ~ "macros/dialects/trino.sql, and put your project first in the dispatch order for dq."
     ) %}
 {% endmacro %}

@@ -39,7 +39,7 @@
         {% set plan = dq.plan_aggregate(subject, rule, metric) or {} %}
         {% if plan.get("is_temporal") %}
             {% do rule.problems.append(
-                "The " ~ metric ~ " of a date is no number to follow. Use FRESHNESS or STATISTIC."
+                "The " ~ metric ~ " of a date cannot be compared with history. Use FRESHNESS or STATISTIC."
             ) %}
         {% endif %}
     {% endif %}
@@ -50,7 +50,7 @@
             or dq.lies_in(rule, hidden)
         ) %}
         {% do rule.problems.append(
-            "The rule would have history keep a value of a column that is hidden. Watch its mean, "
+            "The rule would store a value of a masked or excluded column in history. Use the metric mean, "
             ~ "or give the rule a `time_field`."
         ) %}
     {% endif %}
@@ -85,7 +85,7 @@
         {{ return(dict(measured, passed=false, message=rule.what ~ " is not a number; expected one")) }}
     {% elif lacking %}
         {% set waiting = "; awaiting history: the rule needs " ~ lacking
-            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none") %}
+            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it does not count") %}
         {% set verdict = dict(measured, status="skip", awaits_history=true, message=said ~ waiting) %}
         {{ return(
             dq.with_cell(verdict, rule.what ~ " was measured" ~ waiting) if dq.learns_a_cell(rule) else verdict
@@ -97,7 +97,7 @@
 {% macro judge_against(rule, n, baseline, limits, because) %}
     {% set verdict = dq.judge_number(rule.what, dq.metric_value(rule, n), limits, n.get("rows", n.get("present"))) %}
     {% do verdict.update(baseline=baseline, metric_key=rule.metric_key, message=verdict.message ~ ", " ~ because) %}
-    {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " what earlier values point to" %}
+    {% set message = rule.what ~ (" is" if verdict.passed else " is not") ~ " in line with its earlier values" %}
     {{ return(dq.with_cell(verdict, message) if dq.learns_a_cell(rule) else verdict) }}
 {% endmacro %}
 

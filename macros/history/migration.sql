@@ -7,7 +7,8 @@
         {% do exceptions.raise_compiler_error(
             "The history in "
             ~ place.schema ~ (" lacks " ~ missing | join(", ") if missing else " has the older format " ~ found.version)
-            ~ ", and creating it is turned off. Run once with it on, under a role that may."
+            ~ ", and dq may not create its tables. Run once without --no-create-history, or with the var "
+            ~ "dq_create_history on, as a role that may create and alter tables there."
         ) %}
     {% endif %}
     {% if is_old and dq.dialect().lock_log and "quality_log" in found.columns %}

@@ -15,7 +15,7 @@
     {% if rule.queries %}
         {% do rule.problems.append(
             "With `time_field` or `group_by`, " ~ rule.type ~ " cannot have `where` beside an expression. "
-            ~ "Move the filter into its aggregates."
+            ~ "Put the filter inside its aggregates, as in sum(case when ... end)."
         ) %}
         {{ return(none) }}
     {% endif %}
@@ -109,13 +109,13 @@
     {% if silence %}
         {{ return(dict(
             measured, passed=false, excess=1, baseline=verdict.get("baseline"),
-            message="there are no rows; the last are " ~ dq.show_bucket(calendar, counts | max) if counts
+            message="there are no rows; the last ones came " ~ dq.show_bucket(calendar, counts | max) if counts
                 else "there are no rows, nor in the " ~ dq.show_count(calendar.window, calendar.size) ~ " before",
         )) }}
     {% elif dq.excused_buckets(calendar, [calendar.newest]) %}
         {{ return(dict(
             measured, passed=true, evaluated_rows=counts.get(calendar.newest, 0),
-            message="any value will do, as it is a holiday or the clocks change",
+            message="not checked, because it is a holiday or the clocks change",
         )) }}
     {% endif %}
     {{ return(verdict) }}

@@ -26,7 +26,7 @@
 {% macro open_calendar(subject, rule) %}
     {% set name = rule.parameters.get("time_field") %}
     {% for parameter in dq.calendar_parameters() if not name and rule.parameters.get(parameter) %}
-        {% do rule.problems.append("`" ~ parameter ~ "` needs a `time_field`. Name the column that dates a row.") %}
+        {% do rule.problems.append("`" ~ parameter ~ "` needs a `time_field`. Name a date or timestamp column.") %}
     {% endfor %}
     {{ return(dq.calendar_of(rule, dq.find_field(subject, name, rule) if name else none)) }}
 {% endmacro %}
@@ -80,13 +80,15 @@
             ) %}
         {% else %}
             {% do rule.problems.append(
-                "`holidays` has " ~ given ~ ", which is no date and no country that dq knows. "
+                "`holidays` has " ~ given ~ ", which is neither a date nor a country that dq knows. "
                 ~ "Write a date as 2024-12-25, and a country as US or GB-ENG."
             ) %}
         {% endif %}
     {% endfor %}
     {% if dates and calendar.size not in ("hour", "day") %}
-        {% do rule.problems.append("A " ~ calendar.size ~ " is no holiday. Remove `holidays`, or judge days.") %}
+        {% do rule.problems.append(
+            "`holidays` cannot be used with `bucket: " ~ calendar.size ~ "`. Remove it, or set `bucket: day`."
+        ) %}
     {% endif %}
     {{ return(dates) }}
 {% endmacro %}

@@ -119,8 +119,8 @@
         {{ return({
             "calendar": dict(dq.calendar_of(rule, none), grows_in_steps=true),
             "census": none,
-            "note": "Few " ~ rule.parameters.bucket ~ "s have rows by " ~ columns | join(" or ", attribute="name")
-                ~ ", so the table is compared as a whole with its earlier runs"
+            "note": "Going by " ~ columns | join(" or ", attribute="name") ~ ", too few " ~ rule.parameters.bucket
+                ~ "s have rows, so the table is compared as a whole with its earlier runs"
                 ~ (". If rows come each month, set `bucket: month`" if monthly else ""),
         }) }}
     {% endif %}
@@ -136,7 +136,7 @@
 {% macro show_unfit_columns(rule) %}
     {% set columns = dq.watched_columns(rule.subject, rule) | selectattr("kind", "in", dq.time_kinds()) | list %}
     {{ return(
-        "A row cannot be put in its " ~ rule.parameters.bucket ~ " by " ~ columns | join(" or ", attribute="name")
+        "Rows cannot be grouped into " ~ rule.parameters.bucket ~ "s by " ~ columns | join(" or ", attribute="name")
             ~ ", so the table is compared as a whole with its earlier runs"
         if columns else none
     ) }}

@@ -29,7 +29,7 @@
                 ~ (newest.earlier if newest.earlier < calendar.fewest else "too few with rows")
                 ~ (
                     "" if calendar.field or rule.past.get("is_kept")
-                    else ". This run is not stored, so it adds none; turn history on, with --persist or dq_history"
+                    else ". This run is not stored, so it does not count; turn history on, with --persist or dq_history"
                 ),
         )) }}
     {% endif %}

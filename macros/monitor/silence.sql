@@ -99,14 +99,14 @@
     {% endif %}
     {{ return(
         "the table has no rows " ~ dq.show_bucket(calendar, number) ~ (
-            "; its data has ended " ~ dq.show_bucket(calendar, silence.last) ~ dq.advice_on_ended_data()
+            "; its data ended " ~ dq.show_bucket(calendar, silence.last) ~ dq.advice_on_ended_data()
             if number - silence.last > calendar.window
-            else "; its last are " ~ dq.show_bucket(calendar, silence.last) ~ ", and it usually has about "
+            else "; its last ones came " ~ dq.show_bucket(calendar, silence.last) ~ ", and it usually has about "
                 ~ [silence.missed | round | int, 1] | max ~ " more by now"
         )
     ) }}
 {% endmacro %}
 
 {% macro advice_on_ended_data() %}
-    {{ return("; to judge an earlier time, set --as-of or dq_as_of") }}
+    {{ return("; to check an earlier time, set --as-of or dq_as_of") }}
 {% endmacro %}

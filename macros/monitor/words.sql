@@ -38,8 +38,8 @@
     {% set is_loss = cause.metric == "freshness" or dq.is_loss(cause) %}
     {% if settled is not none %}
         {{ return(
-            "Rows " ~ ("come late" if is_loss else "change after they come") ~ ": it was the same "
-            ~ dq.show_bucket(calendar, settled) ~ ", and is not any more. To wait for them, set " ~ lag
+            "Rows " ~ ("come late" if is_loss else "change after they come") ~ ": the same finding "
+            ~ dq.show_bucket(calendar, settled) ~ " has since gone. To wait for them, set " ~ lag
         ) }}
     {% endif %}
     {% set is_passing = (cause.segment is not none and (
@@ -98,8 +98,8 @@
     {% endif %}
     {{ return(
         signal.field ~ (" has no value" if signal.metric == "no_time" else " lies in the future") ~ " in "
-        ~ dq.show_count(signal.value, "row") ~ ", which no bucket holds"
-        ~ ("; it was so in " ~ signal.expected ~ " before" if signal.expected else "")
+        ~ dq.show_count(signal.value, "row") ~ ", which the monitor cannot check"
+        ~ ("; before, it was " ~ dq.show_count(signal.expected, "row") if signal.expected else "")
     ) }}
 {% endmacro %}
 
@@ -180,7 +180,7 @@
     {% set judged = stored.verdicts | select("lt", first) | list if rule.calendar.field else [] %}
     {% set left = first - judged | max - 1 if judged else 0 %}
     {{ return(
-        "The last run was so long ago that " ~ dq.show_count(left, rule.calendar.size) ~ " after it went unjudged"
+        "The last run was so long ago that " ~ dq.show_count(left, rule.calendar.size) ~ " after it went unchecked"
         if left else none
     ) }}
 {% endmacro %}

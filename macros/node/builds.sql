@@ -110,7 +110,7 @@
         ) }}
     {% endif %}
     {% set found = dq.inspect_history(place) %}
-    {% set advice = ". To mend that, run `dbt test` once with dq_create_history on, under a role that may create "
+    {% set advice = ". To fix that, run `dbt test` once with dq_create_history on, under a role that may create "
         ~ "and alter history's tables." %}
     {% if not found.version %}
         {{ return("there is no history in " ~ place.schema ~ " yet" ~ advice) }}
@@ -134,7 +134,7 @@
     {% set failures = [] if build != "failed" else [dict(
         dq.other_result("build", "DBT_BUILD", dict(node, description=none), "error"),
         message=dq.dbt_error_without_values(detail, node, "dbt could not build the " ~ node.resource_type)
-            ~ " dbt's log has the whole error. Mend it, then run `" ~ command ~ " --select " ~ node.name ~ "`.",
+            ~ " dbt's log has the whole error. Fix it, then run `" ~ command ~ " --select " ~ node.name ~ "`.",
         detail=detail if detail and not hides_columns else none,
     )] %}
     {{ return(dict(dq.table_record(node, failures), build=build)) }}

@@ -103,7 +103,7 @@
     time. -#}
 {% macro unsafe_config(given) %}
     {% if given.get("limit") == 0 %}
-        {{ return("`limit` is 0, so dbt would see no failure. Give 1 or more; it cuts only the stored rows.") }}
+        {{ return("`limit` is 0, so dbt would see no failure. Set it to 1 or more; it limits only the stored rows.") }}
     {% elif given.fail_calc.split(" /* rules ")[0] != dq.failures_column()
             and (given.fail_calc, given.warn_if, given.error_if) != ("count(*)", "!= 0", "!= 0") %}
         {{ return(

@@ -39,8 +39,8 @@
     {% if p.deviations <= 0 or p.min_history < 3 or p.window < [p.min_history, least_window] | max
             or p.window > dq.longest_baseline() %}
         {% do rule.problems.append(
-            "ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from that, and from "
-            ~ least_window ~ ", up to " ~ dq.longest_baseline() ~ ". Correct them."
+            "ANOMALY needs `deviations` above 0, `min_history` of 3 or more, and a `window` from "
+            ~ [p.min_history, least_window] | max ~ " to " ~ dq.longest_baseline() ~ ". Correct them."
         ) %}
     {% else %}
         {{ return(dq.plan_chosen_metric(subject, rule)) }}

@@ -72,8 +72,8 @@
             ~ (", a change of " ~ dq.show_number(dq.nearest(change)) ~ unit if change[1] else "")
             ~ "; expected " ~ expected,
     } %}
-    {% set message = rule.what ~ " has changed by " ~ ("no more" if verdict.passed else "more or less")
-        ~ " than its limits allow; expected " ~ expected %}
+    {% set message = rule.what ~ " has changed by an amount " ~ ("within" if verdict.passed else "outside")
+        ~ " its limits; expected " ~ expected %}
     {{ return(dq.with_cell(verdict, message) if dq.learns_a_cell(rule) else verdict) }}
 {% endmacro %}
 

@@ -167,7 +167,6 @@
             or ({"equal_to": dq.number(rule.parameters.expect_value)} if rule.expect == "SCALAR_EQ" else {}),
         "message": "the query gives " ~ shown ~ "; expected " ~ expected,
     } %}
-    {% set message = "the query gives " ~ ("a number as it should" if passed else "another number") ~ "; expected "
-        ~ expected %}
+    {% set message = "the query gives a number that " ~ ("passes" if passed else "fails") ~ "; expected " ~ expected %}
     {{ return(dq.with_cell(verdict, message) if rule.gives_a_cell and number is not none else verdict) }}
 {% endmacro %}

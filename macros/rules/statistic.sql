@@ -58,7 +58,10 @@
                 within="case when " ~ dq.within_bounds(subject, rule, rule.columns[0], end) ~ " then 1 else 0 end"
             ) %}
         {% elif plan.get("is_temporal") or not dq.are_numbers(plan.limits) %}
-            {% do rule.problems.append("The limits do not fit " ~ plan.what ~ ". Give `min` and `max` of its type.") %}
+            {% do rule.problems.append(
+                "The limits are not of the same type as " ~ plan.what ~ ". Give `min` or `max` as "
+                ~ ("a date or time, without `must_be`." if plan.get("is_temporal") else "a number.")
+            ) %}
         {% endif %}
     {% endif %}
     {{ return(plan) }}

@@ -30,7 +30,9 @@
     {% endfor %}
     {% set is_extra, counts_keys = rule.parameters["count"] == "extra", rule.parameters["count"] == "keys" %}
     {% if counts_keys and (rule.segment or subject.arrays) %}
-        {% do rule.problems.append("`count` keys does not go with `group_by` or with items. Use all or extra.") %}
+        {% do rule.problems.append(
+            "`count: keys` cannot be used with `group_by` or on the items of an array. Use all or extra."
+        ) %}
     {% endif %}
     {#- Ordered by the whole row, so that every query spares the same one. -#}
     {% set order = [] if not is_extra else [subject.place] if subject.arrays else dq.row_order(subject) %}

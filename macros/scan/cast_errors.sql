@@ -134,6 +134,6 @@
     {% endfor %}
     {% set trouble = answer.get("error") or (check.problems | join(" ") if is_own else none) %}
     {% do result.update(failing_rows=listed) %}
-    {% do dq.extend_message(result, after=" (showing its rows: " ~ trouble ~ ")") if trouble else none %}
+    {% do dq.extend_message(result, after=" (while showing its rows: " ~ trouble ~ ")") if trouble else none %}
     {{ return(result) }}
 {% endmacro %}

@@ -84,7 +84,7 @@
     {% endif %}
     {% if rules and dq.names_matching([field.name, dq.column_of(field)], rules[0].hidden) %}
         {% do check.problems.append(
-            "The watermark would be a value of " ~ field.name ~ ", which is hidden. Name another field."
+            "The watermark would be a value of " ~ field.name ~ ", which is masked or excluded. Name another field."
         ) %}
     {% endif %}
     {{ return((field, back)) }}

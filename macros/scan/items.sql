@@ -75,7 +75,7 @@
     {% set given, name = rule.parameters, (rule.columns | selectattr("nested") | selectattr("arrays") | first).name %}
     {% for key in ("condition", "expression", "sql") if given.get(key) %}
         {% do rule.problems.append(
-            "The SQL in `" ~ key ~ "` sees whole rows, so it cannot judge " ~ name ~ ". "
+            "The SQL in `" ~ key ~ "` sees whole rows, so it cannot check " ~ name ~ ". "
             ~ ("Use a `predicate`, or name" if rule.shape == "row" else "Name") ~ " the array as the field."
         ) %}
     {% endfor %}
@@ -87,7 +87,7 @@
     {% endfor %}
     {% if not rule.problems and rule.shape == "query" and rule.type != "RECONCILE" %}
         {% do rule.problems.append(
-            rule.type ~ " cannot judge the items " ~ name ~ ". Test a view with a row for each item."
+            rule.type ~ " cannot check the items " ~ name ~ ". Test a view with a row for each item."
         ) %}
     {% endif %}
 {% endmacro %}

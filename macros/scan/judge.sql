@@ -30,7 +30,7 @@
     {% endfor %}
     {% for name, count in n.items() if name.startswith("fault_") and count %}
         {{ return(dict(result, message="The rule could not be evaluated: its SQL raises an error on "
-            ~ dq.show_count(count, "row") ~ ". Guard its casts and divisions.")) }}
+            ~ dq.show_count(count, "row") ~ ". Put its casts and divisions inside a CASE that skips such rows.")) }}
     {% endfor %}
     {% if n.get("no_number") %}
         {{ return(dict(result, message="The rule could not be evaluated: " ~ rule.field ~ " has "
@@ -81,7 +81,7 @@
 {% macro without_verdict(rule, verdict) %}
     {% set lack = "has a value in " ~ rule.field
         if rule.field and (rule.nulls == "ignored" or rule.type.endswith("_DISTINCT"))
-        else "has an item to judge in " ~ rule.arrays[-1].name if rule.arrays else none %}
+        else "has an item to check in " ~ rule.arrays[-1].name if rule.arrays else none %}
     {{ return({
         "status": "skip",
         "evaluated_rows": 0,

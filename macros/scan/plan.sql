@@ -42,7 +42,8 @@
         {% endif %}
         {% if rule.segment and rule.queries and rule.shape != "row" %}
             {% do rule.problems.append(
-                rule.type ~ " cannot have both `where` and `group_by`. Move the filter into its aggregates."
+                rule.type ~ " cannot have both `where` and `group_by`. "
+                ~ "Put the filter inside its aggregates, as in sum(case when ... end)."
             ) %}
         {% endif %}
         {% do rule.numbers.update(in_segment=dq.count_where(rule)) if rule.segment else none %}

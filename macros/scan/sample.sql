@@ -17,7 +17,7 @@
         {{ return(dict(
             table,
             error="The table " ~ table.name ~ " cannot be sampled: "
-                ~ (tried[-1].error if tried else "the engine has no way to") ~ ".",
+                ~ (tried[-1].error if tried else "dq cannot take a sample on this engine") ~ ".",
         )) }}
     {% endif %}
     {% set sample = tried[-1] %}

@@ -153,7 +153,7 @@
     {% if "bad" in rule.queries and rule.segment_failures | reject("in", rows) | list %}
         {{ return({
             "message": "Some failing rows are in none of the segments: the table changed while it was read, "
-                ~ "or the engine takes unlike texts for equal. Run it again, or group by a field without a collation.",
+                ~ "or a collation treats different texts as equal. Run it again, or group by a field without one.",
         }) }}
     {% endif %}
     {% set broken = [] %}

@@ -23,7 +23,8 @@
                 {% if rows.error or rule.skip %}
                 {% elif broken %}
                     {% do rule.problems.append(
-                        "It judges the good rows, which are not known while " ~ dq.show_list(broken) ~ " is in error."
+                        "The rule checks only the rows that pass the earlier stages, so it cannot run while "
+                        ~ dq.show_list(broken) ~ " is in error. Fix that first."
                     ) %}
                 {% elif screens %}
                     {% do rule.update(good_rows=dq.passes_all(screens)) %}

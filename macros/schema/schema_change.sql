@@ -54,7 +54,8 @@
     } %}
     {% if not earlier %}
         {{ return(dict(verdict, status="skip", awaits_history=true, message="awaiting history: the rule needs an "
-            ~ "earlier run" ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it adds none"))) }}
+            ~ "earlier run"
+            ~ ("" if rule.past.get("is_kept") else ". This run is not stored, so it does not count"))) }}
     {% endif %}
     {% set identities = [] %}
     {% for change in changes %}

@@ -45,7 +45,9 @@ def _syntax_error(statement: str, engines: Sequence[str]) -> str | None:
         try:
             sqlglot.parse(statement, dialect=engine_named(engine).sql_dialect)
         except sqlglot.errors.ParseError as error:
-            causes.append(f"it goes wrong at `{error.errors[0]['highlight']}`" if error.errors else "it is no query")
+            causes.append(
+                f"there is a syntax error at `{error.errors[0]['highlight']}`" if error.errors else "it is not a query"
+            )
         except (sqlglot.errors.SqlglotError, RecursionError):
             causes.append("a quote or a comment in it is not closed")
         else:
