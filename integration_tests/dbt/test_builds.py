@@ -58,7 +58,7 @@ def test_a_model_that_fails_to_build_is_broken_until_it_is_built_again(database,
     assert last_builds(database) == {"orders": "failed", "totals": "skipped", "notes": "built"}
     assert trust(database) == {"orders": "broken", "totals": "partial", "notes": "unknown"}
     cause = {"duckdb": "could not convert string", "postgres": "invalid input syntax for type integer"}[database.engine]
-    advice = "dbt's log has the whole error. mend it, then run `dbt build --select orders`."
+    advice = "dbt's log has the whole error. fix it, then run `dbt build --select orders`."
     assert database.rows(
         "select rule_id, status, lower(message) from dv_ops.quality_result where rule_type = 'DBT_BUILD'"
     ) == [("build", "error", f"dbt could not build the model: {cause}. {advice}")]

@@ -112,7 +112,7 @@ def test_a_holiday_may_be_empty_or_quiet_but_not_broken(holidays, duck):
     ("options", "problem"),
     [
         ({"holidays": ["XX"]}, "`holidays` has XX, which is neither a date nor a country that dq knows."),
-        ({"holidays": ["2024-02-30"]}, "`holidays` has 2024-02-30, which is no date"),
+        ({"holidays": ["2024-02-30"]}, "`holidays` has 2024-02-30, which is neither a date"),
         ({"holidays": ["US"], "bucket": "week"}, "`holidays` cannot be used with `bucket: week`."),
         ({"timezone": "New York"}, "`timezone` is New York, but must be a name such as Europe/Paris."),
         ({"key": ["number"]}, "number"),
