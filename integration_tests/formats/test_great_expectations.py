@@ -168,10 +168,12 @@ def test_the_text_that_a_pattern_sees_is_hidden_with_its_column_and_is_not_loade
 
 def test_what_pandas_reads_as_null_in_a_csv_is_no_value(tmp_path):
     path = suite(tmp_path, *(("column_values_to_not_be_null", {"column": name}) for name in ("country", "n", "day")))
-    data = write(tmp_path, "c.csv", "country,n,day\nNA,1,2024-01-31\nNL,,2024-01-31\nNULL,3,2024-01-31\n")
+    data = write(
+        tmp_path, "c.csv", "country,n,day\nNA,1,2024-01-31\nNL,,2024-01-31\nNULL,3,2024-01-31\n-nan,4,2024-01-31\n"
+    )
     frame = pd.DataFrame({"country": ["NA"], "n": [1], "day": [1]})
 
-    assert [one.failed_rows for one in dq.measure(path, data=data).results] == [2, 1, 0]
+    assert [one.failed_rows for one in dq.measure(path, data=data).results] == [3, 1, 0]
     assert statuses(dq.measure(path, data=frame)) == ["pass"] * 3
 
 

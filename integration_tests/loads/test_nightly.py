@@ -241,3 +241,20 @@ def test_a_folder_keeps_its_types(tmp_path):
         load("2,10.75")
     load("3,12.0")
     assert read(tmp_path / "good/*.parquet", "id, size, typeof(size)") == [(1, 10, "BIGINT"), (3, 12, "BIGINT")]
+
+
+def test_the_finding_of_a_row_whose_rule_is_gone_ends_once_the_row_is_released(tmp_path, duck):
+    def split_by(rule, *words):
+        write(tmp_path, "dq.yml", {"tables": {"orders": {"rules": [rule]}}})
+        places = ("--connect", duck.url, "--good", "table:good", "--quarantine", "table:bad", "--persist")
+        assert dq_run("split", *places, *words, cwd=tmp_path).status == 0
+        return [rule_id for (rule_id,) in duck.rows("select rule_id from dv_ops.quality_open_findings")]
+
+    lines(tmp_path / "in.csv", "id,amount", "1,5", "2,-5")
+    split_by({"type": "range", "field": "amount", "min": 0}, "--data", "in.csv")
+    other_rule = {"type": "not_null", "field": "id"}
+    assert "row_unjudged" in split_by(other_rule, "--release")
+
+    duck.execute("update bad set _dq_errors = []")
+    assert "row_unjudged" not in split_by(other_rule, "--release")
+    assert duck.scalar("select count(*) from good") == 2

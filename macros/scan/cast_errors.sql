@@ -21,9 +21,9 @@
     {{ return(subject.columns.values() | rejectattr("name", "in", subject.uncast or {}) | list) }}
 {% endmacro %}
 
-{#- A blocking rule for each way in which something was lost in reading or casting. -#}
-{% macro cast_rules(subject) %}
-    {% set whole = {
+{#- The id and the wording of each rule about a whole row, by the type of its mark. -#}
+{% macro whole_row_rules() %}
+    {{ return({
         "row": ("row_format", "malformed"),
         "earlier": ("row_repaired", "not yet repaired; fill in the fields that _dq_unread names"),
         "repeat": (
@@ -33,10 +33,14 @@
             "row_unjudged",
             "set aside by a rule that this release does not run; run that rule too, or empty the list of errors",
         ),
-    } %}
+    }) }}
+{% endmacro %}
+
+{#- A blocking rule for each way in which something was lost in reading or casting. -#}
+{% macro cast_rules(subject) %}
     {% set rules = [] %}
     {% for name, (field, type) in (subject.uncast or {}).items() if type %}
-        {% set id, wording = (field ~ "_type", "not a valid " ~ type) if field else whole[type] %}
+        {% set id, wording = (field ~ "_type", "not a valid " ~ type) if field else dq.whole_row_rules()[type] %}
         {% set entry = {
             "id": id, "type": "ROW_CONDITION", "field": field, "dimension": "schema",
             "condition": dq.identifier(name) ~ " is null",

@@ -347,7 +347,7 @@ class SubjectReport:
         failed = [column for column in self.profile if "error" in column]
         if unread := [column for column in failed if column["values"] is None]:
             names = ", ".join(column["field"] for column in unread)
-            return f"{self.key}: {names} could not be profiled: {unread[0]['error']}. Mend that, or use --exclude."
+            return f"{self.key}: {names} could not be profiled: {unread[0]['error']}. Fix that, or use --exclude."
         return f"{self.key}: its distinct values could not be counted: {failed[0]['error']}." if failed else None
 
     def document(self) -> dict[str, Any]:

@@ -29,7 +29,8 @@ from dq_runner.formats.great_expectations.arguments import Expectation, NothingE
 from dq_runner.formats.great_expectations.column_types import typed_column
 from dq_runner.formats.great_expectations.patterns import of_like, of_python, of_strftime
 
-_NULL_WORDS = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan")
+_NULL_WORDS: tuple[str, ...] = ("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None", "NaN", "nan")
+_NULL_WORDS += ("#N/A N/A", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN")
 """What pandas reads as null in a file. dq changes no value, so it forbids them where a null is forbidden."""
 
 

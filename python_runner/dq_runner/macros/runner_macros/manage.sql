@@ -78,7 +78,8 @@
     rule is there only while a file has such values, so `mended_casts` gives it the pass that ends the finding. -#}
 {% macro open_cast_findings(place, subjects) %}
     {% set chosen = {"environment": dq.one_of([place.environment]), "subject_key": dq.one_of(subjects)} %}
-    {% set is_cast = "(rule_id in ('row_format', 'row_repaired', 'row_repeated') or rule_id = field_name || '_type')" %}
+    {% set of_rows = dq.one_of(dq.whole_row_rules().values() | map("first") | list) %}
+    {% set is_cast = "(rule_id " ~ of_rows ~ " or rule_id = field_name || '_type')" %}
     {% set own = " where " ~ chosen.items() | map("join", " ") | join(" and ") ~ " and " ~ is_cast %}
     {% set h, found = dq.history_prefix(place), [] %}
     {% if dq.statement_rows(

@@ -105,7 +105,7 @@ def answer_for(delivery: Delivery, options: Options, *, is_open: bool, has_undel
         raise DqError("No verdict: an alert could not be delivered, and --strict-notifications is set.")
     if is_open and delivery.has_lost_findings and is_strict is None:
         raise DqError(
-            "No one was told of a finding, as its alert could not be delivered. Mend that, or pass --no-strict-notifications."
+            "No one was told of a finding, as its alert could not be delivered. Check its address, or pass --no-strict-notifications."
         )
 
 
