@@ -1,10 +1,14 @@
 """Lineage and impact where only the database knows a source's columns, or their order."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 from dq_runner.schema import CatalogSpec, trace_lineage, validate_schema
 from integration_tests.dbt_project import DbtProject
 from tests.schema.projects import affected
+from tests.support import write_json
 
 MODELS = {
     "people": "with u as (select * from {{ source('raw', 'eu') }} union all select * from {{ source('raw', 'us') }}) "
@@ -89,3 +93,35 @@ def test_another_model_can_show_which_source_lost_it(database, spec):
     (issue,) = validate_schema(spec).issues
     assert (issue.subject.rpartition("/")[2], issue.id) == ("raw.refunds", "MAPPING_BROKEN|reason|")
     assert affected(issue) == {"stg_refunds.reason": SQL, "mart.why": SQL, "reasons.reason": SQL}
+
+
+@pytest.fixture
+def undeclared(spec, tmp_path):
+    """Only orders declares a column, so nothing says which columns the union's sources had."""
+    manifest = json.loads(spec.manifest.read_text())
+    for source in manifest["sources"].values():
+        source["columns"] = {"id": {"name": "id"}} if source["name"] == "orders" else {}
+    return replace(spec, manifest=write_json(tmp_path / "manifest.json", manifest))
+
+
+def test_an_undeclared_column_that_has_left_a_union_closes_the_gate(database, undeclared):
+    assert validate_schema(undeclared).issues == ()
+    database.execute("alter table us drop note")
+    report = validate_schema(undeclared)
+    (issue,) = report.issues
+    assert report.gate_closed
+    assert (issue.subject.rpartition("/")[2], issue.id) == ("raw.us", "MAPPING_BROKEN|note|union in people")
+    assert issue.found == (
+        "people cannot run: its union has a branch with 2 columns and one with 3, and only the wider one has note. "
+        "They select * from raw.eu, raw.us"
+    )
+    assert affected(issue) == {"people": "TABLE_LEVEL", "mail": "TABLE_LEVEL"}
+
+    database.execute("alter table eu drop note")
+    assert validate_schema(undeclared).issues == ()
+
+
+def test_a_column_that_only_one_side_of_a_union_has_gained_closes_the_gate(database, spec):
+    database.execute("alter table us add phone text")
+    found = [(issue.id, issue.severity) for issue in validate_schema(spec).issues]
+    assert found == [("MAPPING_BROKEN|phone|union in people", "BLOCKING"), ("FIELD_ADDED|phone|", "WARNING")]

@@ -106,6 +106,34 @@ def test_names_that_no_input_has(sql, expected):
 
 
 @pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("select * from a union all select * from b", [("union", 2, 3)]),
+        ("with s as (select * from a) (select id, y from b) except (select * from s)", [("except", 2, 3)]),
+        ("select * from b union select * from b union select * from a", [("union", 2, 3)]),
+        ("select * from a union all by name select * from b", []),
+        ("select * exclude (x) from a union all select * from b", []),
+        ("select * from a union all select *, null from b", []),
+        ("select * from a union all select * from unknown", []),
+        ("select * from a union all select * from listed", []),
+        ("select * from a union all select * from read_csv('c.csv')", []),
+        ("select * from a union all values (1, 2, 3)", []),
+        ("select * from a union all select unnest(y) from b", []),
+        ("select * from a union all select y.* from b", []),
+        ("select * from a union all select columns('.*') from a", []),
+        ("select * from b union all select * from b natural join b c", []),
+        ("select * from b union all select * from b join b c using (id, y)", []),
+        ("select * from b union all select * from b semi join a on a.id = b.id", []),
+        ("select * from a union all select * from b, unnest(y) as u(e)", []),
+        ("with recursive r as (select * from b union all select * from r) select * from r", []),
+    ],
+)
+def test_branches_that_surely_differ_in_width(sql, expected):
+    shape = _shape(sql)
+    assert [(one.operation, len(one.narrow), len(one.wide)) for one in (shape.uneven if shape else ())] == expected
+
+
+@pytest.mark.parametrize(
     ("sql", "traced", "by_table"),
     [
         ("select * from b union all select * from listed", "b.id b.y", "listed.p listed.q"),

@@ -41,6 +41,17 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
+class Uneven:
+    """A set operation that cannot run, as its two branches surely have different numbers of columns."""
+
+    operation: str
+    """union, intersect or except."""
+    narrow: tuple[str, ...]
+    wide: tuple[str, ...]
+    """The names of each branch's columns."""
+
+
+@dataclass(frozen=True, slots=True)
 class Shape:
     columns: tuple[Column, ...]
     uses: tuple[Input, ...] = ()
@@ -58,6 +69,7 @@ class Shape:
     """Whether the real table has its columns in this order. Unless it is stated, that holds for all but a source."""
     by_position: tuple[str, ...] = ()
     """The keys of the tables whose columns its SQL takes by their position, where that is not known."""
+    uneven: tuple[Uneven, ...] = ()
 
 
 class Table:

@@ -12,7 +12,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from dq_runner.engines import CASELESS_DIALECT, USUAL_DIALECT
-from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table
+from dq_runner.lineage.graph import SQL_REFERENCE, TABLE_LEVEL, Column, Input, Shape, Table, Uneven
 from dq_runner.lineage.rewrites import MAY_BE_NO_COLUMN, in_plain_form
 from dq_runner.schema.types import ColumnType, from_sql
 
@@ -164,7 +164,21 @@ class _Resolver:
             counted=tuple(table.key for table in self.tables.values() if table.key not in read_from),
             is_ordered=self._is_ordered(root),
             by_position=tuple(dict.fromkeys(key for key, _ in self.unplaced)),
+            uneven=() if is_opaque else tuple(self._uneven()),
         )
+
+    def _uneven(self) -> Iterator[Uneven]:
+        """`unnest` may make several columns of one struct, and a natural join one of two, so neither is counted."""
+        if any(join.method for join in self.tree.find_all(exp.Join)) or any(
+            item.find(exp.Explode, exp.Unnest) for select in self.tree.find_all(exp.Select) for item in select.selects
+        ):
+            return
+        for node in self.tree.find_all(exp.SetOperation):
+            sides = (node.this, node.expression)
+            if not node.args.get("by_name") and all(map(self._is_ordered, sides)):
+                narrow, wide = sorted(map(self._names, sides), key=len)
+                if 0 < len(narrow) < len(wide):
+                    yield Uneven(node.key, tuple(narrow), tuple(wide))
 
     def _spelt(self, query: Any, position: int) -> str:
         """A column's name as its own select writes it, or else as the table does from which `*` brings it."""

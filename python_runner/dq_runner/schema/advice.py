@@ -13,6 +13,10 @@ TAMPERED = Advice(
     "or tag a new version and use that."
 )
 BROKEN_MAPPING = Advice("Loads that read this field will fail. Restore it, or take it out of what depends on it.")
+UNEVEN_BRANCHES = Advice(
+    "The database refuses branches with different numbers of columns. Give the sources the same columns, or name the "
+    "columns in the model in place of *."
+)
 _HARMS = {
     "FIELD_REMOVED": "No model uses this field, but the contract promises it.",
     "MAPPING_BROKEN": "Loads that read this field will fail.",

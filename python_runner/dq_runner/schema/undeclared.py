@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dq_runner.lineage.graph import Graph
+from dq_runner.lineage.graph import TABLE_LEVEL, Graph, Table, Uneven
 from dq_runner.schema import advice
 from dq_runner.schema.issues import BLOCKING, Axis, Impact, Issue
 from dq_runner.schema.live.discovery import Discovery
 from dq_runner.schema.records import fold
+from dq_runner.wording import counted, some_of
+
+_GraphWith = Callable[[Mapping[str, Sequence[str]]], Graph]
+"""Gives the lineage as it would be if sources had these further columns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +32,7 @@ def live_names(discovered: Mapping[str, Discovery]) -> dict[str, list[str]]:
 def against_live(
     new_graph: Callable[[], Graph], discovered: Mapping[str, Discovery], compared: str, *, impact: bool
 ) -> tuple[Graph, list[Issue]]:
-    """The lineage with the columns that the sources really have, and an issue for each that a model reads in vain."""
+    """The lineage with the columns that the sources really have, and an issue for each model that they break."""
     live = live_names(discovered)
 
     def graph_with(further: Mapping[str, Sequence[str]]) -> Graph:
@@ -47,12 +51,43 @@ def against_live(
         affected = _sure_impact(group) if impact else ()
         issue = Issue("MAPPING_BROKEN", BLOCKING, key, name, "", Axis.SOURCES, compared, found, affected)
         issues.append(replace(issue, advice=advice.BROKEN_MAPPING))
+    for model in graph.tables.values():
+        for uneven in model.shape.uneven:
+            if sources := _starred_sources(graph, model, uneven, live, graph_with):
+                issues.append(_of_uneven(graph, model, uneven, sources, compared, impact=impact))
     return graph, issues
 
 
-def _missing(
-    graph: Graph, live: Mapping[str, Sequence[str]], graph_with: Callable[[Mapping[str, Sequence[str]]], Graph]
-) -> Iterator[_Missing]:
+def _starred_sources(
+    graph: Graph, model: Table, uneven: Uneven, live: Mapping[str, Sequence[str]], graph_with: _GraphWith
+) -> list[str]:
+    """The sources whose columns reach a branch through `*`, so that one more column would change it."""
+    return [
+        key
+        for key in sorted(filter(live.__contains__, graph.sources_of(model.key)))
+        if uneven not in graph_with({key: ["dq further column"]}).tables[model.key].shape.uneven
+    ]
+
+
+def _of_uneven(
+    graph: Graph, model: Table, uneven: Uneven, sources: Sequence[str], compared: str, *, impact: bool
+) -> Issue:
+    """Nothing says whether one source has lost a column or another has gained it. One that lacks it gets the issue."""
+    extra = [name for name in uneven.wide if name not in uneven.narrow]
+    field = extra[0] if len(extra) == len(uneven.wide) - len(uneven.narrow) else None
+    key = min(sources, key=lambda key: field in graph.tables[key].columns)
+    found = (
+        f"{model.name} cannot run: its {uneven.operation} has a branch with {counted(len(uneven.narrow), 'column')} "
+        f"and one with {len(uneven.wide)}{f', and only the wider one has {some_of(extra)}' if field else ''}. "
+        f"They select * from {some_of(graph.tables[key].name for key in sources)}"
+    )
+    affected = (Impact(model.layer, model.name, None, TABLE_LEVEL), *graph.impact(model.key, [None])) if impact else ()
+    signature, widths = f"{uneven.operation} in {model.name}", f"{len(uneven.narrow)} and {len(uneven.wide)} columns"
+    issue = Issue("MAPPING_BROKEN", BLOCKING, key, field, signature, Axis.SOURCES, compared, found, affected)
+    return replace(issue, advice=advice.UNEVEN_BRANCHES, detail=widths)
+
+
+def _missing(graph: Graph, live: Mapping[str, Sequence[str]], graph_with: _GraphWith) -> Iterator[_Missing]:
     broken = [(table, graph.sources_of(table.key)) for table in graph.tables.values() if table.shape.missing]
     wanted: dict[str, list[str]] = {}
     for model, sources in broken:
