@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 
@@ -183,7 +183,7 @@ class DuckDb(Session):
         self.connection.transaction_open = True
 
     def present_time(self) -> str:
-        return f"cast('{datetime.now(UTC).isoformat()}' as timestamptz)"
+        return f"cast('{datetime.now(timezone.utc).isoformat()}' as timestamptz)"
 
     def note(self, step: Callable[[], Any]) -> None:
         self._steps = [*self._steps, step] if self.is_in_transaction() else []
