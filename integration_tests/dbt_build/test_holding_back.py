@@ -231,6 +231,16 @@ def test_a_hook_that_fails_leaves_no_verdict_but_the_run_is_stored(duck, tmp_pat
     assert duck.scalar("select count(*) from dv_ops.quality_result") == 2
 
 
+@pytest.mark.parametrize("hook", ["SQL", "{% if execute %}{{ run_query('SQL') }}{% endif %}"])
+def test_the_error_of_a_hook_quotes_no_row(duck, tmp_path, hook):
+    duck.execute("create table people as select 'ann@example.com' as email")
+    project = shop(tmp_path, duck, project_config={"on-run-end": hook.replace("SQL", "select email::int from people")})
+
+    for run in (dq_build(project), dq_run("test", project.folder)):
+        assert (run.status, "failed: Could not convert string." in run.err) == (2, True)
+        assert "ann@" not in run.out + run.err
+
+
 def test_a_dbt_that_cannot_load_the_guard_builds_nothing(duck, tmp_path):
     project = shop(tmp_path, duck)
     project.parse()

@@ -10,6 +10,7 @@ from dq_runner.dbt.command import Dbt, find_program
 from dq_runner.dbt.delegation import (
     environment_for,
     failure_of,
+    failure_of_command,
     outcome_of,
     printed_records,
     read_artifact,
@@ -63,7 +64,8 @@ def run_build(steps: Testing, guard: GuardedTests, show: Callable[[str], None]) 
         environment = environment_for(replace(briefing, guard={} if gap else variables))
         finished = dbt.run("build", *arguments, environment=environment, on_line=on_line)
     if not path.is_file() or path.stat().st_mtime_ns == before:
-        raise DqError(f"{project.folder}: dbt build failed: {finished.complaint}")
+        failure = failure_of_command("build", finished, may_quote_rows=bool(parsed.manifest.hooks))
+        raise DqError(f"{project.folder}: {failure}")
     built = read_results(document := read_artifact(path), parsed.manifest, finished)
     more_outcomes, more_builds = guard.unreported({result["unique_id"] for result in document["results"]})
     outcomes = guard.completed([with_evidence(one, parsed, dbt.artifacts) for one in built.outcomes]) + more_outcomes
@@ -96,7 +98,7 @@ def read_results(document: Mapping[str, Any], manifest: Manifest, finished: Fini
     ]
     builds = builds_in(results, manifest, (document.get("args") or {}).get("which", ""))
     problems = [
-        failure_of(result)
+        failure_of(result, manifest)
         for key, result in results.items()
         if result["status"] in ("error", "fail") and key not in tests
         if not (key in manifest.nodes and is_built_by_dbt(manifest.nodes[key]))
@@ -105,7 +107,7 @@ def read_results(document: Mapping[str, Any], manifest: Manifest, finished: Fini
     if finished.was_stopped:
         problems.append(str(TimedOut()))
     elif finished.status not in (0, 1) or (finished.status and not has_failures):
-        problems.append(f"dbt build failed: {finished.complaint}")
+        problems.append(failure_of_command("build", finished, may_quote_rows=bool(results or manifest.hooks)))
     return Built(outcomes, builds, problems)
 
 

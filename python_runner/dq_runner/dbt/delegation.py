@@ -103,10 +103,11 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
         outcomes = [with_evidence(outcome, parsed, dbt.artifacts) for outcome in outcomes]
     hooks = [result for key, result in results.items() if key.startswith("operation.") and result["status"] == "error"]
     if hooks:
-        raise DqError(*(f"{project.folder}: {failure_of(hook)}" for hook in hooks))
+        raise DqError(*(f"{project.folder}: {failure_of(hook, parsed.manifest)}" for hook in hooks))
     has_failures = any(result["status"] in ("error", "fail") for result in results.values())
     if finished.status and not has_failures and not finished.was_stopped:
-        raise DqError(f"{project.folder}: dbt test failed: {finished.complaint}")
+        failure = failure_of_command("test", finished, may_quote_rows=bool(parsed.manifest.hooks))
+        raise DqError(f"{project.folder}: {failure}")
     if not (has_failures and parsed.settings.is_set("fail_fast")):
         return outcomes
     return [
@@ -155,7 +156,8 @@ def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) ->
             if event and event.get("info", {}).get("name") == "RunResultError"
         }
     if not (results or errors or finished.was_stopped):
-        raise DqError(f"{parsed.project.folder}: dbt source freshness failed: {finished.complaint}")
+        failure = failure_of_command("source freshness", finished, may_quote_rows=bool(parsed.manifest.hooks))
+        raise DqError(f"{parsed.project.folder}: {failure}")
     return [
         _freshness(one, results.get(one["unique_id"], {}), errors.get(one["unique_id"]), finished) for one in sources
     ]
@@ -216,8 +218,22 @@ def read_artifact(path: Path) -> dict[str, Any]:
     return document
 
 
-def failure_of(hook: Mapping[str, Any]) -> str:
-    return f"{hook['unique_id'].rpartition('.')[2]} failed: {' '.join(str(hook['message']).split())}"
+def failure_of(hook: Mapping[str, Any], manifest: Manifest) -> str:
+    """From a hook's entry in run_results.json, whose message may quote a row."""
+    key = hook["unique_id"]
+    return _without_values(f"{key.rpartition('.')[2]} failed", hook["message"], manifest.nodes.get(key, {}))
+
+
+def failure_of_command(name: str, finished: Finished, *, may_quote_rows: bool) -> str:
+    """Why dbt ended as it did. It may quote rows once a model has run, or a hook, whose Jinja can send queries."""
+    if finished.was_stopped or not may_quote_rows:
+        return f"dbt {name} failed: {finished.complaint}"
+    return _without_values(f"dbt {name} failed", finished.complaint.rpartition("Encountered an error: ")[2], {})
+
+
+def _without_values(failure: str, message: str | None, node: Node) -> str:
+    said = without_database().dbt_error_without_values(message, node, failure)
+    return f"{said} Run the same command with dbt to see the whole error."
 
 
 def _with_printed_reason(test: Node, result: Mapping[str, Any], output: str) -> Mapping[str, Any]:
