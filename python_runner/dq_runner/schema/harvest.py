@@ -11,7 +11,7 @@ from dq_runner.schema.catalogs.kinds import open_catalog
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover
 from dq_runner.schema.live.harvest_store import DISCOVERED, EXPECTED, Row, layout_rows
-from dq_runner.schema.validation import NOT_IN_BASELINE, Validation, strictness
+from dq_runner.schema.validation import NOT_IN_BASELINE, Validation
 from dq_runner.settings.options import HistoryOptions
 from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec, ValidationOptions
 
@@ -60,7 +60,7 @@ def harvest_schemas(
         for role, layout in ((EXPECTED, record and record.layout), (DISCOVERED, live.layout)):
             rows += [(name, {**row, **child}) for name, row in layout_rows(key, role, layout)] if layout else []
         if record and live.layout:
-            how = strictness(catalog, record, live=True, foreign_keys=True)
+            how = catalog.strictness(record, live=True, foreign_keys=True)
             found = scope.drift_of(key, record.layout, live.layout, how)
         else:
             errors[key] = live.message

@@ -16,7 +16,6 @@ from dq_runner.schema.compare import changes
 from dq_runner.schema.digests import digest_of
 from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.records import Layout, Record, fold
-from dq_runner.schema.validation import strictness
 from dq_runner.settings.schema import DEFAULT_PARALLEL, CatalogSpec
 
 
@@ -106,7 +105,7 @@ class _Drafts:
 
 
 def _compared(catalog: Catalog, record: Record, live: Layout, added_scale: AddedScale) -> Refreshed:
-    how = replace(strictness(catalog, record, live=True, foreign_keys=True), detailed=True)
+    how = replace(catalog.strictness(record, live=True, foreign_keys=True), detailed=True)
     said, notices, fields = [], [], []
     for change in changes(record.layout, live, how, lambda field: False):
         if added_scale.explains(record.key, change):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dq_runner.errors import DqError
 from dq_runner.history.location import find_harvests
-from dq_runner.lineage.graph import DIRECT, Graph
+from dq_runner.lineage.graph import Graph
 from dq_runner.model.rules import SEVERITIES
-from dq_runner.schema import advice, target_axis
+from dq_runner.schema import advice
 from dq_runner.schema.added_scale import AddedScale
 from dq_runner.schema.catalogs.base import Catalog, select
 from dq_runner.schema.catalogs.hop import HopCatalog
@@ -20,7 +20,6 @@ from dq_runner.schema.collector import without_collector
 from dq_runner.schema.compare import Change, Strictness, changes
 from dq_runner.schema.issues import (
     BLOCKING,
-    WARNING,
     Advice,
     Axis,
     Impact,
@@ -32,7 +31,8 @@ from dq_runner.schema.issues import (
 from dq_runner.schema.live import harvest_store
 from dq_runner.schema.live.discovery import Discovery, discover, given_files
 from dq_runner.schema.model_issues import model_issues
-from dq_runner.schema.records import Layout, Record, Records, fold
+from dq_runner.schema.records import Layout, Records, fold
+from dq_runner.schema.target_issues import target_issues
 from dq_runner.schema.undeclared import against_live
 from dq_runner.settings.schema import CatalogSpec, FailureSeverity, Mode, ValidationOptions
 
@@ -52,11 +52,6 @@ def validate_schema(spec: CatalogSpec | str | Path, options: ValidationOptions |
         vars(validation).pop("_added_scale", None)  # it refers back to the validation
         del validation
     return report
-
-
-def strictness(catalog: Catalog, record: Record | None, *, live: bool, foreign_keys: bool = False) -> Strictness:
-    detailed = catalog.detailed and not (record and record.source_type == "ICEBERG")
-    return Strictness(catalog.exact, live, detailed, foreign_keys and not catalog.exact)  # only Hop declares them
 
 
 class Validation:
@@ -152,7 +147,7 @@ class Validation:
             if options.check_models:
                 found[Axis.MODELS] = list(self._models(self.catalog, [one for some in found.values() for one in some]))
             if options.check_targets:
-                found[Axis.TARGETS] = list(self._targets(self.catalog))
+                found[Axis.TARGETS] = list(target_issues(self.catalog, self.contract, self.keys, options))
         elif options.check_targets:
             raise DqError("--check-targets needs the models of a Hop resource definition group. Leave it out.")
         unique: dict[tuple[str, str], Issue] = {}
@@ -242,7 +237,7 @@ class Validation:
                 continue
             old, new = self.expected[key], self.actual[key]
             if not new.has_fields_of(old):
-                how = strictness(self.catalog, new, live=False)
+                how = self.catalog.strictness(new, live=False)
                 yield from self._drift(key, old.layout, new.layout, how, Axis.VERSION, compared, lambda _: steps)
 
     def _live(self) -> Iterator[Issue]:
@@ -306,7 +301,7 @@ class Validation:
             elif self.catalog.exact and not layout.fields:
                 undeclared.append(key.rpartition("/")[2])
             else:
-                how = strictness(self.catalog, self.actual.get(key), live=True, foreign_keys=is_harvest)
+                how = self.catalog.strictness(self.actual.get(key), live=True, foreign_keys=is_harvest)
                 steps = partial(self._steps_to_accept, key, live.layout, how, later)
                 yield from self._drift(key, layout, live.layout, how, Axis.SOURCES, compared, steps)
         if undeclared and len(undeclared) == len(discovered) and not broken:
@@ -328,34 +323,6 @@ class Validation:
         for issue in model_issues(catalog, self.graph, contract, self.contract_tag, compared):
             if issue.kind != "MAPPING_BROKEN" or (issue.subject, fold(issue.field or "")) not in told:
                 yield replace(issue, impact=self._impact(issue.subject, issue.field))
-
-    def _targets(self, catalog: HopCatalog) -> Iterator[Issue]:
-        graph, keys = catalog.graph(self.contract), set(self.keys)
-        lags, owners = [], {}
-        for lag in target_axis.target_tables(catalog, graph):
-            feeding = graph.sources_of(lag.model.key)
-            if not self.options.subjects or keys.intersection(feeding):
-                lags.append(lag)
-                owners[lag.model.key] = next(iter(feeding), f"table/{fold(lag.table)}")
-        target_axis.inspect(catalog, lags, self.options.parallel)
-        for lag in lags:
-            if (findings := lag.findings()) and not (lag.missing and self.options.tables_created_automatically):
-                model, signature = lag.model, "ddl-check-failed" if lag.failure else "ddl"
-                columns = [column.name for column in (*lag.absent, *(needs for needs, _ in lag.narrow + lag.mistyped))]
-                impact = [Impact(model.layer, model.table_name, column, DIRECT) for column in columns]
-                impact = impact or [Impact(model.layer, model.table_name, None, DIRECT)]
-                yield Issue(
-                    kind="TARGET_DDL_REQUIRED",
-                    severity=WARNING,
-                    subject=owners[model.key],
-                    field=model.name,
-                    signature=signature,
-                    axis=Axis.TARGETS,
-                    compared=f"{model.name} in {model.path.name} against its table on {lag.connection}",
-                    found="; ".join(findings),
-                    impact=tuple(impact) if self.options.impact else (),
-                    advice=advice.on_lagging_table(lag),
-                )
 
 
 def _about(change: Change) -> str:

@@ -11,6 +11,7 @@ from dq_runner.errors import DqError, choices
 from dq_runner.files import read_json
 from dq_runner.formats.edits import json_text
 from dq_runner.lineage.graph import SOURCE, Column, Graph, Shape, Table
+from dq_runner.schema.compare import Strictness
 from dq_runner.schema.records import Layout, Record, Records, fold
 from dq_runner.schema.types import ColumnType
 from dq_runner.schema.versions import VersionStore
@@ -46,6 +47,10 @@ class Catalog(ABC):
     def in_scope(self, records: Records) -> Records:
         """The records of a version, under the keys of the subjects that they stand for."""
         return records
+
+    def strictness(self, record: Record | None, *, live: bool, foreign_keys: bool = False) -> Strictness:
+        detailed = self.detailed and not (record and record.source_type == "ICEBERG")
+        return Strictness(self.exact, live, detailed, foreign_keys and not self.exact)  # only Hop declares them
 
     @abstractmethod
     def graph(self, *sides: Records) -> Graph:

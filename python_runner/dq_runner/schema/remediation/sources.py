@@ -11,7 +11,6 @@ from dq_runner.schema.compare import changes
 from dq_runner.schema.issues import Axis, Issue
 from dq_runner.schema.live.discovery import discover
 from dq_runner.schema.types import is_decimal_for_float, is_narrower
-from dq_runner.schema.validation import strictness
 
 _HAVE_SIZES = ("DATABASE", "PARQUET")
 
@@ -47,7 +46,7 @@ def hold_to_sources(
         if live.layout is None:
             unread.setdefault(live.message, []).append(record.name)
             continue
-        how = replace(strictness(catalog, record, live=True), detailed=True)
+        how = replace(catalog.strictness(record, live=True), detailed=True)
         for change in changes(record.layout, live.layout, how, lambda field: True):
             if change.kind != "FIELD_TYPE_CHANGED" or not change.field or not graph.is_read(key, change.field):
                 continue
