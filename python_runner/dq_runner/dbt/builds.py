@@ -1,10 +1,11 @@
 """What became of each model, seed and snapshot of a build, and how a report's subjects say so."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral
+from dq_runner.dbt.neighbours import reached
 from dq_runner.model.report import Result, SubjectReport
 
 State = Literal["built", "held back", "failed", "skipped", "cloned"]
@@ -58,7 +59,8 @@ def with_builds(
             subject = replace(subject, protection_gap=build.protection_gap)
         has_failed = subject.build == "held back" or any(one.status in ("fail", "error") for one in subject.results)
         if skipped and has_failed:
-            return replace(subject, skipped_models=_among_descendants(tables[subject.key], skipped, manifest))
+            descendants = reached([tables[subject.key]], manifest.document.get("child_map") or {})
+            return replace(subject, skipped_models=tuple(sorted(skipped.intersection(descendants))))
         return subject
 
     return [completed(subject) for subject in subjects] if builds else list(subjects)
@@ -71,12 +73,3 @@ def _held_by_others(build: Build, records: Mapping[str, Any], manifest: Manifest
     names = ", ".join(manifest.nodes[key]["name"] for key in build.blocked_by)
     message = f"It was held back, because these tests did not pass with its new rows: {names}."
     return [Result("build", "DBT_BUILD", None, "BLOCKING", None, "fail", message=message, dbt_unique_id=build.key)]
-
-
-def _among_descendants(key: str, wanted: Collection[str], manifest: Manifest) -> tuple[str, ...]:
-    children, found, queue = manifest.document.get("child_map") or {}, set[str](), [key]
-    while queue:
-        new = set(children.get(queue.pop(), ())) - found
-        found |= new
-        queue += new
-    return tuple(sorted(found.intersection(wanted)))

@@ -106,9 +106,7 @@ class Dbt:
     def publish(self, name: str, folder: Path) -> None:
         """Puts an artifact where dbt would have left it. A project that cannot be written to goes without."""
         with suppress(OSError, DqError):
-            content = (self.artifacts / name).read_bytes()
-            folder.mkdir(parents=True, exist_ok=True)
-            write_bytes(folder / name, content, replace=True)
+            write_bytes(folder / name, (self.artifacts / name).read_bytes(), replace=True)
 
     def _shared_arguments(self) -> Sequence[str]:
         project = self.project

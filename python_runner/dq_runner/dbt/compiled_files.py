@@ -26,13 +26,12 @@ def with_compiled_file(outcome: Outcome, artifacts: Path, target_path: Path) -> 
         return outcome
     file = target_path / "compiled" / place
     in_artifacts = re.compile(rf"(?:\s*compiled (?:code|SQL) at )?{re.escape(str(artifacts))}.*?\.sql", re.IGNORECASE)
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_text(str(file), sql, replace=True)
-    except (OSError, DqError):  # a project that cannot be written to goes without
-        return replace(outcome, message=in_artifacts.sub("", outcome.message))
-    line = _line_at_fault(outcome.message, sql, _text(artifacts / "run" / place))
     message = in_artifacts.sub("", outcome.message)
+    try:
+        write_text(file, sql, replace=True)
+    except DqError:  # a project that cannot be written to goes without
+        return replace(outcome, message=message)
+    line = _line_at_fault(outcome.message, sql, _text(artifacts / "run" / place))
     message = re.sub(r"LINE \d+:", f"LINE {line}:", message, count=1) if line else message
     message += f"\n  compiled code at {file}"
     at_fault = f"line {line} of {file}" if line else str(file)
@@ -41,11 +40,7 @@ def with_compiled_file(outcome: Outcome, artifacts: Path, target_path: Path) -> 
 
 def with_macros(test: Node, manifest: Manifest) -> Node:
     """The test, with the macros that it calls added to its code. An error may name what is written in any of them."""
-    keys = list(test["depends_on"].get("macros") or ())
-    for key in keys:
-        called = manifest.macros.get(key, {}).get("depends_on", {}).get("macros") or ()
-        keys += [one for one in called if one not in keys]
-    code = [manifest.macros[key]["macro_sql"] for key in keys if key in manifest.macros]
+    code = [macro["macro_sql"] for macro in manifest.macros_called_by(test)]
     return {**test, "raw_code": "\n".join([test.get("raw_code") or "", *code])}
 
 

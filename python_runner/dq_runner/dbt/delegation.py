@@ -92,10 +92,7 @@ def run_in_dbt(parsed: Parsed, tests: Sequence[Node], briefing: Briefing) -> lis
             ]
             others = [test for test in tests if test["unique_id"] not in slow.found]
             return stopped + (run_in_dbt(parsed, others, briefing) if others else [])
-        results = {
-            result["unique_id"]: result
-            for result in read_artifact(dbt.artifacts / "run_results.json").get("results", ())
-        }
+        results = results_by_id(read_artifact(dbt.artifacts / "run_results.json"))
         records = printed_records(finished)
         outcomes = [
             outcome_of(test, results.get(test["unique_id"]), records.get(test["unique_id"]), finished) for test in tests
@@ -147,9 +144,7 @@ def check_in_dbt(parsed: Parsed, sources: Sequence[Node], briefing: Briefing) ->
     with started(parsed.project) as dbt:
         reuse_last_parse(dbt, parsed.settings)
         finished = dbt.run("source", "freshness", *selection, *threads, environment=environment_for(briefing))
-        results = {
-            result["unique_id"]: result for result in read_artifact(dbt.artifacts / "sources.json").get("results", ())
-        }
+        results = results_by_id(read_artifact(dbt.artifacts / "sources.json"))
         errors = {
             event.get("data", {}).get("node_info", {}).get("unique_id"): event["data"].get("msg")
             for event in takewhile(bool, dbt.events())
@@ -216,6 +211,10 @@ def _as_plain_json(value: Any) -> Any:
 def read_artifact(path: Path) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {}
     return document
+
+
+def results_by_id(artifact: Mapping[str, Any]) -> dict[str, Any]:
+    return {result["unique_id"]: result for result in artifact.get("results", ())}
 
 
 def failure_of(hook: Mapping[str, Any], manifest: Manifest) -> str:

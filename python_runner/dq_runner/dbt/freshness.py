@@ -11,12 +11,12 @@ from typing import Any, Literal
 
 from dq_runner.dbt.command import is_runners_own
 from dq_runner.dbt.hooks import active_hooks
-from dq_runner.dbt.manifest import Node, is_enabled, meta
+from dq_runner.dbt.manifest import Node, is_enabled, is_loaded_by_plugin
 from dq_runner.dbt.neighbours import Neighbours
 from dq_runner.dbt.outcomes import Freshness
 from dq_runner.dbt.parser import Parsed, list_again
 from dq_runner.dbt.renderer import Rendered, Renderer
-from dq_runner.dbt.routes import unusual_function
+from dq_runner.dbt.routes import version_obstacle
 from dq_runner.limits import TimedOut
 from dq_runner.macros.host import MacroHost, without_database
 from dq_runner.macros.templates import NeedsDbt
@@ -78,7 +78,7 @@ def _project_obstacle(parsed: Parsed, renderer: Renderer) -> str | None:
 def _query(source: Node, parsed: Parsed, renderer: Renderer, host: MacroHost) -> str:
     """The statement that dbt would send: it gives the time of the newest row, and the database's own time."""
     table, field, row_filter = source["relation_name"], source["loaded_at_field"], source["freshness"].get("filter")
-    if "plugin" in {**meta(source), **source["config"]}:
+    if is_loaded_by_plugin(source):
         raise NeedsDbt("reads a source that a plugin of the adapter loads")
     if (written := source.get("loaded_at_query")) is not None:
         own = renderer.text(_THIS.sub(lambda _: table, written), source, Rendered())
@@ -90,8 +90,8 @@ def _query(source: Node, parsed: Parsed, renderer: Renderer, host: MacroHost) ->
     if reason := host.engine.obstacle(f"{start}{newest}{rest}"):
         raise NeedsDbt(reason)
     may_differ = host.connection.file is not None and not is_runners_own(parsed.project.options.program)
-    if may_differ and (function := unusual_function(f"{start}{newest}{rest}")):
-        raise NeedsDbt(f"calls {function}, and the project's dbt may hold another version of the engine")
+    if may_differ and (reason := version_obstacle(f"{start}{newest}{rest}")):
+        raise NeedsDbt(reason)
     now = renderer.text("{{ current_timestamp() }}", source, Rendered()).strip()
     return f"{start}select {newest} as max_loaded_at, {now} as snapshotted_at{rest}"
 

@@ -81,6 +81,14 @@ class Manifest:
         found = (self.table(key) for key in dict.fromkeys(node["depends_on"].get("nodes") or ()))
         return [parent for parent in found if parent]
 
+    def macros_called_by(self, node: Node) -> list[Node]:
+        """Those that it calls itself, and then those that they call."""
+        keys = list(node["depends_on"].get("macros") or ())
+        for key in keys:
+            called = self.macros.get(key, {}).get("depends_on", {}).get("macros") or ()
+            keys += [one for one in called if one not in keys]
+        return [self.macros[key] for key in keys if key in self.macros]
+
     def tested(self, test: Node) -> Node:
         """The model, source, seed or snapshot that a test is about, as the macro `tested_node` finds it."""
         if attached := self.table(test.get("attached_node") or ""):
@@ -106,6 +114,10 @@ class Manifest:
 
 def meta(node: Node) -> Node:
     return {**(node.get("source_meta") or {}), **(node.get("meta") or {}), **(node["config"].get("meta") or {})}
+
+
+def is_loaded_by_plugin(source: Node) -> bool:
+    return "plugin" in {**meta(source), **source["config"]}
 
 
 def is_enabled(node: Node) -> bool:

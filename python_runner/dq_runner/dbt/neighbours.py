@@ -22,10 +22,10 @@ class Neighbours:
                 self._children.setdefault(parent, []).append(key)
 
     def upstream(self, *keys: str) -> list[str]:
-        return _reached(keys, self._parents)
+        return reached(keys, self._parents)
 
     def downstream(self, key: str) -> list[str]:
-        return _reached([key], self._children)
+        return reached([key], self._children)
 
     def owners(self, key: str) -> list[str]:
         """From an exposure's `owner`, `meta.owner` and the owner of the node's group."""
@@ -69,7 +69,7 @@ def _names(owner: Any) -> list[str]:
     return [name for one in owner for name in _names(one)] if isinstance(owner, list) else [str(owner)] if owner else []
 
 
-def _reached(starts: Sequence[str], links: Mapping[str, Sequence[str]]) -> list[str]:
+def reached(starts: Sequence[str], links: Mapping[str, Sequence[str]]) -> list[str]:
     """The nearest first."""
     found = dict.fromkeys(starts)
     waiting = list(starts)

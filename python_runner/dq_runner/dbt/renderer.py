@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from dq_runner.dbt.configuration import Configuration
-from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral, meta
+from dq_runner.dbt.manifest import Manifest, Node, is_ephemeral, is_loaded_by_plugin
 from dq_runner.dbt.relations import Columns, Relation, for_macros, whole_name
 from dq_runner.engines import Engine
 from dq_runner.engines.dbt_columns import DbtColumn
@@ -256,7 +256,7 @@ class Renderer(Mapping[str, Any]):
         found = [one for one in parents if (one.get("source_name"), one["name"]) == (source_name, table_name)]
         if len(found) != 1:
             raise NeedsDbt(f"has a source() for {table_name} that dq cannot resolve")
-        if "plugin" in {**meta(found[0]), **found[0]["config"]}:
+        if is_loaded_by_plugin(found[0]):
             raise NeedsDbt("reads a source that a plugin of the adapter loads")
         return self._relation(found[0])
 
@@ -343,9 +343,8 @@ class Renderer(Mapping[str, Any]):
         return str(self._engine.adapter.Column.translate_type(name))
 
     def _numeric_type(self, name: str, precision: Any, scale: Any) -> str:
-        if self._engine.adapter is self._engine:
-            return name if precision is None or scale is None else f"{name}({precision},{scale})"
-        return str(self._engine.adapter.Column.numeric_type(name, precision, scale))
+        column = DbtColumn if self._engine.adapter is self._engine else self._engine.adapter.Column
+        return str(column.numeric_type(name, precision, scale))
 
 
 def _return(value: Any) -> NoReturn:

@@ -122,19 +122,18 @@ class Router:
             if reason := engine.obstacle(" from ".join((rendered.query, *rendered.tables))):
                 return LeftToDbt(test, reason)
             if not (is_rule(test) or rendered.rule_type):
-                if self._may_differ and (function := unusual_function(rendered.query)):
-                    return LeftToDbt(
-                        test, f"calls {function}, and the project's dbt may hold another version of the engine"
-                    )
+                if self._may_differ and (reason := version_obstacle(rendered.query)):
+                    return LeftToDbt(test, reason)
                 return _sql_test(test, rendered, engine)
             return LeftToDbt(test, for_rules) if for_rules else rule_test(test, rendered, self._renderer)
         except NeedsDbt as needs:
             return LeftToDbt(test, str(needs))
 
 
-def unusual_function(sql: str) -> str | None:
+def version_obstacle(sql: str) -> str | None:
     """An embedded engine is a library of whichever program opens the file, and its rarer functions change between versions."""
-    return next((name for name in re.findall(r"(\w+)\s*\(", sql.lower()) if name not in _STANDARD_WORDS), None)
+    unusual = [name for name in re.findall(r"(\w+)\s*\(", sql.lower()) if name not in _STANDARD_WORDS]
+    return f"calls {unusual[0]}, and the project's dbt may use another version of the engine" if unusual else None
 
 
 def _rules_obstacle(parsed: Parsed) -> str | None:

@@ -69,16 +69,8 @@ def _hides_a_var(test: Node, manifest: Manifest) -> bool:
 
 def mentions_a_var(test: Node, manifest: Manifest) -> bool:
     """The macros of dq's own tests read only dq's settings."""
-    macros = [] if is_rule(test) else list(test["depends_on"].get("macros") or ())
-    for key in macros:
-        macros += [
-            one for one in manifest.macros.get(key, {}).get("depends_on", {}).get("macros", ()) if one not in macros
-        ]
-    texts = [
-        test["raw_code"],
-        str(test.get("test_metadata")),
-        *(manifest.macros.get(key, {}).get("macro_sql", "") for key in macros),
-    ]
+    macros = [] if is_rule(test) else manifest.macros_called_by(test)
+    texts = [test["raw_code"], str(test.get("test_metadata")), *(macro["macro_sql"] for macro in macros)]
     return any(_READS_A_VAR.search(text) for text in texts)
 
 

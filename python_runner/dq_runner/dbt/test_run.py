@@ -26,6 +26,7 @@ from dq_runner.engines.borrowed import BORROWED
 from dq_runner.errors import DqError
 from dq_runner.limits import budget, time_limits
 from dq_runner.macros.host import MacroHost, open_host
+from dq_runner.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,8 +248,6 @@ def _unreachable(test: Node, error: DqError) -> LeftToDbt:
 
 def summary(outcomes: Sequence[Outcome], *, is_dry_run: bool) -> str:
     ways = Counter(outcome.way for outcome in outcomes)
-    counted = (
-        f"{ways['scan']} in their table's shared scan, {ways['query']} in queries of their own, {ways['dbt']} in dbt"
-    )
+    each = f"{ways['scan']} in their table's shared scan, {ways['query']} in queries of their own, {ways['dbt']} in dbt"
     why = " --dry-run says why." if not is_dry_run and ways["scan"] < len(outcomes) else ""
-    return f"{len(outcomes)} test{'s' * (len(outcomes) != 1)}: {counted}.{why}"
+    return f"{counted(len(outcomes), 'test')}: {each}.{why}"

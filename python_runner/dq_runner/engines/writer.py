@@ -40,6 +40,11 @@ class Column:
     """For a domain, the type beneath it."""
     has_default: bool = False
 
+    @property
+    def is_named_like_reasons(self) -> bool:
+        """Whether it may be one of the lists that a quarantine adds to each row."""
+        return self.name.startswith("_") and self.name.endswith(("_errors", "_categories"))
+
 
 @dataclass(frozen=True, slots=True)
 class LoadRecord:
@@ -124,7 +129,7 @@ class Writer(ABC):
         return {self.identity(table)}
 
     def name(self, table: TableName) -> str:
-        return ".".join(self.engine.quote(part) for part in (table.database, table.schema, table.name) if part)
+        return ".".join(map(self.engine.quote, table.parts))
 
     @abstractmethod
     def columns(self, query: str) -> list[Column]: ...

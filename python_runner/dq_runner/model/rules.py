@@ -232,7 +232,7 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class ForeignSql:
-    """How to read SQL that was written for another tool. `macro_host.translate` turns it into the engine's own."""
+    """How to read SQL that was written for another tool. `macros.translate` turns it into the engine's own."""
 
     dialect: str | None = None
     """SQLGlot's name; None stands for the engine's own."""

@@ -94,7 +94,7 @@ class MySqlWriter(Writer):
 def _typed(column: Column, cell: str, source: str, scratch: "Scratch") -> str:
     """SQL in the scratch database for a column's value, from its text. A column with a value such as 0000-00-00 stays text."""
     kind = column.type
-    if column.name.startswith("_") and column.name.endswith(("_errors", "_categories")):
+    if column.is_named_like_reasons:
         is_list = f"json_valid({cell}) and starts_with({cell}, '[')"
         if not scratch.row(f"select 1 from {source} where not ({is_list}) limit 1"):
             return f"list_filter({cell}::json::varchar[], lambda reason: reason is not null)"

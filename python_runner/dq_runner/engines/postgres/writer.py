@@ -254,11 +254,7 @@ class PostgresWriter(Writer):
 
 def _is_reasons(column: Column) -> bool:
     """A quarantine's own lists. Any other array may have several dimensions or other bounds, and so travels as its text."""
-    return (
-        column.type.name == "text[]"
-        and column.name.startswith("_")
-        and column.name.endswith(("_errors", "_categories"))
-    )
+    return column.type.name == "text[]" and column.is_named_like_reasons
 
 
 def _exported_types(columns: Sequence[Column], source: str, scratch: "Scratch") -> dict[int, str]:

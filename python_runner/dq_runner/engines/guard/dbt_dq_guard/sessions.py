@@ -10,6 +10,9 @@ from typing import Any
 
 
 class Session:
+    placeholder: str
+    """How its driver marks a parameter."""
+
     def __init__(self, adapter: Any) -> None:
         self.adapter = adapter
         self.rewrite: Callable[[str], str] = lambda sql: sql
@@ -104,7 +107,8 @@ class Session:
 
     def insert(self, table: str, types: list[str], rows: list[Any]) -> None:
         """Each value is text."""
-        raise NotImplementedError
+        values = ", ".join(f"cast(unnest(cast({self.placeholder} as text[])) as {kind})" for kind in types)
+        self.rows(f"insert into {table} select {values}", [[row[n] for row in rows] for n in range(len(types))])
 
     def _cancel(self, handle: Any) -> None:
         raise NotImplementedError
@@ -114,6 +118,8 @@ class Session:
 
 
 class Postgres(Session):
+    placeholder = "%s"
+
     def obstacle(self, relation: Any) -> str | None:
         has_autocommit = getattr(self.adapter.config.credentials, "autocommit", False)
         return "the target sets autocommit, so nothing can be rolled back" if has_autocommit else None
@@ -144,10 +150,6 @@ class Postgres(Session):
             [table],
         )
 
-    def insert(self, table: str, types: list[str], rows: list[Any]) -> None:
-        values = ", ".join(f"cast(unnest(cast(%s as text[])) as {kind})" for kind in types)
-        self.rows(f"insert into {table} select {values}", [[row[n] for row in rows] for n in range(len(types))])
-
     def _cancel(self, handle: Any) -> None:
         handle.cancel()
 
@@ -157,6 +159,8 @@ class Postgres(Session):
 
 class DuckDb(Session):
     """DuckDB has no savepoints, and a query that fails on a value ends the transaction. The model is then built again."""
+
+    placeholder = "?"
 
     def __init__(self, adapter: Any) -> None:
         super().__init__(adapter)
@@ -222,10 +226,6 @@ class DuckDb(Session):
 
     def columns(self, table: str) -> list[Any]:
         return [row[:2] for row in self.rows(f"describe {table}")]
-
-    def insert(self, table: str, types: list[str], rows: list[Any]) -> None:
-        values = ", ".join(f"cast(unnest(cast(? as text[])) as {kind})" for kind in types)
-        self.rows(f"insert into {table} select {values}", [[row[n] for row in rows] for n in range(len(types))])
 
     def _cancel(self, handle: Any) -> None:
         handle.cursor().interrupt()
