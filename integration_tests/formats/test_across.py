@@ -281,5 +281,5 @@ def test_generated_tests_judge_the_good_rows_behind_a_reference_and_a_window(loa
 
 def test_generate_lets_no_file_replace_another(tmp_path):
     files = [str(write(tmp_path, name, FILES["lakelogic"])) for name in ("a.yaml", "b.yaml")]
-    with pytest.raises(DqError, match="both have the subject lakelogic/orders"):
+    with pytest.raises(DqError, match="both have rules under the key lakelogic/orders"):
         generate(files, into=tmp_path / "project")

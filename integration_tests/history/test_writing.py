@@ -181,7 +181,7 @@ def test_where_history_goes(postgres, duck, new_database, tmp_path):
     assert ops.scalar("select count(*) from information_schema.schemata where schema_name = 'dv_ops'") == 0
     with pytest.raises(DqError, match="dq may not create its tables"):
         run(create=False)
-    with pytest.raises(DqError, match="address is no URL"):
+    with pytest.raises(DqError, match="address is not a URL"):
         run(connection="postgres//dq:hunter2@127.0.0.1/ops")
     run()
     run(create=False)

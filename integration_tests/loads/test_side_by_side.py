@@ -150,7 +150,7 @@ def test_waiting_for_a_lock_can_be_stopped(tmp_path, postgres, rules):
         wait_for_a_lock(postgres)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 2
-        with pytest.raises(DqError, match="The time of --timeout ran out"):
+        with pytest.raises(DqError, match="The time limit of --timeout was reached"):
             split(rules, options(data, postgres.url, timeout=5), good="table:good")
     assert postgres.tables() == {"good"}
     assert ids_in(postgres, "good") == []

@@ -135,7 +135,7 @@ def write_bytes(address: str | Path, data: bytes, *, replace: bool) -> None:
             _write_local(Path(address), data, replace)
     except OSError as error:
         raise DqError(
-            f"{address}: cannot be written ({error.strerror or error}). Check the folder, its rights and its space."
+            f"{address}: cannot be written ({error.strerror or error}). Check the folder, its permissions and the free space."
         ) from None
 
 

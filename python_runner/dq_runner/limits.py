@@ -34,7 +34,9 @@ INTERRUPTED = "Interrupted: there is no verdict."
 
 class TimedOut(DqError):
     def __init__(self, option: str = "--timeout") -> None:
-        super().__init__(f"The time of {option} ran out. See who holds a lock, or allow more time.")
+        super().__init__(
+            f"The time limit of {option} was reached. Check whether another session holds a lock, or raise the limit."
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ def test_a_password_is_not_shown_as_a_name(command, tmp_path):
     write_shop(tmp_path)
     done = dq_run(*command.split(), "me:hush@localhost", cwd=tmp_path)
     assert done.status == 2
-    assert "its address is no URL" in done.err
+    assert "its address is not a URL" in done.err
     assert "hush" not in done.err
 
 

@@ -113,7 +113,7 @@ def test_an_acknowledgement_covers_only_its_own_difference(shop):
     options = ValidationOptions("WORKING_VS_VERSION", "v1")
     shop.change("clients", "note", length="30")
     shop.change("sales", "at", hopType=4)
-    with pytest.raises(DqError, match="fits 2"):
+    with pytest.raises(DqError, match="matches 2 issues"):
         acknowledge(shop.spec, "FIELD_TYPE_CHANGED", "Fine", options)
     with pytest.raises(DqError, match="There is no issue"):
         acknowledge(shop.spec, "FIELD_TYPE_CHANGED|not", "Fine", options)

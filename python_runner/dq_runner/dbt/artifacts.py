@@ -13,6 +13,8 @@ from dq_runner.dbt.project import Project
 from dq_runner.errors import DqError
 
 _WITH_VERDICT = ("build", "test", "run", "seed", "snapshot", "retry", "clone")
+_FULL_NAMES = {"generate": "docs generate", "freshness": "source freshness"}
+"""dbt notes only the last word of a command."""
 
 
 def read_artifacts(
@@ -25,7 +27,8 @@ def read_artifacts(
     try:
         if (command := document["args"]["which"]) not in _WITH_VERDICT:
             raise DqError(
-                f"{address}: is of `dbt {command}`, which tests nothing. Give that of `dbt build` or `dbt test`."
+                f"{address}: was written by `dbt {_FULL_NAMES.get(command, command)}`, which runs no tests. "
+                "Give the run_results.json of `dbt build` or `dbt test`."
             )
         known = manifest.nodes.keys() | manifest.unit_tests.keys()
         for key in (result["unique_id"] for result in document["results"]):
@@ -34,6 +37,6 @@ def read_artifacts(
         built = read_results(document, manifest, Finished(0, ""))
     except (AttributeError, KeyError, TypeError) as error:
         raise DqError(
-            f"{address}: is not as dbt writes it ({type(error).__name__}: {error}). Download it again."
+            f"{address}: is not a valid run_results.json ({type(error).__name__}: {error}). Download it again."
         ) from None
     return Parsed(project, Configuration(project), manifest, [one.test for one in built.outcomes]), built

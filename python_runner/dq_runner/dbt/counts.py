@@ -265,7 +265,7 @@ def _formula_of_values(layer: _Layer, dialect: str) -> Formula:
 
 
 def _too_much_of_groups() -> Formula:
-    raise NotSimple("judges each group of rows")
+    raise NotSimple("has a condition on each group of rows")
 
 
 def asks_for_repeats(tree: exp.Expression) -> bool:

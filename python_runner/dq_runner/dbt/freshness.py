@@ -104,7 +104,7 @@ def _judged(source: Node, rows: Any) -> Freshness | LeftSource:
     newest, now = rows[0]
     newest = _NEVER_LOADED if newest is None else newest
     if not (isinstance(newest, datetime) and isinstance(now, datetime)):
-        return LeftSource(source, "gives something else than a timestamp")
+        return LeftSource(source, "does not give a timestamp")
     age = _with_offset(now) - _with_offset(newest)
     return Freshness(source, _status(source, age), age.total_seconds())
 

@@ -30,7 +30,7 @@ class Finished:
     def complaint(self) -> str:
         """dbt's last words, on one line. What it says of a broken profile can quote a password, so that is left out."""
         if self.was_stopped:
-            return "the time of --timeout ran out. Allow more time."
+            return "the time limit of --timeout was reached. Raise the limit."
         if "Credentials in profile" in self.output:
             return "its profile is not valid; `dbt debug` says why."
         said = self.output.partition("Traceback (most")[0]

@@ -60,7 +60,9 @@ def target_of(project: Project) -> Connection:
     """The database that the project's tests run on. Its relative paths are taken from the project's folder."""
     if found := project.profiles.target(project.target_name, project.document.get("profile")):
         return found.seen_from(project.folder)
-    raise DqError(f"{project.folder}: its target is in no profiles.yml. Check --profiles-dir and --target.")
+    raise DqError(
+        f"{project.folder}: no profiles.yml has this project's profile and target. Check --profiles-dir and --target."
+    )
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -174,7 +174,7 @@ def _sql_test(test: Node, rendered: Rendered, engine: Engine) -> Scanned | Queri
     if not (config.get("limit") is None or (isinstance(config["limit"], int) and config["limit"] >= 0)):
         return Queried(test, rendered, "has a limit that is not a plain number")
     if rendered.columns and not tables:
-        return Queried(test, rendered, "judges a table's columns, and reads no row")
+        return Queried(test, rendered, "checks a table's columns, and reads no row")
     if len(tables) != 1 or not engine.sql_dialect:
         return Queried(test, rendered, "does not read exactly one table, once")
     formula = formula_of(rendered.sql, table := tables.pop(), engine.sql_dialect)

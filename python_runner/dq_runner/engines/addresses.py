@@ -32,7 +32,7 @@ def from_url(name: str, url: str, base: Path = Path()) -> Connection:
         )
     if not separator and re.search(r":[^/\\]*@|password *=", url):  # not shown, as it may hold a password
         raise DqError(
-            f"Connection {name}: its address is no URL. Write it as postgresql://USER:PASSWORD@HOST/DATABASE."
+            f"Connection {name}: its address is not a URL. Write it as postgresql://USER:PASSWORD@HOST/DATABASE."
         )
     path = (base / Path(rest.partition("?")[0] if separator else url).expanduser()).absolute()
     try:

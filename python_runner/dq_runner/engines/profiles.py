@@ -72,7 +72,9 @@ class Profiles:
         except (AttributeError, TypeError, ValueError):
             raise self._invalid() from None
         if len(found) > 1:
-            raise DqError(f"{self.file}: the profiles {', '.join(found)} all fit. Set DBT_PROFILE to the one to use.")
+            raise DqError(
+                f"{self.file}: more than one profile has this target ({', '.join(found)}). Set DBT_PROFILE to the one to use."
+            )
         for key, settings in found.values():
             return from_target(str(key), {one: self._rendered(settings[one], one) for one in settings}, self.file)
         return None

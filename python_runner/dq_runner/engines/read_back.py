@@ -80,14 +80,14 @@ def _check_keys(writer: "Writer", table: TableName, rows: str, key: Sequence[str
     equal = writer.count(f"{pairs} and dq_there.dq_row_hash = dq_new.dq_row_hash") if compared else found
     if found > sent:
         raise DqError(
-            f"table:{table}: would have a key ({', '.join(key)}) more than once. It has one twice already, or it takes two of "
-            "the load's for equal, as a collation that ignores case does. Nothing was written. Remove the repeat."
+            f"table:{table}: would have a key ({', '.join(key)}) more than once. It has a duplicate already, or it "
+            "treats two keys of this load as equal, as a case-insensitive collation does. Nothing was written. Remove the duplicate."
         )
     if equal < sent:
         raise _refusal(
             table,
             f"holds only {equal} of the {sent} rows as they were sent",
-            ", or it takes two of their keys for equal",
+            ", or it treats two of their keys as equal",
         )
 
 

@@ -171,7 +171,7 @@ class Writer(ABC):
 
     def export(self, query: str, path: Path, scratch: "Scratch") -> None:
         """Writes a Parquet file. A value that Parquet cannot hold is written as its text."""
-        raise DqError(f"rows do not leave {self.engine.name}")
+        raise DqError(f"dq cannot export rows from {self.engine.name}")
 
     def receive(self, path: Path, scratch: "Scratch") -> str:
         """A query for the rows of a Parquet file."""

@@ -89,7 +89,9 @@ class Table:
     @cached_property
     def shape(self) -> Shape:
         if self._busy:
-            raise DqError(f"{self.name} is built from itself, by way of other tables. Break the circle in the models.")
+            raise DqError(
+                f"{self.name} is built from itself, by way of other tables. Remove the cycle from the models."
+            )
         self._busy = True
         try:
             return self._shape()

@@ -94,11 +94,13 @@ def on_unread_source(*, is_unsupported: bool, is_harvest: bool, is_any_read: boo
 
 
 def on_missing_baseline(steps: Sequence[str]) -> Advice:
-    return Advice(f"There is no agreed layout to hold this source to. To give it one, {_in_turn(steps)}.")
+    return Advice(f"The baseline has no record to compare this source with. To give it one, {_in_turn(steps)}.")
 
 
 def on_missing_record(steps: Sequence[str]) -> Advice:
-    return Advice(f"What depends on this source has no contract to load by. To give it one, {_in_turn(steps)}.")
+    return Advice(
+        f"Loads depend on this source, but no record says which fields it has. To give it one, {_in_turn(steps)}."
+    )
 
 
 def on_narrow_model(contract_tag: str | None, *, is_narrow_now: bool) -> Advice:
@@ -130,7 +132,7 @@ def on_lagging_table(lag: Lag) -> Advice:
     if lag.failure:
         return Advice("Nothing is known about this table. Make its database reachable.")
     has_ddl = bool(lag.missing or lag.absent or lag.narrow)
-    sentences = ["The table lags its model, so a load may fail."]
+    sentences = ["The table does not match its model, so a load may fail."]
     sentences += ["Remediation writes the DDL."] if has_ddl else []
     sentences += ["Convert a column of another type yourself, since that can lose data."] if lag.mistyped else []
     return Advice(" ".join(sentences), Remedy.REMEDIATE if has_ddl else None)

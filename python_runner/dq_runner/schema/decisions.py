@@ -78,7 +78,7 @@ def acknowledge(
             first = _acknowledgement(issue.subject, earlier[0])
             raise DqError(f"{first}. That stands, and yours was not stored. Revoke it first to give another reason.")
         if not report.can_acknowledge(issue):
-            raise DqError(f"That would leave nothing to check. {issue.why}")
+            raise DqError(f"Acknowledging this would leave no source to check. {issue.why}")
         entry = {
             "issueId": issue.id,
             "comment": comment.strip(),
@@ -220,5 +220,5 @@ def _one(wanted: str, known: Iterable[tuple[str, str]], subjects: Sequence[str],
         raise DqError(f"There is no {what} '{wanted}'. {choices(wanted, {id_ for _, id_ in known})}")
     if len(found) > 1:
         listed = "; ".join(f"{id_} on {key.rpartition('/')[2]}" for key, id_ in found[:8])
-        raise DqError(f"'{wanted}' fits {len(found)}: {listed}. Give the whole id, and --subject.")
+        raise DqError(f"'{wanted}' matches {len(found)} issues: {listed}. Give the whole id, and --subject.")
     return found[0]

@@ -83,7 +83,9 @@ class VersionStore:
 
     def _read(self, entry: dict[str, Any]) -> tuple[Version, dict[str, Record]]:
         if re.search(r"[/\\]|^\.*$", entry["snapshotId"]):
-            raise DqError(f"{self.folder / INDEX}: the snapshotId of {entry['tag']} is no folder name. Restore it.")
+            raise DqError(
+                f"{self.folder / INDEX}: the snapshotId of {entry['tag']} is not a valid folder name. Restore it."
+            )
         snapshot = self.folder / "snapshots" / entry["snapshotId"]
         files = {}
         for folder, _, names in os.walk(snapshot / "records"):

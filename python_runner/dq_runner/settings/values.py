@@ -37,7 +37,7 @@ def read(setting: Setting, given: Given) -> Any:
     except (click.BadParameter, ValueError) as error:
         cause = str(error)
         if given.source.is_file and "${" in str(given.value):  # which may be a secret
-            cause = f"the value of {given.value} does not fit it. Correct that."
+            cause = f"the value of {given.value} is not valid for this setting. Correct the variable."
         raise DqError(f"{given.spelling}{' ' if cause.startswith('takes ') else ': '}{cause}") from None
     return values if setting.is_repeatable else values[0]
 

@@ -42,7 +42,7 @@ def generate(subjects: Sequence[Subject], project: Project) -> list[str]:
         if subject.schema and (call := layout.existing(subject)) and not layout.has_schema_of(subject)
     ]
     if len({subject.connection for subject in subjects}) > 1:
-        notes.append("The subjects sit on several connections, but dbt reads them all over the target's.")
+        notes.append("The rules name several connections, but dbt will read every table through its target.")
     return [f"Wrote {path}" for path in files | edits | package_entry] + notes
 
 

@@ -87,7 +87,9 @@ class Layout:
             ] or fitting
         if len(fitting) > 1:
             names = " and ".join(f"{found.source}.{found.name}" for found in fitting)
-            raise DqError(f"{subject.key}: its table could be the source {names}. Give the subject a schema.")
+            raise DqError(
+                f"{subject.key}: its table could be the source {names}. Name the table's schema in the rule file."
+            )
         if fitting:
             return f"source({fitting[0].source!r}, {fitting[0].name!r})"
         return self.refs.get(table) if subject.lifecycle != "PRE_UPDATE" else None

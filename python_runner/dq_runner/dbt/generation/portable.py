@@ -19,7 +19,9 @@ def portable(subjects: Sequence[Subject]) -> list[Subject]:
     origins: dict[str, str | None] = {}
     for subject in subjects:
         if (first := origins.setdefault(subject.key, subject.origin)) != subject.origin and subject.contract:
-            raise DqError(f"{first} and {subject.origin} both have the subject {subject.key}. Rename one of them.")
+            raise DqError(
+                f"{first} and {subject.origin} both have rules under the key {subject.key}. Rename one of them."
+            )
     return [_for_every_engine(subject) if subject.sql else subject for subject in subjects]
 
 
@@ -36,7 +38,7 @@ def _obstacles(subject: Subject) -> list[str]:
             if step.stage <= last
         ]
         if screens := ", ".join(rule.id for rule in subject.pipeline.screens):
-            found.append(f"the selected rules judge the rows that pass {screens}. Select those too.")
+            found.append(f"the selected rules check only the rows that pass {screens}. Select those too.")
     return found
 
 

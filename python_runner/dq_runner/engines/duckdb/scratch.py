@@ -70,7 +70,7 @@ class Scratch(DuckDb):
             return str(self.connect().sqltype(kind))
         except Exception:
             raise DqError(
-                f"The column {name} is declared as '{kind}', which is no type of DuckDB's. Correct it."
+                f"The column {name} is declared as '{kind}', which is not a DuckDB type. Correct it."
             ) from None
 
     @staticmethod

@@ -108,7 +108,7 @@ class Catalog(ABC):
         path = self._recordless_file
         found = read_json(path) if path.exists() else {}
         if not all(isinstance(listed, list) and all(isinstance(a, dict) for a in listed) for listed in found.values()):
-            raise DqError(f"{path}: must give a list of acknowledgements for each subject. Correct it.")
+            raise DqError(f"{path}: must give a list of acknowledgements for each source. Correct it.")
         return found
 
     def acknowledged_subjects(self) -> list[str]:

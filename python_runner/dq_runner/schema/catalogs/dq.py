@@ -57,7 +57,7 @@ class DqCatalog(OneFileCatalog):
         """Variables stay as they are written: a record may be frozen in a version, and their values may be secrets."""
         name, key = TableName.parse(written), [fold(one) for one in table.names("key")]
         if name.database:
-            raise table.problem(f"the schema gate reads no table by three names. Leave out {name.database}")
+            raise table.problem(f"the schema gate takes no database in a table's name. Leave out {name.database}")
         fields = [
             declared_field(column, declared.physical or None)
             | {"primaryKeyPosition": key.index(fold(column)) + 1 if fold(column) in key else 0}

@@ -32,6 +32,8 @@ class OneFileCatalog(Catalog):
             sources = self.project.manifest.sources.items()
             matched = {id_: keys[fold(s["identifier"])] for id_, s in sources if fold(s["identifier"]) in keys}
             if not matched:
-                raise DqError(f"No source of {self.project.home} is a table of {self.path}. Check --dbt-project.")
+                raise DqError(
+                    f"The dbt project {self.project.home} has no source for any table in {self.path}. Check --dbt-project."
+                )
             self.project.add_models(graph, matched)
         return graph

@@ -61,7 +61,7 @@ def read(store: HistoryStore, group: str, run_id: str | None) -> StoredRun:
         raise DqError(f"There is no harvest {wanted} in schema {store.schema}. Run `dq-run schema harvest`.")
     (run,) = tables["schema_harvest_run"]
     if (harvested := run["resource_group_name"]) != group:
-        raise DqError(f"Harvest {run_id} is of {harvested}, not of {group}. Give one of this group's runs.")
+        raise DqError(f"Harvest {run_id} belongs to {harvested}, not to {group}. Give the id of a harvest of {group}.")
     layouts = _layouts(tables["schema_harvest_field"], tables["schema_harvest_fk"])
     discovered = {}
     for row in tables["schema_harvest_subject"]:

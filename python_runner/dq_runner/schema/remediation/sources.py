@@ -23,8 +23,8 @@ class OutgrownCatalog(DqError):
         """By subject key, a sentence for each such field."""
         super().__init__(
             *(sentence for sentences in found.values() for sentence in sentences),
-            "A package would be for the catalog's lengths. Run `dq-run schema refresh` first, or pass --offline to go by "
-            "the catalog as it is.",
+            "Remediation would use the catalog's smaller lengths. Run `dq-run schema refresh` first, or pass --offline to "
+            "go by the catalog as it is.",
         )
 
 
@@ -65,6 +65,6 @@ def hold_to_sources(
     if outgrown:
         raise OutgrownCatalog(outgrown)
     return notices + [
-        f"The lengths of {', '.join(names)} are the catalog's, and could not be held against the source. {reason}"
+        f"The lengths of {', '.join(names)} are the catalog's, and could not be checked against the source. {reason}"
         for reason, names in unread.items()
     ]

@@ -63,7 +63,7 @@ CASES = [
         1,
     ),
     Case("a filter narrows a rule", "NOT_NULL", "amount", {"where": "id = 2"}, 1),
-    Case("segments are judged apart", "NOT_NULL", "amount", {"group_by": "id"}, 4),
+    Case("each segment is checked separately", "NOT_NULL", "amount", {"group_by": "id"}, 4),
     Case("a condition that is unknown fails", "ROW_CONDITION", "", {"condition": "ratio > 1"}, 4),
     Case("missing keys are found", "REFERENCES", "id", _OWN_FIRST_ROWS | {"null_allowed": "false"}, 3),
     Case("a key can have two fields", "REFERENCES", ["id", "word"], _OWN_FIRST_ROWS, 2),

@@ -71,7 +71,7 @@ class Trials:
         try:
             yield from self._types()
         except DqError as error:
-            yield Outcome("each type of column can be judged", str(error))
+            yield Outcome("each type of column can be checked", str(error))
 
         engine, claim = engine_of(self.connection), "the schema gate reads a table's columns"
         has_gate = type(engine).describe_tables is not Engine.describe_tables
@@ -183,7 +183,7 @@ class Trials:
 
 
 def _type_outcome(name: str, repeats: Result, profile: Mapping[str, Any]) -> Outcome:
-    claim = f"the type {name} can be judged, shown and profiled"
+    claim = f"the type {name} can be checked, shown and profiled"
     if problem := _judged(claim, repeats, _DAYS).problem or profile.get("error"):
         return Outcome(claim, problem)
     found = (len(repeats.failing_rows or ()), profile.get("nulls"), profile.get("distinct"))
@@ -191,7 +191,7 @@ def _type_outcome(name: str, repeats: Result, profile: Mapping[str, Any]) -> Out
 
 
 def _member_outcome(name: str, known: Result, misspelt: Result) -> Outcome:
-    claim = f"a member within {name if name == 'JSON' else 'a ' + name} is judged, and a misspelt one does not pass"
+    claim = f"a member within {name if name == 'JSON' else 'a ' + name} is checked, and a misspelt one does not pass"
     if known.status == "error" and ("does not reach into" in known.wording or "has no members" in known.wording):
         return Outcome(claim, "use ROW_CONDITION", True)
     return Outcome(claim, "the misspelt one passes") if misspelt.status == "pass" else _judged(claim, known, _DAYS)
