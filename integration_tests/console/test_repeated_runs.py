@@ -195,16 +195,27 @@ def test_the_vars_of_a_run_by_plain_dbt_are_needed_too(stored_by, duck, tmp_path
     assert [one.status for _, one in measure(workspace, "model.shop.orders")] == ["fail"]
 
 
-def test_a_rule_file_is_not_run_with_a_default_in_place_of_its_variable(duck, tmp_path):
-    duck.execute("create table orders as select 50 as amount")
-    (tmp_path / "checks.yml").write_text("variables: {cap: 1000}\nchecks for orders:\n  - max(amount) < ${cap}\n")
-    assert dq_run("gate", tmp_path, "--connect", duck.url, "--var", "cap=10", "--persist").status == 1
+@pytest.mark.parametrize(("words", "exported"), [(["--var", "cap=10"], {}), ([], {"cap": "10"})])
+def test_a_rule_file_is_not_run_with_other_values_of_its_variables(words, exported, duck, tmp_path):
+    duck.execute("create table orders as select 50 as amount", "create table shops as select 1 as id")
+    checks = "variables: {cap: 1000}\nchecks for shops: [row_count > 0]\nchecks for orders:\n  - max(amount) < ${cap}\n"
+    (tmp_path / "checks.yml").write_text(checks)
+    assert dq_run("gate", tmp_path, "--connect", duck.url, *words, "--persist", env=exported).status == 1
 
-    for key in ("soda/checks/orders", None):
-        with pytest.raises(DqError, match=r"last ran with the variables cap\. Start the console with the same --var\."):
-            measure(opened(tmp_path, duck), key)
-    options = replace(opened(tmp_path, duck).options, read=api.ReadOptions(variables={"cap": "10"}))
-    assert [one.status for _, one in measure(Workspace(tmp_path, options))] == ["fail"]
+    def console(**variables):
+        return Workspace(tmp_path, replace(opened(tmp_path, duck).options, read=api.ReadOptions(variables=variables)))
+
+    for workspace in (console(), console(cap="99")):
+        for key in ("soda/checks/orders", None):
+            with pytest.raises(DqError, match=r"orders last ran with other variables \(cap\)"):
+                measure(workspace, key)
+    assert [one.status for _, one in measure(console(), "soda/checks/shops")] == ["pass"]
+    assert [one.status for _, one in measure(console(cap="10"), "soda/checks/orders")] == ["fail"]
+
+    (tmp_path / "checks.yml").write_text(checks + "  - row_count > 0\n")
+    with pytest.raises(DqError, match=r"last ran with the variables cap\. Start the console with the same --var\."):
+        measure(console(), "soda/checks/orders")
+    assert [one.status for _, one in measure(console(cap="10"), "soda/checks/orders")] == ["fail", "pass"]
 
 
 def test_a_monitor_that_once_stored_values_is_repeated_without_them(duck, tmp_path):

@@ -26,8 +26,18 @@ def test_the_readme(nightly_build):
 
     shutil.copy(ROOT / "examples/tutorial/tuesday.csv", nightly_build / "orders.csv")
     (nightly_build / "checks.yml").write_text("checks for orders:\n  - row_count = 200\n")
-    assert reader.follow(rest) == [1, 0, 0]
+    assert reader.follow(rest) == [1, 0, 0, 0]
+    assert len(pandas.read_parquet(nightly_build / "good.parquet")) == 177
     assert list(reader.names["done"].quarantined.amount) == [-1]
+
+
+def test_a_split_without_a_place_for_the_good_rows_does_not_say_that_it_loaded_them(tmp_path):
+    (tmp_path / "dq.yml").write_text(blocks(page("README.md"), "yaml")[0])
+    split = partial(dq_run, "split", "--data", ROOT / "examples/tutorial/tuesday.csv", cwd=tmp_path)
+
+    assert "pass --good too" in split().err
+    assert split("--quarantine", "bad.csv").out.splitlines()[-1].startswith("CHECKED")
+    assert "--release needs somewhere" in dq_run("split", "--release", "--quarantine", "bad.csv", cwd=tmp_path).err
 
 
 def test_the_tutorial(tmp_path):
@@ -102,7 +112,8 @@ def test_commands_find_the_dbt_project_in_whose_folder_they_run(nightly_build):
     monitored = dq_run("monitor", "--format", "json", cwd=nightly_build).json["subjects"]
     assert [subject["key"] for subject in monitored] == ["model.shop.orders", "model.shop.revenue"]
     assert len(dq_run("history", "list", "--format", "json", cwd=nightly_build).json) == 2
-    assert "For this dbt project, run `dq-run test`" in dq_run("gate", cwd=nightly_build).err
+    assert "For the dbt project, run `dq-run test`" in dq_run("gate", cwd=nightly_build).err
+    assert "- name: revenue" in dq_run("suggest", cwd=nightly_build).out
 
 
 def test_dbt_tests(nightly_build):

@@ -102,6 +102,8 @@ def test_help_and_saved_reports_never_import_dbt(tmp_path):
         (["measure", ".", "--output", "taken.txt"], "taken.txt: exists, and is never replaced"),
         (["measure", ".", "--var", "novalue"], "--var takes KEY=VALUE"),
         (["gate"], "No rules are given"),
+        (["gate", ".", "--data", "a.csv", "b.csv"], "give --data a glob in quotes"),
+        (["gate", "shop.duckdb"], "Give it as --connect shop.duckdb."),
         (["profile", "orders.csv"], "orders.csv: is a file of data, not of rules. Give it as --data orders.csv."),
         (["gate", ".", "--report", "r.json"], "either RULES to measure or --report"),
         (["gate", ".", "--alert-sinks", "lg"], "Did you mean 'log'?"),

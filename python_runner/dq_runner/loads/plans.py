@@ -79,6 +79,7 @@ def choose_places(
     elif (stated.enabled or options.release or not places) and (places or not subject.frame):
         raise DqError(
             "split needs somewhere to put the bad rows. Pass --quarantine with a file, a folder or table:NAME."
+            + ("" if places else " To load the good rows, pass --good too.")
         )
     unsalted = [name for name, mask in wanted.masks.items() if mask.method == "hash" and not mask.salt]
     if unsalted and ("good" in places or subject.frame) and not options.allow_unsalted:
@@ -189,6 +190,8 @@ def _as_release(planned: Plan, subject: Subject, source: Connection | None) -> P
         raise DqError(f"{place}: is the input too. To release its rows, pass --release.")
     if place.mode == "append" and not options.release:
         raise DqError(f"{place}: is the input too. Pass --release to keep only the rows that still fail.")
+    if options.release and not good:
+        raise DqError("--release needs somewhere to put the rows that now pass. Pass --good, as you did for the load.")
     if subject.where or (subject.sql and subject.sql.where) or planned.storage.version is not None or not good:
         raise DqError(
             f"{place}: is the input, so overwriting it would lose rows. Pass --good, and no row filter or version."

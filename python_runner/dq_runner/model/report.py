@@ -470,7 +470,9 @@ class Report:
     def headline(self) -> tuple[str, Status]:
         """The one word for the run, and the status in whose colour it is shown. Setting bad rows aside is a split's success."""
         for split in (subject.split for subject in self.subjects if subject.split):
-            return ("STOPPED", "fail") if split.closed_by else ("LOADED", "warn" if split.quarantined_rows else "pass")
+            if split.closed_by:
+                return "STOPPED", "fail"
+            return "LOADED" if split.good else "CHECKED", "warn" if split.quarantined_rows else "pass"
         return self.status.upper(), self.status
 
     @property

@@ -12,6 +12,10 @@ class RunSettings:
     """The columns that it hid."""
     variables: Sequence[str] = ()
     """The names of the variables and dbt vars that it was given. Their values may be secrets."""
+    file_digest: str | None = None
+    """Of its rule file, as that is written."""
+    rules_digest: str | None = None
+    """Of its rules, with their variables filled in."""
     is_of_monitor: bool = False
     """Whether the run was one of `dq-run monitor`."""
     overrides: Mapping[str, Any] = field(default_factory=dict)

@@ -38,8 +38,8 @@ def listed(rules: Rules) -> list[Given]:
 
 def project_here() -> str | None:
     """The dbt project that dbt would take: the current folder's, unless its variable names another."""
-    file = Path(dbt_variable("project_dir") or ".", "dbt_project.yml")
-    return str(file) if file.is_file() else None
+    folder = dbt_variable("project_dir") or "."
+    return folder if Path(folder, "dbt_project.yml").is_file() else None
 
 
 def given_or_own(rules: Rules, options: MeasureOptions) -> list[Given]:
@@ -52,8 +52,8 @@ def given_or_own(rules: Rules, options: MeasureOptions) -> list[Given]:
         return []
     if rules != ():
         raise DqError("The list of rules is empty, so nothing would be checked. Add a rule.")
-    if project_here():
-        raise DqError("No rules are given. For this dbt project, run `dq-run test`, or name its folder, `.`, as RULES.")
+    if project := project_here():
+        raise DqError(f"No rules are given. For the dbt project, run `dq-run test`, or give `{project}` as RULES.")
     raise DqError(
         "No rules are given, and there is no dq.yml with `tables` here. Name a rule file as RULES, or let "
         "`dq-run suggest --data FILE --output dq.yml` write one."

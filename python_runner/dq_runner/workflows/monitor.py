@@ -89,7 +89,7 @@ def _implied_rules(options: MeasureOptions) -> str | None:
     is_selecting = any(map(options.caller.is_stated, ("select", "exclude_nodes", "selector")))
     names_nothing = not (options.caller.own_rules or options.data or options.monitor.tables or options.monitor.schema)
     if (is_selecting or names_nothing) and (project := project_here()):
-        return project
+        return str(Path(project, "dbt_project.yml"))
     return options.caller.own_rules if names_tables(options) or not options.data else None
 
 

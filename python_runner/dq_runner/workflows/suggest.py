@@ -18,7 +18,7 @@ from dq_runner.suggestions.dbt_tests import has_own_test
 from dq_runner.suggestions.formats import FORMATS, as_nodes
 from dq_runner.suggestions.projects import is_tested_already, tables_of
 from dq_runner.suggestions.proposals import MOST_CATEGORIES, propose
-from dq_runner.workflows.command import Addresses, command, listed, rules_for_a_look
+from dq_runner.workflows.command import Addresses, command, listed, project_here, rules_for_a_look
 from dq_runner.workflows.steps.conclusions import refuse_existing_output
 from dq_runner.workflows.steps.measurement import measure_subjects, refuse_unknown_columns
 from dq_runner.workflows.steps.project_settings import parse_projects
@@ -40,6 +40,8 @@ def suggest(rules: Addresses = (), *, options: SuggestOptions) -> Suggestions:
     refuse_existing_output(options)
     notices: list[str] = []
     given = rules_for_a_look(rules, options)
+    if not (given or options.table or options.data):
+        given = listed(project_here() or ())
     subjects, project = _proposed(given, options, notices.append, with_monitors=options.format in ("", "dq"))
     if any(subject.data and subject.data.options for subject in subjects):
         notices.append("The file was read with options that the rules do not hold. Pass --data-option to `gate` too.")

@@ -1,6 +1,6 @@
 """The runs behind Measure all, Measure now, failing rows and Explain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -11,10 +11,12 @@ from dq_runner.history.last_runs import LastRun
 from dq_runner.history.standing import open_findings
 from dq_runner.history.subject import StoredResult
 from dq_runner.macros.host import without_database
+from dq_runner.model.rules import Subject
 from dq_runner.workflows.reruns.monitors import database_of, last_monitors, of_monitors, still_in_schema
 from dq_runner.workflows.reruns.rerun import Rerun, outline_of, refuse_other_environment
 from dq_runner.workflows.reruns.rules import in_target, of_files, of_project, of_rules, settings_of
 from dq_runner.workflows.steps.failing_rows import refuse_unreadable
+from dq_runner.workflows.steps.variables import refuse_other_variables
 from dq_runner.workflows.workspace import Workspace
 
 
@@ -32,7 +34,7 @@ def of_everything(workspace: Workspace, runs: Sequence[LastRun]) -> list[Rerun]:
                 in_target(workspace, key, by_subject[key])
             reruns.append(of_project(workspace, earlier))
         elif not files.is_dbt and files.fingerprints():
-            reruns.append(of_files(workspace, files, earlier))
+            reruns.append(_with_same_variables(of_files(workspace, files, earlier), files.subjects()))
     by_database: dict[Connection | None, list[LastRun]] = {}
     for monitor in still_in_schema(last_monitors(workspace, runs), runs):
         with suppress(DqError):  # its table's page says why
@@ -54,7 +56,7 @@ def of_table(workspace: Workspace, key: str, runs: Sequence[LastRun]) -> list[Re
         except DqError as error:
             obstacles.append(error)
     try:
-        reruns.insert(0, of_rules(workspace, key, runs))
+        reruns.insert(0, _with_same_variables(of_rules(workspace, key, runs), workspace.subjects()))
     except DqError as error:
         if _has_rules(workspace, key):  # measuring only a part would seem to speak for the table
             raise
@@ -65,6 +67,13 @@ def of_table(workspace: Workspace, key: str, runs: Sequence[LastRun]) -> list[Re
     if not reruns[0].is_of_monitor or _hidden(workspace) <= set(first.earlier[key].exclude):
         reruns[0] = reruns[0].changed(profile=replace(first.profile, full=True))
     return [one.stored() for one in reruns]
+
+
+def _with_same_variables(rerun: Rerun, subjects: Mapping[str, Subject]) -> Rerun:
+    """For a run that is stored. One that is not can end no finding."""
+    for key in sorted(rerun.options.earlier.keys() & subjects.keys()):
+        refuse_other_variables(subjects[key], rerun.options.earlier[key], rerun.options)
+    return rerun
 
 
 def _hidden(workspace: Workspace) -> set[str]:

@@ -13,11 +13,10 @@ from dq_runner.errors import DqError
 from dq_runner.history.last_runs import LastRun
 from dq_runner.model.rules import Subject, TableName
 from dq_runner.model.run_settings import RunSettings
-from dq_runner.settings.options import MeasureOptions
 from dq_runner.workflows.reruns.rerun import Rerun, options_for, outline_of, refuse_other_environment
 from dq_runner.workflows.rule_files import RuleFiles
-from dq_runner.workflows.steps.earlier_settings import given_variables
 from dq_runner.workflows.steps.project_settings import project_at
+from dq_runner.workflows.steps.variables import given_variables, refuse_lacking
 from dq_runner.workflows.workspace import Workspace
 
 
@@ -28,8 +27,6 @@ def of_files(
     options = options_for(workspace, files.options, earlier)
     rerun = Rerun(files.addresses, replace(options, read=replace(options.read, subjects=(key,) if key else ())))
     if not files.is_dbt:
-        for own in earlier.keys() & files.subjects().keys():
-            _refuse_lacking_variables(own, earlier[own], options, "--var")
         return rerun
     hidden = sorted({*options.profile.exclude, *(name for one in earlier.values() for name in one.exclude)})
     return rerun.changed(profile=replace(options.profile, exclude=tuple(hidden)))
@@ -40,7 +37,9 @@ def of_project(workspace: Workspace, earlier: Mapping[str, RunSettings], key: st
     outline, rerun = outline_of(workspace), of_files(workspace, workspace.files, earlier, key)
     for own, settings in earlier.items():
         if own in outline.reading_variables:
-            _refuse_lacking_variables(own, settings, rerun.options, "--vars")
+            # dq's own settings, such as dq_history, change no test.
+            in_tests = {name for name in settings.variables if not name.startswith("dq_") or name == "dq_rule_sets"}
+            refuse_lacking(own, in_tests - given_variables(rerun.options), "--vars")
         if own in outline.checked and settings.overrides:
             names = ", ".join(settings.overrides)
             raise DqError(
@@ -48,16 +47,6 @@ def of_project(workspace: Workspace, earlier: Mapping[str, RunSettings], key: st
             )
     has_freshness = key in outline.with_freshness if key else bool(outline.with_freshness)
     return rerun.changed(dbt=replace(rerun.options.dbt, freshness=has_freshness))
-
-
-def _refuse_lacking_variables(key: str, earlier: RunSettings, options: MeasureOptions, option: str) -> None:
-    """A variable's default would make another rule of it, whose pass would end the finding. The vars that are dq's own
-    settings, such as dq_history, change no rule."""
-    in_rules = {name for name in earlier.variables if not name.startswith("dq_") or name == "dq_rule_sets"}
-    if lacking := sorted(in_rules - given_variables(options)):
-        raise DqError(
-            f"{key} last ran with the variables {', '.join(lacking)}. Start the console with the same {option}."
-        )
 
 
 def of_rules(

@@ -48,9 +48,8 @@ def run_of_artifacts(address: str, document: Mapping[str, Any], options: Measure
     stated, metadata = document.get("args") or {}, document["metadata"]
     # The selection only tells a run of some tests from a run of all.
     is_narrowed = any(stated.get(name) for name in ("select", "exclude", "selector"))
-    options = replace(
-        options, dbt=replace(options.dbt, variables={**(stated.get("vars") or {}), **options.dbt.variables})
-    )
+    if isinstance(stated.get("vars"), Mapping):
+        options = replace(options, dbt=replace(options.dbt, variables={**stated["vars"], **options.dbt.variables}))
     of_dbt = replace(options.dbt, selector="dbt's own" if is_narrowed else None)
     connections = replace(options.connections, target=options.connections.target or stated.get("target"))
     project = Project(Path(address).absolute().parents[1], connections, options=of_dbt)

@@ -1,6 +1,6 @@
 """A run that repeats an earlier one takes that one's settings, and every run notes its own for history."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from dq_runner.model.report import Report, SubjectReport
 from dq_runner.model.rules import Rule, Subject
 from dq_runner.model.run_settings import RunSettings
 from dq_runner.settings.options import MeasureOptions
+from dq_runner.workflows.steps.variables import given_variables, settings_of_files
 
 
 def with_overrides(rule: Rule, overrides: Mapping[str, Any]) -> Rule:
@@ -26,21 +27,21 @@ def as_earlier(subject: Subject, options: MeasureOptions) -> Subject:
     return replace(subject, rules=tuple(rules), masked=(*subject.masked, *earlier.exclude))
 
 
-def given_variables(options: MeasureOptions) -> set[str]:
-    return {*options.read.variables, *options.dbt.variables}
-
-
-def with_settings(report: Report, options: MeasureOptions) -> Report:
+def with_settings(report: Report, written: Sequence[Subject], options: MeasureOptions) -> Report:
+    """`written` are the subjects as their files have them."""
+    of_files = settings_of_files(written, options) if options.history.persist else {}
+    of_others = RunSettings(variables=sorted(given_variables(options)))
 
     def noted(subject: SubjectReport) -> SubjectReport:
-        earlier = options.earlier.get(subject.key, RunSettings())
+        own, earlier = subject.settings, options.earlier.get(subject.key, RunSettings())
         settings = replace(
-            subject.settings,
+            of_files.get(subject.key, of_others),
             exclude=sorted({*options.profile.exclude, *earlier.exclude}),
-            variables=sorted(given_variables(options)),
-            overrides=_without_stored_values(subject.settings.overrides or earlier.overrides),
-            monitor=_without_stored_values(subject.settings.monitor),
-            schema=subject.settings.schema or earlier.schema,
+            is_of_monitor=own.is_of_monitor,
+            overrides=_without_stored_values(own.overrides or earlier.overrides),
+            monitor=_without_stored_values(own.monitor),
+            table=own.table,
+            schema=own.schema or earlier.schema,
         )
         return replace(subject, settings=settings) if settings.document() else subject
 

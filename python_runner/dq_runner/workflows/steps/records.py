@@ -84,7 +84,8 @@ def _empty_report(work: Work) -> Report:
 def finish(report: Report, work: Work, past: Past) -> Run:
     """Adds owners and explanations to the report, and stores and publishes it if that was asked for."""
     options, manifests = work.options, [one.manifest for one in work.projects]
-    report = with_settings(add_owners(report, manifests), options)
+    written = [subject for source in work.sources for subject in source.subjects]
+    report = with_settings(add_owners(report, manifests), written, options)
     if options.explain:
         report = explain(report, manifests, work.history)
     report, history, failures = (

@@ -27,9 +27,8 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
         [one for one in rules if isinstance(one, str)],
         [one for one in rules if not isinstance(one, str)],
     )
-    for address in (one for one in addresses if format_of(one) not in (None, "json") and not options.input_format):
-        if not (address.endswith(".txt") or Path(address).is_dir()):  # those may hold rules, as JSON may
-            raise DqError(f"{address}: is a file of data, not of rules. Give it as --data {address}.")
+    for address in () if options.input_format else addresses:
+        _refuse_data_as_rules(address, options)
     if addresses and entries:
         raise DqError("The rules are files and mappings together. Give one kind, or make a call for each.")
     if addresses:
@@ -45,6 +44,16 @@ def read_sources(rules: Sequence[Given], options: MeasureOptions) -> tuple[list[
     if not options.table:
         raise DqError("There is nothing to read. Give RULES, --table SCHEMA.TABLE or --data FILE.")
     return [RuleSource((Subject(options.table),), keys=(options.table,))], []
+
+
+def _refuse_data_as_rules(address: str, options: MeasureOptions) -> None:
+    """A file of JSON or plain text may hold either."""
+    if address.endswith(".duckdb"):
+        raise DqError(f"{address}: is a database, not a rule file. Give it as --connect {address}.")
+    if format_of(address) in (None, "json") or address.endswith(".txt") or Path(address).is_dir():
+        return
+    advice = "For several files, give --data a glob in quotes." if options.data else f"Give it as --data {address}."
+    raise DqError(f"{address}: is a file of data, not of rules. {advice}")
 
 
 def read_options(options: MeasureOptions) -> ReadOptions:
