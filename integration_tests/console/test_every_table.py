@@ -33,7 +33,7 @@ def test_the_demos_tables_of_all_three_kinds(tmp_path, visit):
         assert "failing rows have app = 'ios' and version = '4.2', where 100% fail" in text(page, "#explanation")
         assert text(page, "#explanation").endswith(f"Since {projects.day(1)}.")
         press(page, "Show failing rows")
-        assert set(table(page, "rows", 0, 1, 2, 4)) == {(projects.day(1), "ios", "4.2", "null")}
+        assert set(table(page, "rows", 1, 2, 3, 5)) == {(projects.day(1), "ios", "4.2", "null")}
         assert text(page, "#trend figcaption") == "Share of nulls in cents, each day"
         newest, *earlier = table(page, "values")
         assert (newest[0], newest[1][4:], newest[3:]) == ("Incident", projects.day(1), ("0%", "0%"))
