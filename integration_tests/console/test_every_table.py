@@ -39,7 +39,14 @@ def test_the_demos_tables_of_all_three_kinds(tmp_path, visit):
         assert (newest[0], newest[1][4:], newest[3:]) == ("Incident", projects.day(1), ("0%", "0%"))
         assert [row[2] for row in earlier] == ["0%"] * 41
         follow(page, "payments", "Measure now", "payments")
-        assert table(page, "profile", 0) == [("app",), ("cents",), ("method",), ("paid_on",), ("version",)]
+        assert table(page, "profile", 0) == [
+            ("app",),
+            ("cents",),
+            ("method",),
+            ("paid_on",),
+            ("payment_id",),
+            ("version",),
+        ]
         assert press(page, "See rules").status == 200
 
         page.goto("/subject?key=shipments")
